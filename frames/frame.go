@@ -1,0 +1,83 @@
+// Package frames reads and writes STOMP 1.0, 1.1 and 1.2 frames.
+//
+// It knows bytes only: which headers a command needs is the business of whoever handles the frame.
+package frames
+
+// Command is a frame's first line.
+type Command string
+
+// The commands that clients send.
+const (
+	Connect     Command = "CONNECT"
+	Stomp       Command = "STOMP"
+	Send        Command = "SEND"
+	Subscribe   Command = "SUBSCRIBE"
+	Unsubscribe Command = "UNSUBSCRIBE"
+	Ack         Command = "ACK"
+	Nack        Command = "NACK"
+	Begin       Command = "BEGIN"
+	Commit      Command = "COMMIT"
+	Abort       Command = "ABORT"
+	Disconnect  Command = "DISCONNECT"
+)
+
+// The commands that servers send.
+const (
+	Connected Command = "CONNECTED"
+	Message   Command = "MESSAGE"
+	Receipt   Command = "RECEIPT"
+	Error     Command = "ERROR"
+)
+
+// Frame is one STOMP frame, with its headers unescaped.
+type Frame struct {
+	Command Command
+	Headers Headers
+	Body    []byte
+}
+
+// Header is one name:value line.
+type Header struct {
+	Name, Value string
+}
+
+// Headers keeps order and repeats. Where a name repeats, the first value counts.
+type Headers []Header
+
+// Lookup returns the first value of name, and whether there is one.
+func (h Headers) Lookup(name string) (string, bool) {
+	for i := range h {
+		if h[i].Name == name {
+			return h[i].Value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns the first value of name, or "".
+func (h Headers) Get(name string) string {
+	value, _ := h.Lookup(name)
+	return value
+}
+
+// Has reports whether name is present, even with an empty value.
+func (h Headers) Has(name string) bool {
+	_, ok := h.Lookup(name)
+	return ok
+}
+
+// Add appends a header. It does not replace an earlier one of that name.
+func (h *Headers) Add(name, value string) {
+	*h = append(*h, Header{name, value})
+}
+
+// Set replaces the value that counts, or appends the header.
+func (h *Headers) Set(name, value string) {
+	for i := range *h {
+		if (*h)[i].Name == name {
+			(*h)[i].Value = value
+			return
+		}
+	}
+	h.Add(name, value)
+}

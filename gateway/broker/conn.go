@@ -1,0 +1,106 @@
+package broker
+
+import "context"
+
+// Broker is something to connect to: the engine, or a live broker.
+type Broker interface {
+	// Connect logs in. A wrong login or vhost is a *Refusal.
+	Connect(ctx context.Context, login Login, watcher Watcher) (Conn, error)
+}
+
+// Login says who connects, and to what. Empty fields take the broker's defaults.
+type Login struct {
+	User, Password, Vhost string
+	// Name labels the connection in the broker's listings.
+	Name string
+}
+
+// Watcher hears what happens to a connection unasked. Its methods may be called from any goroutine,
+// and must neither block nor call the broker.
+type Watcher interface {
+	// Lost reports that the connection ended without Close or Drop.
+	Lost(cause error)
+	// Blocked reports that the broker has stopped taking publishes or, with an empty reason, takes them again.
+	Blocked(reason string)
+}
+
+// Topology changes a vhost's exchanges, queues and bindings. A *Refusal changes nothing and leaves
+// the connection as it was.
+type Topology interface {
+	DeclareExchange(ctx context.Context, e Exchange) (created bool, err error)
+	DeleteExchange(ctx context.Context, name string, only Condition) error
+	DeclareQueue(ctx context.Context, q Queue) (QueueStatus, error)
+	// DeleteQueue returns how many ready messages went with the queue. A missing queue is no error.
+	DeleteQueue(ctx context.Context, name string, only Condition) (int, error)
+	PurgeQueue(ctx context.Context, name string) (int, error)
+	Bind(ctx context.Context, b Binding) error
+	Unbind(ctx context.Context, b Binding) error
+	// Exists looks for a queue or exchange without renewing a queue's x-expires.
+	Exists(ctx context.Context, kind Kind, name string) (bool, error)
+	// CheckQueue returns fresh counts. It is a passive declare, so it renews x-expires.
+	CheckQueue(ctx context.Context, name string) (QueueStatus, error)
+}
+
+// QueueStatus is the answer to a declare.
+type QueueStatus struct {
+	Name      string
+	Ready     int
+	Consumers int
+	// Created is true if this declare made the queue.
+	Created bool
+}
+
+// Conn is one connection to a vhost. It is safe for concurrent use.
+type Conn interface {
+	Topology
+	// Publish sends m and calls confirm exactly once, in the order of publishing, perhaps before it
+	// returns. confirm must neither block nor call the broker.
+	Publish(ctx context.Context, m *Message, confirm func(Outcome))
+	// Consume starts a consumer whose deliveries must be settled.
+	Consume(ctx context.Context, spec Consumption, to Receiver) (Consumer, error)
+	// Close says goodbye. Unsettled messages are requeued and exclusive queues deleted.
+	Close(ctx context.Context) error
+	// Drop ends the connection as a crash would.
+	Drop()
+}
+
+// Consumption describes a consumer.
+type Consumption struct {
+	Queue string
+	Tag   string
+	// Prefetch limits unsettled deliveries; 0 is no limit.
+	Prefetch  int
+	Exclusive bool
+	Arguments Table
+}
+
+// Receiver takes a consumer's messages. Its methods may be called from any goroutine, one at a time,
+// and must neither block nor call the broker.
+type Receiver interface {
+	Deliver(d Delivery)
+	// Cancelled reports that the broker ended the consumer.
+	Cancelled(reason string)
+}
+
+// Verdict is what becomes of a delivered message.
+type Verdict int
+
+// The verdicts.
+const (
+	Ack Verdict = iota
+	Requeue
+	// Reject discards the message, or dead-letters it.
+	Reject
+)
+
+// Consumer is a running consumer, with a channel of its own.
+type Consumer interface {
+	// Settle settles one delivery or, with multiple, all up to it. It does not wait for the broker.
+	Settle(tag uint64, multiple bool, v Verdict) error
+	// Sync waits until the broker has seen every Settle.
+	Sync(ctx context.Context) error
+	// Cancel stops deliveries; none comes after it returns. Those already made can still be settled.
+	Cancel(ctx context.Context) error
+	// Close cancels the consumer and requeues what is unsettled.
+	Close(ctx context.Context) error
+}

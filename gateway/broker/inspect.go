@@ -1,0 +1,104 @@
+package broker
+
+import (
+	"context"
+	"strconv"
+)
+
+// Count is a number that a broker may not have given. The zero Count is unknown, not zero.
+type Count struct {
+	N     int
+	Known bool
+}
+
+// Counted returns a known count.
+func Counted(n int) Count { return Count{n, true} }
+
+// String returns the number, or "?".
+func (c Count) String() string {
+	if !c.Known {
+		return "?"
+	}
+	return strconv.Itoa(c.N)
+}
+
+// MarshalJSON writes the number, or null.
+func (c Count) MarshalJSON() ([]byte, error) {
+	if !c.Known {
+		return []byte("null"), nil
+	}
+	return []byte(c.String()), nil
+}
+
+// UnmarshalJSON reads a number. Anything else leaves the count unknown.
+func (c *Count) UnmarshalJSON(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	*c = Count{n, err == nil}
+	return nil
+}
+
+// QueueState says whether a queue delivers.
+type QueueState string
+
+// The states of a queue. A live broker may report others.
+const (
+	Running QueueState = "running"
+	Paused  QueueState = "paused"
+	Closed  QueueState = "closed"
+	Deleted QueueState = "deleted"
+)
+
+// QueueInfo is a queue as it stands.
+type QueueInfo struct {
+	Queue
+	// Type and State are empty where they are not known.
+	Type      QueueType  `json:"type"`
+	State     QueueState `json:"state"`
+	Ready     Count      `json:"messages_ready"`
+	Unacked   Count      `json:"messages_unacknowledged"`
+	Consumers Count      `json:"consumers"`
+	// ReadyBytes is the size of the ready messages' bodies.
+	ReadyBytes Count `json:"message_bytes_ready"`
+	// Owner names the connection of an exclusive queue, where that is known.
+	Owner string `json:"-"`
+}
+
+// ConsumerInfo is a consumer as it stands.
+type ConsumerInfo struct {
+	Queue      string
+	Tag        string
+	Connection string
+	Prefetch   int
+	Unacked    Count
+	// AutoAck is true if deliveries need no acknowledgement.
+	AutoAck   bool
+	Exclusive bool
+	// Active is false while it waits for its turn as the single active consumer.
+	Active    bool
+	Arguments Table
+}
+
+// ConnectionInfo is a connection as the broker sees it.
+type ConnectionInfo struct {
+	Name     string
+	User     string
+	Vhost    string
+	Protocol string
+	// Peer is the client's address, or empty for one in this process.
+	Peer string
+}
+
+// Inspector reads a vhost without changing it.
+type Inspector interface {
+	// Queue refuses with NotFound if there is none of that name.
+	Queue(ctx context.Context, name string) (QueueInfo, error)
+	Queues(ctx context.Context) ([]QueueInfo, error)
+	Exchanges(ctx context.Context) ([]Exchange, error)
+	// Bindings leaves out the default exchange's implicit ones.
+	Bindings(ctx context.Context) ([]Binding, error)
+	// BindingsTo returns the bindings that lead to one queue or exchange.
+	BindingsTo(ctx context.Context, kind Kind, name string) ([]Binding, error)
+	Consumers(ctx context.Context) ([]ConsumerInfo, error)
+	Connections(ctx context.Context) ([]ConnectionInfo, error)
+	Policies(ctx context.Context) ([]Policy, error)
+}

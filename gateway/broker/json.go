@@ -1,0 +1,111 @@
+package broker
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// ParseJSON returns the value that a JSON text stands for. Whole numbers become Int.
+func ParseJSON(text []byte) (Value, error) {
+	var whole json.RawMessage
+	if err := json.Unmarshal(text, &whole); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(whole))
+	decoder.UseNumber()
+	return decodeJSON(decoder)
+}
+
+func decodeJSON(d *json.Decoder) (Value, error) {
+	token, err := d.Token()
+	if err != nil {
+		return nil, err
+	}
+	switch t := token.(type) {
+	case string:
+		return String(t), nil
+	case bool:
+		return Bool(t), nil
+	case json.Number:
+		if n, err := t.Int64(); err == nil {
+			return Int(n), nil
+		}
+		f, err := t.Float64()
+		return Float(f), err
+	case json.Delim:
+		return decodeContainer(d, t)
+	}
+	return Void{}, nil
+}
+
+func decodeContainer(d *json.Decoder, open json.Delim) (Value, error) {
+	items := Array{}
+	for d.More() {
+		item, err := decodeJSON(d)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	if _, err := d.Token(); err != nil || open == '[' {
+		return items, err
+	}
+	table := make(Table, 0, len(items)/2)
+	for i := 0; i < len(items); i += 2 {
+		table = append(table, Field{Text(items[i]), items[i+1]})
+	}
+	return table, nil
+}
+
+// UnmarshalJSON reads an object. It also takes [], which is how RabbitMQ writes some empty objects.
+func (t *Table) UnmarshalJSON(text []byte) error {
+	value, err := ParseJSON(text)
+	if err != nil {
+		return err
+	}
+	table, isTable := value.(Table)
+	if !isTable && !Equivalent(value, Array{}) && !Equivalent(value, Void{}) {
+		return errors.New("arguments must be a JSON object")
+	}
+	*t = table
+	return nil
+}
+
+// MarshalJSON writes an object. Values that JSON has no type for become strings.
+func (t Table) MarshalJSON() ([]byte, error) { return appendJSON(nil, t), nil }
+
+func appendJSON(dst []byte, v Value) []byte {
+	switch x := v.(type) {
+	case Table:
+		dst = append(dst, '{')
+		for i, f := range x {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = appendJSON(append(appendJSON(dst, String(f.Name)), ':'), f.Value)
+		}
+		return append(dst, '}')
+	case Array:
+		dst = append(dst, '[')
+		for i, item := range x {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = appendJSON(dst, item)
+		}
+		return append(dst, ']')
+	case Float32:
+		return appendJSON(dst, Float(x))
+	case Float:
+		if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
+			return fmt.Appendf(dst, `"%v"`, x)
+		}
+	case String, Bytes, Timestamp:
+		quoted, _ := json.Marshal(Text(v)) // a string always marshals
+		return append(dst, quoted...)
+	}
+	return append(dst, Text(v)...)
+}
