@@ -1,9 +1,6 @@
 package broker
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // ExchangeType says how an exchange routes. Live brokers may have more types than these.
 type ExchangeType string
@@ -108,25 +105,3 @@ type Vhost struct {
 	Name             string    `json:"name"`
 	DefaultQueueType QueueType `json:"default_queue_type,omitempty"`
 }
-
-// ArgumentType returns an example of the type that brokers require of a known argument, or nil.
-// The name may lack its "x-", as it does in a policy.
-func ArgumentType(name string) Value {
-	switch name = strings.TrimPrefix(name, "x-"); {
-	case slices.Contains(integerArguments, name):
-		return Int(0)
-	case slices.Contains(booleanArguments, name):
-		return Bool(false)
-	}
-	return nil
-}
-
-var (
-	integerArguments = []string{
-		"message-ttl", "expires", "max-length", "max-length-bytes", "max-priority", "delivery-limit",
-		"consumer-timeout", "queue-version", "max-in-memory-length", "max-in-memory-bytes",
-		"quorum-initial-group-size", "quorum-target-group-size", "target-group-size", "initial-cluster-size",
-		"stream-max-segment-size-bytes", "stream-filter-size-bytes", "cache-size", "cache-ttl",
-	}
-	booleanArguments = []string{"single-active-consumer", "message-deduplication"}
-)

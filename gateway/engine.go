@@ -1,0 +1,43 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/engine"
+)
+
+// EngineOptions configure an Engine. The zero value is a broker with the vhost "/" and the login guest/guest.
+type EngineOptions = engine.Options
+
+// Engine is the embedded broker, which behaves as RabbitMQ 4.2. It is safe for concurrent use.
+type Engine struct {
+	core *engine.Engine
+}
+
+// NewEngine starts an engine. The caller must Close it.
+func NewEngine(options EngineOptions) (*Engine, error) {
+	return &Engine{engine.New(options)}, nil
+}
+
+// Connect implements broker.Broker. An empty user means the engine's own login.
+func (e *Engine) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
+	return e.core.Connect(ctx, login, watcher)
+}
+
+// Vhost returns an administrator's view of a vhost.
+func (e *Engine) Vhost(name string) broker.Inspector { return e.core.View(name) }
+
+// Observe sets the function that hears what the engine does by itself; nil hears nothing.
+// It must neither block nor call the engine.
+func (e *Engine) Observe(observer func(broker.Event)) { e.core.Observe(observer) }
+
+// Advance jumps the engine's clock to its next timer, but by no more than limit, and returns how far it went.
+func (e *Engine) Advance(limit time.Duration) time.Duration { return e.core.Advance(limit) }
+
+// RunClock lets a stopped clock run by itself from where it stands.
+func (e *Engine) RunClock() { e.core.RunClock() }
+
+// Close ends every connection.
+func (e *Engine) Close() error { return e.core.Close() }

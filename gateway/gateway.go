@@ -1,0 +1,24 @@
+// Package gateway is the front door to stompsh's brokers. It starts the embedded engine, reaches a
+// live broker, and runs STOMP sessions over either.
+package gateway
+
+import (
+	"crypto/tls"
+
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/rabbit"
+)
+
+// Live returns the AMQP 0-9-1 broker at address, which is host:port. It does not connect yet.
+// config is nil for a connection without TLS, and login fills what a CONNECT leaves out.
+func Live(address string, login broker.Login, config *tls.Config) broker.Broker {
+	return rabbit.Broker{Address: address, TLS: config, Login: login}
+}
+
+// API is a client of RabbitMQ's management API, for one vhost.
+type API = rabbit.API
+
+// NewAPI returns a client of the management API at base, a URL without a login. It does not connect yet.
+func NewAPI(base string, login broker.Login, config *tls.Config) *API {
+	return rabbit.NewAPI(base, login, config)
+}

@@ -1,0 +1,129 @@
+package adapter
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// queueHeaders are the headers that RabbitMQ's plugin passes on as queue arguments. It ignores all others.
+var queueHeaders = []string{
+	"x-message-ttl", "x-expires", "x-max-length", "x-max-length-bytes", "x-max-priority", "x-max-age",
+	"x-dead-letter-exchange", "x-dead-letter-routing-key", "x-queue-type",
+	"x-stream-max-segment-size-bytes", "x-stream-filter-size-bytes",
+}
+
+func badNumber(name, value string) error {
+	return refuse("Processing error", "%s must be a whole number, not '%s'", name, value)
+}
+
+// value returns a header's typed value if it has one, and otherwise its text.
+func (r Request) value(header, text string) broker.Value {
+	if typed := r.Typed.Get(header); typed != nil {
+		return typed
+	}
+	return broker.String(text)
+}
+
+// addArgument gives a known argument its proper type. The first of a repeated header wins.
+func (r Request) addArgument(to *broker.Table, name, header, text string) error {
+	value := r.Typed.Get(header)
+	if value == nil {
+		var err error
+		if value, err = broker.ParseArgument(name, text); err != nil {
+			return refuse("Processing error", "%v", err)
+		}
+	}
+	if to.Get(name) == nil {
+		*to = append(*to, broker.Field{Name: name, Value: value})
+	}
+	return nil
+}
+
+// customise applies a frame's flag and argument headers to a queue's declaration.
+func (r Request) customise(q broker.Queue, f form) (broker.Queue, error) {
+	for _, h := range r.Headers {
+		name, classic := strings.CutPrefix(h.Name, "X-Q-")
+		if classic && f == formClassic || slices.Contains(queueHeaders, h.Name) {
+			if err := r.addArgument(&q.Arguments, name, h.Name, h.Value); err != nil {
+				return q, err
+			}
+		}
+	}
+	r.override(&q.Durable, "durable")
+	r.override(&q.Exclusive, "exclusive")
+	r.override(&q.AutoDelete, "auto-delete")
+	return q, nil
+}
+
+func (r Request) override(flag *bool, header string) {
+	switch r.Headers.Get(header) {
+	case "true", "True":
+		*flag = true
+	case "false", "False":
+		*flag = false
+	}
+}
+
+// durable reports whether a SUBSCRIBE or UNSUBSCRIBE is about a durable subscription.
+func (r Request) durable() (durable bool) {
+	r.override(&durable, "persistent")
+	r.override(&durable, "durable")
+	return durable
+}
+
+func (r Request) bindingArguments() (arguments broker.Table) {
+	for _, h := range r.Headers {
+		if name, ok := strings.CutPrefix(h.Name, "X-B-"); ok && arguments.Get(name) == nil {
+			arguments = append(arguments, broker.Field{Name: name, Value: r.value(h.Name, h.Value)})
+		}
+	}
+	return arguments
+}
+
+func (r Request) consumerArguments() (arguments broker.Table, err error) {
+	for _, h := range r.Headers {
+		var value broker.Value
+		switch h.Name {
+		case "x-priority":
+			n, err := strconv.ParseInt(h.Value, 10, 32)
+			if err != nil {
+				return nil, badNumber(h.Name, h.Value)
+			}
+			value = broker.Int(n)
+		case "x-stream-offset":
+			if value, err = streamOffset(h.Value); err != nil {
+				return nil, err
+			}
+		case "x-stream-filter":
+			var filters broker.Array
+			for filter := range strings.SplitSeq(h.Value, ",") {
+				filters = append(filters, broker.String(filter))
+			}
+			value = filters
+		case "x-stream-match-unfiltered":
+			value = broker.Bool(h.Value == "true")
+		}
+		if value != nil && arguments.Get(h.Name) == nil {
+			arguments = append(arguments, broker.Field{Name: h.Name, Value: value})
+		}
+	}
+	return arguments, nil
+}
+
+// streamOffset is strict, because RabbitMQ closes the whole connection over an offset that it cannot read.
+func streamOffset(text string) (broker.Value, error) {
+	kind, digits, _ := strings.Cut(text, "=")
+	n, err := strconv.ParseUint(digits, 10, 63)
+	switch {
+	case text == "first" || text == "last" || text == "next":
+		return broker.String(text), nil
+	case kind == "offset" && err == nil:
+		return broker.Int(n), nil
+	case kind == "timestamp" && err == nil:
+		return broker.Timestamp(n), nil
+	}
+	return nil, refuse("Invalid header", "x-stream-offset must be first, last, next, offset=N or timestamp=SECONDS, not '%s'", text)
+}

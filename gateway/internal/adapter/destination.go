@@ -1,0 +1,140 @@
+package adapter
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"stompsh/frames"
+)
+
+// form is the kind of a destination. But for classic, its value is the prefix.
+type form string
+
+const (
+	formQueue    form = "/queue/"
+	formExisting form = "/amq/queue/"
+	formReply    form = "/reply-queue/"
+	formTemp     form = "/temp-queue/"
+	formTopic    form = "/topic/"
+	formExchange form = "/exchange/"
+	// formClassic is that of RabbitMQ's first gateway, with exchange and routing_key headers.
+	formClassic form = "classic"
+)
+
+var prefixes = []form{formQueue, formTopic, formExchange, formExisting, formReply, formTemp}
+
+// destination is where a SEND publishes to. For the queue forms the exchange is the default one,
+// and the key the queue's name.
+type destination struct {
+	form          form
+	exchange, key string
+}
+
+func parseDestination(text string) (destination, error) {
+	if text == "" {
+		return destination{}, refuse("Invalid destination", "Destination cannot be blank")
+	}
+	if !strings.Contains(text, "/") {
+		return destination{form: formQueue, key: decodeName(text)}, nil
+	}
+	for _, f := range prefixes {
+		if rest, ok := strings.CutPrefix(text+"/", string(f)); ok {
+			return parseRest(f, strings.TrimSuffix(rest, "/"))
+		}
+	}
+	return destination{}, refuse("Unknown destination",
+		"'%s' is not a valid destination. Valid destination types are: /queue, /topic, /exchange, /amq/queue, /reply-queue, /temp-queue", text)
+}
+
+func parseRest(f form, rest string) (destination, error) {
+	d, name, prefix := destination{form: f}, rest, string(f)
+	if f == formExchange {
+		d.exchange, name, _ = strings.Cut(rest, "/")
+		prefix += d.exchange + "/"
+		d.exchange = decodeName(d.exchange)
+	}
+	switch {
+	case rest == "" || f == formExchange && d.exchange == "":
+		return d, refuse("Invalid destination", "'%s%s' needs a name after %s", f, rest, f)
+	case f == formReply:
+		d.key = rest
+		return d, nil
+	case strings.Contains(name, "/"):
+		return d, refuse("Invalid destination", "'%s%s' has a slash in '%s': write %s%s, or %s%s to keep the slash",
+			f, rest, name, prefix, strings.ReplaceAll(name, "/", "."), prefix, strings.ReplaceAll(name, "/", "%2F"))
+	case f == formTopic:
+		d.exchange = "amq.topic"
+	}
+	d.key = decodeName(name)
+	return d, nil
+}
+
+// destinationOf reads a SEND's or SUBSCRIBE's headers. For a classic SUBSCRIBE the key is the
+// destination header, which names the queue.
+func destinationOf(command frames.Command, h frames.Headers) (destination, error) {
+	text, given := h.Lookup("destination")
+	exchange, named := h.Lookup("exchange")
+	switch {
+	case named && !strings.HasPrefix(text, "/"), given && text == "" && command == frames.Subscribe:
+		if command == frames.Send {
+			text = cmp.Or(text, h.Get("routing_key"))
+		}
+		return destination{formClassic, exchange, text}, nil
+	case !given:
+		return destination{}, refuse("Missing destination", "%s must include a 'destination' header", command)
+	}
+	d, err := parseDestination(text)
+	if err == nil && d.form == formTemp {
+		err = refuse("Invalid destination", "'%s' is not a valid destination for '%s': a /temp-queue goes in a reply-to header", text, command)
+	}
+	return d, err
+}
+
+// Destination returns the destination that leads to an exchange with a key, as a MESSAGE gives it.
+func Destination(exchange, key string) string {
+	switch {
+	case exchange == "":
+		return string(formQueue) + encodeName(key)
+	case exchange == "amq.topic" && key != "":
+		return string(formTopic) + encodeName(key)
+	case key == "":
+		return string(formExchange) + encodeName(exchange)
+	}
+	return string(formExchange) + encodeName(exchange) + "/" + encodeName(key)
+}
+
+func needsEncoding(b byte) bool { return b == '/' || b == '%' || b < ' ' || b > '~' }
+
+func encodeName(name string) string {
+	var out []byte
+	for i := range len(name) {
+		if needsEncoding(name[i]) {
+			out = fmt.Appendf(out, "%%%02X", name[i])
+		} else {
+			out = append(out, name[i])
+		}
+	}
+	return string(out)
+}
+
+// decodeName undoes exactly what encodeName does. RabbitMQ decodes only %2F, so some of the
+// destinations that it delivers do not lead back to their queue.
+func decodeName(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	var out []byte
+	for i := 0; i < len(text); i++ {
+		b := text[i]
+		if b == '%' && i+3 <= len(text) {
+			digits := text[i+1 : i+3]
+			if n, err := strconv.ParseUint(digits, 16, 8); err == nil && needsEncoding(byte(n)) && digits == strings.ToUpper(digits) {
+				b, i = byte(n), i+2
+			}
+		}
+		out = append(out, b)
+	}
+	return string(out)
+}

@@ -1,0 +1,193 @@
+package adapter
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+)
+
+// textProperties are the STOMP headers that are AMQP properties, and carry over as they are.
+var textProperties = []string{"content-type", "content-encoding", "correlation-id", "expiration", "amqp-message-id", "type", "user-id", "app-id"}
+
+func textProperty(p *broker.Properties, header string) *string {
+	switch header {
+	case "content-type":
+		return &p.ContentType
+	case "content-encoding":
+		return &p.ContentEncoding
+	case "correlation-id":
+		return &p.CorrelationID
+	case "expiration":
+		return &p.Expiration
+	case "amqp-message-id":
+		return &p.MessageID
+	case "type":
+		return &p.Type
+	case "user-id":
+		return &p.UserID
+	case "app-id":
+		return &p.AppID
+	case "reply-to":
+		return &p.ReplyTo
+	}
+	return nil
+}
+
+// MessageOf returns the message that a SEND would publish.
+func MessageOf(r Request) (*broker.Message, error) {
+	d, err := destinationOf(frames.Send, r.Headers)
+	if err != nil {
+		return nil, err
+	}
+	return r.message(d)
+}
+
+func (r Request) message(d destination) (*broker.Message, error) {
+	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
+	for _, h := range firstOfEach(r.Headers) {
+		if h.Name == "destination" || d.form == formClassic && (h.Name == "exchange" || h.Name == "routing_key") {
+			continue
+		}
+		if err := r.mapHeader(m, h); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// firstOfEach drops repeats, in linear time however many headers there are.
+func firstOfEach(headers frames.Headers) frames.Headers {
+	repeats := len(headers) > 16
+	for i := 1; i < len(headers) && !repeats; i++ {
+		repeats = headers[:i].Has(headers[i].Name)
+	}
+	if !repeats {
+		return headers
+	}
+	seen := make(map[string]bool, len(headers))
+	return slices.DeleteFunc(slices.Clone(headers), func(h frames.Header) bool {
+		repeat := seen[h.Name]
+		seen[h.Name] = true
+		return repeat
+	})
+}
+
+func (r Request) mapHeader(m *broker.Message, h frames.Header) error {
+	if property := textProperty(&m.Properties, h.Name); property != nil {
+		*property = h.Value
+		return nil
+	}
+	switch h.Name {
+	case "message-id":
+		return refuse("Invalid header", "'message-id' is not allowed on 'SEND': the broker sets it. Yours goes in amqp-message-id")
+	case "persistent":
+		if h.Value == "true" {
+			m.DeliveryMode = broker.Persistent
+		}
+	case "priority":
+		n, err := strconv.ParseUint(h.Value, 10, 8)
+		if err != nil {
+			return refuse("Processing error", "priority must be a whole number from 0 to 255, not '%s'", h.Value)
+		}
+		m.Priority, m.HasPriority = uint8(n), true
+	case "timestamp":
+		n, err := strconv.ParseUint(h.Value, 10, 63)
+		if err != nil {
+			return badNumber(h.Name, h.Value)
+		}
+		m.Timestamp = int64(n)
+	default:
+		if h.Name == "content-length" && strings.TrimLeft(h.Value, " 0") != strings.TrimLeft(strconv.Itoa(len(m.Body)), "0") {
+			return refuse("Invalid header", "content-length is '%s' but the body has %d bytes", h.Value, len(m.Body))
+		}
+		m.Headers = append(m.Headers, broker.Field{Name: h.Name, Value: r.value(h.Name, h.Value)})
+	}
+	return nil
+}
+
+// messageHeaders builds MESSAGE frames, reusing its storage.
+type messageHeaders struct {
+	list frames.Headers
+	id   []byte
+	// destination is that of exchange and key, which seldom change from one message to the next.
+	exchange, key, destination string
+}
+
+// FrameOf returns the MESSAGE frame for a message that no subscription received.
+func FrameOf(d broker.Delivery) frames.Frame {
+	var b messageHeaders
+	return b.frame(nil, d)
+}
+
+func (b *messageHeaders) frame(sub *subscription, d broker.Delivery) frames.Frame {
+	b.list = b.list[:0]
+	if sub != nil && sub.hasID {
+		b.list.Add("subscription", sub.ID)
+	}
+	if sub != nil && sub.Classic {
+		b.list.Add("exchange", d.Exchange)
+		b.list.Add("destination", d.RoutingKey)
+	} else {
+		if b.destination == "" || b.exchange != d.Exchange || b.key != d.RoutingKey {
+			b.exchange, b.key, b.destination = d.Exchange, d.RoutingKey, Destination(d.Exchange, d.RoutingKey)
+		}
+		b.list.Add("destination", b.destination)
+	}
+	if sub != nil {
+		b.id = strconv.AppendUint(append(b.id[:0], sub.idPrefix...), d.Tag, 10)
+		id := string(b.id)
+		b.list.Add("message-id", id)
+		if sub.hasAckHeader {
+			b.list.Add("ack", id)
+		}
+	}
+	b.list.Add("redelivered", strconv.FormatBool(d.Redelivered))
+	b.addProperties(&d.Properties)
+	b.addCustom(d.Headers)
+	if len(d.Body) > 0 {
+		b.list.Add("content-length", strconv.Itoa(len(d.Body)))
+	}
+	return frames.Frame{Command: frames.Message, Headers: b.list, Body: d.Body}
+}
+
+func (b *messageHeaders) addProperties(p *broker.Properties) {
+	for _, name := range textProperties {
+		if value := *textProperty(p, name); value != "" {
+			b.list.Add(name, value)
+		}
+	}
+	if p.ReplyTo != "" {
+		if slices.ContainsFunc(prefixes, func(f form) bool { return strings.HasPrefix(p.ReplyTo, string(f)) }) {
+			b.list.Add("reply-to", p.ReplyTo)
+		} else {
+			b.list.Add("reply-to", string(formReply)+p.ReplyTo)
+		}
+	}
+	if p.DeliveryMode == broker.Persistent {
+		b.list.Add("persistent", "true")
+	} else if p.DeliveryMode != 0 {
+		b.list.Add("persistent", strconv.Itoa(int(p.DeliveryMode)))
+	}
+	if p.HasPriority {
+		b.list.Add("priority", strconv.Itoa(int(p.Priority)))
+	}
+	if p.Timestamp != 0 {
+		b.list.Add("timestamp", strconv.FormatInt(p.Timestamp, 10))
+	}
+}
+
+// addCustom passes on strings and wide integers, as RabbitMQ does, but lets no sender pose as the broker.
+func (b *messageHeaders) addCustom(headers broker.Table) {
+	own := len(b.list)
+	for _, f := range headers {
+		switch f.Value.(type) {
+		case broker.String, broker.Int, broker.Int32:
+			if f.Name != "content-length" && f.Name != "subscription" && f.Name != "ack" && !b.list[:own].Has(f.Name) {
+				b.list.Add(f.Name, broker.Text(f.Value))
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+
+	"stompsh/gateway/broker"
+)
+
+// Conn is a connection to the engine. It implements broker.Conn, and never waits.
+type Conn struct {
+	vhost    *vhost
+	id       uint64
+	info     broker.ConnectionInfo
+	watcher  broker.Watcher
+	channels map[uint64]*Channel
+	owned    map[uint64]*queue
+	closed   bool
+}
+
+// do runs an operation under the engine's lock, if the connection is open.
+func (c *Conn) do(operation func() error) error {
+	e := c.vhost.engine
+	e.lock()
+	defer e.unlock()
+	if c.closed {
+		return broker.ErrClosed
+	}
+	return operation()
+}
+
+// ask is do for an operation with a result.
+func ask[T any](c *Conn, operation func() (T, error)) (result T, err error) {
+	err = c.do(func() error {
+		result, err = operation()
+		return err
+	})
+	return result, err
+}
+
+func (c *Conn) DeclareExchange(_ context.Context, spec broker.Exchange) (bool, error) {
+	return ask(c, func() (bool, error) { return c.vhost.declareExchange(spec) })
+}
+
+func (c *Conn) DeleteExchange(_ context.Context, name string, only broker.Condition) error {
+	return c.do(func() error { return c.vhost.deleteExchange(name, only) })
+}
+
+func (c *Conn) DeclareQueue(_ context.Context, spec broker.Queue) (broker.QueueStatus, error) {
+	return ask(c, func() (broker.QueueStatus, error) { return c.vhost.declareQueue(spec, c) })
+}
+
+func (c *Conn) DeleteQueue(_ context.Context, name string, only broker.Condition) (int, error) {
+	return ask(c, func() (int, error) { return c.vhost.deleteQueue(name, only, c) })
+}
+
+func (c *Conn) PurgeQueue(_ context.Context, name string) (int, error) {
+	return ask(c, func() (int, error) {
+		q, err := c.vhost.accessibleQueue(name, c)
+		if err != nil {
+			return 0, err
+		}
+		return q.empty("purged"), nil
+	})
+}
+
+func (c *Conn) Bind(_ context.Context, b broker.Binding) error {
+	return c.do(func() error { return c.vhost.bind(b, c) })
+}
+
+func (c *Conn) Unbind(_ context.Context, b broker.Binding) error {
+	return c.do(func() error { return c.vhost.unbind(b, c) })
+}
+
+func (c *Conn) Exists(_ context.Context, kind broker.Kind, name string) (bool, error) {
+	return ask(c, func() (bool, error) {
+		if kind == broker.KindExchange {
+			return c.vhost.exchanges[cleanName(name)] != nil, nil
+		}
+		return c.vhost.queues[cleanName(name)] != nil, nil
+	})
+}
+
+func (c *Conn) CheckQueue(_ context.Context, name string) (broker.QueueStatus, error) {
+	return ask(c, func() (broker.QueueStatus, error) {
+		q, err := c.vhost.accessibleQueue(name, c)
+		if err != nil {
+			return broker.QueueStatus{}, err
+		}
+		return q.status(), nil
+	})
+}
+
+func (c *Conn) Publish(_ context.Context, m *broker.Message, confirm func(broker.Outcome)) {
+	outcome, err := ask(c, func() (broker.Outcome, error) { return c.publish(m), nil })
+	if err != nil {
+		outcome = broker.Outcome{Message: m, Err: err}
+	}
+	confirm(outcome)
+}
+
+func (c *Conn) Consume(_ context.Context, spec broker.Consumption, to broker.Receiver) (broker.Consumer, error) {
+	return ask(c, func() (broker.Consumer, error) {
+		ch := c.openChannel(receiverOutlet{to})
+		if err := ch.consume(spec, false); err != nil {
+			ch.close()
+			return nil, err
+		}
+		return soleConsumer{ch, spec.Tag}, nil
+	})
+}
+
+func (c *Conn) Close(context.Context) error {
+	c.Drop()
+	return nil
+}
+
+func (c *Conn) Drop() {
+	e := c.vhost.engine
+	e.lock()
+	defer e.unlock()
+	c.close()
+}
+
+// silence stops deliveries, so that what one channel gives back does not go to another that is about to close.
+func (c *Conn) silence() {
+	for _, ch := range c.channels {
+		ch.stalled = true
+	}
+}
+
+func (c *Conn) close() {
+	c.closed = true
+	c.silence()
+	delete(c.vhost.engine.conns, c.id)
+	for _, ch := range inOrder(c.channels) {
+		ch.close()
+	}
+	for _, q := range inOrder(c.owned) {
+		q.autoDelete("it is exclusive and its connection ended")
+	}
+}
+
+// soleConsumer is a channel with one consumer.
+type soleConsumer struct {
+	channel *Channel
+	tag     string
+}
+
+func (s soleConsumer) Settle(tag uint64, multiple bool, v broker.Verdict) error {
+	return s.channel.Settle(tag, multiple, v)
+}
+
+func (soleConsumer) Sync(context.Context) error { return nil }
+
+func (s soleConsumer) Cancel(context.Context) error { return s.channel.Cancel(s.tag) }
+
+func (s soleConsumer) Close(context.Context) error {
+	s.channel.Close()
+	return nil
+}
+
+type receiverOutlet struct{ to broker.Receiver }
+
+func (o receiverOutlet) Deliver(_ string, d broker.Delivery) bool {
+	o.to.Deliver(d)
+	return true
+}
+
+func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }

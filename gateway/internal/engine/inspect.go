@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+
+	"stompsh/gateway/broker"
+)
+
+// View is one vhost as an administrator sees it. It implements broker.Inspector.
+type View struct {
+	engine *Engine
+	name   string
+}
+
+// View returns a view of the named vhost, which need not exist yet.
+func (e *Engine) View(vhost string) View { return View{e, vhost} }
+
+func within[T any](w View, operation func(*vhost) (T, error)) (T, error) {
+	w.engine.lock()
+	defer w.engine.unlock()
+	v, err := w.engine.vhost(w.name)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return operation(v)
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func (w View) Queue(_ context.Context, name string) (broker.QueueInfo, error) {
+	return within(w, func(v *vhost) (broker.QueueInfo, error) {
+		q, err := v.queue(name)
+		if err != nil {
+			return broker.QueueInfo{}, err
+		}
+		return q.info(), nil
+	})
+}
+
+func (w View) Queues(context.Context) ([]broker.QueueInfo, error) {
+	return within(w, func(v *vhost) ([]broker.QueueInfo, error) { return each(inOrder(v.queues), (*queue).info), nil })
+}
+
+func (w View) Exchanges(context.Context) ([]broker.Exchange, error) {
+	return within(w, func(v *vhost) ([]broker.Exchange, error) {
+		return each(inOrder(v.exchanges), func(x *exchange) broker.Exchange { return x.Exchange }), nil
+	})
+}
+
+func (w View) Bindings(context.Context) ([]broker.Binding, error) {
+	return within(w, func(v *vhost) ([]broker.Binding, error) {
+		var all bindingSet
+		for _, x := range v.exchanges {
+			for _, b := range x.outgoing {
+				all.add(b)
+			}
+		}
+		return all.specs(), nil
+	})
+}
+
+func (w View) BindingsTo(_ context.Context, kind broker.Kind, name string) ([]broker.Binding, error) {
+	return within(w, func(v *vhost) ([]broker.Binding, error) {
+		if q := v.queues[name]; q != nil && kind == broker.KindQueue {
+			return q.incoming.specs(), nil
+		}
+		if x := v.exchanges[name]; x != nil && kind == broker.KindExchange {
+			return x.incoming.specs(), nil
+		}
+		return nil, nil
+	})
+}
+
+func (s bindingSet) specs() []broker.Binding {
+	return each(inOrder(s), func(b *binding) broker.Binding { return b.Binding })
+}
+
+func (w View) Consumers(context.Context) ([]broker.ConsumerInfo, error) {
+	return within(w, func(v *vhost) (all []broker.ConsumerInfo, _ error) {
+		for _, q := range inOrder(v.queues) {
+			all = append(all, each(inOrder(q.consumers.all), (*consumer).info)...)
+		}
+		return all, nil
+	})
+}
+
+func (w View) Connections(context.Context) ([]broker.ConnectionInfo, error) {
+	return within(w, func(v *vhost) (all []broker.ConnectionInfo, _ error) {
+		for _, c := range inOrder(v.engine.conns) {
+			if c.vhost == v {
+				all = append(all, c.info)
+			}
+		}
+		return all, nil
+	})
+}
+
+func (w View) Policies(context.Context) ([]broker.Policy, error) { return nil, nil }
+
+func (q *queue) info() broker.QueueInfo {
+	info := broker.QueueInfo{
+		Queue: q.Queue, Type: broker.Classic, State: q.state,
+		Ready: broker.Counted(q.ready.length), ReadyBytes: broker.Counted(q.ready.bytes),
+		Unacked: broker.Counted(q.unacked), Consumers: broker.Counted(len(q.consumers.all)),
+	}
+	if q.owner != nil {
+		info.Owner = q.owner.info.Name
+	}
+	return info
+}
+
+func (c *consumer) info() broker.ConsumerInfo {
+	return broker.ConsumerInfo{
+		Queue: c.queue.Name, Tag: c.Tag, Connection: c.channel.conn.info.Name, Prefetch: c.Prefetch,
+		Unacked: broker.Counted(c.unacked), AutoAck: c.autoAck, Exclusive: c.Exclusive, Active: true, Arguments: c.Arguments,
+	}
+}

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
+
+// router finds the queues that a message reaches. Its slices are scratch space, reused from message to message.
+type router struct {
+	mark      uint64
+	exchanges []*exchange
+	matches   []*binding
+	queues    []*queue
+}
+
+// route returns each queue once, oldest first. The slice is valid until the next call.
+func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*queue {
+	r := &v.engine.router
+	r.mark++
+	r.exchanges, r.queues = r.exchanges[:0], r.queues[:0]
+	r.reachExchange(from)
+	for i := 0; i < len(r.exchanges); i++ {
+		x := r.exchanges[i]
+		r.matches = r.matches[:0]
+		for _, key := range keys {
+			if x.Name == "" {
+				r.reachQueue(v.queues[key])
+			} else {
+				r.matches = x.matcher.match(key, headers, r.matches)
+			}
+		}
+		for _, b := range r.matches {
+			r.reachQueue(b.queue)
+			r.reachExchange(b.exchange)
+		}
+		// A matching binding suppresses the alternate even if it leads to no queue.
+		if len(r.matches) == 0 && x.hasAlternate {
+			r.reachExchange(v.exchanges[x.alternate])
+		}
+	}
+	slices.SortFunc(r.queues, func(a, b *queue) int { return cmp.Compare(a.serial, b.serial) })
+	return r.queues
+}
+
+func (r *router) reachExchange(x *exchange) {
+	if x != nil && x.visited != r.mark {
+		x.visited = r.mark
+		r.exchanges = append(r.exchanges, x)
+	}
+}
+
+func (r *router) reachQueue(q *queue) {
+	if q != nil && q.visited != r.mark {
+		q.visited = r.mark
+		r.queues = append(r.queues, q)
+	}
+}

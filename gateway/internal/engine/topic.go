@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// topicMatcher is a trie of pattern words. It walks all the live branches together, a key word at a
+// time, so that no pattern (#.#.#.x) can make it backtrack.
+type topicMatcher struct {
+	root       topicNode
+	step       uint64
+	live, next []*topicNode
+}
+
+type topicNode struct {
+	children map[string]*topicNode
+	bindings bindingSet
+	// hash is true of a node reached by #, which may swallow further words.
+	hash bool
+	// step is the last step at which the node was live.
+	step uint64
+}
+
+// words splits a key or pattern. An empty one has no words, though "a..b" has three.
+func words(key string) []string {
+	if key == "" {
+		return nil
+	}
+	return strings.Split(key, ".")
+}
+
+func (m *topicMatcher) add(b *binding) error {
+	node := &m.root
+	for _, word := range words(b.Key) {
+		if node.children == nil {
+			node.children = map[string]*topicNode{}
+		}
+		if node.children[word] == nil {
+			node.children[word] = &topicNode{hash: word == "#"}
+		}
+		node = node.children[word]
+	}
+	node.bindings.add(b)
+	return nil
+}
+
+func (m *topicMatcher) remove(b *binding) { m.root.prune(words(b.Key), b) }
+
+func (n *topicNode) prune(path []string, b *binding) (empty bool) {
+	if len(path) == 0 {
+		delete(n.bindings, b.serial)
+	} else if n.children[path[0]].prune(path[1:], b) {
+		delete(n.children, path[0])
+	}
+	return len(n.bindings) == 0 && len(n.children) == 0
+}
+
+func (m *topicMatcher) match(key string, _ broker.Table, found []*binding) []*binding {
+	m.beginStep()
+	m.enter(&m.root)
+	for rest, more := key, key != ""; more && len(m.next) > 0; {
+		var word string
+		word, rest, more = strings.Cut(rest, ".")
+		m.beginStep()
+		for _, node := range m.live {
+			if node.hash {
+				m.enter(node)
+			}
+			m.enter(node.children[word])
+			m.enter(node.children["*"])
+		}
+	}
+	for _, node := range m.next {
+		found = node.bindings.appendTo(found)
+	}
+	return found
+}
+
+func (m *topicMatcher) beginStep() {
+	m.step++
+	m.live, m.next = m.next, m.live[:0]
+}
+
+// enter makes a node live, and the # nodes below it, since those may match no word at all.
+func (m *topicMatcher) enter(node *topicNode) {
+	for ; node != nil && node.step != m.step; node = node.children["#"] {
+		node.step = m.step
+		m.next = append(m.next, node)
+	}
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+type vhost struct {
+	engine    *Engine
+	name      string
+	exchanges map[string]*exchange
+	queues    map[string]*queue
+}
+
+func newVhost(e *Engine, name string) *vhost {
+	v := &vhost{engine: e, name: name, exchanges: map[string]*exchange{}, queues: map[string]*queue{}}
+	for _, spec := range broker.BuiltInExchanges() {
+		v.addExchange(spec)
+	}
+	return v
+}
+
+// describe names a resource as RabbitMQ's errors do.
+func (v *vhost) describe(kind broker.Kind, name string) string {
+	return fmt.Sprintf("%s '%s' in vhost '%s'", kind, name, v.name)
+}
+
+func (v *vhost) exchange(name string) (*exchange, error) {
+	if x := v.exchanges[name]; x != nil {
+		return x, nil
+	}
+	return nil, broker.Refuse(broker.NotFound, "no %s", v.describe(broker.KindExchange, name))
+}
+
+func (v *vhost) queue(name string) (*queue, error) {
+	if q := v.queues[name]; q != nil {
+		return q, nil
+	}
+	return nil, broker.Refuse(broker.NotFound, "no %s", v.describe(broker.KindQueue, name))
+}
+
+func (v *vhost) report(event broker.Event) {
+	if observer := v.engine.observer; observer != nil {
+		event.Vhost = v.name
+		observer(event)
+	}
+}
+
+var lineBreaks = strings.NewReplacer("\r", "", "\n", "")
+
+// cleanName drops line breaks, as RabbitMQ does with every name that it is given.
+func cleanName(name string) string {
+	if !strings.ContainsAny(name, "\r\n") {
+		return name
+	}
+	return lineBreaks.Replace(name)
+}
+
+// checkNewName applies the rules for the name of something that does not exist yet.
+func (v *vhost) checkNewName(kind broker.Kind, name string) error {
+	if strings.HasPrefix(name, "amq.") {
+		return broker.Refuse(broker.AccessRefused, "%s name '%s' contains reserved prefix 'amq.*'", kind, name)
+	}
+	return nil
+}
+
+var errDefaultExchange = broker.Refuse(broker.AccessRefused, "operation not permitted on the default exchange")
+
+// difference is one property on which a declare and the existing resource may disagree.
+type difference struct {
+	name              string
+	received, current broker.Value
+}
+
+func flag(name string, received, current bool) difference {
+	return difference{name, broker.Bool(received), broker.Bool(current)}
+}
+
+// checkEquivalent refuses the first difference. Unlike RabbitMQ it always gives an argument's
+// types, since '5' and '5' can differ by type alone.
+func checkEquivalent(resource string, differences ...difference) error {
+	for _, d := range differences {
+		if broker.Equivalent(d.received, d.current) {
+			continue
+		}
+		show := func(v broker.Value) string {
+			switch {
+			case v == nil:
+				return "none"
+			case d.name == "x-queue-type" || !strings.Contains(d.name, "-"):
+				return "'" + broker.Text(v) + "'"
+			}
+			return fmt.Sprintf("the value '%s' of type '%s'", broker.Text(v), v.Type())
+		}
+		return broker.Refuse(broker.PreconditionFailed, "inequivalent arg '%s' for %s: received %s but current is %s",
+			d.name, resource, show(d.received), show(d.current))
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package rabbit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// API is a client of the management API, for one vhost. It implements broker.Inspector.
+//
+// It decodes into this project's own types, because a count that the broker left out must stay
+// distinct from zero, and an integer argument from a float.
+type API struct {
+	base   string
+	login  broker.Login
+	client *http.Client
+}
+
+// NewAPI returns a client of the API at base, a URL without a login. It does not connect.
+func NewAPI(base string, login broker.Login, config *tls.Config) *API {
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: replyTimeout,
+	}
+	login.Vhost = cmp.Or(login.Vhost, "/")
+	base = strings.TrimSuffix(strings.TrimRight(base, "/"), "/api")
+	return &API{base: base, login: login, client: &http.Client{Transport: transport, Timeout: 10 * replyTimeout}}
+}
+
+// In returns the same client for another vhost.
+func (a *API) In(vhost string) *API {
+	other := *a
+	other.login.Vhost = cmp.Or(vhost, a.login.Vhost)
+	return &other
+}
+
+// Close drops idle connections.
+func (a *API) Close() { a.client.CloseIdleConnections() }
+
+// path names a resource in the vhost.
+func (a *API) path(collection string, names ...string) string {
+	path := collection + "/" + segment(a.login.Vhost)
+	for _, name := range names {
+		path += "/" + segment(name)
+	}
+	return path
+}
+
+// segment escapes a name. Dots alone are escaped too, or they would climb the path.
+func segment(name string) string {
+	if strings.Trim(name, ".") == "" {
+		return strings.Repeat("%2E", len(name))
+	}
+	return url.PathEscape(name)
+}
+
+func fetch[T any](ctx context.Context, a *API, path string) (T, error) {
+	var result T
+	answer, err := a.call(ctx, http.MethodGet, path, nil)
+	if err == nil {
+		if err = json.Unmarshal(answer, &result); err != nil {
+			err = fmt.Errorf("%s did not answer as a management API: %w", a.base, err)
+		}
+	}
+	return result, err
+}
+
+func (a *API) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, a.base+"/api/"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth(a.login.User, a.login.Password)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := a.client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the management API at %s: %w", a.base, cmp.Or(context.Cause(ctx), errors.Unwrap(err)))
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode < 300 {
+		return answer, err
+	}
+	return nil, a.failure(response, answer)
+}
+
+func (a *API) failure(response *http.Response, answer []byte) error {
+	var said struct{ Error, Reason string }
+	// Only the API's own JSON counts as a refusal: any web server can answer 404.
+	if json.Unmarshal(answer, &said) == nil && said.Error != "" {
+		switch response.StatusCode {
+		case http.StatusNotFound:
+			return broker.Refuse(broker.NotFound, "%s", said.Reason)
+		case http.StatusBadRequest:
+			return broker.Refuse(broker.PreconditionFailed, "%s", strings.TrimSpace(said.Reason))
+		}
+	}
+	if response.StatusCode == http.StatusUnauthorized {
+		return fmt.Errorf("the management API at %s refused user '%s' in vhost '%s': %s", a.base, a.login.User, a.login.Vhost, cmp.Or(said.Reason, response.Status))
+	}
+	return fmt.Errorf("the management API at %s answered %s", a.base, strings.TrimSpace(response.Status+" "+said.Reason))
+}

@@ -1,0 +1,128 @@
+package rabbit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
+
+const (
+	// freshCounts asks the queues themselves. The default is statistics, up to 10 s old.
+	freshCounts = "disable_stats=true&enable_queue_totals=true"
+	maxPageSize = 500
+)
+
+func fetchPages[T any](ctx context.Context, a *API, path, query string) ([]T, error) {
+	var all []T
+	for number := 1; ; number++ {
+		page, err := fetch[struct {
+			Items []T
+			Count int `json:"page_count"`
+		}](ctx, a, fmt.Sprintf("%s?page=%d&page_size=%d&%s", path, number, maxPageSize, query))
+		if number > 1 && broker.CodeOf(err) == broker.PreconditionFailed {
+			return all, nil // the list shrank, and this page is gone
+		}
+		if all = append(all, page.Items...); err != nil || number >= page.Count {
+			return all, err
+		}
+	}
+}
+
+// Queue leaves the consumer count unknown: the API has it only as a statistic.
+func (a *API) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
+	missing := broker.Refuse(broker.NotFound, "no queue '%s' in vhost '%s'", name, a.login.Vhost)
+	if name == "" {
+		return broker.QueueInfo{}, missing
+	}
+	info, err := fetch[broker.QueueInfo](ctx, a, a.path("queues", name)+"?"+freshCounts)
+	if broker.CodeOf(err) != broker.NotFound {
+		return info, err
+	}
+	// A wrong vhost or base URL is a 404 as well, and must not pass for an absent queue.
+	if _, err := a.call(ctx, "GET", a.path("exchanges", "amq.direct")+"?disable_stats=true", nil); err != nil {
+		return info, fmt.Errorf("the management API at %s does not know vhost '%s' (%s)", a.base, a.login.Vhost, err.Error())
+	}
+	return info, missing
+}
+
+func (a *API) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
+	return fetchPages[broker.QueueInfo](ctx, a, a.path("queues"), freshCounts)
+}
+
+func (a *API) Exchanges(ctx context.Context) ([]broker.Exchange, error) {
+	return fetchPages[broker.Exchange](ctx, a, a.path("exchanges"), "disable_stats=true")
+}
+
+func (a *API) Bindings(ctx context.Context) ([]broker.Binding, error) {
+	return a.bindings(ctx, a.path("bindings"))
+}
+
+func (a *API) BindingsTo(ctx context.Context, kind broker.Kind, name string) ([]broker.Binding, error) {
+	path := a.path("queues", name, "bindings")
+	if kind == broker.KindExchange {
+		path = a.path("exchanges", name, "bindings", "destination")
+	}
+	found, err := a.bindings(ctx, path)
+	if broker.CodeOf(err) == broker.NotFound {
+		return nil, nil
+	}
+	return found, err
+}
+
+func (a *API) bindings(ctx context.Context, path string) ([]broker.Binding, error) {
+	all, err := fetch[[]broker.Binding](ctx, a, path)
+	return slices.DeleteFunc(all, func(b broker.Binding) bool { return b.Source == "" }), err
+}
+
+// Consumers may be up to 5 s out of date.
+func (a *API) Consumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
+	listed, err := fetch[[]struct {
+		Queue       struct{ Name string }
+		Tag         string `json:"consumer_tag"`
+		Prefetch    int    `json:"prefetch_count"`
+		AckRequired bool   `json:"ack_required"`
+		Exclusive   bool
+		Active      *bool
+		Arguments   broker.Table
+		Channel     broker.Table `json:"channel_details"` // [] for a moment after the channel opens
+	}](ctx, a, a.path("consumers"))
+	all := make([]broker.ConsumerInfo, len(listed))
+	for i, c := range listed {
+		connection, _ := c.Channel.Text("connection_name")
+		all[i] = broker.ConsumerInfo{
+			Queue: c.Queue.Name, Tag: c.Tag, Connection: connection, Prefetch: c.Prefetch,
+			AutoAck: !c.AckRequired, Exclusive: c.Exclusive, Active: c.Active == nil || *c.Active, Arguments: c.Arguments,
+		}
+	}
+	return all, err
+}
+
+// Connections may be up to 5 s out of date.
+func (a *API) Connections(ctx context.Context) ([]broker.ConnectionInfo, error) {
+	listed, err := fetch[[]struct {
+		Name, User, Vhost, Protocol string
+		Label                       string `json:"user_provided_name"`
+	}](ctx, a, a.path("vhosts", "connections"))
+	all := make([]broker.ConnectionInfo, len(listed))
+	for i, c := range listed {
+		all[i] = broker.ConnectionInfo{Name: cmp.Or(c.Label, c.Name), User: c.User, Vhost: c.Vhost, Protocol: c.Protocol, Peer: c.Name}
+	}
+	return all, err
+}
+
+// Policies returns operator policies too.
+func (a *API) Policies(ctx context.Context) ([]broker.Policy, error) {
+	policies, err := fetch[[]broker.Policy](ctx, a, a.path("policies"))
+	if err != nil {
+		return nil, err
+	}
+	operators, err := fetch[[]broker.Policy](ctx, a, a.path("operator-policies"))
+	for _, p := range operators {
+		p.Operator = true
+		policies = append(policies, p)
+	}
+	return policies, err
+}
