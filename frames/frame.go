@@ -3,6 +3,8 @@
 // It knows bytes only: which headers a command needs is the business of whoever handles the frame.
 package frames
 
+import "slices"
+
 // Command is a frame's first line.
 type Command string
 
@@ -80,4 +82,22 @@ func (h *Headers) Set(name, value string) {
 		}
 	}
 	h.Add(name, value)
+}
+
+// Distinct returns the headers that count: the first of each name. The result may be h itself.
+func (h Headers) Distinct() Headers {
+	const fewEnoughToCompare = 16
+	repeats := len(h) > fewEnoughToCompare
+	for i := 1; i < len(h) && !repeats; i++ {
+		repeats = h[:i].Has(h[i].Name)
+	}
+	if !repeats {
+		return h
+	}
+	seen := make(map[string]bool, len(h))
+	return slices.DeleteFunc(slices.Clone(h), func(header Header) bool {
+		repeat := seen[header.Name]
+		seen[header.Name] = true
+		return repeat
+	})
 }

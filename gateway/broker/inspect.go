@@ -61,6 +61,8 @@ type QueueInfo struct {
 	ReadyBytes Count `json:"message_bytes_ready"`
 	// Owner names the connection of an exclusive queue, where that is known.
 	Owner string `json:"-"`
+	// Opaque is true where the flags and arguments are not known.
+	Opaque bool `json:"-"`
 }
 
 // ConsumerInfo is a consumer as it stands.

@@ -52,7 +52,9 @@ func (m *Message) Check() error {
 }
 
 // Check refuses a declaration that AMQP cannot carry.
-func (q Queue) Check() error { return cmp.Or(CheckShort("the queue name", q.Name), q.Arguments.Check()) }
+func (q Queue) Check() error {
+	return cmp.Or(CheckShort("the queue name", q.Name), q.Arguments.Check())
+}
 
 // Check refuses a declaration that AMQP cannot carry.
 func (e Exchange) Check() error {

@@ -47,7 +47,7 @@ func MessageOf(r Request) (*broker.Message, error) {
 
 func (r Request) message(d destination) (*broker.Message, error) {
 	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
-	for _, h := range firstOfEach(r.Headers) {
+	for _, h := range r.Headers.Distinct() {
 		if h.Name == "destination" || d.form == formClassic && (h.Name == "exchange" || h.Name == "routing_key") {
 			continue
 		}
@@ -56,23 +56,6 @@ func (r Request) message(d destination) (*broker.Message, error) {
 		}
 	}
 	return m, nil
-}
-
-// firstOfEach drops repeats, in linear time however many headers there are.
-func firstOfEach(headers frames.Headers) frames.Headers {
-	repeats := len(headers) > 16
-	for i := 1; i < len(headers) && !repeats; i++ {
-		repeats = headers[:i].Has(headers[i].Name)
-	}
-	if !repeats {
-		return headers
-	}
-	seen := make(map[string]bool, len(headers))
-	return slices.DeleteFunc(slices.Clone(headers), func(h frames.Header) bool {
-		repeat := seen[h.Name]
-		seen[h.Name] = true
-		return repeat
-	})
 }
 
 func (r Request) mapHeader(m *broker.Message, h frames.Header) error {

@@ -61,7 +61,7 @@ func (q *queue) redeclare(spec broker.Queue, by *Conn) error {
 	if q.checkAccess(by) != nil || spec.Exclusive != q.Exclusive {
 		return q.locked()
 	}
-	return checkEquivalent(q.describe(), flag("durable", spec.Durable, q.Durable), flag("auto_delete", spec.AutoDelete, q.AutoDelete))
+	return checkEquivalent(q.describe(), flagDifference("durable", spec.Durable, q.Durable), flagDifference("auto_delete", spec.AutoDelete, q.AutoDelete))
 }
 
 func (v *vhost) deleteQueue(name string, only broker.Condition, by *Conn) (int, error) {

@@ -39,9 +39,9 @@ func (v *vhost) declareExchange(spec broker.Exchange) (bool, error) {
 	if x := v.exchanges[spec.Name]; x != nil {
 		return false, checkEquivalent(resource,
 			difference{"type", broker.String(spec.Type), broker.String(x.Type)},
-			flag("durable", spec.Durable, x.Durable),
-			flag("auto_delete", spec.AutoDelete, x.AutoDelete),
-			flag("internal", spec.Internal, x.Internal),
+			flagDifference("durable", spec.Durable, x.Durable),
+			flagDifference("auto_delete", spec.AutoDelete, x.AutoDelete),
+			flagDifference("internal", spec.Internal, x.Internal),
 			difference{"alternate-exchange", alternate, x.Arguments.Get("alternate-exchange")})
 	}
 	if err := v.checkNewName(broker.KindExchange, spec.Name); err != nil {

@@ -74,7 +74,7 @@ type difference struct {
 	received, current broker.Value
 }
 
-func flag(name string, received, current bool) difference {
+func flagDifference(name string, received, current bool) difference {
 	return difference{name, broker.Bool(received), broker.Bool(current)}
 }
 

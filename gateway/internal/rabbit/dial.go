@@ -79,13 +79,16 @@ func (b Broker) dial(ctx context.Context, login broker.Login) (*link, error) {
 		return &link{Connection: conn, socket: socket, spare: make(chan *amqp.Channel, 1)}, nil
 	}
 	_ = socket.Close()
+	refusal, refused := errors.AsType[*broker.Refusal](translate(err))
 	switch {
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("cannot log in to %s: %w; is that the AMQP port?", b.Address, context.Cause(ctx))
-	case errors.Is(err, amqp.ErrCredentials):
+	case errors.Is(err, amqp.ErrCredentials), refused && refusal.Code == broker.AccessRefused:
 		return nil, broker.Refuse(broker.AccessRefused, "Access refused for user '%s': wrong user name or password", login.User)
 	case errors.Is(err, amqp.ErrVhost):
 		return nil, broker.Refuse(broker.NotAllowed, "Virtual host '%s' not found, or user '%s' has no access to it", login.Vhost, login.User)
+	case refused && refusal.Code == broker.NotAllowed:
+		return nil, broker.Refuse(broker.NotAllowed, "Virtual host '%s' cannot be opened: %s", login.Vhost, refusal.Reason)
 	}
 	return nil, fmt.Errorf("%s did not answer as an AMQP 0-9-1 broker (%w); check the port, and whether it wants TLS", b.Address, err)
 }
