@@ -1,0 +1,18 @@
+// Command stompsh is an interactive STOMP and AMQP shell with a broker inside.
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"stompsh/shell"
+)
+
+func main() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A closed pipe is then a write error, after which the shell still cleans up.
+	signal.Ignore(syscall.SIGPIPE)
+	os.Exit(shell.Main(os.Args[1:], shell.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals}))
+}

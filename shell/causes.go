@@ -1,0 +1,55 @@
+package shell
+
+import (
+	"context"
+	"fmt"
+
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/render"
+)
+
+// maxCauses limits each kind of line under a failure.
+const maxCauses = 3
+
+// likelyCauses says what else arrived and, if the message is missing, what state its subscriptions are in.
+func (in *invocation) likelyCauses(ctx context.Context, s scope, missing bool) (lines []string) {
+	var others []*link.Message
+	for _, c := range in.hub.Conns() {
+		for _, m := range c.Waiting.All() {
+			if m != s.waiting.Oldest() {
+				others = append(others, m)
+			}
+		}
+	}
+	for _, m := range others[:min(len(others), maxCauses)] {
+		lines = append(lines, "also arrived: "+render.Lines(m.Message)[0])
+	}
+	if len(others) > maxCauses {
+		lines = append(lines, fmt.Sprintf("and %d more", len(others)-maxCauses))
+	}
+	if !missing {
+		return lines
+	}
+	subs := s.subs()
+	if len(subs) == 0 {
+		lines = append(lines, "connection "+s.conn.Name+" has no subscription")
+	}
+	for _, sub := range subs[:min(len(subs), maxCauses)] {
+		lines = append(lines, stateOf(ctx, sub))
+	}
+	return lines
+}
+
+func stateOf(ctx context.Context, sub *link.Sub) string {
+	if !sub.Active {
+		return ended(sub)
+	}
+	state := fmt.Sprintf("%s is subscribed to '%s'", sub.ID, sub.Destination)
+	if row, err := subscriptionRow(ctx, sub); err == nil && row.Queue != "" {
+		state = fmt.Sprintf("%s reads queue %s: %s ready, %d unacked", sub.ID, row.Queue, row.Ready, row.Unacked)
+		for _, b := range row.Bindings[:min(len(row.Bindings), maxCauses)] {
+			state += "; " + render.Arrow(b)
+		}
+	}
+	return state + unless(!sub.Blocked(), "; it is blocked, because its prefetch of %d is full", sub.Prefetch)
+}

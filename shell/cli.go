@@ -1,0 +1,130 @@
+package shell
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/syntax"
+)
+
+const modesGroup = "Ways to run"
+
+// rootCommand builds the command line: the ways to run, and a subcommand for each entry of the table.
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "stompsh",
+		Short: "An interactive STOMP and AMQP shell with a broker inside",
+		Long: "An interactive STOMP and AMQP shell with a broker inside.\n\n" +
+			"With no command it opens the prompt, or runs piped input as a script.\n" +
+			"Exit status: 0 done; 1 an expectation failed; 2 bad usage or syntax;\n3 the broker was unreachable, or refused a step.",
+		Args: noSuchCommand, SilenceErrors: true, SilenceUsage: true,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if terminalOf(a.Stdin) != nil {
+				return a.prompt(ctx)
+			}
+			return a.runScripts(ctx, []string{"-"}, false)
+		}),
+	}
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(suggestFlag)
+	a.declare(root.PersistentFlags())
+	root.AddGroup(&cobra.Group{ID: modesGroup, Title: modesGroup + ":"})
+	for _, mode := range a.modes() {
+		mode.GroupID = modesGroup
+		root.AddCommand(mode)
+	}
+	for _, g := range groups() {
+		if !g.scriptOnly {
+			root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
+			for _, e := range g.entries {
+				a.addEntry(root, g.title, e)
+			}
+		}
+	}
+	root.SetHelpCommand(a.helpCommand())
+	return root
+}
+
+func (a *app) modes() []*cobra.Command {
+	return []*cobra.Command{a.runCommand()}
+}
+
+// action marks the end of cobra's checks: any error before it is one of usage.
+func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.check(); err != nil {
+			return err
+		}
+		a.started = true
+		return quietOnClosedPipe(run(cmd.Context(), args))
+	}
+}
+
+func noSuchCommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	switch {
+	case len(args) == 0 && cmd.HasParent():
+		return usage("%s needs one of: %s", cmd.Name(), strings.Join(names, ", "))
+	case len(args) == 0:
+		return nil
+	case strings.HasSuffix(args[0], ".stomp"):
+		return usage("to replay a script, write: stompsh run %s", args[0])
+	case !cmd.HasParent() && findEntry(args[0]) != nil:
+		return usage("%s is for the prompt and for scripts, not for the command line", args[0])
+	}
+	return usage("unknown command %q%s", args[0], spelling.DidYouMean(args[0], names))
+}
+
+func (a *app) addEntry(root *cobra.Command, group string, e *entry) {
+	parent := root
+	if first, _, nested := strings.Cut(e.Name, " "); nested {
+		if parent, _, _ = root.Find([]string{first}); parent == root {
+			parent = &cobra.Command{Use: first, Short: families[first], GroupID: group, Args: noSuchCommand, Run: func(*cobra.Command, []string) {}}
+			root.AddCommand(parent)
+		}
+		group = ""
+	}
+	cmd := &cobra.Command{
+		Use: strings.TrimPrefix(e.Usage(), parent.Name()+" "), Short: e.Summary, GroupID: group,
+		Long: strings.TrimSpace(e.Summary + ".\n\n" + wrap(e.Detail, "")),
+	}
+	// Flags are collected as words, so that the table's own checks apply as in a script.
+	var words []syntax.Word
+	for _, f := range e.Flags {
+		declared := cmd.Flags().VarPF(flagWords{f, &words}, f.Name, f.Short, f.Help)
+		if f.Kind == command.Switch {
+			declared.NoOptDefVal = "true"
+		}
+	}
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		words = append(words, syntax.Plain("--"))
+		for _, arg := range args {
+			words = append(words, syntax.Plain(arg))
+		}
+		return a.runOne(ctx, e, words)
+	})
+	parent.AddCommand(cmd)
+}
+
+// runOne is stompsh COMMAND. The system's shell has done the quoting, so the words are taken as they are.
+func (a *app) runOne(ctx context.Context, e *entry, words []syntax.Word) error {
+	call, err := e.bind(words, true)
+	if err != nil {
+		return usageError{err}
+	}
+	return a.withSession(link.Options{Forget: e.follows}, a.printer(), func(s *session) error {
+		s.commandLine = true
+		return s.runSteps(ctx, []step{{entry: e, call: call}})
+	})
+}

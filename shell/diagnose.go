@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/spelling"
+)
+
+var (
+	missingResource = regexp.MustCompile(`no (queue|exchange) '(.*)' in vhost`)
+	inequivalent    = regexp.MustCompile(`inequivalent arg '(.*?)' for (queue|exchange) '(.*)' in vhost`)
+)
+
+// diagnose adds the cause and the fix to a refusal.
+func (in *invocation) diagnose(ctx context.Context, err error) error {
+	refusal, refused := errors.AsType[*broker.Refusal](err)
+	if !refused || is[stepError](err) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // advice is not worth a long wait
+	defer cancel()
+	var lines []string
+	if declare, implicit := errors.AsType[*gateway.DeclareError](err); implicit {
+		lines = append(lines, "the destination declares its queue: "+render.Declaration(declare.Queue))
+		if refusal.Code == broker.PreconditionFailed && inequivalent.MatchString(refusal.Reason) || refusal.Code == broker.AccessRefused {
+			lines = append(lines, "to use an existing queue as it stands, write /amq"+gateway.Destination("", declare.Queue.Name))
+		}
+	}
+	if m := missingResource.FindStringSubmatch(refusal.Reason); m != nil {
+		lines = append(lines, in.adviseMissing(ctx, broker.Kind(m[1]), m[2]))
+	}
+	if advice := in.advise(refusal); advice != "" {
+		lines = append(lines, advice)
+	}
+	return explain(err, lines...)
+}
+
+func (in *invocation) adviseMissing(ctx context.Context, kind broker.Kind, name string) string {
+	if closest := spelling.Closest(name, in.conn.NamesOf(ctx, kind)); len(closest) > 0 {
+		return "did you mean " + strings.Join(closest, " or ") + "?"
+	}
+	return fmt.Sprintf("make it with: %s declare %s%s", kind, name, unless(kind == broker.KindQueue, " TYPE"))
+}
+
+func (in *invocation) advise(r *broker.Refusal) string {
+	switch {
+	case r.Code == broker.ResourceLocked:
+		return "only the connection that declared an exclusive queue may use it; others can still send to it, by /amq/queue/NAME"
+	case r.Code == broker.NotAllowed && r.Title == "Bad CONNECT":
+		return "the host header is the vhost, not the machine; leave it out, or write host:/"
+	case inequivalent.MatchString(r.Reason):
+		return "a declare must repeat what is there; to change it, delete it first"
+	case strings.Contains(r.Reason, "exchange type"):
+		return "the usual types are " + strings.Join(exchangeTypes, ", ") + spelling.DidYouMean(in.Text("TYPE"), exchangeTypes)
+	case r.Title == "No subscription found":
+		return "subscriptions lists them" + in.subscriptionHint(in.Text("ID"))
+	case strings.HasSuffix(r.Title, " header") && strings.Contains(r.Reason, "ACK"):
+		return "ack N and nack N settle a message by its number, with the headers that the version needs"
+	}
+	return ""
+}
+
+var exchangeTypes = []string{"direct", "fanout", "topic", "headers"}

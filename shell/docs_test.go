@@ -1,0 +1,90 @@
+package shell
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestEachCommandsExampleRuns(t *testing.T) {
+	for _, g := range groups() {
+		for _, e := range g.entries {
+			t.Run(e.Name, func(t *testing.T) {
+				t.Chdir(t.TempDir())
+				stompsh(strings.Join(e.Examples, "\n")+"\nhelp "+e.Name).want(t, 0)
+			})
+		}
+	}
+}
+
+var codeBlock = regexp.MustCompile("(?ms)^```(stomp|transcript)\n(.*?)^```")
+
+// TestDocsExamples runs each "stomp" block, and checks that each "transcript" is what its own steps print.
+func TestDocsExamples(t *testing.T) {
+	for _, page := range glob(t, "../README.md", "../docs/*.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
+			t.Run(fmt.Sprint(page, "#", i+1), func(t *testing.T) {
+				t.Chdir(t.TempDir())
+				if block[1] == "stomp" {
+					stompsh(block[2]).want(t, 0)
+				} else if got := stompsh(typedIn(block[2]), "run", "-").text; got != block[2] {
+					t.Fatalf("the page should say:\n%s", got)
+				}
+			})
+		}
+	}
+}
+
+func typedIn(transcript string) (script string) {
+	for line := range strings.Lines(transcript) {
+		if prompt := pastedPrompt.FindString(line); prompt != "" {
+			script += line[len(prompt):]
+		} else if rest, continued := strings.CutPrefix(line, "..."); continued {
+			script += strings.TrimPrefix(rest, " ")
+		}
+	}
+	return script
+}
+
+func reference() string {
+	var page strings.Builder
+	page.WriteString("# Commands\n\n`make docs` writes this page from the command table. `help NAME` prints the same.\n")
+	cell := strings.NewReplacer("|", `\|`)
+	for _, g := range groups() {
+		fmt.Fprintf(&page, "\n## %s\n", g.title)
+		if g.scriptOnly {
+			page.WriteString("\nThese are for the prompt and for scripts, not for `stompsh COMMAND`.\n")
+		}
+		for _, e := range g.entries {
+			fmt.Fprintf(&page, "\n### `%s`\n\n%s\n", e.Usage(), strings.TrimSpace(e.Summary+". "+e.Detail))
+			if e.Flags != nil {
+				page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
+			}
+			for _, f := range e.Flags {
+				fmt.Fprintf(&page, "| `%s` | %s%s |\n", cell.Replace(f.FlagUsage()), cell.Replace(f.Help), unless(!f.CommandLine, " (command line only)"))
+			}
+			if e.Examples != nil {
+				fmt.Fprintf(&page, "\n```\n%s\n```\n", strings.Join(e.Examples, "\n"))
+			}
+		}
+	}
+	return page.String()
+}
+
+func TestReference(t *testing.T) {
+	const path = "../docs/commands.md"
+	if *update {
+		if err := os.WriteFile(path, []byte(reference()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if saved, err := os.ReadFile(path); err != nil || string(saved) != reference() {
+		t.Fatalf("%s is out of date (%v); run: make docs", path, err)
+	}
+}

@@ -1,0 +1,182 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/link"
+)
+
+func connectionCommands() []*entry {
+	name := optional("NAME", command.Connection)
+	// onNamed runs on the connection in NAME, or else on the step's.
+	onNamed := func(run func(context.Context, *link.Conn) error) func(context.Context, *invocation) error {
+		return func(ctx context.Context, in *invocation) (err error) {
+			if in.Has("NAME") {
+				if in.conn, err = in.connection(in.Text("NAME")); err != nil {
+					return err
+				}
+			}
+			return run(ctx, in.conn)
+		}
+	}
+	return []*entry{{
+		Spec: command.Spec{
+			Name: "connect", Summary: "Open another connection",
+			Detail:   "It goes to the same broker unless BROKER is given, and does not become the current one. @NAME before a step runs that step on it.",
+			Params:   params{required("NAME", command.Text), optional("BROKER", command.Text)},
+			Examples: []string{"connect worker", "@worker subscribe /queue/jobs"},
+		},
+		run: runConnect,
+	}, {
+		Spec: command.Spec{
+			Name: "use", Summary: "Switch to another connection", Params: params{required("NAME", command.Connection)},
+			Examples: []string{"connect worker", "use worker"},
+		},
+		run: func(_ context.Context, in *invocation) error {
+			c, err := in.connection(in.Text("NAME"))
+			if err == nil {
+				in.hub.Current = c
+			}
+			return err
+		},
+	}, {
+		Spec: command.Spec{
+			Name: "disconnect", Summary: "Close a connection", Detail: "It opens again at the next step that needs it, without its subscriptions.",
+			Params: params{name}, Examples: []string{"connect worker", "disconnect worker"},
+		},
+		run: onNamed(func(ctx context.Context, c *link.Conn) error {
+			return c.Disconnect(ctx, newRequest(frames.Disconnect, nil))
+		}),
+	}, {
+		Spec: command.Spec{
+			Name: "crash", Summary: "Drop a connection without a goodbye", Detail: "The broker requeues its unsettled messages and deletes its private queues.",
+			Params: params{name}, Examples: []string{"connect worker", "crash worker"},
+		},
+		run: onNamed(func(ctx context.Context, c *link.Conn) error { return c.Crash(ctx) }),
+	}}
+}
+
+func runConnect(ctx context.Context, in *invocation) error {
+	name, target, login := in.Text("NAME"), in.conn.Target, in.conn.Login()
+	if name == "" || strings.ContainsAny(name, " \t/:@") {
+		return usage("a connection's name is one plain word, and comes before the broker: connect NAME [BROKER]")
+	}
+	earlier := in.hub.Find(name)
+	if earlier != nil && earlier.IsOpen() {
+		return usage("connection %s is already open; switch to it with: use %[1]s", name)
+	}
+	if earlier != nil {
+		target, login = earlier.Target, earlier.Login()
+	}
+	if in.Has("BROKER") {
+		address, err := in.app.resolve(in.Text("BROKER"))
+		if err != nil {
+			return err
+		}
+		if target, err = in.hub.Target(address); err != nil {
+			return usageError{err}
+		}
+		login = nil
+	}
+	c, r := in.hub.Add(name, target), newRequest(frames.Connect, nil)
+	r.Headers = login
+	err := c.Connect(ctx, r)
+	if err != nil && earlier == nil {
+		in.hub.Remove(c)
+	}
+	return err
+}
+
+func flowCommands() []*entry {
+	return []*entry{{
+		Spec: command.Spec{
+			Name: "sleep", Summary: "Wait, printing what arrives", Detail: "On the engine the clock jumps instead, so an hour takes no time.",
+			Params: params{required("D", command.Duration)}, Examples: []string{"sleep 1h"},
+		},
+		run: func(ctx context.Context, in *invocation) error {
+			_, err := in.hub.Wait(ctx, link.Waiting{For: in.Duration("D", 0)})
+			return err
+		},
+	}, {
+		Spec: command.Spec{
+			Name: "trace", Summary: "Show each frame, and the AMQP methods that it became",
+			Detail:   "On the engine it also shows what the broker does by itself, and why.",
+			Params:   params{{Name: "STATE", Kind: command.Text, Choices: []string{"on", "off"}}},
+			Examples: []string{"trace on", "subscribe /topic/news"},
+		},
+		run: func(_ context.Context, in *invocation) error {
+			in.hub.SetTrace(in.Text("STATE") == "on")
+			return nil
+		},
+	}, {
+		Spec: command.Spec{
+			Name: "set", Summary: "Give a variable a value", Detail: "A value given by --var wins, so set can hold a script's defaults.",
+			Params:   params{required("NAME", command.Text), {Name: "VALUE", Kind: command.Text, Repeated: true}},
+			Examples: []string{"set queue jobs-${run}", "send ${queue} hello"},
+		},
+		check: func(c *command.Call) error {
+			if name, known := c.Words("NAME")[0].Literal(); known {
+				return checkVariableName(name)
+			}
+			return nil
+		},
+		run: func(_ context.Context, in *invocation) error {
+			if err := in.variables.set(in.Text("NAME"), in.Text("VALUE")); err != nil {
+				return usageError{err}
+			}
+			return nil
+		},
+	}, {
+		Spec: command.Spec{Name: "echo", Summary: "Print a line", Params: params{remaining("TEXT", command.Text)}, Examples: []string{"echo this run is ${run}"}},
+		run: func(_ context.Context, in *invocation) error {
+			in.emit(event.Echo{Text: in.Text("TEXT")})
+			return nil
+		},
+	}, {
+		Spec: command.Spec{
+			Name: "source", Summary: "Run a script here", Detail: "It shares this shell's connections and variables. In a script, FILE is found beside that script.",
+			Params: params{required("FILE", command.File)},
+		},
+		run: runSource,
+	}, {
+		Spec: command.Spec{Name: "help", Summary: "List the commands, or explain a command or topic", Params: params{remaining("TOPIC", command.Topic)}, Examples: []string{"help queue declare"}},
+		run: func(_ context.Context, in *invocation) error {
+			page, err := helpPage(in.Text("TOPIC"))
+			if err == nil {
+				in.emit(event.Help{Text: page})
+			}
+			return err
+		},
+	}, {
+		Spec: command.Spec{Name: "exit", Summary: "Leave the shell, or end the script", Examples: []string{"exit"}},
+		run:  func(context.Context, *invocation) error { return errExit },
+	}}
+}
+
+func runSource(ctx context.Context, in *invocation) (err error) {
+	if in.depth >= maxSourceDepth {
+		return usage("source is nested deeper than the limit of %d", maxSourceDepth)
+	}
+	sourced := in.step.sourced
+	if sourced == nil {
+		if sourced, err = newLoader().load(in.step.path(in.Text("FILE"))); err != nil {
+			return err
+		}
+	}
+	outer := in.hub.Current
+	in.hub.Current = in.conn
+	in.depth++
+	err = in.runSteps(ctx, sourced.steps)
+	if in.depth--; in.step.On != nil {
+		in.hub.Current = outer
+	}
+	if errors.Is(err, errExit) {
+		return nil // it ends the sourced file only
+	}
+	return err
+}

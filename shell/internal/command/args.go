@@ -1,0 +1,105 @@
+package command
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/syntax"
+)
+
+// Args are a call's values, expanded and checked, by parameter name.
+type Args map[string][]Value
+
+// Value is one argument. Only a pair has a Name.
+type Value struct {
+	Name, Text string
+	// Typed is what name:=JSON stands for, or a known argument in its proper type. Otherwise it is nil.
+	Typed broker.Value
+}
+
+// Expand gives the call's variables their values.
+func (c *Call) Expand(lookup syntax.Lookup) (Args, error) {
+	args := make(Args, len(c.given))
+	for _, g := range c.given {
+		value, err := g.expand(lookup)
+		if err != nil {
+			return nil, err
+		}
+		args[g.param.Name] = append(args[g.param.Name], value)
+	}
+	return args, nil
+}
+
+func (g given) expand(lookup syntax.Lookup) (Value, error) {
+	v, err := ExpandPair(g.pair, lookup)
+	switch {
+	case err != nil || v.Typed != nil:
+	case g.param.Kind == Argument:
+		v.Typed, err = broker.ParseArgument(v.Name, v.Text)
+	case g.param.Kind == Header:
+		// -H 'name: value' is how curl has taught people to write it.
+		if first := g.pair.Value[0]; strings.HasPrefix(first.Text, " ") {
+			v.Text = v.Text[len(first.Text)-len(strings.TrimLeft(first.Text, " ")):]
+		}
+	default:
+		err = g.param.check(v.Text)
+	}
+	return v, err
+}
+
+// ExpandPair expands a header or argument, and parses its value if that is JSON.
+func ExpandPair(p syntax.Pair, lookup syntax.Lookup) (v Value, err error) {
+	if v.Name, err = p.Name.Expand(lookup); err != nil {
+		return v, err
+	}
+	if v.Text, err = p.Value.Expand(lookup); err != nil || !p.JSON {
+		return v, err
+	}
+	if v.Typed, err = broker.ParseJSON([]byte(v.Text)); err != nil {
+		return v, fmt.Errorf("what follows %s:= must be JSON, such as 5, true, \"text\" or [1,2]: %w", v.Name, err)
+	}
+	v.Text = broker.Text(v.Typed)
+	return v, nil
+}
+
+// Has reports whether the flag or argument was given.
+func (a Args) Has(name string) bool { return len(a[name]) > 0 }
+
+// Texts returns each value of a repeated parameter.
+func (a Args) Texts(name string) []string {
+	texts := make([]string, len(a[name]))
+	for i, v := range a[name] {
+		texts[i] = v.Text
+	}
+	return texts
+}
+
+// Text returns a parameter's value, or its values joined by spaces.
+func (a Args) Text(name string) string { return strings.Join(a.Texts(name), " ") }
+
+// Int returns a Number or Integer, or fallback if it was not given.
+func (a Args) Int(name string, fallback int) int {
+	if n, err := strconv.Atoi(a.Text(name)); err == nil {
+		return n
+	}
+	return fallback
+}
+
+// Duration returns a Duration, or fallback if it was not given.
+func (a Args) Duration(name string, fallback time.Duration) time.Duration {
+	if d, err := time.ParseDuration(a.Text(name)); err == nil {
+		return d
+	}
+	return fallback
+}
+
+// Table returns a parameter's arg=value pairs. The last of a repeated name wins.
+func (a Args) Table(name string) (table broker.Table) {
+	for _, v := range a[name] {
+		table = table.With(v.Name, v.Typed)
+	}
+	return table
+}

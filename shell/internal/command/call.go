@@ -1,0 +1,152 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/syntax"
+)
+
+// Call is a command's words, sorted into its parameters. Its variables are not yet expanded.
+type Call struct {
+	given []given
+}
+
+type given struct {
+	param *Param
+	// pair has no Name unless the kind has a separator.
+	pair syntax.Pair
+}
+
+// Bind sorts the words that follow the command's name. Values without variables are checked at
+// once, so that a script fails before its first step. commandLine admits the flags that are only for it.
+func (s *Spec) Bind(words []syntax.Word, commandLine bool) (*Call, error) {
+	call := &Call{}
+	var positional []syntax.Word
+	for len(words) > 0 {
+		word := words[0]
+		words = words[1:]
+		switch bare := word.Bare(); {
+		case bare == "--" && len(word) == 1:
+			positional, words = append(positional, words...), nil
+		case isFlag(bare):
+			var err error
+			if words, err = s.bindFlag(call, word, words, commandLine); err != nil {
+				return nil, err
+			}
+		default:
+			positional = append(positional, word)
+		}
+	}
+	return call, s.bindPositional(call, positional)
+}
+
+// isFlag leaves "-" and negative numbers to be arguments.
+func isFlag(bare string) bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(bare, "-"), "-")
+	return name != bare && name != "" && unicode.IsLetter(rune(name[0]))
+}
+
+func (s *Spec) bindFlag(call *Call, word syntax.Word, rest []syntax.Word, commandLine bool) ([]syntax.Word, error) {
+	written, attached, hasValue := strings.Cut(word.Bare(), "=")
+	flag, known := s.Flag(written)
+	value := append(syntax.Plain(attached), word[1:]...)
+	switch {
+	case !known:
+		return nil, fmt.Errorf("%s has no flag %s%s", s.Name, written, cmp.Or(spelling.DidYouMean(written, s.FlagNames()),
+			"; see help "+s.Name+", and quote text that starts with a dash"))
+	case flag.CommandLine && !commandLine:
+		return nil, fmt.Errorf("%s is for `stompsh %s` on the command line; here, follow the step with: expect message --count N --within D", written, s.Name)
+	case !flag.Repeated && call.Has(flag.Name):
+		return nil, fmt.Errorf("%s is given twice; keep one", written)
+	case flag.Kind == Switch && hasValue:
+		return nil, fmt.Errorf("%s takes no value", written)
+	case flag.Kind != Switch && !hasValue:
+		if len(rest) == 0 {
+			return nil, fmt.Errorf("%s needs a value: %s", written, flag.FlagUsage())
+		}
+		value, rest = rest[0], rest[1:]
+	}
+	return rest, call.add(&flag, value)
+}
+
+func (s *Spec) bindPositional(call *Call, words []syntax.Word) error {
+	for i := range s.Params {
+		p := &s.Params[i]
+		if len(words) == 0 && !p.Optional {
+			return fmt.Errorf("%s needs %s; usage: %s", s.Name, p.Name, s.Usage())
+		}
+		for len(words) > 0 && !s.skips(i, words[0]) {
+			if err := call.add(p, words[0]); err != nil {
+				return err
+			}
+			if words = words[1:]; !p.Repeated {
+				break
+			}
+		}
+	}
+	if len(words) > 0 {
+		hint := "usage: " + s.Usage()
+		if strings.HasPrefix(words[0].Bare(), "#") {
+			hint = "a comment needs a line of its own"
+		}
+		return fmt.Errorf("%s has %d word(s) too many; %s", s.Name, len(words), hint)
+	}
+	return nil
+}
+
+// skips reports whether an optional parameter is left out, because the word is already the arg=value that follows it.
+func (s *Spec) skips(i int, word syntax.Word) bool {
+	return s.Params[i].Optional && i+1 < len(s.Params) && s.Params[i+1].Kind == Argument && strings.Contains(word.Bare(), "=")
+}
+
+func (c *Call) add(p *Param, word syntax.Word) error {
+	g := given{param: p, pair: syntax.Pair{Value: word}}
+	if separator := p.Kind.separator(); separator != "" {
+		var ok bool
+		if g.pair, ok = word.Split(separator); !ok || g.pair.Name.String() == "" {
+			return fmt.Errorf("%q must have the form %s", word, p.Kind)
+		}
+	}
+	c.given = append(c.given, g)
+	if _, literal := word.Literal(); literal {
+		_, err := g.expand(nil)
+		return err
+	}
+	return nil
+}
+
+// Has reports whether the flag or argument was given.
+func (c *Call) Has(name string) bool {
+	return slices.ContainsFunc(c.given, func(g given) bool { return g.param.Name == name })
+}
+
+// Words returns what was given for a parameter: for a pair, its name.
+func (c *Call) Words(name string) (words []syntax.Word) {
+	for _, g := range c.given {
+		if g.param.Name == name && g.pair.Name != nil {
+			words = append(words, g.pair.Name)
+		} else if g.param.Name == name {
+			words = append(words, g.pair.Value)
+		}
+	}
+	return words
+}
+
+// AtMostOne refuses a call that has several of the named parameters.
+func (c *Call) AtMostOne(names ...string) error {
+	var found []string
+	for _, g := range c.given {
+		if slices.Contains(names, g.param.Name) && !slices.Contains(found, g.param.label()) {
+			found = append(found, g.param.label())
+		}
+	}
+	if len(found) > 1 {
+		return fmt.Errorf("%s cannot go together; keep one", strings.Join(found, " and "))
+	}
+	return nil
+}

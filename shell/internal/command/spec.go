@@ -1,0 +1,164 @@
+// Package command describes commands, and checks the words of a step against a description.
+package command
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"stompsh/shell/internal/spelling"
+)
+
+// Spec describes a command once, for scripts, the command line, help and completion.
+type Spec struct {
+	// Name is one word or two: "send", "queue declare".
+	Name    string
+	Summary string
+	// Detail goes on from Summary in help and in the reference.
+	Detail   string
+	Params   []Param
+	Flags    []Param
+	Examples []string
+}
+
+// Param is a positional argument or a flag.
+type Param struct {
+	// Name is upper case for an argument, and for a flag lower case, without dashes.
+	Name string
+	// Short is a flag's one-letter name.
+	Short    string
+	Kind     Kind
+	Choices  []string
+	Optional bool
+	Repeated bool
+	Help     string
+	// CommandLine marks a flag that only stompsh COMMAND takes.
+	CommandLine bool
+}
+
+// Kind says what a value must look like and how it is completed. It is also its name in usage lines.
+type Kind string
+
+// The kinds. Switch is that of a flag without a value.
+const (
+	Switch       Kind = ""
+	Text         Kind = "TEXT"
+	Number       Kind = "N"
+	Integer      Kind = "INT"
+	Duration     Kind = "D"
+	Regexp       Kind = "REGEX"
+	File         Kind = "FILE"
+	Address      Kind = "ADDR"
+	Queue        Kind = "QUEUE"
+	Exchange     Kind = "EXCHANGE"
+	Destination  Kind = "DEST"
+	ExchangeType Kind = "TYPE"
+	Subscription Kind = "ID"
+	Connection   Kind = "NAME"
+	Topic        Kind = "TOPIC"
+	Header       Kind = "name:value"
+	Argument     Kind = "arg=value"
+	JSONPath     Kind = "PATH=VALUE"
+)
+
+// separator is what parts a pair, or "" for other kinds.
+func (k Kind) separator() string {
+	switch k {
+	case Header:
+		return ":"
+	case Argument, JSONPath:
+		return "="
+	}
+	return ""
+}
+
+func (p Param) label() string {
+	switch {
+	case p.Short != "":
+		return "-" + p.Short
+	case p.Name == strings.ToLower(p.Name):
+		return "--" + p.Name
+	}
+	return p.Name
+}
+
+func (p Param) check(value string) error {
+	want := ""
+	switch p.Kind {
+	case Number:
+		if _, err := strconv.ParseUint(value, 10, 31); err != nil {
+			want = "a whole number"
+		}
+	case Integer:
+		if _, err := strconv.ParseInt(value, 10, 32); err != nil {
+			want = "a whole number"
+		}
+	case Duration:
+		if d, err := time.ParseDuration(value); err != nil || d < 0 {
+			want = "a duration with its unit, such as 250ms, 5s or 1h"
+		}
+	case Regexp:
+		if _, err := regexp.Compile(value); err != nil {
+			return fmt.Errorf("%s: %w", p.label(), err)
+		}
+	}
+	if want != "" {
+		return fmt.Errorf("%s must be %s, not %q", p.label(), want, value)
+	}
+	if p.Choices != nil && !slices.Contains(p.Choices, value) {
+		return fmt.Errorf("%s must be one of %s, not %q%s", p.label(), strings.Join(p.Choices, ", "), value, spelling.DidYouMean(value, p.Choices))
+	}
+	return nil
+}
+
+// FlagUsage returns a flag as it is typed, such as "--count N".
+func (p Param) FlagUsage() string {
+	value := string(p.Kind)
+	if p.Choices != nil {
+		value = strings.Join(p.Choices, "|")
+	}
+	return strings.TrimSpace(p.label() + " " + value)
+}
+
+// Usage returns the command's name and arguments, without its flags.
+func (s *Spec) Usage() string {
+	words := []string{s.Name}
+	for _, p := range s.Params {
+		word := p.Name
+		if p.Kind.separator() != "" {
+			word = string(p.Kind)
+		} else if p.Choices != nil {
+			word = strings.Join(p.Choices, "|")
+		}
+		if p.Repeated {
+			word += "…"
+		}
+		if p.Optional {
+			word = "[" + word + "]"
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+// Flag finds a flag by "--name" or "-s".
+func (s *Spec) Flag(written string) (Param, bool) {
+	at := slices.IndexFunc(s.Flags, func(f Param) bool { return written == "--"+f.Name || f.Short != "" && written == "-"+f.Short })
+	if at < 0 {
+		return Param{}, false
+	}
+	return s.Flags[at], true
+}
+
+// FlagNames returns the flags that scripts can use, as they are typed.
+func (s *Spec) FlagNames() (names []string) {
+	for _, f := range s.Flags {
+		if !f.CommandLine {
+			names = append(names, f.label())
+		}
+	}
+	return names
+}

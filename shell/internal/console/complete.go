@@ -1,0 +1,40 @@
+package console
+
+import (
+	"strings"
+
+	prompt "github.com/c-bata/go-prompt"
+	"github.com/mattn/go-runewidth"
+)
+
+// minMenuWidth is the room that go-prompt needs beside the prompt to draw a menu without panicking.
+const minMenuWidth = 12
+
+// complete inserts as much as all the suggestions share, and if that is nothing, opens the menu.
+func (e *editor) complete() key {
+	word := e.document.GetWordBeforeCursor()
+	found := e.terminal.options.Complete(showToText.Replace(e.document.TextBeforeCursor()))
+	if len(found) == 0 {
+		return poke
+	}
+	shared := found[0].Text
+	for _, s := range found[1:] {
+		for !strings.HasPrefix(s.Text, shared) {
+			shared = strings.ToValidUTF8(shared[:len(shared)-1], "")
+		}
+	}
+	if len(found) == 1 && !strings.ContainsAny(shared[len(shared)-1:], ":=/") {
+		shared += " "
+	}
+	if len(shared) > len(word) {
+		e.change = func(b *prompt.Buffer) {
+			b.DeleteBeforeCursor(len([]rune(word)))
+			b.InsertText(shared, false, true)
+		}
+	} else if e.canvas.width-runewidth.StringWidth(e.prefix) >= minMenuWidth {
+		for _, s := range found {
+			e.menu = append(e.menu, prompt.Suggest(s))
+		}
+	}
+	return poke
+}

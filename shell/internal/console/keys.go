@@ -1,0 +1,186 @@
+package console
+
+import (
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// key is a control character, an escape sequence, or a run of printable text.
+type key string
+
+const (
+	keyCtrlC     key = "\x03"
+	keyCtrlD     key = "\x04"
+	keyCtrlG     key = "\x07"
+	keyCtrlH     key = "\x08"
+	keyTab       key = "\t"
+	keyCtrlL     key = "\x0c"
+	keyEnter     key = "\r"
+	keyCtrlR     key = "\x12"
+	keyCtrlZ     key = "\x1a"
+	keyEscape    key = "\x1b"
+	keyBackspace key = "\x7f"
+	keyBackTab   key = "\x1b[Z"
+	keyUp        key = "\x1b[A"
+	keyDown      key = "\x1b[B"
+	keyHome      key = "\x1b[H"
+	keyEnd       key = "\x1b[F"
+	pasteStart   key = "\x1b[200~"
+	pasteEnd     key = "\x1b[201~"
+)
+
+// synonyms are what other terminals, and other modes, send for the same keys.
+var synonyms = map[key]key{"\n": keyEnter, "\x00": "^@", "\x1bOA": keyUp, "\x1bOB": keyDown, "\x1bOH": keyHome, "\x1bOF": keyEnd}
+
+func (k key) isText() bool { return k[0] >= ' ' && k[0] != 0x7f }
+
+// decoder splits input into keys, holding back a sequence that a read has cut short.
+type decoder struct {
+	held    string
+	pasting bool
+	afterCR bool
+}
+
+// typedAtOnce is the most that one read holds of typing. More is a paste, in which a tab is text.
+const typedAtOnce = 16
+
+func (d *decoder) decode(read []byte) (keys []key) {
+	input := d.held + string(read)
+	for input != "" {
+		size := keyLength(input)
+		if size == 0 {
+			break
+		}
+		k := key(input[:size])
+		input = input[size:]
+		secondOfCRLF := k == "\n" && d.afterCR
+		d.afterCR = k == keyEnter
+		if same, ok := synonyms[k]; ok {
+			k = same
+		}
+		switch {
+		case secondOfCRLF:
+		case k == pasteStart || k == pasteEnd:
+			d.pasting = k == pasteStart
+		case k == keyTab && (d.pasting || len(read) > typedAtOnce):
+			keys = append(keys, shownTab)
+		case k.isText():
+			if text := strings.Map(printable, string(k)); text != "" {
+				keys = append(keys, key(text))
+			}
+		case !d.pasting || k == keyEnter || k == keyCtrlC && len(read) == 1:
+			keys = append(keys, k)
+		}
+	}
+	d.held = input
+	return keys
+}
+
+func printable(r rune) rune {
+	if unicode.IsControl(r) {
+		return -1
+	}
+	return r
+}
+
+// keyLength returns the length of the first key, or 0 if it is not complete.
+func keyLength(input string) int {
+	if input[0] == keyEscape[0] {
+		return escapeLength(input)
+	}
+	if !key(input).isText() {
+		return 1
+	}
+	n := 0
+	for n < len(input) && key(input[n:]).isText() && utf8.FullRuneInString(input[n:]) {
+		_, size := utf8.DecodeRuneInString(input[n:])
+		n += size
+	}
+	return n
+}
+
+func escapeLength(input string) int {
+	switch {
+	case len(input) == 1:
+		return 0
+	case !key(input[1:]).isText() || input[1] >= utf8.RuneSelf:
+		return 1
+	case input[1] != '[' && input[1] != 'O':
+		return 2 // Alt and a key
+	}
+	for i := 2; i < len(input); i++ {
+		if input[i] < ' ' {
+			return i
+		}
+		if input[i] >= '@' {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// keyQueue holds what has been typed ahead, from one line to the next.
+type keyQueue struct {
+	// arrived receives when there may be a key, or the queue has closed.
+	arrived chan struct{}
+
+	mu     sync.Mutex // guards the rest
+	keys   []key
+	closed bool
+}
+
+func newKeyQueue() *keyQueue { return &keyQueue{arrived: make(chan struct{}, 1)} }
+
+func (q *keyQueue) change(how func()) {
+	q.mu.Lock()
+	how()
+	q.mu.Unlock()
+	select {
+	case q.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (q *keyQueue) push(k key) { q.change(func() { q.keys = append(q.keys, k) }) }
+
+func (q *keyQueue) clear() { q.change(func() { q.keys = nil }) }
+
+func (q *keyQueue) close() { q.change(func() { q.closed = true }) }
+
+// leadingText needs mu.
+func (q *keyQueue) leadingText() (text string, count int) {
+	var all strings.Builder
+	for ; count < len(q.keys) && q.keys[count].isText(); count++ {
+		all.WriteString(string(q.keys[count]))
+	}
+	return all.String(), count
+}
+
+// pop returns the next key, or all the text that is next, or "" if there is none.
+func (q *keyQueue) pop() (k key, closed bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.keys) == 0 {
+		return "", q.closed
+	}
+	text, count := q.leadingText()
+	if k = key(text); count == 0 {
+		k, count = q.keys[0], 1
+	}
+	q.keys = q.keys[count:]
+	return k, false
+}
+
+// wholeLine takes the next line if it is all there, and needs no editing.
+func (q *keyQueue) wholeLine() (string, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	text, count := q.leadingText()
+	if count == len(q.keys) || q.keys[count] != keyEnter {
+		return "", false
+	}
+	q.keys = q.keys[count+1:]
+	return text, true
+}

@@ -1,0 +1,129 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// Options configure a Terminal.
+type Options struct {
+	Colour bool
+	// HistoryFile may be empty, for a history that is not kept.
+	HistoryFile string
+	// Complete returns whole words that could replace the last word of text. It runs within ReadLine.
+	Complete func(text string) []Suggestion
+	// Interrupt is called, from another goroutine, on Ctrl-C. It returns false if no step is running,
+	// and the key then goes to ReadLine.
+	Interrupt func() bool
+}
+
+// Terminal is the full console. It holds raw mode from Open to Close.
+type Terminal struct {
+	options Options
+	screen  *screen
+	keys    *keyQueue
+	editor  *editor
+	history *history
+	resized chan os.Signal
+}
+
+// Open puts the terminal in raw mode. The caller must Close it, on every way out.
+func Open(in, out *os.File, options Options) (*Terminal, error) {
+	cooked, err := term.GetState(int(in.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	t := &Terminal{
+		options: options, screen: &screen{in: in, out: out, cooked: cooked}, keys: newKeyQueue(),
+		history: loadHistory(options.HistoryFile), resized: make(chan os.Signal, 1),
+	}
+	if t.editor, err = newEditor(t); err != nil {
+		return nil, err
+	}
+	if err := t.screen.enter(); err != nil {
+		return nil, err
+	}
+	notifyResize(t.resized)
+	go t.read(in) // it lasts as long as the process: a read of a terminal cannot be cancelled
+	return t, nil
+}
+
+// guard restores the terminal before a panic on this goroutine ends the process.
+func (t *Terminal) guard() {
+	if cause := recover(); cause != nil {
+		t.screen.close()
+		panic(cause)
+	}
+}
+
+func (t *Terminal) read(in io.Reader) {
+	defer t.guard()
+	defer t.keys.close()
+	var d decoder
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := in.Read(buffer)
+		for _, k := range d.decode(buffer[:n]) {
+			switch k {
+			case keyCtrlZ:
+				t.screen.suspend()
+			case keyCtrlC:
+				t.keys.clear() // what was typed ahead was meant for a step that succeeded
+				if !t.options.Interrupt() {
+					t.keys.push(k)
+				}
+			default:
+				t.keys.push(k)
+			}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// ReadLine implements Console.
+func (t *Terminal) ReadLine(prompt string) (string, error) {
+	defer t.guard()
+	// Pasted lines bypass the editor, which takes 10 ms a key.
+	line, whole := t.keys.wholeLine()
+	var err error
+	if !whole {
+		line, err = t.editor.edit(prompt)
+	}
+	echo := t.editor.paintPrompt(prompt) + line
+	if errors.Is(err, ErrInterrupted) {
+		echo += "^C"
+	}
+	t.screen.commit(echo)
+	return showToText.Replace(line), err
+}
+
+// The editor holds one line of printable text, so these stand for a tab and a line break in it.
+const (
+	shownTab   = "␉"
+	shownBreak = "␤"
+)
+
+var (
+	showToText = strings.NewReplacer(shownTab, "\t", shownBreak, "\n")
+	textToShow = strings.NewReplacer("\t", shownTab, "\n", shownBreak)
+)
+
+// Write implements Console.
+func (t *Terminal) Write(p []byte) (int, error) { return len(p), t.screen.print(p) }
+
+// Remember implements Console.
+func (t *Terminal) Remember(entry string) { t.history.add(textToShow.Replace(entry)) }
+
+// Close implements Console.
+func (t *Terminal) Close() {
+	signal.Stop(t.resized)
+	t.screen.close()
+	t.keys.close()
+}

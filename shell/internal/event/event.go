@@ -1,0 +1,210 @@
+// Package event holds what the shell has to tell. Only package render turns it into text.
+//
+// The JSON names here are what programs read, so they must not change.
+package event
+
+import (
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+)
+
+// Event is something to tell.
+type Event interface {
+	// Type is the "type" of its JSON object.
+	Type() string
+}
+
+// Output takes events.
+type Output interface {
+	Emit(Event)
+	// Flush returns nil once the events so far have been handed to the user.
+	Flush() error
+}
+
+// Step echoes a step of a script before it runs.
+type Step struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Text   string `json:"text"`
+	Prompt string `json:"-"`
+}
+
+// Note is worth knowing, though nothing failed.
+type Note struct {
+	Text string `json:"text"`
+}
+
+// Error is a failed step, or a lost connection.
+type Error struct {
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	Text string `json:"text"`
+	// Code is the broker's reply code, if it gave one.
+	Code broker.Code `json:"code,omitempty"`
+	// Details are lines on the cause and the fix.
+	Details []string `json:"details,omitempty"`
+	// Expected is true if an expect error follows.
+	Expected bool `json:"expected,omitempty"`
+}
+
+// Passed is an expectation that held.
+type Passed struct {
+	Text string `json:"text"`
+}
+
+// Echo is the output of echo.
+type Echo struct {
+	Text string `json:"text"`
+}
+
+// Help is a page of help.
+type Help struct {
+	Text string `json:"text"`
+}
+
+// Layer is where a Trace comes from.
+type Layer string
+
+// The layers.
+const (
+	FrameOut Layer = "frame out"
+	FrameIn  Layer = "frame in"
+	AMQP     Layer = "amqp"
+	Engine   Layer = "engine"
+)
+
+// Trace is a frame, a method, or something that the engine did.
+type Trace struct {
+	Connection string       `json:"connection,omitempty"`
+	Layer      Layer        `json:"layer"`
+	Name       string       `json:"name"`
+	Fields     broker.Table `json:"fields"`
+	Body       []byte       `json:"-"`
+}
+
+// Connected is a connection that opened.
+type Connected struct {
+	Connection string `json:"connection"`
+	Broker     string `json:"broker"`
+	Vhost      string `json:"vhost"`
+	Version    string `json:"version"`
+}
+
+// Disconnected is a connection that was closed or crashed.
+type Disconnected struct {
+	Connection string `json:"connection"`
+	Crashed    bool   `json:"crashed"`
+	// Requeued counts its unsettled messages.
+	Requeued int `json:"requeued"`
+	// Deleted are the queues that went with it.
+	Deleted []string `json:"deleted_queues,omitempty"`
+}
+
+// Subscribed is a new subscription.
+type Subscribed struct {
+	Connection  string `json:"connection"`
+	ID          string `json:"subscription"`
+	Destination string `json:"destination"`
+	// Queue is empty where the broker does not tell.
+	Queue    string          `json:"queue,omitempty"`
+	Private  bool            `json:"private"`
+	Created  bool            `json:"created"`
+	Binding  *broker.Binding `json:"binding,omitempty"`
+	Ack      string          `json:"ack"`
+	Prefetch int             `json:"prefetch"`
+	// Declared is the queue's declaration, if this made it.
+	Declared *broker.Queue `json:"declared,omitempty"`
+}
+
+// Unsubscribed is a subscription that UNSUBSCRIBE ended.
+type Unsubscribed struct {
+	Connection string `json:"connection"`
+	ID         string `json:"subscription"`
+	Queue      string `json:"queue,omitempty"`
+	Private    bool   `json:"private"`
+	Deleted    bool   `json:"deleted"`
+	Requeued   int    `json:"requeued"`
+	Discarded  int    `json:"discarded"`
+}
+
+// Sent sums up one step's confirmed messages.
+type Sent struct {
+	Connection string `json:"connection"`
+	Count      int    `json:"count"`
+	Unrouted   int    `json:"unrouted"`
+	// Queues are those that the last message reached, where the broker tells.
+	Queues []string `json:"queues,omitempty"`
+	// Blind is true where the broker does not say whether a message was routed.
+	Blind bool `json:"routing_unknown,omitempty"`
+}
+
+// Message is a message that arrived.
+type Message struct {
+	N            int
+	Connection   string
+	Subscription string
+	Frame        frames.Frame
+	// Source is the AMQP message, or nil on the STOMP wire.
+	Source *broker.Message
+	// Pattern is the subscription's destination where only the broker's wildcards tie it to the message's.
+	Pattern string
+	// Full asks for every header and the whole body.
+	Full bool
+}
+
+// Settled is an ACK or NACK that took effect.
+type Settled struct {
+	Connection string `json:"connection"`
+	// Verdict is acknowledged, requeued or rejected.
+	Verdict string `json:"verdict"`
+	First   int    `json:"first"`
+	Last    int    `json:"last"`
+	Count   int    `json:"count"`
+}
+
+// Receipt is a RECEIPT frame.
+type Receipt struct {
+	Connection string `json:"connection"`
+	ID         string `json:"id"`
+}
+
+// Transaction is a step in a transaction's life.
+type Transaction struct {
+	Connection string `json:"connection"`
+	Name       string `json:"transaction"`
+	// Action is begun, held, committed or aborted.
+	Action string `json:"action"`
+	Frames int    `json:"frames"`
+}
+
+// Change is a change to the topology, or to something else that the shell made.
+type Change struct {
+	// Action is a past participle: declared, exists, deleted, purged, bound, unbound and so on.
+	Action   string           `json:"action"`
+	Kind     broker.Kind      `json:"kind"`
+	Name     string           `json:"name"`
+	Queue    *broker.Queue    `json:"queue,omitempty"`
+	Exchange *broker.Exchange `json:"exchange,omitempty"`
+	Binding  *broker.Binding  `json:"binding,omitempty"`
+	// Messages counts those that the change touched.
+	Messages int    `json:"messages,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+func (Step) Type() string         { return "step" }
+func (Note) Type() string         { return "note" }
+func (Error) Type() string        { return "error" }
+func (Passed) Type() string       { return "passed" }
+func (Echo) Type() string         { return "echo" }
+func (Help) Type() string         { return "help" }
+func (Trace) Type() string        { return "trace" }
+func (Connected) Type() string    { return "connected" }
+func (Disconnected) Type() string { return "disconnected" }
+func (Subscribed) Type() string   { return "subscribed" }
+func (Unsubscribed) Type() string { return "unsubscribed" }
+func (Sent) Type() string         { return "sent" }
+func (Message) Type() string      { return "message" }
+func (Settled) Type() string      { return "settled" }
+func (Receipt) Type() string      { return "receipt" }
+func (Transaction) Type() string  { return "transaction" }
+func (Change) Type() string       { return "change" }

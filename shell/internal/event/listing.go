@@ -1,0 +1,102 @@
+package event
+
+import "stompsh/gateway/broker"
+
+// Listing is a table in text, and in JSON an object a row.
+type Listing struct {
+	// Of is what the rows are, in the plural.
+	Of   string
+	Rows []Event
+}
+
+// Subscription is a row of subscriptions.
+type Subscription struct {
+	Connection  string `json:"connection"`
+	ID          string `json:"id"`
+	Destination string `json:"destination"`
+	Queue       string `json:"queue"`
+	// Sharing is private or shared, or empty where the queue is not known.
+	Sharing  string           `json:"sharing"`
+	Bindings []broker.Binding `json:"bindings"`
+	Ack      string           `json:"ack"`
+	Prefetch int              `json:"prefetch"`
+	Ready    broker.Count     `json:"ready"`
+	Unacked  int              `json:"unacked"`
+	// Blocked is true while the prefetch is full.
+	Blocked bool `json:"blocked"`
+	// Cancelled is the broker's reason, if it ended the subscription.
+	Cancelled string `json:"cancelled,omitempty"`
+}
+
+// Queue is a row of queues.
+type Queue struct {
+	broker.Queue
+	QueueType broker.QueueType  `json:"queue_type"`
+	State     broker.QueueState `json:"state"`
+	Ready     broker.Count      `json:"ready"`
+	Unacked   broker.Count      `json:"unacked"`
+	Consumers broker.Count      `json:"consumers"`
+	Owner     string            `json:"owner,omitempty"`
+	// Opaque is true where the flags and arguments are not known.
+	Opaque bool `json:"properties_unknown,omitempty"`
+}
+
+// QueueDetail is the answer to queue show.
+type QueueDetail struct {
+	Queue
+	ReadyBytes broker.Count     `json:"ready_bytes"`
+	Bindings   []broker.Binding `json:"bindings"`
+	Readers    []Consumer       `json:"consumer_details"`
+}
+
+// Exchange is a row of exchanges.
+type Exchange struct {
+	Name         string              `json:"name"`
+	ExchangeType broker.ExchangeType `json:"exchange_type"`
+	Durable      bool                `json:"durable"`
+	AutoDelete   bool                `json:"auto_delete"`
+	Internal     bool                `json:"internal"`
+	Arguments    broker.Table        `json:"arguments"`
+}
+
+// Binding is a row of bindings.
+type Binding struct{ broker.Binding }
+
+// Consumer is a row of consumers.
+type Consumer struct {
+	Queue      string       `json:"queue"`
+	Tag        string       `json:"tag"`
+	Connection string       `json:"connection"`
+	Prefetch   int          `json:"prefetch"`
+	Unacked    broker.Count `json:"unacked"`
+	AutoAck    bool         `json:"auto_ack"`
+	Exclusive  bool         `json:"exclusive"`
+	Active     bool         `json:"active"`
+	Arguments  broker.Table `json:"arguments"`
+}
+
+// Connection is a row of connections.
+type Connection struct {
+	Name string `json:"name"`
+	// Own is true of this shell's connections, and Current of the one in use.
+	Own      bool   `json:"own"`
+	Current  bool   `json:"current"`
+	Broker   string `json:"broker"`
+	Vhost    string `json:"vhost"`
+	User     string `json:"user"`
+	Protocol string `json:"protocol"`
+	Peer     string `json:"peer,omitempty"`
+	State    string `json:"state"`
+}
+
+// Policy is a row of policies.
+type Policy struct{ broker.Policy }
+
+func (Listing) Type() string      { return "listing" }
+func (Subscription) Type() string { return "subscription" }
+func (Queue) Type() string        { return "queue" }
+func (Exchange) Type() string     { return "exchange" }
+func (Binding) Type() string      { return "binding" }
+func (Consumer) Type() string     { return "consumer" }
+func (Connection) Type() string   { return "connection" }
+func (Policy) Type() string       { return "policy" }

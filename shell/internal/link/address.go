@@ -1,0 +1,103 @@
+package link
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// Protocol is the path that a frame takes to a broker.
+type Protocol string
+
+// The protocols.
+const (
+	Embedded Protocol = "embedded"
+	AMQP     Protocol = "amqp"
+)
+
+// Address is a broker, with all that it takes to reach it.
+type Address struct {
+	Protocol Protocol
+	// Label is what the prompt shows. It holds no password.
+	Label string
+	// Host is host:port.
+	Host   string
+	Secure bool
+	Login  broker.Login
+	// API is the management API's URL, if there is one.
+	API string
+}
+
+var schemes = map[string]struct {
+	protocol Protocol
+	port     string
+	secure   bool
+}{
+	"amqp":  {AMQP, "5672", false},
+	"amqps": {AMQP, "5671", true},
+}
+
+// ParseAddress reads the value of --broker. Its errors quote none of it, since it may hold a password.
+func ParseAddress(text string) (Address, error) {
+	if text == string(Embedded) {
+		return Address{Protocol: Embedded, Label: text}, nil
+	}
+	u, err := parseURL(text)
+	if err != nil {
+		return Address{}, err
+	}
+	scheme, known := schemes[u.Scheme]
+	if !known {
+		return Address{}, errors.New("a broker is embedded, or a URL that starts with amqp:// or amqps://")
+	}
+	a := Address{
+		Protocol: scheme.protocol, Secure: scheme.secure, Label: cmp.Or(u.Host, "localhost"),
+		Host:  net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), scheme.port)),
+		Login: loginOf(u, broker.Login{User: "guest", Password: "guest"}),
+	}
+	a.Login.Vhost = strings.TrimPrefix(u.Path, "/")
+	return a, nil
+}
+
+func parseURL(text string) (*url.URL, error) {
+	_, rest, hasScheme := strings.Cut(text, "://")
+	if !hasScheme {
+		return nil, errors.New("a URL must start with its scheme, as in amqp://localhost")
+	}
+	// Go would read what follows such a character as a path or fragment, and the rest as the host.
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		if i := strings.IndexAny(rest[:at], "#/? "); i >= 0 {
+			return nil, fmt.Errorf("the URL has a reserved character before its @: write %q as %%%02X in a user name or password, and @ as %%40 elsewhere", rest[i], rest[i])
+		}
+	}
+	u, err := url.Parse(text)
+	if err != nil {
+		return nil, errors.New("the URL cannot be read: check its port, and in a password write % as %25, and other punctuation as %XX")
+	}
+	return u, nil
+}
+
+func loginOf(u *url.URL, fallback broker.Login) broker.Login {
+	if u.User == nil {
+		return fallback
+	}
+	password, _ := u.User.Password()
+	return broker.Login{User: u.User.Username(), Password: password}
+}
+
+// apiEndpoint returns the API's URL without a login, and the login: its own, or else the broker's.
+func (a Address) apiEndpoint() (string, broker.Login, error) {
+	u, err := parseURL(a.API)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return "", broker.Login{}, fmt.Errorf("--api takes a URL such as http://localhost:15672: %w", cmp.Or(err, errors.New("its scheme is not http or https")))
+	}
+	login := loginOf(u, a.Login)
+	login.Vhost = a.Login.Vhost
+	u.User, u.Fragment, u.RawQuery = nil, "", ""
+	return u.String(), login, nil
+}

@@ -1,0 +1,231 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// transport carries one connection's frames to a broker.
+type transport interface {
+	Handle(ctx context.Context, r gateway.Request) error
+	Confirms(ctx context.Context) (gateway.Tally, error)
+	Pump(ctx context.Context) error
+	Drop()
+}
+
+// Conn is a named connection. It opens at the first step that needs it, and again after it has closed.
+type Conn struct {
+	Name    string
+	Target  *Target
+	Waiting Waitlist
+	// Expected is the last message of this connection that an expectation matched, or nil.
+	Expected *Message
+	// LastQueue is the last queue that was declared by command, for which an empty name stands.
+	LastQueue string
+
+	hub *Hub
+	// login holds the headers of the last typed CONNECT that succeeded.
+	login     frames.Headers
+	subs      map[string]*Sub
+	lastSub   int
+	lastID    int
+	receipts  map[string]int
+	wasOpened bool
+
+	// The rest lasts as long as one session.
+	session      transport
+	listener     *listener
+	amqp         broker.Conn
+	version      frames.Version
+	vhost, user  string
+	blocked      string
+	byAckID      map[string]Unsettled
+	transactions map[string]*transaction
+	// promised holds the messages whose verdict waits in a transaction.
+	promised map[int]bool
+}
+
+// IsOpen reports whether the connection is open.
+func (c *Conn) IsOpen() bool { return c.session != nil }
+
+// Vhost returns the vhost that the connection is in, or would open in.
+func (c *Conn) Vhost() string { return cmp.Or(c.login.Get("host"), c.Target.Login.Vhost, "/") }
+
+// Open connects if need be. A failure here is never a refusal of the step that wanted the connection.
+func (c *Conn) Open(ctx context.Context) error {
+	if c.IsOpen() {
+		if c.blocked != "" {
+			return blockedError(c.blocked)
+		}
+		return nil
+	}
+	again := c.wasOpened
+	if err := c.connect(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Connect, Headers: c.login}}); err != nil {
+		if refusal, refused := errors.AsType[*broker.Refusal](err); refused {
+			return fmt.Errorf("cannot log in to %s: %s", c.Target.Label, refusal.Reason)
+		}
+		return err
+	}
+	if again {
+		c.hub.note("connection %s is open again", c.Name)
+	}
+	return nil
+}
+
+// Connect opens, or reopens, the connection with a typed CONNECT, and reports it.
+func (c *Conn) Connect(ctx context.Context, r gateway.Request) error {
+	if c.IsOpen() {
+		if err := c.Disconnect(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Disconnect}}); err != nil {
+			return err
+		}
+	}
+	if err := c.connect(ctx, r); err != nil {
+		return err
+	}
+	c.hub.out.Emit(event.Connected{Connection: c.Name, Broker: c.Target.Label, Vhost: c.vhost, Version: string(c.version)})
+	return nil
+}
+
+func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
+	typed := r.Headers
+	r.Headers = slices.Clone(typed)
+	for _, h := range (frames.Headers{{Name: "accept-version", Value: "1.0,1.1,1.2"}, {Name: "host", Value: cmp.Or(c.Target.Login.Vhost, "/")}}) {
+		if !r.Headers.Has(h.Name) {
+			r.Headers = append(r.Headers, h)
+		}
+	}
+	c.vhost, c.user = r.Headers.Get("host"), cmp.Or(r.Headers.Get("login"), c.Target.Login.User, "guest")
+	c.hub.sessions++
+	c.listener = &listener{conn: c}
+	c.byAckID, c.transactions, c.promised, c.blocked = map[string]Unsettled{}, map[string]*transaction{}, map[int]bool{}, ""
+	session := c.newTransport()
+	c.listener.session = session
+	c.traceFrame(event.FrameOut, r.Frame)
+	if err := session.Handle(ctx, r); err != nil {
+		c.listener = nil
+		return err
+	}
+	c.session, c.login, c.wasOpened = session, typed, true
+	if c.Target.Engine == nil {
+		c.hub.runClocks()
+	}
+	return nil
+}
+
+func (c *Conn) newTransport() transport {
+	name := c.Name
+	if c.Target.Engine == nil {
+		name = c.hub.label + name
+	}
+	session := gateway.NewSession(watchedBroker{c}, c.listener, name, fmt.Sprint("session-", c.hub.sessions))
+	session.ConfirmAcks = true
+	return session
+}
+
+// Disconnect sends a DISCONNECT, and reports what went with the connection.
+func (c *Conn) Disconnect(ctx context.Context, r gateway.Request) error {
+	return c.leave(ctx, false, func() error {
+		c.traceFrame(event.FrameOut, r.Frame)
+		if err := c.session.Handle(ctx, r); err != nil {
+			return err
+		}
+		return c.session.Pump(ctx) // for the receipt
+	})
+}
+
+// Crash drops the connection without a goodbye.
+func (c *Conn) Crash(ctx context.Context) error {
+	return c.leave(ctx, true, func() error { return nil })
+}
+
+func (c *Conn) leave(ctx context.Context, crashed bool, goodbye func() error) error {
+	if err := c.hub.Pump(ctx); err != nil {
+		return err
+	}
+	if !c.IsOpen() {
+		c.hub.note("connection %s is not open", c.Name)
+		return nil
+	}
+	report := event.Disconnected{Connection: c.Name, Crashed: crashed, Deleted: c.ledger().ownedBy(c)}
+	var left []*Sub
+	for _, s := range c.Subs() {
+		if s.Active && !slices.Contains(report.Deleted, s.Queue.Name) {
+			report.Requeued += s.Unacked()
+			left = append(left, s)
+		}
+	}
+	if n := len(c.transactions); n > 0 {
+		c.hub.note("%d open transaction(s) of %s ended without COMMIT", n, c.Name)
+	}
+	err := goodbye()
+	c.drop("")
+	for _, s := range left {
+		if !slices.Contains(report.Deleted, s.Queue.Name) && c.autoDeleted(ctx, s.Queue.Name) {
+			report.Deleted = append(report.Deleted, s.Queue.Name)
+		}
+	}
+	c.hub.out.Emit(report)
+	return err
+}
+
+// drop ends the session. Its subscriptions count as cancelled if there is a cause.
+func (c *Conn) drop(cause string) {
+	c.session.Drop()
+	c.session, c.listener, c.amqp = nil, nil, nil
+	for _, s := range c.subs {
+		if s.Active || cause == "" {
+			s.end(cause)
+		}
+	}
+	for _, name := range c.ledger().ownedBy(c) {
+		c.ledger().forget(broker.KindQueue, name)
+	}
+}
+
+func (c *Conn) hangUp(ctx context.Context) {
+	if c.IsOpen() {
+		_ = c.session.Handle(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Disconnect}}) // drop follows either way
+		c.drop("")
+	}
+}
+
+func (c *Conn) ledger() *Ledger { return c.Target.ledger(c.Vhost()) }
+
+// Received reports whether a RECEIPT with this id has come and not been asked about before.
+func (c *Conn) Received(receipt string) bool {
+	if c.receipts[receipt] == 0 {
+		return false
+	}
+	if c.receipts[receipt]--; c.receipts[receipt] == 0 {
+		delete(c.receipts, receipt)
+	}
+	return true
+}
+
+// Ping makes a round trip, which shows that silence on the connection is the broker's own.
+func (c *Conn) Ping(ctx context.Context) error {
+	if !c.IsOpen() {
+		return fmt.Errorf("connection %s: %w", c.Name, broker.ErrClosed)
+	}
+	_, err := c.amqp.Exists(ctx, broker.KindExchange, "amq.direct")
+	if broker.CodeOf(err) != 0 {
+		return nil // a refusal is an answer too
+	}
+	return err
+}
+
+func blockedError(reason string) error {
+	return fmt.Errorf("the broker has blocked this connection (%s), and reads nothing from it until the alarm clears; "+
+		"a message just sent may still be delivered then. To consume meanwhile, use a new connection", reason)
+}
+
+// Login returns the headers with which the connection opens.
+func (c *Conn) Login() frames.Headers { return c.login }

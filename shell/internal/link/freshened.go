@@ -1,0 +1,89 @@
+package link
+
+import (
+	"context"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
+
+// freshened is the management API, with what it reports late (consumers, and the depth of
+// replicated queues) asked over AMQP or taken from this shell's own knowledge.
+type freshened struct {
+	broker.Inspector
+	conn *Conn
+}
+
+func (f freshened) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
+	info, err := f.Inspector.Queue(ctx, name)
+	if err != nil {
+		return info, err
+	}
+	if err := f.refresh(ctx, &info); err != nil || info.Consumers.Known {
+		return info, err
+	}
+	counts, err := f.consumerCounts(ctx)
+	info.Consumers = broker.Counted(counts[name])
+	return info, err
+}
+
+// refresh makes a passive declare, unless that would keep the queue from expiring.
+func (f freshened) refresh(ctx context.Context, info *broker.QueueInfo) error {
+	if known := f.conn.ledger().queues[info.Name]; known != nil && known.owner != nil {
+		info.Owner = known.owner.Name
+	}
+	if info.Arguments.Get("x-expires") != nil {
+		return nil
+	}
+	status, err := f.conn.check(ctx, info.Name)
+	if err == nil {
+		info.Consumers = broker.Counted(status.Consumers)
+		if info.Type == broker.Quorum {
+			info.Ready = broker.Counted(status.Ready)
+		}
+	} else if broker.CodeOf(err) == 0 {
+		return err
+	}
+	return nil
+}
+
+// maxRefreshed is the longest listing for which each queue is also asked over AMQP.
+const maxRefreshed = 50
+
+func (f freshened) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
+	all, err := f.Inspector.Queues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := f.consumerCounts(ctx)
+	for i := range all {
+		if all[i].Consumers = broker.Counted(counts[all[i].Name]); err == nil && len(all) <= maxRefreshed {
+			err = f.refresh(ctx, &all[i])
+		}
+	}
+	return all, err
+}
+
+func (f freshened) consumerCounts(ctx context.Context) (map[string]int, error) {
+	consumers, err := f.Consumers(ctx)
+	counts := map[string]int{}
+	for _, c := range consumers {
+		counts[c.Queue]++
+	}
+	return counts, err
+}
+
+func (f freshened) Consumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
+	listed, err := f.Inspector.Consumers(ctx)
+	for _, own := range f.conn.ownConsumers() {
+		at := slices.IndexFunc(listed, func(c broker.ConsumerInfo) bool {
+			return c.Queue == own.Queue && c.Tag == own.Tag && !c.Unacked.Known
+		})
+		if at < 0 {
+			listed = append(listed, own)
+		} else {
+			listed[at].Connection, listed[at].Unacked = own.Connection, own.Unacked
+		}
+	}
+	return listed, err
+}

@@ -1,0 +1,197 @@
+// Package link holds the shell's connections, and the messages that have come over them.
+//
+// Everything here runs on the shell's one goroutine. Brokers' goroutines only post to the hub's
+// mailbox, which Pump empties.
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// Options configure a Hub.
+type Options struct {
+	// Interactive lets an engine's clock run by itself, and a lost connection end nothing.
+	Interactive bool
+	// Forget keeps no message once it has been printed.
+	Forget bool
+}
+
+// Hub is all of a shell's connections.
+type Hub struct {
+	// Current is the connection in use.
+	Current *Conn
+	Inbox   Inbox
+
+	// label starts the names by which a live broker lists this shell's connections.
+	label    string
+	options  Options
+	out      event.Output
+	targets  []*Target
+	conns    []*Conn
+	sessions int
+	tracing  bool
+	// fault is what ends a script from outside any step: a lost connection, or output that cannot be written.
+	fault error
+
+	woken     chan struct{}
+	mu        sync.Mutex // guards mailbox and interrupt
+	mailbox   []func(context.Context)
+	interrupt context.CancelCauseFunc
+}
+
+// NewHub returns a hub whose one connection, main, is not yet open.
+func NewHub(a Address, out event.Output, options Options) (*Hub, error) {
+	h := &Hub{label: fmt.Sprintf("stompsh[%d] ", os.Getpid()), options: options, out: out, woken: make(chan struct{}, 1)}
+	target, err := h.Target(a)
+	if err != nil {
+		return nil, err
+	}
+	h.Current = h.Add("main", target)
+	return h, nil
+}
+
+// Target returns the broker at an address. Each kind of embedded engine is started once.
+func (h *Hub) Target(a Address) (*Target, error) {
+	for _, t := range h.targets {
+		if t.Address == a || a.Protocol == Embedded && t.Label == a.Label {
+			return t, nil
+		}
+	}
+	t, err := newTarget(a, !h.options.Interactive)
+	if err != nil {
+		return nil, err
+	}
+	h.targets = append(h.targets, t)
+	h.SetTrace(h.tracing)
+	return t, nil
+}
+
+// Add makes a connection that is not yet open, in place of any closed one of that name.
+func (h *Hub) Add(name string, t *Target) *Conn {
+	c := h.Find(name)
+	if c == nil {
+		c = &Conn{Name: name, hub: h, subs: map[string]*Sub{}, receipts: map[string]int{}}
+		h.conns = append(h.conns, c)
+	}
+	c.Target, c.login = t, nil
+	return c
+}
+
+// Remove forgets a connection that never opened.
+func (h *Hub) Remove(c *Conn) {
+	h.conns = slices.DeleteFunc(h.conns, func(other *Conn) bool { return other == c })
+}
+
+// Find returns the named connection, or nil.
+func (h *Hub) Find(name string) *Conn {
+	for _, c := range h.conns {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// Conns returns the connections, oldest first.
+func (h *Hub) Conns() []*Conn { return h.conns }
+
+// post queues work for Pump. It may be called from any goroutine, and never blocks.
+func (h *Hub) post(work func(context.Context)) {
+	h.mu.Lock()
+	h.mailbox = append(h.mailbox, work)
+	h.mu.Unlock()
+	select {
+	case h.woken <- struct{}{}:
+	default:
+	}
+}
+
+// Woken receives when Pump has something to do.
+func (h *Hub) Woken() <-chan struct{} { return h.woken }
+
+// Pump tells the user what has arrived. It returns the hub's fault, if it has one.
+func (h *Hub) Pump(ctx context.Context) error {
+	for {
+		h.mu.Lock()
+		batch := h.mailbox
+		h.mailbox = nil
+		h.mu.Unlock()
+		for _, work := range batch {
+			work(ctx)
+		}
+		// An engine answers an acknowledgement at once, with more; a live broker may never pause.
+		if len(batch) == 0 || !h.virtual() || ctx.Err() != nil {
+			break
+		}
+	}
+	h.fail(h.out.Flush())
+	return h.fault
+}
+
+func (h *Hub) fail(err error) {
+	if h.fault == nil {
+		h.fault = err
+	}
+}
+
+// BeginStep returns a context that ends if the broker blocks the step's connection.
+func (h *Hub) BeginStep(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.interrupt = cancel
+	return ctx, func() { cancel(nil) }
+}
+
+func (h *Hub) interruptStep(cause error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.interrupt != nil {
+		h.interrupt(cause)
+	}
+}
+
+// SetTrace turns tracing on or off.
+func (h *Hub) SetTrace(on bool) {
+	h.tracing = on
+	for _, t := range h.targets {
+		if t.Engine == nil {
+			continue
+		}
+		if t.Engine.Observe(nil); on {
+			t.Engine.Observe(func(e broker.Event) { h.post(func(context.Context) { h.out.Emit(traceOfEngine(e)) }) })
+		}
+	}
+}
+
+func (h *Hub) note(format string, args ...any) {
+	h.out.Emit(event.Note{Text: fmt.Sprintf(format, args...)})
+}
+
+// Farewell returns a short-lived context for what must be done even after ctx has ended.
+func Farewell(ctx context.Context) (context.Context, context.CancelFunc) {
+	const patience = 5 * time.Second
+	return context.WithTimeoutCause(context.WithoutCancel(ctx), patience, fmt.Errorf("the broker did not answer within %v", patience))
+}
+
+// Close says goodbye on every connection, without a word to the user, and stops the engines.
+func (h *Hub) Close() (err error) {
+	ctx, cancel := Farewell(context.Background())
+	defer cancel()
+	for _, c := range h.conns {
+		c.hangUp(ctx)
+	}
+	for _, t := range h.targets {
+		err = errors.Join(err, t.close())
+	}
+	return err
+}

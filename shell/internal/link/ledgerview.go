@@ -1,0 +1,106 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
+
+// ledgerView is a broker.Inspector of what this shell has made or used, checked against the broker over AMQP.
+type ledgerView struct{ conn *Conn }
+
+func (v ledgerView) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
+	info := broker.QueueInfo{Queue: broker.Queue{Name: name}, Opaque: true}
+	status, err := v.conn.check(ctx, name)
+	switch {
+	case broker.CodeOf(err) == broker.ResourceLocked:
+		info.Exclusive, info.Type = true, broker.Classic
+		return info, nil
+	case broker.CodeOf(err) == broker.NotFound:
+		v.conn.ledger().forget(broker.KindQueue, name)
+		return info, err
+	case err != nil:
+		return info, err
+	}
+	info.Ready, info.Consumers = broker.Counted(status.Ready), broker.Counted(status.Consumers)
+	known := v.conn.ledger().queues[name]
+	if known == nil || !known.declared {
+		return info, nil
+	}
+	info.Queue, info.Opaque = known.Queue, false
+	if kind, named := known.Arguments.Text("x-queue-type"); named {
+		info.Type = broker.QueueType(kind)
+	}
+	if known.owner != nil {
+		// Nobody else can hold a message of a private queue, so this shell's count is the whole.
+		info.Owner, info.Type, info.Unacked = known.owner.Name, broker.Classic, broker.Counted(0)
+		for _, s := range known.owner.subs {
+			if s.Queue.Name == name {
+				info.Unacked.N += s.Unacked()
+			}
+		}
+	}
+	return info, nil
+}
+
+func (v ledgerView) Queues(ctx context.Context) (all []broker.QueueInfo, _ error) {
+	for _, name := range v.conn.Known(broker.KindQueue) {
+		if info, err := v.Queue(ctx, name); err == nil {
+			all = append(all, info)
+		} else if broker.CodeOf(err) != broker.NotFound {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// prune forgets whatever of a kind has gone from the broker.
+func (v ledgerView) prune(ctx context.Context, kind broker.Kind, names []string) error {
+	topology, err := v.conn.Topology(ctx)
+	for _, name := range names {
+		exists := true
+		if err == nil {
+			exists, err = topology.Exists(ctx, kind, name)
+		}
+		if err == nil && !exists {
+			v.conn.ledger().forget(kind, name)
+		}
+	}
+	return err
+}
+
+func (v ledgerView) Exchanges(ctx context.Context) ([]broker.Exchange, error) {
+	err := v.prune(ctx, broker.KindExchange, v.conn.Known(broker.KindExchange))
+	all := broker.BuiltInExchanges()
+	for _, name := range v.conn.Known(broker.KindExchange) {
+		if known := v.conn.ledger().exchanges[name]; known != nil && !known.BuiltIn() {
+			all = append(all, known.Exchange)
+		}
+	}
+	return all, err
+}
+
+func (v ledgerView) Bindings(ctx context.Context) ([]broker.Binding, error) {
+	for _, kind := range []broker.Kind{broker.KindQueue, broker.KindExchange} {
+		if err := v.prune(ctx, kind, v.conn.Known(kind)); err != nil {
+			return nil, err
+		}
+	}
+	return v.conn.ledger().bindingsInOrder(), nil
+}
+
+func (v ledgerView) BindingsTo(_ context.Context, kind broker.Kind, name string) ([]broker.Binding, error) {
+	return slices.DeleteFunc(v.conn.ledger().bindingsInOrder(), func(b broker.Binding) bool { return b.To != kind || b.Destination != name }), nil
+}
+
+func (v ledgerView) Consumers(context.Context) ([]broker.ConsumerInfo, error) {
+	return v.conn.ownConsumers(), nil
+}
+
+func (ledgerView) Connections(context.Context) ([]broker.ConnectionInfo, error) { return nil, nil }
+
+func (ledgerView) Policies(context.Context) ([]broker.Policy, error) {
+	return nil, fmt.Errorf("policies cannot be seen over AMQP; %w", ErrNeedsAPI)
+}

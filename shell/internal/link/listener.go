@@ -1,0 +1,144 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// listener is the gateway.Client of one session. What comes after its session has ended is ignored.
+type listener struct {
+	conn    *Conn
+	session transport
+	// ended is what the UNSUBSCRIBE in progress did.
+	ended *event.Unsubscribed
+}
+
+func (l *listener) post(work func(context.Context)) {
+	l.conn.hub.post(func(ctx context.Context) {
+		if l.conn.listener == l {
+			work(ctx)
+		}
+	})
+}
+
+func (l *listener) Wake() {
+	l.post(func(ctx context.Context) { l.conn.hub.fail(l.session.Pump(ctx)) })
+}
+
+func (l *listener) Flush() error { return l.conn.hub.out.Flush() }
+
+func (l *listener) Hint(text string) { l.conn.hub.out.Emit(event.Note{Text: text}) }
+
+// PublishFailed has nothing to do: each step asks for its own confirms.
+func (l *listener) PublishFailed(error) {}
+
+func (l *listener) Reply(f frames.Frame) {
+	c := l.conn
+	c.traceFrame(event.FrameIn, f)
+	if f.Command == frames.Connected {
+		c.version, _ = frames.Negotiate(f.Headers.Get("version"))
+		return
+	}
+	id := f.Headers.Get("receipt-id")
+	if len(c.receipts) >= MaxKept {
+		clear(c.receipts)
+	}
+	c.receipts[id]++
+	c.hub.out.Emit(event.Receipt{Connection: c.Name, ID: id})
+}
+
+func (l *listener) Message(f frames.Frame, source *broker.Message) {
+	c, h := l.conn, l.conn.hub
+	c.traceFrame(event.FrameIn, f)
+	h.Inbox.last++
+	e := event.Message{N: h.Inbox.last, Connection: c.Name, Subscription: f.Headers.Get("subscription"), Frame: f, Source: source}
+	sub := c.subs[e.Subscription]
+	if !h.options.Forget {
+		e.Frame.Headers = slices.Clone(f.Headers)
+		h.Inbox.keep(&Message{Message: e, Conn: c, Sub: sub})
+	}
+	h.out.Emit(e)
+	if sub == nil {
+		return
+	}
+	if sub.Received++; sub.Active && sub.Ack != gateway.AckAuto {
+		sub.hold(e.N, f.Headers)
+	}
+}
+
+func (l *listener) Declared(q broker.Queue) {
+	l.conn.hub.out.Emit(event.Change{Action: "declared", Kind: broker.KindQueue, Name: q.Name, Queue: &q})
+}
+
+func (l *listener) Subscribed(s gateway.Subscription) {
+	c := l.conn
+	sub := c.subs[s.ID]
+	if sub == nil {
+		sub = &Sub{Conn: c}
+		c.subs[s.ID] = sub
+	}
+	if known := c.ledger().queues[s.Queue.Name]; known != nil && known.declared && !s.Declared {
+		s.Queue = known.Queue
+	}
+	c.lastSub++
+	sub.Subscription, sub.Active, sub.Cancelled, sub.serial = s, true, "", c.lastSub
+	sub.unsettled, sub.request = map[int]string{}, gateway.Request{}
+	e := event.Subscribed{
+		Connection: c.Name, ID: s.ID, Destination: s.Destination, Queue: s.Queue.Name, Private: sub.Private(),
+		Created: s.Created, Binding: s.Binding, Ack: string(s.Ack), Prefetch: s.Prefetch,
+	}
+	if s.Created {
+		e.Declared = &s.Queue
+	}
+	c.hub.out.Emit(e)
+	if s.Rivals > 0 && s.Binding != nil {
+		c.hub.note("%s competes with %d other consumer(s) for queue %s: each message goes to only one of them", s.ID, s.Rivals, s.Queue.Name)
+	}
+}
+
+func (l *listener) Ended(s gateway.Subscription, how gateway.Ending) {
+	c := l.conn
+	sub := c.subs[s.ID]
+	sub.end(how.Cancelled)
+	if how.Cancelled != "" {
+		c.hub.note("the broker cancelled subscription %s: %s", s.ID, how.Cancelled)
+		return
+	}
+	l.ended = &event.Unsubscribed{
+		Connection: c.Name, ID: s.ID, Queue: s.Queue.Name, Private: sub.Private(),
+		Deleted: how.Deleted, Requeued: how.Unsettled, Discarded: how.Discarded,
+	}
+}
+
+func (l *listener) Blocked(reason string) {
+	c := l.conn
+	if reason != "" {
+		c.hub.interruptStep(blockedError(reason))
+	}
+	l.post(func(context.Context) {
+		if c.blocked = reason; reason == "" {
+			c.hub.note("the broker has unblocked connection %s", c.Name)
+		}
+	})
+}
+
+func (l *listener) Lost(cause error) {
+	l.post(func(ctx context.Context) {
+		c := l.conn
+		_ = l.session.Pump(ctx) // what came before the loss; an output error stays with the output
+		c.drop("its connection was lost")
+		// The cause is flattened, so that a lost connection can never pass for a refusal.
+		err := fmt.Errorf("connection %s to %s was lost: %s", c.Name, c.Target.Label, cause.Error())
+		if c.hub.options.Interactive {
+			c.hub.out.Emit(event.Error{Text: err.Error()})
+		} else {
+			c.hub.fail(err)
+		}
+	})
+}

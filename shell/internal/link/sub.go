@@ -1,0 +1,133 @@
+package link
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/shell/internal/event"
+)
+
+// Sub is a subscription of this shell. It outlives its end, so that its messages can still be
+// expected and its queue named.
+type Sub struct {
+	gateway.Subscription
+	Conn    *Conn
+	Waiting Waitlist
+	Active  bool
+	// Cancelled is why it ended, if not by the user's wish.
+	Cancelled string
+	// Received counts its messages.
+	Received int
+
+	serial int
+	// request is the SUBSCRIBE, for making it again after a lost connection.
+	request gateway.Request
+	// unsettled holds the ack ids of messages by number, and order those numbers, with some settled ones among them.
+	unsettled map[int]string
+	order     []int
+}
+
+// Private reports whether no other connection can use the subscription's queue.
+func (s *Sub) Private() bool { return s.Queue.Exclusive }
+
+// Unacked counts the messages that await a verdict.
+func (s *Sub) Unacked() int { return len(s.unsettled) }
+
+// Blocked reports whether the prefetch is full.
+func (s *Sub) Blocked() bool { return s.Active && s.Prefetch > 0 && s.Unacked() >= s.Prefetch }
+
+// Sub returns the subscription with that id, active or not, or nil.
+func (c *Conn) Sub(id string) *Sub { return c.subs[id] }
+
+// Subs returns the connection's active and cancelled subscriptions, oldest first.
+func (c *Conn) Subs() []*Sub {
+	all := slices.SortedFunc(maps.Values(c.subs), func(a, b *Sub) int { return cmp.Compare(a.serial, b.serial) })
+	return slices.DeleteFunc(all, func(s *Sub) bool { return !s.Active && s.Cancelled == "" })
+}
+
+// Unsettled is a message that awaits a verdict.
+type Unsettled struct {
+	Sub *Sub
+	N   int
+}
+
+func (s *Sub) hold(n int, h frames.Headers) {
+	id := cmp.Or(h.Get("ack"), h.Get("message-id"))
+	s.unsettled[n], s.order = id, append(s.order, n)
+	s.Conn.byAckID[id] = Unsettled{s, n}
+}
+
+// release strikes off what a verdict on message n covers.
+func (s *Sub) release(n int, verdict string) event.Settled {
+	settled := event.Settled{Connection: s.Conn.Name, Verdict: verdict, First: n, Last: n}
+	covered := []int{n}
+	if s.Ack == gateway.AckClient {
+		end, _ := slices.BinarySearch(s.order, n+1)
+		covered = s.order[:end]
+	}
+	for _, each := range covered {
+		if id, open := s.unsettled[each]; open {
+			delete(s.unsettled, each)
+			delete(s.Conn.byAckID, id)
+			settled.First, settled.Count = min(settled.First, each), settled.Count+1
+		}
+	}
+	for len(s.order) > 0 && s.unsettled[s.order[0]] == "" {
+		s.order = s.order[1:]
+	}
+	return settled
+}
+
+func (s *Sub) end(cancelled string) {
+	for _, id := range s.unsettled {
+		delete(s.Conn.byAckID, id)
+	}
+	s.Active, s.Cancelled, s.unsettled, s.order = false, cancelled, nil, nil
+}
+
+// FindUnsettled returns message n if it awaits a verdict.
+func (h *Hub) FindUnsettled(n int) (Unsettled, bool) {
+	if m := h.Inbox.Get(n); m != nil {
+		return Unsettled{m.Sub, n}, m.Sub != nil && m.Sub.unsettled[n] != ""
+	}
+	for _, c := range h.conns {
+		for _, s := range c.subs {
+			if s.unsettled[n] != "" {
+				return Unsettled{s, n}, true
+			}
+		}
+	}
+	return Unsettled{}, false
+}
+
+// OldestUnsettled returns the oldest message of these connections that awaits a verdict, and has
+// none held in a transaction.
+func OldestUnsettled(conns ...*Conn) (oldest Unsettled, found bool) {
+	for _, c := range conns {
+		for _, s := range c.subs {
+			at := slices.IndexFunc(s.order, func(n int) bool { return s.unsettled[n] != "" && !c.promised[n] })
+			if at >= 0 && (!found || s.order[at] < oldest.N) {
+				oldest, found = Unsettled{s, s.order[at]}, true
+			}
+		}
+	}
+	return oldest, found
+}
+
+// Frame returns the ACK or NACK for the message, with the headers that its connection's version needs.
+func (u Unsettled) Frame(command frames.Command) frames.Frame {
+	f := frames.Frame{Command: command}
+	if id := u.Sub.unsettled[u.N]; u.Sub.Conn.version == frames.V12 {
+		f.Headers.Add("id", id)
+	} else {
+		f.Headers.Add("message-id", id)
+		f.Headers.Add("subscription", u.Sub.ID)
+	}
+	return f
+}
+
+// Promised reports whether the message's verdict already waits in a transaction.
+func (u Unsettled) Promised() bool { return u.Sub.Conn.promised[u.N] }

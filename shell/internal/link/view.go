@@ -1,0 +1,190 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// Topology opens the connection and returns what changes its vhost.
+func (c *Conn) Topology(ctx context.Context) (broker.Topology, error) {
+	if err := c.Open(ctx); err != nil {
+		return nil, err
+	}
+	return c.amqp, nil
+}
+
+// View is the best look at a connection's vhost that its broker allows.
+type View struct {
+	broker.Inspector
+	// Partial is true if it holds only what this shell has made or used.
+	Partial bool
+}
+
+// View returns the engine's own view, or the management API's, or else the ledger's.
+func (c *Conn) View(ctx context.Context) (View, error) {
+	if c.Target.Engine != nil {
+		return View{Inspector: c.Target.Engine.Vhost(c.Vhost())}, nil
+	}
+	if api := c.Target.api; api != nil {
+		return View{Inspector: freshened{api.In(c.Vhost()), c}}, nil
+	}
+	return View{Inspector: ledgerView{c}, Partial: true}, c.Open(ctx)
+}
+
+// Names is a view that any goroutine may use and that opens no connection, or nil if there is none.
+func (c *Conn) Names() broker.Inspector {
+	if c.Target.Engine != nil {
+		return c.Target.Engine.Vhost(c.Vhost())
+	}
+	if c.Target.api != nil {
+		return c.Target.api.In(c.Vhost())
+	}
+	return nil
+}
+
+// Known returns the names of the queues or exchanges in the ledger, without asking the broker.
+func (c *Conn) Known(kind broker.Kind) []string {
+	if kind == broker.KindQueue {
+		return slices.Sorted(maps.Keys(c.ledger().queues))
+	}
+	names := slices.Collect(maps.Keys(c.ledger().exchanges))
+	for _, e := range broker.BuiltInExchanges() {
+		names = append(names, e.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// neighbours returns the open connections to the same vhost, this one among them if it is open.
+func (c *Conn) neighbours() []*Conn {
+	return slices.DeleteFunc(slices.Clone(c.hub.conns), func(other *Conn) bool {
+		return !other.IsOpen() || other.Target != c.Target || other.Vhost() != c.Vhost()
+	})
+}
+
+// check is a passive declare, made by the queue's owner if it is one of this shell's private queues.
+func (c *Conn) check(ctx context.Context, queue string) (broker.QueueStatus, error) {
+	if known := c.ledger().queues[queue]; known != nil && known.owner != nil {
+		c = known.owner
+	}
+	topology, err := c.Topology(ctx)
+	if err != nil {
+		return broker.QueueStatus{}, err
+	}
+	return topology.CheckQueue(ctx, queue)
+}
+
+// Exists looks for a queue without renewing its x-expires.
+func (c *Conn) Exists(ctx context.Context, queue string) (bool, error) {
+	topology, err := c.Topology(ctx)
+	if err != nil {
+		return false, err
+	}
+	return topology.Exists(ctx, broker.KindQueue, queue)
+}
+
+// autoDeleted reports whether a queue has gone with its last consumer. It opens no connection to find out.
+func (c *Conn) autoDeleted(ctx context.Context, queue string) bool {
+	known := c.ledger().queues[queue]
+	if known == nil || known.declared && !known.AutoDelete {
+		return false
+	}
+	gone := false
+	if open := c.neighbours(); len(open) > 0 && open[0].amqp != nil {
+		exists, err := open[0].amqp.Exists(ctx, broker.KindQueue, queue)
+		gone = !exists && err == nil
+	} else if names := c.Names(); names != nil {
+		_, err := names.Queue(ctx, queue)
+		gone = broker.CodeOf(err) == broker.NotFound
+	}
+	if gone {
+		c.ledger().forget(broker.KindQueue, queue)
+	}
+	return gone
+}
+
+// ownConsumers lists this shell's consumers in the vhost.
+func (c *Conn) ownConsumers() (own []broker.ConsumerInfo) {
+	for _, conn := range c.neighbours() {
+		for _, s := range conn.Subs() {
+			if s.Active {
+				own = append(own, broker.ConsumerInfo{
+					Queue: s.Queue.Name, Tag: "T_" + s.ID, Connection: conn.Name, Prefetch: s.Prefetch, Unacked: broker.Counted(s.Unacked()), Active: true,
+				})
+			}
+		}
+	}
+	return own
+}
+
+// Row describes the connection for the listing.
+func (c *Conn) Row() event.Connection {
+	row := event.Connection{
+		Name: c.Name, Own: true, Current: c == c.hub.Current, Broker: c.Target.Label, Vhost: c.Vhost(),
+		User: c.user, Protocol: string(c.Target.Protocol), State: "closed",
+	}
+	if c.IsOpen() {
+		if row.State = "open"; c.blocked != "" {
+			row.State = "blocked: " + c.blocked
+		}
+	}
+	return row
+}
+
+// IsOwn reports whether a connection that the broker lists is one of this shell's.
+func (c *Conn) IsOwn(info broker.ConnectionInfo) bool {
+	if c.Target.Engine != nil {
+		return info.Peer == ""
+	}
+	name, ours := strings.CutPrefix(strings.TrimSuffix(info.Name, " (topology)"), c.hub.label)
+	return ours && c.hub.Find(name) != nil
+}
+
+// ErrNeedsAPI is for what AMQP alone cannot tell or do.
+var ErrNeedsAPI = errors.New("this needs the broker's management API: add --api http://HOST:15672")
+
+// HasBinding reports whether a binding exists, and whether that can be known: AMQP alone does not tell.
+func (c *Conn) HasBinding(ctx context.Context, b broker.Binding) (there, known bool) {
+	names := c.Names()
+	if names == nil {
+		return false, false
+	}
+	all, err := names.BindingsTo(ctx, b.To, b.Destination)
+	id := b.ID()
+	return slices.ContainsFunc(all, func(other broker.Binding) bool {
+		return other.Source == b.Source && other.Key == b.Key && other.ID() == id
+	}), err == nil
+}
+
+// NamesOf returns the names of the vhost's queues or exchanges, or those in the ledger if the broker does not tell.
+func (c *Conn) NamesOf(ctx context.Context, kind broker.Kind) []string {
+	if names, err := ListNames(ctx, c.Names(), kind); err == nil {
+		return names
+	}
+	return c.Known(kind)
+}
+
+// ListNames returns the names of the queues or exchanges that an inspector sees.
+func ListNames(ctx context.Context, from broker.Inspector, kind broker.Kind) (names []string, _ error) {
+	if from == nil {
+		return nil, ErrNeedsAPI
+	}
+	if kind == broker.KindQueue {
+		queues, err := from.Queues(ctx)
+		for _, q := range queues {
+			names = append(names, q.Name)
+		}
+		return names, err
+	}
+	exchanges, err := from.Exchanges(ctx)
+	for _, e := range exchanges {
+		names = append(names, e.Name)
+	}
+	return names, err
+}

@@ -1,0 +1,155 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fatih/color"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// Limits on a message's one line. show prints all of it.
+const (
+	lineBody    = 400
+	lineHeaders = 6
+	lineValue   = 60
+)
+
+// routine headers say nothing that a message's line does not.
+var routine = map[string]bool{
+	"subscription": true, "destination": true, "exchange": true, "message-id": true, "ack": true, "content-length": true, "redelivered": true,
+}
+
+func binary(body []byte) bool { return !utf8.Valid(body) || bytes.IndexByte(body, 0) >= 0 }
+
+// Preview returns about the first most bytes of a body on one line, in hex if it is binary.
+func Preview(body []byte, most int) string {
+	switch {
+	case len(body) == 0:
+		return "(empty)"
+	case binary(body):
+		shown := min(len(body), most/3, 32)
+		return fmt.Sprintf("(%s) % x%s", Count(len(body), "byte"), body[:shown], when(shown < len(body), " …"))
+	case len(body) > most:
+		return fmt.Sprintf("%s… (%d bytes)", Safe(strings.ToValidUTF8(string(body[:most]), "")), len(body))
+	}
+	return Safe(string(body))
+}
+
+func (s style) message(m event.Message) []string {
+	h := m.Frame.Headers
+	address := name(h.Get("destination"))
+	if exchange, classic := h.Lookup("exchange"); classic && !strings.HasPrefix(address, "/") {
+		address = name(exchange) + " " + address
+	}
+	if m.Pattern != "" {
+		address += " (" + Safe(m.Pattern) + ")"
+	}
+	who := when(m.Connection != "main", m.Connection+"/") + cmp.Or(m.Subscription, "?")
+	head := s.paint(color.Bold, fmt.Sprint("#", m.N)) + " " + s.paint(color.FgCyan, Safe(who)) + "  " + address
+	if m.Full {
+		return append(append([]string{head}, s.allHeaders(m)...), wholeBody(m.Frame.Body)...)
+	}
+	line := head + "  " + Preview(m.Frame.Body, lineBody)
+	if extras := remarkable(m); len(extras) > 0 {
+		line += "  " + s.paint(color.Faint, "["+Safe(Fold(extras, lineHeaders))+"]")
+	}
+	return []string{line}
+}
+
+func remarkable(m event.Message) (extras []string) {
+	if m.Frame.Headers.Get("redelivered") == "true" {
+		extras = append(extras, "redelivered")
+	}
+	if history := deaths(m.Source); len(history) > 0 {
+		extras = append(extras, "died: "+Fold(history, 2))
+	}
+	for _, h := range m.Frame.Headers {
+		if !routine[h.Name] && !strings.HasPrefix(h.Name, "x-first-death-") && !strings.HasPrefix(h.Name, "x-last-death-") {
+			extras = append(extras, h.Name+":"+when(h.Value != "", Preview([]byte(h.Value), lineValue)))
+		}
+	}
+	return extras
+}
+
+// deaths tells x-death as a short history, newest first.
+func deaths(m *broker.Message) (history []string) {
+	if m == nil {
+		return nil
+	}
+	entries, _ := m.Headers.Get("x-death").(broker.Array)
+	for _, entry := range entries {
+		if death, ok := entry.(broker.Table); ok {
+			count, _ := death.Int("count")
+			history = append(history, broker.Text(death.Get("reason"))+" in "+broker.Text(death.Get("queue"))+when(count > 1, fmt.Sprint(" ×", count)))
+		}
+	}
+	return history
+}
+
+// hidden returns the AMQP headers that STOMP has no way to carry.
+func hidden(m event.Message) (fields broker.Table) {
+	if m.Source == nil {
+		return nil
+	}
+	for _, f := range m.Source.Headers {
+		if _, isText := f.Value.(broker.String); !isText {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func (s style) allHeaders(m event.Message) (lines []string) {
+	typed := hidden(m)
+	for _, h := range m.Frame.Headers {
+		if typed.Get(h.Name) == nil {
+			lines = append(lines, s.paint(color.Faint, Safe(h.Name)+": ")+Safe(h.Value))
+		}
+	}
+	for _, f := range typed {
+		value := Safe(broker.Text(f.Value)) + s.paint(color.Faint, " ("+f.Value.Type()+")")
+		if history := deaths(m.Source); f.Name == "x-death" && len(history) > 0 {
+			value = Safe(strings.Join(history, ", and before that "))
+		}
+		lines = append(lines, s.paint(color.Faint, Safe(f.Name)+": ")+value)
+	}
+	return append(lines, "")
+}
+
+// maxIndented keeps deeply nested JSON, whose indentation grows with the square of its size, as it is.
+const maxIndented = 32
+
+func wholeBody(body []byte) []string {
+	var indented bytes.Buffer
+	switch {
+	case len(body) == 0:
+		return []string{"(empty)"}
+	case binary(body):
+		return []string{strings.TrimSuffix(hex.Dump(body), "\n")}
+	case nesting(body) <= maxIndented && json.Indent(&indented, body, "", "  ") == nil:
+		body = indented.Bytes()
+	}
+	return []string{safeLines(string(body))}
+}
+
+func nesting(body []byte) (deepest int) {
+	depth := 0
+	for _, b := range body {
+		switch b {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth = max(0, depth-1)
+		}
+		deepest = max(deepest, depth)
+	}
+	return deepest
+}

@@ -1,0 +1,88 @@
+// Package render turns events into text, JSON or raw bodies.
+package render
+
+import (
+	"bufio"
+	"io"
+
+	"stompsh/shell/internal/event"
+)
+
+// Format is the value of --output.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	JSON Format = "json"
+	Raw  Format = "raw"
+)
+
+// Stream is standard output or standard error.
+type Stream struct {
+	io.Writer
+	Terminal bool
+	Colour   bool
+}
+
+// Printer writes results to one stream, and notes and errors to another. It is for one goroutine.
+type Printer struct {
+	format           Format
+	results, remarks *bufio.Writer
+	resultStyle      style
+	remarkStyle      style
+	terminal         bool
+	scratch          []byte
+}
+
+// NewPrinter returns a printer that buffers until Flush.
+func NewPrinter(format Format, results, remarks Stream) *Printer {
+	return &Printer{
+		format: format, terminal: results.Terminal,
+		results: bufio.NewWriterSize(results, 64<<10), remarks: bufio.NewWriter(remarks),
+		resultStyle: style{results.Colour}, remarkStyle: style{remarks.Colour},
+	}
+}
+
+// Emit prints an event. A write error is kept for Flush to return.
+func (p *Printer) Emit(e event.Event) {
+	switch e.(type) {
+	case event.Note, event.Error:
+		_ = p.results.Flush() // so that the two streams interleave as things happened
+		p.write(p.remarks, e, p.remarkStyle)
+		_ = p.remarks.Flush()
+	default:
+		if p.format != Raw {
+			p.write(p.results, e, p.resultStyle)
+		} else if m, ok := e.(event.Message); ok {
+			p.writeBody(m.Frame.Body)
+		}
+	}
+}
+
+func (p *Printer) write(to *bufio.Writer, e event.Event, s style) {
+	if p.format == JSON {
+		p.scratch = appendJSON(p.scratch[:0], e)
+		_, _ = to.Write(p.scratch)
+		return
+	}
+	for _, line := range s.lines(e) {
+		_, _ = to.WriteString(line)
+		_ = to.WriteByte('\n')
+	}
+}
+
+// writeBody is exact, except on a terminal, which must not obey a body.
+func (p *Printer) writeBody(body []byte) {
+	if p.terminal {
+		body = []byte(safeLines(string(body)))
+	}
+	_, _ = p.results.Write(body)
+	_ = p.results.WriteByte('\n')
+}
+
+// Flush writes what is buffered, and returns the first error that writing results has met.
+func (p *Printer) Flush() error { return p.results.Flush() }
+
+// Lines returns an event as plain text.
+func Lines(e event.Event) []string { return style{}.lines(e) }

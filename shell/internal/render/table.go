@@ -1,0 +1,149 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/fatih/color"
+	"github.com/mattn/go-runewidth"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// cell is one value of a row, under its column's title.
+type cell struct{ title, text string }
+
+func (s style) listing(l event.Listing) []string {
+	if len(l.Rows) == 0 {
+		return []string{"no " + l.Of}
+	}
+	grid := make([][]string, len(l.Rows)+1)
+	for i, row := range l.Rows {
+		for _, c := range cells(row) {
+			if grid[i+1] = append(grid[i+1], Safe(c.text)); i == 0 {
+				grid[0] = append(grid[0], c.title)
+			}
+		}
+	}
+	lines := Columns(grid)
+	lines[0] = s.paint(color.Bold, lines[0])
+	return lines
+}
+
+// maxPadding stops one long value from widening every row.
+const maxPadding = 64
+
+// Columns aligns rows of equal length by their width on screen.
+func Columns(grid [][]string) []string {
+	var widths []int
+	for _, row := range grid {
+		for i, text := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], min(maxPadding, runewidth.StringWidth(text)))
+		}
+	}
+	lines := make([]string, len(grid))
+	for n, row := range grid {
+		var line strings.Builder
+		for i, text := range row {
+			line.WriteString(runewidth.FillRight(text, widths[i]) + "  ")
+		}
+		lines[n] = strings.TrimRight(line.String(), " ")
+	}
+	return lines
+}
+
+func limit(n int) string { return cmp.Or(when(n > 0, strconv.Itoa(n)), "-") }
+
+func cells(row event.Event) []cell {
+	switch r := row.(type) {
+	case event.Subscription:
+		return subscriptionCells(r)
+	case event.Queue:
+		return []cell{{"QUEUE", r.Name}, {"TYPE", cmp.Or(string(r.QueueType), "?")}, {"READY", r.Ready.String()},
+			{"UNACKED", r.Unacked.String()}, {"CONSUMERS", r.Consumers.String()}, {"FEATURES", queueFeatures(r)}}
+	case event.Exchange:
+		return []cell{{"EXCHANGE", name(r.Name)}, {"TYPE", string(r.ExchangeType)}, {"FEATURES", exchangeTraits(r.Durable, r.AutoDelete, r.Internal, r.Arguments)}}
+	case event.Binding:
+		return []cell{{"EXCHANGE", r.Source}, {"KEY", name(r.Key)}, {"TO", string(r.To) + " " + r.Destination}, {"ARGUMENTS", arguments(r.Arguments)}}
+	case event.Consumer:
+		return []cell{{"QUEUE", r.Queue}, {"CONSUMER", r.Tag}, {"CONNECTION", r.Connection}, {"PREFETCH", limit(r.Prefetch)},
+			{"UNACKED", r.Unacked.String()}, {"STATE", consumerState(r)}}
+	case event.Connection:
+		return []cell{{"  CONNECTION", cmp.Or(when(r.Current, "* "), "  ") + r.Name}, {"BROKER", r.Broker}, {"VHOST", r.Vhost}, {"USER", r.User},
+			{"PROTOCOL", r.Protocol}, {"STATE", r.State}, {"FROM", cmp.Or(when(r.Own, "this shell"), r.Peer)}}
+	case event.Policy:
+		return []cell{{"POLICY", r.Name + when(r.Operator, " (operator)")}, {"PATTERN", name(r.Pattern)}, {"APPLIES TO", r.ApplyTo},
+			{"PRIORITY", strconv.Itoa(r.Priority)}, {"DEFINITION", arguments(r.Definition)}}
+	}
+	return nil
+}
+
+func subscriptionCells(r event.Subscription) []cell {
+	var bound []string
+	for _, b := range r.Bindings {
+		bound = append(bound, b.Source+" "+name(b.Key)+when(len(b.Arguments) > 0, " "+arguments(b.Arguments)))
+	}
+	unacked := strconv.Itoa(r.Unacked) + when(r.Blocked, " (blocked: prefetch is full)") + when(r.Cancelled != "", " (cancelled: "+r.Cancelled+")")
+	return []cell{
+		{"CONN", r.Connection}, {"ID", r.ID}, {"DESTINATION", name(r.Destination)}, {"QUEUE", cmp.Or(r.Queue, "?")}, {"KIND", cmp.Or(r.Sharing, "?")},
+		{"BINDINGS", cmp.Or(Fold(bound, 3), "-")}, {"ACK", r.Ack}, {"PREFETCH", limit(r.Prefetch)}, {"READY", r.Ready.String()}, {"UNACKED", unacked},
+	}
+}
+
+func queueFeatures(r event.Queue) string {
+	if r.Opaque {
+		return "?"
+	}
+	r.Arguments = r.Arguments.Without("x-queue-type")
+	return when(r.State != broker.Running && r.State != "", string(r.State)+", ") + queueTraits(r.Queue) + when(r.Owner != "", ", owned by "+r.Owner)
+}
+
+func consumerState(r event.Consumer) string {
+	state := "active"
+	if !r.Active {
+		state = "waiting"
+	} else if r.Prefetch > 0 && r.Unacked.N >= r.Prefetch {
+		state = "blocked: prefetch is full"
+	}
+	return state + when(r.AutoAck, ", no-ack") + when(r.Exclusive, ", exclusive") + when(len(r.Arguments) > 0, ", "+arguments(r.Arguments))
+}
+
+// maxDetails limits each list in queue show; the listings have them all.
+const maxDetails = 20
+
+func (s style) queueDetail(q event.QueueDetail) []string {
+	flags := q.Queue
+	flags.Arguments, flags.State = nil, ""
+	grid := [][]string{
+		{"  type", cmp.Or(string(q.QueueType), "?")},
+		{"  state", cmp.Or(string(q.State), "?")},
+		{"  flags", queueFeatures(flags)},
+		{"  ready", q.Ready.String() + when(q.ReadyBytes.N > 0, " ("+Count(q.ReadyBytes.N, "byte")+")")},
+		{"  unacked", q.Unacked.String()},
+		{"  consumers", q.Consumers.String()},
+	}
+	add := func(title string, n int, text func(i int) string) {
+		for i := range min(n, maxDetails) {
+			grid = append(grid, []string{"  " + title, text(i)})
+		}
+		if n > maxDetails {
+			grid = append(grid, []string{"  " + title, fmt.Sprintf("and %d more", n-maxDetails)})
+		}
+	}
+	add("consumer", len(q.Readers), func(i int) string {
+		r := q.Readers[i]
+		return fmt.Sprintf("%s on %s: %s", r.Tag, r.Connection, consumerState(r))
+	})
+	add("binding", len(q.Bindings), func(i int) string { return Arrow(q.Bindings[i]) })
+	add("argument", len(q.Arguments), func(i int) string { return arguments(q.Arguments[i : i+1]) })
+	for _, row := range grid {
+		row[1] = Safe(row[1])
+	}
+	return append([]string{s.paint(color.Bold, "queue "+Safe(q.Name))}, Columns(grid)...)
+}

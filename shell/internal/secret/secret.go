@@ -1,0 +1,49 @@
+// Package secret finds passwords in what people type, so that they are never shown or stored.
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Mask is what stands for a password on screen and in history.
+const Mask = "***"
+
+// Each pattern's one group is a secret. They err towards taking too much.
+var patterns = []*regexp.Regexp{
+	// A header on a line of its own runs to the end of the line.
+	regexp.MustCompile(`(?im)^[ \t.]*pass(?:code|word)[ \t]*:[ \t]*(\S.*?)[ \t\r]*$`),
+	regexp.MustCompile(`(?i)[ \t]'pass(?:code|word):([^'\n]+)`),
+	regexp.MustCompile(`(?i)[ \t]"pass(?:code|word):((?:[^"\\\n]|\\.)+)`),
+	regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word):[ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
+	// The password runs to the last @, since it may hold anything that should have been escaped.
+	regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
+	// A URL without its scheme.
+	regexp.MustCompile(`\bconnect[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
+	regexp.MustCompile(`(?im)^[ \t]*set[ \t]+\S*(?:pass|pwd|secret|token)\S*[ \t]+(\S.*?)[ \t\r]*$`),
+}
+
+var onlyVariable = regexp.MustCompile(`^"?\$\{[^}]*\}"?$`)
+
+// Replace returns text with each password replaced by what with returns. A password that is only a
+// variable's name is no secret, and stays.
+func Replace(text string, with func(password string) string) string {
+	if !strings.Contains(text, ":") && !strings.Contains(text, "set") {
+		return text
+	}
+	for _, pattern := range patterns {
+		var out strings.Builder
+		end := 0
+		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			if password := text[m[2]:m[3]]; !onlyVariable.MatchString(password) {
+				out.WriteString(text[end:m[2]] + with(password))
+				end = m[3]
+			}
+		}
+		text = out.String() + text[end:]
+	}
+	return text
+}
+
+// Hide returns text with its passwords masked.
+func Hide(text string) string { return Replace(text, func(string) string { return Mask }) }

@@ -1,0 +1,73 @@
+package syntax
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on a script.
+const (
+	MaxFile  = 64 << 20
+	MaxSteps = 1_000_000
+)
+
+// Decode returns r as UTF-8, if it starts with a byte order mark, and otherwise as it is.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Lines returns a scanner of r's lines, each of up to MaxValue bytes.
+func Lines(r io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(Decode(r))
+	lines.Buffer(nil, MaxValue+len("\r\n"))
+	return lines
+}
+
+// ErrLongLine is for a line beyond MaxValue.
+var ErrLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxValue>>20)
+
+// Parse reads a whole script. A mistake in it is an *Error.
+func Parse(r io.Reader, file string) ([]Step, error) {
+	p := Parser{File: file}
+	var steps []Step
+	limited := &io.LimitedReader{R: r, N: MaxFile + 1}
+	lines := Lines(limited)
+	for lines.Scan() {
+		line := lines.Text()
+		if err := checkLine(line, limited.N, len(steps)); err != nil {
+			return nil, &Error{Pos{file, p.line + 1}, err}
+		}
+		completed, err := p.Line(line)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, completed...)
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, &Error{Pos{file, p.line + 1}, ErrLongLine}
+	} else if err != nil {
+		return nil, err
+	}
+	last, err := p.End()
+	return append(steps, last...), err
+}
+
+func checkLine(line string, room int64, steps int) error {
+	switch {
+	case room == 0:
+		return fmt.Errorf("the script is longer than the limit of %d MiB", MaxFile>>20)
+	case steps >= MaxSteps:
+		return fmt.Errorf("the script has more than the limit of %d steps", MaxSteps)
+	case strings.Count(line, "\x00") > max(2, len(line)/3):
+		return errors.New("this looks like UTF-16 without a byte order mark, or a binary file; save it as UTF-8")
+	case strings.Contains(strings.TrimRight(line, "\r"), "\r"):
+		return errors.New(`a carriage return stands alone in this line; save the file with LF or CRLF line ends, or write $'\r'`)
+	}
+	return nil
+}

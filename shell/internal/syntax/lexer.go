@@ -1,0 +1,200 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// In $'…', each of escapedBytes is a backslash and the letter at the same index.
+const (
+	escapedBytes  = "\n\r\t\x1b\\'"
+	escapeLetters = `nrte\'`
+)
+
+const blanks = " \t"
+
+// lexer reads the words of one line.
+type lexer struct {
+	rest string
+	word Word
+	text []byte // the part being read
+}
+
+// template reads text in which only variables are special.
+func template(text string) (Word, error) {
+	l := lexer{rest: text}
+	for l.rest != "" {
+		if err := l.character(true); err != nil {
+			return nil, err
+		}
+	}
+	l.endPart(true)
+	return l.word, nil
+}
+
+func (l *lexer) endPart(quoted bool) {
+	if len(l.text) > 0 || quoted {
+		l.word, l.text = append(l.word, Part{Text: string(l.text), Quoted: quoted}), l.text[:0]
+	}
+}
+
+func (l *lexer) take(n int) { l.text, l.rest = append(l.text, l.rest[:n]...), l.rest[n:] }
+
+func (l *lexer) skip(prefix string) bool {
+	var found bool
+	l.rest, found = strings.CutPrefix(l.rest, prefix)
+	return found
+}
+
+// character reads one byte, or a variable.
+func (l *lexer) character(quoted bool) error {
+	switch {
+	case l.skip("$${"):
+		l.text = append(l.text, "${"...)
+	case l.skip("${"):
+		name, rest, closed := strings.Cut(l.rest, "}")
+		if !closed || name == "" || strings.Contains(name, "\n") {
+			return errors.New("${ starts a variable, such as ${name}; write $${ for a plain ${")
+		}
+		l.endPart(quoted)
+		l.word, l.rest = append(l.word, Part{Text: name, Variable: true}), rest
+	default:
+		l.take(1)
+	}
+	return nil
+}
+
+// more skips blanks and reports whether a word follows.
+func (l *lexer) more() bool {
+	l.rest = strings.TrimLeft(l.rest, blanks)
+	return l.rest != ""
+}
+
+func (l *lexer) atBlank() bool { return l.rest == "" || l.rest[0] == ' ' || l.rest[0] == '\t' }
+
+func (l *lexer) next() (word Word, err error) {
+	l.word = nil
+	if l.rest[0] == '{' || l.rest[0] == '[' {
+		err = l.json()
+	}
+	for err == nil && !l.atBlank() {
+		err = l.piece()
+	}
+	l.endPart(false)
+	return l.word, err
+}
+
+func (l *lexer) piece() error {
+	opening := len(l.word)+len(l.text) == 0 || len(l.text) > 0 && strings.IndexByte(":=", l.text[len(l.text)-1]) >= 0
+	if err := checkTypography(l.rest, opening); err != nil {
+		return err
+	}
+	switch {
+	case l.skip(":="):
+		l.text = append(l.text, ":="...)
+		return l.json()
+	case l.skip("$'"):
+		return l.quoted("'", l.escapedCharacter)
+	case l.skip("'"):
+		return l.quoted("'", func() error { l.take(1); return nil })
+	case l.skip(`"`):
+		return l.quoted(`"`, l.doubleQuotedCharacter)
+	case l.skip(`\`):
+		if l.rest == "" {
+			return errors.New(`a backslash ends the line; a step is one line, and \\ is a plain backslash`)
+		}
+		l.endPart(false)
+		l.take(1)
+		l.endPart(true)
+		return nil
+	}
+	return l.character(false)
+}
+
+func (l *lexer) quoted(closing string, read func() error) error {
+	l.endPart(false)
+	for !l.skip(closing) {
+		if l.rest == "" {
+			return fmt.Errorf(`a %s is never closed; close it, or write \%[1]s for a plain one`, closing)
+		}
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	l.endPart(true)
+	return nil
+}
+
+func (l *lexer) doubleQuotedCharacter() error {
+	if len(l.rest) > 1 && l.rest[0] == '\\' && strings.IndexByte("\"\\$`", l.rest[1]) >= 0 {
+		l.rest = l.rest[1:]
+		l.take(1)
+		return nil
+	}
+	return l.character(true)
+}
+
+func (l *lexer) escapedCharacter() error {
+	if !l.skip(`\`) {
+		l.take(1)
+		return nil
+	}
+	if l.rest != "" {
+		if at := strings.IndexByte(escapeLetters, l.rest[0]); at >= 0 {
+			l.text, l.rest = append(l.text, escapedBytes[at]), l.rest[1:]
+			return nil
+		}
+	}
+	if len(l.rest) >= 3 && l.rest[0] == 'x' {
+		if b, err := strconv.ParseUint(l.rest[1:3], 16, 8); err == nil {
+			l.text, l.rest = append(l.text, byte(b)), l.rest[3:]
+			return nil
+		}
+	}
+	return errors.New(`in $'…' a backslash must start \n, \r, \t, \e, \\, \' or \xHH`)
+}
+
+// json reads to the end of the word, keeping quotes, and blanks while a bracket or string is open.
+func (l *lexer) json() error {
+	depth, inString := 0, false
+	for l.rest != "" && (depth > 0 || inString || !l.atBlank()) {
+		switch c := l.rest[0]; {
+		case inString && c == '\\' && len(l.rest) > 1:
+			l.take(2)
+			continue
+		case c == '"':
+			inString = !inString
+		case !inString && (c == '{' || c == '['):
+			depth++
+		case !inString && (c == '}' || c == ']'):
+			depth--
+		}
+		if err := l.character(false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// typographic holds what web pages and word processors put in place of the language's own characters.
+const typographic = "\u00a0\u202f\u200b\ufeff‘’“”–—"
+
+// checkTypography names such a character at the start of text. Quotes and dashes count only where a
+// word or value opens, since elsewhere they are just prose.
+func checkTypography(text string, opening bool) error {
+	r, size := utf8.DecodeRuneInString(text)
+	switch {
+	case r == '\u00a0' || r == '\u202f':
+		return fmt.Errorf("a no-break space (%U) stands where a plain space should; retype it, or quote it if it is meant", r)
+	case r == '\u200b' || r == '\ufeff':
+		return fmt.Errorf("there is an invisible zero-width space (%U) here; retype the line", r)
+	case opening && strings.ContainsRune("‘’“”", r):
+		return fmt.Errorf(`a curly quote %c (%U) stands where a straight one should; retype it as ' or "`, r, r)
+	case opening && strings.ContainsRune("–—", r) && len(text) > size && text[size] != ' ':
+		return fmt.Errorf("a long dash %c (%U) stands where - or -- should; retype it", r, r)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"stompsh/frames"
+)
+
+const terminator = "^@"
+
+// Parser takes text a line at a time, from a file or from the prompt. After an error it is ready for a new step.
+type Parser struct {
+	// File names the source in positions.
+	File string
+
+	line     int
+	comments []string
+	block    *block
+}
+
+// Open reports whether a frame is half written.
+func (p *Parser) Open() bool { return p.block != nil }
+
+// InBody reports whether the next line is part of a body.
+func (p *Parser) InBody() bool { return p.block != nil && p.block.inBody }
+
+// Verb returns the command of the half-written frame, if there is one.
+func (p *Parser) Verb() frames.Command {
+	if p.block == nil {
+		return ""
+	}
+	return p.block.step.Frame.Command
+}
+
+// Abandon drops a half-written frame.
+func (p *Parser) Abandon() { p.block = nil }
+
+// Line takes a line without its line break, and returns the steps that it completes.
+func (p *Parser) Line(line string) (steps []Step, err error) {
+	p.line++
+	for rest, more := strings.TrimRight(line, "\r"), true; more; more = more && rest != "" {
+		var piece string
+		if piece, rest, more = strings.Cut(rest, "\x00"); more {
+			piece += terminator
+		}
+		step, err := p.take(piece)
+		if err != nil {
+			p.block = nil
+			return steps, &Error{Pos{p.File, p.line}, err}
+		}
+		if step != nil {
+			steps = append(steps, *step)
+		}
+	}
+	return steps, nil
+}
+
+// End returns the frame that the end of the text completes, if any.
+func (p *Parser) End() ([]Step, error) {
+	b := p.block
+	p.block = nil
+	switch {
+	case b == nil:
+		return nil, nil
+	case b.inBody:
+		return nil, &Error{b.step.Pos, errors.New("this SEND's body never ends; put ^@ on a line after it")}
+	}
+	b.source = append(b.source, "")
+	return []Step{*b.finish()}, nil
+}
+
+func (p *Parser) take(line string) (*Step, error) {
+	if b := p.block; b != nil {
+		done, err := b.take(line)
+		if !done || err != nil {
+			return nil, err
+		}
+		p.block = nil
+		return b.finish(), nil
+	}
+	text := strings.Trim(line, blanks)
+	if text == "" || text == terminator {
+		return nil, nil
+	}
+	if comment, ok := strings.CutPrefix(text, "#"); ok {
+		if p.line > 1 || !strings.HasPrefix(comment, "!") {
+			p.comments = append(p.comments, strings.TrimPrefix(comment, " "))
+		}
+		return nil, nil
+	}
+	step := &Step{Pos: Pos{p.File, p.line}, Text: text, Comments: p.comments}
+	p.comments = nil
+	opensBlock, err := step.read(text)
+	if opensBlock {
+		p.block = &block{step: step, indent: strings.TrimSuffix(line, strings.TrimLeft(line, blanks)), source: []string{text}}
+		return nil, nil
+	}
+	return step, err
+}
+
+// read parses a step's first line.
+func (s *Step) read(text string) (opensBlock bool, err error) {
+	l := &lexer{rest: text}
+	if l.skip("@") {
+		if !l.atBlank() {
+			s.On, err = l.next()
+		}
+		if err == nil && (s.On == nil || !l.more()) {
+			err = errors.New("@ takes a connection's name and a step, as in: @worker subscribe /queue/jobs")
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	step := l.rest
+	if verb := strings.TrimSuffix(strings.Fields(step + " x")[0], terminator); isVerb(verb) && l.skip(verb) && (l.atBlank() || l.rest == terminator) {
+		s.Frame = &Frame{Command: frames.Command(verb)}
+		return !l.more(), s.Frame.readLine(l)
+	}
+	for l.rest = step; l.more(); {
+		word, err := l.next()
+		if err != nil {
+			return false, err
+		}
+		s.Words = append(s.Words, word)
+	}
+	return false, checkNotFrame(s.Words, step)
+}
+
+// readLine parses the rest of a one-line frame.
+func (f *Frame) readLine(l *lexer) (err error) {
+	l.rest = strings.TrimRight(strings.TrimSuffix(l.rest, terminator), blanks)
+	written := l.rest
+	for l.more() {
+		if l.rest == "--" || strings.HasPrefix(l.rest, "-- ") || strings.HasPrefix(l.rest, "--\t") {
+			if f.Command != frames.Send {
+				return fmt.Errorf("only SEND has a body; remove -- and what follows it from this %s", f.Command)
+			}
+			f.Body, err = template(strings.TrimLeft(l.rest[2:], blanks))
+			return err
+		}
+		before := written[:len(written)-len(l.rest)]
+		word, err := l.next()
+		if err != nil {
+			return err
+		}
+		header, ok := word.Split(":")
+		if !ok || header.Name.String() == "" || strings.HasPrefix(word.Bare(), "/") || strings.HasPrefix(word.Bare(), "{") {
+			return notAHeader(f, before, written[len(before):])
+		}
+		f.Headers = append(f.Headers, header)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package syntax
+
+import (
+	"fmt"
+	"slices"
+
+	"stompsh/frames"
+)
+
+// Pos is where a step starts. At the prompt it has no file.
+type Pos struct {
+	File string
+	Line int
+}
+
+func (p Pos) String() string {
+	if p.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Step is one frame or one command.
+type Step struct {
+	Pos Pos
+	// Text is the step as it was written, less the verb's indentation.
+	Text string
+	// Comments are the comment lines since the step before, without their #.
+	Comments []string
+	// On is the connection in @NAME, or nil.
+	On Word
+	// Frame is nil for a command, and Words for a frame.
+	Frame *Frame
+	Words []Word
+}
+
+// Frame is a frame whose variables are not yet expanded.
+type Frame struct {
+	Command frames.Command
+	Headers []Pair
+	Body    Word
+}
+
+// Error is a mistake in the text.
+type Error struct {
+	Pos Pos
+	Err error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Verbs are the frames that can be typed.
+var Verbs = []string{"CONNECT", "STOMP", "SEND", "SUBSCRIBE", "UNSUBSCRIBE", "ACK", "NACK", "BEGIN", "COMMIT", "ABORT", "DISCONNECT"}
+
+func isVerb(word string) bool { return slices.Contains(Verbs, word) }

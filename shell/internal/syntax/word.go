@@ -1,0 +1,131 @@
+// Package syntax turns the shell's language into steps. It knows the shape of frames and words, but
+// not what any command means.
+package syntax
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxValue limits a word or body once its variables are expanded. It is RabbitMQ's limit on a message.
+const MaxValue = 16 << 20
+
+// Word is text with variables in it. Its parts remember how they were quoted, so that a value is
+// never split or parsed again.
+type Word []Part
+
+// Part is a run of text, or a variable's name.
+type Part struct {
+	Text     string
+	Variable bool
+	Quoted   bool
+}
+
+// Plain returns a word that is exactly text.
+func Plain(text string) Word { return Word{{Text: text}} }
+
+// Literal returns the word's text, and false if it holds a variable.
+func (w Word) Literal() (string, bool) {
+	literal := true
+	text, _ := w.Expand(func(name string) (string, error) {
+		literal = false
+		return "${" + name + "}", nil
+	})
+	return text, literal
+}
+
+// String returns the word with its variables unexpanded.
+func (w Word) String() string {
+	text, _ := w.Literal()
+	return text
+}
+
+// Bare returns the unquoted text that the word starts with.
+func (w Word) Bare() string {
+	if len(w) == 0 || w[0].Variable || w[0].Quoted {
+		return ""
+	}
+	return w[0].Text
+}
+
+// Lookup returns a variable's value.
+type Lookup func(name string) (string, error)
+
+// Expand replaces variables by their values.
+func (w Word) Expand(lookup Lookup) (string, error) {
+	if len(w) == 1 && !w[0].Variable {
+		return w[0].Text, nil
+	}
+	var out strings.Builder
+	for _, p := range w {
+		text := p.Text
+		if p.Variable {
+			var err error
+			if text, err = lookup(p.Text); err != nil {
+				return "", err
+			}
+		}
+		if out.Len()+len(text) > MaxValue {
+			return "", fmt.Errorf("with its variables expanded, a word or body is longer than the limit of %d MiB", MaxValue>>20)
+		}
+		out.WriteString(text)
+	}
+	return out.String(), nil
+}
+
+// Pair is name:value, name=value or name:=JSON.
+type Pair struct {
+	Name, Value Word
+	JSON        bool
+}
+
+// Split cuts a word at the first separator, or :=, that is written in it. A variable's value never counts.
+func (w Word) Split(separator string) (Pair, bool) {
+	for i, p := range w {
+		at := strings.Index(p.Text, separator)
+		if p.Variable || at < 0 {
+			continue
+		}
+		end, typed := at+1, strings.Index(p.Text, ":=")
+		if typed >= 0 && typed <= at {
+			at, end = typed, typed+2
+		}
+		name := append(slices.Clone(w[:i]), Part{Text: p.Text[:at], Quoted: p.Quoted})
+		value := append(Word{{Text: p.Text[end:], Quoted: p.Quoted}}, w[i+1:]...)
+		return Pair{Name: name, Value: value, JSON: end-at == 2}, true
+	}
+	return Pair{}, false
+}
+
+// Quote returns a word that reads back as exactly text, on one line and with nothing that a terminal would act on.
+func Quote(text string) string {
+	unprintable := !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+	switch {
+	case unprintable || strings.Contains(text, "'") || strings.Contains(text, "^@"):
+		return quoteEscaped(text)
+	case text == "" || strings.ContainsAny(text, ` "\$`+typographic) || strings.ContainsAny(text[:1], "-{[=") || strings.Contains(text, ":="):
+		return "'" + text + "'"
+	}
+	return text
+}
+
+func quoteEscaped(text string) string {
+	out := []byte("$'")
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if at := strings.IndexRune(escapedBytes, r); at >= 0 {
+			out = append(out, '\\', escapeLetters[at])
+		} else if r != utf8.RuneError && unicode.IsPrint(r) && !strings.HasPrefix(text, "^@") {
+			out = append(out, text[:size]...)
+		} else {
+			for _, b := range []byte(text[:size]) {
+				out = fmt.Appendf(out, `\x%02x`, b)
+			}
+		}
+		text = text[size:]
+	}
+	return string(append(out, '\''))
+}

@@ -1,0 +1,147 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/syntax"
+)
+
+// Limits on source.
+const (
+	maxSourceDepth = 16
+	maxLoadedSteps = syntax.MaxSteps
+)
+
+// step is a step that has been checked against the command table.
+type step struct {
+	syntax.Step
+	// entry and call are nil for a frame.
+	entry *entry
+	call  *command.Call
+	// dir is where the files that it names are found.
+	dir string
+	// sourced holds the steps of the file that it sources, if that was known before running.
+	sourced *script
+}
+
+type script struct {
+	steps []step
+	// total counts the steps that running it takes, sourced ones included.
+	total int
+}
+
+// loader reads scripts and, with them, the files that they source.
+type loader struct {
+	open   []string
+	loaded map[string]*script
+}
+
+func newLoader() *loader { return &loader{loaded: map[string]*script{}} }
+
+// loadArgument loads a file named on the command line, where - is standard input.
+func (l *loader) loadArgument(path string, stdin io.Reader) ([]step, error) {
+	var s *script
+	var err error
+	if path == "-" {
+		s, err = l.read(stdin, "stdin", "")
+	} else {
+		s, err = l.load(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.steps, nil
+}
+
+func (l *loader) load(path string) (*script, error) {
+	path = filepath.Clean(path)
+	switch {
+	case slices.Contains(l.open, path):
+		return nil, usage("%s sources itself", path)
+	case len(l.open) > maxSourceDepth:
+		return nil, usage("source is nested deeper than the limit of %d", maxSourceDepth)
+	case l.loaded[path] != nil:
+		return l.loaded[path], nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	defer func() { _ = file.Close() }()
+	l.open = append(l.open, path)
+	defer func() { l.open = l.open[:len(l.open)-1] }()
+	l.loaded[path], err = l.read(file, path, filepath.Dir(path))
+	return l.loaded[path], err
+}
+
+func (l *loader) read(r io.Reader, name, dir string) (*script, error) {
+	parsed, err := syntax.Parse(r, name)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	s := &script{steps: make([]step, len(parsed))}
+	for i, p := range parsed {
+		if s.steps[i], err = l.check(p, dir); err != nil {
+			return nil, err
+		}
+		if s.total++; s.steps[i].sourced != nil {
+			s.total += s.steps[i].sourced.total
+		}
+		if s.total > maxLoadedSteps {
+			return nil, &syntax.Error{Pos: p.Pos, Err: fmt.Errorf("with what it sources, the script has more than the limit of %d steps", maxLoadedSteps)}
+		}
+		if i == 0 && s.steps[0].expectsError() {
+			return nil, &syntax.Error{Pos: p.Pos, Err: errors.New("expect error is about the step before it, and there is none")}
+		}
+	}
+	return s, nil
+}
+
+// check finds all that can be found wrong with a step without running it.
+func (l *loader) check(parsed syntax.Step, dir string) (st step, err error) {
+	st = step{Step: parsed, dir: dir}
+	if parsed.Frame != nil {
+		err = checkFrame(parsed.Frame)
+	} else {
+		var words []syntax.Word
+		if st.entry, words, err = matchEntry(parsed.Words); err == nil {
+			st.call, err = st.entry.bind(words, false)
+		}
+	}
+	if err == nil && st.entry != nil && st.entry.Name == "source" {
+		if path, known := st.call.Words("FILE")[0].Literal(); known {
+			st.sourced, err = l.load(st.path(path))
+		}
+	}
+	if err != nil {
+		return st, &syntax.Error{Pos: parsed.Pos, Err: err}
+	}
+	return st, nil
+}
+
+func checkFrame(f *syntax.Frame) error {
+	for _, h := range f.Headers {
+		if _, known := append(h.Name[:len(h.Name):len(h.Name)], h.Value...).Literal(); known && h.JSON {
+			if _, err := command.ExpandPair(h, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// path finds a file that the step names beside its script.
+func (st *step) path(name string) string {
+	if filepath.IsAbs(name) || st.dir == "" {
+		return name
+	}
+	return filepath.Join(st.dir, name)
+}
+
+func (st *step) expectsError() bool { return st.entry != nil && st.entry.Name == "expect error" }

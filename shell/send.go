@@ -1,0 +1,155 @@
+package shell
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/syntax"
+)
+
+func sendCommands() []*entry {
+	return []*entry{{
+		Spec: command.Spec{
+			Name: "send", Summary: "Send a message, and wait for the broker's confirm",
+			Detail: "It sends a SEND frame. The words of BODY are joined by spaces, and JSON needs no quoting. " +
+				"A message that reaches no queue gets a note.",
+			Params: params{required("DEST", command.Destination), remaining("BODY", command.Text)},
+			Flags: params{
+				headerFlag("add a header; name:=JSON gives a typed one"),
+				flag("file", command.File, "send this file's bytes as the body; - is standard input"),
+				flag("lines", command.File, "send each line of this file as a message; - is standard input"),
+				flag("count", command.Number, "send each message N times"),
+				toggle("mandatory", "fail if a message reaches no queue"),
+			},
+			Examples: []string{`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3"},
+		},
+		check: func(c *command.Call) error { return c.AtMostOne("BODY", "file", "lines") },
+		run:   runSend,
+	}}
+}
+
+func runSend(ctx context.Context, in *invocation) error {
+	bodies, done, err := in.bodies(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	r, err := in.request(ctx, frames.Send)
+	if err != nil {
+		return err
+	}
+	in.flagHeaders(r.Frame)
+	count := in.Int("count", 1)
+	return in.send(ctx, link.Sending{Mandatory: in.Has("mandatory"), Requests: func(yield func(gateway.Request, error) bool) {
+		for body, err := range bodies {
+			r.Body = body
+			for range count {
+				if !yield(r, err) {
+					return
+				}
+			}
+		}
+	}})
+}
+
+func (in *invocation) send(ctx context.Context, sending link.Sending) error {
+	stray, err := in.conn.Send(ctx, sending)
+	if stray != nil && err == nil {
+		in.noteUnrouted(stray)
+	}
+	return err
+}
+
+func (in *invocation) noteUnrouted(m *broker.Message) {
+	if m.Exchange == "" {
+		in.note("there is no queue '%s', so the broker dropped the message", m.RoutingKey)
+	} else {
+		in.note("no queue was reached from exchange '%s' with key '%s', so the broker dropped the message", m.Exchange, m.RoutingKey)
+	}
+}
+
+// bodies opens the source of a send's bodies. The caller must call done.
+func (in *invocation) bodies(ctx context.Context) (bodies iter.Seq2[[]byte, error], done func(), err error) {
+	if !in.Has("lines") {
+		body, err := in.body(ctx)
+		return func(yield func([]byte, error) bool) { yield(body, nil) }, func() {}, err
+	}
+	file, err := in.open(ctx, in.Text("lines"))
+	if err != nil {
+		return nil, nil, err
+	}
+	return func(yield func([]byte, error) bool) {
+		lines := syntax.Lines(file)
+		for lines.Scan() {
+			if !yield(bytes.Clone(lines.Bytes()), nil) {
+				return
+			}
+		}
+		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(nil, usageError{syntax.ErrLongLine})
+		} else if err != nil {
+			yield(nil, cmp.Or[error](context.Cause(ctx), usageError{err}))
+		}
+	}, func() { _ = file.Close() }, nil
+}
+
+// body returns the BODY words, or what --file holds.
+func (in *invocation) body(ctx context.Context) ([]byte, error) {
+	if !in.Has("file") {
+		return []byte(in.Text("BODY")), nil
+	}
+	file, err := in.open(ctx, in.Text("file"))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	body, err := io.ReadAll(io.LimitReader(file, syntax.MaxValue+1))
+	switch {
+	case err != nil:
+		return nil, cmp.Or[error](context.Cause(ctx), usageError{err})
+	case len(body) > syntax.MaxValue:
+		return nil, usage("%s is larger than the limit of %d MiB for a body", in.Text("file"), syntax.MaxValue>>20)
+	}
+	return body, nil
+}
+
+// open opens a file that a step names, or standard input for -.
+func (in *invocation) open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if name != "-" {
+		file, err := os.Open(in.step.path(name))
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return file, nil
+	}
+	if in.stdin == nil {
+		return nil, usage("standard input is taken, by the prompt or the script itself; name a file instead of -")
+	}
+	return io.NopCloser(interruptibleReader{ctx, in.stdin}), nil
+}
+
+type interruptibleReader struct {
+	ctx context.Context //nolint:containedctx // Read has no other way to get it
+	io.Reader
+}
+
+func (r interruptibleReader) Read(p []byte) (int, error) {
+	// An abandoned read goes on, so it cannot be given p.
+	read, err := interruptibly(r.ctx, func() ([]byte, error) {
+		own := make([]byte, len(p))
+		n, err := r.Reader.Read(own)
+		return own[:n], err
+	})
+	return copy(p, read), err
+}

@@ -1,0 +1,145 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/spelling"
+)
+
+// session runs steps: those of the prompt, of some scripts, or of one command line.
+type session struct {
+	app       *app
+	hub       *link.Hub
+	out       event.Output
+	variables *variables
+	// stdin is nil where standard input is taken, by the prompt or by the script itself.
+	stdin io.Reader
+	// echo prints each step before it runs.
+	echo        bool
+	commandLine bool
+	// previous is the error of the step before, which expect error is about.
+	previous error
+	// depth counts the source steps in progress.
+	depth int
+}
+
+func (a *app) withSession(options link.Options, out event.Output, run func(*session) error) error {
+	address, err := a.address()
+	if err != nil {
+		return err
+	}
+	return a.withSessionAt(address, options, out, run)
+}
+
+func (a *app) withSessionAt(address link.Address, options link.Options, out event.Output, run func(*session) error) error {
+	hub, err := link.NewHub(address, out, options)
+	if err != nil {
+		return usageError{err}
+	}
+	err = run(&session{app: a, hub: hub, out: out, variables: newVariables(a.variables, hub), stdin: a.Stdin})
+	return cmp.Or(err, hub.Close(), out.Flush())
+}
+
+// invocation is one running step.
+type invocation struct {
+	*session
+	command.Args
+	step *step
+	// conn is the connection that the step is on.
+	conn *link.Conn
+}
+
+func (s *session) emit(e event.Event) { s.out.Emit(e) }
+
+func (s *session) note(format string, args ...any) {
+	s.emit(event.Note{Text: fmt.Sprintf(format, args...)})
+}
+
+func (s *session) passed(format string, args ...any) error {
+	s.emit(event.Passed{Text: fmt.Sprintf(format, args...)})
+	return nil
+}
+
+func (s *session) promptText() string {
+	return s.hub.Current.Name + "@" + s.hub.Current.Target.Label + "> "
+}
+
+// runSteps runs a script to its end, or to the first failure that no expect error follows.
+func (s *session) runSteps(ctx context.Context, steps []step) error {
+	for i := range steps {
+		st := &steps[i]
+		if s.echo {
+			s.emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: secret.Hide(st.Text), Prompt: s.promptText()})
+		}
+		err := s.runStep(ctx, st)
+		if is[*broker.Refusal](err) && i+1 < len(steps) && steps[i+1].expectsError() {
+			refused := describe(err)
+			refused.Expected = true
+			s.emit(refused)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runStep runs one step, and shows what arrived because of it.
+func (s *session) runStep(ctx context.Context, st *step) error {
+	err := cmp.Or(context.Cause(ctx), s.hub.Pump(ctx))
+	if err == nil {
+		stepCtx, done := s.hub.BeginStep(ctx)
+		err = s.invoke(stepCtx, st)
+		done()
+		// A lost connection says more than the error that it caused, and outweighs a refusal.
+		if fault := s.hub.Pump(ctx); fault != nil && (err == nil || errors.Is(err, broker.ErrClosed) || is[*broker.Refusal](err)) {
+			err = fault
+		}
+	}
+	if s.previous = err; err != nil {
+		return stepError{st.Pos, err}
+	}
+	return nil
+}
+
+func (s *session) invoke(ctx context.Context, st *step) (err error) {
+	in := &invocation{session: s, step: st, conn: s.hub.Current}
+	if st.On != nil {
+		name, err := st.On.Expand(s.variables.lookupOn(in.conn))
+		if err != nil {
+			return usageError{err}
+		}
+		if in.conn, err = s.connection(name); err != nil {
+			return err
+		}
+	}
+	if st.Frame != nil {
+		return in.diagnose(ctx, runFrame(ctx, in))
+	}
+	if in.Args, err = st.call.Expand(s.variables.lookupOn(in.conn)); err != nil {
+		return usageError{err}
+	}
+	return in.diagnose(ctx, st.entry.run(ctx, in))
+}
+
+func (s *session) connectionNames() (names []string) {
+	for _, c := range s.hub.Conns() {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func (s *session) connection(name string) (*link.Conn, error) {
+	if c := s.hub.Find(name); c != nil {
+		return c, nil
+	}
+	return nil, usage("there is no connection %q%s", name, cmp.Or(spelling.DidYouMean(name, s.connectionNames()), "; open it with: connect "+name))
+}
