@@ -27,7 +27,7 @@ func (e *Engine) Connect(ctx context.Context, login broker.Login, watcher broker
 }
 
 // Vhost returns an administrator's view of a vhost.
-func (e *Engine) Vhost(name string) broker.Inspector { return e.core.View(name) }
+func (e *Engine) Vhost(name string) broker.Admin { return e.core.View(name) }
 
 // Observe sets the function that hears what the engine does by itself; nil hears nothing.
 // It must neither block nor call the engine.
@@ -38,6 +38,16 @@ func (e *Engine) Advance(limit time.Duration) time.Duration { return e.core.Adva
 
 // RunClock lets a stopped clock run by itself from where it stands.
 func (e *Engine) RunClock() { e.core.RunClock() }
+
+// Restart does what stopping and starting a broker does: connections are lost, and only durable
+// things and persistent messages remain.
+func (e *Engine) Restart() { e.core.Restart() }
+
+// QueueRemark says what of a declaration another broker would treat differently, or returns "".
+func (e *Engine) QueueRemark(q broker.Queue) string { return e.core.QueueRemark(q) }
+
+// ExchangeRemark is QueueRemark for an exchange.
+func (e *Engine) ExchangeRemark(x broker.Exchange) string { return e.core.ExchangeRemark(x) }
 
 // Close ends every connection.
 func (e *Engine) Close() error { return e.core.Close() }

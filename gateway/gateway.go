@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/engine"
 	"stompsh/gateway/internal/rabbit"
 )
 
@@ -21,4 +22,10 @@ type API = rabbit.API
 // NewAPI returns a client of the management API at base, a URL without a login. It does not connect yet.
 func NewAPI(base string, login broker.Login, config *tls.Config) *API {
 	return rabbit.NewAPI(base, login, config)
+}
+
+// Settings returns what is in force on a live RabbitMQ's queue, given its vhost's policies. It also
+// returns the names of the policies that it left out, because Go cannot read their patterns.
+func Settings(q broker.QueueInfo, policies []broker.Policy) (settings []broker.Setting, unread []string) {
+	return engine.Settings(q, policies)
 }

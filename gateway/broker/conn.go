@@ -56,7 +56,8 @@ type Conn interface {
 	// Publish sends m and calls confirm exactly once, in the order of publishing, perhaps before it
 	// returns. confirm must neither block nor call the broker.
 	Publish(ctx context.Context, m *Message, confirm func(Outcome))
-	// Consume starts a consumer whose deliveries must be settled.
+	// Consume starts a consumer whose deliveries must be settled. One of DirectReplyTo gets the
+	// replies to what Publish sends, and settling those does nothing.
 	Consume(ctx context.Context, spec Consumption, to Receiver) (Consumer, error)
 	// Close says goodbye. Unsettled messages are requeued and exclusive queues deleted.
 	Close(ctx context.Context) error

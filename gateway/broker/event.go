@@ -7,17 +7,24 @@ type EventKind string
 const (
 	QueueDeleted    EventKind = "queue deleted"
 	ExchangeDeleted EventKind = "exchange deleted"
-	// Dropped is a message that left a queue, or never entered it, without being acknowledged.
+	// Dropped is a message that left a queue, or was turned away from it, and went nowhere.
 	Dropped EventKind = "dropped"
+	// DeadLettered is a message that left a queue for its dead-letter exchange, and reached Event.To.
+	DeadLettered EventKind = "dead-lettered"
+	// Delayed is a message that a delayed-message exchange holds back, and Released one that it lets go.
+	Delayed  EventKind = "delayed"
+	Released EventKind = "released"
 )
 
 // Event is something that the engine did without being asked to in so many words.
 type Event struct {
 	Kind  EventKind
 	Vhost string
-	// Name is the queue or exchange.
-	Name   string
-	Reason string
-	// Message is the message concerned, if any.
+	// Subject and Name are the queue or exchange.
+	Subject Kind
+	Name    string
+	Reason  string
+	// Message is the message concerned, if any, and To the queues that it went on to.
 	Message *Message
+	To      []string
 }

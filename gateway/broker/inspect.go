@@ -61,6 +61,8 @@ type QueueInfo struct {
 	ReadyBytes Count `json:"message_bytes_ready"`
 	// Owner names the connection of an exclusive queue, where that is known.
 	Owner string `json:"-"`
+	// Settings are what arguments and policies together put in force. Only Inspector.Queue gives them.
+	Settings []Setting `json:"-"`
 	// Opaque is true where the flags and arguments are not known.
 	Opaque bool `json:"-"`
 }

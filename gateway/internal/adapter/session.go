@@ -20,6 +20,8 @@ type Request struct {
 	Typed broker.Table
 	// Limit makes a SUBSCRIBE take no more than this many messages from its queue.
 	Limit int
+	// Exclusive makes a SUBSCRIBE its queue's only consumer.
+	Exclusive bool
 }
 
 // Client is whoever a Session works for. Unless it says otherwise, a method is called from within Handle or Pump.

@@ -40,7 +40,7 @@ func (s *Session) subscribe(ctx context.Context, r Request) error {
 }
 
 func (s *Session) newSubscription(r Request, d destination) (*subscription, error) {
-	sub := &subscription{limit: uint64(r.Limit)}
+	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive}
 	sub.ID, sub.hasID = r.Headers.Lookup("id")
 	sub.Destination, sub.Classic = r.Headers.Get("destination"), d.form == formClassic
 	switch {
@@ -78,7 +78,9 @@ func (s *Session) planQueue(sub *subscription, r Request, d destination) (err er
 	shared := broker.Queue{Name: d.key, Durable: true}
 	switch d.form {
 	case formExisting, formReply:
-		sub.Queue.Name = d.key
+		if sub.Queue.Name = d.key; d.key == broker.DirectReplyTo && sub.Ack != AckAuto {
+			return broker.Refuse(broker.PreconditionFailed, "reply consumer cannot acknowledge")
+		}
 		return nil
 	case formQueue:
 		sub.Queue = shared
@@ -193,7 +195,7 @@ func (s *Session) attach(ctx context.Context, sub *subscription, arguments broke
 	// Deliveries may come at once, and must not be pumped before the subscription is whole.
 	s.pumping.Lock()
 	defer s.pumping.Unlock()
-	consumer, err := s.conn.Consume(ctx, broker.Consumption{Queue: sub.Queue.Name, Tag: sub.consumerTag(), Prefetch: sub.window, Arguments: arguments}, sub)
+	consumer, err := s.conn.Consume(ctx, broker.Consumption{Queue: sub.Queue.Name, Tag: sub.consumerTag(), Prefetch: sub.window, Exclusive: sub.exclusive, Arguments: arguments}, sub)
 	if err != nil {
 		return err
 	}

@@ -61,8 +61,9 @@ type subscription struct {
 	idPrefix     string
 	hasAckHeader bool
 	// window is the prefetch asked of the broker, and limit the Request's.
-	window int
-	limit  uint64
+	window    int
+	limit     uint64
+	exclusive bool
 
 	// Guarded by the session's pumping lock.
 	handed, acknowledged uint64

@@ -6,38 +6,100 @@ import (
 	"stompsh/gateway/broker"
 )
 
+// letter is a message, with what the engine knows of it that no client sees.
+type letter struct {
+	message *broker.Message
+	// past is nil for most messages.
+	past *provenance
+}
+
+type provenance struct {
+	// blindKeys are the routing keys that BCC gave, which dead-lettering uses again.
+	blindKeys []string
+	// died is true if the x-death header is the engine's own. A publisher's does not count.
+	died bool
+}
+
 // entry is one queue's copy of a message.
 type entry struct {
-	message *broker.Message
+	letter
 	// position orders a queue's messages, and is where a requeued one returns to.
-	position    uint64
-	redelivered bool
+	position uint64
+	expires  instant
+	// returns counts the times that it has been requeued.
+	returns uint32
 }
 
 // backlog holds a queue's ready messages in the order they will be delivered.
 type backlog struct {
-	// returned messages were delivered before any fresh one, so they all come first.
-	returned entryHeap
-	fresh    fifo[entry]
+	// lanes are by priority, the lowest first.
+	lanes []lane
+	// weighted is a quorum queue's order: two lanes served two to one, and requeued messages before both.
+	weighted bool
+	served   int
 	length   int
 	bytes    int
 }
 
+type lane struct {
+	// returned messages were delivered before any fresh one of their lane, so they all come first.
+	returned entryHeap
+	fresh    fifo[entry]
+}
+
+// highPriority is the least priority of a quorum queue's fast lane.
+const highPriority = 5
+
+func (b *backlog) laneOf(e entry) *lane {
+	priority := int(e.message.Priority)
+	if b.weighted {
+		priority /= highPriority
+	}
+	return &b.lanes[min(priority, len(b.lanes)-1)]
+}
+
 func (b *backlog) push(e entry) {
 	b.count(e, 1)
-	if e.redelivered {
-		heap.Push(&b.returned, e)
-	} else {
-		b.fresh.push(e)
+	b.laneOf(e).fresh.push(e)
+}
+
+func (b *backlog) putBack(e entry) {
+	b.count(e, 1)
+	to := b.laneOf(e)
+	if b.weighted {
+		to = &b.lanes[1]
+	}
+	heap.Push(&to.returned, e)
+}
+
+// front returns the lane that is next. It needs a backlog that is not empty, as first and pop do.
+func (b *backlog) front() *lane {
+	if b.weighted && b.served == 2 {
+		slow, fast := &b.lanes[0], &b.lanes[1]
+		if len(fast.returned) == 0 && slow.fresh.length > 0 && (fast.fresh.length == 0 || slow.fresh.first().position < fast.fresh.first().position) {
+			return slow
+		}
+	}
+	for i := len(b.lanes) - 1; ; i-- {
+		if l := &b.lanes[i]; len(l.returned) > 0 || l.fresh.length > 0 {
+			return l
+		}
 	}
 }
 
-// pop needs a backlog that is not empty.
+func (b *backlog) first() *entry {
+	l := b.front()
+	if len(l.returned) > 0 {
+		return &l.returned[0]
+	}
+	return l.fresh.first()
+}
+
 func (b *backlog) pop() (e entry) {
-	if len(b.returned) > 0 {
-		e = heap.Pop(&b.returned).(entry)
+	if l := b.front(); len(l.returned) > 0 {
+		e = heap.Pop(&l.returned).(entry)
 	} else {
-		e = b.fresh.pop()
+		e, b.served = l.fresh.pop(), (b.served+1)%3
 	}
 	b.count(e, -1)
 	return e

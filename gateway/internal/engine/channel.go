@@ -8,6 +8,8 @@ type Outlet interface {
 	// Deliver returns false to stall the channel until Resume.
 	Deliver(consumerTag string, d broker.Delivery) bool
 	Cancelled(consumerTag, reason string)
+	// Closed reports that the engine has closed the channel.
+	Closed(cause error)
 }
 
 // Channel is an AMQP channel: consumers that share a sequence of delivery tags. A refusal leaves
@@ -21,10 +23,15 @@ type Channel struct {
 	unsettled ledger
 	stalled   bool
 	closed    bool
+	// replier is the consumer of direct replies, if there has been one.
+	replier *consumer
+	opened  instant
+	overdue timer
 }
 
 func (c *Conn) openChannel(outlet Outlet) *Channel {
 	ch := &Channel{conn: c, serial: c.vhost.engine.nextSerial(), outlet: outlet, consumers: map[string]*consumer{}}
+	ch.opened, ch.overdue.fire = c.vhost.engine.clock.now, ch.checkOverdue
 	c.channels[ch.serial] = ch
 	return ch
 }
@@ -46,14 +53,21 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool) error {
 	if ch.consumers[spec.Tag] != nil {
 		return broker.Refuse(broker.NotAllowed, "attempt to reuse consumer tag '%s'", spec.Tag)
 	}
+	c := &consumer{Consumption: spec, channel: ch, serial: ch.conn.vhost.engine.nextSerial(), autoAck: autoAck}
+	if spec.Queue == broker.DirectReplyTo {
+		return ch.consumeReplies(c)
+	}
 	q, err := ch.conn.vhost.accessibleQueue(spec.Queue, ch.conn)
+	if err == nil {
+		err = q.admit(c)
+	}
 	if err != nil {
 		return err
 	}
-	c := &consumer{Consumption: spec, channel: ch, queue: q, serial: q.vhost.engine.nextSerial(), autoAck: autoAck}
-	ch.consumers[spec.Tag] = c
+	c.queue, ch.consumers[spec.Tag] = q, c
 	q.consumers.add(c)
-	q.dispatch()
+	q.use()
+	q.service()
 	return nil
 }
 
@@ -62,6 +76,7 @@ func (ch *Channel) Cancel(tag string) error {
 	return ch.do(func() error {
 		if c := ch.consumers[tag]; c != nil {
 			c.cancel()
+			c.serviceQueue()
 		}
 		return nil
 	})
@@ -74,10 +89,12 @@ func (ch *Channel) hand(q *queue, to *consumer, e entry, autoAck bool) broker.De
 	if autoAck {
 		q.settle(e, broker.Ack)
 	} else {
-		ch.unsettled.add(held{tag: ch.lastTag, entry: e, queue: q, consumer: to})
+		now := q.clock().now
+		ch.unsettled.add(held{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to})
+		ch.watch(now.add(q.consumerTimeout))
 		to.unacked++
 	}
-	return broker.Delivery{Message: e.message, Tag: ch.lastTag, Redelivered: e.redelivered}
+	return broker.Delivery{Message: q.present(e), Tag: ch.lastTag, Redelivered: e.returns > 0}
 }
 
 // Settle settles one delivery or, with multiple, all up to it; then tag 0 means all.
@@ -99,7 +116,7 @@ func (ch *Channel) apply(batch []held, verdict broker.Verdict) {
 	for _, h := range batch {
 		if h.queue != previous {
 			previous = h.queue
-			previous.dispatch()
+			previous.service()
 		}
 	}
 	clear(batch)
@@ -116,9 +133,14 @@ func (ch *Channel) Close() {
 func (ch *Channel) close() {
 	ch.closed, ch.stalled = true, true
 	delete(ch.conn.channels, ch.serial)
-	for _, c := range inOrder(ch.consumers) {
+	ch.conn.vhost.engine.clock.clear(&ch.overdue)
+	consumers := inOrder(ch.consumers)
+	for _, c := range consumers {
 		c.cancel()
 	}
 	batch, _ := ch.unsettled.take(0, true) // "all" is never unknown
 	ch.apply(batch, broker.Requeue)
+	for _, c := range consumers {
+		c.serviceQueue()
+	}
 }

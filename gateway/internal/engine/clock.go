@@ -87,6 +87,7 @@ func (e *Engine) runUntil(end instant) {
 		c.clear(t)
 		c.now = max(c.now, t.at)
 		t.fire()
+		e.routeDeaths()
 	}
 	c.now = max(c.now, end)
 }

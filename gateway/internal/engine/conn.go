@@ -15,6 +15,8 @@ type Conn struct {
 	channels map[uint64]*Channel
 	owned    map[uint64]*queue
 	closed   bool
+	// replier is the consumer of direct replies to what Publish sends.
+	replier *consumer
 }
 
 // do runs an operation under the engine's lock, if the connection is open.
@@ -54,13 +56,7 @@ func (c *Conn) DeleteQueue(_ context.Context, name string, only broker.Condition
 }
 
 func (c *Conn) PurgeQueue(_ context.Context, name string) (int, error) {
-	return ask(c, func() (int, error) {
-		q, err := c.vhost.accessibleQueue(name, c)
-		if err != nil {
-			return 0, err
-		}
-		return q.empty("purged"), nil
-	})
+	return ask(c, func() (int, error) { return c.vhost.purgeQueue(name, c) })
 }
 
 func (c *Conn) Bind(_ context.Context, b broker.Binding) error {
@@ -81,17 +77,11 @@ func (c *Conn) Exists(_ context.Context, kind broker.Kind, name string) (bool, e
 }
 
 func (c *Conn) CheckQueue(_ context.Context, name string) (broker.QueueStatus, error) {
-	return ask(c, func() (broker.QueueStatus, error) {
-		q, err := c.vhost.accessibleQueue(name, c)
-		if err != nil {
-			return broker.QueueStatus{}, err
-		}
-		return q.status(), nil
-	})
+	return ask(c, func() (broker.QueueStatus, error) { return c.vhost.checkQueue(name, c) })
 }
 
 func (c *Conn) Publish(_ context.Context, m *broker.Message, confirm func(broker.Outcome)) {
-	outcome, err := ask(c, func() (broker.Outcome, error) { return c.publish(m), nil })
+	outcome, err := ask(c, func() (broker.Outcome, error) { return c.publish(m, c.replier), nil })
 	if err != nil {
 		outcome = broker.Outcome{Message: m, Err: err}
 	}
@@ -101,9 +91,16 @@ func (c *Conn) Publish(_ context.Context, m *broker.Message, confirm func(broker
 func (c *Conn) Consume(_ context.Context, spec broker.Consumption, to broker.Receiver) (broker.Consumer, error) {
 	return ask(c, func() (broker.Consumer, error) {
 		ch := c.openChannel(receiverOutlet{to})
-		if err := ch.consume(spec, false); err != nil {
+		direct := spec.Queue == broker.DirectReplyTo
+		if direct {
+			ch.replier = c.replier
+		}
+		if err := ch.consume(spec, direct); err != nil {
 			ch.close()
 			return nil, err
+		}
+		if direct {
+			c.replier = ch.replier
 		}
 		return soleConsumer{ch, spec.Tag}, nil
 	})
@@ -147,12 +144,18 @@ type soleConsumer struct {
 }
 
 func (s soleConsumer) Settle(tag uint64, multiple bool, v broker.Verdict) error {
+	if s.channel.replier != nil {
+		return nil // direct replies are settled as they are sent
+	}
 	return s.channel.Settle(tag, multiple, v)
 }
 
 func (soleConsumer) Sync(context.Context) error { return nil }
 
-func (s soleConsumer) Cancel(context.Context) error { return s.channel.Cancel(s.tag) }
+func (s soleConsumer) Cancel(context.Context) error {
+	_ = s.channel.Cancel(s.tag) // it fails only if the consumer is gone already
+	return nil
+}
 
 func (s soleConsumer) Close(context.Context) error {
 	s.channel.Close()
@@ -167,3 +170,5 @@ func (o receiverOutlet) Deliver(_ string, d broker.Delivery) bool {
 }
 
 func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }
+
+func (o receiverOutlet) Closed(cause error) { o.to.Cancelled(cause.Error()) }

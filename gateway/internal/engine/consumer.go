@@ -6,20 +6,66 @@ import (
 	"stompsh/gateway/broker"
 )
 
+// quorumPrefetch is what a quorum queue takes "no limit" to mean.
+const quorumPrefetch = 2000
+
 type consumer struct {
 	broker.Consumption
 	channel *Channel
-	queue   *queue
-	serial  uint64
-	autoAck bool
+	// queue is nil for a consumer of direct replies, which has a replyAddress.
+	queue        *queue
+	replyAddress string
+	serial       uint64
+	autoAck      bool
+	priority     int64
+	// offset is the next to read from a stream.
+	offset  uint64
 	unacked int
-	// turn is its place in the queue's rotation, or nil while it is out for want of credit.
+	// turn is its place in the queue's rotation, or nil while it is out.
 	turn      *list.Element
 	cancelled bool
 }
 
+// admit checks a new consumer against its queue.
+func (q *queue) admit(c *consumer) (err error) {
+	for _, f := range c.Arguments {
+		switch f.Name {
+		case "x-priority":
+			var isInteger bool
+			if c.priority, isInteger = broker.Integer(f.Value); q.log != nil {
+				return wrongKind(f.Name, q.describe(), q.kind)
+			} else if !isInteger {
+				return invalidArgument(f.Name, q.describe(), "expected integer, got "+f.Value.Type())
+			}
+		case "x-stream-offset", "x-stream-filter", "x-stream-match-unfiltered":
+			if q.log == nil {
+				return wrongKind(f.Name, q.describe(), q.kind)
+			}
+		}
+	}
+	c.Exclusive = c.Exclusive && q.kind == broker.Classic
+	switch {
+	case q.state == broker.Closed:
+		return broker.Refuse(broker.PreconditionFailed, "%s is closed", q.describe())
+	case q.consumers.exclusive || c.Exclusive && (len(q.consumers.all) > 0 || q.consumers.single):
+		return broker.Refuse(broker.AccessRefused, "%s in exclusive use", q.describe())
+	case q.log == nil:
+		return nil
+	case c.autoAck:
+		return broker.Refuse(broker.NotImplemented, "automatic acknowledgement not supported by stream %s", q.describe())
+	case c.Prefetch == 0:
+		return broker.Refuse(broker.PreconditionFailed, "consumer prefetch count is not set for stream %s", q.describe())
+	}
+	c.offset, err = q.log.start(q, c)
+	return err
+}
+
 func (c *consumer) hasCredit() bool {
-	return !c.channel.stalled && (c.autoAck || c.Prefetch == 0 || c.unacked < c.Prefetch)
+	limit := c.Prefetch
+	if limit == 0 && c.queue.kind == broker.Quorum {
+		limit = quorumPrefetch
+	}
+	return !c.channel.stalled && (c.autoAck || limit == 0 || c.unacked < limit)
 }
 
 func (c *consumer) deliver(e entry) {
@@ -27,63 +73,43 @@ func (c *consumer) deliver(e entry) {
 	if !c.channel.outlet.Deliver(c.Tag, d) {
 		c.channel.stalled = true
 	}
+	// A quorum queue notices at once that the credit is spent; a classic one only at the consumer's next turn.
+	if c.queue.kind == broker.Quorum && !c.hasCredit() {
+		c.queue.consumers.leave(c)
+	}
 }
 
 // resume returns the consumer to the rotation if it has credit again.
 func (c *consumer) resume() {
-	if c.turn == nil && !c.cancelled && c.hasCredit() {
-		c.queue.consumers.join(c)
+	if c.cancelled || c.queue == nil {
+		return
+	}
+	s := &c.queue.consumers
+	if s.single && c.unacked == 0 && c == s.active {
+		s.elect()
+	}
+	if c.turn == nil && s.isActive(c) && c.hasCredit() {
+		s.join(c)
 	}
 }
 
 func (c *consumer) cancel() {
-	q := c.queue
 	c.cancelled = true
 	delete(c.channel.consumers, c.Tag)
+	q := c.queue
+	if q == nil {
+		delete(c.channel.conn.vhost.repliers, c.replyAddress)
+		return
+	}
 	q.consumers.remove(c)
-	if q.AutoDelete && len(q.consumers.all) == 0 {
+	if q.use(); q.AutoDelete && len(q.consumers.all) == 0 && q.state != broker.Closed {
 		q.autoDelete("it is auto-delete and its last consumer left")
 	}
 }
 
-// consumerSet takes turns as RabbitMQ does: a consumer found without credit leaves the rotation,
-// and rejoins at the back.
-type consumerSet struct {
-	all      map[uint64]*consumer
-	rotation list.List
-}
-
-func (s *consumerSet) add(c *consumer) {
-	if s.all == nil {
-		s.all = map[uint64]*consumer{}
+// serviceQueue lets a single active consumer's successor start.
+func (c *consumer) serviceQueue() {
+	if c.queue != nil {
+		c.queue.service()
 	}
-	s.all[c.serial] = c
-	s.join(c)
-}
-
-func (s *consumerSet) remove(c *consumer) {
-	delete(s.all, c.serial)
-	s.leave(c)
-}
-
-func (s *consumerSet) join(c *consumer) { c.turn = s.rotation.PushBack(c) }
-
-func (s *consumerSet) leave(c *consumer) {
-	if c.turn != nil {
-		s.rotation.Remove(c.turn)
-		c.turn = nil
-	}
-}
-
-// next returns the consumer whose turn it is, or nil if none has credit.
-func (s *consumerSet) next() *consumer {
-	for s.rotation.Len() > 0 {
-		c := s.rotation.Front().Value.(*consumer)
-		if c.hasCredit() {
-			s.rotation.MoveToBack(c.turn)
-			return c
-		}
-		s.leave(c)
-	}
-	return nil
 }

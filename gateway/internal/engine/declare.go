@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 
 	"stompsh/gateway/broker"
@@ -28,40 +29,129 @@ func (v *vhost) accessibleQueue(name string, by *Conn) (*queue, error) {
 }
 
 func (q *queue) status() broker.QueueStatus {
-	return broker.QueueStatus{Name: q.Name, Ready: q.ready.length, Consumers: len(q.consumers.all)}
+	ready, _ := q.depth()
+	return broker.QueueStatus{Name: q.Name, Ready: ready, Consumers: len(q.consumers.all)}
 }
 
-func (v *vhost) declareQueue(spec broker.Queue, by *Conn) (broker.QueueStatus, error) {
-	if err := spec.Check(); err != nil {
+// checkQueue is a passive declare.
+func (v *vhost) checkQueue(name string, by *Conn) (broker.QueueStatus, error) {
+	if v.repliers[name] != nil {
+		return broker.QueueStatus{Name: name, Consumers: 1}, nil
+	}
+	q, err := v.accessibleQueue(name, by)
+	if err != nil {
 		return broker.QueueStatus{}, err
 	}
+	q.use()
+	return q.status(), nil
+}
+
+func (v *vhost) declareQueue(spec broker.Queue, by *Conn) (status broker.QueueStatus, err error) {
 	spec.Name = cleanName(spec.Name)
-	// RabbitMQ makes an exclusive queue transient, whatever was asked.
-	spec.Durable = spec.Durable && !spec.Exclusive
 	// Here, unlike for exchanges, the name is checked even if the queue exists.
-	if err := v.checkNewName(broker.KindQueue, spec.Name); err != nil {
-		return broker.QueueStatus{}, err
+	if err := cmp.Or(spec.Check(), v.checkNewName(broker.KindQueue, spec.Name)); err != nil {
+		return status, err
 	}
+	resource, f := v.describe(broker.KindQueue, spec.Name), v.engine.flavor
+	declared, err := v.typeOf(spec, resource)
 	if q := v.queues[spec.Name]; q != nil {
-		return q.status(), q.redeclare(spec, by)
+		if err := q.redeclare(spec, declared, by); err != nil {
+			return status, err
+		}
+		q.use()
+		return q.status(), nil
 	}
-	if spec.Name == "" {
+	kind := f.kindOf(declared)
+	if err := cmp.Or(err, f.checkValues(spec.Arguments, resource), checkFlags(spec, kind, resource), f.checkKind(spec.Arguments, kind, resource)); err != nil {
+		return status, err
+	}
+	for taken := spec.Name == ""; taken; taken = v.queues[spec.Name] != nil {
 		v.engine.generated++
 		spec.Name = fmt.Sprint("amq.gen-", v.engine.generated)
 	}
-	q := &queue{Queue: spec, vhost: v, serial: v.engine.nextSerial(), nameAlone: [1]string{spec.Name}, state: broker.Running}
+	q := v.addQueue(spec, declared)
 	if spec.Exclusive {
-		q.owner, by.owned[q.serial] = by, q
+		// RabbitMQ makes an exclusive queue transient, whatever was asked.
+		q.owner, by.owned[q.serial], q.Durable = by, q, false
 	}
-	v.queues[q.Name] = q
 	return broker.QueueStatus{Name: q.Name, Created: true}, nil
 }
 
-func (q *queue) redeclare(spec broker.Queue, by *Conn) error {
+// typeOf applies the vhost's default only to a queue that could be of that type.
+func (v *vhost) typeOf(spec broker.Queue, resource string) (broker.QueueType, error) {
+	if named := spec.Arguments.Get("x-queue-type"); named != nil {
+		kind := broker.QueueType(broker.Text(named))
+		if kindBits[kind] == 0 {
+			return kind, invalidArgument("x-queue-type", resource, fmt.Sprintf("unsupported queue type '%s'; it is classic, quorum or stream", kind))
+		}
+		return kind, nil
+	}
+	if !spec.Durable || spec.Exclusive || spec.AutoDelete {
+		return broker.Classic, nil
+	}
+	return cmp.Or(v.defaultType, broker.Classic), nil
+}
+
+func checkFlags(spec broker.Queue, kind broker.QueueType, resource string) error {
+	property := ""
+	switch {
+	case kind == broker.Classic:
+		return nil
+	case spec.Name == "":
+		return broker.Refuse(broker.PreconditionFailed, "Cannot declare a server-named queue for type rabbit_%s_queue", kind)
+	case spec.AutoDelete:
+		property = "auto-delete"
+	case spec.Exclusive:
+		property = "exclusive-owner"
+	case !spec.Durable:
+		property = "non-durable"
+	default:
+		return nil
+	}
+	return broker.Refuse(broker.PreconditionFailed, "invalid property '%s' for %s", property, resource)
+}
+
+func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {
+	f := v.engine.flavor
+	q := &queue{
+		Queue: spec, declaredType: declared, kind: f.kindOf(declared), vhost: v, serial: v.engine.nextSerial(),
+		nameAlone: [1]string{spec.Name}, state: broker.Running, duplicates: f.newDeduplicator(spec.Arguments),
+	}
+	q.headTimer.fire, q.idleTimer.fire, q.expires = q.service, q.onIdle, forever
+	q.consumers.single = spec.Arguments.Get("x-single-active-consumer") == broker.Bool(true)
+	highest, _ := spec.Arguments.Int("x-max-priority")
+	switch q.kind {
+	case broker.Stream:
+		q.log = &streamLog{}
+	case broker.Quorum:
+		q.ready.weighted, q.consumers.preemptive, highest = true, true, 1
+	}
+	q.ready.lanes = make([]lane, highest+1)
+	q.configure()
+	v.queues[q.Name] = q
+	return q
+}
+
+func (q *queue) redeclare(spec broker.Queue, declared broker.QueueType, by *Conn) error {
 	if q.checkAccess(by) != nil || spec.Exclusive != q.Exclusive {
 		return q.locked()
 	}
-	return checkEquivalent(q.describe(), flagDifference("durable", spec.Durable, q.Durable), flagDifference("auto_delete", spec.AutoDelete, q.AutoDelete))
+	return checkEquivalent(q.describe(), append([]difference{
+		flagDifference("durable", spec.Durable && !spec.Exclusive, q.Durable),
+		flagDifference("auto_delete", spec.AutoDelete, q.AutoDelete),
+		{"x-queue-type", broker.String(declared), broker.String(q.declaredType)},
+	}, q.vhost.engine.flavor.argumentDifferences(spec.Arguments, q.Arguments, comparedArguments(q.kind))...)...)
+}
+
+func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
+	q, err := v.accessibleQueue(name, by)
+	switch {
+	case err != nil:
+		return 0, err
+	case q.log != nil:
+		return 0, broker.Refuse(broker.NotImplemented, "queue.purge not supported by stream queues %s", q.describe())
+	}
+	return q.empty("purged"), nil
 }
 
 func (v *vhost) deleteQueue(name string, only broker.Condition, by *Conn) (int, error) {
@@ -71,6 +161,9 @@ func (v *vhost) deleteQueue(name string, only broker.Condition, by *Conn) (int, 
 		return 0, nil
 	case err != nil:
 		return 0, err
+	case q.kind == broker.Quorum && only != broker.Condition{}:
+		return 0, broker.Refuse(broker.NotImplemented, "cannot delete %s. queue.delete operations with if-unused or if-empty flag set are not supported by quorum queues", q.describe())
+	case q.kind == broker.Stream: // it ignores both conditions
 	case only.IfEmpty && q.ready.length > 0:
 		return 0, broker.Refuse(broker.PreconditionFailed, "%s not empty", q.describe())
 	case only.IfUnused && len(q.consumers.all) > 0:
@@ -82,7 +175,7 @@ func (v *vhost) deleteQueue(name string, only broker.Condition, by *Conn) (int, 
 // autoDelete removes a queue that nobody asked to delete.
 func (q *queue) autoDelete(reason string) {
 	if q.state != broker.Deleted {
-		q.vhost.report(broker.Event{Kind: broker.QueueDeleted, Name: q.Name, Reason: reason})
+		q.report(broker.QueueDeleted, reason, nil, nil)
 		q.remove()
 	}
 }
@@ -94,10 +187,16 @@ func (q *queue) remove() int {
 	if q.owner != nil {
 		delete(q.owner.owned, q.serial)
 	}
-	for _, c := range inOrder(q.consumers.all) {
-		c.cancel()
-		c.channel.outlet.Cancelled(c.Tag, fmt.Sprintf("queue '%s' was deleted", q.Name))
-	}
+	q.clock().clear(&q.headTimer)
+	q.clock().clear(&q.idleTimer)
+	q.dismissConsumers(fmt.Sprintf("queue '%s' was deleted", q.Name))
 	q.vhost.removeBindings(q.incoming)
 	return q.empty("its queue was deleted")
+}
+
+func (q *queue) dismissConsumers(reason string) {
+	for _, c := range inOrder(q.consumers.all) {
+		c.cancel()
+		c.channel.outlet.Cancelled(c.Tag, reason)
+	}
 }

@@ -25,11 +25,16 @@ type Options struct {
 	User, Password string
 	// StopClock starts the clock at a fixed date, from which only Advance moves it.
 	StopClock bool
+	// LavinMQ follows LavinMQ 2.9 where it differs from RabbitMQ.
+	LavinMQ bool
+	// MaxBody limits a message's body. Zero means RabbitMQ's 16 MiB.
+	MaxBody int
 }
 
 // Engine is an in-process broker. It is safe for concurrent use.
 type Engine struct {
 	options Options
+	flavor  *flavor
 
 	mu       sync.Mutex // guards everything below, and all that is reachable from it
 	clock    clock
@@ -37,6 +42,7 @@ type Engine struct {
 	conns    map[uint64]*Conn
 	observer func(broker.Event)
 	router   router
+	deaths   fifo[death]
 	// serial orders connections, channels, queues and bindings by age.
 	serial uint64
 	// generated counts server-named queues.
@@ -48,7 +54,11 @@ func New(options Options) *Engine {
 	if options.User == "" {
 		options.User, options.Password = "guest", "guest"
 	}
-	e := &Engine{options: options, vhosts: map[string]*vhost{}, conns: map[uint64]*Conn{}}
+	options.MaxBody = cmp.Or(options.MaxBody, 16<<20)
+	e := &Engine{options: options, flavor: rabbitMQ, vhosts: map[string]*vhost{}, conns: map[uint64]*Conn{}}
+	if options.LavinMQ {
+		e.flavor = lavinMQ
+	}
 	e.clock.start(options.StopClock)
 	for _, name := range append([]string{"/"}, options.Vhosts...) {
 		e.vhosts[name] = newVhost(e, name)
@@ -98,14 +108,14 @@ func (e *Engine) Admit(login broker.Login, from broker.ConnectionInfo, watcher b
 func (e *Engine) Close() error {
 	e.lock()
 	defer e.unlock()
-	e.evict(broker.Refuse(broker.ConnectionForced, "the broker is shutting down"))
+	e.evict(nil, broker.Refuse(broker.ConnectionForced, "the broker is shutting down"))
 	e.clock.stop()
 	return nil
 }
 
-// evict ends every connection, telling each why.
-func (e *Engine) evict(cause error) {
-	conns := inOrder(e.conns)
+// evict ends the connections to a vhost, or with nil to all, telling each why.
+func (e *Engine) evict(from *vhost, cause error) {
+	conns := slices.DeleteFunc(inOrder(e.conns), func(c *Conn) bool { return from != nil && c.vhost != from })
 	for _, c := range conns {
 		c.silence()
 	}
@@ -132,6 +142,7 @@ func (e *Engine) lock() {
 }
 
 func (e *Engine) unlock() {
+	e.routeDeaths()
 	e.armAlarm()
 	e.mu.Unlock()
 }

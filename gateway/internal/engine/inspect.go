@@ -6,7 +6,7 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// View is one vhost as an administrator sees it. It implements broker.Inspector.
+// View is one vhost as an administrator sees it. It implements broker.Admin.
 type View struct {
 	engine *Engine
 	name   string
@@ -40,7 +40,9 @@ func (w View) Queue(_ context.Context, name string) (broker.QueueInfo, error) {
 		if err != nil {
 			return broker.QueueInfo{}, err
 		}
-		return q.info(), nil
+		info := q.info()
+		info.Settings = v.engine.flavor.settings(q.Queue, q.kind, v.policies)
+		return info, nil
 	})
 }
 
@@ -102,12 +104,17 @@ func (w View) Connections(context.Context) ([]broker.ConnectionInfo, error) {
 	})
 }
 
-func (w View) Policies(context.Context) ([]broker.Policy, error) { return nil, nil }
+func (w View) Policies(context.Context) ([]broker.Policy, error) {
+	return within(w, func(v *vhost) ([]broker.Policy, error) {
+		return each(v.policies, func(p policy) broker.Policy { return p.Policy }), nil
+	})
+}
 
 func (q *queue) info() broker.QueueInfo {
+	ready, bytes := q.depth()
 	info := broker.QueueInfo{
-		Queue: q.Queue, Type: broker.Classic, State: q.state,
-		Ready: broker.Counted(q.ready.length), ReadyBytes: broker.Counted(q.ready.bytes),
+		Queue: q.Queue, Type: q.kind, State: q.state,
+		Ready: broker.Counted(ready), ReadyBytes: broker.Counted(bytes),
 		Unacked: broker.Counted(q.unacked), Consumers: broker.Counted(len(q.consumers.all)),
 	}
 	if q.owner != nil {
@@ -119,6 +126,6 @@ func (q *queue) info() broker.QueueInfo {
 func (c *consumer) info() broker.ConsumerInfo {
 	return broker.ConsumerInfo{
 		Queue: c.queue.Name, Tag: c.Tag, Connection: c.channel.conn.info.Name, Prefetch: c.Prefetch,
-		Unacked: broker.Counted(c.unacked), AutoAck: c.autoAck, Exclusive: c.Exclusive, Active: true, Arguments: c.Arguments,
+		Unacked: broker.Counted(c.unacked), AutoAck: c.autoAck, Exclusive: c.Exclusive, Active: c.queue.consumers.isActive(c), Arguments: c.Arguments,
 	}
 }

@@ -11,6 +11,7 @@ import (
 type held struct {
 	entry
 	tag      uint64
+	since    instant
 	queue    *queue // nil once settled
 	consumer *consumer
 }

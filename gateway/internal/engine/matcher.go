@@ -8,16 +8,29 @@ import (
 
 // matcher indexes one exchange's bindings. It is all that differs between exchange types.
 type matcher interface {
-	// add refuses a binding that is not valid for the type.
-	add(b *binding) error
+	add(b *binding)
 	remove(b *binding)
-	// match appends the bindings that match, in any order.
-	match(key string, headers broker.Table, found []*binding) []*binding
+	// match appends the bindings that match any of the keys, in any order, perhaps more than once.
+	match(keys []string, headers broker.Table, found []*binding) []*binding
 }
 
-// newMatcher returns nil for an unknown type.
-func newMatcher(kind broker.ExchangeType) matcher {
-	switch kind {
+// routingType is the type by which an exchange matches.
+func routingType(x broker.Exchange) broker.ExchangeType {
+	if x.Type == delayedMessage {
+		inner, _ := x.Arguments.Text("x-delayed-type")
+		return broker.ExchangeType(inner)
+	}
+	return x.Type
+}
+
+// newMatcher returns nil for a type that the flavor lacks.
+func (f *flavor) newMatcher(x broker.Exchange) matcher {
+	if (x.Type == modulusHash || x.Type == delayedMessage) && x.Type != f.extraExchange {
+		return nil
+	}
+	switch routingType(x) {
+	case modulusHash:
+		return &modulusMatcher{}
 	case broker.Direct:
 		return directMatcher{}
 	case broker.Fanout:
@@ -32,11 +45,10 @@ func newMatcher(kind broker.ExchangeType) matcher {
 
 type directMatcher map[string]bindingSet
 
-func (m directMatcher) add(b *binding) error {
+func (m directMatcher) add(b *binding) {
 	set := m[b.Key]
 	set.add(b)
 	m[b.Key] = set
-	return nil
 }
 
 func (m directMatcher) remove(b *binding) {
@@ -45,39 +57,28 @@ func (m directMatcher) remove(b *binding) {
 	}
 }
 
-func (m directMatcher) match(key string, _ broker.Table, found []*binding) []*binding {
-	return m[key].appendTo(found)
+func (m directMatcher) match(keys []string, _ broker.Table, found []*binding) []*binding {
+	for _, key := range keys {
+		found = m[key].appendTo(found)
+	}
+	return found
 }
 
 type fanoutMatcher struct{ all bindingSet }
 
-func (m *fanoutMatcher) add(b *binding) error {
+func (m *fanoutMatcher) add(b *binding) {
 	m.all.add(b)
-	return nil
 }
 
 func (m *fanoutMatcher) remove(b *binding) { delete(m.all, b.serial) }
 
-func (m *fanoutMatcher) match(_ string, _ broker.Table, found []*binding) []*binding {
+func (m *fanoutMatcher) match(_ []string, _ broker.Table, found []*binding) []*binding {
 	return m.all.appendTo(found)
 }
 
 type headersMatcher struct{ fanoutMatcher }
 
-func (m *headersMatcher) add(b *binding) error {
-	switch mode := b.Arguments.Get("x-match"); mode.(type) {
-	case nil:
-	case broker.String:
-		if base := strings.TrimSuffix(broker.Text(mode), "-with-x"); base != "all" && base != "any" {
-			return broker.Refuse(broker.PreconditionFailed, "Invalid x-match field value %q; expected all, any, all-with-x, or any-with-x", broker.Text(mode))
-		}
-	default:
-		return broker.Refuse(broker.PreconditionFailed, "Invalid x-match field type %s (value %s); expected longstr", mode.Type(), broker.Text(mode))
-	}
-	return m.fanoutMatcher.add(b)
-}
-
-func (m *headersMatcher) match(_ string, headers broker.Table, found []*binding) []*binding {
+func (m *headersMatcher) match(_ []string, headers broker.Table, found []*binding) []*binding {
 	for _, b := range m.all {
 		if matched, _ := compareHeaders(b.Arguments, headers); matched {
 			found = append(found, b)

@@ -1,22 +1,57 @@
 package engine
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
+
 	"stompsh/gateway/broker"
 )
 
-func (c *Conn) publish(m *broker.Message) broker.Outcome {
+// publish routes a message. replier is the publishing channel's consumer of direct replies, if it has one.
+func (c *Conn) publish(m *broker.Message, replier *consumer) broker.Outcome {
+	outcome := broker.Outcome{Message: m}
 	x, err := c.checkPublish(m)
 	if err != nil {
-		return broker.Outcome{Message: m, Err: err}
+		outcome.Err = err
+		return outcome
 	}
-	queues := c.vhost.route(x, []string{m.RoutingKey}, m.Headers)
+	l, err := admit(m, replier)
+	if outcome.Err = err; err != nil {
+		return outcome
+	}
+	v, now := c.vhost, c.vhost.engine.clock.now
+	if x.duplicates.repeats(m, now) {
+		v.reportOn(x, broker.Dropped, "it is a duplicate", m, nil)
+		return outcome
+	}
+	x.duplicates.remember(m, now)
+	if delay := x.delayOf(m); delay > 0 {
+		v.reportOn(x, broker.Delayed, fmt.Sprint("for ", delay), m, nil)
+		v.hold(x, l, now.add(delay))
+		outcome.Routed = true
+		return outcome
+	}
+	if x.Name == "" && strings.HasPrefix(m.RoutingKey, broker.DirectReplyTo+".") {
+		outcome.Routed = v.reply(l.message)
+		return outcome
+	}
+	r := &v.engine.router
+	r.keys = appendKeys(r.keys[:0], l)
+	queues := v.route(x, r.keys, l.message.Headers)
 	for _, q := range queues {
-		q.enqueue(m)
+		if !q.enqueue(l) {
+			outcome.Err = broker.ErrNacked
+		}
 	}
-	return broker.Outcome{Message: m, Routed: len(queues) > 0, Queues: names(queues)}
+	outcome.Routed, outcome.Queues = len(queues) > 0, names(queues)
+	return outcome
 }
 
 func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
+	if limit := c.vhost.engine.options.MaxBody; len(m.Body) > limit {
+		return nil, broker.Refuse(broker.PreconditionFailed, "message size %d is larger than configured max size %d", len(m.Body), limit)
+	}
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
@@ -28,17 +63,63 @@ func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
 		return nil, broker.Refuse(broker.AccessRefused, "cannot publish to internal %s", c.vhost.describe(broker.KindExchange, x.Name))
 	case m.UserID != "" && m.UserID != c.info.User:
 		return nil, broker.Refuse(broker.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", m.UserID, c.info.User)
+	case m.Expiration != "":
+		if ms, err := strconv.ParseInt(m.Expiration, 10, 64); err != nil || ms < 0 || ms > maxTTL {
+			return nil, broker.Refuse(broker.PreconditionFailed, "invalid expiration '%s': it must be a whole number of milliseconds, up to ten years", m.Expiration)
+		}
 	}
 	return x, nil
+}
+
+// admit returns the message as queues will hold it: without BCC, and with a direct reply-to made real.
+func admit(m *broker.Message, replier *consumer) (letter, error) {
+	l := letter{message: m}
+	for _, name := range [...]string{"CC", "BCC"} {
+		value := m.Headers.Get(name)
+		if _, isArray := value.(broker.Array); value != nil && !isArray {
+			return l, broker.Refuse(broker.PreconditionFailed, "invalid message: the header %s must be an array, not %s", name, value.Type())
+		}
+	}
+	blind := m.Headers.Get("BCC")
+	if blind == nil && m.ReplyTo != broker.DirectReplyTo {
+		return l, nil
+	}
+	changed := *m
+	if l.message = &changed; blind != nil {
+		changed.Headers, l.past = m.Headers.Without("BCC"), &provenance{blindKeys: appendStrings(nil, blind)}
+	}
+	if m.ReplyTo == broker.DirectReplyTo {
+		if replier == nil || replier.cancelled {
+			return l, broker.Refuse(broker.PreconditionFailed, "fast reply consumer does not exist")
+		}
+		changed.ReplyTo = replier.replyAddress
+	}
+	return l, nil
+}
+
+func routingKeys(l letter) []string { return appendKeys(nil, l) }
+
+func appendKeys(keys []string, l letter) []string {
+	keys = appendStrings(append(keys, l.message.RoutingKey), l.message.Headers.Get("CC"))
+	if l.past != nil {
+		keys = append(keys, l.past.blindKeys...)
+	}
+	return keys
+}
+
+func appendStrings(to []string, array broker.Value) []string {
+	items, _ := array.(broker.Array)
+	for _, item := range items {
+		if text, ok := item.(broker.String); ok {
+			to = append(to, string(text))
+		}
+	}
+	return to
 }
 
 func names(queues []*queue) []string {
 	if len(queues) == 1 {
 		return queues[0].nameAlone[:]
 	}
-	all := make([]string, len(queues))
-	for i, q := range queues {
-		all[i] = q.Name
-	}
-	return all
+	return each(queues, func(q *queue) string { return q.Name })
 }

@@ -1,67 +1,239 @@
 package engine
 
-import "stompsh/gateway/broker"
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"stompsh/gateway/broker"
+)
 
 type queue struct {
 	broker.Queue
-	vhost     *vhost
-	serial    uint64
-	nameAlone [1]string // what Outcome.Queues holds when this is the only queue reached
-	owner     *Conn     // of an exclusive queue
-	state     broker.QueueState
-	incoming  bindingSet
-	visited   uint64 // the router's mark
+	limits
+	// declaredType is x-queue-type or the vhost's default, and kind the behaviour that the flavor gives it.
+	declaredType, kind broker.QueueType
+	vhost              *vhost
+	serial             uint64
+	nameAlone          [1]string // what Outcome.Queues holds when this is the only queue reached
+	owner              *Conn     // of an exclusive queue
+	state              broker.QueueState
+	incoming           bindingSet
+	visited            uint64 // the router's mark
 
-	ready        backlog
+	ready backlog
+	// log holds a stream's messages, in place of ready.
+	log          *streamLog
 	unacked      int
 	lastPosition uint64
 	consumers    consumerSet
+	duplicates   *deduplicator
+	// headTimer expires the first ready message, and idleTimer the queue itself.
+	headTimer, idleTimer timer
 }
 
 func (q *queue) describe() string { return q.vhost.describe(broker.KindQueue, q.Name) }
 
-func (q *queue) enqueue(m *broker.Message) {
-	q.lastPosition++
-	q.ready.push(entry{message: m, position: q.lastPosition})
-	q.dispatch()
+func (q *queue) clock() *clock { return &q.vhost.engine.clock }
+
+// depth is the count of ready messages.
+func (q *queue) depth() (messages, bytes int) {
+	if q.log != nil {
+		return q.log.length, q.log.bytes
+	}
+	return q.ready.length, q.ready.bytes
 }
 
-// dispatch hands ready messages to consumers for as long as there are both.
-func (q *queue) dispatch() {
-	for q.ready.length > 0 {
+// enqueue returns false if the publish must be nacked.
+func (q *queue) enqueue(l letter) bool {
+	now := q.clock().now
+	switch {
+	case q.state == broker.Closed:
+		q.drop(l, "the queue is closed")
+		return false
+	case q.duplicates.repeats(l.message, now):
+		q.drop(l, "it is a duplicate")
+		return true
+	case q.log != nil:
+		q.log.append(q, l)
+		q.service()
+		return true
+	case q.turnsAway(len(l.message.Body)):
+		if q.overflow == rejectPublishDLX {
+			q.deadLetter(l, "maxlen")
+		} else {
+			q.drop(l, "the queue is full, and its overflow is reject-publish")
+		}
+		return false
+	}
+	q.duplicates.remember(l.message, now)
+	q.lastPosition++
+	e := entry{letter: l, position: q.lastPosition, expires: endOfTime}
+	if ttl := min(q.messageTTL, expirationOf(l.message)); ttl != forever {
+		e.expires = now.add(ttl)
+	}
+	// A waiting consumer gets the message before any limit applies, even a TTL or a length of zero.
+	if c := q.waitingConsumer(); c != nil {
+		q.ready.served = (q.ready.served + 1) % 3
+		c.deliver(e)
+	} else {
+		q.ready.push(e)
+		q.service()
+	}
+	return true
+}
+
+func (q *queue) waitingConsumer() *consumer {
+	if q.ready.length > 0 || q.state != broker.Running {
+		return nil
+	}
+	return q.consumers.next()
+}
+
+// expirationOf needs a message whose expiration has been checked.
+func expirationOf(m *broker.Message) time.Duration {
+	if m.Expiration == "" {
+		return forever
+	}
+	ms, _ := strconv.ParseInt(m.Expiration, 10, 64)
+	return time.Duration(ms) * time.Millisecond
+}
+
+// turnsAway reports whether the queue would refuse a message. A quorum queue starts refusing only
+// once it is over its limit.
+func (q *queue) turnsAway(size int) bool {
+	switch {
+	case q.overflow == dropHead:
+		return false
+	case q.kind == broker.Quorum:
+		return q.ready.length > q.maxLength || q.ready.bytes > q.maxBytes
+	}
+	return q.ready.length >= q.maxLength || q.ready.bytes+size > q.maxBytes
+}
+
+// service brings the queue to rest after any change: within its limits, with no expired message
+// at its head, and no consumer waiting for a ready message.
+func (q *queue) service() {
+	switch {
+	case q.state == broker.Deleted:
+		return
+	case q.log != nil:
+		q.log.feed(q)
+		return
+	case q.kind == broker.Classic:
+		q.trim() // a quorum queue delivers first
+	}
+	for q.expire(); q.ready.length > 0 && q.state == broker.Running; q.expire() {
 		c := q.consumers.next()
 		if c == nil {
-			return
+			break
 		}
 		c.deliver(q.ready.pop())
 	}
-}
-
-// settle applies a verdict to a delivered message. The caller dispatches afterwards, once all of a
-// batch is back in order.
-func (q *queue) settle(e entry, verdict broker.Verdict) {
-	q.unacked--
-	switch {
-	case verdict == broker.Ack:
-	case q.state == broker.Deleted:
-		q.drop(e, "its queue was deleted")
-	case verdict == broker.Requeue:
-		e.redelivered = true
-		q.ready.push(e)
-	default:
-		q.drop(e, "rejected")
+	if q.trim() {
+		q.expire()
+	}
+	if q.ready.length > 0 {
+		if at := q.ready.first().expires; at != endOfTime && (q.headTimer.slot == 0 || at < q.headTimer.at) {
+			q.clock().set(&q.headTimer, at)
+		}
 	}
 }
 
-func (q *queue) drop(e entry, reason string) {
-	q.vhost.report(broker.Event{Kind: broker.Dropped, Name: q.Name, Reason: reason, Message: e.message})
+func (q *queue) trim() (trimmed bool) {
+	for q.overflow == dropHead && (q.ready.length > q.maxLength || q.ready.bytes > q.maxBytes) {
+		reason := "maxlen"
+		if q.ready.length <= q.maxLength {
+			reason = q.vhost.engine.flavor.bytesReason
+		}
+		q.deadLetter(q.ready.pop().letter, reason)
+		trimmed = true
+	}
+	return trimmed
 }
+
+// expire looks at the head only, as RabbitMQ does.
+func (q *queue) expire() {
+	for q.ready.length > 0 && q.ready.first().expires <= q.clock().now {
+		q.deadLetter(q.ready.pop().letter, "expired")
+	}
+}
+
+// use starts x-expires afresh. It does not run while there are consumers.
+func (q *queue) use() {
+	if q.expires == forever || len(q.consumers.all) > 0 || q.state == broker.Deleted {
+		q.clock().clear(&q.idleTimer)
+	} else {
+		q.clock().set(&q.idleTimer, q.clock().now.add(q.expires))
+	}
+}
+
+func (q *queue) onIdle() {
+	q.autoDelete(fmt.Sprintf("it was unused for its x-expires of %v", q.expires))
+}
+
+// settle applies a verdict to a delivered message. The caller services the queue afterwards, once
+// all of a batch is back in order.
+func (q *queue) settle(e entry, verdict broker.Verdict) {
+	q.unacked--
+	switch {
+	case verdict == broker.Ack, q.log != nil:
+	case q.state == broker.Deleted:
+		q.drop(e.letter, "its queue was deleted")
+	case verdict == broker.Reject:
+		q.deadLetter(e.letter, "rejected")
+	case int(e.returns) >= q.deliveryLimit:
+		q.deadLetter(e.letter, "delivery_limit")
+	default:
+		q.requeue(e)
+	}
+}
+
+// requeue returns a message to its place. A quorum queue instead puts it behind those requeued
+// before it or, without a delivery limit, behind all others.
+func (q *queue) requeue(e entry) {
+	e.returns++
+	if q.kind == broker.Quorum {
+		q.lastPosition++
+		if e.position = q.lastPosition; q.deliveryLimit == unlimited {
+			q.ready.push(e)
+			return
+		}
+	}
+	q.ready.putBack(e)
+}
+
+// present returns a message as consumers see it.
+func (q *queue) present(e entry) *broker.Message {
+	switch {
+	case q.log != nil:
+		return withHeader(e.message, "x-stream-offset", broker.Int(e.position))
+	case e.returns > 0 && (q.kind == broker.Quorum || q.deliveryLimit != unlimited):
+		return withHeader(e.message, "x-delivery-count", broker.Int(e.returns))
+	}
+	return e.message
+}
+
+func withHeader(m *broker.Message, name string, value broker.Value) *broker.Message {
+	changed := *m
+	changed.Headers = m.Headers.With(name, value)
+	return &changed
+}
+
+func (q *queue) report(kind broker.EventKind, reason string, m *broker.Message, to []string) {
+	q.vhost.report(broker.Event{Kind: kind, Subject: broker.KindQueue, Name: q.Name, Reason: reason, Message: m, To: to})
+}
+
+func (q *queue) drop(l letter, reason string) { q.report(broker.Dropped, reason, l.message, nil) }
 
 // empty drops the ready messages and returns how many there were.
 func (q *queue) empty(reason string) int {
-	count := q.ready.length
+	count, _ := q.depth()
 	for q.ready.length > 0 {
-		q.drop(q.ready.pop(), reason)
+		q.drop(q.ready.pop().letter, reason)
+	}
+	for q.log != nil && q.log.length > 0 {
+		q.log.dropSegment(q, reason)
 	}
 	return count
 }

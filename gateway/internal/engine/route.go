@@ -10,6 +10,7 @@ import (
 // router finds the queues that a message reaches. Its slices are scratch space, reused from message to message.
 type router struct {
 	mark      uint64
+	keys      []string
 	exchanges []*exchange
 	matches   []*binding
 	queues    []*queue
@@ -23,14 +24,13 @@ func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*qu
 	r.reachExchange(from)
 	for i := 0; i < len(r.exchanges); i++ {
 		x := r.exchanges[i]
-		r.matches = r.matches[:0]
-		for _, key := range keys {
-			if x.Name == "" {
+		if x.Name == "" {
+			for _, key := range keys {
 				r.reachQueue(v.queues[key])
-			} else {
-				r.matches = x.matcher.match(key, headers, r.matches)
 			}
+			continue
 		}
+		r.matches = x.matcher.match(keys, headers, r.matches[:0])
 		for _, b := range r.matches {
 			r.reachQueue(b.queue)
 			r.reachExchange(b.exchange)

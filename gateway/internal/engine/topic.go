@@ -31,7 +31,7 @@ func words(key string) []string {
 	return strings.Split(key, ".")
 }
 
-func (m *topicMatcher) add(b *binding) error {
+func (m *topicMatcher) add(b *binding) {
 	node := &m.root
 	for _, word := range words(b.Key) {
 		if node.children == nil {
@@ -43,7 +43,6 @@ func (m *topicMatcher) add(b *binding) error {
 		node = node.children[word]
 	}
 	node.bindings.add(b)
-	return nil
 }
 
 func (m *topicMatcher) remove(b *binding) { m.root.prune(words(b.Key), b) }
@@ -57,7 +56,14 @@ func (n *topicNode) prune(path []string, b *binding) (empty bool) {
 	return len(n.bindings) == 0 && len(n.children) == 0
 }
 
-func (m *topicMatcher) match(key string, _ broker.Table, found []*binding) []*binding {
+func (m *topicMatcher) match(keys []string, _ broker.Table, found []*binding) []*binding {
+	for _, key := range keys {
+		found = m.matchKey(key, found)
+	}
+	return found
+}
+
+func (m *topicMatcher) matchKey(key string, found []*binding) []*binding {
 	m.beginStep()
 	m.enter(&m.root)
 	for rest, more := key, key != ""; more && len(m.next) > 0; {

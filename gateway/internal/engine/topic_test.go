@@ -35,14 +35,14 @@ func TestTrieAgreesWithNaiveMatching(t *testing.T) {
 		var kept []*binding
 		for i, pattern := range rapid.SliceOf(dotted).Draw(t, "patterns") {
 			b := &binding{Binding: broker.Binding{Key: pattern}, serial: uint64(i)}
-			if _ = trie.add(b); rapid.Bool().Draw(t, "removed") {
+			if trie.add(b); rapid.Bool().Draw(t, "removed") {
 				trie.remove(b)
 			} else {
 				kept = append(kept, b)
 			}
 		}
 		for _, key := range rapid.SliceOfN(dotted, 10, 10).Draw(t, "keys") {
-			got := trie.match(key, nil, nil)
+			got := trie.matchKey(key, nil)
 			want := slices.DeleteFunc(slices.Clone(kept), func(b *binding) bool { return !matchesNaively(words(b.Key), words(key)) })
 			if slices.SortFunc(got, func(a, b *binding) int { return int(a.serial) - int(b.serial) }); !slices.Equal(got, want) {
 				t.Fatalf("%q matched %d bindings, want %d", key, len(got), len(want))
@@ -54,8 +54,8 @@ func TestTrieAgreesWithNaiveMatching(t *testing.T) {
 // A backtracking matcher would not finish this.
 func TestManyHashesOnALongKey(t *testing.T) {
 	var trie topicMatcher
-	_ = trie.add(&binding{Binding: broker.Binding{Key: strings.Repeat("#.", 100) + "x"}})
-	if key := strings.Repeat("a.", 120); len(trie.match(key+"y", nil, nil)) != 0 || len(trie.match(key+"x", nil, nil)) != 1 {
+	trie.add(&binding{Binding: broker.Binding{Key: strings.Repeat("#.", 100) + "x"}})
+	if key := strings.Repeat("a.", 120); len(trie.matchKey(key+"y", nil)) != 0 || len(trie.matchKey(key+"x", nil)) != 1 {
 		t.Fatal("wrong match")
 	}
 }

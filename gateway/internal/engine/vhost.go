@@ -12,10 +12,14 @@ type vhost struct {
 	name      string
 	exchanges map[string]*exchange
 	queues    map[string]*queue
+	// repliers are the consumers of direct replies, by address.
+	repliers    map[string]*consumer
+	policies    policySet
+	defaultType broker.QueueType
 }
 
 func newVhost(e *Engine, name string) *vhost {
-	v := &vhost{engine: e, name: name, exchanges: map[string]*exchange{}, queues: map[string]*queue{}}
+	v := &vhost{engine: e, name: name, exchanges: map[string]*exchange{}, queues: map[string]*queue{}, repliers: map[string]*consumer{}}
 	for _, spec := range broker.BuiltInExchanges() {
 		v.addExchange(spec)
 	}
@@ -60,8 +64,14 @@ func cleanName(name string) string {
 
 // checkNewName applies the rules for the name of something that does not exist yet.
 func (v *vhost) checkNewName(kind broker.Kind, name string) error {
-	if strings.HasPrefix(name, "amq.") {
-		return broker.Refuse(broker.AccessRefused, "%s name '%s' contains reserved prefix 'amq.*'", kind, name)
+	f := v.engine.flavor
+	for _, prefix := range f.reservedPrefixes {
+		if strings.HasPrefix(name, prefix) {
+			return broker.Refuse(broker.AccessRefused, "%s name '%s' contains reserved prefix '%s*'", kind, name, prefix)
+		}
+	}
+	if f.asciiNames && strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return broker.Refuse(broker.PreconditionFailed, "%s name '%s' is not printable ASCII", kind, name)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// API is a client of the management API, for one vhost. It implements broker.Inspector.
+// API is a client of the management API, for one vhost. It implements broker.Admin.
 //
 // It decodes into this project's own types, because a count that the broker left out must stay
 // distinct from zero, and an integer argument from a float.
@@ -106,6 +106,9 @@ func (a *API) failure(response *http.Response, answer []byte) error {
 		case http.StatusBadRequest:
 			return broker.Refuse(broker.PreconditionFailed, "%s", strings.TrimSpace(said.Reason))
 		}
+	}
+	if response.StatusCode == http.StatusMethodNotAllowed {
+		return fmt.Errorf("the management API at %s %w", a.base, errUnsupported)
 	}
 	if response.StatusCode == http.StatusUnauthorized {
 		return fmt.Errorf("the management API at %s refused user '%s' in vhost '%s': %s", a.base, a.login.User, a.login.Vhost, cmp.Or(said.Reason, response.Status))

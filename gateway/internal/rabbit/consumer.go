@@ -23,7 +23,11 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 	if err := cmp.Or(checkQueueName(spec.Queue), spec.Check()); err != nil {
 		return nil, err
 	}
-	ch, err := await(ctx, c.main.Channel)
+	open, direct := c.main.Channel, spec.Queue == broker.DirectReplyTo
+	if direct {
+		open = c.publisher.channel
+	}
+	ch, err := await(ctx, open)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +36,7 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 		if err := ch.Qos(spec.Prefetch, 0, false); err != nil {
 			return nil, err
 		}
-		return ch.Consume(spec.Queue, spec.Tag, false, spec.Exclusive, false, false, toTable(spec.Arguments))
+		return ch.Consume(spec.Queue, spec.Tag, direct, spec.Exclusive, false, false, toTable(spec.Arguments))
 	})
 	if err != nil {
 		// An abandoned consume may yet succeed, and would then hold messages unseen.
@@ -60,6 +64,9 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 }
 
 func (c *consumer) Settle(tag uint64, multiple bool, v broker.Verdict) error {
+	if c.spec.Queue == broker.DirectReplyTo {
+		return nil
+	}
 	if v == broker.Ack {
 		return translate(c.channel.Ack(tag, multiple))
 	}
@@ -75,7 +82,12 @@ func (c *consumer) Cancel(ctx context.Context) error {
 	return c.stop(ctx, func() error { return c.channel.Cancel(c.spec.Tag, false) })
 }
 
-func (c *consumer) Close(ctx context.Context) error { return c.stop(ctx, c.channel.Close) }
+func (c *consumer) Close(ctx context.Context) error {
+	if c.spec.Queue == broker.DirectReplyTo {
+		return c.Cancel(ctx) // the channel is the publisher's
+	}
+	return c.stop(ctx, c.channel.Close)
+}
 
 func (c *consumer) stop(ctx context.Context, how func() error) error {
 	c.stopped.Store(true)

@@ -18,6 +18,8 @@ type publication struct {
 	message  *broker.Message
 	confirm  func(broker.Outcome)
 	returned bool
+	// borrow, if it is set, asks for the publishing channel instead of a publish.
+	borrow func(*amqp.Channel, error)
 }
 
 // publisher pipelines mandatory, confirmed publishes. They are written from its own goroutine,
@@ -52,8 +54,23 @@ func (p *publisher) submit(ctx context.Context, pub publication) {
 	p.queue <- pub
 }
 
+// channel returns the channel that publishes go out on, where a consumer of direct replies must be.
+func (p *publisher) channel() (ch *amqp.Channel, err error) {
+	done := make(chan struct{})
+	p.submit(context.Background(), publication{message: &broker.Message{}, borrow: func(current *amqp.Channel, failure error) {
+		ch, err = current, failure
+		close(done)
+	}})
+	<-done
+	return ch, err
+}
+
 func (p *publisher) finish(pub publication, err error) {
 	<-p.slots
+	if pub.borrow != nil {
+		pub.borrow(nil, err)
+		return
+	}
 	pub.confirm(broker.Outcome{Message: pub.message, Routed: err == nil && !pub.returned, Err: err})
 }
 
@@ -76,9 +93,13 @@ func (p *publisher) run() {
 		if err == nil && current == nil {
 			current, err = p.open()
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			p.finish(pub, translate(err))
-		} else {
+		case pub.borrow != nil:
+			<-p.slots
+			pub.borrow(current.Channel, nil)
+		default:
 			current.send(pub)
 		}
 	}

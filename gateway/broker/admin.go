@@ -1,0 +1,41 @@
+package broker
+
+import "context"
+
+// QueueAction changes a queue's state.
+type QueueAction string
+
+// The actions. LavinMQ has all but Close, since its queues close only when their storage fails.
+const (
+	Pause   QueueAction = "pause"
+	Resume  QueueAction = "resume"
+	Restart QueueAction = "restart"
+	Close   QueueAction = "close"
+)
+
+// Admin does what AMQP has no methods for.
+type Admin interface {
+	Inspector
+	// SetPolicy makes or replaces a policy.
+	SetPolicy(ctx context.Context, p Policy) error
+	// DeletePolicy refuses with NotFound if there is none of that name.
+	DeletePolicy(ctx context.Context, name string, operator bool) error
+	ChangeQueue(ctx context.Context, name string, action QueueAction) error
+	// DeclareVhost makes a vhost, or sets its default queue type.
+	DeclareVhost(ctx context.Context, v Vhost) (created bool, err error)
+	// DeleteVhost deletes a vhost with all that is in it, and ends its connections.
+	DeleteVhost(ctx context.Context, name string) error
+}
+
+// Setting is a value in force on a queue, and where it comes from.
+type Setting struct {
+	// Name has no "x-".
+	Name   string
+	Value  Value
+	Source string
+	// Overrides are the values that it won against.
+	Overrides []Setting
+}
+
+// DirectReplyTo is the pseudo-queue for replies that need no queue.
+const DirectReplyTo = "amq.rabbitmq.reply-to"

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"stompsh/gateway/broker"
+)
+
+func (w View) change(operation func(*vhost) error) error {
+	_, err := within(w, func(v *vhost) (struct{}, error) { return struct{}{}, operation(v) })
+	return err
+}
+
+func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
+	p.ApplyTo = cmp.Or(p.ApplyTo, "all")
+	return w.change(func(v *vhost) (err error) {
+		if err := checkPolicy(p); err != nil {
+			return err
+		}
+		if v.policies, err = v.policies.with(p); err == nil {
+			v.applyPolicies()
+		}
+		return err
+	})
+}
+
+func (w View) DeletePolicy(_ context.Context, name string, operator bool) error {
+	return w.change(func(v *vhost) error {
+		before := len(v.policies)
+		if v.policies = v.policies.without(name, operator); len(v.policies) == before {
+			return broker.Refuse(broker.NotFound, "no policy '%s' in vhost '%s'", name, v.name)
+		}
+		v.applyPolicies()
+		return nil
+	})
+}
+
+func (w View) ChangeQueue(_ context.Context, name string, action broker.QueueAction) error {
+	return w.change(func(v *vhost) error {
+		q, err := v.queue(name)
+		switch {
+		case err != nil:
+			return err
+		case (action == broker.Restart) != (q.state == broker.Closed):
+			return broker.Refuse(broker.PreconditionFailed, "%s is %s: only a closed queue can be restarted, and it can do nothing else", q.describe(), q.state)
+		case action == broker.Pause:
+			q.state = broker.Paused
+		case action == broker.Close:
+			q.state = broker.Closed
+			q.dismissConsumers(fmt.Sprintf("queue '%s' was closed", q.Name))
+		default:
+			q.state = broker.Running
+			q.service()
+		}
+		return nil
+	})
+}
+
+func (w View) DeclareVhost(_ context.Context, spec broker.Vhost) (created bool, err error) {
+	if spec.Name == "" || spec.DefaultQueueType != "" && kindBits[spec.DefaultQueueType] == 0 {
+		return false, broker.Refuse(broker.PreconditionFailed, "a vhost needs a name, and its default queue type is classic, quorum or stream")
+	}
+	e := w.engine
+	e.lock()
+	defer e.unlock()
+	if created = e.vhosts[spec.Name] == nil; created {
+		e.vhosts[spec.Name] = newVhost(e, spec.Name)
+	}
+	v := e.vhosts[spec.Name]
+	v.defaultType = cmp.Or(spec.DefaultQueueType, v.defaultType)
+	return created, nil
+}
+
+func (w View) DeleteVhost(_ context.Context, name string) error {
+	e := w.engine
+	e.lock()
+	defer e.unlock()
+	v := e.vhosts[name]
+	if v == nil {
+		return broker.Refuse(broker.NotFound, "no vhost '%s'", name)
+	}
+	e.evict(v, broker.Refuse(broker.ConnectionForced, "vhost '%s' was deleted", name))
+	for _, q := range inOrder(v.queues) {
+		q.remove()
+	}
+	for _, x := range inOrder(v.exchanges) {
+		v.removeExchange(x)
+	}
+	delete(e.vhosts, name)
+	return nil
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"cmp"
+
+	"stompsh/gateway/broker"
+)
+
+// binding leads to exactly one of queue and exchange.
+type binding struct {
+	broker.Binding
+	id       string
+	serial   uint64
+	source   *exchange
+	queue    *queue
+	exchange *exchange
+}
+
+// bindingSet holds bindings by serial. A nil one is empty.
+type bindingSet map[uint64]*binding
+
+func (s *bindingSet) add(b *binding) {
+	if *s == nil {
+		*s = bindingSet{}
+	}
+	(*s)[b.serial] = b
+}
+
+func (s bindingSet) appendTo(found []*binding) []*binding {
+	for _, b := range s {
+		found = append(found, b)
+	}
+	return found
+}
+
+// siblings returns the set of bindings that lead where b does.
+func (b *binding) siblings() *bindingSet {
+	if b.queue != nil {
+		return &b.queue.incoming
+	}
+	return &b.exchange.incoming
+}
+
+func cleanBinding(spec broker.Binding) (broker.Binding, error) {
+	spec.Source, spec.Destination, spec.To = cleanName(spec.Source), cleanName(spec.Destination), cmp.Or(spec.To, broker.KindQueue)
+	if spec.Source == "" || spec.To == broker.KindExchange && spec.Destination == "" {
+		return spec, errDefaultExchange
+	}
+	return spec, spec.Check()
+}
+
+func (v *vhost) bind(spec broker.Binding, by *Conn) error {
+	spec, err := cleanBinding(spec)
+	if err != nil {
+		return err
+	}
+	b := &binding{Binding: spec, id: spec.ID()}
+	if b.source, err = v.exchange(spec.Source); err != nil {
+		return err
+	}
+	if spec.To == broker.KindExchange {
+		b.exchange, err = v.exchange(spec.Destination)
+	} else {
+		b.queue, err = v.accessibleQueue(spec.Destination, by)
+	}
+	if err != nil || b.source.outgoing[b.id] != nil {
+		return err
+	}
+	if mode := spec.Arguments.Get("x-match"); mode != nil && routingType(b.source.Exchange) == broker.Headers {
+		if problem := oneOf(v.engine.flavor.matchModes...)(mode); problem != "" {
+			return broker.Refuse(broker.PreconditionFailed, "Invalid x-match field: %s", problem)
+		}
+	}
+	b.serial = v.engine.nextSerial()
+	b.source.matcher.add(b)
+	b.source.outgoing[b.id] = b
+	b.siblings().add(b)
+	return nil
+}
+
+// unbind is content with a binding, source or destination that does not exist, as RabbitMQ is.
+func (v *vhost) unbind(spec broker.Binding, by *Conn) error {
+	spec, err := cleanBinding(spec)
+	if err != nil || v.exchanges[spec.Source] == nil {
+		return err
+	}
+	b := v.exchanges[spec.Source].outgoing[spec.ID()]
+	if b == nil {
+		return nil
+	}
+	if b.queue != nil {
+		if err := b.queue.checkAccess(by); err != nil {
+			return err
+		}
+	}
+	v.removeBinding(b)
+	return nil
+}
+
+func (v *vhost) removeBindings(set bindingSet) {
+	for _, b := range inOrder(set) {
+		v.removeBinding(b)
+	}
+}
+
+// removeBinding also deletes an auto-delete source that it leaves unused, which may cascade.
+func (v *vhost) removeBinding(b *binding) {
+	x := b.source
+	if x.outgoing[b.id] != b {
+		return // a cascade got here first
+	}
+	delete(x.outgoing, b.id)
+	delete(*b.siblings(), b.serial)
+	x.matcher.remove(b)
+	if x.AutoDelete && len(x.outgoing) == 0 && v.exchanges[x.Name] == x {
+		v.reportOn(x, broker.ExchangeDeleted, "it is auto-delete and its last binding went", nil, nil)
+		v.removeExchange(x)
+	}
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"stompsh/gateway/broker"
+)
+
+// death is a message that has left a queue, and has yet to be routed on.
+type death struct {
+	letter
+	queue  *queue
+	reason string
+}
+
+// deadLetter only lines the message up, since it may be routed back to the queue that is being changed.
+func (q *queue) deadLetter(l letter, reason string) {
+	if q.deadLetterExchange == nil {
+		q.drop(l, reason)
+	} else {
+		q.vhost.engine.deaths.push(death{l, q, reason})
+	}
+}
+
+// routeDeaths ends, because a cycle with no rejection in it is cut, and a rejection needs a client.
+func (e *Engine) routeDeaths() {
+	for e.deaths.length > 0 {
+		e.deaths.pop().route()
+	}
+}
+
+func (d death) route() {
+	q, v := d.queue, d.queue.vhost
+	name := broker.Text(q.deadLetterExchange)
+	x := v.exchanges[name]
+	if x == nil {
+		q.drop(d.letter, d.reason+"; its dead-letter exchange '"+name+"' does not exist")
+		return
+	}
+	next, history := d.obituary()
+	next.message.Exchange = name
+	keys := routingKeys(d.letter)
+	if q.deadLetterKey != nil {
+		next.message.RoutingKey, next.past.blindKeys = broker.Text(q.deadLetterKey), nil
+		keys = []string{next.message.RoutingKey}
+	}
+	reached := v.route(x, keys, next.message.Headers)
+	found := len(reached)
+	switch reached = slices.DeleteFunc(reached, func(to *queue) bool { return isCycle(history, to.Name) }); {
+	case found == 0:
+		q.drop(d.letter, d.reason+"; its dead-letter exchange '"+name+"' routes it to no queue")
+	case len(reached) == 0:
+		q.drop(d.letter, d.reason+"; dead-lettering it would be a cycle")
+	default:
+		q.report(broker.DeadLettered, d.reason, d.message, names(reached))
+	}
+	for _, to := range reached {
+		to.enqueue(next)
+	}
+}
+
+// isCycle reports whether a message has been in the queue since it was last rejected.
+func isCycle(history broker.Array, queue string) bool {
+	for _, item := range history {
+		entry, _ := item.(broker.Table)
+		if entry.Get("reason") == broker.String("rejected") {
+			return false
+		}
+		if entry.Get("queue") == broker.String(queue) {
+			return true
+		}
+	}
+	return false
+}
+
+// obituary returns a copy of the message with this death in its headers, and the x-death history.
+func (d death) obituary() (letter, broker.Array) {
+	m, past := *d.message, provenance{}
+	if d.past != nil {
+		past = *d.past
+	}
+	history := broker.Array{d.entry()}
+	if past.died {
+		earlier, _ := m.Headers.Get("x-death").(broker.Array)
+		for _, item := range earlier {
+			entry, _ := item.(broker.Table)
+			if count, _ := entry.Int("count"); entry.Get("queue") == broker.String(d.queue.Name) && entry.Get("reason") == broker.String(d.reason) {
+				history[0] = entry.With("count", broker.Int(count+1)).Sorted()
+			} else {
+				history = append(history, item)
+			}
+		}
+	}
+	m.Headers = m.Headers.With("x-death", history)
+	stamp := func(prefix string) {
+		m.Headers = m.Headers.With(prefix+"exchange", broker.String(m.Exchange)).With(prefix+"queue", broker.String(d.queue.Name)).With(prefix+"reason", broker.String(d.reason))
+	}
+	if !past.died {
+		stamp("x-first-death-")
+	}
+	if d.queue.vhost.engine.flavor.lastDeath {
+		stamp("x-last-death-")
+	}
+	m.Expiration, past.died = "", true
+	return letter{&m, &past}, history
+}
+
+func (d death) entry() broker.Table {
+	var keys broker.Array
+	for _, key := range routingKeys(letter{message: d.message}) {
+		keys = append(keys, broker.String(key))
+	}
+	entry := broker.Table{
+		{Name: "count", Value: broker.Int(1)},
+		{Name: "exchange", Value: broker.String(d.message.Exchange)},
+		{Name: "queue", Value: broker.String(d.queue.Name)},
+		{Name: "reason", Value: broker.String(d.reason)},
+		{Name: "routing-keys", Value: keys},
+		{Name: "time", Value: broker.Timestamp(d.queue.clock().now / instant(time.Second))},
+	}
+	if d.message.Expiration != "" {
+		return entry.With("original-expiration", broker.String(d.message.Expiration)).Sorted()
+	}
+	return entry
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+type policy struct {
+	broker.Policy
+	pattern *regexp.Regexp
+}
+
+// policySet holds policies and operator policies, the highest priority first.
+type policySet []policy
+
+// applyTargets gives the queue types for each value of apply-to.
+var applyTargets = map[string]kinds{"all": anyKind, "queues": anyKind, "classic_queues": classic, "quorum_queues": quorum, "streams": stream, "exchanges": 0}
+
+// inertKeys are valid in a policy, but have no effect on one node without plugins.
+var inertKeys = []string{"federation-upstream", "federation-upstream-set"}
+
+func invalidPolicy(format string, args ...any) error {
+	return broker.Refuse(broker.PreconditionFailed, "Validation failed: "+format, args...)
+}
+
+func checkPolicy(p broker.Policy) error {
+	if _, known := applyTargets[p.ApplyTo]; !known {
+		return invalidPolicy("apply-to '%s' unrecognised", p.ApplyTo)
+	}
+	if len(p.Definition) == 0 {
+		return invalidPolicy("no policy provided")
+	}
+	for _, f := range p.Definition {
+		known := parameterNamed(f.Name)
+		if f.Name == "alternate-exchange" || slices.Contains(inertKeys, f.Name) {
+			known = &parameter{check: oneOf(), precedence: argumentWins}
+		}
+		if known == nil || known.precedence == argumentOnly || p.Operator && !known.operator {
+			return invalidPolicy("'%s' is not among the recognised policy settings", f.Name)
+		}
+		if problem := known.check(f.Value); problem != "" {
+			return invalidPolicy("%s: %s", f.Name, problem)
+		}
+	}
+	return nil
+}
+
+// with returns the set with p in it, in place of any of the same name.
+func (s policySet) with(p broker.Policy) (policySet, error) {
+	pattern, err := regexp.Compile(p.Pattern)
+	if err != nil {
+		return s, invalidPolicy("pattern should be a regular expression in Go's syntax, which has no look-around: %v", err)
+	}
+	s = append(s.without(p.Name, p.Operator), policy{p, pattern})
+	slices.SortStableFunc(s, func(a, b policy) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), strings.Compare(a.Name, b.Name))
+	})
+	return s, nil
+}
+
+func (s policySet) without(name string, operator bool) policySet {
+	return slices.DeleteFunc(s, func(p policy) bool { return p.Name == name && p.Operator == operator })
+}
+
+// forQueue returns the one policy, or operator policy, that applies. Policies do not add up.
+func (s policySet) forQueue(f *flavor, name string, kind broker.QueueType, operator bool) *policy {
+	foreign := func(field broker.Field) bool {
+		p := parameterNamed(field.Name)
+		return f.typedArguments && p != nil && !p.on.has(kind) && p.name != "queue-version"
+	}
+	for i, p := range s {
+		if p.Operator == operator && applyTargets[p.ApplyTo].has(kind) && p.pattern.MatchString(name) && !slices.ContainsFunc(p.Definition, foreign) {
+			return &s[i]
+		}
+	}
+	return nil
+}
+
+func (s policySet) forExchange(name string) *policy {
+	for i, p := range s {
+		if !p.Operator && name != "" && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.pattern.MatchString(name) {
+			return &s[i]
+		}
+	}
+	return nil
+}
+
+// applyPolicies brings everything in the vhost into line with its policies.
+func (v *vhost) applyPolicies() {
+	for _, x := range v.exchanges {
+		v.configureExchange(x)
+	}
+	for _, q := range inOrder(v.queues) {
+		q.configure()
+		q.service()
+	}
+}

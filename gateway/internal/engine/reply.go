@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"fmt"
+
+	"stompsh/gateway/broker"
+)
+
+// consumeReplies starts a consumer of direct replies. It has no queue.
+func (ch *Channel) consumeReplies(c *consumer) error {
+	switch {
+	case !c.autoAck:
+		return broker.Refuse(broker.PreconditionFailed, "reply consumer cannot acknowledge")
+	case ch.replier != nil && !ch.replier.cancelled:
+		return broker.Refuse(broker.PreconditionFailed, "reply consumer already set")
+	}
+	v := ch.conn.vhost
+	v.engine.generated++
+	c.replyAddress = fmt.Sprint(broker.DirectReplyTo, ".", v.engine.generated)
+	ch.replier, ch.consumers[c.Tag], v.repliers[c.replyAddress] = c, c, c
+	return nil
+}
+
+// reply hands a message to the consumer at its address, and reports whether there is one. With no
+// queue to wait in, a reply to a client that has stopped reading is dropped.
+func (v *vhost) reply(m *broker.Message) bool {
+	c := v.repliers[m.RoutingKey]
+	if c == nil || c.channel.stalled {
+		return false
+	}
+	c.channel.lastTag++
+	c.channel.stalled = !c.channel.outlet.Deliver(c.Tag, broker.Delivery{Message: m, Tag: c.channel.lastTag})
+	return true
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"stompsh/gateway/broker"
+)
+
+// workload sets up an engine of some size, and returns one operation on it.
+type workload func(b *testing.B, size int) (operation func())
+
+// compareSizes reports what an operation costs at the large size, as a multiple of its cost at the small one.
+func compareSizes(b *testing.B, small, large int, setUp workload) {
+	const operations = 300_000
+	cost := func(size int) float64 {
+		operation := setUp(b, size)
+		runtime.GC()
+		start := time.Now()
+		for range operations {
+			operation()
+		}
+		return float64(time.Since(start)) / operations
+	}
+	var smallCost, largeCost float64
+	for b.Loop() {
+		smallCost, largeCost = smallCost+cost(small), largeCost+cost(large)
+	}
+	b.ReportMetric(smallCost/float64(b.N), "small-ns")
+	b.ReportMetric(largeCost/float64(b.N), "large-ns")
+	b.ReportMetric(largeCost/smallCost, "ratio")
+}
+
+func stoppedEngine(b testing.TB) (*Engine, broker.Conn) {
+	e := New(Options{StopClock: true})
+	conn, err := e.Connect(context.Background(), broker.Login{}, deaf{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	return e, conn
+}
+
+func declare(b testing.TB, conn broker.Conn, name string, arguments ...broker.Field) {
+	if _, err := conn.DeclareQueue(context.Background(), broker.Queue{Name: name, Durable: true, Arguments: arguments}); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func publish(b testing.TB, conn broker.Conn, exchange, key string) {
+	conn.Publish(context.Background(), &broker.Message{Exchange: exchange, RoutingKey: key, Body: make([]byte, 16)}, func(o broker.Outcome) {
+		if !o.Routed {
+			b.Fatalf("not routed: %v", o.Err)
+		}
+	})
+}
+
+type lastTag struct{ tag uint64 }
+
+func (l *lastTag) Deliver(d broker.Delivery) { l.tag = d.Tag }
+func (*lastTag) Cancelled(string)            {}
+
+// BenchmarkDeepQueue publishes, requeues and acknowledges, with the queue's depth held steady.
+func BenchmarkDeepQueue(b *testing.B) {
+	compareSizes(b, 100_000, 1_000_000, func(b *testing.B, size int) func() {
+		_, conn := stoppedEngine(b)
+		declare(b, conn, "q")
+		for range size {
+			publish(b, conn, "", "q")
+		}
+		var last lastTag
+		consumer, _ := conn.Consume(context.Background(), broker.Consumption{Queue: "q", Prefetch: 1}, &last)
+		return func() {
+			publish(b, conn, "", "q")
+			if consumer.Settle(last.tag, false, broker.Requeue) != nil || consumer.Settle(last.tag, false, broker.Ack) != nil {
+				b.Fatal("nothing was delivered")
+			}
+		}
+	})
+}
+
+// BenchmarkManyTimers publishes to each queue in turn, while the message that it got last time expires.
+func BenchmarkManyTimers(b *testing.B) {
+	compareSizes(b, 10_000, 100_000, func(b *testing.B, size int) func() {
+		e, conn := stoppedEngine(b)
+		names, next := make([]string, size), 0
+		operation := func() {
+			publish(b, conn, "", names[next%size])
+			e.Advance(time.Millisecond)
+			next++
+		}
+		for i := range names {
+			names[i] = fmt.Sprint("q", i)
+			declare(b, conn, names[i], broker.Field{Name: "x-message-ttl", Value: broker.Int(size - 1)})
+			operation()
+		}
+		return operation
+	})
+}

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"stompsh/gateway/broker"
+)
+
+// defaultDeliveryLimit is that of RabbitMQ's quorum queues.
+const defaultDeliveryLimit = 20
+
+// Settings returns what is in force on a live RabbitMQ's queue, given its vhost's policies. It also
+// returns the names of policies whose patterns it cannot read, and has left out.
+func Settings(q broker.QueueInfo, policies []broker.Policy) (settings []broker.Setting, unread []string) {
+	var set policySet
+	for _, p := range policies {
+		var err error
+		if set, err = set.with(p); err != nil {
+			unread = append(unread, p.Name)
+		}
+	}
+	return rabbitMQ.settings(q.Queue, rabbitMQ.kindOf(q.Type), set), unread
+}
+
+func (f *flavor) settings(q broker.Queue, kind broker.QueueType, policies policySet) (all []broker.Setting) {
+	user, operator := policies.forQueue(f, q.Name, kind, false), policies.forQueue(f, q.Name, kind, true)
+	if len(q.Arguments) == 0 && user == nil && operator == nil && kind != broker.Quorum {
+		return nil
+	}
+	for _, p := range parameters {
+		if !p.on.has(kind) && (p.name != "delivery-limit" || kind != broker.Classic || !f.plainDeliveryLimit) {
+			continue
+		}
+		// Between the two kinds of policy the lower number wins, and otherwise the operator's.
+		chosen := choose(user.setting(p, "policy "), operator.setting(p, "operator policy "), max(p.precedence, policyWins))
+		argument := broker.Setting{Name: p.name, Value: q.Arguments.Get("x-" + p.name), Source: "argument"}
+		if argument.Value != nil && p.check(argument.Value) != "" {
+			argument.Value = nil // a lenient argument, which RabbitMQ does not check either
+		}
+		if chosen = choose(argument, chosen, f.precedenceOn(kind, p)); chosen.Value != nil {
+			all = append(all, chosen)
+		} else if p.name == "delivery-limit" && kind == broker.Quorum {
+			all = append(all, broker.Setting{Name: p.name, Value: broker.Int(defaultDeliveryLimit), Source: "default"})
+		}
+	}
+	return all
+}
+
+func (f *flavor) precedenceOn(kind broker.QueueType, p parameter) precedence {
+	switch {
+	case p.name == "overflow" && kind == broker.Classic && !f.policyOverflowWins:
+		return argumentWins
+	case p.name == "max-length-bytes" && kind == broker.Stream:
+		return policyWins
+	}
+	return p.precedence
+}
+
+func (p *policy) setting(of parameter, source string) broker.Setting {
+	if p == nil {
+		return broker.Setting{}
+	}
+	return broker.Setting{Name: of.name, Value: p.Definition.Get(of.name), Source: source + p.Name}
+}
+
+// choose decides between an argument and a policy, or likewise between a policy and an operator policy.
+func choose(own, imposed broker.Setting, rule precedence) broker.Setting {
+	if own.Value == nil {
+		return imposed
+	}
+	if imposed.Value == nil {
+		return own
+	}
+	if rule == policyWins || rule == lowerWins && limitOf(imposed.Value) < limitOf(own.Value) {
+		own, imposed = imposed, own
+	}
+	losers := imposed.Overrides
+	imposed.Overrides = nil
+	own.Overrides = append(append(own.Overrides, imposed), losers...)
+	return own
+}
+
+const (
+	unlimited = math.MaxInt
+	forever   = time.Duration(math.MaxInt64)
+)
+
+// limitOf takes a negative number, as x-delivery-limit does, to mean no limit.
+func limitOf(v broker.Value) int {
+	if n, ok := broker.Integer(v); ok && n >= 0 {
+		return int(min(n, unlimited))
+	}
+	return unlimited
+}
+
+func millisecondsOf(v broker.Value) time.Duration {
+	if n := limitOf(v); n <= maxTTL {
+		return time.Duration(n) * time.Millisecond
+	}
+	return forever
+}
+
+// limits are a queue's settings, ready for use.
+type limits struct {
+	messageTTL, expires, consumerTimeout time.Duration
+	maxLength, maxBytes, deliveryLimit   int
+	overflow                             string
+	// deadLetterExchange and deadLetterKey are nil where they are not set.
+	deadLetterExchange, deadLetterKey broker.Value
+	// For streams.
+	maxAge      time.Duration
+	segmentSize int
+}
+
+// defaultSegmentSize is that of RabbitMQ's streams.
+const defaultSegmentSize = 500_000_000
+
+// configure works the limits out again. Messages already queued keep their time to live.
+func (q *queue) configure() {
+	f := q.vhost.engine.flavor
+	var values broker.Table
+	for _, s := range f.settings(q.Queue, q.kind, q.vhost.policies) {
+		values = append(values, broker.Field{Name: s.Name, Value: s.Value})
+	}
+	l := limits{
+		messageTTL: millisecondsOf(values.Get("message-ttl")), expires: millisecondsOf(values.Get("expires")),
+		consumerTimeout: millisecondsOf(values.Get("consumer-timeout")),
+		maxLength:       limitOf(values.Get("max-length")), maxBytes: limitOf(values.Get("max-length-bytes")),
+		deliveryLimit:      limitOf(values.Get("delivery-limit")),
+		deadLetterExchange: values.Get("dead-letter-exchange"), deadLetterKey: values.Get("dead-letter-routing-key"),
+		overflow: dropHead, maxAge: forever, segmentSize: defaultSegmentSize,
+	}
+	if l.consumerTimeout == forever && f.consumerTimeout > 0 {
+		l.consumerTimeout = f.consumerTimeout
+	}
+	if mode, _ := values.Text("overflow"); mode == rejectPublish || mode == rejectPublishDLX && q.kind == broker.Classic && slices.Contains(f.overflows, mode) {
+		l.overflow = mode
+	}
+	if age, set := parseAge(values.Get("max-age")); set {
+		l.maxAge = age
+	}
+	if size := values.Get("stream-max-segment-size-bytes"); size != nil {
+		l.segmentSize = limitOf(size)
+	}
+	renew := l.expires != q.expires
+	if q.limits = l; renew {
+		q.use()
+	}
+}

@@ -1,0 +1,102 @@
+package engine
+
+import "container/list"
+
+// consumerSet takes turns as RabbitMQ does: by priority, and within one in rotation. A consumer
+// found without credit leaves the rotation, and rejoins behind its equals.
+type consumerSet struct {
+	all       map[uint64]*consumer
+	rotation  list.List
+	exclusive bool
+	// single allows only active into the rotation. With preemptive, a higher priority takes over
+	// from it, as soon as it has settled what it holds.
+	single, preemptive bool
+	active             *consumer
+	handingOver        bool
+}
+
+func (s *consumerSet) isActive(c *consumer) bool { return !s.single || c == s.active && !s.handingOver }
+
+func (s *consumerSet) add(c *consumer) {
+	if s.all == nil {
+		s.all = map[uint64]*consumer{}
+	}
+	s.all[c.serial], s.exclusive = c, c.Exclusive
+	switch {
+	case !s.single:
+		s.join(c)
+	case s.active == nil:
+		s.activate(c)
+	case s.preemptive && c.priority > s.active.priority:
+		s.handingOver = true
+		if s.leave(s.active); s.active.unacked == 0 {
+			s.elect()
+		}
+	}
+}
+
+func (s *consumerSet) remove(c *consumer) {
+	delete(s.all, c.serial)
+	s.leave(c)
+	if s.exclusive = false; c == s.active {
+		s.handingOver = true
+		s.elect()
+	}
+}
+
+// elect completes a hand-over: to the highest priority, and among those to the oldest.
+func (s *consumerSet) elect() {
+	if !s.handingOver {
+		return
+	}
+	var best *consumer
+	for _, c := range s.all {
+		if best == nil || c.priority > best.priority || c.priority == best.priority && c.serial < best.serial {
+			best = c
+		}
+	}
+	s.activate(best)
+}
+
+func (s *consumerSet) activate(c *consumer) {
+	if s.active, s.handingOver = c, false; c != nil {
+		s.join(c)
+	}
+}
+
+// lastAtLeast returns the last turn whose priority is not below c's, or nil.
+func (s *consumerSet) lastAtLeast(c *consumer) *list.Element {
+	turn := s.rotation.Back()
+	for turn != nil && turn.Value.(*consumer).priority < c.priority {
+		turn = turn.Prev()
+	}
+	return turn
+}
+
+func (s *consumerSet) join(c *consumer) {
+	if after := s.lastAtLeast(c); after != nil {
+		c.turn = s.rotation.InsertAfter(c, after)
+	} else {
+		c.turn = s.rotation.PushFront(c)
+	}
+}
+
+func (s *consumerSet) leave(c *consumer) {
+	if c.turn != nil {
+		s.rotation.Remove(c.turn)
+		c.turn = nil
+	}
+}
+
+// next returns the consumer whose turn it is, or nil if none has credit.
+func (s *consumerSet) next() *consumer {
+	for s.rotation.Len() > 0 {
+		c := s.rotation.Front().Value.(*consumer)
+		if c.hasCredit() {
+			s.rotation.MoveAfter(c.turn, s.lastAtLeast(c))
+			return c
+		}
+		s.leave(c)
+	}
+	return nil
+}
