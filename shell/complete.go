@@ -174,6 +174,7 @@ func (c *completion) arguments(e *entry, before []string) {
 var commonArguments = map[string][]string{
 	"queue declare":    append(slices.DeleteFunc(slices.Clone(queueHeaders), func(h string) bool { return h[0] != 'x' }), unpassedArguments...),
 	"exchange declare": {"alternate-exchange"}, "bind": {"x-match"}, "unbind": {"x-match"}, "expect queue": queueCounts,
+	"policy set": {"message-ttl", "expires", "max-length", "max-length-bytes", "overflow", "dead-letter-exchange", "dead-letter-routing-key", "delivery-limit", "max-age", "alternate-exchange"},
 }
 
 func (c *completion) value(e *entry, p command.Param) {

@@ -28,7 +28,9 @@ func (in *invocation) diagnose(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // advice is not worth a long wait
 	defer cancel()
 	var lines []string
+	declared := in.Table("ARGUMENTS")
 	if declare, implicit := errors.AsType[*gateway.DeclareError](err); implicit {
+		declared = declare.Queue.Arguments
 		lines = append(lines, "the destination declares its queue: "+render.Declaration(declare.Queue))
 		if refusal.Code == broker.PreconditionFailed && inequivalent.MatchString(refusal.Reason) || refusal.Code == broker.AccessRefused {
 			lines = append(lines, "to use an existing queue as it stands, write /amq"+gateway.Destination("", declare.Queue.Name))
@@ -36,6 +38,9 @@ func (in *invocation) diagnose(ctx context.Context, err error) error {
 	}
 	if m := missingResource.FindStringSubmatch(refusal.Reason); m != nil {
 		lines = append(lines, in.adviseMissing(ctx, broker.Kind(m[1]), m[2]))
+	}
+	if m := inequivalent.FindStringSubmatch(refusal.Reason); m != nil && m[2] == "queue" && !strings.Contains(refusal.Reason, "of type") {
+		lines = append(lines, in.adviseTypes(ctx, m[3], m[1], declared.Get(m[1]))...)
 	}
 	if advice := in.advise(refusal); advice != "" {
 		lines = append(lines, advice)
@@ -48,6 +53,21 @@ func (in *invocation) adviseMissing(ctx context.Context, kind broker.Kind, name 
 		return "did you mean " + strings.Join(closest, " or ") + "?"
 	}
 	return fmt.Sprintf("make it with: %s declare %s%s", kind, name, unless(kind == broker.KindQueue, " TYPE"))
+}
+
+// adviseTypes adds what RabbitMQ leaves out when it says: received '5' but current is '5'.
+func (in *invocation) adviseTypes(ctx context.Context, queue, argument string, received broker.Value) []string {
+	if received == nil || argument == "x-queue-type" {
+		return nil
+	}
+	line := fmt.Sprintf("%s was sent as '%s' of type %s", argument, broker.Text(received), received.Type())
+	if view, err := in.conn.View(ctx); err == nil {
+		info, _ := view.Queue(ctx, queue) // it has no arguments if it cannot be read
+		if current := info.Arguments.Get(argument); current != nil {
+			return []string{fmt.Sprintf("%s, and the queue has '%s' of type %s", line, broker.Text(current), current.Type())}
+		}
+	}
+	return []string{line + "; values that look alike differ if one is a string and the other a number"}
 }
 
 func (in *invocation) advise(r *broker.Refusal) string {

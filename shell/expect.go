@@ -59,12 +59,17 @@ func otherExpectations() []*entry {
 	}}
 }
 
+// loosely drops quotes as well as case, since the quotes in a pasted error are taken as the shell's own.
+func loosely(text string) string {
+	return strings.ToLower(strings.NewReplacer("'", "", `"`, "").Replace(text))
+}
+
 func runExpectError(_ context.Context, in *invocation) error {
 	text := in.Text("TEXT")
 	failure := &unmet{want: "a refusal" + unless(text == "", " with %q in it", text), got: "the step before succeeded"}
 	refusal, refused := errors.AsType[*broker.Refusal](in.previous)
 	switch {
-	case refused && strings.Contains(strings.ToLower(refusal.Error()), strings.ToLower(text)):
+	case refused && strings.Contains(loosely(refusal.Error()), loosely(text)):
 		return in.passed("refused%s", unless(text == "", " with %s", text))
 	case refused:
 		failure.got = refusal.Error()

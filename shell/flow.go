@@ -58,6 +58,13 @@ func connectionCommands() []*entry {
 			Params: params{name}, Examples: []string{"connect worker", "crash worker"},
 		},
 		run: onNamed(func(ctx context.Context, c *link.Conn) error { return c.Crash(ctx) }),
+	}, {
+		Spec: command.Spec{
+			Name: "restart", Summary: "Restart the embedded broker",
+			Detail:   "Durable queues and their persistent messages survive. Connections reopen, without their subscriptions.",
+			Examples: []string{"send /queue/jobs kept -H persistent:true", "send /queue/jobs lost", "restart", "expect queue jobs ready=1"},
+		},
+		run: runRestart,
 	}}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -164,7 +165,10 @@ func runQueueShow(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	detail := event.QueueDetail{Queue: queueRow(info), ReadyBytes: info.ReadyBytes}
+	detail := event.QueueDetail{Queue: queueRow(info), ReadyBytes: info.ReadyBytes, Settings: settingRows(info.Settings)}
+	if in.conn.Target.Engine == nil && !view.Partial {
+		in.noteUnreadPolicies(ctx, view, info)
+	}
 	if detail.Bindings, err = view.BindingsTo(ctx, broker.KindQueue, info.Name); err != nil {
 		return err
 	}
@@ -179,4 +183,20 @@ func runQueueShow(ctx context.Context, in *invocation) error {
 	}
 	in.emit(detail)
 	return nil
+}
+
+func settingRows(settings []broker.Setting) (rows []event.Setting) {
+	for _, s := range settings {
+		rows = append(rows, event.Setting{Name: s.Name, Value: broker.Text(s.Value), Source: s.Source, Overrides: settingRows(s.Overrides)})
+	}
+	return rows
+}
+
+func (in *invocation) noteUnreadPolicies(ctx context.Context, view link.View, info broker.QueueInfo) {
+	policies, err := view.Policies(ctx)
+	if err != nil {
+		in.note("policies are left out: %v", err)
+	} else if _, unread := gateway.Settings(info, policies); unread != nil {
+		in.note("policy %s is left out: its pattern is beyond Go's regular expressions", strings.Join(unread, ", "))
+	}
 }

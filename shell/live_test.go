@@ -34,3 +34,19 @@ func TestLiveCommandLine(t *testing.T) {
 	}
 	runSessions(t, "testdata/live")
 }
+
+func TestLiveQueueScripts(t *testing.T) {
+	runEach(t, glob(t, "../scripts/queues/*.stomp"), "-b", live(t, "AMQP"), "--api", live(t, "API"))
+}
+
+func TestLiveRefusesWhatItCannotServe(t *testing.T) {
+	for script, want := range map[string]string{"restart": "only on the embedded engine", "queue pause a": "RabbitMQ cannot pause", "queue close a": "only on the embedded engine"} {
+		stompsh(script+"\nexpect error", "-b", live(t, "AMQP"), "--api", live(t, "API")).want(t, 3, want)
+	}
+	stompsh("policy set p a max-length=1", "-b", live(t, "AMQP")).want(t, 3, "add --api")
+}
+
+func TestLiveRedeclareShowsTypes(t *testing.T) {
+	stompsh("queue declare t-${run} --exclusive x-message-ttl=10000\nqueue declare t-${run} --exclusive x-message-ttl:=\"10000\"", "-b", live(t, "AMQP")).
+		want(t, 3, "sent as '10000' of type longstr, and the queue has '10000' of type long")
+}

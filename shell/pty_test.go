@@ -18,7 +18,7 @@ import (
 )
 
 // patience is how long a test waits for something that must happen.
-const patience = 60 * time.Second
+const patience = 40 * time.Second
 
 // terminal is stompsh on a real pty, with an emulator for a screen.
 type terminal struct {
@@ -120,6 +120,7 @@ func (v *terminal) until(what string, holds func(screen string) bool) *terminal 
 	for deadline := time.After(patience); !holds(v.text()); {
 		select {
 		case <-v.changed:
+		case <-time.After(100 * time.Millisecond): // holds may have a key to press again
 		case <-deadline:
 			v.t.Fatalf("waited for %q; the screen is:\n%s", what, v.text())
 		}

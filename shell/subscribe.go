@@ -28,6 +28,7 @@ func subscribeCommands() []*entry {
 				flag("id", command.Text, "name the subscription; otherwise sub-1, sub-2 and so on"),
 				{Name: "ack", Kind: "MODE", Choices: []string{"auto", "client", "client-individual"}, Help: "how messages are settled; auto unless given"},
 				flag("prefetch", command.Number, "the most unsettled messages at a time"),
+				toggle("exclusive", "be the queue's only consumer, or be refused"),
 				headerFlag("add a header to the frame"),
 			}, followFlags...),
 			Examples: []string{"subscribe /topic/orders.# --id orders", "subscribe /queue/jobs --id worker --ack client-individual --prefetch 1"},
@@ -59,6 +60,7 @@ func runSubscribe(ctx context.Context, in *invocation) error {
 			r.Headers.Set(f[1], in.Text(f[0]))
 		}
 	}
+	r.Exclusive = in.Has("exclusive")
 	sub, err := in.subscribe(ctx, r)
 	if err != nil {
 		return err

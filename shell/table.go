@@ -58,7 +58,9 @@ func groups() []group {
 // families sum up the commands that share a first word.
 var families = map[string]string{
 	"exchange": "Declare or delete an exchange",
-	"queue":    "Declare, delete, purge or show a queue",
+	"queue":    "Declare, show, pause, purge or delete a queue",
+	"policy":   "Set or delete a policy",
+	"vhost":    "Make or delete a vhost",
 	"expect":   "Check something, and fail if it does not hold",
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func topologyCommands() []*entry {
-	return slices.Concat(exchangeCommands(), queueCommands(), bindingCommands())
+	return slices.Concat(exchangeCommands(), queueCommands(), queueStateCommands(), bindingCommands(), policyCommands(), vhostCommands())
 }
 
 var (

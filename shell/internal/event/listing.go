@@ -47,6 +47,16 @@ type QueueDetail struct {
 	ReadyBytes broker.Count     `json:"ready_bytes"`
 	Bindings   []broker.Binding `json:"bindings"`
 	Readers    []Consumer       `json:"consumer_details"`
+	Settings   []Setting        `json:"settings"`
+}
+
+// Setting is a value in force on a queue.
+type Setting struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+	// Overrides are the values that it won against.
+	Overrides []Setting `json:"overrides,omitempty"`
 }
 
 // Exchange is a row of exchanges.

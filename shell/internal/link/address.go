@@ -20,6 +20,9 @@ const (
 	AMQP     Protocol = "amqp"
 )
 
+// lavinMQ names the engine with LavinMQ's rules.
+const lavinMQ = "embedded:lavinmq"
+
 // Address is a broker, with all that it takes to reach it.
 type Address struct {
 	Protocol Protocol
@@ -44,7 +47,7 @@ var schemes = map[string]struct {
 
 // ParseAddress reads the value of --broker. Its errors quote none of it, since it may hold a password.
 func ParseAddress(text string) (Address, error) {
-	if text == string(Embedded) {
+	if text == string(Embedded) || text == lavinMQ {
 		return Address{Protocol: Embedded, Label: text}, nil
 	}
 	u, err := parseURL(text)
@@ -53,7 +56,7 @@ func ParseAddress(text string) (Address, error) {
 	}
 	scheme, known := schemes[u.Scheme]
 	if !known {
-		return Address{}, errors.New("a broker is embedded, or a URL that starts with amqp:// or amqps://")
+		return Address{}, errors.New("a broker is embedded, embedded:lavinmq, or a URL that starts with amqp:// or amqps://")
 	}
 	a := Address{
 		Protocol: scheme.protocol, Secure: scheme.secure, Label: cmp.Or(u.Host, "localhost"),

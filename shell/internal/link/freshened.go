@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 )
 
@@ -19,7 +20,8 @@ func (f freshened) Queue(ctx context.Context, name string) (broker.QueueInfo, er
 	if err != nil {
 		return info, err
 	}
-	if err := f.refresh(ctx, &info); err != nil || info.Consumers.Known {
+	policies, _ := f.Policies(ctx) // a user may not be allowed to see them, and the counts still stand
+	if err := f.refresh(ctx, &info, policies); err != nil || info.Consumers.Known {
 		return info, err
 	}
 	counts, err := f.consumerCounts(ctx)
@@ -28,11 +30,12 @@ func (f freshened) Queue(ctx context.Context, name string) (broker.QueueInfo, er
 }
 
 // refresh makes a passive declare, unless that would keep the queue from expiring.
-func (f freshened) refresh(ctx context.Context, info *broker.QueueInfo) error {
+func (f freshened) refresh(ctx context.Context, info *broker.QueueInfo, policies []broker.Policy) error {
 	if known := f.conn.ledger().queues[info.Name]; known != nil && known.owner != nil {
 		info.Owner = known.owner.Name
 	}
-	if info.Arguments.Get("x-expires") != nil {
+	info.Settings, _ = gateway.Settings(*info, policies)
+	if slices.ContainsFunc(info.Settings, func(s broker.Setting) bool { return s.Name == "expires" }) {
 		return nil
 	}
 	status, err := f.conn.check(ctx, info.Name)
@@ -55,10 +58,11 @@ func (f freshened) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
 	if err != nil {
 		return nil, err
 	}
+	policies, _ := f.Policies(ctx) // as in Queue
 	counts, err := f.consumerCounts(ctx)
 	for i := range all {
 		if all[i].Consumers = broker.Counted(counts[all[i].Name]); err == nil && len(all) <= maxRefreshed {
-			err = f.refresh(ctx, &all[i])
+			err = f.refresh(ctx, &all[i], policies)
 		}
 	}
 	return all, err

@@ -195,3 +195,19 @@ func (h *Hub) Close() (err error) {
 	}
 	return err
 }
+
+// Restart restarts an engine, and reopens the connections that were open to it.
+func (h *Hub) Restart(ctx context.Context, t *Target) error {
+	t.Engine.Restart()
+	for _, c := range h.conns {
+		if c.Target != t || !c.IsOpen() {
+			continue
+		}
+		c.drop("")
+		c.wasOpened = false // the restart is reported as a whole
+		if err := c.Open(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

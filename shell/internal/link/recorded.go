@@ -6,13 +6,16 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// recorded writes a connection's topology changes in the ledger.
+// recorded writes a connection's topology changes in the ledger, and remarks on those that other brokers would treat differently.
 type recorded struct {
 	broker.Topology
 	conn *Conn
 }
 
 func (r recorded) DeclareExchange(ctx context.Context, e broker.Exchange) (bool, error) {
+	if engine := r.conn.Target.Engine; engine != nil {
+		r.remark(engine.ExchangeRemark(e))
+	}
 	created, err := r.Topology.DeclareExchange(ctx, e)
 	if err == nil {
 		r.conn.ledger().exchanges[e.Name] = &knownExchange{e}
@@ -29,6 +32,12 @@ func (r recorded) DeleteExchange(ctx context.Context, name string, only broker.C
 }
 
 func (r recorded) DeclareQueue(ctx context.Context, q broker.Queue) (broker.QueueStatus, error) {
+	if engine := r.conn.Target.Engine; engine != nil {
+		r.remark(engine.QueueRemark(q))
+	}
+	if !q.Durable && !q.Exclusive {
+		r.remark("RabbitMQ 4.3 refuses a queue that is transient and not exclusive; make it durable, or exclusive")
+	}
 	status, err := r.Topology.DeclareQueue(ctx, q)
 	if err != nil {
 		return status, err
@@ -67,4 +76,10 @@ func (r recorded) Unbind(ctx context.Context, b broker.Binding) error {
 		r.conn.ledger().unbind(b.ID())
 	}
 	return err
+}
+
+func (r recorded) remark(text string) {
+	if text != "" {
+		r.conn.hub.note("%s", text)
+	}
 }

@@ -21,7 +21,7 @@ type Target struct {
 func newTarget(a Address, stopClock bool) (*Target, error) {
 	t := &Target{Address: a, ledgers: map[string]*Ledger{}}
 	if a.Protocol == Embedded {
-		options := gateway.EngineOptions{StopClock: stopClock}
+		options := gateway.EngineOptions{StopClock: stopClock, LavinMQ: a.Label == lavinMQ}
 		if a.Login.Vhost != "" {
 			options.Vhosts = []string{a.Login.Vhost}
 		}

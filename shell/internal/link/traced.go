@@ -39,9 +39,12 @@ func (c *Conn) traceMethod(name string, fields ...broker.Field) {
 }
 
 func traceOfEngine(e broker.Event) event.Trace {
-	t := event.Trace{Layer: event.Engine, Name: string(e.Kind), Fields: broker.Table{text("name", e.Name), text("reason", e.Reason)}}
+	t := event.Trace{Layer: event.Engine, Name: string(e.Kind), Fields: broker.Table{text(string(e.Subject), e.Name), text("reason", e.Reason)}}
+	if e.To != nil {
+		t.Fields = append(t.Fields, text("to", strings.Join(e.To, ",")))
+	}
 	if e.Message != nil {
-		t.Fields[0].Name, t.Body = "queue", e.Message.Body
+		t.Body = e.Message.Body
 	}
 	return t
 }

@@ -39,13 +39,19 @@ func (c *Conn) View(ctx context.Context) (View, error) {
 
 // Names is a view that any goroutine may use and that opens no connection, or nil if there is none.
 func (c *Conn) Names() broker.Inspector {
+	admin, _ := c.Admin()
+	return admin
+}
+
+// Admin returns what manages the vhost beyond AMQP: the engine, or the management API.
+func (c *Conn) Admin() (broker.Admin, error) {
 	if c.Target.Engine != nil {
-		return c.Target.Engine.Vhost(c.Vhost())
+		return c.Target.Engine.Vhost(c.Vhost()), nil
 	}
 	if c.Target.api != nil {
-		return c.Target.api.In(c.Vhost())
+		return c.Target.api.In(c.Vhost()), nil
 	}
-	return nil
+	return nil, ErrNeedsAPI
 }
 
 // Known returns the names of the queues or exchanges in the ledger, without asking the broker.

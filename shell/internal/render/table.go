@@ -142,6 +142,14 @@ func (s style) queueDetail(q event.QueueDetail) []string {
 	})
 	add("binding", len(q.Bindings), func(i int) string { return Arrow(q.Bindings[i]) })
 	add("argument", len(q.Arguments), func(i int) string { return arguments(q.Arguments[i : i+1]) })
+	add("in force", len(q.Settings), func(i int) string {
+		s := q.Settings[i]
+		text := fmt.Sprintf("%s=%s, from %s", s.Name, name(s.Value), s.Source)
+		for _, loser := range s.Overrides {
+			text += fmt.Sprintf("; not %s from %s", name(loser.Value), loser.Source)
+		}
+		return text
+	})
 	for _, row := range grid {
 		row[1] = Safe(row[1])
 	}
