@@ -185,6 +185,7 @@ func Farewell(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // Close says goodbye on every connection, without a word to the user, and stops the engines.
 func (h *Hub) Close() (err error) {
+	h.SetTrace(false)
 	ctx, cancel := Farewell(context.Background())
 	defer cancel()
 	for _, c := range h.conns {
