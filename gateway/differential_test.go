@@ -20,10 +20,17 @@ import (
 
 var sequences = flag.Int("sequences", 40, "how many random sequences TestLiveDifferential runs")
 
+// corners are seeds that reach a quorum queue's cancelled consumers, its priorities after a purge,
+// and a priority queue's order of dead-lettering.
+var corners = []int{416, 947, 1122}
+
 // TestLiveDifferential applies the same random operations to the engine and to RabbitMQ. After each
 // it compares the reply, every consumer's deliveries, and every queue's depth.
 func TestLiveDifferential(t *testing.T) {
-	for seed := range *sequences {
+	for seed := range max(*sequences, slices.Max(corners)+1) {
+		if seed >= *sequences && !slices.Contains(corners, seed) {
+			continue
+		}
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			s := &sequence{t: t, random: rand.New(rand.NewPCG(uint64(seed), 0)), prefix: unique() + "-"}

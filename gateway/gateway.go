@@ -3,9 +3,11 @@
 package gateway
 
 import (
+	"context"
 	"crypto/tls"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/definitions"
 	"stompsh/gateway/internal/engine"
 	"stompsh/gateway/internal/rabbit"
 )
@@ -25,7 +27,20 @@ func NewAPI(base string, login broker.Login, config *tls.Config) *API {
 }
 
 // Settings returns what is in force on a live RabbitMQ's queue, given its vhost's policies. It also
-// returns the names of the policies that it left out, because Go cannot read their patterns.
+// returns the names of the policies that it left out, because it cannot read their patterns.
 func Settings(q broker.QueueInfo, policies []broker.Policy) (settings []broker.Setting, unread []string) {
 	return engine.Settings(q, policies)
 }
+
+// Explain tells where a message would go, and publishes nothing. from is an Engine's vhost, or a
+// live broker's API. It lists at most misses of each exchange's unmatched bindings.
+func Explain(ctx context.Context, from broker.Inspector, m *broker.Message, misses int) (broker.Route, error) {
+	return engine.Explain(ctx, from, m, misses)
+}
+
+// ParseDefinitions reads RabbitMQ's definitions JSON: that of a whole broker, or of one vhost, which
+// then has no name. Only the topology is read.
+func ParseDefinitions(text []byte) ([]*broker.Definitions, error) { return definitions.Parse(text) }
+
+// FormatDefinitions writes what ParseDefinitions reads, and RabbitMQ imports.
+func FormatDefinitions(all []*broker.Definitions) ([]byte, error) { return definitions.Format(all) }

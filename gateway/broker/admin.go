@@ -25,6 +25,10 @@ type Admin interface {
 	DeclareVhost(ctx context.Context, v Vhost) (created bool, err error)
 	// DeleteVhost deletes a vhost with all that is in it, and ends its connections.
 	DeleteVhost(ctx context.Context, name string) error
+	// Import adds definitions, and remarks on what it could not take as given. It removes nothing.
+	Import(ctx context.Context, all []*Definitions) (remarks []string, err error)
+	// Export returns the definitions of every vhost, or of this one, without its name.
+	Export(ctx context.Context, everyVhost bool) ([]*Definitions, error)
 }
 
 // Setting is a value in force on a queue, and where it comes from.

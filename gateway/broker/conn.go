@@ -59,6 +59,8 @@ type Conn interface {
 	// Consume starts a consumer whose deliveries must be settled. One of DirectReplyTo gets the
 	// replies to what Publish sends, and settling those does nothing.
 	Consume(ctx context.Context, spec Consumption, to Receiver) (Consumer, error)
+	// Fetch opens a channel for taking a queue's messages one by one, without being its consumer.
+	Fetch(ctx context.Context, queue string) (Fetcher, error)
 	// Close says goodbye. Unsettled messages are requeued and exclusive queues deleted.
 	Close(ctx context.Context) error
 	// Drop ends the connection as a crash would.
@@ -94,14 +96,26 @@ const (
 	Reject
 )
 
-// Consumer is a running consumer, with a channel of its own.
-type Consumer interface {
+// Settler is a channel with deliveries to settle.
+type Settler interface {
 	// Settle settles one delivery or, with multiple, all up to it. It does not wait for the broker.
 	Settle(tag uint64, multiple bool, v Verdict) error
 	// Sync waits until the broker has seen every Settle.
 	Sync(ctx context.Context) error
+	// Close ends the channel, and requeues what is unsettled.
+	Close(ctx context.Context) error
+}
+
+// Consumer is a running consumer, with a channel of its own.
+type Consumer interface {
+	Settler
 	// Cancel stops deliveries; none comes after it returns. Those already made can still be settled.
 	Cancel(ctx context.Context) error
-	// Close cancels the consumer and requeues what is unsettled.
-	Close(ctx context.Context) error
+}
+
+// Fetcher takes messages from one queue.
+type Fetcher interface {
+	Settler
+	// Next returns the next ready message, or nil if there is none.
+	Next(ctx context.Context) (*Delivery, error)
 }

@@ -102,6 +102,8 @@ type Inspector interface {
 	Bindings(ctx context.Context) ([]Binding, error)
 	// BindingsTo returns the bindings that lead to one queue or exchange.
 	BindingsTo(ctx context.Context, kind Kind, name string) ([]Binding, error)
+	// BindingsFrom returns the bindings that lead from one exchange.
+	BindingsFrom(ctx context.Context, exchange string) ([]Binding, error)
 	Consumers(ctx context.Context) ([]ConsumerInfo, error)
 	Connections(ctx context.Context) ([]ConnectionInfo, error)
 	Policies(ctx context.Context) ([]Policy, error)

@@ -29,14 +29,33 @@ func (s *Session) subscribe(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.planQueue(sub, r, d); err != nil {
+	if err := planQueue(sub, r, d); err != nil {
 		return err
+	}
+	if key := bindingKey(d); key != d.key && !s.hintedAtTail {
+		s.hintedAtTail = true
+		s.client.Hint("> is ActiveMQ's wildcard, read here as #. RabbitMQ's own STOMP plugin takes only " + Destination(d.exchange, key))
 	}
 	arguments, err := r.consumerArguments()
 	if err != nil {
 		return err
 	}
 	return s.start(ctx, sub, d.form, arguments)
+}
+
+// Plan returns what a SUBSCRIBE would become, as far as that is known without a broker.
+func Plan(r Request) (Subscription, error) {
+	d, err := destinationOf(frames.Subscribe, r.Headers)
+	if err != nil {
+		return Subscription{}, err
+	}
+	sub := &subscription{}
+	sub.ID, sub.hasID = r.Headers.Lookup("id")
+	sub.Ack = AckMode(cmp.Or(r.Headers.Get("ack"), string(AckAuto)))
+	if err = planQueue(sub, r, d); sub.Binding != nil {
+		sub.Binding.Destination = sub.Queue.Name
+	}
+	return sub.Subscription, err
 }
 
 func (s *Session) newSubscription(r Request, d destination) (*subscription, error) {
@@ -73,7 +92,7 @@ func (s *Session) newSubscription(r Request, d destination) (*subscription, erro
 }
 
 // planQueue decides which queue a subscription reads, and what must be declared and bound for it.
-func (s *Session) planQueue(sub *subscription, r Request, d destination) (err error) {
+func planQueue(sub *subscription, r Request, d destination) (err error) {
 	private := broker.Queue{Exclusive: true, AutoDelete: true}
 	shared := broker.Queue{Name: d.key, Durable: true}
 	switch d.form {
@@ -95,7 +114,7 @@ func (s *Session) planQueue(sub *subscription, r Request, d destination) (err er
 		if r.durable() && !sub.hasID {
 			return refuse("Missing Header", "Header 'id' required for durable subscription")
 		}
-		sub.Binding = &broker.Binding{Source: d.exchange, To: broker.KindQueue, Key: s.bindingKey(d)}
+		sub.Binding = &broker.Binding{Source: d.exchange, To: broker.KindQueue, Key: bindingKey(d)}
 		if name := r.Headers.Get("x-queue-name"); name != "" {
 			sub.Queue = broker.Queue{Name: name, Durable: true, AutoDelete: true}
 		} else if sub.Queue = private; r.durable() {
@@ -109,16 +128,11 @@ func (s *Session) planQueue(sub *subscription, r Request, d destination) (err er
 }
 
 // bindingKey reads ActiveMQ's wildcard as RabbitMQ's.
-func (s *Session) bindingKey(d destination) string {
+func bindingKey(d destination) string {
 	if d.form != formTopic || d.key != ">" && !strings.HasSuffix(d.key, ".>") {
 		return d.key
 	}
-	key := strings.TrimSuffix(d.key, ">") + "#"
-	if !s.hintedAtTail {
-		s.hintedAtTail = true
-		s.client.Hint("> is ActiveMQ's wildcard, read here as #. RabbitMQ's own STOMP plugin takes only " + Destination(d.exchange, key))
-	}
-	return key
+	return strings.TrimSuffix(d.key, ">") + "#"
 }
 
 // durableName is the name that RabbitMQ's plugin gives a durable subscription's queue, so that the

@@ -50,12 +50,19 @@ type lane struct {
 // highPriority is the least priority of a quorum queue's fast lane.
 const highPriority = 5
 
-func (b *backlog) laneOf(e entry) *lane {
-	priority := int(e.message.Priority)
+// rank is a message's priority in a classic queue.
+func (b *backlog) rank(e entry) int {
 	if b.weighted {
-		priority /= highPriority
+		return 0
 	}
-	return &b.lanes[min(priority, len(b.lanes)-1)]
+	return min(int(e.message.Priority), len(b.lanes)-1)
+}
+
+func (b *backlog) laneOf(e entry) *lane {
+	if b.weighted && e.message.Priority >= highPriority {
+		return &b.lanes[1]
+	}
+	return &b.lanes[b.rank(e)]
 }
 
 func (b *backlog) push(e entry) {

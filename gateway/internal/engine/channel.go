@@ -1,6 +1,11 @@
 package engine
 
-import "stompsh/gateway/broker"
+import (
+	"cmp"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
 
 // Outlet takes what the engine sends down a channel. It is called with the engine locked, so it
 // must neither block nor call the engine.
@@ -107,6 +112,10 @@ func (ch *Channel) Settle(tag uint64, multiple bool, verdict broker.Verdict) err
 }
 
 func (ch *Channel) apply(batch []held, verdict broker.Verdict) {
+	if verdict == broker.Reject {
+		// A priority queue dead-letters a batch by priority.
+		slices.SortStableFunc(batch, func(a, b held) int { return cmp.Compare(b.queue.ready.rank(b.entry), a.queue.ready.rank(a.entry)) })
+	}
 	for _, h := range batch {
 		h.queue.settle(h.entry, verdict)
 		h.consumer.unacked--

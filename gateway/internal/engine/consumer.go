@@ -24,6 +24,7 @@ type consumer struct {
 	// turn is its place in the queue's rotation, or nil while it is out.
 	turn      *list.Element
 	cancelled bool
+	lingers   bool
 }
 
 // admit checks a new consumer against its queue.
@@ -81,6 +82,10 @@ func (c *consumer) deliver(e entry) {
 
 // resume returns the consumer to the rotation if it has credit again.
 func (c *consumer) resume() {
+	if c.lingers && c.unacked == 0 {
+		c.lingers = false
+		c.queue.lingering--
+	}
 	if c.cancelled || c.queue == nil {
 		return
 	}
@@ -102,6 +107,9 @@ func (c *consumer) cancel() {
 		return
 	}
 	q.consumers.remove(c)
+	if c.lingers = q.kind == broker.Quorum && c.unacked > 0; c.lingers {
+		q.lingering++
+	}
 	if q.use(); q.AutoDelete && len(q.consumers.all) == 0 && q.state != broker.Closed {
 		q.autoDelete("it is auto-delete and its last consumer left")
 	}

@@ -30,7 +30,7 @@ func (v *vhost) accessibleQueue(name string, by *Conn) (*queue, error) {
 
 func (q *queue) status() broker.QueueStatus {
 	ready, _ := q.depth()
-	return broker.QueueStatus{Name: q.Name, Ready: ready, Consumers: len(q.consumers.all)}
+	return broker.QueueStatus{Name: q.Name, Ready: ready, Consumers: len(q.consumers.all) + q.lingering}
 }
 
 // checkQueue is a passive declare.
@@ -46,10 +46,18 @@ func (v *vhost) checkQueue(name string, by *Conn) (broker.QueueStatus, error) {
 	return q.status(), nil
 }
 
-func (v *vhost) declareQueue(spec broker.Queue, by *Conn) (status broker.QueueStatus, err error) {
+func (v *vhost) declareQueue(spec broker.Queue, by *Conn) (broker.QueueStatus, error) {
 	spec.Name = cleanName(spec.Name)
 	// Here, unlike for exchanges, the name is checked even if the queue exists.
-	if err := cmp.Or(spec.Check(), v.checkNewName(broker.KindQueue, spec.Name)); err != nil {
+	if err := v.checkNewName(broker.KindQueue, spec.Name); err != nil {
+		return broker.QueueStatus{}, err
+	}
+	return v.makeQueue(spec, by)
+}
+
+// makeQueue is declareQueue for any name, a generated one included.
+func (v *vhost) makeQueue(spec broker.Queue, by *Conn) (status broker.QueueStatus, err error) {
+	if err := spec.Check(); err != nil {
 		return status, err
 	}
 	resource, f := v.describe(broker.KindQueue, spec.Name), v.engine.flavor

@@ -10,6 +10,8 @@ type exchange struct {
 	outgoing map[string]*binding
 	matcher  matcher
 	incoming bindingSet
+	// opaque is true of an imported exchange of a type that the engine cannot model.
+	opaque bool
 	// alternate names the exchange for what no binding matches.
 	alternate    string
 	hasAlternate bool
@@ -23,6 +25,9 @@ type exchange struct {
 func (v *vhost) addExchange(spec broker.Exchange) {
 	f := v.engine.flavor
 	x := &exchange{Exchange: spec, outgoing: map[string]*binding{}, matcher: f.newMatcher(spec), duplicates: f.newDeduplicator(spec.Arguments)}
+	if x.opaque = x.matcher == nil; x.opaque {
+		x.matcher = directMatcher{} // only to hold its bindings
+	}
 	v.configureExchange(x)
 	v.exchanges[spec.Name] = x
 }

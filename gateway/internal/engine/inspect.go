@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"stompsh/gateway/broker"
 )
@@ -57,14 +59,30 @@ func (w View) Exchanges(context.Context) ([]broker.Exchange, error) {
 }
 
 func (w View) Bindings(context.Context) ([]broker.Binding, error) {
-	return within(w, func(v *vhost) ([]broker.Binding, error) {
-		var all bindingSet
-		for _, x := range v.exchanges {
-			for _, b := range x.outgoing {
-				all.add(b)
-			}
+	return within(w, func(v *vhost) ([]broker.Binding, error) { return v.bindings(), nil })
+}
+
+func (v *vhost) bindings() []broker.Binding {
+	return outgoing(slices.Collect(maps.Values(v.exchanges))...)
+}
+
+func outgoing(from ...*exchange) []broker.Binding {
+	var all bindingSet
+	for _, x := range from {
+		for _, b := range x.outgoing {
+			all.add(b)
 		}
-		return all.specs(), nil
+	}
+	return all.specs()
+}
+
+func (w View) BindingsFrom(_ context.Context, name string) ([]broker.Binding, error) {
+	return within(w, func(v *vhost) ([]broker.Binding, error) {
+		x, err := v.exchange(name)
+		if err != nil {
+			return nil, err
+		}
+		return outgoing(x), nil
 	})
 }
 
@@ -106,7 +124,7 @@ func (w View) Connections(context.Context) ([]broker.ConnectionInfo, error) {
 
 func (w View) Policies(context.Context) ([]broker.Policy, error) {
 	return within(w, func(v *vhost) ([]broker.Policy, error) {
-		return each(v.policies, func(p policy) broker.Policy { return p.Policy }), nil
+		return v.policies.specs(), nil
 	})
 }
 
@@ -115,7 +133,7 @@ func (q *queue) info() broker.QueueInfo {
 	info := broker.QueueInfo{
 		Queue: q.Queue, Type: q.kind, State: q.state,
 		Ready: broker.Counted(ready), ReadyBytes: broker.Counted(bytes),
-		Unacked: broker.Counted(q.unacked), Consumers: broker.Counted(len(q.consumers.all)),
+		Unacked: broker.Counted(q.unacked), Consumers: broker.Counted(q.status().Consumers),
 	}
 	if q.owner != nil {
 		info.Owner = q.owner.info.Name

@@ -5,13 +5,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2"
 
 	"stompsh/gateway/broker"
 )
 
 type policy struct {
 	broker.Policy
-	pattern *regexp.Regexp
+	matches func(name string) bool
 }
 
 // policySet holds policies and operator policies, the highest priority first.
@@ -51,15 +54,36 @@ func checkPolicy(p broker.Policy) error {
 
 // with returns the set with p in it, in place of any of the same name.
 func (s policySet) with(p broker.Policy) (policySet, error) {
-	pattern, err := regexp.Compile(p.Pattern)
+	matches, err := compilePattern(p.Pattern)
 	if err != nil {
-		return s, invalidPolicy("pattern should be a regular expression in Go's syntax, which has no look-around: %v", err)
+		return s, invalidPolicy("pattern should be regular expression but is invalid: %v", err)
 	}
-	s = append(s.without(p.Name, p.Operator), policy{p, pattern})
+	s = append(s.without(p.Name, p.Operator), policy{p, matches})
 	slices.SortStableFunc(s, func(a, b policy) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), strings.Compare(a.Name, b.Name))
 	})
 	return s, nil
+}
+
+// compilePattern uses Go's linear-time engine where it can. Policies often need look-around, as in
+// ^(?!amq\.), which takes a backtracking one, and so a time limit.
+func compilePattern(pattern string) (func(string) bool, error) {
+	if linear, err := regexp.Compile(pattern); err == nil {
+		return linear.MatchString, nil
+	}
+	backtracking, err := regexp2.Compile(pattern, regexp2.None)
+	if err != nil {
+		return nil, err
+	}
+	backtracking.MatchTimeout = 100 * time.Millisecond
+	return func(name string) bool {
+		matched, _ := backtracking.MatchString(name) // RabbitMQ too takes giving up as no match
+		return matched
+	}, nil
+}
+
+func (s policySet) specs() []broker.Policy {
+	return each(s, func(p policy) broker.Policy { return p.Policy })
 }
 
 func (s policySet) without(name string, operator bool) policySet {
@@ -73,7 +97,7 @@ func (s policySet) forQueue(f *flavor, name string, kind broker.QueueType, opera
 		return f.typedArguments && p != nil && !p.on.has(kind) && p.name != "queue-version"
 	}
 	for i, p := range s {
-		if p.Operator == operator && applyTargets[p.ApplyTo].has(kind) && p.pattern.MatchString(name) && !slices.ContainsFunc(p.Definition, foreign) {
+		if p.Operator == operator && applyTargets[p.ApplyTo].has(kind) && p.matches(name) && !slices.ContainsFunc(p.Definition, foreign) {
 			return &s[i]
 		}
 	}
@@ -82,7 +106,7 @@ func (s policySet) forQueue(f *flavor, name string, kind broker.QueueType, opera
 
 func (s policySet) forExchange(name string) *policy {
 	for i, p := range s {
-		if !p.Operator && name != "" && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.pattern.MatchString(name) {
+		if !p.Operator && name != "" && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.matches(name) {
 			return &s[i]
 		}
 	}

@@ -39,6 +39,10 @@ func (c *Conn) publish(m *broker.Message, replier *consumer) broker.Outcome {
 	r := &v.engine.router
 	r.keys = appendKeys(r.keys[:0], l)
 	queues := v.route(x, r.keys, l.message.Headers)
+	if r.opaque != nil {
+		outcome.Err = broker.Refuse(broker.NotImplemented, "the engine cannot route through %s, of type %s", v.describe(broker.KindExchange, r.opaque.Name), r.opaque.Type)
+		return outcome
+	}
 	for _, q := range queues {
 		if !q.enqueue(l) {
 			outcome.Err = broker.ErrNacked
@@ -55,12 +59,10 @@ func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	x, err := c.vhost.exchange(m.Exchange)
+	x, err := c.vhost.entrance(m.Exchange)
 	switch {
 	case err != nil:
 		return nil, err
-	case x.Internal:
-		return nil, broker.Refuse(broker.AccessRefused, "cannot publish to internal %s", c.vhost.describe(broker.KindExchange, x.Name))
 	case m.UserID != "" && m.UserID != c.info.User:
 		return nil, broker.Refuse(broker.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", m.UserID, c.info.User)
 	case m.Expiration != "":
@@ -69,6 +71,15 @@ func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
 		}
 	}
 	return x, nil
+}
+
+// entrance returns an exchange that clients may publish to.
+func (v *vhost) entrance(name string) (*exchange, error) {
+	x, err := v.exchange(name)
+	if err == nil && x.Internal {
+		return nil, broker.Refuse(broker.AccessRefused, "cannot publish to internal %s", v.describe(broker.KindExchange, name))
+	}
+	return x, err
 }
 
 // admit returns the message as queues will hold it: without BCC, and with a direct reply-to made real.

@@ -27,7 +27,9 @@ type queue struct {
 	unacked      int
 	lastPosition uint64
 	consumers    consumerSet
-	duplicates   *deduplicator
+	// lingering counts the cancelled consumers that still hold messages. A quorum queue goes on counting them.
+	lingering  int
+	duplicates *deduplicator
 	// headTimer expires the first ready message, and idleTimer the queue itself.
 	headTimer, idleTimer timer
 }
@@ -232,6 +234,7 @@ func (q *queue) empty(reason string) int {
 	for q.ready.length > 0 {
 		q.drop(q.ready.pop().letter, reason)
 	}
+	q.ready.served = 0
 	for q.log != nil && q.log.length > 0 {
 		q.log.dropSegment(q, reason)
 	}

@@ -14,23 +14,33 @@ type router struct {
 	exchanges []*exchange
 	matches   []*binding
 	queues    []*queue
+	// opaque is an exchange on the last route whose type the engine cannot model, if there was one.
+	opaque *exchange
+	// visit, if it is set, sees each exchange with the bindings that matched there.
+	visit func(*exchange, []*binding)
 }
 
 // route returns each queue once, oldest first. The slice is valid until the next call.
 func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*queue {
 	r := &v.engine.router
 	r.mark++
-	r.exchanges, r.queues = r.exchanges[:0], r.queues[:0]
+	r.exchanges, r.queues, r.opaque = r.exchanges[:0], r.queues[:0], nil
 	r.reachExchange(from)
 	for i := 0; i < len(r.exchanges); i++ {
 		x := r.exchanges[i]
+		r.matches = x.matcher.match(keys, headers, r.matches[:0])
+		if r.visit != nil {
+			r.visit(x, r.matches)
+		}
+		if x.opaque {
+			r.opaque = x
+			continue
+		}
 		if x.Name == "" {
 			for _, key := range keys {
 				r.reachQueue(v.queues[key])
 			}
-			continue
 		}
-		r.matches = x.matcher.match(keys, headers, r.matches[:0])
 		for _, b := range r.matches {
 			r.reachQueue(b.queue)
 			r.reachExchange(b.exchange)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/definitions"
 )
 
 // workload sets up an engine of some size, and returns one operation on it.
@@ -98,4 +99,29 @@ func BenchmarkManyTimers(b *testing.B) {
 		}
 		return operation
 	})
+}
+
+// BenchmarkExplain compares one explanation with importing the 10,000 queues and 100,000 bindings that it looks through.
+func BenchmarkExplain(b *testing.B) {
+	d := &broker.Definitions{}
+	for i := range 100_000 {
+		name := fmt.Sprint("q", i%10_000)
+		if i < 10_000 {
+			d.Queues = append(d.Queues, broker.Queue{Name: name, Durable: true})
+		}
+		d.Bindings = append(d.Bindings, broker.Binding{Source: "amq.topic", Destination: name, To: broker.KindQueue, Key: fmt.Sprint("orders.", i, ".*")})
+	}
+	text, _ := definitions.Format([]*broker.Definitions{d})
+	var importing, explaining time.Duration
+	for b.Loop() {
+		view, start := New(Options{StopClock: true}).View("/"), time.Now()
+		all, _ := definitions.Parse(text)
+		_, _ = view.Import(b.Context(), all)
+		imported := time.Now()
+		if route, err := Explain(b.Context(), view, &broker.Message{Exchange: "amq.topic", RoutingKey: "orders.77.created"}, 5); len(route.Queues) != 1 {
+			b.Fatal(route.Queues, err)
+		}
+		importing, explaining = importing+imported.Sub(start), explaining+time.Since(imported)
+	}
+	b.ReportMetric(explaining.Seconds()/importing.Seconds(), "ratio")
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -77,7 +78,20 @@ func fetch[T any](ctx context.Context, a *API, path string) (T, error) {
 	return result, err
 }
 
+var errInternal = errors.New("500 Internal Server Error")
+
+// call repeats a GET that fails inside RabbitMQ, as one does for a queue that is just being deleted.
 func (a *API) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	for wait := 20 * time.Millisecond; ; wait *= 2 {
+		answer, err := a.callOnce(ctx, method, path, body)
+		if method != http.MethodGet || !errors.Is(err, errInternal) || wait > 200*time.Millisecond {
+			return answer, err
+		}
+		time.Sleep(wait)
+	}
+}
+
+func (a *API) callOnce(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, a.base+"/api/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -103,14 +117,20 @@ func (a *API) failure(response *http.Response, answer []byte) error {
 		switch response.StatusCode {
 		case http.StatusNotFound:
 			return broker.Refuse(broker.NotFound, "%s", said.Reason)
+		case http.StatusUnauthorized:
+			if reason, fromAMQP := strings.CutPrefix(said.Reason, "ACCESS_REFUSED - "); fromAMQP {
+				return broker.Refuse(broker.AccessRefused, "%s", reason)
+			}
 		case http.StatusBadRequest:
 			return broker.Refuse(broker.PreconditionFailed, "%s", strings.TrimSpace(said.Reason))
 		}
 	}
-	if response.StatusCode == http.StatusMethodNotAllowed {
+	switch response.StatusCode {
+	case http.StatusMethodNotAllowed:
 		return fmt.Errorf("the management API at %s %w", a.base, errUnsupported)
-	}
-	if response.StatusCode == http.StatusUnauthorized {
+	case http.StatusInternalServerError:
+		return fmt.Errorf("the management API at %s answered %w", a.base, errInternal)
+	case http.StatusUnauthorized:
 		return fmt.Errorf("the management API at %s refused user '%s' in vhost '%s': %s", a.base, a.login.User, a.login.Vhost, cmp.Or(said.Reason, response.Status))
 	}
 	return fmt.Errorf("the management API at %s answered %s", a.base, strings.TrimSpace(response.Status+" "+said.Reason))

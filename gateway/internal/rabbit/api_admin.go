@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/definitions"
 )
 
 var errUnsupported = errors.New("does not have that operation")
@@ -66,4 +67,33 @@ func (a *API) DeclareVhost(ctx context.Context, v broker.Vhost) (bool, error) {
 func (a *API) DeleteVhost(ctx context.Context, name string) error {
 	_, err := a.call(ctx, http.MethodDelete, "vhosts/"+segment(name), nil)
 	return err
+}
+
+func (a *API) Import(ctx context.Context, all []*broker.Definitions) ([]string, error) {
+	for _, d := range all {
+		path := "definitions"
+		if d.Vhost.Name == "" {
+			path = a.path(path)
+		}
+		text, err := definitions.Format([]*broker.Definitions{d})
+		if err == nil {
+			_, err = a.call(ctx, http.MethodPost, path, text)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (a *API) Export(ctx context.Context, everyVhost bool) ([]*broker.Definitions, error) {
+	path := "definitions"
+	if !everyVhost {
+		path = a.path(path)
+	}
+	text, err := a.call(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return definitions.Parse(text)
 }

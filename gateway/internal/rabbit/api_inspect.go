@@ -72,6 +72,10 @@ func (a *API) BindingsTo(ctx context.Context, kind broker.Kind, name string) ([]
 	return found, err
 }
 
+func (a *API) BindingsFrom(ctx context.Context, exchange string) ([]broker.Binding, error) {
+	return a.bindings(ctx, a.namedPath(broker.KindExchange, exchange)+"/bindings/source")
+}
+
 func (a *API) bindings(ctx context.Context, path string) ([]broker.Binding, error) {
 	all, err := fetch[[]broker.Binding](ctx, a, path)
 	return slices.DeleteFunc(all, func(b broker.Binding) bool { return b.Source == "" }), err

@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
+
+// Explain tells where a message would go, and publishes nothing. It lists at most misses of each
+// exchange's unmatched bindings. A live broker is explained by loading what the message could
+// touch into a scratch engine.
+func Explain(ctx context.Context, from broker.Inspector, m *broker.Message, misses int) (broker.Route, error) {
+	view, isEngine := from.(View)
+	if !isEngine {
+		var err error
+		if view, err = scratchCopy(ctx, from, m); err != nil {
+			return broker.Route{}, err
+		}
+	}
+	return within(view, func(v *vhost) (broker.Route, error) { return v.explain(m, misses) })
+}
+
+func (v *vhost) explain(m *broker.Message, misses int) (broker.Route, error) {
+	x, err := v.entrance(m.Exchange)
+	if err != nil {
+		return broker.Route{}, err
+	}
+	l, err := admit(&broker.Message{RoutingKey: m.RoutingKey, Properties: broker.Properties{Headers: m.Headers}}, nil)
+	if err != nil {
+		return broker.Route{}, err
+	}
+	t := &tracer{vhost: v, keys: routingKeys(l), headers: l.message.Headers, misses: misses, hops: map[*exchange]*broker.Hop{}}
+	t.route.From = t.hop(x)
+	v.engine.router.visit = t.visit
+	t.route.Queues = slices.Clone(names(v.route(x, t.keys, t.headers)))
+	v.engine.router.visit = nil
+	return t.route, nil
+}
+
+// tracer watches the router at work. It decides nothing itself.
+type tracer struct {
+	vhost   *vhost
+	keys    []string
+	headers broker.Table
+	misses  int
+	hops    map[*exchange]*broker.Hop
+	route   broker.Route
+}
+
+// hop returns nil for an exchange that has been reached before.
+func (t *tracer) hop(x *exchange) *broker.Hop {
+	if x == nil || t.hops[x] != nil {
+		return nil
+	}
+	t.hops[x] = &broker.Hop{Exchange: x.Name, Type: x.Type, Unknown: x.opaque, Matched: []broker.Edge{}, Missed: []broker.Edge{}}
+	return t.hops[x]
+}
+
+func (t *tracer) visit(x *exchange, matches []*binding) {
+	hop := t.hops[x]
+	switch {
+	case x.opaque:
+		t.route.Unknown = append(t.route.Unknown, x.Name)
+		return
+	case x.Name == "":
+		t.visitDefault(hop)
+		return
+	}
+	var matched bindingSet
+	for _, b := range matches {
+		matched.add(b)
+	}
+	for _, b := range inOrder(matched) {
+		hop.Matched = append(hop.Matched, broker.Edge{Binding: b.Binding, Next: t.hop(b.exchange)})
+	}
+	t.addMisses(hop, x, matched)
+	if !x.hasAlternate {
+		return
+	}
+	hop.Alternate = &broker.Edge{Binding: broker.Binding{Source: x.Name, Destination: x.alternate, To: broker.KindExchange}}
+	switch alternate := t.vhost.exchanges[x.alternate]; {
+	case len(matches) > 0:
+		hop.Alternate.Why = "a binding matched, which rules the alternate out even if it leads to no queue"
+	case alternate == nil:
+		hop.Alternate.Why = "that exchange does not exist"
+	default:
+		hop.Alternate.Next = t.hop(alternate)
+	}
+}
+
+func (t *tracer) visitDefault(hop *broker.Hop) {
+	for _, key := range t.keys {
+		edge := broker.Edge{Binding: broker.Binding{Destination: key, To: broker.KindQueue, Key: key}}
+		if t.vhost.queues[key] != nil {
+			hop.Matched = append(hop.Matched, edge)
+		} else {
+			edge.Why = "there is no queue of that name"
+			hop.Missed = append(hop.Missed, edge)
+		}
+	}
+}
+
+// addMisses words only the nearest, since an exchange may have very many bindings.
+func (t *tracer) addMisses(hop *broker.Hop, x *exchange, matched bindingSet) {
+	type miss struct {
+		binding  *binding
+		distance int
+	}
+	nearer := func(a, b miss) int {
+		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.binding.serial, b.binding.serial))
+	}
+	judge := judge{kind: routingType(x.Exchange), key: t.keys[0], words: words(t.keys[0]), headers: t.headers}
+	var nearest []miss
+	trim := func() {
+		slices.SortFunc(nearest, nearer)
+		nearest = nearest[:min(len(nearest), t.misses)]
+	}
+	for _, b := range x.outgoing {
+		if matched[b.serial] == nil {
+			if nearest = append(nearest, miss{b, judge.distance(b)}); len(nearest)/2 > t.misses {
+				trim()
+			}
+		}
+	}
+	trim()
+	for _, m := range nearest {
+		hop.Missed = append(hop.Missed, broker.Edge{Binding: m.binding.Binding, Why: judge.why(m.binding)})
+	}
+	hop.MoreMissed = len(x.outgoing) - len(matched) - len(nearest)
+}
+
+// scratchCopy loads the exchanges that the message could pass through, with their bindings.
+func scratchCopy(ctx context.Context, from broker.Inspector, m *broker.Message) (View, error) {
+	e := New(Options{StopClock: true})
+	v := e.vhosts["/"]
+	exchanges, err := from.Exchanges(ctx)
+	if err != nil {
+		return View{}, err
+	}
+	policies, err := from.Policies(ctx)
+	for _, p := range policies {
+		if err == nil {
+			v.policies, err = v.policies.with(p)
+		}
+	}
+	if err != nil {
+		return View{}, err
+	}
+	for _, spec := range exchanges {
+		v.addExchange(spec)
+		// Only 4.3's is known to hash as the engine does.
+		v.exchanges[spec.Name].opaque = v.exchanges[spec.Name].opaque || spec.Type == modulusHash
+	}
+	seen := map[string]bool{}
+	for pending := []string{m.Exchange}; len(pending) > 0; pending = pending[1:] {
+		if x := v.exchanges[pending[0]]; x != nil && !seen[x.Name] {
+			seen[x.Name] = true
+			onward, err := v.copyBindings(ctx, from, x, m)
+			if err != nil {
+				return View{}, err
+			}
+			pending = append(pending, onward...)
+		}
+	}
+	return e.View("/"), nil
+}
+
+// copyBindings returns the exchanges that x leads on to.
+func (v *vhost) copyBindings(ctx context.Context, from broker.Inspector, x *exchange, m *broker.Message) (onward []string, _ error) {
+	stub := func(name string) {
+		if v.queues[name] == nil {
+			v.addQueue(broker.Queue{Name: name}, broker.Classic)
+		}
+	}
+	if x.Name == "" {
+		for _, key := range appendStrings(routingKeys(letter{message: m}), m.Headers.Get("BCC")) {
+			if _, err := from.Queue(ctx, key); err == nil {
+				stub(key)
+			} else if broker.CodeOf(err) != broker.NotFound {
+				return nil, err
+			}
+		}
+		return nil, nil
+	}
+	if x.hasAlternate {
+		onward = append(onward, x.alternate)
+	}
+	bindings, err := from.BindingsFrom(ctx, x.Name)
+	for _, b := range bindings {
+		if b.To == broker.KindExchange {
+			onward = append(onward, b.Destination)
+		} else {
+			stub(b.Destination)
+		}
+		_ = v.bind(b, nil) // it fails only for an exchange that was made after the list of them
+	}
+	return onward, err
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// judge says how nearly, and why, a binding missed one message.
+type judge struct {
+	kind    broker.ExchangeType
+	key     string
+	words   []string
+	headers broker.Table
+}
+
+// wrongWord is what any wrong word adds to a distance, so that their number counts before their spelling.
+const wrongWord = 100
+
+// distance is smaller for a nearer miss. It allocates little, as it is asked of every binding.
+func (j *judge) distance(b *binding) (total int) {
+	switch j.kind {
+	case broker.Headers:
+		_, failed := compareHeaders(b.Arguments, j.headers)
+		return len(failed) * wrongWord
+	case broker.Topic:
+		j.compare(b.Key, func(at int, wanted string) {
+			if total += wrongWord; at < len(j.words) && at >= 0 {
+				total += min(wrongWord-1, letterDistance(j.words[at], wanted))
+			} else {
+				total += wrongWord / 2
+			}
+		})
+		return max(total, 1)
+	}
+	return letterDistance(j.key, b.Key)
+}
+
+// letterDistance counts the letters that one text has and the other lacks, so a swap costs nothing.
+func letterDistance(a, b string) (distance int) {
+	var surplus [32]int8
+	for i := range len(a) {
+		surplus[a[i]%32]++
+	}
+	for i := range len(b) {
+		surplus[b[i]%32]--
+	}
+	for _, n := range surplus {
+		distance += int(max(n, -n))
+	}
+	return distance
+}
+
+// compare lines a pattern up with the key: from the left up to its first #, and from the right
+// after its last. It calls wrong for each place that differs; at is outside the key where that is
+// too short, and wanted is empty where it is too long.
+func (j *judge) compare(pattern string, wrong func(at int, wanted string)) {
+	at, rest, more := 0, pattern, pattern != ""
+	for ; more; at++ {
+		var word string
+		if word, rest, more = strings.Cut(rest, "."); word == "#" {
+			j.compareTail(words(rest), at, wrong)
+			return
+		}
+		if at >= len(j.words) || word != "*" && word != j.words[at] {
+			wrong(at, word)
+		}
+	}
+	if at < len(j.words) {
+		wrong(len(j.words), "")
+	}
+}
+
+func (j *judge) compareTail(tail []string, taken int, wrong func(at int, wanted string)) {
+	at := len(j.words)
+	for _, word := range slices.Backward(tail) {
+		if at--; word == "#" {
+			return
+		} else if at < taken {
+			wrong(-1, word)
+		} else if word != "*" && word != j.words[at] {
+			wrong(at, word)
+		}
+	}
+}
+
+func (j *judge) why(b *binding) string {
+	switch j.kind {
+	case broker.Headers:
+		return j.whyHeaders(b.Arguments)
+	case broker.Topic:
+		return j.whyTopic(b.Key)
+	case modulusHash:
+		return "the key's hash picks another binding"
+	}
+	why := fmt.Sprintf("the key is %q, not %q", j.key, b.Key)
+	if strings.ContainsAny(b.Key, "*#") {
+		why += "; a direct exchange knows no wildcards"
+	}
+	return why
+}
+
+func (j *judge) whyTopic(pattern string) (why string) {
+	if pattern == "" {
+		return "an empty pattern matches only an empty key; # matches every key"
+	}
+	j.compare(pattern, func(at int, wanted string) {
+		if why == "" && at >= 0 && at < len(j.words) {
+			why = fmt.Sprintf("word %d is %q, not %q", at+1, j.words[at], wanted)
+			if wanted == ">" || strings.ContainsAny(wanted, "*#") {
+				why += "; the wildcards are * and #, each as a whole word"
+			}
+		}
+	})
+	all := words(pattern)
+	fixed := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return word == "#" })
+	switch {
+	case why != "":
+		return why
+	case len(j.words) < len(fixed):
+		return fmt.Sprintf("the key has %d word(s), and the pattern needs %d", len(j.words), len(fixed))
+	case len(fixed) == len(all):
+		return fmt.Sprintf("the key has %d words, and the pattern takes %d; only # matches several", len(j.words), len(all))
+	}
+	if at := slices.IndexFunc(fixed, func(word string) bool { return word != "*" && !slices.Contains(j.words, word) }); at >= 0 {
+		return fmt.Sprintf("the key has no word %q", fixed[at])
+	}
+	return "the words between the #s are not in the key in that order"
+}
+
+func (j *judge) whyHeaders(wanted broker.Table) string {
+	_, failed := compareHeaders(wanted, j.headers)
+	if len(failed) == 0 {
+		return "x-match is any, and no header is named; x- headers count only in any-with-x"
+	}
+	return strings.Join(each(failed, func(f broker.Field) string {
+		switch got := j.headers.Get(f.Name); {
+		case got == nil:
+			return fmt.Sprintf("header %s is missing", f.Name)
+		case broker.Text(got) == broker.Text(f.Value):
+			return fmt.Sprintf("header %s is %s of type %s, not of type %s", f.Name, broker.Text(got), got.Type(), f.Value.Type())
+		default:
+			return fmt.Sprintf("header %s is %q, not %q", f.Name, broker.Text(got), broker.Text(f.Value))
+		}
+	}), "; ")
+}

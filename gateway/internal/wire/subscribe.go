@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/adapter"
+)
+
+// limitedPrefetch is the prefetch of a subscription with a limit.
+const limitedPrefetch = 100
+
+type subscription struct {
+	adapter.Subscription
+	// A subscription with a limit is ack:client on the wire, and is acknowledged here as it is
+	// handed over, since under ack:auto the broker would lose whatever it sent beyond the limit.
+	limit, handed, acknowledged int
+	// unacknowledged are the ACK frames of the messages handed over since the last one sent.
+	unacknowledged []frames.Frame
+	window         int
+}
+
+func (s *Session) subscribe(ctx context.Context, r adapter.Request) error {
+	s.warn(r.Frame)
+	sub := &subscription{Subscription: adapter.Subscription{
+		ID: r.Headers.Get("id"), Destination: r.Headers.Get("destination"), Ack: adapter.AckMode(cmp.Or(r.Headers.Get("ack"), "auto")),
+	}}
+	if sub.limit = r.Limit; sub.Ack != adapter.AckAuto {
+		sub.Prefetch, _ = strconv.Atoi(r.Headers.Get("prefetch-count")) // the broker judges it
+	} else if r.Limit > 0 {
+		sub.window = min(r.Limit, limitedPrefetch)
+		r.Headers.Set("ack", string(adapter.AckClient))
+		r.Headers.Set("prefetch-count", strconv.Itoa(sub.window))
+		r.Headers.Set("activemq.prefetchSize", strconv.Itoa(sub.window))
+	}
+	tie := s.prepareTie(ctx, sub, r)
+	if err := s.call(ctx, r.Frame); err != nil {
+		return err
+	}
+	tie()
+	s.subscriptions[sub.ID] = sub
+	s.client.Subscribed(sub.Subscription)
+	return nil
+}
+
+// prepareTie notes what RabbitMQ will make of a SUBSCRIBE. Where that is a queue with a random name,
+// the function that it returns finds it afterwards, as the one that has newly been bound.
+func (s *Session) prepareTie(ctx context.Context, sub *subscription, r adapter.Request) (tie func()) {
+	nothing := func() {}
+	if !s.rabbit || !strings.HasPrefix(sub.Destination, "/") {
+		return nothing
+	}
+	plan, err := adapter.Plan(r)
+	if err != nil {
+		return nothing // the broker will say what is wrong
+	}
+	sub.Queue.Name, sub.Binding = plan.Queue.Name, plan.Binding
+	if sub.Binding != nil && strings.HasSuffix(sub.Destination, ">") {
+		sub.Binding.Key = strings.TrimSuffix(sub.Binding.Key, "#") + ">"
+	}
+	if sub.Queue.Name != "" || s.endpoint.Inspector == nil {
+		return nothing
+	}
+	bound := func() (queues []string) {
+		all, _ := s.endpoint.Inspector.BindingsFrom(ctx, sub.Binding.Source) // without them the queue stays unknown
+		for _, b := range all {
+			if b.Key == sub.Binding.Key && strings.HasPrefix(b.Destination, "stomp-subscription-") {
+				queues = append(queues, b.Destination)
+			}
+		}
+		return queues
+	}
+	before := bound()
+	return func() {
+		if fresh := slices.DeleteFunc(bound(), func(q string) bool { return slices.Contains(before, q) }); len(fresh) == 1 {
+			// The plugin's queue behind /topic is not exclusive, but is as private as its random name.
+			sub.Queue = broker.Queue{Name: fresh[0], AutoDelete: plan.Queue.AutoDelete, Exclusive: plan.Queue.Exclusive}
+			sub.Binding.Destination = fresh[0]
+		}
+	}
+}
+
+func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
+	sub := s.subscriptions[f.Headers.Get("id")]
+	if sub != nil {
+		s.acknowledge(sub, sub.handed) // RabbitMQ takes no ACK after UNSUBSCRIBE
+		sub.limit = min(sub.limit, sub.handed)
+	}
+	if err := s.call(ctx, f); err != nil || sub == nil {
+		return err
+	}
+	err := s.Pump(ctx)
+	if s.subscriptions[sub.ID] == sub {
+		delete(s.subscriptions, sub.ID)
+		s.client.Ended(sub.Subscription, adapter.Ending{})
+	}
+	return err
+}
+
+// Pump hands the client what has arrived. Its error is that of the client's Flush.
+func (s *Session) Pump(context.Context) error {
+	var limited []*subscription
+	for _, f := range s.inbox.take() {
+		sub := s.subscriptions[f.Headers.Get("subscription")]
+		switch {
+		case f.Command == frames.Receipt:
+			s.client.Reply(f)
+		case f.Command == frames.Error:
+			s.report(f, sub)
+		case sub != nil && sub.window > 0:
+			if sub.handed < sub.limit {
+				s.client.Message(f, nil)
+				sub.handed++
+				sub.unacknowledged, limited = append(sub.unacknowledged, s.ackOf(f)), append(limited, sub)
+			}
+		case f.Command == frames.Message:
+			s.client.Message(f, nil)
+		}
+	}
+	if err := s.client.Flush(); err != nil {
+		for _, sub := range limited {
+			sub.acknowledged = math.MaxInt // a later ACK would cover these too
+		}
+		return err
+	}
+	for _, sub := range limited {
+		// The last window's worth waits for the UNSUBSCRIBE, so that no more is sent.
+		s.acknowledge(sub, min(sub.handed, sub.limit-sub.window))
+	}
+	return nil
+}
+
+func (s *Session) ackOf(message frames.Frame) frames.Frame {
+	h := message.Headers
+	if s.version == frames.V12 {
+		return frames.Frame{Command: frames.Ack, Headers: frames.Headers{{Name: "id", Value: h.Get("ack")}}}
+	}
+	return frames.Frame{Command: frames.Ack, Headers: frames.Headers{{Name: "message-id", Value: h.Get("message-id")}, {Name: "subscription", Value: h.Get("subscription")}}}
+}
+
+func (s *Session) acknowledge(sub *subscription, upTo int) {
+	if count := upTo - sub.acknowledged; count > 0 && sub.window > 0 {
+		_ = s.write(sub.unacknowledged[count-1]) // its headers came over this wire, so they can go back
+		sub.unacknowledged, sub.acknowledged = sub.unacknowledged[count:], upTo
+	}
+}
+
+// report tells of an ERROR that answers no step.
+func (s *Session) report(f frames.Frame, sub *subscription) {
+	switch {
+	case f.Headers.Get("message") == titleCancelled && sub != nil:
+		delete(s.subscriptions, sub.ID)
+		s.client.Ended(sub.Subscription, adapter.Ending{Cancelled: "its queue was deleted, or its node went down"})
+	case unprompted(f):
+		s.hintOnce("messages were on their way when a subscription ended. Under ack:auto RabbitMQ has lost them; otherwise they return when the connection closes")
+	default:
+		s.client.Hint(fmt.Sprint("the broker sent an ERROR: ", refusalOf(f)))
+	}
+}
