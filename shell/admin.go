@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,11 +13,11 @@ import (
 	"stompsh/shell/internal/render"
 )
 
-// onAdmin is a handler that needs the engine or the management API.
+// onAdmin is a handler that changes something through the engine or the management API.
 func onAdmin(run func(context.Context, *invocation, broker.Admin) error) func(context.Context, *invocation) error {
 	return func(ctx context.Context, in *invocation) error {
 		admin, err := in.conn.Admin()
-		if err != nil {
+		if err = cmp.Or(in.conn.Guard("run %s", in.step.entry.Name), err); err != nil {
 			return err
 		}
 		return run(ctx, in, admin)
@@ -123,6 +124,9 @@ func vhostCommands() []*entry {
 		},
 		run: onAdmin(func(ctx context.Context, in *invocation, admin broker.Admin) error {
 			name := in.Text("NAME")
+			if err := in.confirm(ctx, "Delete vhost %s, with all its queues and messages?", name); err != nil {
+				return err
+			}
 			return in.changed(admin.DeleteVhost(ctx, name), event.Change{Action: "deleted", Kind: "vhost", Name: name})
 		}),
 	}}
@@ -130,7 +134,7 @@ func vhostCommands() []*entry {
 
 func runRestart(ctx context.Context, in *invocation) error {
 	engine, err := in.engine()
-	if err != nil {
+	if err = cmp.Or(err, in.conn.Guard("restart it")); err != nil {
 		return err
 	}
 	census := func() (queues, messages int) {

@@ -3,7 +3,9 @@ package shell
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"stompsh/gateway"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 )
@@ -37,7 +39,28 @@ func (in *invocation) likelyCauses(ctx context.Context, s scope, missing bool) (
 	for _, sub := range subs[:min(len(subs), maxCauses)] {
 		lines = append(lines, stateOf(ctx, sub))
 	}
-	return lines
+	return append(lines, in.lastSendExplained(ctx)...)
+}
+
+// lastSendExplained says where a message like the last one sent would go now.
+func (in *invocation) lastSendExplained(ctx context.Context) []string {
+	conn := in.hub.LastSender
+	if conn == nil {
+		return nil
+	}
+	m, err := gateway.MessageOf(in.hub.LastSend)
+	if err != nil {
+		return nil // it was for a broker with destinations of its own
+	}
+	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
+	defer cancel()
+	from, among := conn.BestEffort()
+	e, err := explanationOf(ctx, conn, from, m, missesShown)
+	if err != nil {
+		return nil // this is only advice
+	}
+	head := fmt.Sprintf("the last send was to %s, which now routes%s as:", gateway.Destination(m.Exchange, m.RoutingKey), among)
+	return slices.Concat([]string{head}, render.Lines(e), in.wrongExchange(m))
 }
 
 func stateOf(ctx context.Context, sub *link.Sub) string {

@@ -123,7 +123,7 @@ func (a *app) runOne(ctx context.Context, e *entry, words []syntax.Word) error {
 	if err != nil {
 		return usageError{err}
 	}
-	return a.withSession(link.Options{Forget: e.follows}, a.printer(), func(s *session) error {
+	return a.withSession(ctx, link.Options{Forget: e.follows}, a.printer(), func(s *session) error {
 		s.commandLine = true
 		return s.runSteps(ctx, []step{{entry: e, call: call}})
 	})

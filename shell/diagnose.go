@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,9 +11,13 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
 )
+
+// adviceTimeout is all the wait that advice is worth.
+const adviceTimeout = 2 * time.Second
 
 var (
 	missingResource = regexp.MustCompile(`no (queue|exchange) '(.*)' in vhost`)
@@ -21,20 +26,26 @@ var (
 
 // diagnose adds the cause and the fix to a refusal.
 func (in *invocation) diagnose(ctx context.Context, err error) error {
+	if is[*tls.CertificateVerificationError](err) && !is[stepError](err) {
+		return explain(err, "name the certificate that signed the broker's with --ca FILE; --insecure skips the check")
+	}
 	refusal, refused := errors.AsType[*broker.Refusal](err)
 	if !refused || is[stepError](err) {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // advice is not worth a long wait
+	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
 	var lines []string
 	declared := in.Table("ARGUMENTS")
 	if declare, implicit := errors.AsType[*gateway.DeclareError](err); implicit {
 		declared = declare.Queue.Arguments
 		lines = append(lines, "the destination declares its queue: "+render.Declaration(declare.Queue))
-		if refusal.Code == broker.PreconditionFailed && inequivalent.MatchString(refusal.Reason) || refusal.Code == broker.AccessRefused {
-			lines = append(lines, "to use an existing queue as it stands, write /amq"+gateway.Destination("", declare.Queue.Name))
+	}
+	if m := inequivalent.FindStringSubmatch(refusal.Reason); m != nil && m[2] == "queue" && (in.step.entry == nil || in.step.entry.Name != "queue declare") {
+		if len(lines) == 0 {
+			lines = append(lines, "the destination declares its queue, with the frame's headers as arguments")
 		}
+		lines = append(lines, "to use the queue as it stands, write /amq"+gateway.Destination("", m[3]))
 	}
 	if m := missingResource.FindStringSubmatch(refusal.Reason); m != nil {
 		lines = append(lines, in.adviseMissing(ctx, broker.Kind(m[1]), m[2]))
@@ -80,6 +91,8 @@ func (in *invocation) advise(r *broker.Refusal) string {
 		return "a declare must repeat what is there; to change it, delete it first"
 	case strings.Contains(r.Reason, "exchange type"):
 		return "the usual types are " + strings.Join(exchangeTypes, ", ") + spelling.DidYouMean(in.Text("TYPE"), exchangeTypes)
+	case r.Title == "Invalid destination" && in.conn.Target.Protocol == link.STOMP:
+		return "a name cannot be empty or hold a slash; write a.b, or a%2Fb to keep the slash"
 	case r.Title == "No subscription found":
 		return "subscriptions lists them" + in.subscriptionHint(in.Text("ID"))
 	case strings.HasSuffix(r.Title, " header") && strings.Contains(r.Reason, "ACK"):

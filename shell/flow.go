@@ -81,7 +81,9 @@ func runConnect(ctx context.Context, in *invocation) error {
 		target, login = earlier.Target, earlier.Login()
 	}
 	if in.Has("BROKER") {
-		address, err := in.app.resolve(in.Text("BROKER"))
+		// Another broker gets the TLS and read-only flags, but not the first one's password or API.
+		g := in.app.given
+		address, err := resolve(ctx, in.Text("BROKER"), brokerConfig{CA: g.CA, Cert: g.Cert, Key: g.Key, Insecure: g.Insecure, ReadOnly: g.ReadOnly}, brokerConfig{}, in.askSecret)
 		if err != nil {
 			return err
 		}

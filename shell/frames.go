@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func newRequest(verb frames.Command, headers []command.Value) gateway.Request {
 func (in *invocation) do(ctx context.Context, r gateway.Request) error {
 	in.flagHeaders(r.Frame)
 	if r.Command == frames.Send {
-		return in.send(ctx, link.Sending{Requests: func(yield func(gateway.Request, error) bool) { yield(r, nil) }})
+		return in.send(ctx, link.Sending{Requests: only(r)})
 	}
 	return in.conn.Do(ctx, r)
 }
@@ -136,7 +137,9 @@ func (in *invocation) destination(ctx context.Context, text string, headers fram
 		return text, nil
 	}
 	topology, err := in.conn.Topology(ctx)
-	if err != nil {
+	if errors.Is(err, link.ErrNeedsAPI) {
+		return "/queue/" + strings.ReplaceAll(text, "/", "%2F"), nil // there is no way to look first
+	} else if err != nil {
 		return "", err
 	}
 	exists, err := topology.Exists(ctx, broker.KindQueue, text)
@@ -146,8 +149,12 @@ func (in *invocation) destination(ctx context.Context, text string, headers fram
 	if isExchange, _ := topology.Exists(ctx, broker.KindExchange, text); isExchange { // only for the note
 		in.note("%s means the queue of that name; for the exchange, write %s/KEY", text, gateway.Destination(text, ""))
 	}
-	if exists {
-		return "/amq" + gateway.Destination("", text), nil
+	destination := gateway.Destination("", text)
+	if in.conn.Target.Protocol == link.STOMP {
+		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // all that RabbitMQ's plugin decodes
 	}
-	return gateway.Destination("", text), nil
+	if exists {
+		return "/amq" + destination, nil
+	}
+	return destination, nil
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -95,13 +96,16 @@ func queueRow(q broker.QueueInfo) event.Queue {
 
 func listConnections(ctx context.Context, in *invocation, keep func(...string) bool) (rows []event.Event, _ error) {
 	view, err := in.view(ctx)
-	if err != nil {
-		return nil, err
-	}
 	for _, c := range in.hub.Conns() {
 		if keep(c.Name) {
 			rows = append(rows, c.Row())
 		}
+	}
+	if err != nil && in.commandLine {
+		return nil, err
+	} else if err != nil { // this shell's own are worth listing even when the broker is down
+		in.note("the broker's other connections are left out: %v", err)
+		return rows, nil
 	}
 	others, err := view.Connections(ctx)
 	for _, c := range others {
@@ -141,7 +145,9 @@ func subscriptionRow(ctx context.Context, s *link.Sub) (event.Subscription, erro
 		return row, nil
 	}
 	view, err := s.Conn.View(ctx)
-	if err != nil {
+	if errors.Is(err, link.ErrNeedsAPI) {
+		return row, nil
+	} else if err != nil {
 		return row, err
 	}
 	info, err := view.Queue(ctx, s.Queue.Name)
@@ -197,6 +203,6 @@ func (in *invocation) noteUnreadPolicies(ctx context.Context, view link.View, in
 	if err != nil {
 		in.note("policies are left out: %v", err)
 	} else if _, unread := gateway.Settings(info, policies); unread != nil {
-		in.note("policy %s is left out: its pattern is beyond Go's regular expressions", strings.Join(unread, ", "))
+		in.note("policy %s is left out: its pattern cannot be read", strings.Join(unread, ", "))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -39,7 +38,7 @@ type repl struct {
 }
 
 func (a *app) prompt(ctx context.Context) error {
-	address, err := a.address()
+	address, err := a.address(ctx)
 	if err != nil {
 		return err
 	}
@@ -53,7 +52,7 @@ func (a *app) prompt(ctx context.Context) error {
 func (a *app) withPrompt(address link.Address, run func(*repl) error) error {
 	r := &repl{errands: make(chan func())}
 	results, remarks := streamOf(a.Stdout), streamOf(a.Stderr)
-	r.console = console.NewPlain(a.Stdin, a.Stderr)
+	r.console = console.NewPlain(terminalOf(a.Stdin), a.Stderr)
 	if out := terminalOf(a.Stdout); out != nil && terminalOf(a.Stdin) != nil && os.Getenv("TERM") != "dumb" {
 		options := console.Options{Colour: results.Colour, HistoryFile: statePath("history"), Complete: r.complete, Interrupt: r.interrupt}
 		if terminal, err := console.Open(terminalOf(a.Stdin), out, options); err == nil {
@@ -77,23 +76,16 @@ func (a *app) withPrompt(address link.Address, run func(*repl) error) error {
 	}
 	return a.withSessionAt(address, link.Options{Interactive: true}, out, func(s *session) error {
 		r.session, s.stdin, s.echo = s, nil, true
+		s.ask, s.askSecret = r.asker(r.console.ReadLine), r.asker(r.console.ReadSecret)
 		return run(r)
 	})
 }
 
-// statePath returns a file in the user's config folder, or "" if there is no such folder.
-func statePath(name string) string {
-	dir, err := os.UserConfigDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "stompsh", name)
-}
-
-func (r *repl) setCancel(cancel context.CancelCauseFunc) {
+func (r *repl) setCancel(cancel context.CancelCauseFunc) (previous context.CancelCauseFunc) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.cancelStep = cancel
+	previous, r.cancelStep = r.cancelStep, cancel
+	return previous
 }
 
 // interrupt cancels the running step, and reports whether there was one.
@@ -122,7 +114,7 @@ func (r *repl) loop(ctx context.Context) error {
 		if r.parser.Open() {
 			prompt = continuation
 		}
-		text, err := r.readLine(ctx, prompt)
+		text, err := r.read(ctx, prompt, r.console.ReadLine)
 		switch {
 		case errors.Is(err, console.ErrInterrupted):
 			r.parser.Abandon()
@@ -141,8 +133,16 @@ func (r *repl) loop(ctx context.Context) error {
 	}
 }
 
-// readLine prints what arrives until the line is complete.
-func (r *repl) readLine(ctx context.Context, prompt string) (string, error) {
+// asker asks in the middle of a step. Ctrl-C meanwhile goes to the question.
+func (r *repl) asker(read func(string) (string, error)) asker {
+	return func(ctx context.Context, question string) (string, error) {
+		defer r.setCancel(r.setCancel(nil))
+		return r.read(ctx, question, read)
+	}
+}
+
+// read prints what arrives until the line is complete.
+func (r *repl) read(ctx context.Context, prompt string, read func(string) (string, error)) (string, error) {
 	type answer struct {
 		text string
 		err  error
@@ -152,7 +152,7 @@ func (r *repl) readLine(ctx context.Context, prompt string) (string, error) {
 	}
 	done := make(chan answer, 1)
 	go func() {
-		text, err := r.console.ReadLine(prompt)
+		text, err := read(prompt)
 		done <- answer{text, err}
 	}()
 	for {

@@ -40,7 +40,7 @@ func (a *app) runScripts(ctx context.Context, files []string, echo bool) error {
 		}
 		scripts = append(scripts, steps)
 	}
-	return a.withSession(link.Options{}, a.printer(), func(s *session) error {
+	return a.withSession(ctx, link.Options{}, a.printer(), func(s *session) error {
 		if s.echo = echo; slices.Contains(files, "-") {
 			s.stdin = nil
 		}

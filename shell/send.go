@@ -6,14 +6,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"os"
 
 	"stompsh/frames"
 	"stompsh/gateway"
-	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/syntax"
 )
@@ -50,7 +51,12 @@ func runSend(ctx context.Context, in *invocation) error {
 		return err
 	}
 	in.flagHeaders(r.Frame)
-	count := in.Int("count", 1)
+	count, sent := in.Int("count", 1), 0
+	progress := in.newProgress("sent", count)
+	if in.Has("lines") {
+		progress.report.Total = 0
+	}
+	defer progress.finish()
 	return in.send(ctx, link.Sending{Mandatory: in.Has("mandatory"), Requests: func(yield func(gateway.Request, error) bool) {
 		for body, err := range bodies {
 			r.Body = body
@@ -58,6 +64,8 @@ func runSend(ctx context.Context, in *invocation) error {
 				if !yield(r, err) {
 					return
 				}
+				sent++
+				progress.set(sent)
 			}
 		}
 	}})
@@ -65,18 +73,20 @@ func runSend(ctx context.Context, in *invocation) error {
 
 func (in *invocation) send(ctx context.Context, sending link.Sending) error {
 	stray, err := in.conn.Send(ctx, sending)
-	if stray != nil && err == nil {
-		in.noteUnrouted(stray)
+	if stray == nil {
+		return err
 	}
-	return err
-}
-
-func (in *invocation) noteUnrouted(m *broker.Message) {
-	if m.Exchange == "" {
-		in.note("there is no queue '%s', so the broker dropped the message", m.RoutingKey)
-	} else {
-		in.note("no queue was reached from exchange '%s' with key '%s', so the broker dropped the message", m.Exchange, m.RoutingKey)
+	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
+	defer cancel()
+	if err != nil {
+		return explain(err, in.nearestMiss(ctx, stray)...)
 	}
+	text := fmt.Sprintf("no queue was reached from exchange '%s' with key '%s'", stray.Exchange, stray.RoutingKey)
+	if stray.Exchange == "" {
+		text = fmt.Sprintf("there is no queue '%s'", stray.RoutingKey)
+	}
+	in.emit(event.Note{Text: text + ", so the broker dropped the message", Details: in.nearestMiss(ctx, stray)})
+	return nil
 }
 
 // bodies opens the source of a send's bodies. The caller must call done.
@@ -114,14 +124,7 @@ func (in *invocation) body(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	body, err := io.ReadAll(io.LimitReader(file, syntax.MaxValue+1))
-	switch {
-	case err != nil:
-		return nil, cmp.Or[error](context.Cause(ctx), usageError{err})
-	case len(body) > syntax.MaxValue:
-		return nil, usage("%s is larger than the limit of %d MiB for a body", in.Text("file"), syntax.MaxValue>>20)
-	}
-	return body, nil
+	return readLimited(file, in.Text("file"), syntax.MaxValue)
 }
 
 // open opens a file that a step names, or standard input for -.

@@ -28,12 +28,15 @@ type session struct {
 	commandLine bool
 	// previous is the error of the step before, which expect error is about.
 	previous error
+	// ask and askSecret put a question to the person at the prompt. They are nil in a script.
+	ask, askSecret asker
+	requests       int
 	// depth counts the source steps in progress.
 	depth int
 }
 
-func (a *app) withSession(options link.Options, out event.Output, run func(*session) error) error {
-	address, err := a.address()
+func (a *app) withSession(ctx context.Context, options link.Options, out event.Output, run func(*session) error) error {
+	address, err := a.address(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,12 +125,22 @@ func (s *session) invoke(ctx context.Context, st *step) (err error) {
 		}
 	}
 	if st.Frame != nil {
-		return in.diagnose(ctx, runFrame(ctx, in))
+		return in.conclude(ctx, runFrame(ctx, in))
 	}
 	if in.Args, err = st.call.Expand(s.variables.lookupOn(in.conn)); err != nil {
 		return usageError{err}
 	}
-	return in.diagnose(ctx, st.entry.run(ctx, in))
+	return in.conclude(ctx, st.entry.run(ctx, in))
+}
+
+// conclude mends a connection that the broker closed over a refusal, and explains the error.
+func (in *invocation) conclude(ctx context.Context, err error) error {
+	if is[*broker.Refusal](err) && !is[stepError](err) {
+		if lost := in.conn.Recover(ctx, err); lost != nil {
+			return fmt.Errorf("%s; and then: %w", err.Error(), lost)
+		}
+	}
+	return in.diagnose(ctx, err)
 }
 
 func (s *session) connectionNames() (names []string) {

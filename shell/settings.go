@@ -2,34 +2,48 @@ package shell
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/syntax"
 )
 
 // settings are the flags that every way of running takes.
 type settings struct {
-	broker, api, vhost string
-	output             string
-	variables          []string
+	broker string
+	// given holds the flags that a named broker can also have.
+	given     brokerConfig
+	output    string
+	variables []string
 }
 
 func (s *settings) declare(flags *pflag.FlagSet) {
 	// Defaults from the environment are applied later, or --help would print a password.
-	flags.StringVarP(&s.broker, "broker", "b", "", "embedded (the default) or a `URL` (STOMPSH_BROKER)")
-	flags.StringVar(&s.api, "api", "", "the management API's `URL` (STOMPSH_API)")
-	flags.StringVar(&s.vhost, "vhost", "", "the vhost's `NAME`, in place of the URL's path")
-	flags.StringVarP(&s.output, "output", "o", "text", "the `FORMAT` of results: text, json or raw")
+	flags.StringVarP(&s.broker, "broker", "b", "", "embedded (the default), a `URL`, or a name (STOMPSH_BROKER)")
+	flags.StringVar(&s.given.API, "api", "", "the management API's `URL` (STOMPSH_API)")
+	flags.StringVar(&s.given.Vhost, "vhost", "", "the vhost's `NAME`, in place of the URL's path")
+	flags.StringVarP(&s.output, "output", "o", "", "`FORMAT`: text (the default), json or raw")
 	flags.StringArrayVar(&s.variables, "var", nil, "set a variable, as `name=value`; it wins over set")
+	flags.BoolVar(&s.given.ReadOnly, "read-only", false, "refuse all that would publish, take or change")
+	flags.StringVar(&s.given.PasswordFile, "password-file", "", "read the password from this `FILE`")
+	flags.BoolVar(&s.given.AskPassword, "ask-password", false, "ask for the password, without showing it")
+	flags.StringVar(&s.given.CA, "ca", "", "verify the broker by the certificates in this `FILE`")
+	flags.StringVar(&s.given.Cert, "cert", "", "this side's certificate, in a PEM `FILE`")
+	flags.StringVar(&s.given.Key, "key", "", "that certificate's key, in a PEM `FILE`")
+	flags.BoolVar(&s.given.Insecure, "insecure", false, "do not verify the broker's certificate")
 }
 
 func (s *settings) check() error {
-	if !slices.Contains([]render.Format{render.Text, render.JSON, render.Raw}, render.Format(s.output)) {
+	if !slices.Contains([]render.Format{"", render.Text, render.JSON, render.Raw}, render.Format(s.output)) {
 		return usage("--output must be text, json or raw, not %q", s.output)
 	}
 	for _, pair := range s.variables {
@@ -44,19 +58,102 @@ func (s *settings) check() error {
 	return nil
 }
 
+// asker puts a question to the user, and does not show the answer.
+type asker func(ctx context.Context, question string) (string, error)
+
 // address returns the broker that the flags and the environment name.
-func (s *settings) address() (link.Address, error) {
-	a, err := s.resolve(cmp.Or(s.broker, os.Getenv("STOMPSH_BROKER"), "embedded"))
-	a.API = cmp.Or(s.api, a.API, os.Getenv("STOMPSH_API"))
-	a.Login.Vhost = cmp.Or(s.vhost, a.Login.Vhost)
+func (a *app) address(ctx context.Context) (link.Address, error) {
+	fromEnvironment := brokerConfig{API: os.Getenv("STOMPSH_API")}
+	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set {
+		fromEnvironment.PasswordEnv = "STOMPSH_PASSWORD"
+	}
+	return resolve(ctx, cmp.Or(a.broker, os.Getenv("STOMPSH_BROKER"), "embedded"), a.given, fromEnvironment, a.askOnTerminal())
+}
+
+// askOnTerminal returns nil if standard input is no terminal.
+func (a *app) askOnTerminal() asker {
+	in := terminalOf(a.Stdin)
+	if in == nil {
+		return nil
+	}
+	return func(ctx context.Context, question string) (string, error) {
+		if before, err := term.GetState(int(in.Fd())); err == nil {
+			defer func() { _ = term.Restore(int(in.Fd()), before) }() // a signal would leave the echo off
+		}
+		_, _ = fmt.Fprint(a.Stderr, question)
+		answer, err := interruptibly(ctx, func() ([]byte, error) { return term.ReadPassword(int(in.Fd())) })
+		_, _ = fmt.Fprintln(a.Stderr)
+		return string(answer), err
+	}
+}
+
+// resolve reads a BROKER. What is given wins over the config file, and that over the defaults.
+func resolve(ctx context.Context, text string, given, defaults brokerConfig, ask asker) (a link.Address, err error) {
+	named := brokerConfig{URL: text}
+	if link.IsName(text) {
+		if named, err = namedBroker(text); err != nil {
+			return a, usageError{err}
+		}
+	}
+	if a, err = link.ParseAddress(named.URL); err != nil {
+		return a, usageError{err}
+	}
+	if link.IsName(text) && a.Protocol != link.Embedded {
+		a.Label = text
+	}
+	a.API, a.Login.Vhost = cmp.Or(given.API, named.API, defaults.API), cmp.Or(given.Vhost, named.Vhost, a.Login.Vhost)
+	a.TLS = link.TLS{CA: cmp.Or(given.CA, named.CA), Cert: cmp.Or(given.Cert, named.Cert), Key: cmp.Or(given.Key, named.Key), Insecure: given.Insecure || named.Insecure}
+	if a.ReadOnly = given.ReadOnly || named.ReadOnly; a.Protocol == link.Embedded {
+		return a, nil
+	}
+	sources := []brokerConfig{given}
+	if !a.OwnPassword {
+		sources = append(sources, named, defaults, brokerConfig{AskPassword: a.OwnUser && ask != nil})
+	}
+	if at := slices.IndexFunc(sources, brokerConfig.hasPasswordSource); at >= 0 {
+		a.Login.Password, err = sources[at].password(ctx, fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label), ask)
+	}
 	return a, err
 }
 
-// resolve reads a BROKER, from the command line or from connect.
-func (s *settings) resolve(text string) (link.Address, error) {
-	a, err := link.ParseAddress(text)
-	if err != nil {
-		return a, usageError{err}
+func (c brokerConfig) hasPasswordSource() bool {
+	return c.PasswordFile != "" || c.PasswordEnv != "" || c.AskPassword
+}
+
+func (c brokerConfig) password(ctx context.Context, question string, ask asker) (string, error) {
+	switch {
+	case c.PasswordFile != "":
+		text, err := readText(c.PasswordFile, maxConfig)
+		line, _, _ := strings.Cut(string(text), "\n")
+		return strings.TrimSuffix(line, "\r"), err
+	case c.PasswordEnv != "":
+		if password, set := os.LookupEnv(c.PasswordEnv); set {
+			return password, nil
+		}
+		return "", usage("the password should be in the environment variable %s, which is not set", c.PasswordEnv)
+	case ask == nil:
+		return "", usage("there is no terminal to ask for the password on; set STOMPSH_PASSWORD, or use --password-file")
 	}
-	return a, nil
+	return ask(ctx, render.Safe(question))
+}
+
+// readText reads a whole text file, however it was saved.
+func readText(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	defer func() { _ = file.Close() }()
+	return readLimited(syntax.Decode(file), path, limit)
+}
+
+func readLimited(r io.Reader, name string, limit int) ([]byte, error) {
+	all, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	switch {
+	case err != nil:
+		return nil, usageError{err}
+	case len(all) > limit:
+		return nil, usage("%s is larger than the limit of %d MiB", name, limit>>20)
+	}
+	return all, nil
 }

@@ -69,7 +69,11 @@ func runSubscribe(ctx context.Context, in *invocation) error {
 }
 
 func (in *invocation) subscribe(ctx context.Context, r gateway.Request) (*link.Sub, error) {
-	if r.Limit = in.Int("count", 0); r.Limit == 0 && in.Has("count") {
+	// On the command line there is always a limit, so that nothing is acknowledged before it is printed.
+	if in.commandLine {
+		r.Limit = in.Int("count", math.MaxInt)
+	}
+	if r.Limit == 0 && in.Has("count") {
 		return nil, usage("--count must be at least 1")
 	}
 	in.flagHeaders(r.Frame)

@@ -40,10 +40,10 @@ var (
 func groups() []group {
 	buildTable.Do(func() {
 		table = []group{
-			{title: "Messages", entries: slices.Concat(subscribeCommands(), sendCommands(), settleCommands())},
+			{title: "Messages", entries: slices.Concat(subscribeCommands(), sendCommands(), settleCommands(), requestCommands(), []*entry{tapCommand(), peekCommand(), moveCommand()})},
 			{title: "Topology", entries: topologyCommands()},
-			{title: "Looking", entries: listingCommands()},
-			{title: "Expectations", entries: slices.Concat(messageExpectations(), otherExpectations())},
+			{title: "Looking", entries: slices.Concat(listingCommands(), explainCommands())},
+			{title: "Expectations", entries: slices.Concat(messageExpectations(), otherExpectations(), []*entry{routeExpectation()})},
 			{title: "Flow", entries: slices.Concat(connectionCommands(), flowCommands()), scriptOnly: true},
 		}
 		for _, g := range table {

@@ -11,7 +11,7 @@ import (
 )
 
 func topologyCommands() []*entry {
-	return slices.Concat(exchangeCommands(), queueCommands(), queueStateCommands(), bindingCommands(), policyCommands(), vhostCommands())
+	return slices.Concat(exchangeCommands(), queueCommands(), queueStateCommands(), bindingCommands(), policyCommands(), vhostCommands(), definitionCommands())
 }
 
 var (
@@ -114,6 +114,9 @@ func queueCommands() []*entry {
 		},
 		run: onTopology(func(ctx context.Context, in *invocation, t broker.Topology) error {
 			change, err := deletion(ctx, t, broker.KindQueue, in.queueName("NAME"))
+			if err == nil && !in.Has("if-empty") {
+				err = in.confirmLoss(ctx, "Delete", change.Name)
+			}
 			if err == nil {
 				change.Messages, err = t.DeleteQueue(ctx, change.Name, broker.Condition{IfUnused: in.Has("if-unused"), IfEmpty: in.Has("if-empty")})
 			}
@@ -125,6 +128,9 @@ func queueCommands() []*entry {
 			Examples: []string{"send /queue/jobs stale", "queue purge jobs"},
 		},
 		run: onTopology(func(ctx context.Context, in *invocation, t broker.Topology) error {
+			if err := in.confirmLoss(ctx, "Purge", in.queueName("NAME")); err != nil {
+				return err
+			}
 			count, err := t.PurgeQueue(ctx, in.queueName("NAME"))
 			return in.changed(err, event.Change{Action: "purged", Kind: broker.KindQueue, Name: in.queueName("NAME"), Messages: count})
 		}),

@@ -10,7 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
+
+	"golang.org/x/term"
 )
 
 // ErrInterrupted is what ReadLine returns for Ctrl-C.
@@ -22,6 +25,8 @@ type Console interface {
 	io.Writer
 	// ReadLine returns a line, or io.EOF. A recalled frame is several lines.
 	ReadLine(prompt string) (string, error)
+	// ReadSecret is ReadLine without the echo.
+	ReadSecret(prompt string) (string, error)
 	// Remember adds an entry, which may be several lines, to the history.
 	Remember(entry string)
 	// Close restores the terminal.
@@ -36,11 +41,12 @@ type Suggestion struct {
 // Plain is a console without editing, for a terminal that has no cursor movement or is not the output.
 type Plain struct {
 	io.Writer
-	in *bufio.Reader
+	file *os.File
+	in   *bufio.Reader
 }
 
 // NewPlain returns a console that writes its prompts to out.
-func NewPlain(in io.Reader, out io.Writer) *Plain { return &Plain{out, bufio.NewReader(in)} }
+func NewPlain(in *os.File, out io.Writer) *Plain { return &Plain{out, in, bufio.NewReader(in)} }
 
 // ReadLine implements Console.
 func (p *Plain) ReadLine(prompt string) (string, error) {
@@ -50,6 +56,14 @@ func (p *Plain) ReadLine(prompt string) (string, error) {
 		return "", err
 	}
 	return strings.TrimRight(line, "\r\n"), nil
+}
+
+// ReadSecret implements Console.
+func (p *Plain) ReadSecret(prompt string) (string, error) {
+	_, _ = fmt.Fprint(p, prompt)
+	secret, err := term.ReadPassword(int(p.file.Fd()))
+	_, _ = fmt.Fprintln(p)
+	return string(secret), err
 }
 
 // Remember implements Console. There is no history.

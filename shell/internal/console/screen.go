@@ -100,6 +100,9 @@ func (s *screen) print(p []byte) error {
 	defer s.mu.Unlock()
 	s.partial = append(s.partial, p...)
 	end := bytes.LastIndexByte(s.partial, '\n') + 1
+	if s.prompt.text == "" {
+		end = len(s.partial) // with no prompt in the way, a progress line can be shown as it is
+	}
 	if end == 0 {
 		return nil
 	}

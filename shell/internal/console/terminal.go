@@ -104,6 +104,26 @@ func (t *Terminal) ReadLine(prompt string) (string, error) {
 	return showToText.Replace(line), err
 }
 
+// ReadSecret implements Console.
+func (t *Terminal) ReadSecret(prompt string) (string, error) {
+	columns, _ := t.screen.size()
+	t.screen.paint(picture{text: prompt, column: len(prompt), width: max(columns, len(prompt)+1)})
+	defer t.screen.commit(prompt)
+	var secret []rune
+	for {
+		switch k := t.editor.nextKey(); {
+		case k == keyEnter:
+			return string(secret), nil
+		case k == keyCtrlC || k == keyClosed:
+			return "", ErrInterrupted
+		case k == keyBackspace || k == keyCtrlH:
+			secret = secret[:max(0, len(secret)-1)]
+		case k.isText():
+			secret = append(secret, []rune(string(k))...)
+		}
+	}
+}
+
 // The editor holds one line of printable text, so these stand for a tab and a line break in it.
 const (
 	shownTab   = "␉"

@@ -31,7 +31,8 @@ type Step struct {
 
 // Note is worth knowing, though nothing failed.
 type Note struct {
-	Text string `json:"text"`
+	Text    string   `json:"text"`
+	Details []string `json:"details,omitempty"`
 }
 
 // Error is a failed step, or a lost connection.
@@ -208,3 +209,49 @@ func (Settled) Type() string      { return "settled" }
 func (Receipt) Type() string      { return "receipt" }
 func (Transaction) Type() string  { return "transaction" }
 func (Change) Type() string       { return "change" }
+
+// Explanation is where a message would go, and why not elsewhere.
+type Explanation struct {
+	Key string `json:"routing_key"`
+	broker.Route
+	// Arrivals are for the first of the queues.
+	Arrivals []Arrival `json:"arrivals"`
+	// Shown is the length at which text folds a list.
+	Shown int `json:"-"`
+}
+
+// Arrival is what would become of a message in one queue.
+type Arrival struct {
+	Queue     string   `json:"queue"`
+	Consumers []string `json:"consumers"`
+	// Obstacles say why a consumer might not get it.
+	Obstacles []string `json:"obstacles"`
+}
+
+// Moved sums up a move.
+type Moved struct {
+	From string `json:"from"`
+	// To is empty where dead letters returned to their queues.
+	To     string `json:"to"`
+	DryRun bool   `json:"dry_run"`
+	Moved  int    `json:"moved"`
+	// PutBack counts the messages that were looked at and not moved, and NotDead those of them that had no x-death.
+	PutBack int `json:"put_back"`
+	NotDead int `json:"not_dead"`
+}
+
+// Progress is how far a long step has come. The zero Progress ends it. Only a terminal shows it.
+type Progress struct {
+	Verb        string
+	Done, Total int
+}
+
+// Document is a file's text, for standard output. It is printed under -o raw too.
+type Document struct {
+	Text string `json:"text"`
+}
+
+func (Explanation) Type() string { return "explanation" }
+func (Moved) Type() string       { return "moved" }
+func (Progress) Type() string    { return "progress" }
+func (Document) Type() string    { return "document" }

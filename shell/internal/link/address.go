@@ -18,6 +18,7 @@ type Protocol string
 const (
 	Embedded Protocol = "embedded"
 	AMQP     Protocol = "amqp"
+	STOMP    Protocol = "stomp"
 )
 
 // lavinMQ names the engine with LavinMQ's rules.
@@ -28,27 +29,42 @@ type Address struct {
 	Protocol Protocol
 	// Label is what the prompt shows. It holds no password.
 	Label string
-	// Host is host:port.
-	Host   string
-	Secure bool
-	Login  broker.Login
+	// Host is host:port, and Path that of a WebSocket.
+	Host, Path string
+	Secure     bool
+	TLS        TLS
+	Login      broker.Login
+	// OwnPassword is true if the URL gave the password, and OwnUser if it gave the user.
+	OwnUser, OwnPassword bool
 	// API is the management API's URL, if there is one.
-	API string
+	API      string
+	ReadOnly bool
 }
 
 var schemes = map[string]struct {
-	protocol Protocol
-	port     string
-	secure   bool
+	protocol          Protocol
+	port              string
+	secure, webSocket bool
 }{
-	"amqp":  {AMQP, "5672", false},
-	"amqps": {AMQP, "5671", true},
+	"amqp":      {protocol: AMQP, port: "5672"},
+	"amqps":     {protocol: AMQP, port: "5671", secure: true},
+	"stomp":     {protocol: STOMP, port: "61613"},
+	"stomp+ssl": {protocol: STOMP, port: "61614", secure: true},
+	"ws":        {protocol: STOMP, port: "80", webSocket: true},
+	"wss":       {protocol: STOMP, port: "443", secure: true, webSocket: true},
 }
 
-// ParseAddress reads the value of --broker. Its errors quote none of it, since it may hold a password.
+// IsName reports whether a broker is given by its name in the config file.
+func IsName(text string) bool { return text != string(Embedded) && !strings.ContainsAny(text, ":@/") }
+
+// ParseAddress reads a broker's URL. Its errors quote none of it, since it may hold a password.
 func ParseAddress(text string) (Address, error) {
 	if text == string(Embedded) || text == lavinMQ {
 		return Address{Protocol: Embedded, Label: text}, nil
+	}
+	unknown := errors.New("a broker is embedded, embedded:lavinmq, a name from the config file, or a URL that starts with amqp://, amqps://, stomp://, stomp+ssl://, ws:// or wss://")
+	if !strings.Contains(text, "://") {
+		return Address{}, unknown
 	}
 	u, err := parseURL(text)
 	if err != nil {
@@ -56,22 +72,23 @@ func ParseAddress(text string) (Address, error) {
 	}
 	scheme, known := schemes[u.Scheme]
 	if !known {
-		return Address{}, errors.New("a broker is embedded, embedded:lavinmq, or a URL that starts with amqp:// or amqps://")
+		return Address{}, unknown
 	}
 	a := Address{
 		Protocol: scheme.protocol, Secure: scheme.secure, Label: cmp.Or(u.Host, "localhost"),
 		Host:  net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), scheme.port)),
-		Login: loginOf(u, broker.Login{User: "guest", Password: "guest"}),
+		Login: loginOf(u, broker.Login{User: "guest", Password: "guest"}), OwnUser: u.User != nil,
 	}
-	a.Login.Vhost = strings.TrimPrefix(u.Path, "/")
+	if _, a.OwnPassword = u.User.Password(); scheme.webSocket {
+		a.Path = u.RequestURI()
+	} else {
+		a.Login.Vhost = strings.TrimPrefix(u.Path, "/")
+	}
 	return a, nil
 }
 
 func parseURL(text string) (*url.URL, error) {
-	_, rest, hasScheme := strings.Cut(text, "://")
-	if !hasScheme {
-		return nil, errors.New("a URL must start with its scheme, as in amqp://localhost")
-	}
+	_, rest, _ := strings.Cut(text, "://")
 	// Go would read what follows such a character as a path or fragment, and the rest as the host.
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		if i := strings.IndexAny(rest[:at], "#/? "); i >= 0 {

@@ -36,14 +36,18 @@ type Conn struct {
 	login     frames.Headers
 	subs      map[string]*Sub
 	lastSub   int
-	lastID    int
+	lastID    map[string]int
 	receipts  map[string]int
 	wasOpened bool
+	// outage is set from the loss of a session until the next one opens.
+	outage *outage
 
 	// The rest lasts as long as one session.
-	session      transport
-	listener     *listener
+	session  transport
+	listener *listener
+	// amqp is nil on the STOMP wire, and wire anywhere else.
 	amqp         broker.Conn
+	wire         *gateway.WireSession
 	version      frames.Version
 	vhost, user  string
 	blocked      string
@@ -77,6 +81,9 @@ func (c *Conn) Open(ctx context.Context) error {
 	if again {
 		c.hub.note("connection %s is open again", c.Name)
 	}
+	if o := c.endOutage(); o != nil {
+		c.restore(ctx, o)
+	}
 	return nil
 }
 
@@ -90,6 +97,7 @@ func (c *Conn) Connect(ctx context.Context, r gateway.Request) error {
 	if err := c.connect(ctx, r); err != nil {
 		return err
 	}
+	c.endOutage()
 	c.hub.out.Emit(event.Connected{Connection: c.Name, Broker: c.Target.Label, Vhost: c.vhost, Version: string(c.version)})
 	return nil
 }
@@ -108,9 +116,9 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	c.byAckID, c.transactions, c.promised, c.blocked = map[string]Unsettled{}, map[string]*transaction{}, map[int]bool{}, ""
 	session := c.newTransport()
 	c.listener.session = session
-	c.traceFrame(event.FrameOut, r.Frame)
+	c.traceRequest(r)
 	if err := session.Handle(ctx, r); err != nil {
-		c.listener = nil
+		c.listener, c.wire = nil, nil
 		return err
 	}
 	c.session, c.login, c.wasOpened = session, typed, true
@@ -121,6 +129,15 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 }
 
 func (c *Conn) newTransport() transport {
+	if t := c.Target; t.Protocol == STOMP {
+		endpoint := gateway.Endpoint{Address: t.Host, Path: t.Path, TLS: t.tls, Login: t.Login}
+		if t.api != nil {
+			endpoint.Inspector = t.api.In(c.vhost)
+		}
+		c.wire = gateway.NewWireSession(endpoint, c.listener)
+		c.wire.Sent = func(f frames.Frame) { c.traceFrame(event.FrameOut, f) }
+		return c.wire
+	}
 	name := c.Name
 	if c.Target.Engine == nil {
 		name = c.hub.label + name
@@ -133,7 +150,7 @@ func (c *Conn) newTransport() transport {
 // Disconnect sends a DISCONNECT, and reports what went with the connection.
 func (c *Conn) Disconnect(ctx context.Context, r gateway.Request) error {
 	return c.leave(ctx, false, func() error {
-		c.traceFrame(event.FrameOut, r.Frame)
+		c.traceRequest(r)
 		if err := c.session.Handle(ctx, r); err != nil {
 			return err
 		}
@@ -150,14 +167,16 @@ func (c *Conn) leave(ctx context.Context, crashed bool, goodbye func() error) er
 	if err := c.hub.Pump(ctx); err != nil {
 		return err
 	}
-	if !c.IsOpen() {
+	if c.endOutage(); !c.IsOpen() {
 		c.hub.note("connection %s is not open", c.Name)
 		return nil
 	}
 	report := event.Disconnected{Connection: c.Name, Crashed: crashed, Deleted: c.ledger().ownedBy(c)}
 	var left []*Sub
 	for _, s := range c.Subs() {
-		if s.Active && !slices.Contains(report.Deleted, s.Queue.Name) {
+		if s.Active && c.wire != nil && s.Private() {
+			report.Deleted = append(report.Deleted, s.Queue.Name)
+		} else if s.Active && !slices.Contains(report.Deleted, s.Queue.Name) {
 			report.Requeued += s.Unacked()
 			left = append(left, s)
 		}
@@ -179,7 +198,7 @@ func (c *Conn) leave(ctx context.Context, crashed bool, goodbye func() error) er
 // drop ends the session. Its subscriptions count as cancelled if there is a cause.
 func (c *Conn) drop(cause string) {
 	c.session.Drop()
-	c.session, c.listener, c.amqp = nil, nil, nil
+	c.session, c.listener, c.amqp, c.wire = nil, nil, nil, nil
 	for _, s := range c.subs {
 		if s.Active || cause == "" {
 			s.end(cause)
@@ -191,7 +210,7 @@ func (c *Conn) drop(cause string) {
 }
 
 func (c *Conn) hangUp(ctx context.Context) {
-	if c.IsOpen() {
+	if c.endOutage(); c.IsOpen() {
 		_ = c.session.Handle(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Disconnect}}) // drop follows either way
 		c.drop("")
 	}
@@ -214,6 +233,9 @@ func (c *Conn) Received(receipt string) bool {
 func (c *Conn) Ping(ctx context.Context) error {
 	if !c.IsOpen() {
 		return fmt.Errorf("connection %s: %w", c.Name, broker.ErrClosed)
+	}
+	if c.wire != nil {
+		return c.wire.Ping(ctx)
 	}
 	_, err := c.amqp.Exists(ctx, broker.KindExchange, "amq.direct")
 	if broker.CodeOf(err) != 0 {

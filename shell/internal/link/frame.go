@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
-	"strconv"
 
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/event"
 )
 
 // Do sends any frame but SEND, waits for the broker, and reports what it did.
@@ -41,7 +38,10 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 	if !c.IsOpen() {
 		return fmt.Errorf("connection %s: %w", c.Name, broker.ErrClosed)
 	}
-	c.traceFrame(event.FrameOut, r.Frame)
+	if err := c.guardFrame(r.Frame); err != nil {
+		return err
+	}
+	c.traceRequest(r)
 	return c.session.Handle(ctx, r)
 }
 
@@ -51,10 +51,7 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request) (*Sub, error) {
 		return nil, err
 	}
 	if !r.Headers.Has("id") {
-		for c.lastID++; c.subs["sub-"+strconv.Itoa(c.lastID)] != nil; {
-			c.lastID++
-		}
-		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: "sub-" + strconv.Itoa(c.lastID)})
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: c.FreeID("sub")})
 	}
 	if err := c.handle(ctx, r); err != nil {
 		return nil, err
@@ -62,6 +59,16 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request) (*Sub, error) {
 	sub := c.subs[r.Headers.Get("id")]
 	sub.request = r
 	return sub, nil
+}
+
+// FreeID returns a subscription id that the connection has not used: kind-1, kind-2 and so on.
+func (c *Conn) FreeID(kind string) string {
+	for {
+		c.lastID[kind]++
+		if id := fmt.Sprint(kind, "-", c.lastID[kind]); c.subs[id] == nil {
+			return id
+		}
+	}
 }
 
 func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
@@ -116,54 +123,4 @@ func (c *Conn) apply(v verdict) {
 	if settled := v.Sub.release(v.N, v.name); settled.Count > 0 {
 		c.hub.out.Emit(settled)
 	}
-}
-
-// Sending is a run of SENDs.
-type Sending struct {
-	Requests iter.Seq2[gateway.Request, error]
-	// Mandatory makes an unrouted message a refusal.
-	Mandatory bool
-}
-
-// pumpEvery is how many SENDs may pass before arrivals are shown.
-const pumpEvery = 256
-
-// Send pipelines SENDs, waits for every confirm, and reports the outcome. It returns the first
-// message that reached no queue, if there is one.
-func (c *Conn) Send(ctx context.Context, s Sending) (stray *broker.Message, err error) {
-	if err := c.Open(ctx); err != nil {
-		return nil, err
-	}
-	session, count := c.session, 0
-	var last gateway.Request
-	for r, readErr := range s.Requests {
-		if err = cmp.Or(readErr, context.Cause(ctx)); err == nil {
-			err = c.handle(ctx, r)
-		}
-		if count++; err == nil && count%pumpEvery == 0 {
-			err = c.hub.Pump(ctx)
-		}
-		if last = r; err != nil {
-			break
-		}
-	}
-	if err == nil {
-		if t := c.hold(last, count); t != nil {
-			t.mandatory = t.mandatory || s.Mandatory
-			return nil, nil
-		}
-	}
-	return c.confirm(ctx, session, s.Mandatory, err)
-}
-
-// confirm reports the tally of a run that ended with err.
-func (c *Conn) confirm(ctx context.Context, session transport, mandatory bool, err error) (*broker.Message, error) {
-	tally, confirmErr := session.Confirms(ctx)
-	if err = cmp.Or(err, confirmErr); err == nil || tally.Confirmed > 0 {
-		c.hub.out.Emit(event.Sent{Connection: c.Name, Count: tally.Confirmed, Unrouted: tally.Unrouted, Queues: tally.Queues})
-	}
-	if m := tally.Stray; err == nil && m != nil && mandatory {
-		err = broker.Refuse(broker.NoRoute, "the message to exchange '%s' with key '%s' reached no queue", m.Exchange, m.RoutingKey)
-	}
-	return tally.Stray, err
 }

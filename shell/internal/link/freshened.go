@@ -29,13 +29,13 @@ func (f freshened) Queue(ctx context.Context, name string) (broker.QueueInfo, er
 	return info, err
 }
 
-// refresh makes a passive declare, unless that would keep the queue from expiring.
+// refresh makes a passive declare, unless there is no AMQP, or it would keep the queue from expiring.
 func (f freshened) refresh(ctx context.Context, info *broker.QueueInfo, policies []broker.Policy) error {
 	if known := f.conn.ledger().queues[info.Name]; known != nil && known.owner != nil {
 		info.Owner = known.owner.Name
 	}
 	info.Settings, _ = gateway.Settings(*info, policies)
-	if slices.ContainsFunc(info.Settings, func(s broker.Setting) bool { return s.Name == "expires" }) {
+	if f.conn.Target.Protocol == STOMP || slices.ContainsFunc(info.Settings, func(s broker.Setting) bool { return s.Name == "expires" }) {
 		return nil
 	}
 	status, err := f.conn.check(ctx, info.Name)

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
@@ -30,6 +31,9 @@ type Hub struct {
 	// Current is the connection in use.
 	Current *Conn
 	Inbox   Inbox
+	// LastSend is the last SEND that a step made, on LastSender.
+	LastSend   gateway.Request
+	LastSender *Conn
 
 	// label starts the names by which a live broker lists this shell's connections.
 	label    string
@@ -39,6 +43,9 @@ type Hub struct {
 	conns    []*Conn
 	sessions int
 	tracing  bool
+	// reactions are the OnMessage calls that are due. They wait while sending, or their confirms would mix with the step's.
+	reactions []func(context.Context)
+	sending   bool
 	// fault is what ends a script from outside any step: a lost connection, or output that cannot be written.
 	fault error
 
@@ -79,7 +86,7 @@ func (h *Hub) Target(a Address) (*Target, error) {
 func (h *Hub) Add(name string, t *Target) *Conn {
 	c := h.Find(name)
 	if c == nil {
-		c = &Conn{Name: name, hub: h, subs: map[string]*Sub{}, receipts: map[string]int{}}
+		c = &Conn{Name: name, hub: h, subs: map[string]*Sub{}, receipts: map[string]int{}, lastID: map[string]int{}}
 		h.conns = append(h.conns, c)
 	}
 	c.Target, c.login = t, nil
@@ -128,8 +135,14 @@ func (h *Hub) Pump(ctx context.Context) error {
 		for _, work := range batch {
 			work(ctx)
 		}
+		reacted := !h.sending && len(h.reactions) > 0
+		for !h.sending && len(h.reactions) > 0 {
+			react := h.reactions[0]
+			h.reactions = h.reactions[1:]
+			react(ctx)
+		}
 		// An engine answers an acknowledgement at once, with more; a live broker may never pause.
-		if len(batch) == 0 || !h.virtual() || ctx.Err() != nil {
+		if len(batch) == 0 && !reacted || !h.virtual() || ctx.Err() != nil {
 			break
 		}
 	}
@@ -181,6 +194,16 @@ func (h *Hub) note(format string, args ...any) {
 func Farewell(ctx context.Context) (context.Context, context.CancelFunc) {
 	const patience = 5 * time.Second
 	return context.WithTimeoutCause(context.WithoutCancel(ctx), patience, fmt.Errorf("the broker did not answer within %v", patience))
+}
+
+// Linger returns a context that ends a while after ctx does, for work that should not stop half way.
+func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, func() { cancel(context.Cause(ctx)) }) })
+	return lingering, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 // Close says goodbye on every connection, without a word to the user, and stops the engines.

@@ -17,7 +17,8 @@ type Message struct {
 	// Sub is nil for one that belongs to no subscription.
 	Sub *Sub
 	// taken is set once an expectation has matched it or passed over it, or it is no longer kept.
-	taken bool
+	taken     bool
+	waitlists []*Waitlist
 }
 
 func (m *Message) size() int {
@@ -51,14 +52,14 @@ func (in *Inbox) Get(n int) *Message {
 
 func (in *Inbox) keep(m *Message) {
 	in.kept, in.bytes = append(in.kept, m), in.bytes+m.size()
-	for _, w := range m.waitlists() {
+	for _, w := range m.waitlists {
 		w.messages = append(w.messages, m)
 	}
 	for len(in.kept) > MaxKept || in.bytes > MaxKeptBytes && len(in.kept) > 1 {
 		oldest := in.kept[0]
 		in.kept[0], in.kept, in.bytes = nil, in.kept[1:], in.bytes-oldest.size()
 		if !oldest.taken {
-			for _, w := range oldest.waitlists() {
+			for _, w := range oldest.waitlists {
 				w.Overflowed++
 			}
 			oldest.Take()
@@ -66,17 +67,10 @@ func (in *Inbox) keep(m *Message) {
 	}
 }
 
-func (m *Message) waitlists() []*Waitlist {
-	if m.Sub == nil {
-		return []*Waitlist{&m.Conn.Waiting}
-	}
-	return []*Waitlist{&m.Conn.Waiting, &m.Sub.Waiting}
-}
-
 // Take marks a message as dealt with by an expectation.
 func (m *Message) Take() {
 	m.taken = true
-	for _, w := range m.waitlists() {
+	for _, w := range m.waitlists {
 		for len(w.messages) > 0 && w.messages[0].taken {
 			w.messages[0], w.messages = nil, w.messages[1:]
 		}

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,6 +33,9 @@ func (v ledgerView) Queue(ctx context.Context, name string) (broker.QueueInfo, e
 	info.Queue, info.Opaque = known.Queue, false
 	if kind, named := known.Arguments.Text("x-queue-type"); named {
 		info.Type = broker.QueueType(kind)
+	}
+	if !known.Durable || known.AutoDelete {
+		info.Type = cmp.Or(info.Type, broker.Classic) // no vhost's default applies to these
 	}
 	if known.owner != nil {
 		// Nobody else can hold a message of a private queue, so this shell's count is the whole.
@@ -94,6 +98,15 @@ func (v ledgerView) Bindings(ctx context.Context) ([]broker.Binding, error) {
 func (v ledgerView) BindingsTo(_ context.Context, kind broker.Kind, name string) ([]broker.Binding, error) {
 	return slices.DeleteFunc(v.conn.ledger().bindingsInOrder(), func(b broker.Binding) bool { return b.To != kind || b.Destination != name }), nil
 }
+
+func (v ledgerView) BindingsFrom(_ context.Context, exchange string) ([]broker.Binding, error) {
+	return slices.DeleteFunc(v.conn.ledger().bindingsInOrder(), func(b broker.Binding) bool { return b.Source != exchange }), nil
+}
+
+// recollection is a ledgerView that takes what it cannot see to be absent.
+type recollection struct{ ledgerView }
+
+func (recollection) Policies(context.Context) ([]broker.Policy, error) { return nil, nil }
 
 func (v ledgerView) Consumers(context.Context) ([]broker.ConsumerInfo, error) {
 	return v.conn.ownConsumers(), nil

@@ -2,8 +2,8 @@ package link
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -57,19 +57,44 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	c, h := l.conn, l.conn.hub
 	c.traceFrame(event.FrameIn, f)
 	h.Inbox.last++
-	e := event.Message{N: h.Inbox.last, Connection: c.Name, Subscription: f.Headers.Get("subscription"), Frame: f, Source: source}
-	sub := c.subs[e.Subscription]
-	if !h.options.Forget {
-		e.Frame.Headers = slices.Clone(f.Headers)
-		h.Inbox.keep(&Message{Message: e, Conn: c, Sub: sub})
+	m := &Message{Message: event.Message{Subscription: f.Headers.Get("subscription"), Frame: f, Source: source}, Conn: c, Sub: c.owner(f.Headers)}
+	sub := m.Sub
+	if sub == nil || sub.OnMessage == nil {
+		m.waitlists = append(m.waitlists, &c.Waiting)
 	}
-	h.out.Emit(e)
 	if sub == nil {
+		c.number(m)
 		return
 	}
-	if sub.Received++; sub.Active && sub.Ack != gateway.AckAuto {
-		sub.hold(e.N, f.Headers)
+	m.Subscription, m.waitlists = sub.ID, append(m.waitlists, &sub.Waiting)
+	if c.wire != nil && sub.Binding == nil && strings.ContainsAny(sub.Destination, "*#>") {
+		m.Pattern = sub.Destination
 	}
+	c.number(m)
+	if sub.Received++; sub.Active && sub.Ack != gateway.AckAuto {
+		sub.hold(m.N, f.Headers)
+	}
+	if react := sub.OnMessage; react != nil {
+		m.Frame.Headers = slices.Clone(f.Headers)
+		h.reactions = append(h.reactions, func(ctx context.Context) { react(ctx, m.Message) })
+	}
+}
+
+// number gives a message the inbox's latest number, keeps it and prints it.
+func (c *Conn) number(m *Message) {
+	h := c.hub
+	m.N, m.Connection = h.Inbox.last, c.Name
+	if !h.options.Forget {
+		m.Frame.Headers = slices.Clone(m.Frame.Headers)
+		h.Inbox.keep(m)
+	}
+	h.out.Emit(m.Message)
+}
+
+// Display prints a message that came by no subscription. show finds it, but no expectation does.
+func (c *Conn) Display(label string, f frames.Frame, source *broker.Message) {
+	c.hub.Inbox.last++
+	c.number(&Message{Message: event.Message{Subscription: label, Frame: f, Source: source}, Conn: c})
 }
 
 func (l *listener) Declared(q broker.Queue) {
@@ -88,7 +113,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	}
 	c.lastSub++
 	sub.Subscription, sub.Active, sub.Cancelled, sub.serial = s, true, "", c.lastSub
-	sub.unsettled, sub.request = map[int]string{}, gateway.Request{}
+	sub.unsettled, sub.request, sub.OnMessage = map[int]string{}, gateway.Request{}, nil
 	e := event.Subscribed{
 		Connection: c.Name, ID: s.ID, Destination: s.Destination, Queue: s.Queue.Name, Private: sub.Private(),
 		Created: s.Created, Binding: s.Binding, Ack: string(s.Ack), Prefetch: s.Prefetch,
@@ -105,6 +130,10 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 func (l *listener) Ended(s gateway.Subscription, how gateway.Ending) {
 	c := l.conn
 	sub := c.subs[s.ID]
+	if held := sub.Unacked(); held > 0 && c.wire != nil && how.Cancelled == "" {
+		c.hub.note("%d message(s) of %s are unsettled; RabbitMQ's plugin gives them back only when the connection closes", held, s.ID)
+	}
+	how.Deleted = how.Deleted || c.wire != nil && sub.Private() && sub.Queue.AutoDelete
 	sub.end(how.Cancelled)
 	if how.Cancelled != "" {
 		c.hub.note("the broker cancelled subscription %s: %s", s.ID, how.Cancelled)
@@ -130,15 +159,7 @@ func (l *listener) Blocked(reason string) {
 
 func (l *listener) Lost(cause error) {
 	l.post(func(ctx context.Context) {
-		c := l.conn
 		_ = l.session.Pump(ctx) // what came before the loss; an output error stays with the output
-		c.drop("its connection was lost")
-		// The cause is flattened, so that a lost connection can never pass for a refusal.
-		err := fmt.Errorf("connection %s to %s was lost: %s", c.Name, c.Target.Label, cause.Error())
-		if c.hub.options.Interactive {
-			c.hub.out.Emit(event.Error{Text: err.Error()})
-		} else {
-			c.hub.fail(err)
-		}
+		l.conn.lost(cause)
 	})
 }

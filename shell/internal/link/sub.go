@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -21,8 +22,12 @@ type Sub struct {
 	Cancelled string
 	// Received counts its messages.
 	Received int
+	// OnMessage, if it is set, is called for each, and may send. Only an expectation that names the subscription then sees them.
+	OnMessage func(context.Context, event.Message)
 
 	serial int
+	// lastTurn is the last message that it was given by destination.
+	lastTurn int
 	// request is the SUBSCRIBE, for making it again after a lost connection.
 	request gateway.Request
 	// unsettled holds the ack ids of messages by number, and order those numbers, with some settled ones among them.

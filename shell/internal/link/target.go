@@ -14,6 +14,7 @@ type Target struct {
 	Engine *gateway.Engine
 
 	broker  broker.Broker
+	tls     *tls.Config
 	api     *gateway.API
 	ledgers map[string]*Ledger // by vhost
 }
@@ -30,11 +31,14 @@ func newTarget(a Address, stopClock bool) (*Target, error) {
 		t.broker = t.Engine
 		return t, err
 	}
-	var config *tls.Config
-	if a.Secure {
-		config = &tls.Config{}
+	config, err := a.TLS.config()
+	if err != nil {
+		return nil, err
 	}
-	t.broker = gateway.Live(a.Host, a.Login, config)
+	if a.Secure {
+		t.tls = config
+	}
+	t.broker = gateway.Live(a.Host, a.Login, t.tls)
 	if a.API != "" {
 		base, login, err := a.apiEndpoint()
 		if err != nil {

@@ -5,10 +5,18 @@ import (
 	"strings"
 
 	"stompsh/frames"
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/secret"
 )
+
+// traceRequest leaves a frame for the wire to be traced as it is written, with the headers added there.
+func (c *Conn) traceRequest(r gateway.Request) {
+	if c.wire == nil {
+		c.traceFrame(event.FrameOut, r.Frame)
+	}
+}
 
 func (c *Conn) traceFrame(layer event.Layer, f frames.Frame) {
 	if !c.hub.tracing {
@@ -70,8 +78,15 @@ func (w watchedBroker) Connect(ctx context.Context, login broker.Login, watcher 
 	if err != nil {
 		return nil, err
 	}
-	c.amqp = watchedConn{tracedTopology{recorded{inner, c}, c}, inner}
+	c.amqp = watchedConn{c.watch(inner), inner}
 	return c.amqp, nil
+}
+
+func (c *Conn) watch(t broker.Topology) tracedTopology {
+	if t = (recorded{t, c}); c.Target.ReadOnly {
+		t = guarded{t, c}
+	}
+	return tracedTopology{t, c}
 }
 
 type tracedTopology struct {
@@ -133,6 +148,9 @@ func (w watchedConn) Publish(ctx context.Context, m *broker.Message, confirm fun
 }
 
 func (w watchedConn) Consume(ctx context.Context, spec broker.Consumption, to broker.Receiver) (broker.Consumer, error) {
+	if err := w.conn.guardQueue("take messages from", spec.Queue); err != nil {
+		return nil, err
+	}
 	w.conn.traceMethod("basic.qos", number("prefetch-count", spec.Prefetch))
 	w.conn.traceMethod("basic.consume", text("queue", spec.Queue), text("consumer-tag", spec.Tag), flag("exclusive", spec.Exclusive), table(spec.Arguments))
 	consumer, err := w.inner.Consume(ctx, spec, to)
@@ -141,6 +159,14 @@ func (w watchedConn) Consume(ctx context.Context, spec broker.Consumption, to br
 	}
 	w.conn.ledger().queue(spec.Queue)
 	return tracedConsumer{consumer, w.conn, spec.Tag}, nil
+}
+
+func (w watchedConn) Fetch(ctx context.Context, queue string) (broker.Fetcher, error) {
+	if err := w.conn.guardQueue("take messages from", queue); err != nil {
+		return nil, err
+	}
+	w.conn.traceMethod("basic.get", text("queue", queue))
+	return w.inner.Fetch(ctx, queue)
 }
 
 func (w watchedConn) Close(ctx context.Context) error {

@@ -58,7 +58,7 @@ func (c *Conn) transact(ctx context.Context, r gateway.Request) error {
 		}
 	}
 	if t.frames > len(t.verdicts) {
-		stray, confirmErr := c.confirm(ctx, session, t.mandatory, err)
+		stray, confirmErr := c.confirm(ctx, session, Sending{Mandatory: t.mandatory}, err)
 		if err = confirmErr; stray != nil && err == nil {
 			c.hub.note("a message to exchange '%s' with key '%s' reached no queue", stray.Exchange, stray.RoutingKey)
 		}

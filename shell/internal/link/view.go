@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,12 +12,35 @@ import (
 	"stompsh/shell/internal/event"
 )
 
-// Topology opens the connection and returns what changes its vhost.
+// Topology opens the connection and returns what changes its vhost: AMQP or, beside the STOMP wire, the management API.
 func (c *Conn) Topology(ctx context.Context) (broker.Topology, error) {
+	if c.Target.Protocol == STOMP && c.Target.api == nil {
+		return nil, fmt.Errorf("STOMP itself knows no queues, exchanges or bindings; %w", ErrNeedsAPI)
+	}
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
+	if c.wire != nil {
+		return c.watch(c.Target.api.In(c.Vhost())), nil
+	}
 	return c.amqp, nil
+}
+
+// AMQP opens the connection and returns it, for what STOMP has no frames for.
+func (c *Conn) AMQP(ctx context.Context) (broker.Conn, error) {
+	if c.Target.Protocol == STOMP {
+		return nil, errors.New("STOMP cannot take one message without subscribing, nor keep a header's type; use an amqp:// broker")
+	}
+	err := c.Open(ctx)
+	return c.amqp, err
+}
+
+// BestEffort returns an inspector for advice, and words for its limits if it has any.
+func (c *Conn) BestEffort() (_ broker.Inspector, among string) {
+	if names := c.Names(); names != nil {
+		return names, ""
+	}
+	return recollection{ledgerView{c}}, " among this shell's own bindings"
 }
 
 // View is the best look at a connection's vhost that its broker allows.
@@ -34,7 +58,8 @@ func (c *Conn) View(ctx context.Context) (View, error) {
 	if api := c.Target.api; api != nil {
 		return View{Inspector: freshened{api.In(c.Vhost()), c}}, nil
 	}
-	return View{Inspector: ledgerView{c}, Partial: true}, c.Open(ctx)
+	_, err := c.Topology(ctx)
+	return View{Inspector: ledgerView{c}, Partial: true}, err
 }
 
 // Names is a view that any goroutine may use and that opens no connection, or nil if there is none.
@@ -103,8 +128,9 @@ func (c *Conn) autoDeleted(ctx context.Context, queue string) bool {
 	}
 	gone := false
 	if open := c.neighbours(); len(open) > 0 && open[0].amqp != nil {
-		exists, err := open[0].amqp.Exists(ctx, broker.KindQueue, queue)
-		gone = !exists && err == nil
+		// Unlike Exists, a passive declare waits for a deletion that is under way.
+		_, err := open[0].amqp.CheckQueue(ctx, queue)
+		gone = broker.CodeOf(err) == broker.NotFound
 	} else if names := c.Names(); names != nil {
 		_, err := names.Queue(ctx, queue)
 		gone = broker.CodeOf(err) == broker.NotFound

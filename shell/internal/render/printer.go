@@ -3,7 +3,9 @@ package render
 
 import (
 	"bufio"
+	"fmt"
 	"io"
+	"strings"
 
 	"stompsh/shell/internal/event"
 )
@@ -32,13 +34,15 @@ type Printer struct {
 	resultStyle      style
 	remarkStyle      style
 	terminal         bool
+	showsProgress    bool
+	progressWidth    int
 	scratch          []byte
 }
 
 // NewPrinter returns a printer that buffers until Flush.
 func NewPrinter(format Format, results, remarks Stream) *Printer {
 	return &Printer{
-		format: format, terminal: results.Terminal,
+		format: format, terminal: results.Terminal, showsProgress: remarks.Terminal && format != JSON,
 		results: bufio.NewWriterSize(results, 64<<10), remarks: bufio.NewWriter(remarks),
 		resultStyle: style{results.Colour}, remarkStyle: style{remarks.Colour},
 	}
@@ -46,17 +50,44 @@ func NewPrinter(format Format, results, remarks Stream) *Printer {
 
 // Emit prints an event. A write error is kept for Flush to return.
 func (p *Printer) Emit(e event.Event) {
-	switch e.(type) {
+	p.showProgress(e)
+	switch known := e.(type) {
+	case event.Progress:
 	case event.Note, event.Error:
 		_ = p.results.Flush() // so that the two streams interleave as things happened
 		p.write(p.remarks, e, p.remarkStyle)
 		_ = p.remarks.Flush()
+	case event.Document:
+		p.write(p.results, e, p.resultStyle)
+	case event.Message:
+		if p.format == Raw {
+			p.writeBody(known.Frame.Body)
+		} else {
+			p.write(p.results, e, p.resultStyle)
+		}
 	default:
 		if p.format != Raw {
 			p.write(p.results, e, p.resultStyle)
-		} else if m, ok := e.(event.Message); ok {
-			p.writeBody(m.Frame.Body)
 		}
+	}
+}
+
+// showProgress draws a Progress over the last one. Any other event wipes it.
+func (p *Printer) showProgress(e event.Event) {
+	line := ""
+	if progress, ok := e.(event.Progress); ok && progress.Verb != "" && p.showsProgress {
+		line = fmt.Sprint(progress.Verb, " ", progress.Done)
+		if total := progress.Total; total > 0 {
+			const width = 20
+			filled := min(width, progress.Done*width/total)
+			line += fmt.Sprintf(" of %d [%s%s]", total, strings.Repeat("#", filled), strings.Repeat("-", width-filled))
+		}
+	}
+	if line != "" || p.progressWidth > 0 {
+		_ = p.results.Flush()
+		_, _ = fmt.Fprintf(p.remarks, "\r%-*s\r", p.progressWidth, line)
+		_ = p.remarks.Flush()
+		p.progressWidth = len(line)
 	}
 }
 

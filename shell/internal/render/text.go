@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,13 +19,17 @@ func (s style) lines(e event.Event) []string {
 	case event.Error:
 		return s.failure(e)
 	case event.Note:
-		return []string{s.paint(color.FgYellow, "note: ") + Safe(e.Text)}
+		return detailed(s.paint(color.FgYellow, "note: ")+Safe(e.Text), e.Details)
 	case event.Passed:
 		return []string{s.paint(color.FgGreen, "ok: ") + Safe(e.Text)}
 	case event.Echo:
 		return []string{safeLines(e.Text)}
 	case event.Help:
 		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
+	case event.Document:
+		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
+	case event.Explanation:
+		return s.explanation(e)
 	case event.Trace:
 		return []string{s.paint(color.Faint, trace(e))}
 	case event.Message:
@@ -58,6 +63,8 @@ func sentence(e event.Event) string {
 		return "receipt " + name(e.ID)
 	case event.Transaction:
 		return transaction(e)
+	case event.Moved:
+		return moved(e)
 	case event.Change:
 		return change(e)
 	}
@@ -80,8 +87,12 @@ func (s style) failure(e event.Error) []string {
 	if e.File != "" && !e.Expected {
 		label = fmt.Sprintf("%s:%d: %s", Safe(e.File), e.Line, label)
 	}
-	lines := []string{label + Safe(e.Text)}
-	for _, detail := range e.Details {
+	return detailed(label+Safe(e.Text), e.Details)
+}
+
+func detailed(head string, details []string) []string {
+	lines := []string{head}
+	for _, detail := range details {
 		lines = append(lines, "  "+Safe(detail))
 	}
 	return lines
@@ -177,6 +188,15 @@ func sent(e event.Sent) string {
 		outcome = fmt.Sprintf("%d routed, %d not", e.Count-e.Unrouted, e.Unrouted)
 	}
 	return when(e.Count > 1, fmt.Sprintf("%d messages: ", e.Count)) + outcome
+}
+
+func moved(e event.Moved) string {
+	verb := "moved"
+	if e.DryRun {
+		verb = "would move"
+	}
+	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Moved, "message"), e.From, cmp.Or(e.To, "the queues they died in")),
+		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " left in the queue")), when(e.NotDead > 0, fmt.Sprint(e.NotDead, " of them for want of an x-death")))
 }
 
 func transaction(e event.Transaction) string {

@@ -1,0 +1,123 @@
+package shell
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/syntax"
+)
+
+const (
+	maxDefinitions = 128 << 20
+	maxRemarks     = 20
+)
+
+func definitionCommands() []*entry {
+	file := params{required("FILE", command.File)}
+	examples := []string{"queue declare jobs", "export definitions.json", "queue delete jobs", "import definitions.json", "expect queue jobs"}
+	return []*entry{{
+		Spec: command.Spec{
+			Name: "import", Summary: "Add the topology in RabbitMQ's definitions JSON",
+			Detail: "It reads vhosts, exchanges, queues, bindings and policies, and nothing else. A file of one vhost goes into the current one. On a live broker it needs --api.",
+			Params: file, Flags: params{toggle("this-vhost", "of a whole broker's file, take only the current vhost")}, Examples: examples,
+		},
+		run: onAdmin(runImport),
+	}, {
+		Spec: command.Spec{
+			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
+			Detail: "Users, password hashes, permissions and runtime parameters are never written. - is standard output. On a live broker it needs --api.",
+			Params: file, Flags: params{toggle("this-vhost", "only the current vhost, in the form that fits any vhost")}, Examples: examples,
+		},
+		run: runExport,
+	}}
+}
+
+func parseDefinitions(text []byte, name string) ([]*broker.Definitions, error) {
+	all, err := gateway.ParseDefinitions(text)
+	if err != nil {
+		return nil, usage("%s: %w", name, err)
+	}
+	return all, nil
+}
+
+func runImport(ctx context.Context, in *invocation, admin broker.Admin) error {
+	name := in.Text("FILE")
+	file, err := in.open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := readLimited(syntax.Decode(file), name, maxDefinitions)
+	if err != nil {
+		return err
+	}
+	all, err := parseDefinitions(text, name)
+	if err != nil {
+		return err
+	}
+	here := func(d *broker.Definitions) bool { return d.Vhost.Name == "" || d.Vhost.Name == in.conn.Vhost() }
+	if in.Has("this-vhost") {
+		if all = slices.DeleteFunc(all, func(d *broker.Definitions) bool { return !here(d) }); len(all) == 0 {
+			return usage("%s has no vhost %s", name, in.conn.Vhost())
+		}
+		all[0].Vhost.Name = ""
+	}
+	remarks, err := admin.Import(ctx, all)
+	if err != nil {
+		return err
+	}
+	for _, remark := range remarks[:min(len(remarks), maxRemarks)] {
+		in.note("%s", remark)
+	}
+	if len(remarks) > maxRemarks {
+		in.note("and %d more like those", len(remarks)-maxRemarks)
+	}
+	in.emit(event.Change{Action: "imported", Kind: "file", Name: name, Reason: census(all)})
+	if at := slices.IndexFunc(all, func(d *broker.Definitions) bool { return !here(d) }); at >= 0 {
+		in.note("this connection is in vhost %s; to enter another, write: CONNECT host:%s", in.conn.Vhost(), syntax.Quote(all[at].Vhost.Name))
+	}
+	return nil
+}
+
+func runExport(ctx context.Context, in *invocation) error {
+	admin, err := in.conn.Admin()
+	if err != nil {
+		return err
+	}
+	all, err := admin.Export(ctx, !in.Has("this-vhost"))
+	if err != nil {
+		return err
+	}
+	text, err := gateway.FormatDefinitions(all)
+	if err != nil {
+		return err
+	}
+	name := in.Text("FILE")
+	if name == "-" {
+		in.emit(event.Document{Text: string(text)})
+		return nil
+	}
+	if err := os.WriteFile(in.step.path(name), text, 0o666); err != nil {
+		return usageError{err}
+	}
+	in.emit(event.Change{Action: "exported", Kind: "file", Name: name, Reason: census(all)})
+	return nil
+}
+
+func census(all []*broker.Definitions) string {
+	var exchanges, queues, bindings, policies int
+	for _, d := range all {
+		exchanges, queues, bindings, policies = exchanges+len(d.Exchanges), queues+len(d.Queues), bindings+len(d.Bindings), policies+len(d.Policies)
+	}
+	return strings.Join([]string{
+		render.Count(len(all), "vhost"), render.Count(exchanges, "exchange"), render.Count(queues, "queue"), render.Count(bindings, "binding"),
+		strings.Replace(render.Count(policies, "policy"), "ys", "ies", 1),
+	}, ", ")
+}

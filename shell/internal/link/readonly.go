@@ -1,0 +1,101 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+)
+
+// Guard refuses an action if the broker is read-only.
+func (c *Conn) Guard(format string, args ...any) error {
+	if !c.Target.ReadOnly {
+		return nil
+	}
+	return &broker.Refusal{Title: "Read-only", Reason: c.Target.Label + " is read-only, and this would " + fmt.Sprintf(format, args...)}
+}
+
+// guardQueue is Guard for anything but this shell's own private queues.
+func (c *Conn) guardQueue(verb, name string) error {
+	if known := c.ledger().queues[name]; known != nil && known.owner != nil {
+		return nil
+	}
+	return c.Guard("%s the shared queue %s", verb, name)
+}
+
+// guardFrame stands in for the other guards on the wire, where the broker does the declaring.
+func (c *Conn) guardFrame(f frames.Frame) error {
+	if c.Target.Protocol != STOMP || f.Command != frames.Subscribe && f.Command != frames.Unsubscribe {
+		return nil
+	}
+	destination := f.Headers.Get("destination")
+	if f.Command == frames.Subscribe && !strings.HasPrefix(destination, "/topic/") && !strings.HasPrefix(destination, "/exchange/") || strings.Contains(destination, "://") {
+		return c.Guard("take messages from %s", destination)
+	}
+	for _, name := range []string{"x-queue-name", "durable", "persistent", "auto-delete", "x-dead-letter-exchange", "activemq.subscriptionName"} {
+		if f.Headers.Has(name) {
+			return c.Guard("let the header %s reach beyond a private queue", name)
+		}
+	}
+	return nil
+}
+
+// guarded refuses the changes that a read-only broker forbids.
+type guarded struct {
+	broker.Topology
+	conn *Conn
+}
+
+func (g guarded) DeclareExchange(_ context.Context, e broker.Exchange) (bool, error) {
+	return false, g.conn.Guard("declare the exchange %s", e.Name)
+}
+
+func (g guarded) DeleteExchange(_ context.Context, name string, _ broker.Condition) error {
+	return g.conn.Guard("delete the exchange %s", name)
+}
+
+func (g guarded) DeclareQueue(ctx context.Context, q broker.Queue) (broker.QueueStatus, error) {
+	switch {
+	case !q.Exclusive:
+		return broker.QueueStatus{}, g.conn.Guard("declare or use the shared queue %s", q.Name)
+	case q.Arguments.Get("x-dead-letter-exchange") != nil:
+		return broker.QueueStatus{}, g.conn.Guard("publish dead letters")
+	case q.Arguments.Get("x-overflow") != nil:
+		return broker.QueueStatus{}, g.conn.Guard("risk nacking other clients' publishes")
+	}
+	return g.Topology.DeclareQueue(ctx, q)
+}
+
+func (g guarded) DeleteQueue(ctx context.Context, name string, only broker.Condition) (int, error) {
+	if err := g.conn.guardQueue("delete", name); err != nil {
+		return 0, err
+	}
+	return g.Topology.DeleteQueue(ctx, name, only)
+}
+
+func (g guarded) PurgeQueue(ctx context.Context, name string) (int, error) {
+	if err := g.conn.guardQueue("purge", name); err != nil {
+		return 0, err
+	}
+	return g.Topology.PurgeQueue(ctx, name)
+}
+
+func (g guarded) Bind(ctx context.Context, b broker.Binding) error {
+	return g.rebind(ctx, b, g.Topology.Bind)
+}
+
+func (g guarded) Unbind(ctx context.Context, b broker.Binding) error {
+	return g.rebind(ctx, b, g.Topology.Unbind)
+}
+
+func (g guarded) rebind(ctx context.Context, b broker.Binding, change func(context.Context, broker.Binding) error) error {
+	if b.To == broker.KindExchange {
+		return g.conn.Guard("change the bindings of the exchange %s", b.Destination)
+	}
+	if err := g.conn.guardQueue("change the bindings of", b.Destination); err != nil {
+		return err
+	}
+	return change(ctx, b)
+}

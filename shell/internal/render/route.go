@@ -1,0 +1,123 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fatih/color"
+	"github.com/mattn/go-runewidth"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// node is a line of a tree, and the lines under it.
+type node struct {
+	text     string
+	children []node
+}
+
+// maxIndent keeps a long chain of exchanges from growing with the square of its length.
+const maxIndent = 200
+
+func (n node) lines(first, rest string, into []string) []string {
+	into = append(into, first+n.text)
+	for i, child := range n.children {
+		branch, stem := "├─ ", "│  "
+		if i == len(n.children)-1 {
+			branch, stem = "└─ ", "   "
+		}
+		into = child.lines(rest+branch, rest+when(len(rest) < maxIndent, stem), into)
+	}
+	return into
+}
+
+type routeDrawing struct {
+	style
+	event.Explanation
+}
+
+func (s style) explanation(e event.Explanation) []string {
+	d := routeDrawing{s, e}
+	lines := node{s.paint(color.Bold, exchangeLabel(e.From)), d.edges(e.From)}.lines("", "", nil)
+	switch {
+	case len(e.Unknown) > 0:
+		lines = append(lines, "where it goes from "+Safe(strings.Join(e.Unknown, ", "))+" is unknown")
+	case len(e.Queues) == 0:
+		lines = append(lines, "it would reach no queue")
+	}
+	return lines
+}
+
+func exchangeLabel(h *broker.Hop) string {
+	if h.Exchange == "" {
+		return "the default exchange"
+	}
+	return Safe(fmt.Sprintf("%s (%s)", h.Exchange, h.Type))
+}
+
+// bindingLabel is what the exchange matches a binding by.
+func bindingLabel(kind broker.ExchangeType, b broker.Binding) string {
+	switch {
+	case kind == broker.Fanout:
+		return "(any key)"
+	case kind == broker.Headers && len(b.Arguments) == 0:
+		return "(any headers)"
+	case kind == broker.Headers:
+		return Safe(arguments(b.Arguments))
+	}
+	return name(b.Key)
+}
+
+func (d routeDrawing) edges(h *broker.Hop) (nodes []node) {
+	if h.Unknown {
+		return []node{{text: "? this type of exchange cannot be modelled"}}
+	}
+	matched := h.Matched[:min(len(h.Matched), d.Shown)]
+	width := 0
+	for _, e := range slices.Concat(matched, h.Missed) {
+		width = max(width, min(maxPadding, runewidth.StringWidth(bindingLabel(h.Type, e.Binding))))
+	}
+	label := func(e broker.Edge) string { return runewidth.FillRight(bindingLabel(h.Type, e.Binding), width) + "   " }
+	yes, no := d.paint(color.FgGreen, "✓ "), d.paint(color.FgRed, "✗ ")
+	for _, e := range matched {
+		nodes = append(nodes, d.taken(yes+label(e), e))
+	}
+	if more := len(h.Matched) - len(matched); more > 0 {
+		nodes = append(nodes, node{text: fmt.Sprintf("%sand %d more; --all shows them", yes, more)})
+	}
+	for _, e := range h.Missed {
+		nodes = append(nodes, node{text: no + label(e) + Safe(e.Why)})
+	}
+	if h.MoreMissed > 0 {
+		nodes = append(nodes, node{text: fmt.Sprintf("%sand %d more, further off; --all shows them", no, h.MoreMissed)})
+	}
+	switch a := h.Alternate; {
+	case a != nil && a.Why != "":
+		nodes = append(nodes, node{text: no + Safe("alternate "+a.Destination+": "+a.Why)})
+	case a != nil:
+		nodes = append(nodes, d.taken(yes+"alternate ", *a))
+	case len(nodes) == 0:
+		nodes = append(nodes, node{text: no + "it has no binding"})
+	}
+	return nodes
+}
+
+func (d routeDrawing) taken(label string, e broker.Edge) node {
+	switch {
+	case e.Next != nil:
+		return node{label + "→ exchange " + exchangeLabel(e.Next), d.edges(e.Next)}
+	case e.To == broker.KindExchange:
+		return node{text: label + "→ exchange " + Safe(e.Destination) + ", reached already"}
+	}
+	n := node{text: label + "→ " + Safe(e.Destination)}
+	if at := slices.IndexFunc(d.Arrivals, func(a event.Arrival) bool { return a.Queue == e.Destination }); at >= 0 {
+		a := d.Arrivals[at]
+		n.text += when(len(a.Consumers) > 0, " → "+Safe(Fold(a.Consumers, 5)))
+		for _, obstacle := range a.Obstacles[:min(len(a.Obstacles), d.Shown)] {
+			n.children = append(n.children, node{text: d.paint(color.FgYellow, "! ") + Safe(obstacle)})
+		}
+	}
+	return n
+}

@@ -1,0 +1,70 @@
+package shell
+
+import "testing"
+
+// trouble is a mistake that people make, and what the shell must say of it.
+type trouble struct {
+	script string
+	status int
+	says   []string
+}
+
+// troubles hold on the engine, and on RabbitMQ over AMQP with the API. Their names end in ${run}.
+var troubles = map[string]trouble{
+	"a missing exchange":      {"send /exchange/amq.drect/k x", 3, []string{"404", "did you mean amq.direct?"}},
+	"an empty topic pattern":  {"subscribe /exchange/amq.topic\nsend /topic/a x\nexplain /topic/a", 0, []string{"no queue was reached", "# matches every key", "it would reach no queue"}},
+	"a slash in a name":       {"subscribe /topic/a/b", 3, []string{"slash", "/topic/a.b", "/topic/a%2Fb"}},
+	"competing for one queue": {"subscribe /topic/t -H x-queue-name:n${run}\nsubscribe /topic/t -H x-queue-name:n${run}\nexplain /topic/t", 0, []string{"competes with 1 other", "2 consumers compete"}},
+	"an implicit declare":     {"queue declare q${run} --exclusive x-message-ttl=5\nsubscribe /queue/q${run} -H exclusive:true", 3, []string{"declares its queue", "x-message-ttl", "write /amq/queue/q"}},
+	"near-miss headers":       {"subscribe /topic/t -H auto_delete:true -H prefetch_count:1 -H routing-key:a", 0, []string{"mean auto-delete?", "mean prefetch-count?", "mean routing_key?"}},
+	"an ACK by message-id":    {"subscribe /topic/t --ack client\nsend /topic/t x\nexpect message\nACK message-id:${message.header.message-id}", 3, []string{"ack N and nack N"}},
+	"a full prefetch":         {"subscribe /topic/t --id s --ack client --prefetch 1\nsend /topic/t x\nexpect message\nexpect none\nexplain /topic/t", 0, []string{"prefetch of s is full", "s is blocked: its prefetch is full (1 of 1"}},
+	"a reply queue":           {"send /topic/t x -H reply-to:/temp-queue/r\nsubscriptions", 0, []string{"subscribed /temp-queue/r", "main  /temp-queue/r"}},
+	"an auto-deleted queue":   {"subscribe /queue/q${run} --id s -H auto-delete:true\nunsubscribe s\nsubscribe /queue/q${run} -H auto-delete:true", 0, []string{" deleted\nsubscribed sub-1", "(declared: durable, auto-delete)"}},
+	"a binary body":           {"subscribe /topic/t\nsend /topic/t $'a\\x00b'\nexpect message -H content-length:3\nshow", 0, []string{"(3 bytes) 61 00 62", "00000000  61 00 62"}},
+	"a queue at its limit":    {"queue declare '' --exclusive x-max-length=0 x-overflow=reject-publish\nbind amq.direct '' k\nexplain amq.direct k", 0, []string{"no consumer", "would be nacked"}},
+	"a header's type":         {"queue declare '' --exclusive\nbind amq.headers '' n:=1\nexplain amq.headers '' -H n:1", 0, []string{"header n is 1 of type longstr, not of type long"}},
+	"a topic that is no exchange": {
+		"exchange declare test${run} topic --auto-delete\nsubscribe /exchange/test${run}/other\nsubscribe /topic/test${run}.123\nsend /exchange/test${run}/123 x", 0,
+		[]string{"bound to amq.topic by test", "subscribe to /exchange/test"},
+	},
+	"an alternate that is not used": {
+		"exchange declare a${run} topic alternate-exchange=amq.fanout --auto-delete\nexchange declare b${run} topic --auto-delete\nsubscribe /exchange/b${run}/x.craeted\n" +
+			"bind a${run} b${run} x.# --to-exchange\nexplain a${run} x.created\ntap a${run}", 0,
+		[]string{"│  └─ ✗ x.craeted   word 2 is \"created\", not \"craeted\"", "✗ alternate amq.fanout: a binding matched", "stops getting whatever the tap matches"},
+	},
+}
+
+func checkTroubles(t *testing.T, all map[string]trouble, args ...string) {
+	for name, c := range all {
+		t.Run(name, func(t *testing.T) { stompsh(c.script, args...).want(t, c.status, c.says...) })
+	}
+}
+
+func TestTrouble(t *testing.T) {
+	checkTroubles(t, troubles)
+	checkTroubles(t, map[string]trouble{
+		"host is the vhost": {"CONNECT host:localhost", 3, []string{"'localhost'", "the host header is the vhost"}},
+		"paused":            {"subscribe q\nqueue pause q\nexplain q", 0, []string{"the queue is paused"}},
+		"standing by":       {"queue declare q x-single-active-consumer=true\nsubscribe q --id a\nsubscribe q --id b\nexplain q", 0, []string{"b is not the active consumer"}},
+		"near misses first": {
+			"queue declare q\nbind amq.topic q z.z\nbind amq.topic q y\nbind amq.topic q x\nbind amq.topic q w\nbind amq.topic q v\nbind amq.topic q a.*.c\nbind amq.topic q ab.cd\nexplain amq.topic ab.dc", 0,
+			[]string{"amq.topic (topic)\n├─ ✗ ab.cd ", "and 2 more, further off"},
+		},
+		"a dead letter's history": {"subscribe d\nqueue declare q x-message-ttl=0 x-dead-letter-exchange= x-dead-letter-routing-key=d\nsend q {\"a\":1}\nshow", 0, []string{"[died: expired in q]", "{\n  \"a\": 1\n}"}},
+		"a move with CC":          {"queue declare b\nsend a x -H CC:=[\"c\"]\nmove a b", 0, []string{"CC header is stripped", "moved 1 message from a to b"}},
+		"nobody answers":          {"request q ping", 1, []string{"none within 5s", "no consumer"}},
+	})
+}
+
+func TestReadOnly(t *testing.T) {
+	for _, step := range []string{
+		"send /topic/t x", "SEND destination:/topic/t", "request /topic/t", "reply /topic/t", "subscribe q", "subscribe /amq/queue/q",
+		"subscribe /topic/t -H x-queue-name:q", "subscribe /topic/t --id d -H durable:true", "subscribe /topic/t -H x-dead-letter-exchange:x",
+		"queue declare q", "queue delete q", "queue purge q", "queue pause q", "exchange declare x topic", "exchange delete x", "bind amq.topic q k",
+		"unbind amq.topic amq.fanout --to-exchange", "move q r", "policy set p . max-length=1", "policy delete p", "vhost delete /", "import f", "restart",
+	} {
+		t.Run(step, func(t *testing.T) { stompsh(step, "--read-only").want(t, 3, "embedded is read-only") })
+	}
+	stompsh("tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexplain /topic/a\nqueues\nexport -\nunsubscribe t", "--read-only").want(t, 0)
+}
