@@ -20,9 +20,9 @@ import (
 
 var sequences = flag.Int("sequences", 40, "how many random sequences TestLiveDifferential runs")
 
-// corners are seeds that reach a quorum queue's cancelled consumers, its priorities after a purge,
+// corners are seeds that reach a quorum queue's waiting and cancelled consumers, its priorities after a purge,
 // and a priority queue's order of dead-lettering.
-var corners = []int{416, 947, 1122}
+var corners = []int{107, 416, 947, 1122}
 
 // TestLiveDifferential applies the same random operations to the engine and to RabbitMQ. After each
 // it compares the reply, every consumer's deliveries, and every queue's depth.

@@ -62,3 +62,6 @@ func NewWireSession(e Endpoint, client Client) *WireSession { return wire.New(e,
 
 // ReceiptPrefix starts the receipt headers that a WireSession adds.
 const ReceiptPrefix = wire.ReceiptPrefix
+
+// Plan returns what a SUBSCRIBE would become in the gateway, as far as that is known without a broker.
+func Plan(subscribe Request) (Subscription, error) { return adapter.Plan(subscribe) }

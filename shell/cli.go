@@ -54,7 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) modes() []*cobra.Command {
-	return []*cobra.Command{a.runCommand()}
+	return []*cobra.Command{a.runCommand(), a.testCommand(), a.compareCommand()}
 }
 
 // action marks the end of cobra's checks: any error before it is one of usage.

@@ -47,16 +47,17 @@ func TestLiveTrouble(t *testing.T) {
 	rabbitmqctl(t, "add_user", "colon", `a:b`)
 	rabbitmqctl(t, "set_permissions", "colon", ".*", ".*", ".*")
 	checkTroubles(t, map[string]trouble{
-		"a classic frame":   {"SUBSCRIBE destination: exchange:amq.topic routing_key:#", 3, []string{"dropped the classic form", "Write destination:/topic/#"}},
-		"ActiveMQ's tail":   {"subscribe /topic/a.>", 0, []string{"write /topic/a.#"}},
-		"a colon":           {"CONNECT login:colon passcode:a:b", 0, []string{"connected main"}},
-		"a backslash":       {`CONNECT login:colon passcode:'a\b'`, 3, []string{"RabbitMQ reads them there"}},
-		"host is the vhost": {"CONNECT host:localhost", 3, []string{"'localhost'", "the host header is the vhost"}},
-		"a slash":           {"subscribe /queue/a/b", 3, []string{"a%2Fb"}},
-		"a fatal refusal":   {"subscribe /topic/t --id s\nsubscribe /amq/queue/none\nexpect error", 0, []string{"closed connection main over this refusal", "s has missed"}},
+		"a classic frame":    {"SUBSCRIBE destination: exchange:amq.topic routing_key:#", 3, []string{"dropped the classic form", "Write destination:/topic/#"}},
+		"ActiveMQ's tail":    {"subscribe /topic/a.>", 0, []string{"write /topic/a.#"}},
+		"a colon":            {"CONNECT login:colon passcode:a:b", 0, []string{"connected main"}},
+		"a backslash":        {`CONNECT login:colon passcode:'a\b'`, 3, []string{"RabbitMQ reads them there"}},
+		"host is the vhost":  {"CONNECT host:localhost", 3, []string{"'localhost'", "the host header is the vhost"}},
+		"a slash":            {"subscribe /queue/a/b", 3, []string{"a%2Fb"}},
+		"a missing exchange": {"send /exchange/missing/k x --count 3\nexpect error not_found", 0, nil},
+		"a fatal refusal":    {"subscribe /topic/t --id s\nsubscribe /amq/queue/none\nexpect error", 0, []string{"closed connection main over this refusal", "s has missed"}},
 	}, "-b", live(t, "STOMP"))
 	stompsh("expect none", "-b", strings.Replace(live(t, "WS"), "/ws", "/stomp", 1)).want(t, 3, "HTTP 404", "/ws")
-	stompsh("queue declare q${run} --exclusive\nsend a${run} x -H x-expires:9000\npeek q${run}\npeek a${run}", "-b", live(t, "AMQP")).want(t, 3, "peeked at queue q", "the type of a")
+	stompsh("queue declare q${run} --exclusive\nsend a${run} x \npeek q${run}\npeek a${run}\nexpect error\nqueue delete a${run}", "-b", live(t, "AMQP")).want(t, 0, "peeked at queue q", "the type of a")
 }
 
 func TestLiveHeartBeats(t *testing.T) {
@@ -191,4 +192,11 @@ func TestLivePromptAsksBeforeLosingMessages(t *testing.T) {
 	v.types("send asked x\rqueue purge asked\r").shows("Purge asked, with 1 ready").types("n\r").shows("nothing was done")
 	v.types("queue delete asked\r").shows("Delete asked").types("y\r").shows("deleted queue asked: 1 message")
 	v.types("send /topic/nobody x --count 2000000000\r").shows("of 2000000000 [")
+}
+
+func TestLiveCountsPassNothingFalsely(t *testing.T) {
+	t.Parallel()
+	const stale = "queue declare q${run} x-queue-type=quorum x-expires=60000\nsend q${run} x\nsubscribe q${run} --ack client\nexpect message\nexpect queue q${run} unacked=0 --within 0s"
+	stompsh(stale, withAPI(t, "AMQP")...).want(t, 1, "unacked=1")
+	stompsh("queue declare q${run} x-expires=500\nexpect queue q${run} ready=1 --within 3s", "-b", live(t, "AMQP")).want(t, 1, "no such queue")
 }

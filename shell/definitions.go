@@ -70,14 +70,14 @@ func runImport(ctx context.Context, in *invocation, admin broker.Admin) error {
 		all[0].Vhost.Name = ""
 	}
 	remarks, err := admin.Import(ctx, all)
-	if err != nil {
-		return err
-	}
 	for _, remark := range remarks[:min(len(remarks), maxRemarks)] {
 		in.note("%s", remark)
 	}
 	if len(remarks) > maxRemarks {
 		in.note("and %d more like those", len(remarks)-maxRemarks)
+	}
+	if err != nil {
+		return err
 	}
 	in.emit(event.Change{Action: "imported", Kind: "file", Name: name, Reason: census(all)})
 	if at := slices.IndexFunc(all, func(d *broker.Definitions) bool { return !here(d) }); at >= 0 {

@@ -41,7 +41,7 @@ func (in *invocation) diagnose(ctx context.Context, err error) error {
 		declared = declare.Queue.Arguments
 		lines = append(lines, "the destination declares its queue: "+render.Declaration(declare.Queue))
 	}
-	if m := inequivalent.FindStringSubmatch(refusal.Reason); m != nil && m[2] == "queue" && (in.step.entry == nil || in.step.entry.Name != "queue declare") {
+	if m := inequivalent.FindStringSubmatch(refusal.Reason); m != nil && m[2] == "queue" && !in.step.is("queue declare") {
 		if len(lines) == 0 {
 			lines = append(lines, "the destination declares its queue, with the frame's headers as arguments")
 		}

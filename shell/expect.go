@@ -59,6 +59,14 @@ func otherExpectations() []*entry {
 	}}
 }
 
+// mentions takes a reply code's number to be that, and not digits in some queue's name.
+func mentions(r *broker.Refusal, text string) bool {
+	if n, err := strconv.Atoi(text); err == nil && r.Code != 0 && broker.Code(n).String() != "" {
+		return r.Code == broker.Code(n)
+	}
+	return strings.Contains(loosely(r.Error()), loosely(text))
+}
+
 // loosely drops quotes as well as case, since the quotes in a pasted error are taken as the shell's own.
 func loosely(text string) string {
 	return strings.ToLower(strings.NewReplacer("'", "", `"`, "").Replace(text))
@@ -69,7 +77,7 @@ func runExpectError(_ context.Context, in *invocation) error {
 	failure := &unmet{want: "a refusal" + unless(text == "", " with %q in it", text), got: "the step before succeeded"}
 	refusal, refused := errors.AsType[*broker.Refusal](in.previous)
 	switch {
-	case refused && strings.Contains(loosely(refusal.Error()), loosely(text)):
+	case refused && mentions(refusal, text):
 		return in.passed("refused%s", unless(text == "", " with %s", text))
 	case refused:
 		failure.got = refusal.Error()
@@ -77,67 +85,4 @@ func runExpectError(_ context.Context, in *invocation) error {
 		failure.got = "a failure that is not the broker's refusal: " + in.previous.Error()
 	}
 	return failure
-}
-
-func runExpectQueue(ctx context.Context, in *invocation) error {
-	name, within := in.queueName("NAME"), in.Duration("within", defaultWithin)
-	want, look := "queue "+name+" exists", in.lookAtCounts
-	if in.Has("absent") {
-		want = "queue " + name + " is gone"
-	}
-	if counts := in.Args["COUNTS"]; len(counts) == 0 {
-		look = in.lookAtExistence
-	} else {
-		want = "queue " + name + " has"
-		for _, c := range counts {
-			if _, err := strconv.ParseUint(c.Text, 10, 62); err != nil {
-				return usage("%s must be a whole number, not %q", c.Name, c.Text)
-			}
-			want += " " + c.Name + "=" + c.Text
-		}
-	}
-	if err := in.conn.Open(ctx); err != nil {
-		return err
-	}
-	var got string
-	held, err := in.hub.Wait(ctx, link.Waiting{For: within, Poll: true, Until: func() (_ bool, err error) {
-		got, err = look(ctx, name)
-		return got == "" && err == nil, err
-	}})
-	if held {
-		return in.passed("%s", want)
-	}
-	return cmp.Or[error](err, &unmet{want: want, got: fmt.Sprintf("%s, after %v", got, within)})
-}
-
-// lookAtExistence and lookAtCounts return what is there instead of what is wanted, or "".
-func (in *invocation) lookAtExistence(ctx context.Context, name string) (string, error) {
-	exists, err := in.conn.Exists(ctx, name)
-	if in.Has("absent") {
-		return unless(!exists, "it exists"), err
-	}
-	return unless(exists, "there is no such queue"), err
-}
-
-func (in *invocation) lookAtCounts(ctx context.Context, name string) (string, error) {
-	view, err := in.conn.View(ctx)
-	if err != nil {
-		return "", err
-	}
-	info, err := view.Queue(ctx, name)
-	if broker.CodeOf(err) == broker.NotFound {
-		return "there is no such queue", nil
-	} else if err != nil {
-		return "", err
-	}
-	counts := map[string]broker.Count{"ready": info.Ready, "unacked": info.Unacked, "consumers": info.Consumers}
-	holds := true
-	for _, c := range in.Args["COUNTS"] {
-		if !counts[c.Name].Known && view.Partial {
-			return "", fmt.Errorf("AMQP does not tell how many messages of %s are %s; %w", name, c.Name, link.ErrNeedsAPI)
-		}
-		n, _ := strconv.Atoi(c.Text) // checked by the caller
-		holds = holds && counts[c.Name] == broker.Counted(n)
-	}
-	return unless(holds, "ready=%s unacked=%s consumers=%s", info.Ready, info.Unacked, info.Consumers), nil
 }

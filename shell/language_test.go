@@ -166,6 +166,7 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 		"connect b me:hunter2@127.0.0.1",
 		"connect amqp://me:hunter2@127.0.0.1/",
 		"passcode:hunter2",
+		"passcode=hunter2",
 	} {
 		r := stompsh(script, "run", "-")
 		if r.lacks(t, "hunter2", "too@", " too"); r.status == 0 {

@@ -36,9 +36,7 @@ func listingCommands() []*entry {
 	}
 	return []*entry{
 		listing("subscriptions", "List this shell's subscriptions, and the queues behind them", listSubscriptions),
-		listing("queues", "List queues, private ones too", listOf(link.View.Queues, func(q broker.QueueInfo) (event.Event, []string) {
-			return queueRow(q), []string{q.Name}
-		})),
+		listing("queues", "List queues, private ones too", listQueues),
 		listing("exchanges", "List exchanges", listOf(link.View.Exchanges, func(e broker.Exchange) (event.Event, []string) {
 			return event.Exchange{Name: e.Name, ExchangeType: e.Type, Durable: e.Durable, AutoDelete: e.AutoDelete, Internal: e.Internal, Arguments: e.Arguments}, []string{e.Name}
 		})),
@@ -88,6 +86,31 @@ func listOf[T any](fetch func(link.View, context.Context) ([]T, error), row func
 		}
 		return rows, err
 	}
+}
+
+// maxRefreshed is the longest listing whose queues are each asked for fresh counts.
+const maxRefreshed = 20
+
+func listQueues(ctx context.Context, in *invocation, keep func(...string) bool) (rows []event.Event, _ error) {
+	view, err := in.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, err := view.Queues(ctx)
+	all = slices.DeleteFunc(all, func(q broker.QueueInfo) bool { return !keep(q.Name) })
+	lagging := false
+	for _, q := range all {
+		if q.Consumers.Lagging && len(all) <= maxRefreshed {
+			if fresh, err := view.Queue(ctx, q.Name); err == nil {
+				q = fresh
+			}
+		}
+		rows, lagging = append(rows, queueRow(q)), lagging || q.Consumers.Lagging || q.Unacked.Lagging
+	}
+	if lagging {
+		in.note("consumers, and the counts of quorum queues and streams, may be 5 s old")
+	}
+	return rows, err
 }
 
 func queueRow(q broker.QueueInfo) event.Queue {

@@ -87,7 +87,7 @@ func runEach(t *testing.T, files []string, args ...string) {
 }
 
 // portable are the scripts that must pass on the engine and on RabbitMQ alike.
-var portable = []string{"../scripts/examples/*.stomp", "testdata/portable/*.stomp"}
+var portable = []string{"../scripts/examples/*.stomp", "../scripts/smoke/*.stomp", "testdata/portable/*.stomp"}
 
 func TestPortableScripts(t *testing.T) { runEach(t, glob(t, portable...)) }
 

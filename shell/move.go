@@ -73,21 +73,14 @@ func runMove(ctx context.Context, in *invocation) (err error) {
 	if m.report.From = m.info.Name; m.costly != nil && (len(m.filter) > 0 || m.report.DryRun) {
 		return cmp.Or(m.costly, m.close(ctx))
 	}
+	if err := m.checkRoute(ctx); err != nil {
+		return cmp.Or(err, m.close(ctx))
+	}
 	err = cmp.Or(m.run(ctx), m.close(ctx))
 	m.report.PutBack = m.examined - m.report.Moved
 	in.emit(m.report)
-	return err
-}
-
-// checkDestination finds the usual mistakes before any message has been touched.
-func (m *mover) checkDestination(ctx context.Context) error {
-	kind, name := broker.KindExchange, m.exchange
-	if name == "" {
-		kind, name = broker.KindQueue, m.key
-	}
-	exists, err := m.amqp.Exists(ctx, kind, name)
-	if err == nil && !exists {
-		return broker.Refuse(broker.NotFound, "no %s '%s' in vhost '%s'", kind, name, m.conn.Vhost())
+	if m.costly != nil && m.report.PutBack > 0 {
+		in.note("what was put back has spent a delivery, if %s has a delivery limit; a message at that limit is discarded or dead-lettered", m.info.Name)
 	}
 	return err
 }

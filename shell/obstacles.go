@@ -51,10 +51,7 @@ func arrivalAt(q broker.QueueInfo, consumers []broker.ConsumerInfo, size int) ev
 
 // limitsOn says what a queue's limits would do to one more message.
 func limitsOn(q broker.QueueInfo, size int, taken bool) (obstacles []string) {
-	var settings broker.Table
-	for _, s := range q.Settings {
-		settings = append(settings, broker.Field{Name: s.Name, Value: s.Value})
-	}
+	settings := settingsOf(q)
 	if ttl, set := settings.Int("message-ttl"); set && !taken {
 		obstacles = append(obstacles, fmt.Sprintf("it would expire after %d ms", ttl))
 	}
@@ -74,4 +71,11 @@ func limitsOn(q broker.QueueInfo, size int, taken bool) (obstacles []string) {
 		}
 	}
 	return obstacles
+}
+
+func settingsOf(q broker.QueueInfo) (settings broker.Table) {
+	for _, s := range q.Settings {
+		settings = append(settings, broker.Field{Name: s.Name, Value: s.Value})
+	}
+	return settings
 }

@@ -18,7 +18,7 @@ import (
 
 const defaultPeek = 10
 
-var forceFlag = toggle("force", "put messages back even where that may spend a delivery limit")
+var forceFlag = toggle("force", "go ahead even where a delivery limit or a length limit may discard messages")
 
 func peekCommand() *entry {
 	return &entry{

@@ -77,6 +77,7 @@ func (a *app) withPrompt(address link.Address, run func(*repl) error) error {
 	return a.withSessionAt(address, link.Options{Interactive: true}, out, func(s *session) error {
 		r.session, s.stdin, s.echo = s, nil, true
 		s.ask, s.askSecret = r.asker(r.console.ReadLine), r.asker(r.console.ReadSecret)
+		s.keepJournal(true)
 		return run(r)
 	})
 }

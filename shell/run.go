@@ -31,21 +31,24 @@ func needs(complaint string) cobra.PositionalArgs {
 
 // runScripts reads every file before it runs any, and runs them all in one session.
 func (a *app) runScripts(ctx context.Context, files []string, echo bool) error {
-	var scripts [][]step
+	var scripts []*script
 	loader := newLoader()
 	for _, file := range files {
-		steps, err := interruptibly(ctx, func() ([]step, error) { return loader.loadArgument(file, a.Stdin) })
+		loaded, err := interruptibly(ctx, func() (*script, error) { return loader.loadArgument(file, a.Stdin) })
 		if err != nil {
 			return err
 		}
-		scripts = append(scripts, steps)
+		scripts = append(scripts, loaded)
 	}
 	return a.withSession(ctx, link.Options{}, a.printer(), func(s *session) error {
 		if s.echo = echo; slices.Contains(files, "-") {
 			s.stdin = nil
 		}
-		for _, steps := range scripts {
-			if err := s.runSteps(ctx, steps); err != nil {
+		if slices.ContainsFunc(scripts, func(loaded *script) bool { return loaded.saves }) {
+			s.keepJournal(false)
+		}
+		for _, loaded := range scripts {
+			if err := s.runSteps(ctx, loaded.steps); err != nil {
 				return err
 			}
 		}

@@ -1,13 +1,16 @@
 package shell
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"stompsh/scripts"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/syntax"
 )
@@ -34,6 +37,8 @@ type script struct {
 	steps []step
 	// total counts the steps that running it takes, sourced ones included.
 	total int
+	// saves is true if it, or a file that it sources, has a save step.
+	saves bool
 }
 
 // loader reads scripts and, with them, the files that they source.
@@ -44,19 +49,23 @@ type loader struct {
 
 func newLoader() *loader { return &loader{loaded: map[string]*script{}} }
 
+// builtIn starts the paths of the scripts that are compiled in.
+const builtIn = "builtin:"
+
 // loadArgument loads a file named on the command line, where - is standard input.
-func (l *loader) loadArgument(path string, stdin io.Reader) ([]step, error) {
-	var s *script
-	var err error
+func (l *loader) loadArgument(path string, stdin io.Reader) (*script, error) {
 	if path == "-" {
-		s, err = l.read(stdin, "stdin", "")
-	} else {
-		s, err = l.load(path)
+		return l.read(stdin, "stdin", "")
 	}
+	name, shipped := strings.CutPrefix(path, builtIn)
+	if !shipped {
+		return l.load(path)
+	}
+	text, err := scripts.Files.ReadFile(name)
 	if err != nil {
-		return nil, err
+		return nil, usageError{err}
 	}
-	return s.steps, nil
+	return l.read(bytes.NewReader(text), path, "")
 }
 
 func (l *loader) load(path string) (*script, error) {
@@ -93,10 +102,11 @@ func (l *loader) read(r io.Reader, name, dir string) (*script, error) {
 		if s.total++; s.steps[i].sourced != nil {
 			s.total += s.steps[i].sourced.total
 		}
+		s.saves = s.saves || s.steps[i].is("save") || s.steps[i].sourced != nil && s.steps[i].sourced.saves
 		if s.total > maxLoadedSteps {
 			return nil, &syntax.Error{Pos: p.Pos, Err: fmt.Errorf("with what it sources, the script has more than the limit of %d steps", maxLoadedSteps)}
 		}
-		if i == 0 && s.steps[0].expectsError() {
+		if i == 0 && s.steps[0].is("expect error") {
 			return nil, &syntax.Error{Pos: p.Pos, Err: errors.New("expect error is about the step before it, and there is none")}
 		}
 	}
@@ -114,7 +124,7 @@ func (l *loader) check(parsed syntax.Step, dir string) (st step, err error) {
 			st.call, err = st.entry.bind(words, false)
 		}
 	}
-	if err == nil && st.entry != nil && st.entry.Name == "source" {
+	if err == nil && st.is("source") {
 		if path, known := st.call.Words("FILE")[0].Literal(); known {
 			st.sourced, err = l.load(st.path(path))
 		}
@@ -144,4 +154,7 @@ func (st *step) path(name string) string {
 	return filepath.Join(st.dir, name)
 }
 
-func (st *step) expectsError() bool { return st.entry != nil && st.entry.Name == "expect error" }
+// is reports whether the step is one of the named commands.
+func (st *step) is(names ...string) bool {
+	return st.entry != nil && slices.Contains(names, st.entry.Name)
+}

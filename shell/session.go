@@ -19,7 +19,7 @@ import (
 type session struct {
 	app       *app
 	hub       *link.Hub
-	out       event.Output
+	out       *tee
 	variables *variables
 	// stdin is nil where standard input is taken, by the prompt or by the script itself.
 	stdin io.Reader
@@ -31,6 +31,10 @@ type session struct {
 	// ask and askSecret put a question to the person at the prompt. They are nil in a script.
 	ask, askSecret asker
 	requests       int
+	// afterStep, if it is set, sees each step with its outcome.
+	afterStep func(context.Context, *step, error)
+	// journal is nil unless save may be called.
+	journal *journal
 	// depth counts the source steps in progress.
 	depth int
 }
@@ -44,12 +48,27 @@ func (a *app) withSession(ctx context.Context, options link.Options, out event.O
 }
 
 func (a *app) withSessionAt(address link.Address, options link.Options, out event.Output, run func(*session) error) error {
+	tee := &tee{Output: out}
+	out = tee
 	hub, err := link.NewHub(address, out, options)
 	if err != nil {
 		return usageError{err}
 	}
-	err = run(&session{app: a, hub: hub, out: out, variables: newVariables(a.variables, hub), stdin: a.Stdin})
+	err = run(&session{app: a, hub: hub, out: tee, variables: newVariables(a.variables, hub), stdin: a.Stdin})
 	return cmp.Or(err, hub.Close(), out.Flush())
+}
+
+// tee shows each event to a listener as well, if there is one.
+type tee struct {
+	event.Output
+	listener func(event.Event)
+}
+
+func (t *tee) Emit(e event.Event) {
+	if t.listener != nil {
+		t.listener(e)
+	}
+	t.Output.Emit(e)
 }
 
 // invocation is one running step.
@@ -84,7 +103,7 @@ func (s *session) runSteps(ctx context.Context, steps []step) error {
 			s.emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: secret.Hide(st.Text), Prompt: s.promptText()})
 		}
 		err := s.runStep(ctx, st)
-		if is[*broker.Refusal](err) && i+1 < len(steps) && steps[i+1].expectsError() {
+		if is[*broker.Refusal](err) && i+1 < len(steps) && steps[i+1].is("expect error") {
 			refused := describe(err)
 			refused.Expected = true
 			s.emit(refused)
@@ -107,6 +126,9 @@ func (s *session) runStep(ctx context.Context, st *step) error {
 			err = fault
 		}
 	}
+	if s.afterStep != nil {
+		s.afterStep(ctx, st, err)
+	}
 	if s.previous = err; err != nil {
 		return stepError{st.Pos, err}
 	}
@@ -123,6 +145,9 @@ func (s *session) invoke(ctx context.Context, st *step) (err error) {
 		if in.conn, err = s.connection(name); err != nil {
 			return err
 		}
+	}
+	if s.journal != nil {
+		s.journal.begin(in.conn)
 	}
 	if st.Frame != nil {
 		return in.conclude(ctx, runFrame(ctx, in))

@@ -52,6 +52,9 @@ func runSettle(ctx context.Context, in *invocation, verb frames.Command) error {
 	if in.Has("no-requeue") {
 		r.Headers.Set("requeue", "false")
 	}
+	if j := in.journal; j != nil {
+		j.pending.settled, j.pending.headers = u.N, in.Args["header"]
+	}
 	in.conn = u.Sub.Conn
 	return in.do(ctx, r)
 }

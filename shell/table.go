@@ -44,7 +44,7 @@ func groups() []group {
 			{title: "Topology", entries: topologyCommands()},
 			{title: "Looking", entries: slices.Concat(listingCommands(), explainCommands())},
 			{title: "Expectations", entries: slices.Concat(messageExpectations(), otherExpectations(), []*entry{routeExpectation()})},
-			{title: "Flow", entries: slices.Concat(connectionCommands(), flowCommands()), scriptOnly: true},
+			{title: "Flow", entries: slices.Concat(connectionCommands(), flowCommands(), []*entry{saveCommand()}), scriptOnly: true},
 		}
 		for _, g := range table {
 			for _, e := range g.entries {
@@ -110,6 +110,9 @@ func matchEntry(words []syntax.Word) (*entry, []syntax.Word, error) {
 func unknownCommand(word string) error {
 	if name, _, isHeader := strings.Cut(word, ":"); isHeader {
 		return fmt.Errorf("%q looks like a header, but no frame is open; headers follow an upper-case verb such as SUBSCRIBE, with no blank line between", name+":")
+	}
+	if name, _, isPair := strings.Cut(word, "="); isPair {
+		return fmt.Errorf("%q is no command; a variable is set with: set NAME VALUE", name+"=")
 	}
 	if meant, known := otherNames[word]; known {
 		return fmt.Errorf("unknown command %q; did you mean %s?", word, meant)

@@ -36,6 +36,12 @@ func runTap(ctx context.Context, in *invocation) error {
 	if exchange == "" {
 		return usage("the default exchange takes no bindings, so it cannot be tapped; peek looks into a queue")
 	}
+	if in.conn.DiesWithBinding(ctx, exchange) {
+		if err := in.conn.Guard("in the end delete the auto-delete exchange %s", exchange); err != nil {
+			return err
+		}
+		in.note("%s is auto-delete and has no other binding, so it will be deleted when the tap ends", exchange)
+	}
 	keys, err := in.tapKeys(ctx, exchange)
 	if err != nil {
 		return err
@@ -48,6 +54,7 @@ func runTap(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
+	sub.Tap = true
 	for _, key := range keys[1:] {
 		topology, err := in.conn.Topology(ctx)
 		b := broker.Binding{Source: exchange, Destination: sub.Queue.Name, To: broker.KindQueue, Key: key}

@@ -51,9 +51,17 @@ func TestTrouble(t *testing.T) {
 			"queue declare q\nbind amq.topic q z.z\nbind amq.topic q y\nbind amq.topic q x\nbind amq.topic q w\nbind amq.topic q v\nbind amq.topic q a.*.c\nbind amq.topic q ab.cd\nexplain amq.topic ab.dc", 0,
 			[]string{"amq.topic (topic)\n├─ ✗ ab.cd ", "and 2 more, further off"},
 		},
-		"a dead letter's history": {"subscribe d\nqueue declare q x-message-ttl=0 x-dead-letter-exchange= x-dead-letter-routing-key=d\nsend q {\"a\":1}\nshow", 0, []string{"[died: expired in q]", "{\n  \"a\": 1\n}"}},
-		"a move with CC":          {"queue declare b\nsend a x -H CC:=[\"c\"]\nmove a b", 0, []string{"CC header is stripped", "moved 1 message from a to b"}},
-		"nobody answers":          {"request q ping", 1, []string{"none within 5s", "no consumer"}},
+		"a dead letter's history":             {"subscribe d\nqueue declare q x-message-ttl=0 x-dead-letter-exchange= x-dead-letter-routing-key=d\nsend q {\"a\":1}\nshow", 0, []string{"[died: expired in q]", "{\n  \"a\": 1\n}"}},
+		"a move with CC":                      {"queue declare b\nsend a x -H CC:=[\"c\"]\nmove a b", 0, []string{"CC header is stripped", "moved 1 message from a to b"}},
+		"a move that only a tap would get":    {"tap amq.topic\nsend a x\nmove a /topic/typo\nexpect error no_route\nexpect queue a ready=1", 0, nil},
+		"a move that would overflow":          {"queue declare b x-max-length=1\nsend a x --count 2\nmove a b", 3, []string{"drops its oldest"}},
+		"a mistyped move from a quorum queue": {"queue declare q x-queue-type=quorum x-delivery-limit=0\nsend q x\nmove q /topic/typo\nexpect error\nexpect queue q ready=1", 0, nil},
+		"a tap on an auto-delete exchange":    {"exchange declare x fanout --auto-delete\ntap x", 0, []string{"will be deleted when the tap ends"}},
+		"digits in a name":                    {"queue declare q404\nqueue declare q404 --transient\nexpect error 404", 1, nil},
+		"a forgotten COMMIT":                  {"BEGIN transaction:t\nsend q x -H transaction:t", 0, []string{"transaction t ended without COMMIT; its 1 frame"}},
+		"the end of time":                     {"send q x\nsleep 2562047h\npeek q", 0, []string{"1 of 1"}},
+		"messages that go with their queue":   {"queue declare q --auto-delete\nsend q x --count 3\nsubscribe q --id s --ack client --prefetch 1\nunsubscribe s", 0, []string{"and with it 3 messages"}},
+		"nobody answers":                      {"request q ping", 1, []string{"none within 5s", "no consumer"}},
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -44,7 +45,7 @@ func checkVariableName(name string) error {
 	switch {
 	case !variableName.MatchString(name):
 		return errors.New("a variable's name is letters, digits, _, - and dots, as in: set name value")
-	case dotted && slices.Contains([]string{"env", "sub", "message"}, family):
+	case dotted && slices.Contains([]string{"env", "sub", "message", "declared"}, family):
 		return fmt.Errorf("variables that start with %s. are the shell's own; choose another name", family)
 	}
 	return nil
@@ -85,6 +86,8 @@ func (v *variables) lookup(name string, conn *link.Conn) (string, error) {
 			return value, nil
 		}
 		return "", fmt.Errorf(": the environment has no %s", rest)
+	case name == "declared.queue" && conn.LastQueue != "":
+		return conn.LastQueue, nil
 	case family == "sub":
 		return v.queueOf(rest, conn)
 	case family == "message":
@@ -117,6 +120,8 @@ func (v *variables) ofMessage(path string) (string, error) {
 		return "", errors.New(": it is about the last expected message, so put an expect message before it")
 	}
 	switch part, rest, _ := strings.Cut(path, "."); {
+	case path == "n":
+		return strconv.Itoa(m.N), nil
 	case path == "body":
 		return string(m.Frame.Body), nil
 	case part == "header":
@@ -130,7 +135,7 @@ func (v *variables) ofMessage(path string) (string, error) {
 		}
 		return "", fmt.Errorf(": the body of message #%d is not JSON with %q in it", m.N, rest)
 	}
-	return "", errors.New("; the forms are ${message.body}, ${message.header.NAME} and ${message.json.PATH}")
+	return "", errors.New("; the forms are ${message.n}, ${message.body}, ${message.header.NAME} and ${message.json.PATH}")
 }
 
 func jsonText(found gjson.Result) string {

@@ -9,10 +9,12 @@ import (
 type Count struct {
 	N     int
 	Known bool
+	// Lagging is true of a statistic, which may be some seconds old.
+	Lagging bool
 }
 
 // Counted returns a known count.
-func Counted(n int) Count { return Count{n, true} }
+func Counted(n int) Count { return Count{N: n, Known: true} }
 
 // String returns the number, or "?".
 func (c Count) String() string {
@@ -33,7 +35,7 @@ func (c Count) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads a number. Anything else leaves the count unknown.
 func (c *Count) UnmarshalJSON(text []byte) error {
 	n, err := strconv.Atoi(string(text))
-	*c = Count{n, err == nil}
+	*c = Count{N: n, Known: err == nil}
 	return nil
 }
 

@@ -89,7 +89,7 @@ func (e *Engine) runUntil(end instant) {
 		t.fire()
 		e.routeDeaths()
 	}
-	c.now = max(c.now, end)
+	c.now = max(c.now, min(end, endOfTime-1)) // what never expires must not do so
 }
 
 // armAlarm makes a running clock wake for its next timer. An early alarm does no harm.

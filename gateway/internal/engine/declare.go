@@ -30,7 +30,11 @@ func (v *vhost) accessibleQueue(name string, by *Conn) (*queue, error) {
 
 func (q *queue) status() broker.QueueStatus {
 	ready, _ := q.depth()
-	return broker.QueueStatus{Name: q.Name, Ready: ready, Consumers: len(q.consumers.all) + q.lingering}
+	consumers := len(q.consumers.all)
+	if q.kind == broker.Quorum && q.consumers.single {
+		consumers = min(consumers, 1) // it does not count those that stand by
+	}
+	return broker.QueueStatus{Name: q.Name, Ready: ready, Consumers: consumers + q.lingering}
 }
 
 // checkQueue is a passive declare.

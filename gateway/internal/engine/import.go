@@ -11,8 +11,8 @@ import (
 )
 
 // Import adds definitions. Like RabbitMQ it leaves a queue or exchange that exists as it is. What
-// the engine cannot take is left out and remarked on, so that the rest can still be explored.
-func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []string, _ error) {
+// the engine cannot take is left out, and makes it a refusal; the rest can still be explored.
+func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []string, err error) {
 	e := w.engine
 	e.lock()
 	defer e.unlock()
@@ -21,15 +21,17 @@ func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []st
 		if e.vhosts[name] == nil {
 			e.vhosts[name] = newVhost(e, name)
 		}
-		remarks = append(remarks, e.vhosts[name].load(d)...)
+		more, failure := e.vhosts[name].load(d)
+		remarks, err = append(remarks, more...), cmp.Or(err, failure)
 	}
-	return remarks, nil
+	return remarks, err
 }
 
-func (v *vhost) load(d *broker.Definitions) (remarks []string) {
+func (v *vhost) load(d *broker.Definitions) (remarks []string, failure error) {
 	leftOut := func(what string, err error) {
 		if err != nil {
 			remarks = append(remarks, fmt.Sprintf("%s was left out: %v", what, err))
+			failure = broker.Refuse(broker.PreconditionFailed, "some of the definitions were left out; the rest were imported")
 		}
 	}
 	v.defaultType = cmp.Or(d.Vhost.DefaultQueueType, v.defaultType)
@@ -69,7 +71,7 @@ func (v *vhost) load(d *broker.Definitions) (remarks []string) {
 			leftOut("the binding from '"+b.Source+"' to '"+b.Destination+"'", err)
 		}
 	}
-	return remarks
+	return remarks, failure
 }
 
 // Export leaves out exclusive queues and built-in exchanges, as RabbitMQ does.

@@ -130,6 +130,8 @@ func (j *judge) whyTopic(pattern string) (why string) {
 	return "the words between the #s are not in the key in that order"
 }
 
+var propertyNames = []string{"type", "priority", "timestamp", "expiration", "content-type", "content-encoding", "correlation-id", "reply-to", "user-id", "app-id"}
+
 func (j *judge) whyHeaders(wanted broker.Table) string {
 	_, failed := compareHeaders(wanted, j.headers)
 	if len(failed) == 0 {
@@ -137,6 +139,8 @@ func (j *judge) whyHeaders(wanted broker.Table) string {
 	}
 	return strings.Join(each(failed, func(f broker.Field) string {
 		switch got := j.headers.Get(f.Name); {
+		case got == nil && slices.Contains(propertyNames, f.Name):
+			return fmt.Sprintf("header %s is missing: a SEND makes it a property, which a headers exchange does not see, so use another name", f.Name)
 		case got == nil:
 			return fmt.Sprintf("header %s is missing", f.Name)
 		case broker.Text(got) == broker.Text(f.Value):

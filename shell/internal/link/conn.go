@@ -181,9 +181,7 @@ func (c *Conn) leave(ctx context.Context, crashed bool, goodbye func() error) er
 			left = append(left, s)
 		}
 	}
-	if n := len(c.transactions); n > 0 {
-		c.hub.note("%d open transaction(s) of %s ended without COMMIT", n, c.Name)
-	}
+	c.noteOpenTransactions()
 	err := goodbye()
 	c.drop("")
 	for _, s := range left {
@@ -251,3 +249,6 @@ func blockedError(reason string) error {
 
 // Login returns the headers with which the connection opens.
 func (c *Conn) Login() frames.Headers { return c.login }
+
+// WasOpened reports whether the connection has ever been open.
+func (c *Conn) WasOpened() bool { return c.wasOpened }

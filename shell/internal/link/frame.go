@@ -41,6 +41,7 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 	if err := c.guardFrame(r.Frame); err != nil {
 		return err
 	}
+	c.foreseeFrame(ctx, r)
 	c.traceRequest(r)
 	return c.session.Handle(ctx, r)
 }
@@ -84,11 +85,19 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 			r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: subs[at].ID})
 		}
 	}
+	// An auto-delete queue may go with this subscription, and can then no longer be counted.
+	held := 0
+	if sub := c.subs[r.Headers.Get("id")]; sub != nil && sub.Active && c.amqp != nil && !sub.Private() && c.mayAutoDelete(sub.Queue.Name) {
+		status, _ := c.amqp.CheckQueue(ctx, sub.Queue.Name) // without a count, none is reported
+		held = status.Ready
+	}
 	l := c.listener
 	l.ended = nil
 	err := c.handle(ctx, r)
 	if report := l.ended; report != nil {
-		report.Deleted = report.Deleted || c.autoDeleted(ctx, report.Queue)
+		if !report.Deleted && c.autoDeleted(ctx, report.Queue) {
+			report.Deleted, report.Discarded = true, held+report.Requeued
+		}
 		c.hub.out.Emit(*report)
 	}
 	return err

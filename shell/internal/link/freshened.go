@@ -20,13 +20,19 @@ func (f freshened) Queue(ctx context.Context, name string) (broker.QueueInfo, er
 	if err != nil {
 		return info, err
 	}
+	markLagging(&info)
 	policies, _ := f.Policies(ctx) // a user may not be allowed to see them, and the counts still stand
 	if err := f.refresh(ctx, &info, policies); err != nil || info.Consumers.Known {
 		return info, err
 	}
 	counts, err := f.consumerCounts(ctx)
-	info.Consumers = broker.Counted(counts[name])
+	info.Consumers = broker.Count{N: counts[name], Known: true, Lagging: true}
 	return info, err
+}
+
+// markLagging marks the counts that even the API's fresh form takes from statistics.
+func markLagging(info *broker.QueueInfo) {
+	info.Ready.Lagging, info.Unacked.Lagging = info.Type != broker.Classic, info.Type != broker.Classic
 }
 
 // refresh makes a passive declare, unless there is no AMQP, or it would keep the queue from expiring.
@@ -50,20 +56,15 @@ func (f freshened) refresh(ctx context.Context, info *broker.QueueInfo, policies
 	return nil
 }
 
-// maxRefreshed is the longest listing for which each queue is also asked over AMQP.
-const maxRefreshed = 50
-
 func (f freshened) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
 	all, err := f.Inspector.Queues(ctx)
 	if err != nil {
 		return nil, err
 	}
-	policies, _ := f.Policies(ctx) // as in Queue
 	counts, err := f.consumerCounts(ctx)
 	for i := range all {
-		if all[i].Consumers = broker.Counted(counts[all[i].Name]); err == nil && len(all) <= maxRefreshed {
-			err = f.refresh(ctx, &all[i], policies)
-		}
+		all[i].Consumers = broker.Count{N: counts[all[i].Name], Known: true, Lagging: true}
+		markLagging(&all[i])
 	}
 	return all, err
 }

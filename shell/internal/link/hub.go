@@ -24,6 +24,8 @@ type Options struct {
 	Interactive bool
 	// Forget keeps no message once it has been printed.
 	Forget bool
+	// Tidy keeps track of what is made on live brokers, for Hub.Tidy.
+	Tidy bool
 }
 
 // Hub is all of a shell's connections.
@@ -206,14 +208,19 @@ func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// Close says goodbye on every connection, without a word to the user, and stops the engines.
-func (h *Hub) Close() (err error) {
+func (h *Hub) hangUp() {
 	h.SetTrace(false)
 	ctx, cancel := Farewell(context.Background())
 	defer cancel()
 	for _, c := range h.conns {
+		c.noteOpenTransactions()
 		c.hangUp(ctx)
 	}
+}
+
+// Close says goodbye on every connection, without a word to the user, and stops the engines.
+func (h *Hub) Close() (err error) {
+	h.hangUp()
 	for _, t := range h.targets {
 		err = errors.Join(err, t.close())
 	}

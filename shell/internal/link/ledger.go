@@ -17,6 +17,8 @@ type Ledger struct {
 	// touching holds the IDs of the bindings at either end of which a queue or exchange is.
 	touching map[resource]map[string]bool
 	serial   int
+	// footprint is nil unless the hub is to clean up.
+	footprint *footprint
 }
 
 type resource struct {

@@ -25,6 +25,13 @@ func (c *Conn) guardQueue(verb, name string) error {
 	return c.Guard("%s the shared queue %s", verb, name)
 }
 
+func (c *Conn) guardExchange(ctx context.Context, name string) error {
+	if c.Target.ReadOnly && c.DiesWithBinding(ctx, name) {
+		return c.Guard("in the end delete %s, which is auto-delete and has no other binding", name)
+	}
+	return nil
+}
+
 // guardFrame stands in for the other guards on the wire, where the broker does the declaring.
 func (c *Conn) guardFrame(f frames.Frame) error {
 	if c.Target.Protocol != STOMP || f.Command != frames.Subscribe && f.Command != frames.Unsubscribe {
@@ -95,6 +102,9 @@ func (g guarded) rebind(ctx context.Context, b broker.Binding, change func(conte
 		return g.conn.Guard("change the bindings of the exchange %s", b.Destination)
 	}
 	if err := g.conn.guardQueue("change the bindings of", b.Destination); err != nil {
+		return err
+	}
+	if err := g.conn.guardExchange(ctx, b.Source); err != nil {
 		return err
 	}
 	return change(ctx, b)

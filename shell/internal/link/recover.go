@@ -34,9 +34,7 @@ func (c *Conn) lose() {
 			o.subs, o.unsettled = append(o.subs, s), append(o.unsettled, s.Unacked())
 		}
 	}
-	if len(c.transactions) > 0 {
-		c.hub.note("the open transactions of %s ended with its connection", c.Name)
-	}
+	c.noteOpenTransactions()
 	c.drop("its connection was lost")
 	c.outage = o
 }
@@ -80,12 +78,12 @@ func (c *Conn) retryAfter(o *outage, wait time.Duration) {
 func (c *Conn) restore(ctx context.Context, o *outage) {
 	gap := time.Since(o.since).Round(time.Millisecond)
 	for i, s := range o.subs {
-		fleeting, answer := s.Private() || s.Queue.AutoDelete || s.Queue.Name == "", s.OnMessage
+		fleeting, answer, tap := s.Private() || s.Queue.AutoDelete || s.Queue.Name == "", s.OnMessage, s.Tap
 		if _, err := c.Subscribe(ctx, s.request); err != nil {
 			c.hub.note("subscription %s could not be restored: %v", s.ID, err)
 			continue
 		}
-		switch s.OnMessage = answer; {
+		switch s.OnMessage, s.Tap = answer, tap; {
 		case fleeting && !strings.HasPrefix(s.Destination, "/queue/"):
 			c.hub.note("%s has missed whatever was sent while the connection was down (%v since that was noticed), and whatever its old queue held", s.ID, gap)
 		case o.unsettled[i] > 0:

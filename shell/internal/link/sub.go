@@ -20,6 +20,8 @@ type Sub struct {
 	Active  bool
 	// Cancelled is why it ended, if not by the user's wish.
 	Cancelled string
+	// Tap is true if it only watches what others are sent.
+	Tap bool
 	// Received counts its messages.
 	Received int
 	// OnMessage, if it is set, is called for each, and may send. Only an expectation that names the subscription then sees them.

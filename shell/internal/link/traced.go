@@ -83,6 +83,9 @@ func (w watchedBroker) Connect(ctx context.Context, login broker.Login, watcher 
 }
 
 func (c *Conn) watch(t broker.Topology) tracedTopology {
+	if c.hub.options.Tidy && c.Target.Engine == nil {
+		t = tracked{t, c}
+	}
 	if t = (recorded{t, c}); c.Target.ReadOnly {
 		t = guarded{t, c}
 	}

@@ -2,6 +2,8 @@ package link
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -64,4 +66,12 @@ func (c *Conn) transact(ctx context.Context, r gateway.Request) error {
 		}
 	}
 	return err
+}
+
+// noteOpenTransactions is for a connection that is ending.
+func (c *Conn) noteOpenTransactions() {
+	for _, name := range slices.Sorted(maps.Keys(c.transactions)) {
+		c.hub.note("transaction %s ended without COMMIT; its %d frame(s) were dropped", name, c.transactions[name].frames)
+	}
+	clear(c.transactions)
 }

@@ -73,10 +73,13 @@ func (c *Conn) Admin() (broker.Admin, error) {
 	if c.Target.Engine != nil {
 		return c.Target.Engine.Vhost(c.Vhost()), nil
 	}
-	if c.Target.api != nil {
-		return c.Target.api.In(c.Vhost()), nil
+	switch {
+	case c.Target.api == nil:
+		return nil, ErrNeedsAPI
+	case c.hub.options.Tidy:
+		return trackedAdmin{c.Target.api.In(c.Vhost()), c}, nil
 	}
-	return nil, ErrNeedsAPI
+	return c.Target.api.In(c.Vhost()), nil
 }
 
 // Known returns the names of the queues or exchanges in the ledger, without asking the broker.
@@ -120,10 +123,26 @@ func (c *Conn) Exists(ctx context.Context, queue string) (bool, error) {
 	return topology.Exists(ctx, broker.KindQueue, queue)
 }
 
+func (c *Conn) mayAutoDelete(queue string) bool {
+	known := c.ledger().queues[queue]
+	return known != nil && (known.AutoDelete || !known.declared)
+}
+
+// DiesWithBinding reports whether an exchange is known to be auto-delete and unbound, so that the
+// end of a new binding would be its end too.
+func (c *Conn) DiesWithBinding(ctx context.Context, exchange string) bool {
+	from, _ := c.BestEffort()
+	all, _ := from.Exchanges(ctx) // what cannot be seen is not known
+	if !slices.ContainsFunc(all, func(x broker.Exchange) bool { return x.Name == exchange && x.AutoDelete }) {
+		return false
+	}
+	bindings, err := from.BindingsFrom(ctx, exchange)
+	return len(bindings) == 0 && err == nil
+}
+
 // autoDeleted reports whether a queue has gone with its last consumer. It opens no connection to find out.
 func (c *Conn) autoDeleted(ctx context.Context, queue string) bool {
-	known := c.ledger().queues[queue]
-	if known == nil || known.declared && !known.AutoDelete {
+	if !c.mayAutoDelete(queue) {
 		return false
 	}
 	gone := false

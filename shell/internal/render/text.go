@@ -28,6 +28,14 @@ func (s style) lines(e event.Event) []string {
 		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
 	case event.Document:
 		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
+	case event.Verdict:
+		return s.verdict(e)
+	case event.Summary:
+		summary := fmt.Sprintf("%d passed, %d failed", e.Passed, e.Failed)
+		if e.NotRun > 0 {
+			return []string{Count(e.NotRun, "script") + " not run", summary}
+		}
+		return []string{summary}
 	case event.Explanation:
 		return s.explanation(e)
 	case event.Trace:
@@ -88,6 +96,23 @@ func (s style) failure(e event.Error) []string {
 		label = fmt.Sprintf("%s:%d: %s", Safe(e.File), e.Line, label)
 	}
 	return detailed(label+Safe(e.Text), e.Details)
+}
+
+func (s style) verdict(e event.Verdict) []string {
+	label := s.paint(color.FgGreen, map[string]string{"passed": "ok  ", "checked": "ok  ", "same": "same"}[e.Outcome])
+	if e.Status != 0 {
+		label = s.paint(color.FgRed, cmp.Or(when(e.Outcome == "different", "DIFF"), "FAIL"))
+	}
+	lines := []string{label + "  " + Safe(e.File) + when(e.Outcome != "checked", fmt.Sprintf(" (%.2fs)", e.Seconds))}
+	if e.Failure != nil {
+		for _, line := range s.failure(*e.Failure) {
+			lines = append(lines, "      "+line)
+		}
+	}
+	for _, note := range e.Notes {
+		lines = append(lines, "      "+s.lines(event.Note{Text: note})[0])
+	}
+	return lines
 }
 
 func detailed(head string, details []string) []string {
@@ -196,7 +221,7 @@ func moved(e event.Moved) string {
 		verb = "would move"
 	}
 	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Moved, "message"), e.From, cmp.Or(e.To, "the queues they died in")),
-		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " left in the queue")), when(e.NotDead > 0, fmt.Sprint(e.NotDead, " of them for want of an x-death")))
+		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")), when(e.NotDead > 0, fmt.Sprint(e.NotDead, " of them for want of an x-death")))
 }
 
 func transaction(e event.Transaction) string {

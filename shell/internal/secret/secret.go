@@ -12,10 +12,10 @@ const Mask = "***"
 // Each pattern's one group is a secret. They err towards taking too much.
 var patterns = []*regexp.Regexp{
 	// A header on a line of its own runs to the end of the line.
-	regexp.MustCompile(`(?im)^[ \t.]*pass(?:code|word)[ \t]*:[ \t]*(\S.*?)[ \t\r]*$`),
+	regexp.MustCompile(`(?im)^[ \t.]*pass(?:code|word)[ \t]*[:= \t][ \t]*(\S.*?)[ \t\r]*$`),
 	regexp.MustCompile(`(?i)[ \t]'pass(?:code|word):([^'\n]+)`),
 	regexp.MustCompile(`(?i)[ \t]"pass(?:code|word):((?:[^"\\\n]|\\.)+)`),
-	regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word):[ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
+	regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
 	// The password runs to the last @, since it may hold anything that should have been escaped.
 	regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
 	// A URL without its scheme.
@@ -28,7 +28,7 @@ var onlyVariable = regexp.MustCompile(`^"?\$\{[^}]*\}"?$`)
 // Replace returns text with each password replaced by what with returns. A password that is only a
 // variable's name is no secret, and stays.
 func Replace(text string, with func(password string) string) string {
-	if !strings.Contains(text, ":") && !strings.Contains(text, "set") {
+	if !strings.ContainsAny(text, ":=") && !strings.Contains(text, "set") && !strings.Contains(text, "pass") {
 		return text
 	}
 	for _, pattern := range patterns {
