@@ -8,7 +8,7 @@ import (
 	"stompsh/gateway/internal/engine"
 )
 
-// EngineOptions configure an Engine. The zero value is a broker with the vhost "/" and the login guest/guest.
+// EngineOptions configure an Engine. The zero value is a broker with the vhost "/", which keeps nothing on disk.
 type EngineOptions = engine.Options
 
 // Engine is the embedded broker, which behaves as RabbitMQ 4.2. It is safe for concurrent use.
@@ -16,12 +16,17 @@ type Engine struct {
 	core *engine.Engine
 }
 
-// NewEngine starts an engine. The caller must Close it.
+// NewEngine starts an engine. The caller must Close it. It fails only over a DataDir that is in use,
+// damaged or of a newer format, and then changes nothing there.
 func NewEngine(options EngineOptions) (*Engine, error) {
-	return &Engine{engine.New(options)}, nil
+	core, err := engine.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{core}, nil
 }
 
-// Connect implements broker.Broker. An empty user means the engine's own login.
+// Connect implements broker.Broker. The login is guest/guest, or none.
 func (e *Engine) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
 	return e.core.Connect(ctx, login, watcher)
 }
@@ -49,5 +54,5 @@ func (e *Engine) QueueRemark(q broker.Queue) string { return e.core.QueueRemark(
 // ExchangeRemark is QueueRemark for an exchange.
 func (e *Engine) ExchangeRemark(x broker.Exchange) string { return e.core.ExchangeRemark(x) }
 
-// Close ends every connection.
+// Close ends every connection, and writes what is left to write.
 func (e *Engine) Close() error { return e.core.Close() }

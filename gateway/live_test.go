@@ -11,8 +11,6 @@ import (
 	"stompsh/gateway/broker"
 )
 
-var guest = broker.Login{User: "guest", Password: "guest"}
-
 // live returns the address of a broker that .ci/with-brokers has started. A missing one is a failure.
 func live(t *testing.T, name string) *url.URL {
 	t.Helper()

@@ -13,28 +13,29 @@ func CheckShort(what, text string) error {
 	return Refuse(PreconditionFailed, "%s is %d bytes long, and the limit is %d", what, len(text), maxShort)
 }
 
+// MaxNesting limits how deep tables and arrays may lie within one another.
+const MaxNesting = 64
+
 // Check refuses a table that AMQP cannot carry.
-func (t Table) Check() error {
+func (t Table) Check() error { return t.check(1) }
+
+func (t Table) check(depth int) (err error) {
 	for _, f := range t {
-		if err := cmp.Or(CheckShort("a header or argument name", f.Name), checkNested(f.Value)); err != nil {
-			return err
-		}
+		err = cmp.Or(err, CheckShort("a header or argument name", f.Name), checkNested(f.Value, depth+1))
 	}
-	return nil
+	return err
 }
 
-func checkNested(v Value) error {
-	switch nested := v.(type) {
-	case Table:
-		return nested.Check()
-	case Array:
-		for _, item := range nested {
-			if err := checkNested(item); err != nil {
-				return err
-			}
-		}
+func checkNested(v Value, depth int) (err error) {
+	table, isTable := v.(Table)
+	items, isArray := v.(Array)
+	if (isTable || isArray) && depth > MaxNesting {
+		return Refuse(PreconditionFailed, "tables and arrays are nested deeper than the limit of %d", MaxNesting)
 	}
-	return nil
+	for _, item := range items {
+		err = cmp.Or(err, checkNested(item, depth+1))
+	}
+	return cmp.Or(err, table.check(depth))
 }
 
 // Check refuses a message that AMQP cannot carry.

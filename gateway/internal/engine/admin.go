@@ -54,6 +54,7 @@ func (w View) ChangeQueue(_ context.Context, name string, action broker.QueueAct
 			q.state = broker.Running
 			q.service()
 		}
+		q.save()
 		return nil
 	})
 }
@@ -65,11 +66,10 @@ func (w View) DeclareVhost(_ context.Context, spec broker.Vhost) (created bool, 
 	e := w.engine
 	e.lock()
 	defer e.unlock()
-	if created = e.vhosts[spec.Name] == nil; created {
-		e.vhosts[spec.Name] = newVhost(e, spec.Name)
-	}
-	v := e.vhosts[spec.Name]
+	created = e.vhosts[spec.Name] == nil
+	v := e.addVhost(spec.Name)
 	v.defaultType = cmp.Or(spec.DefaultQueueType, v.defaultType)
+	v.save()
 	return created, nil
 }
 
@@ -89,5 +89,6 @@ func (w View) DeleteVhost(_ context.Context, name string) error {
 		v.removeExchange(x)
 	}
 	delete(e.vhosts, name)
+	e.write(vhostRecord, v.serial, 0, nil)
 	return nil
 }

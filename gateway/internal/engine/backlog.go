@@ -28,6 +28,8 @@ type entry struct {
 	expires  instant
 	// returns counts the times that it has been requeued.
 	returns uint32
+	// suspect is true if it may have been delivered before a crash.
+	suspect bool
 }
 
 // backlog holds a queue's ready messages in the order they will be delivered.

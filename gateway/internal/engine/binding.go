@@ -50,6 +50,11 @@ func cleanBinding(spec broker.Binding) (broker.Binding, error) {
 }
 
 func (v *vhost) bind(spec broker.Binding, by *Conn) error {
+	return v.link(spec, by, v.engine.flavor.matchModes)
+}
+
+// link is bind with a choice of x-match values. nil takes any, for a binding that was checked when it was made.
+func (v *vhost) link(spec broker.Binding, by *Conn, matchModes []string) error {
 	spec, err := cleanBinding(spec)
 	if err != nil {
 		return err
@@ -67,7 +72,7 @@ func (v *vhost) bind(spec broker.Binding, by *Conn) error {
 		return err
 	}
 	if mode := spec.Arguments.Get("x-match"); mode != nil && routingType(b.source.Exchange) == broker.Headers {
-		if problem := oneOf(v.engine.flavor.matchModes...)(mode); problem != "" {
+		if problem := oneOf(matchModes...)(mode); problem != "" {
 			return broker.Refuse(broker.PreconditionFailed, "Invalid x-match field: %s", problem)
 		}
 	}
@@ -75,6 +80,7 @@ func (v *vhost) bind(spec broker.Binding, by *Conn) error {
 	b.source.matcher.add(b)
 	b.source.outgoing[b.id] = b
 	b.siblings().add(b)
+	v.saveBinding(b)
 	return nil
 }
 
@@ -112,6 +118,7 @@ func (v *vhost) removeBinding(b *binding) {
 	delete(x.outgoing, b.id)
 	delete(*b.siblings(), b.serial)
 	x.matcher.remove(b)
+	v.erase(bindingRecord, b.serial, b.durable())
 	if x.AutoDelete && len(x.outgoing) == 0 && v.exchanges[x.Name] == x {
 		v.reportOn(x, broker.ExchangeDeleted, "it is auto-delete and its last binding went", nil, nil)
 		v.removeExchange(x)

@@ -28,6 +28,9 @@ type Channel struct {
 	unsettled ledger
 	stalled   bool
 	closed    bool
+	// prefetch limits all its consumers together.
+	prefetch  int
+	postponed []verdictOn
 	// replier is the consumer of direct replies, if there has been one.
 	replier *consumer
 	opened  instant
@@ -37,7 +40,7 @@ type Channel struct {
 func (c *Conn) openChannel(outlet Outlet) *Channel {
 	ch := &Channel{conn: c, serial: c.vhost.engine.nextSerial(), outlet: outlet, consumers: map[string]*consumer{}}
 	ch.opened, ch.overdue.fire = c.vhost.engine.clock.now, ch.checkOverdue
-	c.channels[ch.serial] = ch
+	c.channels[ch.serial], c.vhost.engine.channels[ch] = ch, true
 	return ch
 }
 
@@ -51,7 +54,7 @@ func (ch *Channel) do(operation func() error) error {
 	})
 }
 
-func (ch *Channel) consume(spec broker.Consumption, autoAck bool) error {
+func (ch *Channel) consume(spec broker.Consumption, autoAck bool, accepted func()) error {
 	if err := spec.Check(); err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool) error {
 	}
 	c := &consumer{Consumption: spec, channel: ch, serial: ch.conn.vhost.engine.nextSerial(), autoAck: autoAck}
 	if spec.Queue == broker.DirectReplyTo {
-		return ch.consumeReplies(c)
+		return ch.consumeReplies(c, accepted)
 	}
 	q, err := ch.conn.vhost.accessibleQueue(spec.Queue, ch.conn)
 	if err == nil {
@@ -69,6 +72,7 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool) error {
 	if err != nil {
 		return err
 	}
+	accepted()
 	c.queue, ch.consumers[spec.Tag] = q, c
 	q.consumers.add(c)
 	q.use()
@@ -99,7 +103,7 @@ func (ch *Channel) hand(q *queue, to *consumer, e entry, autoAck bool) broker.De
 		ch.watch(now.add(q.consumerTimeout))
 		to.unacked++
 	}
-	return broker.Delivery{Message: q.present(e), Tag: ch.lastTag, Redelivered: e.returns > 0}
+	return broker.Delivery{Message: q.present(e), Tag: ch.lastTag, Redelivered: e.returns > 0 || e.suspect}
 }
 
 // Settle settles one delivery or, with multiple, all up to it; then tag 0 means all.
@@ -128,7 +132,9 @@ func (ch *Channel) apply(batch []held, verdict broker.Verdict) {
 			previous.service()
 		}
 	}
-	clear(batch)
+	if clear(batch); ch.prefetch > 0 {
+		ch.resumeAll()
+	}
 }
 
 // Close cancels the channel's consumers and requeues what it holds. Closing twice is no error.
@@ -147,8 +153,10 @@ func (ch *Channel) close() {
 	for _, c := range consumers {
 		c.cancel()
 	}
+	ch.rollback()
 	batch, _ := ch.unsettled.take(0, true) // "all" is never unknown
 	ch.apply(batch, broker.Requeue)
+	delete(ch.conn.vhost.engine.channels, ch)
 	for _, c := range consumers {
 		c.serviceQueue()
 	}

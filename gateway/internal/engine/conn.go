@@ -6,7 +6,7 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// Conn is a connection to the engine. It implements broker.Conn, and never waits.
+// Conn is a connection to the engine. It implements broker.Conn.
 type Conn struct {
 	vhost    *vhost
 	id       uint64
@@ -80,12 +80,9 @@ func (c *Conn) CheckQueue(_ context.Context, name string) (broker.QueueStatus, e
 	return ask(c, func() (broker.QueueStatus, error) { return c.vhost.checkQueue(name, c) })
 }
 
-func (c *Conn) Publish(_ context.Context, m *broker.Message, confirm func(broker.Outcome)) {
-	outcome, err := ask(c, func() (broker.Outcome, error) { return c.publish(m, c.replier), nil })
-	if err != nil {
-		outcome = broker.Outcome{Message: m, Err: err}
-	}
-	confirm(outcome)
+func (c *Conn) Publish(ctx context.Context, m *broker.Message, confirm func(broker.Outcome)) {
+	outcome, stored := c.publishOn(ctx, nil, m)
+	c.vhost.engine.confirm(outcome, stored, confirm)
 }
 
 func (c *Conn) Consume(_ context.Context, spec broker.Consumption, to broker.Receiver) (broker.Consumer, error) {
@@ -95,7 +92,7 @@ func (c *Conn) Consume(_ context.Context, spec broker.Consumption, to broker.Rec
 		if direct {
 			ch.replier = c.replier
 		}
-		if err := ch.consume(spec, direct); err != nil {
+		if err := ch.consume(spec, direct, func() {}); err != nil {
 			ch.close()
 			return nil, err
 		}

@@ -107,7 +107,7 @@ func (b *books) settle(t *rapid.T) {
 
 // audit finds every copy that the engine holds, ready or unacked, and compares with the books.
 func (b *books) audit(t *rapid.T) {
-	found := map[copyOf]int{}
+	found, memory := map[copyOf]int{}, 0
 	for _, q := range b.engine.vhosts["/"].queues {
 		for _, l := range q.ready.lanes {
 			entries := slices.Clone(l.returned)
@@ -116,6 +116,7 @@ func (b *books) audit(t *rapid.T) {
 			}
 			for _, e := range entries {
 				found[copyOf{q.Name, string(e.message.Body)}]++
+				memory += weight(e.message)
 			}
 		}
 	}
@@ -123,8 +124,12 @@ func (b *books) audit(t *rapid.T) {
 		for _, h := range ch.unsettled.items {
 			if h.queue != nil {
 				found[copyOf{h.queue.Name, string(h.message.Body)}]++
+				memory += weight(h.message)
 			}
 		}
+	}
+	if memory != b.engine.memory {
+		t.Fatalf("messages weigh %d, but %d is counted", memory, b.engine.memory)
 	}
 	if maps.DeleteFunc(b.open, func(_ copyOf, n int) bool { return n == 0 }); !maps.Equal(found, b.open) {
 		t.Fatalf("the engine holds %v, but the books say %v", found, b.open)

@@ -50,6 +50,8 @@ func (q *queue) admit(c *consumer) (err error) {
 		return broker.Refuse(broker.PreconditionFailed, "%s is closed", q.describe())
 	case q.consumers.exclusive || c.Exclusive && (len(q.consumers.all) > 0 || q.consumers.single):
 		return broker.Refuse(broker.AccessRefused, "%s in exclusive use", q.describe())
+	case q.kind != broker.Classic && c.channel.prefetch > 0:
+		return broker.Refuse(broker.NotImplemented, "%s does not support global qos", q.describe())
 	case q.log == nil:
 		return nil
 	case c.autoAck:
@@ -66,7 +68,8 @@ func (c *consumer) hasCredit() bool {
 	if limit == 0 && c.queue.kind == broker.Quorum {
 		limit = quorumPrefetch
 	}
-	return !c.channel.stalled && (c.autoAck || limit == 0 || c.unacked < limit)
+	ch := c.channel
+	return !ch.stalled && (c.autoAck || (limit == 0 || c.unacked < limit) && (ch.prefetch == 0 || ch.unsettled.count < ch.prefetch))
 }
 
 func (c *consumer) deliver(e entry) {

@@ -39,7 +39,7 @@ func (q *queue) status() broker.QueueStatus {
 
 // checkQueue is a passive declare.
 func (v *vhost) checkQueue(name string, by *Conn) (broker.QueueStatus, error) {
-	if v.repliers[name] != nil {
+	if v.repliers[name] != nil || name == broker.DirectReplyTo {
 		return broker.QueueStatus{Name: name, Consumers: 1}, nil
 	}
 	q, err := v.accessibleQueue(name, by)
@@ -86,6 +86,7 @@ func (v *vhost) makeQueue(spec broker.Queue, by *Conn) (status broker.QueueStatu
 		// RabbitMQ makes an exclusive queue transient, whatever was asked.
 		q.owner, by.owned[q.serial], q.Durable = by, q, false
 	}
+	q.save()
 	return broker.QueueStatus{Name: q.Name, Created: true}, nil
 }
 
@@ -163,6 +164,7 @@ func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
 	case q.log != nil:
 		return 0, broker.Refuse(broker.NotImplemented, "queue.purge not supported by stream queues %s", q.describe())
 	}
+	v.engine.mustCommit = v.engine.store != nil
 	return q.empty("purged"), nil
 }
 
@@ -196,6 +198,8 @@ func (q *queue) autoDelete(reason string) {
 func (q *queue) remove() int {
 	q.state = broker.Deleted
 	delete(q.vhost.queues, q.Name)
+	q.vhost.erase(queueRecord, q.serial, q.Durable)
+	q.forgetUnsettled()
 	if q.owner != nil {
 		delete(q.owner.owned, q.serial)
 	}

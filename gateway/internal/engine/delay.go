@@ -30,7 +30,7 @@ func (x *exchange) delayOf(m *broker.Message) time.Duration {
 func (v *vhost) hold(x *exchange, l letter, until instant) {
 	d, serial := &delayed{letter: l}, v.engine.nextSerial()
 	d.fire = func() {
-		delete(x.held, serial)
+		v.unhold(x, serial)
 		queues := v.route(x, routingKeys(l), l.message.Headers)
 		if len(queues) == 0 {
 			v.reportOn(x, broker.Dropped, "its delay ended, and it reached no queue", l.message, nil)
@@ -45,15 +45,25 @@ func (v *vhost) hold(x *exchange, l letter, until instant) {
 		x.held = map[uint64]*delayed{}
 	}
 	x.held[serial] = d
+	if v.engine.memory += weight(l.message); x.Durable && persistent(l.message) {
+		v.engine.saveLetter(delayedRecord, serial, v.serial, l, until, 0)
+	}
 	v.engine.clock.set(&d.timer, until)
+}
+
+func (v *vhost) unhold(x *exchange, serial uint64) {
+	d := x.held[serial]
+	delete(x.held, serial)
+	v.engine.clock.clear(&d.timer)
+	v.engine.memory -= weight(d.message)
+	v.engine.write(delayedRecord, serial, v.serial, nil)
 }
 
 // dropHeld drops the held messages that keep does not want.
 func (v *vhost) dropHeld(x *exchange, reason string, keep func(*broker.Message) bool) {
 	for _, serial := range slices.Sorted(maps.Keys(x.held)) {
 		if d := x.held[serial]; !keep(d.message) {
-			delete(x.held, serial)
-			v.engine.clock.clear(&d.timer)
+			v.unhold(x, serial)
 			v.reportOn(x, broker.Dropped, reason, d.message, nil)
 		}
 	}

@@ -8,21 +8,23 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/store"
 )
 
-// Options configure an Engine. The zero value is a broker with the vhost "/" and the login guest/guest.
+// Options configure an Engine. The zero value is a broker with the vhost "/", which keeps nothing on disk.
 type Options struct {
 	// Vhosts exist from the start, beside "/".
 	Vhosts []string
-	// User and Password are the one login.
-	User, Password string
+	// DataDir is a folder in which durable topology and persistent messages are kept. Empty keeps nothing.
+	DataDir string
+	// MaxMemory limits the bytes that messages take. At the limit, outside publishers wait. Zero means 1 GiB.
+	MaxMemory int
 	// StopClock starts the clock at a fixed date, from which only Advance moves it.
 	StopClock bool
 	// LavinMQ follows LavinMQ 2.9 where it differs from RabbitMQ.
@@ -36,10 +38,12 @@ type Engine struct {
 	options Options
 	flavor  *flavor
 
-	mu       sync.Mutex // guards everything below, and all that is reachable from it
-	clock    clock
-	vhosts   map[string]*vhost
-	conns    map[uint64]*Conn
+	mu     sync.Mutex // guards everything below, and all that is reachable from it
+	clock  clock
+	vhosts map[string]*vhost
+	conns  map[uint64]*Conn
+	// channels holds those that may have unsettled messages: the open ones, and any that is just closing.
+	channels map[*Channel]bool
 	observer func(broker.Event)
 	router   router
 	deaths   fifo[death]
@@ -47,24 +51,41 @@ type Engine struct {
 	serial uint64
 	// generated counts server-named queues.
 	generated int
+	// memory is the weight of all messages. room is closed when it has fallen, and nil unless a publisher waits.
+	memory int
+	room   chan struct{}
+	// store is nil without a DataDir. mustCommit makes the operation in progress wait for the disk as it ends.
+	store        *store.Store
+	mustCommit   bool
+	lettersSaved uint64
+	closed       bool
 }
 
-// New returns a running engine.
+// New returns a running engine that keeps nothing on disk.
 func New(options Options) *Engine {
-	if options.User == "" {
-		options.User, options.Password = "guest", "guest"
-	}
-	options.MaxBody = cmp.Or(options.MaxBody, 16<<20)
-	e := &Engine{options: options, flavor: rabbitMQ, vhosts: map[string]*vhost{}, conns: map[uint64]*Conn{}}
+	e := newEmpty(options)
+	e.addFirstVhosts()
+	return e
+}
+
+func newEmpty(options Options) *Engine {
+	options.MaxBody, options.MaxMemory = cmp.Or(options.MaxBody, 16<<20), cmp.Or(options.MaxMemory, 1<<30)
+	e := &Engine{options: options, flavor: rabbitMQ, vhosts: map[string]*vhost{}, conns: map[uint64]*Conn{}, channels: map[*Channel]bool{}}
 	if options.LavinMQ {
 		e.flavor = lavinMQ
 	}
 	e.clock.start(options.StopClock)
-	for _, name := range append([]string{"/"}, options.Vhosts...) {
-		e.vhosts[name] = newVhost(e, name)
-	}
 	return e
 }
+
+func (e *Engine) addFirstVhosts() {
+	for _, name := range append([]string{"/"}, e.options.Vhosts...) {
+		e.addVhost(name)
+	}
+}
+
+// MaxBody returns the limit on a message's body.
+func (e *Engine) MaxBody() int { return e.options.MaxBody }
 
 // Observe sets the function that hears events; nil hears none. It is called with the engine
 // locked, so it must neither block nor call the engine.
@@ -74,11 +95,12 @@ func (e *Engine) Observe(observer func(broker.Event)) {
 	e.observer = observer
 }
 
-// Connect implements broker.Broker. An empty user means the engine's own login.
+// Connect implements broker.Broker, for clients in this process. The login is guest/guest, or none.
 func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
-	if login.User == "" {
-		login.User, login.Password = e.options.User, e.options.Password
+	if login.User != "" && (login.User != "guest" || login.Password != "guest") {
+		return nil, WrongLogin(login.User)
 	}
+	login.User = "guest"
 	conn, err := e.Admit(login, broker.ConnectionInfo{Protocol: "in process"}, watcher)
 	if err != nil {
 		return nil, err
@@ -86,13 +108,18 @@ func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.W
 	return conn, nil
 }
 
-// Admit logs in a client whose protocol and address are in from.
+// WrongLogin is the refusal for a user name or password that is not right.
+func WrongLogin(user string) error {
+	return broker.Refuse(broker.AccessRefused, "Access refused for user '%s': wrong user name or password", user)
+}
+
+// Admit connects a client whose password has been checked, and whose protocol and address are in from.
 func (e *Engine) Admit(login broker.Login, from broker.ConnectionInfo, watcher broker.Watcher) (*Conn, error) {
-	if login.User != e.options.User || subtle.ConstantTimeCompare([]byte(login.Password), []byte(e.options.Password)) != 1 {
-		return nil, broker.Refuse(broker.AccessRefused, "Access refused for user '%s': wrong user name or password", login.User)
-	}
 	e.lock()
 	defer e.unlock()
+	if e.closed {
+		return nil, broker.ErrClosed
+	}
 	v, err := e.vhost(login.Vhost)
 	if err != nil {
 		return nil, err
@@ -104,13 +131,18 @@ func (e *Engine) Admit(login broker.Login, from broker.ConnectionInfo, watcher b
 	return c, nil
 }
 
-// Close ends every connection and stops the clock.
+// Close ends every connection, stops the clock, and writes what is left to write.
 func (e *Engine) Close() error {
 	e.lock()
-	defer e.unlock()
 	e.evict(nil, broker.Refuse(broker.ConnectionForced, "the broker is shutting down"))
 	e.clock.stop()
-	return nil
+	again := e.closed
+	e.closed = true
+	e.unlock()
+	if e.store == nil || again {
+		return nil
+	}
+	return e.store.Close()
 }
 
 // evict ends the connections to a vhost, or with nil to all, telling each why.
@@ -144,7 +176,18 @@ func (e *Engine) lock() {
 func (e *Engine) unlock() {
 	e.routeDeaths()
 	e.armAlarm()
+	e.wakePublishers()
+	wait := e.mustCommit && !e.closed
+	if e.mustCommit = false; e.store != nil {
+		e.store.Release()
+	}
 	e.mu.Unlock()
+	if wait {
+		// If the commit fails it is tried again, and until then nothing that needs the disk is confirmed.
+		committed := make(chan struct{})
+		e.store.Then(func(error) { close(committed) })
+		<-committed
+	}
 }
 
 func (e *Engine) nextSerial() uint64 {

@@ -6,6 +6,7 @@ import (
 
 type exchange struct {
 	broker.Exchange
+	serial uint64
 	// outgoing holds this exchange's bindings by ID; matcher indexes the same ones.
 	outgoing map[string]*binding
 	matcher  matcher
@@ -22,14 +23,15 @@ type exchange struct {
 	visited uint64
 }
 
-func (v *vhost) addExchange(spec broker.Exchange) {
+func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 	f := v.engine.flavor
-	x := &exchange{Exchange: spec, outgoing: map[string]*binding{}, matcher: f.newMatcher(spec), duplicates: f.newDeduplicator(spec.Arguments)}
+	x := &exchange{Exchange: spec, serial: v.engine.nextSerial(), outgoing: map[string]*binding{}, matcher: f.newMatcher(spec), duplicates: f.newDeduplicator(spec.Arguments)}
 	if x.opaque = x.matcher == nil; x.opaque {
 		x.matcher = directMatcher{} // only to hold its bindings
 	}
 	v.configureExchange(x)
 	v.exchanges[spec.Name] = x
+	return x
 }
 
 func (v *vhost) configureExchange(x *exchange) {
@@ -68,7 +70,7 @@ func (v *vhost) declareExchange(spec broker.Exchange) (bool, error) {
 	if _, isName := alternate.(broker.String); alternate != nil && !isName {
 		return false, broker.Refuse(broker.PreconditionFailed, "invalid type '%s' for arg 'alternate-exchange' in %s", alternate.Type(), resource)
 	}
-	v.addExchange(spec)
+	v.saveExchange(v.addExchange(spec))
 	return true, nil
 }
 
@@ -91,6 +93,7 @@ func (v *vhost) deleteExchange(name string, only broker.Condition) error {
 
 func (v *vhost) removeExchange(x *exchange) {
 	delete(v.exchanges, x.Name)
+	v.erase(exchangeRecord, x.serial, x.Durable)
 	for _, b := range x.outgoing {
 		v.removeBinding(b)
 	}

@@ -17,11 +17,7 @@ func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []st
 	e.lock()
 	defer e.unlock()
 	for _, d := range all {
-		name := cmp.Or(d.Vhost.Name, w.name, "/")
-		if e.vhosts[name] == nil {
-			e.vhosts[name] = newVhost(e, name)
-		}
-		more, failure := e.vhosts[name].load(d)
+		more, failure := e.addVhost(cmp.Or(d.Vhost.Name, w.name, "/")).load(d)
 		remarks, err = append(remarks, more...), cmp.Or(err, failure)
 	}
 	return remarks, err
@@ -52,9 +48,9 @@ func (v *vhost) load(d *broker.Definitions) (remarks []string, failure error) {
 		case v.exchanges[x.Name] != nil:
 		case v.engine.flavor.newMatcher(x) == nil && x.Type != "" && x.Check() == nil:
 			remarks = append(remarks, fmt.Sprintf("exchange '%s' is of type %s, which the engine cannot model: nothing can be sent through it", x.Name, x.Type))
-			v.addExchange(x)
+			v.saveExchange(v.addExchange(x))
 		case x.BuiltIn(): // such as amq.rabbitmq.log, which may have bindings
-			v.addExchange(x)
+			v.saveExchange(v.addExchange(x))
 		default:
 			_, err := v.declareExchange(x)
 			leftOut("exchange '"+x.Name+"'", err)

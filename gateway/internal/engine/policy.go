@@ -115,6 +115,7 @@ func (s policySet) forExchange(name string) *policy {
 
 // applyPolicies brings everything in the vhost into line with its policies.
 func (v *vhost) applyPolicies() {
+	v.save()
 	for _, x := range v.exchanges {
 		v.configureExchange(x)
 	}

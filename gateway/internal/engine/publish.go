@@ -1,12 +1,45 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"stompsh/gateway/broker"
 )
+
+// publishOn publishes on a channel, or with nil on the connection. stored is true if the message may be on its way to disk.
+func (c *Conn) publishOn(ctx context.Context, ch *Channel, m *broker.Message) (_ broker.Outcome, stored bool) {
+	if err := c.lockForPublish(ctx); err != nil {
+		return broker.Outcome{Message: m, Err: err}, false
+	}
+	e, replier := c.vhost.engine, c.replier
+	defer e.unlock()
+	if ch != nil {
+		replier = ch.replier
+	}
+	before := e.lettersSaved
+	outcome := c.publish(m, replier)
+	return outcome, e.lettersSaved != before
+}
+
+// confirm holds every confirm behind the disk, so that they stay in order.
+func (e *Engine) confirm(outcome broker.Outcome, stored bool, confirm func(broker.Outcome)) {
+	if e.store == nil {
+		confirm(outcome)
+		return
+	}
+	waiting := outcome // so that only this case allocates
+	e.store.Then(func(err error) {
+		if err != nil && stored {
+			waiting.Err = broker.ErrNacked
+		}
+		confirm(waiting)
+	})
+}
+
+func (e *Engine) diskFailing() bool { return e.store != nil && e.store.Failure() != nil }
 
 // publish routes a message. replier is the publishing channel's consumer of direct replies, if it has one.
 func (c *Conn) publish(m *broker.Message, replier *consumer) broker.Outcome {

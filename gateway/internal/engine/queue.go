@@ -53,6 +53,9 @@ func (q *queue) enqueue(l letter) bool {
 	case q.state == broker.Closed:
 		q.drop(l, "the queue is closed")
 		return false
+	case q.keeps(l.message) && q.vhost.engine.diskFailing():
+		q.drop(l, "it cannot be written to disk")
+		return false
 	case q.duplicates.repeats(l.message, now):
 		q.drop(l, "it is a duplicate")
 		return true
@@ -74,6 +77,7 @@ func (q *queue) enqueue(l letter) bool {
 	if ttl := min(q.messageTTL, expirationOf(l.message)); ttl != forever {
 		e.expires = now.add(ttl)
 	}
+	q.keep(e, e.expires)
 	// A waiting consumer gets the message before any limit applies, even a TTL or a length of zero.
 	if c := q.waitingConsumer(); c != nil {
 		q.ready.served = (q.ready.served + 1) % 3
@@ -148,7 +152,7 @@ func (q *queue) trim() (trimmed bool) {
 		if q.ready.length <= q.maxLength {
 			reason = q.vhost.engine.flavor.bytesReason
 		}
-		q.deadLetter(q.ready.pop().letter, reason)
+		q.deadLetter(q.release(q.ready.pop()), reason)
 		trimmed = true
 	}
 	return trimmed
@@ -157,7 +161,7 @@ func (q *queue) trim() (trimmed bool) {
 // expire looks at the head only, as RabbitMQ does.
 func (q *queue) expire() {
 	for q.ready.length > 0 && q.ready.first().expires <= q.clock().now {
-		q.deadLetter(q.ready.pop().letter, "expired")
+		q.deadLetter(q.release(q.ready.pop()), "expired")
 	}
 }
 
@@ -178,8 +182,11 @@ func (q *queue) onIdle() {
 // all of a batch is back in order.
 func (q *queue) settle(e entry, verdict broker.Verdict) {
 	q.unacked--
-	switch {
-	case verdict == broker.Ack, q.log != nil:
+	if q.log != nil {
+		return
+	}
+	switch q.release(e); {
+	case verdict == broker.Ack:
 	case q.state == broker.Deleted:
 		q.drop(e.letter, "its queue was deleted")
 	case verdict == broker.Reject:
@@ -197,12 +204,13 @@ func (q *queue) requeue(e entry) {
 	e.returns++
 	if q.kind == broker.Quorum {
 		q.lastPosition++
-		if e.position = q.lastPosition; q.deliveryLimit == unlimited {
-			q.ready.push(e)
-			return
-		}
+		e.position = q.lastPosition
 	}
-	q.ready.putBack(e)
+	if q.keep(e, e.expires); q.kind == broker.Quorum && q.deliveryLimit == unlimited {
+		q.ready.push(e)
+	} else {
+		q.ready.putBack(e)
+	}
 }
 
 // present returns a message as consumers see it.
@@ -232,7 +240,7 @@ func (q *queue) drop(l letter, reason string) { q.report(broker.Dropped, reason,
 func (q *queue) empty(reason string) int {
 	count, _ := q.depth()
 	for q.ready.length > 0 {
-		q.drop(q.ready.pop().letter, reason)
+		q.drop(q.release(q.ready.pop()), reason)
 	}
 	q.ready.served = 0
 	for q.log != nil && q.log.length > 0 {

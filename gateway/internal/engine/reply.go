@@ -7,13 +7,14 @@ import (
 )
 
 // consumeReplies starts a consumer of direct replies. It has no queue.
-func (ch *Channel) consumeReplies(c *consumer) error {
+func (ch *Channel) consumeReplies(c *consumer, accepted func()) error {
 	switch {
 	case !c.autoAck:
 		return broker.Refuse(broker.PreconditionFailed, "reply consumer cannot acknowledge")
 	case ch.replier != nil && !ch.replier.cancelled:
 		return broker.Refuse(broker.PreconditionFailed, "reply consumer already set")
 	}
+	accepted()
 	v := ch.conn.vhost
 	v.engine.generated++
 	c.replyAddress = fmt.Sprint(broker.DirectReplyTo, ".", v.engine.generated)

@@ -39,7 +39,7 @@ func (q *queue) restart() {
 			if e := before.pop(); q.keeps(e.message) {
 				q.ready.push(e)
 			} else {
-				q.drop(e.letter, "it is not persistent, and the broker restarted")
+				q.drop(q.release(e), "it is not persistent, and the broker restarted")
 			}
 		}
 	}

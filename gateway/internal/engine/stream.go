@@ -32,14 +32,21 @@ type segment struct{ records, size int }
 func (s *streamLog) end() uint64 { return s.first + uint64(len(s.records)) }
 
 func (s *streamLog) append(q *queue, l letter) {
-	if n := len(s.segments); n == 0 || s.segments[n-1].size >= q.segmentSize {
+	if s.segmentFull(q) {
 		s.retain(q)
-		s.segments = append(s.segments, segment{})
 	}
-	s.add(record{l, q.clock().now})
+	q.keep(entry{letter: l, position: s.end()}, q.clock().now)
+	s.add(q, record{l, q.clock().now})
 }
 
-func (s *streamLog) add(r record) {
+func (s *streamLog) segmentFull(q *queue) bool {
+	return len(s.segments) == 0 || s.segments[len(s.segments)-1].size >= q.segmentSize
+}
+
+func (s *streamLog) add(q *queue, r record) {
+	if s.segmentFull(q) {
+		s.segments = append(s.segments, segment{})
+	}
 	last := &s.segments[len(s.segments)-1]
 	last.records++
 	last.size += len(r.message.Body) + recordOverhead
@@ -61,9 +68,9 @@ func (s *streamLog) retain(q *queue) {
 
 func (s *streamLog) dropSegment(q *queue, reason string) {
 	gone := s.records[:s.segments[0].records]
-	for _, r := range gone {
+	for i, r := range gone {
 		s.bytes -= len(r.message.Body)
-		q.drop(r.letter, reason)
+		q.drop(q.release(entry{letter: r.letter, position: s.first + uint64(i)}), reason)
 	}
 	s.records, s.segments = s.records[len(gone):], s.segments[1:]
 	s.first, s.length = s.first+uint64(len(gone)), s.length-len(gone)

@@ -10,6 +10,7 @@ import (
 type vhost struct {
 	engine    *Engine
 	name      string
+	serial    uint64
 	exchanges map[string]*exchange
 	queues    map[string]*queue
 	// repliers are the consumers of direct replies, by address.
@@ -18,11 +19,17 @@ type vhost struct {
 	defaultType broker.QueueType
 }
 
-func newVhost(e *Engine, name string) *vhost {
-	v := &vhost{engine: e, name: name, exchanges: map[string]*exchange{}, queues: map[string]*queue{}, repliers: map[string]*consumer{}}
+// addVhost returns the vhost of that name, making it if need be.
+func (e *Engine) addVhost(name string) *vhost {
+	if v := e.vhosts[name]; v != nil {
+		return v
+	}
+	v := &vhost{engine: e, name: name, serial: e.nextSerial(), exchanges: map[string]*exchange{}, queues: map[string]*queue{}, repliers: map[string]*consumer{}}
 	for _, spec := range broker.BuiltInExchanges() {
 		v.addExchange(spec)
 	}
+	e.vhosts[name] = v
+	v.save()
 	return v
 }
 

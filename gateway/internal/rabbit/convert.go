@@ -10,11 +10,18 @@ import (
 	"stompsh/gateway/broker"
 )
 
+// priorityZero is a header that stands for a priority of zero, which amqp091-go can neither send nor
+// tell from none. It is a boolean, so that RabbitMQ's STOMP plugin does not pass it on.
+const priorityZero = "x-stompsh-priority-zero"
+
 func toPublishing(m *broker.Message) amqp.Publishing {
 	p := amqp.Publishing{
 		Headers: toTable(m.Headers), ContentType: m.ContentType, ContentEncoding: m.ContentEncoding,
 		DeliveryMode: m.DeliveryMode, Priority: m.Priority, CorrelationId: m.CorrelationID, ReplyTo: m.ReplyTo,
 		Expiration: m.Expiration, MessageId: m.MessageID, Type: m.Type, UserId: m.UserID, AppId: m.AppID, Body: m.Body,
+	}
+	if m.HasPriority && m.Priority == 0 {
+		p.Headers = toTable(m.Headers.With(priorityZero, broker.Bool(true)))
 	}
 	if m.Timestamp != 0 {
 		p.Timestamp = time.Unix(m.Timestamp, 0)
@@ -22,13 +29,15 @@ func toPublishing(m *broker.Message) amqp.Publishing {
 	return p
 }
 
-// fromDelivery cannot tell a priority of zero from none: amqp091-go does not.
 func fromDelivery(d *amqp.Delivery) *broker.Message {
 	m := &broker.Message{Exchange: d.Exchange, RoutingKey: d.RoutingKey, Body: d.Body, Properties: broker.Properties{
 		Headers: fromTable(d.Headers), ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
 		DeliveryMode: d.DeliveryMode, Priority: d.Priority, HasPriority: d.Priority != 0, CorrelationID: d.CorrelationId,
 		ReplyTo: d.ReplyTo, Expiration: d.Expiration, MessageID: d.MessageId, Type: d.Type, UserID: d.UserId, AppID: d.AppId,
 	}}
+	if d.Headers[priorityZero] != nil {
+		m.HasPriority, m.Headers = true, m.Headers.Without(priorityZero)
+	}
 	if !d.Timestamp.IsZero() {
 		m.Timestamp = d.Timestamp.Unix()
 	}

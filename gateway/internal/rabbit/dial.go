@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ const (
 
 // Broker is a live AMQP broker. It implements broker.Broker.
 type Broker struct {
-	// Address is host:port.
+	// Address is host:port, or several with commas between, for the nodes of a cluster.
 	Address string
 	// TLS is nil for a plain connection.
 	TLS *tls.Config
@@ -41,11 +42,19 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 		login.User, login.Password = b.Login.User, b.Login.Password
 	}
 	login.Vhost = cmp.Or(login.Vhost, b.Login.Vhost, "/")
-	main, err := b.dial(ctx, login)
-	if err != nil {
-		return nil, err
+	nodes := strings.Split(b.Address, ",")
+	rand.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+	var failure error
+	for _, b.Address = range nodes {
+		main, err := b.dial(ctx, login)
+		if err == nil {
+			return newConn(b, login, main, watcher), nil
+		}
+		if failure = err; broker.CodeOf(err) != 0 || ctx.Err() != nil {
+			break // the other nodes would say the same
+		}
 	}
-	return newConn(b, login, main, watcher), nil
+	return nil, failure
 }
 
 // link is one AMQP connection, with its socket so that it can be cut.

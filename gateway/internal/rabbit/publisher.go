@@ -199,7 +199,7 @@ func (c *confirmChannel) markReturned(r amqp.Return) {
 		m := p.message
 		return !p.returned && m.Exchange == r.Exchange && m.RoutingKey == r.RoutingKey && bytes.Equal(m.Body, r.Body)
 	}
-	headers := fromTable(r.Headers).Without("BCC")
+	headers := fromTable(r.Headers).Without("BCC").Without(priorityZero)
 	at := slices.IndexFunc(c.inFlight, func(p publication) bool {
 		return alike(p) && p.message.MessageID == r.MessageId && broker.Equivalent(p.message.Headers.Without("BCC"), headers)
 	})

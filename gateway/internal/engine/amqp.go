@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"stompsh/gateway/broker"
+)
+
+// This is what an AMQP listener needs beyond broker.Conn.
+
+// Channel opens a channel.
+func (c *Conn) Channel(outlet Outlet) (*Channel, error) {
+	return ask(c, func() (*Channel, error) { return c.openChannel(outlet), nil })
+}
+
+// CheckExchange is a passive declare.
+func (c *Conn) CheckExchange(name string) error {
+	if name == "" {
+		return errDefaultExchange
+	}
+	return c.do(func() error {
+		_, err := c.vhost.exchange(cleanName(name))
+		return err
+	})
+}
+
+// CheckPublish returns the refusal that a message would meet.
+func (c *Conn) CheckPublish(m *broker.Message) error {
+	return c.do(func() error {
+		_, err := c.checkPublish(m)
+		return err
+	})
+}
+
+// Consume starts a consumer. accepted is called, with the engine locked, before its first delivery.
+func (ch *Channel) Consume(spec broker.Consumption, autoAck bool, accepted func()) error {
+	return ch.do(func() error { return ch.consume(spec, autoAck, accepted) })
+}
+
+// Publish returns a refusal at once. Otherwise it calls confirm, as broker.Conn's does.
+func (ch *Channel) Publish(ctx context.Context, m *broker.Message, confirm func(broker.Outcome)) error {
+	outcome, stored := ch.conn.publishOn(ctx, ch, m)
+	if outcome.Err != nil && !errors.Is(outcome.Err, broker.ErrNacked) {
+		return outcome.Err
+	}
+	ch.conn.vhost.engine.confirm(outcome, stored, confirm)
+	return nil
+}
+
+// LimitPrefetch limits the unsettled deliveries of all the channel's consumers together; 0 is no limit.
+func (ch *Channel) LimitPrefetch(count int) error {
+	return ch.do(func() error {
+		ch.prefetch = count
+		ch.resumeAll()
+		return nil
+	})
+}
+
+// Resume lets deliveries flow again after the outlet has stalled them.
+func (ch *Channel) Resume() {
+	_ = ch.do(func() error { // a closed channel has nothing to resume
+		ch.stalled = false
+		ch.resumeAll()
+		return nil
+	})
+}
+
+func (ch *Channel) resumeAll() {
+	consumers := inOrder(ch.consumers)
+	for _, c := range consumers {
+		c.resume()
+	}
+	for _, c := range consumers {
+		c.serviceQueue()
+	}
+}
+
+// verdictOn is a settlement that waits for a commit.
+type verdictOn struct {
+	batch   []held
+	verdict broker.Verdict
+}
+
+// Postpone is Settle within a transaction. The tag is checked now.
+func (ch *Channel) Postpone(tag uint64, multiple bool, verdict broker.Verdict) error {
+	return ch.do(func() error {
+		batch, err := ch.unsettled.take(tag, multiple)
+		ch.postponed = append(ch.postponed, verdictOn{slices.Clone(batch), verdict})
+		return err
+	})
+}
+
+// Commit applies the postponed verdicts.
+func (ch *Channel) Commit() error {
+	return ch.do(func() error {
+		for _, p := range ch.postponed {
+			ch.apply(p.batch, p.verdict)
+		}
+		ch.postponed = nil
+		return nil
+	})
+}
+
+// Rollback leaves the postponed deliveries unsettled again.
+func (ch *Channel) Rollback() error {
+	return ch.do(func() error {
+		ch.rollback()
+		return nil
+	})
+}
+
+func (ch *Channel) rollback() {
+	if len(ch.postponed) == 0 {
+		return
+	}
+	open, _ := ch.unsettled.take(0, true) // "all" is never unknown
+	open = slices.Clone(open)
+	for _, p := range ch.postponed {
+		open = append(open, p.batch...)
+	}
+	slices.SortFunc(open, func(a, b held) int { return cmp.Compare(a.tag, b.tag) })
+	ch.unsettled, ch.postponed = ledger{items: open, count: len(open)}, nil
+}
