@@ -54,7 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) modes() []*cobra.Command {
-	return []*cobra.Command{a.runCommand(), a.testCommand(), a.compareCommand()}
+	return []*cobra.Command{a.runCommand(), a.testCommand(), a.compareCommand(), a.serveCommand()}
 }
 
 // action marks the end of cobra's checks: any error before it is one of usage.
@@ -95,8 +95,14 @@ func (a *app) addEntry(root *cobra.Command, group string, e *entry) {
 		}
 		group = ""
 	}
+	cmd := a.commandFor(e, strings.TrimPrefix(e.Usage(), parent.Name()+" "))
+	cmd.GroupID = group
+	parent.AddCommand(cmd)
+}
+
+func (a *app) commandFor(e *entry, use string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: strings.TrimPrefix(e.Usage(), parent.Name()+" "), Short: e.Summary, GroupID: group,
+		Use: use, Short: e.Summary,
 		Long: strings.TrimSpace(e.Summary + ".\n\n" + wrap(e.Detail, "")),
 	}
 	// Flags are collected as words, so that the table's own checks apply as in a script.
@@ -114,7 +120,7 @@ func (a *app) addEntry(root *cobra.Command, group string, e *entry) {
 		}
 		return a.runOne(ctx, e, words)
 	})
-	parent.AddCommand(cmd)
+	return cmd
 }
 
 // runOne is stompsh COMMAND. The system's shell has done the quoting, so the words are taken as they are.

@@ -49,3 +49,16 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
 	return fmt.Errorf("%w%s", err, spelling.DidYouMean("--"+unknown.GetSpecifiedName(), names))
 }
+
+// size is a pflag.Value of bytes.
+type size int
+
+func (s *size) Set(text string) error {
+	n, err := command.ParseSize(text)
+	*s = size(n)
+	return err
+}
+
+func (*size) String() string { return "" }
+
+func (*size) Type() string { return string(command.Size) }

@@ -116,4 +116,4 @@ func (j *journal) record(_ context.Context, st *step, err error) {
 }
 
 // unsaved are the commands that save leaves out. It writes expectations of its own, and source's steps one by one.
-var unsaved = []string{"expect message", "expect error", "source", "save", "help", "exit"}
+var unsaved = []string{"expect message", "expect error", "source", "save", "help", "exit", "watch"}

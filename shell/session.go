@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -50,8 +51,11 @@ func (a *app) withSession(ctx context.Context, options link.Options, out event.O
 func (a *app) withSessionAt(address link.Address, options link.Options, out event.Output, run func(*session) error) error {
 	tee := &tee{Output: out}
 	out = tee
+	options.Engine = gateway.EngineOptions{DataDir: a.data, MaxMemory: int(a.maxMemory), MaxBody: int(a.maxBody)}
 	hub, err := link.NewHub(address, out, options)
-	if err != nil {
+	if is[link.EngineError](err) {
+		return err
+	} else if err != nil {
 		return usageError{err}
 	}
 	err = run(&session{app: a, hub: hub, out: tee, variables: newVariables(a.variables, hub), stdin: a.Stdin})

@@ -21,9 +21,11 @@ import (
 type settings struct {
 	broker string
 	// given holds the flags that a named broker can also have.
-	given     brokerConfig
-	output    string
-	variables []string
+	given              brokerConfig
+	output             string
+	variables          []string
+	data               string
+	maxMemory, maxBody size
 }
 
 func (s *settings) declare(flags *pflag.FlagSet) {
@@ -33,6 +35,9 @@ func (s *settings) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&s.given.Vhost, "vhost", "", "the vhost's `NAME`, in place of the URL's path")
 	flags.StringVarP(&s.output, "output", "o", "", "`FORMAT`: text (the default), json or raw")
 	flags.StringArrayVar(&s.variables, "var", nil, "set a variable, as `name=value`; it wins over set")
+	flags.StringVar(&s.data, "data", "", "keep the engine's durable queues in this `DIR`")
+	flags.Var(&s.maxMemory, "max-memory", "the limit on the engine's messages (default 1GiB)")
+	flags.Var(&s.maxBody, "max-body", "the engine's limit on a body (default 16MiB)")
 	flags.BoolVar(&s.given.ReadOnly, "read-only", false, "refuse all that would publish, take or change")
 	flags.StringVar(&s.given.PasswordFile, "password-file", "", "read the password from this `FILE`")
 	flags.BoolVar(&s.given.AskPassword, "ask-password", false, "ask for the password, without showing it")

@@ -98,6 +98,9 @@ func (s *suite) run(ctx context.Context, paths []string, decide judge) error {
 	if err != nil {
 		return err
 	}
+	if s.data != "" {
+		return usage("each script gets a fresh engine, so --data cannot be used; see --definitions")
+	}
 	if s.jobs < 1 || s.timeout < 0 {
 		return usage("--jobs must be at least 1, and --timeout cannot be negative")
 	}

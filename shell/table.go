@@ -44,7 +44,7 @@ func groups() []group {
 			{title: "Topology", entries: topologyCommands()},
 			{title: "Looking", entries: slices.Concat(listingCommands(), explainCommands())},
 			{title: "Expectations", entries: slices.Concat(messageExpectations(), otherExpectations(), []*entry{routeExpectation()})},
-			{title: "Flow", entries: slices.Concat(connectionCommands(), flowCommands(), []*entry{saveCommand()}), scriptOnly: true},
+			{title: "Flow", entries: slices.Concat(connectionCommands(), flowCommands(), []*entry{saveCommand(), listenCommand()}), scriptOnly: true},
 		}
 		for _, g := range table {
 			for _, e := range g.entries {

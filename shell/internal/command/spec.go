@@ -49,6 +49,7 @@ const (
 	Number       Kind = "N"
 	Integer      Kind = "INT"
 	Duration     Kind = "D"
+	Size         Kind = "SIZE"
 	Regexp       Kind = "REGEX"
 	File         Kind = "FILE"
 	Address      Kind = "ADDR"
@@ -99,6 +100,10 @@ func (p Param) check(value string) error {
 	case Duration:
 		if d, err := time.ParseDuration(value); err != nil || d < 0 {
 			want = "a duration with its unit, such as 250ms, 5s or 1h"
+		}
+	case Size:
+		if _, err := ParseSize(value); err != nil {
+			return fmt.Errorf("%s: %w", p.label(), err)
 		}
 	case Regexp:
 		if _, err := regexp.Compile(value); err != nil {

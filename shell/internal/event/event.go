@@ -76,11 +76,13 @@ const (
 
 // Trace is a frame, a method, or something that the engine did.
 type Trace struct {
-	Connection string       `json:"connection,omitempty"`
-	Layer      Layer        `json:"layer"`
-	Name       string       `json:"name"`
-	Fields     broker.Table `json:"fields"`
-	Body       []byte       `json:"-"`
+	Connection string `json:"connection,omitempty"`
+	// Outside is true of a client of the shell's listeners.
+	Outside bool         `json:"outside,omitempty"`
+	Layer   Layer        `json:"layer"`
+	Name    string       `json:"name"`
+	Fields  broker.Table `json:"fields"`
+	Body    []byte       `json:"-"`
 }
 
 // Connected is a connection that opened.
@@ -278,3 +280,10 @@ type Summary struct {
 
 func (Verdict) Type() string { return "verdict" }
 func (Summary) Type() string { return "summary" }
+
+// Listening is a listener that takes connections.
+type Listening struct {
+	URL string `json:"url"`
+}
+
+func (Listening) Type() string { return "listening" }

@@ -66,6 +66,7 @@ func ParseAddress(text string) (Address, error) {
 	if !strings.Contains(text, "://") {
 		return Address{}, unknown
 	}
+	text, otherNodes := cutNodes(text)
 	u, err := parseURL(text)
 	if err != nil {
 		return Address{}, err
@@ -79,12 +80,27 @@ func ParseAddress(text string) (Address, error) {
 		Host:  net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), scheme.port)),
 		Login: loginOf(u, broker.Login{User: "guest", Password: "guest"}), OwnUser: u.User != nil,
 	}
+	for _, node := range otherNodes {
+		other, err := url.Parse("//" + node)
+		if err != nil || a.Protocol != AMQP {
+			return Address{}, errors.New("only an AMQP URL takes several nodes, as in amqp://one:5672,two:5672")
+		}
+		a.Host += "," + net.JoinHostPort(other.Hostname(), cmp.Or(other.Port(), scheme.port))
+	}
 	if _, a.OwnPassword = u.User.Password(); scheme.webSocket {
 		a.Path = u.RequestURI()
 	} else {
 		a.Login.Vhost = strings.TrimPrefix(u.Path, "/")
 	}
 	return a, nil
+}
+
+// cutNodes takes all but the first host out of a URL that names a cluster's nodes.
+func cutNodes(text string) (_ string, others []string) {
+	start := max(strings.LastIndex(text, "@")+1, strings.Index(text, "://")+len("://"))
+	hosts, _, _ := strings.Cut(text[start:], "/")
+	nodes := strings.Split(hosts, ",")
+	return text[:start] + nodes[0] + text[start+len(hosts):], nodes[1:]
 }
 
 func parseURL(text string) (*url.URL, error) {

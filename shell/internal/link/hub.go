@@ -26,6 +26,8 @@ type Options struct {
 	Forget bool
 	// Tidy keeps track of what is made on live brokers, for Hub.Tidy.
 	Tidy bool
+	// Engine holds the limits of every engine, and the data folder of the first.
+	Engine gateway.EngineOptions
 }
 
 // Hub is all of a shell's connections.
@@ -43,6 +45,8 @@ type Hub struct {
 	out      event.Output
 	targets  []*Target
 	conns    []*Conn
+	servers  []*gateway.Server
+	told     backlog
 	sessions int
 	tracing  bool
 	// reactions are the OnMessage calls that are due. They wait while sending, or their confirms would mix with the step's.
@@ -75,7 +79,9 @@ func (h *Hub) Target(a Address) (*Target, error) {
 			return t, nil
 		}
 	}
-	t, err := newTarget(a, !h.options.Interactive)
+	options := h.options.Engine
+	options.StopClock, h.options.Engine.DataDir = !h.options.Interactive, ""
+	t, err := newTarget(a, options)
 	if err != nil {
 		return nil, err
 	}
@@ -178,12 +184,17 @@ func (h *Hub) interruptStep(cause error) {
 // SetTrace turns tracing on or off.
 func (h *Hub) SetTrace(on bool) {
 	h.tracing = on
+	for _, server := range h.servers {
+		if server.Observe(nil); on {
+			server.Observe(func(a gateway.Activity) { h.tell(traceOfClient(a)) })
+		}
+	}
 	for _, t := range h.targets {
 		if t.Engine == nil {
 			continue
 		}
 		if t.Engine.Observe(nil); on {
-			t.Engine.Observe(func(e broker.Event) { h.post(func(context.Context) { h.out.Emit(traceOfEngine(e)) }) })
+			t.Engine.Observe(func(e broker.Event) { h.tell(traceOfEngine(e)) })
 		}
 	}
 }
@@ -221,6 +232,9 @@ func (h *Hub) hangUp() {
 // Close says goodbye on every connection, without a word to the user, and stops the engines.
 func (h *Hub) Close() (err error) {
 	h.hangUp()
+	for _, server := range h.servers {
+		err = errors.Join(err, server.Close())
+	}
 	for _, t := range h.targets {
 		err = errors.Join(err, t.close())
 	}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"crypto/tls"
+	"errors"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -19,17 +20,22 @@ type Target struct {
 	ledgers map[string]*Ledger // by vhost
 }
 
-func newTarget(a Address, stopClock bool) (*Target, error) {
+func newTarget(a Address, options gateway.EngineOptions) (*Target, error) {
 	t := &Target{Address: a, ledgers: map[string]*Ledger{}}
 	if a.Protocol == Embedded {
-		options := gateway.EngineOptions{StopClock: stopClock, LavinMQ: a.Label == lavinMQ}
+		options.LavinMQ = a.Label == lavinMQ
 		if a.Login.Vhost != "" {
 			options.Vhosts = []string{a.Login.Vhost}
 		}
 		var err error
-		t.Engine, err = gateway.NewEngine(options)
+		if t.Engine, err = gateway.NewEngine(options); err != nil {
+			return nil, EngineError{err}
+		}
 		t.broker = t.Engine
-		return t, err
+		return t, nil
+	}
+	if options.DataDir != "" {
+		return nil, errors.New("--data is for the embedded engine; a live broker keeps its own")
 	}
 	config, err := a.TLS.config()
 	if err != nil {
@@ -65,3 +71,6 @@ func (t *Target) close() error {
 	}
 	return nil
 }
+
+// EngineError is an engine's failure to start, which is no mistake of usage.
+type EngineError struct{ error }

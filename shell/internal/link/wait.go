@@ -13,7 +13,7 @@ func (h *Hub) virtual() bool {
 			return false
 		}
 	}
-	return true
+	return len(h.servers) == 0
 }
 
 // Waiting says how long to wait, and for what.

@@ -71,6 +71,8 @@ func sentence(e event.Event) string {
 		return "receipt " + name(e.ID)
 	case event.Transaction:
 		return transaction(e)
+	case event.Listening:
+		return "listening on " + e.URL
 	case event.Moved:
 		return moved(e)
 	case event.Change:
@@ -134,7 +136,10 @@ func trace(e event.Trace) string {
 		mark = "  * "
 	case event.AMQP:
 	}
-	words := []string{mark + e.Name}
+	if isMethod := strings.Contains(e.Name, "."); isMethod {
+		separator = "="
+	}
+	words := []string{mark + when(e.Outside, e.Connection+" ") + e.Name}
 	for _, f := range e.Fields {
 		words = append(words, f.Name+separator+name(broker.Text(f.Value)))
 	}
