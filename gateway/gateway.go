@@ -32,6 +32,11 @@ func Settings(q broker.QueueInfo, policies []broker.Policy) (settings []broker.S
 	return engine.Settings(q, policies)
 }
 
+// ApplyPolicies gives each queue its Settings, and returns the alternate of each exchange that has one.
+func ApplyPolicies(policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange) (alternates map[string]string) {
+	return engine.ApplyPolicies(policies, queues, exchanges)
+}
+
 // Explain tells where a message would go, and publishes nothing. from is an Engine's vhost, or a
 // live broker's API. It lists at most misses of each exchange's unmatched bindings.
 func Explain(ctx context.Context, from broker.Inspector, m *broker.Message, misses int) (broker.Route, error) {

@@ -16,6 +16,8 @@ const (
 // Admin does what AMQP has no methods for.
 type Admin interface {
 	Inspector
+	// Traffic returns rates that are a second old on the engine, and up to five on a live broker.
+	Traffic(ctx context.Context) (Traffic, error)
 	// SetPolicy makes or replaces a policy.
 	SetPolicy(ctx context.Context, p Policy) error
 	// DeletePolicy refuses with NotFound if there is none of that name.

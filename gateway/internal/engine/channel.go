@@ -95,10 +95,10 @@ func (ch *Channel) Cancel(tag string) error {
 func (ch *Channel) hand(q *queue, to *consumer, e entry, autoAck bool) broker.Delivery {
 	ch.lastTag++
 	q.unacked++
-	if autoAck {
+	now := q.clock().now
+	if q.deliveries.count(now); autoAck {
 		q.settle(e, broker.Ack)
 	} else {
-		now := q.clock().now
 		ch.unsettled.add(held{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to})
 		ch.watch(now.add(q.consumerTimeout))
 		to.unacked++

@@ -55,6 +55,7 @@ func (d death) route() {
 	default:
 		q.report(broker.DeadLettered, d.reason, d.message, names(reached))
 	}
+	v.remember(next.message, q.Name, reached)
 	for _, to := range reached {
 		to.enqueue(next)
 	}

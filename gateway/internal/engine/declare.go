@@ -106,7 +106,7 @@ func (v *vhost) typeOf(spec broker.Queue, resource string) (broker.QueueType, er
 }
 
 func checkFlags(spec broker.Queue, kind broker.QueueType, resource string) error {
-	property := ""
+	var property string
 	switch {
 	case kind == broker.Classic:
 		return nil

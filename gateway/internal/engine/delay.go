@@ -32,7 +32,7 @@ func (v *vhost) hold(x *exchange, l letter, until instant) {
 	d.fire = func() {
 		v.unhold(x, serial)
 		queues := v.route(x, routingKeys(l), l.message.Headers)
-		if len(queues) == 0 {
+		if v.remember(l.message, "", queues); len(queues) == 0 {
 			v.reportOn(x, broker.Dropped, "its delay ended, and it reached no queue", l.message, nil)
 		} else {
 			v.reportOn(x, broker.Released, "its delay ended", l.message, names(queues))

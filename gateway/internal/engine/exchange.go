@@ -35,10 +35,15 @@ func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 }
 
 func (v *vhost) configureExchange(x *exchange) {
-	x.alternate, x.hasAlternate = x.Arguments.Text("alternate-exchange")
-	if p := v.policies.forExchange(x.Name); p != nil && !x.hasAlternate {
-		x.alternate, x.hasAlternate = p.Definition.Text("alternate-exchange")
+	x.alternate, x.hasAlternate = v.policies.alternateOf(x.Exchange)
+}
+
+func (s policySet) alternateOf(x broker.Exchange) (name string, has bool) {
+	name, has = x.Arguments.Text("alternate-exchange")
+	if p := s.forExchange(x.Name); p != nil && !has {
+		return p.Definition.Text("alternate-exchange")
 	}
+	return name, has
 }
 
 func (v *vhost) declareExchange(spec broker.Exchange) (bool, error) {

@@ -76,6 +76,7 @@ func (c *Conn) publish(m *broker.Message, replier *consumer) broker.Outcome {
 		outcome.Err = broker.Refuse(broker.NotImplemented, "the engine cannot route through %s, of type %s", v.describe(broker.KindExchange, r.opaque.Name), r.opaque.Type)
 		return outcome
 	}
+	v.remember(l.message, "", queues)
 	for _, q := range queues {
 		if !q.enqueue(l) {
 			outcome.Err = broker.ErrNacked

@@ -32,6 +32,7 @@ type queue struct {
 	duplicates *deduplicator
 	// headTimer expires the first ready message, and idleTimer the queue itself.
 	headTimer, idleTimer timer
+	arrivals, deliveries meter
 }
 
 func (q *queue) describe() string { return q.vhost.describe(broker.KindQueue, q.Name) }
@@ -49,6 +50,7 @@ func (q *queue) depth() (messages, bytes int) {
 // enqueue returns false if the publish must be nacked.
 func (q *queue) enqueue(l letter) bool {
 	now := q.clock().now
+	q.arrivals.count(now)
 	switch {
 	case q.state == broker.Closed:
 		q.drop(l, "the queue is closed")

@@ -13,7 +13,9 @@ type router struct {
 	keys      []string
 	exchanges []*exchange
 	matches   []*binding
-	queues    []*queue
+	// detours are the exchanges whose alternates were taken.
+	detours []*exchange
+	queues  []*queue
 	// opaque is an exchange on the last route whose type the engine cannot model, if there was one.
 	opaque *exchange
 	// visit, if it is set, sees each exchange with the bindings that matched there.
@@ -24,13 +26,14 @@ type router struct {
 func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*queue {
 	r := &v.engine.router
 	r.mark++
-	r.exchanges, r.queues, r.opaque = r.exchanges[:0], r.queues[:0], nil
+	r.exchanges, r.matches, r.detours, r.queues, r.opaque = r.exchanges[:0], r.matches[:0], r.detours[:0], r.queues[:0], nil
 	r.reachExchange(from)
 	for i := 0; i < len(r.exchanges); i++ {
-		x := r.exchanges[i]
-		r.matches = x.matcher.match(keys, headers, r.matches[:0])
+		x, earlier := r.exchanges[i], len(r.matches)
+		r.matches = x.matcher.match(keys, headers, r.matches)
+		matches := r.matches[earlier:]
 		if r.visit != nil {
-			r.visit(x, r.matches)
+			r.visit(x, matches)
 		}
 		if x.opaque {
 			r.opaque = x
@@ -41,12 +44,13 @@ func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*qu
 				r.reachQueue(v.queues[key])
 			}
 		}
-		for _, b := range r.matches {
+		for _, b := range matches {
 			r.reachQueue(b.queue)
 			r.reachExchange(b.exchange)
 		}
 		// A matching binding suppresses the alternate even if it leads to no queue.
-		if len(r.matches) == 0 && x.hasAlternate {
+		if len(matches) == 0 && x.hasAlternate {
+			r.detours = append(r.detours, x)
 			r.reachExchange(v.exchanges[x.alternate])
 		}
 	}

@@ -17,6 +17,7 @@ type vhost struct {
 	repliers    map[string]*consumer
 	policies    policySet
 	defaultType broker.QueueType
+	latest      journey
 }
 
 // addVhost returns the vhost of that name, making it if need be.

@@ -130,3 +130,20 @@ func (a *API) Policies(ctx context.Context) ([]broker.Policy, error) {
 	}
 	return policies, err
 }
+
+// Traffic has rates only: a live broker does not tell where a message went.
+func (a *API) Traffic(ctx context.Context) (broker.Traffic, error) {
+	type details struct{ Rate float64 }
+	queues, err := fetchPages[struct {
+		Name  string
+		Stats struct {
+			In  details `json:"publish_details"`
+			Out details `json:"deliver_get_details"`
+		} `json:"message_stats"`
+	}](ctx, a, a.path("queues"), "columns=name,message_stats")
+	t := broker.Traffic{Rates: map[string]broker.Rate{}}
+	for _, q := range queues {
+		t.Rates[q.Name] = broker.Rate{In: q.Stats.In.Rate, Out: q.Stats.Out.Rate}
+	}
+	return t, err
+}
