@@ -1,9 +1,9 @@
-// Package scripts holds the .stomp files that ship with stompsh.
+// Package scripts holds the scripts and lessons that ship with stompsh.
 package scripts
 
 import "embed"
 
 // Files are the shipped scripts, by folder.
 //
-//go:embed */*.stomp
+//go:embed */*.stomp lessons/*.lesson
 var Files embed.FS

@@ -18,7 +18,7 @@ func (in *invocation) likelyCauses(ctx context.Context, s scope, missing bool) (
 	var others []*link.Message
 	for _, c := range in.hub.Conns() {
 		for _, m := range c.Waiting.All() {
-			if m != s.waiting.Oldest() {
+			if m != s.waiting.Oldest() && !in.impatient { // in a lesson, nobody expects most of what arrives
 				others = append(others, m)
 			}
 		}

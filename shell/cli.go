@@ -8,6 +8,7 @@ import (
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/syntax"
 )
@@ -28,7 +29,7 @@ func (a *app) rootCommand() *cobra.Command {
 			if terminalOf(a.Stdin) != nil {
 				return a.prompt(ctx)
 			}
-			return a.runScripts(ctx, []string{"-"}, false)
+			return a.runScripts(ctx, []string{"-"}, quietly)
 		}),
 	}
 	root.SetIn(a.Stdin)
@@ -45,7 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 		if !g.scriptOnly {
 			root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
 			for _, e := range g.entries {
-				a.addEntry(root, g.title, e)
+				a.addEntry(root, e)
 			}
 		}
 	}
@@ -54,7 +55,7 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) modes() []*cobra.Command {
-	return []*cobra.Command{a.runCommand(), a.testCommand(), a.compareCommand(), a.serveCommand()}
+	return []*cobra.Command{a.runCommand(), a.testCommand(), a.compareCommand(), a.serveCommand(), a.learnCommand()}
 }
 
 // action marks the end of cobra's checks: any error before it is one of usage.
@@ -86,8 +87,8 @@ func noSuchCommand(cmd *cobra.Command, args []string) error {
 	return usage("unknown command %q%s", args[0], spelling.DidYouMean(args[0], names))
 }
 
-func (a *app) addEntry(root *cobra.Command, group string, e *entry) {
-	parent := root
+func (a *app) addEntry(root *cobra.Command, e *entry) {
+	parent, group := root, e.group
 	if first, _, nested := strings.Cut(e.Name, " "); nested {
 		if parent, _, _ = root.Find([]string{first}); parent == root {
 			parent = &cobra.Command{Use: first, Short: families[first], GroupID: group, Args: noSuchCommand, Run: func(*cobra.Command, []string) {}}
@@ -103,7 +104,7 @@ func (a *app) addEntry(root *cobra.Command, group string, e *entry) {
 func (a *app) commandFor(e *entry, use string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: e.Summary,
-		Long: strings.TrimSpace(e.Summary + ".\n\n" + wrap(e.Detail, "")),
+		Long: strings.TrimSpace(e.Summary + ".\n\n" + render.Wrap(e.Detail, "")),
 	}
 	// Flags are collected as words, so that the table's own checks apply as in a script.
 	var words []syntax.Word
@@ -128,6 +129,11 @@ func (a *app) runOne(ctx context.Context, e *entry, words []syntax.Word) error {
 	call, err := e.bind(words, true)
 	if err != nil {
 		return usageError{err}
+	}
+	if e.needsConsole && terminalOf(a.Stdin) != nil {
+		return a.withOwnPrompt(ctx, link.Options{}, func(r *repl) error {
+			return r.interruptibly(ctx, func(ctx context.Context) error { return r.runStep(ctx, &step{entry: e, call: call}) })
+		})
 	}
 	return a.withSession(ctx, link.Options{Forget: e.follows}, a.printer(), func(s *session) error {
 		s.commandLine = true

@@ -49,7 +49,7 @@ func (s *suite) compare(ctx context.Context, other link.Address, loaded *script,
 		})
 		// Only a refusal or an unmet expectation is behaviour. Anything else means that there was nothing to compare.
 		if err := ends[i]; err != nil && (ctx.Err() != nil || !is[*broker.Refusal](err) && !is[*unmet](err)) {
-			t.fail("failed", err)
+			t.fail(err)
 			return
 		}
 	}

@@ -75,6 +75,9 @@ func (c *completion) suggest(before []string) {
 	case len(before) == 0 && strings.HasPrefix(c.word, "@"):
 		c.offerAll("@", c.connectionNames(), "")
 	case len(before) == 0:
+		for _, own := range c.ownWords {
+			c.offer("", own.Text, own.Description)
+		}
 		c.commands("")
 		c.offerAll("", syntax.Verbs, "")
 	case slices.Contains(syntax.Verbs, before[0]):

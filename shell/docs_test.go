@@ -19,7 +19,7 @@ func TestEachCommandsExampleRuns(t *testing.T) {
 	}
 }
 
-var codeBlock = regexp.MustCompile("(?ms)^```(stomp|transcript)\n(.*?)^```")
+var codeBlock = regexp.MustCompile("(?ms)^```(stomp|transcript|lesson)\n(.*?)^```")
 
 // TestDocsExamples runs each "stomp" block, and checks that each "transcript" is what its own steps print.
 func TestDocsExamples(t *testing.T) {
@@ -33,6 +33,9 @@ func TestDocsExamples(t *testing.T) {
 				t.Chdir(t.TempDir())
 				if block[1] == "stomp" {
 					stompsh(block[2]).want(t, 0)
+				} else if block[1] == "lesson" {
+					write(t, "example", block[2])
+					stompsh("", "learn", "--check", "example").want(t, 0)
 				} else if got := stompsh(typedIn(block[2]), "run", "-").text; got != block[2] {
 					t.Fatalf("the page should say:\n%s", got)
 				}

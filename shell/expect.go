@@ -32,7 +32,7 @@ func otherExpectations() []*entry {
 			Examples: []string{"send /queue/jobs hello -H receipt:r1", "expect receipt r1"},
 		},
 		run: func(ctx context.Context, in *invocation) error {
-			id, within := in.Text("ID"), in.Duration("within", defaultWithin)
+			id, within := in.Text("ID"), in.within()
 			came, err := in.hub.Wait(ctx, link.Waiting{For: within, Until: func() (bool, error) { return in.conn.Received(id), nil }})
 			if came {
 				return in.passed("receipt %s", id)

@@ -20,6 +20,13 @@ const (
 
 var withinFlag = flag("within", command.Duration, "how long to wait; 5s unless given")
 
+func (in *invocation) within() time.Duration {
+	if in.impatient {
+		return in.Duration("within", 0)
+	}
+	return in.Duration("within", defaultWithin)
+}
+
 func messageExpectations() []*entry {
 	sub := optional("SUB", command.Subscription)
 	return []*entry{{
@@ -146,7 +153,7 @@ func runExpectMessage(ctx context.Context, in *invocation) (err error) {
 	if k.scope, err = in.scope(ctx); err != nil {
 		return err
 	}
-	within, got := in.Duration("within", defaultWithin), ""
+	within, got := in.within(), ""
 	if _, err := in.hub.Wait(ctx, link.Waiting{For: within, Until: func() (bool, error) {
 		got = k.advance()
 		return got != "" || k.found == k.count, nil
@@ -167,7 +174,7 @@ func runExpectMessage(ctx context.Context, in *invocation) (err error) {
 		failure.causes = append(failure.causes, fmt.Sprintf("%s skipped; the last was %s", render.Count(k.skipped, "message"), k.lastSkipped))
 	}
 	if got == "" {
-		failure.got = fmt.Sprintf("nothing %swithin %v", unless(k.found+k.skipped == 0, "more "), within)
+		failure.got = "nothing" + unless(k.found+k.skipped == 0, " more") + unless(within == 0, " within %v", within)
 		// Silence counts as a failed expectation only if the broker is still there.
 		if in.conn.IsOpen() {
 			if err := in.conn.Ping(ctx); err != nil {

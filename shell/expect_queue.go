@@ -44,7 +44,7 @@ func runExpectQueue(ctx context.Context, in *invocation) error {
 	if err := in.conn.Open(ctx); err != nil {
 		return err
 	}
-	within := in.Duration("within", defaultWithin)
+	within := in.within()
 	waiting := link.Waiting{For: within, Poll: true, Until: func() (bool, error) {
 		err := w.look(ctx)
 		return err == nil && w.got == "", err
@@ -59,7 +59,7 @@ func runExpectQueue(ctx context.Context, in *invocation) error {
 	if held {
 		return in.passed("%s", want)
 	}
-	return cmp.Or[error](err, &unmet{want: want, got: fmt.Sprintf("%s, after %v", w.got, within)})
+	return cmp.Or[error](err, &unmet{want: want, got: w.got + unless(within == 0, ", after %v", within)})
 }
 
 func (w *queueWatch) look(ctx context.Context) error {

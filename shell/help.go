@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
 	"stompsh/shell/internal/render"
@@ -18,8 +17,6 @@ import (
 
 //go:embed topics/*.txt
 var topicFiles embed.FS
-
-const helpWidth = 79
 
 func topics() (names []string) {
 	files, _ := topicFiles.ReadDir("topics") // it is compiled in
@@ -58,7 +55,7 @@ func overview() string {
 	page.WriteString("Try:\n  subscribe /topic/orders.#\n  send /topic/orders.new {\"id\": 42}\n  subscriptions\n\n")
 	section := func(title, text string) {
 		const margin = 14
-		fmt.Fprintf(&page, "%-*s%s\n", margin, title, wrap(text, strings.Repeat(" ", margin))[margin:])
+		fmt.Fprintf(&page, "%-*s%s\n", margin, title, render.Wrap(text, strings.Repeat(" ", margin))[margin:])
 	}
 	section("Frames", strings.Join(syntax.Verbs, " "))
 	for _, g := range groups() {
@@ -79,11 +76,11 @@ func overview() string {
 }
 
 func (e *entry) help() string {
-	sections := []string{e.Usage(), wrap(e.Summary+". "+e.Detail, "  ")}
+	sections := []string{e.Usage(), render.Wrap(e.Summary+". "+e.Detail, "  ")}
 	var flags []string
 	for _, f := range e.Flags {
 		const margin = 22
-		text := wrap(f.Help+unless(!f.CommandLine, " (command line only)"), strings.Repeat(" ", margin))
+		text := render.Wrap(f.Help+unless(!f.CommandLine, " (command line only)"), strings.Repeat(" ", margin))
 		if label := "  " + f.FlagUsage() + "  "; len(label) <= margin {
 			flags = append(flags, label+text[len(label):])
 		} else {
@@ -97,19 +94,6 @@ func (e *entry) help() string {
 		sections = append(sections, "Example:\n  "+strings.Join(e.Examples, "\n  "))
 	}
 	return strings.Join(sections, "\n\n")
-}
-
-// wrap fills lines of up to helpWidth columns, each starting with indent.
-func wrap(text, indent string) string {
-	var lines []string
-	line := indent
-	for word := range strings.FieldsSeq(text) {
-		if line != indent && runewidth.StringWidth(line+word) > helpWidth {
-			lines, line = append(lines, strings.TrimRight(line, " ")), indent
-		}
-		line += word + " "
-	}
-	return strings.Join(append(lines, strings.TrimRight(line, " ")), "\n")
 }
 
 // helpCommand is stompsh help, which knows the topics and the script-only commands too.

@@ -2,11 +2,7 @@ package shell
 
 import (
 	"context"
-	"errors"
-	"io"
 	"os"
-	"regexp"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -15,7 +11,6 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -31,6 +26,8 @@ type repl struct {
 	errands chan func()
 	// copied is true while a frame is read that was pasted with its prompts.
 	copied bool
+	// ownWords are those of the interlude in progress.
+	ownWords []console.Suggestion
 
 	mu sync.Mutex // guards cancelStep
 	// cancelStep is nil between steps.
@@ -38,21 +35,26 @@ type repl struct {
 }
 
 func (a *app) prompt(ctx context.Context) error {
+	return a.withOwnPrompt(ctx, link.Options{}, func(r *repl) error {
+		r.emit(event.Help{Text: "stompsh on " + r.hub.Current.Target.Label + ". Type help for the commands; Ctrl-D leaves."})
+		return r.loop(ctx, interlude{})
+	})
+}
+
+// withOwnPrompt is withPrompt on the broker that the user has named.
+func (a *app) withOwnPrompt(ctx context.Context, options link.Options, run func(*repl) error) error {
 	address, err := a.address(ctx)
 	if err != nil {
 		return err
 	}
-	return a.withPrompt(address, func(r *repl) error {
-		r.emit(event.Help{Text: "stompsh on " + address.Label + ". Type help for the commands; Ctrl-D leaves."})
-		return r.loop(ctx)
-	})
+	return a.withPrompt(address, options, run)
 }
 
 // withPrompt opens the console and a session on it, and closes both on every way out.
-func (a *app) withPrompt(address link.Address, run func(*repl) error) error {
+func (a *app) withPrompt(address link.Address, options link.Options, run func(*repl) error) error {
 	r := &repl{errands: make(chan func())}
 	results, remarks := streamOf(a.Stdout), streamOf(a.Stderr)
-	r.console = console.NewPlain(terminalOf(a.Stdin), a.Stderr)
+	r.console = console.NewPlain(a.Stdin, a.Stderr)
 	if out := terminalOf(a.Stdout); out != nil && terminalOf(a.Stdin) != nil && os.Getenv("TERM") != "dumb" {
 		options := console.Options{Colour: results.Colour, HistoryFile: statePath("history"), Complete: r.complete, Interrupt: r.interrupt}
 		if terminal, err := console.Open(terminalOf(a.Stdin), out, options); err == nil {
@@ -68,25 +70,42 @@ func (a *app) withPrompt(address link.Address, run func(*repl) error) error {
 			r.errand(r.parser.Abandon)
 		}
 	})
-	var out event.Output = render.NewPrinter(render.Format(a.output), results, remarks)
+	printer := render.NewPrinter(render.Format(a.output), results, remarks)
+	printer.Narrow = options.Sealed
+	var out event.Output = printer
 	if results.Terminal {
 		gate := render.NewFloodGate(out)
 		defer gate.Close()
 		out = gate
 	}
-	return a.withSessionAt(address, link.Options{Interactive: true}, out, func(s *session) error {
+	options.Interactive = true
+	return a.withSessionAt(address, options, out, func(s *session) error {
 		r.session, s.stdin, s.echo = s, nil, true
 		s.ask, s.askSecret = r.asker(r.console.ReadLine), r.asker(r.console.ReadSecret)
+		s.terminal, _ = r.console.(*console.Terminal)
 		s.keepJournal(true)
 		return run(r)
 	})
 }
 
-func (r *repl) setCancel(cancel context.CancelCauseFunc) (previous context.CancelCauseFunc) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	previous, r.cancelStep = r.cancelStep, cancel
-	return previous
+// interruptWith makes Ctrl-C call cancel, or with nil go to the line being typed, until restore is called.
+func (r *repl) interruptWith(cancel context.CancelCauseFunc) (restore func()) {
+	swap := func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		cancel, r.cancelStep = r.cancelStep, cancel
+	}
+	swap()
+	return swap
+}
+
+// interruptibly runs work that Ctrl-C can cancel.
+func (r *repl) interruptibly(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer r.interruptWith(cancel)()
+	defer r.names.expire()
+	return work(ctx)
 }
 
 // interrupt cancels the running step, and reports whether there was one.
@@ -109,35 +128,10 @@ func (r *repl) errand(work func()) {
 	}
 }
 
-func (r *repl) loop(ctx context.Context) error {
-	for {
-		prompt := render.Safe(r.promptText())
-		if r.parser.Open() {
-			prompt = continuation
-		}
-		text, err := r.read(ctx, prompt, r.console.ReadLine)
-		switch {
-		case errors.Is(err, console.ErrInterrupted):
-			r.parser.Abandon()
-		case errors.Is(err, io.EOF) && r.parser.Open():
-			r.parser.Abandon()
-			r.note("the half-typed frame was dropped")
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		default:
-			if err := r.take(ctx, text); err != nil {
-				return err
-			}
-		}
-	}
-}
-
 // asker asks in the middle of a step. Ctrl-C meanwhile goes to the question.
 func (r *repl) asker(read func(string) (string, error)) asker {
 	return func(ctx context.Context, question string) (string, error) {
-		defer r.setCancel(r.setCancel(nil))
+		defer r.interruptWith(nil)()
 		return r.read(ctx, question, read)
 	}
 }
@@ -170,55 +164,4 @@ func (r *repl) read(ctx context.Context, prompt string, read func(string) (strin
 			return "", context.Cause(ctx)
 		}
 	}
-}
-
-var pastedPrompt = regexp.MustCompile(`^[^\s@]+@\S+> `)
-
-// withoutPrompt lets a transcript's lines be pasted as they stand.
-func (r *repl) withoutPrompt(line string) string {
-	if !r.parser.Open() {
-		prompt := pastedPrompt.FindString(line)
-		r.copied = prompt != ""
-		return line[len(prompt):]
-	}
-	if rest, ok := strings.CutPrefix(line, "..."); ok && (r.copied || !r.parser.InBody()) {
-		return strings.TrimPrefix(rest, " ")
-	}
-	return line
-}
-
-// take runs what a line completes. It returns only an error that ends the shell.
-func (r *repl) take(ctx context.Context, text string) error {
-	for line := range strings.SplitSeq(text, "\n") {
-		line = r.withoutPrompt(line)
-		steps, err := r.parser.Line(line)
-		for _, parsed := range steps {
-			r.console.Remember(secret.Hide(parsed.Text))
-			if err := r.execute(ctx, parsed); errors.Is(err, errExit) || ctx.Err() != nil {
-				return err
-			}
-		}
-		if err != nil {
-			r.console.Remember(secret.Hide(line))
-			r.emit(describe(err))
-			return nil
-		}
-	}
-	return nil
-}
-
-// execute runs a typed step, which Ctrl-C can cancel, and prints its error.
-func (r *repl) execute(ctx context.Context, parsed syntax.Step) error {
-	stepCtx, cancel := context.WithCancelCause(ctx)
-	r.setCancel(cancel)
-	defer cancel(nil)
-	defer r.setCancel(nil)
-	st, err := newLoader().check(parsed, "")
-	if err == nil {
-		err = r.runStep(stepCtx, &st)
-	}
-	if r.names.expire(); err != nil && !errors.Is(err, errExit) && ctx.Err() == nil {
-		r.emit(describe(err))
-	}
-	return err
 }

@@ -12,12 +12,31 @@ import (
 	"stompsh/shell/internal/link"
 )
 
+// pace is how a script is shown as it runs.
+type pace int
+
+const (
+	quietly pace = iota
+	echoing
+	stepwise
+)
+
 func (a *app) runCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "run FILE…", Short: "Replay scripts, echoing each step; - is standard input",
 		Args: needs("run needs a script, or - for standard input"),
-		RunE: a.action(func(ctx context.Context, files []string) error { return a.runScripts(ctx, files, true) }),
 	}
+	pausing := cmd.Flags().Bool("step", false, "show the comments, and pause at the prompt before each step")
+	cmd.RunE = a.action(func(ctx context.Context, files []string) error {
+		if !*pausing {
+			return a.runScripts(ctx, files, echoing)
+		}
+		if slices.Contains(files, "-") {
+			return usage("--step reads the keyboard from standard input, so the script must be a file")
+		}
+		return a.runScripts(ctx, files, stepwise)
+	})
+	return cmd
 }
 
 func needs(complaint string) cobra.PositionalArgs {
@@ -30,7 +49,7 @@ func needs(complaint string) cobra.PositionalArgs {
 }
 
 // runScripts reads every file before it runs any, and runs them all in one session.
-func (a *app) runScripts(ctx context.Context, files []string, echo bool) error {
+func (a *app) runScripts(ctx context.Context, files []string, how pace) error {
 	var scripts []*script
 	loader := newLoader()
 	for _, file := range files {
@@ -40,8 +59,11 @@ func (a *app) runScripts(ctx context.Context, files []string, echo bool) error {
 		}
 		scripts = append(scripts, loaded)
 	}
+	if how == stepwise {
+		return a.withOwnPrompt(ctx, link.Options{Scripted: true}, func(r *repl) error { return r.stepThrough(ctx, scripts) })
+	}
 	return a.withSession(ctx, link.Options{}, a.printer(), func(s *session) error {
-		if s.echo = echo; slices.Contains(files, "-") {
+		if s.echo = how == echoing; slices.Contains(files, "-") {
 			s.stdin = nil
 		}
 		if slices.ContainsFunc(scripts, func(loaded *script) bool { return loaded.saves }) {

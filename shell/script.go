@@ -35,6 +35,8 @@ type step struct {
 
 type script struct {
 	steps []step
+	// closing are the comments after the last step.
+	closing []string
 	// total counts the steps that running it takes, sourced ones included.
 	total int
 	// saves is true if it, or a file that it sources, has a save step.
@@ -45,6 +47,8 @@ type script struct {
 type loader struct {
 	open   []string
 	loaded map[string]*script
+	// extra are words beyond the table's. Sourced files do not have them.
+	extra map[string]*entry
 }
 
 func newLoader() *loader { return &loader{loaded: map[string]*script{}} }
@@ -90,11 +94,12 @@ func (l *loader) load(path string) (*script, error) {
 }
 
 func (l *loader) read(r io.Reader, name, dir string) (*script, error) {
-	parsed, err := syntax.Parse(r, name)
+	parser := syntax.Parser{File: name}
+	parsed, err := parser.All(r)
 	if err != nil {
 		return nil, usageError{err}
 	}
-	s := &script{steps: make([]step, len(parsed))}
+	s := &script{steps: make([]step, len(parsed)), closing: parser.Unattached()}
 	for i, p := range parsed {
 		if s.steps[i], err = l.check(p, dir); err != nil {
 			return nil, err
@@ -118,6 +123,9 @@ func (l *loader) check(parsed syntax.Step, dir string) (st step, err error) {
 	st = step{Step: parsed, dir: dir}
 	if parsed.Frame != nil {
 		err = checkFrame(parsed.Frame)
+	} else if e := l.extra[parsed.Words[0].String()]; e != nil && len(l.open) == 0 {
+		st.entry = e
+		st.call, err = e.bind(parsed.Words[1:], false)
 	} else {
 		var words []syntax.Word
 		if st.entry, words, err = matchEntry(parsed.Words); err == nil {

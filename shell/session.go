@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/secret"
@@ -27,11 +28,15 @@ type session struct {
 	// echo prints each step before it runs.
 	echo        bool
 	commandLine bool
+	// impatient expectations wait only if they are told to. It is for lessons, where only sleep moves the clock.
+	impatient bool
 	// previous is the error of the step before, which expect error is about.
 	previous error
 	// ask and askSecret put a question to the person at the prompt. They are nil in a script.
 	ask, askSecret asker
-	requests       int
+	// terminal is nil except at a prompt with line editing.
+	terminal *console.Terminal
+	requests int
 	// afterStep, if it is set, sees each step with its outcome.
 	afterStep func(context.Context, *step, error)
 	// journal is nil unless save may be called.
@@ -49,30 +54,50 @@ func (a *app) withSession(ctx context.Context, options link.Options, out event.O
 }
 
 func (a *app) withSessionAt(address link.Address, options link.Options, out event.Output, run func(*session) error) error {
-	tee := &tee{Output: out}
-	out = tee
+	s := &session{app: a, out: &tee{Output: out}, stdin: a.Stdin}
+	if err := s.reopen(address, options); err != nil {
+		return err
+	}
+	err := run(s)
+	if errors.Is(err, errExit) {
+		err = nil
+	}
+	return cmp.Or(err, s.hub.Close(), out.Flush())
+}
+
+// reopen gives the session new connections, engines and variables, and closes any that it had.
+func (s *session) reopen(address link.Address, options link.Options) error {
+	a := s.app
 	options.Engine = gateway.EngineOptions{DataDir: a.data, MaxMemory: int(a.maxMemory), MaxBody: int(a.maxBody)}
-	hub, err := link.NewHub(address, out, options)
+	hub, err := link.NewHub(address, s.out, options)
 	if is[link.EngineError](err) {
 		return err
 	} else if err != nil {
 		return usageError{err}
 	}
-	err = run(&session{app: a, hub: hub, out: tee, variables: newVariables(a.variables, hub), stdin: a.Stdin})
-	return cmp.Or(err, hub.Close(), out.Flush())
+	fresh := newVariables(a.variables, hub)
+	if s.hub != nil {
+		fresh.values["run"], err = s.variables.values["run"], s.hub.Close()
+	}
+	s.hub, s.variables = hub, fresh
+	return err
 }
 
 // tee shows each event to a listener as well, if there is one.
 type tee struct {
 	event.Output
 	listener func(event.Event)
+	// muted leaves only the listener.
+	muted bool
 }
 
 func (t *tee) Emit(e event.Event) {
 	if t.listener != nil {
 		t.listener(e)
 	}
-	t.Output.Emit(e)
+	if !t.muted {
+		t.Output.Emit(e)
+	}
 }
 
 // invocation is one running step.
@@ -99,23 +124,33 @@ func (s *session) promptText() string {
 	return s.hub.Current.Name + "@" + s.hub.Current.Target.Label + "> "
 }
 
+func (s *session) announce(st *step) {
+	s.emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: secret.Hide(st.Text), Prompt: s.promptText()})
+}
+
 // runSteps runs a script to its end, or to the first failure that no expect error follows.
 func (s *session) runSteps(ctx context.Context, steps []step) error {
 	for i := range steps {
 		st := &steps[i]
 		if s.echo {
-			s.emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: secret.Hide(st.Text), Prompt: s.promptText()})
+			s.announce(st)
 		}
-		err := s.runStep(ctx, st)
-		if is[*broker.Refusal](err) && i+1 < len(steps) && steps[i+1].is("expect error") {
-			refused := describe(err)
-			refused.Expected = true
-			s.emit(refused)
-		} else if err != nil {
+		if err := s.runStep(ctx, st); err != nil && !s.excuses(steps[i:], err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// excuses reports whether the first step's error is a refusal that the second expects, and if so shows it.
+func (s *session) excuses(steps []step, err error) bool {
+	if !is[*broker.Refusal](err) || len(steps) < 2 || !steps[1].is("expect error") {
+		return false
+	}
+	refused := describe(err)
+	refused.Expected = true
+	s.emit(refused)
+	return true
 }
 
 // runStep runs one step, and shows what arrived because of it.

@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/render"
 )
 
 func (a *app) testCommand() *cobra.Command {
 	s, checkOnly := &suite{app: a}, false
 	cmd := &cobra.Command{
 		Use: "test PATH…", Short: "Run each .stomp file on its own, clean up, and sum up",
-		Long: "Run each .stomp file on its own, clean up, and sum up.\n\n" + wrap("PATH is a file, a folder, or builtin:smoke for the shipped checks. "+
+		Long: "Run each .stomp file on its own, clean up, and sum up.\n\n" + render.Wrap("PATH is a file, a folder, or builtin:smoke for the shipped checks. "+
 			"On the engine each file gets a fresh one. On a live broker, what a file made is removed afterwards.", ""),
 		Args: needs("test needs files or folders; builtin:smoke is the shipped checks"),
 		RunE: a.action(func(ctx context.Context, paths []string) error {
@@ -30,7 +31,7 @@ func (a *app) testCommand() *cobra.Command {
 			return s.run(ctx, paths, func(ctx context.Context, loaded *script, t *trial) {
 				t.Outcome = "passed"
 				if err := s.play(ctx, address, loaded, t, func(*session) {}, func(run *session) error { return run.proveBroker(ctx) }); err != nil {
-					t.fail("failed", err)
+					t.fail(err)
 				}
 			})
 		}),

@@ -84,9 +84,9 @@ type trial struct {
 	transcript string
 }
 
-func (t *trial) fail(outcome string, err error) {
+func (t *trial) fail(err error) {
 	failure := describe(err)
-	t.Outcome, t.Status, t.Failure = outcome, statusOf(err), &failure
+	t.Outcome, t.Status, t.Failure = "failed", statusOf(err), &failure
 }
 
 // judge runs one script that has been read.
@@ -138,9 +138,9 @@ func (s *suite) try(ctx context.Context, file string, decide judge) *trial {
 	}
 	switch loaded, err := newLoader().loadArgument(file, s.Stdin); {
 	case err != nil:
-		t.fail("failed", err)
+		t.fail(err)
 	case len(loaded.steps) == 0:
-		t.fail("failed", usage("the script has no step, so it would test nothing"))
+		t.fail(usage("the script has no step, so it would test nothing"))
 	default:
 		decide(ctx, loaded, t)
 	}

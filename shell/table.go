@@ -16,11 +16,15 @@ import (
 // entry is one command. The prompt, scripts, the command line, help, completion and the reference page all read it.
 type entry struct {
 	command.Spec
-	run func(context.Context, *invocation) error
+	// group is the title that it stands under.
+	group string
+	run   func(context.Context, *invocation) error
 	// check finds what the parameters' kinds cannot, before anything runs.
 	check func(*command.Call) error
 	// follows is true of a command that, on the command line, goes on printing messages.
 	follows bool
+	// needsConsole is true of one that, on the command line, takes over the terminal.
+	needsConsole bool
 }
 
 type group struct {
@@ -29,6 +33,11 @@ type group struct {
 	// scriptOnly keeps the group off the command line, where it would have no effect.
 	scriptOnly bool
 }
+
+const (
+	lookingGroup      = "Looking"
+	expectationsGroup = "Expectations"
+)
 
 var (
 	buildTable sync.Once
@@ -42,13 +51,13 @@ func groups() []group {
 		table = []group{
 			{title: "Messages", entries: slices.Concat(subscribeCommands(), sendCommands(), settleCommands(), requestCommands(), []*entry{tapCommand(), peekCommand(), moveCommand()})},
 			{title: "Topology", entries: topologyCommands()},
-			{title: "Looking", entries: slices.Concat(listingCommands(), explainCommands())},
-			{title: "Expectations", entries: slices.Concat(messageExpectations(), otherExpectations(), []*entry{routeExpectation()})},
+			{title: lookingGroup, entries: slices.Concat(listingCommands(), explainCommands(), []*entry{graphCommand(), watchCommand()})},
+			{title: expectationsGroup, entries: slices.Concat(messageExpectations(), otherExpectations(), []*entry{routeExpectation()})},
 			{title: "Flow", entries: slices.Concat(connectionCommands(), flowCommands(), []*entry{saveCommand(), listenCommand()}), scriptOnly: true},
 		}
 		for _, g := range table {
 			for _, e := range g.entries {
-				byName[e.Name] = e
+				byName[e.Name], e.group = e, g.title
 			}
 		}
 	})

@@ -46,7 +46,10 @@ type Plain struct {
 }
 
 // NewPlain returns a console that writes its prompts to out.
-func NewPlain(in *os.File, out io.Writer) *Plain { return &Plain{out, in, bufio.NewReader(in)} }
+func NewPlain(in io.Reader, out io.Writer) *Plain {
+	file, _ := in.(*os.File) // without one, ReadSecret fails
+	return &Plain{out, file, bufio.NewReader(in)}
+}
 
 // ReadLine implements Console.
 func (p *Plain) ReadLine(prompt string) (string, error) {

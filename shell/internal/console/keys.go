@@ -173,6 +173,24 @@ func (q *keyQueue) pop() (k key, closed bool) {
 	return k, false
 }
 
+// popOne is pop for one character at a time. It returns keyClosed at the end of input.
+func (q *keyQueue) popOne() key {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.keys) == 0 && q.closed {
+		return keyClosed
+	} else if len(q.keys) == 0 {
+		return ""
+	}
+	k := q.keys[0]
+	if _, size := utf8.DecodeRuneInString(string(k)); k.isText() && size < len(k) {
+		q.keys[0] = k[size:]
+		return k[:size]
+	}
+	q.keys = q.keys[1:]
+	return k
+}
+
 // wholeLine takes the next line if it is all there, and needs no editing.
 func (q *keyQueue) wholeLine() (string, bool) {
 	q.mu.Lock()

@@ -36,6 +36,8 @@ type screen struct {
 	// partial is the start of a line whose end has not been written yet.
 	partial []byte
 	closed  bool
+	// full is nil unless the second screen is in use.
+	full *takeover
 }
 
 // size takes a terminal that reports no size to be 80×24.
@@ -51,10 +53,16 @@ func (s *screen) enter() error {
 	if _, err := term.MakeRaw(int(s.in.Fd())); err != nil {
 		return err
 	}
+	if s.full != nil {
+		return s.write(pasteOn + secondScreen + s.full.shown)
+	}
 	return s.write(pasteOn)
 }
 
 func (s *screen) leave() {
+	if s.full != nil {
+		_ = s.write(firstScreen)
+	}
 	_ = s.write(s.erase() + pasteOff + showCursor) // after a hang-up there is nothing to restore
 	_ = term.Restore(int(s.in.Fd()), s.cooked)
 }
@@ -98,6 +106,10 @@ func (s *screen) commit(line string) {
 func (s *screen) print(p []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.full != nil {
+		s.full.hold(p)
+		return nil
+	}
 	s.partial = append(s.partial, p...)
 	end := bytes.LastIndexByte(s.partial, '\n') + 1
 	if s.prompt.text == "" {

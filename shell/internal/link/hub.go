@@ -22,6 +22,10 @@ import (
 type Options struct {
 	// Interactive lets an engine's clock run by itself, and a lost connection end nothing.
 	Interactive bool
+	// Scripted keeps an engine's clock stopped even so, as in a script.
+	Scripted bool
+	// Sealed is Scripted, and also refuses listeners and other brokers, so that the same steps always have the same effect.
+	Sealed bool
 	// Forget keeps no message once it has been printed.
 	Forget bool
 	// Tidy keeps track of what is made on live brokers, for Hub.Tidy.
@@ -72,6 +76,8 @@ func NewHub(a Address, out event.Output, options Options) (*Hub, error) {
 	return h, nil
 }
 
+var errSealed = errors.New("a lesson keeps to its own engine; for other brokers and clients, start stompsh by itself")
+
 // Target returns the broker at an address. Each kind of embedded engine is started once.
 func (h *Hub) Target(a Address) (*Target, error) {
 	for _, t := range h.targets {
@@ -79,8 +85,11 @@ func (h *Hub) Target(a Address) (*Target, error) {
 			return t, nil
 		}
 	}
+	if h.options.Sealed && a.Protocol != Embedded {
+		return nil, errSealed
+	}
 	options := h.options.Engine
-	options.StopClock, h.options.Engine.DataDir = !h.options.Interactive, ""
+	options.StopClock, h.options.Engine.DataDir = !h.options.Interactive || h.options.Scripted || h.options.Sealed, ""
 	t, err := newTarget(a, options)
 	if err != nil {
 		return nil, err

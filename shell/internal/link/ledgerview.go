@@ -10,10 +10,17 @@ import (
 )
 
 // ledgerView is a broker.Inspector of what this shell has made or used, checked against the broker over AMQP.
-type ledgerView struct{ conn *Conn }
+type ledgerView struct {
+	conn *Conn
+	// sparing leaves a queue with x-expires uncounted, since counting renews it.
+	sparing bool
+}
 
 func (v ledgerView) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
 	info := broker.QueueInfo{Queue: broker.Queue{Name: name}, Opaque: true}
+	if known := v.conn.ledger().queues[name]; v.sparing && known != nil && known.Arguments.Get("x-expires") != nil {
+		return broker.QueueInfo{Queue: known.Queue}, v.prune(ctx, broker.KindQueue, []string{name})
+	}
 	status, err := v.conn.check(ctx, name)
 	switch {
 	case broker.CodeOf(err) == broker.ResourceLocked:

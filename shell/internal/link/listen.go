@@ -30,6 +30,9 @@ func (h *Hub) tell(e event.Event) {
 
 // Listen opens listeners before a broker. They last until the hub closes.
 func (h *Hub) Listen(t *Target, options gateway.ServeOptions) (*gateway.Server, error) {
+	if h.options.Sealed {
+		return nil, errSealed
+	}
 	options.Log = func(client string, cause error) {
 		h.tell(event.Note{Text: "client " + client + " was cut off: " + cause.Error()})
 	}

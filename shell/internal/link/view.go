@@ -40,7 +40,7 @@ func (c *Conn) BestEffort() (_ broker.Inspector, among string) {
 	if names := c.Names(); names != nil {
 		return names, ""
 	}
-	return recollection{ledgerView{c}}, " among this shell's own bindings"
+	return recollection{ledgerView{conn: c}}, " among this shell's own bindings"
 }
 
 // View is the best look at a connection's vhost that its broker allows.
@@ -59,7 +59,16 @@ func (c *Conn) View(ctx context.Context) (View, error) {
 		return View{Inspector: freshened{api.In(c.Vhost()), c}}, nil
 	}
 	_, err := c.Topology(ctx)
-	return View{Inspector: ledgerView{c}, Partial: true}, err
+	return View{Inspector: ledgerView{conn: c}, Partial: true}, err
+}
+
+// Sparing returns a view whose listings keep no queue from expiring, however often they are asked for.
+func (v View) Sparing() View {
+	if own, partial := v.Inspector.(ledgerView); partial {
+		own.sparing = true
+		v.Inspector = own
+	}
+	return v
 }
 
 // Names is a view that any goroutine may use and that opens no connection, or nil if there is none.

@@ -29,6 +29,9 @@ type Stream struct {
 
 // Printer writes results to one stream, and notes and errors to another. It is for one goroutine.
 type Printer struct {
+	// Narrow breaks long sentences between words, for a small screen.
+	Narrow bool
+
 	format           Format
 	results, remarks *bufio.Writer
 	resultStyle      style
@@ -97,7 +100,11 @@ func (p *Printer) write(to *bufio.Writer, e event.Event, s style) {
 		_, _ = to.Write(p.scratch)
 		return
 	}
-	for _, line := range s.lines(e) {
+	lines := s.lines(e)
+	if p.Narrow {
+		lines = narrowed(e, lines)
+	}
+	for _, line := range lines {
 		_, _ = to.WriteString(line)
 		_ = to.WriteByte('\n')
 	}

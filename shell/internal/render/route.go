@@ -40,7 +40,7 @@ type routeDrawing struct {
 
 func (s style) explanation(e event.Explanation) []string {
 	d := routeDrawing{s, e}
-	lines := node{s.paint(color.Bold, exchangeLabel(e.From)), d.edges(e.From)}.lines("", "", nil)
+	lines := node{s.paint(color.Bold, exchangeLabel(e.From.Exchange, e.From.Type)), d.edges(e.From)}.lines("", "", nil)
 	switch {
 	case len(e.Unknown) > 0:
 		lines = append(lines, "where it goes from "+Safe(strings.Join(e.Unknown, ", "))+" is unknown")
@@ -50,11 +50,12 @@ func (s style) explanation(e event.Explanation) []string {
 	return lines
 }
 
-func exchangeLabel(h *broker.Hop) string {
-	if h.Exchange == "" {
+// exchangeLabel takes an empty kind for an exchange that is named, but not there.
+func exchangeLabel(name string, kind broker.ExchangeType) string {
+	if name == "" {
 		return "the default exchange"
 	}
-	return Safe(fmt.Sprintf("%s (%s)", h.Exchange, h.Type))
+	return Safe(name + when(kind != "", " ("+string(kind)+")") + when(kind == "", " (not found)"))
 }
 
 // bindingLabel is what the exchange matches a binding by.
@@ -88,7 +89,7 @@ func (d routeDrawing) edges(h *broker.Hop) (nodes []node) {
 		nodes = append(nodes, node{text: fmt.Sprintf("%sand %d more; --all shows them", yes, more)})
 	}
 	for _, e := range h.Missed {
-		nodes = append(nodes, node{text: no + label(e) + Safe(e.Why)})
+		nodes = append(nodes, node{text: no + label(e) + Safe(e.Why) + d.paint(color.Faint, missedQueue(e))})
 	}
 	if h.MoreMissed > 0 {
 		nodes = append(nodes, node{text: fmt.Sprintf("%sand %d more, further off; --all shows them", no, h.MoreMissed)})
@@ -104,10 +105,15 @@ func (d routeDrawing) edges(h *broker.Hop) (nodes []node) {
 	return nodes
 }
 
+// missedQueue tells bindings with the same key apart. A name that the broker made up would not help.
+func missedQueue(e broker.Edge) string {
+	return when(e.Source != "" && !strings.HasPrefix(e.Destination, "amq.gen-"), " ("+Safe(e.Destination)+")")
+}
+
 func (d routeDrawing) taken(label string, e broker.Edge) node {
 	switch {
 	case e.Next != nil:
-		return node{label + "→ exchange " + exchangeLabel(e.Next), d.edges(e.Next)}
+		return node{label + "→ exchange " + exchangeLabel(e.Next.Exchange, e.Next.Type), d.edges(e.Next)}
 	case e.To == broker.KindExchange:
 		return node{text: label + "→ exchange " + Safe(e.Destination) + ", reached already"}
 	}

@@ -66,7 +66,7 @@ func Fold(names []string, most int) string {
 type style struct{ colour bool }
 
 func (s style) paint(attribute color.Attribute, text string) string {
-	if !s.colour {
+	if !s.colour || attribute == color.Reset || text == "" {
 		return text
 	}
 	c := color.New(attribute)

@@ -77,6 +77,8 @@ func cells(row event.Event) []cell {
 	case event.Connection:
 		return []cell{{"  CONNECTION", cmp.Or(when(r.Current, "* "), "  ") + r.Name}, {"BROKER", r.Broker}, {"VHOST", r.Vhost}, {"USER", r.User},
 			{"PROTOCOL", r.Protocol}, {"STATE", r.State}, {"FROM", cmp.Or(when(r.Own, "this shell"), r.Peer)}}
+	case event.Lesson:
+		return []cell{{"", when(r.Done, "✓")}, {"NO", fmt.Sprintf("%2d", r.Number)}, {"NAME", r.Name}, {"LESSON", r.Title}}
 	case event.Policy:
 		return []cell{{"POLICY", r.Name + when(r.Operator, " (operator)")}, {"PATTERN", name(r.Pattern)}, {"APPLIES TO", r.ApplyTo},
 			{"PRIORITY", strconv.Itoa(r.Priority)}, {"DEFINITION", arguments(r.Definition)}}

@@ -38,6 +38,14 @@ func (s style) lines(e event.Event) []string {
 		return []string{summary}
 	case event.Explanation:
 		return s.explanation(e)
+	case event.Graph:
+		return s.graph(e)
+	case event.Narration:
+		return s.narration(e)
+	case event.Feedback:
+		return s.feedback(e)
+	case event.Cue:
+		return []string{s.paint(color.Faint, Wrap("("+Safe(e.Text)+")", ""))}
 	case event.Trace:
 		return []string{s.paint(color.Faint, trace(e))}
 	case event.Message:

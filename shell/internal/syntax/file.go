@@ -33,15 +33,20 @@ func Lines(r io.Reader) *bufio.Scanner {
 var ErrLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxValue>>20)
 
 // Parse reads a whole script. A mistake in it is an *Error.
-func Parse(r io.Reader, file string) ([]Step, error) {
-	p := Parser{File: file}
+func Parse(r io.Reader, file string) ([]Step, error) { return (&Parser{File: file}).All(r) }
+
+// Unattached returns the comments that no step has followed.
+func (p *Parser) Unattached() []string { return p.comments }
+
+// All is Parse, on a parser that can be asked afterwards.
+func (p *Parser) All(r io.Reader) ([]Step, error) {
 	var steps []Step
 	limited := &io.LimitedReader{R: r, N: MaxFile + 1}
 	lines := Lines(limited)
 	for lines.Scan() {
 		line := lines.Text()
 		if err := checkLine(line, limited.N, len(steps)); err != nil {
-			return nil, &Error{Pos{file, p.line + 1}, err}
+			return nil, &Error{Pos{p.File, p.line + 1}, err}
 		}
 		completed, err := p.Line(line)
 		if err != nil {
@@ -50,7 +55,7 @@ func Parse(r io.Reader, file string) ([]Step, error) {
 		steps = append(steps, completed...)
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, &Error{Pos{file, p.line + 1}, ErrLongLine}
+		return nil, &Error{Pos{p.File, p.line + 1}, ErrLongLine}
 	} else if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,105 @@
+package shell
+
+import (
+	"slices"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+type vertex struct {
+	kind broker.Kind
+	name string
+}
+
+func exchangeVertex(name string) vertex { return vertex{broker.KindExchange, name} }
+
+func queueVertex(name string) vertex { return vertex{broker.KindQueue, name} }
+
+func deadLetterVertex(d *event.DeadLetters) vertex {
+	if queue, direct := d.Queue(); direct {
+		return queueVertex(queue)
+	}
+	return exchangeVertex(d.Exchange)
+}
+
+// narrow keeps what has that name or, if nothing does, fits it as a pattern; and all that leads to it or from it.
+func narrow(g event.Graph, name string) event.Graph {
+	if name == "" {
+		return g
+	}
+	chosen := verticesNamed(g, func(names ...string) bool { return slices.Contains(names, name) })
+	if chosen == nil {
+		chosen = verticesNamed(g, nameFilter(name))
+	}
+	onward, back := links(g)
+	after, before := reach(chosen, onward), reach(chosen, back)
+	keeps := func(from, to vertex) bool { return after[from] || before[to] }
+	kept := event.Graph{Exchanges: []event.GraphExchange{}, Bindings: []broker.Binding{}, Queues: []event.GraphQueue{}}
+	for _, x := range g.Exchanges {
+		if v := exchangeVertex(x.Name); keeps(v, v) {
+			if x.Alternate != nil && !keeps(v, exchangeVertex(*x.Alternate)) {
+				x.Alternate = nil
+			}
+			kept.Exchanges = append(kept.Exchanges, x)
+		}
+	}
+	for _, b := range g.Bindings {
+		if keeps(exchangeVertex(b.Source), vertex{b.To, b.Destination}) {
+			kept.Bindings = append(kept.Bindings, b)
+		}
+	}
+	for _, q := range g.Queues {
+		if v := queueVertex(q.Name); keeps(v, v) {
+			if q.DeadLetters != nil && !keeps(v, deadLetterVertex(q.DeadLetters)) {
+				q.DeadLetters = nil
+			}
+			kept.Queues = append(kept.Queues, q)
+		}
+	}
+	return kept
+}
+
+func verticesNamed(g event.Graph, wanted func(names ...string) bool) (found []vertex) {
+	for _, x := range g.Exchanges {
+		if wanted(x.Name) {
+			found = append(found, exchangeVertex(x.Name))
+		}
+	}
+	for _, q := range g.Queues {
+		if wanted(q.Name) || wanted(q.Consumers...) {
+			found = append(found, queueVertex(q.Name))
+		}
+	}
+	return found
+}
+
+// links returns the ways that a message can go from each vertex, and the same reversed.
+func links(g event.Graph) (onward, back map[vertex][]vertex) {
+	onward, back = map[vertex][]vertex{}, map[vertex][]vertex{}
+	add := func(from, to vertex) { onward[from], back[to] = append(onward[from], to), append(back[to], from) }
+	for _, x := range g.Exchanges {
+		if x.Alternate != nil {
+			add(exchangeVertex(x.Name), exchangeVertex(*x.Alternate))
+		}
+	}
+	for _, b := range g.Bindings {
+		add(exchangeVertex(b.Source), vertex{b.To, b.Destination})
+	}
+	for _, q := range g.Queues {
+		if q.DeadLetters != nil {
+			add(queueVertex(q.Name), deadLetterVertex(q.DeadLetters))
+		}
+	}
+	return onward, back
+}
+
+func reach(from []vertex, by map[vertex][]vertex) map[vertex]bool {
+	reached := map[vertex]bool{}
+	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
+		if v := pending[0]; !reached[v] {
+			reached[v], pending = true, append(pending, by[v]...)
+		}
+	}
+	return reached
+}
