@@ -35,8 +35,14 @@ type Reader struct {
 
 	in   *bufio.Reader
 	head []byte
-	// lastHead is the previous frame's head. Runs of frames mostly repeat it, and then share its strings.
-	lastHead string
+	// last is the previous frame's head. Runs of frames mostly repeat it, and then share its strings.
+	last parsedHead
+}
+
+type parsedHead struct {
+	text    string
+	version Version
+	Frame
 }
 
 // NewReader returns a reader of STOMP 1.2 frames of up to DefaultMaxSize bytes.
@@ -58,12 +64,13 @@ func (r *Reader) ReadInto(f *Frame) error {
 	if err := r.skipHeartBeats(); err != nil {
 		return err
 	}
-	err := r.readHead()
-	if err == nil {
-		err = r.parseHead(f)
+	var err error
+	if !r.skipRepeatedHead() {
+		err = r.readHead()
 	}
 	if err == nil {
-		err = r.readBody(f, r.MaxSize-len(r.head)-1)
+		f.Command, f.Headers = r.last.Command, append(f.Headers[:0], r.last.Headers...)
+		err = r.readBody(f, r.MaxSize-len(r.last.text)-1)
 	}
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
@@ -83,20 +90,35 @@ func (r *Reader) skipHeartBeats() error {
 	}
 }
 
+func (r *Reader) skipRepeatedHead() bool {
+	size := len(r.last.text)
+	if size == 0 || size > r.in.Buffered() || size >= r.MaxSize || r.last.version != r.Version {
+		return false
+	}
+	next, _ := r.in.Peek(size) // neither call can fail on what is buffered
+	if string(next) != r.last.text {
+		return false
+	}
+	_, _ = r.in.Discard(size)
+	return true
+}
+
 func (r *Reader) readHead() error {
+	r.last.text = ""
 	if cap(r.head) > readAhead {
-		r.head = nil
+		r.head, r.last.Headers = nil, nil
 	}
 	r.head = r.head[:0]
 	for {
 		start := len(r.head)
 		var err error
-		if r.head, err = r.appendThrough(r.head, '\n', r.MaxSize-1); err != nil {
+		if r.head, err = r.appendUntil(r.head, '\n', r.MaxSize-2); err != nil {
 			return err
 		}
+		r.head = append(r.head, '\n')
 		line := r.head[start:]
 		if len(line) == 1 || len(line) == 2 && line[0] == '\r' {
-			return nil
+			return r.parseHead(string(r.head))
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
 			return fmt.Errorf("%w: a NUL comes before the blank line that ends the headers", ErrMalformed)
@@ -104,15 +126,17 @@ func (r *Reader) readHead() error {
 	}
 }
 
-// appendThrough appends input up to and including end, refusing to grow dst beyond limit.
-func (r *Reader) appendThrough(dst []byte, end byte, limit int) ([]byte, error) {
+// appendUntil appends input up to end, which it drops, and refuses to grow dst beyond limit.
+func (r *Reader) appendUntil(dst []byte, end byte, limit int) ([]byte, error) {
 	for {
 		chunk, err := r.in.ReadSlice(end)
+		if err == nil {
+			chunk = chunk[:len(chunk)-1]
+		}
 		if len(dst)+len(chunk) > limit {
 			return dst, r.tooLarge()
 		}
-		dst = append(dst, chunk...)
-		if !errors.Is(err, bufio.ErrBufferFull) {
+		if dst = append(dst, chunk...); err == nil || !errors.Is(err, bufio.ErrBufferFull) {
 			return dst, err
 		}
 	}
@@ -122,16 +146,15 @@ func (r *Reader) tooLarge() error {
 	return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, r.MaxSize)
 }
 
-func (r *Reader) parseHead(f *Frame) error {
-	if r.lastHead != string(r.head) {
-		r.lastHead = string(r.head)
-	}
-	command, rest := cutLine(r.lastHead)
+func (r *Reader) parseHead(text string) error {
+	f := &r.last.Frame
+	command, rest := cutLine(text)
 	f.Command, f.Headers = Command(command), f.Headers[:0]
 	escaped := r.Version.escapes(f.Command)
 	for {
 		var line string
 		if line, rest = cutLine(rest); line == "" {
+			r.last.text, r.last.version = text, r.Version
 			return nil
 		}
 		// The line is not quoted in these errors: it may hold a password.
@@ -186,10 +209,8 @@ func (r *Reader) readBody(f *Frame, room int) error {
 	f.Body = f.Body[:0]
 	declared, counted := f.Headers.Lookup("content-length")
 	if !counted {
-		body, err := r.appendThrough(f.Body, 0, room+1)
-		if err == nil {
-			f.Body = body[:len(body)-1]
-		}
+		var err error
+		f.Body, err = r.appendUntil(f.Body, 0, room)
 		return err
 	}
 	length, err := strconv.ParseUint(strings.TrimSpace(declared), 10, 63)

@@ -19,7 +19,7 @@ const (
 // mean a binary message. It fails, appending nothing, if v cannot carry one of the headers or if a
 // content-length is not the body's length.
 func Append(dst []byte, f Frame, v Version) ([]byte, error) {
-	if f.Command == "" || strings.ContainsAny(string(f.Command), "\r\n\x00") {
+	if f.Command == "" || !plain(string(f.Command)) && strings.ContainsAny(string(f.Command), "\r\n\x00") {
 		return dst, fmt.Errorf("%w: %q is not a command", ErrMalformed, f.Command)
 	}
 	escaped := v.escapes(f.Command)
@@ -60,15 +60,18 @@ func (v Version) CanCarry(c Command, h Header) bool {
 	return !strings.ContainsAny(h.Name, forbidden) && !strings.ContainsAny(h.Value, forbidden)
 }
 
-var special = [256]bool{0: true, '\\': true, ':': true, '\n': true, '\r': true}
+var special = [256]uint8{0: 1, '\\': 1, ':': 1, '\n': 1, '\r': 1}
 
+// plain looks at four bytes between branches, since it sees every byte of every header.
 func plain(s string) bool {
-	for i := range len(s) {
-		if special[s[i]] {
-			return false
-		}
+	var found uint8
+	for ; len(s) >= 4; s = s[4:] {
+		found |= special[s[0]] | special[s[1]] | special[s[2]] | special[s[3]]
 	}
-	return true
+	for i := range len(s) {
+		found |= special[s[i]]
+	}
+	return found == 0
 }
 
 func appendText(dst []byte, s string, escaped bool) []byte {
@@ -76,7 +79,7 @@ func appendText(dst []byte, s string, escaped bool) []byte {
 		return append(dst, s...)
 	}
 	for i := range len(s) {
-		if special[s[i]] {
+		if special[s[i]] != 0 {
 			dst = append(dst, '\\', escapeLetters[strings.IndexByte(escapedBytes, s[i])])
 		} else {
 			dst = append(dst, s[i])

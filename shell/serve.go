@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -53,7 +54,7 @@ func listenCommand() *entry {
 func (a *app) serveCommand() *cobra.Command {
 	e := &entry{
 		Spec: command.Spec{
-			Name: "serve", Summary: "Be a broker for real STOMP and AMQP clients, or a STOMP gateway to one", Flags: listenFlags,
+			Name: "serve", Summary: "Be a broker for real clients, or a STOMP gateway to one", Flags: listenFlags,
 			Detail: defaultPorts + " With -b amqp://… the STOMP listeners stand before that broker, and each client logs in to it as itself.",
 		},
 		run: func(ctx context.Context, in *invocation) error {
@@ -63,6 +64,9 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := in.listen(ctx); err != nil {
 				return err
 			}
+			// A busy broker's live heap is tiny, so the collector would run all the time. These pages are never touched.
+			ballast := make([]byte, 8<<20)
+			defer runtime.KeepAlive(ballast)
 			if _, err := in.hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true}); !is[stopped](err) {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// textProperties are the STOMP headers that are AMQP properties, and carry over as they are.
+// textProperties are the STOMP headers that are AMQP properties, and carry over as they are. They are in the order of addProperties.
 var textProperties = []string{"content-type", "content-encoding", "correlation-id", "expiration", "amqp-message-id", "type", "user-id", "app-id"}
 
 func textProperty(p *broker.Properties, header string) *string {
@@ -137,9 +137,9 @@ func (b *messageHeaders) frame(sub *subscription, d broker.Delivery) frames.Fram
 }
 
 func (b *messageHeaders) addProperties(p *broker.Properties) {
-	for _, name := range textProperties {
-		if value := *textProperty(p, name); value != "" {
-			b.list.Add(name, value)
+	for i, value := range [...]string{p.ContentType, p.ContentEncoding, p.CorrelationID, p.Expiration, p.MessageID, p.Type, p.UserID, p.AppID} {
+		if value != "" {
+			b.list.Add(textProperties[i], value)
 		}
 	}
 	if p.ReplyTo != "" {

@@ -80,12 +80,12 @@ func (s *Session) pump() error {
 }
 
 func (s *Session) admit(sub *subscription, tag uint64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !sub.active || sub.limit > 0 && tag > sub.limit {
+	if !sub.active.Load() || sub.limit > 0 && tag > sub.limit {
 		return false
 	}
 	if sub.handed = tag; sub.Ack != AckAuto {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		sub.unsettled[tag] = struct{}{}
 	}
 	return true

@@ -3,37 +3,45 @@ package adapter
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 )
 
-// target remembers the last destination parsed. Messages sent to it then share its strings too.
-type target struct {
-	text string
-	destination
+// template is the last SEND that was prepared. A run of SENDs mostly differs only in its bodies, and
+// its messages then share their strings and headers too.
+type template struct {
+	headers frames.Headers
+	message broker.Message
+	// length is the body's, if a content-length has vouched for it, or else -1.
+	length int
+	outgoing
 }
 
-func (s *Session) targetOf(h frames.Headers) (destination, error) {
+func (t *template) fits(r *Request) bool {
+	return t.headers != nil && r.Typed == nil && (t.length < 0 || t.length == len(r.Body)) && slices.Equal(r.Headers, t.headers)
+}
+
+// targetOf remembers the last destination, whose strings are shared even by messages with other headers.
+func (s *Session) targetOf(h frames.Headers) (d destination, err error) {
 	text := h.Get("destination")
-	if text == s.lastTarget.text && strings.HasPrefix(text, "/") {
-		return s.lastTarget.destination, nil
-	}
-	if !strings.HasPrefix(text, "/") {
+	switch {
+	case !strings.HasPrefix(text, "/"):
 		return destinationOf(frames.Send, h)
+	case text == s.lastDestination:
+		return s.lastTarget, nil
 	}
 	text = strings.Clone(text) // or every message would keep its whole frame's head alive
-	d, err := destinationOf(frames.Send, frames.Headers{{Name: "destination", Value: text}})
-	if err == nil {
-		s.lastTarget = target{text, d}
+	if d, err = destinationOf(frames.Send, frames.Headers{{Name: "destination", Value: text}}); err == nil {
+		s.lastDestination, s.lastTarget = text, d
 	}
 	return d, err
 }
 
-// outgoing is a SEND that has been checked, and not yet carried out.
+// outgoing is what a SEND that has been checked needs, beside its message.
 type outgoing struct {
-	message *broker.Message
 	// queue is to be declared first, if it has a name.
 	queue broker.Queue
 	// replyQueue is the /temp-queue destination in reply-to, if any.
@@ -41,35 +49,47 @@ type outgoing struct {
 	sent
 }
 
-func (s *Session) send(ctx context.Context, r Request) error {
-	out, err := s.prepare(r)
+func (s *Session) send(ctx context.Context, r *Request) error {
+	t := &s.lastSend
+	if t.fits(r) {
+		m := t.message
+		m.Body = r.Body
+		return s.publish(ctx, &m, &t.outgoing)
+	}
+	m, out, err := s.prepare(*r)
 	if err != nil {
 		return err
 	}
 	if name, ok := r.Headers.Lookup("transaction"); ok {
 		held := out
 		return s.postpone(name, len(r.Body), func(ctx context.Context) error {
-			if err := s.publish(ctx, held); err != nil {
+			if err := s.publish(ctx, m, &held); err != nil {
 				return err
 			}
 			return s.awaitOutcome(ctx)
 		})
 	}
-	return s.publish(ctx, out)
+	if r.Typed == nil {
+		*t = template{append(t.headers[:0], r.Headers...), *m, -1, out}
+		if t.message.Body = nil; r.Headers.Has("content-length") {
+			t.length = len(r.Body)
+		}
+	}
+	return s.publish(ctx, m, &out)
 }
 
-func (s *Session) prepare(r Request) (out outgoing, err error) {
+func (s *Session) prepare(r Request) (m *broker.Message, out outgoing, err error) {
 	d, err := s.targetOf(r.Headers)
 	if err != nil {
-		return out, err
+		return m, out, err
 	}
-	if out.message, err = r.message(d); err != nil {
-		return out, err
+	if m, err = r.message(d); err != nil {
+		return m, out, err
 	}
-	if replyTo := out.message.ReplyTo; replyTo != "" {
+	if replyTo := m.ReplyTo; replyTo != "" {
 		back, err := parseDestination(replyTo)
 		if err != nil {
-			return out, refuse("Processing error", "reply-to '%s' is not a destination", replyTo)
+			return m, out, refuse("Processing error", "reply-to '%s' is not a destination", replyTo)
 		}
 		if back.form == formTemp {
 			out.replyQueue = replyTo
@@ -79,10 +99,10 @@ func (s *Session) prepare(r Request) (out outgoing, err error) {
 	if out.declared = d.form == formQueue; out.declared {
 		out.queue, err = r.customise(broker.Queue{Name: d.key, Durable: true}, d.form)
 	}
-	return out, err
+	return m, out, err
 }
 
-func (s *Session) publish(ctx context.Context, out outgoing) error {
+func (s *Session) publish(ctx context.Context, m *broker.Message, out *outgoing) error {
 	if out.declared {
 		status, err := s.declareOnce(ctx, out.queue)
 		if err != nil {
@@ -97,14 +117,14 @@ func (s *Session) publish(ctx context.Context, out outgoing) error {
 		if err != nil {
 			return err
 		}
-		out.message.ReplyTo = name
+		m.ReplyTo = name
 	}
 	if s.confirms.hasRetries.Load() {
 		if err := s.awaitConfirms(ctx); err != nil {
 			return err
 		}
 	}
-	s.submit(ctx, out.message, out.sent)
+	s.submit(ctx, m, out.sent)
 	if !s.confirms.failed.Load() {
 		return nil
 	}

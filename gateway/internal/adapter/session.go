@@ -66,10 +66,12 @@ type Session struct {
 	transactions   map[string]*transaction
 	postponedBytes int
 	// declared holds the queues that this connection has declared, as RabbitMQ declares each only once.
-	declared     map[string]broker.Queue
-	lastTarget   target
-	subscribed   int
-	hintedAtTail bool
+	declared        map[string]broker.Queue
+	lastSend        template
+	lastDestination string
+	lastTarget      destination
+	subscribed      int
+	hintedAtTail    bool
 	// confirmed is onConfirm for a plain SEND, made once.
 	confirmed, confirmedDeclared func(broker.Outcome)
 
@@ -113,7 +115,7 @@ func (s *Session) Handle(ctx context.Context, r Request) error {
 	case s.conn == nil:
 		return refuse("Illegal command", "You must log in using CONNECT first")
 	case r.Command == frames.Send:
-		return s.send(ctx, r) // its receipt waits for the confirm
+		return s.send(ctx, &r) // its receipt waits for the confirm
 	}
 	if err := s.dispatch(ctx, r); err != nil {
 		return err

@@ -215,7 +215,8 @@ func (s *Session) attach(ctx context.Context, sub *subscription, arguments broke
 	}
 	sub.consumer = consumer
 	s.mu.Lock()
-	sub.active, sub.unsettled = true, map[uint64]struct{}{}
+	sub.unsettled = map[uint64]struct{}{}
+	sub.active.Store(true)
 	s.subscriptions[sub.tag], s.bySerial[sub.serial] = sub, sub
 	s.mu.Unlock()
 	s.client.Subscribed(sub.Subscription)

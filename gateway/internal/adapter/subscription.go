@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
@@ -68,8 +69,10 @@ type subscription struct {
 	// Guarded by the session's pumping lock.
 	handed, acknowledged uint64
 
+	// active is changed under the session's mu, and may be read without it.
+	active atomic.Bool
+
 	// Guarded by the session's mu.
-	active    bool
 	unsettled map[uint64]struct{}
 	// floor is a tag at and below which nothing is unsettled.
 	floor uint64
@@ -105,7 +108,7 @@ func (s *Session) lookup(tag string) *subscription {
 
 // forget needs mu.
 func (s *Session) forget(sub *subscription) {
-	sub.active = false
+	sub.active.Store(false)
 	delete(s.subscriptions, sub.tag)
 	delete(s.bySerial, sub.serial)
 }
@@ -113,7 +116,7 @@ func (s *Session) forget(sub *subscription) {
 func (s *Session) retire(sub *subscription) (unsettled int, wasActive bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if wasActive = sub.active; wasActive {
+	if wasActive = sub.active.Load(); wasActive {
 		s.forget(sub)
 	}
 	return len(sub.unsettled), wasActive

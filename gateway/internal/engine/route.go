@@ -30,7 +30,9 @@ func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*qu
 	r.reachExchange(from)
 	for i := 0; i < len(r.exchanges); i++ {
 		x, earlier := r.exchanges[i], len(r.matches)
-		r.matches = x.matcher.match(keys, headers, r.matches)
+		if len(x.outgoing) > 0 {
+			r.matches = x.matcher.match(keys, headers, r.matches)
+		}
 		matches := r.matches[earlier:]
 		if r.visit != nil {
 			r.visit(x, matches)
@@ -54,7 +56,9 @@ func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*qu
 			r.reachExchange(v.exchanges[x.alternate])
 		}
 	}
-	slices.SortFunc(r.queues, func(a, b *queue) int { return cmp.Compare(a.serial, b.serial) })
+	if len(r.queues) > 1 {
+		slices.SortFunc(r.queues, func(a, b *queue) int { return cmp.Compare(a.serial, b.serial) })
+	}
 	return r.queues
 }
 

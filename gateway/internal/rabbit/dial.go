@@ -60,7 +60,7 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 // link is one AMQP connection, with its socket so that it can be cut.
 type link struct {
 	*amqp.Connection
-	socket net.Conn
+	socket *corkedSocket
 	// spare holds an open channel between topology calls.
 	spare chan *amqp.Channel
 }
@@ -72,10 +72,11 @@ func (b Broker) dial(ctx context.Context, login broker.Login) (*link, error) {
 	if b.TLS != nil {
 		dial = (&tls.Dialer{Config: b.TLS}).DialContext
 	}
-	socket, err := dial(ctx, "tcp", b.Address)
+	plain, err := dial(ctx, "tcp", b.Address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", b.Address, cmp.Or(context.Cause(ctx), err))
 	}
+	socket := &corkedSocket{Conn: plain}
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	properties := amqp.NewConnectionProperties()
 	properties["product"] = "stompsh"

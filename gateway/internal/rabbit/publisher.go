@@ -85,6 +85,12 @@ func (p *publisher) run() {
 	var current *confirmChannel
 	for pub := range p.queue {
 		err := pub.message.Check()
+		if current != nil && err == nil && pub.borrow == nil && len(p.queue) > 0 && !current.IsClosed() {
+			p.link.socket.cork()
+			current.send(pub)
+			continue
+		}
+		p.link.socket.uncork()
 		// A refusal closes the channel, and an error must not overtake earlier confirms.
 		if current != nil && (err != nil || current.IsClosed()) {
 			current.retire()
@@ -141,6 +147,7 @@ func (c *confirmChannel) send(pub publication) {
 	c.mu.Lock()
 	if failure := c.failure; failure != nil {
 		c.mu.Unlock()
+		c.publisher.link.socket.uncork()
 		c.listening.Wait()
 		c.publisher.finish(pub, failure)
 		return
@@ -150,6 +157,7 @@ func (c *confirmChannel) send(pub publication) {
 	c.mu.Unlock()
 	m := pub.message
 	if err := c.Publish(m.Exchange, m.RoutingKey, true, false, toPublishing(m)); err != nil {
+		c.publisher.link.socket.uncork()
 		_ = c.Close() // listen then fails all that is in flight
 	}
 }

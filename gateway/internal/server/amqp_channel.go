@@ -17,9 +17,10 @@ type amqpChannel struct {
 	// closing is set once channel.close has been sent or received. Nothing more goes out then.
 	closing atomic.Bool
 
-	lastQueue string
-	prefetch  int
-	incoming  *content
+	lastQueue   string
+	lastAddress address
+	prefetch    int
+	incoming    *content
 	// confirming counts publishes from confirm.select on; transactional holds them until tx.commit.
 	confirming, transactional bool
 	published                 uint64

@@ -22,9 +22,15 @@ type content struct {
 	held int
 }
 
+type address struct{ exchange, key string }
+
 func (ch *amqpChannel) beginPublish(d *amqpwire.Decoder) action {
 	d.Short()
-	in := &content{message: &broker.Message{Exchange: d.Name("exchange"), RoutingKey: d.Name("routing-key")}, mandatory: d.Flag("mandatory"), size: -1}
+	// A run of messages to one address shares its strings.
+	if to := (address{d.Name("exchange"), d.Name("routing-key")}); to != ch.lastAddress {
+		ch.lastAddress = to
+	}
+	in := &content{message: &broker.Message{Exchange: ch.lastAddress.exchange, RoutingKey: ch.lastAddress.key}, mandatory: d.Flag("mandatory"), size: -1}
 	immediate := d.Flag("immediate")
 	return func() error {
 		ch.incoming = in

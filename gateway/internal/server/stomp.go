@@ -77,9 +77,11 @@ func (c *stompConn) read() error {
 	var r adapter.Request
 	for c.ctx.Err() == nil {
 		r.Body = nil // the last one now belongs to a message
-		if err := c.reader.ReadInto(&r.Frame); errors.Is(err, frames.ErrMalformed) || errors.Is(err, frames.ErrTooLarge) {
+		switch err := c.reader.ReadInto(&r.Frame); {
+		case err == nil && c.ctx.Err() == nil:
+		case errors.Is(err, frames.ErrMalformed) || errors.Is(err, frames.ErrTooLarge):
 			return &broker.Refusal{Title: "Bad frame", Reason: err.Error()}
-		} else if err != nil || c.ctx.Err() != nil {
+		default:
 			return errGone
 		}
 		c.trace(true, r.Frame)
