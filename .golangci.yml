@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [live]
+  build-tags: [live, bench]
 linters:
   default: standard
   enable: [bodyclose, containedctx, copyloopvar, errorlint, gocritic, misspell, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]

@@ -3,13 +3,16 @@ LINT = $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # The race detector needs a C compiler; with Go alone the tests run without it.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: run build install test test-live lint docs
+.PHONY: run build dist install test test-live bench lint docs
 
 run: build
 	@bin/stompsh $(ARGS)
 
 build:
 	@CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/stompsh
+
+dist:
+	.ci/dist $(PLATFORMS)
 
 install:
 	CGO_ENABLED=0 $(GO) install ./cmd/stompsh
@@ -21,8 +24,12 @@ test:
 test-live:
 	.ci/with-brokers $(GO) test $(RACE) -tags live -run Live -count 1 -p 1 -timeout 30m ./...
 
+# Each row is measured beside its peer. BENCH picks rows by a regular expression.
+bench: build
+	@.ci/with-brokers $(GO) test -tags bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/stompsh | grep -Ev '^(Benchmark|goos|goarch|pkg|PASS|ok)'
+
 lint:
-	$(GO) vet -tags live ./...
+	$(GO) vet -tags live,bench ./...
 	$(LINT) run
 
 # Rewrites the reference page from the command table.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"stompsh/gateway"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
@@ -22,9 +23,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "stompsh",
 		Short: "An interactive STOMP and AMQP shell with a broker inside",
 		Long: "An interactive STOMP and AMQP shell with a broker inside.\n\n" +
-			"With no command it opens the prompt, or runs piped input as a script.\n" +
-			"Exit status: 0 done; 1 an expectation failed; 2 bad usage or syntax;\n3 the broker was unreachable, or refused a step.",
-		Args: noSuchCommand, SilenceErrors: true, SilenceUsage: true,
+			"With no command it opens the prompt, or runs piped input as a script.\n\n" +
+			"Exit status: 0 done; 1 an expectation failed; 2 bad usage or syntax; 3 the broker was unreachable, or refused a step.",
+		Version: gateway.Version(), Args: noSuchCommand, SilenceErrors: true, SilenceUsage: true,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			if terminalOf(a.Stdin) != nil {
 				return a.prompt(ctx)
@@ -50,6 +51,20 @@ func (a *app) rootCommand() *cobra.Command {
 			}
 		}
 	}
+	root.AddGroup(&cobra.Group{ID: aboutGroup, Title: aboutGroup + ":"})
+	root.AddCommand(a.versionCommand(), a.manCommand())
+	root.SetCompletionCommandGroupID(aboutGroup)
+	completeSettings(root)
+	// Measuring text first builds a table, which would take a third of a short run. So only help does it.
+	plainHelp := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		paragraphs := strings.Split(cmd.Long, "\n\n")
+		for i, text := range paragraphs {
+			paragraphs[i] = render.Wrap(text, "")
+		}
+		cmd.Long = strings.Join(paragraphs, "\n\n")
+		plainHelp(cmd, args)
+	})
 	root.SetHelpCommand(a.helpCommand())
 	return root
 }
@@ -104,7 +119,7 @@ func (a *app) addEntry(root *cobra.Command, e *entry) {
 func (a *app) commandFor(e *entry, use string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: e.Summary,
-		Long: strings.TrimSpace(e.Summary + ".\n\n" + render.Wrap(e.Detail, "")),
+		Long: strings.TrimSpace(e.Summary + ".\n\n" + e.Detail),
 	}
 	// Flags are collected as words, so that the table's own checks apply as in a script.
 	var words []syntax.Word
@@ -114,6 +129,7 @@ func (a *app) commandFor(e *entry, use string) *cobra.Command {
 			declared.NoOptDefVal = "true"
 		}
 	}
+	completeFromTable(cmd, e)
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		words = append(words, syntax.Plain("--"))
 		for _, arg := range args {

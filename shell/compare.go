@@ -20,7 +20,7 @@ const catchUp = 2 * time.Second
 func (a *app) compareCommand() *cobra.Command {
 	s := &suite{app: a}
 	cmd := &cobra.Command{
-		Use: "compare PATH… -b URL", Short: "Run each script on the engine and on a broker, and show where they differ",
+		Use: "compare PATH… -b URL", Short: "Show where scripts differ between the engine and a broker",
 		Args: needs("compare needs files or folders"),
 		RunE: a.action(func(ctx context.Context, paths []string) error {
 			address, err := a.address(ctx)

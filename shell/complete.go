@@ -128,6 +128,8 @@ func (c *completion) subscriptions(prefix string) {
 	}
 }
 
+var destinationForms = []string{"/queue/", "/topic/", "/exchange/", "/amq/queue/"}
+
 func (c *completion) destinations(prefix string) {
 	switch typed := strings.TrimPrefix(c.word, prefix); {
 	case strings.HasPrefix(typed, "/exchange/"):
@@ -142,7 +144,7 @@ func (c *completion) destinations(prefix string) {
 			c.offer(prefix, form+gateway.Destination("", name), "")
 		}
 	default:
-		c.offerAll(prefix, []string{"/queue/", "/topic/", "/exchange/", "/amq/queue/"}, "")
+		c.offerAll(prefix, destinationForms, "")
 		c.offerAll(prefix, c.names.of(c.conn, broker.KindQueue), "")
 	}
 }

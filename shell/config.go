@@ -45,22 +45,34 @@ func statePath(name string) string {
 	return filepath.Join(dir, "stompsh", name)
 }
 
-func namedBroker(name string) (brokerConfig, error) {
-	path := statePath("config.toml")
+const configFile = "config.toml"
+
+// readConfig returns the named brokers. Without a file there are none.
+func readConfig() (map[string]brokerConfig, error) {
+	path := statePath(configFile)
 	text, err := readText(path, maxConfig)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return brokerConfig{}, err
+		return nil, err
 	}
 	var file struct {
 		Brokers map[string]brokerConfig `toml:"brokers"`
 	}
 	// Unknown keys are refused: a mistyped read_only must not go unnoticed.
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file); err != nil {
-		return brokerConfig{}, configError(path, err)
+		return nil, configError(path, err)
 	}
-	c, found := file.Brokers[name]
+	return file.Brokers, nil
+}
+
+func namedBroker(name string) (brokerConfig, error) {
+	brokers, err := readConfig()
+	if err != nil {
+		return brokerConfig{}, err
+	}
+	path := statePath(configFile)
+	c, found := brokers[name]
 	if !found {
-		names := append(slices.Sorted(maps.Keys(file.Brokers)), "embedded")
+		names := append(slices.Sorted(maps.Keys(brokers)), "embedded")
 		return c, fmt.Errorf("there is no [brokers.%s] in %s%s", name, path, cmp.Or(spelling.DidYouMean(name, names), "; for a host, write amqp://"+name))
 	}
 	for _, named := range []*string{&c.CA, &c.Cert, &c.Key, &c.PasswordFile} {

@@ -91,3 +91,16 @@ func TestReference(t *testing.T) {
 		t.Fatalf("%s is out of date (%v); run: make docs", path, err)
 	}
 }
+
+func TestManPageAndCompletionFollowTheTable(t *testing.T) {
+	page := stompsh("", "man").want(t, 0, "stompsh learn", `\-\-junit`, ".SH WILDCARDS")
+	for _, g := range groups() {
+		for _, e := range g.entries {
+			page.want(t, 0, `\&`+e.Name)
+		}
+	}
+	stompsh("", "__complete", "subscribe", "q", "--ack", "").want(t, 0, "client-individual")
+	stompsh("", "__complete", "exchange", "declare", "x", "").want(t, 0, "fanout")
+	stompsh("", "__complete", "queue", "p").want(t, 0, "purge")
+	stompsh("", "version", "-o", "json").want(t, 0, `{"type":"version","version":"`)
+}

@@ -98,7 +98,7 @@ func (e *entry) help() string {
 
 // helpCommand is stompsh help, which knows the topics and the script-only commands too.
 func (a *app) helpCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "help [TOPIC]", Short: "Explain a command, or one of: " + strings.Join(topics(), ", "), GroupID: modesGroup}
+	cmd := &cobra.Command{Use: "help [TOPIC]", Short: "Explain a command, or a topic such as destinations or acks", Long: "Explain a command, or one of: " + strings.Join(topics(), ", ") + ".", GroupID: aboutGroup, ValidArgs: topics()}
 	cmd.RunE = a.action(func(_ context.Context, args []string) error {
 		topic := strings.Join(args, " ")
 		if found, rest, err := cmd.Root().Find(args); err == nil && len(rest) == 0 && !slices.Contains(topics(), topic) {

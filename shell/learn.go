@@ -25,7 +25,7 @@ import (
 func (a *app) learnCommand() *cobra.Command {
 	var verify bool
 	cmd := &cobra.Command{
-		Use: "learn [LESSON]", Short: "List the course on AMQP routing, or take a lesson", Args: cobra.MaximumNArgs(1),
+		Use: "learn [LESSON]", Short: "List the course on AMQP routing, or take a lesson", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeLessons,
 		Long: "List the course on AMQP routing, or take a lesson.\n\nLESSON is a number, a name, or a file of your own. It runs on a fresh engine.",
 	}
 	cmd.Flags().BoolVar(&verify, "check", false, "check that each task fails, and passes after its solution")

@@ -29,7 +29,9 @@ type proxy struct {
 	fault   fault
 	trigger string
 	struck  bool
-	clients []*net.TCPConn
+	// written counts the shell's writes. The fault also strikes at the one numbered fatal.
+	written, fatal int
+	clients        []*net.TCPConn
 }
 
 func newProxy(t *testing.T, url string, f fault, trigger string) *proxy {
@@ -62,7 +64,7 @@ func (p *proxy) copy(to, from net.Conn, fromShell bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		if fromShell && p.trigger != "" && strings.Contains(string(buffer[:n]), p.trigger) {
+		if fromShell && n > 0 && p.isDue(string(buffer[:n])) {
 			p.strike(p.fault)
 		}
 		p.mu.Lock()
@@ -78,6 +80,25 @@ func (p *proxy) copy(to, from net.Conn, fromShell bool) {
 			return
 		}
 	}
+}
+
+func (p *proxy) isDue(write string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.written++
+	return p.written == p.fatal || p.trigger != "" && strings.Contains(write, p.trigger)
+}
+
+func (p *proxy) writes() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.written
+}
+
+func (p *proxy) strikeAtWrite(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fatal = n
 }
 
 func (p *proxy) strike(f fault) {

@@ -7,15 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/render"
 )
 
 func (a *app) testCommand() *cobra.Command {
 	s, checkOnly := &suite{app: a}, false
 	cmd := &cobra.Command{
 		Use: "test PATH…", Short: "Run each .stomp file on its own, clean up, and sum up",
-		Long: "Run each .stomp file on its own, clean up, and sum up.\n\n" + render.Wrap("PATH is a file, a folder, or builtin:smoke for the shipped checks. "+
-			"On the engine each file gets a fresh one. On a live broker, what a file made is removed afterwards.", ""),
+		Long: "Run each .stomp file on its own, clean up, and sum up.\n\nPATH is a file, a folder, or builtin:smoke for the shipped checks. " +
+			"On the engine each file gets a fresh one. On a live broker, what a file made is removed afterwards.",
 		Args: needs("test needs files or folders; builtin:smoke is the shipped checks"),
 		RunE: a.action(func(ctx context.Context, paths []string) error {
 			if checkOnly {

@@ -287,3 +287,12 @@ type Listening struct {
 }
 
 func (Listening) Type() string { return "listening" }
+
+// Version is the answer to stompsh version.
+type Version struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func (Version) Type() string { return "version" }

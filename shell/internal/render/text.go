@@ -79,6 +79,8 @@ func sentence(e event.Event) string {
 		return "receipt " + name(e.ID)
 	case event.Transaction:
 		return transaction(e)
+	case event.Version:
+		return fmt.Sprintf("stompsh %s (%s, %s)", e.Version, e.Go, e.Platform)
 	case event.Listening:
 		return "listening on " + e.URL
 	case event.Moved:

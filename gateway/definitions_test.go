@@ -1,0 +1,31 @@
+package gateway_test
+
+import (
+	"bytes"
+	"testing"
+
+	"stompsh/gateway"
+)
+
+// FuzzDefinitions checks that what is read can be written and read back the same, and that importing it ends.
+func FuzzDefinitions(f *testing.F) {
+	f.Add([]byte(`{"vhosts":[{"name":"v","metadata":{"default_queue_type":"quorum"}}],
+"exchanges":[{"vhost":"v","name":"x","type":"topic","durable":true,"arguments":{"alternate-exchange":"x"}}],
+"queues":[{"vhost":"v","name":"q","durable":true,"type":"stream","arguments":{"x-max-age":"1D","a":[1.5,null,{"b":true}]}}],
+"bindings":[{"vhost":"v","source":"x","destination":"q","destination_type":"queue","routing_key":"#.a","arguments":{}}],
+"policies":[{"vhost":"v","name":"p","pattern":"^(?!x)","definition":{"max-length":3}}],
+"parameters":[{"vhost":"v","component":"operator_policy","name":"o","value":{"pattern":"q","apply-to":"queues","definition":{"expires":9}}}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		all, err := gateway.ParseDefinitions(text)
+		if err != nil {
+			return
+		}
+		once := must(gateway.FormatDefinitions(must(gateway.ParseDefinitions(must(gateway.FormatDefinitions(all))))))
+		if twice := must(gateway.FormatDefinitions(must(gateway.ParseDefinitions(once)))); !bytes.Equal(once, twice) {
+			t.Fatalf("%s\nbecame\n%s", once, twice)
+		}
+		vhost := newEngine(t, gateway.EngineOptions{StopClock: true}).Vhost("/")
+		_, _ = vhost.Import(t.Context(), all) // it may refuse
+		must(gateway.FormatDefinitions(must(vhost.Export(t.Context(), true))))
+	})
+}

@@ -1,0 +1,103 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"stompsh/gateway"
+	"stompsh/shell/internal/event"
+)
+
+const aboutGroup = "About stompsh"
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs, GroupID: aboutGroup,
+		RunE: a.action(func(context.Context, []string) error {
+			out := a.printer()
+			out.Emit(event.Version{Version: gateway.Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH})
+			return out.Flush()
+		}),
+	}
+}
+
+func (a *app) manCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "man", Short: "Print the manual page; read it with: stompsh man | man -l -", Args: cobra.NoArgs, GroupID: aboutGroup}
+	cmd.RunE = a.action(func(context.Context, []string) error {
+		_, err := fmt.Fprint(a.Stdout, manPage(cmd.Root()))
+		return err
+	})
+	return cmd
+}
+
+// roff is a manual page being written.
+type roff struct{ strings.Builder }
+
+var roffEscapes = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "^", `\(ha`, "…", "...", "→", `\(->`, "─", `\-`)
+
+// put writes a request, and then text in which no line can be taken for one.
+func (r *roff) put(request, text string) {
+	r.WriteString(request + "\n")
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		if line = strings.TrimSuffix(line, "\n"); line != "" {
+			r.WriteString(`\&` + roffEscapes.Replace(line))
+		}
+		r.WriteString("\n")
+	}
+}
+
+func (r *roff) item(term, meaning string) {
+	r.put(".TP\n.B", term)
+	r.put(`.\"`, meaning)
+}
+
+func (r *roff) flags(set *pflag.FlagSet) {
+	set.VisitAll(func(f *pflag.Flag) {
+		value, meaning := pflag.UnquoteUsage(f)
+		r.item(unless(f.Shorthand == "", "-%s, ", f.Shorthand)+"--"+f.Name+" "+value, meaning)
+	})
+}
+
+// manPage is made of the command line's ways to run, the command table and the help topics.
+func manPage(root *cobra.Command) string {
+	r := &roff{}
+	fmt.Fprintf(&r.Builder, ".TH STOMPSH 1 \"\" \"stompsh %s\"\n.ad l\n.SH NAME\nstompsh \\- %s\n", gateway.Version(), root.Short)
+	r.put(".SH SYNOPSIS", "stompsh [COMMAND …] [FLAGS]")
+	r.put(".SH DESCRIPTION", root.Long)
+	r.put(".SH OPTIONS", "")
+	r.flags(root.PersistentFlags())
+	for _, title := range []string{modesGroup, aboutGroup} {
+		r.put(".SH "+strings.ToUpper(title), "")
+		for _, cmd := range root.Commands() {
+			if cmd.GroupID == title {
+				r.item("stompsh "+cmd.Use, cmp.Or(cmd.Long, cmd.Short))
+				r.put(".RS", "")
+				r.flags(cmd.LocalNonPersistentFlags())
+				r.put(".RE", "")
+			}
+		}
+	}
+	for _, g := range groups() {
+		r.put(".SH "+strings.ToUpper(g.title), unless(!g.scriptOnly, "These are for the prompt and for scripts."))
+		for _, e := range g.entries {
+			r.item(e.Usage(), e.Summary+". "+e.Detail)
+			r.put(".RS", "")
+			for _, f := range e.Flags {
+				r.item(f.FlagUsage(), f.Help)
+			}
+			r.put(".RE", "")
+		}
+	}
+	for _, topic := range topics() {
+		page, _ := helpPage(topic) // it is one of the topics
+		r.put(".SH "+strings.ToUpper(topic)+"\n.in 0\n.nf", page)
+		r.put(".fi", "")
+	}
+	return r.String()
+}

@@ -1,0 +1,41 @@
+//go:build live
+
+package shell
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+)
+
+// TestLiveFaultsAtEveryStage breaks the connection at each write of the shell's in turn. A script
+// that should fail must then not pass, and one that should pass must blame the connection.
+func TestLiveFaultsAtEveryStage(t *testing.T) {
+	t.Parallel()
+	const start = "subscribe /topic/${run} --ack client\nsend /topic/${run} x\n"
+	healthy := map[string]int{
+		start + "expect message\nack\nBEGIN transaction:t\nsend /topic/${run} y -H transaction:t\nCOMMIT transaction:t\nexpect message\nunsubscribe sub-1": 0,
+		start + "expect none --for 3s": 1,
+		start + "expect error":         1,
+	}
+	var all sync.WaitGroup
+	for _, name := range []string{"AMQP", "STOMP", "WS"} {
+		for script, status := range healthy {
+			counting := newProxy(t, live(t, name), cut, "")
+			stompsh(script, "-b", counting.url).want(t, status)
+			for stage := range counting.writes() {
+				for _, f := range []fault{cut, stall, halfClose} {
+					p := newProxy(t, live(t, name), f, "")
+					p.strikeAtWrite(stage + 1)
+					// Stalls end by time-outs, so all run at once. A hang is the test's own time-out.
+					all.Go(func() {
+						if r := stompsh(script, "-b", p.url); r.status != status && r.status != statusBroker {
+							t.Error(fmt.Sprint(name, ", ", f, " at write ", stage+1, ": status ", r.status, "\n", r.text))
+						}
+					})
+				}
+			}
+		}
+	}
+	all.Wait()
+}

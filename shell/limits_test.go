@@ -1,0 +1,63 @@
+//go:build linux
+
+package shell
+
+import (
+	"context"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// TestLimitsRefuse gives each limit more than it takes, in a process with little room. It builds
+// the real program, because the race detector cannot start under such a limit.
+func TestLimitsRefuse(t *testing.T) {
+	dir := t.TempDir()
+	if out, err := exec.Command("go", "build", "-o", dir+"/", "../cmd/stompsh").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	const mebibyte = `head -c 1048576 /dev/zero | tr '\0' x >big; `
+	for why, line := range map[string]string{
+		"line is longer than the limit of 16 MiB":   `tr '\0' x </dev/zero | ./stompsh`,
+		"script is longer than the limit of 64 MiB": `yes "$(printf %999s)" | ./stompsh`,
+		"more than the limit of 1000000 steps":      `yes exit | ./stompsh`,
+		"with what it sources":                      `echo exit >w0; for i in 1 2 3 4 5 6 7; do yes "source w$((i-1))" | head >w$i; done; ./stompsh run w7`,
+		"nested deeper than the limit of 16":        `for i in $(seq 20); do echo "source d$((i+1))" >d$i; done; ./stompsh run d1`,
+		"with its variables expanded":               `(echo set a x; yes 'set a ${a}${a}' | head -99) | ./stompsh`,
+		"variables would hold more":                 `(echo set a x; yes 'set a ${a}${a}' | head -23; seq -f 'set b%g ${a}y' 99) | ./stompsh`,
+		"larger than the limit of 16 MiB":           `./stompsh send q --file /dev/zero`,
+		"larger than the limit of 128 MiB":          `./stompsh import /dev/zero`,
+		"larger than the limit of 1 MiB":            `./stompsh -b amqp://127.0.0.1:1 --password-file /dev/zero queues`,
+		"memory limit of 1024 MiB":                  `./stompsh send q x --count 99000000`,
+		"memory limit of 64 MiB":                    `yes $(printf %09999d) | ./stompsh --max-memory 64MiB send q --lines -`,
+		"256 MiB":                                   mebibyte + `printf 'BEGIN transaction:t\nsend q --file big --count 999 -H transaction:t' | ./stompsh`,
+		"overflowed the inbox":                      `printf 'subscribe q\nsend q x --count 150000\nexpect message' | ./stompsh`,
+		"up to 128 MiB":                             mebibyte + `printf 'subscribe q\nsend q --file big --count 200\nexpect message' | ./stompsh`,
+		"the limit is 4194304":                      `./stompsh serve --stomp 0 | { read -r _ _ url; head -c 5000000 /dev/zero | ./stompsh -b $url send q --file -; s=$?; kill $(cat pid); exit $s; }`,
+		"the limit is 255":                          `./stompsh queue declare $(printf %0256d)`,
+		"nested deeper than the limit of 64":        `./stompsh send q x -H "a:=$(printf %070d | tr 0 [)$(printf %070d | tr 0 ])"`,
+	} {
+		t.Run(why, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
+			line = strings.Replace(line, "./stompsh serve --stomp 0", `sh -c 'echo $$ >pid; exec ./stompsh serve --stomp 0'`, 1)
+			cmd := exec.CommandContext(ctx, "bash", "-c", "ulimit -v 4000000; exec 2>&1 >/dev/null; "+line)
+			cmd.Dir = dir
+			if out, _ := cmd.Output(); !strings.Contains(string(out), why) || cmd.ProcessState.ExitCode() < 1 || strings.Contains(string(out), "goroutine ") {
+				t.Fatalf("%v: %.900s", cmd.ProcessState, out)
+			}
+		})
+	}
+}
+
+func TestFollowingTakesOnlyWhatItPrints(t *testing.T) {
+	s := startServer(t, serveAll)
+	stompsh("send q x --count 3000", "-b", s.amqp).want(t, 0)
+	if got := stompsh("", "subscribe", "q", "--count", "1234", "-o", "raw", "-b", s.amqp).want(t, 0).text; got != strings.Repeat("x\n", 1234) {
+		t.Fatalf("%d messages were printed", strings.Count(got, "x"))
+	}
+	stompsh("expect queue q ready=1766\nsend q x --count 50000", "-b", s.amqp).want(t, 0)
+	if out, err := exec.Command("sh", "-c", "stompsh subscribe q -b "+s.amqp+" | head -1").CombinedOutput(); err != nil || strings.Count(string(out), "\n") != 1 {
+		t.Fatalf("%v: %s", err, out)
+	}
+}
