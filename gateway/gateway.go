@@ -5,17 +5,25 @@ package gateway
 import (
 	"context"
 	"crypto/tls"
+	"io"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/definitions"
 	"stompsh/gateway/internal/engine"
 	"stompsh/gateway/internal/rabbit"
+	"stompsh/gateway/internal/websock"
 )
 
 // Live returns the AMQP 0-9-1 broker at address, which is host:port. It does not connect yet.
 // config is nil for a connection without TLS, and login fills what a CONNECT leaves out.
 func Live(address string, login broker.Login, config *tls.Config) broker.Broker {
 	return rabbit.Broker{Address: address, TLS: config, Login: login}
+}
+
+// DialWebSocket opens a stream that package frames can read and write, to STOMP over WebSocket at
+// address, which is host:port. config is nil for a connection without TLS.
+func DialWebSocket(ctx context.Context, address, path string, config *tls.Config) (io.ReadWriteCloser, error) {
+	return websock.Dial(ctx, address, path, config)
 }
 
 // API is a client of RabbitMQ's management API, for one vhost.
@@ -26,14 +34,9 @@ func NewAPI(base string, login broker.Login, config *tls.Config) *API {
 	return rabbit.NewAPI(base, login, config)
 }
 
-// Settings returns what is in force on a live RabbitMQ's queue, given its vhost's policies. It also
-// returns the names of the policies that it left out, because it cannot read their patterns.
-func Settings(q broker.QueueInfo, policies []broker.Policy) (settings []broker.Setting, unread []string) {
-	return engine.Settings(q, policies)
-}
-
-// ApplyPolicies gives each queue its Settings, and returns the alternate of each exchange that has one.
-func ApplyPolicies(policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange) (alternates map[string]string) {
+// ApplyPolicies gives each queue the Settings that RabbitMQ would put in force, and returns the alternate
+// of each exchange that has one. It leaves out, and names, the policies whose patterns it cannot read.
+func ApplyPolicies(policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange) (alternates map[string]string, unread []string) {
 	return engine.ApplyPolicies(policies, queues, exchanges)
 }
 

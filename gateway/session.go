@@ -4,7 +4,6 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/adapter"
-	"stompsh/gateway/internal/wire"
 )
 
 // The types of a STOMP session in this process.
@@ -48,20 +47,6 @@ func MessageOf(send Request) (*broker.Message, error) { return adapter.MessageOf
 
 // FrameOf returns a delivery as a MESSAGE frame, without the headers that a subscription adds.
 func FrameOf(d broker.Delivery) frames.Frame { return adapter.FrameOf(d) }
-
-// The types of a STOMP client.
-type (
-	// Endpoint is a broker that speaks STOMP, over TCP, TLS or WebSocket.
-	Endpoint = wire.Endpoint
-	// WireSession is one connection to an Endpoint.
-	WireSession = wire.Session
-)
-
-// NewWireSession returns a session that connects when it is given CONNECT.
-func NewWireSession(e Endpoint, client Client) *WireSession { return wire.New(e, client) }
-
-// ReceiptPrefix starts the receipt headers that a WireSession adds.
-const ReceiptPrefix = wire.ReceiptPrefix
 
 // Plan returns what a SUBSCRIBE would become in the gateway, as far as that is known without a broker.
 func Plan(subscribe Request) (Subscription, error) { return adapter.Plan(subscribe) }

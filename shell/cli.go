@@ -2,19 +2,24 @@ package shell
 
 import (
 	"context"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"stompsh/gateway"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/syntax"
 )
 
-const modesGroup = "Ways to run"
+const (
+	modesGroup = "Ways to run"
+	aboutGroup = "About stompsh"
+)
 
 // rootCommand builds the command line: the ways to run, and a subcommand for each entry of the table.
 func (a *app) rootCommand() *cobra.Command {
@@ -155,4 +160,15 @@ func (a *app) runOne(ctx context.Context, e *entry, words []syntax.Word) error {
 		s.commandLine = true
 		return s.runSteps(ctx, []step{{entry: e, call: call}})
 	})
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs, GroupID: aboutGroup,
+		RunE: a.action(func(context.Context, []string) error {
+			out := a.printer()
+			out.Emit(event.Version{Version: gateway.Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH})
+			return out.Flush()
+		}),
+	}
 }

@@ -72,7 +72,7 @@ func survey(ctx context.Context, view link.View) (g event.Graph, _ error) {
 		return g, err
 	}
 	policies, _ := view.Policies(ctx) // where they cannot be seen, the arguments are still drawn
-	alternates := gateway.ApplyPolicies(policies, queues, exchanges)
+	alternates, _ := gateway.ApplyPolicies(policies, queues, exchanges)
 
 	g = event.Graph{Exchanges: []event.GraphExchange{}, Bindings: append([]broker.Binding{}, bindings...), Queues: []event.GraphQueue{}}
 	readers, bound, used := map[string][]string{}, map[string]bool{}, map[string]bool{}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -183,49 +182,4 @@ func subscriptionRow(ctx context.Context, s *link.Sub) (event.Subscription, erro
 	bindings, err := view.BindingsTo(ctx, broker.KindQueue, s.Queue.Name)
 	row.Bindings = append(row.Bindings, bindings...)
 	return row, err
-}
-
-func runQueueShow(ctx context.Context, in *invocation) error {
-	view, err := in.view(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := view.Queue(ctx, in.queueName("NAME"))
-	if err != nil {
-		return err
-	}
-	detail := event.QueueDetail{Queue: queueRow(info), ReadyBytes: info.ReadyBytes, Settings: settingRows(info.Settings)}
-	if in.conn.Target.Engine == nil && !view.Partial {
-		in.noteUnreadPolicies(ctx, view, info)
-	}
-	if detail.Bindings, err = view.BindingsTo(ctx, broker.KindQueue, info.Name); err != nil {
-		return err
-	}
-	consumers, err := view.Consumers(ctx)
-	if err != nil {
-		return err
-	}
-	for _, c := range consumers {
-		if c.Queue == info.Name {
-			detail.Readers = append(detail.Readers, event.Consumer(c))
-		}
-	}
-	in.emit(detail)
-	return nil
-}
-
-func settingRows(settings []broker.Setting) (rows []event.Setting) {
-	for _, s := range settings {
-		rows = append(rows, event.Setting{Name: s.Name, Value: broker.Text(s.Value), Source: s.Source, Overrides: settingRows(s.Overrides)})
-	}
-	return rows
-}
-
-func (in *invocation) noteUnreadPolicies(ctx context.Context, view link.View, info broker.QueueInfo) {
-	policies, err := view.Policies(ctx)
-	if err != nil {
-		in.note("policies are left out: %v", err)
-	} else if _, unread := gateway.Settings(info, policies); unread != nil {
-		in.note("policy %s is left out: its pattern cannot be read", strings.Join(unread, ", "))
-	}
 }

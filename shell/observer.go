@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/wire"
 )
 
 // fact is something that a run did, in words that are the same wherever the behaviour is.
@@ -99,7 +99,7 @@ func essentials(m event.Message) string {
 	for _, h := range m.Frame.Headers.Distinct() {
 		switch {
 		case h.Name == "message-id" || h.Name == "ack" || h.Name == "subscription" || h.Name == "content-length":
-		case h.Name == "receipt" && strings.HasPrefix(h.Value, gateway.ReceiptPrefix):
+		case h.Name == "receipt" && strings.HasPrefix(h.Value, wire.ReceiptPrefix):
 		case h.Name == "priority" && h.Value == "0": // amqp091-go cannot tell it from none
 		default:
 			headers = append(headers, h.Name+":"+h.Value+" ")

@@ -78,24 +78,6 @@ func (a *app) runScripts(ctx context.Context, files []string, how pace) error {
 	})
 }
 
-// interruptibly lets a signal end a read that may never return, such as one of standard input.
-func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		var none T
-		return none, context.Cause(ctx)
-	}
-}
-
 // quietOnClosedPipe makes "stompsh … | head -1" end as other tools do. A broken socket is no PathError.
 func quietOnClosedPipe(err error) error {
 	if is[*fs.PathError](err) && errors.Is(err, syscall.EPIPE) {

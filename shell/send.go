@@ -7,9 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
-	"os"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -125,34 +123,4 @@ func (in *invocation) body(ctx context.Context) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	return readLimited(file, in.Text("file"), syntax.MaxValue)
-}
-
-// open opens a file that a step names, or standard input for -.
-func (in *invocation) open(ctx context.Context, name string) (io.ReadCloser, error) {
-	if name != "-" {
-		file, err := os.Open(in.step.path(name))
-		if err != nil {
-			return nil, usageError{err}
-		}
-		return file, nil
-	}
-	if in.stdin == nil {
-		return nil, usage("standard input is taken, by the prompt or the script itself; name a file instead of -")
-	}
-	return io.NopCloser(interruptibleReader{ctx, in.stdin}), nil
-}
-
-type interruptibleReader struct {
-	ctx context.Context //nolint:containedctx // Read has no other way to get it
-	io.Reader
-}
-
-func (r interruptibleReader) Read(p []byte) (int, error) {
-	// An abandoned read goes on, so it cannot be given p.
-	read, err := interruptibly(r.ctx, func() ([]byte, error) {
-		own := make([]byte, len(p))
-		n, err := r.Reader.Read(own)
-		return own[:n], err
-	})
-	return copy(p, read), err
 }

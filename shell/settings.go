@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/syntax"
 )
 
 // settings are the flags that every way of running takes.
@@ -140,25 +138,4 @@ func (c brokerConfig) password(ctx context.Context, question string, ask asker) 
 		return "", usage("there is no terminal to ask for the password on; set STOMPSH_PASSWORD, or use --password-file")
 	}
 	return ask(ctx, render.Safe(question))
-}
-
-// readText reads a whole text file, however it was saved.
-func readText(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	defer func() { _ = file.Close() }()
-	return readLimited(syntax.Decode(file), path, limit)
-}
-
-func readLimited(r io.Reader, name string, limit int) ([]byte, error) {
-	all, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	switch {
-	case err != nil:
-		return nil, usageError{err}
-	case len(all) > limit:
-		return nil, usage("%s is larger than the limit of %d MiB", name, limit>>20)
-	}
-	return all, nil
 }

@@ -11,16 +11,16 @@ import (
 // defaultDeliveryLimit is that of RabbitMQ's quorum queues.
 const defaultDeliveryLimit = 20
 
-// Settings returns what is in force on a live RabbitMQ's queue, given its vhost's policies. It also
-// returns the names of policies whose patterns it cannot read, and has left out.
-func Settings(q broker.QueueInfo, policies []broker.Policy) (settings []broker.Setting, unread []string) {
-	set, unread := readPolicies(policies)
-	return rabbitMQ.settings(q.Queue, rabbitMQ.kindOf(q.Type), set), unread
-}
-
 // ApplyPolicies gives each queue its Settings, and returns the alternate of each exchange that has one.
-func ApplyPolicies(policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange) (alternates map[string]string) {
-	set, _ := readPolicies(policies)
+// It leaves out, and names, the policies whose patterns it cannot read.
+func ApplyPolicies(policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange) (alternates map[string]string, unread []string) {
+	var set policySet
+	for _, p := range policies {
+		var err error
+		if set, err = set.with(p); err != nil {
+			unread = append(unread, p.Name)
+		}
+	}
 	for i, q := range queues {
 		queues[i].Settings = rabbitMQ.settings(q.Queue, rabbitMQ.kindOf(q.Type), set)
 	}
@@ -30,17 +30,7 @@ func ApplyPolicies(policies []broker.Policy, queues []broker.QueueInfo, exchange
 			alternates[x.Name] = name
 		}
 	}
-	return alternates
-}
-
-func readPolicies(policies []broker.Policy) (set policySet, unread []string) {
-	for _, p := range policies {
-		var err error
-		if set, err = set.with(p); err != nil {
-			unread = append(unread, p.Name)
-		}
-	}
-	return set, unread
+	return alternates, unread
 }
 
 func (f *flavor) settings(q broker.Queue, kind broker.QueueType, policies policySet) (all []broker.Setting) {

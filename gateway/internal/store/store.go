@@ -23,8 +23,8 @@ import (
 // Format is the version of the file's layout, and of the engine's records in it.
 const Format = 1
 
-// FileName is the store's one file in its folder.
-const FileName = "stompsh.db"
+// fileName is the store's one file in its folder.
+const fileName = "stompsh.db"
 
 var (
 	metaBucket, recordBucket     = []byte("meta"), []byte("records")
@@ -42,7 +42,7 @@ type Loader func(key string, data []byte, crashed bool) error
 
 // Open reads a folder's store, making both if need be. If it fails, it has changed nothing in the file.
 func Open(dir string, load Loader) (s *Store, err error) {
-	path := filepath.Join(dir, FileName)
+	path := filepath.Join(dir, fileName)
 	if err := createIfMissing(path); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package console
 
 import (
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -119,86 +118,4 @@ func escapeLength(input string) int {
 		}
 	}
 	return 0
-}
-
-// keyQueue holds what has been typed ahead, from one line to the next.
-type keyQueue struct {
-	// arrived receives when there may be a key, or the queue has closed.
-	arrived chan struct{}
-
-	mu     sync.Mutex // guards the rest
-	keys   []key
-	closed bool
-}
-
-func newKeyQueue() *keyQueue { return &keyQueue{arrived: make(chan struct{}, 1)} }
-
-func (q *keyQueue) change(how func()) {
-	q.mu.Lock()
-	how()
-	q.mu.Unlock()
-	select {
-	case q.arrived <- struct{}{}:
-	default:
-	}
-}
-
-func (q *keyQueue) push(k key) { q.change(func() { q.keys = append(q.keys, k) }) }
-
-func (q *keyQueue) clear() { q.change(func() { q.keys = nil }) }
-
-func (q *keyQueue) close() { q.change(func() { q.closed = true }) }
-
-// leadingText needs mu.
-func (q *keyQueue) leadingText() (text string, count int) {
-	var all strings.Builder
-	for ; count < len(q.keys) && q.keys[count].isText(); count++ {
-		all.WriteString(string(q.keys[count]))
-	}
-	return all.String(), count
-}
-
-// pop returns the next key, or all the text that is next, or "" if there is none.
-func (q *keyQueue) pop() (k key, closed bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(q.keys) == 0 {
-		return "", q.closed
-	}
-	text, count := q.leadingText()
-	if k = key(text); count == 0 {
-		k, count = q.keys[0], 1
-	}
-	q.keys = q.keys[count:]
-	return k, false
-}
-
-// popOne is pop for one character at a time. It returns keyClosed at the end of input.
-func (q *keyQueue) popOne() key {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(q.keys) == 0 && q.closed {
-		return keyClosed
-	} else if len(q.keys) == 0 {
-		return ""
-	}
-	k := q.keys[0]
-	if _, size := utf8.DecodeRuneInString(string(k)); k.isText() && size < len(k) {
-		q.keys[0] = k[size:]
-		return k[:size]
-	}
-	q.keys = q.keys[1:]
-	return k
-}
-
-// wholeLine takes the next line if it is all there, and needs no editing.
-func (q *keyQueue) wholeLine() (string, bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	text, count := q.leadingText()
-	if count == len(q.keys) || q.keys[count] != keyEnter {
-		return "", false
-	}
-	q.keys = q.keys[count+1:]
-	return text, true
 }

@@ -212,24 +212,6 @@ func (Receipt) Type() string      { return "receipt" }
 func (Transaction) Type() string  { return "transaction" }
 func (Change) Type() string       { return "change" }
 
-// Explanation is where a message would go, and why not elsewhere.
-type Explanation struct {
-	Key string `json:"routing_key"`
-	broker.Route
-	// Arrivals are for the first of the queues.
-	Arrivals []Arrival `json:"arrivals"`
-	// Shown is the length at which text folds a list.
-	Shown int `json:"-"`
-}
-
-// Arrival is what would become of a message in one queue.
-type Arrival struct {
-	Queue     string   `json:"queue"`
-	Consumers []string `json:"consumers"`
-	// Obstacles say why a consumer might not get it.
-	Obstacles []string `json:"obstacles"`
-}
-
 // Moved sums up a move.
 type Moved struct {
 	From string `json:"from"`
@@ -253,33 +235,9 @@ type Document struct {
 	Text string `json:"text"`
 }
 
-func (Explanation) Type() string { return "explanation" }
-func (Moved) Type() string       { return "moved" }
-func (Progress) Type() string    { return "progress" }
-func (Document) Type() string    { return "document" }
-
-// Verdict is how one script fared, under test or compare.
-type Verdict struct {
-	File string `json:"file"`
-	// Outcome is passed, failed, checked, same or different.
-	Outcome string  `json:"outcome"`
-	Seconds float64 `json:"seconds"`
-	// Status is the exit status that it calls for.
-	Status  int      `json:"status"`
-	Failure *Error   `json:"failure,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
-}
-
-// Summary ends test and compare.
-type Summary struct {
-	Passed int `json:"passed"`
-	Failed int `json:"failed"`
-	// NotRun counts the scripts that --fail-fast or a signal kept from starting.
-	NotRun int `json:"not_run"`
-}
-
-func (Verdict) Type() string { return "verdict" }
-func (Summary) Type() string { return "summary" }
+func (Moved) Type() string    { return "moved" }
+func (Progress) Type() string { return "progress" }
+func (Document) Type() string { return "document" }
 
 // Listening is a listener that takes connections.
 type Listening struct {

@@ -11,6 +11,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/wire"
 )
 
 // transport carries one connection's frames to a broker.
@@ -47,7 +48,7 @@ type Conn struct {
 	listener *listener
 	// amqp is nil on the STOMP wire, and wire anywhere else.
 	amqp         broker.Conn
-	wire         *gateway.WireSession
+	wire         *wire.Session
 	version      frames.Version
 	vhost, user  string
 	blocked      string
@@ -130,11 +131,11 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 
 func (c *Conn) newTransport() transport {
 	if t := c.Target; t.Protocol == STOMP {
-		endpoint := gateway.Endpoint{Address: t.Host, Path: t.Path, TLS: t.tls, Login: t.Login}
+		endpoint := wire.Endpoint{Address: t.Host, Path: t.Path, TLS: t.tls, Login: t.Login}
 		if t.api != nil {
 			endpoint.Inspector = t.api.In(c.vhost)
 		}
-		c.wire = gateway.NewWireSession(endpoint, c.listener)
+		c.wire = wire.New(endpoint, c.listener)
 		c.wire.Sent = func(f frames.Frame) { c.traceFrame(event.FrameOut, f) }
 		return c.wire
 	}

@@ -40,7 +40,9 @@ func (f freshened) refresh(ctx context.Context, info *broker.QueueInfo, policies
 	if known := f.conn.ledger().queues[info.Name]; known != nil && known.owner != nil {
 		info.Owner = known.owner.Name
 	}
-	info.Settings, _ = gateway.Settings(*info, policies)
+	alone := []broker.QueueInfo{*info}
+	gateway.ApplyPolicies(policies, alone, nil)
+	*info = alone[0]
 	if f.conn.Target.Protocol == STOMP || slices.ContainsFunc(info.Settings, func(s broker.Setting) bool { return s.Name == "expires" }) {
 		return nil
 	}

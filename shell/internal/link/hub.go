@@ -11,7 +11,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -128,68 +127,6 @@ func (h *Hub) Find(name string) *Conn {
 // Conns returns the connections, oldest first.
 func (h *Hub) Conns() []*Conn { return h.conns }
 
-// post queues work for Pump. It may be called from any goroutine, and never blocks.
-func (h *Hub) post(work func(context.Context)) {
-	h.mu.Lock()
-	h.mailbox = append(h.mailbox, work)
-	h.mu.Unlock()
-	select {
-	case h.woken <- struct{}{}:
-	default:
-	}
-}
-
-// Woken receives when Pump has something to do.
-func (h *Hub) Woken() <-chan struct{} { return h.woken }
-
-// Pump tells the user what has arrived. It returns the hub's fault, if it has one.
-func (h *Hub) Pump(ctx context.Context) error {
-	for {
-		h.mu.Lock()
-		batch := h.mailbox
-		h.mailbox = nil
-		h.mu.Unlock()
-		for _, work := range batch {
-			work(ctx)
-		}
-		reacted := !h.sending && len(h.reactions) > 0
-		for !h.sending && len(h.reactions) > 0 {
-			react := h.reactions[0]
-			h.reactions = h.reactions[1:]
-			react(ctx)
-		}
-		// An engine answers an acknowledgement at once, with more; a live broker may never pause.
-		if len(batch) == 0 && !reacted || !h.virtual() || ctx.Err() != nil {
-			break
-		}
-	}
-	h.fail(h.out.Flush())
-	return h.fault
-}
-
-func (h *Hub) fail(err error) {
-	if h.fault == nil {
-		h.fault = err
-	}
-}
-
-// BeginStep returns a context that ends if the broker blocks the step's connection.
-func (h *Hub) BeginStep(ctx context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.interrupt = cancel
-	return ctx, func() { cancel(nil) }
-}
-
-func (h *Hub) interruptStep(cause error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.interrupt != nil {
-		h.interrupt(cause)
-	}
-}
-
 // SetTrace turns tracing on or off.
 func (h *Hub) SetTrace(on bool) {
 	h.tracing = on
@@ -210,22 +147,6 @@ func (h *Hub) SetTrace(on bool) {
 
 func (h *Hub) note(format string, args ...any) {
 	h.out.Emit(event.Note{Text: fmt.Sprintf(format, args...)})
-}
-
-// Farewell returns a short-lived context for what must be done even after ctx has ended.
-func Farewell(ctx context.Context) (context.Context, context.CancelFunc) {
-	const patience = 5 * time.Second
-	return context.WithTimeoutCause(context.WithoutCancel(ctx), patience, fmt.Errorf("the broker did not answer within %v", patience))
-}
-
-// Linger returns a context that ends a while after ctx does, for work that should not stop half way.
-func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, func() { cancel(context.Cause(ctx)) }) })
-	return lingering, func() {
-		stop()
-		cancel(nil)
-	}
 }
 
 func (h *Hub) hangUp() {

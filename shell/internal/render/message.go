@@ -11,9 +11,9 @@ import (
 
 	"github.com/fatih/color"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/wire"
 )
 
 // Limits on a message's one line. show prints all of it.
@@ -73,7 +73,7 @@ func remarkable(m event.Message) (extras []string) {
 		extras = append(extras, "died: "+Fold(history, 2))
 	}
 	for _, h := range m.Frame.Headers {
-		if added := h.Name == "receipt" && strings.HasPrefix(h.Value, gateway.ReceiptPrefix); !added && !routine[h.Name] && !strings.HasPrefix(h.Name, "x-first-death-") && !strings.HasPrefix(h.Name, "x-last-death-") {
+		if added := h.Name == "receipt" && strings.HasPrefix(h.Value, wire.ReceiptPrefix); !added && !routine[h.Name] && !strings.HasPrefix(h.Name, "x-first-death-") && !strings.HasPrefix(h.Name, "x-last-death-") {
 			extras = append(extras, h.Name+":"+when(h.Value != "", Preview([]byte(h.Value), lineValue)))
 		}
 	}

@@ -73,3 +73,10 @@ func (s style) paint(attribute color.Attribute, text string) string {
 	c.EnableColor() // the package's own guess looks only at standard output
 	return c.Sprint(text)
 }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway/internal/adapter"
+	"stompsh/gateway"
 )
 
 // window limits the SENDs that await a receipt.
@@ -60,10 +60,10 @@ func (s *Session) forget(receipts []string) {
 }
 
 // Confirms waits for the receipt of every SEND so far. STOMP does not say whether one was routed.
-func (s *Session) Confirms(ctx context.Context) (adapter.Tally, error) {
+func (s *Session) Confirms(ctx context.Context) (gateway.Tally, error) {
 	defer context.AfterFunc(ctx, s.inbox.stir)()
 	err := s.confirm(ctx, 0)
-	tally := adapter.Tally{Confirmed: s.confirmed}
+	tally := gateway.Tally{Confirmed: s.confirmed}
 	s.confirmed = 0
 	return tally, err
 }
@@ -91,9 +91,9 @@ func (s *Session) openReplyQueue(ctx context.Context, name string) error {
 		return nil
 	}
 	if !s.implicitReplies {
-		return s.subscribe(ctx, adapter.Request{Frame: frames.Frame{Command: frames.Subscribe, Headers: frames.Headers{{Name: "id", Value: name}, {Name: "destination", Value: name}}}})
+		return s.subscribe(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Subscribe, Headers: frames.Headers{{Name: "id", Value: name}, {Name: "destination", Value: name}}}})
 	}
-	s.subscriptions[name] = &subscription{Subscription: adapter.Subscription{ID: name, Destination: name, Ack: adapter.AckAuto}}
+	s.subscriptions[name] = &subscription{Subscription: gateway.Subscription{ID: name, Destination: name, Ack: gateway.AckAuto}}
 	s.client.Subscribed(s.subscriptions[name].Subscription)
 	return nil
 }
@@ -112,7 +112,7 @@ func (s *Session) warn(f frames.Frame) {
 			name = " x-queue-name:" + destination + " durable:true auto-delete:false exclusive:false"
 		}
 		s.hintOnce("RabbitMQ's plugin has dropped the classic form: it ignores exchange and routing_key, and takes destination for a queue's name. " +
-			"Write destination:" + adapter.Destination(exchange, key) + name + ", or use an amqp:// broker")
+			"Write destination:" + gateway.Destination(exchange, key) + name + ", or use an amqp:// broker")
 	case f.Command == frames.Subscribe && strings.HasPrefix(destination, "/topic/") && strings.HasSuffix(destination, ">"):
 		s.hintOnce("> is ActiveMQ's wildcard, and a plain character to RabbitMQ's plugin; write " + strings.TrimSuffix(destination, ">") + "#")
 	}

@@ -10,15 +10,15 @@ import (
 	"strings"
 
 	"stompsh/frames"
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/adapter"
 )
 
 // limitedPrefetch is the prefetch of a subscription with a limit.
 const limitedPrefetch = 100
 
 type subscription struct {
-	adapter.Subscription
+	gateway.Subscription
 	// A subscription with a limit is ack:client on the wire, and is acknowledged here as it is
 	// handed over, since under ack:auto the broker would lose whatever it sent beyond the limit.
 	limit, handed, acknowledged int
@@ -27,16 +27,16 @@ type subscription struct {
 	window         int
 }
 
-func (s *Session) subscribe(ctx context.Context, r adapter.Request) error {
+func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
 	s.warn(r.Frame)
-	sub := &subscription{Subscription: adapter.Subscription{
-		ID: r.Headers.Get("id"), Destination: r.Headers.Get("destination"), Ack: adapter.AckMode(cmp.Or(r.Headers.Get("ack"), "auto")),
+	sub := &subscription{Subscription: gateway.Subscription{
+		ID: r.Headers.Get("id"), Destination: r.Headers.Get("destination"), Ack: gateway.AckMode(cmp.Or(r.Headers.Get("ack"), "auto")),
 	}}
-	if sub.limit = r.Limit; sub.Ack != adapter.AckAuto {
+	if sub.limit = r.Limit; sub.Ack != gateway.AckAuto {
 		sub.Prefetch, _ = strconv.Atoi(r.Headers.Get("prefetch-count")) // the broker judges it
 	} else if r.Limit > 0 {
 		sub.window = min(r.Limit, limitedPrefetch)
-		r.Headers.Set("ack", string(adapter.AckClient))
+		r.Headers.Set("ack", string(gateway.AckClient))
 		r.Headers.Set("prefetch-count", strconv.Itoa(sub.window))
 		r.Headers.Set("activemq.prefetchSize", strconv.Itoa(sub.window))
 	}
@@ -52,12 +52,12 @@ func (s *Session) subscribe(ctx context.Context, r adapter.Request) error {
 
 // prepareTie notes what RabbitMQ will make of a SUBSCRIBE. Where that is a queue with a random name,
 // the function that it returns finds it afterwards, as the one that has newly been bound.
-func (s *Session) prepareTie(ctx context.Context, sub *subscription, r adapter.Request) (tie func()) {
+func (s *Session) prepareTie(ctx context.Context, sub *subscription, r gateway.Request) (tie func()) {
 	nothing := func() {}
 	if !s.rabbit || !strings.HasPrefix(sub.Destination, "/") {
 		return nothing
 	}
-	plan, err := adapter.Plan(r)
+	plan, err := gateway.Plan(r)
 	if err != nil {
 		return nothing // the broker will say what is wrong
 	}
@@ -99,7 +99,7 @@ func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
 	err := s.Pump(ctx)
 	if s.subscriptions[sub.ID] == sub {
 		delete(s.subscriptions, sub.ID)
-		s.client.Ended(sub.Subscription, adapter.Ending{})
+		s.client.Ended(sub.Subscription, gateway.Ending{})
 	}
 	return err
 }
@@ -157,7 +157,7 @@ func (s *Session) report(f frames.Frame, sub *subscription) {
 	switch {
 	case f.Headers.Get("message") == titleCancelled && sub != nil:
 		delete(s.subscriptions, sub.ID)
-		s.client.Ended(sub.Subscription, adapter.Ending{Cancelled: "its queue was deleted, or its node went down"})
+		s.client.Ended(sub.Subscription, gateway.Ending{Cancelled: "its queue was deleted, or its node went down"})
 	case unprompted(f):
 		s.hintOnce("messages were on their way when a subscription ended. Under ack:auto RabbitMQ has lost them; otherwise they return when the connection closes")
 	default:

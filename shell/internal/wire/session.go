@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"stompsh/frames"
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/adapter"
 )
 
 const (
@@ -30,7 +30,7 @@ type Session struct {
 	Sent func(frames.Frame)
 
 	endpoint Endpoint
-	client   adapter.Client
+	client   gateway.Client
 	socket   *socket
 	reading  sync.WaitGroup
 	version  frames.Version
@@ -50,7 +50,7 @@ type Session struct {
 }
 
 // New returns a session that connects when it is given CONNECT.
-func New(e Endpoint, client adapter.Client) *Session {
+func New(e Endpoint, client gateway.Client) *Session {
 	s := &Session{endpoint: e, client: client, subscriptions: map[string]*subscription{}, transactions: map[string][]string{}, hinted: map[string]bool{}}
 	s.inbox.init(client)
 	return s
@@ -159,7 +159,7 @@ func (s *Session) write(f frames.Frame) (err error) {
 
 // Handle sends a frame and, unless it is a SEND, waits for its receipt. An ERROR is a *broker.Refusal,
 // after which the broker may have closed the connection: see Ping.
-func (s *Session) Handle(ctx context.Context, r adapter.Request) error {
+func (s *Session) Handle(ctx context.Context, r gateway.Request) error {
 	switch {
 	case len(r.Typed) > 0:
 		return fmt.Errorf("STOMP carries only text, so %s cannot have a type; write %[1]s:VALUE, or use an amqp:// broker", r.Typed[0].Name)

@@ -4,28 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"stompsh/gateway"
-	"stompsh/shell/internal/event"
 )
-
-const aboutGroup = "About stompsh"
-
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs, GroupID: aboutGroup,
-		RunE: a.action(func(context.Context, []string) error {
-			out := a.printer()
-			out.Emit(event.Version{Version: gateway.Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH})
-			return out.Flush()
-		}),
-	}
-}
 
 func (a *app) manCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "man", Short: "Print the manual page; read it with: stompsh man | man -l -", Args: cobra.NoArgs, GroupID: aboutGroup}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"stompsh/frames"
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/adapter"
 )
 
 // While this much waits for Pump, the reader stops, and TCP holds the broker back. It goes on while
@@ -26,7 +26,7 @@ var errNoReceipt = fmt.Errorf("%w: no RECEIPT came within %v; a memory or disk a
 
 // inbox is where the reading goroutine leaves what comes.
 type inbox struct {
-	client adapter.Client
+	client gateway.Client
 
 	mu      sync.Mutex // guards the rest
 	changed sync.Cond
@@ -42,7 +42,7 @@ type inbox struct {
 	leaving bool
 }
 
-func (in *inbox) init(client adapter.Client) {
+func (in *inbox) init(client gateway.Client) {
 	in.client, in.receipts, in.changed.L = client, map[string]int{}, &in.mu
 }
 
