@@ -143,3 +143,43 @@ func TestAStalledConsumerStallsOnlyItself(t *testing.T) {
 	}
 	check(t, s.Close())
 }
+
+func TestABurstOfDirectRepliesArrivesWhole(t *testing.T) {
+	e := newEngine(t, gateway.EngineOptions{})
+	server, client := connect(t, e), connect(t, overAMQP(serve(t, e, gateway.ServeOptions{})))
+	queue := server.privateQueue()
+	_, requests := server.consume(queue, 0)
+	_, replies := client.consume(broker.DirectReplyTo, 0)
+	check(t, client.publish(&broker.Message{RoutingKey: queue, Properties: broker.Properties{ReplyTo: broker.DirectReplyTo}}).Err)
+	address, body := receive(t, requests.deliveries).ReplyTo, strings.Repeat("x", 300_000)
+	for range 20 {
+		server.publish(&broker.Message{RoutingKey: address, Body: []byte(body)})
+	}
+	for range 20 {
+		if got := receive(t, replies.deliveries).Body; string(got) != body {
+			t.Fatalf("a reply of %d bytes", len(got))
+		}
+	}
+}
+
+func TestAGatewayPassesOnWhatCameBeforeAHangUp(t *testing.T) {
+	e := newEngine(t, gateway.EngineOptions{})
+	local := connect(t, e)
+	queue := local.privateQueue()
+	_, in := local.consume(queue, 0)
+	front := must(gateway.Serve(overAMQP(serve(t, e, gateway.ServeOptions{})), gateway.ServeOptions{STOMP: "0"}))
+	defer func() { check(t, front.Close()) }()
+	c := dialSTOMP(t, front, login).hears("CONNECTED")
+	must(io.WriteString(c.Conn, strings.Repeat("SEND\ndestination:/amq/queue/"+queue+"\n\nx\x00", 50)))
+	check(t, c.Conn.(*net.TCPConn).CloseWrite())
+	in.expect(t, strings.Repeat("x", 50))
+}
+
+func TestATransactionCountsItsHeaders(t *testing.T) {
+	c := dialSTOMP(t, serve(t, newEngine(t, gateway.EngineOptions{}), gateway.ServeOptions{}), login+"BEGIN\ntransaction:t\n\n\x00")
+	frame := "SEND\ndestination:/queue/q\ntransaction:t\nbig:" + strings.Repeat("x", 3<<20) + "\n\n\x00"
+	for range 86 {
+		must(io.WriteString(c.Conn, frame))
+	}
+	c.hears("256 MiB")
+}

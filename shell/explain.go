@@ -49,15 +49,17 @@ func routeExpectation() *entry {
 	}
 }
 
-// messageTo returns the message that a SEND with the step's headers would publish to an exchange.
-func (in *invocation) messageTo(exchange, key string) (*broker.Message, error) {
+// routing returns the message that a SEND with the step's headers would publish to an exchange, and what can tell its route.
+func (in *invocation) routing(exchange, key string) (*broker.Message, broker.Admin, error) {
 	r := newRequest(frames.Send, in.Args["header"])
 	r.Headers.Set("destination", "/queue/placeholder")
 	m, err := gateway.MessageOf(r)
-	if err == nil {
-		m.Exchange, m.RoutingKey = exchange, key
+	if err != nil {
+		return nil, nil, err
 	}
-	return m, err
+	m.Exchange, m.RoutingKey = exchange, key
+	admin, err := in.conn.Admin()
+	return m, admin, err
 }
 
 // addressOf returns the exchange and key that a DEST stands for. A bare one is a queue.
@@ -73,11 +75,7 @@ func addressOf(destination string) (exchange, key string, err error) {
 }
 
 func (in *invocation) route(ctx context.Context, exchange, key string, misses int) (event.Explanation, error) {
-	m, err := in.messageTo(exchange, key)
-	if err != nil {
-		return event.Explanation{}, err
-	}
-	admin, err := in.conn.Admin()
+	m, admin, err := in.routing(exchange, key)
 	if err != nil {
 		return event.Explanation{}, err
 	}
@@ -116,19 +114,29 @@ func (in *invocation) isOnlyExchange(ctx context.Context, name string) bool {
 }
 
 func runExpectRoute(ctx context.Context, in *invocation) error {
-	e, err := in.route(ctx, in.Text("EXCHANGE"), in.Text("KEY"), missesShown)
+	list := func(queues []string) string { return cmp.Or(render.Fold(queues, queuesShown), "no queue") }
+	exchange, key, want := in.Text("EXCHANGE"), in.Text("KEY"), slices.Compact(slices.Sorted(slices.Values(in.Texts("QUEUE"))))
+	m, admin, err := in.routing(exchange, key)
 	if err != nil {
 		return err
 	}
-	if len(e.Unknown) > 0 {
-		return explain(fmt.Errorf("the route cannot be known: it passes through %s, whose type cannot be modelled", strings.Join(e.Unknown, ", ")), render.Lines(e)...)
+	// Reasons take a look at every binding, so they are sought only for a failure.
+	route, err := gateway.Explain(ctx, admin, m, 0)
+	if err != nil {
+		return err
 	}
-	list := func(queues []string) string { return cmp.Or(render.Fold(queues, queuesShown), "no queue") }
-	want, got := slices.Compact(slices.Sorted(slices.Values(in.Texts("QUEUE")))), slices.Sorted(slices.Values(e.Queues))
-	if !slices.Equal(want, got) {
-		return &unmet{want: "a route to " + list(want), got: "a route to " + list(got), causes: render.Lines(e)}
+	got := slices.Sorted(slices.Values(route.Queues))
+	if len(route.Unknown) == 0 && slices.Equal(want, got) {
+		return in.passed("it would reach %s", list(got))
 	}
-	return in.passed("it would reach %s", list(got))
+	e, err := explanationOf(ctx, in.conn, admin, m, missesShown)
+	switch {
+	case err != nil:
+		return err
+	case len(route.Unknown) > 0:
+		return explain(fmt.Errorf("the route cannot be known: it passes through %s, whose type cannot be modelled", strings.Join(route.Unknown, ", ")), render.Lines(e)...)
+	}
+	return &unmet{want: "a route to " + list(want), got: "a route to " + list(got), causes: render.Lines(e)}
 }
 
 // explanationOf follows a message to its queues, and on to their consumers.

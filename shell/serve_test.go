@@ -149,3 +149,13 @@ func TestKillLosesNoConfirmedMessage(t *testing.T) {
 		}
 	}
 }
+
+func TestACrashIsRememberedUntilItsMessagesAreGone(t *testing.T) {
+	dir := t.TempDir()
+	s := startServer(t, serveAll+" --data "+dir)
+	stompsh("send q old -H persistent:true", "-b", s.amqp).want(t, 0)
+	_, _ = s.Process.Kill(), s.Wait()
+	stompsh("queues", "--data", dir).want(t, 0)
+	stompsh("subscribe q\nexpect message -H redelivered:true\nsend next new -H persistent:true", "--data", dir).want(t, 0)
+	stompsh("subscribe next\nexpect message -H redelivered:false", "--data", dir).want(t, 0)
+}

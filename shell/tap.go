@@ -11,7 +11,6 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
 )
 
 // tapLength bounds a tap's queue, so that a slow terminal cannot fill a production broker.
@@ -55,15 +54,8 @@ func runTap(ctx context.Context, in *invocation) error {
 		return err
 	}
 	sub.Tap = true
-	for _, key := range keys[1:] {
-		topology, err := in.conn.Topology(ctx)
-		b := broker.Binding{Source: exchange, Destination: sub.Queue.Name, To: broker.KindQueue, Key: key}
-		if err == nil {
-			err = topology.Bind(ctx, b)
-		}
-		if err := in.changed(err, event.Change{Action: "bound", Kind: b.To, Name: b.Destination, Binding: &b}); err != nil {
-			return err
-		}
+	if err := sub.BindAlso(ctx, exchange, keys[1:]); err != nil {
+		return err
 	}
 	return in.follow(ctx, sub)
 }

@@ -16,6 +16,7 @@ const (
 // Admin does what AMQP has no methods for.
 type Admin interface {
 	Inspector
+	HasBinding(ctx context.Context, b Binding) (bool, error)
 	// Traffic returns rates that are a second old on the engine, and up to five on a live broker.
 	Traffic(ctx context.Context) (Traffic, error)
 	// SetPolicy makes or replaces a policy.

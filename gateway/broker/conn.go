@@ -53,8 +53,8 @@ type QueueStatus struct {
 // Conn is one connection to a vhost. It is safe for concurrent use.
 type Conn interface {
 	Topology
-	// Publish sends m and calls confirm exactly once, in the order of publishing, perhaps before it
-	// returns. confirm must neither block nor call the broker.
+	// Publish sends m and calls confirm exactly once, perhaps before it returns. The broker's answers come
+	// in the order of publishing, but a failure to send may overtake them. confirm must neither block nor call the broker.
 	Publish(ctx context.Context, m *Message, confirm func(Outcome))
 	// Consume starts a consumer whose deliveries must be settled. One of DirectReplyTo gets the
 	// replies to what Publish sends, and settling those does nothing.

@@ -27,7 +27,7 @@ func (r Request) value(header, text string) broker.Value {
 	return broker.String(text)
 }
 
-// addArgument gives a known argument its proper type. The first of a repeated header wins.
+// addArgument gives a known argument its proper type. One that comes both with X-Q- and without counts once.
 func (r Request) addArgument(to *broker.Table, name, header, text string) error {
 	value := r.Typed.Get(header)
 	if value == nil {
@@ -36,7 +36,7 @@ func (r Request) addArgument(to *broker.Table, name, header, text string) error 
 			return refuse("Processing error", "%v", err)
 		}
 	}
-	if to.Get(name) == nil {
+	if !slices.Contains(queueHeaders, name) || to.Get(name) == nil {
 		*to = append(*to, broker.Field{Name: name, Value: value})
 	}
 	return nil
@@ -44,7 +44,7 @@ func (r Request) addArgument(to *broker.Table, name, header, text string) error 
 
 // customise applies a frame's flag and argument headers to a queue's declaration.
 func (r Request) customise(q broker.Queue, f form) (broker.Queue, error) {
-	for _, h := range r.Headers {
+	for _, h := range r.Headers.Distinct() {
 		name, classic := strings.CutPrefix(h.Name, "X-Q-")
 		if classic && f == formClassic || slices.Contains(queueHeaders, h.Name) {
 			if err := r.addArgument(&q.Arguments, name, h.Name, h.Value); err != nil {
@@ -75,8 +75,8 @@ func (r Request) durable() (durable bool) {
 }
 
 func (r Request) bindingArguments() (arguments broker.Table) {
-	for _, h := range r.Headers {
-		if name, ok := strings.CutPrefix(h.Name, "X-B-"); ok && arguments.Get(name) == nil {
+	for _, h := range r.Headers.Distinct() {
+		if name, ok := strings.CutPrefix(h.Name, "X-B-"); ok {
 			arguments = append(arguments, broker.Field{Name: name, Value: r.value(h.Name, h.Value)})
 		}
 	}

@@ -174,3 +174,12 @@ func (b *messageHeaders) addCustom(headers broker.Table) {
 		}
 	}
 }
+
+// HeaderSize is about what headers take in memory.
+func HeaderSize(headers frames.Headers) (bytes int) {
+	const overhead = 48
+	for _, h := range headers {
+		bytes += len(h.Name) + len(h.Value) + overhead
+	}
+	return bytes
+}

@@ -62,7 +62,7 @@ func (s *Session) send(ctx context.Context, r *Request) error {
 	}
 	if name, ok := r.Headers.Lookup("transaction"); ok {
 		held := out
-		return s.postpone(name, len(r.Body), func(ctx context.Context) error {
+		return s.postpone(name, HeaderSize(r.Headers)+len(r.Body), func(ctx context.Context) error {
 			if err := s.publish(ctx, m, &held); err != nil {
 				return err
 			}

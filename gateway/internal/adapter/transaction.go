@@ -8,7 +8,7 @@ import (
 )
 
 // Limits on what a connection's open transactions hold. Each frame, and each transaction, counts
-// as frameOverhead bytes more than its body.
+// as frameOverhead bytes more than its headers and body.
 const (
 	maxTransactionBytes = 256 << 20
 	frameOverhead       = 512

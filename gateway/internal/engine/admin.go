@@ -19,8 +19,10 @@ func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
 		if err := checkPolicy(p); err != nil {
 			return err
 		}
+		old := v.policies.scope(p.Name, p.Operator)
 		if v.policies, err = v.policies.with(p); err == nil {
-			v.applyPolicies()
+			fresh := v.policies.scope(p.Name, p.Operator)
+			v.applyPoliciesTo(func(name string) bool { return old(name) || fresh(name) })
 		}
 		return err
 	})
@@ -28,11 +30,11 @@ func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
 
 func (w View) DeletePolicy(_ context.Context, name string, operator bool) error {
 	return w.change(func(v *vhost) error {
-		before := len(v.policies)
+		before, old := len(v.policies), v.policies.scope(name, operator)
 		if v.policies = v.policies.without(name, operator); len(v.policies) == before {
 			return broker.Refuse(broker.NotFound, "no policy '%s' in vhost '%s'", name, v.name)
 		}
-		v.applyPolicies()
+		v.applyPoliciesTo(old)
 		return nil
 	})
 }

@@ -12,6 +12,8 @@ import (
 type Outlet interface {
 	// Deliver returns false to stall the channel until Resume.
 	Deliver(consumerTag string, d broker.Delivery) bool
+	// Overflowing is true if the client is so far behind that what cannot wait in a queue must be dropped.
+	Overflowing() bool
 	Cancelled(consumerTag, reason string)
 	// Closed reports that the engine has closed the channel.
 	Closed(cause error)

@@ -135,13 +135,6 @@ func (e *Engine) RunClock() {
 	}
 }
 
-// Now returns the time on the engine's clock.
-func (e *Engine) Now() time.Time {
-	e.lock()
-	defer e.unlock()
-	return time.Unix(0, int64(e.clock.now)).UTC()
-}
-
 type timerHeap []*timer
 
 func (h timerHeap) Len() int { return len(h) }

@@ -166,6 +166,8 @@ func (o receiverOutlet) Deliver(_ string, d broker.Delivery) bool {
 	return true
 }
 
+func (receiverOutlet) Overflowing() bool { return false }
+
 func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }
 
 func (o receiverOutlet) Closed(cause error) { o.to.Cancelled(cause.Error()) }

@@ -162,7 +162,7 @@ func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
 	case err != nil:
 		return 0, err
 	case q.log != nil:
-		return 0, broker.Refuse(broker.NotImplemented, "queue.purge not supported by stream queues %s", q.describe())
+		return 0, broker.Refuse(broker.NotImplemented, "queue.purge not supported by stream %s", q.describe())
 	}
 	v.engine.mustCommit = v.engine.store != nil
 	return q.empty("purged"), nil

@@ -58,7 +58,9 @@ type Engine struct {
 	store        *store.Store
 	mustCommit   bool
 	lettersSaved uint64
-	closed       bool
+	// suspects counts the messages that may have been delivered before a crash.
+	suspects int
+	closed   bool
 }
 
 // New returns a running engine that keeps nothing on disk.
@@ -136,13 +138,13 @@ func (e *Engine) Close() error {
 	e.lock()
 	e.evict(nil, broker.Refuse(broker.ConnectionForced, "the broker is shutting down"))
 	e.clock.stop()
-	again := e.closed
+	again, stillCrashed := e.closed, e.suspects > 0
 	e.closed = true
 	e.unlock()
 	if e.store == nil || again {
 		return nil
 	}
-	return e.store.Close()
+	return e.store.Close(stillCrashed)
 }
 
 // evict ends the connections to a vhost, or with nil to all, telling each why.

@@ -104,6 +104,9 @@ func (t *tracer) visitDefault(hop *broker.Hop) {
 
 // addMisses words only the nearest, since an exchange may have very many bindings.
 func (t *tracer) addMisses(hop *broker.Hop, x *exchange, matched bindingSet) {
+	if hop.MoreMissed = len(x.outgoing) - len(matched); t.misses == 0 {
+		return
+	}
 	type miss struct {
 		binding  *binding
 		distance int
@@ -128,7 +131,7 @@ func (t *tracer) addMisses(hop *broker.Hop, x *exchange, matched bindingSet) {
 	for _, m := range nearest {
 		hop.Missed = append(hop.Missed, broker.Edge{Binding: m.binding.Binding, Why: judge.why(m.binding)})
 	}
-	hop.MoreMissed = len(x.outgoing) - len(matched) - len(nearest)
+	hop.MoreMissed -= len(nearest)
 }
 
 // scratchCopy loads the exchanges that the message could pass through, with their bindings.

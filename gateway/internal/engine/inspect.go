@@ -98,6 +98,13 @@ func (w View) BindingsTo(_ context.Context, kind broker.Kind, name string) ([]br
 	})
 }
 
+func (w View) HasBinding(_ context.Context, b broker.Binding) (bool, error) {
+	return within(w, func(v *vhost) (bool, error) {
+		x := v.exchanges[b.Source]
+		return x != nil && x.outgoing[b.ID()] != nil, nil
+	})
+}
+
 func (s bindingSet) specs() []broker.Binding {
 	return each(inOrder(s), func(b *binding) broker.Binding { return b.Binding })
 }

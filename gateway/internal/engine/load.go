@@ -118,6 +118,8 @@ func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, cra
 	}
 	// Deliveries are not recorded, so after a crash any message may have been delivered.
 	q.ready.push(entry{letter: held, position: position, expires: at, returns: returns, suspect: crashed})
-	q.lastPosition = position
+	if q.lastPosition = position; crashed {
+		l.engine.suspects++
+	}
 	return nil
 }

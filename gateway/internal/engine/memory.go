@@ -43,6 +43,9 @@ func valueWeight(v broker.Value) int {
 // keep accounts for a copy that has entered the queue, in memory and on disk. at is as in saveLetter.
 func (q *queue) keep(e entry, at instant) {
 	engine := q.vhost.engine
+	if e.suspect {
+		engine.suspects++
+	}
 	if engine.memory += weight(e.message); engine.store != nil && q.keeps(e.message) {
 		engine.saveLetter(messageRecord, q.serial, e.position, e.letter, at, e.returns)
 	}
@@ -51,6 +54,9 @@ func (q *queue) keep(e entry, at instant) {
 // release undoes keep, and returns the letter.
 func (q *queue) release(e entry) letter {
 	engine := q.vhost.engine
+	if e.suspect {
+		engine.suspects--
+	}
 	if engine.memory -= weight(e.message); engine.store != nil && q.keeps(e.message) {
 		engine.write(messageRecord, q.serial, e.position, nil)
 	}

@@ -114,13 +114,33 @@ func (s policySet) forExchange(name string) *policy {
 }
 
 // applyPolicies brings everything in the vhost into line with its policies.
-func (v *vhost) applyPolicies() {
+func (v *vhost) applyPolicies() { v.applyPoliciesTo(func(string) bool { return true }) }
+
+func (v *vhost) applyPoliciesTo(affected func(name string) bool) {
 	v.save()
-	for _, x := range v.exchanges {
-		v.configureExchange(x)
+	for name, x := range v.exchanges {
+		if affected(name) {
+			v.configureExchange(x)
+		}
 	}
-	for _, q := range inOrder(v.queues) {
+	queues := map[string]*queue{}
+	for name, q := range v.queues {
+		if affected(name) {
+			queues[name] = q
+		}
+	}
+	for _, q := range inOrder(queues) {
 		q.configure()
 		q.service()
 	}
+}
+
+// scope returns the pattern of a policy. Where there is none, it matches nothing.
+func (s policySet) scope(name string, operator bool) func(string) bool {
+	for _, p := range s {
+		if p.Name == name && p.Operator == operator {
+			return p.matches
+		}
+	}
+	return func(string) bool { return false }
 }

@@ -23,13 +23,15 @@ func (ch *Channel) consumeReplies(c *consumer, accepted func()) error {
 }
 
 // reply hands a message to the consumer at its address, and reports whether there is one. With no
-// queue to wait in, a reply to a client that has stopped reading is dropped.
+// queue to wait in, a reply to a client that is far behind is dropped.
 func (v *vhost) reply(m *broker.Message) bool {
 	c := v.repliers[m.RoutingKey]
-	if c == nil || c.channel.stalled {
+	if c == nil || c.channel.outlet.Overflowing() {
 		return false
 	}
 	c.channel.lastTag++
-	c.channel.stalled = !c.channel.outlet.Deliver(c.Tag, broker.Delivery{Message: m, Tag: c.channel.lastTag})
+	if !c.channel.outlet.Deliver(c.Tag, broker.Delivery{Message: m, Tag: c.channel.lastTag}) {
+		c.channel.stalled = true
+	}
 	return true
 }

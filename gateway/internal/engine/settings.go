@@ -139,7 +139,9 @@ func (q *queue) configure() {
 		maxLength:       limitOf(values.Get("max-length")), maxBytes: limitOf(values.Get("max-length-bytes")),
 		deliveryLimit:      limitOf(values.Get("delivery-limit")),
 		deadLetterExchange: values.Get("dead-letter-exchange"), deadLetterKey: values.Get("dead-letter-routing-key"),
-		overflow: dropHead, maxAge: forever, segmentSize: defaultSegmentSize,
+		overflow: dropHead, maxAge: forever,
+		// Retention cannot touch the last segment, so that must be a small part of memory.
+		segmentSize: min(defaultSegmentSize, q.vhost.engine.options.MaxMemory/32),
 	}
 	if l.consumerTimeout == forever && f.consumerTimeout > 0 {
 		l.consumerTimeout = f.consumerTimeout

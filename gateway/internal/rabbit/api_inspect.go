@@ -72,6 +72,14 @@ func (a *API) BindingsTo(ctx context.Context, kind broker.Kind, name string) ([]
 	return found, err
 }
 
+func (a *API) HasBinding(ctx context.Context, b broker.Binding) (bool, error) {
+	all, err := a.BindingsTo(ctx, b.To, b.Destination)
+	id := b.ID()
+	return slices.ContainsFunc(all, func(other broker.Binding) bool {
+		return other.Source == b.Source && other.Key == b.Key && other.ID() == id
+	}), err
+}
+
 func (a *API) BindingsFrom(ctx context.Context, exchange string) ([]broker.Binding, error) {
 	return a.bindings(ctx, a.namedPath(broker.KindExchange, exchange)+"/bindings/source")
 }

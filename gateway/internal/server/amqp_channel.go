@@ -119,6 +119,8 @@ func (ch *amqpChannel) Deliver(consumerTag string, d broker.Delivery) bool {
 	})
 }
 
+func (ch *amqpChannel) Overflowing() bool { return ch.conn.out.full() }
+
 func (ch *amqpChannel) Cancelled(consumerTag, _ string) {
 	if ch.conn.hearsCancel {
 		ch.send(amqpwire.BasicCancel, func(b buffer) buffer { return b.ShortString(consumerTag).Flags(true) })

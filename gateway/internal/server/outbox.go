@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,7 +55,7 @@ func (o *outbox) deliver(ch *engine.Channel, frames func(buffer) buffer) bool {
 		o.pending = frames(o.pending)
 	}
 	stall := o.closed || len(o.pending) >= stallDeliveries
-	if stall && ch != nil {
+	if stall && ch != nil && !slices.Contains(o.stalled, ch) {
 		o.stalled = append(o.stalled, ch)
 	}
 	return !stall
@@ -71,14 +72,14 @@ func (o *outbox) beatEvery(interval time.Duration) {
 	signal(o.filled)
 }
 
+func (o *outbox) full() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.pending) >= stallReading
+}
+
 func (o *outbox) awaitRoom(ctx context.Context) {
-	for {
-		o.mu.Lock()
-		full := len(o.pending) >= stallReading
-		o.mu.Unlock()
-		if !full {
-			return
-		}
+	for o.full() {
 		select {
 		case <-o.emptied:
 		case <-ctx.Done():

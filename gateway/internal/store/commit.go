@@ -145,15 +145,15 @@ func (s *Store) commit(changes map[string]Encoder) error {
 	return err
 }
 
-// Close commits what has been released.
-func (s *Store) Close() error {
+// Close commits what has been released. With stillCrashed, the next Open is told of the last crash again.
+func (s *Store) Close(stillCrashed bool) error {
 	s.mu.Lock()
 	s.closing = true
 	s.signal()
 	s.mu.Unlock()
 	s.running.Wait()
 	err := s.Failure()
-	if err == nil {
+	if err == nil && !stillCrashed {
 		err = s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Delete(openKey) })
 	}
 	return errors.Join(err, s.db.Close())

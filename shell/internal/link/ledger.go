@@ -12,7 +12,7 @@ import (
 // listings have to go on where a live broker has no management API.
 type Ledger struct {
 	queues    map[string]*knownQueue
-	exchanges map[string]*knownExchange
+	exchanges map[string]*broker.Exchange
 	bindings  map[string]*knownBinding
 	// touching holds the IDs of the bindings at either end of which a queue or exchange is.
 	touching map[resource]map[string]bool
@@ -34,8 +34,6 @@ type knownQueue struct {
 	serial   int
 }
 
-type knownExchange struct{ broker.Exchange }
-
 type knownBinding struct {
 	broker.Binding
 	serial int
@@ -43,7 +41,7 @@ type knownBinding struct {
 
 func newLedger() *Ledger {
 	return &Ledger{
-		queues: map[string]*knownQueue{}, exchanges: map[string]*knownExchange{},
+		queues: map[string]*knownQueue{}, exchanges: map[string]*broker.Exchange{},
 		bindings: map[string]*knownBinding{}, touching: map[resource]map[string]bool{},
 	}
 }

@@ -87,7 +87,7 @@ func (v ledgerView) Exchanges(ctx context.Context) ([]broker.Exchange, error) {
 	all := broker.BuiltInExchanges()
 	for _, name := range v.conn.Known(broker.KindExchange) {
 		if known := v.conn.ledger().exchanges[name]; known != nil && !known.BuiltIn() {
-			all = append(all, known.Exchange)
+			all = append(all, *known)
 		}
 	}
 	return all, err

@@ -16,9 +16,12 @@ func (h *Hub) post(work func(context.Context)) {
 // Woken receives when Pump has something to do.
 func (h *Hub) Woken() <-chan struct{} { return h.woken }
 
+// maxAnswerRounds ends a Pump in which answers provoke answers, so that the next step can stop them.
+const maxAnswerRounds = 1000
+
 // Pump tells the user what has arrived. It returns the hub's fault, if it has one.
 func (h *Hub) Pump(ctx context.Context) error {
-	for {
+	for answered := 0; answered < maxAnswerRounds; {
 		h.mu.Lock()
 		batch := h.mailbox
 		h.mailbox = nil
@@ -27,6 +30,9 @@ func (h *Hub) Pump(ctx context.Context) error {
 			work(ctx)
 		}
 		reacted := !h.sending && len(h.reactions) > 0
+		if reacted {
+			answered++
+		}
 		for !h.sending && len(h.reactions) > 0 {
 			react := h.reactions[0]
 			h.reactions = h.reactions[1:]

@@ -18,7 +18,7 @@ func (r recorded) DeclareExchange(ctx context.Context, e broker.Exchange) (bool,
 	}
 	created, err := r.Topology.DeclareExchange(ctx, e)
 	if err == nil {
-		r.conn.ledger().exchanges[e.Name] = &knownExchange{e}
+		r.conn.ledger().exchanges[e.Name] = &e
 	}
 	return created, err
 }

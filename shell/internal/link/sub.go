@@ -8,6 +8,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
 
@@ -22,6 +23,8 @@ type Sub struct {
 	Cancelled string
 	// Tap is true if it only watches what others are sent.
 	Tap bool
+	// MoreKeys are those by which a tap is bound, beyond its destination's.
+	MoreKeys []string
 	// Received counts its messages.
 	Received int
 	// OnMessage, if it is set, is called for each, and may send. Only an expectation that names the subscription then sees them.
@@ -35,6 +38,8 @@ type Sub struct {
 	// unsettled holds the ack ids of messages by number, and order those numbers, with some settled ones among them.
 	unsettled map[int]string
 	order     []int
+	// spokenFor is a number up to which all are settled, or have a verdict in a transaction.
+	spokenFor int
 }
 
 // Private reports whether no other connection can use the subscription's queue.
@@ -45,6 +50,23 @@ func (s *Sub) Unacked() int { return len(s.unsettled) }
 
 // Blocked reports whether the prefetch is full.
 func (s *Sub) Blocked() bool { return s.Active && s.Prefetch > 0 && s.Unacked() >= s.Prefetch }
+
+// BindAlso binds the subscription's queue by more keys, now and after a lost connection.
+func (s *Sub) BindAlso(ctx context.Context, exchange string, keys []string) error {
+	s.MoreKeys = keys
+	for _, key := range keys {
+		topology, err := s.Conn.Topology(ctx)
+		b := broker.Binding{Source: exchange, Destination: s.Queue.Name, To: broker.KindQueue, Key: key}
+		if err == nil {
+			err = topology.Bind(ctx, b)
+		}
+		if err != nil {
+			return err
+		}
+		s.Conn.hub.out.Emit(event.Change{Action: "bound", Kind: b.To, Name: b.Destination, Binding: &b})
+	}
+	return nil
+}
 
 // Sub returns the subscription with that id, active or not, or nil.
 func (c *Conn) Sub(id string) *Sub { return c.subs[id] }
@@ -115,8 +137,11 @@ func (h *Hub) FindUnsettled(n int) (Unsettled, bool) {
 func OldestUnsettled(conns ...*Conn) (oldest Unsettled, found bool) {
 	for _, c := range conns {
 		for _, s := range c.subs {
-			at := slices.IndexFunc(s.order, func(n int) bool { return s.unsettled[n] != "" && !c.promised[n] })
-			if at >= 0 && (!found || s.order[at] < oldest.N) {
+			at, _ := slices.BinarySearch(s.order, s.spokenFor+1)
+			for ; at < len(s.order) && (s.unsettled[s.order[at]] == "" || c.promised[s.order[at]]); at++ {
+				s.spokenFor = s.order[at]
+			}
+			if at < len(s.order) && (!found || s.order[at] < oldest.N) {
 				oldest, found = Unsettled{s, s.order[at]}, true
 			}
 		}

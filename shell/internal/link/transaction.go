@@ -44,6 +44,7 @@ func (c *Conn) transact(ctx context.Context, r gateway.Request) error {
 	delete(c.transactions, name)
 	for _, v := range t.verdicts {
 		delete(c.promised, v.N)
+		v.Sub.spokenFor = 0
 	}
 	if report.Frames, report.Action = t.frames, "committed"; r.Command == frames.Abort {
 		report.Action = "aborted"

@@ -211,15 +211,11 @@ var ErrNeedsAPI = errors.New("this needs the broker's management API: add --api 
 
 // HasBinding reports whether a binding exists, and whether that can be known: AMQP alone does not tell.
 func (c *Conn) HasBinding(ctx context.Context, b broker.Binding) (there, known bool) {
-	names := c.Names()
-	if names == nil {
-		return false, false
+	admin, err := c.Admin()
+	if err == nil {
+		there, err = admin.HasBinding(ctx, b)
 	}
-	all, err := names.BindingsTo(ctx, b.To, b.Destination)
-	id := b.ID()
-	return slices.ContainsFunc(all, func(other broker.Binding) bool {
-		return other.Source == b.Source && other.Key == b.Key && other.ID() == id
-	}), err == nil
+	return there, err == nil
 }
 
 // NamesOf returns the names of the vhost's queues or exchanges, or those in the ledger if the broker does not tell.
