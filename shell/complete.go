@@ -48,7 +48,7 @@ func (c *completion) offer(prefix, name, description string) {
 	if !strings.HasPrefix(prefix+name, c.word) || len(c.found) >= maxSuggestions || prefix+name == "" {
 		return
 	}
-	if name != "" && name[0] != '-' {
+	if name != "" {
 		name = syntax.Quote(name) // a broker's names may hold anything
 	}
 	c.found = append(c.found, console.Suggestion{Text: prefix + name, Description: description})
@@ -168,7 +168,7 @@ func (c *completion) arguments(e *entry, before []string) {
 	if strings.HasPrefix(c.word, "-") {
 		for _, name := range e.FlagNames() {
 			f, _ := e.Flag(name)
-			c.offer("", name, f.Help)
+			c.offer(name, "", f.Help)
 		}
 	} else if n := len(e.Params); position < n || n > 0 && e.Params[n-1].Repeated {
 		c.value(e, e.Params[min(position, n-1)])

@@ -7,6 +7,7 @@ import (
 	"stompsh/frames"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/syntax"
 )
 
 func connectionCommands() []*entry {
@@ -97,4 +98,13 @@ func runConnect(ctx context.Context, in *invocation) error {
 		in.hub.Remove(c)
 	}
 	return err
+}
+
+// switchTo changes the current connection as a use step would, so that what records steps can replay it.
+func (s *session) switchTo(ctx context.Context, c *link.Conn) {
+	s.hub.Current = c
+	parsed := syntax.Step{Text: "use " + syntax.Quote(c.Name), Words: []syntax.Word{syntax.Plain("use"), syntax.Plain("--"), syntax.Plain(c.Name)}}
+	if st, err := newLoader().check(parsed, ""); err == nil && s.afterStep != nil {
+		s.afterStep(ctx, &st, nil)
+	}
 }

@@ -101,7 +101,7 @@ func runExport(ctx context.Context, in *invocation) error {
 	}
 	name := in.Text("FILE")
 	if name == "-" {
-		in.emit(event.Document{Text: string(text)})
+		in.emit(event.Document{Text: render.ShowableJSON(text)})
 		return nil
 	}
 	if err := os.WriteFile(in.step.path(name), text, 0o666); err != nil {

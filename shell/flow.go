@@ -85,13 +85,13 @@ func runSource(ctx context.Context, in *invocation) (err error) {
 			return err
 		}
 	}
-	outer := in.hub.Current
-	in.hub.Current = in.conn
+	if in.step.On != nil {
+		defer in.switchTo(ctx, in.hub.Current)
+		in.switchTo(ctx, in.conn)
+	}
 	in.depth++
 	err = in.runSteps(ctx, sourced.steps)
-	if in.depth--; in.step.On != nil {
-		in.hub.Current = outer
-	}
+	in.depth--
 	if errors.Is(err, errExit) {
 		return nil // it ends the sourced file only
 	}

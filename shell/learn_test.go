@@ -102,3 +102,23 @@ func TestHelpTopicsFitAScreen(t *testing.T) {
 		}
 	}
 }
+
+func TestExperimentsCannotSpoilALesson(t *testing.T) {
+	newLearner(t)
+	stompsh("subscribe jobs\n\n\nqeueus\n2 jobs\n\nhint please\nhelp\nsubscribe jobs --ack client --prefetch 1\n", "learn", "acks").
+		want(t, 0, "experiments are undone", "the answer is a number", "✓ right", "You need both", "Start the task afresh", "✓ that does it")
+	stompsh("\n1\n\n\nsubscribe safe\nexchange delete orders\nexchange declare orders fanout\nbind orders safe\n\nsend /exchange/orders a -H persistent:true\n", "learn", "durability").
+		want(t, 0, "swapped for the lesson's own", "✓ finished")
+	stompsh("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\nnext\nnext\n", "learn", "workers").want(t, 0, "unsubscribed bob")
+	const toArchive = "\nnext\n\n\nnext\n\n"
+	stompsh(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").want(t, 0, "✓ that does it")
+	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\n", "learn", "broadcast").want(t, 0, "reason=expired").lacks(t, "that does it")
+}
+
+func TestAnswersAreFoundAmongWords(t *testing.T) {
+	for typed, want := range map[string]bool{"Wait.": true, "/queue/wait": true, "the wait queue": true, "not wait": false, "wait or work": false, "peek wait": false, "waiter": false} {
+		if got, _ := weigh(typed, []string{"wait"}); got != want {
+			t.Errorf("%q is right: %v", typed, got)
+		}
+	}
+}

@@ -93,3 +93,14 @@ func cutBlock(steps []step, closer string) (block []step, comments []string, res
 	}
 	return nil, nil, nil, fmt.Errorf("this block has no %s", closer)
 }
+
+// steps are those that the part runs, if it is left to do so itself.
+func (p *lessonPart) steps() (all history) {
+	for i := range p.body {
+		all = append(all, &p.body[i])
+	}
+	if p.entry == nil || lessonWords[p.entry.Name] == nil {
+		all = append(all, p.step)
+	}
+	return all
+}

@@ -42,9 +42,12 @@ type mover struct {
 	filter conditions
 	// exchange and key are DEST's, if it was given.
 	exchange, key string
-	report        event.Moved
-	examined      int
-	strippedCC    bool
+	// reached are the queues that DEST is known to lead to, and rooms what is left in those that were looked at.
+	reached    []string
+	rooms      map[string]*room
+	report     event.Moved
+	examined   int
+	strippedCC bool
 }
 
 // passage is a message and its copy.
@@ -54,7 +57,7 @@ type passage struct {
 }
 
 func runMove(ctx context.Context, in *invocation) (err error) {
-	m := &mover{invocation: in, filter: conditionsOf(in.Args), report: event.Moved{DryRun: in.Has("dry-run"), To: in.Text("DEST")}}
+	m := &mover{invocation: in, rooms: map[string]*room{}, filter: conditionsOf(in.Args), report: event.Moved{DryRun: in.Has("dry-run"), To: in.Text("DEST")}}
 	if m.exchange, m.key, err = addressOf(in.Text("DEST")); err == nil && !m.report.DryRun {
 		err = in.conn.Guard("publish")
 	}
@@ -126,6 +129,9 @@ func (m *mover) take(ctx context.Context, size, ready int) (batch []passage, _ e
 			}
 			continue
 		}
+		if err := m.makeRoom(ctx, copied); err != nil {
+			return batch, err
+		}
 		if m.report.DryRun {
 			m.conn.Display("dry-run", frame, d.Message)
 		}
@@ -160,15 +166,16 @@ func (m *mover) copyOf(original *broker.Message) (_ *broker.Message, addressed b
 func (m *mover) carry(ctx context.Context, batch []passage) (err error) {
 	ctx, cancel := link.Linger(ctx)
 	defer cancel()
-	outcomes := make(chan broker.Outcome, len(batch))
-	for _, p := range batch {
-		m.amqp.Publish(ctx, p.copy, func(o broker.Outcome) { outcomes <- o })
+	outcomes := make([]chan broker.Outcome, len(batch))
+	for i, p := range batch {
+		outcomes[i] = make(chan broker.Outcome, 1)
+		m.amqp.Publish(ctx, p.copy, func(o broker.Outcome) { outcomes[i] <- o })
 	}
-	for _, p := range batch {
+	for i, p := range batch {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case o := <-outcomes:
+		case o := <-outcomes[i]:
 			failure := o.Err
 			if failure == nil && !o.Routed {
 				failure = explain(link.NoRoute(p.copy), m.nearestMiss(ctx, p.copy)...)

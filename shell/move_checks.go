@@ -30,11 +30,16 @@ func (m *mover) checkRoute(ctx context.Context) error {
 	if err != nil || len(route.Unknown) > 0 || byHeaders(route.From) {
 		return err
 	}
-	queues := slices.DeleteFunc(route.Queues, func(q string) bool { return slices.Contains(taps, q) })
-	if len(queues) == 0 {
+	if m.reached = slices.DeleteFunc(route.Queues, func(q string) bool { return slices.Contains(taps, q) }); len(m.reached) == 0 {
 		return explain(link.NoRoute(probe), m.nearestMiss(ctx, probe)...)
 	}
-	return m.checkRoom(ctx, queues)
+	coming := min(m.info.Ready.N, m.Int("count", math.MaxInt))
+	for _, name := range m.reached {
+		if r := m.roomIn(ctx, name); r.messages < int64(coming) {
+			return risk("%s has room for %d, and drops its oldest when full; move fewer than %d with --count, or add --force", name, max(0, r.messages), coming)
+		}
+	}
+	return nil
 }
 
 func (m *mover) taps() (queues []string) {
@@ -54,25 +59,47 @@ func byHeaders(hop *broker.Hop) bool {
 		slices.ContainsFunc(hop.Matched, func(e broker.Edge) bool { return byHeaders(e.Next) }))
 }
 
-// checkRoom refuses to overfill a queue that would confirm each message, and drop its oldest.
-func (m *mover) checkRoom(ctx context.Context, queues []string) error {
+// room is what a queue can take before it confirms a message by dropping its oldest.
+type room struct{ messages, bytes int64 }
+
+// roomIn finds no end to the room in a queue whose limits cannot be seen.
+func (m *mover) roomIn(ctx context.Context, name string) *room {
+	if m.rooms[name] != nil {
+		return m.rooms[name]
+	}
+	r := &room{math.MaxInt64, math.MaxInt64}
+	m.rooms[name] = r
 	view, err := m.conn.View(ctx)
-	if err != nil {
-		return err
+	if err != nil || view.Partial || m.Has("force") || name == m.info.Name {
+		return r
 	}
-	for _, name := range queues[:min(len(queues), queuesShown)] {
-		var q broker.QueueInfo
-		if q, err = view.Queue(ctx, name); err != nil || m.Has("force") || name == m.info.Name {
-			continue
-		}
-		settings := settingsOf(q)
-		limit, limited := settings.Int("max-length")
-		overflow, _ := settings.Text("overflow")
-		if coming := min(m.info.Ready.N, m.Int("count", math.MaxInt)); limited && !strings.HasPrefix(overflow, "reject") && int64(q.Ready.N+coming) > limit {
-			return risk("%s holds %d of at most %d, and drops its oldest when full; move fewer than %d with --count, or add --force", name, q.Ready.N, limit, coming)
+	q, err := view.Queue(ctx, name)
+	settings := settingsOf(q)
+	if overflow, _ := settings.Text("overflow"); err != nil || strings.HasPrefix(overflow, "reject") || q.Type == broker.Stream {
+		return r
+	}
+	if limit, limited := settings.Int("max-length"); limited {
+		r.messages = limit - int64(q.Ready.N)
+	}
+	if limit, limited := settings.Int("max-length-bytes"); limited {
+		r.bytes = limit - int64(q.ReadyBytes.N)
+	}
+	return r
+}
+
+// makeRoom counts a copy against each queue that it is to reach, and refuses the first that would not fit.
+func (m *mover) makeRoom(ctx context.Context, copied *broker.Message) error {
+	queues := m.reached
+	if !m.Has("DEST") {
+		queues = []string{copied.RoutingKey}
+	}
+	for _, name := range queues {
+		r := m.roomIn(ctx, name)
+		if r.messages, r.bytes = r.messages-1, r.bytes-int64(len(copied.Body)); r.messages < 0 || r.bytes < 0 {
+			return risk("%s is full, and would drop its oldest for the next message; let it drain, or add --force", name)
 		}
 	}
-	return err
+	return nil
 }
 
 // checkDestination finds the usual mistakes before any message has been touched.

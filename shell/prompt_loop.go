@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"stompsh/shell/internal/console"
+	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
@@ -63,7 +64,16 @@ func (r *repl) loop(ctx context.Context, stay interlude) error {
 // offer gives a line to the interlude, or else to the shell.
 func (r *repl) offer(ctx context.Context, stay interlude, text string) (done bool, _ error) {
 	if stay.hear != nil && !r.parser.Open() {
-		if how, err := stay.hear(ctx, strings.TrimSpace(text)); how != ignored {
+		line := strings.TrimSpace(text)
+		for _, own := range stay.words {
+			if strings.HasPrefix(line, own.Text+" ") {
+				line = own.Text
+			}
+		}
+		if line == "help" {
+			defer r.emit(event.Help{Text: ownHelp(stay.words)})
+		}
+		if how, err := stay.hear(ctx, line); how != ignored {
 			return how == over, err
 		}
 	}
@@ -116,4 +126,12 @@ func (r *repl) execute(ctx context.Context, parsed syntax.Step) error {
 		r.emit(describe(err))
 	}
 	return err
+}
+
+func ownHelp(words []console.Suggestion) string {
+	var grid [][]string
+	for _, own := range words {
+		grid = append(grid, []string{"  " + own.Text, own.Description})
+	}
+	return "And here:\n" + strings.Join(render.Columns(grid), "\n")
 }

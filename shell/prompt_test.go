@@ -104,3 +104,10 @@ func TestPromptOnOddTerminals(t *testing.T) {
 		t.Error("there is no colour on a terminal")
 	}
 }
+
+func TestCompletionKeepsNamesText(t *testing.T) {
+	v := openTerminal(t, 80, 24).types(`queue declare -- $'-\e]0;title'` + "\r").shows("declared").types("peek \t").shows(`peek $'-\e]0`)
+	if strings.Contains(v.output(), "\x1b]0;title") {
+		t.Fatal("the terminal was given an escape sequence")
+	}
+}

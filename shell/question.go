@@ -3,6 +3,7 @@ package shell
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,6 +67,9 @@ func (t *tutor) predict(ctx context.Context, st *step) error {
 
 func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, objection string) {
 	known := t.hub.Current.NamesOf(ctx, broker.KindQueue)
+	if whole := strings.Trim(typed, `'"`); slices.Contains(known, whole) {
+		return []string{whole}, ""
+	}
 	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed)) {
 		switch sub := t.hub.Current.Sub(word); {
 		case slices.Contains(known, word):
@@ -88,17 +92,41 @@ func (t *tutor) quiz(ctx context.Context, st *step) error {
 		hint: "A word or a number will do. You may look first: try graph or queues.",
 		mark: func(_ context.Context, typed string) (marking, error) {
 			answers := args.Texts("ANSWER")
-			right := slices.ContainsFunc(answers, func(one string) bool { return strings.EqualFold(one, strings.TrimRight(typed, ".!")) })
-			return marking{right: right, answer: answers[0], reasons: event.Narration{Lines: args.Texts("why")}}, nil
+			m := marking{answer: answers[0], reasons: event.Narration{Lines: args.Texts("why")}}
+			m.right, m.objection = weigh(typed, answers)
+			return m, nil
 		},
 	})
+}
+
+var (
+	answerWord = regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
+	number     = regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
+)
+
+// weigh finds an answer among other words, as in "2 messages" or "/queue/wait".
+func weigh(typed string, answers []string) (right bool, objection string) {
+	spaced := func(text string) string {
+		return " " + strings.Join(answerWord.FindAllString(strings.ToLower(text), -1), " ") + " "
+	}
+	said := spaced(typed)
+	if first, _, more := strings.Cut(typed, " "); more && startsStep(first) && !slices.Contains(answers, typed) {
+		return false, "" // a command, such as: peek wait
+	}
+	if number.MatchString(spaced(answers[0])) && !number.MatchString(said) {
+		objection = "the answer is a number"
+	}
+	return slices.ContainsFunc(answers, func(one string) bool {
+		rest := strings.Replace(said, spaced(one), " ", 1)
+		return rest != said && !strings.Contains(rest, " not ") && !strings.Contains(rest, " or ")
+	}), objection
 }
 
 func (t *tutor) put(ctx context.Context, q question) error {
 	if t.unread = true; q.text != "" {
 		t.emit(event.Narration{Lines: strings.Split(q.text, "\n")})
 	}
-	return t.loop(ctx, interlude{prompt: "answer> ", words: learnerWords, hear: func(ctx context.Context, line string) (reaction, error) {
+	return t.aside(ctx, interlude{prompt: "answer> ", words: learnerWords, hear: func(ctx context.Context, line string) (reaction, error) {
 		m, err := q.mark(ctx, line)
 		switch first, _, _ := strings.Cut(line, " "); {
 		case err != nil:
@@ -113,7 +141,7 @@ func (t *tutor) put(ctx context.Context, q question) error {
 			t.emit(event.Cue{Text: "the answer is " + m.answer})
 		case m.right:
 			t.emit(event.Feedback{Right: true, Text: "right"})
-		case startsStep(first):
+		case startsStep(first) && (first != line || m.objection != "" || onlyLooks(first)):
 			return ignored, nil
 		case m.objection != "":
 			t.emit(event.Cue{Text: m.objection})
@@ -128,4 +156,10 @@ func (t *tutor) put(ctx context.Context, q question) error {
 
 func startsStep(word string) bool {
 	return strings.HasPrefix(word, "@") || slices.Contains(syntax.Verbs, word) || slices.Contains(nextWords(""), word)
+}
+
+// onlyLooks tells a lone word that is surely a command from one, such as ack, that may be a wrong answer.
+func onlyLooks(word string) bool {
+	e := findEntry(word)
+	return e != nil && (e.group == lookingGroup || word == "help" || word == "exit")
 }

@@ -20,9 +20,11 @@ import (
 // history is the steps that made an engine what it is.
 type history []*step
 
+var writingFiles = []string{"save", "export", "show"}
+
 // record leaves out what only looks, or writes a file. A sourced file's steps are recorded one by one.
 func (h *history) record(_ context.Context, st *step, err error) {
-	looks := st.entry != nil && st.entry.group == lookingGroup || st.is("queue show", "source", "save", "export", "show", "help", "echo", "exit")
+	looks := st.entry != nil && st.entry.group == lookingGroup || st.is("queue show", "source", "help", "echo", "exit") || st.is(writingFiles...)
 	if !looks && !is[stopped](err) && !is[usageError](err) {
 		*h = append(*h, st)
 	}
@@ -31,7 +33,9 @@ func (h *history) record(_ context.Context, st *step, err error) {
 // replay runs the steps again. Those that failed the first time fail in the same way.
 func (h history) replay(ctx context.Context, s *session) error {
 	for _, st := range h {
-		_ = s.runStep(ctx, st)
+		if !st.is(writingFiles...) {
+			_ = s.runStep(ctx, st)
+		}
 	}
 	return context.Cause(ctx)
 }

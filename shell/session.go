@@ -79,7 +79,7 @@ func (s *session) reopen(address link.Address, options link.Options) error {
 	if s.hub != nil {
 		fresh.values["run"], err = s.variables.values["run"], s.hub.Close()
 	}
-	s.hub, s.variables = hub, fresh
+	s.hub, s.variables, s.requests, s.previous = hub, fresh, 0, nil
 	return err
 }
 

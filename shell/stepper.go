@@ -35,7 +35,7 @@ func (r *repl) stepThrough(ctx context.Context, scripts []*script) error {
 				return err
 			}
 		}
-		s.emit(event.Narration{Lines: loaded.closing})
+		s.emit(narration(loaded.closing))
 	}
 	if s.running {
 		return s.failure
@@ -50,7 +50,7 @@ func (r *repl) stepThrough(ctx context.Context, scripts []*script) error {
 // advance runs the first of the steps. A failure does not end a demonstration: it pauses it.
 func (s *stepper) advance(ctx context.Context, steps []step) error {
 	st, previous := &steps[0], s.previous
-	s.emit(event.Narration{Lines: st.Comments})
+	s.emit(narration(st.Comments))
 	if skipped, err := s.pause(ctx, st); skipped || err != nil {
 		return err
 	}
@@ -81,4 +81,12 @@ func (s *stepper) pause(ctx context.Context, st *step) (skipped bool, _ error) {
 		return ignored, nil
 	}})
 	return skipped, err
+}
+
+// narration hides passwords, since a comment is often a step that has been switched off.
+func narration(comments []string) (n event.Narration) {
+	for _, line := range comments {
+		n.Lines = append(n.Lines, secret.Hide(line))
+	}
+	return n
 }

@@ -28,15 +28,30 @@ func (t *tutor) setTask(ctx context.Context, task *lessonPart) error {
 	if err != nil {
 		return stepError{task.Pos, err}
 	}
+	if err := t.ensureSolvable(ctx, task); err != nil {
+		return err
+	}
 	a := &attempt{tutor: t, task: task, hints: args.Texts("HINT"), start: slices.Clone(t.past), judged: len(t.past)}
 	t.emit(event.Cue{Text: "Your turn. Also: hint, solution, next, again (start afresh), help"})
 	if err := t.loop(ctx, interlude{words: learnerWords, hear: a.hear, after: a.afterLine}); err != nil {
 		return err
 	}
+	if first := t.hub.Conns()[0]; t.hub.Current != first {
+		t.switchTo(ctx, first) // the lesson's steps are written for it
+	}
 	if t.unread = true; task.praise != nil {
 		t.emit(event.Narration{Lines: task.praise})
 	}
 	return nil
+}
+
+// ensureSolvable goes back to the lesson's own solutions if the learner's have left this task without one.
+func (t *tutor) ensureSolvable(ctx context.Context, task *lessonPart) error {
+	if shortfall, err := t.judge(ctx, slices.Concat(t.past, task.steps()), task); shortfall == nil || slices.Equal(t.past, t.plan) {
+		return err
+	}
+	t.emit(event.Cue{Text: "for this task, your earlier answers have been swapped for the lesson's own"})
+	return t.rewind(ctx, t.plan)
 }
 
 func (a *attempt) hear(ctx context.Context, line string) (reaction, error) {

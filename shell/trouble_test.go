@@ -76,3 +76,34 @@ func TestReadOnly(t *testing.T) {
 	}
 	stompsh("tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexplain /topic/a\nqueues\nexport -\nunsubscribe t", "--read-only").want(t, 0)
 }
+
+func TestMoveNeverOverfills(t *testing.T) {
+	stompsh("queue declare to x-max-length-bytes=10\nsend from 12345 --count 9\nmove from to\nexpect error is full\nexpect queue to ready=2\nexpect queue from ready=7").want(t, 0)
+	stompsh("queue declare dead\nqueue declare q x-max-length=1 x-dead-letter-exchange= x-dead-letter-routing-key=dead\nsend q x --count 5\nqueue purge q\n"+
+		"move dead\nexpect error is full\nexpect queue q ready=1\nexpect queue dead ready=3").want(t, 0, "moved 1 message")
+}
+
+func TestAnAnswerLoopCanBeStopped(t *testing.T) {
+	stompsh("reply /queue/a --id r -H reply-to:/queue/a\nsend /queue/a x -H reply-to:/queue/a\nunsubscribe r").want(t, 0)
+}
+
+func TestALimitedStreamLeavesRoom(t *testing.T) {
+	stompsh("queue declare s x-queue-type=stream x-max-length-bytes=1000\nsend s x --count 50000", "--max-memory", "1MiB").want(t, 0)
+}
+
+func TestSaveKeepsASourcedFilesConnection(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "part.stomp", "subscribe q --id s")
+	stompsh("connect w\n@w source part.stomp\nsend q x\nsave all.stomp").want(t, 0)
+	stompsh("", "run", "all.stomp").want(t, 0, "#1 w/s")
+}
+
+func TestOddTextInOddPlaces(t *testing.T) {
+	stompsh(`queue declare $'a\x7f'`+"\nexport -", "-o", "raw").want(t, 0, `"a\u007f"`)
+	stompsh("@main set password hunter2", "run", "-").want(t, 0).lacks(t, "hunter2")
+}
+
+func TestAnAbortedAckIsOwedAgain(t *testing.T) {
+	stompsh("subscribe q --ack client-individual\nsend q x --count 3\nBEGIN transaction:t\nack -H transaction:t\nack -H transaction:t\nack\nABORT transaction:t\nack").
+		want(t, 0, "acknowledged #3", "acknowledged #1")
+}

@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"stompsh/shell/internal/console"
@@ -12,7 +13,8 @@ import (
 // tutor takes a learner through lessons at the prompt.
 type tutor struct {
 	*repl
-	past history
+	// past is what has been done, and plan what would have been if each task had had the lesson's own solution.
+	past, plan history
 	// unread is true once the lesson has shown something that the learner has had no pause to read.
 	unread bool
 	// skipped is true if a task of this lesson was passed over.
@@ -30,12 +32,13 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 		if err := t.rewind(ctx, nil); err != nil {
 			return err
 		}
-		t.unread, t.skipped = false, false
+		t.unread, t.skipped, t.plan = false, false, nil
 		t.emit(event.Narration{Title: l.title})
 		for at := range l.parts {
 			if err := t.present(ctx, &l.parts[at]); err != nil {
 				return err
 			}
+			t.plan = append(t.plan, l.parts[at].steps()...)
 		}
 		if err := t.narrate(ctx, l.closing); err != nil {
 			return err
@@ -101,7 +104,7 @@ func (t *tutor) narrate(ctx context.Context, lines []string) error {
 func (t *tutor) rest(ctx context.Context, cue string) error {
 	t.emit(event.Cue{Text: cue})
 	t.unread = false
-	return t.loop(ctx, interlude{words: learnerWords, hear: func(_ context.Context, line string) (reaction, error) {
+	return t.aside(ctx, interlude{words: learnerWords, hear: func(_ context.Context, line string) (reaction, error) {
 		switch line {
 		case "", "next":
 			return over, nil
@@ -111,6 +114,16 @@ func (t *tutor) rest(ctx context.Context, cue string) error {
 		}
 		return ignored, nil
 	}})
+}
+
+// aside is a stay at the prompt whose experiments are undone afterwards, so that what the lesson says next is true.
+func (t *tutor) aside(ctx context.Context, stay interlude) error {
+	before := slices.Clone(t.past)
+	if err := t.loop(ctx, stay); err != nil || len(t.past) == len(before) {
+		return err
+	}
+	t.emit(event.Cue{Text: "your experiments are undone, and the lesson goes on"})
+	return t.rewind(ctx, before)
 }
 
 func (t *tutor) present(ctx context.Context, part *lessonPart) (err error) {

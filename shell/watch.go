@@ -17,6 +17,8 @@ import (
 const (
 	engineRefresh = 200 * time.Millisecond
 	liveRefresh   = time.Second
+	// restFactor spaces the looks further where they take long, so that a large topology does not keep a processor busy.
+	restFactor = 20
 )
 
 func watchCommand() *entry {
@@ -60,12 +62,14 @@ func runWatch(ctx context.Context, in *invocation) error {
 		case gesture != console.NoGesture:
 			top += gesture.Lines(rows)
 		default:
+			began := time.Now()
 			// A broker that is away for a moment should not end a projection.
 			if fresh, err := in.scene(ctx); err == nil {
 				scene = fresh
 			} else {
 				scene.Remark = "out of date: " + describe(err).Text
 			}
+			refresh.Reset(max(interval, restFactor*time.Since(began)))
 		}
 	}
 }
@@ -120,11 +124,13 @@ func withDefaultBindings(g event.Graph, latest *broker.Journey) event.Graph {
 		return g
 	}
 	for _, queue := range latest.Queues {
-		if !slices.ContainsFunc(g.Bindings, func(b broker.Binding) bool { return b.Source == "" && b.Destination == queue }) {
+		exists := slices.ContainsFunc(g.Queues, func(q event.GraphQueue) bool { return q.Name == queue })
+		if exists && !slices.ContainsFunc(g.Bindings, func(b broker.Binding) bool { return b.Source == "" && b.Destination == queue }) {
 			g.Bindings = append(g.Bindings, broker.Binding{Destination: queue, To: broker.KindQueue, Key: queue})
 		}
 	}
-	if !slices.ContainsFunc(g.Exchanges, func(x event.GraphExchange) bool { return x.Name == "" }) {
+	used := slices.ContainsFunc(g.Bindings, func(b broker.Binding) bool { return b.Source == "" })
+	if used && !slices.ContainsFunc(g.Exchanges, func(x event.GraphExchange) bool { return x.Name == "" }) {
 		g.Exchanges = append(g.Exchanges, event.GraphExchange{ExchangeType: broker.Direct})
 	}
 	return g

@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"math"
 	"strings"
 )
 
@@ -78,17 +79,20 @@ const (
 	lineDown
 	pageUp
 	pageDown
+	toTop
+	toBottom
 )
 
 var gestures = map[key]Gesture{
 	"q": Quit, "Q": Quit, keyCtrlD: Quit, keyCtrlC: Quit, keyClosed: Quit,
 	keyUp: lineUp, "k": lineUp, keyDown: lineDown, "j": lineDown, "\x1b[5~": pageUp, "\x1b[6~": pageDown, " ": pageDown,
+	keyHome: toTop, "\x1b[1~": toTop, keyEnd: toBottom, "\x1b[4~": toBottom,
 }
 
 // Lines returns how far the gesture scrolls down.
 func (g Gesture) Lines(rows int) int {
 	page := max(1, rows/2)
-	return map[Gesture]int{lineUp: -1, lineDown: 1, pageUp: -page, pageDown: page}[g]
+	return map[Gesture]int{lineUp: -1, lineDown: 1, pageUp: -page, pageDown: page, toTop: -math.MaxInt32, toBottom: math.MaxInt32}[g]
 }
 
 // Touched receives when Gesture may have something.

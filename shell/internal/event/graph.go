@@ -33,6 +33,8 @@ type GraphQueue struct {
 type DeadLetters struct {
 	Exchange string  `json:"exchange"`
 	Key      *string `json:"routing_key,omitempty"`
+	// NoQueue is true if they go straight to a queue that is not there.
+	NoQueue bool `json:"queue_not_found,omitempty"`
 }
 
 // Queue returns the queue that they go straight to, through the default exchange, if they do.

@@ -157,7 +157,7 @@ func (d *graphDrawing) toQueue(row *branch, name string, width, depth int) {
 	d.mourned[name] = true
 	link := branch{pieces: []piece{{deadLetterLabel(q.DeadLetters), color.FgYellow}}, dotted: true, lit: d.path.diedIn == name}
 	if to, direct := q.DeadLetters.Queue(); direct {
-		link.pieces = append(link.pieces, piece{"→ [" + Safe(to) + "]", color.FgCyan})
+		link.pieces = append(link.pieces, piece{"→ [" + Safe(to) + "]" + when(q.DeadLetters.NoQueue, " (not found)"), color.FgCyan})
 	} else {
 		d.toExchange(&link, q.DeadLetters.Exchange, depth+1)
 	}

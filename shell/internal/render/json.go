@@ -29,10 +29,13 @@ func appendJSON(dst []byte, e event.Event) []byte {
 	return append(appendShowable(append(dst, ','), fields[1:]), '\n')
 }
 
+// ShowableJSON returns JSON that means the same, and that a terminal will only show.
+func ShowableJSON(text []byte) string { return string(appendShowable(nil, text)) }
+
 // appendShowable escapes what JSON allows as it is, but a terminal would obey.
 func appendShowable(dst, text []byte) []byte {
 	for _, r := range string(text) {
-		if unsafe(r) {
+		if unsafe(r) && r != '\n' { // a line break is never within a JSON string
 			dst = fmt.Appendf(dst, `\u%04x`, r)
 		} else {
 			dst = utf8.AppendRune(dst, r)

@@ -77,7 +77,7 @@ func diagramOf(g event.Graph) *diagram {
 		if letters := q.DeadLetters; letters != nil {
 			kind, called := broker.KindExchange, letters.Exchange
 			if queue, direct := letters.Queue(); direct {
-				kind, called = broker.KindQueue, queue
+				kind, called = broker.KindQueue, queue+when(letters.NoQueue, " (not found)")
 			}
 			d.edges = append(d.edges, diagramEdge{from, find(kind, called), deadLetterLabel(letters), true})
 		}

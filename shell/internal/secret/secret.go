@@ -20,7 +20,7 @@ var patterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
 	// A URL without its scheme.
 	regexp.MustCompile(`\bconnect[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
-	regexp.MustCompile(`(?im)^[ \t]*set[ \t]+\S*(?:pass|pwd|secret|token)\S*[ \t]+(\S.*?)[ \t\r]*$`),
+	regexp.MustCompile(`(?im)^[ \t]*(?:@\S+[ \t]+)?set[ \t]+\S*(?:pass|pwd|secret|token)\S*[ \t]+(\S.*?)[ \t\r]*$`),
 }
 
 var onlyVariable = regexp.MustCompile(`^"?\$\{[^}]*\}"?$`)
