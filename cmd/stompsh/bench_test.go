@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,7 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -104,8 +104,11 @@ func serve(b *testing.B, protocol string) (url, pid string) {
 
 func resident(pid string) func() float64 {
 	return func() float64 {
-		kB := regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(must(os.ReadFile("/proc/" + pid + "/status")))[1]
-		return must(strconv.ParseFloat(string(kB), 64)) / 1000
+		kB := regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(must(os.ReadFile("/proc/" + pid + "/status")))
+		if kB == nil {
+			return 0 // it has exited
+		}
+		return must(strconv.ParseFloat(string(kB[1]), 64)) / 1000
 	}
 }
 
@@ -242,9 +245,15 @@ func BenchmarkFollowMemory(b *testing.B) {
 			sender := exec.Command(program, "-b", url, "send", "/queue/q", "sixteen bytes...", "--count", count)
 			follower := exec.Command(program, "-b", url, "subscribe", "/queue/q", "--count", count)
 			check(sender.Start())
-			check(follower.Run())
-			check(sender.Wait())
-			return float64(follower.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1000
+			check(follower.Start())
+			// The kernel's own figure for the peak would include this process's, from before the exec.
+			peak, now := 0.0, resident(strconv.Itoa(follower.Process.Pid))
+			for megabytes := now(); megabytes > 0; megabytes = now() {
+				peak = max(peak, megabytes)
+				time.Sleep(20 * time.Millisecond)
+			}
+			check(errors.Join(follower.Wait(), sender.Wait()))
+			return peak
 		}
 	}
 	row{unit: "MB", rounds: 1, ours: after(10_000_000), peer: after(1_000_000), target: 1.25}.report(b)
