@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -21,9 +22,12 @@ const (
 	aboutGroup = "About stompsh"
 )
 
+// keepCommandOrder sets a global of cobra's, so it does that only once.
+var keepCommandOrder = sync.OnceFunc(func() { cobra.EnableCommandSorting = false })
+
 // rootCommand builds the command line: the ways to run, and a subcommand for each entry of the table.
 func (a *app) rootCommand() *cobra.Command {
-	cobra.EnableCommandSorting = false
+	keepCommandOrder()
 	root := &cobra.Command{
 		Use:   "stompsh",
 		Short: "An interactive STOMP and AMQP shell with a broker inside",
@@ -59,7 +63,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddGroup(&cobra.Group{ID: aboutGroup, Title: aboutGroup + ":"})
 	root.AddCommand(a.versionCommand(), a.manCommand())
 	root.SetCompletionCommandGroupID(aboutGroup)
-	completeSettings(root)
+	if a.completing {
+		completeSettings(root)
+	}
 	// Measuring text first builds a table, which would take a third of a short run. So only help does it.
 	plainHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -134,7 +140,9 @@ func (a *app) commandFor(e *entry, use string) *cobra.Command {
 			declared.NoOptDefVal = "true"
 		}
 	}
-	completeFromTable(cmd, e)
+	if a.completing {
+		completeFromTable(cmd, e)
+	}
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		words = append(words, syntax.Plain("--"))
 		for _, arg := range args {

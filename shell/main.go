@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"stompsh/shell/internal/render"
@@ -26,7 +28,7 @@ type Process struct {
 func Main(args []string, p Process) int {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	a := &app{Process: p}
+	a := &app{Process: p, completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)}
 	go a.watchSignals(ctx, stop)
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
@@ -49,6 +51,8 @@ type app struct {
 	settings
 	// started is true once the command line has been accepted.
 	started bool
+	// completing is true if the system shell asks for completions. Only then are they registered, since cobra keeps them for ever.
+	completing bool
 
 	mu sync.Mutex // guards onInterrupt
 	// onInterrupt, if it is set, takes SIGINT, which then does not end the program.
