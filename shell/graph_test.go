@@ -36,7 +36,7 @@ big (fanout)
 │     └─ (any key) → [strays] 0 ready
 └─ (any key) → [amq.gen-1] 0 ready (private) → mine
 `).lacks(t, "amq.topic")
-	stompsh("queue declare a x-dead-letter-exchange= x-dead-letter-routing-key=wrok\ngraph").want(t, 0, "→ [wrok] (not found)")
+	stompsh("queue declare a x-dead-letter-exchange= x-dead-letter-routing-key=absent\ngraph").want(t, 0, "→ [absent] (not found)")
 	stompsh(tangle+"graph strays").want(t, 0, "[strays]", "orders (topic)").lacks(t, "[eu]", "[amq.gen-1]")
 	stompsh(tangle+"graph mine\ngraph stray5").want(t, 0, "[amq.gen-1]", "did you mean strays?").lacks(t, "[strays]")
 	stompsh(tangle+"graph", "-o", "json").want(t, 0, `{"name":"orders","exchange_type":"topic","alternate":"lost"}`)
