@@ -11,6 +11,7 @@ import (
 	"stompsh/gateway/internal/definitions"
 	"stompsh/gateway/internal/engine"
 	"stompsh/gateway/internal/rabbit"
+	"stompsh/gateway/internal/socket"
 	"stompsh/gateway/internal/websock"
 )
 
@@ -20,10 +21,13 @@ func Live(address string, login broker.Login, config *tls.Config) broker.Broker 
 	return rabbit.Broker{Address: address, TLS: config, Login: login}
 }
 
-// DialWebSocket opens a stream that package frames can read and write, to STOMP over WebSocket at
-// address, which is host:port. config is nil for a connection without TLS.
-func DialWebSocket(ctx context.Context, address, path string, config *tls.Config) (io.ReadWriteCloser, error) {
-	return websock.Dial(ctx, address, path, config)
+// Dial opens a stream that package frames can read and write, to a STOMP broker at address, which is
+// host:port. path is that of a WebSocket, or empty for TCP, and config is nil for a connection without TLS.
+func Dial(ctx context.Context, address, path string, config *tls.Config) (io.ReadWriteCloser, error) {
+	if path != "" {
+		return websock.Dial(ctx, address, path, config)
+	}
+	return socket.Dial(ctx, address, config)
 }
 
 // API is a client of RabbitMQ's management API, for one vhost.

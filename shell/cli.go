@@ -161,7 +161,7 @@ func (a *app) runOne(ctx context.Context, e *entry, words []syntax.Word) error {
 	}
 	if e.needsConsole && terminalOf(a.Stdin) != nil {
 		return a.withOwnPrompt(ctx, link.Options{}, func(r *repl) error {
-			return r.interruptibly(ctx, func(ctx context.Context) error { return r.runStep(ctx, &step{entry: e, call: call}) })
+			return r.perform(ctx, &step{entry: e, call: call})
 		})
 	}
 	return a.withSession(ctx, link.Options{Forget: e.follows}, a.printer(), func(s *session) error {

@@ -41,17 +41,19 @@ func (in *invocation) diagnose(ctx context.Context, err error) error {
 		declared = declare.Queue.Arguments
 		lines = append(lines, "the destination declares its queue: "+render.Declaration(declare.Queue))
 	}
-	if m := inequivalent.FindStringSubmatch(refusal.Reason); m != nil && m[2] == "queue" && !in.step.is("queue declare") {
+	clash := inequivalent.FindStringSubmatch(refusal.Reason)
+	queueClash := clash != nil && clash[2] == "queue"
+	if queueClash && !in.step.is("queue declare") {
 		if len(lines) == 0 {
 			lines = append(lines, "the destination declares its queue, with the frame's headers as arguments")
 		}
-		lines = append(lines, "to use the queue as it stands, write /amq"+gateway.Destination("", m[3]))
+		lines = append(lines, "to use the queue as it stands, write /amq"+gateway.Destination("", clash[3]))
 	}
 	if m := missingResource.FindStringSubmatch(refusal.Reason); m != nil {
 		lines = append(lines, in.adviseMissing(ctx, broker.Kind(m[1]), m[2]))
 	}
-	if m := inequivalent.FindStringSubmatch(refusal.Reason); m != nil && m[2] == "queue" && !strings.Contains(refusal.Reason, "of type") {
-		lines = append(lines, in.adviseTypes(ctx, m[3], m[1], declared.Get(m[1]))...)
+	if queueClash && !strings.Contains(refusal.Reason, "of type") {
+		lines = append(lines, in.adviseTypes(ctx, clash[3], clash[1], declared.Get(clash[1]))...)
 	}
 	if advice := in.advise(refusal); advice != "" {
 		lines = append(lines, advice)

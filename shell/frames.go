@@ -136,9 +136,13 @@ func (in *invocation) destination(ctx context.Context, text string, headers fram
 	if text == "" || strings.HasPrefix(text, "/") || headers.Has("exchange") {
 		return text, nil
 	}
+	destination := gateway.Destination("", text)
+	if in.conn.Target.Protocol == link.STOMP {
+		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // all that RabbitMQ's plugin decodes
+	}
 	topology, err := in.conn.Topology(ctx)
 	if errors.Is(err, link.ErrNeedsAPI) {
-		return "/queue/" + strings.ReplaceAll(text, "/", "%2F"), nil // there is no way to look first
+		return destination, nil // there is no way to look first
 	} else if err != nil {
 		return "", err
 	}
@@ -148,10 +152,6 @@ func (in *invocation) destination(ctx context.Context, text string, headers fram
 	}
 	if isExchange, _ := topology.Exists(ctx, broker.KindExchange, text); isExchange { // only for the note
 		in.note("%s means the queue of that name; for the exchange, write %s/KEY", text, gateway.Destination(text, ""))
-	}
-	destination := gateway.Destination("", text)
-	if in.conn.Target.Protocol == link.STOMP {
-		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // all that RabbitMQ's plugin decodes
 	}
 	if exists {
 		return "/amq" + destination, nil

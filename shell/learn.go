@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -55,7 +54,7 @@ func (a *app) learnCommand() *cobra.Command {
 // Every lesson has an engine whose clock moves only by steps, so that the same steps always rebuild it.
 var (
 	classroom, _     = link.ParseAddress("embedded")
-	classroomOptions = link.Options{Sealed: true}
+	classroomOptions = link.Options{Scripted: true, Sealed: true}
 )
 
 // course returns the shipped lessons in order. Their files are named NUMBER-NAME.lesson.
@@ -95,15 +94,13 @@ func lessonsFrom(course []*lesson, choice string) ([]*lesson, error) {
 
 func (a *app) listCourse(lessons []*lesson) error {
 	out, listing, done := a.printer(), event.Listing{Of: "lessons"}, lessonsDone()
-	advice := "All done. Take any again with: stompsh learn NUMBER"
-	for i, l := range slices.Backward(lessons) {
+	next := ""
+	for i, l := range lessons {
 		row := event.Lesson{Number: i + 1, Name: l.name, Title: l.title, Done: slices.Contains(done, l.name)}
-		if listing.Rows = slices.Insert(listing.Rows, 0, event.Event(row)); !row.Done {
-			advice = fmt.Sprint("Next: stompsh learn ", row.Number)
-		}
+		listing.Rows, next = append(listing.Rows, row), cmp.Or(next, unless(row.Done, "Next: stompsh learn %d", row.Number))
 	}
 	out.Emit(listing)
-	out.Emit(event.Help{Text: "\n" + advice})
+	out.Emit(event.Help{Text: "\n" + cmp.Or(next, "All done. Take any again with: stompsh learn NUMBER")})
 	return out.Flush()
 }
 

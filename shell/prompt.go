@@ -108,6 +108,11 @@ func (r *repl) interruptibly(ctx context.Context, work func(context.Context) err
 	return work(ctx)
 }
 
+// perform runs a step that Ctrl-C can cancel.
+func (r *repl) perform(ctx context.Context, st *step) error {
+	return r.interruptibly(ctx, func(ctx context.Context) error { return r.runStep(ctx, st) })
+}
+
 // interrupt cancels the running step, and reports whether there was one.
 func (r *repl) interrupt() bool {
 	r.mu.Lock()

@@ -120,7 +120,7 @@ func (r *repl) take(ctx context.Context, text string) error {
 func (r *repl) execute(ctx context.Context, parsed syntax.Step) error {
 	st, err := newLoader().check(parsed, "")
 	if err == nil {
-		err = r.interruptibly(ctx, func(ctx context.Context) error { return r.runStep(ctx, &st) })
+		err = r.perform(ctx, &st)
 	}
 	if err != nil && !errors.Is(err, errExit) && ctx.Err() == nil {
 		r.emit(describe(err))

@@ -99,13 +99,11 @@ func (t *tutor) quiz(ctx context.Context, st *step) error {
 	})
 }
 
-var (
-	answerWord = regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
-	number     = regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
-)
-
 // weigh finds an answer among other words, as in "2 messages" or "/queue/wait".
 func weigh(typed string, answers []string) (right bool, objection string) {
+	// These are compiled here, and not as every run of the program starts.
+	answerWord := regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
+	number := regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
 	spaced := func(text string) string {
 		return " " + strings.Join(answerWord.FindAllString(strings.ToLower(text), -1), " ") + " "
 	}

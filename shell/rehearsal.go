@@ -97,15 +97,15 @@ func shortfallAt(check []step, failed *step, err error) *event.Feedback {
 func (a *app) verifyLessons(ctx context.Context, lessons []*lesson) error {
 	out, summary := a.printer(), event.Summary{}
 	for _, l := range lessons {
-		verdict := event.Verdict{File: l.name, Outcome: "checked"}
+		t := trial{Verdict: event.Verdict{File: l.name, Outcome: "checked"}}
 		if err := a.backstage(func(s *session) error { return s.verifyLesson(ctx, l) }); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
-			failure := describe(err)
-			verdict.Outcome, verdict.Status, verdict.Failure = "failed", statusFailed, &failure
+			t.fail(err)
+			t.Status = statusFailed // whatever the step met, it is the lesson that is wrong
 			summary.Failed++
 		}
-		out.Emit(verdict)
+		out.Emit(t.Verdict)
 	}
 	summary.Passed = len(lessons) - summary.Failed
 	out.Emit(summary)

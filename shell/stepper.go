@@ -56,7 +56,7 @@ func (s *stepper) advance(ctx context.Context, steps []step) error {
 	}
 	s.previous = previous // expect error is about the script's step before, whatever was typed since
 	s.announce(st)
-	err := s.interruptibly(ctx, func(ctx context.Context) error { return s.runStep(ctx, st) })
+	err := s.perform(ctx, st)
 	switch {
 	case err == nil || errors.Is(err, errExit) || ctx.Err() != nil:
 		return err

@@ -51,7 +51,7 @@ func assemble(exchanges []broker.Exchange, alternates map[string]string, queues 
 	for _, q := range queues {
 		drawn := graphQueue(q, readers[q.Name])
 		if g.Queues = append(g.Queues, drawn); !bound[q.Name] {
-			g.Bindings, used[""] = append(g.Bindings, broker.Binding{Destination: q.Name, To: broker.KindQueue, Key: q.Name}), true
+			g.Bindings, used[""] = append(g.Bindings, defaultBinding(q.Name)), true
 		}
 		if d := drawn.DeadLetters; d != nil {
 			if to, direct := d.Queue(); direct {
@@ -97,6 +97,15 @@ func readerName(c broker.ConsumerInfo) string {
 	if strings.HasPrefix(c.Tag, "T_") || c.Connection == "" {
 		return consumerName(c)
 	}
-	client, _, _ := strings.Cut(c.Connection, " -> ")
+	return clientName(c.Connection)
+}
+
+// clientName drops the broker's end from a connection that RabbitMQ has named by its two addresses.
+func clientName(connection string) string {
+	client, _, _ := strings.Cut(connection, " -> ")
 	return client
+}
+
+func defaultBinding(queue string) broker.Binding {
+	return broker.Binding{Destination: queue, To: broker.KindQueue, Key: queue}
 }

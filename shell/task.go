@@ -17,8 +17,8 @@ type attempt struct {
 	// start is the history at which the task was set, and judged the length of the one last checked.
 	start  history
 	judged int
-	// told is the shortfall that was last shown in full.
-	told event.Feedback
+	// told are the details of the last shortfall that was shown in full.
+	told []string
 	// warned is true if next has just been refused.
 	warned bool
 }
@@ -47,7 +47,10 @@ func (t *tutor) setTask(ctx context.Context, task *lessonPart) error {
 
 // ensureSolvable goes back to the lesson's own solutions if the learner's have left this task without one.
 func (t *tutor) ensureSolvable(ctx context.Context, task *lessonPart) error {
-	if shortfall, err := t.judge(ctx, slices.Concat(t.past, task.steps()), task); shortfall == nil || slices.Equal(t.past, t.plan) {
+	if slices.Equal(t.past, t.plan) {
+		return nil
+	}
+	if shortfall, err := t.judge(ctx, slices.Concat(t.past, task.steps()), task); shortfall == nil {
 		return err
 	}
 	t.emit(event.Cue{Text: "for this task, your earlier answers have been swapped for the lesson's own"})
@@ -79,7 +82,7 @@ func (a *attempt) hear(ctx context.Context, line string) (reaction, error) {
 		if warned {
 			return over, a.skip(ctx)
 		}
-		if a.told = (event.Feedback{}); a.mark(ctx) {
+		if a.told = nil; a.mark(ctx) {
 			return over, nil
 		}
 		a.warned = true
@@ -101,11 +104,11 @@ func (a *attempt) mark(ctx context.Context) (done bool) {
 		shortfall, err := a.judge(ctx, a.past, a.task)
 		if done = shortfall == nil && err == nil; done {
 			a.emit(event.Feedback{Right: true, Text: "that does it"})
-		} else if err == nil && slices.Equal(shortfall.Details, a.told.Details) {
+		} else if err == nil && slices.Equal(shortfall.Details, a.told) {
 			a.emit(event.Feedback{Text: shortfall.Text})
 		} else if err == nil {
-			a.told = *shortfall
-			a.emit(a.told)
+			a.told = shortfall.Details
+			a.emit(*shortfall)
 		}
 		return err
 	})

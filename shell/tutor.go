@@ -144,7 +144,7 @@ func (t *tutor) present(ctx context.Context, part *lessonPart) (err error) {
 		_ = t.silently(func() error { return t.runStep(ctx, part.step) })
 	default:
 		t.announce(part.step)
-		err, t.unread = t.interruptibly(ctx, func(ctx context.Context) error { return t.runStep(ctx, part.step) }), true
+		err, t.unread = t.perform(ctx, part.step), true
 	}
 	if err == nil || errors.Is(err, errExit) || ctx.Err() != nil {
 		return err

@@ -112,7 +112,7 @@ func (in *invocation) scene(ctx context.Context) (s event.Scene, _ error) {
 	connections, _ := view.Connections(ctx) // a user may not be allowed to see them
 	for _, c := range connections {
 		if !in.conn.IsOwn(c) {
-			s.Clients = append(s.Clients, readerName(broker.ConsumerInfo{Connection: cmp.Or(c.Name, c.Peer)}))
+			s.Clients = append(s.Clients, clientName(cmp.Or(c.Name, c.Peer)))
 		}
 	}
 	return s, nil
@@ -126,7 +126,7 @@ func withDefaultBindings(g event.Graph, latest *broker.Journey) event.Graph {
 	for _, queue := range latest.Queues {
 		exists := slices.ContainsFunc(g.Queues, func(q event.GraphQueue) bool { return q.Name == queue })
 		if exists && !slices.ContainsFunc(g.Bindings, func(b broker.Binding) bool { return b.Source == "" && b.Destination == queue }) {
-			g.Bindings = append(g.Bindings, broker.Binding{Destination: queue, To: broker.KindQueue, Key: queue})
+			g.Bindings = append(g.Bindings, defaultBinding(queue))
 		}
 	}
 	used := slices.ContainsFunc(g.Bindings, func(b broker.Binding) bool { return b.Source == "" })

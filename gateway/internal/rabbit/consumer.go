@@ -47,7 +47,7 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 	go func() {
 		defer close(running.drained)
 		for d := range deliveries {
-			to.Deliver(broker.Delivery{Message: fromDelivery(&d), Tag: d.DeliveryTag, Redelivered: d.Redelivered})
+			to.Deliver(fromDelivery(&d))
 		}
 		if running.stopped.Load() || c.main.IsClosed() {
 			return

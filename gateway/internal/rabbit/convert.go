@@ -29,7 +29,7 @@ func toPublishing(m *broker.Message) amqp.Publishing {
 	return p
 }
 
-func fromDelivery(d *amqp.Delivery) *broker.Message {
+func fromDelivery(d *amqp.Delivery) broker.Delivery {
 	m := &broker.Message{Exchange: d.Exchange, RoutingKey: d.RoutingKey, Body: d.Body, Properties: broker.Properties{
 		Headers: fromTable(d.Headers), ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
 		DeliveryMode: d.DeliveryMode, Priority: d.Priority, HasPriority: d.Priority != 0, CorrelationID: d.CorrelationId,
@@ -41,7 +41,7 @@ func fromDelivery(d *amqp.Delivery) *broker.Message {
 	if !d.Timestamp.IsZero() {
 		m.Timestamp = d.Timestamp.Unix()
 	}
-	return m
+	return broker.Delivery{Message: m, Tag: d.DeliveryTag, Redelivered: d.Redelivered}
 }
 
 func toTable(t broker.Table) amqp.Table {

@@ -15,6 +15,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/socket"
 )
 
 const (
@@ -68,27 +69,23 @@ type link struct {
 func (b Broker) dial(ctx context.Context, login broker.Login) (*link, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %v", connectTimeout))
 	defer cancel()
-	dial := new(net.Dialer).DialContext
-	if b.TLS != nil {
-		dial = (&tls.Dialer{Config: b.TLS}).DialContext
-	}
-	plain, err := dial(ctx, "tcp", b.Address)
+	plain, err := socket.Dial(ctx, b.Address, b.TLS)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w", b.Address, cmp.Or(context.Cause(ctx), err))
+		return nil, err
 	}
-	socket := &corkedSocket{Conn: plain}
-	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	corked := &corkedSocket{Conn: plain}
+	stop := context.AfterFunc(ctx, func() { _ = corked.Close() })
 	properties := amqp.NewConnectionProperties()
 	properties["product"] = "stompsh"
 	properties.SetClientConnectionName(login.Name)
-	conn, err := amqp.Open(socket, amqp.Config{
+	conn, err := amqp.Open(corked, amqp.Config{
 		SASL:  []amqp.Authentication{&amqp.PlainAuth{Username: login.User, Password: login.Password}},
 		Vhost: login.Vhost, Heartbeat: heartBeat, Locale: "en_US", Properties: properties,
 	})
 	if stop() && err == nil {
-		return &link{Connection: conn, socket: socket, spare: make(chan *amqp.Channel, 1)}, nil
+		return &link{Connection: conn, socket: corked, spare: make(chan *amqp.Channel, 1)}, nil
 	}
-	_ = socket.Close()
+	_ = corked.Close()
 	refusal, refused := errors.AsType[*broker.Refusal](translate(err))
 	switch {
 	case ctx.Err() != nil:

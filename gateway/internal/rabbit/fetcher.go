@@ -30,6 +30,6 @@ func (f fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
 		if !ok {
 			return nil, err
 		}
-		return &broker.Delivery{Message: fromDelivery(&d), Tag: d.DeliveryTag, Redelivered: d.Redelivered}, nil
+		return new(fromDelivery(&d)), nil
 	})
 }

@@ -41,12 +41,7 @@ func (c *stompConn) trace(inbound bool, f frames.Frame) {
 	(*observer)(a)
 }
 
-func (c *stompConn) Wake() {
-	select {
-	case c.woken <- struct{}{}:
-	default:
-	}
-}
+func (c *stompConn) Wake() { signal(c.woken) }
 
 func (c *stompConn) Reply(f frames.Frame) {
 	if f.Command == frames.Connected {

@@ -23,7 +23,7 @@ type Options struct {
 	Interactive bool
 	// Scripted keeps an engine's clock stopped even so, as in a script.
 	Scripted bool
-	// Sealed is Scripted, and also refuses listeners and other brokers, so that the same steps always have the same effect.
+	// Sealed refuses listeners and live brokers, so that nothing from outside has an effect.
 	Sealed bool
 	// Forget keeps no message once it has been printed.
 	Forget bool
@@ -88,7 +88,7 @@ func (h *Hub) Target(a Address) (*Target, error) {
 		return nil, errSealed
 	}
 	options := h.options.Engine
-	options.StopClock, h.options.Engine.DataDir = !h.options.Interactive || h.options.Scripted || h.options.Sealed, ""
+	options.StopClock, h.options.Engine.DataDir = !h.options.Interactive || h.options.Scripted, ""
 	t, err := newTarget(a, options)
 	if err != nil {
 		return nil, err

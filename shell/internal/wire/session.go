@@ -78,7 +78,7 @@ func (s *Session) connect(ctx context.Context, f frames.Frame) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %v", connectTimeout))
 	defer cancel()
-	conn, err := s.endpoint.dial(ctx)
+	conn, err := gateway.Dial(ctx, s.endpoint.Address, s.endpoint.Path, s.endpoint.TLS)
 	if err != nil {
 		return err
 	}

@@ -3,14 +3,8 @@
 package wire
 
 import (
-	"cmp"
-	"context"
 	"crypto/tls"
-	"fmt"
-	"io"
-	"net"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 )
 
@@ -26,19 +20,4 @@ type Endpoint struct {
 	Login broker.Login
 	// Inspector, if there is one, is used to find the queue behind each subscription.
 	Inspector broker.Inspector
-}
-
-func (e Endpoint) dial(ctx context.Context) (io.ReadWriteCloser, error) {
-	if e.Path != "" {
-		return gateway.DialWebSocket(ctx, e.Address, e.Path, e.TLS)
-	}
-	dial := new(net.Dialer).DialContext
-	if e.TLS != nil {
-		dial = (&tls.Dialer{Config: e.TLS}).DialContext
-	}
-	conn, err := dial(ctx, "tcp", e.Address)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w", e.Address, cmp.Or(context.Cause(ctx), err))
-	}
-	return conn, nil
 }
