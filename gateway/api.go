@@ -55,6 +55,12 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 	return Access(access), err
 }
 
+// Release returns the software that the broker runs, as Access does.
+func (a *API) Release(ctx context.Context) (broker.Release, error) {
+	access, err := a.client.Access(ctx)
+	return access.Release, err
+}
+
 // QueueStatistics are the counts that the API has only as statistics, which are some seconds old.
 // All are unknown if the metrics collector is off, or has not yet seen the queue.
 type QueueStatistics struct {

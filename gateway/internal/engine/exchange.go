@@ -44,11 +44,14 @@ func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 }
 
 func (v *vhost) configureExchange(x *exchange) {
-	x.alternate, x.hasAlternate = v.policies.alternateOf(x.Exchange)
+	x.alternate, x.hasAlternate = v.policies.alternateOf(v.engine.flavor, x.Exchange)
 }
 
-func (s policySet) alternateOf(x broker.Exchange) (name string, has bool) {
+func (s policySet) alternateOf(f *flavor, x broker.Exchange) (name string, has bool) {
 	name, has = x.Arguments.Text("alternate-exchange")
+	if f.prefixedAlternate && !has {
+		name, has = x.Arguments.Text("x-alternate-exchange")
+	}
 	if p := s.forExchange(x.Name); p != nil && !has {
 		return p.Definition.Text("alternate-exchange")
 	}

@@ -41,6 +41,8 @@ type flavor struct {
 	bytesReason string
 	// lastDeath adds the x-last-death-* headers.
 	lastDeath bool
+	// prefixedAlternate takes x-alternate-exchange for alternate-exchange.
+	prefixedAlternate bool
 	// matchModes are the values of x-match.
 	matchModes []string
 	// consumerTimeout is the default; zero is none.
@@ -84,6 +86,7 @@ var (
 		classicDeliveryLimit: true,
 		overflows:            []string{dropHead, rejectPublish},
 		policyOverflowWins:   true,
+		prefixedAlternate:    true,
 		bytesReason:          "maxlenbytes",
 		matchModes:           []string{"all", "any"},
 	}

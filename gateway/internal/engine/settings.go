@@ -28,7 +28,7 @@ func ApplyPolicies(
 	}
 	alternates = map[string]string{}
 	for _, x := range exchanges {
-		if name, has := set.alternateOf(x); has {
+		if name, has := set.alternateOf(flavorOf(release), x); has {
 			alternates[x.Name] = name
 		}
 	}

@@ -18,6 +18,13 @@ func Snapshot(ctx context.Context, from broker.Inspector, messages ...*broker.Me
 		name = named.VhostName()
 	}
 	e := New(Options{StopClock: true, Vhosts: []string{name}})
+	if live, ok := from.(released); ok {
+		release, err := live.Release(ctx)
+		if err != nil {
+			return View{}, err
+		}
+		e.flavor = flavorOf(release)
+	}
 	v := e.vhosts[name]
 	if err := v.copyExchanges(ctx, from); err != nil {
 		return View{}, err
@@ -55,6 +62,11 @@ func Snapshot(ctx context.Context, from broker.Inspector, messages ...*broker.Me
 		}
 	}
 	return e.View(name), nil
+}
+
+// released is an inspector that knows which software its broker runs.
+type released interface {
+	Release(ctx context.Context) (broker.Release, error)
 }
 
 func (v *vhost) copyExchanges(ctx context.Context, from broker.Inspector) error {

@@ -118,6 +118,7 @@ var (
 	errInternal     = errors.New("500 Internal Server Error")
 	errUnauthorized = errors.New("refused user")
 	errBadRequest   = errors.New("400 Bad Request")
+	errForbidden    = errors.New("403 Forbidden")
 	errUnsupported  = errors.New("does not have that operation")
 )
 
@@ -183,6 +184,8 @@ func (a *API) responseError(response *http.Response, answer []byte) error {
 	switch response.StatusCode {
 	case http.StatusMethodNotAllowed:
 		return fmt.Errorf("the management API at %s %w", a.base, errUnsupported)
+	case http.StatusForbidden:
+		return fmt.Errorf("the management API at %s answered %w %s", a.base, errForbidden, failure.Reason)
 	case http.StatusInternalServerError:
 		return fmt.Errorf("the management API at %s answered %w", a.base, errInternal)
 	case http.StatusUnauthorized:

@@ -54,7 +54,7 @@ func (a *API) DeclareVhost(ctx context.Context, v broker.Vhost) (bool, error) {
 func (a *API) updateVhost(ctx context.Context, d *broker.Definitions) (created bool, _ error) {
 	path := "vhosts/" + escapeSegment(d.Vhost.Name)
 	current, err := getJSON[mgmt.Vhost](ctx, a, path)
-	missing := broker.CodeOf(err) == broker.NotFound
+	missing := a.isMissingVhost(ctx, err)
 	if err != nil && !missing {
 		return false, err
 	}

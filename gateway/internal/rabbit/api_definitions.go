@@ -70,6 +70,13 @@ func (a *API) Export(ctx context.Context, everyVhost bool) ([]*broker.Definition
 	for _, d := range all {
 		d.Bindings = slices.DeleteFunc(d.Bindings, boundToUnlistedQueue(d.Queues))
 	}
+	if !everyVhost && access.Release.LavinMQ {
+		// LavinMQ names the vhost in each entry, which would tie the file to it.
+		for _, d := range all {
+			d.Vhost.Name = ""
+			d.VhostMustExist = false
+		}
+	}
 	return all, nil
 }
 

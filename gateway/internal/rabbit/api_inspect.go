@@ -41,6 +41,9 @@ func (a *API) Queue(ctx context.Context, name string) (broker.QueueInfo, error) 
 		return broker.QueueInfo{}, missing
 	}
 	info, err := getJSON[broker.QueueInfo](ctx, a, a.path("queues", name)+"?"+freshCounts)
+	if err == nil {
+		a.fillType(ctx, &info)
+	}
 	if broker.CodeOf(err) != broker.NotFound {
 		return info, err
 	}
@@ -55,7 +58,11 @@ func (a *API) Queue(ctx context.Context, name string) (broker.QueueInfo, error) 
 }
 
 func (a *API) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
-	return getPages[broker.QueueInfo](ctx, a, a.path("queues"), freshCounts)
+	all, err := getPages[broker.QueueInfo](ctx, a, a.path("queues"), freshCounts)
+	for i := range all {
+		a.fillType(ctx, &all[i])
+	}
+	return all, err
 }
 
 const statisticsColumns = "columns=name,messages_ready,message_bytes_ready,consumers"
@@ -80,7 +87,7 @@ func (a *API) Exchanges(ctx context.Context) ([]broker.Exchange, error) {
 }
 
 func (a *API) Bindings(ctx context.Context) ([]broker.Binding, error) {
-	all, err := getList[[]broker.Binding](ctx, a, a.path("bindings"))
+	all, err := getWhole[broker.Binding](ctx, a, a.path("bindings"))
 	return slices.DeleteFunc(all, isImplicit), err
 }
 
@@ -110,6 +117,10 @@ func (a *API) BindingsFrom(ctx context.Context, exchange string) ([]broker.Bindi
 
 func (a *API) bindings(ctx context.Context, path string) ([]broker.Binding, error) {
 	all, err := getJSON[[]broker.Binding](ctx, a, path)
+	if err != nil {
+		return nil, err
+	}
+	all, err = completeList(ctx, a, path, all)
 	return slices.DeleteFunc(all, isImplicit), err
 }
 
@@ -118,7 +129,7 @@ func isImplicit(b broker.Binding) bool { return b.Source == "" }
 
 // Consumers may be up to 5 s out of date.
 func (a *API) Consumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
-	listed, err := getList[[]mgmt.Consumer](ctx, a, a.path("consumers"))
+	listed, err := getWhole[mgmt.Consumer](ctx, a, a.path("consumers"))
 	all := make([]broker.ConsumerInfo, len(listed))
 	for i, c := range listed {
 		connection, _ := c.Channel.Text("connection_name")
@@ -146,7 +157,7 @@ func (a *API) Connections(ctx context.Context) ([]broker.ConnectionInfo, error) 
 	if !access.Statistics {
 		path = "connections" // Without statistics, a vhost's own list is always empty.
 	}
-	listed, err := getList[[]mgmt.Connection](ctx, a, path)
+	listed, err := getWhole[mgmt.Connection](ctx, a, path)
 	var all []broker.ConnectionInfo
 	for _, c := range listed {
 		if c.Vhost != a.login.Vhost {
