@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/definitions"
@@ -19,6 +20,29 @@ import (
 // config is nil for a connection without TLS, and login supplies what a CONNECT leaves out.
 func Live(address string, login broker.Login, config *tls.Config) broker.Broker {
 	return rabbit.Broker{Address: address, TLS: config, Login: login}
+}
+
+// LiveBroker is Live with more settings. It implements broker.Broker.
+type LiveBroker struct {
+	// Address is host:port, or a comma-separated list of them for the nodes of a cluster.
+	Address string
+	// TLS is nil for a plain connection.
+	TLS *tls.Config
+	// Login supplies what a CONNECT leaves out.
+	Login broker.Login
+	// ByCertificate logs in with TLS's client certificate in place of Login, if the broker offers that.
+	// Login is then tried only if the certificate is refused.
+	ByCertificate bool
+	// Heartbeat and ConnectTimeout replace the defaults of 10 s and 4.5 s, unless they are zero.
+	Heartbeat, ConnectTimeout time.Duration
+	// ChannelMax and FrameMax lower the broker's limits, unless they are zero.
+	ChannelMax uint16
+	FrameMax   int
+}
+
+// Connect logs in to the first node that answers. A wrong login or vhost is a *broker.Refusal.
+func (b LiveBroker) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
+	return rabbit.Broker(b).Connect(ctx, login, watcher)
 }
 
 // Dial connects to the STOMP broker at address, which is host:port, and returns a stream for use with

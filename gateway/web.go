@@ -19,6 +19,8 @@ type WebEndpoint struct {
 	Header http.Header
 	// TrySockJS looks for a SockJS server at Path, if there is no plain WebSocket there.
 	TrySockJS bool
+	// OnBadText, if it is set, is called from Read for each text frame that is not UTF-8. A browser would close over one.
+	OnBadText func()
 }
 
 // Dial opens a stream of STOMP frames, and says in a few words what it runs over, with the subprotocol that was chosen.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/md5"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
@@ -185,7 +186,7 @@ func durableName(key, id string) string {
 		}
 	}
 	sum := md5.Sum(term)
-	return "stomp-subscription-" + base64.RawURLEncoding.EncodeToString(sum[:])
+	return pluginPrefix + base64.RawURLEncoding.EncodeToString(sum[:])
 }
 
 // start declares, binds and consumes. If any of it fails, a queue that it made is deleted again.
@@ -230,7 +231,7 @@ func (s *Session) declareSubscriptionQueue(ctx context.Context, sub *subscriptio
 	if isShared {
 		status, err = s.declareShared(ctx, sub)
 	} else {
-		status, err = s.conn.DeclareQueue(ctx, sub.Queue)
+		status, err = s.declareOwn(ctx, sub.Queue)
 		if err != nil {
 			return &DeclareError{Queue: sub.Queue, Err: err}
 		}
@@ -239,6 +240,20 @@ func (s *Session) declareSubscriptionQueue(ctx context.Context, sub *subscriptio
 	sub.Created = status.Created
 	sub.Rivals = status.Consumers
 	return err
+}
+
+// pluginPrefix starts the names that RabbitMQ's plugin gives the queues of subscriptions.
+const pluginPrefix = "stomp-subscription-"
+
+// declareOwn declares a queue for one subscription. If the user may not have the broker choose its name, it gets
+// a name like the plugin's, since a STOMP user's permissions are often written for those alone.
+func (s *Session) declareOwn(ctx context.Context, q broker.Queue) (broker.QueueStatus, error) {
+	status, err := s.conn.DeclareQueue(ctx, q)
+	if q.Name != "" || broker.CodeOf(err) != broker.AccessRefused {
+		return status, err
+	}
+	q.Name = pluginPrefix + rand.Text()
+	return s.conn.DeclareQueue(ctx, q)
 }
 
 // declareShared declares a queue that the destination names. If this connection has declared it

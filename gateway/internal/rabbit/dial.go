@@ -35,6 +35,14 @@ type Broker struct {
 	TLS *tls.Config
 	// Login supplies the user, password and vhost where the login given to Connect has none.
 	Login broker.Login
+	// ByCertificate logs in with TLS's client certificate in place of Login, if the broker offers that.
+	// Login is then tried only if the certificate is refused.
+	ByCertificate bool
+	// Heartbeat and ConnectTimeout replace the defaults, unless they are zero.
+	Heartbeat, ConnectTimeout time.Duration
+	// ChannelMax and FrameMax lower the broker's limits, unless they are zero.
+	ChannelMax uint16
+	FrameMax   int
 }
 
 // Connect tries the nodes in random order, and logs in to the first that answers. A wrong login or
@@ -43,6 +51,8 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 	if login.User == "" {
 		login.User = b.Login.User
 		login.Password = b.Login.Password
+	} else {
+		b.ByCertificate = false // Whoever names a user, as a gateway's client does, must not get the certificate's.
 	}
 	login.Vhost = cmp.Or(login.Vhost, b.Login.Vhost, "/")
 	if watcher == nil {
@@ -55,6 +65,13 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 		node := b
 		node.Address = address
 		main, err := node.dial(ctx, login)
+		if node.ByCertificate && broker.CodeOf(err) == broker.AccessRefused {
+			node.ByCertificate = false
+			main, err = node.dial(ctx, login)
+			if broker.CodeOf(err) == broker.AccessRefused {
+				return nil, errCertificateRefused
+			}
+		}
 		if err == nil {
 			return newConn(node, login, main, watcher), nil
 		}
@@ -64,6 +81,16 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 		lastErr = err
 	}
 	return nil, lastErr
+}
+
+var errCertificateRefused = broker.Refuse(broker.AccessRefused, "Access refused for the client certificate: "+
+	"the broker must offer the mechanism EXTERNAL, and have a user with the certificate's name")
+
+func (b Broker) mechanisms(login broker.Login) []amqp.Authentication {
+	if b.ByCertificate {
+		return []amqp.Authentication{&amqp.ExternalAuth{}}
+	}
+	return []amqp.Authentication{&amqp.PlainAuth{Username: login.User, Password: login.Password}}
 }
 
 // amqpConn is one AMQP connection. It keeps the socket so that it can be closed without a handshake.
@@ -76,7 +103,8 @@ type amqpConn struct {
 
 // dial connects and logs in to b.Address, which must be a single node.
 func (b Broker) dial(ctx context.Context, login broker.Login) (*amqpConn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %v", connectTimeout))
+	timeout := cmp.Or(b.ConnectTimeout, connectTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
 	plain, err := socket.Dial(ctx, b.Address, b.TLS)
 	if err != nil {
@@ -90,9 +118,11 @@ func (b Broker) dial(ctx context.Context, login broker.Login) (*amqpConn, error)
 	properties["product"] = "stompsh"
 	properties.SetClientConnectionName(login.Name)
 	conn, err := amqp.Open(corked, amqp.Config{
-		SASL:       []amqp.Authentication{&amqp.PlainAuth{Username: login.User, Password: login.Password}},
+		SASL:       b.mechanisms(login),
 		Vhost:      login.Vhost,
-		Heartbeat:  heartBeat,
+		Heartbeat:  cmp.Or(b.Heartbeat, heartBeat),
+		ChannelMax: b.ChannelMax,
+		FrameSize:  b.FrameMax,
 		Locale:     "en_US",
 		Properties: properties,
 	})
@@ -110,6 +140,9 @@ func (b Broker) loginError(ctx context.Context, login broker.Login, err error) e
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("cannot log in to %s: %w; is that the AMQP port?", b.Address, context.Cause(ctx))
+	case errors.Is(err, amqp.ErrSASL):
+		return broker.Refuse(broker.AccessRefused,
+			"Access refused for user '%s': the broker takes no passwords; it may want a client certificate", login.User)
 	case errors.Is(err, amqp.ErrCredentials), refused && refusal.Code == broker.AccessRefused:
 		return broker.Refuse(broker.AccessRefused,
 			"Access refused for user '%s': wrong user name or password", login.User)

@@ -25,6 +25,8 @@ type Endpoint struct {
 	Header http.Header
 	// TrySockJS looks for a SockJS server at Path, if there is no plain WebSocket there.
 	TrySockJS bool
+	// OnBadText, if it is set, is called from Read for each text frame that is not UTF-8.
+	OnBadText func()
 }
 
 // Dial opens a stream to a STOMP broker's WebSocket. config is nil for a connection without TLS.
@@ -37,7 +39,9 @@ func Dial(ctx context.Context, address, path string, config *tls.Config) (io.Rea
 func (e Endpoint) Dial(ctx context.Context) (_ io.ReadWriteCloser, transport string, _ error) {
 	conn, status, err := e.upgrade(ctx, e.Path)
 	if err == nil {
-		return New(conn), "WebSocket, " + subprotocolOf(conn), nil
+		stream := New(conn)
+		stream.onBadText = e.OnBadText
+		return stream, "WebSocket, " + subprotocolOf(conn), nil
 	}
 	if !e.TrySockJS || status == 0 || status == http.StatusUnauthorized {
 		return nil, "", err

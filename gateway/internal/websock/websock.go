@@ -18,6 +18,10 @@ var Subprotocols = []string{"v12.stomp", "v11.stomp", "v10.stomp"}
 type Stream struct {
 	conn    *websocket.Conn
 	message io.Reader // the message being read, or nil between messages
+	// onBadText may be nil. checking is true while it is set and the message is text that has been valid so far.
+	onBadText func()
+	checking  bool
+	text      TextCheck
 }
 
 // New takes over conn. It lifts the limit on message size, because the STOMP frame reader has its own.
@@ -30,7 +34,7 @@ func New(conn *websocket.Conn) *Stream {
 func (s *Stream) Read(p []byte) (int, error) {
 	for {
 		if s.message == nil {
-			_, message, err := s.conn.Reader(context.Background())
+			kind, message, err := s.conn.Reader(context.Background())
 			if websocket.CloseStatus(err) != -1 {
 				return 0, io.EOF
 			}
@@ -38,8 +42,14 @@ func (s *Stream) Read(p []byte) (int, error) {
 				return 0, err
 			}
 			s.message = message
+			s.checking = s.onBadText != nil && kind == websocket.MessageText
+			s.text = TextCheck{}
 		}
 		n, err := s.message.Read(p)
+		if s.checking && !s.text.Add(p[:n]) {
+			s.checking = false
+			s.onBadText()
+		}
 		if errors.Is(err, io.EOF) {
 			// The end of a message is not the end of the stream.
 			s.message = nil

@@ -71,11 +71,13 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	a.API = cmp.Or(given.API, named.API, defaults.API)
 	a.Login.Vhost = cmp.Or(given.Vhost, named.Vhost, a.Login.Vhost)
 	a.ReadOnly = given.ReadOnly || named.ReadOnly
-	a.TLS = target.TLS{
-		CA:       cmp.Or(given.CA, named.CA),
-		Cert:     cmp.Or(given.Cert, named.Cert),
-		Key:      cmp.Or(given.Key, named.Key),
-		Insecure: given.Insecure || named.Insecure,
+	a.TLS.CA = cmp.Or(given.CA, named.CA, a.TLS.CA)
+	a.TLS.Cert = cmp.Or(given.Cert, named.Cert, a.TLS.Cert)
+	a.TLS.Key = cmp.Or(given.Key, named.Key, a.TLS.Key)
+	a.TLS.Insecure = given.Insecure || named.Insecure || a.TLS.Insecure
+	hasCertificate := a.Secure && a.TLS.Cert != ""
+	if a.ByCertificate && !hasCertificate {
+		return a, fail.Usage("auth_mechanism=external needs amqps:// and a client certificate; give that with --cert")
 	}
 	if err := setSTOMPOptions(&a, given, named, defaults); err != nil {
 		return a, fail.AsUsage(err)
@@ -94,6 +96,7 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	}
 	first := slices.IndexFunc(sources, Broker.HasPasswordSource)
 	if first < 0 {
+		a.ByCertificate = a.ByCertificate || hasCertificate && !a.OwnUser
 		return a, nil
 	}
 	question := fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label)

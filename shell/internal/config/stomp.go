@@ -29,8 +29,9 @@ func setSTOMPOptions(a *target.Address, given, named, defaults Broker) error {
 		return err
 	}
 	a.NoReceipts = given.NoReceipts || named.NoReceipts
-	if name := cmp.Or(given.Dialect, named.Dialect); name != "" {
-		a.Dialect, err = dialect.Named(name)
+	a.Dialect = cmp.Or(given.Dialect, named.Dialect)
+	if a.Dialect != "" {
+		_, err = dialect.Named(a.Dialect)
 	}
 	return err
 }

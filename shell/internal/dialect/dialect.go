@@ -2,6 +2,7 @@
 package dialect
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -51,29 +52,76 @@ type Dialect struct {
 	IgnoresSelectors bool
 	// ImplicitReplies is true of a server that subscribes to a reply-to of /temp-queue/… by itself.
 	ImplicitReplies bool
+	// Browses is true of a server that shows a queue's messages without taking them, under browser:true.
+	Browses bool
+	// Exchanges is true of a server with AMQP's exchanges and queue arguments behind its destinations.
+	Exchanges bool
+	// AnyWords are the wildcards for any number of words, the usual one first. It is empty if none is known.
+	AnyWords []string
+	// Separator stands between words. Where it is a slash, * also matches part of a word.
+	Separator string
+	// Prefixes start the destinations that the server tells apart. It is empty where its configuration decides that.
+	Prefixes []string
+	// Unprefixed says what a destination is taken for that has none of them. It is empty if that is refused.
+	Unprefixed string
+	// DurableHeaders let a subscription to a topic outlive its connection. The usual one is first.
+	DurableHeaders []string
+	// DurableNeedsClientID is true if such a subscription belongs to the client-id of a CONNECT.
+	DurableNeedsClientID bool
 }
 
 // The dialects. LavinMQ speaks no STOMP, so the shell's gateway stands before it, with RabbitMQ's rules.
 var (
 	RabbitMQ = Dialect{
 		Name: "rabbitmq", Title: "RabbitMQ", Receipts: Always, Nack: Requeues,
-		PrefetchHeader: "prefetch-count", IgnoresSelectors: true, ImplicitReplies: true,
+		PrefetchHeader: "prefetch-count", IgnoresSelectors: true, ImplicitReplies: true, Exchanges: true,
+		AnyWords: []string{"#"}, Separator: ".",
+		Prefixes:       []string{"/queue/", "/topic/", "/exchange/", "/amq/queue/", "/temp-queue/", "/reply-queue/"},
+		DurableHeaders: []string{"durable", "persistent", "x-queue-name"},
 	}
-	Gateway = Dialect{
-		Name: "stompsh", Title: "the gateway, like RabbitMQ,", Receipts: Always, Nack: Requeues,
-		PrefetchHeader: "prefetch-count", IgnoresSelectors: true, ImplicitReplies: true,
+	Gateway  = gatewayDialect()
+	ActiveMQ = Dialect{
+		Name: "activemq", Title: "ActiveMQ", Receipts: Always, Nack: Discards,
+		PrefetchHeader: "activemq.prefetchSize", Browses: true,
+		AnyWords: []string{">"}, Separator: ".",
+		Prefixes:       []string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
+		Unprefixed:     "the name of a queue",
+		DurableHeaders: []string{"activemq.subscriptionName"}, DurableNeedsClientID: true,
 	}
-	ActiveMQ = Dialect{Name: "activemq", Title: "ActiveMQ", Receipts: Always, Nack: Discards, PrefetchHeader: "activemq.prefetchSize"}
-	Artemis  = Dialect{Name: "artemis", Title: "Artemis", Receipts: Always, Nack: Acknowledges, WindowHeader: "consumer-window-size"}
+	Artemis = Dialect{
+		Name: "artemis", Title: "Artemis", Receipts: Always, Nack: Acknowledges, WindowHeader: "consumer-window-size",
+		AnyWords: []string{"#"}, Separator: ".",
+		DurableHeaders:       []string{"durable-subscription-name", "durable-subscriber-name", "activemq.subscriptionName"},
+		DurableNeedsClientID: true,
+	}
 	// Spring is its simple broker. An application that relays to another broker has that one's dialect.
-	Spring  = Dialect{Name: "spring", Title: "Spring's simple broker", Receipts: Never, Nack: Ignores}
+	Spring = Dialect{
+		Name: "spring", Title: "Spring's simple broker", Receipts: Never, Nack: Ignores,
+		AnyWords: []string{"**"}, Separator: "/",
+	}
 	Generic = Dialect{Name: "generic", Title: "this server"}
 )
+
+// gatewayDialect has RabbitMQ's rules, but reads ActiveMQ's wildcard too.
+func gatewayDialect() Dialect {
+	d := RabbitMQ
+	d.Name = "stompsh"
+	d.Title = "the gateway, like RabbitMQ,"
+	d.AnyWords = []string{"#", ">"}
+	return d
+}
+
+// BadText explains a WebSocket text frame that is not UTF-8.
+const BadText = "a WebSocket text frame was not UTF-8, and a browser closes the connection over that, with 1006. " +
+	"Send such bodies as text, or have the server use binary frames: for RabbitMQ, web_stomp.ws_frame = binary"
 
 var all = []Dialect{RabbitMQ, ActiveMQ, Artemis, Spring, Gateway, Generic}
 
 // Named returns the dialect that --dialect names.
 func Named(name string) (Dialect, error) {
+	if name == "lavinmq" {
+		return Dialect{}, errors.New("LavinMQ speaks no STOMP; reach it by amqp://, and --api recognises it")
+	}
 	var names []string
 	for _, d := range all {
 		if d.Name == name {

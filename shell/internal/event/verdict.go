@@ -3,8 +3,10 @@ package event
 // Verdict is the result of one script under the test or compare command.
 type Verdict struct {
 	File string `json:"file"`
-	// Outcome is passed, failed, checked, same or different.
-	Outcome string  `json:"outcome"`
+	// Outcome is passed, failed, skipped, checked, same or different.
+	Outcome string `json:"outcome"`
+	// Skipped says what the broker lacks, if the script was skipped.
+	Skipped string  `json:"skipped,omitempty"`
 	Seconds float64 `json:"seconds"`
 	// Status is the exit status that this result calls for.
 	Status  int      `json:"status"`
@@ -18,6 +20,8 @@ type Verdict struct {
 type Summary struct {
 	Passed int `json:"passed"`
 	Failed int `json:"failed"`
+	// Skipped counts the scripts that need what the broker lacks.
+	Skipped int `json:"skipped,omitempty"`
 	// NotRun counts the scripts that --fail-fast or a signal kept from starting.
 	NotRun int `json:"not_run"`
 	// Broker is what the scripts ran on. It is empty if they were only read.

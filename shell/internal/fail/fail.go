@@ -93,6 +93,15 @@ func (e Stopped) Error() string {
 // ErrExit is how the exit command ends a script or the prompt.
 var ErrExit = errors.New("exit")
 
+// Skipped ends a script that its broker cannot serve. It is a kind of ErrExit, which a sourced file passes on.
+type Skipped struct{ Reason string }
+
+// Error gives the reason.
+func (e Skipped) Error() string { return "skipped: " + e.Reason }
+
+// Unwrap returns ErrExit.
+func (Skipped) Unwrap() error { return ErrExit }
+
 // Is reports whether err is, or wraps, an error of type E.
 func Is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)

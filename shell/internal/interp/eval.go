@@ -57,7 +57,7 @@ func (s *Session) Source(ctx context.Context, call *Call, file string) error {
 	s.depth++
 	err := s.RunBlock(ctx, script.Steps, nil)
 	s.depth--
-	if errors.Is(err, fail.ErrExit) {
+	if errors.Is(err, fail.ErrExit) && !fail.Is[fail.Skipped](err) {
 		return nil
 	}
 	return err

@@ -120,8 +120,10 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 	}
 	family, rest, _ := strings.Cut(name, ".")
 	switch {
+	case name == "wildcard":
+		return wildcardOf(conn)
 	case rest == "":
-		// The shell's own variables all have a dot.
+		// The shell's other variables all have a dot.
 	case family == "env":
 		if value, ok := os.LookupEnv(rest); ok {
 			return value, nil
@@ -138,6 +140,14 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 		return "", errors.New(hint)
 	}
 	return "", fmt.Errorf("; give it a value with set or --var, or write $${%s} for the text itself", name)
+}
+
+func wildcardOf(conn *link.Conn) (string, error) {
+	wildcards := conn.Dialect().AnyWords
+	if !conn.IsOpen() || wildcards == nil {
+		return "", errors.New(": it depends on the broker, so put this before it: require wildcards")
+	}
+	return wildcards[0], nil
 }
 
 func (v *Variables) queueOf(path string, conn *link.Conn) (string, error) {

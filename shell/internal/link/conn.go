@@ -116,8 +116,8 @@ func (c *Conn) Connect(ctx context.Context, r gateway.Request) error {
 // unconfirmed reports whether the server is taken to send no receipts.
 func (c *Conn) unconfirmed() bool { return c.stomp != nil && c.stomp.Unconfirmed() }
 
-// dialect returns the rules of whatever reads this connection's frames.
-func (c *Conn) dialect() dialect.Dialect {
+// Dialect returns the rules of whatever reads this connection's frames. A remote server's are known only once it is open.
+func (c *Conn) Dialect() dialect.Dialect {
 	if c.stomp != nil {
 		return c.stomp.Dialect()
 	}
@@ -135,6 +135,9 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	}
 	c.vhost = r.Headers.Get("host")
 	c.user = cmp.Or(r.Headers.Get("login"), c.Target.Login.User, "guest")
+	if c.Target.ByCertificate && !r.Headers.Has("login") {
+		c.user = "?" // The broker does not say which user it makes of a certificate.
+	}
 	c.hub.sessions++
 	c.listener = &listener{conn: c}
 	c.byAckID = map[string]Unsettled{}
@@ -165,17 +168,19 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 func (c *Conn) newTransport(login frames.Headers) transport {
 	t := c.Target
 	if !t.Can(target.AMQP) {
+		forced, _ := dialect.Named(t.Dialect) // Without a name there is none, and any other has been checked.
 		endpoint := stompclient.Endpoint{
-			Address:   t.Host,
-			Path:      t.Path,
-			TLS:       t.TLSConfig,
-			Login:     t.Login,
-			Inspector: t.AdminFor(c.vhost),
+			Address:       t.Host,
+			Path:          t.Path,
+			TLS:           t.TLSConfig,
+			Login:         t.Login,
+			ByCertificate: t.ByCertificate,
+			Inspector:     t.AdminFor(c.vhost),
 
 			HTTPHeader:     t.HTTPHeaders.HTTP(),
 			TrySockJS:      t.TrySockJS,
 			ConnectHeaders: t.ConnectHeaders.STOMP(),
-			Dialect:        t.Dialect,
+			Dialect:        forced,
 			NoReceipts:     t.NoReceipts,
 		}
 		c.stomp = stompclient.New(endpoint, c.listener)

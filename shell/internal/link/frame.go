@@ -70,7 +70,7 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request) (*Sub, error) {
 	}
 	sub := c.subs[r.Headers.Get("id")]
 	sub.request = r
-	if d := c.dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {
+	if d := c.Dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {
 		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or tap --where can choose instead", d.Title, sub.ID)
 	}
 	return sub, nil
@@ -144,7 +144,7 @@ func (c *Conn) settle(ctx context.Context, r gateway.Request) error {
 	v := settlement{u, "acknowledged"}
 	if r.Command == frames.Nack {
 		var remark string
-		v.name, remark = c.dialect().NackOutcome(r.Headers)
+		v.name, remark = c.Dialect().NackOutcome(r.Headers)
 		if remark != "" {
 			c.hub.note("%s", remark)
 		}

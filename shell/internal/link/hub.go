@@ -120,6 +120,9 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 	if t.Engine != nil && t.Engine.Recovery() != "" {
 		h.note("%s", t.Engine.Recovery())
 	}
+	if a.IgnoredParameters != "" {
+		h.note("the URL's parameter %s means nothing to stompsh, and is ignored", a.IgnoredParameters)
+	}
 	h.targets = append(h.targets, t)
 	h.records[t] = newRecords(t)
 	h.SetTrace(h.tracing)

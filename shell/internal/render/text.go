@@ -33,6 +33,8 @@ func (s style) lines(e event.Event) []string {
 		return summary(e)
 	case event.Explanation:
 		return s.explanation(e)
+	case event.Reach:
+		return s.reach(e)
 	case event.Graph:
 		return s.graph(e)
 	case event.Narration:
@@ -80,6 +82,8 @@ func (s style) verdict(e event.Verdict) []string {
 		label = s.paint(color.FgRed, "DIFF")
 	case e.Status != 0:
 		label = s.paint(color.FgRed, "FAIL")
+	case e.Outcome == "skipped":
+		return []string{s.paint(color.FgYellow, "skip") + "  " + Safe(e.File+": "+e.Skipped)}
 	case e.Outcome == "same":
 		label = s.paint(color.FgGreen, "same")
 	case e.Outcome == "passed", e.Outcome == "checked":
@@ -104,6 +108,9 @@ func (s style) verdict(e event.Verdict) []string {
 func summary(e event.Summary) (lines []string) {
 	if e.Broker != "" {
 		lines = append(lines, "ran on "+Safe(e.Broker)+when(e.Warnings > 0, ", with "+Count(e.Warnings, "warning")))
+	}
+	if e.Skipped > 0 {
+		lines = append(lines, Count(e.Skipped, "script")+" skipped")
 	}
 	if e.NotRun > 0 {
 		lines = append(lines, Count(e.NotRun, "script")+" not run")

@@ -36,17 +36,28 @@ type Endpoint struct {
 	NoReceipts bool
 	// Login is used when a CONNECT frame has no login header.
 	Login broker.Login
+	// ByCertificate first tries a CONNECT without a login, so that the server takes the user from the client certificate.
+	ByCertificate bool
 	// Inspector, if there is one, is used to find the queue behind each subscription.
 	Inspector broker.Inspector
 }
 
 // dial returns the stream and, for a WebSocket, what it runs over.
-func (e Endpoint) dial(ctx context.Context) (io.ReadWriteCloser, string, error) {
+// onBadText is called, from the goroutine that reads, for a WebSocket text frame that is not UTF-8.
+func (e Endpoint) dial(ctx context.Context, onBadText func()) (io.ReadWriteCloser, string, error) {
 	if e.Path == "" {
 		conn, err := gateway.Dial(ctx, e.Address, "", e.TLS)
 		return conn, "", err
 	}
-	return gateway.WebEndpoint{Address: e.Address, Path: e.Path, TLS: e.TLS, Header: e.HTTPHeader, TrySockJS: e.TrySockJS}.Dial(ctx)
+	web := gateway.WebEndpoint{
+		Address:   e.Address,
+		Path:      e.Path,
+		TLS:       e.TLS,
+		Header:    e.HTTPHeader,
+		TrySockJS: e.TrySockJS,
+		OnBadText: onBadText,
+	}
+	return web.Dial(ctx)
 }
 
 // masked returns a frame as it may be traced.

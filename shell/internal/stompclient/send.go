@@ -109,20 +109,18 @@ func (s *Session) openReplyQueue(ctx context.Context, name string) error {
 	return nil
 }
 
-// warnIfMisread gives the user a hint about a frame that RabbitMQ's STOMP plugin would silently misread.
+// warnIfMisread gives the user a hint about a destination that the server would silently misread.
 func (s *Session) warnIfMisread(f frames.Frame) {
+	if hint := s.dialect.UnknownPrefix(f.Headers.Get("destination")); hint != "" {
+		s.hintOnce(hint)
+	}
 	if !s.isRabbitMQ() {
 		return
 	}
 	destination, hasDestination := f.Headers.Lookup("destination")
 	namesExchange := f.Headers.Has("exchange") && !strings.HasPrefix(destination, "/")
-	hasActiveMQWildcard := strings.HasPrefix(destination, "/topic/") && strings.HasSuffix(destination, ">")
-	switch {
-	case namesExchange, hasDestination && destination == "":
+	if namesExchange || hasDestination && destination == "" {
 		s.hintOnce(classicFormHint(f))
-	case f.Command == frames.Subscribe && hasActiveMQWildcard:
-		s.hintOnce("> is ActiveMQ's wildcard, and a plain character to RabbitMQ's plugin; write " +
-			strings.TrimSuffix(destination, ">") + "#")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stompsh/frames"
@@ -54,8 +55,10 @@ type Session struct {
 	// confirmed counts the SENDs confirmed since the last call of Confirms.
 	confirmed int
 	hinted    map[string]bool
-	buffer    []byte
-	inbox     inbox
+	// sawBadText is set by the reader once a WebSocket text frame has not been UTF-8.
+	sawBadText atomic.Bool
+	buffer     []byte
+	inbox      inbox
 }
 
 // New returns a session that connects when it is given CONNECT.
@@ -87,20 +90,37 @@ func (s *Session) connect(ctx context.Context, f frames.Frame) error {
 			f.Headers.Set(h.Name, h.Value)
 		}
 	}
-	if !f.Headers.Has("login") {
-		f.Headers.Add("login", s.endpoint.Login.User)
-		f.Headers.Set("passcode", s.endpoint.Login.Password)
-	}
 	if !f.Headers.Has("heart-beat") {
 		f.Headers.Add("heart-beat", "10000,10000")
 	}
+	if f.Headers.Has("login") {
+		return s.open(ctx, f)
+	}
+	var certificateErr error
+	if s.endpoint.ByCertificate {
+		certificateErr = s.open(ctx, f)
+		if !isRefusal(certificateErr) {
+			return certificateErr
+		}
+	}
+	f.Headers.Add("login", s.endpoint.Login.User)
+	f.Headers.Set("passcode", s.endpoint.Login.Password)
+	err := s.open(ctx, f)
+	if isRefusal(err) && certificateErr != nil {
+		return certificateErr // The user gave no other login, so this is the refusal that concerns them.
+	}
+	return err
+}
+
+// open dials, sends a complete CONNECT frame, and starts reading.
+func (s *Session) open(ctx context.Context, f frames.Frame) error {
 	wanted, err := frames.ParseHeartBeat(f.Headers.Get("heart-beat"))
 	if err != nil {
 		return &broker.Refusal{Title: "Bad CONNECT", Reason: err.Error()}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %v", connectTimeout))
 	defer cancel()
-	conn, transport, err := s.endpoint.dial(ctx)
+	conn, transport, err := s.endpoint.dial(ctx, func() { s.sawBadText.Store(true) })
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ type subscription struct {
 	gateway.Subscription
 	// window is the prefetch of a subscription that the session acknowledges itself, and otherwise zero.
 	window int
+	// browses is true of ActiveMQ's browser:true, which takes nothing from the queue, and refuses an ACK.
+	browses bool
 	// limit is the most messages that may be delivered to the client.
 	limit int
 	// delivered and acknowledged count messages since the subscription began.
@@ -39,18 +41,24 @@ type subscription struct {
 
 func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
 	s.warnIfMisread(r.Frame)
+	for _, hint := range s.dialect.Misreadings(r.Headers) {
+		s.hintOnce(hint)
+	}
 	sub := &subscription{Subscription: gateway.Subscription{
 		ID:          r.Headers.Get("id"),
 		Destination: r.Headers.Get("destination"),
 		Ack:         gateway.AckMode(cmp.Or(r.Headers.Get("ack"), "auto")),
 	}}
 	sub.limit = cmp.Or(r.Limit, math.MaxInt)
+	sub.browses = s.dialect.Browses && r.Headers.Get("browser") == "true"
 	if sub.Ack != gateway.AckAuto {
 		sub.Prefetch = s.applyPrefetch(&r.Headers)
 	}
 	findQueue := s.predictQueue(ctx, sub, r)
 	if sub.Ack == gateway.AckAuto && (r.Limit > 0 || keepsMessages(r.Headers)) {
 		sub.window = min(sub.limit, autoPrefetch)
+	}
+	if sub.window > 0 && !sub.browses {
 		s.askForWindow(&r.Headers, sub.window)
 	}
 	delete(s.endedWindows, sub.ID)
@@ -103,12 +111,7 @@ func keepsMessages(h frames.Headers) bool {
 	if !strings.HasPrefix(destination, "/topic/") && !strings.HasPrefix(destination, "/exchange/") {
 		return true
 	}
-	return slices.ContainsFunc(durableHeaders, h.Has)
-}
-
-// durableHeaders are the headers with which various brokers let a topic subscription outlive its consumer.
-var durableHeaders = []string{
-	"x-queue-name", "durable", "persistent", "activemq.subscriptionName", "durable-subscription-name",
+	return dialect.DurableHeaderIn(h) != ""
 }
 
 // predictQueue fills in the queue and binding that RabbitMQ will create for a SUBSCRIBE. The caller runs
@@ -189,6 +192,9 @@ func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
 // Pump delivers the frames that have arrived to the client. It fails only if the client's Flush does.
 func (s *Session) Pump(context.Context) error {
 	s.hintLateRefusal()
+	if s.sawBadText.Load() {
+		s.hintOnce(dialect.BadText)
+	}
 	var toAcknowledge []*subscription
 	for _, f := range s.inbox.take() {
 		sub := s.subscriptions[f.Headers.Get("subscription")]
@@ -199,6 +205,10 @@ func (s *Session) Pump(context.Context) error {
 			s.reportError(f, sub)
 		case s.endedWindows[f.Headers.Get("subscription")]:
 			s.hintOnce(requeuedHint) // ActiveMQ may go on sending after UNSUBSCRIBE's receipt.
+		case sub != nil && sub.browses && f.Headers.Get("browser") == "end":
+			s.client.Hint(sub.ID + " has shown all that the queue held")
+		case sub != nil && sub.browses && sub.delivered >= sub.limit:
+			// The message is still in its queue, so there is nothing to tell.
 		case sub != nil && sub.window > 0:
 			if sub.delivered >= sub.limit {
 				s.hintOnce(requeuedHint)
@@ -242,7 +252,7 @@ func (s *Session) ackOf(message frames.Frame) frames.Frame {
 // acknowledge sends one cumulative ACK that covers the subscription's first upTo messages.
 func (s *Session) acknowledge(sub *subscription, upTo int) {
 	count := upTo - sub.acknowledged
-	if count <= 0 || sub.window <= 0 {
+	if count <= 0 || sub.window <= 0 || sub.browses {
 		return
 	}
 	// A server that ignores ack:client gives its messages no ack header.

@@ -59,6 +59,9 @@ func (s *Suite) compare(ctx context.Context, other target.Address, script *inter
 		return
 	}
 
+	if t.Skipped != "" {
+		return
+	}
 	if d := firstDifference(onEngine, onOther); d != nil {
 		t.Outcome = "different"
 		t.Status = fail.StatusFailed

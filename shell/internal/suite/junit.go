@@ -16,6 +16,7 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr,omitempty"`
 	Seconds  float64     `xml:"time,attr"`
 	Cases    []junitCase `xml:"testcase"`
 }
@@ -27,6 +28,7 @@ type junitCase struct {
 	Seconds float64       `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
@@ -45,6 +47,10 @@ func writeJUnit(path string, finished []*result) error {
 			File:    t.File,
 			Seconds: t.Seconds,
 			Output:  t.transcript,
+		}
+		if t.Outcome == "skipped" {
+			c.Skipped = &junitProblem{Message: t.Skipped}
+			all.Skipped++
 		}
 		if t.Failure != nil {
 			lines := render.Lines(*t.Failure)

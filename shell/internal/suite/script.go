@@ -33,7 +33,12 @@ func (s *Suite) runScript(
 		if definitionsErr != nil {
 			return definitionsErr
 		}
-		if err := run.RunSteps(ctx, script.Steps); err != nil && !errors.Is(err, fail.ErrExit) {
+		err := run.RunSteps(ctx, script.Steps)
+		if skipped, ok := errors.AsType[fail.Skipped](err); ok {
+			t.Skipped = skipped.Reason
+			return nil
+		}
+		if err != nil && !errors.Is(err, fail.ErrExit) {
 			return err
 		}
 		return conclude(run)

@@ -143,6 +143,9 @@ func (s *Suite) runFile(ctx context.Context, file string, decide runner) *result
 	default:
 		decide(ctx, loaded, t)
 	}
+	if t.Skipped != "" && t.Failure == nil {
+		t.Outcome = "skipped"
+	}
 	t.Seconds = math.Round(time.Since(start).Seconds()*1000) / 1000
 	return t
 }
@@ -158,6 +161,8 @@ func (s *Suite) report(ctx context.Context, results []chan *result) error {
 		case t == nil:
 			summary.NotRun++
 			continue
+		case t.Outcome == "skipped":
+			summary.Skipped++
 		case t.Status == fail.StatusDone:
 			summary.Passed++
 		default:

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
 )
 
 // Protocol is the path that a frame takes to a broker.
@@ -37,6 +36,11 @@ type Address struct {
 	Login      broker.Login
 	// OwnPassword is true if the URL gave the password, and OwnUser if it gave the user.
 	OwnUser, OwnPassword bool
+	// ByCertificate logs in with the client certificate, and with Login only if that is refused.
+	ByCertificate bool
+	Tuning        Tuning
+	// IgnoredParameters lists the names in the URL's query that mean nothing here.
+	IgnoredParameters string
 	// API is the management API's URL, if there is one.
 	API      string
 	ReadOnly bool
@@ -47,8 +51,8 @@ type Address struct {
 	TrySockJS bool
 	// HTTPHeaders go on a WebSocket's upgrade, and ConnectHeaders on CONNECT.
 	HTTPHeaders, ConnectHeaders HeaderLines
-	// Dialect, unless it is zero, takes the place of the one that the server is recognised as.
-	Dialect dialect.Dialect
+	// Dialect, unless it is empty, names the one that takes the place of what the server is recognised as.
+	Dialect string
 	// NoReceipts says in advance that the server sends none.
 	NoReceipts bool
 }
@@ -128,16 +132,18 @@ func ParseAddress(text string) (Address, error) {
 	if scheme.webSocket {
 		a.Path = u.RequestURI()
 		a.TrySockJS = strings.HasPrefix(u.Scheme, "http")
-	} else {
-		a.Login.Vhost = strings.TrimPrefix(u.Path, "/")
+		return a, nil
 	}
-	return a, nil
+	a.Login.Vhost = strings.TrimPrefix(u.Path, "/")
+	err = a.applyParameters(u.RawQuery)
+	return a, err
 }
 
 // cutNodes takes all but the first host out of a URL that names a cluster's nodes.
 func cutNodes(text string) (_ string, others []string) {
 	start := max(strings.LastIndex(text, "@")+1, strings.Index(text, "://")+len("://"))
 	hosts, _, _ := strings.Cut(text[start:], "/")
+	hosts, _, _ = strings.Cut(hosts, "?")
 	nodes := strings.Split(hosts, ",")
 	return text[:start] + nodes[0] + text[start+len(hosts):], nodes[1:]
 }

@@ -73,7 +73,16 @@ func (t *Target) prepareLive() error {
 	if t.Secure {
 		t.TLSConfig = config
 	}
-	t.Broker = gateway.Live(t.Host, t.Login, t.TLSConfig)
+	t.Broker = gateway.LiveBroker{
+		Address:        t.Host,
+		TLS:            t.TLSConfig,
+		Login:          t.Login,
+		ByCertificate:  t.ByCertificate,
+		Heartbeat:      t.Tuning.Heartbeat,
+		ConnectTimeout: t.Tuning.ConnectTimeout,
+		ChannelMax:     t.Tuning.ChannelMax,
+		FrameMax:       t.Tuning.FrameMax,
+	}
 	t.capabilities = Live | Lasting
 	if t.Protocol == OverAMQP {
 		t.capabilities |= AMQP | Topology
@@ -85,6 +94,8 @@ func (t *Target) prepareLive() error {
 	if err != nil {
 		return err
 	}
+	config = config.Clone()
+	config.ServerName = "" // That was for the broker's URL, and the API may be on another host.
 	t.api = gateway.NewAPI(base, login, config)
 	t.capabilities |= Topology | Admin
 	return nil

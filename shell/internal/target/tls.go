@@ -12,11 +12,13 @@ import (
 // TLS names the files with which a broker is verified, and the shell proves itself.
 type TLS struct {
 	CA, Cert, Key string
-	Insecure      bool
+	// ServerName replaces the host's name in the handshake, unless it is empty.
+	ServerName string
+	Insecure   bool
 }
 
 func (t TLS) config() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: t.Insecure}
+	config := &tls.Config{InsecureSkipVerify: t.Insecure, ServerName: t.ServerName}
 	if t.CA != "" {
 		pem, err := os.ReadFile(t.CA)
 		if err != nil {

@@ -2,6 +2,7 @@ package look
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -9,7 +10,9 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/compose"
+	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
@@ -23,7 +26,7 @@ func explainCommands() []*interp.Entry {
 		Spec: command.Spec{
 			Name: "explain", Summary: "Show where a message would go, and why not elsewhere",
 			Detail: "Give an exchange and a routing key, or a destination alone. It publishes nothing. " +
-				"On a live broker it needs --api.",
+				"On a live RabbitMQ it needs --api. On a server without exchanges it tries this shell's own subscriptions.",
 			Params: command.Params{
 				command.Required("EXCHANGE|DEST", command.Exchange),
 				command.Optional("KEY", command.Text),
@@ -34,7 +37,7 @@ func explainCommands() []*interp.Entry {
 			},
 			Examples: append(RouteExample, "explain amq.topic orders.us.created", "explain /topic/orders.eu.created"),
 		},
-		Needs: target.Admin, Run: runExplain,
+		Run: runExplain,
 	}}
 }
 
@@ -50,6 +53,9 @@ func Route(ctx context.Context, call *interp.Call, exchange, key string, misses 
 }
 
 func runExplain(ctx context.Context, call *interp.Call) error {
+	if !call.Conn.Target.Can(target.Admin) {
+		return explainWithoutAPI(ctx, call)
+	}
 	exchange, key := call.Text("EXCHANGE|DEST"), call.Text("KEY")
 	if !call.Has("KEY") && !isOnlyExchange(ctx, call, exchange) {
 		var err error
@@ -85,4 +91,39 @@ func isOnlyExchange(ctx context.Context, call *interp.Call, name string) bool {
 	}
 	_, err := vhost.Whole().Queue(ctx, name)
 	return err != nil
+}
+
+// explainWithoutAPI matches a destination against this shell's subscriptions, by the server's own wildcards.
+func explainWithoutAPI(ctx context.Context, call *interp.Call) error {
+	if call.Conn.Target.Can(target.AMQP) {
+		return target.ErrNeedsAPI
+	}
+	if err := call.Conn.Open(ctx); err != nil {
+		return err
+	}
+	d := call.Conn.Dialect()
+	if d.Exchanges {
+		return target.ErrNeedsAPI
+	}
+	if why := d.Lacks(dialect.Wildcards); why != "" {
+		return errors.New("the route cannot be known: " + why)
+	}
+	if call.Has("KEY") {
+		return fail.Usage("%s, so give a destination alone", d.Lacks(dialect.Exchanges))
+	}
+	reach := event.Reach{Destination: call.Text("EXCHANGE|DEST"), Server: d.Title, Subscriptions: []event.ReachedBy{}}
+	for _, conn := range call.Hub.Conns() {
+		if conn.Target != call.Conn.Target {
+			continue
+		}
+		for _, sub := range conn.Subs() {
+			matches := sub.Active && d.Matches(sub.Destination, reach.Destination)
+			reach.Subscriptions = append(reach.Subscriptions, event.ReachedBy{ID: sub.ID, Destination: sub.Destination, Matches: matches})
+		}
+	}
+	call.Emit(reach)
+	if hint := d.UnknownPrefix(reach.Destination); hint != "" {
+		call.Note("%s", hint)
+	}
+	return nil
 }

@@ -91,6 +91,10 @@ func resolveDestination(ctx context.Context, call *interp.Call, text string, hea
 		return "", err
 	}
 	exists, err := topology.Exists(ctx, broker.KindQueue, text)
+	if broker.CodeOf(err) == broker.AccessRefused {
+		// Since RabbitMQ 4.2.6, a user who may only publish cannot even look for a queue, let alone declare it.
+		return "/amq" + destination, nil
+	}
 	if err != nil {
 		return "", err
 	}

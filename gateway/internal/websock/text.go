@@ -1,0 +1,29 @@
+package websock
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// TextCheck checks that a message is UTF-8, while it arrives in pieces that may split a character.
+type TextCheck struct {
+	partial []byte
+}
+
+// Add reports whether the message can still be UTF-8 after this piece.
+func (c *TextCheck) Add(piece []byte) bool {
+	if len(c.partial) > 0 {
+		piece = append(c.partial, piece...)
+	}
+	whole := len(piece)
+	for at := len(piece) - 1; at >= 0 && at > len(piece)-utf8.UTFMax; at-- {
+		if utf8.RuneStart(piece[at]) {
+			if !utf8.FullRune(piece[at:]) {
+				whole = at
+			}
+			break
+		}
+	}
+	c.partial = bytes.Clone(piece[whole:])
+	return utf8.Valid(piece[:whole])
+}

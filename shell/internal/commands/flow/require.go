@@ -1,0 +1,46 @@
+package flow
+
+import (
+	"context"
+
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/dialect"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+)
+
+func requireCommand() *interp.Entry {
+	feature := command.Param{Name: "FEATURE", Kind: command.Text, Repeated: true}
+	for _, known := range dialect.Features {
+		feature.Choices = append(feature.Choices, string(known))
+	}
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "require", Summary: "Skip the script unless the broker has these features",
+			Detail: "stompsh test reports the script as skipped, with the reason. " +
+				"After require wildcards, ${wildcard} is the broker's own for any number of words.",
+			Params:   command.Params{feature},
+			Examples: []string{"require requeue wildcards", "subscribe /topic/orders.${wildcard}"},
+		},
+		Traits: interp.OnlyLooks, Run: runRequire,
+	}
+}
+
+func runRequire(ctx context.Context, call *interp.Call) error {
+	if err := call.Conn.Open(ctx); err != nil {
+		return err
+	}
+	for _, feature := range call.Texts("FEATURE") {
+		why := call.Conn.Dialect().Lacks(dialect.Feature(feature))
+		if why == "" {
+			continue
+		}
+		if call.Typed() {
+			call.Note("%s", why)
+			continue
+		}
+		call.Note("the rest of the script is skipped: %s", why)
+		return fail.Skipped{Reason: why}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package dialect
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+)
+
+// Matches reports whether a subscription to pattern gets a message that is sent to destination.
+// A dialect whose wildcards are not known is taken to have the gateway's.
+func (d Dialect) Matches(pattern, destination string) bool {
+	if d.AnyWords == nil {
+		return Gateway.Matches(pattern, destination)
+	}
+	if d.Separator == "/" {
+		return matchesPath(strings.Split(pattern, "/"), strings.Split(destination, "/"))
+	}
+	prefix := pattern[:strings.LastIndex(pattern, "/")+1]
+	key, sameKind := strings.CutPrefix(destination, prefix)
+	words := strings.Split(pattern[len(prefix):], d.Separator)
+	for i, word := range words {
+		if slices.Contains(d.AnyWords, word) {
+			words[i] = "#"
+		} else if word == "#" {
+			return pattern == destination // It is a plain character here, but would not be to the matcher.
+		}
+	}
+	return sameKind && gateway.MatchTopic(strings.Join(words, "."), key)
+}
+
+// matchesPath matches Ant's patterns, as Spring does: ** is any number of segments, and * and ? stay within one.
+func matchesPath(pattern, segments []string) bool {
+	// matched[n] is true if the pattern so far matches the first n segments.
+	matched := make([]bool, len(segments)+1)
+	matched[0] = true
+	for _, part := range pattern {
+		next := make([]bool, len(matched))
+		for n := range next {
+			if part == "**" {
+				next[n] = matched[n] || n > 0 && next[n-1]
+			} else if n > 0 && matched[n-1] {
+				next[n], _ = path.Match(part, segments[n-1]) // A malformed pattern matches nothing.
+			}
+		}
+		matched = next
+	}
+	return matched[len(segments)]
+}
+
+// UnknownPrefix says what the server makes of a destination with another server's prefix, or returns "".
+func (d Dialect) UnknownPrefix(destination string) string {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(destination, prefix) }
+	if d.Unprefixed == "" || !hasPrefix("/") || slices.ContainsFunc(d.Prefixes, hasPrefix) {
+		return ""
+	}
+	return fmt.Sprintf("%s knows /queue/ and /topic/, and takes any other destination whole, for %s", d.Title, d.Unprefixed)
+}
+
+// Misreadings describes what a SUBSCRIBE asks in another server's words, which this one would pass over in silence.
+func (d Dialect) Misreadings(subscribe frames.Headers) []string {
+	if d.AnyWords == nil {
+		return nil
+	}
+	var hints []string
+	if hint := d.foreignWildcard(subscribe.Get("destination")); hint != "" {
+		hints = append(hints, hint)
+	}
+	if hint := d.foreignDurable(subscribe); hint != "" {
+		hints = append(hints, hint)
+	}
+	return hints
+}
+
+func (d Dialect) foreignWildcard(destination string) string {
+	if !strings.HasPrefix(destination, "/topic/") {
+		return ""
+	}
+	last := destination[strings.LastIndexAny(destination, "./")+1:]
+	for _, other := range []Dialect{RabbitMQ, ActiveMQ, Spring} {
+		if last == other.AnyWords[0] && !slices.Contains(d.AnyWords, last) {
+			return fmt.Sprintf("%s is %s's wildcard, and a plain character to %s; write %s%s",
+				last, other.Title, d.Title, strings.TrimSuffix(destination, last), d.AnyWords[0])
+		}
+	}
+	return ""
+}
+
+func (d Dialect) foreignDurable(subscribe frames.Headers) string {
+	header := DurableHeaderIn(subscribe)
+	switch {
+	case header == "" || slices.ContainsFunc(d.DurableHeaders, subscribe.Has):
+		return ""
+	case d.DurableHeaders == nil:
+		return fmt.Sprintf("%s has no durable subscriptions, so it ignores %s", d.Title, header)
+	}
+	hint := fmt.Sprintf("%s ignores %s; a durable subscription takes the header %s", d.Title, header, d.DurableHeaders[0])
+	if d.DurableNeedsClientID {
+		hint += ", and client-id on CONNECT"
+	}
+	return hint
+}
+
+// DurableHeaderIn returns a header of a SUBSCRIBE that makes it durable in some dialect, or "".
+func DurableHeaderIn(subscribe frames.Headers) string {
+	for _, d := range all {
+		if at := slices.IndexFunc(d.DurableHeaders, subscribe.Has); at >= 0 {
+			return d.DurableHeaders[at]
+		}
+	}
+	return ""
+}

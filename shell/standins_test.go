@@ -1,0 +1,126 @@
+package shell
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+
+	"stompsh/frames"
+)
+
+// artemisStandIn holds five messages. Like Artemis, it reads activemq.prefetchSize as a window of bytes, lets
+// consumer-window-size win over that, and takes a NACK for an ACK.
+func artemisStandIn(t *testing.T) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	serve := func(conn net.Conn) {
+		defer func() { _ = conn.Close() }()
+		for reader := frames.NewReader(conn); ; {
+			f, err := reader.Read()
+			if err != nil {
+				return
+			}
+			if f.Command == frames.Connect {
+				_, _ = fmt.Fprint(conn, "CONNECTED\nversion:1.2\nserver:ActiveMQ-Artemis/2.40.0\n\n\x00")
+			}
+			if id, asked := f.Headers.Lookup("receipt"); asked {
+				_, _ = fmt.Fprintf(conn, "RECEIPT\nreceipt-id:%s\n\n\x00", id)
+			}
+			if f.Command != frames.Subscribe {
+				continue
+			}
+			count := 5
+			if f.Headers.Has("activemq.prefetchSize") && f.Headers.Get("consumer-window-size") != "-1" {
+				count = 1
+			}
+			for n := range count {
+				_, _ = fmt.Fprintf(conn, "MESSAGE\nsubscription:%s\nmessage-id:%d\nack:%[2]d\ndestination:jobs\n\njob %[2]d\x00", f.Headers.Get("id"), n+1)
+			}
+		}
+	}
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			go serve(conn)
+		}
+	}()
+	return "stomp://" + l.Addr().String()
+}
+
+func TestArtemisIsReportedByItsOwnRules(t *testing.T) {
+	url := artemisStandIn(t)
+	stompsh("", "-b", url, "subscribe", "jobs", "--count", "3").want(t, 0, "job 3").lacks(t, "job 4")
+	stompsh("subscribe jobs --ack client-individual --prefetch 1\nexpect message\nnack", "-b", url).
+		want(t, 0, "acknowledged #1", "may not hold").lacks(t, "requeued", "prefetch 1")
+}
+
+// lavinMQStandIn answers as LavinMQ's management API does where that differs from RabbitMQ's.
+func lavinMQStandIn(t *testing.T) string {
+	const queue = `{"name":"jobs","vhost":"/","durable":true,"state":"running","messages_ready":1,"messages_unacknowledged":2,"consumers":0}`
+	page := func(items string) string { return `{"page_count":1,"items":[` + items + `]}` }
+	answers := map[string]string{
+		"overview":                         `{"lavinmq_version":"2.9.0"}`,
+		"whoami":                           `{"name":"guest","tags":"administrator"}`,
+		"definitions//":                    `{"queues":[` + queue + `]}`,
+		"queues//":                         page(queue),
+		"queues///jobs":                    queue,
+		"exchanges//":                      page(`{"name":"in","type":"direct","arguments":{"x-alternate-exchange":"rest"}},{"name":"rest","type":"fanout"}`),
+		"exchanges///rest/bindings/source": `[{"source":"rest","destination":"jobs","destination_type":"queue"}]`,
+	}
+	var bindings []map[string]string
+	for n := range 10_001 {
+		bindings = append(bindings, map[string]string{"source": "many", "destination": "jobs", "destination_type": "queue", "routing_key": fmt.Sprint("key-", n)})
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		path := strings.TrimPrefix(r.URL.Path, "/api/")
+		number, _ := strconv.Atoi(r.FormValue("page"))
+		switch {
+		case path == "vhosts/new" && r.Method == http.MethodGet:
+			http.Error(w, `{"error":"access_refused","reason":"Access refused"}`, http.StatusForbidden)
+		case path == "bindings//" && number == 0:
+			_ = json.NewEncoder(w).Encode(bindings[:10_000])
+		case path == "bindings//":
+			_ = json.NewEncoder(w).Encode(map[string]any{"page_count": 21, "items": bindings[(number-1)*500 : min(number*500, len(bindings))]})
+		case answers[path] != "":
+			_, _ = fmt.Fprint(w, answers[path])
+		default:
+			_, _ = fmt.Fprint(w, "[]")
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestLavinMQsAPI(t *testing.T) {
+	on := []string{"-b", startServer(t, serveAll).stomp, "--api", lavinMQStandIn(t)}
+	stompsh("vhost declare new", on...).want(t, 0, "declared vhost new")
+	stompsh("export - --this-vhost", on...).want(t, 0, "jobs").lacks(t, `"vhost"`)
+	stompsh("queues\nexpect queue jobs unacked=2 --within 0s", on...).want(t, 0, "classic")
+	stompsh("bindings", on...).want(t, 0, "key-10000")
+	stompsh("expect route in other jobs", on...).want(t, 0)
+}
+
+func TestAScriptIsSkippedWhereItsBrokerLacksAFeature(t *testing.T) {
+	login := []string{"-b", springStandIn(t), "--http-header", "Authorization: Bearer s3cret-http", "--connect-header", "token:s3cret-stomp"}
+	stompsh("", append(login, "--dialect", "spring", "test", "builtin:smoke/redelivery.stomp")...).
+		want(t, 0, "skip  builtin:smoke/redelivery.stomp: Spring's simple broker does not give a message back", "0 passed, 0 failed")
+	stompsh("subscribe /topic/a/**\nsubscribe /topic/*\nexplain /topic/a/b", append(login, "--dialect", "spring")...).
+		want(t, 0, "✓ /topic/a/** (sub-1)", "✗ /topic/* (sub-2)", "cannot be seen")
+	stompsh("require selectors\necho reached").want(t, 0, "does not have selectors").lacks(t, "reached")
+}
+
+func TestTheParametersOfAnAMQPURL(t *testing.T) {
+	url := startServer(t, serveAll).amqp
+	stompsh("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").want(t, 0).lacks(t, "note")
+	stompsh("send jobs x", "-b", url+"?token=s3cret,x").want(t, 0, "parameter token means nothing").lacks(t, "s3cret")
+	stompsh("send jobs x", "-b", url+"?heartbeat=soon").want(t, 2, "heartbeat must be a whole number")
+	stompsh("send jobs x", "-b", url+"?auth_mechanism=external").want(t, 2, "--cert")
+	stompsh("connect c\nconnections", "-b", strings.Replace(url, "//", "//127.0.0.1:1,", 1)).want(t, 0, "connected c: "+url[len("amqp://"):])
+}
