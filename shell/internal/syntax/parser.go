@@ -100,6 +100,10 @@ func (p *Parser) withNote(steps []Step) []Step {
 
 // takeAny takes a line that may be typed, or pasted from a log. It can end one frame and be another.
 func (p *Parser) takeAny(line string) ([]Step, error) {
+	line, err := p.withoutLogSuffix(line)
+	if err != nil {
+		return nil, err
+	}
 	var steps []Step
 	if p.pasted != nil {
 		ended, taken, err := p.continuePasted(line)

@@ -21,13 +21,19 @@ const pastedNote = "this is pasted from a log: the client's frames are run, and 
 // logPrefix is what a console or a logger puts before a line. Its first word can be no command's name.
 const logPrefix = `(?:(?:TRACE|DEBUG|INFO|WARN|LOG|STOMP:|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b|[\w/<>-]*[\d.:\[][^\s$'"]*)(?:\s.*?)?\s)`
 
+// sourceLocation is what Firefox's console puts after an entry.
+const sourceLocation = `\S+\.js:\d+(?::\d+)?`
+
+// timerLine is what stomp.js says of its heart-beats and reconnections.
+const timerLine = `(?:(?:send PING|check PONG) every|did not receive server activity for the last|scheduling reconnection in) \d+ms`
+
 var (
 	serverVerbs = `CONNECTED|MESSAGE|RECEIPT|ERROR`
 	clientVerbs = strings.Join(Verbs, "|")
 
 	// These are compiled only when a line is not an ordinary step.
 	arrowLine = lazyRegexp(`^` + logPrefix + `?(>>>|<<<)\s*(.*)$`)
-	heartBeat = lazyRegexp(`^(?:PING|PONG|length \d+|)$`)
+	heartBeat = lazyRegexp(`^(?:PING|PONG|length \d+|)(?: ` + sourceLocation + `)?$`)
 	// commandLine matches the start of the commands that are likely to follow a paste.
 	commandLine = lazyRegexp(`^(?:@\S+\s+)?(?:(?:send|subscribe|unsubscribe|expect|sleep|echo|request|queue|peek|tap)\s|` +
 		`(?:ack|nack|show|subscriptions)$|(?:` + clientVerbs + `) [\w-]+:)`)
@@ -40,11 +46,19 @@ var (
 	// chatter is what stomp.js, ActiveMQ, telnet and netcat print between frames.
 	chatter = lazyRegexp(`^` + logPrefix + `?(?:Opening Web Socket|Web Socket Opened|connected to server|Received data|Whoops!|` +
 		`(?:Received|Sending):$|Trying [\d.:]+|Connected to \S+\.$|Escape character is|Connection (?:closed|to \S+ \d+ port))`)
+	// opening is SockJS's first frame, or the command that starts a terminal's transcript.
+	opening = lazyRegexp(`^(?:o$|[$%] (?:telnet|nc|ncat|netcat) )`)
+	// nextEntry is what stomp.js logs after a frame. As the first text of a body, it shows that the body was left out.
+	nextEntry = lazyRegexp(`^` + logPrefix + `?(?:>>>|<<<|Received data(?: ` + sourceLocation + `)?$)`)
+	// activeMQSuffix is the logger and the thread, which ActiveMQ's log puts straight after a frame.
+	activeMQSuffix = lazyRegexp(` ?\| org\.apache\.activemq\.[\w.]+ \|.*$`)
+	headEnd        = lazyRegexp(`\r?\n\r?\n`)
 	// laterChatter is taken only once a log has been recognised, because "send PING every 10000ms" is also a step.
-	laterChatter = lazyRegexp(`^(?:[oh]|` + logPrefix + `?(?:send PING|check PONG) every \d+ms|` + logPrefix + `.*(?:Stomp|stomp|simp).*)$`)
-	writtenNUL   = lazyRegexp(`(?:\^@|\\u0000|\\x00|\\0|␀)$`)
-	lineEscapes  = strings.NewReplacer(`\r\n`, "\n", `\n`, "\n", `\u0000`, "\x00", `\x00`, "\x00", `\"`, `"`, `\\`, `\`)
-	wireEscapes  = strings.NewReplacer(`\c`, ":", `\n`, "\n", `\r`, "\r", `\\`, `\`)
+	laterChatter = lazyRegexp(`^(?:[h␀\x{FFFD}]|` + logPrefix + `?(?:` + timerLine + `)|` + logPrefix + `.*(?:Stomp|stomp|simp).*|)` +
+		` ?(?:` + sourceLocation + `)?$`)
+	writtenNUL  = lazyRegexp(`(?:\^@|\\u0000|\\x00|\\0|␀)$`)
+	lineEscapes = strings.NewReplacer(`\r\n`, "\n", `\n`, "\n", `\u0000`, "\x00", `\x00`, "\x00", `\"`, `"`, `\\`, `\`)
+	wireEscapes = strings.NewReplacer(`\c`, ":", `\n`, "\n", `\r`, "\r", `\\`, `\`)
 )
 
 func lazyRegexp(pattern string) func() *regexp.Regexp {
@@ -68,7 +82,8 @@ func mayBePasted(text string) bool {
 		return false
 	}
 	isLowerCaseWord := strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") == ""
-	return !isLowerCaseWord || len(first) == 1 || first == "connected" || first == "check" || strings.HasPrefix(text, "send PING ")
+	startsChatter := first == "connected" || first == "check" || first == "did" || strings.HasPrefix(text, "send PING ")
+	return !isLowerCaseWord || len(first) == 1 || startsChatter
 }
 
 // takePasted reads a line that stands outside any frame. It reports false if the line is not from a log.
@@ -98,7 +113,7 @@ func (p *Parser) takePasted(text string) (steps []Step, taken bool, err error) {
 		p.pasted = &pastedFrame{verb: text}
 		return nil, true, nil
 	}
-	if chatter().MatchString(text) || p.inLog && laterChatter().MatchString(text) {
+	if chatter().MatchString(text) || opening().MatchString(text) || p.inLog && laterChatter().MatchString(text) {
 		p.sawLog()
 		return nil, true, nil
 	}
@@ -150,7 +165,8 @@ func (p *Parser) takeSockJS(kind, array string) ([]Step, error) {
 func (p *Parser) takeWireText(text string) ([]Step, error) {
 	var steps []Step
 	for frame := range strings.SplitSeq(text, "\x00") {
-		head, body, _ := strings.Cut(strings.TrimLeft(frame, "\r\n"), "\n\n")
+		parts := headEnd().Split(strings.TrimLeft(frame, "\r\n"), 2)
+		head := strings.ReplaceAll(parts[0], "\r\n", "\n")
 		lines := strings.Split(strings.TrimRight(head, "\n"), "\n")
 		if lines[0] == "" {
 			continue
@@ -158,7 +174,7 @@ func (p *Parser) takeWireText(text string) ([]Step, error) {
 		if !verbLine().MatchString(lines[0]) {
 			return nil, errors.New("this looks like a frame written on one line, but holds something that is no STOMP frame")
 		}
-		f := &pastedFrame{pos: Pos{p.File, p.line}, verb: lines[0], body: []string{body}}
+		f := &pastedFrame{pos: Pos{p.File, p.line}, verb: lines[0], body: parts[1:]}
 		for _, line := range lines[1:] {
 			f.addHeader(line)
 		}
@@ -200,6 +216,25 @@ func (f *pastedFrame) addHeader(line string) {
 	f.headers.Add(name, value)
 }
 
+// isBlank reports whether the body so far has only empty lines.
+func (f *pastedFrame) isBlank() bool { return f.size == len(f.body) }
+
+func (f *pastedFrame) bodyLeftOut() error {
+	return fmt.Errorf("the log leaves out the body of the SEND of line %d; write: SEND destination:%s -- BODY",
+		f.pos.Line, Quote(f.headers.Get("destination")))
+}
+
+// withoutLogSuffix ends a frame where ActiveMQ's log has put its own words after it.
+func (p *Parser) withoutLogSuffix(line string) (string, error) {
+	if !p.inLog {
+		return line, nil
+	}
+	if line == "passcode:*****" && (p.Verb() == frames.Connect || p.Verb() == frames.Stomp) {
+		return "", errors.New("this is a frame of ActiveMQ's log, which hides the passcode; write: CONNECT login:USER passcode:PASSWORD")
+	}
+	return activeMQSuffix().ReplaceAllLiteralString(line, terminator), nil
+}
+
 // continuePasted adds a line to the open frame of a log. It reports false if the line is not part of the frame, which has then ended.
 func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err error) {
 	f := p.pasted
@@ -207,10 +242,9 @@ func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err erro
 	text := strings.Trim(line, blanks)
 	counted := f.inBody && lengthErr == nil
 	// Newer versions of stomp.js log a frame's length, but not its body.
-	if counted && f.size == 0 && (arrowLine().MatchString(text) || text == "" && !isVerb(f.verb)) {
+	if counted && f.isBlank() && (nextEntry().MatchString(text) || text == "" && !isVerb(f.verb)) {
 		if isVerb(f.verb) {
-			return nil, true, fmt.Errorf("the log leaves out the body of the SEND of line %d; write: SEND destination:%s -- BODY",
-				f.pos.Line, Quote(f.headers.Get("destination")))
+			return nil, true, f.bodyLeftOut()
 		}
 		counted = false
 	}
@@ -252,6 +286,10 @@ func (p *Parser) finishPasted(f *pastedFrame) ([]Step, error) {
 	if !isVerb(f.verb) {
 		p.sawLog()
 		return nil, nil
+	}
+	length, _ := strconv.Atoi(f.headers.Get("content-length")) // Without one, an empty body is whole.
+	if f.verb == string(frames.Send) && f.isBlank() && length > f.size {
+		return nil, f.bodyLeftOut()
 	}
 	lines := []string{f.verb}
 	for _, h := range f.headers {

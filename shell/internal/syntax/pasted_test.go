@@ -84,3 +84,28 @@ func TestAnAmbiguousPasteIsRefused(t *testing.T) {
 		t.Errorf("a server's body gave %s", got)
 	}
 }
+
+func TestWhatRealLogsPutAroundFrames(t *testing.T) {
+	const begin, begun = ">>> BEGIN\ntransaction:t\n\n", `(note) BEGIN transaction=t ""`
+	const received = "2020-01-01 12:00:00,000 | TRACE | Received: \n"
+	const suffix = " | org.apache.activemq.transport.stomp.StompIO | ActiveMQ Transport: tcp:///127.0.0.1:5@61613\n"
+	for text, want := range map[string]string{
+		begin + "stomp.min.js:8:1893\n>>> PING stomp.js:145:60\nsend PING every 10ms stomp.js:1:2\n\uFFFD":      begun,
+		begin + "did not receive server activity for the last 9000ms\nSTOMP: scheduling reconnection in 5000ms": begun,
+		"<<< MESSAGE\ncontent-length:60\n\nReceived data\n" + begin:                                             begun,
+		"o\nh\n" + `["BEGIN\r\ntransaction:t\r\n\r\n\u0000"]`:                                                   begun,
+		"$ telnet localhost 61613\nBEGIN\ntransaction:t\n\n^@":                                                  begun,
+		received + "BEGIN\ntransaction:t\n\n" + suffix:                                                          begun,
+		received + "SEND\ndestination:/a\n\nhi" + suffix:                                                        `(note) SEND destination=/a "hi"`,
+		received + "CONNECT\nlogin:u\npasscode:*****\n\n":                                                       "hides the passcode",
+		">>> SEND\ncontent-length:5\n\n\nReceived data\n":                                                       "leaves out the body",
+		">>> SEND\ncontent-length:30\n\n\n" + begin:                                                             "leaves out the body",
+		">>> SEND\ncontent-length:5\n\n":                                                                        "leaves out the body",
+		">>> SEND\ncontent-length:3\n\n\nhi":                                                                    `SEND content-length=3 "\nhi"`,
+		"SEND\n\nhi" + suffix + "^@":                                                                            "StompIO",
+	} {
+		if got := summary(t, text); !strings.Contains(got, want) {
+			t.Errorf("%q\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
