@@ -87,6 +87,7 @@ func TestASpringApplicationBehindSockJSAndTokens(t *testing.T) {
 	stompsh(script, "-b", url, "--http-header", "Authorization: Bearer s3cret-old").want(t, 3, "refused the login", "401").lacks(t, "s3cret")
 	t.Setenv("STOMPSH_HTTP_HEADER", "X-Other: 1\r\nAuthorization: Bearer s3cret-http")
 	stompsh(script, "-b", url, "--connect-header", "token:s3cret-old").want(t, 3, "cannot log in").lacks(t, "s3cret")
+	stompsh(">>> CONNECT\ntoken:s3cret-old\n\n", "-b", url).want(t, 3, "bad token ***").lacks(t, "s3cret")
 	stompsh("CONNECT Authorization:'Bearer s3cret'\nCONNECT\nCookie: id=s3cret\n\n", "run", "-").want(t, 0).lacks(t, "s3cret")
 	stompsh("", "-b", url, "--http-header", "s3cret", "queues").want(t, 2, "a name, a colon and a value").lacks(t, "s3cret")
 }

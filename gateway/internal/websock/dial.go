@@ -111,9 +111,9 @@ func (e Endpoint) upgradeError(response *http.Response) error {
 			"Send what the browser does with --http-header, such as Authorization, Cookie or Origin; if you did, it may have expired",
 			e.Address, response.Status)
 	}
-	// A server may quote the request, so its text is shown only if that had no headers of the user's.
+	// A server may quote the request, so its text is shown only if that had no headers of the user's, and no query.
 	excerpt := ""
-	if response.Body != nil && len(e.Header) == 0 {
+	if response.Body != nil && len(e.Header) == 0 && !strings.Contains(e.Path, "?") {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, 120)) // A partial excerpt will do.
 		excerpt = fmt.Sprintf(" %q", strings.TrimSpace(string(text)))
 	}

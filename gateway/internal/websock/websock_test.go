@@ -92,3 +92,14 @@ func TestDialErrors(t *testing.T) {
 		t.Errorf("with a cancelled context: %v", err)
 	}
 }
+
+func TestAnErrorPageThatQuotesTheQueryIsNotShown(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "cannot GET "+r.RequestURI, http.StatusNotFound)
+	}))
+	defer server.Close()
+	_, err := Dial(t.Context(), server.Listener.Addr().String(), "/ws?token=secret", nil)
+	if err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
+	}
+}

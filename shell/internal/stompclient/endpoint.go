@@ -74,17 +74,27 @@ func (e Endpoint) masked(f frames.Frame) frames.Frame {
 	return f
 }
 
-// hideSecrets masks the endpoint's tokens in a server's text, which may quote them.
-func (e Endpoint) hideSecrets(text string) string {
+// secretsWith returns the endpoint's tokens, and those of a CONNECT frame that was typed or pasted.
+func (e Endpoint) secretsWith(connect frames.Frame) []string {
 	var values []string
+	for _, h := range connect.Headers {
+		if secret.IsTokenHeader(h.Name) {
+			values = append(values, h.Value)
+		}
+	}
 	for _, h := range e.ConnectHeaders {
 		values = append(values, h.Value)
 	}
 	for _, each := range e.HTTPHeader {
 		values = append(values, each...)
 	}
+	return values
+}
+
+// hideSecrets masks the session's tokens in a server's text, which may quote them.
+func (s *Session) hideSecrets(text string) string {
 	// Word by word, since a token is often quoted without its "Bearer". Short words would turn up by chance.
-	for _, word := range strings.FieldsFunc(strings.Join(values, " "), func(r rune) bool { return strings.ContainsRune(" ;=", r) }) {
+	for _, word := range strings.FieldsFunc(strings.Join(s.secrets, " "), func(r rune) bool { return strings.ContainsRune(" ;=", r) }) {
 		if len(word) >= 4 && word != "Bearer" {
 			text = strings.ReplaceAll(text, word, secret.Mask)
 		}

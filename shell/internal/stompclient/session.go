@@ -55,6 +55,8 @@ type Session struct {
 	// confirmed counts the SENDs confirmed since the last call of Confirms.
 	confirmed int
 	hinted    map[string]bool
+	// secrets are the values that the server has been given, and that its errors may quote.
+	secrets []string
 	// sawBadText is set by the reader once a WebSocket text frame has not been UTF-8.
 	sawBadText atomic.Bool
 	buffer     []byte
@@ -125,6 +127,7 @@ func (s *Session) open(ctx context.Context, f frames.Frame) error {
 		return err
 	}
 	s.Transport = transport
+	s.secrets = s.endpoint.secretsWith(f)
 	s.socket = &socket{conn: conn}
 	s.version = frames.V12
 	reader := frames.NewReader(bufio.NewReaderSize(s.socket, 64<<10))
@@ -171,8 +174,8 @@ func (s *Session) handshake(f frames.Frame, reader *frames.Reader) (frames.Frame
 		if password := f.Headers.Get("passcode"); password != "" && password != f.Headers.Get("login") {
 			refusal.Reason = strings.ReplaceAll(refusal.Reason, password, "***") // some brokers quote the frame
 		}
-		refusal.Title = s.endpoint.hideSecrets(refusal.Title)
-		refusal.Reason = s.endpoint.hideSecrets(refusal.Reason) + backslashHint
+		refusal.Title = s.hideSecrets(refusal.Title)
+		refusal.Reason = s.hideSecrets(refusal.Reason) + backslashHint
 		return answer, refusal
 	}
 	return answer, nil
