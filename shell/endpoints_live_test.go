@@ -98,3 +98,7 @@ func TestLiveSockJS(t *testing.T) {
 	stompsh("subscribe /topic/${run}\nsend /topic/${run} 'é \"x\"'\nexpect message --body 'é \"x\"'", "-b", url).want(t, 0, "SockJS over WebSocket")
 	stompsh("", "-b", url, "test", "builtin:smoke").want(t, 0, "5 passed")
 }
+
+func TestLiveASmallFrameMaxIsNotBlamedOnTheVhost(t *testing.T) {
+	stompsh("connect c", "-b", live(t, "AMQP")+"?frame_max=100").want(t, 3, "frame_max=100").lacks(t, "Virtual host")
+}

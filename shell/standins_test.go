@@ -120,6 +120,10 @@ func TestTheParametersOfAnAMQPURL(t *testing.T) {
 	url := startServer(t, serveAll).amqp
 	stompsh("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").want(t, 0).lacks(t, "note")
 	stompsh("send jobs x", "-b", url+"?token=s3cret,x").want(t, 0, "parameter token means nothing").lacks(t, "s3cret")
+	for _, query := range []string{"?a=1&amp;heartbeat=5", "?a=1;b=2", "?a=100%", "?a=1&heartbeat="} {
+		stompsh("send jobs x", "-b", url+query).want(t, 0, "parameter a means nothing")
+	}
+	stompsh("send jobs x", "-b", url+"?cacertfile=/absent").want(t, 0, "cacertfile") // It is for TLS, which this URL does not use.
 	stompsh("send jobs x", "-b", url+"?heartbeat=soon").want(t, 2, "heartbeat must be a whole number")
 	stompsh("send jobs x", "-b", url+"?auth_mechanism=external").want(t, 2, "--cert")
 	stompsh("connect c\nconnections", "-b", strings.Replace(url, "//", "//127.0.0.1:1,", 1)).want(t, 0, "connected c: "+url[len("amqp://"):])

@@ -134,6 +134,9 @@ func (b Broker) dial(ctx context.Context, login broker.Login) (*amqpConn, error)
 	return &amqpConn{Connection: conn, socket: corked, spare: make(chan *amqp.Channel, 1)}, nil
 }
 
+// leastFrameMax is the smallest frame_max that every RabbitMQ takes.
+const leastFrameMax = 8192
+
 // loginError explains why the AMQP handshake failed.
 func (b Broker) loginError(ctx context.Context, login broker.Login, err error) error {
 	refusal, refused := errors.AsType[*broker.Refusal](translateError(err))
@@ -146,6 +149,9 @@ func (b Broker) loginError(ctx context.Context, login broker.Login, err error) e
 	case errors.Is(err, amqp.ErrCredentials), refused && refusal.Code == broker.AccessRefused:
 		return broker.Refuse(broker.AccessRefused,
 			"Access refused for user '%s': wrong user name or password", login.User)
+	case errors.Is(err, amqp.ErrVhost) && b.FrameMax > 0 && b.FrameMax < leastFrameMax:
+		// The broker closes the connection at the same point as for a wrong vhost.
+		return fmt.Errorf("%s closed the connection, probably over frame_max=%d; write %d or more", b.Address, b.FrameMax, leastFrameMax)
 	case errors.Is(err, amqp.ErrVhost):
 		return broker.Refuse(broker.NotAllowed,
 			"Virtual host '%s' not found, or user '%s' has no access to it%s", login.Vhost, login.User, vhostHint(login.Vhost))

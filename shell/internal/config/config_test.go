@@ -75,3 +75,12 @@ func TestEmptyBrokerDoesNotMeanTheEngine(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAuthMechanismDecidesWhetherACertificateIsTheLogin(t *testing.T) {
+	for query, want := range map[string]bool{"": true, "?auth_mechanism=plain": false, "?auth_mechanism=plain&auth_mechanism=external": true} {
+		a, err := Resolve(t.Context(), "amqps://h"+query, Broker{Cert: "c.pem"}, Broker{}, nil)
+		if err != nil || a.ByCertificate != want {
+			t.Errorf("%q: got %v, %v", query, a.ByCertificate, err)
+		}
+	}
+}

@@ -96,7 +96,7 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	}
 	first := slices.IndexFunc(sources, Broker.HasPasswordSource)
 	if first < 0 {
-		a.ByCertificate = a.ByCertificate || hasCertificate && !a.OwnUser
+		a.ByCertificate = a.ByCertificate || hasCertificate && !a.OwnUser && !a.Tuning.PasswordOnly
 		return a, nil
 	}
 	question := fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label)

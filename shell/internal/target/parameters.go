@@ -17,22 +17,22 @@ type Tuning struct {
 	Heartbeat, ConnectTimeout time.Duration
 	ChannelMax                uint16
 	FrameMax                  int
+	// PasswordOnly is true if auth_mechanism leaves out external, so that a client certificate is no login.
+	PasswordOnly bool
 }
 
 // applyParameters reads a URL's query as RabbitMQ's own clients do. No error or note repeats a value, which may be a secret.
 func (a *Address) applyParameters(query string) error {
-	parameters, err := url.ParseQuery(query)
-	if err != nil {
-		return errors.New("what follows the URL's ? cannot be read; write name=value pairs with & between them")
-	}
+	parameters := parseQuery(query)
 	var unknown []string
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		known := a.applyTLSParameter(name, parameters.Get(name))
+		known := a.Secure && a.applyTLSParameter(name, parameters.Get(name))
 		if !known && a.Protocol == OverAMQP {
+			var err error
 			known, err = a.applyAMQPParameter(name, parameters[name])
-		}
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
 		if !known {
 			unknown = append(unknown, name)
@@ -40,6 +40,23 @@ func (a *Address) applyParameters(query string) error {
 	}
 	a.IgnoredParameters = strings.Join(unknown, ", ")
 	return nil
+}
+
+// parseQuery takes what url.ParseQuery refuses, but configs hold: XML's &amp;, a semicolon and a bare %.
+// A parameter with an empty value, as an unset variable leaves it, is not given.
+func parseQuery(query string) url.Values {
+	parameters := url.Values{}
+	for pair := range strings.SplitSeq(strings.ReplaceAll(query, "&amp;", "&"), "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if pair == "" || pair == name+"=" {
+			continue
+		}
+		if unescaped, err := url.QueryUnescape(value); err == nil {
+			value = unescaped
+		}
+		parameters.Add(name, value)
+	}
+	return parameters
 }
 
 func (a *Address) applyTLSParameter(name, value string) (known bool) {
@@ -94,5 +111,6 @@ func (a *Address) applyMechanisms(mechanisms []string) error {
 			return errors.New("the URL's auth_mechanism must be plain, amqplain or external")
 		}
 	}
+	a.Tuning.PasswordOnly = !a.ByCertificate
 	return nil
 }
