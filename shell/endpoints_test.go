@@ -94,7 +94,14 @@ func TestASpringApplicationBehindSockJSAndTokens(t *testing.T) {
 
 func TestPastedAddressesAreAnswered(t *testing.T) {
 	for address, want := range map[string]string{
-		"tcp://mq:61616": "stomp://mq:61613",
+		"tcp://mq:61616":      "stomp://mq:61613",
+		"ssl://mq:9":          "ssl:// does not say which protocol is meant. For STOMP write stomp+ssl://mq:9",
+		"activemq://mq:61616": "stomp://mq:61613",
+		"activemq:failover:(ssl://a:1,ssl://b:2)": "stomp+ssl://a:1 or stomp+ssl://b:2",
+		"failover:(tcp://a:1)?password=x@s3cret":  "stomp://HOST:61613",
+		"BROKER_URL=amqp://u:s3cret@mq":           "only what follows the =",
+		"mq:8080/ws":                              "write ws://mq:8080/ws",
+		"a:1,b:2":                                 "write amqp://a:1,b:2",
 		"failover:(tcp://a:1,tcp://b:2)?randomize=false&password=s3cret": "stomp://a:1 or stomp://b:2",
 		"mq:5672":                            "write amqp://mq:5672",
 		"u:s3cret@mq:9":                      "amqp://mq:9 or stomp://mq:9",
@@ -107,7 +114,7 @@ func TestPastedAddressesAreAnswered(t *testing.T) {
 	}
 	host := strings.TrimSuffix(serveAMQP(t), "/")
 	host = host[strings.LastIndexAny(host, "@/")+1:]
-	for _, address := range []string{"pyamqp://guest:guest@" + host + "//", " rabbitmq://" + host + "\n"} {
+	for _, address := range []string{"pyamqp://guest:guest@" + host + "//", " rabbitmq://" + host + "\n", "phpamqplib://" + host} {
 		stompsh("", "-b", address, "send", "jobs", "x").want(t, 0, "routed")
 	}
 	stompsh("", "-b", "amqp://"+host+"/%2f/messages", "send", "jobs", "x").want(t, 3, "drop its last segment, /messages")
