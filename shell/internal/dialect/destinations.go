@@ -92,7 +92,7 @@ func (d Dialect) foreignWildcard(destination string) string {
 func (d Dialect) foreignDurable(subscribe frames.Headers) string {
 	header := DurableHeaderIn(subscribe)
 	switch {
-	case header == "" || slices.ContainsFunc(d.DurableHeaders, subscribe.Has):
+	case header == "" || subscribe.Get(header) == "false" || slices.ContainsFunc(d.DurableHeaders, subscribe.Has):
 		return ""
 	case d.DurableHeaders == nil:
 		return fmt.Sprintf("%s has no durable subscriptions, so it ignores %s", d.Title, header)

@@ -46,3 +46,13 @@ func TestAnotherServersWordsAreNoticed(t *testing.T) {
 		}
 	}
 }
+
+func TestNoHintStatesWhatIsNotSo(t *testing.T) {
+	if hints := ActiveMQ.Misreadings(frames.Headers{{Name: "durable", Value: "false"}}); hints != nil {
+		t.Errorf("durable:false asks for nothing, but got %q", hints)
+	}
+	// Artemis has temporary queues, though not under that prefix.
+	if why := Artemis.Lacks(TempQueues); !strings.Contains(why, "/temp-queue/") {
+		t.Errorf("got %q", why)
+	}
+}

@@ -37,7 +37,7 @@ func (d Dialect) Lacks(feature Feature) string {
 	case Durable:
 		has, what = d.DurableHeaders != nil, "have durable subscriptions"
 	case TempQueues:
-		has, what = slices.Contains(d.Prefixes, "/temp-queue/"), "have temporary queues"
+		has, what = slices.Contains(d.Prefixes, "/temp-queue/"), "have /temp-queue/ destinations"
 	}
 	switch {
 	case has:
