@@ -19,7 +19,7 @@ import (
 // Live returns the AMQP 0-9-1 broker at address, which is host:port. It does not connect yet.
 // config is nil for a connection without TLS, and login supplies what a CONNECT leaves out.
 func Live(address string, login broker.Login, config *tls.Config) broker.Broker {
-	return rabbit.Broker{Address: address, TLS: config, Login: login}
+	return LiveBroker{Address: address, TLS: config, Login: login}
 }
 
 // LiveBroker is Live with more settings. It implements broker.Broker.
@@ -31,7 +31,7 @@ type LiveBroker struct {
 	// Login supplies what a CONNECT leaves out.
 	Login broker.Login
 	// ByCertificate logs in with TLS's client certificate in place of Login, if the broker offers that.
-	// Login is then tried only if the certificate is refused.
+	// Login, if it has a user, is then tried only if the certificate is refused.
 	ByCertificate bool
 	// Heartbeat and ConnectTimeout replace the defaults of 10 s and 4.5 s, unless they are zero.
 	Heartbeat, ConnectTimeout time.Duration

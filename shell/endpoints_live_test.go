@@ -48,13 +48,14 @@ func addUser(t *testing.T, name, configure, write, read string) {
 
 func TestLiveLoginByCertificate(t *testing.T) {
 	certs := live(t, "CERTS")
+	query := fmt.Sprintf("?auth_mechanism=external&cacertfile=%s/ca.pem&certfile=%[1]s/node.pem&keyfile=%[1]s/node.key", certs)
+	stompsh("expect none", "-b", live(t, "AMQPS")+query).want(t, 3, "refused for the client certificate")
 	addUser(t, "localhost", ".*", ".*", ".*") // This is the certificate's name.
 	// The broker refuses a user-id that is not the connection's own.
 	const script = "subscribe /topic/cert\nsend /topic/cert x -H user-id:localhost\nexpect message"
 	for _, url := range []string{live(t, "AMQPS"), live(t, "STOMPS")} {
 		stompsh(script, "-b", url, "--ca", certs+"/ca.pem", "--cert", certs+"/node.pem", "--key", certs+"/node.key").want(t, 0)
 	}
-	query := fmt.Sprintf("?auth_mechanism=external&cacertfile=%s/ca.pem&certfile=%[1]s/node.pem&keyfile=%[1]s/node.key", certs)
 	stompsh(script, "-b", live(t, "AMQPS")+query).want(t, 0)
 }
 

@@ -119,9 +119,9 @@ func TestAScriptIsSkippedWhereItsBrokerLacksAFeature(t *testing.T) {
 func TestTheParametersOfAnAMQPURL(t *testing.T) {
 	url := startServer(t, serveAll).amqp
 	stompsh("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").want(t, 0).lacks(t, "note")
-	stompsh("send jobs x", "-b", url+"?token=s3cret,x").want(t, 0, "parameter token means nothing").lacks(t, "s3cret")
+	stompsh("send jobs x", "-b", url+"?token=s3cret,x").want(t, 0, "needing TLS: token").lacks(t, "s3cret")
 	for _, query := range []string{"?a=1&amp;heartbeat=5", "?a=1;b=2", "?a=100%", "?a=1&heartbeat="} {
-		stompsh("send jobs x", "-b", url+query).want(t, 0, "parameter a means nothing")
+		stompsh("send jobs x", "-b", url+query).want(t, 0, "needing TLS: a")
 	}
 	stompsh("send jobs x", "-b", url+"?cacertfile=/absent").want(t, 0, "cacertfile") // It is for TLS, which this URL does not use.
 	stompsh("send jobs x", "-b", url+"?heartbeat=soon").want(t, 2, "heartbeat must be a whole number")

@@ -36,7 +36,7 @@ type Broker struct {
 	// Login supplies the user, password and vhost where the login given to Connect has none.
 	Login broker.Login
 	// ByCertificate logs in with TLS's client certificate in place of Login, if the broker offers that.
-	// Login is then tried only if the certificate is refused.
+	// Login, if it has a user, is then tried only if the certificate is refused.
 	ByCertificate bool
 	// Heartbeat and ConnectTimeout replace the defaults, unless they are zero.
 	Heartbeat, ConnectTimeout time.Duration
@@ -67,7 +67,9 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 		main, err := node.dial(ctx, login)
 		if node.ByCertificate && broker.CodeOf(err) == broker.AccessRefused {
 			node.ByCertificate = false
-			main, err = node.dial(ctx, login)
+			if login.User != "" {
+				main, err = node.dial(ctx, login)
+			}
 			if broker.CodeOf(err) == broker.AccessRefused {
 				return nil, errCertificateRefused
 			}

@@ -5,13 +5,13 @@ import (
 	"unicode/utf8"
 )
 
-// TextCheck checks that a message is UTF-8, while it arrives in pieces that may split a character.
-type TextCheck struct {
+// textCheck checks that a message is UTF-8, while it arrives in pieces that may split a character.
+type textCheck struct {
 	partial []byte
 }
 
-// Add reports whether the message can still be UTF-8 after this piece.
-func (c *TextCheck) Add(piece []byte) bool {
+// add reports whether the message can still be UTF-8 after this piece.
+func (c *textCheck) add(piece []byte) bool {
 	if len(c.partial) > 0 {
 		piece = append(c.partial, piece...)
 	}

@@ -21,7 +21,7 @@ type Stream struct {
 	// onBadText may be nil. checking is true while it is set and the message is text that has been valid so far.
 	onBadText func()
 	checking  bool
-	text      TextCheck
+	text      textCheck
 }
 
 // New takes over conn. It lifts the limit on message size, because the STOMP frame reader has its own.
@@ -43,10 +43,10 @@ func (s *Stream) Read(p []byte) (int, error) {
 			}
 			s.message = message
 			s.checking = s.onBadText != nil && kind == websocket.MessageText
-			s.text = TextCheck{}
+			s.text = textCheck{}
 		}
 		n, err := s.message.Read(p)
-		if s.checking && !s.text.Add(p[:n]) {
+		if s.checking && !s.text.add(p[:n]) {
 			s.checking = false
 			s.onBadText()
 		}

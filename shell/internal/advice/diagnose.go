@@ -115,7 +115,7 @@ func (a Advisor) fixFor(ctx context.Context, r *broker.Refusal, attempt Attempt)
 	case broker.Missing:
 		return a.Missing(ctx, r.Resource.Kind, r.Resource.Name)
 	case broker.FailedLogin:
-		return phrase.If(r.Code == broker.NotAllowed,
+		return phrase.If(r.Code == broker.NotAllowed && a.Conn.Target.Login.Vhost == "",
 			"the host header is the vhost, not the machine; leave it out, or write host:/")
 	case broker.Inequivalent:
 		return "a declare must repeat what is there; to change it, delete it first"

@@ -121,7 +121,7 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 		h.note("%s", t.Engine.Recovery())
 	}
 	if a.IgnoredParameters != "" {
-		h.note("the URL's parameter %s means nothing to stompsh, and is ignored", a.IgnoredParameters)
+		h.note("ignored in the URL, as unknown or as needing TLS: %s", a.IgnoredParameters)
 	}
 	h.targets = append(h.targets, t)
 	h.records[t] = newRecords(t)

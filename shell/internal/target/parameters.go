@@ -19,6 +19,8 @@ type Tuning struct {
 	FrameMax                  int
 	// PasswordOnly is true if auth_mechanism leaves out external, so that a client certificate is no login.
 	PasswordOnly bool
+	// CertificateOnly is true if it names external alone, so that no password is tried after it.
+	CertificateOnly bool
 }
 
 // applyParameters reads a URL's query as RabbitMQ's own clients do. No error or note repeats a value, which may be a secret.
@@ -112,5 +114,6 @@ func (a *Address) applyMechanisms(mechanisms []string) error {
 		}
 	}
 	a.Tuning.PasswordOnly = !a.ByCertificate
+	a.Tuning.CertificateOnly = a.ByCertificate && len(mechanisms) == 1
 	return nil
 }

@@ -73,10 +73,14 @@ func (t *Target) prepareLive() error {
 	if t.Secure {
 		t.TLSConfig = config
 	}
+	fallback := t.Login
+	if t.Tuning.CertificateOnly {
+		fallback.User = ""
+	}
 	t.Broker = gateway.LiveBroker{
 		Address:        t.Host,
 		TLS:            t.TLSConfig,
-		Login:          t.Login,
+		Login:          fallback,
 		ByCertificate:  t.ByCertificate,
 		Heartbeat:      t.Tuning.Heartbeat,
 		ConnectTimeout: t.Tuning.ConnectTimeout,
