@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/tls"
+	"net"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -28,6 +29,9 @@ type ServeOptions struct {
 	LoginTimeout time.Duration
 	// Log, if it is set, is told why a client was refused or disconnected. It must not block.
 	Log func(client string, cause error)
+	// Wrap, if it is set, may replace each client's connection, inside any TLS, as wiretap.Wrap does.
+	// scheme is stomp, amqp or ws.
+	Wrap func(conn net.Conn, scheme string) net.Conn
 }
 
 // Activity is a frame or method that passed between a Server and one of its clients.

@@ -69,13 +69,32 @@ func (v *value) read(kind fieldType, d *Decoder) {
 }
 
 func (c *Call) field(name string) *value {
+	at := c.indexOf(name)
+	if at < 0 {
+		panic(fmt.Sprintf("%s has no field %q", c.Method, name))
+	}
+	return &c.values[at]
+}
+
+func (c *Call) indexOf(name string) int {
 	fields := c.description.fields
 	for i := range fields {
 		if fields[i].name == name {
-			return &c.values[i]
+			return i
 		}
 	}
-	panic(fmt.Sprintf("%s has no field %q", c.Method, name))
+	return -1
+}
+
+// Has reports whether the method has a field.
+func (c *Call) Has(name string) bool { return c.indexOf(name) >= 0 }
+
+// Name returns the method's name. It is faster than Method.String.
+func (c *Call) Name() string {
+	if c.description.name == "" {
+		return c.Method.String()
+	}
+	return c.description.name
 }
 
 // Text returns a string field.

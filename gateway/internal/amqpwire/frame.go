@@ -49,26 +49,46 @@ type Reader struct {
 
 // Read returns the next frame. The error is a *broker.Refusal if the frame is malformed or too large.
 func (r *Reader) Read() (Frame, error) {
-	var f Frame
 	head, err := r.In.Peek(headSize)
 	if err != nil {
-		return f, err
+		return Frame{}, err
 	}
-	f.Type = FrameType(head[0])
-	f.Channel = binary.BigEndian.Uint16(head[1:])
-	size := binary.BigEndian.Uint32(head[3:])
-	if size > r.MaxPayload {
-		return f, broker.Refuse(broker.FrameError, "a frame of %d bytes is beyond the limit of %d", size, r.MaxPayload)
+	_, size, err := Cut(head, r.MaxPayload)
+	if err != nil {
+		return Frame{}, err
 	}
-	r.buffer = slices.Grow(r.buffer[:0], int(size)+Overhead)[:size+Overhead]
+	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
 	if _, err := io.ReadFull(r.In, r.buffer); err != nil {
-		return f, err
+		return Frame{}, err
 	}
-	if r.buffer[headSize+size] != frameEnd {
-		return f, broker.Refuse(broker.FrameError, "a frame does not end where its size says")
+	f, _, err := Cut(r.buffer, r.MaxPayload)
+	return f, err
+}
+
+// Cut returns the first frame in p, and how many bytes it takes. If that is more than len(p), the frame has not
+// yet arrived whole, and is empty. It fails for a frame that is malformed, or has more than maxPayload bytes.
+func Cut(p []byte, maxPayload uint32) (f Frame, size int, err error) {
+	if len(p) < headSize {
+		return f, headSize, nil
 	}
-	f.Payload = r.buffer[headSize : headSize+size]
-	return f, nil
+	payload := binary.BigEndian.Uint32(p[3:])
+	if payload > maxPayload {
+		return f, 0, tooLarge(payload, maxPayload)
+	}
+	size = int(payload) + Overhead
+	if len(p) < size {
+		return f, size, nil
+	}
+	if p[size-1] != frameEnd {
+		return f, 0, errFrameEnd
+	}
+	return Frame{Type: FrameType(p[0]), Channel: binary.BigEndian.Uint16(p[1:]), Payload: p[headSize : size-1]}, size, nil
+}
+
+var errFrameEnd = broker.Refuse(broker.FrameError, "a frame does not end where its size says")
+
+func tooLarge(size, limit uint32) error {
+	return broker.Refuse(broker.FrameError, "a frame of %d bytes is beyond the limit of %d", size, limit)
 }
 
 // Begin starts a frame, and returns the mark that End needs.

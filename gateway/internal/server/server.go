@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/socket"
 )
 
 // Options configure a Server. Each address is host:port, or a port alone for loopback; port 0 takes
@@ -43,6 +43,8 @@ type Options struct {
 	// Log, if it is set, is called with the reason why a client was refused or disconnected.
 	// It must not block.
 	Log func(client string, cause error)
+	// Wrap, if it is set, may replace each client's connection. scheme is stomp, amqp or ws.
+	Wrap func(conn net.Conn, scheme string) net.Conn
 }
 
 // Activity is a STOMP frame or AMQP method that a client sent or was sent.
@@ -106,6 +108,9 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 			l = tls.NewListener(l, options.TLS)
 			scheme = p.tlsScheme
 		}
+		if options.Wrap != nil {
+			l = wrappingListener{l, p.scheme, options.Wrap}
+		}
 		*p.url = scheme + "://" + l.Addr().String() + p.path
 		acceptLoops = append(acceptLoops, func() { p.serve(l) })
 	}
@@ -113,6 +118,20 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 		s.running.Go(loop)
 	}
 	return s, nil
+}
+
+type wrappingListener struct {
+	net.Listener
+	scheme string
+	wrap   func(net.Conn, string) net.Conn
+}
+
+func (l wrappingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return l.wrap(conn, l.scheme), nil
 }
 
 // protocol describes one of the server's listeners.
@@ -145,10 +164,7 @@ func (s *Server) protocols() []protocol {
 var ErrNeedsLogin = errors.New("an address beyond loopback needs a login of its own")
 
 func (s *Server) listen(address string) (net.Listener, error) {
-	if !strings.Contains(address, ":") {
-		address = "127.0.0.1:" + address
-	}
-	resolved, err := net.ResolveTCPAddr("tcp", address)
+	resolved, err := socket.ListenAddress(address)
 	if err != nil {
 		return nil, err
 	}

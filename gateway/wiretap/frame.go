@@ -1,0 +1,110 @@
+package wiretap
+
+import (
+	"bytes"
+	"slices"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/amqpwire"
+)
+
+// The names of what is neither a STOMP frame nor an AMQP method.
+const (
+	HeartBeat = "heart-beat"
+	// HTTPRequest has the fields method and path, HTTPResponse has status, and both have their headers in lower case.
+	HTTPRequest  = "http.request"
+	HTTPResponse = "http.response"
+	// WebSocketClose has the fields code and reason. SockJS's own close is reported as one too.
+	WebSocketClose = "websocket.close"
+)
+
+// Frame is a STOMP frame, or an AMQP method with its content. Its headers may hold passwords and tokens.
+type Frame struct {
+	Direction Direction
+	// Name is a command such as SEND, a method such as basic.publish, or one of the names above.
+	Name    string
+	Channel uint16
+	// Size is that of the whole body. Body is nil if it was too large to keep.
+	Size int
+	Body []byte
+	// Miscounted is true of a STOMP frame whose body goes on beyond its content-length.
+	Miscounted bool
+
+	// One of head, call and fields holds the rest.
+	head   *stompHead
+	call   *amqpwire.Call
+	fields broker.Table
+	// properties is the encoded part of an AMQP content header, or nil.
+	properties []byte
+}
+
+// Text returns a STOMP header or a string field, or "". It allocates nothing if the frame before had the same.
+func (f *Frame) Text(name string) string {
+	switch {
+	case f.head != nil:
+		return f.head.get(name)
+	case f.call == nil:
+		text, _ := f.fields.Text(name)
+		return text
+	case f.call.Has(name):
+		return f.call.Text(name)
+	}
+	return ""
+}
+
+// Number returns an integer field, or 0.
+func (f *Frame) Number(name string) uint64 {
+	if f.call != nil && f.call.Has(name) {
+		return f.call.Number(name)
+	}
+	n, _ := f.fields.Int(name)
+	return uint64(n)
+}
+
+// Flag returns a bit field, or false.
+func (f *Frame) Flag(name string) bool { return f.Number(name) != 0 }
+
+// Table returns a table field, or nil.
+func (f *Frame) Table(name string) broker.Table {
+	if f.call != nil && f.call.Has(name) {
+		return f.call.Table(name)
+	}
+	return nil
+}
+
+// Fields returns a copy of the fields, without AMQP's secrets or flags that are off. A STOMP frame has none.
+func (f *Frame) Fields() broker.Table {
+	if f.call != nil {
+		return f.call.Fields()
+	}
+	return slices.Clone(f.fields)
+}
+
+// Headers returns a copy of a STOMP frame's headers, unescaped.
+func (f *Frame) Headers() frames.Headers {
+	if f.head == nil {
+		return nil
+	}
+	return f.head.all()
+}
+
+// Message returns a copy of an AMQP method's content, or nil if it has none.
+func (f *Frame) Message() *broker.Message {
+	if f.properties == nil {
+		return nil
+	}
+	m := &broker.Message{Exchange: f.Text("exchange"), RoutingKey: f.Text("routing-key"), Body: bytes.Clone(f.Body)}
+	d := amqpwire.NewDecoder(f.properties)
+	d.Properties(&m.Properties) // Those after a malformed one are left empty, and the broker will refuse the frame.
+	return m
+}
+
+// Method returns the name of the method that an AMQP close blames, or "".
+func (f *Frame) Method() string {
+	id := amqpwire.Method(f.Number("class-id")<<16 | f.Number("method-id"))
+	if id == 0 {
+		return ""
+	}
+	return id.String()
+}
