@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/commands/flow"
+	"stompsh/shell/internal/commands/outside"
 )
 
 // eachSourceFile parses every Go file under root but the tests, and the programs that CI runs.
@@ -83,7 +83,7 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 				}
 			}
 		}
-		return flow.Serve().Declares(name)
+		return outside.Serve().Declares(name)
 	}
 	readers := []string{"Has", "Text", "Texts", "Values", "Int", "Duration", "Size", "Table", "QueueName", "Words", "AtMostOne"}
 	checked := 0

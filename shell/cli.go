@@ -12,7 +12,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/flow"
+	"stompsh/shell/internal/commands/outside"
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -102,7 +102,7 @@ func (a *app) modes() []*cobra.Command {
 		a.runCommand(),
 		a.testCommand(),
 		a.compareCommand(),
-		a.commandFor(flow.Serve(), "serve"),
+		a.commandFor(outside.Serve(), "serve"),
 		a.learnCommand(),
 	}
 }

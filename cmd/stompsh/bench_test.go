@@ -94,7 +94,12 @@ func file(b *testing.B, text string) string {
 
 // serve starts stompsh serve, and returns the URL of its one listener and its process id.
 func serve(b *testing.B, protocol string) (url, pid string) {
-	cmd := exec.Command(program, "serve", "--"+protocol, "0", "--max-memory", "8GiB") // A sender may get millions ahead of its follower.
+	return listening(b, "serve", "--"+protocol, "0", "--max-memory", "8GiB") // A sender may get millions ahead of its follower.
+}
+
+// listening starts the program, and returns the first URL that it prints and its process id.
+func listening(b *testing.B, args ...string) (url, pid string) {
+	cmd := exec.Command(program, args...)
 	out := must(cmd.StdoutPipe())
 	check(cmd.Start())
 	b.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })

@@ -94,6 +94,88 @@ func amqpRate(address string, count int) float64 {
 	})
 }
 
+// rawAMQP writes and reads frames in bulk, with no client library in the way.
+type rawAMQP struct {
+	*bufio.ReadWriter
+	net.Conn
+}
+
+func shortString(text string) string { return string([]byte{byte(len(text))}) + text }
+
+func appendFrame(to []byte, kind, channel byte, payload string) []byte {
+	to = binary.BigEndian.AppendUint32(append(to, kind, 0, channel), uint32(len(payload)))
+	return append(append(to, payload...), 0xce)
+}
+
+func method(channel, class, id byte, fields string) []byte {
+	return appendFrame(nil, 1, channel, string([]byte{0, class, 0, id})+fields)
+}
+
+// next returns a frame's type and its payload, which is valid until the next call.
+func (c rawAMQP) next() (kind byte, payload []byte) {
+	size := 8 + int(binary.BigEndian.Uint32(must(c.Peek(7))[3:]))
+	frame := must(c.Peek(size))
+	must(c.Discard(size))
+	return frame[0], frame[7 : size-1]
+}
+
+func (c rawAMQP) call(request []byte) {
+	must(c.Writer.Write(request))
+	check(c.Flush())
+	if _, answer := c.next(); bytes.HasPrefix(answer, []byte{0, 20, 0, 40}) || bytes.HasPrefix(answer, []byte{0, 10, 0, 50}) {
+		panic(string(answer))
+	}
+}
+
+const noTable = "\x00\x00\x00\x00"
+
+// dialRawAMQP logs in as guest, and opens channel 1.
+func dialRawAMQP(address string) rawAMQP {
+	conn := must(net.Dial("tcp", must(url.Parse(address)).Host))
+	check(conn.SetDeadline(time.Now().Add(2 * time.Minute)))
+	c := rawAMQP{bufio.NewReadWriter(bufio.NewReaderSize(conn, 1<<16), bufio.NewWriterSize(conn, 1<<16)), conn}
+	c.call([]byte("AMQP\x00\x00\x09\x01"))
+	c.call(method(0, 10, 11, noTable+shortString("PLAIN")+"\x00\x00\x00"+shortString("\x00guest\x00guest")+shortString("en_US")))
+	const oneChannel, frameMax, noHeartbeat = "\x00\x01", "\x00\x02\x00\x00", "\x00\x00"
+	c.call(append(method(0, 10, 31, oneChannel+frameMax+noHeartbeat), method(0, 10, 40, shortString("/")+"\x00\x00")...))
+	c.call(method(1, 20, 10, "\x00"))
+	return c
+}
+
+// publishFrames returns the frames of a message, and the part of them that is its body.
+func publishFrames(queue, properties string) (frames, body []byte) {
+	blank := string(appendBody(nil, 0))
+	frames = method(1, 60, 40, "\x00\x00"+shortString("")+shortString(queue)+"\x00")
+	frames = appendFrame(frames, 2, 1, "\x00\x3c\x00\x00"+string(binary.BigEndian.AppendUint64(nil, uint64(len(blank))))+properties)
+	frames = appendFrame(frames, 3, 1, blank)
+	return frames, frames[len(frames)-1-len(blank):]
+}
+
+func rawAMQPRate(address string, count int) float64 {
+	from, to := dialRawAMQP(address), dialRawAMQP(address)
+	defer func() { _, _ = from.Close(), to.Close() }()
+	queue := fmt.Sprint("load-", time.Now().UnixNano())
+	const exclusiveAutoDelete, noAck = "\x0c", "\x02"
+	to.call(method(1, 50, 10, "\x00\x00"+shortString(queue)+exclusiveAutoDelete+noTable))
+	to.call(method(1, 60, 20, "\x00\x00"+shortString(queue)+shortString("load")+noAck+noTable))
+	return float64(count) * 1000 / timed(func() {
+		go func() {
+			frames, body := publishFrames(queue, "\x00\x00")
+			for n := range count {
+				appendBody(body[:0], n)
+				must(from.Writer.Write(frames))
+			}
+			check(from.Flush())
+		}()
+		for n := 0; n < count; {
+			if kind, payload := to.next(); kind == 3 {
+				wantBody(payload, n)
+				n++
+			}
+		}
+	})
+}
+
 // consumeBare acknowledges as the shell's ack:auto does: by hand, several at a time, under the same prefetch.
 func consumeBare(address, queue string, count int) {
 	const prefetch, batch = 1000, 100

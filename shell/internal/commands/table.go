@@ -9,6 +9,7 @@ import (
 	"stompsh/shell/internal/commands/flow"
 	"stompsh/shell/internal/commands/look"
 	"stompsh/shell/internal/commands/messages"
+	"stompsh/shell/internal/commands/outside"
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/interp"
 )
@@ -19,9 +20,9 @@ func Table() *interp.Table {
 		Groups: []interp.Group{
 			{Title: "Messages", Entries: slices.Concat(messages.Commands(), bulk.Commands())},
 			{Title: "Topology", Entries: topology.Commands()},
-			{Title: "Looking", Entries: look.Commands()},
+			{Title: "Looking", Entries: append(look.Commands(), outside.Proxy())},
 			{Title: "Expectations", Entries: expect.Commands()},
-			{Title: "Flow", Entries: flow.Commands(), ScriptOnly: true},
+			{Title: "Flow", Entries: slices.Concat(flow.Commands(), outside.Commands()), ScriptOnly: true},
 		},
 		Families: map[string]string{
 			"exchange": "Declare or delete an exchange",

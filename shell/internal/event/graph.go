@@ -7,6 +7,16 @@ type Graph struct {
 	Exchanges []GraphExchange  `json:"exchanges"`
 	Bindings  []broker.Binding `json:"bindings"`
 	Queues    []GraphQueue     `json:"queues"`
+	// Producers are known only for the clients of a proxy or a listener.
+	Producers []GraphProducer `json:"producers,omitempty"`
+}
+
+// GraphProducer is one client's messages to one exchange with one key.
+type GraphProducer struct {
+	Client   string `json:"client"`
+	Exchange string `json:"exchange"`
+	Key      string `json:"routing_key"`
+	Count    int    `json:"count"`
 }
 
 // GraphExchange is an exchange in a Graph.

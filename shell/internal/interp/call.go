@@ -16,6 +16,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/textfile"
@@ -55,6 +56,8 @@ type Hub interface {
 	Pump(context.Context) error
 	Woken() <-chan struct{}
 	Now() time.Time
+	Monitor() *monitor.Monitor
+	Proxies() []link.Proxy
 }
 
 // NewCall prepares a step to run on the current connection. Its Args are empty until Expand is called.

@@ -68,6 +68,8 @@ const (
 	DeclaresQueue
 	// TopLevel means that it may not stand inside a block.
 	TopLevel
+	// HeadsFamily means that its name is also the first word of other commands, which win over it.
+	HeadsFamily
 )
 
 // Has reports whether the command has any of the traits. A nil entry, which is a frame's, has none.

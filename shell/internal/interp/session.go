@@ -150,3 +150,16 @@ func (s *Session) OtherBroker(ctx context.Context, nameOrURL string) (target.Add
 	inherited := config.Broker{CA: given.CA, Cert: given.Cert, Key: given.Key, Insecure: given.Insecure, ReadOnly: given.ReadOnly}
 	return config.Resolve(ctx, nameOrURL, inherited, config.Broker{}, s.AskSecret)
 }
+
+// OtherTarget is OtherBroker, ready to be connected to.
+func (s *Session) OtherTarget(ctx context.Context, nameOrURL string) (*target.Target, error) {
+	address, err := s.OtherBroker(ctx, nameOrURL)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.Hub.Target(address)
+	if err != nil {
+		return nil, fail.AsUsage(err)
+	}
+	return t, nil
+}

@@ -67,10 +67,16 @@ func (t *Table) StartsStep(word string) bool {
 func (t *Table) match(words []syntax.Word) (*Entry, []syntax.Word, error) {
 	first := words[0].String()
 	if t.Families[first] == "" {
-		if e := t.Find(first); e != nil {
-			return e, words[1:], nil
+		e := t.Find(first)
+		if e == nil {
+			return nil, nil, t.unknownCommand(first)
 		}
-		return nil, nil, t.unknownCommand(first)
+		if e.Has(HeadsFamily) && len(words) > 1 {
+			if member := t.Find(first + " " + words[1].String()); member != nil {
+				return member, words[2:], nil
+			}
+		}
+		return e, words[1:], nil
 	}
 	if len(words) > 1 {
 		if e := t.Find(first + " " + words[1].String()); e != nil {

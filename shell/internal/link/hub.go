@@ -18,6 +18,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/inbox"
+	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/msgfile"
 	"stompsh/shell/internal/target"
 )
@@ -58,6 +59,9 @@ type Hub struct {
 	records map[*target.Target]records
 	conns   []*Conn
 	servers []*gateway.Server
+	proxies []Proxy
+	monitor *monitor.Monitor
+	closers []func() error
 	// recordings are the files of --record, by their absolute paths.
 	recordings map[string]*msgfile.Writer
 	// lateRefusal is one that a server without receipts sent as its connection was being closed.
@@ -89,6 +93,7 @@ func NewHub(a target.Address, out event.Output, options Options) (*Hub, error) {
 		records: map[*target.Target]records{},
 		woken:   make(chan struct{}, 1),
 	}
+	h.monitor = monitor.New(h.post, out)
 	first, err := h.Target(a)
 	if err != nil {
 		return nil, err
@@ -202,10 +207,7 @@ func (h *Hub) hangUp() {
 // Close disconnects every connection without reporting it, and stops the listeners and engines.
 func (h *Hub) Close() (err error) {
 	h.hangUp()
-	err = errors.Join(h.lateRefusal, h.closeRecordings())
-	for _, server := range h.servers {
-		err = errors.Join(err, server.Close())
-	}
+	err = errors.Join(h.lateRefusal, h.closeRecordings(), h.closeOutside())
 	for _, t := range h.targets {
 		err = errors.Join(err, t.Close())
 	}

@@ -2,10 +2,14 @@ package link
 
 import (
 	"context"
+	"net"
+	"slices"
 	"sync/atomic"
 
 	"stompsh/gateway"
+	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/target"
 )
 
@@ -30,8 +34,8 @@ func (h *Hub) postEvent(e event.Event) {
 	})
 }
 
-// Listen opens listeners in front of a broker. They last until the hub closes.
-func (h *Hub) Listen(t *target.Target, options gateway.ServeOptions) (*gateway.Server, error) {
+// Listen opens listeners in front of a broker. They last until the hub closes. w is nil if their clients are not to be watched.
+func (h *Hub) Listen(t *target.Target, options gateway.ServeOptions, w *monitor.Watch) (*gateway.Server, error) {
 	if h.options.EmbeddedOnly {
 		return nil, errEmbeddedOnly
 	}
@@ -41,14 +45,33 @@ func (h *Hub) Listen(t *target.Target, options gateway.ServeOptions) (*gateway.S
 	options.Log = func(client string, cause error) {
 		h.postEvent(event.Note{Text: "client " + client + " was cut off: " + cause.Error()})
 	}
+	if w != nil {
+		options.Wrap = func(conn net.Conn, scheme string) net.Conn {
+			return wiretap.Wrap(conn, h.monitor.Open(w, wiretap.Protocol(scheme), conn.RemoteAddr().String()))
+		}
+	}
 	server, err := gateway.Serve(t.Broker, options)
 	if err != nil {
 		return nil, err
+	}
+	if w != nil {
+		h.monitor.Add(w)
 	}
 	h.servers = append(h.servers, server)
 	h.runClocks()
 	h.SetTrace(h.tracing)
 	return server, nil
+}
+
+// ListenerURL returns the address of the latest listener for stomp, amqp or ws, or "" if there is none.
+func (h *Hub) ListenerURL(protocol string) string {
+	for _, server := range slices.Backward(h.servers) {
+		urls := map[string]string{"stomp": server.STOMPURL(), "amqp": server.AMQPURL(), "ws": server.WebSocketURL()}
+		if url := urls[protocol]; url != "" {
+			return url
+		}
+	}
+	return ""
 }
 
 func traceOfClient(a gateway.Activity) event.Trace {

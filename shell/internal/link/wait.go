@@ -15,7 +15,7 @@ func (h *Hub) virtual() bool {
 			return false
 		}
 	}
-	return len(h.servers) == 0
+	return len(h.servers) == 0 && len(h.proxies) == 0
 }
 
 // Waiting says how long to wait, and for what.

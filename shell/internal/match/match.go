@@ -149,7 +149,18 @@ func (f *Filter) Mismatch(m event.Message) (string, error) {
 	if f.Empty() {
 		return "", nil
 	}
-	s := f.subjectOf(m)
+	return f.mismatch(f.subjectOf(m))
+}
+
+// WantsFrame is Wants for another program's frame.
+func (f *Filter) WantsFrame(frame event.Frame) (bool, error) {
+	s := f.subjectOf(frame.Content)
+	s.frame = &frame
+	instead, err := f.mismatch(s)
+	return instead == "" && err == nil, err
+}
+
+func (f *Filter) mismatch(s *subject) (string, error) {
 	var got []string
 	for _, c := range f.conditions {
 		if instead := c.check(s); instead != "" {

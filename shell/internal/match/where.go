@@ -23,6 +23,8 @@ import (
 // subject is a message that is being tested. Its body is decoded once, and only if that is needed.
 type subject struct {
 	event.Message
+	// frame is set if the message is the content of another program's frame.
+	frame     *event.Frame
 	decoded   *body.Decoded
 	decodeErr error
 	// unread is why a condition could not read it, or nil.
@@ -89,7 +91,13 @@ func (s *subject) document() map[string]jq.Value {
 	headersOnly := s.Message
 	headersOnly.Frame.Body = nil
 	headersOnly.Codec = body.Codec{Forced: body.None}
-	document, _ := parseJSON(render.JSONOf(headersOnly)).(map[string]jq.Value)
+	var printed event.Event = headersOnly
+	if s.frame != nil {
+		frame := *s.frame
+		frame.Content = headersOnly
+		printed = frame
+	}
+	document, _ := parseJSON(render.JSONOf(printed)).(map[string]jq.Value)
 	if utf8.Valid(text) {
 		document["body"] = string(text)
 	} else {

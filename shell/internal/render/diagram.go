@@ -84,6 +84,17 @@ func diagramOf(g event.Graph) *diagram {
 			})
 		}
 	}
+	producers := map[string]int{}
+	for _, p := range g.Producers {
+		if _, drawn := producers[p.Client]; !drawn {
+			producers[p.Client] = add(consumerShape, producerLabel(p))
+		}
+		if p.Exchange == "" {
+			d.edges = append(d.edges, diagramEdge{from: producers[p.Client], to: find(broker.KindQueue, p.Key)})
+		} else {
+			d.edges = append(d.edges, diagramEdge{from: producers[p.Client], to: find(broker.KindExchange, p.Exchange), label: name(p.Key)})
+		}
+	}
 	for _, q := range g.Queues {
 		from := find(broker.KindQueue, q.Name)
 		for _, c := range q.Consumers {

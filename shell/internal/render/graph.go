@@ -44,7 +44,7 @@ type graphDrawing struct {
 }
 
 func (s style) graph(g event.Graph) []string {
-	return s.drawTrees(buildTrees(g, highlightedPath{}, messageCounts), graphWidth)
+	return s.drawTrees(append(producerTrees(g), buildTrees(g, highlightedPath{}, messageCounts)...), graphWidth)
 }
 
 // Exchanges become the roots of trees in this order, unless an earlier tree has already expanded them.

@@ -29,6 +29,9 @@ func appendJSON(dst []byte, e event.Event) []byte {
 	dst = appendString(dst, e.Type())
 	dst = append(dst, ',')
 	dst = appendSafeJSON(dst, fields[1:]) // without its opening brace
+	if f, isFrame := e.(event.Frame); isFrame {
+		return appendContent(dst[:len(dst)-len("}")], f.Content)
+	}
 	return append(dst, '\n')
 }
 
@@ -67,6 +70,11 @@ func appendMessage(dst []byte, m event.Message) []byte {
 	dst = appendString(dst, m.Connection)
 	dst = append(dst, `,"subscription":`...)
 	dst = appendString(dst, m.Subscription)
+	return appendContent(dst, m)
+}
+
+// appendContent ends an object with a message's headers and body.
+func appendContent(dst []byte, m event.Message) []byte {
 	dst = append(dst, `,"headers":{`...)
 	for i, h := range m.Frame.Headers.Distinct() {
 		if i > 0 {
@@ -100,5 +108,5 @@ func appendMessage(dst []byte, m event.Message) []byte {
 	return append(dst, "}\n"...)
 }
 
-// JSONOf returns a message as -o json prints it.
-func JSONOf(m event.Message) []byte { return appendMessage(nil, m) }
+// JSONOf returns an event as -o json prints it.
+func JSONOf(e event.Event) []byte { return appendJSON(nil, e) }

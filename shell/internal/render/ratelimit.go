@@ -47,7 +47,7 @@ func (g *FloodGate) Emit(e event.Event) {
 			g.last = m.N
 			return
 		}
-	case event.Trace, event.Receipt:
+	case event.Trace, event.Receipt, event.Frame:
 		if !g.admit() {
 			g.others++
 			return
@@ -92,7 +92,7 @@ func (g *FloodGate) summarise() {
 		g.out.Emit(event.Note{Text: text})
 	}
 	if g.others > 0 {
-		g.out.Emit(event.Note{Text: Count(g.others, "more line") + " of trace or receipts came too fast to print"})
+		g.out.Emit(event.Note{Text: Count(g.others, "more line") + " of trace, frames or receipts came too fast to print"})
 	}
 	g.messages, g.others = 0, 0
 }

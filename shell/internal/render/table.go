@@ -106,6 +106,8 @@ func cells(row event.Event) []cell {
 		}
 	case event.Connection:
 		return connectionCells(r)
+	case event.Client:
+		return clientCells(r)
 	case event.Group:
 		return groupCells(r)
 	case event.Lesson:

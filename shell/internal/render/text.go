@@ -45,6 +45,12 @@ func (s style) lines(e event.Event) []string {
 		return []string{s.paint(color.Faint, Wrap("("+Safe(e.Text)+")", ""))}
 	case event.Trace:
 		return []string{s.paint(color.Faint, trace(e))}
+	case event.Frame:
+		return []string{s.frame(e)}
+	case event.Finding:
+		return []string{s.finding(e)}
+	case event.Watched:
+		return s.watched(e)
 	case event.Message:
 		return s.message(e)
 	case event.Listing:

@@ -94,7 +94,7 @@ func (in *inbox) put(f frames.Frame) {
 		}
 	case f.Command == frames.Error && !isUnsolicited(f) && len(in.receipts) > 0:
 		if in.refusal == nil {
-			in.refusal = refusalOf(f)
+			in.refusal = RefusalOf(f)
 		}
 		return
 	}

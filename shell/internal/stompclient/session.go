@@ -170,7 +170,7 @@ func (s *Session) handshake(f frames.Frame, reader *frames.Reader) (frames.Frame
 		return answer, fmt.Errorf("%s did not answer as a STOMP broker (%w); check the port, and whether it wants TLS%s",
 			s.endpoint.Address, err, backslashHint)
 	case answer.Command != frames.Connected:
-		refusal := refusalOf(answer)
+		refusal := RefusalOf(answer)
 		if password := f.Headers.Get("passcode"); password != "" && password != f.Headers.Get("login") {
 			refusal.Reason = strings.ReplaceAll(refusal.Reason, password, "***") // some brokers quote the frame
 		}
@@ -181,8 +181,8 @@ func (s *Session) handshake(f frames.Frame, reader *frames.Reader) (frames.Frame
 	return answer, nil
 }
 
-// refusalOf converts an ERROR frame. For an AMQP error, RabbitMQ puts the reply code's name in the message header.
-func refusalOf(f frames.Frame) *broker.Refusal {
+// RefusalOf converts an ERROR frame. For an AMQP error, RabbitMQ puts the reply code's name in the message header.
+func RefusalOf(f frames.Frame) *broker.Refusal {
 	title := f.Headers.Get("message")
 	reason, _, _ := strings.Cut(strings.TrimSpace(string(f.Body)), "\n\t") // ActiveMQ goes on with a stack trace.
 	reason = strings.ReplaceAll(reason, "\n", " ")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/wiretap"
 )
 
 // Protocol is the path that a frame takes to a broker.
@@ -85,6 +86,36 @@ func (a Address) Description() string {
 		where = a.Label + " (" + a.Host + ")"
 	}
 	return fmt.Sprintf("%s over %s, vhost %s", where, strings.ToUpper(string(a.Protocol)), cmp.Or(a.Login.Vhost, "/"))
+}
+
+// WireProtocol returns what the clients of a live broker speak.
+func (a Address) WireProtocol() wiretap.Protocol {
+	switch {
+	case a.Protocol == OverAMQP:
+		return wiretap.AMQP
+	case a.Path != "":
+		return wiretap.WebSocket
+	}
+	return wiretap.STOMP
+}
+
+// URLAt returns the broker's URL with another host:port in it, and without its login or query.
+func (a Address) URLAt(host string, secure bool) string {
+	u := url.URL{Scheme: string(a.WireProtocol()), Host: host}
+	if a.TrySockJS {
+		u.Scheme = "http"
+	}
+	if secure {
+		u.Scheme = strings.Replace(u.Scheme+"s", "stomps", "stomp+ssl", 1)
+	}
+	if a.Path != "" {
+		path, _, _ := strings.Cut(a.Path, "?")
+		return u.String() + path
+	}
+	if vhost := a.Login.Vhost; vhost != "" && vhost != "/" {
+		return u.String() + "/" + url.PathEscape(vhost)
+	}
+	return u.String()
 }
 
 // IsName reports whether a broker is given by its name in the config file.

@@ -72,6 +72,11 @@ func Narrow(g event.Graph, name string) event.Graph {
 	keeps := func(from, to vertex) bool { return downstream[from] || upstream[to] }
 	onRoute, routeExchanges := deadLetterRoutes(g, downstream)
 	kept := event.Graph{Exchanges: []event.GraphExchange{}, Bindings: []broker.Binding{}, Queues: []event.GraphQueue{}}
+	for _, p := range g.Producers {
+		if v := producerTarget(p); keeps(v, v) {
+			kept.Producers = append(kept.Producers, p)
+		}
+	}
 	for _, x := range g.Exchanges {
 		if v := exchangeVertex(x.Name); keeps(v, v) || routeExchanges[x.Name] {
 			if x.Alternate != nil && !keeps(v, exchangeVertex(*x.Alternate)) {
@@ -97,7 +102,19 @@ func Narrow(g event.Graph, name string) event.Graph {
 	return kept
 }
 
+func producerTarget(p event.GraphProducer) vertex {
+	if p.Exchange == "" {
+		return queueVertex(p.Key)
+	}
+	return exchangeVertex(p.Exchange)
+}
+
 func verticesNamed(g event.Graph, wanted func(names ...string) bool) (found []vertex) {
+	for _, p := range g.Producers {
+		if wanted(p.Client) {
+			found = append(found, producerTarget(p))
+		}
+	}
 	for _, x := range g.Exchanges {
 		if wanted(x.Name) {
 			found = append(found, exchangeVertex(x.Name))

@@ -230,9 +230,14 @@ func WithDefaultBindings(g event.Graph, latest *broker.Journey) event.Graph {
 			g.Bindings = append(g.Bindings, defaultBinding(queue))
 		}
 	}
+	addDefaultExchange(&g)
+	return g
+}
+
+// addDefaultExchange draws the default exchange if a binding needs it.
+func addDefaultExchange(g *event.Graph) {
 	used := slices.ContainsFunc(g.Bindings, func(b broker.Binding) bool { return b.Source == "" })
 	if used && !slices.ContainsFunc(g.Exchanges, func(x event.GraphExchange) bool { return x.Name == "" }) {
 		g.Exchanges = append(g.Exchanges, event.GraphExchange{ExchangeType: broker.Direct})
 	}
-	return g
 }

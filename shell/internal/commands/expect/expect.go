@@ -19,7 +19,7 @@ import (
 
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
-	entries := slices.Concat(messageExpectations(), otherExpectations(), []*interp.Entry{routeExpectation()})
+	entries := slices.Concat(messageExpectations(), otherExpectations(), []*interp.Entry{routeExpectation()}, trafficExpectations())
 	for _, e := range entries {
 		e.Traits |= interp.Expectation
 	}

@@ -90,7 +90,7 @@ func runConnect(ctx context.Context, call *interp.Call, s *interp.Session) error
 		r.Headers = slices.DeleteFunc(slices.Clone(r.Headers), func(h frames.Header) bool { return h.Name == "client-id" })
 	}
 	if call.Has("BROKER") {
-		other, err := resolveBroker(ctx, s, call.Text("BROKER"))
+		other, err := s.OtherTarget(ctx, call.Text("BROKER"))
 		if err != nil {
 			return err
 		}
@@ -103,18 +103,6 @@ func runConnect(ctx context.Context, call *interp.Call, s *interp.Session) error
 		s.Hub.Remove(c)
 	}
 	return err
-}
-
-func resolveBroker(ctx context.Context, s *interp.Session, nameOrURL string) (*target.Target, error) {
-	address, err := s.OtherBroker(ctx, nameOrURL)
-	if err != nil {
-		return nil, err
-	}
-	t, err := s.Hub.Target(address)
-	if err != nil {
-		return nil, fail.AsUsage(err)
-	}
-	return t, nil
 }
 
 func runUse(_ context.Context, call *interp.Call, s *interp.Session) error {

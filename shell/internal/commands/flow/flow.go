@@ -16,7 +16,7 @@ import (
 
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
-	return slices.Concat(connectionCommands(), flowCommands(), []*interp.Entry{requireCommand(), save.Command(), listenCommand()})
+	return slices.Concat(connectionCommands(), flowCommands(), []*interp.Entry{requireCommand(), save.Command()})
 }
 
 func flowCommands() []*interp.Entry {

@@ -3,11 +3,13 @@ package look
 import (
 	"context"
 
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
 )
 
@@ -19,7 +21,7 @@ func graphCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name:    "graph",
 			Summary: "Draw exchanges, bindings, queues and consumers",
-			Detail:  narrowing + " Unused built-in exchanges are left out.",
+			Detail:  narrowing + " Unused built-in exchanges are left out. Clients of proxy and listen are drawn as producers too.",
 			Params:  command.Params{command.Optional("NAME", command.Queue)},
 			Flags: command.Params{
 				{
@@ -36,15 +38,10 @@ func graphCommand() *interp.Entry {
 }
 
 func runGraph(ctx context.Context, call *interp.Call) error {
-	view, err := openView(ctx, call)
+	whole, err := surveyWithClients(ctx, call)
 	if err != nil {
 		return err
 	}
-	whole, err := topo.Survey(ctx, view)
-	if err != nil {
-		return err
-	}
-	noteHiddenClients(ctx, call, view)
 	name := call.Text("NAME")
 	g := topo.Narrow(whole, name)
 	if call.Has("NAME") && len(g.Exchanges)+len(g.Queues) == 0 {
@@ -59,6 +56,27 @@ func runGraph(ctx context.Context, call *interp.Call) error {
 		call.Emit(g)
 	}
 	return nil
+}
+
+func surveyWithClients(ctx context.Context, call *interp.Call) (event.Graph, error) {
+	watched := call.Hub.Monitor()
+	seen := watched.Graph(call.Conn.Vhost())
+	// A proxy needs no login of its own, so the shell may have none to look with.
+	if watched.Watching() && !call.Conn.Target.Can(target.Admin) && (!call.Conn.IsOpen() || !call.Conn.Target.Can(target.AMQP)) {
+		call.Note("without --api this shows only what the proxy's clients have done")
+		empty := event.Graph{Exchanges: []event.GraphExchange{}, Bindings: []broker.Binding{}, Queues: []event.GraphQueue{}}
+		return topo.WithClients(empty, seen, true), nil
+	}
+	view, err := openView(ctx, call)
+	if err != nil {
+		return event.Graph{}, err
+	}
+	g, err := topo.Survey(ctx, view)
+	if err != nil {
+		return g, err
+	}
+	noteHiddenClients(ctx, call, view)
+	return topo.WithClients(g, seen, view.Partial), nil
 }
 
 func namesIn(g event.Graph) []string {

@@ -34,6 +34,7 @@ func listingCommands() []*interp.Entry {
 		listing("bindings", "List bindings", listOf(inspect.View.Bindings, bindingRow)),
 		listing("consumers", "List consumers", listConsumers),
 		listing("connections", "List this shell's connections, and the broker's others", listConnections),
+		listing("clients", "List what the clients of proxy and listen consume and publish", listClients),
 		listing("policies", "List policies and operator policies", listOf(inspect.View.Policies, policyRow)),
 	}
 }
@@ -220,6 +221,18 @@ func listConnections(ctx context.Context, call *interp.Call, keep func(...string
 		}
 	}
 	return rows, err
+}
+
+func listClients(_ context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
+	if !call.Hub.Monitor().Watching() {
+		call.Note("this shell has no proxy or listener; connections lists the broker's clients")
+	}
+	for _, c := range call.Hub.Monitor().Clients() {
+		if keep(c.Name) {
+			rows = append(rows, c)
+		}
+	}
+	return rows, nil
 }
 
 func listSubscriptions(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {

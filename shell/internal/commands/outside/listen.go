@@ -1,13 +1,10 @@
-package flow
+package outside
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"math"
 	"os"
-	"runtime"
+	"slices"
 	"syscall"
 
 	"stompsh/gateway"
@@ -15,20 +12,18 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/target"
 )
 
 // listenFlags are those of serve and of listen.
-var listenFlags = command.Params{
+var listenFlags = slices.Concat(command.Params{
 	command.Flag("stomp", command.Address, "listen for STOMP at host:port, or at a port on loopback; "+
 		"port 0 takes a free one"),
 	command.Flag("amqp", command.Address, "likewise for AMQP 0-9-1"),
 	command.Flag("ws", command.Address, "likewise for STOMP over WebSocket, at /ws"),
 	command.Flag("user", command.Text, "the one login, in place of guest; its password comes from STOMPSH_PASSWORD, "+
 		"--password-file or --ask-password"),
-	command.Flag("tls-cert", command.File, "serve TLS with this PEM certificate"),
-	command.Flag("tls-key", command.File, "that certificate's key"),
 	{
 		Name:     "allow-origin",
 		Kind:     command.Text,
@@ -38,7 +33,7 @@ var listenFlags = command.Params{
 	command.Flag("max-frame", command.Size, "the limit on a STOMP frame; 4MiB unless given"),
 	command.Flag("max-connections", command.Number, "10000 unless given"),
 	command.Flag("login-timeout", command.Duration, "how long a client may take to log in; 10s unless given"),
-}
+}, tlsFlags, watchFlags)
 
 const defaultPorts = "With no address it opens all three on loopback, at RabbitMQ's ports: 61613, 5672 and 15674. " +
 	"Any other host needs --user."
@@ -47,7 +42,8 @@ func listenCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "listen", Summary: "Let outside clients into this shell's engine", Flags: listenFlags,
-			Detail: defaultPorts + " The clients show in connections, consumers and trace. " +
+			Detail: defaultPorts + " The clients' frames and mistakes are printed, as by proxy. " +
+				"${listen.stomp}, ${listen.amqp} and ${listen.ws} hold the addresses. " +
 				"From then on, all waits are real.",
 			Examples: []string{"listen --stomp 0 --amqp 0"},
 		},
@@ -59,7 +55,8 @@ func listenCommand() *interp.Entry {
 func Serve() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
-			Name: "serve", Summary: "Be a broker for real clients, or a STOMP gateway to one", Flags: listenFlags,
+			Name: "serve", Summary: "Be a broker for real clients, or a STOMP gateway to one",
+			Flags: append(slices.Clip(listenFlags), command.Toggle("trace", "print the clients' frames and mistakes, as proxy does")),
 			Detail: defaultPorts + " With -b amqp://… the STOMP listeners stand before that broker, " +
 				"and each client logs in to it as itself.",
 		},
@@ -76,16 +73,13 @@ func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err := listen(ctx, call, s); err != nil {
 		return err
 	}
-	// A busy broker's live heap is tiny, so the garbage collector would run all the time.
-	// The ballast spaces the collections out, and costs no memory because its pages are never touched.
-	ballast := make([]byte, 8<<20)
-	defer runtime.KeepAlive(ballast)
+	return runUntilStopped(ctx, call)
+}
 
-	_, err := call.Hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true})
-	if fail.Is[fail.Stopped](err) {
-		return nil
-	}
-	return err
+// watchesClients is false of a serve with no flag that asks for it, since watching costs some speed.
+func watchesClients(call *interp.Call) bool {
+	isGiven := func(flag command.Param) bool { return call.Has(flag.Name) }
+	return !call.CommandLine || call.Has("trace") || slices.ContainsFunc(watchFlags, isGiven)
 }
 
 func listen(ctx context.Context, call *interp.Call, s *interp.Session) error {
@@ -93,7 +87,15 @@ func listen(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err != nil {
 		return err
 	}
-	server, err := s.Hub.Listen(call.Conn.Target, options)
+	var w *monitor.Watch
+	if watchesClients(call) {
+		// While trace is on, it prints the clients' frames in its own way.
+		w, err = watchOf(ctx, call, s, call.Conn.Target, s.Hub.Tracing)
+		if err != nil {
+			return err
+		}
+	}
+	server, err := s.Hub.Listen(call.Conn.Target, options, w)
 	switch {
 	case errors.Is(err, gateway.ErrNeedsLogin):
 		return fail.Usage("%w: add --user NAME, with its password in STOMPSH_PASSWORD or --password-file", err)
@@ -129,19 +131,11 @@ func serveOptions(ctx context.Context, call *interp.Call, s *interp.Session) (ga
 			o.AMQP = "5672"
 		}
 	}
-	if call.Has("tls-cert") || call.Has("tls-key") {
-		certFile := call.Text("tls-cert")
-		keyFile := cmp.Or(call.Text("tls-key"), certFile) // One PEM file may hold both.
-		pair, err := tls.LoadX509KeyPair(call.Path(certFile), call.Path(keyFile))
-		if err != nil {
-			return o, fail.Usage("--tls-cert and --tls-key cannot be used: %w", err)
-		}
-		o.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
-	}
-	if o.User == "" {
-		return o, nil
-	}
 	var err error
+	o.TLS, err = servedTLS(call)
+	if err != nil || o.User == "" {
+		return o, err
+	}
 	o.Password, err = clientPassword(ctx, s)
 	return o, err
 }

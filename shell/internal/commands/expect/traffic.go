@@ -1,0 +1,155 @@
+package expect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stompsh/shell/internal/body"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/target"
+)
+
+// trafficExample has the shell play an outside client of its own engine.
+var trafficExample = []string{"listen --stomp 0 --quiet", "connect app ${listen.stomp}"}
+
+func trafficExpectations() []*interp.Entry {
+	return []*interp.Entry{{
+		Spec: command.Spec{
+			Name: "expect frame", Summary: "A client of proxy or listen sent or got such a frame",
+			Detail: "NAME is a command such as SUBSCRIBE, or a method such as basic.publish. " +
+				"It looks at the frames after the one that was last expected, or after the last proxy cut.",
+			Params:   command.Params{command.Required("NAME", command.Text)},
+			Flags:    command.Params{command.Flag("where", command.JQ, "this jq expression holds of the frame"), withinFlag},
+			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", `expect frame SEND --where '.body == "hello"'`),
+		},
+		Run: runExpectFrame,
+	}, {
+		Spec: command.Spec{
+			Name: "expect finding", Summary: "A client of proxy or listen has made this mistake, or none has",
+			Params: command.Params{{Name: "CODE", Kind: command.Text, Suggestions: finding.Names(finding.OfTraffic)}},
+			Detail: "CODE is one of: " + strings.Join(finding.Names(finding.OfTraffic), ", ") + ".",
+			Flags: command.Params{
+				command.Toggle("absent", "there has been no such finding"),
+				command.Flag("within", command.Duration, "how long to wait; 5s unless given, or 250ms with --absent"),
+			},
+			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", "expect finding bad-ack --absent"),
+		},
+		Check: checkCode, Run: runExpectFinding,
+	}}
+}
+
+var errNotWatching = fail.Usage("no client is being watched; put a proxy or listen step before this")
+
+func runExpectFrame(ctx context.Context, call *interp.Call) error {
+	watched := call.Hub.Monitor()
+	if !watched.Watching() {
+		return errNotWatching
+	}
+	name := call.Text("NAME")
+	filter := match.ParseWhere(call.Args, body.Codec{})
+	var found, nearest event.Frame
+	var otherNames []string
+	searched := 0
+	search := func() (bool, error) {
+		for _, f := range watched.KeptAfter(searched) {
+			searched = f.N
+			if f.Name != name {
+				if !slices.Contains(otherNames, f.Name) {
+					otherNames = append(otherNames, f.Name)
+				}
+				continue
+			}
+			if wanted, err := filter.WantsFrame(f); wanted || err != nil {
+				found = f
+				return wanted, err
+			}
+			nearest = f
+		}
+		return false, nil
+	}
+	within := timeLimit(call)
+	came, err := call.Hub.Wait(ctx, link.Waiting{For: within, Until: search})
+	if err != nil {
+		return err
+	}
+	if came {
+		watched.ForgetUpTo(found.N)
+		return call.Passed("frame %s of %s%s", name, found.Client, filter)
+	}
+	failure := &fail.Unmet{Want: fmt.Sprint("a frame ", name, filter), Got: fmt.Sprint("none within ", within)}
+	switch {
+	case watched.Summary().Connections == 0:
+		failure.Causes = []string{"no client has connected"}
+	case nearest.Name != "":
+		failure.Causes = []string{"the last of that name was: " + render.Lines(nearest)[0]}
+	case len(otherNames) > 0:
+		failure.Causes = []string{"there came: " + render.Fold(otherNames, 12) + spelling.DidYouMean(name, otherNames)}
+	}
+	if watched.LostFrames() {
+		failure.Causes = append(failure.Causes, "some frames came too fast to keep, and it may have been among them")
+	}
+	return failure
+}
+
+func checkCode(c *command.Call) error {
+	if code, literal := c.Words("CODE")[0].Literal(); literal {
+		return knownCode(code)
+	}
+	return nil
+}
+
+func knownCode(code string) error {
+	codes := finding.Names(finding.OfTraffic)
+	if slices.Contains(codes, code) {
+		return nil
+	}
+	return fail.Usage("there is no finding %q%s", code, cmp.Or(spelling.DidYouMean(code, codes), "; help expect finding lists them"))
+}
+
+func runExpectFinding(ctx context.Context, call *interp.Call) error {
+	watched := call.Hub.Monitor()
+	if !watched.Watching() {
+		return errNotWatching
+	}
+	if err := knownCode(call.Text("CODE")); err != nil {
+		return err
+	}
+	code := finding.Code(call.Text("CODE"))
+	within := timeLimit(call)
+	if call.Has("absent") {
+		within = call.Duration("within", interp.DefaultQuiet)
+	}
+	hasCome := func() (bool, error) {
+		_, found := watched.Finding(code)
+		return found, nil
+	}
+	if _, err := call.Hub.Wait(ctx, link.Waiting{For: within, Until: hasCome}); err != nil {
+		return err
+	}
+	watched.CatchUp(ctx)
+	f, found := watched.Finding(code)
+	switch {
+	case found && call.Has("absent"):
+		return &fail.Unmet{Want: "no finding " + string(code), Got: f.Subject + ": " + f.Text}
+	case found:
+		return call.Passed("finding %s", code)
+	case !call.Has("absent"):
+		return &fail.Unmet{Want: "a finding " + string(code), Got: fmt.Sprint("none within ", within)}
+	case watched.Summary().Connections == 0:
+		call.Warn("no client has connected, so there could have been no finding")
+	case code == finding.Unrouted && !call.Conn.Target.Can(target.Admin):
+		call.Warn("without --api, only a message that the broker returns is known to be unrouted")
+	}
+	return call.Passed("no finding %s", code)
+}

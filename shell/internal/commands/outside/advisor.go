@@ -1,0 +1,64 @@
+package outside
+
+import (
+	"context"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/advice"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/monitor"
+	"stompsh/shell/internal/target"
+)
+
+// advisor explains a client's troubles as the shell's own are explained. It looks only through the engine or
+// the API, and never logs in to the broker.
+type advisor struct {
+	hub    *link.Hub
+	target *target.Target
+}
+
+func (a advisor) in(vhost string) advice.Advisor {
+	return advice.Advisor{Conn: a.hub.Unopened(a.target, vhost), Hub: a.hub}
+}
+
+func (a advisor) Refusal(ctx context.Context, vhost string, refusal *broker.Refusal, request monitor.Request) []string {
+	if refusal.Cause == broker.InvalidAck || refusal.Cause == broker.UnknownSubscription {
+		return nil // The advice for these is about the shell's own commands.
+	}
+	attempt := advice.Attempt{DeclaresQueue: request.Name == "queue.declare", ExchangeType: request.ExchangeType}
+	if a.target.Can(target.Admin) {
+		attempt.Arguments = request.Arguments
+	}
+	return fail.Describe(a.in(vhost).Diagnose(ctx, refusal, attempt)).Details
+}
+
+func (a advisor) Unrouted(ctx context.Context, vhost string, messages []*broker.Message) (unrouted []*broker.Message) {
+	whole := a.target.AdminFor(vhost)
+	if whole == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, advice.Timeout)
+	defer cancel()
+	snapshot, err := gateway.Snapshot(ctx, whole, messages...)
+	if err != nil {
+		return nil // What cannot be seen is not known to be unrouted.
+	}
+	for _, m := range messages {
+		route, err := gateway.Explain(ctx, snapshot, m, 0)
+		if err == nil && len(route.Queues)+len(route.Unknown) == 0 {
+			unrouted = append(unrouted, m)
+		}
+	}
+	return unrouted
+}
+
+func (a advisor) NearestMiss(ctx context.Context, vhost string, m *broker.Message) []string {
+	if !a.target.Can(target.Admin) {
+		return []string{"with --api, the nearest binding is shown"}
+	}
+	ctx, cancel := context.WithTimeout(ctx, advice.Timeout)
+	defer cancel()
+	return a.in(vhost).NearestMiss(ctx, m)
+}

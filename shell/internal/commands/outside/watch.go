@@ -1,0 +1,126 @@
+// Package outside holds the commands for other programs' connections: proxy, listen and serve.
+package outside
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"math"
+	"runtime"
+	"slices"
+
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/dialect"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/monitor"
+	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/transcribe"
+)
+
+// watchFlags say what is shown and saved of the clients.
+var watchFlags = slices.Concat(command.Params{
+	command.Flag("where", command.JQ, `print only the frames for which this jq expression holds, such as '.name == "SEND"'`),
+	command.Toggle("quiet", "print only findings"),
+	command.Toggle("heartbeats", "print heart-beats too"),
+	command.Flag("script", command.File, "write what the clients do as a script, for run"),
+	command.Flag("record", command.File, "append their messages to this message file, for replay"),
+}, interp.CodecFlags)
+
+// watchOf returns how the clients of a broker are to be followed. hidden, if it is set, says when no frame is to be printed.
+func watchOf(ctx context.Context, call *interp.Call, s *interp.Session, t *target.Target, hidden func() bool) (*monitor.Watch, error) {
+	codec, err := call.Codec(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &monitor.Watch{
+		Advisor:    advisor{s.Hub, t},
+		Heartbeats: call.Has("heartbeats"),
+		Keep:       s.Hub.KeepsMessages(),
+		Codec:      codec,
+	}
+	w.Dialect, _ = dialect.Named(t.Dialect) // Without a name there is none, and any other has been checked.
+	if !call.Has("quiet") {
+		w.Shows = frameFilter(call, match.ParseWhere(call.Args, codec), hidden)
+	}
+	return w, addFiles(call, s, w)
+}
+
+// frameFilter gives up on an expression that does not end, rather than ending the clients' connections with the step.
+func frameFilter(call *interp.Call, filter *match.Filter, hidden func() bool) func(event.Frame) bool {
+	failed := false
+	return func(f event.Frame) bool {
+		if failed || hidden != nil && hidden() {
+			return false
+		}
+		wanted, err := filter.WantsFrame(f)
+		if err != nil {
+			failed = true
+			call.Note("no more frames are printed: %v", err)
+		}
+		return wanted
+	}
+}
+
+// addFiles opens the files of --script and --record, which are kept up to date until the session ends.
+func addFiles(call *interp.Call, s *interp.Session, w *monitor.Watch) error {
+	if !call.Has("script") && !call.Has("record") {
+		return nil
+	}
+	path := func(flag string) string {
+		if !call.Has(flag) {
+			return ""
+		}
+		return call.Path(call.Text(flag))
+	}
+	files, err := transcribe.Create(path("script"), path("record"))
+	if err != nil {
+		return fail.AsUsage(err)
+	}
+	w.OnFrame = files.Add
+	w.OnTick = func() {
+		for _, remark := range files.Sync() {
+			call.Note("%s", remark)
+		}
+	}
+	s.Hub.OnClose(func() error {
+		w.OnTick()
+		return files.Close()
+	})
+	return nil
+}
+
+var tlsFlags = command.Params{
+	command.Flag("tls-cert", command.File, "serve TLS with this PEM certificate"),
+	command.Flag("tls-key", command.File, "that certificate's key"),
+}
+
+// servedTLS returns nil unless the step has tlsFlags.
+func servedTLS(call *interp.Call) (*tls.Config, error) {
+	if !call.Has("tls-cert") && !call.Has("tls-key") {
+		return nil, nil
+	}
+	certFile := call.Text("tls-cert")
+	keyFile := cmp.Or(call.Text("tls-key"), certFile) // One PEM file may hold both.
+	pair, err := tls.LoadX509KeyPair(call.Path(certFile), call.Path(keyFile))
+	if err != nil {
+		return nil, fail.Usage("--tls-cert and --tls-key cannot be used: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}}, nil
+}
+
+// runUntilStopped prints what happens until a signal comes, which is how it is meant to end.
+func runUntilStopped(ctx context.Context, call *interp.Call) error {
+	// A busy server's live heap is tiny, so the garbage collector would run all the time.
+	// The ballast spaces the collections out, and costs no memory because its pages are never touched.
+	ballast := make([]byte, 8<<20)
+	defer runtime.KeepAlive(ballast)
+	_, err := call.Hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true})
+	if fail.Is[fail.Stopped](err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,166 @@
+package monitor
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/wiretap"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/secret"
+)
+
+// The values of all other headers of a CONNECT, and of an HTTP request or response, are masked. Any of them may be a token.
+var (
+	plainOnConnect = []string{"accept-version", "host", "login", "heart-beat", "client-id", "receipt", "content-length"}
+	plainOnHTTP    = []string{
+		"method", "status", "origin", "user-agent", "server", "upgrade", "sec-websocket-extensions", "sec-websocket-protocol",
+	}
+	// routineOnHTTP are left out, since they say nothing of the application.
+	routineOnHTTP = []string{
+		"accept", "accept-encoding", "accept-language", "cache-control", "connection", "content-length", "date", "pragma",
+		"sec-websocket-accept", "sec-websocket-key", "sec-websocket-version",
+	}
+)
+
+// maxSecrets limits the secrets that are remembered of one client, to be hidden where a broker quotes them.
+const maxSecrets = 64
+
+// learnSecret goes word by word, since a token is often quoted without its "Bearer". Short words would turn up by chance.
+func (c *client) learnSecret(value string) {
+	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;=&,", r) }) {
+		if len(word) >= 4 && word != "Bearer" && len(c.secrets) < maxSecrets {
+			c.secrets = append(c.secrets, word)
+		}
+	}
+}
+
+func (c *client) learnConnectSecrets(f *wiretap.Frame) {
+	for _, h := range f.Headers() {
+		// A password that is the same as the login, as guest's is, shows in the login anyway.
+		if !slices.Contains(plainOnConnect, h.Name) && h.Value != f.Text("login") {
+			c.learnSecret(h.Value)
+		}
+	}
+}
+
+func (c *client) learnHTTPSecrets(f *wiretap.Frame) {
+	_, query, _ := strings.Cut(f.Text("path"), "?")
+	c.learnSecret(query)
+	for _, field := range f.Fields() {
+		if isSecretName(field.Name) {
+			c.learnSecret(broker.Text(field.Value))
+		}
+	}
+}
+
+func (c *client) hideSecrets(text string) string {
+	for _, word := range c.secrets {
+		text = strings.ReplaceAll(text, word, secret.Mask)
+	}
+	return text
+}
+
+// isSecretName reports whether a message's header is likely to hold a password or a token.
+func isSecretName(name string) bool {
+	name = strings.ToLower(name)
+	if strings.Contains(name, "author") && !strings.Contains(name, "authoriz") && !strings.Contains(name, "authoris") {
+		return false
+	}
+	for _, part := range []string{"auth", "cookie", "token", "jwt", "secret", "apikey", "api-key", "api_key", "password", "passcode"} {
+		if strings.Contains(name, part) {
+			return true
+		}
+	}
+	return false
+}
+
+// describe copies a frame, without its secrets.
+func (c *client) describe(f *wiretap.Frame) event.Frame {
+	shown := event.Frame{
+		N:          c.monitor.frames,
+		Client:     c.name(),
+		Connection: c.serial,
+		Direction:  f.Direction.String(),
+		Name:       f.Name,
+		Channel:    f.Channel,
+		Fields:     maskTable(f.Fields()),
+		Size:       f.Size,
+	}
+	shown.Content.Codec = c.watch.Codec
+	if m := f.Message(); m != nil {
+		m.Headers = maskTable(m.Headers)
+		shown.Content.Source = m
+		shown.Content.Frame = gateway.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})
+		return shown
+	}
+	switch f.Name {
+	case wiretap.HTTPRequest, wiretap.HTTPResponse:
+		shown.Fields = maskHTTP(shown.Fields)
+	case wiretap.WebSocketClose:
+		shown.Fields = shown.Fields.With("reason", broker.String(c.hideSecrets(f.Text("reason"))))
+	default:
+		shown.Content.Frame = c.maskSTOMP(f)
+	}
+	return shown
+}
+
+func maskTable(t broker.Table) broker.Table {
+	for i, field := range t {
+		if isSecretName(field.Name) && field.Value != broker.Bool(true) {
+			t[i].Value = broker.String(secret.Mask)
+		} else if nested, ok := field.Value.(broker.Table); ok {
+			t[i].Value = maskTable(slices.Clone(nested))
+		}
+	}
+	return t
+}
+
+func (c *client) maskSTOMP(f *wiretap.Frame) frames.Frame {
+	masked := frames.Frame{Command: frames.Command(f.Name), Headers: f.Headers(), Body: bytes.Clone(f.Body)}
+	connects := masked.Command == frames.Connect || masked.Command == frames.Stomp
+	for i, h := range masked.Headers {
+		switch {
+		case isSecretName(h.Name), connects && !slices.Contains(plainOnConnect, h.Name):
+			masked.Headers[i].Value = secret.Mask
+		case masked.Command == frames.Error:
+			masked.Headers[i].Value = c.hideSecrets(h.Value)
+		}
+	}
+	if masked.Command == frames.Error {
+		masked.Body = []byte(c.hideSecrets(string(masked.Body)))
+	}
+	return masked
+}
+
+func maskHTTP(fields broker.Table) broker.Table {
+	fields = slices.DeleteFunc(fields, func(f broker.Field) bool { return slices.Contains(routineOnHTTP, f.Name) })
+	for i, field := range fields {
+		text := broker.Text(field.Value)
+		switch {
+		case field.Name == "path":
+			path, _, hasQuery := strings.Cut(text, "?")
+			fields[i].Value = broker.String(path + phrase.If(hasQuery, "?%s", secret.Mask))
+		case field.Name == "sec-websocket-protocol":
+			fields[i].Value = broker.String(maskSubprotocols(text))
+		case !slices.Contains(plainOnHTTP, field.Name):
+			fields[i].Value = broker.String(secret.Mask)
+		}
+	}
+	return fields
+}
+
+// maskSubprotocols hides all but STOMP's own, since a browser can pass a token in no other header.
+func maskSubprotocols(list string) string {
+	names := strings.Split(list, ",")
+	for i, name := range names {
+		if !strings.HasSuffix(name, "stomp") {
+			names[i] = secret.Mask
+		}
+	}
+	return strings.Join(names, ",")
+}

@@ -1,0 +1,147 @@
+// Package transcribe writes down what other programs' connections carry: as a script, and as a message file.
+package transcribe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/wiretap"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/secret"
+)
+
+// maxRemembered limits the published messages that are remembered, to know them again when they are delivered.
+const maxRemembered = 100_000
+
+// Files are a script and a message file, either of which may be missing. They are safe for concurrent use.
+type Files struct {
+	scriptPath string
+
+	mu        sync.Mutex // guards the rest
+	script    *script
+	recording *msgfile.Writer
+	seed      maphash.Seed
+	published map[uint64]bool
+	// remarks wait for Sync, and remarked holds all that have been made.
+	remarks  []string
+	remarked map[string]bool
+	failure  error
+}
+
+// Create opens the files. An empty path leaves that one out. A script is replaced, and a message file added to.
+func Create(scriptPath, recordingPath string) (*Files, error) {
+	f := &Files{scriptPath: scriptPath, seed: maphash.MakeSeed(), published: map[uint64]bool{}, remarked: map[string]bool{}}
+	if scriptPath != "" {
+		f.script = newScript()
+		if err := f.writeScript(f.script.text()); err != nil {
+			return nil, err
+		}
+	}
+	if recordingPath == "" {
+		return f, nil
+	}
+	var err error
+	f.recording, err = msgfile.Create(recordingPath, msgfile.AppendTo)
+	return f, err
+}
+
+// Add takes the next frame. Its secrets must be masked, and masked headers are left out.
+func (f *Files) Add(frame event.Frame) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	content := &frame.Content
+	content.Frame.Headers = slices.DeleteFunc(slices.Clone(content.Frame.Headers), func(h frames.Header) bool { return h.Value == secret.Mask })
+	if content.Source != nil {
+		source := *content.Source
+		source.Headers = withoutMasked(source.Headers)
+		content.Source = &source
+	}
+	publishes := frame.Name == "SEND" || frame.Name == "basic.publish"
+	delivers := frame.Name == "MESSAGE" || frame.Name == "basic.deliver" || frame.Name == "basic.get-ok"
+	if (publishes || delivers) && len(content.Frame.Body) < frame.Size {
+		f.remark(fmt.Sprintf("a message of more than %d MiB was left out of what is written", wiretap.MaxBody>>20))
+		return
+	}
+	// A delivery of what a watched client published is the same message again.
+	fingerprint := maphash.Bytes(f.seed, content.Frame.Body)
+	isEcho := delivers && f.published[fingerprint]
+	if publishes {
+		if len(f.published) >= maxRemembered {
+			clear(f.published)
+		}
+		f.published[fingerprint] = true
+	}
+	if f.recording != nil && (publishes || delivers && !isEcho) {
+		f.record(*content)
+	}
+	if f.script != nil && !f.script.add(frame, isEcho) {
+		f.remark(fmt.Sprintf("the script has reached its limit of %d steps or %d MiB, and ends there", maxSteps, maxScriptBytes>>20))
+	}
+}
+
+func withoutMasked(t broker.Table) broker.Table {
+	return slices.DeleteFunc(slices.Clone(t), func(f broker.Field) bool { return f.Value == broker.String(secret.Mask) })
+}
+
+func (f *Files) record(m event.Message) {
+	record := msgfile.Record{Message: m.Source}
+	if m.Source == nil {
+		m.Frame.Headers = slices.DeleteFunc(slices.Clone(m.Frame.Headers), func(h frames.Header) bool {
+			return h.Name == "receipt" || h.Name == "transaction"
+		})
+		record = msgfile.FromFrame(m.Frame)
+	}
+	record.Time = time.Now()
+	_ = f.recording.Write(record) // The next Sync reports a failure.
+}
+
+func (f *Files) remark(text string) {
+	if !f.remarked[text] {
+		f.remarked[text] = true
+		f.remarks = append(f.remarks, text)
+	}
+}
+
+func (f *Files) writeScript(text string) error {
+	return os.WriteFile(f.scriptPath, []byte(text), 0o600)
+}
+
+// Sync brings the files up to date, and returns what the user has not yet been told. Only one goroutine may call it.
+func (f *Files) Sync() (remarks []string) {
+	f.mu.Lock()
+	text := ""
+	if f.script != nil && f.script.changed {
+		text = f.script.text()
+	}
+	var err error
+	if f.recording != nil {
+		err = f.recording.Sync()
+	}
+	remarks, f.remarks = f.remarks, nil
+	f.mu.Unlock()
+	if text != "" {
+		err = errors.Join(err, f.writeScript(text))
+	}
+	if err != nil && f.failure == nil {
+		f.failure = err
+		remarks = append(remarks, "the traffic goes on, but cannot be written down: "+err.Error())
+	}
+	return remarks
+}
+
+// Close follows the last Sync. It fails if anything could not be written.
+func (f *Files) Close() error {
+	if f.recording == nil {
+		return f.failure
+	}
+	return cmp.Or(f.failure, f.recording.Close())
+}
