@@ -10,7 +10,6 @@ import (
 	"net"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"stompsh/gateway/internal/socket"
@@ -21,6 +20,8 @@ const (
 	MaxClients  = 10_000
 	dialTimeout = 5 * time.Second
 	copySize    = 32 << 10
+	// lastWordsTimeout is how long one side has to take what the other sent before it went.
+	lastWordsTimeout = 5 * time.Second
 )
 
 // ErrCut is the cause with which Cut and Close end a connection.
@@ -44,12 +45,13 @@ type Proxy struct {
 	options  ProxyOptions
 	listener net.Listener
 	running  sync.WaitGroup
-	delay    atomic.Int64
 
 	mu   sync.Mutex // guards the rest
 	cuts map[net.Conn]context.CancelCauseFunc
-	// resumed is nil unless the proxy is stalled. Resume closes it.
+	// resumed is closed by Resume, and then replaced.
 	resumed chan struct{}
+	delay   time.Duration
+	stalled bool
 	closed  bool
 }
 
@@ -66,7 +68,7 @@ func NewProxy(options ProxyOptions) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{options: options, listener: listener, cuts: map[net.Conn]context.CancelCauseFunc{}}
+	p := &Proxy{options: options, listener: listener, cuts: map[net.Conn]context.CancelCauseFunc{}, resumed: make(chan struct{})}
 	p.running.Go(p.accept)
 	return p, nil
 }
@@ -170,7 +172,9 @@ func (p *Proxy) forward(ctx context.Context, d Direction, from, to net.Conn, tap
 		if n > 0 {
 			tap.Bytes(d, buffer[:n])
 			if _, err := to.Write(buffer[:n]); err != nil {
-				// The receiver has gone. What it said last is still on its way in the other direction.
+				// The receiver has gone. What it said last is still on its way in the other direction,
+				// which would wait for ever on a sender that is stuck in a write and does not read.
+				_ = from.SetWriteDeadline(time.Now().Add(lastWordsTimeout))
 				return
 			}
 		}
@@ -189,21 +193,27 @@ func (p *Proxy) forward(ctx context.Context, d Direction, from, to net.Conn, tap
 
 // hold waits out a delay and a stall.
 func (p *Proxy) hold(ctx context.Context) {
-	if delay := time.Duration(p.delay.Load()); delay > 0 {
+	delay, stalled, resumed := p.faults()
+	if delay > 0 {
 		select {
 		case <-time.After(delay):
+		case <-resumed:
 		case <-ctx.Done():
 		}
+		_, stalled, resumed = p.faults()
 	}
-	p.mu.Lock()
-	resumed := p.resumed
-	p.mu.Unlock()
-	if resumed != nil {
+	if stalled {
 		select {
 		case <-resumed:
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (p *Proxy) faults() (delay time.Duration, stalled bool, resumed <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.delay, p.stalled, p.resumed
 }
 
 // Cut drops every connection, with whatever is on its way, and returns how many there were. New ones are still taken.
@@ -222,23 +232,24 @@ func (p *Proxy) Cut() int {
 func (p *Proxy) Stall() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.resumed == nil {
-		p.resumed = make(chan struct{})
-	}
+	p.stalled = true
 }
 
 // Delay holds each piece that the proxy reads for this long, in both directions.
-func (p *Proxy) Delay(d time.Duration) { p.delay.Store(int64(d)) }
-
-// Resume ends a stall and a delay.
-func (p *Proxy) Resume() {
-	p.Delay(0)
+func (p *Proxy) Delay(d time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.resumed != nil {
-		close(p.resumed)
-		p.resumed = nil
-	}
+	p.delay = d
+}
+
+// Resume ends a stall and a delay, also for what is being held.
+func (p *Proxy) Resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = 0
+	p.stalled = false
+	close(p.resumed)
+	p.resumed = make(chan struct{})
 }
 
 // Close stops listening, cuts every connection, and waits until their taps have been closed.

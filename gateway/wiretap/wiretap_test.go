@@ -3,14 +3,18 @@ package wiretap
 import (
 	"bytes"
 	"compress/flate"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/amqpwire"
@@ -199,5 +203,36 @@ func TestAStallLosesNothingAndACutEndsBothSides(t *testing.T) {
 		if rest, _ := io.ReadAll(end); len(rest) > 0 {
 			t.Errorf("%q passed a stall", rest)
 		}
+	}
+}
+
+func TestResumeReleasesWhatADelayHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &Proxy{resumed: make(chan struct{})}
+		p.Delay(time.Hour)
+		time.AfterFunc(time.Second, p.Resume)
+		began := time.Now()
+		p.hold(context.Background())
+		if held := time.Since(began); held != time.Second {
+			t.Errorf("it was held for %v", held)
+		}
+	})
+}
+
+func TestAClientThatOnlyWritesLearnsThatTheBrokerHasGone(t *testing.T) {
+	t.Parallel()
+	_, client, server := throughProxy(t, STOMP)
+	flood := func(conn net.Conn, limit time.Duration) (err error) {
+		_ = conn.SetWriteDeadline(time.Now().Add(limit))
+		for piece := make([]byte, copySize); err == nil; {
+			_, err = conn.Write(piece)
+		}
+		return err
+	}
+	_ = flood(server, time.Second)
+	_ = server.(*net.TCPConn).SetLinger(0)
+	_ = server.Close()
+	if err := flood(client, 4*lastWordsTimeout); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the client is still stuck in its write")
 	}
 }
