@@ -105,6 +105,9 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 		shown.Fields = shown.Fields.With("reason", broker.String(c.hideSecrets(f.Text("reason"))))
 	default:
 		shown.Content.Frame = c.maskSTOMP(f)
+		if f.Body != nil {
+			shown.Size = len(shown.Content.Frame.Body) // A body that masking has shortened is still whole.
+		}
 	}
 	return shown
 }
@@ -113,11 +116,25 @@ func maskTable(t broker.Table) broker.Table {
 	for i, field := range t {
 		if isSecretName(field.Name) && field.Value != broker.Bool(true) {
 			t[i].Value = broker.String(secret.Mask)
-		} else if nested, ok := field.Value.(broker.Table); ok {
-			t[i].Value = maskTable(slices.Clone(nested))
+		} else {
+			t[i].Value = maskNested(field.Value)
 		}
 	}
 	return t
+}
+
+func maskNested(value broker.Value) broker.Value {
+	switch nested := value.(type) {
+	case broker.Table:
+		return maskTable(slices.Clone(nested))
+	case broker.Array:
+		masked := slices.Clone(nested)
+		for i, item := range nested {
+			masked[i] = maskNested(item)
+		}
+		return masked
+	}
+	return value
 }
 
 func (c *client) maskSTOMP(f *wiretap.Frame) frames.Frame {

@@ -18,6 +18,8 @@ import (
 const (
 	// maxRoutes limits the destinations that are told apart for one client.
 	maxRoutes = 1000
+	// maxUnchecked limits the routes that wait to be asked about, which pile up while the terminal is blocked.
+	maxUnchecked = 10_000
 	// recheckAfter is how long the broker's answer about a route is trusted.
 	recheckAfter = 5 * time.Second
 )
@@ -101,7 +103,7 @@ func (c *client) publish(k routeKey, f *wiretap.Frame, mandatory bool) {
 		r.round = m.keys.round
 		m.keys.passed(c.vhost, r.destination)
 	}
-	if mandatory {
+	if mandatory || r.unchecked == 0 && len(m.unchecked) >= maxUnchecked {
 		return
 	}
 	r.unchecked++
@@ -131,7 +133,7 @@ func (c *client) sampleOf(r *route, f *wiretap.Frame) *broker.Message {
 			return nil
 		}
 	}
-	return &broker.Message{Exchange: m.Exchange, RoutingKey: m.RoutingKey, Properties: broker.Properties{Headers: maskTable(m.Headers)}}
+	return &broker.Message{Exchange: m.Exchange, RoutingKey: m.RoutingKey, Properties: broker.Properties{Headers: m.Headers}}
 }
 
 // question is a run of messages whose route the broker is asked about.
@@ -186,6 +188,7 @@ func (m *Monitor) takeQuestions(all bool) map[place]map[*broker.Message]question
 }
 
 func (c *client) reportUnrouted(m *broker.Message, times int, fate string) {
+	m.Headers = maskTable(m.Headers) // The nearest miss of a headers exchange quotes them.
 	destination := gateway.Destination(m.Exchange, m.RoutingKey)
 	advisor, vhost := c.watch.Advisor, c.vhost
 	c.observe(observation{

@@ -167,6 +167,10 @@ func (r *stompRules) deliver(f *wiretap.Frame) {
 		r.latest = r.byID[id]
 	}
 	s := r.latest
+	if s == nil && f.Text("ack") != "" {
+		// It was on its way when its subscription ended, and may still be settled.
+		s = &subscription{destination: destination, window: newWindow()}
+	}
 	if s == nil {
 		r.messages++ // It is a reply that the broker subscribed to by itself, or came after UNSUBSCRIBE.
 		return
@@ -177,11 +181,17 @@ func (r *stompRules) deliver(f *wiretap.Frame) {
 		s.window.last++
 		d.tag = s.window.last
 		d.ackID = cmp.Or(f.Text("ack"), f.Text("message-id"))
+		if twin, held := r.byAckID[d.ackID]; held && twin.to != s && r.version == frames.V11 {
+			d.ackID = withSubscription(d.ackID, s.id)
+		}
 		redelivered = f.Text("redelivered") == "true"
 		r.byAckID[d.ackID] = d
 	}
 	r.receive(d, routeKey{key: destination}, redelivered, f.Body)
 }
+
+// withSubscription tells apart the copies of one message that several subscriptions get, which STOMP 1.1 settles by both names.
+func withSubscription(messageID, subscription string) string { return messageID + "\n" + subscription }
 
 func (r *stompRules) acknowledge(f *wiretap.Frame) {
 	if r.dialect.Nack == dialect.Ignores {
@@ -198,6 +208,11 @@ func (r *stompRules) acknowledge(f *wiretap.Frame) {
 		return
 	}
 	d, held := r.byAckID[id]
+	if named := f.Text("subscription"); r.version == frames.V11 && named != "" && (!held || d.to.id != named) {
+		if twin, known := r.byAckID[withSubscription(id, named)]; known {
+			d, held = twin, true
+		}
+	}
 	if !held {
 		r.find(finding.BadAck, "unknown", "its %s names a message that is settled already, came under ack:auto, or came on another "+
 			"connection; settle each message once, by its %s header", f.Name, source)
