@@ -34,6 +34,7 @@ func TestLiveEachMistakeIsFound(t *testing.T) {
 		{"AMQP", "refused", "refused", "a declare must repeat what is there"},
 		{"AMQP", "unrouted", "unrouted", "nearest miss"},
 		{"AMQP", "returned", "unrouted", "the broker returned it"},
+		{"AMQP", "returned_with_secret", "unrouted", `header token is "***"`},
 		{"AMQP", "near_miss", "near-miss", ".#"},
 		{"AMQP", "ack_twice", "bad-ack", "settled already"},
 		{"AMQP", "ack_elsewhere", "bad-ack", "came on channel 1"},
@@ -72,6 +73,25 @@ func TestLiveAGoodClientHasNoFindingAndReplays(t *testing.T) {
 		w.stop().want(t, 0, `"findings":[]`).lacks(t, "cannot be decoded")
 		stompsh("", "run", script).want(t, 0, "acknowledged #1")
 		stompsh("", "run", script, "-b", live(t, broker)).want(t, 0, "acknowledged #1")
+	}
+}
+
+func TestLiveWhatOnlyResemblesAMistakeIsNoFinding(t *testing.T) {
+	for name, broker := range map[string]string{
+		"good_sweep": "AMQP", "good_pool": "AMQP", "good_idle_worker": "AMQP", "good_routing_by_secret": "AMQP", "good_overlap": "ACTIVEMQ",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			args := withAPI(t, broker)
+			if broker == "ACTIVEMQ" {
+				args = []string{"-b", live(t, broker)}
+			}
+			w := startWatcher(t, append(args, "proxy", "0", "--quiet")...)
+			if out, err := mistaken(t, broker, name, w.url).CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, out)
+			}
+			w.stop().want(t, 0, `"findings":[]`)
+		})
 	}
 }
 

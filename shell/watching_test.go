@@ -124,6 +124,14 @@ expect finding refused`).want(t, 0, "error unrouted ×3", "nearest miss", "refus
 	w.stop().want(t, 0, `"name":"channel.close"`, "refused basic.publish /exchange/none")
 }
 
+func TestANearMissThatHasJustHappenedIsNotAbsent(t *testing.T) {
+	stompsh(`listen --stomp 0 --quiet
+connect app ${listen.stomp}
+@app subscribe /topic/order.*
+@app send /topic/orders.paid x
+expect finding near-miss --absent`).want(t, 1, "no finding near-miss", "has got nothing")
+}
+
 func TestWhatAProxyCannotDecodeOrReachIsReported(t *testing.T) {
 	w := startWatcher(t, "proxy", "0", "-b", startServer(t, serveAll).amqp)
 	conn, err := net.Dial("tcp", strings.TrimPrefix(w.url, "amqp://"))

@@ -20,14 +20,16 @@ type amqpRules struct {
 	channels map[uint16]*channel
 	// latest is the channel of the last frame, and asker that of the last request.
 	latest, asker *channel
-	// singleUses counts the channels in a row that carried one message.
-	singleUses int
-	// emptyGets counts the gets in a row that found nothing, on any channel.
-	emptyGets int
+	// opened counts the channels so far, and singleUses those that carried one message.
+	opened     int
+	singleUses streak
+	// emptyGets counts, for each queue, the gets in a row that found nothing, on any channel.
+	emptyGets map[string]int
 }
 
 type channel struct {
 	id     uint16
+	serial int
 	window *window
 	// consumers are by tag, and getters by queue.
 	consumers, getters map[string]*subscription
@@ -54,6 +56,8 @@ func (r *amqpRules) channel(id uint16) *channel {
 	r.latest = r.channels[id]
 	if r.latest == nil {
 		r.latest = &channel{id: id, window: newWindow(), consumers: map[string]*subscription{}, getters: map[string]*subscription{}}
+		r.opened++
+		r.latest.serial = r.opened
 		r.channels[id] = r.latest
 		r.remember()
 	}
@@ -208,18 +212,14 @@ func (r *amqpRules) fromBroker(ch *channel, f *wiretap.Frame) {
 		}
 		r.deliver(ch, ch.latest, f)
 	case "basic.get-ok":
-		r.emptyGets = 0
+		delete(r.emptyGets, ch.request.Target)
 		if s := ch.getting; s != nil && ch.getters[s.queue] == nil {
 			ch.getters[s.queue] = s
 			r.subscribe(s)
 		}
 		r.deliver(ch, ch.getting, f)
 	case "basic.get-empty":
-		r.emptyGets++
-		if r.emptyGets >= pollingAfter {
-			r.find(finding.Polling, ch.request.Target, "it asks the empty queue %s for a message again and again; "+
-				"use basic.consume, and the broker sends each as it comes", ch.request.Target)
-		}
+		r.countEmptyGet(ch.request.Target)
 	case "basic.consume-ok":
 		r.startConsumer(ch, f.Text("consumer-tag"))
 	case "basic.cancel-ok":
@@ -229,6 +229,17 @@ func (r *amqpRules) fromBroker(ch *channel, f *wiretap.Frame) {
 		r.useQueue(ch.lastQueue)
 	default:
 		r.followRefusals(ch, f)
+	}
+}
+
+func (r *amqpRules) countEmptyGet(queue string) {
+	if r.emptyGets == nil || len(r.emptyGets) > maxRoutes {
+		r.emptyGets = map[string]int{}
+	}
+	r.emptyGets[queue]++
+	if r.emptyGets[queue] >= pollingAfter {
+		r.find(finding.Polling, queue, "it asks the empty queue %s for a message again and again; "+
+			"use basic.consume, and the broker sends each as it comes", queue)
 	}
 }
 
@@ -343,13 +354,13 @@ func (r *amqpRules) closeChannel(ch *channel) {
 	r.forget()
 
 	if ch.messages > 1 {
-		r.singleUses = 0
+		r.singleUses = streak{}
 	}
 	if ch.messages != 1 {
 		return
 	}
-	r.singleUses++
-	if r.singleUses >= churnAfter {
+	r.singleUses.add(ch.serial, r.opened)
+	if r.singleUses.length >= churnAfter {
 		r.find(finding.Churn, "channels", "%d channels in a row carried one message each, and each costs two round trips; "+
 			"keep one channel open", churnAfter)
 	}

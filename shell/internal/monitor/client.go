@@ -221,7 +221,9 @@ func (c *client) Closed(cause error) {
 	defer m.mu.Unlock()
 	wasCut := errors.Is(cause, wiretap.ErrCut)
 	if cause != nil && !wasCut {
-		c.find(finding.Refused, cause.Error(), "%v", cause)
+		// What follows the first colon may name the client's port, which differs each time.
+		what, _, _ := strings.Cut(cause.Error(), ": ")
+		c.find(finding.Refused, what, "%v", cause)
 	}
 	if !c.sides[wiretap.ToBroker].ended && !c.sides[wiretap.ToClient].ended {
 		c.show(&wiretap.Frame{Direction: wiretap.ToClient, Name: ConnectionEnd})
@@ -247,6 +249,23 @@ func (c *client) Closed(cause error) {
 // churnAfter is how many connections or channels in a row must each carry one message.
 const churnAfter = 10
 
+// streak counts the connections or channels in a row that carried one message each.
+// Those that were already open when the first of them closed are a pool, and are left out.
+type streak struct {
+	length int
+	// poolEnd is the serial of the newest that had been opened by then.
+	poolEnd int
+}
+
+// add counts one that has closed. newest is the serial of the last to have been opened.
+func (s *streak) add(serial, newest int) {
+	if s.length == 0 {
+		*s = streak{length: 1, poolEnd: newest}
+	} else if serial > s.poolEnd {
+		s.length++
+	}
+}
+
 func (c *client) checkChurn() {
 	uses := c.monitor.singleUses
 	if c.messages > 1 {
@@ -258,8 +277,10 @@ func (c *client) checkChurn() {
 	if len(uses) >= maxFindings {
 		clear(uses)
 	}
-	uses[c.application()]++
-	if uses[c.application()] >= churnAfter {
+	own := uses[c.application()]
+	own.add(c.serial, c.monitor.connections)
+	uses[c.application()] = own
+	if own.length >= churnAfter {
 		c.find(finding.Churn, "connections", "%d connections in a row carried one message each, and opening one costs far more than "+
 			"a message does; keep one connection open", churnAfter)
 	}

@@ -70,7 +70,7 @@ type Monitor struct {
 	findings    tally
 	keys        passingKeys
 	// singleUses counts, for each application, the connections in a row that carried one message.
-	singleUses map[string]int
+	singleUses map[string]streak
 	// requeues counts how often a redelivered message has been given back, by its fingerprint.
 	requeues map[uint64]int
 	// unchecked holds the routes that the broker is yet to be asked about.
@@ -87,7 +87,7 @@ func New(post func(func(context.Context)), out event.Output) *Monitor {
 		out:        out,
 		announced:  map[finding.Code]event.Finding{},
 		open:       map[int]*client{},
-		singleUses: map[string]int{},
+		singleUses: map[string]streak{},
 		requeues:   map[uint64]int{},
 	}
 }
@@ -147,8 +147,11 @@ func (m *Monitor) doChores(ctx context.Context) {
 	}
 }
 
-// CatchUp prints all that is waiting, and asks the broker about every route that has not been checked.
+// CatchUp looks for near misses, asks the broker about every route that has not been checked, and prints all that is waiting.
 func (m *Monitor) CatchUp(ctx context.Context) {
+	m.mu.Lock()
+	m.findNearMisses(m.keys.takeBefore(time.Now().Add(-leastFlight)))
+	m.mu.Unlock()
 	m.checkRoutes(ctx, true)
 	m.drain(ctx)
 }

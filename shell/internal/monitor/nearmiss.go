@@ -17,6 +17,8 @@ const (
 	// roundLength is how long keys are gathered. They are then held against subscriptions after another round,
 	// in which a message that was routed has the time to arrive.
 	roundLength = 500 * time.Millisecond
+	// leastFlight is the time that a message has to arrive when an expectation cannot wait for the rounds.
+	leastFlight = 200 * time.Millisecond
 	// maxRoundKeys limits the keys of one round, and maxComparisons the work of holding them against patterns.
 	maxRoundKeys   = 200
 	maxComparisons = 20_000
@@ -60,6 +62,20 @@ func (k *passingKeys) wasDelivered(vhost, destination string) bool {
 	return k.everDelivered[vhostKey{vhost, destination}]
 }
 
+// takeBefore removes and returns the keys that passed before a time.
+func (k *passingKeys) takeBefore(limit time.Time) map[vhostKey]time.Time {
+	taken := map[vhostKey]time.Time{}
+	for _, round := range []map[vhostKey]time.Time{k.previous, k.current} {
+		for key, when := range round {
+			if when.Before(limit) {
+				taken[key] = when
+				delete(round, key)
+			}
+		}
+	}
+	return taken
+}
+
 func (m *Monitor) checkNearMisses(now time.Time) {
 	k := &m.keys
 	if now.Sub(k.began) < roundLength {
@@ -70,13 +86,32 @@ func (m *Monitor) checkNearMisses(now time.Time) {
 	k.current = nil
 	k.began = now
 	k.round++
+	m.findNearMisses(ripe)
+}
+
+// fedQueues returns the queues that some subscription has had a message from.
+func (m *Monitor) fedQueues() map[vhostKey]bool {
+	fed := map[vhostKey]bool{}
+	for _, c := range m.open {
+		for _, s := range c.subscriptions {
+			if s.received > 0 {
+				fed[vhostKey{c.vhost, s.queue}] = true
+			}
+		}
+	}
+	return fed
+}
+
+func (m *Monitor) findNearMisses(ripe map[vhostKey]time.Time) {
 	if len(ripe) == 0 {
 		return
 	}
+	// A worker that gets nothing because another takes the messages has made no mistake.
+	fed := m.fedQueues()
 	budget := maxComparisons
 	for _, c := range m.open {
 		for _, s := range c.subscriptions {
-			if s.received > 0 || s.ended || c.untracked {
+			if fed[vhostKey{c.vhost, s.queue}] || s.ended || c.untracked {
 				continue
 			}
 			for _, pattern := range c.patternsOf(s) {

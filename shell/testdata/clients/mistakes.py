@@ -129,6 +129,76 @@ def good_pika():
     channel.connection.close()
 
 
+def good_sweep():
+    """Asks each of many queues once."""
+    with connect() as connection:
+        channel = connection.channel()
+        for _ in range(12):
+            channel.basic_get(channel.queue_declare("", exclusive=True).method.queue)
+
+
+def good_pool():
+    """Keeps a pool of connections and one of channels, each of which happens to carry one message."""
+    connections = [connect() for _ in range(12)]
+    with connect() as shared:
+        for channel in [c.channel() for c in connections] + [shared.channel() for _ in range(12)]:
+            channel.basic_publish("", channel.queue_declare("", exclusive=True).method.queue, "x")
+    for connection in connections:
+        connection.close()
+
+
+def good_idle_worker():
+    """Has two workers and one job, on a queue that is named after its exchange, and was bound beforehand."""
+    with connect() as setup:
+        channel = setup.channel()
+        channel.exchange_declare(unique, "fanout", auto_delete=True)
+        channel.queue_declare(unique, durable=True, auto_delete=True)
+        channel.queue_bind(unique, unique)
+    with connect() as connection:
+        channel = connection.channel()
+        for _ in range(2):
+            channel.basic_consume(unique, lambda *_: None, auto_ack=True)
+        channel.basic_publish(unique, "", "x")
+        connection.sleep(2)
+
+
+def good_routing_by_secret():
+    """Is routed by a header whose value is never shown."""
+    with connect() as connection:
+        channel = connection.channel()
+        channel.exchange_declare(unique, "headers", auto_delete=True)
+        channel.queue_bind(channel.queue_declare("", exclusive=True).method.queue, unique, "k", {"auth-kind": "basic"})
+        channel.basic_publish(unique, "", "x", pika.BasicProperties(headers={"auth-kind": "basic"}))
+        connection.sleep(1)
+
+
+def returned_with_secret():
+    channel, jobs = with_jobs(0)
+    channel.exchange_declare(unique, "headers", auto_delete=True)
+    channel.queue_bind(jobs, unique, "", {"token": "other"})
+    try:
+        channel.basic_publish(unique, "", "x", pika.BasicProperties(headers={"token": "s3cret"}), mandatory=True)
+    except pika.exceptions.UnroutableError:
+        return channel
+
+
+def good_overlap():
+    """Gets one message under two subscriptions, over STOMP 1.1."""
+    address = urlparse(url)
+    arrivals = queue.Queue()
+    listener = stomp.ConnectionListener()
+    listener.on_message = arrivals.put
+    connection = stomp.Connection11([(address.hostname, address.port)], vhost="/")
+    connection.set_listener("", listener)
+    connection.connect("guest", "guest", wait=True)
+    for subscription in "ab":
+        connection.subscribe("/topic/" + unique, subscription, ack="client-individual")
+    connection.send("/topic/" + unique, "x")
+    for message in arrivals.get(), arrivals.get():
+        connection.ack(message.headers["message-id"], message.headers["subscription"])
+    connection.disconnect(receipt="bye")
+
+
 def stomp_job():
     """Returns a STOMP 1.2 connection, and a message that it has yet to acknowledge."""
     address = urlparse(url)
