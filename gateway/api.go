@@ -9,7 +9,7 @@ import (
 )
 
 // API is a client of RabbitMQ's management API, for one vhost. It is safe for concurrent use.
-// It has the methods of broker.Admin and, for connections that have no AMQP, those of broker.Topology.
+// It has the methods of broker.Admin and broker.Operator and, for connections that have no AMQP, those of broker.Topology.
 type API struct {
 	management
 	client *rabbit.API
@@ -19,6 +19,7 @@ type API struct {
 type management interface {
 	broker.Admin
 	broker.Topology
+	broker.Operator
 }
 
 // NewAPI returns a client of the management API at base, a URL without a login. It does not connect yet.
@@ -59,6 +60,12 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 func (a *API) Release(ctx context.Context) (broker.Release, error) {
 	access, err := a.client.Access(ctx)
 	return access.Release, err
+}
+
+// NamedConsumers is Consumers with two more requests. It names each connection as its client does, and
+// counts the unacknowledged messages of each consumer that has a channel to itself.
+func (a *API) NamedConsumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
+	return a.client.NamedConsumers(ctx)
 }
 
 // QueueStatistics are the counts that the API has only as statistics, which are some seconds old.

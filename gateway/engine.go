@@ -23,6 +23,8 @@ type EngineOptions struct {
 	LavinMQ bool
 	// MaxBody limits a message's body. Zero means RabbitMQ's 16 MiB.
 	MaxBody int
+	// RabbitMQ43 follows RabbitMQ 4.3 where it differs from 4.2. LavinMQ wins over it.
+	RabbitMQ43 bool
 }
 
 // Engine is the embedded broker, which behaves as RabbitMQ 4.2. It is safe for concurrent use.
@@ -50,6 +52,12 @@ func (e *Engine) Recovery() string { return e.core.Recovery() }
 
 // Vhost returns an administrator's view of a vhost.
 func (e *Engine) Vhost(name string) broker.Admin { return e.core.View(name) }
+
+// Operator returns what the person on call needs of a vhost.
+func (e *Engine) Operator(vhost string) broker.Operator { return e.core.View(vhost) }
+
+// Release returns the broker that the engine imitates.
+func (e *Engine) Release() broker.Release { return e.core.Release() }
 
 // Observe sets the function that is called for each broker.Event; nil removes it.
 // The function must neither block nor call the engine.

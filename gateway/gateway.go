@@ -71,6 +71,17 @@ func ApplyPoliciesAs(
 	return engine.ApplyPolicies(release, policies, queues, exchanges)
 }
 
+// MatchPolicies returns the policies that fit each queue and exchange, the highest priority first.
+// Of those, the first policy and the first operator policy apply.
+func MatchPolicies(
+	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
+) map[broker.Resource][]broker.Policy {
+	return engine.MatchPolicies(release, policies, queues, exchanges)
+}
+
+// QueueArguments returns the names of the queue arguments that RabbitMQ or LavinMQ knows.
+func QueueArguments() []string { return engine.QueueArguments() }
+
 // Snapshot copies the exchanges and bindings that these messages could pass through.
 // Explain can then route many messages with the copy, without asking a live broker again.
 func Snapshot(ctx context.Context, from broker.Inspector, messages ...*broker.Message) (broker.Inspector, error) {

@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/config"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/lesson"
+	"stompsh/shell/internal/target"
 )
 
 // The system shell's Tab never contacts a broker: it may be far away, or want a password.
@@ -50,7 +51,7 @@ func completeSettings(root *cobra.Command) {
 
 func completeBrokers(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	named, _ := config.Brokers() // A broken file is reported when a name is used.
-	names := append(slices.Sorted(maps.Keys(named)), "embedded", "embedded:lavinmq")
+	names := append(slices.Sorted(maps.Keys(named)), target.Engines...)
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 

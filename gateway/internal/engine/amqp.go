@@ -54,11 +54,17 @@ func (ch *Channel) Publish(ctx context.Context, m *broker.Message, confirm func(
 // LimitPrefetch limits the unacked deliveries of all the channel's consumers together; 0 is no limit.
 func (ch *Channel) LimitPrefetch(count int) error {
 	return ch.do(func() error {
+		if ch.conn.vhost.engine.flavor.deniesDeprecated {
+			return ErrNoGlobalPrefetch
+		}
 		ch.prefetch = count
 		ch.resumeAll()
 		return nil
 	})
 }
+
+// ErrNoGlobalPrefetch is LimitPrefetch's answer under RabbitMQ 4.3's rules, which take the limit for each consumer's instead.
+var ErrNoGlobalPrefetch = errors.New("there is no global prefetch")
 
 // Resume lets deliveries flow again after the outlet has stalled them.
 func (ch *Channel) Resume() {

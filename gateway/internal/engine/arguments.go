@@ -91,6 +91,15 @@ var parameters = []parameter{
 	{name: "consumer-timeout", on: anyKind, check: nonNegative, precedence: lowerWins, unchecked: true},
 }
 
+// QueueArguments returns the names of the queue arguments that RabbitMQ or LavinMQ knows.
+func QueueArguments() []string {
+	names := append([]string{"x-queue-type", "x-quorum-target-group-size"}, deduplicationArguments...)
+	for _, p := range parameters {
+		names = append(names, "x-"+p.name)
+	}
+	return names
+}
+
 func parameterNamed(name string) *parameter {
 	if at := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == name }); at >= 0 {
 		return &parameters[at]

@@ -119,7 +119,10 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 		ch.scheduleAckTimeout(now.add(q.consumerTimeout))
 		to.unacked++
 	}
-	redelivered := e.requeues > 0 || e.maybeDelivered
+	redelivered := e.requeues > 0 || e.maybeDelivered || e.nacked
+	if redelivered {
+		q.redeliveries.count(now)
+	}
 	return broker.Delivery{Message: q.outgoingMessage(e), Tag: ch.lastTag, Redelivered: redelivered}
 }
 
@@ -177,7 +180,7 @@ func (ch *Channel) close() {
 		c.cancel()
 	}
 	ch.rollback()
-	ch.apply(ch.unacked.takeAll(), broker.Requeue)
+	ch.apply(ch.unacked.takeAll(), Failed)
 	delete(ch.conn.vhost.engine.channels, ch)
 	for _, c := range consumers {
 		c.dispatchQueue()

@@ -110,7 +110,10 @@ func (f *flavor) checkNewQueue(spec broker.Queue, declared broker.QueueType, res
 	if err := checkFlags(spec, kind, resource); err != nil {
 		return err
 	}
-	return f.checkKind(spec.Arguments, kind, resource)
+	if err := f.checkKind(spec.Arguments, kind, resource); err != nil {
+		return err
+	}
+	return f.refuseDeprecated(spec.Objections43())
 }
 
 // generateQueueName returns an unused name for a server-named queue.
@@ -185,6 +188,10 @@ func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {
 		q.ready.weighted = true
 		q.consumers.preemptive = true
 		highestLevel = 1
+		if f.strictPriorities {
+			q.ready.strict = true
+			highestLevel = maxStrictPriority
+		}
 	}
 	q.ready.levels = make([]priorityLevel, highestLevel+1)
 	q.configure()

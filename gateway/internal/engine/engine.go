@@ -31,6 +31,8 @@ type Options struct {
 	LavinMQ bool
 	// MaxBody limits a message's body. Zero means RabbitMQ's 16 MiB.
 	MaxBody int
+	// RabbitMQ43 follows RabbitMQ 4.3 where it differs from 4.2. LavinMQ wins over it.
+	RabbitMQ43 bool
 }
 
 // Engine is an in-process broker. It is safe for concurrent use.
@@ -84,6 +86,9 @@ func newEmpty(options Options) *Engine {
 		vhosts:   map[string]*vhost{},
 		conns:    map[uint64]*Conn{},
 		channels: map[*Channel]bool{},
+	}
+	if options.RabbitMQ43 {
+		e.flavor = rabbitMQ43
 	}
 	if options.LavinMQ {
 		e.flavor = lavinMQ

@@ -19,6 +19,8 @@ const (
 
 // flavor holds every rule that depends on whether the engine imitates RabbitMQ or LavinMQ.
 type flavor struct {
+	// product and version name the broker that is imitated.
+	product, version string
 	reservedPrefixes []string
 	// asciiNames allows only printable ASCII in names.
 	asciiNames bool
@@ -49,6 +51,31 @@ type flavor struct {
 	consumerTimeout time.Duration
 	// quorumDeliveryLimit is that of a quorum queue that sets none; zero is no limit.
 	quorumDeliveryLimit int
+
+	// The rest came with RabbitMQ 4.3.
+	deniesDeprecated bool
+	// uncountedNacks keeps basic.nack from counting towards a quorum queue's delivery limit.
+	uncountedNacks bool
+	// strictPriorities and quorumTimeoutsOnly concern quorum queues' order, and which queues time consumers out.
+	strictPriorities, quorumTimeoutsOnly bool
+}
+
+// rabbitMQ43 has the rules of 4.2, with what 4.3 changed.
+var rabbitMQ43 = func() *flavor {
+	f := *rabbitMQ
+	f.version = "4.3.0"
+	f.deniesDeprecated = true
+	f.uncountedNacks = true
+	f.strictPriorities = true
+	f.quorumTimeoutsOnly = true
+	return &f
+}()
+
+func (f *flavor) refuseDeprecated(objections []broker.Objection) error {
+	if !f.deniesDeprecated || len(objections) == 0 {
+		return nil
+	}
+	return broker.Refuse(objections[0].Code, "%s; %s", objections[0].Reason, objections[0].Fix)
 }
 
 // flavorOf returns the rules of a live broker.
@@ -66,6 +93,8 @@ func flavorOf(release broker.Release) *flavor {
 
 var (
 	rabbitMQ = &flavor{
+		product:             "RabbitMQ",
+		version:             "4.2.5",
 		reservedPrefixes:    []string{"amq."},
 		extraExchange:       modulusHash,
 		quorumQueues:        true,
@@ -78,6 +107,8 @@ var (
 		quorumDeliveryLimit: 20,
 	}
 	lavinMQ = &flavor{
+		product:              "LavinMQ",
+		version:              "2.9.0",
 		reservedPrefixes:     []string{"amq.", "mqtt."},
 		asciiNames:           true,
 		extraExchange:        delayedMessage,

@@ -102,7 +102,7 @@ func (im *importer) loadPolicy(p broker.Policy) {
 }
 
 func (im *importer) addPolicy(p broker.Policy) error {
-	if err := checkPolicy(p); err != nil {
+	if err := im.engine.flavor.checkPolicy(p); err != nil {
 		return err
 	}
 	policies, err := im.policies.with(p)

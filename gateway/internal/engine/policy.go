@@ -37,7 +37,14 @@ func invalidPolicy(format string, args ...any) error {
 	return broker.Refuse(broker.PreconditionFailed, "Validation failed: "+format, args...)
 }
 
-func checkPolicy(p broker.Policy) error {
+func (f *flavor) checkPolicy(p broker.Policy) error {
+	if err := checkDefinition(p); err != nil {
+		return err
+	}
+	return f.refuseDeprecated(p.Objections43())
+}
+
+func checkDefinition(p broker.Policy) error {
 	if _, known := applyTargets[p.ApplyTo]; !known {
 		return invalidPolicy("apply-to '%s' unrecognised", p.ApplyTo)
 	}
@@ -102,24 +109,64 @@ func (s policySet) without(name string, operator bool) policySet {
 
 // forQueue returns the one policy, or operator policy, that applies. Policies are never merged.
 func (s policySet) forQueue(f *flavor, name string, kind broker.QueueType, operator bool) *policy {
-	forOtherType := func(field broker.Field) bool {
-		p := parameterNamed(field.Name)
-		return f.typedArguments && p != nil && !p.on.has(kind) && p.name != "queue-version"
-	}
-	for i, p := range s {
-		if p.Operator != operator || !applyTargets[p.ApplyTo].has(kind) {
-			continue
-		}
-		if p.matches(name) && !slices.ContainsFunc(p.Definition, forOtherType) {
+	for i := range s {
+		if s[i].Operator == operator && s[i].fitsQueue(f, name, kind) {
 			return &s[i]
 		}
 	}
 	return nil
 }
 
+func (p *policy) fitsQueue(f *flavor, name string, kind broker.QueueType) bool {
+	forOtherType := func(field broker.Field) bool {
+		known := parameterNamed(field.Name)
+		return f.typedArguments && known != nil && !known.on.has(kind) && known.name != "queue-version"
+	}
+	return applyTargets[p.ApplyTo].has(kind) && p.matches(name) && !slices.ContainsFunc(p.Definition, forOtherType)
+}
+
+func (p *policy) fitsExchange(name string) bool {
+	return !p.Operator && name != "" && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.matches(name)
+}
+
+// MatchPolicies returns the policies that fit each queue and exchange, the highest priority first.
+// It passes over those whose patterns it cannot compile.
+func MatchPolicies(
+	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
+) map[broker.Resource][]broker.Policy {
+	f := flavorOf(release)
+	set, _ := policySetOf(policies)
+	matches := map[broker.Resource][]broker.Policy{}
+	for _, p := range set {
+		for _, q := range queues {
+			if r := (broker.Resource{Kind: broker.KindQueue, Name: q.Name}); p.fitsQueue(f, q.Name, f.kindOf(q.Type)) {
+				matches[r] = append(matches[r], p.Policy)
+			}
+		}
+		for _, x := range exchanges {
+			if r := (broker.Resource{Kind: broker.KindExchange, Name: x.Name}); p.fitsExchange(x.Name) {
+				matches[r] = append(matches[r], p.Policy)
+			}
+		}
+	}
+	return matches
+}
+
+// policySetOf leaves out the policies whose patterns it cannot compile, and names them in unread.
+func policySetOf(policies []broker.Policy) (set policySet, unread []string) {
+	for _, p := range policies {
+		var err error
+		set, err = set.with(p)
+		if err != nil {
+			unread = append(unread, p.Name)
+		}
+	}
+	return set, unread
+}
+
 func (s policySet) forExchange(name string) *policy {
-	for i, p := range s {
-		if !p.Operator && name != "" && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.matches(name) {
+	for i := range s {
+		if s[i].fitsExchange(name) {
 			return &s[i]
 		}
 	}

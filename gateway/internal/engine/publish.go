@@ -84,6 +84,7 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 	}
 	v.recordRoute(env.message, "", queues)
 	for _, q := range queues {
+		q.history.notePublisher(c.info.Name)
 		if !q.accept(env) {
 			outcome.Err = broker.ErrNacked
 		}

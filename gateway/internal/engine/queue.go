@@ -31,8 +31,9 @@ type queue struct {
 	cancelledConsumers int
 	duplicates         *deduplicator
 	// headTimer expires the first ready message, and idleTimer the queue itself.
-	headTimer, idleTimer timer
-	arrivals, deliveries meter
+	headTimer, idleTimer               timer
+	arrivals, deliveries, redeliveries meter
+	history                            history
 }
 
 func (q *queue) describe() string { return q.vhost.describe(broker.KindQueue, q.Name) }
@@ -64,6 +65,7 @@ func (q *queue) accept(env envelope) bool {
 func (q *queue) enqueue(env envelope) bool {
 	now := q.clock().now
 	q.arrivals.count(now)
+	q.history.noteArrival(q.lastPosition+1, now, q.ready.length+q.unacked == 0)
 	switch {
 	case q.state == broker.Closed:
 		q.drop(env, "the queue is closed")
@@ -182,6 +184,10 @@ func (q *queue) onIdle() {
 	q.autoDelete(fmt.Sprintf("it was unused for its x-expires of %v", q.Expires))
 }
 
+// Failed is broker.Requeue for a delivery that has failed: by basic.reject, or with its channel.
+// Since RabbitMQ 4.3, only these count towards a quorum queue's delivery limit.
+const Failed broker.Verdict = -1
+
 // settle applies a verdict to a delivered message. The caller dispatches the queue only after the
 // whole batch is settled, so that requeued messages are redelivered in order.
 func (q *queue) settle(e entry, verdict broker.Verdict) {
@@ -196,9 +202,13 @@ func (q *queue) settle(e entry, verdict broker.Verdict) {
 		q.drop(e.envelope, "its queue was deleted")
 	case verdict == broker.Reject:
 		q.deadLetter(e.envelope, "rejected")
+	case verdict == broker.Requeue && q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks:
+		e.nacked = true
+		q.requeue(e)
 	case q.DiscardsOnReturn(int(e.requeues)):
 		q.deadLetter(e.envelope, "delivery_limit")
 	default:
+		e.requeues++
 		q.requeue(e)
 	}
 }
@@ -206,7 +216,6 @@ func (q *queue) settle(e entry, verdict broker.Verdict) {
 // requeue returns a message to its place. A quorum queue instead puts it behind those requeued
 // before it or, without a delivery limit, behind all others.
 func (q *queue) requeue(e entry) {
-	e.requeues++
 	if q.kind == broker.Quorum {
 		q.lastPosition++
 		e.position = q.lastPosition

@@ -30,6 +30,8 @@ type entry struct {
 	requeues uint32
 	// maybeDelivered is true if it may have been delivered before a crash.
 	maybeDelivered bool
+	// nacked is true if it has been requeued without that being counted.
+	nacked bool
 }
 
 // readyList holds a queue's ready messages in the order they will be delivered.
@@ -39,6 +41,8 @@ type readyList struct {
 	// weighted selects a quorum queue's order. There are two levels, normal and high. High is served
 	// twice for each time that normal is, and requeued messages go before both.
 	weighted bool
+	// strict changes that order to RabbitMQ 4.3's, which has a level for each priority and always serves the highest.
+	strict bool
 	// served counts first deliveries modulo 3. When it is 2, the normal level may go next.
 	served int
 	length int
@@ -54,6 +58,12 @@ type priorityLevel struct {
 // highPriority is the lowest priority that a quorum queue treats as high.
 const highPriority = 5
 
+// In the strict order, priorities go up to maxStrictPriority, and a message without one has usualPriority.
+const (
+	maxStrictPriority = 31
+	usualPriority     = 4
+)
+
 func (r *readyList) depth() broker.Depth { return broker.Depth{Messages: r.length, Bytes: r.bytes} }
 
 // rank returns a message's priority in a classic queue, capped at x-max-priority. In a quorum queue it is 0.
@@ -65,6 +75,12 @@ func (r *readyList) rank(e entry) int {
 }
 
 func (r *readyList) levelOf(e entry) *priorityLevel {
+	if r.strict && !e.message.HasPriority {
+		return &r.levels[usualPriority]
+	}
+	if r.strict {
+		return &r.levels[min(e.message.Priority, maxStrictPriority)]
+	}
 	if r.weighted && e.message.Priority >= highPriority {
 		return &r.levels[1]
 	}
@@ -80,14 +96,14 @@ func (r *readyList) pushRequeued(e entry) {
 	r.count(e, 1)
 	to := r.levelOf(e)
 	if r.weighted {
-		to = &r.levels[1]
+		to = &r.levels[len(r.levels)-1]
 	}
 	heap.Push(&to.requeued, e)
 }
 
 // front returns the level that holds the next message. Like first and pop, it panics if the list is empty.
 func (r *readyList) front() *priorityLevel {
-	if r.weighted && r.served == 2 {
+	if r.weighted && !r.strict && r.served == 2 {
 		// The normal level uses its turn only if no high-priority message is older than its first.
 		normal, high := &r.levels[0], &r.levels[1]
 		if len(high.requeued) == 0 && normal.fresh.length > 0 &&

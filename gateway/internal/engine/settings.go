@@ -12,14 +12,7 @@ import (
 func ApplyPolicies(
 	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
 ) (alternates map[string]string, unread []string) {
-	var set policySet
-	for _, p := range policies {
-		var err error
-		set, err = set.with(p)
-		if err != nil {
-			unread = append(unread, p.Name)
-		}
-	}
+	set, unread := policySetOf(policies)
 	f := flavorOf(release)
 	for i, q := range queues {
 		kind := f.kindOf(q.Type)
@@ -28,7 +21,7 @@ func ApplyPolicies(
 	}
 	alternates = map[string]string{}
 	for _, x := range exchanges {
-		if name, has := set.alternateOf(flavorOf(release), x); has {
+		if name, has := set.alternateOf(f, x); has {
 			alternates[x.Name] = name
 		}
 	}
@@ -192,6 +185,9 @@ func (q *queue) configure() {
 	}
 	if l.consumerTimeout == forever && f.consumerTimeout > 0 {
 		l.consumerTimeout = f.consumerTimeout
+	}
+	if f.quorumTimeoutsOnly && q.kind != broker.Quorum {
+		l.consumerTimeout = forever
 	}
 	if age, set := parseAge(values.Get("max-age")); set {
 		l.maxAge = age

@@ -26,6 +26,7 @@ type Page[T any] struct {
 type Overview struct {
 	RabbitMQVersion string `json:"rabbitmq_version,omitempty"`
 	LavinMQVersion  string `json:"lavinmq_version,omitempty"`
+	ClusterName     string `json:"cluster_name,omitempty"`
 	// DisableStats is true if the metrics collector is off.
 	DisableStats bool `json:"disable_stats"`
 }
@@ -111,8 +112,46 @@ type QueueRates struct {
 
 // MessageStats hold a rate for each thing that can happen to a message.
 type MessageStats struct {
-	Publish Rate `json:"publish_details"`
-	Deliver Rate `json:"deliver_get_details"`
+	Publish   Rate `json:"publish_details"`
+	Deliver   Rate `json:"deliver_get_details"`
+	Redeliver Rate `json:"redeliver_details"`
+}
+
+// QueueActivity is a queue with its statistics.
+type QueueActivity struct {
+	broker.QueueInfo
+	Stats MessageStats `json:"message_stats"`
+	// HeadTimestamp is the timestamp property of the next message, if that has one.
+	HeadTimestamp broker.Count `json:"head_message_timestamp"`
+}
+
+// Channel is a channel of a client's connection.
+type Channel struct {
+	Name string `json:"name"`
+	// Connection is a Table, not a struct, because RabbitMQ gives [] here just after the channel opens.
+	Connection broker.Table `json:"connection_details"`
+	Consumers  int          `json:"consumer_count"`
+	Unacked    broker.Count `json:"messages_unacknowledged"`
+	Stats      MessageStats `json:"message_stats"`
+}
+
+// Node is a node of the cluster.
+type Node struct {
+	Name    string `json:"name"`
+	Running bool   `json:"running"`
+}
+
+// AlarmCheck is the answer to the health check for alarms.
+type AlarmCheck struct {
+	Status string         `json:"status"`
+	Alarms []broker.Alarm `json:"alarms,omitempty"`
+}
+
+// Parameter is a runtime parameter, such as a shovel. Its value may hold passwords.
+type Parameter struct {
+	Component string       `json:"component"`
+	Name      string       `json:"name"`
+	Value     broker.Table `json:"value"`
 }
 
 // Rate is in events a second.

@@ -154,7 +154,9 @@ func (a *API) callOnce(ctx context.Context, method, path string, body []byte) ([
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode >= 300 {
+	// A health check that fails answers with 503, and says in its body what has failed.
+	isHealthReport := response.StatusCode == http.StatusServiceUnavailable && strings.HasPrefix(path, "health/")
+	if response.StatusCode >= 300 && !isHealthReport {
 		return nil, a.responseError(response, answer)
 	}
 	return answer, nil

@@ -23,8 +23,10 @@ type Access struct {
 }
 
 type accessCache struct {
-	mu    sync.Mutex // guards known
+	mu    sync.Mutex // guards the rest
 	known *Access
+	// cluster is the cluster's name, which comes with the same request.
+	cluster string
 }
 
 // Access asks the broker the first time, and then remembers the answer. A failure is not remembered.
@@ -35,7 +37,7 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 	if known != nil {
 		return *known, nil
 	}
-	overview, err := getList[mgmt.Overview](ctx, a, "overview?columns=rabbitmq_version,lavinmq_version,disable_stats")
+	overview, err := getList[mgmt.Overview](ctx, a, "overview?columns=rabbitmq_version,lavinmq_version,cluster_name,disable_stats")
 	if err != nil {
 		return Access{}, err
 	}
@@ -57,5 +59,6 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 	a.access.mu.Lock()
 	defer a.access.mu.Unlock()
 	a.access.known = &access
+	a.access.cluster = overview.ClusterName
 	return access, nil
 }

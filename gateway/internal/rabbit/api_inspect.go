@@ -130,6 +130,49 @@ func isImplicit(b broker.Binding) bool { return b.Source == "" }
 // Consumers may be up to 5 s out of date.
 func (a *API) Consumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
 	listed, err := getWhole[mgmt.Consumer](ctx, a, a.path("consumers"))
+	return consumerInfos(listed), err
+}
+
+// NamedConsumers leaves out the names and counts that the user may not see.
+func (a *API) NamedConsumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
+	listed, err := getWhole[mgmt.Consumer](ctx, a, a.path("consumers"))
+	if err != nil || len(listed) == 0 {
+		return nil, err
+	}
+	names := a.connectionNames(ctx)
+	unacked := map[string]broker.Count{}
+	for _, ch := range a.channels(ctx) {
+		if ch.Consumers == 1 {
+			unacked[ch.Name] = broker.Count{N: ch.Unacked.N, Known: ch.Unacked.Known, Lagging: true}
+		}
+	}
+	all := consumerInfos(listed)
+	for i := range all {
+		channel, _ := listed[i].Channel.Text("name")
+		all[i].Unacked = unacked[channel]
+		all[i].Connection = cmp.Or(names[all[i].Connection], all[i].Connection)
+	}
+	return all, nil
+}
+
+// connectionNames maps the names that RabbitMQ makes of addresses to those that clients chose.
+func (a *API) connectionNames(ctx context.Context) map[string]string {
+	names := map[string]string{}
+	connections, _ := a.Connections(ctx) // Without them, the addresses stand.
+	for _, c := range connections {
+		names[c.Peer] = c.Name
+	}
+	return names
+}
+
+// channels returns none if they cannot be seen.
+func (a *API) channels(ctx context.Context) []mgmt.Channel {
+	const columns = "?columns=name,connection_details,consumer_count,messages_unacknowledged,message_stats"
+	all, _ := getList[[]mgmt.Channel](ctx, a, a.path("vhosts", "channels")+columns)
+	return all
+}
+
+func consumerInfos(listed []mgmt.Consumer) []broker.ConsumerInfo {
 	all := make([]broker.ConsumerInfo, len(listed))
 	for i, c := range listed {
 		connection, _ := c.Channel.Text("connection_name")
@@ -144,7 +187,7 @@ func (a *API) Consumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
 			Arguments:  c.Arguments,
 		}
 	}
-	return all, err
+	return all
 }
 
 // Connections may be up to 5 s out of date.

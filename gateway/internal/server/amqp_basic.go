@@ -1,10 +1,12 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/amqpwire"
+	"stompsh/gateway/internal/engine"
 )
 
 func (ch *amqpChannel) setPrefetch(call *amqpwire.Call) error {
@@ -12,12 +14,14 @@ func (ch *amqpChannel) setPrefetch(call *amqpwire.Call) error {
 		return broker.Refuse(broker.NotImplemented, "prefetch_size!=0")
 	}
 	count := int(call.Number("prefetch-count"))
+	var err error
 	if call.Flag("global") {
-		if err := ch.channel.LimitPrefetch(count); err != nil {
-			return err
-		}
-	} else {
+		err = ch.channel.LimitPrefetch(count)
+	}
+	if !call.Flag("global") || errors.Is(err, engine.ErrNoGlobalPrefetch) {
 		ch.prefetch = count
+	} else if err != nil {
+		return err
 	}
 	ch.send(amqpwire.BasicQosOK, nil)
 	return nil
@@ -30,6 +34,8 @@ func (ch *amqpChannel) settle(call *amqpwire.Call) error {
 	verdict := broker.Reject
 	if call.Method == amqpwire.BasicAck {
 		verdict = broker.Ack
+	} else if call.Flag("requeue") && call.Method == amqpwire.BasicReject {
+		verdict = engine.Failed
 	} else if call.Flag("requeue") {
 		verdict = broker.Requeue
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"stompsh/shell/internal/commands/bulk"
+	"stompsh/shell/internal/commands/diagnose"
 	"stompsh/shell/internal/commands/expect"
 	"stompsh/shell/internal/commands/flow"
 	"stompsh/shell/internal/commands/look"
@@ -20,16 +21,18 @@ func Table() *interp.Table {
 		Groups: []interp.Group{
 			{Title: "Messages", Entries: slices.Concat(messages.Commands(), bulk.Commands())},
 			{Title: "Topology", Entries: topology.Commands()},
-			{Title: "Looking", Entries: append(look.Commands(), outside.Proxy())},
+			{Title: "Looking", Entries: look.Commands()},
+			{Title: "Diagnosing", Entries: append(diagnose.Commands(), outside.Proxy())},
 			{Title: "Expectations", Entries: expect.Commands()},
 			{Title: "Flow", Entries: slices.Concat(flow.Commands(), outside.Commands()), ScriptOnly: true},
 		},
 		Families: map[string]string{
-			"exchange": "Declare or delete an exchange",
-			"queue":    "Declare, show, pause, purge or delete a queue",
-			"policy":   "Set or delete a policy",
-			"vhost":    "Make or delete a vhost",
-			"expect":   "Check something, and fail if it does not hold",
+			"exchange":   "Declare or delete an exchange",
+			"queue":      "Declare, show, pause, purge or delete a queue",
+			"policy":     "Set or delete a policy",
+			"vhost":      "Make, enter or delete a vhost",
+			"connection": "Close another client's connection",
+			"expect":     "Check something, and fail if it does not hold",
 		},
 		OtherNames: map[string]string{
 			"publish": "send", "pub": "send", "sub": "subscribe", "consume": "subscribe",

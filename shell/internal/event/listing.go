@@ -41,6 +41,9 @@ type Queue struct {
 	Owner     string            `json:"owner,omitempty"`
 	// Opaque is true where the flags and arguments are not known.
 	Opaque bool `json:"properties_unknown,omitempty"`
+	Rates
+	// Policy names the policy that applies, if there is one and that can be seen.
+	Policy string `json:"policy,omitempty"`
 }
 
 // QueueDetail is the answer to queue show.

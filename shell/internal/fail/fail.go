@@ -46,6 +46,12 @@ type Unmet struct {
 // Error leaves the particulars to Describe.
 func (e *Unmet) Error() string { return "expectation failed" }
 
+// Found ends a step that has looked, and has found what it was to fail for. Its exit status is an unmet expectation's.
+type Found string
+
+// Error sums up what was found.
+func (e Found) Error() string { return string(e) }
+
 type explained struct {
 	error
 	lines []string
@@ -119,7 +125,7 @@ func StatusOf(err error) int {
 	switch {
 	case err == nil, errors.Is(err, ErrExit):
 		return StatusDone
-	case Is[*Unmet](err):
+	case Is[*Unmet](err), Is[Found](err):
 		return StatusFailed
 	case Is[UsageError](err), Is[*syntax.Error](err):
 		return StatusUsage

@@ -1,6 +1,15 @@
 // Package finding lists the kinds of mistake that the shell can name, in a client's traffic or in a topology.
 package finding
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stompsh/shell/internal/spelling"
+)
+
 // Code names a kind of finding. Programs read these, so they must not change.
 type Code string
 
@@ -29,19 +38,55 @@ const (
 	BadLength       Code = "bad-length"
 )
 
+// RefusedBy43 is found both in traffic and in a topology.
+const RefusedBy43 Code = "refused-by-4.3"
+
+// The codes for a topology.
+const (
+	MissingDeadLetterExchange Code = "missing-dead-letter-exchange"
+	DeadLettersDropped        Code = "dead-letters-dropped"
+	DeadLetterCycle           Code = "dead-letter-cycle"
+	MissingAlternateExchange  Code = "missing-alternate-exchange"
+	WildcardOnDirect          Code = "wildcard-on-direct"
+	BadWildcard               Code = "bad-wildcard"
+	DanglingBinding           Code = "dangling-binding"
+	TiedPolicies              Code = "tied-policies"
+	ShadowedPolicy            Code = "shadowed-policy"
+	UnboundExchange           Code = "unbound-exchange"
+	MisspelledArgument        Code = "misspelled-argument"
+	DiscardsAtDeliveryLimit   Code = "discards-at-delivery-limit"
+)
+
+// OfTopology lists the codes that lint can give.
+var OfTopology = []Code{
+	MissingDeadLetterExchange, DeadLettersDropped, DeadLetterCycle, MissingAlternateExchange, WildcardOnDirect, BadWildcard,
+	DanglingBinding, TiedPolicies, ShadowedPolicy, UnboundExchange, MisspelledArgument, DiscardsAtDeliveryLimit, RefusedBy43,
+}
+
 // OfTraffic lists the codes that watching a client can give.
 var OfTraffic = []Code{
 	Refused, Unrouted, NearMiss, BadAck, PrefetchFull, UnackedAtClose, RedeliveryLoop,
-	HeartbeatMissed, Churn, Polling, NotUTF8, BadLength,
+	HeartbeatMissed, Churn, Polling, NotUTF8, BadLength, RefusedBy43,
 }
 
 // Severity returns the code's usual severity.
 func (c Code) Severity() Severity {
 	switch c {
-	case Refused, Unrouted, BadAck, RedeliveryLoop, NotUTF8, BadLength:
+	case Refused, Unrouted, BadAck, RedeliveryLoop, NotUTF8, BadLength,
+		MissingDeadLetterExchange, DeadLettersDropped, DeadLetterCycle, MissingAlternateExchange,
+		WildcardOnDirect, BadWildcard, DanglingBinding, TiedPolicies, MisspelledArgument:
 		return Error
 	}
 	return Warning
+}
+
+// Check refuses a name that is none of the codes.
+func Check(name string, codes []Code) error {
+	if slices.Contains(codes, Code(name)) {
+		return nil
+	}
+	names := Names(codes)
+	return fmt.Errorf("there is no finding %q%s", name, cmp.Or(spelling.DidYouMean(name, names), "; there are: "+strings.Join(names, ", ")))
 }
 
 // Names returns codes as the choices of a parameter.

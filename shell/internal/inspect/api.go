@@ -138,7 +138,7 @@ func (a apiInspector) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
 }
 
 func (a apiInspector) consumerCounts(ctx context.Context) (map[string]int, error) {
-	consumers, err := a.Consumers(ctx)
+	consumers, err := a.withOwn(a.API.Consumers(ctx))
 	counts := map[string]int{}
 	for _, c := range consumers {
 		counts[c.Queue]++
@@ -154,10 +154,14 @@ func (a apiInspector) Consumers(ctx context.Context) ([]broker.ConsumerInfo, err
 	if !access.Statistics {
 		return a.vhost.Connection.OwnConsumers(), nil
 	}
-	listed, err := a.API.Consumers(ctx)
+	return a.withOwn(a.NamedConsumers(ctx))
+}
+
+// withOwn adds this shell's consumers to the API's list, or brings them up to date in it.
+func (a apiInspector) withOwn(listed []broker.ConsumerInfo, err error) ([]broker.ConsumerInfo, error) {
 	for _, own := range a.vhost.Connection.OwnConsumers() {
 		at := slices.IndexFunc(listed, func(c broker.ConsumerInfo) bool {
-			return c.Queue == own.Queue && c.Tag == own.Tag && !c.Unacked.Known
+			return c.Queue == own.Queue && c.Tag == own.Tag && (!c.Unacked.Known || c.Unacked.Lagging)
 		})
 		if at < 0 {
 			listed = append(listed, own)

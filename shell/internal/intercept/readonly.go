@@ -248,3 +248,20 @@ func (a guardedAdmin) DeleteVhost(_ context.Context, name string) error {
 func (a guardedAdmin) Import(context.Context, []*broker.Definitions) ([]string, error) {
 	return nil, a.guard.refuse("import definitions")
 }
+
+// Operator guards the closing of connections.
+func (g Guard) Operator(inner broker.Operator) broker.Operator {
+	if g.off() {
+		return inner
+	}
+	return guardedOperator{inner, g}
+}
+
+type guardedOperator struct {
+	broker.Operator
+	guard Guard
+}
+
+func (o guardedOperator) CloseConnection(_ context.Context, peer string) error {
+	return o.guard.refuse("close the connection %s", peer)
+}

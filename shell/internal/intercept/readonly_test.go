@@ -47,8 +47,10 @@ func TestEveryWriteIsGuarded(t *testing.T) {
 	guard, inner := readOnly(t)
 	var conn broker.Conn = Conn{guard.Topology(inner), guard.Messaging(inner)}
 	admin := guard.Admin(guard.Vhost.Whole())
+	operator := guard.Operator(guard.Vhost.Target.OperatorFor("/"))
+	reads := append(slices.Clip(reads), "Health", "Vhosts", "Activities", "Activity", "Links")
 	var seen []string
-	for _, guarded := range []reflect.Value{reflect.ValueOf(&conn).Elem(), reflect.ValueOf(&admin).Elem()} {
+	for _, guarded := range []reflect.Value{reflect.ValueOf(&conn).Elem(), reflect.ValueOf(&admin).Elem(), reflect.ValueOf(&operator).Elem()} {
 		for i := range guarded.NumMethod() {
 			name := guarded.Type().Method(i).Name
 			seen = append(seen, name)

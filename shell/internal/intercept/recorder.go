@@ -2,6 +2,7 @@ package intercept
 
 import (
 	"context"
+	"strings"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -57,7 +58,8 @@ func (t recordedTopology) DeclareQueue(ctx context.Context, q broker.Queue) (bro
 	if r.Engine != nil {
 		r.remark(r.Engine.QueueRemark(q))
 	}
-	if !q.Durable && !q.Exclusive {
+	refusesItself := r.Engine != nil && strings.HasPrefix(r.Engine.Release().Version, "4.3")
+	if !q.Durable && !q.Exclusive && !refusesItself {
 		r.remark("RabbitMQ 4.3 refuses a queue that is transient and not exclusive; make it durable, or exclusive")
 	}
 	status, err := t.Topology.DeclareQueue(ctx, q)

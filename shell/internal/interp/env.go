@@ -87,7 +87,14 @@ func TerminalOf[Stream any](stream Stream) *os.File {
 
 // StreamOf describes a writer to the printer: whether it is a terminal, and whether it takes colour.
 func StreamOf(w io.Writer) render.Stream {
-	terminal := TerminalOf(w) != nil
-	colour := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return render.Stream{Writer: w, Terminal: terminal, Colour: colour}
+	terminal := TerminalOf(w)
+	if terminal == nil {
+		return render.Stream{Writer: w}
+	}
+	columns := func() int {
+		width, _, _ := term.GetSize(int(terminal.Fd())) // A width of 0 is no limit.
+		return width
+	}
+	colour := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return render.Stream{Writer: w, Terminal: true, Colour: colour, Columns: columns}
 }

@@ -51,6 +51,14 @@ func (c *Conn) Admin() (broker.Admin, error) {
 	return c.guard().Admin(admin), nil
 }
 
+// Operator returns what the person on call needs of the engine, or of the management API.
+func (c *Conn) Operator() (broker.Operator, error) {
+	if err := c.Target.Require(target.Admin, ""); err != nil {
+		return nil, err
+	}
+	return c.guard().Operator(c.Target.OperatorFor(c.Vhost())), nil
+}
+
 // Inspect returns the means of looking at the connection's vhost.
 func (c *Conn) Inspect() inspect.Vhost {
 	return inspect.Vhost{Name: c.Vhost(), Target: c.Target, Ledger: c.ledger(), Connection: inspected{c}}

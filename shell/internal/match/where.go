@@ -144,7 +144,7 @@ func (f *Filter) whereCondition(query *jq.Query) condition {
 	return condition{"--where " + query.Text, func(s *subject) string {
 		holds := false
 		err := s.run(query, func(output jq.Value) bool {
-			holds = output != nil && output != false
+			holds = isTrue(output)
 			return !holds
 		})
 		f.absorb(s, err)

@@ -112,6 +112,7 @@ func (r *amqpRules) fromClient(ch *channel, f *wiretap.Frame) {
 		Arguments:    f.Table("arguments"),
 		ExchangeType: f.Text("type"),
 	}
+	r.checkUpgrade43(f)
 	r.followSettings(ch, f)
 	r.followTopology(ch, f)
 	r.followConsumers(ch, f)

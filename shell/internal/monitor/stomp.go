@@ -144,6 +144,9 @@ func (r *stompRules) subscribeTo(destination string, f *wiretap.Frame) {
 		s.queue = destination
 		return
 	}
+	if plan.Declared {
+		r.checkQueue43(plan.Queue, "the queue for "+destination)
+	}
 	s.queue = cmp.Or(plan.Queue.Name, r.name()+"/"+id)
 	r.useQueue(s.queue)
 	if b := plan.Binding; b != nil {

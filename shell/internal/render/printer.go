@@ -25,6 +25,8 @@ type Stream struct {
 	io.Writer
 	Terminal bool
 	Colour   bool
+	// Columns returns a terminal's present width. It is nil for any other stream.
+	Columns func() int
 }
 
 // Printer writes results to one stream, and notes and errors to another. It is not safe for concurrent use.
@@ -50,8 +52,8 @@ func NewPrinter(format Format, results, diagnostics Stream) *Printer {
 		showsProgress:   diagnostics.Terminal && format != JSON,
 		results:         bufio.NewWriterSize(results, 64<<10),
 		diagnostics:     bufio.NewWriter(diagnostics),
-		resultStyle:     style{results.Colour},
-		diagnosticStyle: style{diagnostics.Colour},
+		resultStyle:     style{results.Colour, results.Columns},
+		diagnosticStyle: style{diagnostics.Colour, diagnostics.Columns},
 	}
 }
 

@@ -67,8 +67,12 @@ func Fold(names []string, most int) string {
 	return strings.Join(names, ", ")
 }
 
-// style decides whether text is coloured.
-type style struct{ colour bool }
+// style decides whether text is coloured, and how wide a table may be.
+type style struct {
+	colour bool
+	// columns is nil where there is no limit.
+	columns func() int
+}
 
 func (s style) paint(attribute color.Attribute, text string) string {
 	if !s.colour || attribute == color.Reset || text == "" {

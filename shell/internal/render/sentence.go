@@ -36,6 +36,10 @@ func sentence(e event.Event) string {
 		return fmt.Sprintf("stompsh %s (%s, %s)", e.Version, e.Go, e.Platform)
 	case event.Listening:
 		return "listening on " + e.URL
+	case event.Linted:
+		return linted(e)
+	case event.RouteChange:
+		return routeChange(e)
 	case event.Moved:
 		return moved(e)
 	case event.Dumped:

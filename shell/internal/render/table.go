@@ -3,6 +3,8 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,9 +34,87 @@ func (s style) listing(l event.Listing) []string {
 			}
 		}
 	}
+	grid = withoutIdleColumns(grid)
+	if s.columns != nil {
+		fit(grid, s.columns())
+	}
 	lines := Columns(grid)
 	lines[0] = s.paint(color.Bold, lines[0])
 	return lines
+}
+
+// occasionalColumns are shown only if some row has something to say in them.
+var occasionalColumns = []string{"IN/S", "OUT/S", "POLICY"}
+
+func withoutIdleColumns(grid [][]string) [][]string {
+	for i, title := range slices.Backward(grid[0]) {
+		speaks := func(row []string) bool { return !slices.Contains([]string{"", "0", "?"}, row[i]) }
+		if !slices.Contains(occasionalColumns, title) || slices.ContainsFunc(grid[1:], speaks) {
+			continue
+		}
+		for n := range grid {
+			grid[n] = slices.Delete(grid[n], i, i+1)
+		}
+	}
+	return grid
+}
+
+// fit shortens the widest cells until the table fits in a terminal, or no column can give up more.
+func fit(grid [][]string, columns int) {
+	const gap, narrowest = 2, 8
+	widths := make([]int, len(grid[0]))
+	for _, row := range grid {
+		for i, text := range row {
+			widths[i] = max(widths[i], runewidth.StringWidth(text))
+		}
+	}
+	total := gap * (len(widths) - 1)
+	for _, width := range widths {
+		total += width
+	}
+	for ; columns > 0 && total >= columns && slices.Max(widths) > narrowest; total-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	for _, row := range grid {
+		for i := range row {
+			row[i] = shorten(row[i], widths[i])
+		}
+	}
+}
+
+// SortRows orders a listing's rows by a column, whose title may be cut short: numbers from the largest, and text from A.
+func SortRows(rows []event.Event, column string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	var titles []string
+	for _, c := range cells(rows[0]) {
+		titles = append(titles, strings.ToLower(strings.TrimSpace(c.title)))
+	}
+	at := slices.IndexFunc(titles, func(title string) bool { return strings.HasPrefix(title, strings.ToLower(column)) })
+	if column == "name" && at < 0 {
+		at = 0
+	}
+	if at < 0 {
+		return fmt.Errorf("there is no column %q; there are: %s", column, strings.Join(titles, ", "))
+	}
+	type keyed struct {
+		row    event.Event
+		text   string
+		number float64
+	}
+	all := make([]keyed, len(rows))
+	for i, row := range rows {
+		all[i] = keyed{row: row, text: strings.TrimLeft(cells(row)[at].text, "* "), number: math.Inf(-1)}
+		if number, err := strconv.ParseFloat(all[i].text, 64); err == nil {
+			all[i].number = number
+		}
+	}
+	slices.SortStableFunc(all, func(a, b keyed) int { return cmp.Or(cmp.Compare(b.number, a.number), cmp.Compare(a.text, b.text)) })
+	for i := range all {
+		rows[i] = all[i].row
+	}
+	return nil
 }
 
 // maxPadding stops one long value from widening every row.
@@ -80,7 +160,17 @@ func cells(row event.Event) []cell {
 			{"READY", r.Ready.String()},
 			{"UNACKED", r.Unacked.String()},
 			{"CONSUMERS", r.Consumers.String()},
+			{"IN/S", Rate(r.In)},
+			{"OUT/S", Rate(r.Out)},
+			{"POLICY", r.Policy},
 			{"FEATURES", queueFeatures(r)},
+		}
+	case event.Vhost:
+		return []cell{
+			{"  VHOST", cmp.Or(when(r.Current, "* "), "  ") + r.Name},
+			{"READY", r.Ready.String()},
+			{"UNACKED", r.Unacked.String()},
+			{"DEFAULT TYPE", cmp.Or(string(r.DefaultQueueType), string(broker.Classic))},
 		}
 	case event.Exchange:
 		return []cell{

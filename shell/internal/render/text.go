@@ -49,6 +49,12 @@ func (s style) lines(e event.Event) []string {
 		return []string{s.frame(e)}
 	case event.Finding:
 		return []string{s.finding(e)}
+	case event.Status:
+		return s.status(e)
+	case event.Diagnosis:
+		return s.diagnosis(e)
+	case event.Difference:
+		return []string{s.difference(e)}
 	case event.Watched:
 		return s.watched(e)
 	case event.Message:

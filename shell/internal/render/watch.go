@@ -67,7 +67,7 @@ func (p highlightedPath) takes(b broker.Binding) bool {
 
 // Watch draws a scene as one line for each row of the window. It also returns w.Top, clamped to the graph.
 func Watch(scene event.Scene, w Window) (screen []string, top int) {
-	s := style{w.Colour}
+	s := style{colour: w.Colour}
 	fit := func(colour color.Attribute, text string) string {
 		return s.paint(colour, runewidth.Truncate(Safe(text), w.Columns, "…"))
 	}

@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/config"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/junit"
 )
 
 // newSuite writes the scripts into a fresh working folder, and returns a suite on the engine with its output.
@@ -46,7 +47,12 @@ func TestScriptsRunApartAndAreReportedInOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	var report struct {
-		Suite junitSuite `xml:"testsuite"`
+		Suite struct {
+			Tests    int          `xml:"tests,attr"`
+			Failures int          `xml:"failures,attr"`
+			Errors   int          `xml:"errors,attr"`
+			Cases    []junit.Case `xml:"testcase"`
+		} `xml:"testsuite"`
 	}
 	if err := xml.Unmarshal(text, &report); err != nil {
 		t.Fatal(err)

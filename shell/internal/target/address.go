@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -22,8 +23,14 @@ const (
 	OverSTOMP Protocol = "stomp"
 )
 
-// lavinMQ names the engine with LavinMQ's rules.
-const lavinMQ = "embedded:lavinmq"
+// These name the engine with other rules than RabbitMQ 4.2's.
+const (
+	lavinMQ    = "embedded:lavinmq"
+	rabbitMQ43 = "embedded:4.3"
+)
+
+// Engines lists the names of the embedded engines.
+var Engines = []string{string(Embedded), rabbitMQ43, lavinMQ}
 
 // Address is a broker, with all that it takes to reach it.
 type Address struct {
@@ -125,14 +132,14 @@ func IsName(text string) bool {
 
 // ParseAddress reads a broker's URL. Its errors quote none of it, since it may hold a password.
 func ParseAddress(text string) (Address, error) {
-	if text == string(Embedded) || text == lavinMQ {
+	if slices.Contains(Engines, text) {
 		return Address{Protocol: Embedded, Label: text}, nil
 	}
 	text = strings.TrimSpace(text)
 	if err := checkPasted(text); err != nil {
 		return Address{}, err
 	}
-	unknown := errors.New("a broker is embedded, embedded:lavinmq, a name from the config file, " +
+	unknown := errors.New("a broker is embedded, embedded:4.3, embedded:lavinmq, a name from the config file, " +
 		"or a URL that starts with amqp://, amqps://, stomp://, stomp+ssl://, ws:// or wss://; or http:// or https:// for SockJS")
 	if !strings.Contains(text, "://") {
 		return Address{}, unknown

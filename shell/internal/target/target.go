@@ -3,6 +3,7 @@
 package target
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 
@@ -50,6 +51,7 @@ func New(a Address, options gateway.EngineOptions) (*Target, error) {
 
 func (t *Target) startEngine(options gateway.EngineOptions) error {
 	options.LavinMQ = t.Label == lavinMQ
+	options.RabbitMQ43 = t.Label == rabbitMQ43
 	if t.Login.Vhost != "" {
 		options.Vhosts = []string{t.Login.Vhost}
 	}
@@ -123,6 +125,28 @@ func (t *Target) AdminFor(vhost string) broker.Admin {
 		return t.api.In(vhost)
 	}
 	return nil
+}
+
+// OperatorFor is AdminFor for what the person on call needs.
+func (t *Target) OperatorFor(vhost string) broker.Operator {
+	if t.Engine != nil {
+		return t.Engine.Operator(vhost)
+	}
+	if t.api != nil {
+		return t.api.In(vhost)
+	}
+	return nil
+}
+
+// Release returns the software that the broker runs or imitates. Without the API that is not known, and is the zero Release.
+func (t *Target) Release(ctx context.Context) (broker.Release, error) {
+	if t.Engine != nil {
+		return t.Engine.Release(), nil
+	}
+	if t.api != nil {
+		return t.api.Release(ctx)
+	}
+	return broker.Release{}, nil
 }
 
 // Close stops the engine, or drops the API's idle connections.

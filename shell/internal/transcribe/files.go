@@ -42,7 +42,12 @@ func Create(scriptPath, recordingPath string) (*Files, error) {
 	f := &Files{scriptPath: scriptPath, seed: maphash.MakeSeed(), published: map[uint64]bool{}, remarked: map[string]bool{}}
 	if scriptPath != "" {
 		f.script = newScript()
-		if err := f.writeScript(f.script.text()); err != nil {
+		// What the file holds is kept until there is a step to write, since the listener may yet fail to start.
+		file, err := os.OpenFile(scriptPath, os.O_WRONLY|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err := file.Close(); err != nil {
 			return nil, err
 		}
 	}

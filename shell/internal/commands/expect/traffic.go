@@ -1,7 +1,6 @@
 package expect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -110,11 +109,10 @@ func checkCode(c *command.Call) error {
 }
 
 func knownCode(code string) error {
-	codes := finding.Names(finding.OfTraffic)
-	if slices.Contains(codes, code) {
-		return nil
+	if err := finding.Check(code, finding.OfTraffic); err != nil {
+		return fail.AsUsage(err)
 	}
-	return fail.Usage("there is no finding %q%s", code, cmp.Or(spelling.DidYouMean(code, codes), "; help expect finding lists them"))
+	return nil
 }
 
 func runExpectFinding(ctx context.Context, call *interp.Call) error {

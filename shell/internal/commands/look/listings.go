@@ -6,11 +6,16 @@ import (
 	"context"
 	"slices"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/jq"
+	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/topo"
 )
 
@@ -35,6 +40,7 @@ func listingCommands() []*interp.Entry {
 		listing("consumers", "List consumers", listConsumers),
 		listing("connections", "List this shell's connections, and the broker's others", listConnections),
 		listing("clients", "List what the clients of proxy and listen consume and publish", listClients),
+		listing("vhosts", "List vhosts", listVhosts),
 		listing("policies", "List policies and operator policies", listOf(inspect.View.Policies, policyRow)),
 	}
 }
@@ -46,6 +52,10 @@ func listing(name, summary string, list lister) *interp.Entry {
 		if err != nil {
 			return err
 		}
+		rows, err = arrange(call, rows)
+		if err != nil {
+			return err
+		}
 		call.Emit(event.Listing{Of: name, Rows: rows, Partial: lacksClients(ctx, call, name)})
 		return nil
 	}
@@ -54,10 +64,53 @@ func listing(name, summary string, list lister) *interp.Entry {
 			Name: name, Summary: summary, Params: command.Params{command.Optional("PATTERN", command.Text)},
 			Detail: "PATTERN keeps the rows with a name that contains it or, if it has * or ?, " +
 				"that it matches whole.",
+			Flags: command.Params{
+				command.Flag("where", command.JQ, "keep the rows for which this jq expression holds, as -o json prints them"),
+				command.Flag("sort", "COLUMN", "order by this column: numbers from the largest, text from A"),
+			},
 			Examples: []string{"subscribe /topic/orders.# --id orders", name},
 		},
 		Run: run,
 	}
+}
+
+// arrange applies --where and --sort.
+func arrange(call *interp.Call, rows []event.Event) ([]event.Event, error) {
+	if call.Has("sort") {
+		if err := render.SortRows(rows, call.Text("sort")); err != nil {
+			return nil, fail.Usage("--sort: %w", err)
+		}
+	}
+	if !call.Has("where") {
+		return rows, nil
+	}
+	query, _ := jq.Compile(call.Text("where")) // Expanding the arguments has checked it.
+	var kept []event.Event
+	for _, row := range rows {
+		holds, err := match.Record(query, row)
+		if err != nil {
+			return nil, err
+		}
+		if holds {
+			kept = append(kept, row)
+		}
+	}
+	return kept, nil
+}
+
+func listVhosts(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
+	operator, err := call.Conn.Operator()
+	if err != nil {
+		return nil, err
+	}
+	vhosts, err := operator.Vhosts(ctx)
+	for _, v := range vhosts {
+		if keep(v.Name) {
+			current := v.Name == call.Conn.Vhost()
+			rows = append(rows, event.Vhost{Name: v.Name, Current: current, DefaultQueueType: v.DefaultQueueType, Ready: v.Ready, Unacked: v.Unacked})
+		}
+	}
+	return rows, err
 }
 
 func exchangeRow(e broker.Exchange) (event.Event, []string) {
@@ -151,6 +204,7 @@ func listQueues(ctx context.Context, call *interp.Call, keep func(...string) boo
 	}
 	all, err := view.Queues(ctx)
 	all = slices.DeleteFunc(all, func(q broker.QueueInfo) bool { return !keep(q.Name) })
+	extras := extrasOf(ctx, call, all)
 	lagging := false
 	for _, q := range all {
 		if q.Consumers.Lagging && len(all) <= maxRefreshed {
@@ -158,7 +212,7 @@ func listQueues(ctx context.Context, call *interp.Call, keep func(...string) boo
 				q = fresh
 			}
 		}
-		rows = append(rows, queueRow(q))
+		rows = append(rows, extras.addTo(queueRow(q)))
 		if q.Consumers.Lagging || q.Unacked.Lagging || q.Ready.Lagging {
 			lagging = true
 		}
@@ -170,6 +224,39 @@ func listQueues(ctx context.Context, call *interp.Call, keep func(...string) boo
 		call.Note("consumers, and the counts of quorum queues and streams, may be 5 s old")
 	}
 	return rows, err
+}
+
+// queueExtras are the rates and policies of a listing's queues. Each is empty where it cannot be seen.
+type queueExtras struct {
+	rates    map[string]broker.Rate
+	policies map[broker.Resource][]broker.Policy
+}
+
+func extrasOf(ctx context.Context, call *interp.Call, queues []broker.QueueInfo) (extras queueExtras) {
+	whole := call.Conn.Inspect().Whole()
+	if whole == nil {
+		return extras
+	}
+	view, _ := call.Conn.Inspect().View(ctx) // With an engine or an API, it cannot fail.
+	if access, live := view.Access(ctx); !live || access.Statistics {
+		traffic, _ := whole.Traffic(ctx)
+		extras.rates = traffic.Rates
+	}
+	policies, _ := whole.Policies(ctx)
+	release, _ := call.Conn.Target.Release(ctx)
+	extras.policies = gateway.MatchPolicies(release, policies, queues, nil)
+	return extras
+}
+
+func (e queueExtras) addTo(row event.Queue) event.Queue {
+	if rate, known := e.rates[row.Name]; known {
+		row.Rates = event.Rates{In: &rate.In, Out: &rate.Out}
+	}
+	fitting := e.policies[broker.Resource{Kind: broker.KindQueue, Name: row.Name}]
+	if at := slices.IndexFunc(fitting, func(p broker.Policy) bool { return !p.Operator }); at >= 0 {
+		row.Policy = fitting[at].Name
+	}
+	return row
 }
 
 func queueRow(q broker.QueueInfo) event.Queue {

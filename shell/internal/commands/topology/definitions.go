@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
@@ -18,6 +19,7 @@ import (
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/textfile"
+	"stompsh/shell/internal/topo"
 )
 
 const (
@@ -40,10 +42,14 @@ func definitionCommands() []*interp.Entry {
 		Name: "import", Summary: "Add the topology in RabbitMQ's definitions JSON",
 		Detail: "It reads vhosts, exchanges, queues, bindings and policies, and nothing else. " +
 			"A file of one vhost goes into the current one. On a live broker it needs --api.",
-		Params:   file,
-		Flags:    command.Params{command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost")},
+		Params: file,
+		Flags: command.Params{
+			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
+			command.Toggle("dry-run", "change nothing, and show what would be added and how routing would change"),
+		},
 		Examples: examples,
 	}, runImport)
+	importing.DryRunFlag = "dry-run"
 	return []*interp.Entry{importing, {
 		Spec: command.Spec{
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
@@ -68,7 +74,8 @@ func ParseDefinitions(text []byte, name string) ([]*broker.Definitions, error) {
 	return all, nil
 }
 
-func readDefinitions(ctx context.Context, call *interp.Call, name string) ([]*broker.Definitions, error) {
+// ReadDefinitions reads a definitions file that a step names.
+func ReadDefinitions(ctx context.Context, call *interp.Call, name string) ([]*broker.Definitions, error) {
 	file, err := call.Open(ctx, name)
 	if err != nil {
 		return nil, err
@@ -83,7 +90,7 @@ func readDefinitions(ctx context.Context, call *interp.Call, name string) ([]*br
 
 func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error {
 	name := call.Text("FILE")
-	all, err := readDefinitions(ctx, call, name)
+	all, err := ReadDefinitions(ctx, call, name)
 	if err != nil {
 		return err
 	}
@@ -93,6 +100,9 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 		if len(all) == 0 {
 			return fail.Usage("%s has no vhost %s", name, call.Conn.Vhost())
 		}
+	}
+	if call.Has("dry-run") {
+		return previewImport(ctx, call, all)
 	}
 	remarks, err := admin.Import(ctx, all)
 	remarks = slices.Concat(RemarksOf(all), remarks)
@@ -119,9 +129,36 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 	}
 	call.Emit(event.Change{Action: "imported", Kind: "file", Name: name, Reason: summarize(imported)})
 	if at := slices.IndexFunc(all, elsewhere); at >= 0 {
-		call.Note("this connection is in vhost %s; to enter another, write: CONNECT host:%s",
+		call.Note("this connection is in vhost %s; to enter another, write: vhost use %s",
 			call.Conn.Vhost(), syntax.Quote(all[at].Vhost.Name))
 	}
+	return nil
+}
+
+// previewImport shows how the broker would differ after an import.
+func previewImport(ctx context.Context, call *interp.Call, all []*broker.Definitions) error {
+	current, err := topo.FetchAll(ctx, call.Conn.Target, func(name string) bool {
+		return slices.ContainsFunc(all, func(d *broker.Definitions) bool { return cmp.Or(d.Vhost.Name, call.Conn.Vhost()) == name })
+	})
+	if err != nil {
+		return err
+	}
+	var report diff.Report
+	for _, d := range all {
+		d.Vhost.Name = cmp.Or(d.Vhost.Name, call.Conn.Vhost())
+		var before *topo.Vhost
+		if at := slices.IndexFunc(current, func(v *topo.Vhost) bool { return v.Name == d.Vhost.Name }); at >= 0 {
+			before = current[at]
+		}
+		if err := report.AddImport(ctx, before, d); err != nil {
+			return err
+		}
+	}
+	report.Emit(call, len(all) > 1)
+	if slices.ContainsFunc(report.Differences, func(d event.Difference) bool { return d.NeedsDelete }) {
+		call.Note("import leaves a queue or exchange that exists as it is, so the marked changes would not be made")
+	}
+	call.Note("%s, and nothing was imported", render.Count(len(report.Differences), "difference"))
 	return nil
 }
 

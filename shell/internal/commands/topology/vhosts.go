@@ -2,10 +2,13 @@ package topology
 
 import (
 	"context"
+	"slices"
 
+	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/confirm"
+	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
@@ -16,14 +19,14 @@ func vhostCommands() []*interp.Entry {
 	return []*interp.Entry{
 		onAdmin(command.Spec{
 			Name: "vhost declare", Summary: "Make a vhost, or set its default queue type",
-			Detail: "CONNECT host:NAME enters it. On a live broker it needs --api.", Params: name,
+			Detail: "vhost use enters it. On a live broker it needs --api.", Params: name,
 			Flags: command.Params{{
 				Name: "default-queue-type", Kind: command.Text, Choices: []string{"classic", "quorum", "stream"},
 				Help: "the type of durable, shared queues that name none",
 			}},
 			Examples: []string{
 				"vhost declare sales --default-queue-type quorum",
-				"CONNECT host:sales",
+				"vhost use sales",
 				"queue declare orders",
 				"queues",
 			},
@@ -32,7 +35,22 @@ func vhostCommands() []*interp.Entry {
 			Name: "vhost delete", Summary: "Delete a vhost with all that is in it", Params: name,
 			Examples: []string{"vhost declare sales", "vhost delete sales"},
 		}, runVhostDelete),
+		{
+			Spec: command.Spec{
+				Name: "vhost use", Summary: "Move this connection to another vhost", Params: name,
+				Detail:   "It connects again with the same login, so the connection's subscriptions end. On the command line, use --vhost.",
+				Examples: []string{"vhost declare sales", "vhost use sales", "vhosts"},
+			},
+			Run: runVhostUse,
+		},
 	}
+}
+
+func runVhostUse(ctx context.Context, call *interp.Call) error {
+	r := compose.Request(frames.Connect, nil)
+	r.Headers = slices.Clone(call.Conn.Login())
+	r.Headers.Set("host", call.Text("NAME"))
+	return call.Conn.Connect(ctx, r)
 }
 
 func runVhostDeclare(ctx context.Context, call *interp.Call, admin broker.Admin) error {

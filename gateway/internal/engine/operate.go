@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"stompsh/gateway/broker"
+)
+
+// This file makes View a broker.Operator.
+
+func (w View) Health(context.Context) (broker.Health, error) {
+	e := w.engine
+	e.lock()
+	defer e.unlock()
+	health := broker.Health{Product: "stompsh", Version: "as " + e.flavor.product + " " + e.flavor.version, AlarmsKnown: true}
+	if e.memoryFull() || e.memoryFreed != nil {
+		health.Alarms = []broker.Alarm{{Node: "the engine", Resource: "memory"}}
+	}
+	return health, nil
+}
+
+// Release returns the broker that the engine imitates.
+func (e *Engine) Release() broker.Release {
+	return broker.Release{LavinMQ: e.flavor == lavinMQ, Version: e.flavor.version}
+}
+
+func (w View) Vhosts(context.Context) ([]broker.VhostInfo, error) {
+	w.engine.lock()
+	defer w.engine.unlock()
+	return mapSlice(sortedValues(w.engine.vhosts), (*vhost).info), nil
+}
+
+func (v *vhost) info() broker.VhostInfo {
+	var ready, unacked int
+	for _, q := range v.queues {
+		depth, _ := q.depth()
+		ready += depth
+		unacked += q.unacked
+	}
+	return broker.VhostInfo{
+		Vhost:   broker.Vhost{Name: v.name, DefaultQueueType: v.defaultType},
+		Ready:   broker.Counted(ready),
+		Unacked: broker.Counted(unacked),
+	}
+}
+
+func (w View) Activities(context.Context) ([]broker.Activity, error) {
+	return withVhost(w, func(v *vhost) ([]broker.Activity, error) {
+		return mapSlice(sortedValues(v.queues), (*queue).activity), nil
+	})
+}
+
+func (w View) Activity(_ context.Context, name string) (broker.Activity, error) {
+	return withVhost(w, func(v *vhost) (broker.Activity, error) {
+		q, err := v.queue(name)
+		if err != nil {
+			return broker.Activity{}, err
+		}
+		return q.activity(), nil
+	})
+}
+
+func (q *queue) activity() broker.Activity {
+	now := q.clock().now
+	a := broker.Activity{
+		QueueInfo:   q.info(),
+		Rate:        broker.Rate{In: q.arrivals.rate(now), Out: q.deliveries.rate(now)},
+		Redelivered: q.redeliveries.rate(now),
+		RatesKnown:  true,
+	}
+	if !q.isStream() && q.ready.length > 0 {
+		if at, known := q.history.arrivalOf(q.ready.first().position); known {
+			a.HeadAge = new(time.Duration(now - at))
+		}
+	}
+	for _, name := range q.history.publishers {
+		if name != "" {
+			a.Publishers = append(a.Publishers, name)
+		}
+	}
+	return a
+}
+
+// Links returns none, since the engine has neither shovels nor federation.
+func (View) Links(context.Context) ([]broker.Link, error) { return nil, nil }
+
+func (w View) CloseConnection(_ context.Context, peer string) error {
+	return w.change(func(v *vhost) error {
+		for _, c := range v.engine.conns {
+			if c.vhost == v && c.info.Peer == peer && peer != "" {
+				c.stallChannels()
+				c.close()
+				c.watcher.Lost(broker.Refuse(broker.ConnectionForced, "Closed via management plugin"))
+				return nil
+			}
+		}
+		return broker.Refuse(broker.NotFound, "no connection '%s'", peer)
+	})
+}

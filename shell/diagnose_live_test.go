@@ -1,0 +1,95 @@
+//go:build live
+
+package shell
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// inOwnVhost returns the arguments for a new vhost, which is deleted when the test ends.
+func inOwnVhost(t *testing.T) (args []string, vhost string) {
+	t.Helper()
+	vhost = fmt.Sprintf("diagnose-%d", time.Now().UnixNano())
+	stompsh("vhost declare "+vhost, withAPI(t, "AMQP")...).want(t, 0)
+	t.Cleanup(func() { rabbitmqctl(t, "delete_vhost", vhost) })
+	return append(withAPI(t, "AMQP"), "--vhost", vhost), vhost
+}
+
+// untilItSays repeats a step, since the broker gathers its statistics only every few seconds.
+func untilItSays(t *testing.T, step, fragment string, args ...string) {
+	t.Helper()
+	for end := time.Now().Add(time.Minute); ; time.Sleep(250 * time.Millisecond) {
+		if r := stompsh(step, args...); strings.Contains(r.text, fragment) || time.Now().After(end) {
+			r.want(t, 0, fragment)
+			return
+		}
+	}
+}
+
+func TestLiveLintAndDiff(t *testing.T) {
+	args, _ := inOwnVhost(t)
+	file := t.TempDir() + "/shop.json"
+	stompsh(soundShop+"export "+file).want(t, 0)
+	stompsh(soundShop+"lint", append(args, "-o", "json")...).want(t, 0).lacks(t, `"finding"`)
+	stompsh("diff "+file+" "+live(t, "AMQP"), args...).want(t, 0)
+	wantPlantedMistakes(t, stompsh(plantMistakes+"lint", append(args, "-o", "json")...))
+	stompsh("diff "+file+" "+live(t, "AMQP"), args...).want(t, 1, "now reaches audit")
+}
+
+func TestLiveWhyAndStatus(t *testing.T) {
+	args, vhost := inOwnVhost(t)
+	planter := exec.Command("stompsh", args...)
+	planter.Stdin = strings.NewReader(plantStuckOnes + "sleep 5m")
+	if err := planter.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = planter.Process.Kill(), planter.Wait() })
+	for queue, cause := range stuckCauses {
+		untilItSays(t, "why "+queue, cause, args...)
+	}
+	untilItSays(t, "status", "abandoned", args...)
+
+	rabbitmqctl(t, "set_parameter", "-p", vhost, "shovel", "away",
+		fmt.Sprintf(`{"src-uri":"amqp:///%s","src-queue":"abandoned","dest-uri":"amqp://127.0.0.1:1","dest-queue":"q"}`, vhost))
+	untilItSays(t, "why abandoned", "shovel away, which should drain it", args...)
+
+	rabbitmqctl(t, "set_vm_memory_high_watermark", "0")
+	t.Cleanup(func() { rabbitmqctl(t, "set_vm_memory_high_watermark", "0.6") })
+	untilItSays(t, "status", "memory", args...)
+	untilItSays(t, "why island", "a memory alarm is blocking every publisher", args...)
+}
+
+func TestLiveStatusFetchesNothingTwice(t *testing.T) {
+	args, _ := inOwnVhost(t)
+	var declarations strings.Builder
+	for i := range 600 {
+		fmt.Fprintf(&declarations, "queue declare q%d\n", i)
+	}
+	stompsh(declarations.String(), args...).want(t, 0)
+	api, _ := url.Parse(live(t, "API"))
+	var fetched sync.Map
+	counter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := fetched.LoadOrStore(r.RequestURI, true); again {
+			t.Errorf("%s was fetched twice", r.RequestURI)
+		}
+		httputil.NewSingleHostReverseProxy(api).ServeHTTP(w, r)
+	}))
+	defer counter.Close()
+	stompsh("status", append(args, "--api", counter.URL)...).want(t, 0, "600")
+}
+
+// The strict node is 4.2 with the deprecated features denied, which is what 4.3 does by default.
+func TestLiveTheEngineRefusesAs43Does(t *testing.T) {
+	for step, code := range refusedBy43 {
+		stompsh(step, "-b", live(t, "STRICT_AMQP")).want(t, 3, code)
+	}
+}

@@ -1,0 +1,156 @@
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/config"
+	"stompsh/shell/internal/diff"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/topo"
+)
+
+func diffCommand() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "diff", Summary: "Compare two topologies, and show what changes in routing",
+			Detail: "Each side is a definitions file, a management API's URL, a named broker, or a broker's URL with --api. " +
+				"Order and generated names are ignored. It fails if they differ.",
+			Params:   command.Params{command.Required("A", command.File), command.Required("B", command.File)},
+			Examples: []string{"queue declare jobs", "export before.json", "diff before.json embedded"},
+		},
+		Control: runDiff,
+	}
+}
+
+// side is one of the two things that diff compares.
+type side struct {
+	vhosts []*topo.Vhost
+	// single is true if it stands for one vhost, whose name then does not count.
+	single bool
+}
+
+func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	before, err := readSide(ctx, call, s, call.Text("A"))
+	if err != nil {
+		return err
+	}
+	after, err := readSide(ctx, call, s, call.Text("B"))
+	if err != nil {
+		return err
+	}
+	pairs, err := pair(before, after, call.Conn.Vhost())
+	if err != nil {
+		return err
+	}
+	var report diff.Report
+	for _, p := range pairs {
+		if err := report.Add(ctx, p[0], p[1]); err != nil {
+			return err
+		}
+	}
+	report.Emit(call, len(pairs) > 1)
+	if len(report.Differences) == 0 {
+		return call.Passed("the topologies are the same")
+	}
+	return fail.Found(fmt.Sprintf("the topologies differ: %s, and %d in routing", render.Count(len(report.Differences), "change"), len(report.Routes)))
+}
+
+func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text string) (side, error) {
+	if isFile(call, text) {
+		vhosts, err := readVhosts(ctx, call, text)
+		return side{vhosts, len(vhosts) == 1 && vhosts[0].Name == ""}, err
+	}
+	t, err := targetOf(ctx, call, s, text)
+	if err != nil {
+		return side{}, err
+	}
+	vhost := cmp.Or(t.Login.Vhost, s.Env.Settings.Given.Vhost)
+	vhosts, err := topo.FetchAll(ctx, t, func(name string) bool { return vhost == "" || name == vhost })
+	if errors.Is(err, target.ErrNeedsAPI) {
+		return side{}, fail.Usage("diff reads %s through its management API; give that API's http:// URL, or api in the config file", t.Label)
+	}
+	if err == nil && len(vhosts) == 0 {
+		err = fmt.Errorf("%s shows no vhost %s", t.Label, vhost)
+	}
+	return side{vhosts, vhost != ""}, err
+}
+
+func isFile(call *interp.Call, text string) bool {
+	if strings.Contains(text, "://") || slices.Contains(target.Engines, text) {
+		return false
+	}
+	brokers, _ := config.Brokers() // A broken config file is reported if the text is then taken for a name.
+	if _, named := brokers[text]; named {
+		return false
+	}
+	_, err := os.Stat(call.Path(text))
+	return err == nil || text == "-" || strings.ContainsAny(text, `./\`)
+}
+
+func targetOf(ctx context.Context, call *interp.Call, s *interp.Session, text string) (*target.Target, error) {
+	address, err := s.OtherBroker(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case strings.HasPrefix(text, "http://"), strings.HasPrefix(text, "https://"):
+		api := url.URL{Scheme: strings.Split(text, ":")[0], Host: address.Host}
+		address.API = api.String() + address.Path
+	case address.API == "" && (address.Host == call.Conn.Target.Host || call.Conn.Target.Engine != nil):
+		address.API = call.Conn.Target.API // It is the broker that --api is for.
+	}
+	t, err := s.Hub.Target(address)
+	if err != nil {
+		return nil, fail.AsUsage(err)
+	}
+	return t, nil
+}
+
+// pair matches vhosts by name. A single one goes with the other side's only vhost, or with that of its name.
+func pair(before, after side, current string) (pairs [][2]*topo.Vhost, _ error) {
+	if before.single || after.single {
+		single := after
+		if before.single {
+			single = before
+		}
+		name := cmp.Or(single.vhosts[0].Name, current)
+		a, b := before.pick(name), after.pick(name)
+		if a == nil || b == nil {
+			return nil, fail.Usage("one side has several vhosts, and none is %s; choose one with --vhost", name)
+		}
+		return [][2]*topo.Vhost{{a, b}}, nil
+	}
+	byName := map[string][2]*topo.Vhost{}
+	for i, s := range []side{before, after} {
+		for _, v := range s.vhosts {
+			p := byName[v.Name]
+			p[i] = v
+			byName[v.Name] = p
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		pairs = append(pairs, byName[name])
+	}
+	return pairs, nil
+}
+
+func (s side) pick(name string) *topo.Vhost {
+	for _, v := range s.vhosts {
+		if v.Name == name || len(s.vhosts) == 1 {
+			return v
+		}
+	}
+	return nil
+}

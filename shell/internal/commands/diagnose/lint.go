@@ -1,0 +1,129 @@
+package diagnose
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/commands/topology"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/junit"
+	"stompsh/shell/internal/lint"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/topo"
+)
+
+func lintCommand() *interp.Entry {
+	codes := finding.Names(finding.OfTopology)
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "lint", Summary: "Find the mistakes in a topology that a broker accepts in silence",
+			Detail: "It checks every vhost of a definitions FILE, or else the current vhost, for which a live broker needs --api. " +
+				"It fails if a finding is an error. The codes are: " + strings.Join(codes, ", ") + ".",
+			Params: command.Params{command.Optional("FILE", command.File)},
+			Flags: command.Params{
+				{Name: "ignore", Kind: "CODE", Repeated: true, Suggestions: codes, Help: "leave out the findings with this code"},
+				{Name: "for", Kind: command.Text, Choices: []string{"4.3"}, Help: "also find what this release of RabbitMQ refuses"},
+				command.Flag("junit", command.File, "also write the findings to this JUnit XML file"),
+			},
+			Examples: []string{"exchange declare orders topic", "lint"},
+		},
+		Run: runLint,
+	}
+}
+
+func runLint(ctx context.Context, call *interp.Call) error {
+	ignored := call.Texts("ignore")
+	for _, code := range ignored {
+		if err := finding.Check(code, finding.OfTopology); err != nil {
+			return fail.AsUsage(err)
+		}
+	}
+	vhosts, subject, err := lintSubject(ctx, call)
+	if err != nil {
+		return err
+	}
+	summary := event.Linted{Subject: subject}
+	var reported []event.Finding
+	for _, v := range vhosts {
+		noteUnreadPolicies(call, v)
+		findings, err := lint.Check(ctx, v, lint.Options{For43: call.Has("for"), FromFile: call.Has("FILE")})
+		if err != nil {
+			return err
+		}
+		for _, f := range findings {
+			f.Vhost = phrase.If(len(vhosts) > 1, "%s", v.Name)
+			switch {
+			case slices.Contains(ignored, string(f.Code)):
+				summary.Ignored++
+				continue
+			case f.Severity == finding.Error:
+				summary.Errors++
+			default:
+				summary.Warnings++
+			}
+			call.Emit(f)
+			reported = append(reported, f)
+		}
+	}
+	call.Emit(summary)
+	if call.Has("junit") {
+		if err := junit.Write(call.Path(call.Text("junit")), casesOf(reported, subject)); err != nil {
+			return err
+		}
+	}
+	if summary.Errors > 0 {
+		return fail.Found("lint found " + render.Count(summary.Errors, "error"))
+	}
+	return nil
+}
+
+func lintSubject(ctx context.Context, call *interp.Call) (_ []*topo.Vhost, name string, _ error) {
+	if call.Has("FILE") {
+		vhosts, err := readVhosts(ctx, call, call.Text("FILE"))
+		return vhosts, call.Text("FILE"), err
+	}
+	v, err := topo.Fetch(ctx, call.Conn.Target, broker.Vhost{Name: call.Conn.Vhost()})
+	return []*topo.Vhost{v}, "vhost " + call.Conn.Vhost() + " of " + call.Conn.Target.Label, err
+}
+
+func readVhosts(ctx context.Context, call *interp.Call, file string) (vhosts []*topo.Vhost, _ error) {
+	all, err := topology.ReadDefinitions(ctx, call, file)
+	var release broker.Release
+	if engine := call.Conn.Target.Engine; engine != nil {
+		release = engine.Release()
+	}
+	for _, d := range all {
+		vhosts = append(vhosts, topo.FromDefinitions(d, release))
+	}
+	return vhosts, err
+}
+
+func noteUnreadPolicies(call *interp.Call, v *topo.Vhost) {
+	if len(v.UnreadPolicies) > 0 {
+		call.Note("policy %s is left out: its pattern cannot be read", strings.Join(v.UnreadPolicies, ", "))
+	}
+}
+
+// casesOf makes a case of each finding, which fails if that is an error. A sound topology is one case that passes.
+func casesOf(findings []event.Finding, subject string) []junit.Case {
+	if len(findings) == 0 {
+		return []junit.Case{{Name: "no findings", Class: "lint", File: subject}}
+	}
+	var cases []junit.Case
+	for _, f := range findings {
+		line := render.Lines(f)[0]
+		c := junit.Case{Name: render.Safe(f.Subject + phrase.If(f.Vhost != "", " in vhost %s", f.Vhost)), Class: string(f.Code), File: subject, Output: line}
+		if f.Severity == finding.Error {
+			c.Failure = &junit.Problem{Message: render.Safe(f.Text), Text: line}
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}

@@ -1,0 +1,63 @@
+package topology
+
+import (
+	"context"
+	"slices"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/commands/confirm"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/topo"
+)
+
+func closeCommand() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "connection close", Summary: "Have the broker close another client's connection",
+			Detail: "NAME is as connections shows it, or the client's host:port. Its unacknowledged messages are requeued. " +
+				"On a live broker it needs --api.",
+			Params:   command.Params{command.Required("NAME", command.Text)},
+			Examples: []string{"connection close worker-7", "expect error not_found"},
+		},
+		Needs: target.Admin, Writes: "close a connection", Run: runConnectionClose,
+	}
+}
+
+func runConnectionClose(ctx context.Context, call *interp.Call) error {
+	name := call.Text("NAME")
+	all, err := call.Conn.Inspect().Whole().Connections(ctx)
+	if err != nil {
+		return err
+	}
+	var names, peers []string
+	for _, c := range slices.DeleteFunc(all, call.Conn.IsOwn) {
+		names = append(names, c.Name)
+		if c.Name == name || c.Peer == name || topo.ClientName(c.Peer) == name {
+			peers = append(peers, c.Peer)
+		}
+	}
+	if len(peers) == 0 {
+		return broker.Refuse(broker.NotFound, "no other client's connection in vhost '%s' is named '%s'%s",
+			call.Conn.Vhost(), name, spelling.DidYouMean(name, names))
+	}
+	if len(peers) > 1 {
+		for i := range peers {
+			peers[i] = topo.ClientName(peers[i])
+		}
+		return fail.Usage("%d connections are named %s; give the address of one: %s", len(peers), name, render.Fold(peers, 8))
+	}
+	if err := confirm.Ask(ctx, call, "Close the connection %s, and requeue what it holds?", name); err != nil {
+		return err
+	}
+	operator, err := call.Conn.Operator()
+	if err != nil {
+		return err
+	}
+	return call.Changed(operator.CloseConnection(ctx, peers[0]), event.Change{Action: "closed", Kind: "connection", Name: name})
+}

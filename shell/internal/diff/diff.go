@@ -1,0 +1,90 @@
+// Package diff compares topologies: what they hold, and where they route messages.
+package diff
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/topo"
+)
+
+// Report holds the differences between the vhosts that have been added to it.
+type Report struct {
+	Differences []event.Difference
+	Routes      []event.RouteChange
+	// Cut is true if there may be more changes in routing than were looked for.
+	Cut bool
+}
+
+// Emit prints the report. Vhosts are named only if there are several.
+func (r *Report) Emit(out event.Output, severalVhosts bool) {
+	for _, d := range r.Differences {
+		if !severalVhosts {
+			d.Vhost = ""
+		}
+		out.Emit(d)
+	}
+	for _, route := range r.Routes {
+		if !severalVhosts {
+			route.Vhost = ""
+		}
+		out.Emit(route)
+	}
+	if r.Cut {
+		out.Emit(event.Note{Text: "so much has changed that routing was compared only in part"})
+	}
+}
+
+// Add compares two states of a vhost. One of them may be nil, for a vhost that is not there.
+func (r *Report) Add(ctx context.Context, before, after *topo.Vhost) error {
+	before, after = r.fillMissing(before, after)
+	r.compareThings(before, after)
+	return r.compareRoutes(ctx, before, after)
+}
+
+// AddImport compares a vhost, which may be nil, with what importing would make of it.
+// An import removes nothing, and leaves an existing queue or exchange as it is.
+func (r *Report) AddImport(ctx context.Context, before *topo.Vhost, d *broker.Definitions) error {
+	if before == nil {
+		return r.Add(ctx, nil, topo.FromDefinitions(d, broker.Release{}))
+	}
+	d.Vhost.DefaultQueueType = cmp.Or(d.Vhost.DefaultQueueType, before.DefaultQueueType)
+	start := len(r.Differences)
+	r.compareThings(before, topo.FromDefinitions(d, before.Release))
+	kept := slices.DeleteFunc(r.Differences[start:], func(d event.Difference) bool { return d.Change == removed })
+	r.Differences = r.Differences[:start+len(kept)]
+
+	merged := &broker.Definitions{Vhost: d.Vhost, Bindings: slices.Concat(before.Bindings, d.Bindings)}
+	merged.Exchanges = firstOfEach(slices.Concat(before.Exchanges, d.Exchanges), exchangeName)
+	merged.Policies = firstOfEach(slices.Concat(d.Policies, before.Policies), policyName)
+	for _, q := range before.Queues {
+		merged.Queues = append(merged.Queues, q.Queue)
+	}
+	merged.Queues = firstOfEach(append(merged.Queues, d.Queues...), func(q broker.Queue) string { return q.Name })
+	return r.compareRoutes(ctx, before, topo.FromDefinitions(merged, before.Release))
+}
+
+func firstOfEach[T any](all []T, name func(T) string) []T {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(item T) bool {
+		repeat := seen[name(item)]
+		seen[name(item)] = true
+		return repeat
+	})
+}
+
+// fillMissing reports a vhost that only one side has, and stands an empty one in for it.
+func (r *Report) fillMissing(before, after *topo.Vhost) (_, _ *topo.Vhost) {
+	present := cmp.Or(before, after)
+	empty := topo.FromDefinitions(&broker.Definitions{Vhost: present.Vhost}, present.Release)
+	if before == nil {
+		r.Differences = append(r.Differences, event.Difference{Change: added, Kind: "vhost", Name: present.Name})
+	}
+	if after == nil {
+		r.Differences = append(r.Differences, event.Difference{Change: removed, Kind: "vhost", Name: present.Name})
+	}
+	return cmp.Or(before, empty), cmp.Or(after, empty)
+}

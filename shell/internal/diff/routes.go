@@ -1,0 +1,167 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/topo"
+)
+
+const (
+	// maxRouteChanges limits the changes in routing that are reported.
+	maxRouteChanges = 1000
+	// maxWork limits the search for them, in bindings that are followed and queues that examples reach.
+	maxWork = 50_000
+)
+
+// search finds changes in routing. It makes up keys that fit what has changed, and the router then says where
+// each goes in both topologies. So every example is true, though a change that only rare keys meet can be missed.
+type search struct {
+	*Report
+	before, after *topo.Vhost
+	// found holds the exchanges and queues that have an example already, in each direction.
+	found map[outcome]bool
+	work  int
+}
+
+type outcome struct {
+	exchange, queue string
+	reaches         bool
+}
+
+// probe is a set of messages that is being followed from an exchange of one of the topologies.
+type probe struct {
+	in       *topo.Vhost
+	exchange string
+	shapes   []topo.Shape
+	headers  broker.Table
+	// passed holds the exchanges on the way, so that a cycle ends.
+	passed []string
+}
+
+func (r *Report) compareRoutes(ctx context.Context, before, after *topo.Vhost) error {
+	s := &search{Report: r, before: before, after: after, found: map[outcome]bool{}}
+	gone, come := changedBindings(before, after)
+	for i, bindings := range [][]broker.Binding{gone, come} {
+		v := []*topo.Vhost{before, after}[i]
+		for _, b := range bindings {
+			if err := s.follow(ctx, probe{in: v, exchange: b.Source}, b); err != nil {
+				return err
+			}
+		}
+		for _, x := range v.Exchanges {
+			if before.TypeOf(x.Name) == after.TypeOf(x.Name) && before.Alternates[x.Name] == after.Alternates[x.Name] {
+				continue
+			}
+			if err := s.followAll(ctx, probe{in: v, exchange: x.Name}, x.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *search) exhausted() bool {
+	s.Cut = s.Cut || s.work > maxWork || len(s.Routes) >= maxRouteChanges
+	return s.Cut
+}
+
+// followAll follows every way out of an exchange.
+func (s *search) followAll(ctx context.Context, p probe, exchange string) error {
+	if slices.Contains(p.passed, exchange) {
+		return nil
+	}
+	p.passed = append(slices.Clip(p.passed), exchange)
+	for _, b := range p.in.BindingsFrom(exchange) {
+		if err := s.follow(ctx, p, b); err != nil || s.Cut {
+			return err
+		}
+	}
+	if alternate, has := p.in.Alternates[exchange]; has {
+		return s.followAll(ctx, p, alternate)
+	}
+	return nil
+}
+
+// follow narrows a probe to what a binding matches, and tries it once it has come to a queue.
+func (s *search) follow(ctx context.Context, p probe, b broker.Binding) error {
+	s.work++
+	if s.exhausted() {
+		return nil
+	}
+	if b.To == broker.KindQueue && s.found[outcome{p.exchange, b.Destination, p.in == s.after}] {
+		return nil
+	}
+	kind := p.in.TypeOf(b.Source)
+	shapes := topo.ShapesOf(kind, b.Key)
+	if p.shapes != nil {
+		shapes = topo.Common(p.shapes, shapes)
+	}
+	if len(shapes) == 0 {
+		return nil
+	}
+	p.shapes = shapes
+	if kind == broker.Headers {
+		p.headers = slices.Concat(p.headers, b.Arguments.Without("x-match"))
+	}
+	if b.To == broker.KindExchange {
+		if err := s.followAll(ctx, p, b.Destination); err != nil {
+			return err
+		}
+	}
+	for _, shape := range p.shapes {
+		if err := s.try(ctx, &broker.Message{Exchange: p.exchange, RoutingKey: shape.Key(), Properties: broker.Properties{Headers: p.headers}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) try(ctx context.Context, m *broker.Message) error {
+	was, err := s.before.Route(ctx, m)
+	if err != nil {
+		return unlessRefusal(err)
+	}
+	is, err := s.after.Route(ctx, m)
+	if err != nil {
+		return unlessRefusal(err)
+	}
+	s.work += 1 + len(was.Queues) + len(is.Queues)
+	if len(was.Unknown)+len(is.Unknown) == 0 {
+		s.report(m, s.before, was.Queues, is.Queues)
+		s.report(m, s.after, is.Queues, was.Queues)
+	}
+	return context.Cause(ctx)
+}
+
+// unlessRefusal passes over an example that no client could publish, such as one with a malformed CC header.
+func unlessRefusal(err error) error {
+	if broker.CodeOf(err) != 0 {
+		return nil
+	}
+	return err
+}
+
+// report adds a change for each queue that a message reaches in one topology, and not in the other.
+func (s *search) report(m *broker.Message, in *topo.Vhost, reached, reachedInOther []string) {
+	slices.Sort(reached)
+	slices.Sort(reachedInOther)
+	for _, queue := range reached {
+		o := outcome{m.Exchange, queue, in == s.after}
+		if _, both := slices.BinarySearch(reachedInOther, queue); both || s.found[o] || isGenerated(in, queue) || s.exhausted() {
+			continue
+		}
+		s.found[o] = true
+		s.Routes = append(s.Routes, event.RouteChange{
+			Vhost:    cmp.Or(s.after.Name, s.before.Name),
+			Exchange: m.Exchange,
+			Key:      m.RoutingKey,
+			Headers:  m.Headers,
+			Queue:    queue,
+			Reaches:  o.reaches,
+		})
+	}
+}

@@ -1,0 +1,183 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/topo"
+)
+
+// The kinds of change.
+const (
+	added   = "added"
+	removed = "removed"
+	changed = "changed"
+)
+
+// kindOfThing describes how queues, exchanges or policies are compared.
+type kindOfThing[T any] struct {
+	kind broker.Kind
+	name func(T) string
+	// settings returns all that makes up one of them, but for its name.
+	settings func(T) broker.Table
+	// fixed is true if one must be deleted to be changed.
+	fixed bool
+}
+
+func exchangeName(x broker.Exchange) string { return x.Name }
+
+func policyName(p broker.Policy) string { return p.Name + phrase.If(p.Operator, " (operator)") }
+
+func setting(name string, value broker.Value) broker.Field {
+	return broker.Field{Name: name, Value: value}
+}
+
+var (
+	exchanges = kindOfThing[broker.Exchange]{
+		kind: broker.KindExchange, name: exchangeName, fixed: true,
+		settings: func(x broker.Exchange) broker.Table {
+			return append(broker.Table{
+				setting("type", broker.String(x.Type)), setting("durable", broker.Bool(x.Durable)),
+				setting("auto-delete", broker.Bool(x.AutoDelete)), setting("internal", broker.Bool(x.Internal)),
+			}, x.Arguments...)
+		},
+	}
+	queues = kindOfThing[broker.QueueInfo]{
+		kind: broker.KindQueue, name: func(q broker.QueueInfo) string { return q.Name }, fixed: true,
+		settings: func(q broker.QueueInfo) broker.Table {
+			return append(broker.Table{
+				setting("type", broker.String(q.Type)), setting("durable", broker.Bool(q.Durable)), setting("auto-delete", broker.Bool(q.AutoDelete)),
+			}, q.Arguments.Without("x-queue-type")...)
+		},
+	}
+	policies = kindOfThing[broker.Policy]{
+		kind: "policy", name: policyName,
+		settings: func(p broker.Policy) broker.Table {
+			return append(broker.Table{
+				setting("pattern", broker.String(p.Pattern)), setting("apply-to", broker.String(p.ApplyTo)), setting("priority", broker.Int(p.Priority)),
+			}, p.Definition...)
+		},
+	}
+)
+
+// isGenerated reports whether a queue belongs to one client's visit, and so would differ between any two brokers.
+func isGenerated(v *topo.Vhost, queue string) bool {
+	q := v.Queue(queue)
+	return q != nil && q.Exclusive || strings.HasPrefix(queue, "amq.gen-") || strings.HasPrefix(queue, "stomp-subscription-")
+}
+
+func ownQueues(v *topo.Vhost) []broker.QueueInfo {
+	return slices.DeleteFunc(slices.Clone(v.Queues), func(q broker.QueueInfo) bool { return isGenerated(v, q.Name) })
+}
+
+func ownExchanges(v *topo.Vhost) []broker.Exchange {
+	return slices.DeleteFunc(slices.Clone(v.Exchanges), broker.Exchange.BuiltIn)
+}
+
+func (r *Report) compareThings(before, after *topo.Vhost) {
+	var bindings []event.Difference
+	gone, come := changedBindings(before, after)
+	for change, list := range map[string][]broker.Binding{removed: gone, added: come} {
+		for _, b := range list {
+			bindings = append(bindings, event.Difference{Change: change, Kind: "binding", Name: render.Arrow(b)})
+		}
+	}
+	slices.SortFunc(bindings, byName)
+	all := slices.Concat(
+		exchanges.compare(ownExchanges(before), ownExchanges(after)),
+		queues.compare(ownQueues(before), ownQueues(after)),
+		bindings,
+		policies.compare(before.Policies, after.Policies),
+	)
+	for _, d := range all {
+		d.Vhost = cmp.Or(after.Name, before.Name)
+		r.Differences = append(r.Differences, d)
+	}
+}
+
+func byName(a, b event.Difference) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(b.Change, a.Change))
+}
+
+func (k kindOfThing[T]) compare(before, after []T) (differences []event.Difference) {
+	old := make(map[string]T, len(before))
+	for _, item := range before {
+		old[k.name(item)] = item
+	}
+	for _, item := range firstOfEach(slices.Clone(after), k.name) {
+		d := event.Difference{Change: added, Kind: k.kind, Name: k.name(item)}
+		earlier, existed := old[d.Name]
+		delete(old, d.Name)
+		if !existed {
+			isOff := func(f broker.Field) bool { return f.Value == broker.Bool(false) && f.Name != "durable" }
+			d.Details = []string{render.Arguments(slices.DeleteFunc(k.settings(item), isOff))}
+			differences = append(differences, d)
+			continue
+		}
+		d.Change = changed
+		d.NeedsDelete = k.fixed
+		d.Details = changedSettings(k.settings(earlier), k.settings(item))
+		if len(d.Details) > 0 {
+			differences = append(differences, d)
+		}
+	}
+	for name := range old {
+		differences = append(differences, event.Difference{Change: removed, Kind: k.kind, Name: name})
+	}
+	slices.SortFunc(differences, byName)
+	return differences
+}
+
+func changedSettings(before, after broker.Table) (details []string) {
+	// An array prints its items as JSON, in which 5 and "5" differ.
+	show := func(v broker.Value) string {
+		if v == nil {
+			return "none"
+		}
+		array := broker.Text(broker.Array{v})
+		return array[1 : len(array)-1]
+	}
+	for _, f := range firstOfEach(slices.Concat(before, after), func(f broker.Field) string { return f.Name }) {
+		if was, is := before.Get(f.Name), after.Get(f.Name); !broker.Equivalent(was, is) {
+			details = append(details, f.Name+" "+show(was)+" → "+show(is))
+		}
+	}
+	return details
+}
+
+// bindingID is a cheaper broker.Binding.ID.
+type bindingID struct {
+	source, destination, key, arguments string
+	to                                  broker.Kind
+}
+
+func idOf(b broker.Binding) bindingID {
+	id := bindingID{source: b.Source, destination: b.Destination, key: b.Key, to: b.To}
+	if len(b.Arguments) > 0 {
+		id.arguments = broker.Text(b.Arguments.Sorted())
+	}
+	return id
+}
+
+// changedBindings returns the bindings that only one of the two has.
+func changedBindings(before, after *topo.Vhost) (gone, come []broker.Binding) {
+	onlyIn := func(one, other *topo.Vhost) (found []broker.Binding) {
+		known := make(map[bindingID]bool, len(other.Bindings))
+		for _, b := range other.Bindings {
+			known[idOf(b)] = true
+		}
+		for _, b := range one.Bindings {
+			if id := idOf(b); !known[id] && (b.To != broker.KindQueue || !isGenerated(one, b.Destination)) {
+				known[id] = true
+				found = append(found, b)
+			}
+		}
+		return found
+	}
+	return onlyIn(before, after), onlyIn(after, before)
+}

@@ -1,0 +1,193 @@
+package lint
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/topo"
+)
+
+// keyRoute is where dead letters go from one exchange with keys that fit one binding.
+type keyRoute struct {
+	queues []string
+	// certain is false if more than the key decides it.
+	certain bool
+}
+
+// deadLetterKey is a binding key, or with kind Direct a plain key, that dead letters carry to an exchange.
+type deadLetterKey struct {
+	exchange string
+	kind     broker.ExchangeType
+	key      string
+}
+
+type deadLetterChecker struct {
+	*checker
+	routes map[deadLetterKey]keyRoute
+	// next holds the queues that each queue's dead letters reach.
+	next map[string][]string
+}
+
+func (c *checker) checkDeadLetters(ctx context.Context) error {
+	d := &deadLetterChecker{checker: c, routes: map[deadLetterKey]keyRoute{}, next: map[string][]string{}}
+	for _, q := range c.Queues {
+		if err := cmp.Or(context.Cause(ctx), d.checkQueue(ctx, q)); err != nil {
+			return err
+		}
+	}
+	d.checkCycles()
+	return nil
+}
+
+func (d *deadLetterChecker) checkQueue(ctx context.Context, q broker.QueueInfo) error {
+	subject := "queue " + q.Name
+	if q.Limits.DeadLetterExchange == nil {
+		if q.Limits.DeliveryLimit != broker.NoLimit {
+			d.find(finding.DiscardsAtDeliveryLimit, subject, "a message that returns more than %d times is discarded, since the queue has "+
+				"no dead-letter exchange; give it one, or set the delivery limit to -1", q.Limits.DeliveryLimit)
+		}
+		return nil
+	}
+	exchange := *q.Limits.DeadLetterExchange
+	if d.Exchange(exchange) == nil {
+		d.find(finding.MissingDeadLetterExchange, subject,
+			"its dead-letter exchange %s does not exist, so its dead letters are dropped%s", exchange, d.missingHint(exchange))
+		return nil
+	}
+	if _, hasAlternate := d.Alternates[exchange]; exchange != "" && !hasAlternate && len(d.BindingsFrom(exchange)) == 0 {
+		d.find(finding.DeadLettersDropped, subject, "its dead-letter exchange %s has no binding, so its dead letters are dropped; bind a queue to it", exchange)
+		return nil
+	}
+	reported := false
+	for _, key := range d.keysOf(q) {
+		route, err := d.route(ctx, key)
+		if err != nil {
+			return err
+		}
+		d.next[q.Name] = append(d.next[q.Name], route.queues...)
+		if route.certain && len(route.queues) == 0 && !reported {
+			reported = true
+			d.reportDropped(q, key)
+		}
+	}
+	return nil
+}
+
+func (d *deadLetterChecker) reportDropped(q broker.QueueInfo, key deadLetterKey) {
+	whose := "keep their own key"
+	if q.Limits.DeadLetterKey != nil {
+		whose = "get the key"
+	}
+	fate := "which no binding of " + key.exchange + " matches, so they are dropped; bind a queue by it"
+	if key.exchange == "" {
+		fate = "and there is no queue of that name, so they are dropped; declare it"
+	}
+	d.find(finding.DeadLettersDropped, "queue "+q.Name, "its dead letters %s '%s', %s, or set the dead-letter routing key to another",
+		whose, key.key, fate)
+}
+
+// keysOf returns the keys that a queue's dead letters are known to have.
+func (d *deadLetterChecker) keysOf(q broker.QueueInfo) (keys []deadLetterKey) {
+	exchange := *q.Limits.DeadLetterExchange
+	if key := q.Limits.DeadLetterKey; key != nil {
+		return []deadLetterKey{{exchange, broker.Direct, *key}}
+	}
+	bindings := d.BindingsTo(q.Name)
+	if len(bindings) == 0 {
+		return []deadLetterKey{{exchange, broker.Direct, q.Name}}
+	}
+	for _, b := range bindings {
+		// Any other type lets in keys that the topology does not show.
+		if kind := d.TypeOf(b.Source); kind == broker.Direct || kind == broker.Topic {
+			keys = append(keys, deadLetterKey{exchange, kind, b.Key})
+		}
+	}
+	return keys
+}
+
+// maxCompared limits the bindings that a pattern is held against. Beyond it, no key is claimed to be dropped.
+const maxCompared = 200
+
+// route finds a queue that some key of the pattern reaches.
+func (d *deadLetterChecker) route(ctx context.Context, k deadLetterKey) (keyRoute, error) {
+	if known, ok := d.routes[k]; ok {
+		return known, nil
+	}
+	shapes := topo.ShapesOf(k.kind, k.key)
+	result, err := d.routeKey(ctx, k.exchange, shapes[0].Key())
+	if hasWildcard := k.kind == broker.Topic && strings.ContainsAny(k.key, "*#"); hasWildcard && err == nil && len(result.queues) == 0 {
+		// The first example was only one of its keys. Those that it has in common with a binding are the ones that could pass.
+		bindings := d.BindingsFrom(k.exchange)
+		result.certain = result.certain && k.exchange != "" && len(bindings) <= maxCompared
+		for _, b := range bindings[:min(len(bindings), maxCompared)] {
+			if len(topo.Common(shapes, topo.ShapesOf(d.TypeOf(k.exchange), b.Key))) > 0 {
+				result.certain = false
+			}
+		}
+	}
+	d.routes[k] = result
+	return result, err
+}
+
+func (d *deadLetterChecker) routeKey(ctx context.Context, exchange, key string) (keyRoute, error) {
+	// A fanout's way is the same for every key, and may be long, so it is found once.
+	if anyKey := (deadLetterKey{exchange, broker.Direct, ""}); d.TypeOf(exchange) == broker.Fanout && key != "" && !d.leadsOn(exchange) {
+		return d.route(ctx, anyKey)
+	}
+	route, err := d.Route(ctx, &broker.Message{Exchange: exchange, RoutingKey: key})
+	return keyRoute{route.Queues, len(route.Unknown) == 0 && !passesHeaders(route.From)}, err
+}
+
+// leadsOn reports whether an exchange may pass messages to another. One with very many bindings is taken not to.
+func (d *deadLetterChecker) leadsOn(exchange string) bool {
+	bindings := d.BindingsFrom(exchange)
+	toExchange := func(b broker.Binding) bool { return b.To == broker.KindExchange }
+	return len(bindings) == 0 || len(bindings) <= maxCompared && slices.ContainsFunc(bindings, toExchange)
+}
+
+func passesHeaders(hop *broker.Hop) bool {
+	if hop == nil {
+		return false
+	}
+	if hop.Type == broker.Headers || hop.Alternate != nil && passesHeaders(hop.Alternate.Next) {
+		return true
+	}
+	return slices.ContainsFunc(hop.Matched, func(e broker.Edge) bool { return passesHeaders(e.Next) })
+}
+
+// checkCycles leaves alone the usual retry loop, in which a consumer rejects and a second queue's TTL brings the message back.
+func (d *deadLetterChecker) checkCycles() {
+	expires := func(name string) bool { return d.Queue(name).Limits.MessageTTL != broker.Forever }
+	const visiting, done = 1, 2
+	states := map[string]int{}
+	var path []string
+	var visit func(name string)
+	visit = func(name string) {
+		if states[name] == visiting {
+			cycle := append(slices.Clone(path[slices.Index(path, name):]), name)
+			d.find(finding.DeadLetterCycle, "queue "+name, "its messages expire round the cycle %s, and RabbitMQ drops a message that "+
+				"comes back without having been rejected; end the chain in a queue that has no TTL", strings.Join(cycle, " → "))
+		}
+		if states[name] != 0 || !expires(name) {
+			return
+		}
+		states[name] = visiting
+		path = append(path, name)
+		for _, next := range slices.Compact(d.next[name]) {
+			visit(next)
+		}
+		path = path[:len(path)-1]
+		states[name] = done
+	}
+	for _, q := range d.Queues {
+		if !expires(q.Name) && slices.Contains(d.next[q.Name], q.Name) {
+			d.find(finding.DeadLetterCycle, "queue "+q.Name, "its dead letters come straight back to it, so a rejected message "+
+				"goes round without end; give them a key or an exchange that leads elsewhere")
+		}
+		visit(q.Name)
+	}
+}

@@ -1,0 +1,68 @@
+package lint
+
+import (
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/render"
+)
+
+func (c *checker) checkExchanges() {
+	for _, x := range c.Exchanges {
+		alternate, hasAlternate := c.Alternates[x.Name]
+		// A policy for all exchanges also fits the built-in ones, which would only repeat the finding.
+		if x.BuiltIn() && len(c.BindingsFrom(x.Name)) == 0 {
+			continue
+		}
+		if hasAlternate && c.Exchange(alternate) == nil {
+			c.find(finding.MissingAlternateExchange, "exchange "+x.Name,
+				"its alternate exchange %s does not exist, so what no binding matches is dropped%s", alternate, c.missingHint(alternate))
+		}
+		if !hasAlternate && len(c.BindingsFrom(x.Name)) == 0 {
+			c.find(finding.UnboundExchange, "exchange "+x.Name, "it has no binding, so all that is published to it is dropped; bind a queue, or delete it")
+		}
+	}
+}
+
+func (c *checker) checkBinding(b broker.Binding) {
+	if code, text := KeyMistake(c.TypeOf(b.Source), b.Key); code != "" {
+		c.find(code, "binding "+render.Arrow(b), "%s", text)
+	}
+}
+
+// KeyMistake describes a binding key that does not mean what it seems to, or returns "".
+func KeyMistake(kind broker.ExchangeType, key string) (_ finding.Code, text string) {
+	if !strings.ContainsAny(key, "*#>") {
+		return "", ""
+	}
+	for word := range strings.SplitSeq(key, ".") {
+		isWildcard := word == "*" || word == "#"
+		switch {
+		case kind == broker.Direct && isWildcard:
+			return finding.WildcardOnDirect, "a direct exchange has no wildcards, so " + key +
+				" matches only that very key; use a topic exchange, or bind each key"
+		case kind == broker.Topic && word == ">":
+			return finding.BadWildcard, "> is ActiveMQ's wildcard, and a plain word here; write #"
+		case kind == broker.Topic && !isWildcard && strings.ContainsAny(word, "*#"):
+			meant := strings.TrimPrefix(strings.Trim(word, "*#")+".#", ".")
+			return finding.BadWildcard, "a wildcard must be a whole word, so " + word + " matches only that very word; write " + meant
+		}
+	}
+	return "", ""
+}
+
+func (c *checker) checkEnds(b broker.Binding) {
+	// A file leaves out the exchanges that RabbitMQ and its plugins make.
+	lacksExchange := func(name string) bool { return c.Exchange(name) == nil && !strings.HasPrefix(name, "amq.rabbitmq.") }
+	var missing string
+	switch {
+	case lacksExchange(b.Source):
+		missing = "exchange " + b.Source
+	case b.To == broker.KindExchange && lacksExchange(b.Destination), b.To == broker.KindQueue && c.Queue(b.Destination) == nil:
+		missing = string(b.To) + " " + b.Destination
+	default:
+		return
+	}
+	c.find(finding.DanglingBinding, "binding "+render.Arrow(b), "the file has no %s; add it, or correct the name", missing)
+}

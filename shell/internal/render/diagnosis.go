@@ -1,0 +1,106 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+// attentionShown is how many queues fit on the one screen of status.
+const attentionShown = 8
+
+// Rate returns a rate as a person would say it, or "?".
+func Rate(rate *float64) string {
+	if rate == nil {
+		return "?"
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(*rate, 'f', 1, 64), ".0")
+}
+
+func (s style) status(e event.Status) []string {
+	lines := []string{s.paint(color.Bold, Safe(e.Product+" "+e.Version+when(e.Cluster != "", ", cluster "+e.Cluster)+", vhost "+e.Vhost))}
+	for _, a := range e.Alarms {
+		lines = append(lines, s.paint(color.FgRed, Safe(a.Resource+" alarm on "+a.Node+": every publisher is blocked")))
+	}
+	if e.Alarms != nil && len(e.Alarms) == 0 {
+		lines = append(lines, "no alarms")
+	}
+	if len(e.NodesDown) > 0 {
+		lines = append(lines, s.paint(color.FgRed, "nodes down: "+Safe(Fold(e.NodesDown, 4))))
+	}
+	if len(e.Blocked) > 0 {
+		lines = append(lines, s.paint(color.FgRed, Count(len(e.Blocked), "blocked connection")+": "+Safe(Fold(e.Blocked, 3))))
+	}
+	lines = append(lines,
+		fmt.Sprintf("%s, %s, consumers: %s", Count(e.Connections, "connection"), Count(e.Queues, "queue"), e.Consumers),
+		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out)), "")
+	if len(e.Attention) == 0 {
+		lines = append(lines, "no queue needs attention")
+	}
+	for _, d := range e.Attention[:min(len(e.Attention), attentionShown)] {
+		lines = append(lines, wrapLine(s.verdictOf(d), "    ")...)
+	}
+	if more := len(e.Attention) - attentionShown; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more; -o json has them all", more))
+	}
+	if len(e.Attention) > 0 {
+		lines = append(lines, s.paint(color.Faint, "why QUEUE gives the evidence"))
+	}
+	return append(lines, s.unseen(e.Unseen)...)
+}
+
+func (s style) verdictOf(d event.Diagnosis) string {
+	return s.paint(color.Bold, Safe(d.Queue)) + " is " + d.State + ": " + Safe(d.Text)
+}
+
+func (s style) unseen(all []string) (lines []string) {
+	for _, text := range all {
+		lines = append(lines, wrapLine(s.paint(color.FgYellow, "not seen: ")+Safe(text), "    ")...)
+	}
+	return lines
+}
+
+func (s style) diagnosis(d event.Diagnosis) []string {
+	var grid [][]string
+	for _, e := range d.Evidence {
+		grid = append(grid, []string{"  " + e.About, Safe(e.Text)})
+	}
+	return slices.Concat([]string{s.verdictOf(d)}, Columns(grid), s.unseen(d.Unseen))
+}
+
+func linted(e event.Linted) string {
+	return fmt.Sprintf("%s: %s, %s%s", e.Subject, Count(e.Errors, "error"), Count(e.Warnings, "warning"),
+		when(e.Ignored > 0, fmt.Sprint(", ", e.Ignored, " ignored")))
+}
+
+func (s style) difference(d event.Difference) string {
+	mark, colour := "~ ", color.FgYellow
+	switch d.Change {
+	case "added":
+		mark, colour = "+ ", color.FgGreen
+	case "removed":
+		mark, colour = "- ", color.FgRed
+	}
+	line := clauses(mark+string(d.Kind)+" "+d.Name+inVhost(d.Vhost), d.Details...)
+	return s.paint(colour, Safe(line)) + when(d.NeedsDelete, s.paint(color.Bold, " (the "+string(d.Kind)+" must be deleted first)"))
+}
+
+func inVhost(vhost string) string { return when(vhost != "", " in vhost "+vhost) }
+
+func routeChange(r event.RouteChange) string {
+	verb := " no longer reaches "
+	if r.Reaches {
+		verb = " now reaches "
+	}
+	key := name(r.Key) + when(len(r.Headers) > 0, " with "+arguments(r.Headers))
+	return "routing: " + key + verb + r.Queue + ", from exchange " + r.Exchange + inVhost(r.Vhost)
+}
+
+// Arguments returns a table as it would be typed.
+func Arguments(t broker.Table) string { return arguments(t) }
