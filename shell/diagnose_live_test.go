@@ -93,3 +93,7 @@ func TestLiveTheEngineRefusesAs43Does(t *testing.T) {
 		stompsh(step, "-b", live(t, "STRICT_AMQP")).want(t, 3, code)
 	}
 }
+
+func TestLiveDiffDoesNotReadTwoBrokersThroughOneAPI(t *testing.T) {
+	stompsh("", "diff", live(t, "AMQP"), live(t, "STRICT_AMQP"), "--api", live(t, "API")).want(t, 2, "only one of")
+}

@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/render"
 )
 
 const (
@@ -25,7 +29,7 @@ var plantedMistakes = map[string]string{
 
 // stuckCauses maps each queue of stuck.stomp to what why must say of it.
 var stuckCauses = map[string]string{
-	"abandoned": "has no consumer", "held": "holds its whole prefetch", "single": "1 more wait, since it has a single active consumer",
+	"abandoned": "has no consumer", "held": "holds its whole prefetch", "single": "1 more on standby, since it has a single active consumer",
 	"brimming": "at its length limit, and refuses new messages", "misbound": "a wildcard must be a whole word", "island": "it has no binding",
 }
 
@@ -111,4 +115,49 @@ func TestTheEngineAs43(t *testing.T) {
 		stompsh("listen --amqp 0 --quiet\nconnect app ${listen.amqp}\n@app "+step+"\nexpect finding refused-by-4.3").want(t, 0, code)
 	}
 	runEach(t, glob(t, "../scripts/smoke/*.stomp"), "-b", "embedded:4.3")
+}
+
+func TestLintLetsPassDeadLettersThatSomeKeyRoutes(t *testing.T) {
+	const work = "exchange declare rest topic\nexchange declare dead topic alternate-exchange=rest\nqueue declare kept\n" +
+		"queue declare work x-dead-letter-exchange=dead\nbind amq.topic work orders.#\nbind rest kept other\n"
+	stompsh(work+"bind dead kept orders.eu.de.shop.paid.v1\nlint").want(t, 0)
+	stompsh(work+"bind rest kept orders.eu\nlint").want(t, 0)
+	stompsh(work+"bind dead kept users.#\nlint").want(t, 1, "dead-letters-dropped")
+}
+
+func TestLintSuggestsAKeyThatItAccepts(t *testing.T) {
+	for key, meant := range map[string]string{"orders*": "orders.#", "*paid": "#.paid", "eu*paid": "eu.#.paid", "*.b*.c": "*.b.#.c", "a.**": "a.#"} {
+		stompsh("queue declare q\nbind amq.topic q '"+key+"'\nlint").want(t, 1, "write "+meant)
+	}
+}
+
+func TestStatusNamesWhatItTakesForADelayQueue(t *testing.T) {
+	stompsh("queue declare work x-message-ttl=3600000 x-dead-letter-exchange=amq.fanout\nsend work a\nstatus").want(t, 0, "whether work should have a consumer")
+}
+
+func TestDiffSeesTheDefaultQueueType(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "all.json")
+	if err := os.WriteFile(file, []byte(`{"vhosts": [{"name": "/", "metadata": {"default_queue_type": "quorum"}}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	stompsh("diff embedded "+file).want(t, 1, "classic → quorum")
+	stompsh("import "+file+" --dry-run").want(t, 0, "classic → quorum")
+	stompsh("import "+file+"\ndiff embedded "+file).want(t, 0)
+}
+
+func TestASlipInVhostUseKeepsTheSubscriptions(t *testing.T) {
+	stompsh("vhost declare shop\nsubscribe /queue/jobs\nvhost use shpo\nexpect error not_found\nsend jobs work\nexpect message").want(t, 0, "did you mean shop")
+}
+
+func TestANarrowTableShortensNamesLast(t *testing.T) {
+	const name = "billing.eu-west-1.invoices.retry"
+	var out strings.Builder
+	screen := render.Stream{Writer: &out, Columns: func() int { return 80 }}
+	printer := render.NewPrinter(render.Text, screen, screen)
+	arguments := broker.Table{{Name: "x-dead-letter-exchange", Value: broker.String(strings.Repeat("d", 40))}}
+	printer.Emit(event.Listing{Of: "queues", Rows: []event.Event{event.Queue{Queue: broker.Queue{Name: name, Arguments: arguments}}}})
+	printer.Flush()
+	if !strings.Contains(out.String(), name) || !strings.Contains(out.String(), "…") {
+		t.Errorf("the table is:\n%s", &out)
+	}
 }

@@ -41,6 +41,7 @@ func (r *Report) Emit(out event.Output, severalVhosts bool) {
 // Add compares two states of a vhost. One of them may be nil, for a vhost that is not there.
 func (r *Report) Add(ctx context.Context, before, after *topo.Vhost) error {
 	before, after = r.fillMissing(before, after)
+	r.compareDefaultTypes(before, after)
 	r.compareThings(before, after)
 	return r.compareRoutes(ctx, before, after)
 }
@@ -53,7 +54,9 @@ func (r *Report) AddImport(ctx context.Context, before *topo.Vhost, d *broker.De
 	}
 	d.Vhost.DefaultQueueType = cmp.Or(d.Vhost.DefaultQueueType, before.DefaultQueueType)
 	start := len(r.Differences)
-	r.compareThings(before, topo.FromDefinitions(d, before.Release))
+	imported := topo.FromDefinitions(d, before.Release)
+	r.compareDefaultTypes(before, imported)
+	r.compareThings(before, imported)
 	kept := slices.DeleteFunc(r.Differences[start:], func(d event.Difference) bool { return d.Change == removed })
 	r.Differences = r.Differences[:start+len(kept)]
 
@@ -65,6 +68,16 @@ func (r *Report) AddImport(ctx context.Context, before *topo.Vhost, d *broker.De
 	}
 	merged.Queues = firstOfEach(append(merged.Queues, d.Queues...), func(q broker.Queue) string { return q.Name })
 	return r.compareRoutes(ctx, before, topo.FromDefinitions(merged, before.Release))
+}
+
+// compareDefaultTypes passes over a file of one vhost, which has no name and need not say its default queue type.
+func (r *Report) compareDefaultTypes(before, after *topo.Vhost) {
+	was, is := cmp.Or(before.DefaultQueueType, broker.Classic), cmp.Or(after.DefaultQueueType, broker.Classic)
+	if was == is || before.Name == "" || after.Name == "" {
+		return
+	}
+	details := []string{"default queue type " + string(was) + " → " + string(is)}
+	r.Differences = append(r.Differences, event.Difference{Change: changed, Kind: "vhost", Name: after.Name, Details: details})
 }
 
 func firstOfEach[T any](all []T, name func(T) string) []T {

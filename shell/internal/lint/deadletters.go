@@ -117,20 +117,30 @@ func (d *deadLetterChecker) route(ctx context.Context, k deadLetterKey) (keyRout
 	if known, ok := d.routes[k]; ok {
 		return known, nil
 	}
-	shapes := topo.ShapesOf(k.kind, k.key)
-	result, err := d.routeKey(ctx, k.exchange, shapes[0].Key())
+	result, err := d.routeKey(ctx, k.exchange, topo.ShapesOf(k.kind, k.key)[0].Key())
 	if hasWildcard := k.kind == broker.Topic && strings.ContainsAny(k.key, "*#"); hasWildcard && err == nil && len(result.queues) == 0 {
-		// The first example was only one of its keys. Those that it has in common with a binding are the ones that could pass.
-		bindings := d.BindingsFrom(k.exchange)
-		result.certain = result.certain && k.exchange != "" && len(bindings) <= maxCompared
-		for _, b := range bindings[:min(len(bindings), maxCompared)] {
-			if len(topo.Common(shapes, topo.ShapesOf(d.TypeOf(k.exchange), b.Key))) > 0 {
-				result.certain = false
-			}
-		}
+		// The example was only one of its keys.
+		result.certain = result.certain && !d.mayMatch(k.exchange, k.key)
 	}
 	d.routes[k] = result
 	return result, err
+}
+
+// mayMatch reports whether some key of a topic pattern may match a binding of an exchange, or of its alternates.
+func (d *deadLetterChecker) mayMatch(exchange, pattern string) bool {
+	overlaps := func(b broker.Binding) bool {
+		kind := d.TypeOf(b.Source)
+		return kind != broker.Direct && kind != broker.Topic || topo.Overlap(pattern, b.Key)
+	}
+	var passed []string
+	for exists := true; exists && !slices.Contains(passed, exchange); exchange, exists = d.Alternates[exchange] {
+		passed = append(passed, exchange)
+		bindings := d.BindingsFrom(exchange)
+		if exchange == "" || len(bindings) > maxCompared || slices.ContainsFunc(bindings, overlaps) {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *deadLetterChecker) routeKey(ctx context.Context, exchange, key string) (keyRoute, error) {

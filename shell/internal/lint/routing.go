@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"regexp"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -45,11 +46,30 @@ func KeyMistake(kind broker.ExchangeType, key string) (_ finding.Code, text stri
 		case kind == broker.Topic && word == ">":
 			return finding.BadWildcard, "> is ActiveMQ's wildcard, and a plain word here; write #"
 		case kind == broker.Topic && !isWildcard && strings.ContainsAny(word, "*#"):
-			meant := strings.TrimPrefix(strings.Trim(word, "*#")+".#", ".")
-			return finding.BadWildcard, "a wildcard must be a whole word, so " + word + " matches only that very word; write " + meant
+			return finding.BadWildcard, "a wildcard must be a whole word, so " + word + " matches only that very word; write " + separateWildcards(key)
 		}
 	}
 	return "", ""
+}
+
+var wildcardsOrText = regexp.MustCompile(`[*#]+|[^*#]+`)
+
+// separateWildcards returns a key in which each wildcard that was part of a word has become a # of its own.
+func separateWildcards(key string) string {
+	words := strings.Split(key, ".")
+	for i, word := range words {
+		if word == "*" {
+			continue
+		}
+		parts := wildcardsOrText.FindAllString(word, -1)
+		for n, part := range parts {
+			if strings.ContainsAny(part, "*#") {
+				parts[n] = "#"
+			}
+		}
+		words[i] = strings.Join(parts, ".")
+	}
+	return strings.Join(words, ".")
 }
 
 func (c *checker) checkEnds(b broker.Binding) {

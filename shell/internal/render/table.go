@@ -61,7 +61,8 @@ func withoutIdleColumns(grid [][]string) [][]string {
 
 // fit shortens the widest cells until the table fits in a terminal, or no column can give up more.
 func fit(grid [][]string, columns int) {
-	const gap, narrowest = 2, 8
+	// The first column has the names that are typed into the next command, so it may be nameWeight times as wide as any other.
+	const gap, narrowest, nameWeight = 2, 8, 3
 	widths := make([]int, len(grid[0]))
 	for _, row := range grid {
 		for i, text := range row {
@@ -73,7 +74,11 @@ func fit(grid [][]string, columns int) {
 		total += width
 	}
 	for ; columns > 0 && total >= columns && slices.Max(widths) > narrowest; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
+		widest := 1 + slices.Index(widths[1:], slices.Max(widths[1:]))
+		if widths[widest] <= narrowest || widths[0] > nameWeight*widths[widest] {
+			widest = 0
+		}
+		widths[widest]--
 	}
 	for _, row := range grid {
 		for i := range row {

@@ -69,6 +69,32 @@ func Common(a, b []Shape) (both []Shape) {
 	return both
 }
 
+// Overlap reports whether any key matches both of two topic patterns. Unlike Common, it misses none.
+func Overlap(first, second string) bool {
+	a, b := strings.Split(first, "."), strings.Split(second, ".")
+	// reached[i][j] is true if some words take a up to its word i, and b up to its word j.
+	reached := make([][]bool, len(a)+1)
+	for i := range reached {
+		reached[i] = make([]bool, len(b)+1)
+	}
+	reached[0][0] = true
+	for i := range reached {
+		for j := range reached[i] {
+			moreA, moreB := i < len(a), j < len(b)
+			switch {
+			case !reached[i][j]:
+			case moreA && a[i] == "#", moreB && b[j] == "#":
+				// The # ends here, or takes the other's next word.
+				reached[min(i+1, len(a))][j] = true
+				reached[i][min(j+1, len(b))] = true
+			case moreA && moreB && (a[i] == b[j] || a[i] == "*" || b[j] == "*"):
+				reached[i+1][j+1] = true
+			}
+		}
+	}
+	return reached[len(a)][len(b)]
+}
+
 func merge(a, b Shape) (Shape, bool) {
 	if len(a) != len(b) {
 		return nil, false

@@ -68,6 +68,18 @@ func NeedingAttention(all []event.Diagnosis) []event.Diagnosis {
 	return all
 }
 
+const causeDelay = "delay"
+
+// TakenForDelayQueues names the queues whose lack of a consumer was excused. A work queue that has lost its workers can look the same.
+func TakenForDelayQueues(all []event.Diagnosis) (names []string) {
+	for _, d := range all {
+		if d.Cause == causeDelay {
+			names = append(names, d.Queue)
+		}
+	}
+	return names
+}
+
 func (f Facts) verdict() verdict {
 	switch {
 	case !slices.Contains([]broker.QueueState{"", broker.Running, "idle", "flow"}, f.State):
@@ -120,7 +132,7 @@ func (f Facts) whyWaiting() verdict {
 		return f.whyUnconsumed()
 	case f.Out == 0 && len(holders) > 0:
 		return conclude(backedUp, "prefetch-full", "%s holds its whole prefetch, and is acknowledging nothing%s",
-			render.Fold(holders, 3), phrase.If(f.standbys() > 0, "; %d more wait, since it has a single active consumer", f.standbys()))
+			render.Fold(holders, 3), phrase.If(f.standbys() > 0, "; %d more on standby, since it has a single active consumer", f.standbys()))
 	case f.Out == 0 && f.Unacked.N > 0:
 		return conclude(backedUp, "prefetch-full", "%d ready, while its consumers hold %d unacknowledged and take no more", f.Ready.N, f.Unacked.N)
 	case !f.RatesKnown:
@@ -143,7 +155,7 @@ func (f Facts) whyUnconsumed() verdict {
 	}
 	switch {
 	case f.Limits != nil && f.Limits.MessageTTL != broker.Forever && f.Limits.DeadLetterExchange != nil:
-		return conclude(waiting, "delay", "it has no consumer, and dead-letters each message after %v, as a delay queue does", f.Limits.MessageTTL)
+		return conclude(waiting, causeDelay, "it has no consumer, and dead-letters each message after %v, as a delay queue does", f.Limits.MessageTTL)
 	case len(f.Drainers) > 0:
 		return conclude(state, "shovel-down", "it holds %s, and %s, which should drain it, is not consuming", f.messages(), f.Drainers[0])
 	case f.Out > 0:

@@ -39,6 +39,9 @@ type side struct {
 	vhosts []*topo.Vhost
 	// single is true if it stands for one vhost, whose name then does not count.
 	single bool
+	// host is a broker's address, and borrowedAPI is true if it was read through the session's API.
+	host        string
+	borrowedAPI bool
 }
 
 func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
@@ -49,6 +52,9 @@ func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	after, err := readSide(ctx, call, s, call.Text("B"))
 	if err != nil {
 		return err
+	}
+	if before.borrowedAPI && after.borrowedAPI && before.host != after.host {
+		return fail.Usage("--api can stand for only one of %s and %s; give each by its management API's http:// URL", before.host, after.host)
 	}
 	pairs, err := pair(before, after, call.Conn.Vhost())
 	if err != nil {
@@ -70,7 +76,7 @@ func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
 func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text string) (side, error) {
 	if isFile(call, text) {
 		vhosts, err := readVhosts(ctx, call, text)
-		return side{vhosts, len(vhosts) == 1 && vhosts[0].Name == ""}, err
+		return side{vhosts: vhosts, single: len(vhosts) == 1 && vhosts[0].Name == ""}, err
 	}
 	t, err := targetOf(ctx, call, s, text)
 	if err != nil {
@@ -84,7 +90,12 @@ func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text st
 	if err == nil && len(vhosts) == 0 {
 		err = fmt.Errorf("%s shows no vhost %s", t.Label, vhost)
 	}
-	return side{vhosts, vhost != ""}, err
+	borrowed := !isAPI(text) && t.API != "" && t.API == call.Conn.Target.API
+	return side{vhosts: vhosts, single: vhost != "", host: t.Host, borrowedAPI: borrowed}, err
+}
+
+func isAPI(text string) bool {
+	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
 }
 
 func isFile(call *interp.Call, text string) bool {
@@ -105,7 +116,7 @@ func targetOf(ctx context.Context, call *interp.Call, s *interp.Session, text st
 		return nil, err
 	}
 	switch {
-	case strings.HasPrefix(text, "http://"), strings.HasPrefix(text, "https://"):
+	case isAPI(text):
 		api := url.URL{Scheme: strings.Split(text, ":")[0], Host: address.Host}
 		address.API = api.String() + address.Path
 	case address.API == "" && (address.Host == call.Conn.Target.Host || call.Conn.Target.Engine != nil):

@@ -136,5 +136,9 @@ func addQueues(status *event.Status, queues []broker.Activity, alarms []broker.A
 	if uncounted > 0 {
 		status.Unseen = append(status.Unseen, render.Count(uncounted, "queue")+" that the broker has not counted yet; it does so every 5 s")
 	}
+	if delaying := triage.TakenForDelayQueues(diagnoses); len(delaying) > 0 {
+		status.Unseen = append(status.Unseen, "whether "+render.Fold(delaying, 3)+" should have a consumer; "+
+			"a queue with a TTL and a dead-letter exchange is taken for a delay queue")
+	}
 	status.Attention = triage.NeedingAttention(diagnoses)
 }

@@ -75,7 +75,7 @@ func (q *inquiry) lookAtQueue(ctx context.Context, name string) error {
 		q.unseen = append(q.unseen, "the age of the oldest message, which RabbitMQ knows only from a timestamp property")
 	}
 	if q.PublishersGuessed {
-		q.unseen = append(q.unseen, "which clients publish to this queue; proxy shows that, and tap their messages")
+		q.unseen = append(q.unseen, "which clients publish to this queue; proxy can show that")
 	}
 	return err
 }

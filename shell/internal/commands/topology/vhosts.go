@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/spelling"
 )
 
 func vhostCommands() []*interp.Entry {
@@ -47,10 +48,33 @@ func vhostCommands() []*interp.Entry {
 }
 
 func runVhostUse(ctx context.Context, call *interp.Call) error {
+	if err := checkVhostExists(ctx, call, call.Text("NAME")); err != nil {
+		return err
+	}
 	r := compose.Request(frames.Connect, nil)
 	r.Headers = slices.Clone(call.Conn.Login())
 	r.Headers.Set("host", call.Text("NAME"))
 	return call.Conn.Connect(ctx, r)
+}
+
+// checkVhostExists keeps a slip in the name from ending the subscriptions. Where vhosts cannot be listed, the broker decides.
+func checkVhostExists(ctx context.Context, call *interp.Call, name string) error {
+	operator, err := call.Conn.Operator()
+	if err != nil {
+		return nil
+	}
+	vhosts, err := operator.Vhosts(ctx)
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for _, v := range vhosts {
+		names = append(names, v.Name)
+	}
+	if slices.Contains(names, name) {
+		return nil
+	}
+	return broker.Refuse(broker.NotFound, "no vhost '%s' that this user can see%s", name, spelling.DidYouMean(name, names))
 }
 
 func runVhostDeclare(ctx context.Context, call *interp.Call, admin broker.Admin) error {
