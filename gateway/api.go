@@ -92,3 +92,6 @@ func (a *API) AllStatistics(ctx context.Context) (map[string]QueueStatistics, er
 	}
 	return all, err
 }
+
+// ErrAPILogin is wrapped by the error for a login that the management API does not take.
+var ErrAPILogin = rabbit.ErrUnauthorized

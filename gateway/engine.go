@@ -81,3 +81,6 @@ func (e *Engine) ExchangeRemark(x broker.Exchange) string { return e.core.Exchan
 
 // Close ends every connection, and writes pending changes to DataDir. It fails if they cannot be written.
 func (e *Engine) Close() error { return e.core.Close() }
+
+// Now returns the time on the engine's clock.
+func (e *Engine) Now() time.Time { return e.core.Now() }

@@ -46,6 +46,8 @@ func (a *app) compareCommand() *cobra.Command {
 
 func declareSuiteFlags(s *suite.Suite, flags *pflag.FlagSet) {
 	flags.StringVar(&s.Pattern, "run", "", "only the scripts whose path matches this `REGEX`")
+	flags.StringArrayVar(&s.Exclude, "exclude", nil, "leave out the files and folders that match this `GLOB`")
+	flags.DurationVar(&s.Wait, "wait", 0, "wait up to `D` for the broker and its API to come up")
 	flags.IntVar(&s.Jobs, "jobs", 1, "run `N` scripts at once")
 	flags.BoolVar(&s.FailFast, "fail-fast", false, "start no script after the first failure")
 	flags.DurationVar(&s.Timeout, "timeout", 0, "fail a script that takes longer than `D`")

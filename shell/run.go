@@ -84,7 +84,7 @@ func (a *app) runScripts(ctx context.Context, files []string, how pace) error {
 			save.Keep(s, false)
 		}
 		for _, script := range scripts {
-			if err := s.RunSteps(ctx, script.Steps); err != nil {
+			if err := s.RunFile(ctx, script); err != nil {
 				return err
 			}
 		}

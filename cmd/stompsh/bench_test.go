@@ -240,6 +240,15 @@ func BenchmarkLongScript(b *testing.B) {
 	row{unit: "ms", rounds: 9, ours: of(100_000), peer: of(10_000), target: 12}.report(b)
 }
 
+func BenchmarkLongLoop(b *testing.B) {
+	of := func(cases int) func() float64 {
+		table := file(b, strings.Repeat(`{"id": 7}`+"\n", cases))
+		script := "subscribe /queue/q\nfor case --file " + table + "\nsend q ${case}\nexpect message --any-order --json id=${case.id}\nend\n"
+		return process(file(b, script), program)
+	}
+	row{unit: "ms", rounds: 5, ours: of(100_000), peer: of(10_000), target: 12}.report(b)
+}
+
 // BenchmarkFollowMemory compares a subscriber's peak after ten million messages with its peak after one million.
 func BenchmarkFollowMemory(b *testing.B) {
 	url, _ := serve(b, "amqp")

@@ -177,3 +177,10 @@ func (h *timerHeap) Pop() any {
 	*h = (*h)[:last]
 	return t
 }
+
+// Now returns the time on the engine's clock.
+func (e *Engine) Now() time.Time {
+	e.lock()
+	defer e.unlock()
+	return time.Unix(0, int64(e.clock.now))
+}

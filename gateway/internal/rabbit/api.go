@@ -116,7 +116,7 @@ func getList[T any](ctx context.Context, a *API, path string) (T, error) {
 // These are wrapped in the middle of longer messages: see responseError.
 var (
 	errInternal     = errors.New("500 Internal Server Error")
-	errUnauthorized = errors.New("refused user")
+	ErrUnauthorized = errors.New("refused user")
 	errBadRequest   = errors.New("400 Bad Request")
 	errForbidden    = errors.New("403 Forbidden")
 	errUnsupported  = errors.New("does not have that operation")
@@ -192,7 +192,7 @@ func (a *API) responseError(response *http.Response, answer []byte) error {
 		return fmt.Errorf("the management API at %s answered %w", a.base, errInternal)
 	case http.StatusUnauthorized:
 		return fmt.Errorf("the management API at %s %w '%s' in vhost '%s': %s",
-			a.base, errUnauthorized, a.login.User, a.login.Vhost, cmp.Or(failure.Reason, response.Status))
+			a.base, ErrUnauthorized, a.login.User, a.login.Vhost, cmp.Or(failure.Reason, response.Status))
 	}
 	status := strings.TrimSpace(response.Status + " " + failure.Reason)
 	return fmt.Errorf("the management API at %s answered %s", a.base, status)

@@ -95,7 +95,7 @@ func (a *API) exportListings(ctx context.Context, everyVhost bool) ([]*broker.De
 	var all []*broker.Definitions
 	for _, v := range vhosts {
 		d, err := a.In(v.Name).listTopology(ctx)
-		if everyVhost && errors.Is(err, errUnauthorized) {
+		if everyVhost && errors.Is(err, ErrUnauthorized) {
 			continue // A monitoring user is shown vhosts that they may not enter.
 		}
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/phrase"
@@ -37,38 +38,83 @@ func (a Advisor) OtherArrivals(except *inbox.Message) []string {
 	return lines
 }
 
-// NothingCame describes the subscriptions that a message was expected on, and the route of the last send.
+// NothingCame describes the subscriptions that a message was expected on, and what became of the last send.
 func (a Advisor) NothingCame(ctx context.Context, subs []*link.Sub) []string {
 	var lines []string
 	if len(subs) == 0 {
 		lines = append(lines, "connection "+a.Conn.Name+" has no subscription")
 	}
+	lastSend, misrouted := a.LastSend(ctx, subs)
 	for _, sub := range subs[:min(len(subs), maxCauses)] {
-		lines = append(lines, stateOf(ctx, sub))
+		lines = append(lines, stateOf(ctx, sub, misrouted))
 	}
-	return append(lines, a.LastSend(ctx)...)
+	return append(lines, lastSend...)
 }
 
-// LastSend says where a message like the last one sent would go now.
-func (a Advisor) LastSend(ctx context.Context) []string {
+func (a Advisor) LastSend(ctx context.Context, subs []*link.Sub) (lines []string, misrouted bool) {
 	sent, conn := a.Hub.LastSend()
 	if conn == nil {
-		return nil
+		return nil, false
 	}
 	m, err := gateway.MessageOf(sent)
 	if err != nil {
-		return nil // It was for a broker with destinations of its own.
+		return nil, false // It was for a broker with destinations of its own.
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	from, partial := conn.Inspect().BestEffort()
 	explanation, err := topo.Explain(ctx, conn.Inspect(), from, m, topo.MissesShown)
 	if err != nil {
-		return nil
+		return nil, false
 	}
-	head := fmt.Sprintf("the last send was to %s, which now routes%s as:",
-		gateway.Destination(m.Exchange, m.RoutingKey), amongOwn(partial))
-	return slices.Concat([]string{head}, render.Lines(explanation), a.wrongExchange(m))
+	head := "the last send was to " + gateway.Destination(m.Exchange, m.RoutingKey)
+	reached := explanation.Queues
+	hint := a.wrongExchange(m)
+	if len(reached) == 0 && !partial || hint != nil || passesBy(ctx, m, reached, subs) {
+		return slices.Concat([]string{head + ", which now routes" + amongOwn(partial) + " as:"}, render.Lines(explanation), hint), true
+	}
+	if m.Exchange == "" {
+		reached = []string{m.RoutingKey}
+	}
+	for _, queue := range reached[:min(len(reached), maxCauses)] {
+		if !slices.ContainsFunc(subs, func(sub *link.Sub) bool { return sub.Queue.Name == queue }) {
+			lines = append(lines, head+", and reaches queue "+queue+fateIn(ctx, conn, queue))
+		}
+	}
+	return lines, false
+}
+
+// passesBy reports whether a message misses all of subs, though it could be meant for one. A subscription that is
+// bound only to other exchanges is waiting for what some service makes of the message, not for the message.
+func passesBy(ctx context.Context, m *broker.Message, reached []string, subs []*link.Sub) bool {
+	couldBeMeant := false
+	for _, sub := range subs {
+		row, _ := sub.Row(ctx) // One that cannot be seen has no bindings.
+		if slices.Contains(reached, row.Queue) {
+			return false
+		}
+		fromThere := slices.ContainsFunc(row.Bindings, func(b broker.Binding) bool { return b.Source == m.Exchange })
+		couldBeMeant = couldBeMeant || fromThere || m.Exchange != "" && len(row.Bindings) == 0
+	}
+	return couldBeMeant
+}
+
+// fateIn ends a sentence about a queue with what its counts say of a message that was sent to it.
+func fateIn(ctx context.Context, conn *link.Conn, queue string) string {
+	view, err := conn.Inspect().View(ctx)
+	if err != nil {
+		return ""
+	}
+	info, err := view.Queue(ctx, queue)
+	switch {
+	case err != nil || !info.Ready.Known || !info.Consumers.Known || info.Ready.Lagging:
+		return ""
+	case info.Consumers.N == 0:
+		return ", which has no consumer"
+	case info.Ready.N > 0:
+		return fmt.Sprintf(", where %d wait; its consumer is behind", info.Ready.N)
+	}
+	return ", where none waits; its consumer has taken it, and is slow or has sent nothing for it"
 }
 
 // amongOwn qualifies a statement about routes that was made without seeing other clients' bindings.
@@ -83,7 +129,7 @@ func Ended(sub *link.Sub) string {
 	return fmt.Sprintf("subscription %s has ended: %s", sub.ID, why)
 }
 
-func stateOf(ctx context.Context, sub *link.Sub) string {
+func stateOf(ctx context.Context, sub *link.Sub, withBindings bool) string {
 	if !sub.Active {
 		return Ended(sub)
 	}
@@ -91,7 +137,7 @@ func stateOf(ctx context.Context, sub *link.Sub) string {
 	if row, err := sub.Row(ctx); err == nil && row.Queue != "" {
 		state = fmt.Sprintf("%s reads queue %s: %s ready, %d unacked", sub.ID, row.Queue, row.Ready, row.Unacked)
 		for _, b := range row.Bindings[:min(len(row.Bindings), maxCauses)] {
-			state += "; " + render.Arrow(b)
+			state += phrase.If(withBindings, "; %s", render.Arrow(b))
 		}
 	}
 	return state + phrase.If(sub.Blocked(), "; it is blocked, because its prefetch of %d is full", sub.Prefetch)

@@ -44,7 +44,7 @@ func (g given) expand(lookup syntax.Lookup) (Value, error) {
 		return v, err
 	}
 	switch {
-	case g.param.Kind == JSONPath:
+	case g.param.Kind == JSONPath, g.param.Kind == Variable:
 		// The text is kept as it was written, since a typed value would round a large number.
 		v.Text, err = g.pair.Value.Expand(lookup)
 	case v.Typed != nil:

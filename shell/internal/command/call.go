@@ -168,6 +168,15 @@ func (c *Call) Words(name string) (words []syntax.Word) {
 	return words
 }
 
+// Literal returns a parameter's first value. It reports false if there is none, or it has a variable in it.
+func (c *Call) Literal(name string) (string, bool) {
+	words := c.Words(name)
+	if len(words) == 0 {
+		return "", false
+	}
+	return words[0].Literal()
+}
+
 // AtMostOne refuses a call that has several of the named parameters.
 func (c *Call) AtMostOne(names ...string) error {
 	for _, name := range names {

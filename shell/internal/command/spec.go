@@ -66,6 +66,7 @@ const (
 	Header       Kind = "name:value"
 	Argument     Kind = "arg=value"
 	JSONPath     Kind = "PATH=VALUE"
+	Variable     Kind = "name=value"
 	JQ           Kind = "JQ"
 	Rate         Kind = "RATE"
 	Speed        Kind = "FACTOR"
@@ -76,7 +77,7 @@ func (k Kind) separator() string {
 	switch k {
 	case Header:
 		return ":"
-	case Argument, JSONPath:
+	case Argument, JSONPath, Variable:
 		return "="
 	}
 	return ""

@@ -68,7 +68,7 @@ func TestEachExamplePrintsWhatItShould(t *testing.T) {
 func TestEachEntryHasOneHandler(t *testing.T) {
 	for _, g := range commands.Table().Groups {
 		for _, e := range g.Entries {
-			if (e.Run == nil) == (e.Control == nil) {
+			if e.Closes == "" && (e.Run == nil) == (e.Control == nil) {
 				t.Errorf("%s needs either Run or Control", e.Name)
 			}
 			if e.DryRunFlag != "" && !e.Declares(e.DryRunFlag) {

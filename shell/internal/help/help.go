@@ -77,11 +77,12 @@ func overview(table *interp.Table) string {
 	for _, g := range table.Groups {
 		var names []string
 		for _, e := range g.Entries {
-			first, second, _ := strings.Cut(e.Name, " ")
-			if last := len(names) - 1; last >= 0 && strings.HasPrefix(names[last], first+" ") {
-				names[last] += "|" + second
-			} else {
-				names = append(names, e.Name)
+			name := e.Name
+			if first, _, inFamily := strings.Cut(name, " "); inFamily {
+				name = first + " …"
+			}
+			if e.Closes == "" && !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
 		section(g.Title, strings.Join(names, ", "))

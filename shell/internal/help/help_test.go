@@ -19,7 +19,7 @@ func page(t *testing.T, topic string) string {
 
 func TestPage(t *testing.T) {
 	for topic, want := range map[string]string{
-		"":            "exchange declare|delete",
+		"":            "exchange …",
 		"vhost":       "vhost delete   Delete a vhost with all that is in it",
 		"queue purge": "Example:\n  send /queue/jobs stale\n  queue purge jobs",
 		"tap":         "stop after N messages (command line only)",

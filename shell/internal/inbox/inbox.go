@@ -2,6 +2,9 @@
 package inbox
 
 import (
+	"bytes"
+	"slices"
+
 	"stompsh/shell/internal/event"
 )
 
@@ -79,15 +82,35 @@ func (in *Inbox) Keep(m *Message, waitlists ...*Waitlist) {
 	}
 }
 
-// Take marks a message as dealt with by an expectation.
 func (m *Message) Take() {
 	m.taken = true
 	for _, w := range m.waitlists {
+		w.taken++
 		for len(w.messages) > 0 && w.messages[0].taken {
 			w.messages[0] = nil
 			w.messages = w.messages[1:]
+			w.taken--
+		}
+		// Those taken from the middle would otherwise be passed over by every later search.
+		if w.taken > len(w.messages)/2 {
+			w.messages = slices.DeleteFunc(w.messages, func(m *Message) bool { return m.taken })
+			w.taken = 0
 		}
 	}
+}
+
+// maxLookBack limits the search for a duplicate.
+const maxLookBack = 1000
+
+// Duplicated returns an expected message that came by the same subscription as m, with the same destination and body, or nil.
+func (in *Inbox) Duplicated(m *Message) *Message {
+	for _, other := range slices.Backward(in.kept[max(0, len(in.kept)-maxLookBack):]) {
+		sameWay := other.Subscription == m.Subscription && other.Frame.Headers.Get("destination") == m.Frame.Headers.Get("destination")
+		if other.taken && sameWay && bytes.Equal(other.Frame.Body, m.Frame.Body) {
+			return other
+		}
+	}
+	return nil
 }
 
 // Waitlist holds the messages that no expectation has taken, on one subscription or one connection.
@@ -95,6 +118,19 @@ type Waitlist struct {
 	// Overflowed counts those that were dropped from the inbox before they were expected.
 	Overflowed int
 	messages   []*Message
+	// taken counts those among messages that have been taken out of turn.
+	taken int
+}
+
+// After returns the oldest waiting message whose number is above n, or nil.
+func (w *Waitlist) After(n int) *Message {
+	at, _ := slices.BinarySearchFunc(w.messages, n+1, func(m *Message, n int) int { return m.N - n })
+	for _, m := range w.messages[at:] {
+		if !m.taken {
+			return m
+		}
+	}
+	return nil
 }
 
 // Oldest returns the next message to expect, or nil.

@@ -78,6 +78,9 @@ func (c *Call) Lookup() syntax.Lookup { return c.session.Variables.lookupOn(c.Co
 // Frame returns the typed frame, or nil if the step is a command.
 func (c *Call) Frame() *syntax.Frame { return c.step.Frame }
 
+// Loaded returns what the command's Load has read.
+func (c *Call) Loaded() Loaded { return c.step.Loaded }
+
 // NamesConnection reports whether the step starts with @NAME.
 func (c *Call) NamesConnection() bool { return c.step.On != nil }
 

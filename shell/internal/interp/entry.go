@@ -19,6 +19,8 @@ type Entry struct {
 	command.Spec
 	// Check finds mistakes that the parameters' kinds cannot, before anything runs. It may be nil.
 	Check func(*command.Call) error
+	// Load reads the files that a step of a script names, so that a missing one is found before anything runs. It may be nil.
+	Load func(*Step) error
 	// Run is the handler of a command that works on a broker.
 	Run Handler
 	// Control takes Run's place in a command that changes the session itself, such as set or connect.
@@ -70,6 +72,10 @@ const (
 	TopLevel
 	// HeadsFamily means that its name is also the first word of other commands, which win over it.
 	HeadsFamily
+	// RunsOthers means that it only runs other steps, at once or later, which observers then see one by one.
+	RunsOthers
+	// Timed means that ${elapsed} tells how long it took, as it does of an expectation.
+	Timed
 )
 
 // Has reports whether the command has any of the traits. A nil entry, which is a frame's, has none.

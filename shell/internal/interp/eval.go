@@ -29,40 +29,6 @@ func (s *Session) RunSteps(ctx context.Context, steps []Step) error {
 	return nil
 }
 
-// RunBlock runs steps in a scope of their own.
-// The local variables hide others of the same names, and end with the block.
-func (s *Session) RunBlock(ctx context.Context, steps []Step, locals map[string]string) error {
-	leave := s.Variables.enterScope(locals)
-	defer leave()
-	return s.RunSteps(ctx, steps)
-}
-
-// Source runs the file that a step names, on that step's connection. An exit in it ends only that file.
-func (s *Session) Source(ctx context.Context, call *Call, file string) error {
-	if s.depth >= maxSourceDepth {
-		return errSourceTooDeep
-	}
-	script := call.step.Sourced
-	if script == nil {
-		var err error
-		script, err = s.Env.Table.NewLoader().load(call.Path(file))
-		if err != nil {
-			return err
-		}
-	}
-	if call.NamesConnection() {
-		defer s.SwitchTo(ctx, s.Hub.Current)
-		s.SwitchTo(ctx, call.Conn)
-	}
-	s.depth++
-	err := s.RunBlock(ctx, script.Steps, nil)
-	s.depth--
-	if errors.Is(err, fail.ErrExit) && !fail.Is[fail.Skipped](err) {
-		return nil
-	}
-	return err
-}
-
 // Announce prints a step as if it had been typed.
 func (s *Session) Announce(st *Step) {
 	s.Emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: secret.Hide(st.Text), Prompt: s.PromptText()})
@@ -84,12 +50,22 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 	if st.Note != "" {
 		s.Note("%s", st.Note)
 	}
+	if st.locals != nil {
+		defer s.Variables.enter(scope{values: st.locals, fixed: true})()
+	}
+	if err := s.countLooped(); err != nil {
+		return fail.At(st.Pos, err)
+	}
 	call := s.NewCall(st)
+	elapsed := s.Hub.Stopwatch()
 	err := s.runAndPump(ctx, call)
-	s.afterStep(ctx, Outcome{Step: st, Err: err, Settled: call.Settled})
+	if st.Has(Expectation | Timed) {
+		s.Variables.elapsed = new(elapsed())
+	}
+	s.afterStep(ctx, Outcome{Step: st, Err: err, Settled: call.Settled, Locals: s.Variables.locals(), Sourced: s.depth > 0})
 	s.Previous = err
 	if err != nil {
-		return fail.At(st.Pos, err)
+		return fail.At(st.Pos, s.withCases(err))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"stompsh/shell/internal/cases"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -39,6 +40,9 @@ func testTable() *interp.Table {
 		{
 			Spec:     command.Spec{Name: "with", Params: command.Params{text("NAME"), text("VALUE")}},
 			Sections: []string{"end"},
+			Control: func(ctx context.Context, call *interp.Call, s *interp.Session) error {
+				return s.Repeat(ctx, call, call.Text("NAME"), []cases.Case{{Value: call.Text("VALUE")}})
+			},
 		},
 		{Spec: command.Spec{Name: "end"}, Closes: "a with"},
 		{Spec: command.Spec{Name: "top"}, Traits: interp.TopLevel, Run: ran},
@@ -46,7 +50,7 @@ func testTable() *interp.Table {
 			Spec:   command.Spec{Name: "source", Params: command.Params{command.Required("FILE", command.File)}},
 			Traits: interp.Sources,
 			Control: func(ctx context.Context, call *interp.Call, s *interp.Session) error {
-				return s.Source(ctx, call, call.Text("FILE"))
+				return s.Source(ctx, call, call.Text("FILE"), nil)
 			},
 		},
 		{
@@ -139,8 +143,8 @@ func TestLocalsEndWithTheirBlock(t *testing.T) {
 		if err := s.RunSteps(t.Context(), steps(t, "set a outer\nset fixed ignored")); err != nil {
 			return err
 		}
-		block := steps(t, "say ${a}\nset a changed\nsay ${a}\nset b new")
-		if err := s.RunBlock(t.Context(), block, map[string]string{"a": "local"}); err != nil {
+		block := steps(t, "with a local\nsay ${a}\nset a changed\nsay ${a}\nset b new\nend")
+		if err := s.RunSteps(t.Context(), block); err != nil {
 			return err
 		}
 		return s.RunSteps(t.Context(), steps(t, "say ${a}\nsay ${b}\nsay ${fixed}"))

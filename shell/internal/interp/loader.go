@@ -100,34 +100,50 @@ func (l *Loader) Read(r io.Reader, name, dir string) (*Script, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := script.count(&flat[i]); err != nil {
-			return nil, &syntax.Error{Pos: p.Pos, Err: err}
+		if i == 0 && flat[i].Has(CatchesRefusal) {
+			return nil, &syntax.Error{Pos: p.Pos, Err: fmt.Errorf("%s is about the step before it, and there is none", flat[i].Entry.Name)}
 		}
+		script.traits |= flat[i].traits()
 	}
 	script.Steps, err = nest(flat)
 	if err != nil {
 		return nil, err
 	}
-	return script, nil
+	script.total, err = countSteps(script.Steps)
+	return script, err
 }
 
-// count adds a step to the script's totals.
-func (s *Script) count(st *Step) error {
-	if s.total == 0 && st.Has(CatchesRefusal) {
-		return fmt.Errorf("%s is about the step before it, and there is none", st.Entry.Name)
-	}
-	s.total++
+func (st *Step) traits() (all Trait) {
 	if st.Entry != nil {
-		s.traits |= st.Entry.Traits
+		all = st.Entry.Traits
 	}
 	if st.Sourced != nil {
-		s.total += st.Sourced.total
-		s.traits |= st.Sourced.traits
+		all |= st.Sourced.traits
 	}
-	if s.total > syntax.MaxSteps {
-		return fmt.Errorf("with what it sources, the script has more than the limit of %d steps", syntax.MaxSteps)
+	if st.Later != nil {
+		all |= st.Later.traits()
 	}
-	return nil
+	return all
+}
+
+// resolveDeferred makes a step one of the defer command, which holds the step that was written after that word.
+func (l *Loader) resolveDeferred(st *Step) error {
+	later := *st
+	later.Deferred = false
+	later.Text = strings.TrimSpace(strings.TrimPrefix(st.Text, "defer"))
+	later.Comments = nil
+	if err := l.resolve(&later); err != nil {
+		return err
+	}
+	if e := later.Entry; e != nil && (e.Sections != nil || e.Closes != "" || e.Has(CatchesRefusal|TopLevel)) {
+		return fmt.Errorf("%s cannot be deferred; put the steps in a file, and write: defer source FILE", e.Name)
+	}
+	st.Later = &later
+	st.Deferred = false
+	st.On = nil
+	st.Frame = nil
+	st.Words = []syntax.Word{syntax.Plain("defer"), syntax.Plain("STEP")}
+	return l.resolve(st)
 }
 
 // Check finds all that can be found wrong with one step without running it.
@@ -141,6 +157,9 @@ func (l *Loader) Check(parsed syntax.Step, dir string) (Step, error) {
 
 // resolve fills in a step's command, its arguments, and the file that it sources.
 func (l *Loader) resolve(st *Step) error {
+	if st.Deferred {
+		return l.resolveDeferred(st)
+	}
 	if st.Frame != nil {
 		return checkFrame(st.Frame)
 	}
@@ -150,10 +169,13 @@ func (l *Loader) resolve(st *Step) error {
 	}
 	st.Entry = entry
 	st.Call, err = entry.Parse(words, false)
+	if err == nil && entry.Load != nil {
+		err = entry.Load(st)
+	}
 	if err != nil || !st.Has(Sources) {
 		return err
 	}
-	path, literal := st.Call.Words("FILE")[0].Literal()
+	path, literal := st.Call.Literal("FILE")
 	if !literal {
 		return nil // It is loaded when the step runs.
 	}

@@ -24,6 +24,10 @@ type Outcome struct {
 	Err  error
 	// Settled is the message that it acknowledged or rejected, or nil.
 	Settled *Settlement
+	// Locals are the variables of the loops and sourced files that it ran in.
+	Locals map[string]string
+	// Sourced is true if it ran in a sourced file.
+	Sourced bool
 }
 
 // Settlement is an ack or a nack of one message.

@@ -34,12 +34,19 @@ type Session struct {
 	Ask, AskSecret config.Asker
 	// Terminal is nil except at a prompt with line editing.
 	Terminal *console.Terminal
+	// RunPass, if it is set, runs the steps of a loop for one case, so that run --step can pause between them.
+	RunPass func(context.Context, []Step) error
 
 	out *observedOutput
 	// requests counts the request steps so far.
 	requests int
 	// depth counts the sourced files that are running.
 	depth int
+	// deferred holds the steps that the running file has put off.
+	deferred []*Step
+	// loops are those that are running, outermost first, and looped counts the steps since the first began.
+	loops  []*loop
+	looped int
 }
 
 // Mode is how a session's steps differ from those of an ordinary script.

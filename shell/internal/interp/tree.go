@@ -1,10 +1,13 @@
 package interp
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
+	"stompsh/shell/internal/cases"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/schema"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -13,7 +16,7 @@ type Script struct {
 	Steps []Step
 	// Closing holds the comments after the last step.
 	Closing []string
-	// total counts its steps, with those in blocks and in sourced files.
+	// total counts its steps, with those in sourced files, and those in a loop once for each case.
 	total  int
 	traits Trait
 }
@@ -31,8 +34,92 @@ type Step struct {
 	Sections []Section
 	// Sourced is the file that it sources, if that was known before running.
 	Sourced *Script
+	// Later is the step that a defer step puts off.
+	Later *Step
+	Loaded
 	// dir is where the files that it names are found.
 	dir string
+	// locals are variables that it takes with it, to run outside the block where it was met.
+	locals map[string]string
+}
+
+// Loaded holds what Entry.Load has read.
+type Loaded struct {
+	Cases  []cases.Case
+	Schema *schema.Schema
+}
+
+// With returns the step with local variables of its own, or the step itself if there are none.
+func (st *Step) With(locals map[string]string) *Step {
+	if len(locals) == 0 {
+		return st
+	}
+	bound := *st
+	bound.locals = locals
+	return &bound
+}
+
+// Typed gathers steps that are given one at a time into whole blocks.
+type Typed struct {
+	flat []Step
+	// open counts the sections that have yet to end.
+	open int
+}
+
+// Open reports whether a block is half written.
+func (t *Typed) Open() bool { return t.open > 0 }
+
+// Add returns the step or the block that st completes, or nil.
+func (t *Typed) Add(st Step) (*Step, error) {
+	t.flat = append(t.flat, st)
+	if st.Entry != nil {
+		t.open += len(st.Entry.Sections)
+		if st.Entry.Closes != "" {
+			t.open--
+		}
+	}
+	if t.Open() {
+		return nil, nil
+	}
+	tree, err := nest(t.flat)
+	*t = Typed{}
+	if err == nil {
+		_, err = countSteps(tree)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &tree[0], nil
+}
+
+var errTooManySteps = fmt.Errorf("with its loops and what it sources, the script has more than the limit of %d steps", syntax.MaxSteps)
+
+// countSteps returns how many steps will run, as far as that is known beforehand, and refuses too many.
+func countSteps(steps []Step) (total int, _ error) {
+	for i := range steps {
+		st := &steps[i]
+		total++
+		if st.Later != nil {
+			st = st.Later
+		}
+		if st.Sourced != nil {
+			total += st.Sourced.total
+		}
+		for _, section := range st.Sections {
+			inner, err := countSteps(section.Steps)
+			if err != nil {
+				return 0, err
+			}
+			if inner == 0 && st.Has(RunsOthers) {
+				return 0, &syntax.Error{Pos: st.Pos, Err: errors.New("this loop has no step before its end")}
+			}
+			total += inner * max(1, len(st.Cases))
+		}
+		if total > syntax.MaxSteps {
+			return 0, &syntax.Error{Pos: st.Pos, Err: errTooManySteps}
+		}
+	}
+	return total, nil
 }
 
 // Section is a run of steps inside a block.

@@ -2,6 +2,8 @@ package interp
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
@@ -27,8 +33,20 @@ type Variables struct {
 	// fixed holds those given by --var, which set does not change.
 	fixed map[string]string
 	// scopes holds the local variables of the blocks that are running, outermost first.
-	scopes []map[string]string
+	scopes []scope
 	bytes  int
+	// seed and uuids make up ${uuid}, so that two sessions with the same ${run} get the same ones.
+	seed  string
+	uuids int
+	// elapsed is nil before the first request or expectation.
+	elapsed *time.Duration
+}
+
+// scope holds the local variables of a loop or a sourced file.
+type scope struct {
+	values map[string]string
+	// fixed keeps set from changing them.
+	fixed bool
 }
 
 func newVariables(pairs []string, hub *link.Hub) *Variables {
@@ -45,25 +63,50 @@ func newVariables(pairs []string, hub *link.Hub) *Variables {
 // Run returns ${run}, which makes the names of one run differ from another's.
 func (v *Variables) Run() string { return v.values["run"] }
 
-// SetRun sets ${run}, so that two sessions can use the same names.
-func (v *Variables) SetRun(value string) { v.values["run"] = value }
+func (v *Variables) SetRun(value string) {
+	v.values["run"] = value
+	v.seed = value
+}
 
 // Fixed returns the variables that --var gave. The caller must not change the map.
 func (v *Variables) Fixed() map[string]string { return v.fixed }
 
-func (v *Variables) enterScope(locals map[string]string) (leave func()) {
-	v.scopes = append(v.scopes, maps.Clone(locals))
+func (v *Variables) enter(s scope) (leave func()) {
+	v.scopes = append(v.scopes, s)
 	return func() { v.scopes = v.scopes[:len(v.scopes)-1] }
 }
 
-// holderOf returns the innermost scope that has a variable, or else the session's own.
-func (v *Variables) holderOf(name string) (holder map[string]string, local bool) {
-	for _, scope := range slices.Backward(v.scopes) {
-		if _, has := scope[name]; has {
-			return scope, true
+// locals returns a copy of the variables of all scopes, or nil.
+func (v *Variables) locals() map[string]string {
+	if len(v.scopes) == 0 {
+		return nil
+	}
+	all := map[string]string{}
+	for _, s := range v.scopes {
+		maps.Copy(all, s.values)
+	}
+	return all
+}
+
+func (v *Variables) holderOf(name string) (holder scope, local bool) {
+	for _, s := range slices.Backward(v.scopes) {
+		if _, has := s.values[name]; has {
+			return s, true
 		}
 	}
-	return v.values, false
+	_, fixed := v.fixed[name]
+	return scope{v.values, fixed}, false
+}
+
+func (v *Variables) own(name string) (string, bool) {
+	holder, _ := v.holderOf(name)
+	value, has := holder.values[name]
+	return value, has
+}
+
+func (v *Variables) isLocal(name string) bool {
+	_, local := v.holderOf(name)
+	return local
 }
 
 var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
@@ -87,14 +130,14 @@ func (v *Variables) Set(name, value string) error {
 		return err
 	}
 	holder, local := v.holderOf(name)
-	if _, fixed := v.fixed[name]; fixed && !local {
+	if holder.fixed {
 		return nil
 	}
-	bytes := v.bytes + len(value) - len(holder[name])
+	bytes := v.bytes + len(value) - len(holder.values[name])
 	if bytes > maxVariableBytes {
 		return fmt.Errorf("variables would hold more than the limit of %d MiB", maxVariableBytes>>20)
 	}
-	holder[name] = value
+	holder.values[name] = value
 	if !local {
 		v.bytes = bytes
 	}
@@ -114,17 +157,27 @@ func (v *Variables) lookupOn(conn *link.Conn) syntax.Lookup {
 
 // lookup returns a variable's value. The text of its error continues the sentence "${name} is not set".
 func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
-	holder, _ := v.holderOf(name)
-	if value, ok := holder[name]; ok {
+	if value, ok := v.own(name); ok {
 		return value, nil
 	}
 	family, rest, _ := strings.Cut(name, ".")
 	switch {
 	case name == "wildcard":
 		return wildcardOf(conn)
+	case name == "uuid":
+		v.uuids++
+		return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Append(nil, v.seed, " ", v.uuids), 4).String(), nil
+	case name == "now":
+		return nowOn(conn).UTC().Format("2006-01-02T15:04:05.000Z"), nil
+	case name == "now.unix":
+		return strconv.FormatInt(nowOn(conn).Unix(), 10), nil
+	case name == "elapsed" && v.elapsed == nil:
+		return "", errors.New(": put a request or an expectation before it")
+	case name == "elapsed":
+		return strconv.FormatInt(v.elapsed.Milliseconds(), 10), nil
 	case rest == "":
 		// The shell's other variables all have a dot.
-	case family == "env":
+	case family == "env" && !v.isLocal(family):
 		if value, ok := os.LookupEnv(rest); ok {
 			return value, nil
 		}
@@ -138,15 +191,35 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 		return "", errors.New(": put a proxy step before it")
 	case family == "listen" && v.hub.ListenerURL(rest) != "":
 		return v.hub.ListenerURL(rest), nil
-	case family == "sub":
+	case family == "sub" && !v.isLocal(family):
 		return v.queueOf(rest, conn)
-	case family == "message":
+	case family == "message" && !v.isLocal(family):
 		return v.ofMessage(rest)
 	}
-	if hint := spelling.DidYouMean(name, slices.Sorted(maps.Keys(v.values))); hint != "" {
+	if whole, ok := v.own(family); ok && json.Valid([]byte(whole)) {
+		return fieldOf(whole, family, rest)
+	}
+	known := slices.AppendSeq(slices.Sorted(maps.Keys(v.values)), maps.Keys(v.locals()))
+	if hint := spelling.DidYouMean(name, known); hint != "" {
 		return "", errors.New(hint)
 	}
 	return "", fmt.Errorf("; give it a value with set or --var, or write $${%s} for the text itself", name)
+}
+
+// fieldOf looks into a variable that holds JSON, such as a case of a table.
+func fieldOf(whole, name, path string) (string, error) {
+	if found := gjson.Get(whole, path); found.Exists() {
+		return match.JSONText(found), nil
+	}
+	fields := slices.Sorted(maps.Keys(gjson.Parse(whole).Map()))
+	return "", fmt.Errorf(": %s has no field %s%s", name, path, spelling.DidYouMean(path, fields))
+}
+
+func nowOn(conn *link.Conn) time.Time {
+	if engine := conn.Target.Engine; engine != nil {
+		return engine.Now()
+	}
+	return time.Now()
 }
 
 func wildcardOf(conn *link.Conn) (string, error) {

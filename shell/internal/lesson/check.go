@@ -16,21 +16,21 @@ import (
 // history is the steps that made an engine what it is.
 type history []*interp.Step
 
-// record leaves out what only looks, or writes a file. A sourced file's steps are recorded one by one.
+// record leaves out what only looks, or writes a file. The steps of a loop or a sourced file are recorded one by one.
 func (h *history) record(_ context.Context, outcome interp.Outcome) {
-	if outcome.Step.Has(interp.OnlyLooks | interp.WritesFile | interp.Sources) {
+	if outcome.Step.Has(interp.OnlyLooks | interp.WritesFile | interp.RunsOthers) {
 		return
 	}
 	if fail.Is[fail.Stopped](outcome.Err) || fail.Is[fail.UsageError](outcome.Err) {
 		return
 	}
-	*h = append(*h, outcome.Step)
+	*h = append(*h, outcome.Step.With(outcome.Locals))
 }
 
 // replay runs the steps again. Those that failed the first time fail in the same way.
 func (h history) replay(ctx context.Context, s *interp.Session) error {
 	for _, st := range h {
-		if !st.Has(interp.WritesFile) {
+		if !st.Has(interp.WritesFile) && st.Later == nil { // What was deferred is waiting still.
 			_ = s.RunStep(ctx, st)
 		}
 	}
@@ -65,10 +65,14 @@ func checkTask(ctx context.Context, s *interp.Session, past history, t task) (*e
 		scratch.Hub.Current = scratch.Hub.Conns()[0]
 		scratch.Hub.SetTrace(true)
 
-		var last *interp.Step
+		last := &t.check()[0]
 		var loss []string
 		scratch.Observe(interp.Hooks{
-			After: func(_ context.Context, outcome interp.Outcome) { last = outcome.Step },
+			After: func(_ context.Context, outcome interp.Outcome) {
+				if outcome.Step.Sections == nil { // A loop fails by its last step.
+					last = outcome.Step
+				}
+			},
 			OnEvent: func(e event.Event) {
 				trace, ok := e.(event.Trace)
 				if ok && trace.Name == string(broker.Dropped) && string(trace.Body) == probeBody {

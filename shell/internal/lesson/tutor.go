@@ -42,11 +42,8 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 		t.skipped = false
 		t.plan = nil
 		t.Emit(event.Narration{Title: l.title})
-		for at := range l.Steps {
-			if err := t.present(ctx, &l.Steps[at], l.Steps[at+1:]); err != nil {
-				return err
-			}
-			t.plan = append(t.plan, plannedSteps(&l.Steps[at])...)
+		if err := t.AsFile(ctx, func() error { return t.presentAll(ctx, l) }); err != nil {
+			return err
 		}
 		if err := t.narrate(ctx, l.Closing); err != nil {
 			return err
@@ -57,6 +54,16 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
+	for at := range l.Steps {
+		if err := t.present(ctx, &l.Steps[at], l.Steps[at+1:]); err != nil {
+			return err
+		}
+		t.plan = append(t.plan, plannedSteps(&l.Steps[at])...)
 	}
 	return nil
 }

@@ -15,7 +15,9 @@ func verifyLessons(ctx context.Context, env *interp.Env, lessons []*lesson) erro
 	out := env.Printer()
 	var summary event.Summary
 	for _, l := range lessons {
-		err := withScratchSession(env, func(s *interp.Session) error { return verifyLesson(ctx, s, l) })
+		err := withScratchSession(env, func(s *interp.Session) error {
+			return s.AsFile(ctx, func() error { return verifyLesson(ctx, s, l) })
+		})
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

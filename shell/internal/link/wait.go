@@ -75,6 +75,17 @@ func (h *Hub) advance(limit time.Duration) time.Duration {
 // Now is the time, with the waits that took none added, so that what is recorded and paced on an engine keeps its timing.
 func (h *Hub) Now() time.Time { return time.Now().Add(h.skipped) }
 
+// Stopwatch returns a function that tells the time since this call. On engines alone, only waits count.
+func (h *Hub) Stopwatch() func() time.Duration {
+	started, skipped := time.Now(), h.skipped
+	return func() time.Duration {
+		if h.virtual() {
+			return h.skipped - skipped
+		}
+		return time.Since(started)
+	}
+}
+
 // The interval of a polling wait doubles from firstPoll to lastPoll.
 const (
 	firstPoll = 10 * time.Millisecond

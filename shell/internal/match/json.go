@@ -25,7 +25,7 @@ func JSONAt(body []byte, path string) gjson.Result {
 }
 
 func jsonCondition(j command.Value) condition {
-	return condition{fmt.Sprintf("JSON %s=%s", j.Name, j.Text), func(s *subject) string {
+	return condition{want: fmt.Sprintf("JSON %s=%s", j.Name, j.Text), check: func(s *subject) string {
 		found := JSONAt(s.text(), j.Name)
 		if !found.Exists() {
 			s.needsJSON()

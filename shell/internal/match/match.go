@@ -37,6 +37,8 @@ type condition struct {
 	want string
 	// check returns what the message has instead, or "" if the condition holds.
 	check func(*subject) (got string)
+	// itemize, if it is set, says which parts of a condition have failed.
+	itemize func(*subject) []string
 }
 
 // Filter is the conditions that a message must meet, all at once. It counts the messages that it could not read.
@@ -101,7 +103,7 @@ func (f *Filter) addWhere(args command.Args) {
 
 // bodyCondition holds of the decoded body or of the exact bytes, which is what save writes.
 func bodyCondition(want string, holds func(body []byte) bool) condition {
-	return condition{want, func(s *subject) string {
+	return condition{want: want, check: func(s *subject) string {
 		if holds(s.text()) || s.decoded.From != "" && holds(s.Frame.Body) {
 			return ""
 		}
@@ -122,7 +124,7 @@ func Header(m event.Message, name string) (string, bool) {
 }
 
 func headerCondition(h command.Value) condition {
-	return condition{fmt.Sprintf("header %s:%s", h.Name, h.Text), func(m *subject) string {
+	return condition{want: fmt.Sprintf("header %s:%s", h.Name, h.Text), check: func(m *subject) string {
 		value, present := Header(m.Message, h.Name)
 		if !present {
 			return "no header " + h.Name

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"stompsh/gateway/broker"
@@ -139,14 +140,9 @@ func parseJSON(text []byte) jq.Value {
 	return value
 }
 
-// whereCondition holds if any output of the expression is neither false nor null.
 func (f *Filter) whereCondition(query *jq.Query) condition {
-	return condition{"--where " + query.Text, func(s *subject) string {
-		holds := false
-		err := s.run(query, func(output jq.Value) bool {
-			holds = isTrue(output)
-			return !holds
-		})
+	check := func(s *subject) string {
+		holds, err := s.satisfies(query)
 		f.absorb(s, err)
 		if holds {
 			return ""
@@ -155,7 +151,18 @@ func (f *Filter) whereCondition(query *jq.Query) condition {
 			return fmt.Sprintf("what --where could not read (%v)", s.unread)
 		}
 		return "--where not holding for body " + quoteBody(string(s.text()))
-	}}
+	}
+	clauses := sync.OnceValue(query.Clauses)
+	itemize := func(s *subject) []string { return s.failedClauses(clauses()) }
+	return condition{want: "--where " + query.Text, check: check, itemize: itemize}
+}
+
+func (s *subject) satisfies(query *jq.Query) (holds bool, _ error) {
+	err := s.run(query, func(output jq.Value) bool {
+		holds = isTrue(output)
+		return !holds
+	})
+	return holds, err
 }
 
 // absorb sorts an expression's error: one that does not end stops the step, and any other is about one message.

@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
@@ -46,15 +47,18 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 	r.dialogWords = dialog.Words
 	for {
 		prompt := cmp.Or(dialog.Prompt, render.Safe(r.PromptText()))
-		if r.parser.Open() {
+		if r.halfTyped() {
 			prompt = continuation
 		}
 		text, err := r.read(ctx, prompt, r.console.ReadLine)
 		switch {
 		case errors.Is(err, console.ErrInterrupted):
-			r.parser.Abandon()
+			r.abandon()
+		case errors.Is(err, io.EOF) && r.block.Open():
+			r.abandon()
+			r.Note("the loop had no end, and was dropped")
 		case errors.Is(err, io.EOF) && r.parser.Open():
-			r.parser.Abandon()
+			r.abandon()
 			r.Note("the half-typed frame was dropped")
 		case errors.Is(err, io.EOF):
 			return fail.ErrExit
@@ -68,9 +72,16 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 	}
 }
 
+func (r *REPL) halfTyped() bool { return r.parser.Open() || r.block.Open() }
+
+func (r *REPL) abandon() {
+	r.parser.Abandon()
+	r.block = interp.Typed{}
+}
+
 // dispatch gives a line to the dialog, or else to the shell. It reports whether the dialog is over.
 func (r *REPL) dispatch(ctx context.Context, dialog Dialog, text string) (bool, error) {
-	if dialog.OnLine != nil && !r.parser.Open() {
+	if dialog.OnLine != nil && !r.halfTyped() {
 		line := strings.TrimSpace(text)
 		for _, word := range dialog.Words {
 			// A dialog's words take no arguments, so "hint please" is "hint".
@@ -96,7 +107,7 @@ var pastedPrompt = regexp.MustCompile(`^[^\s@]+@\S+> `)
 
 // withoutPrompt strips a prompt from the start of a line, so that a transcript can be pasted unedited.
 func (r *REPL) withoutPrompt(line string) string {
-	if !r.parser.Open() {
+	if !r.halfTyped() {
 		prompt := pastedPrompt.FindString(line)
 		r.pastedWithPrompts = prompt != ""
 		return line[len(prompt):]
@@ -130,8 +141,12 @@ func (r *REPL) runInput(ctx context.Context, text string) error {
 // execute runs a typed step, which Ctrl-C can cancel, and prints its error.
 func (r *REPL) execute(ctx context.Context, parsed syntax.Step) error {
 	st, err := r.Env.Table.NewLoader().Check(parsed, "")
+	var whole *interp.Step
 	if err == nil {
-		err = r.Perform(ctx, &st)
+		whole, err = r.block.Add(st)
+	}
+	if whole != nil {
+		err = r.Perform(ctx, whole)
 	}
 	if err != nil && !errors.Is(err, fail.ErrExit) && ctx.Err() == nil {
 		r.Emit(fail.Describe(err))

@@ -27,7 +27,9 @@ type REPL struct {
 	*interp.Session
 	console console.Console
 	parser  syntax.Parser
-	names   nameCache
+	// block holds the steps of a loop until its end is typed.
+	block interp.Typed
+	names nameCache
 	// requests carries work from other goroutines, which may not touch the session themselves.
 	requests chan func()
 	// pastedWithPrompts is true while a frame is read that was pasted with its prompts.
@@ -45,7 +47,7 @@ func Run(ctx context.Context, env *interp.Env) error {
 	return With(ctx, env, link.Options{}, func(r *REPL) error {
 		label := r.Hub.Current.Target.Label
 		r.Emit(event.Help{Text: "stompsh on " + label + ". Type help for the commands; Ctrl-D leaves."})
-		return r.Loop(ctx, Dialog{})
+		return r.AsFile(ctx, func() error { return r.Loop(ctx, Dialog{}) })
 	})
 }
 
@@ -65,7 +67,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	defer r.console.Close()
 	env.HandleInterrupts(func() {
 		if !r.interrupt() {
-			r.runOnSession(r.parser.Abandon)
+			r.runOnSession(r.abandon)
 		}
 	})
 	printer := render.NewPrinter(render.Format(env.Settings.Output), results, remarks)

@@ -33,26 +33,35 @@ type stepper struct {
 func (r *REPL) StepThrough(ctx context.Context, scripts []*interp.Script) error {
 	s := &stepper{REPL: r}
 	s.Emit(event.Cue{Text: "Enter runs the next step. Also: skip, continue, or any command"})
+	s.RunPass = s.advanceThrough
 	for _, loaded := range scripts {
-		for i := range loaded.Steps {
-			err := s.advance(ctx, loaded.Steps[i:])
-			if errors.Is(err, fail.ErrExit) {
-				return s.failure
-			}
-			if err != nil {
-				return err
-			}
+		err := s.AsFile(ctx, func() error { return s.advanceThrough(ctx, loaded.Steps) })
+		if errors.Is(err, fail.ErrExit) {
+			return s.failure
+		}
+		if err != nil {
+			return err
 		}
 		s.Emit(narration(loaded.Closing))
 	}
+	s.RunPass = nil
 	if s.running {
 		return s.failure
 	}
 	s.Emit(event.Cue{Text: "the script has ended; Ctrl-D leaves"})
-	if err := s.Loop(ctx, Dialog{}); !errors.Is(err, fail.ErrExit) {
+	if err := s.AsFile(ctx, func() error { return s.Loop(ctx, Dialog{}) }); !errors.Is(err, fail.ErrExit) {
 		return err
 	}
 	return s.failure
+}
+
+func (s *stepper) advanceThrough(ctx context.Context, steps []interp.Step) error {
+	for i := range steps {
+		if err := s.advance(ctx, steps[i:]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // advance runs the first of the steps. After a failure it pauses again, even if the user had typed continue.
@@ -101,7 +110,12 @@ func (s *stepper) pause(ctx context.Context, st *interp.Step) (bool, error) {
 		}
 		return Finished, nil
 	}
+	// Inside a loop, the for step is still running. Ctrl-C is not meant for it, and a typed loop does not pause.
+	cancelLoop := s.setCancelStep(nil)
+	s.RunPass = nil
 	err := s.Loop(ctx, Dialog{Words: stepperWords, OnLine: onLine})
+	s.RunPass = s.advanceThrough
+	s.setCancelStep(cancelLoop)
 	return skipped, err
 }
 

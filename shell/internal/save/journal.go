@@ -44,6 +44,8 @@ type journalEntry struct {
 	named map[string]string
 	// on is the connection that it ran on, and current the one in use after it.
 	on, current string
+	// locals are the variables of the loops and sourced files that it ran in.
+	locals map[string]string
 }
 
 type arrival struct {
@@ -138,7 +140,8 @@ func (j *Journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 	entry.current = j.session.Hub.Current.Name
 	entry.settled = outcome.Settled
 	entry.refusal, _ = errors.AsType[*broker.Refusal](outcome.Err)
-	if (outcome.Err == nil || entry.refusal != nil) && isSaved(outcome.Step) {
+	if (outcome.Err == nil || entry.refusal != nil) && isSaved(outcome) {
+		entry.locals = outcome.Locals
 		entry.step = outcome.Step
 	}
 	j.pending = journalEntry{}
@@ -149,7 +152,12 @@ func (j *Journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 }
 
 // isSaved leaves out a step that could have written a file but only printed, such as a plain show.
-func isSaved(st *interp.Step) bool {
+// What a sourced file defers is saved when it runs.
+func isSaved(outcome interp.Outcome) bool {
+	st := outcome.Step
+	if st.Later != nil {
+		return !outcome.Sourced
+	}
 	if st.Has(interp.WritesFile) && !st.Call.HasKind(command.File) {
 		return false
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
@@ -122,4 +123,15 @@ func (w *scriptWriter) quoteAround(text string, values []string) string {
 		pieces[i] = w.quoteAround(piece, values[at+1:])
 	}
 	return strings.Join(pieces, "${"+w.variableFor[values[at]]+"}")
+}
+
+// writeLocals sets the variables that a step had from a loop or a source step, since those steps are not saved.
+func (w *scriptWriter) writeLocals(e journalEntry) {
+	used := cmp.Or(e.step.Later, e.step).Variables()
+	for _, name := range slices.Sorted(maps.Keys(e.locals)) {
+		uses := func(variable string) bool { return variable == name || strings.HasPrefix(variable, name+".") }
+		if slices.ContainsFunc(used, uses) && interp.CheckVariableName(name) == nil {
+			w.lines = append(w.lines, w.withoutSecrets("set "+name+" "+w.literal(e.locals[name])))
+		}
+	}
 }

@@ -90,6 +90,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	for _, comment := range e.step.Comments {
 		w.lines = append(w.lines, strings.TrimSpace("# "+secret.Hide(comment)))
 	}
+	w.writeLocals(e)
 	text := e.step.Text
 	if e.settled != nil {
 		text = w.settleStep(e)

@@ -26,6 +26,9 @@ func (s *Suite) Compare(ctx context.Context, paths []string) error {
 	if address.Label == string(target.Embedded) {
 		return fail.Usage("compare needs a broker to compare the engine with: add -b URL")
 	}
+	if err := s.awaitBroker(ctx, address); err != nil {
+		return err
+	}
 	s.ranOn = "the embedded engine, and on " + address.Description()
 	return s.run(ctx, paths, func(ctx context.Context, script *interp.Script, t *result) {
 		s.compare(ctx, address, script, t)

@@ -3,6 +3,7 @@ package suite
 import (
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,4 +70,20 @@ func (f *scriptFinder) search(folder string, info fs.FileInfo) error {
 		}
 	}
 	return nil
+}
+
+// isExcluded reports whether a glob matches any run of a path's parts.
+func isExcluded(file string, globs []string) bool {
+	parts := strings.Split(filepath.ToSlash(filepath.Clean(file)), "/")
+	for _, glob := range globs {
+		glob = strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(filepath.Clean(glob)), "**/"), "/**")
+		length := strings.Count(glob, "/") + 1
+		for start := 0; start+length <= len(parts); start++ {
+			// The globs have been checked.
+			if matches, _ := path.Match(glob, strings.Join(parts[start:start+length], "/")); matches {
+				return true
+			}
+		}
+	}
+	return false
 }

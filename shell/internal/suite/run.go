@@ -27,6 +27,9 @@ func (s *Suite) Test(ctx context.Context, paths []string, strict bool) error {
 	if s.Definitions != "" && address.Protocol != target.Embedded {
 		return fail.Usage("--definitions starts an engine, so it cannot go with a live broker")
 	}
+	if err := s.awaitBroker(ctx, address); err != nil {
+		return err
+	}
 	s.ranOn = address.Description()
 	return s.run(ctx, paths, func(ctx context.Context, script *interp.Script, t *result) {
 		s.test(ctx, address, script, t, strict)

@@ -33,7 +33,7 @@ func (s *Suite) runScript(
 		if definitionsErr != nil {
 			return definitionsErr
 		}
-		err := run.RunSteps(ctx, script.Steps)
+		err := run.RunFile(ctx, script)
 		if skipped, ok := errors.AsType[fail.Skipped](err); ok {
 			t.Skipped = skipped.Reason
 			return nil

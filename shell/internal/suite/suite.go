@@ -24,6 +24,10 @@ type Suite struct {
 	Env *interp.Env
 	// Pattern is a regular expression that a script's path must match.
 	Pattern string
+	// Exclude holds globs. A script is left out if one matches its name, a folder on its path, or several of those together.
+	Exclude []string
+	// Wait is how long the broker may take to come up.
+	Wait time.Duration
 	// Definitions names a file that each engine starts from, and JUnit one to write the results to.
 	Definitions, JUnit string
 	// Jobs is how many scripts run at once.
@@ -44,6 +48,11 @@ func (s *Suite) find(paths []string) ([]string, error) {
 	if err != nil {
 		return nil, fail.Usage("--run: %w", err)
 	}
+	for _, glob := range s.Exclude {
+		if _, err := filepath.Match(glob, ""); err != nil {
+			return nil, fail.Usage("--exclude %s: %w", glob, err)
+		}
+	}
 	finder := &scriptFinder{}
 	for _, path := range paths {
 		if err := finder.add(path); err != nil {
@@ -58,10 +67,10 @@ func (s *Suite) find(paths []string) ([]string, error) {
 	files := slices.DeleteFunc(finder.files, func(file string) bool {
 		repeat := seen[filepath.Clean(file)]
 		seen[filepath.Clean(file)] = true
-		return repeat || !wanted.MatchString(filepath.ToSlash(file))
+		return repeat || !wanted.MatchString(filepath.ToSlash(file)) || isExcluded(file, s.Exclude)
 	})
 	if len(files) == 0 {
-		matching := phrase.If(s.Pattern != "", " that matches %s", s.Pattern)
+		matching := phrase.If(s.Pattern != "", " that matches %s", s.Pattern) + phrase.If(s.Exclude != nil, " that is not excluded")
 		return nil, fail.Usage("there is no .stomp file in %s%s", strings.Join(paths, ", "), matching)
 	}
 	return files, nil

@@ -163,10 +163,14 @@ func (p *Parser) take(line string) (*Step, error) {
 // read parses a step's first line. opensBlock is true if the line is a verb alone, whose headers follow.
 func (s *Step) read(text string) (opensBlock bool, err error) {
 	l := &lexer{rest: text}
+	s.Deferred = l.skipDefer()
 	if l.skip("@") {
 		if err := s.readConnection(l); err != nil {
 			return false, err
 		}
+	}
+	if l.skipDefer() {
+		return false, errors.New("defer comes once, and first, as in: defer @worker queue delete jobs")
 	}
 	step := l.rest
 	firstWord := strings.Fields(step + " x")[0] // the x ensures that there is a field
@@ -186,6 +190,16 @@ func (s *Step) read(text string) (opensBlock bool, err error) {
 		l.jsonValue = word.Bare() == "--json"
 	}
 	return false, checkNotFrame(s.Words, step)
+}
+
+// skipDefer passes over the word defer, if a step follows it.
+func (l *lexer) skipDefer() bool {
+	before := l.rest
+	if l.skip("defer") && l.atBlank() && l.more() {
+		return true
+	}
+	l.rest = before
+	return false
 }
 
 // readConnection reads the name after @, and checks that a step follows it.

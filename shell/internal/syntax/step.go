@@ -29,6 +29,8 @@ type Step struct {
 	Comments []string
 	// Note, if it is set, is something about the text that the user is told when the step runs.
 	Note string
+	// Deferred is true if it is written after defer. The other fields then describe what follows that word.
+	Deferred bool
 	// On is the connection in @NAME, or nil.
 	On Word
 	// Exactly one of these is set: Frame for a frame, or Words for a command.
@@ -59,3 +61,20 @@ var Verbs = []string{
 }
 
 func isVerb(word string) bool { return slices.Contains(Verbs, word) }
+
+// Variables returns the names of the variables that the step uses.
+func (s *Step) Variables() (names []string) {
+	words := append([]Word{s.On}, s.Words...)
+	if s.Frame != nil {
+		words = append(words, s.Frame.Body)
+		for _, h := range s.Frame.Headers {
+			words = append(words, h.Name, h.Value)
+		}
+	}
+	for _, part := range slices.Concat(words...) {
+		if part.Variable {
+			names = append(names, part.Text)
+		}
+	}
+	return names
+}

@@ -49,7 +49,7 @@ func (sh *Shell) Try(text string) error {
 		sh.t.Fatal(err)
 	}
 	sh.Events = nil
-	return sh.RunSteps(sh.t.Context(), script.Steps)
+	return sh.RunFile(sh.t.Context(), script)
 }
 
 // Run runs a script, and ends the test if a step fails.

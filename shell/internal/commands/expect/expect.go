@@ -55,7 +55,10 @@ func otherExpectations() []*interp.Entry {
 				command.Required("NAME", command.Queue),
 				command.Remaining("COUNTS", command.Argument).Suggesting(queueCounts...),
 			},
-			Flags:    command.Params{command.Toggle("absent", "the queue does not exist"), withinFlag},
+			Flags: command.Params{
+				command.Flag("where", command.JQ, "this holds of the counts, such as '.ready < 100 and .consumers >= 1'"),
+				command.Toggle("absent", "the queue does not exist"), withinFlag,
+			},
 			Examples: []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0"},
 		},
 		Check: checkCounts,

@@ -16,6 +16,7 @@ import (
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/schema"
 )
 
 var withinFlag = command.Flag("within", command.Duration, "how long to wait; 5s unless given")
@@ -37,6 +38,8 @@ func messageExpectations() []*interp.Entry {
 				"${message.json.PATH} and a plain ack.",
 			Params: command.Params{sub},
 			Flags: append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("count", command.Number, "expect N such messages"),
+				command.Flag("schema", command.File, "the body fits the JSON Schema in this file"),
+				command.Toggle("any-order", "take the oldest message that matches, and leave the others waiting"),
 				command.Toggle("skip", "pass over messages that do not match"), withinFlag),
 			Examples: []string{
 				"subscribe /queue/jobs --id jobs",
@@ -45,14 +48,15 @@ func messageExpectations() []*interp.Entry {
 			},
 		},
 		// save leaves it out, because it writes an expectation of its own for each arrival.
-		Traits: interp.UsesMessages | interp.Unsaved, Run: runExpectMessage,
+		Traits: interp.UsesMessages | interp.Unsaved, Load: loadSchema, Run: runExpectMessage,
+		Check: func(c *command.Call) error { return c.AtMostOne("any-order", "skip") },
 	}, {
 		Spec: command.Spec{
 			Name: "expect none", Summary: "No unexpected message is waiting, and none comes",
-			Detail: "It fails on a subscription that is unknown, has ended or has overflowed, " +
+			Detail: "With conditions, only a message that meets them counts. It fails on a subscription that is unknown, has ended or has overflowed, " +
 				"since silence there shows nothing.",
 			Params: command.Params{sub},
-			Flags:  command.Params{command.Flag("for", command.Duration, "how long to listen; 250ms unless given")},
+			Flags:  append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("for", command.Duration, "how long to listen; 250ms unless given")),
 			Examples: []string{
 				"subscribe /topic/orders.eu.* --id eu",
 				"send /topic/orders.us.created hello",
@@ -109,15 +113,18 @@ func (s scope) overflow() string {
 		render.Count(s.waiting.Overflowed, "message"), inbox.MaxKept, inbox.MaxKeptBytes>>20)
 }
 
-// search is an expect message in progress.
 type search struct {
 	scope
-	filter                *match.Filter
-	count, found, skipped int
-	skip                  bool
-	last                  *inbox.Message
-	// lastSkipped describes the last message that was passed over.
-	lastSkipped string
+	filter       *match.Filter
+	count, found int
+	// skip takes the messages that do not match, and anyOrder leaves them. With neither, the first ends the search.
+	skip, anyOrder bool
+	last           *inbox.Message
+	// seen is the number of the latest message that has been looked at.
+	seen int
+	// misses counts those that did not match, and missed holds the latest of them.
+	misses int
+	missed []*inbox.Message
 }
 
 // advance takes the messages that have come, until enough match. It returns what went wrong, or "".
@@ -127,10 +134,11 @@ func (s *search) advance() (got string, _ error) {
 			s.waiting.Overflowed = 0 // It is reported only once, so that the prompt can go on.
 			return overflow, nil
 		}
-		m := s.waiting.Oldest()
+		m := s.waiting.After(s.seen)
 		if m == nil {
 			return advice.Ended(s.sub), nil
 		}
+		s.seen = m.N
 		instead, err := s.filter.Mismatch(m.Message)
 		switch {
 		case err != nil:
@@ -141,15 +149,42 @@ func (s *search) advance() (got string, _ error) {
 			}
 			s.found++
 			s.last = m
-		case s.skip:
-			s.skipped++
-			s.lastSkipped = fmt.Sprintf("#%d with %s", m.N, instead)
+		case s.skip || s.anyOrder:
+			s.misses++
+			s.missed = append(s.missed[max(0, len(s.missed)-maxCompared):], m)
 		default:
+			s.missed = []*inbox.Message{m}
 			return fmt.Sprintf("#%d with %s", m.N, instead), nil
 		}
-		m.Take()
+		if instead == "" || s.skip {
+			m.Take()
+		}
 	}
 	return "", nil
+}
+
+func loadSchema(st *interp.Step) (err error) {
+	if file, literal := st.Call.Literal("schema"); literal {
+		st.Schema, err = schema.Load(st.Path(file))
+	}
+	return err
+}
+
+func filterOf(ctx context.Context, call *interp.Call) (*match.Filter, error) {
+	codec, err := call.Codec(ctx)
+	filter := match.Parse(call.Args, codec)
+	if err != nil || !call.Has("schema") {
+		return filter, err
+	}
+	loaded := call.Loaded().Schema
+	if loaded == nil {
+		loaded, err = schema.Load(call.Path(call.Text("schema")))
+		if err != nil {
+			return nil, err
+		}
+	}
+	filter.Require(loaded)
+	return filter, nil
 }
 
 func runExpectMessage(ctx context.Context, call *interp.Call) error {
@@ -157,7 +192,7 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	if count == 0 {
 		return fail.Usage("--count must be at least 1; for no message, write: expect none")
 	}
-	codec, err := call.Codec(ctx)
+	filter, err := filterOf(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -165,7 +200,7 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	s := &search{scope: where, filter: match.Parse(call.Args, codec), count: count, skip: call.Has("skip")}
+	s := &search{scope: where, filter: filter, count: count, skip: call.Has("skip"), anyOrder: call.Has("any-order")}
 	var got string
 	decided := func() (bool, error) {
 		var err error
@@ -175,7 +210,7 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	if _, err := call.Hub.Wait(ctx, link.Waiting{For: timeLimit(call), Until: decided}); err != nil {
 		return err
 	}
-	if unread := s.filter.Unread("the filter"); unread != "" && s.skip {
+	if unread := s.filter.Unread("the filter"); unread != "" && s.misses > 0 {
 		call.Note("%s", unread)
 	}
 	if s.last != nil {
@@ -204,17 +239,21 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 	if s.found > 0 {
 		causes = append(causes, fmt.Sprintf("%d of the %d matched before that", s.found, s.count))
 	}
-	if s.skipped > 0 {
-		skipped := render.Count(s.skipped, "message")
-		causes = append(causes, fmt.Sprintf("%s skipped; the last was %s", skipped, s.lastSkipped))
+	nearest := nearestOf(s.filter, s.missed)
+	if nearest != nil {
+		title := "it is:  "
+		if s.misses > 0 {
+			title = fmt.Sprintf("%s did not match; the nearest: ", render.Count(s.misses, "message"))
+		}
+		causes = append(causes, describeMiss(call.Hub.Inbox(), s.filter, title, nearest)...)
 	}
 	// In a lesson, nobody expects most of what arrives, so it would only be noise.
 	if !call.NoDefaultWait {
-		causes = append(causes, call.Advisor().OtherArrivals(s.waiting.Oldest())...)
+		causes = append(causes, call.Advisor().OtherArrivals(nearest)...)
 	}
 	if timedOut {
 		within := timeLimit(call)
-		got = "nothing" + phrase.If(s.found+s.skipped > 0, " more") + phrase.If(within != 0, " within %v", within)
+		got = "nothing" + phrase.If(s.found+s.misses > 0, " more") + phrase.If(within != 0, " within %v", within)
 		causes = append(causes, call.Advisor().NothingCame(ctx, s.subs())...)
 	}
 	want := fmt.Sprintf("%s %s%s", render.Count(s.count, "message"), s.where, s.filter)

@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
 )
 
@@ -19,9 +20,25 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
+	codec, err := call.Codec(ctx)
+	if err != nil {
+		return err
+	}
+	filter := match.Parse(call.Args, codec)
 	quiet := call.Duration("for", interp.DefaultQuiet)
-	want := fmt.Sprintf("no message %s for %v", s.where, quiet)
+	want := fmt.Sprintf("no message %s%s for %v", s.where, filter, quiet)
+	seen := 0
 	check := func() (bool, error) {
+		for m := s.waiting.After(seen); m != nil; m = s.waiting.After(seen) {
+			seen = m.N
+			unwanted, err := filter.Wants(m.Message)
+			if err != nil {
+				return false, err
+			}
+			if unwanted {
+				return false, &fail.Unmet{Want: want, Got: render.Lines(m.Message)[0], Causes: describeDuplicate(call.Hub.Inbox(), m)}
+			}
+		}
 		if got := s.whyNotSilent(); got != "" {
 			return false, &fail.Unmet{Want: want, Got: got}
 		}
@@ -37,15 +54,16 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 	if _, err := call.Hub.Wait(ctx, link.Waiting{Until: check}); err != nil {
 		return err
 	}
+	if unread := filter.Unread("the filter"); unread != "" {
+		call.Warn("%s", unread)
+	}
 	warnIfNothingCouldCome(ctx, call, s)
 	return call.Passed("%s", want)
 }
 
-// whyNotSilent describes a waiting message, an overflow or a subscription that has ended. Otherwise it returns "".
+// whyNotSilent describes an overflow, or a subscription that has ended. Otherwise it returns "".
 func (s scope) whyNotSilent() string {
-	if m := s.waiting.Oldest(); m != nil {
-		return render.Lines(m.Message)[0]
-	}
+
 	if overflow := s.overflow(); overflow != "" {
 		return overflow
 	}

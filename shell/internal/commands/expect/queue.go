@@ -12,7 +12,9 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/target"
@@ -25,14 +27,26 @@ const statisticsLag = 5500 * time.Millisecond
 var queueCounts = []string{"ready", "unacked", "consumers"}
 
 func checkCounts(c *command.Call) error {
+	var names []string
 	for _, word := range c.Words("COUNTS") {
-		name := word.String()
+		names = append(names, word.String())
+	}
+	if text, literal := c.Literal("where"); literal {
+		query, _ := jq.Compile(text) // Binding the words has checked it.
+		names = append(names, query.Fields()...)
+	}
+	return cmp.Or(checkCountNames(names), c.AtMostOne("COUNTS", "absent"), c.AtMostOne("where", "absent"))
+}
+
+// checkCountNames keeps a misspelled field from being null, which jq takes to be less than any number.
+func checkCountNames(names []string) error {
+	for _, name := range names {
 		if !slices.Contains(queueCounts, name) {
 			hint := cmp.Or(spelling.DidYouMean(name, queueCounts), "; they are ready, unacked and consumers")
 			return fmt.Errorf("%q is not a count%s", name, hint)
 		}
 	}
-	return c.AtMostOne("COUNTS", "absent")
+	return nil
 }
 
 // queueWatch is an expect queue in progress.
@@ -40,6 +54,9 @@ type queueWatch struct {
 	*interp.Call
 	name  string
 	began time.Time
+	// where is nil without --where. needed names the counts that the step looks at.
+	where  *jq.Query
+	needed []string
 	// got is what was last there instead of what is wanted.
 	got string
 	// lagging is true once a wanted count has come from statistics.
@@ -57,7 +74,7 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 	want := "queue " + w.name + " exists"
 	if call.Has("absent") {
 		want = "queue " + w.name + " is gone"
-	} else if call.Has("COUNTS") {
+	} else if call.Has("COUNTS") || call.Has("where") {
 		want = "queue " + w.name + " has"
 	}
 	for _, c := range call.Values("COUNTS") {
@@ -65,6 +82,19 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 			return fail.Usage("%s must be a whole number, not %q", c.Name, c.Text)
 		}
 		want += " " + c.Name + "=" + c.Text
+		w.needed = append(w.needed, c.Name)
+	}
+	if call.Has("where") {
+		w.where, _ = jq.Compile(call.Text("where")) // Expanding the arguments has checked it.
+		fields := w.where.Fields()
+		if err := checkCountNames(fields); err != nil {
+			return fail.AsUsage(err)
+		}
+		if len(fields) == 0 {
+			fields = queueCounts // It looks at them all, as .[] does.
+		}
+		w.needed = append(w.needed, fields...)
+		want += " " + w.where.Text
 	}
 	if err := call.Conn.Open(ctx); err != nil {
 		return err
@@ -95,7 +125,7 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 
 // look checks the queue once. It leaves got empty if the expectation holds.
 func (w *queueWatch) look(ctx context.Context) error {
-	if w.Has("COUNTS") && time.Now().After(w.nextCount) {
+	if w.needed != nil && time.Now().After(w.nextCount) {
 		return w.count(ctx)
 	}
 	exists, err := w.Conn.Inspect().QueueExists(ctx, w.name)
@@ -104,7 +134,7 @@ func (w *queueWatch) look(ctx context.Context) error {
 		w.got = phrase.If(exists, "it exists")
 	case !exists:
 		w.got = "there is no such queue"
-	case !w.Has("COUNTS"):
+	case w.needed == nil:
 		w.got = ""
 	}
 	return err
@@ -131,34 +161,39 @@ func (w *queueWatch) count(ctx context.Context) error {
 	}
 	counts := map[string]broker.Count{"ready": info.Ready, "unacked": info.Unacked, "consumers": info.Consumers}
 	holds := true
-	for _, c := range w.Values("COUNTS") {
-		count := counts[c.Name]
+	document := map[string]jq.Value{}
+	for _, name := range w.needed {
+		count := counts[name]
+		document[name] = count.N
 		if !count.Known && view.Partial {
 			return fmt.Errorf("AMQP does not tell how many messages of %s are %s; %w",
-				w.name, c.Name, target.ErrNeedsAPI)
+				w.name, name, target.ErrNeedsAPI)
 		}
 		if access, live := view.Access(ctx); !count.Known && live && !access.Statistics {
 			return fmt.Errorf("the count %s of %s cannot be known: the broker's metrics collector is off",
-				c.Name, w.name)
+				name, w.name)
 		}
-		n, _ := strconv.Atoi(c.Text) // It was checked before the wait.
 		if count.Lagging {
 			w.lagging = true
 		}
 		// A statistic proves nothing while it may still date from before this step.
 		stale := count.Lagging && time.Since(w.began) < w.lag
-		if !count.Known || count.N != n || stale {
-			holds = false
-		}
+		holds = holds && count.Known && !stale
+	}
+	for _, c := range w.Values("COUNTS") {
+		n, _ := strconv.Atoi(c.Text) // It was checked before the wait.
+		holds = holds && counts[c.Name].N == n
+	}
+	if holds && w.where != nil {
+		holds, err = match.Document(w.where, document)
 	}
 	w.got = phrase.If(!holds, "ready=%s unacked=%s consumers=%s", info.Ready, info.Unacked, info.Consumers)
-	return nil
+	return err
 }
 
 // allowForStream marks a live stream's depth as lagging. Without the API that takes asking for the queue's type.
 func (w *queueWatch) allowForStream(ctx context.Context, info *broker.QueueInfo) error {
-	wantsDepth := slices.ContainsFunc(w.Values("COUNTS"), func(c command.Value) bool { return c.Name == "ready" })
-	if !wantsDepth || w.Conn.Target.Can(target.Control) {
+	if !slices.Contains(w.needed, "ready") || w.Conn.Target.Can(target.Control) {
 		return nil
 	}
 	if w.probed == nil && info.Type == "" {

@@ -16,7 +16,7 @@ import (
 
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
-	return slices.Concat(connectionCommands(), flowCommands(), []*interp.Entry{requireCommand(), save.Command()})
+	return slices.Concat(connectionCommands(), flowCommands(), blockCommands(), []*interp.Entry{requireCommand(), save.Command()})
 }
 
 func flowCommands() []*interp.Entry {
@@ -58,16 +58,7 @@ func flowCommands() []*interp.Entry {
 		Traits: interp.OnlyLooks,
 		Run:    runEcho,
 	}, {
-		Spec: command.Spec{
-			Name:    "source",
-			Summary: "Run a script here",
-			Detail:  "It shares this shell's connections and variables. In a script, FILE is found beside that script.",
-			Params:  command.Params{command.Required("FILE", command.File)},
-		},
-		// save leaves it out, because it writes the file's steps one by one.
-		Traits:  interp.Sources | interp.Unsaved,
-		Control: runSource,
-	}, {
+
 		Spec: command.Spec{
 			Name:     "help",
 			Summary:  "List the commands, or explain a command or topic",
@@ -111,10 +102,6 @@ func runSet(_ context.Context, call *interp.Call, s *interp.Session) error {
 func runEcho(_ context.Context, call *interp.Call) error {
 	call.Emit(event.Echo{Text: call.Text("TEXT")})
 	return nil
-}
-
-func runSource(ctx context.Context, call *interp.Call, s *interp.Session) error {
-	return s.Source(ctx, call, call.Text("FILE"))
 }
 
 func runHelp(_ context.Context, call *interp.Call, s *interp.Session) error {

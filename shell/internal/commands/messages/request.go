@@ -37,7 +37,7 @@ func requestCommands() []*interp.Entry {
 			},
 			Examples: examples,
 		},
-		Check: oneBody, Run: runRequest,
+		Check: oneBody, Run: runRequest, Traits: interp.Timed,
 	}, {
 		Spec: command.Spec{
 			Name: "reply", Summary: "Answer each message that comes to a destination",
@@ -86,7 +86,7 @@ func addIfMissing(headers *frames.Headers, name, value string) {
 // awaitAnswer waits for the answer to a request, among the messages numbered after lastSeen.
 func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers, lastSeen int) error {
 	timeout := call.Duration("timeout", interp.DefaultWait)
-	got := fmt.Sprintf("none within %v", timeout)
+	wrongReply := ""
 	hasCome := func() (bool, error) {
 		for ; lastSeen < call.Hub.Inbox().Last(); lastSeen++ {
 			m := call.Hub.Inbox().Get(lastSeen + 1)
@@ -98,7 +98,7 @@ func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers,
 			}
 			if m.Subscription == request.Get("reply-to") {
 				id := m.Frame.Headers.Get("correlation-id")
-				got = fmt.Sprintf("the reply #%d, with the wrong correlation-id %s", m.N, id)
+				wrongReply = fmt.Sprintf("the reply #%d, with the wrong correlation-id %s", m.N, id)
 			}
 		}
 		return false, nil
@@ -111,11 +111,12 @@ func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers,
 	if err := call.Conn.Ping(ctx); err != nil {
 		return err
 	}
-	return &fail.Unmet{
-		Want:   "an answer with correlation-id " + request.Get("correlation-id"),
-		Got:    got,
-		Causes: call.Advisor().LastSend(ctx),
+	failure := &fail.Unmet{Want: "an answer with correlation-id " + request.Get("correlation-id"), Got: wrongReply}
+	if wrongReply == "" {
+		failure.Got = fmt.Sprintf("none within %v", timeout)
+		failure.Causes, _ = call.Advisor().LastSend(ctx, nil)
 	}
+	return failure
 }
 
 // correlationID numbers the requests. On a live broker it adds a random part, so that a late reply

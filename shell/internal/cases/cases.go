@@ -1,0 +1,91 @@
+// Package cases reads the tables that a for loop goes through.
+package cases
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tidwall/gjson"
+
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/textfile"
+)
+
+// Case is one row of a table.
+type Case struct {
+	// Value is a word, a JSON string without its quotes, or any other JSON value on one line.
+	Value string
+	// Pos is where it starts. A word has none.
+	Pos syntax.Pos
+}
+
+// Label names a case in a failure. A row may hold secrets, so only its place and its name field are shown.
+func (c Case) Label() string {
+	if c.Pos.File == "" {
+		return fmt.Sprintf("%.80s", c.Value)
+	}
+	if name := gjson.Get(c.Value, "name"); name.Type == gjson.String {
+		return fmt.Sprintf("%.80s (%s)", name.Str, c.Pos)
+	}
+	return c.Pos.String()
+}
+
+// Read reads a JSON array, or JSON Lines. Its errors are of usage, and an empty table is one.
+func Read(path string) ([]Case, error) {
+	text, err := textfile.Read(path, syntax.MaxFile)
+	if err != nil {
+		return nil, err
+	}
+	all, err := parse(text, path)
+	if err == nil && len(all) == 0 {
+		return nil, fail.Usage("%s has no case, so the loop would test nothing", path)
+	}
+	return all, err
+}
+
+func parse(text []byte, path string) (all []Case, _ error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	isArray := bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) && json.Valid(text)
+	if isArray {
+		_, _ = decoder.Token() // It is the bracket.
+	}
+	line, counted := 1, 0
+	posAt := func(offset int) syntax.Pos {
+		line += bytes.Count(text[counted:offset], []byte("\n"))
+		counted = offset
+		return syntax.Pos{File: path, Line: line}
+	}
+	for !isArray || decoder.More() {
+		start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], ", \t\r\n"))
+		var raw json.RawMessage
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			// The decoder's own offset leaves out the space between values, so the value is scanned again.
+			if mistake, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text[start:], &raw)); ok {
+				start += len(bytes.TrimSpace(text[start : start+int(mistake.Offset)]))
+			}
+			return nil, fail.Usage("%s: this is neither a JSON array nor JSON Lines: %w", posAt(start), err)
+		}
+		if len(all) == syntax.MaxSteps {
+			return nil, fail.Usage("%s has more than the limit of %d cases", path, syntax.MaxSteps)
+		}
+		all = append(all, Case{valueOf(raw), posAt(start)})
+	}
+	return all, nil
+}
+
+func valueOf(raw json.RawMessage) string {
+	if raw[0] == '"' {
+		return gjson.ParseBytes(raw).Str
+	}
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, raw) // The decoder has checked it.
+	return compact.String()
+}

@@ -1,0 +1,40 @@
+package expect
+
+import (
+	"fmt"
+
+	"stompsh/shell/internal/inbox"
+	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/render"
+)
+
+// maxCompared limits the messages among which the nearest is sought. They are the latest.
+const maxCompared = 200
+
+// nearestOf returns the message with the fewest differences from a filter, and of several the latest.
+func nearestOf(filter *match.Filter, candidates []*inbox.Message) (nearest *inbox.Message) {
+	fewest := 0
+	for _, m := range candidates {
+		if n := len(filter.Differences(m.Message)); nearest == nil || n <= fewest {
+			nearest, fewest = m, n
+		}
+	}
+	return nearest
+}
+
+// describeMiss shows a message, and marks each way in which it differs from what is wanted.
+func describeMiss(in *inbox.Inbox, filter *match.Filter, title string, m *inbox.Message) []string {
+	lines := []string{title + render.Lines(m.Message)[0]}
+	for _, difference := range filter.Differences(m.Message) {
+		lines = append(lines, "  ✗ "+difference)
+	}
+	return append(lines, describeDuplicate(in, m)...)
+}
+
+func describeDuplicate(in *inbox.Inbox, m *inbox.Message) []string {
+	earlier := in.Duplicated(m)
+	if earlier == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("#%d has the destination and the body of #%d, so it may be a duplicate", m.N, earlier.N)}
+}

@@ -1,0 +1,117 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"stompsh/shell/internal/cases"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+)
+
+// blockCommands run other steps. save leaves out for and source, because it writes their steps one by one.
+func blockCommands() []*interp.Entry {
+	loopExample := []string{"for region in eu us", "send orders.${region} hello", "end"}
+	return []*interp.Entry{{
+		Spec: command.Spec{
+			Name: "for", Summary: "Run the steps up to end once for each word, or each case of a file",
+			Detail: "Write: for NAME in WORD…, or: for NAME --file FILE. The case is ${NAME}, and a field of it ${NAME.field}. " +
+				"A failure names its case.",
+			Params:   command.Params{command.Required("NAME", command.Text), command.Remaining("WORD", command.Text).Suggesting("in")},
+			Flags:    command.Params{command.Flag("file", command.File, "take the cases from this JSON array, or these JSON Lines")},
+			Examples: loopExample,
+		},
+		Traits: interp.RunsOthers | interp.Unsaved, Sections: []string{"end"},
+		Check: checkFor, Load: loadCases, Control: runFor,
+	}, {
+		Spec:   command.Spec{Name: "end", Summary: "End the steps of a for", Examples: loopExample},
+		Closes: "a for",
+	}, {
+		Spec: command.Spec{
+			Name: "source", Summary: "Run a script here",
+			Detail: "It shares this shell's connections and variables. Each name=value lasts only for that file, and wins over its set steps. " +
+				"In a script, FILE is found beside that script.",
+			Params: command.Params{command.Required("FILE", command.File), command.Remaining("VARIABLE", command.Variable)},
+		},
+		Traits: interp.Sources | interp.RunsOthers | interp.Unsaved, Check: checkSource, Control: runSource,
+	}, {
+		Spec: command.Spec{
+			Name: "defer", Summary: "Run a step when this file ends, after a failure too",
+			Detail:   "The latest runs first, with the connection and the values of now. At the prompt, it runs when the shell ends.",
+			Params:   command.Params{{Name: "STEP", Kind: command.Text, Repeated: true}},
+			Examples: []string{"queue declare scratch", "defer queue delete scratch", "send scratch hello"},
+		},
+		Traits:  interp.RunsOthers,
+		Control: func(_ context.Context, call *interp.Call, s *interp.Session) error { return s.Defer(call) },
+	}}
+}
+
+func checkFor(c *command.Call) error {
+	name, literal := c.Literal("NAME")
+	if !literal || strings.Contains(name, ".") || interp.CheckVariableName(name) != nil {
+		return errors.New("a loop's variable is one plain word, as in: for region in eu us")
+	}
+	words := c.Words("WORD")
+	switch {
+	case c.Has("file") && len(words) == 0:
+		return nil
+	case c.Has("file") || len(words) == 0 || words[0].Bare() != "in":
+		return errors.New("write either: for NAME in WORD…, or: for NAME --file FILE")
+	case len(words) == 1:
+		return errors.New("no word follows in, so the loop would test nothing")
+	}
+	return nil
+}
+
+func loadCases(st *interp.Step) (err error) {
+	if file, literal := st.Call.Literal("file"); literal {
+		st.Cases, err = cases.Read(st.Path(file))
+	}
+	if words := st.Call.Words("WORD"); len(words) > 0 {
+		st.Cases = make([]cases.Case, len(words)-1) // Only their number is known before the step runs.
+	}
+	return err
+}
+
+func runFor(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	all, err := casesOf(call)
+	if err != nil {
+		return err
+	}
+	return s.Repeat(ctx, call, call.Text("NAME"), all)
+}
+
+func casesOf(call *interp.Call) (all []cases.Case, _ error) {
+	switch {
+	case call.Has("WORD"):
+		for _, word := range call.Texts("WORD")[1:] {
+			all = append(all, cases.Case{Value: word})
+		}
+		return all, nil
+	case call.Loaded().Cases != nil:
+		return call.Loaded().Cases, nil
+	}
+	return cases.Read(call.Path(call.Text("file")))
+}
+
+func checkSource(c *command.Call) error {
+	for _, word := range c.Words("VARIABLE") {
+		if name, literal := word.Literal(); literal && interp.CheckVariableName(name) != nil {
+			return interp.CheckVariableName(name)
+		}
+	}
+	return nil
+}
+
+func runSource(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	given := map[string]string{}
+	for _, v := range call.Values("VARIABLE") {
+		if err := interp.CheckVariableName(v.Name); err != nil {
+			return fail.AsUsage(err)
+		}
+		given[v.Name] = v.Text
+	}
+	return s.Source(ctx, call, call.Text("FILE"), given)
+}

@@ -1,0 +1,50 @@
+package jq
+
+import (
+	"regexp"
+
+	"github.com/itchyny/gojq"
+)
+
+// Clause is one of the conditions that an expression joins with and.
+type Clause struct {
+	*Query
+	// Subject is the left side of a comparison, or nil.
+	Subject *Query
+}
+
+// Clauses splits an expression at its outermost ands. One without any is its own clause.
+func (q *Query) Clauses() []Clause {
+	parsed, _ := gojq.Parse(q.Text) // It has been compiled.
+	return clausesOf(parsed)
+}
+
+func clausesOf(parsed *gojq.Query) []Clause {
+	isPlain := len(parsed.FuncDefs) == 0
+	if isPlain && parsed.Op == gojq.OpAnd {
+		return append(clausesOf(parsed.Left), clausesOf(parsed.Right)...)
+	}
+	whole, err := Compile(parsed.String())
+	if err != nil {
+		return nil
+	}
+	clause := Clause{Query: whole}
+	switch parsed.Op {
+	case gojq.OpEq, gojq.OpNe, gojq.OpGt, gojq.OpLt, gojq.OpGe, gojq.OpLe:
+		clause.Subject, _ = Compile(parsed.Left.String()) // It stays nil if it needs a function of the whole.
+	default:
+	}
+	return []Clause{clause}
+}
+
+// Fields returns the names that an expression looks up in its input, as ready in .ready or .["ready"].
+func (q *Query) Fields() (names []string) {
+	// The first alternative passes over strings.
+	field := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
+	for _, found := range field.FindAllStringSubmatch(q.Text, -1) {
+		if found[1] != "" {
+			names = append(names, found[1])
+		}
+	}
+	return names
+}

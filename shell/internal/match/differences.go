@@ -1,0 +1,75 @@
+package match
+
+import (
+	"fmt"
+	"strings"
+
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/jq"
+	"stompsh/shell/internal/schema"
+)
+
+// maxViolations limits the lines on one body's misfit with a schema.
+const maxViolations = 5
+
+// Require adds the condition that the body fits a schema.
+func (f *Filter) Require(s *schema.Schema) {
+	violations := func(m *subject) []string {
+		if !m.isJSON() {
+			m.needsJSON()
+			return []string{"a body that is not JSON"}
+		}
+		all := s.Violations(parseJSON(m.text()))
+		return all[:min(len(all), maxViolations)]
+	}
+	check := func(m *subject) string {
+		if all := violations(m); len(all) > 0 {
+			return "a body that does not fit the schema"
+		}
+		return ""
+	}
+	f.conditions = append(f.conditions, condition{want: "a body that fits " + s.Path, check: check, itemize: violations})
+}
+
+// Differences lists each way in which a message falls short of the filter. The fewer there are, the nearer it came.
+func (f *Filter) Differences(m event.Message) (lines []string) {
+	s := f.subjectOf(m)
+	for _, c := range f.conditions {
+		instead := c.check(s)
+		switch {
+		case instead == "":
+		case c.itemize != nil:
+			lines = append(lines, c.itemize(s)...)
+		default:
+			lines = append(lines, instead+", not "+afterSharedName(c.want, instead))
+		}
+	}
+	return lines
+}
+
+// afterSharedName shortens "JSON id=3" to "3" if instead starts with "JSON id=" too.
+func afterSharedName(want, instead string) string {
+	if at := strings.IndexAny(want, "=:"); at >= 0 && strings.HasPrefix(instead, want[:at+1]) {
+		return want[at+1:]
+	}
+	return want
+}
+
+// failedClauses names each clause that does not hold, with the value that it compared.
+func (s *subject) failedClauses(clauses []jq.Clause) (lines []string) {
+	for _, clause := range clauses {
+		if holds, _ := s.satisfies(clause.Query); holds {
+			continue
+		}
+		line := "it fails " + clause.Text
+		if clause.Subject != nil {
+			// The whole expression has reported any error already.
+			_ = s.run(clause.Subject, func(value jq.Value) bool {
+				line = fmt.Sprintf("%s is %.200s, which fails %s", clause.Subject.Text, jq.Marshal(value), clause.Text)
+				return false
+			})
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
