@@ -172,3 +172,43 @@ func TestWaitingForTheBroker(t *testing.T) {
 	_ = door.Close()
 	stompsh("", "test", ".", "--wait", "10ms", "-b", "amqp://"+door.Addr().String()).want(t, 3, "not up within 10ms")
 }
+
+func TestSlipsDoNotPass(t *testing.T) {
+	stompsh("for a in 1 2\nbind none none\nend\nexpect error").want(t, 2, "stdin:4", "other cases untried")
+	for _, where := range []string{".ready = 5", ".consumers"} {
+		stompsh("send q x\nexpect queue q --where '"+where+"'").want(t, 2, "not true or false")
+	}
+	for _, where := range []string{
+		".ready == 1 and.consumers < 0", `.ready == 1 and .[ "consumers" ] < 0`, ".ready == 1 and {consumers}[] < 0", ".ready > 5, .consumers == 0",
+	} {
+		stompsh("send q x\nexpect queue q --where '"+where+"'").want(t, 1, "ready=1")
+	}
+	stompsh("subscribe q\nsend q {\"total\": 1}\nexpect none --where '.total == 1'").want(t, 2, "write .json.total")
+}
+
+func TestFailuresNameTheirCase(t *testing.T) {
+	t.Setenv("TOKEN", "hunter2")
+	stompsh("for token in ${env.TOKEN}\nexpect queue none\nend").want(t, 1, "1 of 1: ${env.TOKEN}").lacks(t, "hunter2")
+	stompsh("for a in x y\ndefer expect queue none\nend").want(t, 1, "for a 2 of 2: y")
+}
+
+func TestSavedLoopsReplayWithoutSecrets(t *testing.T) {
+	t.Setenv("TOKEN", "hunter2")
+	inFolder(t, "t.json", `[{"to": "a", "password": "hunter2"}]`, "part.stomp", "set n default\nsend q ${token}${n}")
+	stompsh("set n outer\nfor c --file t.json\nsend ${c.to} x\nend\nsource part.stomp token=${env.TOKEN} n=inner\nsend ${n} x\n"+
+		"subscribe ids\nsend ids ${uuid}\nsave s.stomp").want(t, 0)
+	saved, err := os.ReadFile("s.stomp")
+	if err != nil || strings.Contains(string(saved), "hunter2") {
+		t.Errorf("it saved %s, %v", saved, err)
+	}
+	stompsh("", "run", "s.stomp").want(t, 0, "routed to a", "routed to outer")
+}
+
+func TestASkippedMessageIsNotItsOwnDuplicate(t *testing.T) {
+	stompsh("subscribe q\nsend q x\nexpect message --skip --body y").want(t, 1, "the nearest: #1").lacks(t, "duplicate")
+}
+
+func TestCompareIgnoresTheClocks(t *testing.T) {
+	inFolder(t, "s.stomp", "subscribe /queue/q\nsend /queue/q ${uuid} ${now}\nexpect message")
+	stompsh("", "compare", "s.stomp", "-b", startServer(t, serveAll).amqp).want(t, 0, "1 passed")
+}

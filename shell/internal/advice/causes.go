@@ -51,6 +51,7 @@ func (a Advisor) NothingCame(ctx context.Context, subs []*link.Sub) []string {
 	return append(lines, lastSend...)
 }
 
+// LastSend says what became of the last message sent. It shows the route only if that is why subs got nothing.
 func (a Advisor) LastSend(ctx context.Context, subs []*link.Sub) (lines []string, misrouted bool) {
 	sent, conn := a.Hub.LastSend()
 	if conn == nil {

@@ -21,12 +21,14 @@ type Case struct {
 	Value string
 	// Pos is where it starts. A word has none.
 	Pos syntax.Pos
+	// Written is a word with its variables unexpanded, since they may hold secrets.
+	Written string
 }
 
 // Label names a case in a failure. A row may hold secrets, so only its place and its name field are shown.
 func (c Case) Label() string {
 	if c.Pos.File == "" {
-		return fmt.Sprintf("%.80s", c.Value)
+		return fmt.Sprintf("%.80s", c.Written)
 	}
 	if name := gjson.Get(c.Value, "name"); name.Type == gjson.String {
 		return fmt.Sprintf("%.80s (%s)", name.Str, c.Pos)
@@ -76,7 +78,7 @@ func parse(text []byte, path string) (all []Case, _ error) {
 		if len(all) == syntax.MaxSteps {
 			return nil, fail.Usage("%s has more than the limit of %d cases", path, syntax.MaxSteps)
 		}
-		all = append(all, Case{valueOf(raw), posAt(start)})
+		all = append(all, Case{Value: valueOf(raw), Pos: posAt(start)})
 	}
 	return all, nil
 }

@@ -82,6 +82,7 @@ func (in *Inbox) Keep(m *Message, waitlists ...*Waitlist) {
 	}
 }
 
+// Take marks a message as dealt with by an expectation.
 func (m *Message) Take() {
 	m.taken = true
 	for _, w := range m.waitlists {
@@ -106,7 +107,7 @@ const maxLookBack = 1000
 func (in *Inbox) Duplicated(m *Message) *Message {
 	for _, other := range slices.Backward(in.kept[max(0, len(in.kept)-maxLookBack):]) {
 		sameWay := other.Subscription == m.Subscription && other.Frame.Headers.Get("destination") == m.Frame.Headers.Get("destination")
-		if other.taken && sameWay && bytes.Equal(other.Frame.Body, m.Frame.Body) {
+		if other != m && other.taken && sameWay && bytes.Equal(other.Frame.Body, m.Frame.Body) {
 			return other
 		}
 	}

@@ -67,6 +67,7 @@ func (s *Session) Defer(call *Call) error {
 			return fail.AsUsage(err)
 		}
 	}
+	later.deferredIn = s.currentCases()
 	later.On = syntax.Plain(conn.Name)
 	s.deferred = append(s.deferred, &later)
 	return nil
@@ -155,13 +156,19 @@ func (s *Session) countLooped() error {
 }
 
 // withCases adds to a step's error the case of each loop that it is in.
-func (s *Session) withCases(err error) error {
+func (s *Session) withCases(st *Step, err error) error {
 	if fail.Is[fail.StepError](err) {
 		return err // It is that of an inner step, and has them already.
 	}
-	var lines []string
+	if st.deferredIn != nil {
+		return fail.Explain(err, st.deferredIn...)
+	}
+	return fail.Explain(err, s.currentCases()...)
+}
+
+func (s *Session) currentCases() (lines []string) {
 	for _, l := range s.loops {
 		lines = append(lines, "for "+l.String())
 	}
-	return fail.Explain(err, lines...)
+	return lines
 }

@@ -65,7 +65,7 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 	s.afterStep(ctx, Outcome{Step: st, Err: err, Settled: call.Settled, Locals: s.Variables.locals(), Sourced: s.depth > 0})
 	s.Previous = err
 	if err != nil {
-		return fail.At(st.Pos, s.withCases(err))
+		return fail.At(st.Pos, s.withCases(st, err))
 	}
 	return nil
 }

@@ -41,6 +41,8 @@ type Step struct {
 	dir string
 	// locals are variables that it takes with it, to run outside the block where it was met.
 	locals map[string]string
+	// deferredIn names the cases of the loops in which it was deferred.
+	deferredIn []string
 }
 
 // Loaded holds what Entry.Load has read.
@@ -94,10 +96,17 @@ func (t *Typed) Add(st Step) (*Step, error) {
 
 var errTooManySteps = fmt.Errorf("with its loops and what it sources, the script has more than the limit of %d steps", syntax.MaxSteps)
 
+var errRefusalOfLoop = errors.New("a refusal would end the loop, and leave its other cases untried; put expect error before the end")
+
+func (st *Step) isLoop() bool { return st.Sections != nil && st.Has(RunsOthers) }
+
 // countSteps returns how many steps will run, as far as that is known beforehand, and refuses too many.
 func countSteps(steps []Step) (total int, _ error) {
 	for i := range steps {
 		st := &steps[i]
+		if i > 0 && st.Has(CatchesRefusal) && steps[i-1].isLoop() {
+			return 0, &syntax.Error{Pos: st.Pos, Err: errRefusalOfLoop}
+		}
 		total++
 		if st.Later != nil {
 			st = st.Later
@@ -110,7 +119,7 @@ func countSteps(steps []Step) (total int, _ error) {
 			if err != nil {
 				return 0, err
 			}
-			if inner == 0 && st.Has(RunsOthers) {
+			if inner == 0 && st.isLoop() {
 				return 0, &syntax.Error{Pos: st.Pos, Err: errors.New("this loop has no step before its end")}
 			}
 			total += inner * max(1, len(st.Cases))

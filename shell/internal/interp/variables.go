@@ -63,6 +63,7 @@ func newVariables(pairs []string, hub *link.Hub) *Variables {
 // Run returns ${run}, which makes the names of one run differ from another's.
 func (v *Variables) Run() string { return v.values["run"] }
 
+// SetRun sets ${run}, so that two sessions can use the same names.
 func (v *Variables) SetRun(value string) {
 	v.values["run"] = value
 	v.seed = value
@@ -70,6 +71,12 @@ func (v *Variables) SetRun(value string) {
 
 // Fixed returns the variables that --var gave. The caller must not change the map.
 func (v *Variables) Fixed() map[string]string { return v.fixed }
+
+// IsGlobal reports whether a variable has a value outside all loops and source steps.
+func (v *Variables) IsGlobal(name string) bool {
+	_, has := v.values[name]
+	return has
+}
 
 func (v *Variables) enter(s scope) (leave func()) {
 	v.scopes = append(v.scopes, s)
@@ -88,6 +95,7 @@ func (v *Variables) locals() map[string]string {
 	return all
 }
 
+// holderOf returns the innermost scope that has a variable, or else the session's own.
 func (v *Variables) holderOf(name string) (holder scope, local bool) {
 	for _, s := range slices.Backward(v.scopes) {
 		if _, has := s.values[name]; has {

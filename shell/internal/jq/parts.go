@@ -37,14 +37,26 @@ func clausesOf(parsed *gojq.Query) []Clause {
 	return []Clause{clause}
 }
 
+// fieldOrString captures the name of a field. Its first alternative passes over strings.
+var fieldOrString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
+
 // Fields returns the names that an expression looks up in its input, as ready in .ready or .["ready"].
 func (q *Query) Fields() (names []string) {
-	// The first alternative passes over strings.
-	field := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
-	for _, found := range field.FindAllStringSubmatch(q.Text, -1) {
+	parsed, _ := gojq.Parse(q.Text) // It has been compiled. Printing it again evens out its spaces.
+	for _, found := range fieldOrString.FindAllStringSubmatch(parsed.String(), -1) {
 		if found[1] != "" {
 			names = append(names, found[1])
 		}
 	}
 	return names
+}
+
+var leadingField = regexp.MustCompile(`^\.([a-zA-Z_]\w*)`)
+
+// LeadingField returns the name that an expression starts with, as id in .id == 7, or "".
+func (q *Query) LeadingField() string {
+	if found := leadingField.FindStringSubmatch(q.Text); found != nil {
+		return found[1]
+	}
+	return ""
 }

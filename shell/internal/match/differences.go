@@ -73,3 +73,23 @@ func (s *subject) failedClauses(clauses []jq.Clause) (lines []string) {
 	}
 	return lines
 }
+
+// MisplacedField returns a field of m's body that --where looks for in the message itself, as .id does for .json.id, or "".
+func (f *Filter) MisplacedField(m event.Message) string {
+	for _, c := range f.conditions {
+		if c.clauses == nil {
+			continue
+		}
+		document := f.subjectOf(m).document()
+		body, _ := document["json"].(map[string]jq.Value)
+		for _, clause := range c.clauses() {
+			name := clause.LeadingField()
+			_, inMessage := document[name]
+			_, inBody := body[name]
+			if inBody && !inMessage {
+				return name
+			}
+		}
+	}
+	return ""
+}

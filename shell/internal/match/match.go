@@ -39,6 +39,8 @@ type condition struct {
 	check func(*subject) (got string)
 	// itemize, if it is set, says which parts of a condition have failed.
 	itemize func(*subject) []string
+	// clauses returns the parts of a --where. It is nil for any other condition.
+	clauses func() []jq.Clause
 }
 
 // Filter is the conditions that a message must meet, all at once. It counts the messages that it could not read.

@@ -59,6 +59,9 @@ func (s *subject) needsJSON() {
 	}
 }
 
+// Timestamp matches a time as ${now} writes it.
+var Timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]{12}Z`)
+
 var readsBody = regexp.MustCompile(`\.\s*\[?"?body\b`)
 
 // run passes an expression's outputs for the message to yield. It passes none if the expression
@@ -140,6 +143,7 @@ func parseJSON(text []byte) jq.Value {
 	return value
 }
 
+// whereCondition holds if any output of the expression is neither false nor null.
 func (f *Filter) whereCondition(query *jq.Query) condition {
 	check := func(s *subject) string {
 		holds, err := s.satisfies(query)
@@ -154,7 +158,7 @@ func (f *Filter) whereCondition(query *jq.Query) condition {
 	}
 	clauses := sync.OnceValue(query.Clauses)
 	itemize := func(s *subject) []string { return s.failedClauses(clauses()) }
-	return condition{want: "--where " + query.Text, check: check, itemize: itemize}
+	return condition{want: "--where " + query.Text, check: check, itemize: itemize, clauses: clauses}
 }
 
 func (s *subject) satisfies(query *jq.Query) (holds bool, _ error) {

@@ -46,6 +46,10 @@ type journalEntry struct {
 	on, current string
 	// locals are the variables of the loops and sourced files that it ran in.
 	locals map[string]string
+	// hidden names the locals that hide a variable of the session.
+	hidden []string
+	// passed names the variables that the for and source steps before it used.
+	passed []string
 }
 
 type arrival struct {
@@ -83,7 +87,10 @@ func (j *Journal) grow(bytes int) bool {
 }
 
 // BeforeStep gives what arrived since the last step to that step, and notes the state that this one starts from.
-func (j *Journal) BeforeStep(_ *interp.Step, conn *link.Conn) {
+func (j *Journal) BeforeStep(st *interp.Step, conn *link.Conn) {
+	if st.Has(interp.RunsOthers) {
+		j.pending.passed = append(j.pending.passed, st.Variables()...)
+	}
 	if len(j.entries) > 0 {
 		last := &j.entries[len(j.entries)-1]
 		last.arrivals = append(last.arrivals, j.pending.arrivals...)
@@ -142,6 +149,11 @@ func (j *Journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 	entry.refusal, _ = errors.AsType[*broker.Refusal](outcome.Err)
 	if (outcome.Err == nil || entry.refusal != nil) && isSaved(outcome) {
 		entry.locals = outcome.Locals
+		for name := range outcome.Locals {
+			if j.session.Variables.IsGlobal(name) {
+				entry.hidden = append(entry.hidden, name)
+			}
+		}
 		entry.step = outcome.Step
 	}
 	j.pending = journalEntry{}
@@ -157,6 +169,12 @@ func isSaved(outcome interp.Outcome) bool {
 	st := outcome.Step
 	if st.Later != nil {
 		return !outcome.Sourced
+	}
+	if st.Entry != nil && st.Entry.Name == "set" {
+		name, _ := st.Call.Literal("NAME")
+		if _, local := outcome.Locals[name]; local {
+			return false // A local variable is set before each step that uses it.
+		}
 	}
 	if st.Has(interp.WritesFile) && !st.Call.HasKind(command.File) {
 		return false

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
@@ -126,12 +129,59 @@ func (w *scriptWriter) quoteAround(text string, values []string) string {
 }
 
 // writeLocals sets the variables that a step had from a loop or a source step, since those steps are not saved.
-func (w *scriptWriter) writeLocals(e journalEntry) {
+// It returns the steps that give the variables which they hid their values back.
+func (w *scriptWriter) writeLocals(e journalEntry) (restore []string) {
 	used := cmp.Or(e.step.Later, e.step).Variables()
-	for _, name := range slices.Sorted(maps.Keys(e.locals)) {
-		uses := func(variable string) bool { return variable == name || strings.HasPrefix(variable, name+".") }
-		if slices.ContainsFunc(used, uses) && interp.CheckVariableName(name) == nil {
-			w.lines = append(w.lines, w.withoutSecrets("set "+name+" "+w.literal(e.locals[name])))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(used))) {
+		name, value, local := localFor(name, e.locals)
+		if !local {
+			continue
+		}
+		set := w.withoutSecrets("set " + name + " " + w.literal(value))
+		back := fmt.Sprintf(`set %s "${outer.%[1]s}"`, name)
+		if slices.Contains(e.hidden, name) && !slices.Contains(restore, back) {
+			w.lines = append(w.lines, fmt.Sprintf(`set outer.%s "${%[1]s}"`, name))
+			restore = append(restore, back)
+		}
+		w.lines = append(w.lines, set)
+	}
+	return restore
+}
+
+// localFor returns what to set so that a variable has its value. Of a table's row that is the one field,
+// where its name allows, since the others may be secrets.
+func localFor(variable string, locals map[string]string) (name, value string, local bool) {
+	if value, local = locals[variable]; local {
+		return variable, value, interp.CheckVariableName(variable) == nil
+	}
+	family, path, _ := strings.Cut(variable, ".")
+	row, local := locals[family]
+	if field := match.JSONAt([]byte(row), path); field.Exists() && interp.CheckVariableName(variable) == nil {
+		return variable, match.JSONText(field), true
+	}
+	return family, row, local
+}
+
+// freshValues matches what the shell's variables give that is different in each run.
+var freshValues = map[string]*regexp.Regexp{
+	"uuid":     regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
+	"now":      match.Timestamp,
+	"now.unix": regexp.MustCompile(`\d{10}`),
+}
+
+// noteVariables keeps the values of those that are secret, or differ from run to run, out of later lines.
+func (w *scriptWriter) noteVariables(names []string) {
+	for _, name := range names {
+		if inEnvironment, ok := strings.CutPrefix(name, "env."); ok {
+			w.replaceWithVariable(os.Getenv(inEnvironment), name)
+		}
+		if fresh := freshValues[name]; fresh != nil && !slices.Contains(w.fresh, fresh) {
+			w.fresh = append(w.fresh, fresh)
 		}
 	}
+}
+
+// differsNextTime reports whether a body seems to hold a ${uuid} or a ${now} that the script has used.
+func (w *scriptWriter) differsNextTime(body []byte) bool {
+	return slices.ContainsFunc(w.fresh, func(fresh *regexp.Regexp) bool { return fresh.Match(body) })
 }

@@ -36,6 +36,8 @@ type scriptWriter struct {
 	secrets map[string]string
 	// aliases maps parts of messages to the variables that have been set to them.
 	aliases map[origin]string
+	// fresh holds the patterns of freshValues whose variables a step has used.
+	fresh []*regexp.Regexp
 	// hasTimers is true once a step has mentioned a TTL, a delay or a timeout.
 	hasTimers           bool
 	steps, expectations int
@@ -78,6 +80,7 @@ func (w *scriptWriter) write(entries []journalEntry) string {
 		if w.hasTimers && e.idle >= 50*time.Millisecond {
 			w.lines = append(w.lines, fmt.Sprint("sleep ", e.idle.Round(10*time.Millisecond)))
 		}
+		w.noteVariables(e.passed)
 		if e.step != nil {
 			w.writeStep(e)
 		}
@@ -90,7 +93,8 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	for _, comment := range e.step.Comments {
 		w.lines = append(w.lines, strings.TrimSpace("# "+secret.Hide(comment)))
 	}
-	w.writeLocals(e)
+	w.noteVariables(cmp.Or(e.step.Later, e.step).Variables())
+	restore := w.writeLocals(e)
 	text := e.step.Text
 	if e.settled != nil {
 		text = w.settleStep(e)
@@ -117,6 +121,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 		set := fmt.Sprintf("set %s \"${%s}\"", variable, e.named[queue])
 		w.lines = append(w.lines, connectionPrefix(e.on, e.current)+set)
 	}
+	w.lines = append(w.lines, restore...)
 }
 
 // withMessageAliases replaces each ${message.…} with a variable that is set from message n. The saved
@@ -242,7 +247,7 @@ func (w *scriptWriter) expectation(a arrival, current string) string {
 	line := connectionPrefix(a.Connection, current) + "expect message " + syntax.Quote(a.Subscription)
 	if body := a.Frame.Body; len(body) > maxSavedBody {
 		line += " -H content-length:" + strconv.Itoa(len(body))
-	} else {
+	} else if !w.differsNextTime(body) {
 		line += " --body " + w.literal(string(body))
 	}
 	if a.Frame.Headers.Get("redelivered") == "true" {

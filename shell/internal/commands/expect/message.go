@@ -113,6 +113,7 @@ func (s scope) overflow() string {
 		render.Count(s.waiting.Overflowed, "message"), inbox.MaxKept, inbox.MaxKeptBytes>>20)
 }
 
+// search is an expect message in progress.
 type search struct {
 	scope
 	filter       *match.Filter

@@ -38,6 +38,9 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 			if unwanted {
 				return false, &fail.Unmet{Want: want, Got: render.Lines(m.Message)[0], Causes: describeDuplicate(call.Hub.Inbox(), m)}
 			}
+			if name := filter.MisplacedField(m.Message); name != "" {
+				return false, fail.Usage("message #%d has no .%s, but its body has; write .json.%[2]s", m.N, name)
+			}
 		}
 		if got := s.whyNotSilent(); got != "" {
 			return false, &fail.Unmet{Want: want, Got: got}
@@ -63,7 +66,6 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 
 // whyNotSilent describes an overflow, or a subscription that has ended. Otherwise it returns "".
 func (s scope) whyNotSilent() string {
-
 	if overflow := s.overflow(); overflow != "" {
 		return overflow
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -14,7 +15,6 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/target"
@@ -90,10 +90,12 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 		if err := checkCountNames(fields); err != nil {
 			return fail.AsUsage(err)
 		}
-		if len(fields) == 0 {
-			fields = queueCounts // It looks at them all, as .[] does.
+		for _, name := range queueCounts {
+			// A count can be named without a dot, as in {unacked}. An expression with no field sees them all, as .[] does.
+			if len(fields) == 0 || strings.Contains(w.where.Text, name) {
+				w.needed = append(w.needed, name)
+			}
 		}
-		w.needed = append(w.needed, fields...)
 		want += " " + w.where.Text
 	}
 	if err := call.Conn.Open(ctx); err != nil {
@@ -185,10 +187,28 @@ func (w *queueWatch) count(ctx context.Context) error {
 		holds = holds && counts[c.Name].N == n
 	}
 	if holds && w.where != nil {
-		holds, err = match.Document(w.where, document)
+		holds, err = countsSatisfy(w.where, document)
 	}
 	w.got = phrase.If(!holds, "ready=%s unacked=%s consumers=%s", info.Ready, info.Unacked, info.Consumers)
 	return err
+}
+
+// countsSatisfy reports whether an expression gives true, and nothing else. Any value but a boolean is an error,
+// because jq takes both the 0 of .consumers and the object of .ready = 5 to be true.
+func countsSatisfy(where *jq.Query, counts map[string]jq.Value) (bool, error) {
+	var last jq.Value = false
+	err := where.Run(counts, 0, func(output jq.Value) bool {
+		last = output
+		return output == true
+	})
+	if err != nil {
+		return false, fail.Usage("--where: %w", err)
+	}
+	holds, isBoolean := last.(bool)
+	if !isBoolean {
+		return false, fail.Usage("--where gave %.80s, not true or false; write a comparison, such as '.ready == 5'", jq.Marshal(last))
+	}
+	return holds, nil
 }
 
 // allowForStream marks a live stream's depth as lagging. Without the API that takes asking for the queue's type.

@@ -70,7 +70,9 @@ func loadCases(st *interp.Step) (err error) {
 		st.Cases, err = cases.Read(st.Path(file))
 	}
 	if words := st.Call.Words("WORD"); len(words) > 0 {
-		st.Cases = make([]cases.Case, len(words)-1) // Only their number is known before the step runs.
+		for _, word := range words[1:] {
+			st.Cases = append(st.Cases, cases.Case{Written: word.String()}) // Its value is known only when the step runs.
+		}
 	}
 	return err
 }
@@ -86,8 +88,9 @@ func runFor(ctx context.Context, call *interp.Call, s *interp.Session) error {
 func casesOf(call *interp.Call) (all []cases.Case, _ error) {
 	switch {
 	case call.Has("WORD"):
-		for _, word := range call.Texts("WORD")[1:] {
-			all = append(all, cases.Case{Value: word})
+		written := call.Loaded().Cases
+		for i, word := range call.Texts("WORD")[1:] {
+			all = append(all, cases.Case{Value: word, Written: written[i].Written})
 		}
 		return all, nil
 	case call.Loaded().Cases != nil:

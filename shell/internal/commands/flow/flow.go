@@ -58,7 +58,6 @@ func flowCommands() []*interp.Entry {
 		Traits: interp.OnlyLooks,
 		Run:    runEcho,
 	}, {
-
 		Spec: command.Spec{
 			Name:     "help",
 			Summary:  "List the commands, or explain a command or topic",
