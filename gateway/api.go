@@ -9,7 +9,7 @@ import (
 )
 
 // API is a client of RabbitMQ's management API, for one vhost. It is safe for concurrent use.
-// It has the methods of broker.Admin and broker.Operator and, for connections that have no AMQP, those of broker.Topology.
+// It has the methods of broker.Admin, broker.Operator and broker.Gatekeeper and, for connections that have no AMQP, those of broker.Topology.
 type API struct {
 	management
 	client *rabbit.API
@@ -20,6 +20,7 @@ type management interface {
 	broker.Admin
 	broker.Topology
 	broker.Operator
+	broker.Gatekeeper
 }
 
 // NewAPI returns a client of the management API at base, a URL without a login. It does not connect yet.
@@ -95,3 +96,6 @@ func (a *API) AllStatistics(ctx context.Context) (map[string]QueueStatistics, er
 
 // ErrAPILogin is wrapped by the error for a login that the management API does not take.
 var ErrAPILogin = rabbit.ErrUnauthorized
+
+// SetAlarm is Engine.SetAlarm, for the engine of another process. It fails on any other broker.
+func (a *API) SetAlarm(ctx context.Context, raised bool) error { return a.client.SetAlarm(ctx, raised) }

@@ -25,6 +25,8 @@ type EngineOptions struct {
 	MaxBody int
 	// RabbitMQ43 follows RabbitMQ 4.3 where it differs from 4.2. LavinMQ wins over it.
 	RabbitMQ43 bool
+	// DelayedMessages adds the exchange type x-delayed-message, as RabbitMQ's plugin does.
+	DelayedMessages bool
 }
 
 // Engine is the embedded broker, which behaves as RabbitMQ 4.2. It is safe for concurrent use.
@@ -42,7 +44,7 @@ func NewEngine(options EngineOptions) (*Engine, error) {
 	return &Engine{core}, nil
 }
 
-// Connect implements broker.Broker. The login is guest/guest, or none.
+// Connect implements broker.Broker. A login that names no user has every permission.
 func (e *Engine) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
 	return e.core.Connect(ctx, login, watcher)
 }
@@ -84,3 +86,9 @@ func (e *Engine) Close() error { return e.core.Close() }
 
 // Now returns the time on the engine's clock.
 func (e *Engine) Now() time.Time { return e.core.Now() }
+
+// Gatekeeper returns what manages the users. A new engine has one, guest, whose password is guest.
+func (e *Engine) Gatekeeper() broker.Gatekeeper { return e.core }
+
+// SetAlarm blocks publishers as a memory alarm does, or frees them.
+func (e *Engine) SetAlarm(raised bool) { e.core.SetAlarm(raised) }

@@ -103,3 +103,11 @@ func ParseDefinitions(text []byte) ([]*broker.Definitions, error) { return defin
 
 // FormatDefinitions writes what ParseDefinitions reads, and RabbitMQ imports.
 func FormatDefinitions(all []*broker.Definitions) ([]byte, error) { return definitions.Format(all) }
+
+// ParseAccounts reads the users and permissions that ParseDefinitions passes over.
+func ParseAccounts(text []byte) (broker.Accounts, error) { return definitions.ParseAccounts(text) }
+
+// CheckPublishAs returns the refusal that a user would get for publishing to an exchange with a key, or nil.
+func CheckPublishAs(accounts broker.Accounts, user, vhost string, to broker.Exchange, key string) error {
+	return engine.CheckPublishAs(accounts, user, vhost, to, key)
+}

@@ -3,6 +3,7 @@ package gateway
 import (
 	"crypto/tls"
 	"net"
+	"net/http"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -14,8 +15,8 @@ type ServeOptions struct {
 	// Each address is host:port, or a port alone for loopback. Port 0 takes a free one, and an empty
 	// address opens no listener.
 	STOMP, AMQP, WebSocket string
-	// User and Password are the engine's one login. Without them it is guest/guest, and only loopback
-	// addresses are allowed. In front of a live broker they are not used: each client has its own.
+	// User and Password are a login in place of guest, with every permission. The engine's other users can log in too.
+	// With neither, only loopback addresses are allowed. In front of a live broker they are not used: each client has its own.
 	User, Password string
 	// TLS, if it is set, applies to every listener.
 	TLS *tls.Config
@@ -32,6 +33,32 @@ type ServeOptions struct {
 	// Wrap, if it is set, may replace each client's connection, inside any TLS, as wiretap.Wrap does.
 	// scheme is stomp, amqp or ws.
 	Wrap func(conn net.Conn, scheme string) net.Conn
+	// HTTP is the address of an engine's management API.
+	HTTP string
+	// Pages, if it is set, answers the requests to that address which are not for the API. They need the same login.
+	Pages func(http.ResponseWriter, *http.Request, Visitor)
+	// Enrol, if it is set, is given each login that the engine refuses, and returns true if it has made that user.
+	// A user who then has just one vhost gets that in place of "/".
+	Enrol func(user, password string) bool
+}
+
+// Visitor is someone who has logged in to the HTTP listener.
+type Visitor struct {
+	Name string
+	Tags broker.Tags
+	// Vhosts are those in which they have a permission.
+	Vhosts []string
+}
+
+func (o ServeOptions) internal() server.Options {
+	options := server.Options{
+		STOMP: o.STOMP, AMQP: o.AMQP, WebSocket: o.WebSocket, HTTP: o.HTTP, User: o.User, Password: o.Password, TLS: o.TLS, Origins: o.Origins,
+		MaxFrame: o.MaxFrame, MaxConnections: o.MaxConnections, LoginTimeout: o.LoginTimeout, Log: o.Log, Wrap: o.Wrap, Enrol: o.Enrol,
+	}
+	if o.Pages != nil {
+		options.Pages = func(w http.ResponseWriter, r *http.Request, who server.Visitor) { o.Pages(w, r, Visitor(who)) }
+	}
+	return options
 }
 
 // Activity is a frame or method that passed between a Server and one of its clients.
@@ -55,15 +82,15 @@ type Server struct {
 var ErrNeedsLogin = server.ErrNeedsLogin
 
 // Serve opens listeners in front of a broker, and returns once they take connections. An *Engine can
-// have all three; any other broker has STOMP and WebSocket only. If one listener fails, none stays
+// have them all; any other broker has STOMP and WebSocket only. If one listener fails, none stays
 // open. The caller must Close the server.
 func Serve(b broker.Broker, options ServeOptions) (*Server, error) {
 	var core *server.Server
 	var err error
 	if e, isEngine := b.(*Engine); isEngine {
-		core, err = server.Listen(e.core, nil, server.Options(options))
+		core, err = server.Listen(e.core, nil, options.internal())
 	} else {
-		core, err = server.Listen(nil, b, server.Options(options))
+		core, err = server.Listen(nil, b, options.internal())
 	}
 	if err != nil {
 		return nil, err
@@ -79,6 +106,9 @@ func (s *Server) AMQPURL() string { return s.core.AMQPURL() }
 
 // WebSocketURL returns the WebSocket listener's URL, with the port that it got, or "" if there is none.
 func (s *Server) WebSocketURL() string { return s.core.WebSocketURL() }
+
+// HTTPURL returns the management API's URL, with the port that it got, or "" if there is none.
+func (s *Server) HTTPURL() string { return s.core.HTTPURL() }
 
 // Observe sets the function that is called for each Activity; nil removes it. The function must not block.
 func (s *Server) Observe(observer func(Activity)) {

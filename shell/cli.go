@@ -102,7 +102,7 @@ func (a *app) modes() []*cobra.Command {
 		a.runCommand(),
 		a.testCommand(),
 		a.compareCommand(),
-		a.commandFor(outside.Serve(), "serve"),
+		a.commandFor(outside.Serve(), "serve [-- COMMAND…]"),
 		a.learnCommand(),
 	}
 }

@@ -76,6 +76,7 @@ func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	flags.StringVarP(&s.Output, "output", "o", "", "`FORMAT`: text (the default), json or raw")
 	flags.StringArrayVar(&s.Variables, "var", nil, "set a variable, as `name=value`; it wins over set")
 	flags.StringVar(&s.Data, "data", "", "keep the engine's durable queues in this `DIR`")
+	flags.StringArrayVar(&s.Plugins, "plugin", nil, "give the engine the plugin of this `NAME`: delayed-message")
 	flags.Var((*size)(&s.MaxMemory), "max-memory", "the limit on the engine's messages (default 1GiB)")
 	flags.Var((*size)(&s.MaxBody), "max-body", "the engine's limit on a body (default 16MiB)")
 	flags.StringArrayVar(&s.Given.HTTPHeaders, "http-header", nil, "send `'Name: value'` when opening a WebSocket (STOMPSH_HTTP_HEADER)")
@@ -94,6 +95,11 @@ func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 func checkSettings(s config.Settings) error {
 	if !slices.Contains([]render.Format{"", render.Text, render.JSON, render.Raw}, render.Format(s.Output)) {
 		return fail.Usage("--output must be text, json or raw, not %q", s.Output)
+	}
+	for _, name := range s.Plugins {
+		if name != config.DelayedMessagePlugin {
+			return fail.Usage("--plugin takes only %s; the engine's other exchange types are always there", config.DelayedMessagePlugin)
+		}
 	}
 	for _, pair := range s.Variables {
 		name, _, ok := strings.Cut(pair, "=")

@@ -21,7 +21,7 @@ func TestLimitsRefuse(t *testing.T) {
 		"line is longer than the limit of 16 MiB":   `tr '\0' x </dev/zero | ./stompsh`,
 		"script is longer than the limit of 64 MiB": `yes "$(printf %999s)" | ./stompsh`,
 		"more than the limit of 1000000 steps":      `yes exit | ./stompsh`,
-		"and what it sources":                      `echo exit >w0; for i in 1 2 3 4 5 6 7; do yes "source w$((i-1))" | head >w$i; done; ./stompsh run w7`,
+		"and what it sources":                       `echo exit >w0; for i in 1 2 3 4 5 6 7; do yes "source w$((i-1))" | head >w$i; done; ./stompsh run w7`,
 		"nested deeper than the limit of 16":        `for i in $(seq 20); do echo "source d$((i+1))" >d$i; done; ./stompsh run d1`,
 		"with its variables expanded":               `(echo set a x; yes 'set a ${a}${a}' | head -99) | ./stompsh`,
 		"variables would hold more":                 `(echo set a x; yes 'set a ${a}${a}' | head -23; seq -f 'set b%g ${a}y' 99) | ./stompsh`,

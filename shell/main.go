@@ -59,7 +59,7 @@ type app struct {
 	completing bool
 }
 
-// watchSignals stops the program at a signal, unless that is a SIGINT and the prompt has asked for those.
+// watchSignals stops the program at a signal, unless the prompt or a command has asked for it.
 func (a *app) watchSignals(ctx context.Context, signals <-chan os.Signal, stop context.CancelCauseFunc) {
 	for {
 		select {
@@ -67,7 +67,7 @@ func (a *app) watchSignals(ctx context.Context, signals <-chan os.Signal, stop c
 			return
 		case received := <-signals:
 			number, _ := received.(syscall.Signal)
-			if number == syscall.SIGINT && a.Interrupt() {
+			if a.Signal(received) {
 				continue
 			}
 			stop(fail.Stopped{Signal: number})

@@ -5,8 +5,12 @@ package main
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // definitions writes a file of queues with five bindings each. Every hundredth queue has the variant in its keys.
@@ -45,4 +49,28 @@ func BenchmarkDiff(b *testing.B) {
 		const differ = `"$0" diff "$1" "$2" 2>/dev/null; test $? = 1`
 		return process(os.DevNull, "sh", "-c", differ, program, definitions(b, queues, ""), definitions(b, queues, ".new"))
 	})
+}
+
+// BenchmarkReadyToServe times each broker from its start until a client has found the last of 1,000 queues.
+// RabbitMQ's time is that of its boot, and then of importing the file.
+func BenchmarkReadyToServe(b *testing.B) {
+	var queues []string
+	for i := range 1000 {
+		queues = append(queues, fmt.Sprintf(`{"name":"q%d","vhost":"ready","durable":true,"auto_delete":false,"arguments":{}}`, i))
+	}
+	path := file(b, `{"vhosts":[{"name":"ready"}],"queues":[`+strings.Join(queues, ",")+`]}`)
+	ours := func() float64 {
+		return timed(func() {
+			url, _ := listening(b, "serve", "--amqp", "0", "--definitions", path)
+			must(must(must(amqp.Dial(url+"/ready")).Channel()).QueueDeclarePassive("q999", true, false, false, false, nil))
+		})
+	}
+	onPeer := func(words ...string) float64 {
+		return process(os.DevNull, append([]string{program, "-b", rabbit("AMQP"), "--api", rabbit("API")}, words...)...)()
+	}
+	peer := sync.OnceValue(func() float64 {
+		defer onPeer("vhost", "delete", "ready")
+		return must(strconv.ParseFloat(rabbit("BOOT_MS"), 64)) + onPeer("import", path)
+	})
+	row{unit: "ms", rounds: 9, ours: ours, peer: peer, target: 1.0 / 100}.report(b)
 }

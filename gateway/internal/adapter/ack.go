@@ -27,7 +27,7 @@ func (s *Session) acknowledge(ctx context.Context, f frames.Frame) error {
 	verdict := broker.Ack
 	if f.Command == frames.Nack {
 		verdict = broker.Requeue
-		if f.Headers.Get("requeue") == "false" {
+		if requeue, given := ParseFlag(f.Headers.Get("requeue")); given && !requeue {
 			verdict = broker.Reject
 		}
 	}

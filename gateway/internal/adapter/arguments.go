@@ -62,12 +62,15 @@ func (r Request) applyQueueHeaders(q broker.Queue, f form) (broker.Queue, error)
 
 // readFlag sets flag from a boolean header. It leaves flag alone if the header is missing or has another value.
 func (r Request) readFlag(flag *bool, header string) {
-	switch r.Headers.Get(header) {
-	case "true", "True":
-		*flag = true
-	case "false", "False":
-		*flag = false
+	if value, given := ParseFlag(r.Headers.Get(header)); given {
+		*flag = value
 	}
+}
+
+// ParseFlag reads a boolean header as RabbitMQ's plugin does, which also takes Python's spelling.
+func ParseFlag(text string) (value, given bool) {
+	value = text == "true" || text == "True"
+	return value, value || text == "false" || text == "False"
 }
 
 // durable reports whether a SUBSCRIBE or UNSUBSCRIBE is about a durable subscription.
@@ -108,7 +111,8 @@ func (r Request) consumerArguments() (arguments broker.Table, err error) {
 			}
 			value = filters
 		case "x-stream-match-unfiltered":
-			value = broker.Bool(h.Value == "true")
+			unfiltered, _ := ParseFlag(h.Value)
+			value = broker.Bool(unfiltered)
 		}
 		if value != nil && arguments.Get(h.Name) == nil {
 			arguments = append(arguments, broker.Field{Name: h.Name, Value: value})

@@ -74,7 +74,7 @@ func (r Request) mapHeader(m *broker.Message, h frames.Header) error {
 		return refuse("Invalid header",
 			"'message-id' is not allowed on 'SEND': the broker sets it. Yours goes in amqp-message-id")
 	case "persistent":
-		if h.Value == "true" {
+		if persistent, _ := ParseFlag(h.Value); persistent {
 			m.DeliveryMode = broker.Persistent
 		}
 	case "priority":

@@ -237,6 +237,6 @@ func (s *Session) replyQueue(ctx context.Context, name string) (string, error) {
 		hasID: true,
 		tag:   idTag(name),
 	}
-	err := s.start(ctx, sub, formTemp, nil)
+	err := s.start(ctx, sub, formTemp, nil, nil)
 	return sub.Queue.Name, err
 }

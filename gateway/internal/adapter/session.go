@@ -128,10 +128,15 @@ func (s *Session) Handle(ctx context.Context, r Request) error {
 	if err := s.dispatch(ctx, r); err != nil {
 		return err
 	}
-	if id, ok := r.Headers.Lookup("receipt"); ok {
-		s.enqueue(event{notify: func() { s.client.Reply(receipt(id)) }})
+	// A SUBSCRIBE's receipt has been put before its first message.
+	if id, ok := r.Headers.Lookup("receipt"); ok && r.Command != frames.Subscribe {
+		s.enqueue(s.receiptEvent(id))
 	}
 	return nil
+}
+
+func (s *Session) receiptEvent(id string) event {
+	return event{notify: func() { s.client.Reply(receipt(id)) }}
 }
 
 func (s *Session) dispatch(ctx context.Context, r Request) error {

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,8 @@ func (s *Session) subscribe(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-	return s.start(ctx, sub, d.form, arguments)
+
+	return s.start(ctx, sub, d.form, arguments, r.Headers)
 }
 
 // Plan returns what a SUBSCRIBE would become, as far as that is known without a broker.
@@ -190,7 +192,8 @@ func durableName(key, id string) string {
 }
 
 // start declares, binds and consumes. If any of it fails, a queue that it made is deleted again.
-func (s *Session) start(ctx context.Context, sub *subscription, f form, arguments broker.Table) error {
+// headers are those of the SUBSCRIBE, if there is one.
+func (s *Session) start(ctx context.Context, sub *subscription, f form, arguments broker.Table, headers frames.Headers) error {
 	s.lastSerial++
 	sub.session = s
 	sub.serial = s.lastSerial
@@ -209,7 +212,7 @@ func (s *Session) start(ctx context.Context, sub *subscription, f form, argument
 	if err := s.declareSubscriptionQueue(ctx, sub, f); err != nil {
 		return err
 	}
-	if err := s.bindAndConsume(ctx, sub, arguments); err != nil {
+	if err := s.bindAndConsume(ctx, sub, arguments, headers); err != nil {
 		if sub.Created {
 			delete(s.declared, sub.Queue.Name)
 			_, _ = s.conn.DeleteQueue(ctx, sub.Queue.Name, broker.Condition{}) // the first error is the one to report
@@ -275,7 +278,7 @@ func (s *Session) declareShared(ctx context.Context, sub *subscription) (broker.
 	return status, err
 }
 
-func (s *Session) bindAndConsume(ctx context.Context, sub *subscription, arguments broker.Table) error {
+func (s *Session) bindAndConsume(ctx context.Context, sub *subscription, arguments broker.Table, headers frames.Headers) error {
 	if sub.Binding != nil {
 		sub.Binding.Destination = sub.Queue.Name
 		if err := s.conn.Bind(ctx, *sub.Binding); err != nil {
@@ -302,6 +305,14 @@ func (s *Session) bindAndConsume(ctx context.Context, sub *subscription, argumen
 	sub.active.Store(true)
 	s.subscriptions[sub.tag] = sub
 	s.bySerial[sub.serial] = sub
+	if id, asked := headers.Lookup("receipt"); asked {
+		// Clients wait for the receipt before they expect messages.
+		if first := slices.IndexFunc(s.events, func(e event) bool { return e.to == sub }); first >= 0 {
+			s.events = slices.Insert(s.events, first, s.receiptEvent(id))
+		} else {
+			s.enqueueLocked(s.receiptEvent(id))
+		}
+	}
 	s.mu.Unlock()
 	s.client.Subscribed(sub.Subscription)
 	return nil

@@ -98,3 +98,15 @@ func (b Buffer) Properties(p *broker.Properties) Buffer {
 	binary.BigEndian.PutUint16(b[flagsAt:], flags)
 	return b
 }
+
+// CheckPresent refuses an expiration or a user-id that is there but empty, which Properties cannot tell from none.
+// flags are the first two bytes that it read.
+func CheckPresent(flags uint16, p *broker.Properties) error {
+	switch {
+	case flags&hasExpiration != 0 && p.Expiration == "":
+		return broker.Refuse(broker.PreconditionFailed, "invalid expiration '': it must be a whole number of milliseconds")
+	case flags&hasUserID != 0 && p.UserID == "":
+		return broker.Refuse(broker.PreconditionFailed, "user_id property set to '', which is not the authenticated user")
+	}
+	return nil
+}

@@ -85,7 +85,7 @@ func (w View) DeclareVhost(_ context.Context, spec broker.Vhost) (created bool, 
 	e.lock()
 	defer e.unlockOrUndo(&err)
 	created = e.vhosts[spec.Name] == nil
-	v := e.addVhost(spec.Name)
+	v := e.addVhostFor(spec.Name, w.creator)
 	if err := v.beginChange(); err != nil {
 		return false, err
 	}
@@ -107,7 +107,8 @@ func (w View) DeleteVhost(_ context.Context, name string) error {
 }
 
 func (e *Engine) removeVhost(v *vhost) {
-	e.closeConnections(v, broker.Refuse(broker.ConnectionForced, "vhost '%s' was deleted", v.name))
+	e.revokeAll(v.name)
+	e.closeConnections(func(c *Conn) bool { return c.vhost == v }, broker.Refuse(broker.ConnectionForced, "vhost '%s' was deleted", v.name))
 	for _, q := range sortedValues(v.queues) {
 		q.remove()
 	}

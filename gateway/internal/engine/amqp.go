@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -75,8 +76,11 @@ func (ch *Channel) Resume() {
 	})
 }
 
+// resumeAll serves first the consumer that has waited longest, so that all take turns under a shared limit.
 func (ch *Channel) resumeAll() {
-	consumers := sortedValues(ch.consumers)
+	consumers := slices.SortedFunc(maps.Values(ch.consumers), func(a, b *consumer) int {
+		return cmp.Or(cmp.Compare(a.lastTag, b.lastTag), cmp.Compare(a.serial, b.serial))
+	})
 	for _, c := range consumers {
 		c.resume()
 	}

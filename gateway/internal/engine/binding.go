@@ -83,6 +83,10 @@ func (v *vhost) addBinding(spec broker.Binding, by *Conn, matchModes []string) e
 			return broker.Refuse(broker.PreconditionFailed, "Invalid x-match field: %s", problem)
 		}
 	}
+	// An earlier release stored any binding of these types, which it could import but not route by.
+	if err := checkPickerBinding(b.source.Type, spec); err != nil && matchModes != nil {
+		return err
+	}
 	b.serial = v.engine.nextSerial()
 	b.source.matcher.add(b)
 	b.source.outgoing[b.id] = b

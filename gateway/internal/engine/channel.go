@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/mgmt"
 )
 
 // Outlet takes what the engine sends down a channel. It is called with the engine locked, so it
@@ -33,8 +34,12 @@ type Channel struct {
 	stalled bool
 	closed  bool
 	// prefetch limits the unacked deliveries of all the channel's consumers together.
-	prefetch  int
-	postponed []pendingSettlement
+	prefetch int
+	// unackedGets counts the deliveries by basic.get among unacked, which that limit leaves out.
+	unackedGets int
+	settings    mgmt.ChannelSettings
+	publishes   meter
+	postponed   []pendingSettlement
 	// replyConsumer is the consumer of direct replies, if there has been one.
 	replyConsumer *consumer
 	opened        instant
@@ -51,6 +56,8 @@ func (c *Conn) openChannel(outlet Outlet) *Channel {
 		consumers: map[string]*consumer{},
 		opened:    e.clock.now,
 	}
+	c.lastChannel++
+	ch.settings.Number = c.lastChannel
 	ch.ackTimer.fire = ch.checkAckTimeout
 	c.channels[ch.serial] = ch
 	e.channels[ch] = true
@@ -78,7 +85,7 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool, accepted func(
 	if spec.Queue == broker.DirectReplyTo {
 		return ch.consumeReplies(c, accepted)
 	}
-	q, err := ch.conn.vhost.accessibleQueue(spec.Queue, ch.conn)
+	q, err := ch.conn.vhost.permittedQueue(spec.Queue, read, ch.conn)
 	if err != nil {
 		return err
 	}
@@ -112,16 +119,22 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	q.unacked++
 	now := q.clock().now
 	q.deliveries.count(now)
+	q.vhost.deliveries.count(now)
+	to.lastTag = ch.lastTag
 	if autoAck {
 		q.settle(e, broker.Ack)
 	} else {
 		ch.unacked.add(unackedDelivery{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to})
 		ch.scheduleAckTimeout(now.add(q.consumerTimeout))
 		to.unacked++
+		if to.isGet {
+			ch.unackedGets++
+		}
 	}
 	redelivered := e.requeues > 0 || e.maybeDelivered || e.nacked
 	if redelivered {
 		q.redeliveries.count(now)
+		q.vhost.redeliveries.count(now)
 	}
 	return broker.Delivery{Message: q.outgoingMessage(e), Tag: ch.lastTag, Redelivered: redelivered}
 }
@@ -144,9 +157,22 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 			return cmp.Compare(b.queue.ready.rank(b.entry), a.queue.ready.rank(a.entry))
 		})
 	}
+	v := ch.conn.vhost
 	for _, d := range batch {
 		d.queue.settle(d.entry, verdict)
 		d.consumer.unacked--
+		if d.consumer.isGet {
+			ch.unackedGets--
+		}
+		if verdict == broker.Ack {
+			d.queue.acks.count(v.engine.clock.now)
+			v.acks.count(v.engine.clock.now)
+		}
+	}
+	if ch.prefetch > 0 {
+		ch.resumeAll()
+	}
+	for _, d := range batch {
 		d.consumer.resume()
 	}
 	var previous *queue
@@ -157,9 +183,6 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 		}
 	}
 	clear(batch) // The slice is reused, and must not keep the messages alive.
-	if ch.prefetch > 0 {
-		ch.resumeAll()
-	}
 }
 
 // Close cancels the channel's consumers and requeues its unacked messages. Closing twice is no error.

@@ -1,20 +1,31 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/mgmt"
 )
 
 // Conn is a connection to the engine. It implements broker.Conn.
 type Conn struct {
-	vhost    *vhost
-	id       uint64
-	info     broker.ConnectionInfo
-	watcher  broker.Watcher
-	channels map[uint64]*Channel
-	owned    map[uint64]*queue // its exclusive queues
-	closed   bool
+	vhost *vhost
+	id    uint64
+	info  broker.ConnectionInfo
+	// user is nil for a connection that has every permission.
+	user      *user
+	writable  writable
+	handshake mgmt.Handshake
+	hidden    bool
+	opened    instant
+	// lastChannel numbers the channels that no client has numbered.
+	lastChannel int
+	watcher     broker.Watcher
+	channels    map[uint64]*Channel
+	owned       map[uint64]*queue // its exclusive queues
+	closed      bool
 	// replyConsumer is the consumer of direct replies to what Publish sends.
 	replyConsumer *consumer
 	// blockedOn is the Engine.memoryFreed channel on which a publish last waited. The connection is
@@ -43,15 +54,32 @@ func doWithResult[T any](c *Conn, operation func() (T, error)) (result T, err er
 }
 
 func (c *Conn) DeclareExchange(_ context.Context, spec broker.Exchange) (bool, error) {
-	return doWithResult(c, func() (bool, error) { return c.vhost.declareExchange(spec) })
+	return doWithResult(c, func() (bool, error) {
+		exists := c.vhost.exchanges[cleanName(spec.Name)] != nil
+		if err := c.permitDeclare(broker.KindExchange, spec.Name, exists, spec.Arguments.Get("alternate-exchange")); err != nil {
+			return false, err
+		}
+		return c.vhost.declareExchange(spec)
+	})
 }
 
 func (c *Conn) DeleteExchange(_ context.Context, name string, only broker.Condition) error {
-	return c.do(func() error { return c.vhost.deleteExchange(name, only) })
+	return c.do(func() error {
+		if err := c.permit(need{configure, broker.KindExchange, name}); err != nil {
+			return err
+		}
+		return c.vhost.deleteExchange(name, only)
+	})
 }
 
 func (c *Conn) DeclareQueue(_ context.Context, spec broker.Queue) (broker.QueueStatus, error) {
-	return doWithResult(c, func() (broker.QueueStatus, error) { return c.vhost.declareQueue(spec, c) })
+	return doWithResult(c, func() (broker.QueueStatus, error) {
+		name := cmp.Or(cleanName(spec.Name), fmt.Sprint(generatedPrefix, c.vhost.engine.generatedNames+1))
+		if err := c.permitDeclare(broker.KindQueue, name, c.vhost.queues[name] != nil, spec.Arguments.Get("x-dead-letter-exchange")); err != nil {
+			return broker.QueueStatus{}, err
+		}
+		return c.vhost.declareQueue(spec, c)
+	})
 }
 
 func (c *Conn) DeleteQueue(_ context.Context, name string, only broker.Condition) (int, error) {
@@ -63,11 +91,21 @@ func (c *Conn) PurgeQueue(_ context.Context, name string) (int, error) {
 }
 
 func (c *Conn) Bind(_ context.Context, b broker.Binding) error {
-	return c.do(func() error { return c.vhost.bind(b, c) })
+	return c.do(func() error {
+		if err := c.permitBinding(b); err != nil {
+			return err
+		}
+		return c.vhost.bind(b, c)
+	})
 }
 
 func (c *Conn) Unbind(_ context.Context, b broker.Binding) error {
-	return c.do(func() error { return c.vhost.unbind(b, c) })
+	return c.do(func() error {
+		if err := c.permitBinding(b); err != nil {
+			return err
+		}
+		return c.vhost.unbind(b, c)
+	})
 }
 
 func (c *Conn) Exists(_ context.Context, kind broker.Kind, name string) (bool, error) {
@@ -130,6 +168,7 @@ func (c *Conn) close() {
 	c.closed = true
 	c.stallChannels()
 	delete(c.vhost.engine.conns, c.id)
+	delete(c.vhost.conns, c.id)
 	for _, ch := range sortedValues(c.channels) {
 		ch.close()
 	}

@@ -21,6 +21,10 @@ type consumer struct {
 	// offset is that of the next message to read from a stream.
 	offset  uint64
 	unacked int
+	// lastTag is that of its latest delivery.
+	lastTag uint64
+	// isGet is true of the stand-in that holds a message which was taken by basic.get.
+	isGet bool
 	// element is the consumer's place in its queue's rotation, or nil while it is not in the rotation.
 	element   *list.Element
 	cancelled bool
@@ -91,7 +95,7 @@ func (q *queue) prepareStreamConsumer(c *consumer) error {
 // neither its own prefetch nor the channel's is used up.
 func (c *consumer) hasCredit() bool {
 	ch := c.channel
-	if ch.stalled {
+	if ch.stalled || ch.prefetch > 0 && ch.unacked.count-ch.unackedGets >= ch.prefetch {
 		return false
 	}
 	if c.autoAck {
@@ -101,7 +105,7 @@ func (c *consumer) hasCredit() bool {
 	if limit == 0 && c.queue.kind == broker.Quorum {
 		limit = quorumPrefetch
 	}
-	return (limit == 0 || c.unacked < limit) && (ch.prefetch == 0 || ch.unacked.count < ch.prefetch)
+	return limit == 0 || c.unacked < limit
 }
 
 func (c *consumer) deliver(e entry) {

@@ -51,7 +51,7 @@ func (d deadLetter) route() {
 		next.meta.bccKeys = nil
 		keys = []string{next.message.RoutingKey}
 	}
-	reached := v.route(x, keys, next.message.Headers)
+	reached := v.route(x, keys, next.message)
 	found := len(reached)
 	reached = slices.DeleteFunc(reached, func(to *queue) bool { return isCycle(history, to.Name) })
 	switch {

@@ -29,6 +29,14 @@ func (v *vhost) accessibleQueue(name string, by *Conn) (*queue, error) {
 	return q, q.checkAccess(by)
 }
 
+// permittedQueue is accessibleQueue for an operation that takes a right.
+func (v *vhost) permittedQueue(name string, r right, by *Conn) (*queue, error) {
+	if err := by.permit(need{r, broker.KindQueue, name}); err != nil {
+		return nil, err
+	}
+	return v.accessibleQueue(name, by)
+}
+
 func (q *queue) status() broker.QueueStatus {
 	ready, _ := q.depth()
 	consumers := len(q.consumers.all)
@@ -116,11 +124,13 @@ func (f *flavor) checkNewQueue(spec broker.Queue, declared broker.QueueType, res
 	return f.refuseDeprecated(spec.Objections43())
 }
 
+const generatedPrefix = "amq.gen-"
+
 // generateQueueName returns an unused name for a server-named queue.
 func (v *vhost) generateQueueName() string {
 	for {
 		v.engine.generatedNames++
-		name := fmt.Sprint("amq.gen-", v.engine.generatedNames)
+		name := fmt.Sprint(generatedPrefix, v.engine.generatedNames)
 		if v.queues[name] == nil {
 			return name
 		}
@@ -130,7 +140,7 @@ func (v *vhost) generateQueueName() string {
 // typeOf returns the type that a declare asks for. The vhost's default type applies only to a
 // queue whose flags would suit every type.
 func (v *vhost) typeOf(spec broker.Queue, resource string) (broker.QueueType, error) {
-	if named := spec.Arguments.Get("x-queue-type"); named != nil {
+	if named := spec.Arguments.Get("x-queue-type"); named != nil && named != broker.String("undefined") {
 		kind := broker.QueueType(broker.Text(named))
 		if !isQueueType(kind) {
 			problem := fmt.Sprintf("unsupported queue type '%s'; it is classic, quorum or stream", kind)
@@ -213,7 +223,7 @@ func (q *queue) redeclare(spec broker.Queue, declared broker.QueueType, by *Conn
 }
 
 func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
-	q, err := v.accessibleQueue(name, by)
+	q, err := v.permittedQueue(name, read, by)
 	if err != nil {
 		return 0, err
 	}
@@ -225,9 +235,9 @@ func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
 }
 
 func (v *vhost) deleteQueue(name string, only broker.Condition, by *Conn) (int, error) {
-	q, err := v.accessibleQueue(name, by)
+	q, err := v.permittedQueue(name, configure, by)
 	switch {
-	case q == nil: // Deleting a queue that does not exist succeeds.
+	case broker.CodeOf(err) == broker.NotFound: // Deleting a queue that does not exist succeeds.
 		return 0, nil
 	case err != nil:
 		return 0, err

@@ -37,7 +37,7 @@ func (v *vhost) addDelayed(x *exchange, env envelope, until instant) {
 	serial := v.engine.nextSerial()
 	d.fire = func() {
 		v.removeDelayed(x, serial)
-		queues := v.route(x, routingKeys(env), env.message.Headers)
+		queues := v.route(x, routingKeys(env), env.message)
 		v.recordRoute(env.message, "", queues)
 		if len(queues) == 0 {
 			v.reportOn(x, broker.Dropped, "its delay ended, and it reached no queue", env.message, nil)

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/mgmt"
 	"stompsh/gateway/internal/store"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	MaxBody int
 	// RabbitMQ43 follows RabbitMQ 4.3 where it differs from 4.2. LavinMQ wins over it.
 	RabbitMQ43 bool
+	// DelayedMessages adds the exchange type x-delayed-message, as RabbitMQ's plugin does.
+	DelayedMessages bool
 }
 
 // Engine is an in-process broker. It is safe for concurrent use.
@@ -44,6 +47,11 @@ type Engine struct {
 	clock  clock
 	vhosts map[string]*vhost
 	conns  map[uint64]*Conn
+	users  map[string]*user
+	// accountChanges counts the changes to users and permissions.
+	accountChanges uint64
+	// alarmRaised blocks publishers as a lack of memory does.
+	alarmRaised bool
 	// channels holds those that may have unacked messages: the open ones, and any that is just closing.
 	channels    map[*Channel]bool
 	observer    func(broker.Event)
@@ -85,6 +93,7 @@ func newEmpty(options Options) *Engine {
 		flavor:   rabbitMQ,
 		vhosts:   map[string]*vhost{},
 		conns:    map[uint64]*Conn{},
+		users:    map[string]*user{},
 		channels: map[*Channel]bool{},
 	}
 	if options.RabbitMQ43 {
@@ -93,14 +102,18 @@ func newEmpty(options Options) *Engine {
 	if options.LavinMQ {
 		e.flavor = lavinMQ
 	}
+	if options.DelayedMessages {
+		e.flavor = e.flavor.with(delayedMessage)
+	}
 	e.clock.start(options.StopClock)
 	return e
 }
 
 func (e *Engine) addFirstVhosts() {
 	for _, name := range append([]string{"/"}, e.options.Vhosts...) {
-		e.addVhost(name)
+		e.addVhostFor(name, Guest)
 	}
+	e.addGuest()
 }
 
 // Recovery says what opening the data folder could not recover, or returns "".
@@ -122,13 +135,16 @@ func (e *Engine) Observe(observer func(broker.Event)) {
 	e.observer = observer
 }
 
-// Connect implements broker.Broker, for clients in this process. The login is guest/guest, or none.
+// Connect implements broker.Broker, for clients in this process. One that names no user has every permission.
 func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
-	if login.User != "" && (login.User != "guest" || login.Password != "guest") {
-		return nil, WrongLogin(login.User)
+	who := Identity{Name: Guest, Unrestricted: true}
+	if login.User != "" {
+		var err error
+		if who, err = e.Authenticate(login.User, login.Password); err != nil {
+			return nil, err
+		}
 	}
-	login.User = "guest"
-	conn, err := e.Admit(login, broker.ConnectionInfo{Protocol: "in process"}, watcher)
+	conn, err := e.Admit(who, Arrival{Vhost: login.Vhost, Name: login.Name, Protocol: "in process"}, watcher)
 	if err != nil {
 		return nil, err
 	}
@@ -140,39 +156,59 @@ func WrongLogin(user string) error {
 	return broker.Refuse(broker.AccessRefused, "Access refused for user '%s': wrong user name or password", user)
 }
 
-// Admit connects a client whose password has been checked, and whose protocol and address are in from.
-func (e *Engine) Admit(login broker.Login, from broker.ConnectionInfo, watcher broker.Watcher) (*Conn, error) {
+// Arrival describes a client that is about to be let in.
+type Arrival struct {
+	Vhost, Name, Protocol string
+	// Peer is its address, or empty in this process.
+	Peer      string
+	Handshake mgmt.Handshake
+	// Hidden keeps it out of the listings, for a call of the management API.
+	Hidden bool
+}
+
+// Admit connects a client whose password has been checked.
+func (e *Engine) Admit(who Identity, from Arrival, watcher broker.Watcher) (*Conn, error) {
 	e.lock()
 	defer e.unlock()
 	if e.closed {
 		return nil, broker.ErrClosed
 	}
-	v, err := e.vhost(login.Vhost)
+	v, err := e.vhost(from.Vhost)
 	if err != nil {
 		return nil, err
 	}
+	var u *user
+	if !who.Unrestricted {
+		if u = e.users[who.Name]; u == nil || u.permissions[v.name].rules == nil {
+			return nil, broker.Refuse(broker.NotAllowed, "access to vhost '%s' refused for user '%s'", v.name, who.Name)
+		}
+	}
 	c := &Conn{
-		vhost:    v,
-		id:       e.nextSerial(),
-		watcher:  watcher,
-		channels: map[uint64]*Channel{},
-		owned:    map[uint64]*queue{},
+		user:      u,
+		handshake: from.Handshake,
+		hidden:    from.Hidden,
+		opened:    e.clock.now,
+		vhost:     v,
+		id:        e.nextSerial(),
+		watcher:   watcher,
+		channels:  map[uint64]*Channel{},
+		owned:     map[uint64]*queue{},
 	}
 	if watcher == nil {
 		c.watcher = broker.NoWatcher{}
 	}
-	c.info = from
-	c.info.Name = cmp.Or(login.Name, fmt.Sprint("connection-", c.id))
-	c.info.User = login.User
-	c.info.Vhost = v.name
+	c.info = broker.ConnectionInfo{
+		Name: cmp.Or(from.Name, fmt.Sprint("connection-", c.id)), User: who.Name, Vhost: v.name, Protocol: from.Protocol, Peer: from.Peer,
+	}
 	e.conns[c.id] = c
+	v.conns[c.id] = c
 	return c, nil
 }
 
 // Close ends every connection, stops the clock, and writes what is left to write.
 func (e *Engine) Close() error {
 	e.lock()
-	e.closeConnections(nil, broker.Refuse(broker.ConnectionForced, "the broker is shutting down"))
+	e.closeConnections(anyConn, broker.Refuse(broker.ConnectionForced, "the broker is shutting down"))
 	e.clock.stop()
 	alreadyClosed := e.closed
 	// Messages that may have been delivered before a crash must be marked as redelivered after the next start too.
@@ -185,9 +221,11 @@ func (e *Engine) Close() error {
 	return e.store.Close(keepCrashMark)
 }
 
-// closeConnections ends the connections to a vhost, or all connections if from is nil, and tells each the cause.
-func (e *Engine) closeConnections(from *vhost, cause error) {
-	conns := slices.DeleteFunc(sortedValues(e.conns), func(c *Conn) bool { return from != nil && c.vhost != from })
+func anyConn(*Conn) bool { return true }
+
+// closeConnections ends the chosen connections, and tells each the cause.
+func (e *Engine) closeConnections(chosen func(*Conn) bool, cause error) {
+	conns := slices.DeleteFunc(sortedValues(e.conns), func(c *Conn) bool { return !chosen(c) })
 	for _, c := range conns {
 		c.stallChannels()
 	}

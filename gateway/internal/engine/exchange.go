@@ -64,7 +64,7 @@ func (v *vhost) declareExchange(spec broker.Exchange) (bool, error) {
 	}
 	f := v.engine.flavor
 	if f.newMatcher(spec) == nil {
-		if spec.Type == delayedMessage && f.extraExchange == delayedMessage {
+		if spec.Type == delayedMessage && f.has(delayedMessage) {
 			return false, broker.Refuse(broker.PreconditionFailed,
 				"a delayed-message exchange needs x-delayed-type: direct, fanout, topic or headers")
 		}

@@ -28,8 +28,9 @@ func (v *vhost) explain(m *broker.Message, misses int) (broker.Route, error) {
 	if err != nil {
 		return broker.Route{}, err
 	}
-	routingOnly := &broker.Message{RoutingKey: m.RoutingKey, Properties: broker.Properties{Headers: m.Headers}}
-	env, err := newEnvelope(routingOnly, nil)
+	withoutReply := *m
+	withoutReply.ReplyTo = ""
+	env, err := newEnvelope(&withoutReply, nil)
 	if err != nil {
 		return broker.Route{}, err
 	}
@@ -42,7 +43,7 @@ func (v *vhost) explain(m *broker.Message, misses int) (broker.Route, error) {
 	}
 	t.route.From = t.hop(x)
 	v.engine.router.visit = t.visit
-	t.route.Queues = slices.Clone(queueNames(v.route(x, t.keys, t.headers)))
+	t.route.Queues = slices.Clone(queueNames(v.route(x, t.keys, env.message)))
 	v.engine.router.visit = nil
 	return t.route, nil
 }

@@ -24,8 +24,8 @@ type flavor struct {
 	reservedPrefixes []string
 	// asciiNames allows only printable ASCII in names.
 	asciiNames bool
-	// extraExchange is the one type that the other flavor lacks.
-	extraExchange broker.ExchangeType
+	// extraExchanges are its types beyond the four that every broker has.
+	extraExchanges []broker.ExchangeType
 	// quorumQueues is false where x-queue-type=quorum gives a plain queue.
 	quorumQueues bool
 	// typedArguments refuses the arguments of another queue type, and ignores policies that have them.
@@ -71,6 +71,15 @@ var rabbitMQ43 = func() *flavor {
 	return &f
 }()
 
+func (f *flavor) has(kind broker.ExchangeType) bool { return slices.Contains(f.extraExchanges, kind) }
+
+// with returns the flavor with one more type of exchange.
+func (f *flavor) with(kind broker.ExchangeType) *flavor {
+	extended := *f
+	extended.extraExchanges = append(slices.Clip(f.extraExchanges), kind)
+	return &extended
+}
+
 func (f *flavor) refuseDeprecated(objections []broker.Objection) error {
 	if !f.deniesDeprecated || len(objections) == 0 {
 		return nil
@@ -96,7 +105,7 @@ var (
 		product:             "RabbitMQ",
 		version:             "4.2.5",
 		reservedPrefixes:    []string{"amq."},
-		extraExchange:       modulusHash,
+		extraExchanges:      []broker.ExchangeType{modulusHash, consistentHash, random, localRandom},
 		quorumQueues:        true,
 		typedArguments:      true,
 		overflows:           []string{dropHead, rejectPublish, rejectPublishDLX},
@@ -111,7 +120,7 @@ var (
 		version:              "2.9.0",
 		reservedPrefixes:     []string{"amq.", "mqtt."},
 		asciiNames:           true,
-		extraExchange:        delayedMessage,
+		extraExchanges:       []broker.ExchangeType{delayedMessage, consistentHash},
 		strictRedeclare:      true,
 		deduplication:        true,
 		classicDeliveryLimit: true,
@@ -140,10 +149,16 @@ func (e *Engine) QueueRemark(q broker.Queue) string {
 // ExchangeRemark is QueueRemark for an exchange.
 func (e *Engine) ExchangeRemark(x broker.Exchange) string {
 	switch {
-	case x.Type == modulusHash && e.flavor == rabbitMQ:
+	case e.options.LavinMQ:
+		return ""
+	case x.Type == consistentHash:
+		return "RabbitMQ has this type once rabbitmq_consistent_hash_exchange is enabled, and may pick other queues for the same keys"
+	case x.Type == random:
+		return "RabbitMQ has this type once rabbitmq_random_exchange is enabled"
+	case x.Type == modulusHash && !e.options.RabbitMQ43:
 		return "x-modulus-hash is built into RabbitMQ 4.3; 4.2 needs the sharding plugin for it"
-	case x.Type == delayedMessage:
-		return e.remark("RabbitMQ has no x-delayed-message exchange without a plugin")
+	case x.Type == delayedMessage && !e.options.DelayedMessages:
+		return "RabbitMQ has no x-delayed-message exchange without a plugin; add --plugin delayed-message, or use -b embedded:lavinmq"
 	}
 	return e.remark(sharedRemark(x.Name, x.Arguments))
 }
@@ -161,7 +176,7 @@ func sharedRemark(name string, arguments broker.Table) string {
 }
 
 func (e *Engine) remark(text string) string {
-	if text == "" || e.flavor == lavinMQ {
+	if text == "" || e.options.LavinMQ {
 		return ""
 	}
 	return text + ", and the engine does as it does; for LavinMQ's behaviour use -b embedded:lavinmq"

@@ -9,7 +9,7 @@ import (
 // Get takes one message, or returns nil if none is ready. left counts those still ready.
 func (ch *Channel) Get(queue string, autoAck bool) (d *broker.Delivery, left int, err error) {
 	err = ch.do(func() error {
-		q, err := ch.conn.vhost.accessibleQueue(queue, ch.conn)
+		q, err := ch.conn.vhost.permittedQueue(queue, read, ch.conn)
 		switch {
 		case err != nil:
 			return err
@@ -26,7 +26,7 @@ func (ch *Channel) Get(queue string, autoAck bool) (d *broker.Delivery, left int
 			return nil
 		}
 		// Every unacked message needs a consumer. This one starts out cancelled, so it never gets another.
-		placeholder := &consumer{channel: ch, cancelled: true}
+		placeholder := &consumer{channel: ch, cancelled: true, isGet: true}
 		delivery := ch.deliver(q, placeholder, q.ready.pop(), autoAck)
 		q.dispatch()
 		d = &delivery
@@ -35,6 +35,9 @@ func (ch *Channel) Get(queue string, autoAck bool) (d *broker.Delivery, left int
 	})
 	return d, left, err
 }
+
+// GetChannel opens a channel that will have no consumer.
+func (c *Conn) GetChannel() (*Channel, error) { return c.Channel(receiverOutlet{noReceiver{}}) }
 
 func (c *Conn) Fetch(_ context.Context, queue string) (broker.Fetcher, error) {
 	return doWithResult(c, func() (broker.Fetcher, error) {

@@ -25,7 +25,7 @@ func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []st
 	}
 	im := &importer{}
 	for _, d := range all {
-		im.vhost = e.addVhost(cmp.Or(d.Vhost.Name, w.name, "/"))
+		im.vhost = e.addVhostFor(cmp.Or(d.Vhost.Name, w.name, "/"), w.creator)
 		if err := im.beginChange(); err != nil {
 			return im.remarks, err
 		}
@@ -119,7 +119,7 @@ func (im *importer) loadExchange(x broker.Exchange) {
 		return
 	}
 	f := im.engine.flavor
-	if x.Type == delayedAsExported && f.extraExchange == delayedMessage {
+	if x.Type == delayedAsExported && f.has(delayedMessage) {
 		x.Type = delayedMessage
 	}
 	if x.Type == "" || x.Check() != nil {

@@ -12,10 +12,15 @@ import (
 type View struct {
 	engine *Engine
 	name   string
+	// creator gets every permission in a vhost that is made through the view.
+	creator string
 }
 
+// By returns the view for another creator than guest.
+func (w View) By(creator string) View { return View{w.engine, w.name, creator} }
+
 // View returns a view of the named vhost, which need not exist yet.
-func (e *Engine) View(vhost string) View { return View{e, vhost} }
+func (e *Engine) View(vhost string) View { return View{e, vhost, Guest} }
 
 // withVhost runs an operation on the view's vhost under the engine's lock. It fails if the vhost does not exist.
 func withVhost[T any](w View, operation func(*vhost) (T, error)) (result T, err error) {
@@ -122,14 +127,10 @@ func (w View) Consumers(context.Context) ([]broker.ConsumerInfo, error) {
 
 func (w View) Connections(context.Context) ([]broker.ConnectionInfo, error) {
 	return withVhost(w, func(v *vhost) (all []broker.ConnectionInfo, _ error) {
-		for _, c := range sortedValues(v.engine.conns) {
-			if c.vhost == v {
-				info := c.info
-				if c.blockedOn != nil && c.blockedOn == v.engine.memoryFreed {
-					info.Blocked = "blocked"
-				}
-				all = append(all, info)
-			}
+		for _, c := range v.connections() {
+			info := c.info
+			info.Blocked = c.blockedState()
+			all = append(all, info)
 		}
 		return all, nil
 	})

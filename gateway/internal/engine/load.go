@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 
 	"stompsh/gateway/broker"
@@ -57,6 +58,8 @@ func (l *loader) load(key string, data []byte, crashed bool) error {
 	d := amqpwire.NewDecoder(data)
 	var err error
 	switch kind {
+	case userRecord:
+		err = l.loadUser(data)
 	case vhostRecord:
 		err = l.loadVhost(&d, serial)
 	case messageRecord:
@@ -108,6 +111,25 @@ func (l *loader) loadIntoVhost(d *amqpwire.Decoder, v *vhost, kind byte, serial 
 		return nil
 	}
 	return errors.New("a record is of an unknown kind")
+}
+
+func (l *loader) loadUser(data []byte) (err error) {
+	var account broker.Accounts
+	if err := json.Unmarshal(data, &account); err != nil || len(account.Users) != 1 {
+		return errors.New("a user's record cannot be read")
+	}
+	u := l.engine.putUser(account.Users[0])
+	for _, p := range account.Permissions {
+		if u.permissions[p.Vhost], err = compilePermission(p); err != nil {
+			return err
+		}
+	}
+	for _, p := range account.TopicPermissions {
+		if u.topics[topicKey(p.Vhost, p.Exchange)], err = compileTopicPermission(p); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func loadQueue(d *amqpwire.Decoder, v *vhost) *queue {

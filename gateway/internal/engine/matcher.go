@@ -11,7 +11,17 @@ type matcher interface {
 	add(b *binding)
 	remove(b *binding)
 	// match appends the bindings that match any of the keys, in any order, perhaps more than once.
-	match(keys []string, headers broker.Table, found []*binding) []*binding
+	// It is called only if there is a binding.
+	match(s *subject, found []*binding) []*binding
+}
+
+// subject is a message that is being routed.
+type subject struct {
+	*broker.Message
+	// keys are its routing key, and those of CC and BCC.
+	keys []string
+	// number counts the messages that were routed before it.
+	number uint64
 }
 
 // routingType returns the type whose matching rules an exchange uses. For a delayed-message exchange
@@ -26,10 +36,14 @@ func routingType(x broker.Exchange) broker.ExchangeType {
 
 // newMatcher returns nil for a type that the flavor lacks.
 func (f *flavor) newMatcher(x broker.Exchange) matcher {
-	if (x.Type == modulusHash || x.Type == delayedMessage) && x.Type != f.extraExchange {
+	if (picksOne(x.Type) || x.Type == delayedMessage) && !f.has(x.Type) {
 		return nil
 	}
 	switch routingType(x) {
+	case consistentHash:
+		return newHashMatcher(x.Arguments)
+	case random, localRandom:
+		return &randomMatcher{}
 	case modulusHash:
 		return &modulusMatcher{}
 	case broker.Direct:
@@ -59,8 +73,8 @@ func (m directMatcher) remove(b *binding) {
 	}
 }
 
-func (m directMatcher) match(keys []string, _ broker.Table, found []*binding) []*binding {
-	for _, key := range keys {
+func (m directMatcher) match(s *subject, found []*binding) []*binding {
+	for _, key := range s.keys {
 		found = m[key].appendTo(found)
 	}
 	return found
@@ -74,15 +88,15 @@ func (m *fanoutMatcher) add(b *binding) {
 
 func (m *fanoutMatcher) remove(b *binding) { delete(m.all, b.serial) }
 
-func (m *fanoutMatcher) match(_ []string, _ broker.Table, found []*binding) []*binding {
+func (m *fanoutMatcher) match(_ *subject, found []*binding) []*binding {
 	return m.all.appendTo(found)
 }
 
 type headersMatcher struct{ fanoutMatcher }
 
-func (m *headersMatcher) match(_ []string, headers broker.Table, found []*binding) []*binding {
+func (m *headersMatcher) match(s *subject, found []*binding) []*binding {
 	for _, b := range m.all {
-		if matched, _ := compareHeaders(b.Arguments, headers); matched {
+		if matched, _ := compareHeaders(b.Arguments, s.Headers); matched {
 			found = append(found, b)
 		}
 	}
@@ -100,7 +114,7 @@ func compareHeaders(wanted, headers broker.Table) (matched bool, failed broker.T
 		}
 		got := headers.Get(f.Name)
 		_, presenceOnly := f.Value.(broker.Void)
-		if got != nil && (presenceOnly || broker.Equivalent(f.Value, got)) {
+		if got != nil && (presenceOnly || broker.Equivalent(asText(f.Value), asText(got))) {
 			passed++
 		} else {
 			failed = append(failed, f)
@@ -110,4 +124,12 @@ func compareHeaders(wanted, headers broker.Table) (matched bool, failed broker.T
 		return passed > 0, failed
 	}
 	return len(failed) == 0, failed
+}
+
+// asText makes a string of a byte array, since RabbitMQ does not tell them apart when it compares headers.
+func asText(v broker.Value) broker.Value {
+	if bytes, ok := v.(broker.Bytes); ok {
+		return broker.String(bytes)
+	}
+	return v
 }

@@ -68,12 +68,27 @@ func (q *queue) untrack(e entry) envelope {
 	return e.envelope
 }
 
-func (e *Engine) memoryFull() bool { return e.memory >= e.options.MaxMemory }
+func (e *Engine) memoryFull() bool { return e.memory >= e.options.MaxMemory || e.alarmRaised }
+
+// SetAlarm blocks publishers as a lack of memory does, or frees them.
+func (e *Engine) SetAlarm(raised bool) {
+	e.lock()
+	defer e.unlock()
+	e.alarmRaised = raised
+}
+
+// blockedState returns blocked for a connection whose publish is waiting, and otherwise "".
+func (c *Conn) blockedState() string {
+	if c.blockedOn != nil && c.blockedOn == c.vhost.engine.memoryFreed {
+		return "blocked"
+	}
+	return ""
+}
 
 // wakePublishers unblocks publishers, but only once a tenth of the memory is free, so that they are
 // not blocked again at once.
 func (e *Engine) wakePublishers() {
-	if e.memoryFreed != nil && e.memory <= e.options.MaxMemory/10*9 {
+	if e.memoryFreed != nil && !e.alarmRaised && e.memory <= e.options.MaxMemory/10*9 {
 		close(e.memoryFreed)
 		e.memoryFreed = nil
 	}
@@ -86,6 +101,10 @@ func (c *Conn) lockForPublish(ctx context.Context) error {
 	e := c.vhost.engine
 	e.lock()
 	for e.memoryFull() && !c.closed {
+		if c.info.Peer == "" && e.alarmRaised {
+			e.unlock()
+			return broker.Refuse(broker.ResourceError, "the alarm is on, which blocks every publisher; end it with: alarm off")
+		}
 		if c.info.Peer == "" {
 			e.unlock()
 			return broker.Refuse(broker.ResourceError,

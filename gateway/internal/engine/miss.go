@@ -102,6 +102,10 @@ func (m *missExplainer) why(b *binding) string {
 		return m.whyTopic(b.Key)
 	case modulusHash:
 		return "the key's hash picks another binding"
+	case consistentHash:
+		return "the message's hash falls to another binding; each gets a share as large as its key"
+	case random, localRandom:
+		return "one binding is drawn at random for each message, and the next draw is another"
 	}
 	why := fmt.Sprintf("the key is %q, not %q", m.key, b.Key)
 	if strings.ContainsAny(b.Key, "*#") {

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-
-	"stompsh/gateway/broker"
 )
 
 // modulusMatcher picks one binding by the hash of the routing keys, whatever the bindings' own keys.
@@ -33,11 +31,8 @@ func (m *modulusMatcher) remove(b *binding) {
 	m.sorted = slices.Delete(m.sorted, at, at+1)
 }
 
-func (m *modulusMatcher) match(keys []string, _ broker.Table, found []*binding) []*binding {
-	if len(m.sorted) == 0 {
-		return found
-	}
-	return append(found, m.sorted[int(erlangHash(keys))%len(m.sorted)])
+func (m *modulusMatcher) match(s *subject, found []*binding) []*binding {
+	return append(found, m.sorted[int(erlangHash(s.keys))%len(m.sorted)])
 }
 
 // golden is the constant of Bob Jenkins's lookup2 hash. Erlang tells types apart by its multiples.

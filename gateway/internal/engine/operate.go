@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -22,7 +23,7 @@ func (w View) Health(context.Context) (broker.Health, error) {
 
 // Release returns the broker that the engine imitates.
 func (e *Engine) Release() broker.Release {
-	return broker.Release{LavinMQ: e.flavor == lavinMQ, Version: e.flavor.version}
+	return broker.Release{LavinMQ: e.options.LavinMQ, Version: e.flavor.version}
 }
 
 func (w View) Vhosts(context.Context) ([]broker.VhostInfo, error) {
@@ -86,15 +87,20 @@ func (q *queue) activity() broker.Activity {
 func (View) Links(context.Context) ([]broker.Link, error) { return nil, nil }
 
 func (w View) CloseConnection(_ context.Context, peer string) error {
+	return w.CloseConnectionFor(peer, ClosedByOperator)
+}
+
+// ClosedByOperator is the reason that RabbitMQ gives a client, if the operator has given none.
+const ClosedByOperator = "Closed via management plugin"
+
+// CloseConnectionFor is CloseConnection with the reason that the client is given.
+func (w View) CloseConnectionFor(peer, reason string) error {
 	return w.change(func(v *vhost) error {
-		for _, c := range v.engine.conns {
-			if c.vhost == v && c.info.Peer == peer && peer != "" {
-				c.stallChannels()
-				c.close()
-				c.watcher.Lost(broker.Refuse(broker.ConnectionForced, "Closed via management plugin"))
-				return nil
-			}
+		isMeant := func(c *Conn) bool { return c.vhost == v && c.info.Peer == peer && peer != "" }
+		if !slices.ContainsFunc(v.connections(), isMeant) {
+			return broker.Refuse(broker.NotFound, "no connection '%s'", peer)
 		}
-		return broker.Refuse(broker.NotFound, "no connection '%s'", peer)
+		v.engine.closeConnections(isMeant, broker.Refuse(broker.ConnectionForced, "%s", reason))
+		return nil
 	})
 }

@@ -20,6 +20,7 @@ func (c *Conn) publishOn(ctx context.Context, ch *Channel, m *broker.Message) (_
 	replyConsumer := c.replyConsumer
 	if ch != nil {
 		replyConsumer = ch.replyConsumer
+		ch.publishes.count(e.clock.now)
 	}
 	before := e.messagesSaved
 	outcome := c.publish(m, replyConsumer)
@@ -59,6 +60,7 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 	}
 	v := c.vhost
 	now := v.engine.clock.now
+	v.arrivals.count(now)
 	if x.duplicates.isDuplicate(m, now) {
 		v.reportOn(x, broker.Dropped, "it is a duplicate", m, nil)
 		return outcome
@@ -76,7 +78,7 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 	}
 	r := &v.engine.router
 	r.keys = appendKeys(r.keys[:0], env)
-	queues := v.route(x, r.keys, env.message.Headers)
+	queues := v.route(x, r.keys, env.message)
 	if r.unsupported != nil {
 		outcome.Err = broker.Refuse(broker.NotImplemented, "the engine cannot route through %s, of type %s",
 			v.describe(broker.KindExchange, r.unsupported.Name), r.unsupported.Type)
@@ -102,11 +104,17 @@ func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
+	if err := c.permitPublish(m.Exchange); err != nil {
+		return nil, err
+	}
 	x, err := c.vhost.publishTarget(m.Exchange)
 	if err != nil {
 		return nil, err
 	}
-	if m.UserID != "" && m.UserID != c.info.User {
+	if err := c.permitTopic(write, x, m.RoutingKey); err != nil {
+		return nil, err
+	}
+	if m.UserID != "" && m.UserID != c.info.User && (c.user == nil || !c.user.Tags.Grant(broker.Impersonator)) {
 		return nil, broker.Refuse(broker.PreconditionFailed,
 			"user_id property set to '%s' but authenticated user was '%s'", m.UserID, c.info.User)
 	}

@@ -31,9 +31,9 @@ type queue struct {
 	cancelledConsumers int
 	duplicates         *deduplicator
 	// headTimer expires the first ready message, and idleTimer the queue itself.
-	headTimer, idleTimer               timer
-	arrivals, deliveries, redeliveries meter
-	history                            history
+	headTimer, idleTimer timer
+	meters
+	history history
 }
 
 func (q *queue) describe() string { return q.vhost.describe(broker.KindQueue, q.Name) }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -8,10 +9,11 @@ import (
 	"stompsh/gateway/internal/store"
 )
 
-// The records of format 1. A key is one of these bytes and two 64-bit serials, so that reading in
+// The records of format 2, of which format 1 lacks only those of users. A key is one of these bytes and two 64-bit serials, so that reading in
 // order of key finds each record after those that it depends on. The data is in AMQP's field
 // encodings. The comments give the key's two numbers and then the data's fields.
 const (
+	userRecord     = 'A' // user, 0: JSON of the user and their permissions, as in a definitions file
 	vhostRecord    = 'a' // vhost, 0: name, default queue type, policies; then, optionally, description and tags
 	exchangeRecord = 'b' // exchange, vhost: name, type, flags, arguments
 	queueRecord    = 'c' // queue, vhost: name, type, flags, arguments
@@ -58,6 +60,20 @@ func (v *vhost) save() {
 			b = b.LongString(tag)
 		}
 		return b
+	})
+}
+
+// saveUser is called after each change to a user or their permissions.
+func (e *Engine) saveUser(u *user) {
+	e.accountChanges++
+	if e.store == nil {
+		return
+	}
+	var account broker.Accounts
+	u.addTo(&account)
+	e.write(userRecord, u.serial, 0, func(b amqpwire.Buffer) amqpwire.Buffer {
+		text, _ := json.Marshal(account) // It holds only strings.
+		return append(b, text...)
 	})
 }
 

@@ -8,7 +8,7 @@ const restarted = "it is transient, and the broker restarted"
 func (e *Engine) Restart() {
 	e.lock()
 	defer e.unlock()
-	e.closeConnections(nil, broker.Refuse(broker.ConnectionForced, "the broker is restarting"))
+	e.closeConnections(anyConn, broker.Refuse(broker.ConnectionForced, "the broker is restarting"))
 	e.routeDeadLetters()
 	for _, v := range sortedValues(e.vhosts) {
 		for _, q := range sortedValues(v.queues) {

@@ -10,8 +10,9 @@ import (
 // router finds the queues that a message reaches. Its slices are scratch space, reused from message to message.
 type router struct {
 	// mark is new for each message. Exchanges and queues are stamped with it, so that none is visited twice.
-	mark      uint64
-	keys      []string
+	mark uint64
+	keys []string
+	subject
 	exchanges []*exchange
 	matches   []*binding
 	// tookAlternate holds the exchanges that passed the message to their alternate exchange.
@@ -25,15 +26,17 @@ type router struct {
 
 // route returns the queues that a message reaches, each once and the oldest first.
 // The slice is valid until the next call.
-func (v *vhost) route(from *exchange, keys []string, headers broker.Table) []*queue {
+func (v *vhost) route(from *exchange, keys []string, m *broker.Message) []*queue {
 	r := &v.engine.router
 	r.reset()
+	r.subject.keys = keys
+	r.Message = m
 	r.reachExchange(from)
 	for i := 0; i < len(r.exchanges); i++ {
 		x := r.exchanges[i]
 		earlier := len(r.matches)
 		if len(x.outgoing) > 0 {
-			r.matches = x.matcher.match(keys, headers, r.matches)
+			r.matches = x.matcher.match(&r.subject, r.matches)
 		}
 		matches := r.matches[earlier:]
 		if r.visit != nil {

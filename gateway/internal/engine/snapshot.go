@@ -87,8 +87,7 @@ func (v *vhost) copyExchanges(ctx context.Context, from broker.Inspector) error 
 	}
 	for _, spec := range exchanges {
 		x := v.addExchange(spec)
-		// Only RabbitMQ 4.3's modulus hash is known to pick the queue that the engine picks.
-		x.unsupported = x.unsupported || spec.Type == modulusHash
+		x.unsupported = x.unsupported || picksOne(spec.Type)
 	}
 	return nil
 }

@@ -59,8 +59,8 @@ func (n *topicNode) prune(path []string, b *binding) (empty bool) {
 	return len(n.bindings) == 0 && len(n.children) == 0
 }
 
-func (m *topicMatcher) match(keys []string, _ broker.Table, found []*binding) []*binding {
-	for _, key := range keys {
+func (m *topicMatcher) match(s *subject, found []*binding) []*binding {
+	for _, key := range s.keys {
 		found = m.matchKey(key, found)
 	}
 	return found

@@ -6,12 +6,26 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/mgmt"
 )
 
 // meter counts events by the whole second of the engine's clock.
 type meter struct {
 	second            instant
 	current, previous uint32
+	total             uint64
+}
+
+// meters count what happens to the messages of a queue, or of a vhost.
+type meters struct{ arrivals, deliveries, redeliveries, acks meter }
+
+func (m *meters) report(now instant) mgmt.Counters {
+	rateOf := func(one *meter) mgmt.Rate { return mgmt.Rate{Rate: one.rate(now)} }
+	return mgmt.Counters{
+		Published: m.arrivals.total, Delivered: m.deliveries.total, Redelivered: m.redeliveries.total, Acked: m.acks.total,
+		MessageStats: mgmt.MessageStats{Publish: rateOf(&m.arrivals), Deliver: rateOf(&m.deliveries), Redeliver: rateOf(&m.redeliveries)},
+		Ack:          rateOf(&m.acks),
+	}
 }
 
 func (m *meter) roll(now instant) {
@@ -19,15 +33,16 @@ func (m *meter) roll(now instant) {
 	switch second - m.second {
 	case 0: // It is still the same second.
 	case 1:
-		*m = meter{second: second, previous: m.current}
+		*m = meter{second: second, previous: m.current, total: m.total}
 	default:
-		*m = meter{second: second}
+		*m = meter{second: second, total: m.total}
 	}
 }
 
 func (m *meter) count(now instant) {
 	m.roll(now)
 	m.current++
+	m.total++
 }
 
 // rate is the count of the last second that has ended.
@@ -53,6 +68,7 @@ func (v *vhost) recordRoute(m *broker.Message, deadLetteredFrom string, reached 
 	last.queues = append(last.queues[:0], reached...)
 	// Swapping slices with the router saves copying them.
 	r := &v.engine.router
+	r.number++
 	last.bindings, r.matches = r.matches, last.bindings
 	last.tookAlternate, r.tookAlternate = r.tookAlternate, last.tookAlternate
 }

@@ -14,10 +14,17 @@ type vhost struct {
 	serial    uint64
 	exchanges map[string]*exchange
 	queues    map[string]*queue
+	conns     map[uint64]*Conn
 	// replyConsumers are the consumers of direct replies, by address.
 	replyConsumers map[string]*consumer
 	vhostSettings
 	lastRoute lastRoute
+	meters
+}
+
+// connections returns those that are listed, the oldest first.
+func (v *vhost) connections() []*Conn {
+	return slices.DeleteFunc(sortedValues(v.conns), func(c *Conn) bool { return c.hidden })
 }
 
 // vhostSettings are what a vhost's own record holds.
@@ -45,6 +52,16 @@ func (v *vhost) beginChange() error {
 	return nil
 }
 
+// addVhostFor is addVhost, and lets a user do everything in a vhost that is new.
+func (e *Engine) addVhostFor(name, creator string) *vhost {
+	isNew := e.vhosts[name] == nil
+	v := e.addVhost(name)
+	if isNew {
+		e.grantAll(creator, v)
+	}
+	return v
+}
+
 // addVhost returns the vhost of that name, making it if need be.
 func (e *Engine) addVhost(name string) *vhost {
 	if v := e.vhosts[name]; v != nil {
@@ -56,6 +73,7 @@ func (e *Engine) addVhost(name string) *vhost {
 		serial:         e.nextSerial(),
 		exchanges:      map[string]*exchange{},
 		queues:         map[string]*queue{},
+		conns:          map[uint64]*Conn{},
 		replyConsumers: map[string]*consumer{},
 	}
 	for _, spec := range broker.BuiltInExchanges() {

@@ -4,9 +4,6 @@
 package mgmt
 
 import (
-	"encoding/json"
-	"strings"
-
 	"stompsh/gateway/broker"
 )
 
@@ -34,27 +31,14 @@ type Overview struct {
 // User is the answer to whoami.
 type User struct {
 	Name string `json:"name"`
-	Tags Tags   `json:"tags"`
-}
-
-// Tags are a JSON list of strings or, from some brokers, one string with commas.
-type Tags []string
-
-// UnmarshalJSON reads either form, and fails on anything else.
-func (t *Tags) UnmarshalJSON(text []byte) error {
-	var joined string
-	if json.Unmarshal(text, &joined) != nil {
-		return json.Unmarshal(text, (*[]string)(t))
-	}
-	*t = strings.FieldsFunc(joined, func(r rune) bool { return r == ',' || r == ' ' })
-	return nil
+	Tags broker.Tags   `json:"tags"`
 }
 
 // Vhost holds all the settings that a PUT of a vhost replaces.
 type Vhost struct {
 	Name             string           `json:"name"`
 	Description      string           `json:"description"`
-	Tags             Tags             `json:"tags,omitempty"`
+	Tags             broker.Tags             `json:"tags,omitempty"`
 	DefaultQueueType broker.QueueType `json:"default_queue_type,omitempty"`
 	Tracing          bool             `json:"tracing"`
 	Protected        bool             `json:"protected_from_deletion,omitempty"`

@@ -5,23 +5,24 @@ import (
 	"slices"
 	"testing"
 
+	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/mgmt"
 )
 
 func TestTagsAreAListOrAString(t *testing.T) {
-	for text, want := range map[string]mgmt.Tags{
+	for text, want := range map[string]broker.Tags{
 		`["administrator","monitoring"]`: {"administrator", "monitoring"},
 		`"administrator, monitoring"`:    {"administrator", "monitoring"},
 		`""`:                             {},
 		`null`:                           {},
 	} {
-		var got mgmt.Tags
+		var got broker.Tags
 		err := json.Unmarshal([]byte(text), &got)
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s gave %q, %v", text, got, err)
 		}
 	}
-	if err := json.Unmarshal([]byte(`5`), new(mgmt.Tags)); err == nil {
+	if err := json.Unmarshal([]byte(`5`), new(broker.Tags)); err == nil {
 		t.Error("a number was accepted")
 	}
 }

@@ -29,11 +29,7 @@ func (a *API) SetPolicy(ctx context.Context, p broker.Policy) error {
 }
 
 func (a *API) DeletePolicy(ctx context.Context, name string, operator bool) error {
-	_, err := a.call(ctx, http.MethodDelete, a.policyPath(name, operator), nil)
-	if broker.CodeOf(err) == broker.NotFound {
-		return broker.Refuse(broker.NotFound, "no policy '%s' in vhost '%s'", name, a.login.Vhost)
-	}
-	return err
+	return a.deleteOrSay(ctx, a.policyPath(name, operator), "no policy '%s' in vhost '%s'", name, a.login.Vhost)
 }
 
 // ChangeQueue works on LavinMQ only. On RabbitMQ it returns an error that says so.

@@ -20,6 +20,7 @@ func (ch *amqpChannel) setPrefetch(call *amqpwire.Call) error {
 	}
 	if !call.Flag("global") || errors.Is(err, engine.ErrNoGlobalPrefetch) {
 		ch.prefetch = count
+		ch.describe()
 	} else if err != nil {
 		return err
 	}

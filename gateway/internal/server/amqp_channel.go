@@ -2,10 +2,12 @@ package server
 
 import (
 	"sync/atomic"
+	"unicode/utf8"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/amqpwire"
 	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/mgmt"
 )
 
 // amqpChannel is one channel of an AMQP client. It implements engine.Outlet.
@@ -42,7 +44,26 @@ func (c *amqpConn) openChannel(id uint16) error {
 	}
 	ch.channel = channel
 	c.channels[id] = ch
+	ch.describe()
 	ch.send(amqpwire.ChannelOpenOK, func(b buffer) buffer { return b.LongString("") })
+	return nil
+}
+
+// describe tells the engine what the client has chosen, for the management API.
+func (ch *amqpChannel) describe() {
+	ch.channel.Describe(mgmt.ChannelSettings{Number: int(ch.id), Confirm: ch.confirming, Transactional: ch.transactional, Prefetch: ch.prefetch})
+}
+
+// checkNames refuses a name or a key that is not UTF-8. As in RabbitMQ, a publish is not checked.
+func checkNames(call *amqpwire.Call) error {
+	if call.Method == amqpwire.BasicPublish || call.Method == amqpwire.BasicAck {
+		return nil
+	}
+	for _, f := range call.Fields() {
+		if text, isText := f.Value.(broker.String); isText && !utf8.ValidString(string(text)) {
+			return broker.Refuse(broker.FrameError, "Malformed UTF-8 in shortstr %s", f.Name)
+		}
+	}
 	return nil
 }
 
@@ -137,6 +158,9 @@ func (ch *amqpChannel) handleMethod(m amqpwire.Method, d *amqpwire.Decoder) erro
 		return broker.Refuse(broker.CommandInvalid, "%s cannot come on an open channel", m)
 	}
 	if err := ch.call.Read(m, d); err != nil {
+		return err
+	}
+	if err := checkNames(&ch.call); err != nil {
 		return err
 	}
 	if observer := ch.conn.server.observer.Load(); observer != nil {

@@ -11,6 +11,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/amqpwire"
 	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/mgmt"
 )
 
 // The values offered in connection.tune, which are RabbitMQ's defaults.
@@ -21,7 +22,7 @@ const (
 )
 
 // frameMin is the smallest frame_max that a client may ask for.
-const frameMin = 4096
+const frameMin = 8192
 
 type buffer = amqpwire.Buffer
 
@@ -35,6 +36,7 @@ type amqpConn struct {
 	engineConn *engine.Conn
 
 	channels   map[uint16]*amqpChannel
+	agreed     mgmt.Handshake
 	channelMax uint16
 	frameMax   int
 	// These are the client's capabilities connection.blocked and consumer_cancel_notify.
@@ -74,6 +76,7 @@ func (s *Server) serveAMQP(conn net.Conn) {
 		server:   s,
 		out:      newFrameWriter(),
 		channels: map[uint16]*amqpChannel{},
+		agreed:   s.handshakeAt(conn.LocalAddr()),
 	}
 	c.reader = amqpwire.Reader{In: bufio.NewReaderSize(c.peer, readBufferSize), MaxPayload: maxPreLoginFrame}
 	limitErr := s.addClient()
@@ -149,6 +152,8 @@ func (c *amqpConn) handleNextFrame() error {
 	}
 	ch := c.channels[f.Channel]
 	switch {
+	case f.Type == amqpwire.HeartbeatFrame && f.Channel != 0:
+		return broker.Refuse(broker.UnexpectedFrame, "a heartbeat came on channel %d, and belongs on channel 0", f.Channel)
 	case f.Type == amqpwire.HeartbeatFrame:
 		return nil
 	case f.Type < amqpwire.MethodFrame || f.Type > amqpwire.BodyFrame:

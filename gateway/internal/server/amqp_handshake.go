@@ -9,9 +9,11 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/amqpwire"
+	"stompsh/gateway/internal/engine"
 )
 
-func serverProperties() broker.Table {
+// serverProperties name the broker that is imitated, because clients choose their behaviour by that.
+func serverProperties(e *engine.Engine) broker.Table {
 	var capabilities broker.Table
 	for _, name := range []string{
 		"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
@@ -21,9 +23,11 @@ func serverProperties() broker.Table {
 		capabilities = capabilities.With(name, broker.Bool(true))
 	}
 	return broker.Table{
-		{Name: "product", Value: broker.String("stompsh")},
+		{Name: "product", Value: broker.String(e.Product())},
+		{Name: "version", Value: broker.String(e.Release().Version)},
+		{Name: "cluster_name", Value: broker.String(engine.NodeName)},
 		{Name: "platform", Value: broker.String("Go")},
-		{Name: "version", Value: broker.String(Version())},
+		{Name: "implementation", Value: broker.String("stompsh " + Version())},
 		{Name: "capabilities", Value: capabilities},
 	}
 }
@@ -44,20 +48,22 @@ func (c *amqpConn) handshake(limitErr error) error {
 	if _, err := io.ReadFull(c.reader.In, header); err != nil {
 		return errClientGone
 	}
-	if string(header) != amqpwire.ProtocolHeader {
+	const olderHeader = "AMQP\x01\x01\x00\x09" // Some clients of 0-9-1 still send this, and RabbitMQ takes it.
+	if string(header) != amqpwire.ProtocolHeader && string(header) != olderHeader {
 		// AMQP answers an unsupported header with the supported one, and then closes the socket.
 		c.out.add(func(b buffer) buffer { return append(b, amqpwire.ProtocolHeader...) })
 		return errClientGone
 	}
 	c.out.method(0, amqpwire.ConnectionStart, func(b buffer) buffer {
 		b = b.Octet(0).Octet(9) // the protocol version
-		return b.Table(serverProperties()).LongString("PLAIN AMQPLAIN ANONYMOUS").LongString("en_US")
+		return b.Table(serverProperties(c.server.engine)).LongString("PLAIN AMQPLAIN ANONYMOUS").LongString("en_US")
 	})
 	login, err := c.readLogin()
 	if err != nil {
 		return err
 	}
-	if err := c.server.authenticate(&login); err != nil {
+	who, err := c.server.authenticate(login, c.name)
+	if err != nil {
 		return err
 	}
 	if err := c.tune(); err != nil {
@@ -70,9 +76,11 @@ func (c *amqpConn) handshake(limitErr error) error {
 	if limitErr != nil {
 		return limitErr
 	}
-	login.Vhost = open.Text("virtual-host")
-	from := broker.ConnectionInfo{Protocol: "AMQP 0-9-1", Peer: c.name}
-	c.engineConn, err = c.server.engine.Admit(login, from, c)
+	from := engine.Arrival{Vhost: open.Text("virtual-host"), Name: login.Name, Protocol: "AMQP 0-9-1", Peer: c.name, Handshake: c.agreed}
+	if from.Vhost == "" {
+		return methodError{amqpwire.ConnectionOpen, broker.Refuse(broker.NotAllowed, "the vhost has no name; the usual one is /, which a URL writes as %%2F")}
+	}
+	c.engineConn, err = c.server.admit(who, from, c)
 	if err != nil {
 		return methodError{amqpwire.ConnectionOpen, err}
 	}
@@ -115,6 +123,9 @@ func (c *amqpConn) readLogin() (broker.Login, error) {
 	login.Name = cmp.Or(name, c.name)
 
 	mechanism := call.Text("mechanism")
+	c.agreed.ClientName = name
+	c.agreed.ClientProperties = properties
+	c.agreed.Mechanism = mechanism
 	response := call.Text("response")
 	switch mechanism {
 	case "PLAIN":
@@ -146,17 +157,20 @@ func (c *amqpConn) tune() error {
 	if err != nil {
 		return err
 	}
-	// Zero means that the client sets no limit of its own.
-	channels := cmp.Or(uint16(call.Number("channel-max")), channelMax)
-	frameSize := cmp.Or(call.Number("frame-max"), frameMax)
-	if channels > channelMax || frameSize > frameMax || frameSize < frameMin {
+	// Zero asks for no limit, which is more than was offered.
+	channels := uint16(call.Number("channel-max"))
+	frameSize := call.Number("frame-max")
+	if channels == 0 || channels > channelMax || frameSize > frameMax || frameSize < frameMin {
 		return broker.Refuse(broker.NotAllowed,
-			"channel_max may be at most %d, and frame_max must be from %d to %d", channelMax, frameMin, frameMax)
+			"channel_max must be from 1 to %d, and frame_max must be from %d to %d", channelMax, frameMin, frameMax)
 	}
 	c.channelMax = channels
 	c.frameMax = int(frameSize)
 
 	heartbeat := time.Duration(call.Number("heartbeat")) * time.Second
+	c.agreed.ChannelMax = int(channels)
+	c.agreed.FrameMax = c.frameMax
+	c.agreed.Heartbeat = new(int(call.Number("heartbeat")))
 	c.expectHeartbeats(heartbeat)
 	c.out.setHeartbeatInterval(heartbeat / 2)
 	return nil

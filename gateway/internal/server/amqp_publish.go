@@ -1,6 +1,8 @@
 package server
 
 import (
+	"cmp"
+
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/amqpwire"
 )
@@ -87,9 +89,10 @@ func (in *incomingMessage) readHeader(d *amqpwire.Decoder, maxBody int) error {
 	d.Short() // class id
 	d.Short() // weight, which is unused
 	size := d.LongLong()
+	peek := *d
 	d.Properties(&in.message.Properties)
-	if d.Err != nil {
-		return d.Err
+	if err := cmp.Or(d.Err, amqpwire.CheckPresent(peek.Short(), &in.message.Properties)); err != nil {
+		return err
 	}
 	if size > uint64(maxBody) {
 		return broker.Refuse(broker.PreconditionFailed,
@@ -110,12 +113,12 @@ func (ch *amqpChannel) publish(in *incomingMessage) error {
 	}
 	return ch.channel.Publish(ch.conn.ctx, in.message, func(o broker.Outcome) {
 		ch.returnIfUnrouted(in, o)
-		reply := amqpwire.BasicAck
-		if o.Err != nil {
-			reply = amqpwire.BasicNack
-		}
-		if deliveryTag != 0 {
-			ch.send(reply, func(b buffer) buffer { return b.LongLong(deliveryTag).Flags() })
+		switch {
+		case deliveryTag == 0:
+		case o.Err != nil:
+			ch.send(amqpwire.BasicNack, func(b buffer) buffer { return b.LongLong(deliveryTag).Flags() })
+		default:
+			ch.add(func(b buffer) buffer { return ch.conn.out.appendConfirm(b, ch.id, deliveryTag) })
 		}
 	})
 }
@@ -137,6 +140,7 @@ func (ch *amqpChannel) selectConfirms(call *amqpwire.Call) error {
 		return broker.Refuse(broker.PreconditionFailed, "cannot switch from tx to confirm mode")
 	}
 	ch.confirming = true
+	ch.describe()
 	ch.reply(call, amqpwire.ConfirmSelectOK, nil)
 	return nil
 }
@@ -146,6 +150,7 @@ func (ch *amqpChannel) selectTransactions(*amqpwire.Call) error {
 		return broker.Refuse(broker.PreconditionFailed, "cannot switch from confirm to tx mode")
 	}
 	ch.transactional = true
+	ch.describe()
 	ch.send(amqpwire.TxSelectOK, nil)
 	return nil
 }

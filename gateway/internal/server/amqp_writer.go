@@ -31,6 +31,28 @@ type frameWriter struct {
 	stalled           []*engine.Channel
 	heartbeatInterval time.Duration
 	closed            bool
+	lastConfirm       confirm
+}
+
+// confirm is a basic.ack among the pending output.
+type confirm struct {
+	channel    uint16
+	tag        uint64
+	start, end int
+}
+
+// appendConfirm adds a basic.ack. If the output ends in that of the publish before, one with multiple set
+// replaces both, as from RabbitMQ. Clients that mishandle those should do so here too. The caller must hold mu.
+func (w *frameWriter) appendConfirm(b buffer, channel uint16, tag uint64) buffer {
+	last := w.lastConfirm
+	multiple := last.end == len(b) && last.channel == channel && last.tag == tag-1
+	if multiple {
+		b = b[:last.start]
+	}
+	start := len(b)
+	b = b.Method(channel, amqpwire.BasicAck, func(b buffer) buffer { return b.LongLong(tag).Flags(multiple) })
+	w.lastConfirm = confirm{channel, tag, start, len(b)}
+	return b
 }
 
 func newFrameWriter() *frameWriter {
@@ -116,6 +138,7 @@ func (w *frameWriter) run(ctx context.Context, conn io.Writer) error {
 		batch, w.pending = w.pending, batch[:0] // the two buffers swap roles
 		stalled := w.stalled
 		w.stalled = nil
+		w.lastConfirm = confirm{}
 		heartbeatInterval := w.heartbeatInterval
 		w.mu.Unlock()
 

@@ -1,23 +1,53 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
+	"net"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/mgmt"
+	"stompsh/gateway/internal/socket"
 )
 
-// authenticate checks a login against the engine's. An empty login becomes guest/guest, as in RabbitMQ.
-func (s *Server) authenticate(login *broker.Login) error {
-	defaultToGuest(login)
-	want := broker.Login{User: s.options.User, Password: s.options.Password}
-	defaultToGuest(&want)
-	passwordMatches := subtle.ConstantTimeCompare([]byte(login.Password), []byte(want.Password)) == 1
-	if login.User != want.User || !passwordMatches {
-		return engine.WrongLogin(login.User)
+// authenticate checks a login against the server's own, and then the engine's users. An empty login becomes guest/guest, as in RabbitMQ.
+func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity, error) {
+	defaultToGuest(&login)
+	isGuest := login.User == engine.Guest
+	switch {
+	case login.User == s.options.User && subtle.ConstantTimeCompare([]byte(login.Password), []byte(s.options.Password)) == 1:
+		return engine.Identity{Name: login.User, Tags: broker.Tags{broker.Administrator}, Unrestricted: true}, nil
+	case login.User == s.options.User, isGuest && s.options.User != "":
+		return engine.Identity{}, engine.WrongLogin(login.User)
+	case isGuest && !socket.IsLoopback(peer):
+		return engine.Identity{}, broker.Refuse(broker.AccessRefused, "Access refused for user 'guest': it can only connect via localhost")
 	}
-	return nil
+	who, err := s.engine.Authenticate(login.User, login.Password)
+	if err != nil && s.options.Enrol != nil && s.options.Enrol(login.User, login.Password) {
+		return s.engine.Authenticate(login.User, login.Password)
+	}
+	return who, err
+}
+
+// admit lets a client in. With Enrol, one that asks for the usual vhost and has only another gets that.
+func (s *Server) admit(who engine.Identity, from engine.Arrival, watcher broker.Watcher) (*engine.Conn, error) {
+	if s.options.Enrol != nil && cmp.Or(from.Vhost, "/") == "/" {
+		if own := s.engine.VhostsOf(who); len(own) == 1 {
+			from.Vhost = own[0]
+		}
+	}
+	return s.engine.Admit(who, from, watcher)
+}
+
+func (s *Server) handshakeAt(local net.Addr) mgmt.Handshake {
+	h := mgmt.Handshake{TLS: s.options.TLS != nil}
+	if address, isTCP := local.(*net.TCPAddr); isTCP {
+		h.Host = address.IP.String()
+		h.Port = address.Port
+	}
+	return h
 }
 
 func defaultToGuest(login *broker.Login) {
@@ -30,16 +60,19 @@ func defaultToGuest(login *broker.Login) {
 // before passing the connection on to the engine or the live broker.
 type authBroker struct {
 	server *Server
-	from   broker.ConnectionInfo
+	from   engine.Arrival
 }
 
 func (b authBroker) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
 	s := b.server
 	if s.engine != nil {
-		if err := s.authenticate(&login); err != nil {
+		who, err := s.authenticate(login, b.from.Peer)
+		if err != nil {
 			return nil, err
 		}
-		conn, err := s.engine.Admit(login, b.from, watcher)
+		b.from.Vhost = login.Vhost
+		b.from.Name = login.Name
+		conn, err := s.admit(who, b.from, watcher)
 		if err != nil {
 			return nil, err
 		}

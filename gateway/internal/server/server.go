@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,15 +20,15 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
 	"stompsh/gateway/internal/socket"
+	"stompsh/gateway/internal/webapi"
 )
 
 // Options configure a Server. Each address is host:port, or a port alone for loopback; port 0 takes
 // a free one, and an empty address opens no listener.
 type Options struct {
 	STOMP, AMQP, WebSocket string
-	// User and Password are the engine's one login. Without them it is guest/guest, and only
-	// loopback addresses are allowed. In front of a live broker they are not used: each client
-	// logs in to that broker with its own credentials.
+	// User and Password are a login in place of guest, with every permission. In front of a live
+	// broker they are not used: each client logs in to that broker with its own credentials.
 	User, Password string
 	// TLS, if it is set, applies to every listener.
 	TLS *tls.Config
@@ -45,6 +46,12 @@ type Options struct {
 	Log func(client string, cause error)
 	// Wrap, if it is set, may replace each client's connection. scheme is stomp, amqp or ws.
 	Wrap func(conn net.Conn, scheme string) net.Conn
+	// HTTP is the address of the management API.
+	HTTP string
+	// Pages, if it is set, answers the requests to that address which are not for the API.
+	Pages func(http.ResponseWriter, *http.Request, Visitor)
+	// Enrol, if it is set, is given each login that the engine refuses. If it returns true, the login is tried again.
+	Enrol func(user, password string) bool
 }
 
 // Activity is a STOMP frame or AMQP method that a client sent or was sent.
@@ -63,7 +70,8 @@ type Server struct {
 	// Exactly one of engine and live is set.
 	engine *engine.Engine
 	live   broker.Broker
-	urls   struct{ stomp, amqp, webSocket string }
+	urls   struct{ stomp, amqp, webSocket, http string }
+	ports  []webapi.Listener
 	// exposed is true if any listener has an address other than loopback.
 	exposed   bool
 	listeners []io.Closer
@@ -86,9 +94,9 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 	options.MaxFrame = cmp.Or(options.MaxFrame, frames.DefaultMaxSize)
 	options.MaxConnections = cmp.Or(options.MaxConnections, 10_000)
 	options.LoginTimeout = cmp.Or(options.LoginTimeout, 10*time.Second)
-	if e == nil && options.AMQP != "" {
+	if e == nil && options.AMQP+options.HTTP != "" {
 		return nil, errors.New(
-			"before a live broker there are STOMP listeners only; AMQP clients can go to the broker itself")
+			"before a live broker there are STOMP listeners only; AMQP and API clients can go to the broker itself")
 	}
 	s := &Server{options: options, engine: e, live: live}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
@@ -103,12 +111,14 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
-		scheme := p.scheme
+		scheme, name := p.scheme, p.name
 		if options.TLS != nil {
 			l = tls.NewListener(l, options.TLS)
-			scheme = p.tlsScheme
+			scheme, name = p.tlsScheme, p.tlsName
 		}
-		if options.Wrap != nil {
+		local := s.handshakeAt(l.Addr())
+		s.ports = append(s.ports, webapi.Listener{Node: engine.NodeName, Protocol: name, Address: local.Host, Port: local.Port})
+		if options.Wrap != nil && p.scheme != "http" {
 			l = wrappingListener{l, p.scheme, options.Wrap}
 		}
 		*p.url = scheme + "://" + l.Addr().String() + p.path
@@ -138,6 +148,8 @@ func (l wrappingListener) Accept() (net.Conn, error) {
 type protocol struct {
 	address                 string
 	scheme, tlsScheme, path string
+	// name and tlsName are what the management API calls it.
+	name, tlsName string
 	// url is where the listener's URL is stored once its port is known.
 	url   *string
 	serve func(net.Listener)
@@ -146,17 +158,18 @@ type protocol struct {
 func (s *Server) protocols() []protocol {
 	return []protocol{
 		{
-			address: s.options.STOMP, scheme: "stomp", tlsScheme: "stomp+ssl", url: &s.urls.stomp,
+			address: s.options.STOMP, scheme: "stomp", tlsScheme: "stomp+ssl", url: &s.urls.stomp, name: "stomp", tlsName: "stomp/ssl",
 			serve: func(l net.Listener) { s.accept(l, s.serveSTOMPOverTCP) },
 		},
 		{
-			address: s.options.AMQP, scheme: "amqp", tlsScheme: "amqps", url: &s.urls.amqp,
+			address: s.options.AMQP, scheme: "amqp", tlsScheme: "amqps", url: &s.urls.amqp, name: "amqp", tlsName: "amqp/ssl",
 			serve: func(l net.Listener) { s.accept(l, s.serveAMQP) },
 		},
 		{
 			address: s.options.WebSocket, scheme: "ws", tlsScheme: "wss", path: webSocketPath, url: &s.urls.webSocket,
-			serve: s.serveHTTP,
+			name: "http/web-stomp", tlsName: "https/web-stomp", serve: s.serveWebSockets,
 		},
+		{address: s.options.HTTP, scheme: "http", tlsScheme: "https", url: &s.urls.http, name: "http", tlsName: "https", serve: s.serveAPI},
 	}
 }
 
@@ -170,7 +183,7 @@ func (s *Server) listen(address string) (net.Listener, error) {
 	}
 	if !resolved.IP.IsLoopback() {
 		s.exposed = true
-		if s.engine != nil && (s.options.User == "" || s.options.Password == "") {
+		if s.engine != nil && !s.hasOwnLogin() {
 			return nil, fmt.Errorf("%s: %w", address, ErrNeedsLogin)
 		}
 	}
@@ -181,6 +194,17 @@ func (s *Server) listen(address string) (net.Listener, error) {
 	s.listeners = append(s.listeners, l)
 	return l, nil
 }
+
+// hasOwnLogin reports whether there is a way in for a client on another machine, and none with an empty password.
+func (s *Server) hasOwnLogin() bool {
+	if s.options.User != "" {
+		return s.options.Password != ""
+	}
+	return s.options.Enrol != nil || s.engine.HasOwnUsers()
+}
+
+// HTTPURL returns the management API's URL, or "" if there is none.
+func (s *Server) HTTPURL() string { return s.urls.http }
 
 // STOMPURL returns the STOMP listener's URL, with the port that it got, or "" if there is none.
 func (s *Server) STOMPURL() string { return s.urls.stomp }

@@ -14,6 +14,8 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/adapter"
+	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/websock"
 )
 
 const (
@@ -52,10 +54,12 @@ type stompConn struct {
 }
 
 func (s *Server) serveSTOMPOverTCP(conn net.Conn) {
-	s.serveSTOMP(conn, conn.RemoteAddr().String(), false)
+	s.serveSTOMP(conn, engine.Arrival{Protocol: "STOMP", Peer: conn.RemoteAddr().String(), Handshake: s.handshakeAt(conn.LocalAddr())})
 }
 
-func (s *Server) serveSTOMP(conn io.ReadWriteCloser, name string, isWebSocket bool) {
+func (s *Server) serveSTOMP(conn io.ReadWriteCloser, from engine.Arrival) {
+	name := from.Peer
+	_, isWebSocket := conn.(*websock.Stream)
 	c := &stompConn{
 		peer:        s.newPeer(conn, name),
 		server:      s,
@@ -65,10 +69,7 @@ func (s *Server) serveSTOMP(conn io.ReadWriteCloser, name string, isWebSocket bo
 	}
 	c.reader = frames.NewReader(bufio.NewReaderSize(c.peer, readBufferSize))
 	c.reader.MaxSize = min(maxPreLoginFrame, s.options.MaxFrame)
-	from := broker.ConnectionInfo{Protocol: "STOMP", Peer: name}
-	if isWebSocket {
-		from.Protocol = "Web STOMP"
-	}
+
 	sessionID := fmt.Sprint("session-", s.lastID.Add(1))
 	c.session = adapter.New(authBroker{server: s, from: from}, c, name, sessionID)
 	if err := s.addClient(); err != nil {

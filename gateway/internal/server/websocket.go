@@ -11,12 +11,13 @@ import (
 
 	"github.com/coder/websocket"
 
+	"stompsh/gateway/internal/engine"
 	"stompsh/gateway/internal/websock"
 )
 
 const webSocketPath = "/ws"
 
-func (s *Server) serveHTTP(l net.Listener) {
+func (s *Server) serveWebSockets(l net.Listener) {
 	server := &http.Server{
 		Handler:        http.HandlerFunc(s.upgrade),
 		ReadTimeout:    s.options.LoginTimeout,
@@ -49,7 +50,8 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has already written the HTTP error
 	}
-	s.serveSTOMP(websock.New(conn), r.RemoteAddr, true)
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	s.serveSTOMP(websock.New(conn), engine.Arrival{Protocol: "Web STOMP", Peer: r.RemoteAddr, Handshake: s.handshakeAt(local)})
 }
 
 // allowsOrigin reports whether a WebSocket client with this Origin header may connect. A client

@@ -160,6 +160,10 @@ func (s *Store) commit(changes map[string]Encoder) error {
 			}
 			count++
 		}
+		// A file of an earlier format becomes one of this format with the first records that this release writes to it.
+		if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+			return err
+		}
 		return tx.Bucket(metaBucket).Put(countKey, []byte(strconv.Itoa(count)))
 	})
 	if err != nil {

@@ -31,6 +31,8 @@ func Table() *interp.Table {
 			"queue":      "Declare, show, pause, purge or delete a queue",
 			"policy":     "Set or delete a policy",
 			"vhost":      "Make, enter or delete a vhost",
+			"user":       "Make, change or delete a user",
+			"permission": "Set or delete what a user may do",
 			"connection": "Close another client's connection",
 			"expect":     "Check something, and fail if it does not hold",
 		},

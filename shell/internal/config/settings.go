@@ -23,6 +23,8 @@ type Settings struct {
 	// Given holds the flags that a named broker can also have.
 	Given  Broker
 	Output string
+	// Plugins holds each --plugin.
+	Plugins []string
 	// Variables holds each --var, as name=value.
 	Variables          []string
 	Data               string
@@ -128,3 +130,6 @@ func (c Broker) Password(ctx context.Context, question string, ask Asker) (strin
 	}
 	return ask(ctx, render.Safe(question))
 }
+
+// DelayedMessagePlugin is the one name that --plugin takes.
+const DelayedMessagePlugin = "delayed-message"

@@ -154,7 +154,7 @@ func Recognise(connected frames.Headers) Dialect {
 func (d Dialect) NackOutcome(nack frames.Headers) (outcome, remark string) {
 	switch d.Nack {
 	case Requeues:
-		if nack.Get("requeue") == "false" {
+		if requeue := nack.Get("requeue"); requeue == "false" || requeue == "False" {
 			return "rejected", ""
 		}
 		return "requeued", ""

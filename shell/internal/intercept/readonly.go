@@ -265,3 +265,32 @@ type guardedOperator struct {
 func (o guardedOperator) CloseConnection(_ context.Context, peer string) error {
 	return o.guard.refuse("close the connection %s", peer)
 }
+
+// Gatekeeper guards users and permissions.
+func (g Guard) Gatekeeper(inner broker.Gatekeeper) broker.Gatekeeper {
+	if g.off() {
+		return inner
+	}
+	return guardedGatekeeper{inner, g}
+}
+
+type guardedGatekeeper struct {
+	broker.Gatekeeper
+	guard Guard
+}
+
+func (k guardedGatekeeper) SetAccounts(context.Context, broker.Accounts) error {
+	return k.guard.refuse("change users or permissions")
+}
+
+func (k guardedGatekeeper) DeleteUser(_ context.Context, name string) error {
+	return k.guard.refuse("delete the user %s", name)
+}
+
+func (k guardedGatekeeper) DeletePermission(_ context.Context, user, _ string) error {
+	return k.guard.refuse("delete a permission of %s", user)
+}
+
+func (k guardedGatekeeper) DeleteTopicPermission(ctx context.Context, user, vhost, _ string) error {
+	return k.DeletePermission(ctx, user, vhost)
+}

@@ -24,27 +24,34 @@ type Env struct {
 	Settings       config.Settings
 	Table          *Table
 
-	mu          sync.Mutex // guards onInterrupt
-	onInterrupt func()
+	mu sync.Mutex // guards onSignal
+	// onSignal reports whether it has dealt with a signal.
+	onSignal func(os.Signal) bool
 }
 
 // HandleInterrupts gives SIGINT to a handler, so that it no longer ends the program.
 func (e *Env) HandleInterrupts(handler func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.onInterrupt = handler
+	e.HandleSignals(func(received os.Signal) bool {
+		if received == os.Interrupt {
+			handler()
+		}
+		return received == os.Interrupt
+	})
 }
 
-// Interrupt passes SIGINT to its handler, and reports whether there is one.
-func (e *Env) Interrupt() bool {
+// HandleSignals offers each signal to a handler. One for which that returns true does not end the program.
+func (e *Env) HandleSignals(handler func(os.Signal) bool) {
 	e.mu.Lock()
-	handler := e.onInterrupt
+	defer e.mu.Unlock()
+	e.onSignal = handler
+}
+
+// Signal offers a signal to the handler, and reports whether that has dealt with it.
+func (e *Env) Signal(received os.Signal) bool {
+	e.mu.Lock()
+	handler := e.onSignal
 	e.mu.Unlock()
-	if handler == nil {
-		return false
-	}
-	handler()
-	return true
+	return handler != nil && handler(received)
 }
 
 // Printer returns a printer to the standard streams, in the format that --output asks for.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"stompsh/gateway"
 	"stompsh/shell/internal/config"
@@ -95,6 +96,8 @@ func (s *Session) Reopen(address target.Address, options link.Options) error {
 		DataDir:   settings.Data,
 		MaxMemory: settings.MaxMemory,
 		MaxBody:   settings.MaxBody,
+
+		DelayedMessages: slices.Contains(settings.Plugins, config.DelayedMessagePlugin),
 	}
 	hub, err := link.NewHub(address, s.out, options)
 	if fail.Is[target.EngineError](err) {
@@ -114,6 +117,14 @@ func (s *Session) Reopen(address target.Address, options link.Options) error {
 	s.requests = 0
 	s.out.observers = nil
 	return err
+}
+
+// SecretAsker returns a way to ask for a password, or nil if there is nobody to ask.
+func (s *Session) SecretAsker() config.Asker {
+	if s.AskSecret != nil {
+		return s.AskSecret
+	}
+	return s.Env.AskOnTerminal()
 }
 
 // PromptText names the current connection and its broker.

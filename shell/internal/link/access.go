@@ -59,6 +59,14 @@ func (c *Conn) Operator() (broker.Operator, error) {
 	return c.guard().Operator(c.Target.OperatorFor(c.Vhost())), nil
 }
 
+// Gatekeeper returns what manages the broker's users, behind the read-only guard.
+func (c *Conn) Gatekeeper() (broker.Gatekeeper, error) {
+	if err := c.Target.Require(target.Admin, ""); err != nil {
+		return nil, err
+	}
+	return c.guard().Gatekeeper(c.Target.Gatekeeper()), nil
+}
+
 // Inspect returns the means of looking at the connection's vhost.
 func (c *Conn) Inspect() inspect.Vhost {
 	return inspect.Vhost{Name: c.Vhost(), Target: c.Target, Ledger: c.ledger(), Connection: inspected{c}}

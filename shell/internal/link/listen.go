@@ -63,10 +63,10 @@ func (h *Hub) Listen(t *target.Target, options gateway.ServeOptions, w *monitor.
 	return server, nil
 }
 
-// ListenerURL returns the address of the latest listener for stomp, amqp or ws, or "" if there is none.
+// ListenerURL returns the address of the latest listener for stomp, amqp, ws or http, or "" if there is none.
 func (h *Hub) ListenerURL(protocol string) string {
 	for _, server := range slices.Backward(h.servers) {
-		urls := map[string]string{"stomp": server.STOMPURL(), "amqp": server.AMQPURL(), "ws": server.WebSocketURL()}
+		urls := map[string]string{"stomp": server.STOMPURL(), "amqp": server.AMQPURL(), "ws": server.WebSocketURL(), "http": server.HTTPURL()}
 		if url := urls[protocol]; url != "" {
 			return url
 		}
@@ -88,3 +88,6 @@ func traceOfClient(a gateway.Activity) event.Trace {
 	}
 	return t
 }
+
+// Remember says whether the messages that arrive from now on are kept for expectations.
+func (h *Hub) Remember(keep bool) { h.options.Forget = !keep }

@@ -170,6 +170,17 @@ func cells(row event.Event) []cell {
 			{"POLICY", r.Policy},
 			{"FEATURES", queueFeatures(r)},
 		}
+	case event.User:
+		return []cell{{"USER", r.Name}, {"TAGS", strings.Join(r.Tags, ", ")}, {"VHOSTS", strings.Join(r.Vhosts, ", ")}}
+	case event.Permission:
+		return []cell{
+			{"USER", r.User},
+			{"VHOST", r.Vhost},
+			{"FOR", cmp.Or(when(r.Topic != "", "keys of "+r.Topic), "names")},
+			{"CONFIGURE", r.Configure},
+			{"WRITE", r.Write},
+			{"READ", r.Read},
+		}
 	case event.Vhost:
 		return []cell{
 			{"  VHOST", cmp.Or(when(r.Current, "* "), "  ") + r.Name},

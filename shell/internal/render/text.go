@@ -33,6 +33,8 @@ func (s style) lines(e event.Event) []string {
 		return summary(e)
 	case event.Explanation:
 		return s.explanation(e)
+	case event.Clearance:
+		return clearance(e)
 	case event.Reach:
 		return s.reach(e)
 	case event.Graph:
@@ -160,4 +162,11 @@ func trace(e event.Trace) string {
 		words = append(words, "--", Preview(e.Body, 60))
 	}
 	return Safe(strings.Join(words, " "))
+}
+
+func clearance(e event.Clearance) []string {
+	if e.Allowed {
+		return []string{Safe(e.User) + " may publish it"}
+	}
+	return []string{Safe(e.User + " may not publish it: " + e.Permission), "  " + Safe(e.Refusal)}
 }

@@ -11,7 +11,6 @@ import (
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/textfile"
 )
 
 // runScript runs a script in a session of its own, and cleans up after it. prepare is called before its
@@ -61,23 +60,10 @@ func (s *Suite) runScript(
 }
 
 func (s *Suite) loadDefinitions(ctx context.Context, run *interp.Session) error {
-	engine := run.Hub.Current.Target.Engine
-	if s.Definitions == "" || engine == nil {
+	if s.Definitions == "" || run.Hub.Current.Target.Engine == nil {
 		return nil
 	}
-	text, err := textfile.Read(s.Definitions, topology.MaxDefinitions)
-	if err != nil {
-		return err
-	}
-	all, err := topology.ParseDefinitions(text, s.Definitions)
-	if err != nil {
-		return err
-	}
-	remarks, err := engine.Vhost(run.Hub.Current.Vhost()).Import(ctx, all)
-	for _, remark := range slices.Concat(topology.RemarksOf(all), remarks) {
-		run.Note("%s", remark)
-	}
-	return err
+	return topology.Preload(ctx, run, s.Definitions)
 }
 
 // maxTranscript is how much of a script's output is kept for the JUnit file.

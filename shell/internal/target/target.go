@@ -138,6 +138,17 @@ func (t *Target) OperatorFor(vhost string) broker.Operator {
 	return nil
 }
 
+// Gatekeeper is AdminFor for users and permissions.
+func (t *Target) Gatekeeper() broker.Gatekeeper {
+	if t.Engine != nil {
+		return t.Engine.Gatekeeper()
+	}
+	if t.api != nil {
+		return t.api
+	}
+	return nil
+}
+
 // Release returns the software that the broker runs or imitates. Without the API that is not known, and is the zero Release.
 func (t *Target) Release(ctx context.Context) (broker.Release, error) {
 	if t.Engine != nil {

@@ -34,6 +34,7 @@ func explainCommands() []*interp.Entry {
 			Flags: command.Params{
 				command.HeaderFlag("a header of the message; name:=JSON gives a typed one"),
 				command.Toggle("all", "fold no list"),
+				command.Flag("as", "USER", "also say whether this user's permissions let them publish it"),
 			},
 			Examples: append(RouteExample, "explain amq.topic orders.us.created", "explain /topic/orders.eu.created"),
 		},
@@ -53,6 +54,9 @@ func Route(ctx context.Context, call *interp.Call, exchange, key string, misses 
 }
 
 func runExplain(ctx context.Context, call *interp.Call) error {
+	if !call.Conn.Target.Can(target.Admin) && call.Has("as") {
+		return target.ErrNeedsAPI
+	}
 	if !call.Conn.Target.Can(target.Admin) {
 		return explainWithoutAPI(ctx, call)
 	}
@@ -76,7 +80,14 @@ func runExplain(ctx context.Context, call *interp.Call) error {
 	if len(e.Queues) == 0 && exchange == "" {
 		call.Note("%s", call.Advisor().Missing(ctx, broker.KindQueue, key))
 	}
-	return nil
+	if !call.Has("as") {
+		return nil
+	}
+	verdict, err := judgePermission(ctx, call, e, key)
+	if err == nil {
+		call.Emit(verdict)
+	}
+	return err
 }
 
 // isOnlyExchange reports whether a lone word names an exchange and no queue, and so means that exchange

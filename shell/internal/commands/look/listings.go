@@ -41,6 +41,8 @@ func listingCommands() []*interp.Entry {
 		listing("connections", "List this shell's connections, and the broker's others", listConnections),
 		listing("clients", "List what the clients of proxy and listen consume and publish", listClients),
 		listing("vhosts", "List vhosts", listVhosts),
+		listing("users", "List users", listUsers),
+		listing("permissions", "List what users may do, in all vhosts", listPermissions),
 		listing("policies", "List policies and operator policies", listOf(inspect.View.Policies, policyRow)),
 	}
 }

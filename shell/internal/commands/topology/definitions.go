@@ -15,6 +15,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
@@ -40,11 +41,12 @@ func definitionCommands() []*interp.Entry {
 	}
 	importing := onAdmin(command.Spec{
 		Name: "import", Summary: "Add the topology in RabbitMQ's definitions JSON",
-		Detail: "It reads vhosts, exchanges, queues, bindings and policies, and nothing else. " +
+		Detail: "It reads vhosts, exchanges, queues, bindings and policies. " +
 			"A file of one vhost goes into the current one. On a live broker it needs --api.",
 		Params: file,
 		Flags: command.Params{
 			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
+			command.Toggle("with-users", "also write the file's users, passwords and permissions, in place of any of the same names"),
 			command.Toggle("dry-run", "change nothing, and show what would be added and how routing would change"),
 		},
 		Examples: examples,
@@ -76,21 +78,81 @@ func ParseDefinitions(text []byte, name string) ([]*broker.Definitions, error) {
 
 // ReadDefinitions reads a definitions file that a step names.
 func ReadDefinitions(ctx context.Context, call *interp.Call, name string) ([]*broker.Definitions, error) {
-	file, err := call.Open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := textfile.ReadLimited(syntax.Decode(file), name, MaxDefinitions)
+	text, err := readDefinitionsText(ctx, call, name)
 	if err != nil {
 		return nil, err
 	}
 	return ParseDefinitions(text, name)
 }
 
+func readDefinitionsText(ctx context.Context, call *interp.Call, name string) ([]byte, error) {
+	file, err := call.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return textfile.ReadLimited(syntax.Decode(file), name, MaxDefinitions)
+}
+
+func parseAccounts(text []byte, name string) (broker.Accounts, error) {
+	accounts, err := gateway.ParseAccounts(text)
+	if err != nil {
+		return accounts, fail.Usage("%s: %w", name, err)
+	}
+	return accounts, nil
+}
+
+// Preload gives a session's engine the topology and the users of a definitions file.
+func Preload(ctx context.Context, s *interp.Session, path string) error {
+	text, err := textfile.Read(path, MaxDefinitions)
+	if err != nil {
+		return err
+	}
+	all, err := ParseDefinitions(text, path)
+	if err != nil {
+		return err
+	}
+	accounts, err := parseAccounts(text, path)
+	if err != nil {
+		return err
+	}
+	engine := s.Hub.Current.Target.Engine
+	remarks, err := engine.Vhost(s.Hub.Current.Vhost()).Import(ctx, all)
+	noteRemarks(s.Reporter, slices.Concat(remarksOf(all), remarks))
+	return cmp.Or(err, engine.Gatekeeper().SetAccounts(ctx, accounts))
+}
+
+func noteRemarks(to interp.Reporter, remarks []string) {
+	for _, remark := range remarks[:min(len(remarks), maxRemarks)] {
+		to.Note("%s", remark)
+	}
+	if len(remarks) > maxRemarks {
+		to.Note("and %d more like those", len(remarks)-maxRemarks)
+	}
+}
+
 func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error {
 	name := call.Text("FILE")
-	all, err := ReadDefinitions(ctx, call, name)
+	text, err := readDefinitionsText(ctx, call, name)
+	if err != nil {
+		return err
+	}
+	if !call.Has("with-users") {
+		return importTopology(ctx, call, admin, text)
+	}
+	accounts, err := parseAccounts(text, name)
+	if err != nil {
+		return err
+	}
+	if err := importTopology(ctx, call, admin, text); err != nil {
+		return err
+	}
+	return importAccounts(ctx, call, accounts, phrase.If(call.Has("this-vhost"), "%s", call.Conn.Vhost()))
+}
+
+func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, text []byte) error {
+	name := call.Text("FILE")
+	all, err := ParseDefinitions(text, name)
 	if err != nil {
 		return err
 	}
@@ -105,7 +167,7 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 		return previewImport(ctx, call, all)
 	}
 	remarks, err := admin.Import(ctx, all)
-	remarks = slices.Concat(RemarksOf(all), remarks)
+	remarks = slices.Concat(remarksOf(all), remarks)
 	var imported []*broker.Definitions
 	var missing []string
 	if err == nil {
@@ -118,12 +180,7 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 		}
 		err = broker.Refuse(broker.PreconditionFailed, "some of the definitions were left out; the rest were imported")
 	}
-	for _, remark := range remarks[:min(len(remarks), maxRemarks)] {
-		call.Note("%s", remark)
-	}
-	if len(remarks) > maxRemarks {
-		call.Note("and %d more like those", len(remarks)-maxRemarks)
-	}
+	noteRemarks(call.Reporter, remarks)
 	if err != nil {
 		return err
 	}
@@ -162,8 +219,8 @@ func previewImport(ctx context.Context, call *interp.Call, all []*broker.Definit
 	return nil
 }
 
-// RemarksOf returns what the parser noted about the definitions of all the vhosts.
-func RemarksOf(all []*broker.Definitions) (remarks []string) {
+// remarksOf returns what the parser noted about the definitions of all the vhosts.
+func remarksOf(all []*broker.Definitions) (remarks []string) {
 	for _, d := range all {
 		remarks = append(remarks, d.Remarks...)
 	}

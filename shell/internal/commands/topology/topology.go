@@ -17,7 +17,7 @@ import (
 func Commands() []*interp.Entry {
 	return slices.Concat(
 		exchangeCommands(), queueCommands(), []*interp.Entry{look.QueueShow()}, queueStateCommands(),
-		bindingCommands(), policyCommands(), vhostCommands(), definitionCommands(), []*interp.Entry{closeCommand()},
+		bindingCommands(), policyCommands(), vhostCommands(), userCommands(), definitionCommands(), []*interp.Entry{closeCommand(), alarmCommand()},
 	)
 }
 

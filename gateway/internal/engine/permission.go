@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// right is one of the three things that a permission allows.
+type right string
+
+const (
+	configure right = "configure"
+	write     right = "write"
+	read      right = "read"
+)
+
+// rules hold a compiled pattern for each right.
+type rules map[right]func(name string) bool
+
+func compileRules(patterns map[right]string) (rules, error) {
+	compiled := rules{}
+	for r, pattern := range patterns {
+		matches, err := compilePattern(cmp.Or(pattern, "^$"))
+		if err != nil {
+			return nil, broker.Refuse(broker.PreconditionFailed, "the %s pattern is not a regular expression: %v", r, err)
+		}
+		compiled[r] = matches
+	}
+	return compiled, nil
+}
+
+type permission struct {
+	broker.Permission
+	rules
+}
+
+func compilePermission(p broker.Permission) (permission, error) {
+	compiled, err := compileRules(map[right]string{configure: p.Configure, write: p.Write, read: p.Read})
+	return permission{p, compiled}, err
+}
+
+type topicPermission struct {
+	broker.TopicPermission
+	rules
+}
+
+func compileTopicPermission(p broker.TopicPermission) (topicPermission, error) {
+	expand := strings.NewReplacer("{username}", p.User, "{vhost}", p.Vhost).Replace
+	compiled, err := compileRules(map[right]string{write: expand(p.Write), read: expand(p.Read)})
+	return topicPermission{p, compiled}, err
+}
+
+// need is a right on a queue or an exchange.
+type need struct {
+	right
+	kind broker.Kind
+	name string
+}
+
+// permit refuses the first need that the connection's user lacks. A nil connection, or one without a user, has every right.
+func (c *Conn) permit(needs ...need) error {
+	if c == nil || c.user == nil {
+		return nil
+	}
+	for _, n := range needs {
+		name := cleanName(n.name)
+		if n.kind == broker.KindExchange {
+			name = cmp.Or(name, "amq.default")
+		}
+		if p, has := c.user.permissions[c.vhost.name]; !has || !p.rules[n.right](name) {
+			return c.refuseAccess(n.right, c.vhost.describe(n.kind, name))
+		}
+	}
+	return nil
+}
+
+func (c *Conn) refuseAccess(r right, to string) error {
+	return broker.Refuse(broker.AccessRefused, "%s access to %s refused for user '%s'", r, to, c.info.User)
+}
+
+// permitTopic checks a routing key. Without a topic permission for the exchange, every key is allowed.
+func (c *Conn) permitTopic(r right, x *exchange, key string) error {
+	if c.user == nil || len(c.user.topics) == 0 || x == nil || x.Type != broker.Topic {
+		return nil
+	}
+	if p, has := c.user.topics[topicKey(c.vhost.name, x.Name)]; has && !p.rules[r](key) {
+		return c.refuseAccess(r, fmt.Sprintf("topic '%s' in %s", key, c.vhost.describe(broker.KindExchange, x.Name)))
+	}
+	return nil
+}
+
+func topicKey(vhost, exchange string) string { return vhost + "\x00" + exchange }
+
+// writable remembers the exchange that a connection was last allowed to publish to, until any permission changes.
+type writable struct {
+	exchange string
+	changes  uint64
+}
+
+func (c *Conn) permitPublish(exchange string) error {
+	asked := writable{exchange, c.vhost.engine.accountChanges}
+	if c.writable == asked {
+		return nil
+	}
+	if err := c.permit(need{write, broker.KindExchange, exchange}); err != nil {
+		return err
+	}
+	c.writable = asked
+	return nil
+}
+
+// permitDeclare also checks a new queue's dead-letter exchange, or a new exchange's alternate, to which its messages will go.
+func (c *Conn) permitDeclare(kind broker.Kind, name string, exists bool, onward broker.Value) error {
+	needs := []need{{configure, kind, name}}
+	if onward != nil && !exists {
+		needs = append(needs, need{read, kind, name}, need{write, broker.KindExchange, broker.Text(onward)})
+	}
+	return c.permit(needs...)
+}
+
+func (c *Conn) permitBinding(b broker.Binding) error {
+	if err := c.permit(need{write, cmp.Or(b.To, broker.KindQueue), b.Destination}, need{read, broker.KindExchange, b.Source}); err != nil {
+		return err
+	}
+	return c.permitTopic(read, c.vhost.exchanges[cleanName(b.Source)], b.Key)
+}
+
+// CheckPublishAs returns the refusal that a user with these accounts would get for a publish, or nil.
+func CheckPublishAs(accounts broker.Accounts, name, vhost string, to broker.Exchange, key string) error {
+	e := New(Options{StopClock: true, Vhosts: []string{vhost}})
+	clear(e.users)
+	accounts.Users = slices.DeleteFunc(slices.Clone(accounts.Users), func(u broker.User) bool { return u.Name != name })
+	accounts.Permissions = slices.DeleteFunc(slices.Clone(accounts.Permissions), func(p broker.Permission) bool {
+		return p.User != name || p.Vhost != vhost
+	})
+	accounts.TopicPermissions = slices.DeleteFunc(slices.Clone(accounts.TopicPermissions), func(p broker.TopicPermission) bool {
+		return p.User != name || p.Vhost != vhost
+	})
+	if len(accounts.Users) == 0 {
+		return noSuchUser(name)
+	}
+	if err := e.setAccounts(accounts); err != nil {
+		return fmt.Errorf("the permissions of %s cannot be read: %s", name, err.Error())
+	}
+	c, err := e.Admit(Identity{Name: name}, Arrival{Vhost: vhost}, nil)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.permitPublish(to.Name), c.permitTopic(write, &exchange{Exchange: to}, key))
+}

@@ -1,0 +1,192 @@
+package webapi
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/mgmt"
+)
+
+// brokerRoutes tell of the broker as a whole.
+func brokerRoutes() []route {
+	routes := []route{
+		{"GET overview", broker.Management, getOverview},
+		{"GET whoami", broker.Management, func(r *request) error { return answer(r, mgmt.User{Name: r.who.Name, Tags: r.who.Tags}, nil) }},
+		{"GET cluster-name", broker.Management, func(r *request) error { return answer(r, mgmt.QueueName{Name: engine.NodeName}, nil) }},
+		{"GET nodes", broker.Monitoring, func(r *request) error { return answerList(r, r.nodes(), nil) }},
+		{"GET nodes/{name}", broker.Monitoring, func(r *request) error {
+			return answerFirst(r, r.nodes(), nil, func(n node) bool { return n.Name == r.values["name"] })
+		}},
+		{"GET feature-flags", broker.Monitoring, getFeatureFlags},
+		{"GET health/checks/alarms", broker.Management, checkAlarms},
+		{"GET health/checks/local-alarms", broker.Management, checkAlarms},
+		{"GET health/checks/port-listener/{port}", broker.Management, checkPort},
+		{"GET health/checks/protocol-listener/{protocols}", broker.Management, checkProtocols},
+		{"GET health/checks/node-is-quorum-critical", broker.Management, func(r *request) error {
+			return answer(r, health{Status: "ok", Reason: "single node cluster"}, nil)
+		}},
+		{"GET aliveness-test/{vhost}", broker.Management, checkAliveness},
+		{"PUT stompsh/alarm", broker.Administrator, switchAlarm},
+		{"DELETE stompsh/alarm", broker.Administrator, switchAlarm},
+	}
+	// These hold of an engine for as long as it answers.
+	for _, check := range []string{"virtual-hosts", "is-in-service", "ready-to-serve-clients", "metadata-store/initialized"} {
+		routes = append(routes, route{"GET health/checks/" + check, broker.Management, func(r *request) error { return answer(r, healthy, nil) }})
+	}
+	// The engine has no shovels, federation or limits.
+	for _, path := range []string{"parameters", "parameters/{component}", "parameters/{component}/{vhost}", "global-parameters", "vhost-limits", "user-limits"} {
+		routes = append(routes, route{"GET " + path, broker.Policymaker, func(r *request) error { return answerList(r, []mgmt.Parameter{}, nil) }})
+	}
+	return routes
+}
+
+// release names the broker that is imitated, and stompsh itself.
+type release struct {
+	RabbitMQ       string `json:"rabbitmq_version"`
+	LavinMQ        string `json:"lavinmq_version,omitempty"`
+	Product        string `json:"product_name"`
+	ProductVersion string `json:"product_version"`
+	Stompsh        string `json:"stompsh_version"`
+}
+
+func (a *API) release() release {
+	imitated := a.engine.Release()
+	r := release{RabbitMQ: imitated.Version, Product: a.engine.Product(), ProductVersion: imitated.Version, Stompsh: a.version}
+	if imitated.LavinMQ {
+		r.LavinMQ = imitated.Version
+	}
+	return r
+}
+
+type overview struct {
+	release
+	ManagementVersion string            `json:"management_version"`
+	RatesMode         string            `json:"rates_mode"`
+	ClusterName       string            `json:"cluster_name"`
+	Node              string            `json:"node"`
+	DisableStats      bool              `json:"disable_stats"`
+	Objects           mgmt.ObjectTotals `json:"object_totals"`
+	Messages          mgmt.Totals       `json:"queue_totals"`
+	Stats             mgmt.Counters     `json:"message_stats"`
+	Listeners         []Listener        `json:"listeners,omitempty"`
+}
+
+func getOverview(r *request) error {
+	o := overview{release: r.release(), RatesMode: "basic", ClusterName: engine.NodeName, Node: engine.NodeName}
+	o.ManagementVersion = o.ProductVersion
+	if r.who.Tags.Grant(broker.Monitoring) {
+		o.Listeners = r.listeners()
+	}
+	vhosts, err := r.vhostReports()
+	for _, v := range vhosts {
+		o.Messages.Add(v.Totals)
+		o.Stats.Add(v.Stats)
+		o.Objects.Channels += v.Objects.Channels
+		o.Objects.Connections += v.Objects.Connections
+		o.Objects.Consumers += v.Objects.Consumers
+		o.Objects.Exchanges += v.Objects.Exchanges
+		o.Objects.Queues += v.Objects.Queues
+	}
+	return answer(r, o, err)
+}
+
+type node struct {
+	mgmt.Node
+	MemoryAlarm bool `json:"mem_alarm"`
+}
+
+func (r *request) alarms() []broker.Alarm {
+	state, _ := r.vhost().Health(r.Context()) // The engine always knows.
+	for i := range state.Alarms {
+		state.Alarms[i].Node = engine.NodeName
+	}
+	return state.Alarms
+}
+
+func (r *request) nodes() []node {
+	return []node{{mgmt.Node{Name: engine.NodeName, Running: true}, len(r.alarms()) > 0}}
+}
+
+func switchAlarm(r *request) error {
+	r.engine.SetAlarm(r.Method == http.MethodPut)
+	return r.done(false, nil)
+}
+
+// getFeatureFlags lists those of RabbitMQ's flags whose features the engine has.
+func getFeatureFlags(r *request) error {
+	type featureFlag struct {
+		Name  string `json:"name"`
+		State string `json:"state"`
+	}
+	var flags []featureFlag
+	for _, name := range []string{
+		"implicit_default_bindings", "message_containers_deaths_v2", "quorum_queue", "rabbit_exchange_type_local_random",
+		"stream_filtering", "stream_queue", "virtual_host_metadata",
+	} {
+		flags = append(flags, featureFlag{name, "enabled"})
+	}
+	return answerList(r, flags, nil)
+}
+
+// health is the answer to a health check.
+type health struct {
+	Status    string         `json:"status"`
+	Reason    string         `json:"reason,omitempty"`
+	Alarms    []broker.Alarm `json:"alarms,omitempty"`
+	Port      int            `json:"port,omitempty"`
+	Protocols []string       `json:"protocols,omitempty"`
+}
+
+var healthy = health{Status: "ok"}
+
+func (r *request) unhealthy(h health) error {
+	h.Status = "failed"
+	writeJSON(r.writer, http.StatusServiceUnavailable, h)
+	return nil
+}
+
+func checkAlarms(r *request) error {
+	if alarms := r.alarms(); len(alarms) > 0 {
+		return r.unhealthy(health{Reason: "There are alarms in effect in the cluster", Alarms: alarms})
+	}
+	return answer(r, healthy, nil)
+}
+
+const noListener = "No active listener"
+
+func checkPort(r *request) error {
+	port, err := strconv.Atoi(r.values["port"])
+	if err != nil {
+		return badRequest("Invalid port")
+	}
+	if !slices.ContainsFunc(r.listeners(), func(l Listener) bool { return l.Port == port }) {
+		return r.unhealthy(health{Reason: noListener})
+	}
+	return answer(r, health{Status: "ok", Port: port}, nil)
+}
+
+func checkProtocols(r *request) error {
+	var active []string
+	for _, l := range r.listeners() {
+		active = append(active, l.Protocol)
+	}
+	otherNames := map[string]string{
+		"amqp091": "amqp", "amqps": "amqp/ssl", "stomps": "stomp/ssl", "web-stomp": "http/web-stomp", "management": "http",
+	}
+	for name := range strings.SplitSeq(strings.ToLower(r.values["protocols"]), ",") {
+		if !slices.Contains(active, cmp.Or(otherNames[name], name)) {
+			return r.unhealthy(health{Reason: noListener, Protocols: active})
+		}
+	}
+	return answer(r, health{Status: "ok", Protocols: active}, nil)
+}
+
+// checkAliveness only lets the user into the vhost, which is all that RabbitMQ 4 does.
+func checkAliveness(r *request) error {
+	return r.asUser(func(*engine.Conn) error { return answer(r, healthy, nil) })
+}

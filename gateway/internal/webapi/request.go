@@ -1,0 +1,166 @@
+package webapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/engine"
+)
+
+const (
+	// maxBody limits a request's body. A message of 16 MiB fits in it as base64.
+	maxBody   = 24 << 20
+	smallBody = 16 << 10
+)
+
+// request is one call of the API.
+type request struct {
+	*API
+	*http.Request
+	writer http.ResponseWriter
+	who    engine.Identity
+	// values are those of the names in the route's pattern.
+	values map[string]string
+	body   []byte
+}
+
+func (r *request) withBody(handle func(*request) error) error {
+	tooLarge := failure(http.StatusRequestEntityTooLarge, "bad_request", fmt.Sprintf("the body is larger than the limit of %d MiB", maxBody>>20))
+	if r.ContentLength > maxBody {
+		return tooLarge
+	}
+	if r.ContentLength < 0 || r.ContentLength > smallBody {
+		select {
+		case r.largeBody <- struct{}{}:
+			defer func() { <-r.largeBody }()
+		case <-r.Context().Done():
+			return context.Cause(r.Context())
+		}
+	}
+	var err error
+	r.body, err = io.ReadAll(http.MaxBytesReader(r.writer, r.Body, maxBody))
+	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
+		return tooLarge
+	}
+	if err != nil {
+		return badRequest("the body could not be read")
+	}
+	return handle(r)
+}
+
+// decode reads the body, which must have the required keys. An empty one is an empty object.
+func decode[T any](r *request, into *T, required ...string) error {
+	text := r.body
+	if len(text) == 0 {
+		text = []byte("{}")
+	}
+	if !json.Valid(text) {
+		return badRequest("not_json")
+	}
+	for _, key := range required {
+		if !gjson.GetBytes(text, key).Exists() {
+			return badRequest("[{key_missing," + key + "}]")
+		}
+	}
+	if err := json.Unmarshal(text, into); err != nil {
+		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return badRequest(mistyped.Field + " cannot be " + mistyped.Value)
+		}
+		return badRequest(err.Error())
+	}
+	return nil
+}
+
+// flag is a boolean that may be written as a string, as rabbitmqadmin does.
+type flag bool
+
+func (f *flag) UnmarshalJSON(text []byte) error {
+	switch string(text) {
+	case `true`, `"true"`:
+		*f = true
+	case `false`, `"false"`, `null`:
+		*f = false
+	default:
+		return fmt.Errorf("%.40s is neither true nor false", text)
+	}
+	return nil
+}
+
+// done answers a change that has no result. It passes an error on.
+func (r *request) done(created bool, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case created:
+		r.writer.WriteHeader(http.StatusCreated)
+	default:
+		r.writer.WriteHeader(http.StatusNoContent)
+	}
+	return nil
+}
+
+// deleted is done for the deletion of what the path names.
+func (r *request) deleted(err error) error { return r.done(false, asMissingObject(err)) }
+
+// asMissingObject gives the API's plain 404 for something that a path names, and that does not exist.
+func asMissingObject(err error) error {
+	if code := broker.CodeOf(err); code == broker.NotFound || code == broker.NotAllowed {
+		return errNotFound
+	}
+	return err
+}
+
+func (r *request) vhost() engine.View { return r.engine.View(r.values["vhost"]).By(r.who.Name) }
+
+func (r *request) vhostExists() bool {
+	return slices.Contains(r.engine.VhostNames(), r.values["vhost"])
+}
+
+// vhostsSeenWith returns all vhosts if the user has the tag, and otherwise the user's own.
+func (r *request) vhostsSeenWith(tag string) []string {
+	if r.who.Tags.Grant(tag) {
+		return r.engine.VhostNames()
+	}
+	return r.engine.VhostsOf(r.who)
+}
+
+// gather lists the things of the path's vhost or, if it names none, of all that the user sees with the tag.
+func gather[T any](r *request, tag string, list func(vhost string, view engine.View) ([]T, error)) ([]T, error) {
+	vhosts := r.vhostsSeenWith(tag)
+	if name, named := r.values["vhost"]; named {
+		if !r.vhostExists() {
+			return nil, errNotFound
+		}
+		if !slices.Contains(vhosts, name) {
+			return nil, errNotInVhost
+		}
+		vhosts = []string{name}
+	}
+	var all []T
+	for _, name := range vhosts {
+		items, _ := list(name, r.engine.View(name)) // A vhost that has just been deleted has nothing.
+		all = append(all, items...)
+	}
+	return all, nil
+}
+
+// asUser runs work on a connection of the user's own, so that the same permissions apply as over AMQP.
+func (r *request) asUser(work func(*engine.Conn) error) error {
+	if !r.vhostExists() {
+		return missing("vhost")
+	}
+	conn, err := r.engine.Admit(r.who, engine.Arrival{Vhost: r.values["vhost"], Name: "management API", Peer: r.RemoteAddr, Hidden: true}, nil)
+	if err != nil {
+		return err
+	}
+	defer conn.Drop()
+	return work(conn)
+}

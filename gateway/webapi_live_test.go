@@ -1,0 +1,229 @@
+//go:build live
+
+package gateway_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"stompsh/gateway"
+)
+
+const apiSetUp = `guest PUT vhosts/pv {"description":"d","tags":"a,b"}
+guest PUT users/pm {"password":"pm","tags":"management"}
+guest PUT users/pp {"password":"pp","tags":["policymaker"]}
+guest PUT users/po {"password":"po","tags":"monitoring"}
+guest PUT users/pa {"password":"pa","tags":"administrator"}
+guest PUT users/pn {"password":"pn","tags":""}
+guest PUT users/px {"password":"px"}
+guest PUT permissions/pv/pm {"configure":"^m","write":"^m|amq.topic","read":"^m|amq.topic"}
+guest PUT permissions/pv/pp {"configure":"","write":"","read":""}
+guest PUT permissions/pv/pp {"configure":"","write":"","read":".*"}
+guest PUT permissions/pv/zz {"configure":"","write":"","read":""}
+guest PUT permissions/pv/pn {"configure":"(","write":"","read":""}
+guest PUT topic-permissions/pv/pm {"exchange":"amq.topic","write":"^{username}","read":"^b"}
+guest PUT queues/pv/mq {"durable":true,"arguments":{"x-max-length":5}}
+guest PUT queues/pv/mq {"durable":false}
+guest PUT queues/pv/other {"durable":true}
+guest PUT queues/zz/q {}
+guest PUT queues/pv/q {
+guest PUT exchanges/pv/mx {"type":"topic"}
+guest PUT exchanges/pv/my {"type":"nonsense"}
+guest PUT exchanges/pv/local {"type":"x-local-random"}
+guest POST bindings/pv/e/local/q/other {"routing_key":"k"}
+guest POST bindings/pv/e/mx/q/mq {"routing_key":"a.#~ b"}
+guest POST bindings/pv/e/mx/q/zz {}
+guest POST exchanges/pv/amq.default/publish {"properties":{"priority":0,"headers":{"a":1},"timestamp":5},"routing_key":"mq","payload":"hello","payload_encoding":"string"}
+guest POST exchanges/pv/amq.default/publish {"properties":{},"routing_key":"mq","payload":"/w==","payload_encoding":"base64"}
+guest POST exchanges/pv/mx/publish {"properties":{},"routing_key":"none","payload":"","payload_encoding":"string"}
+guest POST exchanges/pv/mx/publish {"routing_key":"mq"}
+guest POST queues/pv/mq/get {"count":2,"ackmode":"ack_requeue_true","encoding":"auto","truncate":3}
+guest PUT policies/pv/p {"pattern":"^m","definition":{"message-ttl":500000}}
+guest PUT operator-policies/pv/p {"pattern":"^m","definition":{"max-length":7}}`
+
+// apiReads are made as each user.
+const apiReads = `whoami vhosts/pv cluster-name nodes?columns=running users/pm users/zz users/pm/permissions
+permissions/pv/pm topic-permissions/pv/pm topic-permissions/pv/pp vhosts/pv/permissions exchanges/pv exchanges/pv/mx exchanges/pv/amq.default
+exchanges/zz queues/pv queues/pv/mq queues/pv/zz queues/pv?page=2&page_size=1 queues/pv?page=9 queues/pv?page=1&page_size=501
+queues/pv?columns=name,message_stats.publish&sort=name&sort_reverse=true queues/pv?page=1&name=^M&use_regex=true bindings/pv
+queues/pv/mq/bindings exchanges/pv/mx/bindings/source bindings/pv/e/mx/q/mq policies/pv policies/pv/p operator-policies/pv
+operator-policies/pv/p vhosts/pv/connections vhosts/pv/channels consumers/pv definitions/pv aliveness-test/pv
+health/checks/alarms health/checks/virtual-hosts health/checks/port-listener/1 overview?columns=product_name,rabbitmq_version,rates_mode
+feature-flags/zz/zz nonsense`
+
+// apiWrites are made as each user.
+const apiWrites = `PUT queues/pv/m2 {}
+PUT queues/pv/q2 {}
+PUT queues/pv/m3 {"arguments":{"x-dead-letter-exchange":"elsewhere"}}
+PUT exchanges/pv/m4 {"arguments":{"alternate-exchange":"elsewhere"}}
+POST bindings/pv/e/amq.topic/q/mq {"routing_key":"b"}
+POST bindings/pv/e/amq.topic/q/mq {"routing_key":"c"}
+DELETE bindings/pv/e/amq.topic/q/mq/b
+POST exchanges/pv/amq.topic/publish {"properties":{},"routing_key":"pm.1","payload":"","payload_encoding":"string"}
+POST exchanges/pv/amq.topic/publish {"properties":{},"routing_key":"po.1","payload":"","payload_encoding":"string"}
+POST exchanges/pv/amq.default/publish {"properties":{},"routing_key":"zz","payload":"","payload_encoding":"string"}
+POST queues/pv/other/get {"count":1,"ackmode":"ack_requeue_false","encoding":"auto"}
+DELETE queues/pv/other/contents
+DELETE queues/pv/mq?if-empty=true
+DELETE queues/pv/m2
+DELETE exchanges/pv/amq.topic
+PUT policies/pv/p2 {"pattern":"^z","definition":{"max-length":1}}
+DELETE policies/pv/p2
+PUT operator-policies/pv/p2 {"pattern":"^z","definition":{"max-length":1}}
+PUT users/py {"password":"py","tags":""}
+DELETE users/py
+POST queues/pv`
+
+// ownFields differ between any two brokers.
+var ownFields = []string{
+	"node", "password_hash", "stompsh_version", "peer_port", "port", "connected_at", "connection_name", "total_count", "reason", "error", "rate",
+}
+
+// unlike returns a path at which the engine gives something that RabbitMQ does not, or "".
+func unlike(path string, engine, rabbit any) string {
+	switch mine := engine.(type) {
+	case map[string]any:
+		theirs, _ := rabbit.(map[string]any)
+		for name, value := range mine {
+			ofAddresses := name == "name" && strings.ContainsAny(fmt.Sprint(value), ">@")
+			// RabbitMQ has a counter only once it has counted.
+			uncounted := strings.HasSuffix(path, "message_stats") && theirs[name] == nil && (value == 0.0 || strings.HasSuffix(name, "_details"))
+			if d := unlike(path+"."+name, value, theirs[name]); d != "" && !slices.Contains(ownFields, name) && !ofAddresses && !uncounted {
+				return d
+			}
+		}
+		return ""
+	case []any:
+		theirs, _ := rabbit.([]any)
+		if len(mine) != len(theirs) {
+			break
+		}
+		for i := range mine {
+			if !slices.ContainsFunc(theirs, func(other any) bool { return unlike(path, mine[i], other) == "" }) {
+				return unlike(path, mine[i], theirs[i])
+			}
+		}
+		return ""
+	}
+	if reflect.DeepEqual(engine, rabbit) {
+		return ""
+	}
+	return fmt.Sprintf("%s is %.200v, and on RabbitMQ %.200v", path, engine, rabbit)
+}
+
+func TestLiveAPIDifferential(t *testing.T) {
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	rabbit := os.Getenv("STOMPSH_TEST_API")
+	users := []string{"pn", "pm", "pp", "po", "pa", "guest"}
+	cleanUp := func() {
+		for _, path := range []string{"vhosts/pv", "users/pn", "users/pm", "users/pp", "users/po", "users/pa"} {
+			callAPI(t, rabbit, "guest DELETE "+path)
+		}
+	}
+	cleanUp()
+	defer cleanUp()
+	compare := func(line string) string {
+		status, body := callAPI(t, server.HTTPURL(), line)
+		theirStatus, theirBody := callAPI(t, rabbit, line)
+		if status != theirStatus {
+			return fmt.Sprintf("%s: %d %.100v, and on RabbitMQ %d %.100v", line, status, body, theirStatus, theirBody)
+		}
+		if d := unlike("", body, theirBody); d != "" && status < 300 {
+			return line + ": " + d
+		}
+		return ""
+	}
+	report := func(difference string) {
+		if difference != "" {
+			t.Error(difference)
+		}
+	}
+	for line := range strings.SplitSeq(apiSetUp, "\n") {
+		report(compare(line))
+	}
+	for _, url := range []string{server.AMQPURL(), os.Getenv("STOMPSH_TEST_AMQP")} {
+		conn, err := amqp.DialConfig(url, amqp.Config{Vhost: "pv", Properties: amqp.Table{"connection_name": "worker"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = conn.Close() }()
+		channel, _ := conn.Channel()
+		_ = channel.Qos(1, 0, false)
+		deliveries, _ := channel.Consume("mq", "tag", false, false, false, false, nil)
+		<-deliveries
+	}
+	// RabbitMQ's statistics take some seconds to catch up.
+	settled := time.Now().Add(30 * time.Second)
+	for _, user := range users {
+		for path := range strings.FieldsSeq(apiReads) {
+			difference := compare(user + " GET " + path)
+			for ; difference != "" && time.Now().Before(settled); difference = compare(user + " GET " + path) {
+				time.Sleep(250 * time.Millisecond)
+			}
+			report(difference)
+		}
+	}
+	for _, user := range users {
+		for line := range strings.SplitSeq(apiWrites, "\n") {
+			report(compare(user + " " + line))
+		}
+	}
+}
+
+func TestLiveGlobalPrefetchDifferential(t *testing.T) {
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	if engine, rabbit := behaviourOver(t, server.AMQPURL()), behaviourOver(t, os.Getenv("STOMPSH_TEST_AMQP")); !slices.Equal(engine, rabbit) {
+		t.Errorf("the engine: %q\nRabbitMQ:   %q", engine, rabbit)
+	}
+}
+
+// multipleAck is the end of a basic.ack frame that has multiple set. Its start is the method's number.
+var multipleAck = regexp.MustCompile(`(?s)\x00\x3c\x00\x50\x00{6}..\x01`)
+
+type recordingConn struct {
+	net.Conn
+	read *[]byte
+}
+
+func (c recordingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	for _, b := range p[:n] {
+		*c.read = append(*c.read, b&0x7f) // The expression is matched against text.
+	}
+	return n, err
+}
+
+func TestLiveBothConfirmSeveralAtOnce(t *testing.T) {
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	for _, url := range []string{server.AMQPURL(), os.Getenv("STOMPSH_TEST_AMQP")} {
+		var read []byte
+		conn, err := amqp.DialConfig(url, amqp.Config{Dial: func(network, address string) (net.Conn, error) {
+			plain, err := net.Dial(network, address)
+			return recordingConn{plain, &read}, err
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		channel, _ := conn.Channel()
+		q, _ := channel.QueueDeclare("", false, false, true, false, nil)
+		_ = channel.Confirm(false)
+		var confirms []*amqp.DeferredConfirmation
+		for range 20_000 {
+			confirm, _ := channel.PublishWithDeferredConfirm("", q.Name, false, false, amqp.Publishing{})
+			confirms = append(confirms, confirm)
+		}
+		allAcked := !slices.ContainsFunc(confirms, func(c *amqp.DeferredConfirmation) bool { return !c.Wait() })
+		if _ = conn.Close(); !allAcked || !multipleAck.Match(read) {
+			t.Errorf("%s: all acked %v, and some together %v", conn.RemoteAddr(), allAcked, multipleAck.Match(read))
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package gateway_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"stompsh/gateway"
+)
+
+// servedEngine starts an engine with every listener.
+func servedEngine(t *testing.T, options gateway.EngineOptions) (*gateway.Engine, *gateway.Server) {
+	t.Helper()
+	engine, err := gateway.NewEngine(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := gateway.Serve(engine, gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = server.Close(), engine.Close() })
+	return engine, server
+}
+
+// callAPI makes a request that is written as "USER METHOD PATH BODY". Each user's password is their name.
+func callAPI(t *testing.T, base, line string, headers ...string) (status int, body any) {
+	t.Helper()
+	words := append(strings.SplitN(line, " ", 4), "")
+	request, err := http.NewRequestWithContext(t.Context(), words[1], base+"/api/"+words[2], strings.NewReader(words[3]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.SetBasicAuth(words[0], words[0])
+	request.Header.Set("Content-Type", "application/json")
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	request.Host = request.Header.Get("Host")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, _ := io.ReadAll(response.Body)
+	_ = json.Unmarshal(text, &body) // Some answers have no body.
+	return response.StatusCode, body
+}
+
+func TestTheAPIRefusesStrangers(t *testing.T) {
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	for _, c := range []struct {
+		line    string
+		headers []string
+		status  int
+	}{
+		{"guest GET overview", nil, 200},
+		{"guest GET overview", []string{"Host", "localhost:1"}, 200},
+		{"nobody GET overview", nil, 401},
+		{" GET overview", nil, 401},
+		{"guest GET overview", []string{"Host", "rebound.example.com"}, 403},
+		{"guest GET users", []string{"Sec-Fetch-Site", "cross-site"}, 403},
+		{"guest GET users", []string{"Sec-Fetch-Site", "same-site"}, 403},
+		{"guest PUT queues/%2F/q {}", []string{"Origin", "https://example.com"}, 403},
+		{"guest PUT queues/%2F/q " + strings.Repeat(" ", 25<<20), []string{"Expect", "100-continue"}, 413},
+		{`guest PUT queues/%2F/q {"durable": 5}`, nil, 400},
+	} {
+		if status, body := callAPI(t, server.HTTPURL(), c.line, c.headers...); status != c.status {
+			t.Errorf("%.40s with %v: %d %v", c.line, c.headers, status, body)
+		}
+	}
+}
+
+func TestRabbitHole(t *testing.T) {
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	hole, _ := rabbithole.NewClient(server.HTTPURL(), "guest", "guest") // The URL is well formed.
+	did := func(response *http.Response, err error) {
+		t.Helper()
+		if err != nil || response.StatusCode >= 300 {
+			t.Fatal(response, err)
+		}
+		_ = response.Body.Close()
+	}
+	has := func(fragments ...string) func(any, error) {
+		return func(got any, err error) {
+			t.Helper()
+			for _, fragment := range fragments {
+				if text := fmt.Sprintf("%+v", got); err != nil || !strings.Contains(text, fragment) {
+					t.Fatalf("no %s in %s: %v", fragment, text, err)
+				}
+			}
+		}
+	}
+	did(hole.PutVhost("rabbit/hole", rabbithole.VhostSettings{Description: "a burrow"}))
+	did(hole.PutUser("alice", rabbithole.UserSettings{Password: "wonder", Tags: rabbithole.UserTags{"management"}}))
+	did(hole.UpdatePermissionsIn("rabbit/hole", "alice", rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}))
+	did(hole.UpdateTopicPermissionsIn("rabbit/hole", "alice", rabbithole.TopicPermissions{Exchange: "x", Write: "^a", Read: ".*"}))
+	did(hole.DeclareExchange("rabbit/hole", "x", rabbithole.ExchangeSettings{Type: "topic"}))
+	did(hole.DeclareQueue("rabbit/hole", "q", rabbithole.QueueSettings{Durable: true, Type: "quorum"}))
+	did(hole.DeclareBinding("rabbit/hole", rabbithole.BindingInfo{Source: "x", Destination: "q", DestinationType: "queue", RoutingKey: "a.#"}))
+	did(hole.PutPolicy("rabbit/hole", "p", rabbithole.Policy{Pattern: "q", ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{"max-length": 9}}))
+
+	conn, err := amqp.DialConfig(strings.Replace(server.AMQPURL(), "//", "//alice:wonder@", 1), amqp.Config{Vhost: "rabbit/hole"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+	channel, _ := conn.Channel()
+	deliveries, _ := channel.Consume("q", "tag", false, false, false, false, nil)
+	_ = channel.Publish("x", "a.b", false, false, amqp.Publishing{})
+	<-deliveries
+
+	has("RabbitMQVersion:4.2.5", "Consumers:1")(hole.Overview())
+	has("Name:guest")(hole.Whoami())
+	has("Description:a burrow", "MessagesUnacknowledged:1")(hole.GetVhost("rabbit/hole"))
+	has("Policy:p", "MessagesUnacknowledged:1")(hole.GetQueue("rabbit/hole", "q"))
+	has("TotalCount:1")(hole.PagedListQueuesWithParameters(map[string][]string{"page": {"1"}}))
+	has("Name:x", "Type:topic")(hole.ListExchanges())
+	has("Type:topic")(hole.GetExchange("rabbit/hole", "x"))
+	has("ConsumerTag:tag")(hole.ListConsumers())
+	has("User:alice", "UnacknowledgedMessageCount:1")(hole.ListChannels())
+	has("Name:alice")(hole.ListUsers())
+	has("Write:^a")(hole.ListTopicPermissions())
+	has("Name:quorum_queue")(hole.ListFeatureFlags())
+	has("Status:ok")(hole.HealthCheckAlarms())
+	has("Status:ok")(hole.HealthCheckProtocolListener(rabbithole.AMQP091))
+	has("IsRunning:true")(hole.ListNodes())
+	exported, err := hole.ListDefinitions()
+	has("4.2.5")(exported, err)
+
+	connections, err := hole.ListConnections()
+	has("User:alice")(connections, err)
+	did(hole.CloseConnection(connections[0].Name))
+	has("320")(<-closed, nil)
+	bindings, err := hole.ListQueueBindingsBetween("rabbit/hole", "x", "q")
+	has("RoutingKey:a.#")(bindings, err)
+	did(hole.DeleteBinding("rabbit/hole", bindings[0]))
+	did(hole.PurgeQueue("rabbit/hole", "q"))
+	did(hole.DeleteUser("alice"))
+	did(hole.DeleteVhost("rabbit/hole"))
+	exported.Permissions = nil // rabbit-hole has dropped their users and vhosts.
+	exported.TopicPermissions = nil
+	did(hole.UploadDefinitions(exported))
+	has("Name:q", "Policy:p")(hole.ListQueuesIn("rabbit/hole"))
+}
+
+// behaviourOver returns what an AMQP broker calls itself, and does under a global prefetch.
+func behaviourOver(t *testing.T, url string) (observed []string) {
+	conn, err := amqp.Dial(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close() }()
+	observed = append(observed, fmt.Sprint(conn.Properties["product"], " ", conn.Properties["version"]))
+	channel, _ := conn.Channel()
+	filled := func(messages int) string {
+		q, _ := channel.QueueDeclare("", false, false, true, false, nil)
+		for range messages {
+			_ = channel.Publish("", q.Name, false, false, amqp.Publishing{})
+		}
+		return q.Name
+	}
+	_ = channel.Qos(1, 0, true)
+	_, gotten, _ := channel.Get(filled(1), false)
+	shared := filled(0)
+	a, _ := channel.Consume(shared, "A", false, false, false, false, nil)
+	b, _ := channel.Consume(shared, "B", false, false, false, false, nil)
+	turns := ""
+	for range 6 {
+		_ = channel.Publish("", shared, false, false, amqp.Publishing{})
+	}
+	for range 6 {
+		var d amqp.Delivery
+		select {
+		case d = <-a:
+		case d = <-b:
+		}
+		turns += d.ConsumerTag
+
+		if len(turns) == 1 {
+			_, gottenWhileFull, _ := channel.Get(filled(1), false)
+			observed = append(observed, fmt.Sprint("get ", gotten, ", and with a full window ", gottenWhileFull))
+		}
+		_ = d.Ack(false)
+	}
+	return append(observed, turns)
+}
+
+func TestGlobalPrefetch(t *testing.T) {
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	if got := fmt.Sprint(behaviourOver(t, server.AMQPURL())); got != "[RabbitMQ 4.2.5 get true, and with a full window true ABABAB]" {
+		t.Error(got)
+	}
+}

@@ -1,0 +1,127 @@
+package shell
+
+import (
+	"bufio"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func runProcess(t *testing.T, line string) result {
+	t.Helper()
+	cmd := exec.Command("sh", "-c", line)
+	out, _ := cmd.CombinedOutput() // The status tells of any failure.
+	return result{cmd.ProcessState.ExitCode(), string(out)}
+}
+
+// checkPermissions holds for the engine and for RabbitMQ alike.
+func checkPermissions(t *testing.T, args ...string) {
+	t.Helper()
+	const setUp = "user set app${run} password=hunter2\ndefer user delete app${run}\nexchange declare orders topic\nqueue declare theirs\n" +
+		"permission set app${run} 'configure=^own' 'write=^own|^orders$' 'read=^own|^orders$'\n" +
+		"permission set app${run} --topic orders 'write=^eu' 'read=^us'\n"
+	stompsh(setUp+"users\npermissions\nexplain orders eu.x --as app${run}\nexplain orders us.x --as app${run}\nexplain /queue/theirs --as app${run}", args...).
+		want(t, 0, "keys of orders", "may publish it", "their topic permission to write is ^eu", "their write permission is '^own|^orders$'").lacks(t, "hunter2")
+	script := setUp + "connect app\n@app CONNECT login:app${run} passcode:hunter2\nuse app\nqueue declare own\nbind orders own us.*\nsend /exchange/orders/eu.x hi\n"
+	for step, refusal := range map[string]string{
+		"queue declare other":                           "configure access to queue 'other'",
+		"queue declare own2 x-dead-letter-exchange=dlx": "write access to exchange 'dlx'",
+		"exchange delete orders":                        "configure access to exchange 'orders'",
+		"bind orders theirs us.*":                       "write access to queue 'theirs'",
+		"bind orders own eu.*":                          "read access to topic 'eu.*' in exchange 'orders'",
+		"subscribe /amq/queue/theirs":                   "read access to queue 'theirs'",
+		"queue purge theirs":                            "read access to queue 'theirs'",
+		"send /amq/queue/theirs hi":                     "write access to exchange 'amq.default'",
+		"send /exchange/orders/us.x hi":                 "write access to topic 'us.x' in exchange 'orders'",
+	} {
+		script += fmt.Sprintf("%s\nexpect error %q\n", step, refusal)
+	}
+	stompsh(script+"disconnect app", args...).want(t, 0)
+}
+
+func TestPermissions(t *testing.T) {
+	checkPermissions(t)
+	stompsh("user set a password=b\npermission set a write=.*\nsend /topic/t x\npermission delete a\nCONNECT login:a passcode:b").want(t, 3, "access to vhost '/' refused")
+	stompsh("user set a hunter2").want(t, 2).lacks(t, "hunter2")
+	stompsh("user delete guest", "--read-only").want(t, 3, "read-only")
+	stompsh("user delete guest\nconnect other\n@other send q x").want(t, 0)
+}
+
+// apiOf starts a server, and returns the arguments for its AMQP listener and its API.
+func apiOf(t *testing.T, flags string) []string {
+	t.Helper()
+	cmd := exec.Command("sh", "-c", "exec stompsh serve --amqp 0 --http 0 "+flags)
+	out, _ := cmd.StdoutPipe() // It has not started.
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	var amqp, api string
+	if _, err := fmt.Fscanf(bufio.NewReader(out), "listening on %s\nlistening on %s\n", &amqp, &api); err != nil {
+		t.Fatal(err)
+	}
+	return []string{"-b", amqp, "--api", api}
+}
+
+func TestTheShellThroughTheEnginesAPI(t *testing.T) {
+	checkPermissions(t, apiOf(t, "")...)
+	wantPlantedMistakes(t, stompsh(soundShop+plantMistakes+"lint", append(apiOf(t, ""), "-o", "json")...))
+	args := apiOf(t, "")
+	stompsh(plantStuckOnes+"why single\nconsumers\ngraph\nexplain amq.topic orders*\nexport -\nalarm on\nstatus\nalarm off\nsend q x", args...).
+		want(t, 0, "1 more on standby", "T_second", `"name": "brimming"`, "memory")
+}
+
+const withUsers = `{"vhosts": [{"name": "shop"}], "queues": [{"name": "jobs", "vhost": "shop", "durable": true, "auto_delete": false}],
+	"users": [{"name": "ann", "password_hash": "kI3GCqW5JLMJa4iX1lo7X4D6XbYqlLgxIs30+P6tENUV2POR", "tags": "monitoring"}],
+	"permissions": [{"user": "ann", "vhost": "shop", "configure": ".*", "write": ".*", "read": ".*"}]}`
+
+func TestUsersAreImportedOnlyIfAskedAndKept(t *testing.T) {
+	inFolder(t, "d.json", withUsers)
+	stompsh("import d.json\nusers", "--data", "state").want(t, 0).lacks(t, "ann")
+	stompsh("import d.json --with-users\nuser delete guest", "--data", "state").want(t, 0, "1 user and 1 permission")
+	// The hash is the worked example of RabbitMQ's manual, whose password is test12.
+	stompsh("CONNECT login:ann passcode:test12 host:shop\nexpect queue jobs\nusers", "--data", "state").want(t, 0, "monitoring").lacks(t, "guest")
+}
+
+func TestServeRunsACommand(t *testing.T) {
+	inFolder(t, "d.json", withUsers, "init.stomp", "send seeded hello\nsubscribe /topic/t\nsend /topic/t x\nexpect message", "bad.stomp", "expect queue none")
+	const check = `'stompsh -b $AMQP_URL --api $API_URL users && stompsh -b $WS_URL subscribe /queue/seeded --count 1 && stompsh -b $STOMP_URL send q x && exit 7'`
+	runProcess(t, "stompsh serve --definitions d.json --init init.stomp -- sh -c "+check).want(t, 7, "ann", "hello")
+	runProcess(t, "stompsh serve --init bad.stomp -- echo started").want(t, 1, "bad.stomp:1").lacks(t, "started")
+	runProcess(t, "stompsh serve -- no-such-program").want(t, 127)
+
+	cmd := exec.Command("stompsh", "serve", "--", "sh", "-c", `trap 'stompsh -b $AMQP_URL send q x && exit 9' TERM; echo ready; while :; do sleep 0.05; done`)
+	out, _ := cmd.StdoutPipe() // It has not started.
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = bufio.NewReader(out).ReadString('\n')
+	if _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+		t.Errorf("the command should have had the signal, and its broker to the end: %v", cmd.ProcessState)
+	}
+}
+
+func TestExchangesThatPickOneQueue(t *testing.T) {
+	for kind, key := range map[string]string{"x-consistent-hash": "10", "x-random": "any", "x-local-random": "''"} {
+		script := fmt.Sprintf("exchange declare x %s\nfor q in a b\nqueue declare ${q}\nbind x ${q} %s\nend\n", kind, key)
+		for i := range 40 {
+			script += fmt.Sprintf("explain x k%d\nsend /exchange/x/k%[1]d hi\n", i)
+		}
+		text := stompsh(script+"expect queue a --where '.ready >= 10 and .ready <= 30'", "-o", "json").want(t, 0).text
+		var picks []string
+		for _, rest := range strings.Split(text, `"queues":["`)[1:] {
+			picks = append(picks, rest[:1])
+		}
+		for i := 0; i < 80; i += 2 {
+			if picks[i] != picks[i+1] {
+				t.Fatalf("%s: explain named %s, and the message went to %s", kind, picks[i], picks[i+1])
+			}
+		}
+	}
+	stompsh("exchange declare x x-consistent-hash\nqueue declare q\nbind x q heavy").want(t, 3, "weight")
+	const delayed = "exchange declare x x-delayed-message x-delayed-type=fanout\nsubscribe /exchange/x\nsend /exchange/x hi -H x-delay:3000\nexpect none --for 2s\nexpect message"
+	stompsh(delayed, "--plugin", "delayed-message").want(t, 0)
+	stompsh(delayed).want(t, 3, "--plugin delayed-message")
+}

@@ -1,0 +1,157 @@
+package outside
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/url"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+
+	"stompsh/gateway"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/commands/topology"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/target"
+)
+
+// Serve returns the entry for stompsh serve. It is not in the table, since a script says listen instead.
+func Serve() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "serve", Summary: "Be a broker for real clients, or a STOMP gateway to one",
+			Params: command.Params{command.Remaining("COMMAND", command.Text)},
+			Flags: append(slices.Clip(listenFlags),
+				command.Toggle("trace", "print the clients' frames and mistakes, as proxy does"),
+				command.Flag("definitions", command.File, "start with the topology and the users of this file"),
+				command.Flag("init", command.File, "run this script before the first client is let in"),
+			),
+			Detail: defaultPorts + " With -- COMMAND it takes free ports, runs the command with AMQP_URL, STOMP_URL, WS_URL and API_URL set, " +
+				"and exits with its status. With -b amqp://… the STOMP listeners stand before that broker, and each client logs in to it as itself.",
+		},
+		Traits: interp.Follows, Control: runServe,
+	}
+}
+
+func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	t := call.Conn.Target
+	if !t.Can(target.AMQP|target.Write) || t.Can(target.Live) && (call.Has("user") || call.Has("definitions")) {
+		return fail.Usage("serve takes an embedded or amqp:// broker, and not --read-only; " +
+			"before a live one, clients have their own logins, so neither --user nor --definitions")
+	}
+	if call.Has("definitions") {
+		if err := topology.Preload(ctx, s, call.Text("definitions")); err != nil {
+			return err
+		}
+	}
+	// What the script defers runs when the server stops.
+	return s.AsFile(ctx, func() error {
+		if err := runInit(ctx, call, s); err != nil {
+			return err
+		}
+		if call.Has("COMMAND") {
+			return serveCommand(ctx, call, s)
+		}
+		if err := listen(ctx, call, s); err != nil {
+			return err
+		}
+		return runUntilStopped(ctx, call)
+	})
+}
+
+func runInit(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	if !call.Has("init") {
+		return nil
+	}
+	script, err := s.Env.Table.NewLoader().LoadArgument(call.Text("init"), s.Stdin)
+	if err != nil {
+		return err
+	}
+	s.CommandLine = false
+	s.Hub.Remember(true)
+	defer s.Hub.Remember(false)
+	if err := s.Silently(func() error { return s.RunSteps(ctx, script.Steps) }); !errors.Is(err, fail.ErrExit) {
+		return err
+	}
+	return nil
+}
+
+// The statuses that a shell gives for a command that it could not start.
+const (
+	statusNotExecutable = 126
+	statusNotFound      = 127
+)
+
+func serveCommand(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	options, err := serveOptions(ctx, call, s)
+	if err != nil {
+		return err
+	}
+	server, err := open(ctx, call, s, withDefaults(options, call.Conn.Target, gateway.ServeOptions{STOMP: "0", AMQP: "0", WebSocket: "0", HTTP: "0"}))
+	if err != nil {
+		return err
+	}
+	words := call.Texts("COMMAND")
+	child := exec.Command(words[0], words[1:]...) //nolint:noctx // It is passed each signal, and decides for itself when to end.
+	child.Stdin, child.Stdout, child.Stderr = s.Env.Stdin, s.Env.Stdout, s.Env.Stderr
+	child.Env = append(os.Environ(), addressVariables(server, options)...)
+	// A signal that comes while the command is starting waits for it.
+	started := make(chan struct{})
+	s.Env.HandleSignals(func(received os.Signal) bool {
+		<-started
+		// A terminal has sent its Ctrl-C to the command already, which might take a second one as an order to skip its clean-up.
+		if child.Process != nil && (received != os.Interrupt || interp.TerminalOf(s.Env.Stdin) == nil) {
+			_ = child.Process.Signal(received) // It fails only if the command has ended.
+		}
+		return true
+	})
+	defer s.Env.HandleSignals(nil)
+	err = child.Start()
+	close(started)
+	if err != nil {
+		call.Emit(fail.Describe(err))
+		if errors.Is(err, os.ErrPermission) {
+			return fail.Reported(statusNotExecutable)
+		}
+		return fail.Reported(statusNotFound)
+	}
+
+	running, ended := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		_ = child.Wait() // Its status is read below.
+		ended()
+	}()
+	_, _ = call.Hub.Wait(running, link.Waiting{For: math.MaxInt64, Real: true}) // A failure to print must not end the command's broker.
+	<-running.Done()
+	return exitOf(child.ProcessState)
+}
+
+func exitOf(state *os.ProcessState) error {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return fail.Reported(fail.StatusSignal + int(status.Signal()))
+	}
+	if state.Success() {
+		return nil
+	}
+	return fail.Reported(state.ExitCode())
+}
+
+// addressVariables tell a command where the listeners are. The URLs have the login in them, since clients take nothing else.
+func addressVariables(server *gateway.Server, options gateway.ServeOptions) (variables []string) {
+	login := url.UserPassword("guest", "guest")
+	if options.User != "" {
+		login = url.UserPassword(options.User, options.Password)
+	}
+	addresses := map[string]string{"AMQP_URL": server.AMQPURL(), "STOMP_URL": server.STOMPURL(), "WS_URL": server.WebSocketURL(), "API_URL": server.HTTPURL()}
+	for name, address := range addresses {
+		if parsed, err := url.Parse(address); err == nil && address != "" {
+			parsed.User = login
+			variables = append(variables, name+"="+parsed.String())
+		}
+	}
+	return variables
+}

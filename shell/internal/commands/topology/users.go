@@ -1,0 +1,172 @@
+package topology
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/commands/confirm"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/target"
+)
+
+func userCommands() []*interp.Entry {
+	user := command.Required("USER", command.Text)
+	topic := command.Flag("topic", command.Exchange, "the permission for the routing keys of this topic exchange")
+	newUser := []string{"user set app password=${run} tags=management"}
+	granted := append(newUser, `permission set app 'configure=^app\.' write=.* read=.*`)
+	return []*interp.Entry{
+		onGatekeeper(command.Spec{
+			Name: "user set", Summary: "Make a user, or change their password or tags",
+			Detail: "Write password=TEXT, which may be ${env.NAME}, and tags=A,B. What is left out stays as it is. " +
+				"For a new user without one, it asks for the password.",
+			Params:   command.Params{user, command.Remaining("SETTING", command.Text).Suggesting("password=", "tags=")},
+			Examples: append(slices.Clip(newUser), "users"),
+		}, runUserSet),
+		onGatekeeper(command.Spec{
+			Name: "user delete", Summary: "Delete a user, and end their connections",
+			Params: command.Params{user}, Examples: append(slices.Clip(newUser), "user delete app"),
+		}, runUserDelete),
+		onGatekeeper(command.Spec{
+			Name: "permission set", Summary: "Say what a user may do in this vhost",
+			Detail: "Write configure=, write= and read=, each with a regular expression for names. One that is left out allows nothing.",
+			Params: command.Params{user, {Name: "RIGHT", Kind: command.Text, Repeated: true, Suggestions: []string{"configure=", "write=", "read="}}},
+			Flags:  command.Params{topic}, Examples: append(slices.Clip(granted), "permissions"),
+		}, runPermissionSet),
+		onGatekeeper(command.Spec{
+			Name: "permission delete", Summary: "Take a user's permission in this vhost away",
+			Params: command.Params{user}, Flags: command.Params{topic}, Examples: append(slices.Clip(granted), "permission delete app"),
+		}, runPermissionDelete),
+	}
+}
+
+type gatekeeperHandler func(context.Context, *interp.Call, *interp.Session, broker.Gatekeeper) error
+
+func onGatekeeper(spec command.Spec, run gatekeeperHandler) *interp.Entry {
+	spec.Detail = strings.TrimSpace(spec.Detail + " On a live broker it needs --api, and an administrator.")
+	control := func(ctx context.Context, call *interp.Call, s *interp.Session) error {
+		keeper, err := call.Conn.Gatekeeper()
+		if err != nil {
+			return err
+		}
+		return run(ctx, call, s, keeper)
+	}
+	return &interp.Entry{Spec: spec, Needs: target.Admin, Writes: "change users or permissions", Control: control}
+}
+
+// settingsOf reads name=value words. Its error repeats none of them, since one may be a password.
+func settingsOf(words []string, names ...string) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, word := range words {
+		name, value, isPair := strings.Cut(word, "=")
+		if !isPair || !slices.Contains(names, name) {
+			return nil, fail.Usage("each word after the user must start with one of: %s=", strings.Join(names, "=, "))
+		}
+		settings[name] = value
+	}
+	return settings, nil
+}
+
+func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keeper broker.Gatekeeper) error {
+	settings, err := settingsOf(call.Texts("SETTING"), "password", "tags")
+	if err != nil {
+		return err
+	}
+	all, err := keeper.Accounts(ctx)
+	if err != nil {
+		return err
+	}
+	user := broker.User{Name: call.Text("USER")}
+	at := slices.IndexFunc(all.Users, func(u broker.User) bool { return u.Name == user.Name })
+	if at >= 0 {
+		user = all.Users[at]
+	}
+	if tags, given := settings["tags"]; given {
+		user.Tags = broker.ParseTags(tags)
+	}
+	password, given := settings["password"]
+	if ask := s.SecretAsker(); at < 0 && !given && ask != nil {
+		if password, err = ask(ctx, fmt.Sprintf("Password for %q: ", user.Name)); err != nil {
+			return err
+		}
+	}
+	if password != "" {
+		user = user.WithPassword(password)
+	} else if given || at < 0 {
+		return fail.Usage("the user needs a password that is not empty: add password=${env.NAME}")
+	}
+	return call.Changed(keeper.SetAccounts(ctx, broker.Accounts{Users: []broker.User{user}}), event.Change{
+		Action: "set", Kind: "user", Name: user.Name, Reason: phrase.If(at < 0, "they may enter no vhost until: permission set"),
+	})
+}
+
+func runUserDelete(ctx context.Context, call *interp.Call, _ *interp.Session, keeper broker.Gatekeeper) error {
+	name := call.Text("USER")
+	if err := confirm.Ask(ctx, call, "Delete user %s, and end their connections?", name); err != nil {
+		return err
+	}
+	return call.Changed(keeper.DeleteUser(ctx, name), event.Change{Action: "deleted", Kind: "user", Name: name})
+}
+
+func permissionChange(call *interp.Call, action string) event.Change {
+	where := "in vhost " + call.Conn.Vhost() + phrase.If(call.Has("topic"), ", for the keys of %s", call.Text("topic"))
+	return event.Change{Action: action, Kind: "permission", Name: call.Text("USER"), Reason: where}
+}
+
+func runPermissionSet(ctx context.Context, call *interp.Call, _ *interp.Session, keeper broker.Gatekeeper) error {
+	names := []string{"configure", "write", "read"}
+	if call.Has("topic") {
+		names = names[1:]
+	}
+	rights, err := settingsOf(call.Texts("RIGHT"), names...)
+	if err != nil {
+		return err
+	}
+	user, vhost := call.Text("USER"), call.Conn.Vhost()
+	var granted broker.Accounts
+	if call.Has("topic") {
+		granted.TopicPermissions = []broker.TopicPermission{{User: user, Vhost: vhost, Exchange: call.Text("topic"), Write: rights["write"], Read: rights["read"]}}
+	} else {
+		granted.Permissions = []broker.Permission{{User: user, Vhost: vhost, Configure: rights["configure"], Write: rights["write"], Read: rights["read"]}}
+	}
+	return call.Changed(keeper.SetAccounts(ctx, granted), permissionChange(call, "set"))
+}
+
+func runPermissionDelete(ctx context.Context, call *interp.Call, _ *interp.Session, keeper broker.Gatekeeper) error {
+	user, vhost := call.Text("USER"), call.Conn.Vhost()
+	if err := confirm.Ask(ctx, call, "Delete this permission of %s in vhost %s?", user, vhost); err != nil {
+		return err
+	}
+	if call.Has("topic") {
+		return call.Changed(keeper.DeleteTopicPermission(ctx, user, vhost, call.Text("topic")), permissionChange(call, "deleted"))
+	}
+	return call.Changed(keeper.DeletePermission(ctx, user, vhost), permissionChange(call, "deleted"))
+}
+
+// importAccounts writes the users and permissions of a definitions file. With only, it leaves out those of other vhosts.
+func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Accounts, only string) error {
+	if only != "" {
+		accounts.Permissions = slices.DeleteFunc(accounts.Permissions, func(p broker.Permission) bool { return p.Vhost != only })
+		accounts.TopicPermissions = slices.DeleteFunc(accounts.TopicPermissions, func(p broker.TopicPermission) bool { return p.Vhost != only })
+		accounts.Users = slices.DeleteFunc(accounts.Users, func(u broker.User) bool {
+			return !slices.ContainsFunc(accounts.Permissions, func(p broker.Permission) bool { return p.User == u.Name })
+		})
+	}
+	what := render.Count(len(accounts.Users), "user") + " and " + render.Count(len(accounts.Permissions)+len(accounts.TopicPermissions), "permission")
+	if call.Has("dry-run") {
+		call.Note("%s would be written, in place of any of the same names", what)
+		return nil
+	}
+	keeper, err := call.Conn.Gatekeeper()
+	if err != nil {
+		return err
+	}
+	return call.Changed(keeper.SetAccounts(ctx, accounts), event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: what})
+}
