@@ -3,7 +3,7 @@ LINT = $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # The race detector needs a C compiler; with Go alone the tests run without it.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: run build dist install test test-live bench lint docs
+.PHONY: run build dist install test test-live bench lint docs picture
 
 run: build
 	@bin/stompsh $(ARGS)
@@ -36,3 +36,7 @@ lint:
 docs:
 	$(GO) test ./shell -run TestReference -update
 	$(GO) test ./shell/internal/commands -update
+
+# Draws the README's picture. It needs chromium.
+picture:
+	@folder=$$(mktemp -d) && $(GO) test -tags live ./shell -run BoardPictures -pictures "$$folder" && cp "$$folder/board.png" docs && rm -r "$$folder"

@@ -92,3 +92,9 @@ func (e *Engine) Gatekeeper() broker.Gatekeeper { return e.core }
 
 // SetAlarm blocks publishers as a memory alarm does, or frees them.
 func (e *Engine) SetAlarm(raised bool) { e.core.SetAlarm(raised) }
+
+// Movements returns what has happened to a sample of a vhost's messages since the last call, and whether anything
+// was left out. The first call starts the sampling, which stops by itself if no other follows.
+func (e *Engine) Movements(vhost string) (movements []broker.Movement, partial bool) {
+	return e.core.View(vhost).Movements()
+}

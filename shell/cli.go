@@ -193,7 +193,7 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 		return fail.AsUsage(err)
 	}
 	step := &interp.Step{Entry: e, Call: call}
-	if e.Has(interp.NeedsConsole) && interp.TerminalOf(a.Stdin) != nil {
+	if e.Has(interp.NeedsConsole) && !call.Has("web") && interp.TerminalOf(a.Stdin) != nil {
 		return repl.With(ctx, a.Env, link.Options{}, func(r *repl.REPL) error { return r.Perform(ctx, step) })
 	}
 	options := link.Options{

@@ -19,7 +19,7 @@ func newLearner(t *testing.T) {
 }
 
 func TestEachTaskFailsUntilItsSolution(t *testing.T) {
-	stompsh("", "learn", "--check").want(t, 0, "15 passed, 0 failed")
+	stompsh("", "learn", "--check").want(t, 0, "18 passed, 0 failed")
 }
 
 // A learner who types only next sees every screen.

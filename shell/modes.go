@@ -2,12 +2,19 @@ package shell
 
 import (
 	"context"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"stompsh/shell/internal/class"
+	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/lesson"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/suite"
 )
 
@@ -58,25 +65,62 @@ func declareSuiteFlags(s *suite.Suite, flags *pflag.FlagSet) {
 
 func (a *app) learnCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "learn [LESSON]", Short: "List the course on AMQP routing, or take a lesson",
+		Use: "learn [DIR] [LESSON]", Short: "List the course on AMQP routing, or take a lesson",
 		Long: "List the course on AMQP routing, or take a lesson.\n\n" +
-			"LESSON is a number, a name, or a file of your own. It runs on a fresh engine.",
-		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeLessons,
+			"LESSON is a number, a name, or a file of your own. It runs on a fresh engine. DIR holds a course of your own.",
+		Args: cobra.MaximumNArgs(2), ValidArgsFunction: a.completeLessons,
 	}
+	var options lesson.Options
 	verify := cmd.Flags().Bool("check", false, "check that each task fails, and passes after its solution")
+	classURL := cmd.Flags().String("class", "", "report progress to the teacher's `URL`; the password comes from STOMPSH_PASSWORD, or is asked for")
+	name := cmd.Flags().String("name", "", "your `NAME` in that class")
+	cmd.Flags().BoolVar(&options.Web, "web", false, "show the board in a browser, beside the lesson")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		otherBroker := a.Settings.Broker != "" && a.Settings.Broker != "embedded"
 		if otherBroker || a.Settings.Data != "" {
 			return fail.Usage("a lesson runs on a fresh engine, so learn takes neither --broker nor --data")
 		}
-		choice := ""
-		if len(args) > 0 {
-			choice = args[0]
+		if len(args) == 2 || len(args) == 1 && a.isCourse(args[0]) {
+			options.Folder, args = args[0], args[1:]
 		}
+		options.Choice = strings.Join(args, "")
 		if *verify {
-			return lesson.Verify(ctx, a.Env, choice)
+			return lesson.Verify(ctx, a.Env, options)
 		}
-		return lesson.Learn(ctx, a.Env, choice)
+		if *classURL+*name != "" {
+			var err error
+			if options.Class, err = a.joinClass(ctx, *classURL, *name); err != nil {
+				return err
+			}
+			defer options.Class.Leave()
+		}
+		return lesson.Learn(ctx, a.Env, options)
 	})
 	return cmd
+}
+
+// isCourse reports whether a word names a folder, and no shipped lesson.
+func (a *app) isCourse(word string) bool {
+	isShipped := func(l event.Lesson) bool { return l.Name == word || strconv.Itoa(l.Number) == word }
+	info, err := os.Stat(word)
+	return err == nil && info.IsDir() && !slices.ContainsFunc(lesson.Contents(a.Table), isShipped)
+}
+
+func (a *app) joinClass(ctx context.Context, address, name string) (*class.Reporter, error) {
+	if !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") || name == "" {
+		return nil, fail.Usage("to join a class, write: stompsh learn --class http://HOST:15672 --name NAME")
+	}
+	if err := class.CheckName(name); err != nil {
+		return nil, fail.AsUsage(err)
+	}
+	password, err := a.Settings.LonePassword(ctx, "The class password: ", a.AskOnTerminal())
+	if err != nil {
+		return nil, err
+	}
+	reporter, err := class.Join(address, name, password)
+	out := a.Printer()
+	if err != nil {
+		out.Emit(event.Note{Text: "the teacher does not see your progress yet, but the lesson works: " + secret.Hide(err.Error())})
+	}
+	return reporter, out.Flush()
 }

@@ -99,9 +99,9 @@ func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	stompsh("queues", "--data", dir).want(t, 3, "in use by another process")
-	_, _ = db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("2")) }), db.Close()
+	_, _ = db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("3")) }), db.Close()
 	for file, why := range map[string]string{
-		read(t, path): "has format 2", "": "damaged", "not a database": "damaged", good[:9000]: "damaged", strings.ReplaceAll(good, "precious", "specious"): "checksum",
+		read(t, path): "has format 3", "": "damaged", "not a database": "damaged", good[:9000]: "damaged", strings.ReplaceAll(good, "precious", "specious"): "checksum",
 	} {
 		write(t, path, file)
 		if out, _ := exec.Command("stompsh", "--data", dir, "queues").CombinedOutput(); !bytes.Contains(out, []byte(why)) || read(t, path) != file {

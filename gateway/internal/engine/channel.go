@@ -121,6 +121,7 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	q.deliveries.count(now)
 	q.vhost.deliveries.count(now)
 	to.lastTag = ch.lastTag
+	q.moveAt(&e.envelope, broker.MoveDelivered, to, "")
 	if autoAck {
 		q.settle(e, broker.Ack)
 	} else {
@@ -159,6 +160,9 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 	}
 	v := ch.conn.vhost
 	for _, d := range batch {
+		if d.meta != nil && d.meta.number != 0 {
+			d.queue.moveAt(&d.envelope, movementOf(verdict), d.consumer, "")
+		}
 		d.queue.settle(d.entry, verdict)
 		d.consumer.unacked--
 		if d.consumer.isGet {

@@ -19,6 +19,9 @@ type deadLetter struct {
 // deadLetter leaves the message for routeDeadLetters, or drops it if the queue has no dead-letter
 // exchange. Routing it at once could lead back into this queue in the middle of a change.
 func (q *queue) deadLetter(env envelope, reason string) {
+	if reason == "expired" {
+		q.moveAt(&env, broker.MoveExpired, nil, "")
+	}
 	if q.DeadLetterExchange == nil {
 		q.drop(env, reason)
 		return
@@ -63,6 +66,9 @@ func (d deadLetter) route() {
 		q.report(broker.DeadLettered, d.reason, d.message, queueNames(reached))
 	}
 	v.recordRoute(next.message, q.Name, reached)
+	if len(reached) > 0 && v.follows(&next) {
+		v.move(next, broker.Movement{Kind: broker.MoveDeadLettered, Queue: q.Name, Reason: d.reason, Journey: v.lastRoute.journey(maxShownRoute)})
+	}
 	for _, to := range reached {
 		to.enqueue(next)
 	}

@@ -50,6 +50,8 @@ type Engine struct {
 	users  map[string]*user
 	// accountChanges counts the changes to users and permissions.
 	accountChanges uint64
+	// followed counts the messages that have been taken into a sample.
+	followed uint64
 	// alarmRaised blocks publishers as a lack of memory does.
 	alarmRaised bool
 	// channels holds those that may have unacked messages: the open ones, and any that is just closing.

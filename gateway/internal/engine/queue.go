@@ -251,7 +251,10 @@ func (q *queue) report(kind broker.EventKind, reason string, m *broker.Message, 
 	})
 }
 
-func (q *queue) drop(env envelope, reason string) { q.report(broker.Dropped, reason, env.message, nil) }
+func (q *queue) drop(env envelope, reason string) {
+	q.moveAt(&env, broker.MoveDropped, nil, reason)
+	q.report(broker.Dropped, reason, env.message, nil)
+}
 
 // dropAll drops the ready messages and returns how many there were.
 func (q *queue) dropAll(reason string) int {

@@ -9,7 +9,7 @@ import (
 // envelope is a message together with the engine's own data about it, which no client sees.
 type envelope struct {
 	message *broker.Message
-	// meta is nil unless the message had a BCC header or has been dead-lettered.
+	// meta is nil unless the message had a BCC header, has been dead-lettered, or is in a sample.
 	meta *messageMeta
 }
 
@@ -18,6 +18,8 @@ type messageMeta struct {
 	bccKeys []string
 	// deadLettered is true if the engine wrote the x-death header. One that a publisher set is not trusted.
 	deadLettered bool
+	// number is not zero if its movements are sampled.
+	number uint64
 }
 
 // entry is one queue's copy of a message.

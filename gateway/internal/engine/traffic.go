@@ -2,7 +2,7 @@ package engine
 
 import (
 	"context"
-	"slices"
+	"math"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -81,13 +81,7 @@ func (w View) Traffic(context.Context) (broker.Traffic, error) {
 			t.Rates[name] = broker.Rate{In: q.arrivals.rate(now), Out: q.deliveries.rate(now)}
 		}
 		if last := &v.lastRoute; last.message != nil {
-			t.Latest = &broker.Journey{
-				Message:  last.message,
-				DiedIn:   last.deadLetteredFrom,
-				Queues:   slices.Clone(queueNames(last.queues)),
-				Bindings: mapSlice(last.bindings, func(b *binding) broker.Binding { return b.Binding }),
-				Detours:  mapSlice(last.tookAlternate, func(x *exchange) string { return x.Name }),
-			}
+			t.Latest = new(last.journey(math.MaxInt))
 		}
 		return t, nil
 	})

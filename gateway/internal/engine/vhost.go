@@ -19,6 +19,7 @@ type vhost struct {
 	replyConsumers map[string]*consumer
 	vhostSettings
 	lastRoute lastRoute
+	sample    sample
 	meters
 }
 

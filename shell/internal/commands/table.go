@@ -39,6 +39,7 @@ func Table() *interp.Table {
 		OtherNames: map[string]string{
 			"publish": "send", "pub": "send", "sub": "subscribe", "consume": "subscribe",
 			"quit": "exit", "ls": "queues", "?": "help", "wait": "sleep",
+			"get": "peek", "list": "queues, exchanges or bindings", "clear": "queue purge (Ctrl-L clears the screen)", "learn": "help learn",
 		},
 		RunFrame: messages.RunFrame,
 	}

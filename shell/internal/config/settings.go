@@ -133,3 +133,16 @@ func (c Broker) Password(ctx context.Context, question string, ask Asker) (strin
 
 // DelayedMessagePlugin is the one name that --plugin takes.
 const DelayedMessagePlugin = "delayed-message"
+
+// LonePassword returns a password that is not a broker's, from the same places. It refuses an empty one.
+func (s Settings) LonePassword(ctx context.Context, question string, ask Asker) (string, error) {
+	source := s.Given
+	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set && !source.HasPasswordSource() {
+		source.PasswordEnv = "STOMPSH_PASSWORD"
+	}
+	password, err := source.Password(ctx, question, ask)
+	if err == nil && password == "" {
+		return "", fail.Usage("the password is empty")
+	}
+	return password, err
+}

@@ -35,6 +35,7 @@ func Page(table *interp.Table, topic string) (string, error) {
 	if slices.Contains(syntax.Verbs, topic) {
 		topic = "frames"
 	}
+	topic = cmp.Or(topicsByTerm[topic], topic)
 	if page, err := topicFiles.ReadFile("topics/" + topic + ".txt"); err == nil {
 		return string(page), nil
 	}
@@ -111,4 +112,10 @@ func commandPage(e *interp.Entry) string {
 		sections = append(sections, "Example:\n  "+strings.Join(e.Examples, "\n  "))
 	}
 	return strings.Join(sections, "\n\n")
+}
+
+// topicsByTerm leads from the words of the field to the topics that explain them.
+var topicsByTerm = map[string]string{
+	"prefetch": "acks", "routing key": "exchanges", "routing": "exchanges", "binding": "exchanges", "ttl": "queues", "dead letters": "queues",
+	"course": "learn", "lessons": "learn", "publish": "send", "consume": "subscribe", "get": "peek",
 }

@@ -2,11 +2,11 @@
 package lesson
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,44 +15,74 @@ import (
 	"strings"
 
 	"stompsh/scripts"
+	"stompsh/shell/internal/board"
+	"stompsh/shell/internal/class"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/repl"
 	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
 )
 
-// Learn lists the course if choice is empty, and otherwise teaches from that lesson on.
-// choice is a number, a name or a file.
-func Learn(ctx context.Context, env *interp.Env, choice string) error {
-	lessons, err := course(env.Table)
+// Options say what is learnt, and who else sees it.
+type Options struct {
+	// Folder holds a teacher's own course. Without it, the course is the shipped one.
+	Folder string
+	// Choice is a lesson's number or name, or a file.
+	Choice string
+	// Class is told of the learner's progress, unless it is nil.
+	Class *class.Reporter
+	// Web shows the board beside the lessons.
+	Web bool
+}
+
+// Learn teaches from the chosen lesson on. Without a choice it lists the course and, if any option is set, starts the first lesson without a tick.
+func Learn(ctx context.Context, env *interp.Env, o Options) error {
+	lessons, err := course(env.Table, o.Folder)
 	if err != nil {
 		return err
 	}
-	if choice == "" {
-		return listCourse(env, lessons)
+	if o.Choice == "" {
+		next, err := listCourse(env, lessons, o)
+		if err != nil || next < 0 || o == (Options{}) {
+			return err
+		}
+		o.Choice = strconv.Itoa(next + 1)
 	}
-	lessons, err = lessonsFrom(env.Table, lessons, choice)
+	lessons, err = lessonsFrom(env.Table, lessons, o.Choice)
 	if err != nil {
 		return err
 	}
 	return repl.WithAt(env, lessonBroker, lessonOptions, func(r *repl.REPL) error {
-		return (&tutor{REPL: r}).teach(ctx, lessons)
+		t := &tutor{REPL: r, class: o.Class}
+		if o.Web {
+			t.board = board.New(r.Hub.Current.Target)
+			t.board.ViewOnly = true
+			address, stop, err := t.board.Listen("0", "/")
+			if err != nil {
+				return err
+			}
+			defer func() { _ = stop() }()
+			t.Emit(event.Cue{Text: "the board is at " + address})
+		}
+		return t.teach(ctx, lessons)
 	})
 }
 
-// Verify checks that each task fails at first and passes after its solution: in the chosen lesson or, for "", in all.
-func Verify(ctx context.Context, env *interp.Env, choice string) error {
-	lessons, err := course(env.Table)
+// Verify checks that each task fails at first and passes after its solution: in the chosen lesson or, without one, in all.
+func Verify(ctx context.Context, env *interp.Env, o Options) error {
+	lessons, err := course(env.Table, o.Folder)
 	if err != nil {
 		return err
 	}
-	if choice == "" {
+	if o.Choice == "" {
 		return verifyLessons(ctx, env, lessons)
 	}
-	lessons, err = lessonsFrom(env.Table, lessons, choice)
+	lessons, err = lessonsFrom(env.Table, lessons, o.Choice)
 	if err != nil {
 		return err
 	}
@@ -61,7 +91,7 @@ func Verify(ctx context.Context, env *interp.Env, choice string) error {
 
 // Contents lists the shipped lessons, without the learner's progress.
 func Contents(table *interp.Table) []event.Lesson {
-	lessons, _ := course(table) // They are compiled in, and a test reads them.
+	lessons, _ := course(table, "") // They are compiled in, and a test reads them.
 	var rows []event.Lesson
 	for i, l := range lessons {
 		rows = append(rows, event.Lesson{Number: i + 1, Name: l.name, Title: l.title})
@@ -75,19 +105,47 @@ var (
 	lessonOptions   = link.Options{Scripted: true, EmbeddedOnly: true}
 )
 
-// course returns the shipped lessons in order. Their files are named NUMBER-NAME.lesson.
-func course(table *interp.Table) (lessons []*lesson, _ error) {
-	files, _ := fs.Glob(scripts.Files, "lessons/*.lesson") // the pattern is well formed
+// course returns the lessons of a folder, or else the shipped ones. Their files are named NUMBER-NAME.lesson, and go by that number.
+func course(table *interp.Table, folder string) (lessons []*lesson, _ error) {
+	from, _ := fs.Sub(scripts.Files, "lessons") // The name is valid.
+	label, tickPrefix := interp.BuiltIn+"lessons", ""
+	if folder != "" {
+		whole, _ := filepath.Abs(folder) // Without a current folder, its name is as good.
+		from, label, tickPrefix = os.DirFS(folder), folder, url.PathEscape(filepath.Base(cmp.Or(whole, folder)))+"/"
+	}
+	files, _ := fs.Glob(from, "*.lesson") // The pattern is well formed.
+	if len(files) == 0 {
+		return nil, fail.Usage("%s has no .lesson file", folder)
+	}
+	slices.SortStableFunc(files, func(a, b string) int {
+		first, _ := splitNumber(a)
+		second, _ := splitNumber(b)
+		return first - second
+	})
 	for _, file := range files {
-		text, _ := scripts.Files.ReadFile(file) // it is compiled in
-		l, err := readLesson(table, bytes.NewReader(text), interp.BuiltIn+file, "")
+		text, err := from.Open(file)
 		if err != nil {
+			return nil, fail.AsUsage(err)
+		}
+		l, err := readLesson(table, text, path.Join(label, file), folder)
+		if _ = text.Close(); err != nil {
 			return nil, err
 		}
-		_, l.name, _ = strings.Cut(strings.TrimSuffix(path.Base(file), ".lesson"), "-")
+		_, l.name = splitNumber(file)
+		l.tick = tickPrefix + url.PathEscape(l.name)
 		lessons = append(lessons, l)
 	}
 	return lessons, nil
+}
+
+func splitNumber(file string) (number int, name string) {
+	name = strings.TrimSuffix(file, ".lesson")
+	digits, rest, _ := strings.Cut(name, "-")
+	number, err := strconv.Atoi(digits)
+	if err != nil || rest == "" {
+		return number, name
+	}
+	return number, rest
 }
 
 // lessonsFrom returns the chosen lesson, and the rest of the course after it.
@@ -113,20 +171,22 @@ func lessonsFrom(table *interp.Table, course []*lesson, choice string) ([]*lesso
 	return []*lesson{own}, err
 }
 
-func listCourse(env *interp.Env, lessons []*lesson) error {
+// listCourse returns the index of the first lesson without a tick, or -1.
+func listCourse(env *interp.Env, lessons []*lesson, o Options) (next int, _ error) {
 	done := lessonsDone()
 	listing := event.Listing{Of: "lessons"}
 	for i, l := range lessons {
-		row := event.Lesson{Number: i + 1, Name: l.name, Title: l.title, Done: slices.Contains(done, l.name)}
+		row := event.Lesson{Number: i + 1, Name: l.name, Title: l.title, Done: slices.Contains(done, l.tick)}
 		listing.Rows = append(listing.Rows, row)
-	}
-	advice := "All done. Take any again with: stompsh learn NUMBER"
-	next := slices.IndexFunc(lessons, func(l *lesson) bool { return !slices.Contains(done, l.name) })
-	if next >= 0 {
-		advice = "Next: stompsh learn " + strconv.Itoa(next+1)
 	}
 	out := env.Printer()
 	out.Emit(listing)
-	out.Emit(event.Help{Text: "\n" + advice})
-	return out.Flush()
+	next = slices.IndexFunc(lessons, func(l *lesson) bool { return !slices.Contains(done, l.tick) })
+	switch {
+	case next < 0:
+		out.Emit(event.Help{Text: "\nAll done. Take any again with: stompsh learn " + phrase.If(o.Folder != "", "%s ", syntax.Quote(o.Folder)) + "NUMBER"})
+	case o == (Options{}):
+		out.Emit(event.Help{Text: "\nNext: stompsh learn " + strconv.Itoa(next+1)})
+	}
+	return next, out.Flush()
 }

@@ -44,8 +44,9 @@ var (
 // lesson is a script whose comments are narration, and whose first comment is its title.
 type lesson struct {
 	*interp.Script
-	// name is what progress is remembered by.
 	name, title string
+	// tick is what progress is remembered by. A lesson that is in no course has none.
+	tick string
 }
 
 // task is a step whose block holds a solution, and then a check.

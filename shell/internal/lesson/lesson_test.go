@@ -43,7 +43,7 @@ func setUp(t *testing.T, text, input string) (string, *interp.Env, *bytes.Buffer
 
 func TestTaskIsCheckedAfterEachChange(t *testing.T) {
 	path, env, out := setUp(t, oneTask, "hint\nsend q x --count 2\nagain\nsend q x\n")
-	if err := Learn(t.Context(), env, path); err != nil {
+	if err := Learn(t.Context(), env, Options{Choice: path}); err != nil {
 		t.Fatal(err)
 	}
 	rest := out.String()
@@ -69,7 +69,7 @@ func TestVerifyFindsFaultyTasks(t *testing.T) {
 		{"ready=2", "solution does not pass its check", fail.StatusFailed},
 	} {
 		path, env, out := setUp(t, strings.Replace(oneTask, "ready=1", c.ready, 1), "")
-		status := fail.StatusOf(Verify(t.Context(), env, path))
+		status := fail.StatusOf(Verify(t.Context(), env, Options{Choice: path}))
 		if status != c.status || !strings.Contains(out.String(), c.want) {
 			t.Errorf("%s: status %d after:\n%s", c.ready, status, out)
 		}

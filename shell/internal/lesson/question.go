@@ -58,6 +58,7 @@ func (t *tutor) predict(ctx context.Context, st *interp.Step) error {
 	for _, h := range args.Values("header") {
 		message += ", " + h.Name + ":" + h.Text
 	}
+	t.reportAt([]string{"Which queues get a message " + message + "?"})
 	return t.ask(ctx, question{
 		text: "A message goes " + message + ".\nWhich queues get it? Name them, or say none.",
 		hint: "Try each binding of the exchange in turn; graph draws them.",
@@ -82,6 +83,11 @@ func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, inv
 	known := t.Hub.Current.Inspect().NamesOf(ctx, broker.KindQueue)
 	if whole := strings.Trim(typed, `'"`); slices.Contains(known, whole) {
 		return []string{whole}, ""
+	}
+	if first, _, _ := strings.Cut(strings.ToLower(typed), " "); first == "all" || first == "both" && len(known) == 2 {
+		if !slices.Contains(known, first) && !strings.Contains(typed, " but ") && !strings.Contains(typed, " except ") {
+			return slices.Sorted(slices.Values(known)), ""
+		}
 	}
 	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed)) {
 		sub := t.Hub.Current.Sub(word)
@@ -131,8 +137,14 @@ func findAnswer(table *interp.Table, typed string, answers []string) (right bool
 	}
 	// An answer does not count if it is negated, or is one of several guesses.
 	right = slices.ContainsFunc(answers, func(one string) bool {
-		rest := strings.Replace(said, spaced(one), " ", 1)
-		return rest != said && !strings.Contains(rest, " not ") && !strings.Contains(rest, " or ")
+		inflected := regexp.MustCompile(regexp.QuoteMeta(strings.TrimSuffix(spaced(one), " ")) + `(?:s|\pL?ed)? `)
+		at := inflected.FindStringIndex(said)
+		if at == nil {
+			return false
+		}
+		before, after := said[:at[0]+1], said[at[1]-1:]
+		negated := strings.Contains(before, " not ") || strings.Contains(before, "n't ") || strings.HasSuffix(after, " not ")
+		return !negated && !strings.Contains(before+after, " or ")
 	})
 	return right, invalid
 }
@@ -156,7 +168,10 @@ func (t *tutor) onAnswer(ctx context.Context, q question, line string) (repl.Rea
 	case line == "" || line == "again":
 		t.Emit(event.Cue{Text: "type your answer, or hint, solution or next"})
 		return repl.Handled, nil
+	case line == "back":
+		return repl.Finished, errBack
 	case line == "hint":
+		t.class.Hinted()
 		t.Emit(event.Narration{Lines: []string{q.hint}})
 		return repl.Handled, nil
 	case line == "solution" || line == "next":
@@ -169,6 +184,7 @@ func (t *tutor) onAnswer(ctx context.Context, q question, line string) (repl.Rea
 		t.Emit(event.Cue{Text: g.invalid})
 		return repl.Handled, nil
 	default:
+		t.class.Misanswered(line)
 		t.Emit(event.Feedback{Text: "no, the answer is " + g.answer})
 	}
 	t.Emit(g.reasons)

@@ -23,6 +23,8 @@ type attempt struct {
 	checkedSteps int
 	// shownDetails are those of the last feedback that was shown in full, so that they are not repeated.
 	shownDetails []string
+	// lacking is the heading of what the last check found.
+	lacking string
 	// warned is true if next has just been refused.
 	warned bool
 }
@@ -42,7 +44,10 @@ func (t *tutor) setTask(ctx context.Context, task task) error {
 		start:        slices.Clone(t.past),
 		checkedSteps: len(t.past),
 	}
-	t.Emit(event.Cue{Text: "Your turn. Also: hint, solution, next, again (start afresh), help"})
+	if atFirst, _ := checkTask(ctx, t.Session, t.past, task); atFirst != nil {
+		a.lacking = atFirst.Text
+	}
+	t.Emit(event.Cue{Text: "Your turn. Also: hint, solution, next, back, again (start afresh), help"})
 	if err := t.Loop(ctx, repl.Dialog{Words: learnerWords, OnLine: a.onLine, AfterLine: a.afterLine}); err != nil {
 		return err
 	}
@@ -76,8 +81,12 @@ func (a *attempt) onLine(ctx context.Context, line string) (repl.Reaction, error
 	a.warned = false
 	switch line {
 	case "hint":
+		a.class.Hinted()
 		a.showHint()
+	case "back":
+		return repl.Finished, errBack
 	case "solution":
+		a.class.Hinted()
 		a.showSolution()
 	case "again":
 		return repl.Handled, a.restart(ctx)
@@ -86,6 +95,7 @@ func (a *attempt) onLine(ctx context.Context, line string) (repl.Reaction, error
 			return repl.Finished, a.skip(ctx)
 		}
 		a.shownDetails = nil
+		a.lacking = ""
 		if a.check(ctx) {
 			return repl.Finished, nil
 		}
@@ -144,11 +154,18 @@ func (a *attempt) check(ctx context.Context) bool {
 	case feedback == nil:
 		a.Emit(event.Feedback{Right: true, Text: "that does it"})
 		return true
+	case a.lacking != "" && feedback.Text != a.lacking:
+		// The check has got to another point, which is usual for a right step among several.
+		a.Emit(event.Cue{Text: "still to do: " + strings.TrimPrefix(feedback.Text, "not yet: ")})
 	case slices.Equal(feedback.Details, a.shownDetails):
 		a.Emit(event.Feedback{Text: feedback.Text})
 	default:
 		a.shownDetails = feedback.Details
+		a.class.Failed(feedback.Text)
 		a.Emit(*feedback)
+	}
+	if feedback != nil {
+		a.lacking = feedback.Text
 	}
 	return false
 }

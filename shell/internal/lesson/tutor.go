@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
+	"stompsh/shell/internal/board"
+	"stompsh/shell/internal/class"
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -23,12 +24,28 @@ type tutor struct {
 	unread bool
 	// skipped is true if a task of this lesson was passed over.
 	skipped bool
+	// title is that of the lesson, and stops are the places in it that back can return to.
+	title string
+	stops []stop
+	// class and board may be nil.
+	class *class.Reporter
+	board *board.Board
 }
+
+// stop is the state before one of a lesson's steps.
+type stop struct {
+	at         int
+	past, plan history
+}
+
+// errBack ends a dialog, to go back in the lesson.
+var errBack = errors.New("back")
 
 var learnerWords = []console.Suggestion{
 	{Text: "hint", Description: "Get a nudge"},
 	{Text: "solution", Description: "See an answer"},
 	{Text: "next", Description: "Go on"},
+	{Text: "back", Description: "Go back a step"},
 	{Text: "again", Description: "Start the task afresh"},
 }
 
@@ -41,15 +58,17 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 		t.unread = false
 		t.skipped = false
 		t.plan = nil
+		t.stops = nil
+		t.title = l.title
+		t.class.At(l.title, "")
 		t.Emit(event.Narration{Title: l.title})
 		if err := t.AsFile(ctx, func() error { return t.presentAll(ctx, l) }); err != nil {
 			return err
 		}
-		if err := t.narrate(ctx, l.Closing); err != nil {
-			return err
-		}
+
 		t.conclude(l)
 		if i+1 < len(lessons) {
+			t.stops = nil
 			if err := t.pause(ctx, "Ctrl-D leaves; Enter starts: "+lessons[i+1].title); err != nil {
 				return err
 			}
@@ -59,13 +78,37 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 }
 
 func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
-	for at := range l.Steps {
-		if err := t.present(ctx, &l.Steps[at], l.Steps[at+1:]); err != nil {
+	for at := 0; at <= len(l.Steps); at++ {
+		var err error
+		if at < len(l.Steps) {
+			err = t.present(ctx, l, at)
+			t.plan = append(t.plan, plannedSteps(&l.Steps[at])...)
+		} else {
+			err = t.narrate(ctx, l.Closing)
+		}
+		t.class.At(l.title, "")
+		if errors.Is(err, errBack) {
+			// The last stop is what is on the screen now, so the one before it is meant.
+			earlier := max(0, len(t.stops)-2)
+			to := t.stops[earlier]
+			t.stops = t.stops[:earlier]
+			t.plan = to.plan
+			t.unread = false
+			at = to.at - 1
+			err = t.rewind(ctx, to.past)
+		}
+		if err != nil {
 			return err
 		}
-		t.plan = append(t.plan, plannedSteps(&l.Steps[at])...)
 	}
 	return nil
+}
+
+// reportAt tells the class of a task or a question, by the last line of its text.
+func (t *tutor) reportAt(text []string) {
+	if len(text) > 0 {
+		t.class.At(t.title, text[len(text)-1])
+	}
 }
 
 func (t *tutor) conclude(l *lesson) {
@@ -74,10 +117,10 @@ func (t *tutor) conclude(l *lesson) {
 		return
 	}
 	t.Emit(event.Feedback{Right: true, Text: "finished: " + l.title})
-	if !strings.HasPrefix(l.Steps[0].Pos.File, interp.BuiltIn) {
-		return // Progress is kept only for the shipped lessons.
+	if l.tick == "" {
+		return
 	}
-	if err := rememberDone(l.name); err != nil {
+	if err := rememberDone(l.tick); err != nil {
 		t.Note("your progress cannot be saved: %v", err)
 	}
 }
@@ -90,7 +133,16 @@ func (t *tutor) rewind(ctx context.Context, to history) error {
 	t.past = nil
 	save.Keep(t.Session, false)
 	t.Observe(interp.Hooks{After: t.past.record})
-	return t.Silently(func() error { return to.replay(ctx, t.Session) })
+	err := t.Silently(func() error { return to.replay(ctx, t.Session) })
+	t.Observe(interp.Hooks{After: func(_ context.Context, outcome interp.Outcome) {
+		if outcome.Err != nil && !outcome.Step.Has(interp.Expectation) && !errors.Is(outcome.Err, fail.ErrExit) {
+			t.class.Failed(fail.Describe(outcome.Err).Text)
+		}
+	}})
+	if t.board != nil {
+		t.board.Show(t.Hub.Current.Target)
+	}
+	return err
 }
 
 // narrate first lets the learner finish with what is on the screen.
@@ -115,6 +167,12 @@ func (t *tutor) pause(ctx context.Context, cue string) error {
 		switch line {
 		case "", "next":
 			return repl.Finished, nil
+		case "back":
+			if len(t.stops) > 0 {
+				return repl.Finished, errBack
+			}
+			t.Emit(event.Cue{Text: "this lesson is over; next goes on"})
+			return repl.Handled, nil
 		case "hint", "solution", "again":
 			t.Emit(event.Cue{Text: "there is no task just now; next goes on"})
 			return repl.Handled, nil
@@ -134,10 +192,18 @@ func (t *tutor) promptAndUndo(ctx context.Context, dialog repl.Dialog) error {
 	return t.rewind(ctx, before)
 }
 
-// present narrates one step of a lesson and acts on it. following holds the steps after it.
-func (t *tutor) present(ctx context.Context, st *interp.Step, following []interp.Step) error {
+// present narrates one step of a lesson and acts on it.
+func (t *tutor) present(ctx context.Context, l *lesson, at int) error {
+	st, following := &l.Steps[at], l.Steps[at+1:]
 	if err := t.narrate(ctx, st.Comments); err != nil {
 		return err
+	}
+	asks := st.Entry == taskWord || st.Entry == predictWord || st.Entry == askWord
+	if at == 0 || asks || len(st.Comments) > 0 {
+		t.stops = append(t.stops, stop{at, slices.Clone(t.past), slices.Clone(t.plan)})
+	}
+	if asks {
+		t.reportAt(st.Comments)
 	}
 	var err error
 	switch {
@@ -157,7 +223,7 @@ func (t *tutor) present(ctx context.Context, st *interp.Step, following []interp
 		t.unread = true
 		err = t.Perform(ctx, st)
 	}
-	if err == nil || errors.Is(err, fail.ErrExit) || ctx.Err() != nil {
+	if err == nil || errors.Is(err, fail.ErrExit) || errors.Is(err, errBack) || ctx.Err() != nil {
 		return err
 	}
 	if !t.Excuse(err, following) {

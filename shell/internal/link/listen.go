@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/monitor"
@@ -91,3 +92,17 @@ func traceOfClient(a gateway.Activity) event.Trace {
 
 // Remember says whether the messages that arrive from now on are kept for expectations.
 func (h *Hub) Remember(keep bool) { h.options.Forget = !keep }
+
+// OutsideClients counts the other programs that are connected to the connection's engine, in any vhost.
+func (c *Conn) OutsideClients(ctx context.Context) (count int) {
+	engine := c.Target.Engine
+	if engine == nil {
+		return 0
+	}
+	vhosts, _ := engine.Operator("").Vhosts(ctx) // The engine always has them.
+	for _, v := range vhosts {
+		connections, _ := engine.Vhost(v.Name).Connections(ctx) // One that is gone has none.
+		count += len(slices.DeleteFunc(connections, func(info broker.ConnectionInfo) bool { return info.Peer == "" }))
+	}
+	return count
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/fatih/color"
 	"github.com/mattn/go-runewidth"
@@ -170,6 +171,17 @@ func cells(row event.Event) []cell {
 			{"POLICY", r.Policy},
 			{"FEATURES", queueFeatures(r)},
 		}
+	case event.Student:
+		return []cell{
+			{"STUDENT", r.Name},
+			{"LESSON", r.Lesson},
+			{"TASK", r.Task},
+			{"STUCK", when(r.Task != "", (time.Duration(r.Stuck) * time.Second).String())},
+			{"HINTS", strconv.Itoa(r.Hints)},
+			{"LAST FAILURE", r.Failure},
+		}
+	case event.WrongAnswer:
+		return []cell{{"STUDENTS", strconv.Itoa(r.Students)}, {"WRONG ANSWER", r.Answer}, {"QUESTION", r.Question}}
 	case event.User:
 		return []cell{{"USER", r.Name}, {"TAGS", strings.Join(r.Tags, ", ")}, {"VHOSTS", strings.Join(r.Vhosts, ", ")}}
 	case event.Permission:

@@ -122,7 +122,12 @@ func (r *REPL) withoutPrompt(line string) string {
 func (r *REPL) runInput(ctx context.Context, text string) error {
 	for line := range strings.SplitSeq(text, "\n") {
 		line = r.withoutPrompt(line)
+		wasInBody := r.parser.InBody()
 		steps, err := r.parser.Line(line)
+		if r.parser.InBody() && !wasInBody && r.parser.Verb() != "" && !r.hintedBody {
+			r.hintedBody = true
+			r.Emit(event.Cue{Text: "type the body, and then ^@ (a caret and an at sign); Ctrl-C drops the frame"})
+		}
 		for _, parsed := range steps {
 			r.console.Remember(secret.Hide(parsed.Text))
 			if err := r.execute(ctx, parsed); errors.Is(err, fail.ErrExit) || ctx.Err() != nil {

@@ -3,7 +3,9 @@ package repl
 
 import (
 	"context"
+	"errors"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -34,6 +36,8 @@ type REPL struct {
 	requests chan func()
 	// pastedWithPrompts is true while a frame is read that was pasted with its prompts.
 	pastedWithPrompts bool
+	// hintedBody is true once the user has been told how a body ends.
+	hintedBody bool
 	// dialogWords are the Words of the dialog in progress.
 	dialogWords []console.Suggestion
 
@@ -46,9 +50,26 @@ type REPL struct {
 func Run(ctx context.Context, env *interp.Env) error {
 	return With(ctx, env, link.Options{}, func(r *REPL) error {
 		label := r.Hub.Current.Target.Label
-		r.Emit(event.Help{Text: "stompsh on " + label + ". Type help for the commands; Ctrl-D leaves."})
-		return r.AsFile(ctx, func() error { return r.Loop(ctx, Dialog{}) })
+		r.Emit(event.Help{Text: "stompsh on " + label + ". Type help, or help learn for the course; Ctrl-D leaves."})
+		return r.AsFile(ctx, func() error {
+			for {
+				err := r.Loop(ctx, Dialog{})
+				if !errors.Is(err, fail.ErrExit) || r.Terminal == nil || r.mayCutClientsOff(ctx) {
+					return err
+				}
+			}
+		})
 	})
+}
+
+// mayCutClientsOff asks first, if leaving would end other programs' connections. A second Ctrl-D is a yes.
+func (r *REPL) mayCutClientsOff(ctx context.Context) bool {
+	clients := r.Hub.Current.OutsideClients(ctx)
+	if clients == 0 {
+		return true
+	}
+	answer, err := r.Ask(ctx, "Leave, and cut off "+render.Count(clients, "client")+"? [y/N] ")
+	return err != nil && !errors.Is(err, console.ErrInterrupted) || strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
 }
 
 // With is WithAt on the broker that the user has named.

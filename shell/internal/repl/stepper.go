@@ -3,19 +3,24 @@ package repl
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/save"
 	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/target"
 )
 
 var stepperWords = []console.Suggestion{
 	{Text: "next", Description: "Run the script's next step"},
 	{Text: "skip", Description: "Pass over it"},
+	{Text: "back", Description: "Undo the step before"},
 	{Text: "continue", Description: "Run the rest without pausing"},
 }
 
@@ -26,16 +31,67 @@ type stepper struct {
 	running bool
 	// failure is the first that would have ended a script run without pauses.
 	failure error
+	// done holds the scripts' own steps so far, with nil for one that was skipped. depth counts the loops that are running.
+	done  []*interp.Step
+	depth int
+}
+
+// errBack ends a pause, to undo a step.
+var errBack = errors.New("back")
+
+// playScript is advanceThrough for a script's own steps, between which back works.
+func (s *stepper) playScript(ctx context.Context, steps []interp.Step) error {
+	for earlier := len(s.done); len(s.done)-earlier < len(steps); {
+		at := len(s.done) - earlier
+		ran, err := s.advance(ctx, steps[at:])
+		switch {
+		case errors.Is(err, errBack):
+			s.done = s.done[:max(earlier, len(s.done)-1)]
+			err = s.replay(ctx)
+		case ran:
+			s.done = append(s.done, &steps[at])
+		default:
+			s.done = append(s.done, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replay makes a new engine that has seen only the steps that are done. Those that failed then fail again.
+func (s *stepper) replay(ctx context.Context) error {
+	if err := s.Reopen(s.Hub.Conns()[0].Target.Address, link.Options{Scripted: true, Interactive: true}); err != nil {
+		return err
+	}
+	save.Keep(s.Session, true)
+	s.RunPass = nil
+	defer func() { s.RunPass = s.advanceThrough }()
+	return s.Silently(func() error {
+		for _, st := range s.done {
+			if st != nil && st.Later == nil && !st.Has(interp.WritesFile) {
+				_ = s.RunStep(ctx, st)
+			}
+		}
+		return context.Cause(ctx)
+	})
+}
+
+// canGoBack is false where starting again would not undo everything, or would cut others off.
+func (s *stepper) canGoBack() bool {
+	lasts := func(c *link.Conn) bool { return c.Target.Can(target.Lasting) }
+	return s.depth == 0 && !s.Hub.Monitor().Watching() && !slices.ContainsFunc(s.Hub.Conns(), lasts)
 }
 
 // StepThrough runs scripts, and pauses at the prompt before each step. A step that fails is
 // printed and does not end the run, but the first such failure gives the exit status.
 func (r *REPL) StepThrough(ctx context.Context, scripts []*interp.Script) error {
 	s := &stepper{REPL: r}
-	s.Emit(event.Cue{Text: "Enter runs the next step. Also: skip, continue, or any command"})
+	s.Emit(event.Cue{Text: "Enter runs the next step. Also: skip, back, continue, or any command"})
 	s.RunPass = s.advanceThrough
 	for _, loaded := range scripts {
-		err := s.AsFile(ctx, func() error { return s.advanceThrough(ctx, loaded.Steps) })
+		err := s.AsFile(ctx, func() error { return s.playScript(ctx, loaded.Steps) })
 		if errors.Is(err, fail.ErrExit) {
 			return s.failure
 		}
@@ -56,8 +112,10 @@ func (r *REPL) StepThrough(ctx context.Context, scripts []*interp.Script) error 
 }
 
 func (s *stepper) advanceThrough(ctx context.Context, steps []interp.Step) error {
+	s.depth++
+	defer func() { s.depth-- }()
 	for i := range steps {
-		if err := s.advance(ctx, steps[i:]); err != nil {
+		if _, err := s.advance(ctx, steps[i:]); err != nil {
 			return err
 		}
 	}
@@ -65,29 +123,29 @@ func (s *stepper) advanceThrough(ctx context.Context, steps []interp.Step) error
 }
 
 // advance runs the first of the steps. After a failure it pauses again, even if the user had typed continue.
-func (s *stepper) advance(ctx context.Context, steps []interp.Step) error {
+func (s *stepper) advance(ctx context.Context, steps []interp.Step) (ran bool, _ error) {
 	st := &steps[0]
 	previous := s.Previous
 	s.Emit(narration(st.Comments))
 	if skipped, err := s.pause(ctx, st); skipped || err != nil {
-		return err
+		return false, err
 	}
 	// An expect error is about the script's step before it, whatever was typed during the pause.
 	s.Previous = previous
 	s.Announce(st)
 	err := s.Perform(ctx, st)
 	if err == nil || errors.Is(err, fail.ErrExit) || ctx.Err() != nil {
-		return err
+		return true, err
 	}
 	if s.Excuse(err, steps[1:]) {
-		return nil
+		return true, nil
 	}
 	s.Emit(fail.Describe(err))
 	s.running = false
 	if s.failure == nil {
 		s.failure = fail.Reported(fail.StatusOf(err))
 	}
-	return nil
+	return true, nil
 }
 
 // pause runs the prompt until the user moves on. It reports whether the step is to be skipped.
@@ -103,6 +161,12 @@ func (s *stepper) pause(ctx context.Context, st *interp.Step) (bool, error) {
 		case "", "next":
 		case "skip":
 			skipped = true
+		case "back":
+			if s.canGoBack() {
+				return Finished, errBack
+			}
+			s.Emit(event.Cue{Text: "back works only on an engine without --data or listeners, and not inside a loop"})
+			return Handled, nil
 		case "continue":
 			s.running = true
 		default:

@@ -16,8 +16,8 @@ var patterns = []*regexp.Regexp{
 	// A header on a line of its own runs to the end of the line.
 	regexp.MustCompile(`(?im)^[ \t.]*pass(?:code|word)[ \t]*[:= \t][ \t]*(\S.*?)[ \t\r]*$`),
 	// A header that is quoted as a whole, in single or double quotes.
-	regexp.MustCompile(`(?i)[ \t]'pass(?:code|word):([^'\n]+)`),
-	regexp.MustCompile(`(?i)[ \t]"pass(?:code|word):((?:[^"\\\n]|\\.)+)`),
+	regexp.MustCompile(`(?i)[ \t]'pass(?:code|word)[:=]([^'\n]+)`),
+	regexp.MustCompile(`(?i)[ \t]"pass(?:code|word)[:=]((?:[^"\\\n]|\\.)+)`),
 	// A header among the other words of a line. Its value may be quoted.
 	regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
 

@@ -142,6 +142,11 @@ func moveToNamed(call *interp.Call, s *interp.Session) error {
 }
 
 func runRestart(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	if clients := call.Conn.OutsideClients(ctx); clients > 0 && call.Typed() {
+		if !call.Confirm(ctx, "Restart, and cut off "+render.Count(clients, "client")+"?") {
+			return fail.Usage("nothing was restarted")
+		}
+	}
 	queuesBefore, messagesBefore := countContents(ctx, call.Conn)
 	if err := s.Hub.Restart(ctx, call.Conn.Target); err != nil {
 		return err

@@ -3,13 +3,16 @@ package look
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
+	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
@@ -31,12 +34,18 @@ func watchCommand() *interp.Entry {
 			Detail: "It shows depths and rates and, on the engine, lights the way that the latest message took. " +
 				"The arrow keys scroll, and q leaves. " + narrowing,
 			Params: command.Params{command.Optional("NAME", command.Queue)},
+			Flags: command.Params{
+				command.Toggle("web", "serve the board for a browser instead, on loopback; NAME is then its port or address"),
+			},
 		},
 		Traits: interp.NeedsConsole | interp.Unsaved, Control: runWatch,
 	}
 }
 
 func runWatch(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	if call.Has("web") {
+		return serveBoard(ctx, call, s)
+	}
 	if s.Terminal == nil {
 		return fail.Usage("watch needs a terminal to itself: type it at the prompt, or run stompsh watch; " +
 			"graph draws the picture once")
@@ -136,4 +145,27 @@ func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error)
 		}
 	}
 	return s, nil
+}
+
+// serveBoard goes on in the background, except on the command line.
+func serveBoard(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	if err := call.Conn.Target.Require(target.Admin, "watch --web"); err != nil {
+		return err
+	}
+	b := board.New(call.Conn.Target)
+	b.ViewOnly = call.NoDefaultWait // A lesson must know of every change to its engine.
+	url, stop, err := b.Listen(cmp.Or(call.Text("NAME"), "0"), call.Conn.Vhost())
+	if err != nil {
+		return err
+	}
+	b.Observe(s)
+	s.Hub.OnClose(stop)
+	call.Emit(event.Listening{URL: url})
+	if !call.CommandLine {
+		return nil
+	}
+	if _, err := call.Hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true}); !fail.Is[fail.Stopped](err) {
+		return err
+	}
+	return nil
 }

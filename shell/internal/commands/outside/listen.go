@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -24,7 +23,8 @@ var listenFlags = slices.Concat(command.Params{
 		"port 0 takes a free one"),
 	command.Flag("amqp", command.Address, "likewise for AMQP 0-9-1"),
 	command.Flag("ws", command.Address, "likewise for STOMP over WebSocket, at /ws"),
-	command.Flag("http", command.Address, "likewise for the management API"),
+	command.Flag("http", command.Address, "likewise for the management API, and the board"),
+	command.Toggle("class", "give each student who logs in with the class password a user and a vhost; the password comes as for --user"),
 	command.Flag("user", command.Text, "a login in place of guest; its password comes from STOMPSH_PASSWORD, "+
 		"--password-file or --ask-password"),
 	{
@@ -57,7 +57,7 @@ func listenCommand() *interp.Entry {
 // watchesClients is false of a serve with no flag that asks for it, since watching costs some speed.
 func watchesClients(call *interp.Call) bool {
 	isGiven := func(flag command.Param) bool { return call.Has(flag.Name) }
-	return !call.CommandLine || call.Has("trace") || slices.ContainsFunc(watchFlags, isGiven)
+	return !call.CommandLine || call.Has("trace") || call.Has("class") || slices.ContainsFunc(watchFlags, isGiven)
 }
 
 // usualPorts are RabbitMQ's.
@@ -104,6 +104,9 @@ func open(ctx context.Context, call *interp.Call, s *interp.Session, options gat
 			return nil, err
 		}
 	}
+	if err := addBoard(ctx, call, s, &options); err != nil {
+		return nil, err
+	}
 	server, err := s.Hub.Listen(call.Conn.Target, options, w)
 	if !call.Has("http") && isTaken(err, usualPorts.HTTP) {
 		call.Note("port %s is taken, so there is no management API; choose another with --http", usualPorts.HTTP)
@@ -148,18 +151,7 @@ func serveOptions(ctx context.Context, call *interp.Call, s *interp.Session) (ga
 	return o, err
 }
 
-// clientPassword returns the password that goes with --user. It refuses an empty one.
+// clientPassword returns the password that goes with --user or --class.
 func clientPassword(ctx context.Context, s *interp.Session) (string, error) {
-	source := s.Env.Settings.Given
-	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set && !source.HasPasswordSource() {
-		source.PasswordEnv = "STOMPSH_PASSWORD"
-	}
-	password, err := source.Password(ctx, "Password for clients to use: ", s.SecretAsker())
-	if err != nil {
-		return "", err
-	}
-	if password == "" {
-		return "", fail.Usage("the password is empty")
-	}
-	return password, nil
+	return s.Env.Settings.LonePassword(ctx, "Password for clients to use: ", s.SecretAsker())
 }

@@ -1,0 +1,167 @@
+// Package board serves the page that animates a broker, and tells it what has happened.
+// The page asks a few times a second, so nothing waits for a browser, and nothing is done while none is open.
+package board
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/class"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/topo"
+)
+
+const (
+	engineRefresh = 200 * time.Millisecond
+	liveRefresh   = 2 * time.Second
+	// restFactor spaces the looks further where they take long, so that a large topology does not keep a processor busy.
+	restFactor = 20
+	// forgetAfter is how long a vhost's picture outlives its last viewer.
+	forgetAfter  = time.Minute
+	keptMoves    = 300
+	keptFindings = 8
+)
+
+// Board is the picture of one broker. It is safe for concurrent use.
+type Board struct {
+	// Class is nil unless there is one. It is set before the board is served.
+	Class *class.Roster
+	// ViewOnly takes away the box to publish from.
+	ViewOnly bool
+
+	target atomic.Pointer[target.Target]
+	// run tells a page that the server is another than before.
+	run string
+
+	mu       sync.Mutex // guards the rest
+	pictures map[string]*picture
+	findings []event.Finding
+}
+
+// picture is what all the viewers of one vhost share.
+type picture struct {
+	asked time.Time
+	// seen holds the movements on a live broker that have not been routed yet. Like asked, it is guarded by the board's lock.
+	seen       []broker.Movement
+	seenPartly bool
+
+	mu       sync.Mutex // guards the rest, and is held during a look at the broker
+	nextLook time.Time
+	vhost    *topo.Vhost
+	scene    json.RawMessage
+	problem  string
+	moves    []move
+	lastMove int
+	// sampledAt is when a message was last left out.
+	sampledAt time.Time
+}
+
+// New returns the board of a broker, which must have target.Admin.
+func New(t *target.Target) *Board {
+	b := &Board{run: rand.Text(), pictures: map[string]*picture{}}
+	b.Show(t)
+	return b
+}
+
+// Show changes to another broker, as when a lesson starts afresh.
+func (b *Board) Show(t *target.Target) { b.target.Store(t) }
+
+func (b *Board) pictureOf(vhost string) (p *picture, seen []broker.Movement, partial bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.pictures, func(_ string, p *picture) bool { return time.Since(p.asked) > forgetAfter })
+	if b.pictures[vhost] == nil {
+		b.pictures[vhost] = &picture{}
+	}
+	p = b.pictures[vhost]
+	p.asked = time.Now()
+	seen, partial = p.seen, p.seenPartly
+	p.seen, p.seenPartly = nil, false
+	return p, seen, partial
+}
+
+// state is the answer to the page's question.
+type state struct {
+	Run        string          `json:"run"`
+	Broker     string          `json:"broker"`
+	Vhost      string          `json:"vhost"`
+	Vhosts     []string        `json:"vhosts"`
+	Scene      json.RawMessage `json:"scene"`
+	Problem    string          `json:"problem"`
+	Moves      []move          `json:"moves"`
+	LastMove   int             `json:"lastMove"`
+	Sampled    bool            `json:"sampled"`
+	Remark     string          `json:"remark"`
+	CanPublish bool            `json:"canPublish"`
+	Findings   []event.Finding `json:"findings"`
+	Class      *classState     `json:"class"`
+}
+
+type classState struct {
+	Students []event.Student     `json:"students"`
+	Wrong    []event.WrongAnswer `json:"wrong"`
+}
+
+// stateOf looks at the broker if that is due, and returns the movements after a given one.
+func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
+	t := b.target.Load()
+	p, seen, partial := b.pictureOf(vhost)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if began := time.Now(); began.After(p.nextLook) {
+		interval := liveRefresh
+		if t.Engine != nil {
+			interval = engineRefresh
+			seen, partial = t.Engine.Movements(vhost)
+			partial = partial && p.scene != nil // Before the first look, nobody was watching.
+		}
+		p.look(ctx, t, vhost)
+		p.nextLook = time.Now().Add(max(interval, restFactor*time.Since(began)))
+	}
+	if partial {
+		p.sampledAt = time.Now()
+	}
+	for _, m := range seen {
+		p.add(ctx, m, t.Engine == nil)
+	}
+	s := state{
+		Run: b.run, Broker: t.Label, Vhost: vhost, Scene: p.scene, Problem: p.problem, LastMove: p.lastMove,
+		Moves:   slices.Clone(p.moves[len(p.moves)-min(len(p.moves), max(0, p.lastMove-after)):]),
+		Sampled: time.Since(p.sampledAt) < 3*time.Second,
+	}
+	if t.Engine == nil {
+		s.Remark = "Figures are up to 5 s old. Dots are only for what this shell or its proxy sees."
+	}
+	return s
+}
+
+// look keeps the old scene if it cannot get a new one, so that a short outage does not clear the page.
+func (p *picture) look(ctx context.Context, t *target.Target, vhost string) {
+	v, s, err := survey(ctx, t, vhost)
+	if err != nil {
+		p.problem = secret.Hide(err.Error())
+		return
+	}
+	p.vhost = v
+	p.problem = ""
+	p.scene, _ = json.Marshal(s) // It holds only text and numbers.
+}
+
+func (p *picture) add(ctx context.Context, m broker.Movement, needsRoute bool) {
+	if needsRoute && m.Kind == broker.MovePublished && p.vhost != nil {
+		route, _ := p.vhost.Route(ctx, m.Message) // Without one, the dot ends at its exchange.
+		m.Queues = route.Queues
+		m.Bindings = bindingsOf(route.From)
+	}
+	p.lastMove++
+	p.moves = append(p.moves[max(0, len(p.moves)-keptMoves+1):], moveOf(m))
+}

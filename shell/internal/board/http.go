@@ -1,0 +1,267 @@
+package board
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/class"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/topo"
+)
+
+//go:embed page/*.html page/*.css page/*.js
+var files embed.FS
+
+const (
+	securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+	maxRequest     = 64 << 10
+	requestTimeout = 10 * time.Second
+)
+
+// visit is one request, with what its sender may do.
+type visit struct {
+	*Board
+	*http.Request
+	writer http.ResponseWriter
+	name   string
+	// login is what they publish with. Without a user, it is the shell's own.
+	login broker.Login
+	// vhosts are those that they may see, and readable those whose messages they may see too.
+	vhosts, readable []string
+	isOwner          bool
+}
+
+// Pages returns the board as the pages of an engine's listener. owner is the listener's own login, if it has one.
+func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, gateway.Visitor) {
+	return func(w http.ResponseWriter, r *http.Request, who gateway.Visitor) {
+		v := &visit{Board: b, Request: r, writer: w, name: who.Name, vhosts: who.Vhosts}
+		if who.Name != owner {
+			v.login.User, v.login.Password, _ = r.BasicAuth()
+		}
+		if who.Tags.Grant(broker.Administrator) {
+			v.seeAll()
+		} else {
+			accounts, _ := b.target.Load().Gatekeeper().Accounts(r.Context()) // The engine always has them.
+			for _, p := range accounts.Permissions {
+				if p.User == who.Name && p.Read == ".*" {
+					v.readable = append(v.readable, p.Vhost)
+				}
+			}
+		}
+		v.serve(r.URL.Path)
+	}
+}
+
+func (v *visit) seeAll() {
+	v.isOwner = true
+	if t := v.target.Load(); t.Engine != nil {
+		all, _ := t.OperatorFor("").Vhosts(v.Context()) // The engine always has them.
+		v.vhosts = nil
+		for _, each := range all {
+			v.vhosts = append(v.vhosts, each.Name)
+		}
+	}
+	v.readable = v.vhosts
+}
+
+// Listen serves the board on loopback, to whoever has the URL that it returns. address is a port, or host:port.
+func (b *Board) Listen(address, vhost string) (url string, stop func() error, _ error) {
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil || !resolved.IP.IsLoopback() {
+		return "", nil, fail.Usage("the board needs a port, or an address on loopback; listen --http serves it to other machines")
+	}
+	l, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return "", nil, err
+	}
+	token := strings.ToLower(rand.Text())
+	handle := func(w http.ResponseWriter, r *http.Request) {
+		given, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+		if subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
+			http.Error(w, "open the whole address that stompsh has printed", http.StatusForbidden)
+			return
+		}
+		v := &visit{Board: b, Request: r, writer: w, vhosts: []string{vhost}}
+		v.seeAll()
+		v.serve("/" + path)
+	}
+	server := &http.Server{
+		Handler: http.NewCrossOriginProtection().Handler(http.HandlerFunc(handle)), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout,
+	}
+	go func() { _ = server.Serve(l) }() // It ends only when it is closed.
+	return "http://" + l.Addr().String() + "/" + token + "/", server.Close, nil
+}
+
+func (v *visit) serve(path string) {
+	header := v.writer.Header()
+	header.Set("Content-Security-Policy", securityPolicy)
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	// A look at the broker is shared, so one viewer's leaving must not cut it short.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(v.Context()), requestTimeout)
+	defer cancel()
+	var err error
+	switch v.Method + " " + path {
+	case "GET /board/state":
+		err = v.sendState(ctx)
+	case "POST /board/explain":
+		err = v.withMessage(ctx, v.explain)
+	case "POST /board/publish":
+		err = v.withMessage(ctx, v.publish)
+	case "POST " + class.ProgressPath:
+		err = v.takeProgress()
+	default:
+		page, _ := fs.Sub(files, "page") // The name is valid.
+		http.ServeFileFS(v.writer, v.Request, page, cmp.Or(strings.TrimPrefix(path, "/"), "index.html"))
+	}
+	if err != nil {
+		http.Error(v.writer, secret.Hide(err.Error()), http.StatusBadRequest)
+	}
+}
+
+func send[T any](v *visit, answer T) error {
+	v.writer.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(v.writer).Encode(answer)
+}
+
+func receive[T any](v *visit) (into T, err error) {
+	err = json.NewDecoder(http.MaxBytesReader(v.writer, v.Body, maxRequest)).Decode(&into)
+	return into, err
+}
+
+// vhost returns the one that the request names or, if the visitor may not see that, their first.
+func (v *visit) vhost() (string, error) {
+	if named := v.URL.Query().Get("vhost"); slices.Contains(v.vhosts, named) {
+		return named, nil
+	}
+	if len(v.vhosts) == 0 || v.Method != http.MethodGet {
+		return "", errors.New("this user has no permission in that vhost")
+	}
+	return v.vhosts[0], nil
+}
+
+func (v *visit) sendState(ctx context.Context) error {
+	vhost, err := v.vhost()
+	if err != nil {
+		return err
+	}
+	after, _ := strconv.Atoi(v.URL.Query().Get("after")) // Without it, all that are kept.
+	s := v.stateOf(ctx, vhost, after)
+	s.Vhosts = v.vhosts
+	s.CanPublish = v.canPublish()
+	if !slices.Contains(v.readable, vhost) {
+		s.Moves = nil
+		s.Remark = "Messages are shown only to a user whose read permission is .*"
+	}
+	if v.isOwner {
+		v.mu.Lock()
+		s.Findings = slices.Clone(v.findings)
+		v.mu.Unlock()
+	}
+	if v.isOwner && v.Class != nil {
+		s.Class = &classState{v.Class.Students(), v.Class.WrongAnswers()}
+	}
+	return send(v, s)
+}
+
+func (v *visit) canPublish() bool {
+	return !v.ViewOnly && v.target.Load().Can(target.AMQP|target.Write)
+}
+
+// outcome is the answer about a message.
+type outcome struct {
+	Lines []string `json:"lines"`
+	Links []link   `json:"links"`
+}
+
+func (v *visit) withMessage(ctx context.Context, work func(context.Context, string, *broker.Message) (outcome, error)) error {
+	vhost, err := v.vhost()
+	if err != nil {
+		return err
+	}
+	given, err := receive[message](v)
+	if err != nil {
+		return err
+	}
+	m := &broker.Message{Exchange: given.Exchange, RoutingKey: given.Key, Body: []byte(given.Body)}
+	if len(given.Headers) > 0 {
+		m.Headers = given.Headers
+	}
+	answer, err := work(ctx, vhost, m)
+	if err != nil {
+		return err
+	}
+	return send(v, answer)
+}
+
+func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
+	route, err := gateway.Explain(ctx, v.target.Load().AdminFor(vhost), m, topo.MissesShown)
+	if err != nil {
+		return outcome{}, err
+	}
+	answer := outcome{render.Lines(event.Explanation{Key: m.RoutingKey, Route: route, Shown: topo.QueuesShown}), []link{}}
+	for _, b := range bindingsOf(route.From) {
+		answer.Links = append(answer.Links, linkOf(b))
+	}
+	return answer, nil
+}
+
+func (v *visit) publish(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
+	if !v.canPublish() {
+		return outcome{}, errors.New("this board is read-only")
+	}
+	v.login.Vhost = vhost
+	v.login.Name = "board"
+	conn, err := v.target.Load().Broker.Connect(ctx, v.login, nil)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	confirmed := make(chan broker.Outcome, 1)
+	conn.Publish(ctx, m, func(o broker.Outcome) { confirmed <- o })
+	select {
+	case o := <-confirmed:
+		if !o.Routed {
+			return outcome{Lines: []string{"It reached no queue."}}, o.Err
+		}
+		return outcome{Lines: []string{"The broker has confirmed it."}}, o.Err
+	case <-ctx.Done():
+		return outcome{}, errors.New("the broker has not confirmed it in time")
+	}
+}
+
+func (v *visit) takeProgress() error {
+	if v.Class == nil {
+		return errors.New("there is no class here")
+	}
+	progress, err := receive[class.Progress](v)
+	if err != nil {
+		return err
+	}
+	v.Class.Report(v.name, progress)
+	v.writer.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,107 @@
+package board
+
+import (
+	"bytes"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/class"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/interp"
+	shelllink "stompsh/shell/internal/link"
+	"stompsh/shell/internal/msgfile"
+)
+
+// maxSeen limits the movements on a live broker that wait for a page to ask.
+const maxSeen = 16
+
+// observer gives a board the findings of a session and, on a live broker, the messages that it sees.
+type observer struct {
+	interp.Hooks
+	*Board
+	hub *shelllink.Hub
+	// numbered counts those messages. A live broker does not tell which delivery is of which publish.
+	numbered uint64
+}
+
+// Observe makes the board follow a session.
+func (b *Board) Observe(s *interp.Session) { s.Observe(&observer{Board: b, hub: s.Hub}) }
+
+// ClassOf returns the class of a board that follows the session, or nil.
+func ClassOf(s *interp.Session) *class.Roster {
+	for _, each := range s.Observers() {
+		if o, ok := each.(*observer); ok && o.Class != nil {
+			return o.Class
+		}
+	}
+	return nil
+}
+
+// Event implements interp.Observer.
+func (o *observer) Event(e event.Event) {
+	if f, ok := e.(event.Finding); ok {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.findings = append(o.findings[max(0, len(o.findings)-keptFindings+1):], f)
+		return
+	}
+	if o.target.Load().Engine != nil {
+		return // The engine tells of all messages itself.
+	}
+	switch e := e.(type) {
+	case event.Sent:
+		request, conn := o.hub.LastSend()
+		if m, err := gateway.MessageOf(request); err == nil && conn != nil {
+			o.saw(conn, m, broker.Movement{Kind: broker.MovePublished, Client: e.Connection})
+		}
+	case event.Message:
+		if conn := o.hub.Find(e.Connection); conn != nil && !e.Full {
+			o.saw(conn, sourceOf(e), broker.Movement{Kind: broker.MoveDelivered, Consumer: gateway.ConsumerTag(e.Subscription)})
+		}
+	case event.Frame:
+		o.sawFrame(e)
+	}
+}
+
+func sourceOf(m event.Message) *broker.Message {
+	if m.Source != nil {
+		return m.Source
+	}
+	return msgfile.FromFrame(m.Frame).Message
+}
+
+// sawFrame takes a client of the proxy to be in the shell's own vhost, since a frame does not name its own.
+func (o *observer) sawFrame(f event.Frame) {
+	m := broker.Movement{Kind: broker.MoveDelivered, Client: f.Client}
+	switch f.Name {
+	case "SEND", "basic.publish":
+		m.Kind = broker.MovePublished
+	case "MESSAGE":
+		m.Consumer = gateway.ConsumerTag(f.Content.Frame.Headers.Get("subscription"))
+	case "basic.deliver":
+		m.Consumer, _ = f.Fields.Text("consumer-tag")
+	default:
+		return
+	}
+	o.saw(o.hub.Current, sourceOf(f.Content), m)
+}
+
+func (o *observer) saw(on *shelllink.Conn, message *broker.Message, m broker.Movement) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := o.pictures[on.Vhost()]
+	if p == nil || message == nil || on.Target != o.target.Load() {
+		return
+	}
+	if len(p.seen) >= maxSeen {
+		p.seenPartly = true
+		return
+	}
+	shown := *message
+	shown.Body = bytes.Clone(shown.Body[:min(len(shown.Body), shownBody)])
+	o.numbered++
+	m.Number = o.numbered
+	m.Message = &shown
+	m.Size = len(message.Body)
+	p.seen = append(p.seen, m)
+}

@@ -1,0 +1,60 @@
+// Elements are made only here, and get their text only through textContent, so no name can become markup.
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {string} id */
+export const field = (id) => /** @type {HTMLInputElement} */ (byId(id));
+
+/**
+ * @param {string} tag
+ * @param {string} text
+ * @param {Node[]} children
+ */
+export function html(tag, text = '', ...children) {
+  const element = document.createElement(tag);
+  element.textContent = text;
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {string} text
+ */
+export function svg(tag, attributes = {}, text = '') {
+  const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    element.setAttribute(name, String(value));
+  }
+  element.textContent = text;
+  return element;
+}
+
+/** @type {WeakMap<Element, string>} */
+const shown = new WeakMap();
+
+/**
+ * Fills an element from items, unless they are the same as before, so that the focus stays where it is.
+ * @template T
+ * @param {Element} parent
+ * @param {T[]} items
+ * @param {(item: T) => Node} make
+ */
+export function fill(parent, items, make) {
+  const signature = JSON.stringify(items);
+  if (shown.get(parent) !== signature) {
+    shown.set(parent, signature);
+    parent.replaceChildren(...items.map(make));
+  }
+}
+
+/**
+ * @param {string} text
+ * @param {number} most
+ */
+export function shorten(text, most) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most - 1).join('')}…` : text;
+}

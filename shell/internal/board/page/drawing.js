@@ -1,0 +1,154 @@
+// Decides which boxes and links are drawn: filtering, folding, and the producers that have been seen.
+/** @import {Box, Consumer, Drawing, Link, Move, Queue, Scene} from './types.js' */
+
+const mostPrivate = 4;
+const mostQueues = 30;
+const mostConsumers = 6;
+const mostProducers = 30;
+const rememberFor = 120_000;
+
+/** @param {Consumer} consumer */
+export const consumerId = (consumer) => `consumer:${consumer.queue}\n${consumer.client}\n${consumer.tag}`;
+
+/** The ways that no binding shows: from producers, and through the default exchange. @type {Map<string, {link: Link, at: number}>} */
+const travelled = new Map();
+
+export function forgetTravelled() {
+  travelled.clear();
+}
+
+/** @param {Move} move */
+export function noteTravelled(move) {
+  const exchange = `exchange:${move.exchange}`;
+  const ends = move.exchange === '' ? move.queues.map((queue) => [exchange, `queue:${queue}`]) : [];
+  if (move.kind === 'published') {
+    ends.push([`producer:${move.client}`, exchange]);
+  }
+  for (const [from, to] of ends) {
+    travelled.delete(from + to);
+    travelled.set(from + to, { link: { from, to, kind: 'plain', label: '' }, at: Date.now() });
+  }
+  for (const [key, way] of travelled) {
+    if (travelled.size > 4 * mostProducers || Date.now() - way.at > rememberFor) {
+      travelled.delete(key);
+    }
+  }
+}
+
+/** @param {number | null} count */
+const figure = (count) => count?.toLocaleString('en') ?? '?';
+
+/** @param {Queue[]} queues */
+function depthOf(queues) {
+  /** @param {'ready' | 'unacked'} name */
+  const sum = (name) => (queues.some((q) => q[name] === null) ? null : queues.reduce((total, q) => total + (q[name] ?? 0), 0));
+  const rate = Math.round(queues.reduce((total, q) => total + q.in, 0));
+  return `${figure(sum('ready'))} ready · ${figure(sum('unacked'))} unacked${rate > 1 ? ` · ${figure(rate)}/s` : ''}`;
+}
+
+/**
+ * @param {Consumer} consumer
+ * @returns {Box}
+ */
+function consumerBox(consumer) {
+  const holds = `holds ${figure(consumer.unacked)}${consumer.prefetch > 0 ? ` of ${consumer.prefetch}` : ''}`;
+  const name = consumer.tag.startsWith('T_') ? `${consumer.tag.slice(2)} (${consumer.client})` : consumer.client;
+  return { id: consumerId(consumer), kind: 'consumer', name, detail: consumer.active ? holds : 'on standby' };
+}
+
+/**
+ * @param {Scene} scene
+ * @returns {Drawing}
+ */
+function everything(scene) {
+  const links = [...scene.links, ...[...travelled.values()].map((way) => way.link)];
+  links.push(...scene.consumers.map((c) => ({ from: `queue:${c.queue}`, to: consumerId(c), kind: 'plain', label: '' })));
+  const linked = new Set(links.flatMap((link) => [link.from, link.to]));
+  /** @type {Box[]} */
+  const boxes = [];
+  for (const id of [...linked].filter((each) => each.startsWith('producer:')).slice(-mostProducers)) {
+    boxes.push({ id, kind: 'producer', name: id.slice('producer:'.length), detail: '' });
+  }
+  for (const x of scene.exchanges.filter((each) => !each.builtIn || linked.has(`exchange:${each.name}`))) {
+    boxes.push({ id: `exchange:${x.name}`, kind: 'exchange', name: x.name || '(default)', detail: x.type });
+  }
+  for (const q of scene.queues) {
+    boxes.push({ id: `queue:${q.name}`, kind: 'queue', name: q.name, detail: depthOf([q]) });
+  }
+  return { boxes: [...boxes, ...scene.consumers.map(consumerBox)], links, foldedInto: new Map() };
+}
+
+/**
+ * Keeps the boxes whose names have the text in them, with all that leads to them and from them.
+ * @param {Drawing} drawing
+ * @param {string} text
+ */
+function narrow(drawing, text) {
+  const named = drawing.boxes.filter((box) => box.name.toLowerCase().includes(text.toLowerCase())).map((box) => box.id);
+  /**
+   * @param {'from' | 'to'} near
+   * @param {'from' | 'to'} far
+   */
+  const spread = (near, far) => {
+    const onward = Map.groupBy(drawing.links.filter((link) => link.kind !== 'dead-letter'), (link) => link[near]);
+    const reached = new Set(named);
+    for (const id of reached) {
+      onward.get(id)?.forEach((link) => reached.add(link[far]));
+    }
+    return [...reached];
+  };
+  const kept = new Set([...spread('from', 'to'), ...spread('to', 'from')]);
+  drawing.boxes = drawing.boxes.filter((box) => kept.has(box.id));
+}
+
+/**
+ * @param {Drawing} drawing
+ * @param {string[]} ids
+ * @param {Box} into
+ */
+function foldInto(drawing, ids, into) {
+  if (ids.length > 1) {
+    ids.forEach((id) => drawing.foldedInto.set(id, into.id));
+    drawing.boxes = [...drawing.boxes.filter((box) => !drawing.foldedInto.has(box.id)), into];
+  }
+}
+
+/**
+ * @param {Drawing} drawing
+ * @param {Scene} scene
+ */
+function fold(drawing, scene) {
+  const drawn = new Set(drawing.boxes.map((box) => box.id));
+  const queues = scene.queues.filter((q) => drawn.has(`queue:${q.name}`));
+  const privates = queues.filter((q) => q.private);
+  const groups = {
+    'private queues': privates.length > mostPrivate ? privates : [],
+    'more queues': queues.filter((q) => !q.private).slice(mostQueues),
+  };
+  for (const [title, group] of Object.entries(groups)) {
+    const ids = group.map((q) => `queue:${q.name}`);
+    foldInto(drawing, ids, { id: `folded:${title}`, kind: 'queue', name: `${group.length} ${title}`, detail: depthOf(group) });
+  }
+  const consumers = scene.consumers.filter((c) => drawn.has(consumerId(c)));
+  for (const [queue, group] of Map.groupBy(consumers, (c) => drawing.foldedInto.get(`queue:${c.queue}`) ?? `queue:${c.queue}`)) {
+    if (queue.startsWith('folded:') || group.length > mostConsumers) {
+      foldInto(drawing, group.map(consumerId), { id: `folded:of ${queue}`, kind: 'consumer', name: `${group.length} consumers`, detail: '' });
+    }
+  }
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} filter
+ * @param {boolean} folded
+ */
+export function drawingOf(scene, filter, folded) {
+  const drawing = everything(scene);
+  if (filter) {
+    narrow(drawing, filter);
+  }
+  if (folded) {
+    fold(drawing, scene);
+  }
+  return drawing;
+}

@@ -1,0 +1,112 @@
+// Asks the server for news, and hands them to the picture and the panels.
+/** @import {State} from './types.js' */
+import { byId, field } from './dom.js';
+import { clearDots, clock, launch, step } from './dots.js';
+import { drawingOf, forgetTravelled, noteTravelled } from './drawing.js';
+import { clearMessages, listMessage, showPanels } from './panels.js';
+import { draw } from './picture.js';
+import { fetchState } from './server.js';
+
+const askEvery = 250;
+const retryAfter = 1000;
+
+/** The last answer. It is undefined until there is one for this server and vhost. @type {State | undefined} */
+let known;
+let vhost = new URLSearchParams(location.search).get('vhost') ?? '';
+
+/** @param {string} id */
+const isPressed = (id) => byId(id).ariaPressed === 'true';
+
+function redraw() {
+  if (known?.scene) {
+    draw(drawingOf(known.scene, field('filter').value.trim(), isPressed('fold')));
+  }
+}
+
+function applyControls() {
+  clock.paused = isPressed('pause');
+  clock.speed = isPressed('slow') ? 0.25 : 1;
+  const showsClass = isPressed('show-class');
+  byId('stage').hidden = byId('side').hidden = showsClass;
+  byId('class').hidden = byId('answers').hidden = !showsClass;
+  redraw();
+}
+
+function startAfresh() {
+  known = undefined;
+  forgetTravelled();
+  clearDots();
+  clearMessages();
+}
+
+/** @param {string} name */
+function visit(name) {
+  vhost = name;
+  startAfresh();
+  byId('show-class').ariaPressed = 'false';
+  applyControls();
+}
+
+/** @param {State} state */
+function take(state) {
+  if (known && (known.run !== state.run || known.vhost !== state.vhost || known.lastMove > state.lastMove)) {
+    startAfresh();
+    return;
+  }
+  // What happened before the page was opened is listed, but not played.
+  const plays = known !== undefined;
+  const moves = state.moves ?? [];
+  known = state;
+  moves.forEach(noteTravelled);
+  moves.forEach(listMessage);
+  redraw();
+  showPanels(state, visit);
+  const { scene } = state;
+  const leftOut = plays && scene ? moves.filter((move) => !launch(move, scene)).length : 0;
+  const sampling = state.sampled || leftOut > 0 ? 'The dots are a sample. The counts include every message.' : '';
+  byId('status').textContent = state.problem ? `Out of date: ${state.problem}` : sampling || state.remark;
+}
+
+async function poll() {
+  const asked = vhost;
+  try {
+    const state = await fetchState(asked, known?.lastMove ?? 0);
+    if (asked === vhost) {
+      take(state);
+    }
+    setTimeout(poll, askEvery);
+  } catch (error) {
+    byId('status').textContent = `Out of date, and trying again: ${error instanceof Error ? error.message : error}`;
+    setTimeout(poll, retryAfter);
+  }
+}
+
+for (const button of document.querySelectorAll('[aria-pressed]')) {
+  button.addEventListener('click', () => {
+    button.ariaPressed = String(button.ariaPressed !== 'true');
+    applyControls();
+  });
+}
+byId('step').addEventListener('click', () => {
+  byId('pause').ariaPressed = 'true';
+  applyControls();
+  step();
+});
+byId('theme').addEventListener('click', () => {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  dataset.theme = isDark ? 'light' : 'dark';
+});
+byId('filter').addEventListener('input', redraw);
+byId('vhost').addEventListener('change', () => visit(field('vhost').value));
+document.addEventListener('keydown', (event) => {
+  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]:not([hidden])`);
+  if (control instanceof HTMLElement && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) {
+    event.preventDefault();
+    control.focus();
+    control.click();
+  }
+});
+
+poll();

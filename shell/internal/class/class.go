@@ -1,0 +1,140 @@
+// Package class enrols students on an engine, and keeps track of where each is in the course.
+package class
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
+
+const (
+	maxStudents = 500
+	// maxWrong limits the wrong answers that are kept of one student, and shownWrong those that are listed of the class.
+	maxWrong   = 50
+	shownWrong = 10
+)
+
+// Progress is all that a student's shell reports. Each report replaces the one before, so a lost one does no harm.
+type Progress struct {
+	Lesson string `json:"lesson"`
+	Task   string `json:"task"`
+	// Seconds is how long they have been at the task.
+	Seconds int      `json:"seconds"`
+	Hints   int      `json:"hints"`
+	Failure string   `json:"failure"`
+	Wrong   []Answer `json:"wrong"`
+}
+
+// Answer is what a student said to a question.
+type Answer struct {
+	Question string `json:"question"`
+	Given    string `json:"given"`
+}
+
+type student struct {
+	Progress
+	reported time.Time
+}
+
+// Roster is a class. It is safe for concurrent use.
+type Roster struct {
+	engine   *gateway.Engine
+	password string
+
+	mu       sync.Mutex // guards students, and keeps two enrolments from crossing
+	students map[string]student
+}
+
+// New returns an empty class, which anyone with the password may join.
+func New(engine *gateway.Engine, password string) *Roster {
+	return &Roster{engine: engine, password: password, students: map[string]student{}}
+}
+
+// CheckName refuses a name that would be awkward in a URL or on a projector.
+func CheckName(name string) error {
+	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,31}$`).MatchString(name) {
+		return fmt.Errorf("a student's name is up to 32 letters, digits, dots and dashes, not %q", name)
+	}
+	return nil
+}
+
+// Enrol gives a student a user and a vhost of their name. It takes over no user or vhost that is there already.
+func (r *Roster) Enrol(name, password string) bool {
+	if subtle.ConstantTimeCompare([]byte(password), []byte(r.password)) != 1 || CheckName(name) != nil {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ctx := context.Background()
+	accounts, _ := r.engine.Gatekeeper().Accounts(ctx) // The engine always has them.
+	if slices.ContainsFunc(accounts.Users, func(u broker.User) bool { return u.Name == name }) {
+		return true // Their own password decides.
+	}
+	if len(r.students) >= maxStudents || name == "guest" {
+		return false
+	}
+	if created, err := r.engine.Vhost(name).DeclareVhost(ctx, broker.Vhost{Name: name}); err != nil || !created {
+		return false
+	}
+	r.students[name] = student{}
+	return r.engine.Gatekeeper().SetAccounts(ctx, broker.Accounts{
+		Users:       []broker.User{broker.User{Name: name, Tags: broker.Tags{broker.Management}}.WithPassword(password)},
+		Permissions: []broker.Permission{broker.FullPermission(name, name)},
+	}) == nil
+}
+
+// Report takes a student's progress.
+func (r *Roster) Report(name string, p Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, known := r.students[name]; known || len(r.students) < maxStudents {
+		p.Wrong = p.Wrong[:min(len(p.Wrong), maxWrong)]
+		r.students[name] = student{p, time.Now()}
+	}
+}
+
+// Students lists the class by name.
+func (r *Roster) Students() []event.Student {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	rows := []event.Student{}
+	for _, name := range slices.Sorted(maps.Keys(r.students)) {
+		s := r.students[name]
+		row := event.Student{Name: name, Lesson: s.Lesson, Task: s.Task, Hints: s.Hints, Failure: s.Failure}
+		if s.Task != "" {
+			row.Stuck = s.Seconds + int(time.Since(s.reported).Seconds())
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// WrongAnswers lists those that the most students have given.
+func (r *Roster) WrongAnswers() []event.WrongAnswer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	counts := map[Answer]int{}
+	for _, s := range r.students {
+		for _, a := range s.Wrong {
+			counts[a]++
+		}
+	}
+	rows := []event.WrongAnswer{}
+	for a, n := range counts {
+		rows = append(rows, event.WrongAnswer{Question: a.Question, Answer: a.Given, Students: n})
+	}
+	slices.SortFunc(rows, func(a, b event.WrongAnswer) int {
+		return cmp.Or(b.Students-a.Students, cmp.Compare(a.Question, b.Question), cmp.Compare(a.Answer, b.Answer))
+	})
+	return rows[:min(len(rows), shownWrong)]
+}
