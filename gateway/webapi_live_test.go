@@ -25,6 +25,8 @@ guest PUT users/po {"password":"po","tags":"monitoring"}
 guest PUT users/pa {"password":"pa","tags":"administrator"}
 guest PUT users/pn {"password":"pn","tags":""}
 guest PUT users/px {"password":"px"}
+guest PUT users/px {"password_hash":"plain!","tags":""}
+guest PUT users/px {"password":"px","password_hash":"YWJjZGVm","tags":""}
 guest PUT permissions/pv/pm {"configure":"^m","write":"^m|amq.topic","read":"^m|amq.topic"}
 guest PUT permissions/pv/pp {"configure":"","write":"","read":""}
 guest PUT permissions/pv/pp {"configure":"","write":"","read":".*"}
@@ -58,7 +60,7 @@ queues/pv?columns=name,message_stats.publish&sort=name&sort_reverse=true queues/
 queues/pv/mq/bindings exchanges/pv/mx/bindings/source bindings/pv/e/mx/q/mq policies/pv policies/pv/p operator-policies/pv
 operator-policies/pv/p vhosts/pv/connections vhosts/pv/channels consumers/pv definitions/pv aliveness-test/pv
 health/checks/alarms health/checks/virtual-hosts health/checks/port-listener/1 overview?columns=product_name,rabbitmq_version,rates_mode
-feature-flags/zz/zz nonsense`
+vhost-limits/pv connections/username/nobody feature-flags/zz/zz nonsense`
 
 // apiWrites are made as each user.
 const apiWrites = `PUT queues/pv/m2 {}

@@ -12,21 +12,23 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/internal/engine"
 )
 
 // servedEngine starts an engine with every listener.
 func servedEngine(t *testing.T, options gateway.EngineOptions) (*gateway.Engine, *gateway.Server) {
 	t.Helper()
-	engine, err := gateway.NewEngine(options)
+	served, err := gateway.NewEngine(options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := gateway.Serve(engine, gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"})
+	server, err := gateway.Serve(served, gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = server.Close(), engine.Close() })
-	return engine, server
+	t.Cleanup(func() { _, _ = server.Close(), served.Close() })
+	return served, server
 }
 
 // callAPI makes a request that is written as "USER METHOD PATH BODY". Each user's password is their name.
@@ -74,6 +76,69 @@ func TestTheAPIRefusesStrangers(t *testing.T) {
 		if status, body := callAPI(t, server.HTTPURL(), c.line, c.headers...); status != c.status {
 			t.Errorf("%.40s with %v: %d %v", c.line, c.headers, status, body)
 		}
+	}
+}
+
+// wantAnswers makes each line's call on a new engine. After " => " come the status and, optionally, the body as Go prints it.
+func wantAnswers(t *testing.T, lines string) {
+	t.Helper()
+	_, server := servedEngine(t, gateway.EngineOptions{})
+	for line := range strings.SplitSeq(lines, "\n") {
+		call, want, _ := strings.Cut(line, " => ")
+		status, body := callAPI(t, server.HTTPURL(), call)
+		if got := fmt.Sprintf("%d %v", status, body); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s", line, got)
+		}
+	}
+}
+
+func TestTheAPIHidesOtherVhosts(t *testing.T) {
+	wantAnswers(t, `guest PUT users/ann {"password":"ann","tags":"management"} => 201
+guest PUT queues/%2F/secret {} => 201
+ann GET queues/%2F/secret => 401
+ann GET queues//secret => 404
+ann GET queues//secret/bindings => 404
+ann GET exchanges//amq.topic => 404
+ann GET connections/username/guest => 401
+ann GET consumers/%2F => 200 []
+ann GET vhost-limits => 200 []
+ann GET feature-flags => 200`)
+}
+
+func TestTheAPIDeletesTheBindingThatIsNamed(t *testing.T) {
+	const between = "bindings/%2F/e/amq.topic/q/q"
+	wantAnswers(t, strings.ReplaceAll(`guest PUT queues/%2F/q {} => 201
+guest POST B {"routing_key":"~"} => 201
+guest POST B {"routing_key":"a%20b"} => 201
+guest POST B {"routing_key":"a b"} => 201
+guest POST B {"routing_key":"a.#"} => 201
+guest POST B {} => 201
+guest DELETE B/~ => 204
+guest DELETE B/~ => 404
+guest DELETE B/a%2520b => 204
+guest DELETE B/a.%23 => 204
+guest GET B?columns=routing_key => 200 [map[routing_key:~] map[routing_key:a%20b]]`, " B", " "+between))
+}
+
+func TestTheAPISortsByABoolean(t *testing.T) {
+	wantAnswers(t, `guest PUT queues/%2F/a {"durable":true} => 201
+guest PUT queues/%2F/b {} => 201
+guest GET queues?sort=durable&columns=name => 200 [map[name:b] map[name:a]]`)
+}
+
+func TestTheAPIRefusesAHashThatCannotWork(t *testing.T) {
+	wantAnswers(t, `guest PUT users/guest {"password_hash":"plain!","tags":""} => 400
+guest PUT users/guest {"password":"a","password_hash":"YWJjZGVm","tags":""} => 400
+guest GET version => 200 4.2.5`)
+}
+
+func TestAPublishIsCheckedWhateverTheUsersHash(t *testing.T) {
+	accounts := broker.Accounts{
+		Users:       []broker.User{{Name: "ann", PasswordHash: "$2a$04$", Hashing: "bcrypt"}},
+		Permissions: []broker.Permission{broker.FullPermission("ann", "/")},
+	}
+	if err := engine.CheckPublishAs(accounts, "ann", "/", broker.Exchange{Name: "x"}, "k"); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -2,8 +2,11 @@ package shell
 
 import (
 	"bufio"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,6 +86,35 @@ func TestUsersAreImportedOnlyIfAskedAndKept(t *testing.T) {
 	stompsh("import d.json --with-users\nuser delete guest", "--data", "state").want(t, 0, "1 user and 1 permission")
 	// The hash is the worked example of RabbitMQ's manual, whose password is test12.
 	stompsh("CONNECT login:ann passcode:test12 host:shop\nexpect queue jobs\nusers", "--data", "state").want(t, 0, "monitoring").lacks(t, "guest")
+}
+
+func TestADefinitionsFileMayHoldOnlyUsers(t *testing.T) {
+	inFolder(t, "users.json", `{"users": [{"name": "ann", "password": "hunter2", "tags": "monitoring"}]}`, "other.json", `{"name": "x"}`)
+	runProcess(t, "stompsh serve --definitions users.json -- sh -c 'stompsh -b $AMQP_URL --api $API_URL users'").want(t, 0, "ann").lacks(t, "hunter2")
+	stompsh("import users.json --with-users\nusers").want(t, 0, "monitoring")
+	stompsh("import users.json").want(t, 2, "no vhosts")
+	runProcess(t, "stompsh serve --definitions other.json -- true").want(t, 2, "no vhosts")
+}
+
+func TestAMisplacedPasswordIsNotPrinted(t *testing.T) {
+	stompsh("user set password=hunter2 password=hunter2").want(t, 2, "name comes before").lacks(t, "hunter2")
+	stompsh("user set ann hunter2").want(t, 2, "password, tags").lacks(t, "hunter2")
+}
+
+func TestDataOfFormat1GainsUsers(t *testing.T) {
+	packed, err := gzip.NewReader(strings.NewReader(read(t, "testdata/format-1.db.gz")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := io.ReadAll(packed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "stompsh.db"), string(file))
+	stompsh("CONNECT login:guest passcode:guest\nuser set ann password=hunter2\npermission set ann read=^q", "--data", dir).want(t, 0)
+	stompsh("", "--data", dir, "run", "testdata/filled.stomp").want(t, 0)
+	stompsh("CONNECT login:ann passcode:hunter2\nusers\npermissions", "--data", dir).want(t, 0, "guest", "administrator", "^q")
 }
 
 func TestServeRunsACommand(t *testing.T) {

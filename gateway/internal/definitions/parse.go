@@ -40,7 +40,7 @@ func Parse(text []byte) ([]*broker.Definitions, error) {
 	}
 	sections := []string{"vhosts", "exchanges", "queues", "bindings", "policies", "parameters"}
 	if !slices.ContainsFunc(sections, file.has) {
-		return nil, ErrNoTopology
+		return nil, broker.ErrNoTopology
 	}
 	vhosts := file.list("vhosts")
 	exchanges := file.list("exchanges")
@@ -253,6 +253,3 @@ func (p *parser) readParameter(entry *object) {
 	policy.Operator = true
 	d.Policies = append(d.Policies, policy)
 }
-
-// ErrNoTopology is Parse's error for an object that has none of the lists that it reads.
-var ErrNoTopology = errors.New("it has no vhosts, exchanges, queues, bindings or policies, so it is not RabbitMQ's definitions")

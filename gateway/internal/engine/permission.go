@@ -133,16 +133,16 @@ func (c *Conn) permitBinding(b broker.Binding) error {
 func CheckPublishAs(accounts broker.Accounts, name, vhost string, to broker.Exchange, key string) error {
 	e := New(Options{StopClock: true, Vhosts: []string{vhost}})
 	clear(e.users)
-	accounts.Users = slices.DeleteFunc(slices.Clone(accounts.Users), func(u broker.User) bool { return u.Name != name })
+	if !slices.ContainsFunc(accounts.Users, func(u broker.User) bool { return u.Name == name }) {
+		return noSuchUser(name)
+	}
+	accounts.Users = []broker.User{{Name: name}} // A live broker may have a kind of password hash that the engine refuses.
 	accounts.Permissions = slices.DeleteFunc(slices.Clone(accounts.Permissions), func(p broker.Permission) bool {
 		return p.User != name || p.Vhost != vhost
 	})
 	accounts.TopicPermissions = slices.DeleteFunc(slices.Clone(accounts.TopicPermissions), func(p broker.TopicPermission) bool {
 		return p.User != name || p.Vhost != vhost
 	})
-	if len(accounts.Users) == 0 {
-		return noSuchUser(name)
-	}
 	if err := e.setAccounts(accounts); err != nil {
 		return fmt.Errorf("the permissions of %s cannot be read: %s", name, err.Error())
 	}

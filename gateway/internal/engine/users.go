@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"maps"
 	"slices"
 
@@ -138,6 +139,10 @@ func (e *Engine) setAccounts(a broker.Accounts) error {
 		arriving[u.Name] = true
 		if u.Name == "" || !slices.Contains([]string{"", broker.HashSHA256, broker.HashSHA512, broker.HashMD5}, u.Hashing) {
 			return broker.Refuse(broker.PreconditionFailed, "user '%s' needs a name, and one of RabbitMQ's hashing algorithms", u.Name)
+		}
+		// This is most often a password in the wrong field, so the refusal does not repeat it.
+		if _, err := base64.StdEncoding.DecodeString(u.PasswordHash); err != nil {
+			return broker.Refuse(broker.PreconditionFailed, "the password_hash of user '%s' is not base64", u.Name)
 		}
 	}
 	checkHolder := func(name, vhost string) error {

@@ -85,6 +85,9 @@ func putUser(r *request) error {
 	if err := decode(r, &given, "tags"); err != nil {
 		return err
 	}
+	if given.Password != "" && given.PasswordHash != "" {
+		return badRequest("both_password_and_password_hash_are_provided")
+	}
 	given.Name = r.values["user"]
 	isNew := len(r.accounts().Users) == 0
 	return r.done(isNew, r.engine.SetAccounts(r.Context(), broker.Accounts{Users: []broker.User{given.Hashed()}}))

@@ -110,7 +110,8 @@ func (r *request) sorted(rows []row) []row {
 			all[i] = keyed{each, gjson.GetBytes(each.describe(), strings.ReplaceAll(gjson.Escape(column), `\.`, "."))}
 		}
 		slices.SortStableFunc(all, func(a, b keyed) int {
-			return cmp.Or(cmp.Compare(a.key.Num, b.key.Num), cmp.Compare(a.key.Str, b.key.Str))
+			// To gjson, false and true are two types, in that order.
+			return cmp.Or(cmp.Compare(a.key.Type, b.key.Type), cmp.Compare(a.key.Num, b.key.Num), cmp.Compare(a.key.Str, b.key.Str))
 		})
 		for i := range all {
 			rows[i] = all[i].row

@@ -58,6 +58,9 @@ func describeBindings(vhost string, all []broker.Binding) []binding {
 	return described
 }
 
+// emptyKey is the properties key of a binding with no routing key and no arguments.
+const emptyKey = "~"
+
 // propertiesKey names a binding among those with the same ends. Clients take it from a listing, so its hash need not be RabbitMQ's.
 func propertiesKey(b broker.Binding) string {
 	key := strings.ReplaceAll(url.QueryEscape(b.Key), "~", "%7E")
@@ -66,7 +69,7 @@ func propertiesKey(b broker.Binding) string {
 		sum := sha256.Sum256([]byte(broker.Text(b.Arguments.Sorted())))
 		return key + "~" + base64.RawURLEncoding.EncodeToString(sum[:6])
 	case key == "":
-		return "~"
+		return emptyKey
 	}
 	return key
 }
@@ -110,12 +113,21 @@ func (r *request) bindingsBetween() ([]binding, error) {
 	return keep(all, func(b binding) bool { return b.Source == r.exchange("source") }), err
 }
 
-// namedBinding takes a plain routing key too, as a client may leave it unescaped.
+// namedBinding finds a binding by its properties key or, failing that, by a routing key that a client has escaped in another way.
 func (r *request) namedBinding() (binding, error) {
 	all, err := r.bindingsBetween()
-	return first(all, err, func(b binding) bool {
-		return b.PropertiesKey == r.values["key"] || len(b.Arguments) == 0 && b.Key == r.values["key"]
-	})
+	if err != nil {
+		return binding{}, err
+	}
+	given := r.values["key"]
+	if exact, err := first(all, nil, func(b binding) bool { return b.PropertiesKey == given }); err == nil {
+		return exact, nil
+	}
+	key, err := url.QueryUnescape(given)
+	if err != nil || given == emptyKey {
+		return binding{}, errNotFound
+	}
+	return first(all, nil, func(b binding) bool { return len(b.Arguments) == 0 && b.Key == key })
 }
 
 func postBinding(r *request) error {

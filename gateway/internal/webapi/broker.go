@@ -18,11 +18,12 @@ func brokerRoutes() []route {
 		{"GET overview", broker.Management, getOverview},
 		{"GET whoami", broker.Management, func(r *request) error { return answer(r, mgmt.User{Name: r.who.Name, Tags: r.who.Tags}, nil) }},
 		{"GET cluster-name", broker.Management, func(r *request) error { return answer(r, mgmt.QueueName{Name: engine.NodeName}, nil) }},
+		{"GET version", broker.Management, func(r *request) error { return answer(r, r.release().RabbitMQ, nil) }},
 		{"GET nodes", broker.Monitoring, func(r *request) error { return answerList(r, r.nodes(), nil) }},
 		{"GET nodes/{name}", broker.Monitoring, func(r *request) error {
 			return answerFirst(r, r.nodes(), nil, func(n node) bool { return n.Name == r.values["name"] })
 		}},
-		{"GET feature-flags", broker.Monitoring, getFeatureFlags},
+		{"GET feature-flags", broker.Management, getFeatureFlags},
 		{"GET health/checks/alarms", broker.Management, checkAlarms},
 		{"GET health/checks/local-alarms", broker.Management, checkAlarms},
 		{"GET health/checks/port-listener/{port}", broker.Management, checkPort},
@@ -35,12 +36,18 @@ func brokerRoutes() []route {
 		{"DELETE stompsh/alarm", broker.Administrator, switchAlarm},
 	}
 	// These hold of an engine for as long as it answers.
-	for _, check := range []string{"virtual-hosts", "is-in-service", "ready-to-serve-clients", "metadata-store/initialized"} {
+	for _, check := range []string{
+		"virtual-hosts", "is-in-service", "ready-to-serve-clients", "metadata-store/initialized", "metadata-store/initialized/with-data",
+	} {
 		routes = append(routes, route{"GET health/checks/" + check, broker.Management, func(r *request) error { return answer(r, healthy, nil) }})
 	}
 	// The engine has no shovels, federation or limits.
-	for _, path := range []string{"parameters", "parameters/{component}", "parameters/{component}/{vhost}", "global-parameters", "vhost-limits", "user-limits"} {
-		routes = append(routes, route{"GET " + path, broker.Policymaker, func(r *request) error { return answerList(r, []mgmt.Parameter{}, nil) }})
+	listNone := func(r *request) error { return answerList(r, []mgmt.Parameter{}, nil) }
+	for _, path := range []string{"parameters", "parameters/{component}", "parameters/{component}/{vhost}", "global-parameters"} {
+		routes = append(routes, route{"GET " + path, broker.Policymaker, listNone})
+	}
+	for _, path := range []string{"vhost-limits", "vhost-limits/{in}", "user-limits"} {
+		routes = append(routes, route{"GET " + path, broker.Management, listNone})
 	}
 	return routes
 }

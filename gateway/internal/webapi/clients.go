@@ -2,6 +2,7 @@ package webapi
 
 import (
 	"cmp"
+	"errors"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
@@ -14,6 +15,9 @@ func clientRoutes() []route {
 		{"GET connections", broker.Management, getConnections},
 		{"GET vhosts/{vhost}/connections", broker.Management, getConnections},
 		{"GET connections/username/{user}", broker.Management, func(r *request) error {
+			if !r.sees(mgmt.Owner{User: r.values["user"]}) {
+				return errNotOwner
+			}
 			all, err := r.connections()
 			return answerList(r, keep(all, r.ofUser), err)
 		}},
@@ -76,7 +80,7 @@ func getConnections(r *request) error {
 func (r *request) closeAll(all []mgmt.ConnectionReport) error {
 	for _, c := range all {
 		if c.User != r.who.Name && !r.who.Tags.Grant(broker.Administrator) {
-			return notAuthorised("User not authorised to access object")
+			return errNotOwner
 		}
 		if c.Address == "" {
 			return badRequest(c.Name + " is the broker's own shell, which cannot be closed from outside")
@@ -107,6 +111,9 @@ func getChannels(r *request) error {
 
 func getConsumers(r *request) error {
 	channels, err := r.channels()
+	if errors.Is(err, errNotInVhost) {
+		err = nil // RabbitMQ gives an empty list for another's vhost.
+	}
 	var all []mgmt.ConsumerReport
 	for _, ch := range channels {
 		if r.sees(ch.Owner) {

@@ -153,7 +153,7 @@ func postDefinitions(r *request) error {
 		return badRequest("vhost_not_found")
 	}
 	all, err := definitions.Parse(r.body)
-	if err != nil && !errors.Is(err, definitions.ErrNoTopology) {
+	if err != nil && !errors.Is(err, broker.ErrNoTopology) {
 		return badRequest(err.Error())
 	}
 	var accounts broker.Accounts

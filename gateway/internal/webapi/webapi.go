@@ -108,6 +108,9 @@ func (r *request) authorize(tag string) error {
 		}
 	}
 	vhost, named := r.values["vhost"]
+	if named && vhost == "" {
+		return errNotFound // The engine would take it for the vhost /, which need not be the user's.
+	}
 	if named && r.vhostExists() && !slices.Contains(r.vhostsSeenWith(broker.Administrator), vhost) {
 		return errNotInVhost
 	}
@@ -137,6 +140,7 @@ func missing(kind string) error { return failure(http.StatusNotFound, "not_found
 var (
 	errNotFound   = failure(http.StatusNotFound, "Object Not Found", "Not Found")
 	errNotInVhost = notAuthorised("User not authorised to access virtual host")
+	errNotOwner   = notAuthorised("User not authorised to access object")
 	// ErrWrongLogin is the answer to a user name or a password that is not right.
 	ErrWrongLogin = failure(http.StatusUnauthorized, "not_authorized", "Not_Authorized")
 )

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -108,18 +109,27 @@ func Preload(ctx context.Context, s *interp.Session, path string) error {
 	if err != nil {
 		return err
 	}
-	all, err := ParseDefinitions(text, path)
-	if err != nil {
-		return err
-	}
 	accounts, err := parseAccounts(text, path)
 	if err != nil {
 		return err
 	}
 	engine := s.Hub.Current.Target.Engine
+	all, err := ParseDefinitions(text, path)
+	if err != nil && !hasOnlyAccounts(accounts, err) {
+		return err
+	}
 	remarks, err := engine.Vhost(s.Hub.Current.Vhost()).Import(ctx, all)
 	noteRemarks(s.Reporter, slices.Concat(remarksOf(all), remarks))
-	return cmp.Or(err, engine.Gatekeeper().SetAccounts(ctx, accounts))
+	if err != nil {
+		return err
+	}
+	return engine.Gatekeeper().SetAccounts(ctx, accounts)
+}
+
+// hasOnlyAccounts reports whether a file has accounts, and could not be parsed only because it has no topology.
+func hasOnlyAccounts(accounts broker.Accounts, parseErr error) bool {
+	count := len(accounts.Users) + len(accounts.Permissions) + len(accounts.TopicPermissions)
+	return count > 0 && errors.Is(parseErr, broker.ErrNoTopology)
 }
 
 func noteRemarks(to interp.Reporter, remarks []string) {
@@ -144,7 +154,7 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 	if err != nil {
 		return err
 	}
-	if err := importTopology(ctx, call, admin, text); err != nil {
+	if err := importTopology(ctx, call, admin, text); err != nil && !hasOnlyAccounts(accounts, err) {
 		return err
 	}
 	return importAccounts(ctx, call, accounts, phrase.If(call.Has("this-vhost"), "%s", call.Conn.Vhost()))

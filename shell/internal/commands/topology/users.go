@@ -67,7 +67,7 @@ func settingsOf(words []string, names ...string) (map[string]string, error) {
 	for _, word := range words {
 		name, value, isPair := strings.Cut(word, "=")
 		if !isPair || !slices.Contains(names, name) {
-			return nil, fail.Usage("each word after the user must start with one of: %s=", strings.Join(names, "=, "))
+			return nil, fail.Usage("each word after the user must be NAME=VALUE, with one of these names: %s", strings.Join(names, ", "))
 		}
 		settings[name] = value
 	}
@@ -75,6 +75,9 @@ func settingsOf(words []string, names ...string) (map[string]string, error) {
 }
 
 func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keeper broker.Gatekeeper) error {
+	if strings.HasPrefix(call.Text("USER"), "password=") {
+		return fail.Usage("the user's name comes before the password")
+	}
 	settings, err := settingsOf(call.Texts("SETTING"), "password", "tags")
 	if err != nil {
 		return err
