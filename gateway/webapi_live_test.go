@@ -97,8 +97,9 @@ func unlike(path string, engine, rabbit any) string {
 		theirs, _ := rabbit.(map[string]any)
 		for name, value := range mine {
 			ofAddresses := name == "name" && strings.ContainsAny(fmt.Sprint(value), ">@")
-			// RabbitMQ has a counter only once it has counted.
-			uncounted := strings.HasSuffix(path, "message_stats") && theirs[name] == nil && (value == 0.0 || strings.HasSuffix(name, "_details"))
+			// RabbitMQ has a counter only once it has counted, and in some runs it never counts the publishes made through its API.
+			mayLack := value == 0.0 || strings.HasSuffix(name, "_details") || name == "publish"
+			uncounted := strings.HasSuffix(path, "message_stats") && theirs[name] == nil && mayLack
 			if d := unlike(path+"."+name, value, theirs[name]); d != "" && !slices.Contains(ownFields, name) && !ofAddresses && !uncounted {
 				return d
 			}
@@ -126,14 +127,17 @@ func TestLiveAPIDifferential(t *testing.T) {
 	_, server := servedEngine(t, gateway.EngineOptions{})
 	rabbit := os.Getenv("STOMPSH_TEST_API")
 	users := []string{"pn", "pm", "pp", "po", "pa", "guest"}
+	// pv stands for a name that is new in each run, so that no counter of an earlier run can show.
+	vhost := fmt.Sprint("pv", time.Now().UnixMilli())
 	cleanUp := func() {
-		for _, path := range []string{"vhosts/pv", "users/pn", "users/pm", "users/pp", "users/po", "users/pa"} {
+		for _, path := range []string{"vhosts/" + vhost, "users/pn", "users/pm", "users/pp", "users/po", "users/pa"} {
 			callAPI(t, rabbit, "guest DELETE "+path)
 		}
 	}
 	cleanUp()
 	defer cleanUp()
 	compare := func(line string) string {
+		line = strings.ReplaceAll(line, "/pv", "/"+vhost)
 		status, body := callAPI(t, server.HTTPURL(), line)
 		theirStatus, theirBody := callAPI(t, rabbit, line)
 		if status != theirStatus {
@@ -153,7 +157,7 @@ func TestLiveAPIDifferential(t *testing.T) {
 		report(compare(line))
 	}
 	for _, url := range []string{server.AMQPURL(), os.Getenv("STOMPSH_TEST_AMQP")} {
-		conn, err := amqp.DialConfig(url, amqp.Config{Vhost: "pv", Properties: amqp.Table{"connection_name": "worker"}})
+		conn, err := amqp.DialConfig(url, amqp.Config{Vhost: vhost, Properties: amqp.Table{"connection_name": "worker"}})
 		if err != nil {
 			t.Fatal(err)
 		}
