@@ -127,6 +127,19 @@ func TestLiveBoardFollowsMessages(t *testing.T) {
 	p.shows(".queue", "audit20,002 ready")
 }
 
+func TestLiveBoardKeepsBusyQueuesInSight(t *testing.T) {
+	args := apiOf(t, "")
+	unnamed := client(t, args[1], "")
+	for i := range 40 {
+		_, _ = unnamed.QueueDeclare(fmt.Sprint("q", i), true, false, false, false, nil)
+		_, _ = unnamed.QueueDeclare("", false, false, true, false, nil)
+	}
+	p := openPage(t, asGuest(args[3]))
+	p.shows(`.queue[transform$=" 86)"]`, "40 private queues")
+	_ = unnamed.Publish("", "q0", false, false, amqp.Publishing{})
+	p.shows(".producer .detail", "port ")
+}
+
 func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	var api string
 	t.Run("before", func(t *testing.T) { api = apiOf(t, "")[3] }) // This finds a free port.

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bufio"
 	"io"
 	"net/http"
 	"os"
@@ -31,6 +32,8 @@ func TestAClassSharesOneBroker(t *testing.T) {
 
 	stompsh("\n\nhint\nseven\n", "learn", "1", "--class", args[3], "--name", "ann").want(t, 0).lacks(t, "teacher")
 	boardState(t, args[3], "guest:guest", "ann").want(t, 200, `"anns"`, `"lesson":"Frames and a first queue"`, `"hints":1`, `"answer":"seven"`)
+	stompsh("\n\n7 amqp://u:hunter2@h\n", "learn", "1", "--class", args[3], "--name", "bob").want(t, 0, "no, the answer")
+	boardState(t, args[3], "guest:guest", "bob").want(t, 200, "7 amqp://u:").lacks(t, "hunter2")
 	boardState(t, args[3], "bob:chalk", "ann").want(t, 200, `"vhost":"bob"`, `"class":null`).lacks(t, "anns")
 	boardState(t, args[3], "bob:cheese", "bob").want(t, 401)
 	stompsh("\n\n2\n", "learn", "1", "--class", "http://127.0.0.1:1", "--name", "ann").want(t, 0, "the lesson works", "right")
@@ -56,6 +59,67 @@ func TestGoingBack(t *testing.T) {
 	if text := stompsh("\nback\nexpect queue q ready=1\n\n\n", "learn", "l.lesson").want(t, 0, "q has ready=1", "finished").text; strings.Count(text, "One.") != 2 {
 		t.Errorf("the first part should have been shown again:\n%s", text)
 	}
+}
+
+func TestGoingBackOverASkippedTask(t *testing.T) {
+	inFolder(t, "l.lesson", "# Again\n# Send.\ntask\nsend q a\ncheck\nexpect queue q ready=1\nend\n# Say two.\nask 2")
+	stompsh("next\nnext\n\nback\nsend q a\n\n2\n", "learn", "l.lesson").want(t, 0, "skipped: back", "finished: Again")
+}
+
+// typist is a user who types lines one at a time, and reads what is printed.
+type typist struct {
+	*testing.T
+	keys   io.Writer
+	screen *bufio.Scanner
+}
+
+func startTyping(t *testing.T, args ...string) typist {
+	t.Helper()
+	stdin, keys := io.Pipe()
+	screen, stdout := io.Pipe()
+	go func() {
+		Main(args, Process{Stdin: stdin, Stdout: stdout, Stderr: io.Discard})
+		_ = stdout.Close()
+	}()
+	t.Cleanup(func() {
+		_ = keys.Close()
+		_, _ = io.Copy(io.Discard, screen)
+	})
+	return typist{t, keys, bufio.NewScanner(screen)}
+}
+
+// enter types the text, and returns the rest of the first line with the wanted words, from those on.
+func (u typist) enter(text, wanted string) string {
+	u.Helper()
+	go func() { _, _ = io.WriteString(u.keys, text) }()
+	for u.screen.Scan() {
+		if at := strings.Index(u.screen.Text(), wanted); at >= 0 {
+			return u.screen.Text()[at:]
+		}
+	}
+	u.Fatalf("no %q was printed", wanted)
+	return ""
+}
+
+func TestTheBoardOutlivesBack(t *testing.T) {
+	inFolder(t, "s.stomp", "queue declare kept\nqueue declare undone\necho done")
+	u := startTyping(t, "run", "--step", "s.stomp")
+	url := strings.TrimSuffix(u.enter("watch --web\n", "http://"), "/")
+	u.enter("\n\n", "next: echo")
+	boardState(t, url, "", "/").want(t, 200, "undone")
+	u.enter("back\n", "next: queue declare undone")
+	boardState(t, url, "", "/").want(t, 200, "kept").lacks(t, "undone")
+}
+
+func TestALessonsBoardShowsItsMessagesWithoutSecrets(t *testing.T) {
+	inFolder(t, "l.lesson", "# T\n# One.\nsend q first -H passenger:ann -H from:amqp://u:hunter2@h\n# Two.\nsend q second\n# Three.\nqueues")
+	u := startTyping(t, "learn", "--web", "l.lesson")
+	url := strings.TrimSuffix(u.enter("", "http://"), "/")
+	u.enter("", "Enter goes on")
+	boardState(t, url, "", "/").want(t, 200, `"first"`, `"passenger":"ann"`).lacks(t, "hunter2")
+	u.enter("\n", "Enter goes on")
+	u.enter("back\n", "Enter goes on")
+	boardState(t, url, "", "/").want(t, 200, `"first"`, `"lastMove":1,`).lacks(t, "second")
 }
 
 func TestAnswersInALearnersOwnWords(t *testing.T) {

@@ -107,12 +107,12 @@ func TestHelpTopicsFitAScreen(t *testing.T) {
 
 func TestExperimentsCannotSpoilALesson(t *testing.T) {
 	newLearner(t)
-	stompsh("subscribe jobs\n\n\nqeueus\n2 jobs\n\nhint please\nhelp\nsubscribe jobs --ack client --prefetch 1\n", "learn", "acks").
+	stompsh("subscribe jobs\n\n\nqeueus\n2 jobs\n\n\nhint please\nhelp\nsubscribe jobs --ack client --prefetch 1\n", "learn", "acks").
 		want(t, 0, "experiments are undone", "the answer is a number", "✓ right", "You need both", "Start the task afresh", "✓ that does it")
 	stompsh("\n1\n\n\nsubscribe safe\nexchange delete orders\nexchange declare orders fanout\nbind orders safe\n\nsend /exchange/orders a -H persistent:true\n", "learn", "durability").
 		want(t, 0, "swapped for the lesson's own", "✓ finished")
-	stompsh("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\nnext\nnext\n", "learn", "workers").want(t, 0, "unsubscribed bob")
-	const toArchive = "\nnext\n\n\nnext\n\n"
+	stompsh("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\n\nnext\nnext\n", "learn", "workers").want(t, 0, "unsubscribed bob")
+	const toArchive = "\nnext\n\n\nnext\n\n\n"
 	stompsh(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").want(t, 0, "✓ that does it")
-	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\n", "learn", "broadcast").want(t, 0, "reason=expired").lacks(t, "that does it")
+	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").want(t, 0, "Type next for details", "reason=expired").lacks(t, "that does it")
 }

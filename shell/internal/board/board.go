@@ -39,10 +39,13 @@ type Board struct {
 	ViewOnly bool
 
 	target atomic.Pointer[target.Target]
-	// run tells a page that the server is another than before.
-	run string
+	// stop ends the server that Listen has started. It does nothing while carried is true.
+	stop    func() error
+	carried atomic.Bool
 
-	mu       sync.Mutex // guards the rest
+	mu sync.Mutex // guards the rest
+	// run tells a page that the server or the broker is another than before.
+	run      string
 	pictures map[string]*picture
 	findings []event.Finding
 }
@@ -68,12 +71,25 @@ type picture struct {
 // New returns the board of a broker, which must have target.Admin.
 func New(t *target.Target) *Board {
 	b := &Board{run: rand.Text(), pictures: map[string]*picture{}}
-	b.Show(t)
+	b.target.Store(t)
 	return b
 }
 
-// Show changes to another broker, as when a lesson starts afresh.
-func (b *Board) Show(t *target.Target) { b.target.Store(t) }
+// Show changes to another engine, as when a lesson starts afresh. Pages forget the old one, whose messages had the same numbers.
+func (b *Board) Show(t *target.Target) {
+	t.Engine.Movements("/") // This starts the sampling, so that what is sent before the next look is not missed.
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.target.Store(t)
+	b.run = rand.Text()
+	clear(b.pictures)
+}
+
+func (b *Board) current() (t *target.Target, run string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.target.Load(), b.run
+}
 
 func (b *Board) pictureOf(vhost string) (p *picture, seen []broker.Movement, partial bool) {
 	b.mu.Lock()
@@ -113,8 +129,8 @@ type classState struct {
 
 // stateOf looks at the broker if that is due, and returns the movements after a given one.
 func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
-	t := b.target.Load()
 	p, seen, partial := b.pictureOf(vhost)
+	t, run := b.current()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if began := time.Now(); began.After(p.nextLook) {
@@ -122,7 +138,10 @@ func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
 		if t.Engine != nil {
 			interval = engineRefresh
 			seen, partial = t.Engine.Movements(vhost)
-			partial = partial && p.scene != nil // Before the first look, nobody was watching.
+			if partial && p.scene == nil {
+				// Nobody was watching. The sample filled up when the last viewer left, so these are not the last messages.
+				seen, partial = nil, false
+			}
 		}
 		p.look(ctx, t, vhost)
 		p.nextLook = time.Now().Add(max(interval, restFactor*time.Since(began)))
@@ -134,7 +153,7 @@ func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
 		p.add(ctx, m, t.Engine == nil)
 	}
 	s := state{
-		Run: b.run, Broker: t.Label, Vhost: vhost, Scene: p.scene, Problem: p.problem, LastMove: p.lastMove,
+		Run: run, Broker: t.Label, Vhost: vhost, Scene: p.scene, Problem: p.problem, LastMove: p.lastMove,
 		Moves:   slices.Clone(p.moves[len(p.moves)-min(len(p.moves), max(0, p.lastMove-after)):]),
 		Sampled: time.Since(p.sampledAt) < 3*time.Second,
 	}

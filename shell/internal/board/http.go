@@ -111,7 +111,13 @@ func (b *Board) Listen(address, vhost string) (url string, stop func() error, _ 
 		Handler: http.NewCrossOriginProtection().Handler(http.HandlerFunc(handle)), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout,
 	}
 	go func() { _ = server.Serve(l) }() // It ends only when it is closed.
-	return "http://" + l.Addr().String() + "/" + token + "/", server.Close, nil
+	b.stop = func() error {
+		if b.carried.Load() {
+			return nil
+		}
+		return server.Close()
+	}
+	return "http://" + l.Addr().String() + "/" + token + "/", b.stop, nil
 }
 
 func (v *visit) serve(path string) {

@@ -27,6 +27,28 @@ type observer struct {
 // Observe makes the board follow a session.
 func (b *Board) Observe(s *interp.Session) { s.Observe(&observer{Board: b, hub: s.Hub}) }
 
+// Carry runs work, which gives the session a new engine. The boards of watch --web keep their addresses, and show that engine.
+func Carry(s *interp.Session, work func() error) error {
+	var boards []*Board
+	for _, each := range s.Observers() {
+		if o, ok := each.(*observer); ok && o.stop != nil {
+			o.carried.Store(true)
+			boards = append(boards, o.Board)
+		}
+	}
+	before := s.Hub
+	err := work()
+	for _, b := range boards {
+		b.carried.Store(false)
+		if s.Hub != before {
+			b.Show(s.Hub.Current.Target)
+			b.Observe(s)
+			s.Hub.OnClose(b.stop)
+		}
+	}
+	return err
+}
+
 // ClassOf returns the class of a board that follows the session, or nil.
 func ClassOf(s *interp.Session) *class.Roster {
 	for _, each := range s.Observers() {

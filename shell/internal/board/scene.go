@@ -2,8 +2,8 @@ package board
 
 import (
 	"context"
+	"regexp"
 	"slices"
-	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/render"
@@ -64,14 +64,36 @@ func linkOf(b broker.Binding) link {
 	return l
 }
 
+// passwordName matches db_pass and userPassword, but not passenger.
+var passwordName = regexp.MustCompile(`(?i)pass(?:word|wd|code|phrase)|pwd|pass(?:$|[^a-z])`)
+
+// withoutSecrets hides the values whose names suggest a secret, and the passwords in other text, at any depth.
 func withoutSecrets(headers broker.Table) broker.Table {
 	headers = slices.Clone(headers)
 	for i, f := range headers {
-		if secret.IsTokenHeader(f.Name) || strings.Contains(strings.ToLower(f.Name), "pass") {
+		if secret.IsTokenHeader(f.Name) || passwordName.MatchString(f.Name) {
 			headers[i].Value = broker.String(secret.Mask)
+		} else {
+			headers[i].Value = valueWithoutSecrets(f.Value)
 		}
 	}
 	return headers
+}
+
+func valueWithoutSecrets(value broker.Value) broker.Value {
+	switch value := value.(type) {
+	case broker.String:
+		return broker.String(secret.Hide(string(value)))
+	case broker.Table:
+		return withoutSecrets(value)
+	case broker.Array:
+		items := slices.Clone(value)
+		for i, item := range items {
+			items[i] = valueWithoutSecrets(item)
+		}
+		return items
+	}
+	return value
 }
 
 func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, scene, error) {

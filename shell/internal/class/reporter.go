@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"stompsh/shell/internal/secret"
 )
 
 // ProgressPath is where a teacher's listener takes reports.
@@ -92,7 +94,8 @@ func (r *Reporter) update(change func(*Progress)) {
 	}
 }
 
-func short(text string) string { return fmt.Sprintf("%.120s", text) }
+// short makes text fit for the teacher's projector.
+func short(text string) string { return fmt.Sprintf("%.120s", secret.Hide(text)) }
 
 // At says where the student is. task is empty between tasks and questions.
 func (r *Reporter) At(lesson, task string) {

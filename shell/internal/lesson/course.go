@@ -67,7 +67,7 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 				return err
 			}
 			defer func() { _ = stop() }()
-			t.Emit(event.Cue{Text: "the board is at " + address})
+			t.Emit(event.Help{Text: "The board is at " + address})
 		}
 		return t.teach(ctx, lessons)
 	})

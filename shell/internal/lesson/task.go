@@ -156,7 +156,7 @@ func (a *attempt) check(ctx context.Context) bool {
 		return true
 	case a.lacking != "" && feedback.Text != a.lacking:
 		// The check has got to another point, which is usual for a right step among several.
-		a.Emit(event.Cue{Text: "still to do: " + strings.TrimPrefix(feedback.Text, "not yet: ")})
+		a.Emit(event.Cue{Text: "still to do: " + strings.TrimPrefix(feedback.Text, "not yet: ") + "\nType next for details."})
 	case slices.Equal(feedback.Details, a.shownDetails):
 		a.Emit(event.Feedback{Text: feedback.Text})
 	default:

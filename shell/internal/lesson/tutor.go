@@ -36,6 +36,7 @@ type tutor struct {
 type stop struct {
 	at         int
 	past, plan history
+	skipped    bool
 }
 
 // errBack ends a dialog, to go back in the lesson.
@@ -93,6 +94,7 @@ func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
 			to := t.stops[earlier]
 			t.stops = t.stops[:earlier]
 			t.plan = to.plan
+			t.skipped = to.skipped
 			t.unread = false
 			at = to.at - 1
 			err = t.rewind(ctx, to.past)
@@ -127,6 +129,10 @@ func (t *tutor) conclude(l *lesson) {
 
 // rewind swaps the engine for one that has seen only these steps.
 func (t *tutor) rewind(ctx context.Context, to history) error {
+	return board.Carry(t.Session, func() error { return t.rebuild(ctx, to) })
+}
+
+func (t *tutor) rebuild(ctx context.Context, to history) error {
 	if err := t.Reopen(lessonBroker, lessonOptions); err != nil {
 		return err
 	}
@@ -200,7 +206,7 @@ func (t *tutor) present(ctx context.Context, l *lesson, at int) error {
 	}
 	asks := st.Entry == taskWord || st.Entry == predictWord || st.Entry == askWord
 	if at == 0 || asks || len(st.Comments) > 0 {
-		t.stops = append(t.stops, stop{at, slices.Clone(t.past), slices.Clone(t.plan)})
+		t.stops = append(t.stops, stop{at, slices.Clone(t.past), slices.Clone(t.plan), t.skipped})
 	}
 	if asks {
 		t.reportAt(st.Comments)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -47,7 +48,7 @@ func (s *stepper) playScript(ctx context.Context, steps []interp.Step) error {
 		switch {
 		case errors.Is(err, errBack):
 			s.done = s.done[:max(earlier, len(s.done)-1)]
-			err = s.replay(ctx)
+			err = board.Carry(s.Session, func() error { return s.replay(ctx) })
 		case ran:
 			s.done = append(s.done, &steps[at])
 		default:
@@ -70,7 +71,7 @@ func (s *stepper) replay(ctx context.Context) error {
 	defer func() { s.RunPass = s.advanceThrough }()
 	return s.Silently(func() error {
 		for _, st := range s.done {
-			if st != nil && st.Later == nil && !st.Has(interp.WritesFile) {
+			if st != nil && st.Later == nil && !st.Has(interp.WritesFile) && !st.Has(interp.NeedsConsole) {
 				_ = s.RunStep(ctx, st)
 			}
 		}

@@ -67,7 +67,10 @@ function everything(scene) {
   /** @type {Box[]} */
   const boxes = [];
   for (const id of [...linked].filter((each) => each.startsWith('producer:')).slice(-mostProducers)) {
-    boxes.push({ id, kind: 'producer', name: id.slice('producer:'.length), detail: '' });
+    // A client without a name goes by its address, and only the port may tell it from the next.
+    const client = id.slice('producer:'.length);
+    const [, host, port] = /^([\d.]+|\[.*\]):(\d+)$/.exec(client) ?? [];
+    boxes.push({ id, kind: 'producer', name: host ?? client, detail: port ? `port ${port}` : '' });
   }
   for (const x of scene.exchanges.filter((each) => !each.builtIn || linked.has(`exchange:${each.name}`))) {
     boxes.push({ id: `exchange:${x.name}`, kind: 'exchange', name: x.name || '(default)', detail: x.type });
@@ -109,7 +112,9 @@ function narrow(drawing, text) {
 function foldInto(drawing, ids, into) {
   if (ids.length > 1) {
     ids.forEach((id) => drawing.foldedInto.set(id, into.id));
-    drawing.boxes = [...drawing.boxes.filter((box) => !drawing.foldedInto.has(box.id)), into];
+    const others = drawing.boxes.filter((box) => !drawing.foldedInto.has(box.id));
+    // Private queues are usually the busy ones, so they must not end up below a long list.
+    drawing.boxes = into.id === 'folded:private queues' ? [into, ...others] : [...others, into];
   }
 }
 
