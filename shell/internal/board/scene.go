@@ -3,7 +3,6 @@ package board
 import (
 	"context"
 	"regexp"
-	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/render"
@@ -69,31 +68,8 @@ var passwordName = regexp.MustCompile(`(?i)pass(?:word|wd|code|phrase)|pwd|pass(
 
 // withoutSecrets hides the values whose names suggest a secret, and the passwords in other text, at any depth.
 func withoutSecrets(headers broker.Table) broker.Table {
-	headers = slices.Clone(headers)
-	for i, f := range headers {
-		if secret.IsTokenHeader(f.Name) || passwordName.MatchString(f.Name) {
-			headers[i].Value = broker.String(secret.Mask)
-		} else {
-			headers[i].Value = valueWithoutSecrets(f.Value)
-		}
-	}
-	return headers
-}
-
-func valueWithoutSecrets(value broker.Value) broker.Value {
-	switch value := value.(type) {
-	case broker.String:
-		return broker.String(secret.Hide(string(value)))
-	case broker.Table:
-		return withoutSecrets(value)
-	case broker.Array:
-		items := slices.Clone(value)
-		for i, item := range items {
-			items[i] = valueWithoutSecrets(item)
-		}
-		return items
-	}
-	return value
+	isSecret := func(f broker.Field) bool { return secret.IsTokenHeader(f.Name) || passwordName.MatchString(f.Name) }
+	return secret.Masker{IsSecret: isSecret, HideIn: secret.Hide}.Table(headers)
 }
 
 func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, scene, error) {

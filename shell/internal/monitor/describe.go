@@ -30,13 +30,10 @@ var (
 // maxSecrets limits the secrets that are remembered of one client, to be hidden where a broker quotes them.
 const maxSecrets = 64
 
-// learnSecret goes word by word, since a token is often quoted without its "Bearer". Short words would turn up by chance.
 func (c *client) learnSecret(value string) {
-	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;=&,", r) }) {
-		if len(word) >= 4 && word != "Bearer" && len(c.secrets) < maxSecrets {
-			c.secrets = append(c.secrets, word)
-		}
-	}
+	words := secret.TokenWords(value, " ;=&,")
+	room := maxSecrets - len(c.secrets)
+	c.secrets = append(c.secrets, words[:min(len(words), room)]...)
 }
 
 func (c *client) learnConnectSecrets(f *wiretap.Frame) {
@@ -59,10 +56,7 @@ func (c *client) learnHTTPSecrets(f *wiretap.Frame) {
 }
 
 func (c *client) hideSecrets(text string) string {
-	for _, word := range c.secrets {
-		text = strings.ReplaceAll(text, word, secret.Mask)
-	}
-	return text
+	return secret.HideWords(text, c.secrets)
 }
 
 // isSecretName reports whether a message's header is likely to hold a password or a token.
@@ -113,28 +107,8 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 }
 
 func maskTable(t broker.Table) broker.Table {
-	for i, field := range t {
-		if isSecretName(field.Name) && field.Value != broker.Bool(true) {
-			t[i].Value = broker.String(secret.Mask)
-		} else {
-			t[i].Value = maskNested(field.Value)
-		}
-	}
-	return t
-}
-
-func maskNested(value broker.Value) broker.Value {
-	switch nested := value.(type) {
-	case broker.Table:
-		return maskTable(slices.Clone(nested))
-	case broker.Array:
-		masked := slices.Clone(nested)
-		for i, item := range nested {
-			masked[i] = maskNested(item)
-		}
-		return masked
-	}
-	return value
+	isSecret := func(f broker.Field) bool { return isSecretName(f.Name) && f.Value != broker.Bool(true) }
+	return secret.Masker{IsSecret: isSecret}.Table(t)
 }
 
 func (c *client) maskSTOMP(f *wiretap.Frame) frames.Frame {

@@ -93,11 +93,5 @@ func (e Endpoint) secretsWith(connect frames.Frame) []string {
 
 // hideSecrets masks the session's tokens in a server's text, which may quote them.
 func (s *Session) hideSecrets(text string) string {
-	// Word by word, since a token is often quoted without its "Bearer". Short words would turn up by chance.
-	for _, word := range strings.FieldsFunc(strings.Join(s.secrets, " "), func(r rune) bool { return strings.ContainsRune(" ;=", r) }) {
-		if len(word) >= 4 && word != "Bearer" {
-			text = strings.ReplaceAll(text, word, secret.Mask)
-		}
-	}
-	return text
+	return secret.HideWords(text, secret.TokenWords(strings.Join(s.secrets, " "), " ;="))
 }
