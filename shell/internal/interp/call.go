@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -153,4 +154,13 @@ func (c *Call) Confirm(ctx context.Context, question string) bool {
 	answer, err := c.session.Ask(ctx, render.Safe(question)+" [y/N] ")
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return err == nil && (answer == "y" || answer == "yes")
+}
+
+// WaitUntilStopped prints what happens until a signal comes. That is how it is meant to end, so it is no error.
+func (c *Call) WaitUntilStopped(ctx context.Context) error {
+	_, err := c.Hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true})
+	if fail.Is[fail.Stopped](err) {
+		return nil
+	}
+	return err
 }

@@ -9,19 +9,8 @@ import (
 
 // Record reports whether a --where expression holds of an event, as -o json prints that.
 // An error of the expression is one of usage.
-func Record(query *jq.Query, e event.Event) (bool, error) {
-	return Document(query, DocumentOf(e))
-}
-
-// DocumentOf returns an event as an expression sees it.
-func DocumentOf(e event.Event) map[string]jq.Value {
-	document, _ := parseJSON(render.JSONOf(e)).(map[string]jq.Value)
-	return document
-}
-
-// Document is Record for the result of DocumentOf.
-func Document(query *jq.Query, document map[string]jq.Value) (holds bool, _ error) {
-	err := query.Run(document, 0, func(output jq.Value) bool {
+func Record(query *jq.Query, e event.Event) (holds bool, _ error) {
+	err := query.Run(documentOf(e), 0, func(output jq.Value) bool {
 		holds = isTrue(output)
 		return !holds
 	})
@@ -29,6 +18,12 @@ func Document(query *jq.Query, document map[string]jq.Value) (holds bool, _ erro
 		return false, fail.Usage("--where: %w", err)
 	}
 	return holds, nil
+}
+
+// documentOf returns an event as an expression sees it.
+func documentOf(e event.Event) map[string]jq.Value {
+	document, _ := parseJSON(render.JSONOf(e)).(map[string]jq.Value)
+	return document
 }
 
 func isTrue(output jq.Value) bool { return output != nil && output != false }

@@ -18,7 +18,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/msgfile"
-	"stompsh/shell/internal/render"
 )
 
 // subject is a message that is being tested. Its body is decoded once, and only if that is needed.
@@ -101,7 +100,7 @@ func (s *subject) document() map[string]jq.Value {
 		frame.Content = headersOnly
 		printed = frame
 	}
-	document, _ := parseJSON(render.JSONOf(printed)).(map[string]jq.Value)
+	document := documentOf(printed)
 	if utf8.Valid(text) {
 		document["body"] = string(text)
 	} else {

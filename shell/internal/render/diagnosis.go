@@ -8,7 +8,6 @@ import (
 
 	"github.com/fatih/color"
 
-	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
 
@@ -98,9 +97,6 @@ func routeChange(r event.RouteChange) string {
 	if r.Reaches {
 		verb = " now reaches "
 	}
-	key := name(r.Key) + when(len(r.Headers) > 0, " with "+arguments(r.Headers))
+	key := name(r.Key) + when(len(r.Headers) > 0, " with "+Arguments(r.Headers))
 	return "routing: " + key + verb + r.Queue + ", from exchange " + r.Exchange + inVhost(r.Vhost)
 }
-
-// Arguments returns a table as it would be typed.
-func Arguments(t broker.Table) string { return arguments(t) }

@@ -69,7 +69,7 @@ func bindingLabel(kind broker.ExchangeType, b broker.Binding) string {
 	case kind == broker.Headers && len(b.Arguments) == 0:
 		return "(any headers)"
 	case kind == broker.Headers:
-		return Safe(arguments(b.Arguments))
+		return Safe(Arguments(b.Arguments))
 	}
 	return name(b.Key)
 }

@@ -92,7 +92,7 @@ func subscribed(e event.Subscribed) string {
 	bound := ""
 	if b := e.Binding; b != nil {
 		bound = "bound to " + b.Source + " by " + name(b.Key) +
-			when(len(b.Arguments) > 0, " with "+arguments(b.Arguments))
+			when(len(b.Arguments) > 0, " with "+Arguments(b.Arguments))
 	}
 	return clauses("subscribed "+e.ID, queue, bound,
 		when(e.Ack != "auto", "ack "+e.Ack),
@@ -165,7 +165,7 @@ func change(e event.Change) string {
 func Arrow(b broker.Binding) string {
 	destination := when(b.To == broker.KindExchange, "exchange ") + b.Destination
 	return fmt.Sprintf("%s → %s by %s%s", b.Source, destination, name(b.Key),
-		when(len(b.Arguments) > 0, " with "+arguments(b.Arguments)))
+		when(len(b.Arguments) > 0, " with "+Arguments(b.Arguments)))
 }
 
 func durability(durable bool) string {
@@ -179,18 +179,18 @@ func queueTraits(q broker.Queue) string {
 	return durability(q.Durable && !q.Exclusive) +
 		when(q.Exclusive, ", exclusive") +
 		when(q.AutoDelete, ", auto-delete") +
-		when(len(q.Arguments) > 0, ", "+arguments(q.Arguments))
+		when(len(q.Arguments) > 0, ", "+Arguments(q.Arguments))
 }
 
 func exchangeTraits(durable, autoDelete, internal bool, args broker.Table) string {
 	return durability(durable) +
 		when(autoDelete, ", auto-delete") +
 		when(internal, ", internal") +
-		when(len(args) > 0, ", "+arguments(args))
+		when(len(args) > 0, ", "+Arguments(args))
 }
 
-// arguments shows a table as it would be typed, so that 5 and "5" look different.
-func arguments(t broker.Table) string {
+// Arguments shows a table as it would be typed, so that 5 and "5" look different.
+func Arguments(t broker.Table) string {
 	words := make([]string, len(t))
 	for i, f := range t {
 		text := broker.Text(f.Value)

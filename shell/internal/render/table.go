@@ -211,7 +211,7 @@ func cells(row event.Event) []cell {
 			{"EXCHANGE", r.Source},
 			{"KEY", name(r.Key)},
 			{"TO", string(r.To) + " " + r.Destination},
-			{"ARGUMENTS", arguments(r.Arguments)},
+			{"ARGUMENTS", Arguments(r.Arguments)},
 		}
 	case event.Consumer:
 		return []cell{
@@ -241,7 +241,7 @@ func cells(row event.Event) []cell {
 			{"PATTERN", name(r.Pattern)},
 			{"APPLIES TO", r.ApplyTo},
 			{"PRIORITY", strconv.Itoa(r.Priority)},
-			{"DEFINITION", arguments(r.Definition)},
+			{"DEFINITION", Arguments(r.Definition)},
 		}
 	}
 	return nil
@@ -270,7 +270,7 @@ func connectionCells(r event.Connection) []cell {
 func subscriptionCells(r event.Subscription) []cell {
 	var bound []string
 	for _, b := range r.Bindings {
-		bound = append(bound, b.Source+" "+name(b.Key)+when(len(b.Arguments) > 0, " "+arguments(b.Arguments)))
+		bound = append(bound, b.Source+" "+name(b.Key)+when(len(b.Arguments) > 0, " "+Arguments(b.Arguments)))
 	}
 	unacked := strconv.Itoa(r.Unacked) +
 		when(r.Blocked, " (blocked: prefetch is full)") +
@@ -309,7 +309,7 @@ func consumerState(r event.Consumer) string {
 	return state +
 		when(r.AutoAck, ", no-ack") +
 		when(r.Exclusive, ", exclusive") +
-		when(len(r.Arguments) > 0, ", "+arguments(r.Arguments))
+		when(len(r.Arguments) > 0, ", "+Arguments(r.Arguments))
 }
 
 // maxDetails limits each list in queue show; the listings have them all.
@@ -341,7 +341,7 @@ func (s style) queueDetail(q event.QueueDetail) []string {
 		return fmt.Sprintf("%s on %s: %s", r.Tag, r.Connection, consumerState(r))
 	})
 	add("binding", len(q.Bindings), func(i int) string { return Arrow(q.Bindings[i]) })
-	add("argument", len(q.Arguments), func(i int) string { return arguments(q.Arguments[i : i+1]) })
+	add("argument", len(q.Arguments), func(i int) string { return Arguments(q.Arguments[i : i+1]) })
 	add("in force", len(q.Settings), func(i int) string {
 		s := q.Settings[i]
 		text := fmt.Sprintf("%s=%s, from %s", s.Name, name(s.Value), s.Source)

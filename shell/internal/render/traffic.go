@@ -54,7 +54,7 @@ func (s style) finding(f event.Finding) string {
 		colour = color.FgRed
 	}
 	label := s.paint(colour, string(f.Severity)+" "+string(f.Code))
-	subject := f.Subject + when(f.Vhost != "", " in vhost "+f.Vhost)
+	subject := f.Subject + inVhost(f.Vhost)
 	return label + when(f.Count > 1, fmt.Sprint(" ×", f.Count)) + ": " + Safe(subject+": "+f.Text)
 }
 

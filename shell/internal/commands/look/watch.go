@@ -3,7 +3,6 @@ package look
 import (
 	"cmp"
 	"context"
-	"math"
 	"time"
 
 	"stompsh/shell/internal/board"
@@ -12,7 +11,6 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
@@ -164,8 +162,5 @@ func serveBoard(ctx context.Context, call *interp.Call, s *interp.Session) error
 	if !call.CommandLine {
 		return nil
 	}
-	if _, err := call.Hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true}); !fail.Is[fail.Stopped](err) {
-		return err
-	}
-	return nil
+	return call.WaitUntilStopped(ctx)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"math"
 	"runtime"
 	"slices"
 
@@ -14,7 +13,6 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/target"
@@ -112,15 +110,11 @@ func servedTLS(call *interp.Call) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{pair}}, nil
 }
 
-// runUntilStopped prints what happens until a signal comes, which is how it is meant to end.
+// runUntilStopped is WaitUntilStopped for a server.
 func runUntilStopped(ctx context.Context, call *interp.Call) error {
 	// A busy server's live heap is tiny, so the garbage collector would run all the time.
 	// The ballast spaces the collections out, and costs no memory because its pages are never touched.
 	ballast := make([]byte, 8<<20)
 	defer runtime.KeepAlive(ballast)
-	_, err := call.Hub.Wait(ctx, link.Waiting{For: math.MaxInt64, Real: true})
-	if fail.Is[fail.Stopped](err) {
-		return nil
-	}
-	return err
+	return call.WaitUntilStopped(ctx)
 }
