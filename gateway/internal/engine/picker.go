@@ -25,11 +25,15 @@ func picksOne(kind broker.ExchangeType) bool {
 // maxWeight limits a binding's share of a consistent hash.
 const maxWeight = 1 << 20
 
+func isWeight(key string) bool {
+	weight, err := strconv.Atoi(key)
+	return err == nil && weight >= 1 && weight <= maxWeight
+}
+
 // checkPickerBinding applies the rules that these types have for a binding.
 func checkPickerBinding(kind broker.ExchangeType, b broker.Binding) error {
-	weight, err := strconv.Atoi(b.Key)
 	switch {
-	case kind == consistentHash && (err != nil || weight < 1 || weight > maxWeight):
+	case kind == consistentHash && !isWeight(b.Key):
 		return broker.Refuse(broker.PreconditionFailed, "The binding key must be an integer from 1 to %d, which is its weight: '%s'", maxWeight, b.Key)
 	case kind == localRandom && b.Key != "":
 		return broker.Refuse(broker.PreconditionFailed, "Non empty binding '%s' key not permitted", b.Key)

@@ -42,8 +42,9 @@ func (r *Report) Emit(out event.Output, severalVhosts bool) {
 func (r *Report) Add(ctx context.Context, before, after *topo.Vhost) error {
 	before, after = r.fillMissing(before, after)
 	r.compareDefaultTypes(before, after)
-	r.compareThings(before, after)
-	return r.compareRoutes(ctx, before, after)
+	bindings := changedBindings(before, after)
+	r.compareThings(before, after, bindings)
+	return r.compareRoutes(ctx, before, after, bindings)
 }
 
 // AddImport compares a vhost, which may be nil, with what importing would make of it.
@@ -56,7 +57,7 @@ func (r *Report) AddImport(ctx context.Context, before *topo.Vhost, d *broker.De
 	start := len(r.Differences)
 	imported := topo.FromDefinitions(d, before.Release)
 	r.compareDefaultTypes(before, imported)
-	r.compareThings(before, imported)
+	r.compareThings(before, imported, changedBindings(before, imported))
 	kept := slices.DeleteFunc(r.Differences[start:], func(d event.Difference) bool { return d.Change == removed })
 	r.Differences = r.Differences[:start+len(kept)]
 
@@ -67,7 +68,8 @@ func (r *Report) AddImport(ctx context.Context, before *topo.Vhost, d *broker.De
 		merged.Queues = append(merged.Queues, q.Queue)
 	}
 	merged.Queues = firstOfEach(append(merged.Queues, d.Queues...), func(q broker.Queue) string { return q.Name })
-	return r.compareRoutes(ctx, before, topo.FromDefinitions(merged, before.Release))
+	after := topo.FromDefinitions(merged, before.Release)
+	return r.compareRoutes(ctx, before, after, changedBindings(before, after))
 }
 
 // compareDefaultTypes passes over a file of one vhost, which has no name and need not say its default queue type.

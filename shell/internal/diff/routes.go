@@ -42,10 +42,9 @@ type probe struct {
 	passed []string
 }
 
-func (r *Report) compareRoutes(ctx context.Context, before, after *topo.Vhost) error {
+func (r *Report) compareRoutes(ctx context.Context, before, after *topo.Vhost, changes bindingChanges) error {
 	s := &search{Report: r, before: before, after: after, found: map[outcome]bool{}}
-	gone, come := changedBindings(before, after)
-	for i, bindings := range [][]broker.Binding{gone, come} {
+	for i, bindings := range [][]broker.Binding{changes.gone, changes.come} {
 		v := []*topo.Vhost{before, after}[i]
 		for _, b := range bindings {
 			if err := s.follow(ctx, probe{in: v, exchange: b.Source}, b); err != nil {

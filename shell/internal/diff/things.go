@@ -79,10 +79,9 @@ func ownExchanges(v *topo.Vhost) []broker.Exchange {
 	return slices.DeleteFunc(slices.Clone(v.Exchanges), broker.Exchange.BuiltIn)
 }
 
-func (r *Report) compareThings(before, after *topo.Vhost) {
+func (r *Report) compareThings(before, after *topo.Vhost, changes bindingChanges) {
 	var bindings []event.Difference
-	gone, come := changedBindings(before, after)
-	for change, list := range map[string][]broker.Binding{removed: gone, added: come} {
+	for change, list := range map[string][]broker.Binding{removed: changes.gone, added: changes.come} {
 		for _, b := range list {
 			bindings = append(bindings, event.Difference{Change: change, Kind: "binding", Name: render.Arrow(b)})
 		}
@@ -164,8 +163,10 @@ func idOf(b broker.Binding) bindingID {
 	return id
 }
 
-// changedBindings returns the bindings that only one of the two has.
-func changedBindings(before, after *topo.Vhost) (gone, come []broker.Binding) {
+// bindingChanges are the bindings that only one of two topologies has.
+type bindingChanges struct{ gone, come []broker.Binding }
+
+func changedBindings(before, after *topo.Vhost) bindingChanges {
 	onlyIn := func(one, other *topo.Vhost) (found []broker.Binding) {
 		known := make(map[bindingID]bool, len(other.Bindings))
 		for _, b := range other.Bindings {
@@ -179,5 +180,5 @@ func changedBindings(before, after *topo.Vhost) (gone, come []broker.Binding) {
 		}
 		return found
 	}
-	return onlyIn(before, after), onlyIn(after, before)
+	return bindingChanges{gone: onlyIn(before, after), come: onlyIn(after, before)}
 }

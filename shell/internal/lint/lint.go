@@ -62,8 +62,8 @@ func (c *checker) missingHint(name string) string {
 	// Comparing names is slow, and one typo is often repeated on thousands of queues.
 	const mostHints = 100
 	var names []string
-	for _, x := range c.Exchanges {
-		if len(c.findings) < mostHints {
+	if len(c.findings) < mostHints {
+		for _, x := range c.Exchanges {
 			names = append(names, x.Name)
 		}
 	}
