@@ -14,8 +14,6 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-
-	"stompsh/gateway"
 )
 
 const apiSetUp = `guest PUT vhosts/pv {"description":"d","tags":"a,b"}
@@ -124,7 +122,7 @@ func unlike(path string, engine, rabbit any) string {
 }
 
 func TestLiveAPIDifferential(t *testing.T) {
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	rabbit := os.Getenv("STOMPSH_TEST_API")
 	users := []string{"pn", "pm", "pp", "po", "pa", "guest"}
 	// pv stands for a name that is new in each run, so that no counter of an earlier run can show.
@@ -186,7 +184,7 @@ func TestLiveAPIDifferential(t *testing.T) {
 }
 
 func TestLiveGlobalPrefetchDifferential(t *testing.T) {
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	if engine, rabbit := behaviourOver(t, server.AMQPURL()), behaviourOver(t, os.Getenv("STOMPSH_TEST_AMQP")); !slices.Equal(engine, rabbit) {
 		t.Errorf("the engine: %q\nRabbitMQ:   %q", engine, rabbit)
 	}
@@ -209,7 +207,7 @@ func (c recordingConn) Read(p []byte) (int, error) {
 }
 
 func TestLiveBothConfirmSeveralAtOnce(t *testing.T) {
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	for _, url := range []string{server.AMQPURL(), os.Getenv("STOMPSH_TEST_AMQP")} {
 		var read []byte
 		conn, err := amqp.DialConfig(url, amqp.Config{Dial: func(network, address string) (net.Conn, error) {

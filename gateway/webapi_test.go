@@ -17,9 +17,9 @@ import (
 )
 
 // servedEngine starts an engine with every listener.
-func servedEngine(t *testing.T, options gateway.EngineOptions) (*gateway.Engine, *gateway.Server) {
+func servedEngine(t *testing.T) *gateway.Server {
 	t.Helper()
-	served, err := gateway.NewEngine(options)
+	served, err := gateway.NewEngine(gateway.EngineOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +28,7 @@ func servedEngine(t *testing.T, options gateway.EngineOptions) (*gateway.Engine,
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = server.Close(), served.Close() })
-	return served, server
+	return server
 }
 
 // callAPI makes a request that is written as "USER METHOD PATH BODY". Each user's password is their name.
@@ -56,7 +56,7 @@ func callAPI(t *testing.T, base, line string, headers ...string) (status int, bo
 }
 
 func TestTheAPIRefusesStrangers(t *testing.T) {
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	for _, c := range []struct {
 		line    string
 		headers []string
@@ -82,7 +82,7 @@ func TestTheAPIRefusesStrangers(t *testing.T) {
 // wantAnswers makes each line's call on a new engine. After " => " come the status and, optionally, the body as Go prints it.
 func wantAnswers(t *testing.T, lines string) {
 	t.Helper()
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	for line := range strings.SplitSeq(lines, "\n") {
 		call, want, _ := strings.Cut(line, " => ")
 		status, body := callAPI(t, server.HTTPURL(), call)
@@ -142,8 +142,9 @@ func TestAPublishIsCheckedWhateverTheUsersHash(t *testing.T) {
 	}
 }
 
+//nolint:bodyclose // did closes each body.
 func TestRabbitHole(t *testing.T) {
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	hole, _ := rabbithole.NewClient(server.HTTPURL(), "guest", "guest") // The URL is well formed.
 	did := func(response *http.Response, err error) {
 		t.Helper()
@@ -258,7 +259,7 @@ func behaviourOver(t *testing.T, url string) (observed []string) {
 }
 
 func TestGlobalPrefetch(t *testing.T) {
-	_, server := servedEngine(t, gateway.EngineOptions{})
+	server := servedEngine(t)
 	if got := fmt.Sprint(behaviourOver(t, server.AMQPURL())); got != "[RabbitMQ 4.2.5 get true, and with a full window true ABABAB]" {
 		t.Error(got)
 	}

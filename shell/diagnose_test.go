@@ -156,7 +156,9 @@ func TestANarrowTableShortensNamesLast(t *testing.T) {
 	printer := render.NewPrinter(render.Text, screen, screen)
 	arguments := broker.Table{{Name: "x-dead-letter-exchange", Value: broker.String(strings.Repeat("d", 40))}}
 	printer.Emit(event.Listing{Of: "queues", Rows: []event.Event{event.Queue{Queue: broker.Queue{Name: name, Arguments: arguments}}}})
-	printer.Flush()
+	if err := printer.Flush(); err != nil {
+		t.Fatal(err)
+	}
 	if !strings.Contains(out.String(), name) || !strings.Contains(out.String(), "…") {
 		t.Errorf("the table is:\n%s", &out)
 	}

@@ -29,7 +29,8 @@ func BenchmarkBoard(b *testing.B) {
 		defer stop()
 		go func() {
 			for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-				response := must(http.Get("http://guest:guest@" + api + "/board/state"))
+				response, err := http.Get("http://guest:guest@" + api + "/board/state")
+				check(err)
 				must(io.Copy(io.Discard, response.Body))
 				check(response.Body.Close())
 			}

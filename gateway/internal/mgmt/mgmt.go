@@ -30,15 +30,15 @@ type Overview struct {
 
 // User is the answer to whoami.
 type User struct {
-	Name string `json:"name"`
-	Tags broker.Tags   `json:"tags"`
+	Name string      `json:"name"`
+	Tags broker.Tags `json:"tags"`
 }
 
 // Vhost holds all the settings that a PUT of a vhost replaces.
 type Vhost struct {
 	Name             string           `json:"name"`
 	Description      string           `json:"description"`
-	Tags             broker.Tags             `json:"tags,omitempty"`
+	Tags             broker.Tags      `json:"tags,omitempty"`
 	DefaultQueueType broker.QueueType `json:"default_queue_type,omitempty"`
 	Tracing          bool             `json:"tracing"`
 	Protected        bool             `json:"protected_from_deletion,omitempty"`

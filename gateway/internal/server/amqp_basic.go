@@ -33,11 +33,12 @@ func (ch *amqpChannel) settle(call *amqpwire.Call) error {
 	tag := call.Number("delivery-tag")
 	multiple := call.Method != amqpwire.BasicReject && call.Flag("multiple")
 	verdict := broker.Reject
-	if call.Method == amqpwire.BasicAck {
+	switch {
+	case call.Method == amqpwire.BasicAck:
 		verdict = broker.Ack
-	} else if call.Flag("requeue") && call.Method == amqpwire.BasicReject {
+	case call.Flag("requeue") && call.Method == amqpwire.BasicReject:
 		verdict = engine.Failed
-	} else if call.Flag("requeue") {
+	case call.Flag("requeue"):
 		verdict = broker.Requeue
 	}
 	if ch.transactional {

@@ -21,7 +21,7 @@ func userCommands() []*interp.Entry {
 	user := command.Required("USER", command.Text)
 	topic := command.Flag("topic", command.Exchange, "the permission for the routing keys of this topic exchange")
 	newUser := []string{"user set app password=${run} tags=management"}
-	granted := append(newUser, `permission set app 'configure=^app\.' write=.* read=.*`)
+	granted := append(slices.Clip(newUser), `permission set app 'configure=^app\.' write=.* read=.*`)
 	return []*interp.Entry{
 		onGatekeeper(command.Spec{
 			Name: "user set", Summary: "Make a user, or change their password or tags",
