@@ -52,7 +52,7 @@ func TestALessonMeetsMistakesWithReasons(t *testing.T) {
 func TestAnyRightAnswerPassesAndChecksLeaveNoTrace(t *testing.T) {
 	newLearner(t)
 	stompsh("\nunsubscribe email\nsubscribe /exchange/signups --id email\nqueues\n", "learn", "14").want(t, 0, "✓ that does it")
-	stompsh("\nnext\nqueues\nlisten\nconnect far amqp://127.0.0.1:1\n", "learn", "15").
+	stompsh("\n\nnext\nqueues\nlisten\nconnect far amqp://127.0.0.1:1\n", "learn", "15").
 		want(t, 0, "routes it to no queue", "jobs    classic  0      0        1", "a lesson keeps to its own engine").lacks(t, "cannot reach", "listening")
 }
 

@@ -47,7 +47,8 @@ func TestLiveSmoke(t *testing.T) {
 		})
 	}
 	leavesNoTrace(t, func() {
-		stompsh("", append([]string{"compare", "../scripts/examples", "testdata/portable"}, withAPI(t, "AMQP")...)...).want(t, 0)
+		// The shop needs its service, and has a test of its own.
+		stompsh("", append([]string{"compare", "../scripts/examples", "testdata/portable", "--exclude", "shop"}, withAPI(t, "AMQP")...)...).want(t, 0)
 	})
 	stompsh("", append([]string{"compare", "../scripts/examples/broadcast.stomp"}, withAPI(t, "STOMP")...)...).want(t, 1, "broadcast.stomp:2", "Invalid destination")
 }
