@@ -50,7 +50,7 @@ type REPL struct {
 func Run(ctx context.Context, env *interp.Env) error {
 	return With(ctx, env, link.Options{}, func(r *REPL) error {
 		label := r.Hub.Current.Target.Label
-		r.Emit(event.Help{Text: "stompsh on " + label + ". Type help, or help learn for the course; Ctrl-D leaves."})
+		r.Emit(event.Help{Text: "stompsh on " + label + ". Type help, or help learn; Ctrl-D leaves."})
 		return r.AsFile(ctx, func() error {
 			for {
 				err := r.Loop(ctx, Dialog{})
