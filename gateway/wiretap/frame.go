@@ -108,3 +108,11 @@ func (f *Frame) Method() string {
 	}
 	return id.String()
 }
+
+// User returns the name that a CONNECT frame or a connection.start-ok logs in with, or "".
+func (f *Frame) User() string {
+	if f.call != nil && f.call.Method == amqpwire.ConnectionStartOK {
+		return f.call.Login().User
+	}
+	return f.Text("login")
+}

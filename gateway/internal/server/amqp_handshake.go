@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -110,38 +109,23 @@ func (c *amqpConn) expect(want amqpwire.Method) (*amqpwire.Call, error) {
 
 // readLogin reads connection.start-ok. It also records the client's capabilities.
 func (c *amqpConn) readLogin() (broker.Login, error) {
-	var login broker.Login
 	call, err := c.expect(amqpwire.ConnectionStartOK)
 	if err != nil {
-		return login, err
+		return broker.Login{}, err
 	}
 	properties := call.Table("client-properties")
 	capabilities, _ := properties.Get("capabilities").(broker.Table)
 	c.supportsBlocked = capabilities.Get("connection.blocked") == broker.Bool(true)
 	c.supportsCancelNotify = capabilities.Get("consumer_cancel_notify") == broker.Bool(true)
 	name, _ := properties.Text("connection_name")
-	login.Name = cmp.Or(name, c.name)
-
 	mechanism := call.Text("mechanism")
 	c.agreed.ClientName = name
 	c.agreed.ClientProperties = properties
 	c.agreed.Mechanism = mechanism
-	response := call.Text("response")
-	switch mechanism {
-	case "PLAIN":
-		// The response is an authorization identity, a user and a password, separated by NULs.
-		_, credentials, _ := strings.Cut(response, "\x00")
-		login.User, login.Password, _ = strings.Cut(credentials, "\x00")
-	case "AMQPLAIN":
-		// The response is a field table without its length. Encoding it as a long string puts the length back.
-		fields := amqpwire.NewDecoder(buffer(nil).LongString(response))
-		table := fields.Table()
-		login.User, _ = table.Text("LOGIN")
-		login.Password, _ = table.Text("PASSWORD")
-	case "ANONYMOUS":
-		return login, nil
-	}
-	if login.User == "" {
+
+	login := call.Login()
+	login.Name = cmp.Or(name, c.name)
+	if login.User == "" && mechanism != "ANONYMOUS" {
 		return login, broker.Refuse(broker.AccessRefused,
 			"no user name came by the mechanism %q; it must be PLAIN, AMQPLAIN or ANONYMOUS", mechanism)
 	}

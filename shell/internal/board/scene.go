@@ -2,7 +2,6 @@ package board
 
 import (
 	"context"
-	"regexp"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/render"
@@ -63,12 +62,9 @@ func linkOf(b broker.Binding) link {
 	return l
 }
 
-// passwordName matches db_pass and userPassword, but not passenger.
-var passwordName = regexp.MustCompile(`(?i)pass(?:word|wd|code|phrase)|pwd|pass(?:$|[^a-z])`)
-
 // withoutSecrets hides the values whose names suggest a secret, and the passwords in other text, at any depth.
 func withoutSecrets(headers broker.Table) broker.Table {
-	isSecret := func(f broker.Field) bool { return secret.IsTokenHeader(f.Name) || passwordName.MatchString(f.Name) }
+	isSecret := func(f broker.Field) bool { return secret.IsSecretHeader(f.Name) }
 	return secret.Masker{IsSecret: isSecret, HideIn: secret.Hide}.Table(headers)
 }
 

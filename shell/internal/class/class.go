@@ -98,9 +98,17 @@ func (r *Roster) Report(name string, p Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if _, known := r.students[name]; known || len(r.students) < maxStudents {
-		p.Wrong = p.Wrong[:min(len(p.Wrong), maxWrong)]
+		p.Wrong = slices.Clone(p.Wrong[:min(len(p.Wrong), maxWrong)])
 		r.students[name] = student{p, time.Now()}
 	}
+}
+
+// Has reports whether a user is a student. The teacher is none, even after trying a lesson.
+func (r *Roster) Has(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, known := r.students[name]
+	return known && name != "guest"
 }
 
 // Students lists the class by name.
@@ -125,8 +133,10 @@ func (r *Roster) WrongAnswers() []event.WrongAnswer {
 	defer r.mu.Unlock()
 	counts := map[Answer]int{}
 	for _, s := range r.students {
-		for _, a := range s.Wrong {
-			counts[a]++
+		for i, a := range s.Wrong {
+			if !slices.Contains(s.Wrong[:i], a) {
+				counts[a]++
+			}
 		}
 	}
 	rows := []event.WrongAnswer{}

@@ -126,6 +126,7 @@ func (r *amqpRules) followSettings(ch *channel, f *wiretap.Frame) {
 		}
 	case "connection.open":
 		r.vhost = f.Text("virtual-host")
+		r.recogniseStudent()
 	case "connection.close":
 		r.leaving = true
 	case "tx.select":

@@ -12,6 +12,7 @@ import (
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/phrase"
 )
 
 const (
@@ -41,6 +42,7 @@ type client struct {
 	peer     string
 	// ownName is the name that the client gave itself, if any.
 	ownName string
+	user    string
 	vhost   string
 	dialect dialect.Dialect
 	decoder *wiretap.Decoder
@@ -136,15 +138,27 @@ func (c *client) learnIdentity(f *wiretap.Frame) {
 		c.learnHTTPSecrets(f)
 	case "CONNECT", "STOMP":
 		c.greeted = true
+		c.user = f.User()
 		c.setName(f.Text("client-id"))
 		c.learnConnectSecrets(f)
 	case "connection.start-ok":
 		c.greeted = true
 		name, _ := f.Table("client-properties").Text("connection_name")
+		c.user = f.User()
 		c.setName(name)
 	case "CONNECTED", "connection.start":
 		c.sides[wiretap.ToClient].spoke = true
 	}
+}
+
+// recogniseStudent is for a client that has been let in. A student goes by their login, since that is what a teacher
+// knows them by, and is in their own vhost whichever they asked for.
+func (c *client) recogniseStudent() {
+	if c.watch.IsStudent == nil || !c.watch.IsStudent(c.user) {
+		return
+	}
+	c.vhost = c.user
+	c.setName(c.user + phrase.If(c.ownName != "", " (%s)", c.ownName))
 }
 
 func (c *client) show(f *wiretap.Frame) {

@@ -49,7 +49,7 @@ func (c *client) learnHTTPSecrets(f *wiretap.Frame) {
 	_, query, _ := strings.Cut(f.Text("path"), "?")
 	c.learnSecret(query)
 	for _, field := range f.Fields() {
-		if isSecretName(field.Name) {
+		if secret.IsSecretHeader(field.Name) {
 			c.learnSecret(broker.Text(field.Value))
 		}
 	}
@@ -57,20 +57,6 @@ func (c *client) learnHTTPSecrets(f *wiretap.Frame) {
 
 func (c *client) hideSecrets(text string) string {
 	return secret.HideWords(text, c.secrets)
-}
-
-// isSecretName reports whether a message's header is likely to hold a password or a token.
-func isSecretName(name string) bool {
-	name = strings.ToLower(name)
-	if strings.Contains(name, "author") && !strings.Contains(name, "authoriz") && !strings.Contains(name, "authoris") {
-		return false
-	}
-	for _, part := range []string{"auth", "cookie", "token", "jwt", "secret", "apikey", "api-key", "api_key", "password", "passcode"} {
-		if strings.Contains(name, part) {
-			return true
-		}
-	}
-	return false
 }
 
 // describe copies a frame, without its secrets.
@@ -107,7 +93,7 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 }
 
 func maskTable(t broker.Table) broker.Table {
-	isSecret := func(f broker.Field) bool { return isSecretName(f.Name) && f.Value != broker.Bool(true) }
+	isSecret := func(f broker.Field) bool { return secret.IsSecretHeader(f.Name) && f.Value != broker.Bool(true) }
 	return secret.Masker{IsSecret: isSecret}.Table(t)
 }
 
@@ -116,7 +102,7 @@ func (c *client) maskSTOMP(f *wiretap.Frame) frames.Frame {
 	connects := masked.Command == frames.Connect || masked.Command == frames.Stomp
 	for i, h := range masked.Headers {
 		switch {
-		case isSecretName(h.Name), connects && !slices.Contains(plainOnConnect, h.Name):
+		case secret.IsSecretHeader(h.Name), connects && !slices.Contains(plainOnConnect, h.Name):
 			masked.Headers[i].Value = secret.Mask
 		case masked.Command == frames.Error:
 			masked.Headers[i].Value = c.hideSecrets(h.Value)

@@ -41,6 +41,8 @@ type Watch struct {
 	Shows func(event.Frame) bool
 	// Heartbeats lets heart-beats be printed and kept.
 	Heartbeats bool
+	// IsStudent is set for a class, and tells its students from other users. It is called under the monitor's lock.
+	IsStudent func(user string) bool
 	// Keep keeps frames for NextFrame.
 	Keep  bool
 	Codec body.Codec

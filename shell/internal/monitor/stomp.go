@@ -108,6 +108,7 @@ func (r *stompRules) connected(f *wiretap.Frame) {
 	if !r.dialect.Exchanges {
 		r.vhost = "/" // Other servers ignore the host header, so clients that differ in it still meet.
 	}
+	r.recogniseStudent()
 	answered, _ := frames.ParseHeartBeat(f.Text("heart-beat")) // A malformed one promises nothing.
 	agreed := r.offered.Agree(answered)
 	r.sides[wiretap.ToBroker].heartbeat = agreed.Send

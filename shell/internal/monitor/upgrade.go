@@ -22,6 +22,9 @@ func (c *client) checkUpgrade43(f *wiretap.Frame) {
 }
 
 func (c *client) checkQueue43(q broker.Queue, label string) {
+	if c.watch.IsStudent != nil {
+		return // The tutorials declare such queues, so a teacher would be told this of every student.
+	}
 	for _, objection := range q.Objections43() {
 		c.find(finding.RefusedBy43, label+objection.Reason, "RabbitMQ 4.3 refuses its declaration of %s with %d (%s); %s",
 			label, objection.Code, objection.Reason, objection.Fix)

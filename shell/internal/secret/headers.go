@@ -1,8 +1,10 @@
 package secret
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"stompsh/gateway/broker"
 )
@@ -60,3 +62,10 @@ func HideWords(text string, words []string) string {
 	}
 	return text
 }
+
+var secretHeader = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)auth(?:$|[^o]|ori[sz])|cookie|token|jwt|secret|api[_-]?key|pwd|pass(?:word|wd|code|phrase|$|[^a-z])`)
+})
+
+// IsSecretHeader reports whether a header's name suggests a password or a token. Authorization and db_pass do, but not author or passenger.
+func IsSecretHeader(name string) bool { return secretHeader().MatchString(name) }

@@ -47,13 +47,7 @@ var connectPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	}
 })
 
-var (
-	connectFrame = regexp.MustCompile(`^\s*(?:@\S+\s+)?(?:CONNECT|STOMP)\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
-	tokenName    = regexp.MustCompile(`(?i)^` + tokenHeader + `$`)
-)
-
-// IsTokenHeader reports whether a CONNECT header of that name is likely to hold a secret.
-func IsTokenHeader(name string) bool { return tokenName.MatchString(name) }
+var connectFrame = regexp.MustCompile(`^\s*(?:@\S+\s+)?(?:CONNECT|STOMP)\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
 
 // secretName matches a variable name that contains a word for a secret. Pass, secret and token must not run
 // on into a longer word, so db_pass and apiTokenV2 match, but passenger and tokenizer do not.

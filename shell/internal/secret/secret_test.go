@@ -44,3 +44,14 @@ func TestReplaceIsGivenThePassword(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestSecretHeadersAreToldByName(t *testing.T) {
+	for name, want := range map[string]bool{
+		"Authorization": true, "x-auth": true, "X-Auth-Key": true, "db_pass": true, "userPassword": true, "api-key": true, "Cookie": true,
+		"author": false, "passenger": false, "region": false,
+	} {
+		if secret.IsSecretHeader(name) != want {
+			t.Errorf("%s: want %v", name, want)
+		}
+	}
+}

@@ -67,7 +67,7 @@ func (e Endpoint) masked(f frames.Frame) frames.Frame {
 	}
 	f.Headers = slices.Clone(f.Headers)
 	for i, h := range f.Headers {
-		if e.ConnectHeaders.Has(h.Name) || secret.IsTokenHeader(h.Name) {
+		if e.ConnectHeaders.Has(h.Name) || secret.IsSecretHeader(h.Name) {
 			f.Headers[i].Value = secret.Mask
 		}
 	}
@@ -78,7 +78,7 @@ func (e Endpoint) masked(f frames.Frame) frames.Frame {
 func (e Endpoint) secretsWith(connect frames.Frame) []string {
 	var values []string
 	for _, h := range connect.Headers {
-		if secret.IsTokenHeader(h.Name) {
+		if secret.IsSecretHeader(h.Name) {
 			values = append(values, h.Value)
 		}
 	}

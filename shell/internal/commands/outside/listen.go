@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"stompsh/gateway"
+	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -106,6 +107,9 @@ func open(ctx context.Context, call *interp.Call, s *interp.Session, options gat
 	}
 	if err := addBoard(ctx, call, s, &options); err != nil {
 		return nil, err
+	}
+	if call.Has("class") {
+		w.IsStudent = board.ClassOf(s).Has
 	}
 	server, err := s.Hub.Listen(call.Conn.Target, options, w)
 	if !call.Has("http") && isTaken(err, usualPorts.HTTP) {
