@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func boardState(t *testing.T, api, login, vhost string) result {
@@ -38,6 +39,34 @@ func TestAClassSharesOneBroker(t *testing.T) {
 	boardState(t, args[3], "bob:cheese", "bob").want(t, 401)
 	stompsh("\n\n2\n", "learn", "1", "--class", "http://127.0.0.1:1", "--name", "ann").want(t, 0, "the lesson works", "right")
 	stompsh("listen --class --amqp 0 --quiet\nconnect ann ${listen.amqp}\n@ann CONNECT login:ann passcode:chalk\nclass", "-b", "embedded").want(t, 0, "STUDENT")
+}
+
+func TestFindingsInAClassNameTheStudent(t *testing.T) {
+	t.Setenv("STOMPSH_PASSWORD", "chalk")
+	w := startWatcher(t, "serve", "--amqp", "0", "--class", "--quiet")
+	steps := "queue declare hello --transient\nbind amq.topic hello a\nsend /topic/a arrives\nsend /topic/b lost"
+	stompsh(steps, "-b", withLogin(w.url, "ann:chalk")).want(t, 0)
+	w.stop().want(t, 0, `"code":"unrouted"`, `"subject":"ann`).lacks(t, "refused-by-4.3")
+}
+
+func TestTwoBoardsShowTheSameMessages(t *testing.T) {
+	inFolder(t, "s.stomp", "echo done")
+	u := startTyping(t, "run", "--step", "s.stomp")
+	first := strings.TrimSuffix(u.enter("watch --web\n", "http://"), "/")
+	second := strings.TrimSuffix(u.enter("watch --web\n", "http://"), "/")
+	boardState(t, second, "", "/").want(t, 200)
+	u.enter("send q parcel\n", "routed")
+	for _, url := range []string{first, second} {
+		for !strings.Contains(boardState(t, url, "", "/").text, "parcel") {
+			time.Sleep(20 * time.Millisecond) // The board looks at the engine a few times a second.
+		}
+	}
+}
+
+func TestAFailureThatIsUndoneDoesNotCount(t *testing.T) {
+	inFolder(t, "s.stomp", "expect queue q ready=1\necho done")
+	stompsh("\nback\nsend q a\ncontinue\n", "run", "--step", "s.stomp").want(t, 0, "done")
+	stompsh("\n\n", "run", "--step", "s.stomp").want(t, 1, "done")
 }
 
 func TestATeachersOwnCourse(t *testing.T) {

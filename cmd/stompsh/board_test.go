@@ -23,7 +23,7 @@ func BenchmarkBoard(b *testing.B) {
 	b.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	var stomp, api string
 	must(fmt.Fscanf(bufio.NewReader(out), "listening on stomp://%s\nlistening on http://%s\n", &stomp, &api))
-	alone := func() float64 { return stompRate(stomp, 500_000) }
+	alone := func() float64 { return stompRate("stomp://"+stomp, 500_000) }
 	watched := func() float64 {
 		ctx, stop := context.WithCancel(b.Context())
 		defer stop()
@@ -45,6 +45,6 @@ func BenchmarkBoard(b *testing.B) {
 		check(request.Write(conn))
 		return alone()
 	}
-	b.Run("open", row{unit: "msg/s", rounds: 7, ours: watched, peer: alone, higherIsBetter: true, target: 0.9}.report)
-	b.Run("stalled", row{unit: "msg/s", rounds: 7, ours: stalled, peer: alone, higherIsBetter: true, target: 0.95}.report)
+	b.Run("open", row{unit: "msg/s", rounds: 25, ours: watched, peer: alone, higherIsBetter: true, target: 0.9}.report)
+	b.Run("stalled", row{unit: "msg/s", rounds: 25, ours: stalled, peer: alone, higherIsBetter: true, target: 0.95}.report)
 }

@@ -3,6 +3,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -48,6 +49,10 @@ type Board struct {
 	run      string
 	pictures map[string]*picture
 	findings []event.Finding
+	// elder is an earlier board of the same engine, or nil. The engine keeps one sample, so only one board may take from it.
+	elder *Board
+	// numbered counts the messages seen on a live broker, which does not tell which delivery is of which publish.
+	numbered uint64
 }
 
 // picture is what all the viewers of one vhost share.
@@ -82,7 +87,15 @@ func (b *Board) Show(t *target.Target) {
 	defer b.mu.Unlock()
 	b.target.Store(t)
 	b.run = rand.Text()
+	b.elder = nil
 	clear(b.pictures)
+}
+
+// sampler returns the board that takes the broker's movements for this one.
+func (b *Board) sampler() *Board {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return cmp.Or(b.elder, b)
 }
 
 func (b *Board) current() (t *target.Target, run string) {

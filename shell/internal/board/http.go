@@ -175,7 +175,7 @@ func (v *visit) sendState(ctx context.Context) error {
 		return err
 	}
 	after, _ := strconv.Atoi(v.URL.Query().Get("after")) // Without it, all that are kept.
-	s := v.stateOf(ctx, vhost, after)
+	s := v.sampler().stateOf(ctx, vhost, after)
 	s.Vhosts = v.vhosts
 	s.CanPublish = v.canPublish()
 	if !slices.Contains(v.readable, vhost) {
@@ -250,6 +250,9 @@ func (v *visit) publish(ctx context.Context, vhost string, m *broker.Message) (o
 	conn.Publish(ctx, m, func(o broker.Outcome) { confirmed <- o })
 	select {
 	case o := <-confirmed:
+		if t := v.target.Load(); t.Engine == nil && o.Err == nil {
+			v.saw(vhost, m, broker.Movement{Kind: broker.MovePublished, Client: v.login.Name})
+		}
 		if !o.Routed {
 			return outcome{Lines: []string{"It reached no queue."}}, o.Err
 		}

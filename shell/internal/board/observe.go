@@ -20,12 +20,21 @@ type observer struct {
 	interp.Hooks
 	*Board
 	hub *shelllink.Hub
-	// numbered counts those messages. A live broker does not tell which delivery is of which publish.
-	numbered uint64
 }
 
 // Observe makes the board follow a session.
-func (b *Board) Observe(s *interp.Session) { s.Observe(&observer{Board: b, hub: s.Hub}) }
+func (b *Board) Observe(s *interp.Session) {
+	engine := b.target.Load().Engine
+	for _, each := range s.Observers() {
+		if o, ok := each.(*observer); ok && engine != nil && o.target.Load().Engine == engine {
+			b.mu.Lock()
+			b.elder = o.Board
+			b.mu.Unlock()
+			break
+		}
+	}
+	s.Observe(&observer{Board: b, hub: s.Hub})
+}
 
 // Carry runs work, which gives the session a new engine. The boards of watch --web keep their addresses, and show that engine.
 func Carry(s *interp.Session, work func() error) error {
@@ -74,11 +83,11 @@ func (o *observer) Event(e event.Event) {
 	case event.Sent:
 		request, conn := o.hub.LastSend()
 		if m, err := gateway.MessageOf(request); err == nil && conn != nil {
-			o.saw(conn, m, broker.Movement{Kind: broker.MovePublished, Client: e.Connection})
+			o.sawOn(conn, m, broker.Movement{Kind: broker.MovePublished, Client: e.Connection})
 		}
 	case event.Message:
 		if conn := o.hub.Find(e.Connection); conn != nil && !e.Full {
-			o.saw(conn, sourceOf(e), broker.Movement{Kind: broker.MoveDelivered, Consumer: gateway.ConsumerTag(e.Subscription)})
+			o.sawOn(conn, sourceOf(e), broker.Movement{Kind: broker.MoveDelivered, Consumer: gateway.ConsumerTag(e.Subscription)})
 		}
 	case event.Frame:
 		o.sawFrame(e)
@@ -105,14 +114,21 @@ func (o *observer) sawFrame(f event.Frame) {
 	default:
 		return
 	}
-	o.saw(o.hub.Current, sourceOf(f.Content), m)
+	o.sawOn(o.hub.Current, sourceOf(f.Content), m)
 }
 
-func (o *observer) saw(on *shelllink.Conn, message *broker.Message, m broker.Movement) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	p := o.pictures[on.Vhost()]
-	if p == nil || message == nil || on.Target != o.target.Load() {
+func (o *observer) sawOn(conn *shelllink.Conn, message *broker.Message, m broker.Movement) {
+	if message != nil && conn.Target == o.target.Load() {
+		o.saw(conn.Vhost(), message, m)
+	}
+}
+
+// saw keeps a movement on a live broker until a page asks.
+func (b *Board) saw(vhost string, message *broker.Message, m broker.Movement) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p := b.pictures[vhost]
+	if p == nil {
 		return
 	}
 	if len(p.seen) >= maxSeen {
@@ -121,8 +137,8 @@ func (o *observer) saw(on *shelllink.Conn, message *broker.Message, m broker.Mov
 	}
 	shown := *message
 	shown.Body = bytes.Clone(shown.Body[:min(len(shown.Body), shownBody)])
-	o.numbered++
-	m.Number = o.numbered
+	b.numbered++
+	m.Number = b.numbered
 	m.Message = &shown
 	m.Size = len(message.Body)
 	p.seen = append(p.seen, m)

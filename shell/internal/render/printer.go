@@ -33,6 +33,8 @@ type Stream struct {
 type Printer struct {
 	// Narrow breaks long sentences between words, for a small screen.
 	Narrow bool
+	// NarrowErrors does that for errors alone.
+	NarrowErrors bool
 
 	format               Format
 	results, diagnostics *bufio.Writer
@@ -108,7 +110,8 @@ func (p *Printer) write(to *bufio.Writer, e event.Event, s style) {
 		return
 	}
 	lines := s.lines(e)
-	if p.Narrow {
+	_, isError := e.(event.Error)
+	if p.Narrow || p.NarrowErrors && isError {
 		lines = wrapEvent(e, lines)
 	}
 	for _, line := range lines {

@@ -32,6 +32,8 @@ type stepper struct {
 	running bool
 	// failure is the first that would have ended a script run without pauses.
 	failure error
+	// failedAt is the place in done of the step that gave failure.
+	failedAt int
 	// done holds the scripts' own steps so far, with nil for one that was skipped. depth counts the loops that are running.
 	done  []*interp.Step
 	depth int
@@ -48,6 +50,9 @@ func (s *stepper) playScript(ctx context.Context, steps []interp.Step) error {
 		switch {
 		case errors.Is(err, errBack):
 			s.done = s.done[:max(earlier, len(s.done)-1)]
+			if s.failedAt >= len(s.done) {
+				s.failure = nil
+			}
 			err = board.Carry(s.Session, func() error { return s.replay(ctx) })
 		case ran:
 			s.done = append(s.done, &steps[at])
@@ -145,6 +150,7 @@ func (s *stepper) advance(ctx context.Context, steps []interp.Step) (ran bool, _
 	s.running = false
 	if s.failure == nil {
 		s.failure = fail.Reported(fail.StatusOf(err))
+		s.failedAt = len(s.done)
 	}
 	return true, nil
 }
