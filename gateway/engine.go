@@ -65,6 +65,9 @@ func (e *Engine) Release() broker.Release { return e.core.Release() }
 // The function must neither block nor call the engine.
 func (e *Engine) Observe(observer func(broker.Event)) { e.core.Observe(observer) }
 
+// OnWarning sets the function that is told when a limit makes the engine drop messages. It must neither block nor call the engine.
+func (e *Engine) OnWarning(warn func(text string)) { e.core.OnWarning(warn) }
+
 // Advance jumps the engine's clock to its next timer, but by no more than limit, and returns how far it went.
 func (e *Engine) Advance(limit time.Duration) time.Duration { return e.core.Advance(limit) }
 

@@ -177,3 +177,12 @@ func (t Table) Without(name string) Table {
 func (t Table) Sorted() Table {
 	return slices.SortedStableFunc(slices.Values(t), func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
 }
+
+// Index returns a function like Get, whose time does not grow with the table.
+func (t Table) Index() func(name string) Value {
+	byName := make(map[string]Value, len(t))
+	for _, f := range slices.Backward(t) {
+		byName[f.Name] = f.Value
+	}
+	return func(name string) Value { return byName[name] }
+}

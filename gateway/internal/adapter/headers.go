@@ -52,19 +52,31 @@ func MessageOf(r Request) (*broker.Message, error) {
 
 func (r Request) message(d destination) (*broker.Message, error) {
 	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
+	// A frame's headers are parts of one string. The message must not keep a large one alive for the sake of a few.
+	const largeHead = 1 << 10
+	isLarge := HeaderSize(r.Headers) > largeHead
+	typed := r.Typed.Get
+	if isLarge {
+		m.Exchange, m.RoutingKey = strings.Clone(d.exchange), strings.Clone(d.key)
+		typed = r.Typed.Index()
+	}
 	for _, h := range r.Headers.Distinct() {
+		if isLarge {
+			h = frames.Header{Name: strings.Clone(h.Name), Value: strings.Clone(h.Value)}
+		}
 		classicAddress := d.form == formClassic && (h.Name == "exchange" || h.Name == "routing_key")
 		if h.Name == "destination" || classicAddress {
 			continue
 		}
-		if err := r.mapHeader(m, h); err != nil {
+		if err := mapHeader(m, h, typed(h.Name)); err != nil {
 			return nil, err
 		}
 	}
 	return m, nil
 }
 
-func (r Request) mapHeader(m *broker.Message, h frames.Header) error {
+// mapHeader makes a header a property, or one of the message's own. typed is its value if that is not text, and otherwise nil.
+func mapHeader(m *broker.Message, h frames.Header, typed broker.Value) error {
 	if property := textProperty(&m.Properties, h.Name); property != nil {
 		*property = h.Value
 		return nil
@@ -94,7 +106,10 @@ func (r Request) mapHeader(m *broker.Message, h frames.Header) error {
 		if h.Name == "content-length" && !isLength(h.Value, len(m.Body)) {
 			return refuse("Invalid header", "content-length is '%s' but the body has %d bytes", h.Value, len(m.Body))
 		}
-		m.Headers = append(m.Headers, broker.Field{Name: h.Name, Value: r.value(h.Name, h.Value)})
+		if typed == nil {
+			typed = broker.String(h.Value)
+		}
+		m.Headers = append(m.Headers, broker.Field{Name: h.Name, Value: typed})
 	}
 	return nil
 }

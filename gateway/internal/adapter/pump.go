@@ -63,6 +63,7 @@ func (s *Session) pumpLocked() error {
 			continue // the broker requeues it with the subscription's other unacknowledged messages
 		}
 		s.client.Message(s.builder.frame(sub, e.delivery), e.delivery.Message)
+		sub.countReply(e.delivery.Message, -1)
 		justListed := len(autoAck) > 0 && autoAck[len(autoAck)-1] == sub
 		if sub.Ack == AckAuto && !justListed {
 			autoAck = append(autoAck, sub)

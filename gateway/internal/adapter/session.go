@@ -53,6 +53,8 @@ type Client interface {
 type Session struct {
 	// ConfirmAcks, if it points to true, makes every ACK and NACK wait for the broker, not only those with a receipt.
 	ConfirmAcks *bool
+	// MaxUncommitted limits the bytes that open transactions hold. It may be changed before the first frame.
+	MaxUncommitted int
 
 	broker broker.Broker
 	client Client
@@ -93,6 +95,8 @@ type Session struct {
 // its STOMP session id.
 func New(b broker.Broker, client Client, name, id string) *Session {
 	s := &Session{
+		MaxUncommitted: 256 << 20,
+
 		broker:        b,
 		client:        client,
 		name:          name,

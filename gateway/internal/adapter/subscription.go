@@ -39,7 +39,7 @@ type Subscription struct {
 	Rivals int
 }
 
-// Ending says ending a subscription ended.
+// Ending says how a subscription ended.
 type Ending struct {
 	// Cancelled is the broker's reason, or empty after UNSUBSCRIBE.
 	Cancelled string
@@ -73,6 +73,8 @@ type subscription struct {
 
 	// active is changed under the session's mu, and may be read without it.
 	active atomic.Bool
+	// unreadReplies counts the bytes of the direct replies that wait for the client.
+	unreadReplies atomic.Int64
 
 	// Guarded by the session's mu.
 	unsettled map[uint64]struct{}
@@ -88,7 +90,22 @@ func (sub *subscription) consumerTag() string {
 	return sub.tag
 }
 
+// maxUnreadReplies limits direct replies, which wait in no queue and so count towards no other limit.
+const maxUnreadReplies = 16 << 20
+
+// Overflowing makes the engine drop further direct replies.
+func (sub *subscription) Overflowing() bool { return sub.unreadReplies.Load() >= maxUnreadReplies }
+
+// countReply adds a direct reply to those unread if sign is 1, and takes it off if sign is -1.
+func (sub *subscription) countReply(m *broker.Message, sign int) {
+	if sub.Queue.Name == broker.DirectReplyTo {
+		const overhead = 1000
+		sub.unreadReplies.Add(int64(sign * (overhead + len(m.Body) + len(broker.Text(m.Headers)))))
+	}
+}
+
 func (sub *subscription) Deliver(d broker.Delivery) {
+	sub.countReply(d.Message, 1)
 	sub.session.enqueue(event{to: sub, delivery: d})
 }
 

@@ -7,12 +7,8 @@ import (
 	"stompsh/frames"
 )
 
-// Limits on what a connection's open transactions hold. Each frame, and each transaction, counts
-// as frameOverhead bytes more than its headers and body.
-const (
-	maxTransactionBytes = 256 << 20
-	frameOverhead       = 512
-)
+// frameOverhead is what each frame, and each transaction, counts as beside its headers and body.
+const frameOverhead = 512
 
 // transaction holds frames until COMMIT, as RabbitMQ's plugin does. It is not an AMQP transaction:
 // a COMMIT that fails half way is not undone.
@@ -21,12 +17,12 @@ type transaction struct {
 	bytes int
 }
 
-// reserve counts a frame against maxTransactionBytes, or refuses it if it does not fit.
+// reserve counts a frame against MaxUncommitted, or refuses it if it does not fit.
 func (s *Session) reserve(t *transaction, bytes int) error {
 	bytes += frameOverhead
-	if s.transactionBytes+bytes > maxTransactionBytes {
+	if s.transactionBytes+bytes > s.MaxUncommitted {
 		return refuse("Bad transaction",
-			"open transactions may hold %d MiB; COMMIT or ABORT first", maxTransactionBytes>>20)
+			"open transactions may hold %d MiB; COMMIT or ABORT first", s.MaxUncommitted>>20)
 	}
 	t.bytes += bytes
 	s.transactionBytes += bytes

@@ -33,6 +33,11 @@ func MissingVhost(name string) error {
 // Parse reads the definitions of a whole broker, or of one vhost, which then has no name. If the file
 // has mistakes, it returns no definitions and an error that locates the first.
 func Parse(text []byte) ([]*broker.Definitions, error) {
+	// Each value takes many times its bytes once it is parsed. A real file has about six for each queue or binding.
+	const maxValues = 4_000_000
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > maxValues {
+		return nil, fmt.Errorf("it has more than the limit of %d values", maxValues)
+	}
 	p := &parser{byName: map[string]*broker.Definitions{}}
 	file := &object{label: "the file", firstErr: &p.err}
 	if err := json.Unmarshal(text, &file.fields); err != nil {

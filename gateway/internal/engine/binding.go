@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"strings"
 
 	"stompsh/gateway/broker"
 )
@@ -14,6 +15,14 @@ type binding struct {
 	source   *exchange
 	queue    *queue
 	exchange *exchange
+	// visited equals router.mark if one of the current message's keys has matched it.
+	visited uint64
+}
+
+// cost allows for the index of a topic exchange, which has a node for each word of a key.
+func (b *binding) cost() int {
+	const perWord = 400
+	return partOverhead + len(b.id) + tableSize(b.Arguments) + perWord*strings.Count(b.Key, ".")
 }
 
 // bindingSet holds bindings by serial. A nil one is empty.
@@ -87,6 +96,10 @@ func (v *vhost) addBinding(spec broker.Binding, by *Conn, matchModes []string) e
 	if err := checkPickerBinding(b.source.Type, spec); err != nil && matchModes != nil {
 		return err
 	}
+	if err := v.engine.checkRoom(); err != nil && by != nil {
+		return err
+	}
+	v.engine.topologyMemory += b.cost()
 	b.serial = v.engine.nextSerial()
 	b.source.matcher.add(b)
 	b.source.outgoing[b.id] = b
@@ -143,6 +156,7 @@ func (v *vhost) detachBinding(b *binding) bool {
 		return false
 	}
 	delete(x.outgoing, b.id)
+	v.engine.topologyMemory -= b.cost()
 	delete(*b.destinationBindings(), b.serial)
 	x.matcher.remove(b)
 	v.erase(bindingRecord, b.serial, b.durable())

@@ -89,9 +89,10 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool, accepted func(
 	if err != nil {
 		return err
 	}
-	if err := q.prepareConsumer(c); err != nil {
+	if err := cmp.Or(q.prepareConsumer(c), q.vhost.engine.checkRoom()); err != nil {
 		return err
 	}
+	q.vhost.engine.topologyMemory += c.cost()
 	accepted()
 	c.queue = q
 	ch.consumers[spec.Tag] = c

@@ -210,7 +210,10 @@ func (o receiverOutlet) Deliver(_ string, d broker.Delivery) bool {
 	return true
 }
 
-func (receiverOutlet) Overflowing() bool { return false }
+func (o receiverOutlet) Overflowing() bool {
+	limited, ok := o.to.(interface{ Overflowing() bool })
+	return ok && limited.Overflowing()
+}
 
 func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }
 

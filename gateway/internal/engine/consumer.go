@@ -108,6 +108,9 @@ func (c *consumer) hasCredit() bool {
 	return limit == 0 || c.unacked < limit
 }
 
+// cost allows for the channel and the subscription that a STOMP client's consumer has to itself.
+func (c *consumer) cost() int { return 2*partOverhead + tableSize(c.Arguments) }
+
 func (c *consumer) deliver(e entry) {
 	d := c.channel.deliver(c.queue, c, e, c.autoAck)
 	if !c.channel.outlet.Deliver(c.Tag, d) {
@@ -144,6 +147,9 @@ func (c *consumer) cancel() {
 	if q == nil {
 		delete(c.channel.conn.vhost.replyConsumers, c.replyAddress)
 		return
+	}
+	if q.consumers.all[c.serial] == c {
+		q.vhost.engine.topologyMemory -= c.cost()
 	}
 	q.consumers.remove(c)
 	c.countedAfterCancel = q.kind == broker.Quorum && c.unacked > 0

@@ -1,6 +1,10 @@
 package engine
 
-import "container/list"
+import (
+	"cmp"
+	"container/list"
+	"slices"
+)
 
 // consumerSet chooses among a queue's consumers as RabbitMQ does: the highest priority first, and
 // round-robin within a priority. A consumer that is found to have no credit leaves the rotation,
@@ -14,6 +18,8 @@ type consumerSet struct {
 	// preemptive lets a consumer of higher priority replace active, once active has no unacked messages.
 	preemptive bool
 	active     *consumer
+	// succession holds all consumers if singleActive, in the order that they would become active.
+	succession []*consumer
 	// handingOver is true while active is about to be replaced. It gets no more messages.
 	handingOver bool
 }
@@ -28,6 +34,10 @@ func (s *consumerSet) add(c *consumer) {
 	}
 	s.all[c.serial] = c
 	s.exclusive = c.Exclusive
+	if s.singleActive {
+		at, _ := slices.BinarySearchFunc(s.succession, c, bySuccession)
+		s.succession = slices.Insert(s.succession, at, c)
+	}
 	switch {
 	case !s.singleActive:
 		s.join(c)
@@ -44,6 +54,12 @@ func (s *consumerSet) add(c *consumer) {
 
 func (s *consumerSet) remove(c *consumer) {
 	delete(s.all, c.serial)
+	if at, found := slices.BinarySearchFunc(s.succession, c, bySuccession); found && at == 0 {
+		s.succession[0] = nil
+		s.succession = s.succession[1:] // The usual case needs no copying.
+	} else if found {
+		s.succession = slices.Delete(s.succession, at, at+1)
+	}
 	s.leave(c)
 	s.exclusive = false
 	if c == s.active {
@@ -58,12 +74,14 @@ func (s *consumerSet) finishHandover() {
 		return
 	}
 	var best *consumer
-	for _, c := range s.all {
-		if best == nil || c.priority > best.priority || c.priority == best.priority && c.serial < best.serial {
-			best = c
-		}
+	if len(s.succession) > 0 {
+		best = s.succession[0]
 	}
 	s.activate(best)
+}
+
+func bySuccession(a, b *consumer) int {
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.serial, b.serial))
 }
 
 func (s *consumerSet) activate(c *consumer) {
@@ -76,6 +94,13 @@ func (s *consumerSet) activate(c *consumer) {
 
 // lastAtLeast returns the last element of the rotation whose priority is not below c's, or nil.
 func (s *consumerSet) lastAtLeast(c *consumer) *list.Element {
+	// The two usual cases with many priorities need no search: c is the highest, or the last of its own.
+	if first := s.rotation.Front(); first == nil || first.Value.(*consumer).priority < c.priority {
+		return nil
+	}
+	if own := c.element; own != nil && (own.Next() == nil || own.Next().Value.(*consumer).priority < c.priority) {
+		return own
+	}
 	element := s.rotation.Back()
 	for element != nil && element.Value.(*consumer).priority < c.priority {
 		element = element.Prev()

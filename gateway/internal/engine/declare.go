@@ -206,7 +206,13 @@ func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {
 	q.ready.levels = make([]priorityLevel, highestLevel+1)
 	q.configure()
 	v.queues[q.Name] = q
+	v.engine.topologyMemory += q.cost()
 	return q
+}
+
+func (q *queue) cost() int {
+	const perLevel = 80
+	return queueOverhead + tableSize(q.Arguments) + perLevel*len(q.ready.levels)
 }
 
 func (q *queue) redeclare(spec broker.Queue, declared broker.QueueType, by *Conn) error {
@@ -266,6 +272,7 @@ func (q *queue) autoDelete(reason string) {
 func (q *queue) remove() int {
 	q.state = broker.Deleted
 	delete(q.vhost.queues, q.Name)
+	q.vhost.engine.topologyMemory -= q.cost()
 	q.vhost.erase(queueRecord, q.serial, q.Durable)
 	q.eraseUnacked()
 	if q.owner != nil {

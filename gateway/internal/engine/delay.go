@@ -52,7 +52,7 @@ func (v *vhost) addDelayed(x *exchange, env envelope, until instant) {
 		x.delayedMessages = map[uint64]*delayedEnvelope{}
 	}
 	x.delayedMessages[serial] = d
-	v.engine.memory += messageSize(env.message)
+	v.engine.memory += env.size()
 	if x.Durable && persistent(env.message) {
 		v.engine.saveMessage(delayedRecord, serial, v.serial, env, until, 0)
 	}
@@ -63,7 +63,7 @@ func (v *vhost) removeDelayed(x *exchange, serial uint64) {
 	d := x.delayedMessages[serial]
 	delete(x.delayedMessages, serial)
 	v.engine.clock.clear(&d.timer)
-	v.engine.memory -= messageSize(d.message)
+	v.engine.memory -= d.size()
 	v.engine.write(delayedRecord, serial, v.serial, nil)
 }
 

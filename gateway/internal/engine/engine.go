@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/mgmt"
@@ -57,6 +58,7 @@ type Engine struct {
 	// channels holds those that may have unacked messages: the open ones, and any that is just closing.
 	channels    map[*Channel]bool
 	observer    func(broker.Event)
+	warn        func(text string)
 	router      router
 	deadLetters fifo[deadLetter]
 	// serial orders connections, channels, queues and bindings by age.
@@ -65,6 +67,13 @@ type Engine struct {
 	generatedNames int
 	// memory is the sum of messageSize over all queued, unacked and delayed messages.
 	memory int
+	// peakMemory is the most that memory has been since returnTimer was last set to give some back to the system.
+	peakMemory  int
+	returnTimer *time.Timer
+	// topologyMemory is what queues, exchanges, bindings and consumers are taken to cost.
+	topologyMemory int
+	// cascade follows the message that is being dead-lettered, if there is one.
+	cascade cascade
 	// memoryFreed is closed to wake blocked publishers. It is nil unless one is waiting.
 	memoryFreed chan struct{}
 	// store is nil without a DataDir.
@@ -97,6 +106,7 @@ func newEmpty(options Options) *Engine {
 		conns:    map[uint64]*Conn{},
 		users:    map[string]*user{},
 		channels: map[*Channel]bool{},
+		warn:     func(string) {},
 	}
 	if options.RabbitMQ43 {
 		e.flavor = rabbitMQ43
@@ -135,6 +145,13 @@ func (e *Engine) Observe(observer func(broker.Event)) {
 	e.lock()
 	defer e.unlock()
 	e.observer = observer
+}
+
+// OnWarning sets the function that is told when a limit makes the engine drop messages. It is called with the engine locked.
+func (e *Engine) OnWarning(warn func(text string)) {
+	e.lock()
+	defer e.unlock()
+	e.warn = warn
 }
 
 // Connect implements broker.Broker, for clients in this process. One that names no user has every permission.
@@ -261,6 +278,7 @@ func (e *Engine) unlockAndCommit() error {
 	e.routeDeadLetters()
 	e.armAlarm()
 	e.wakePublishers()
+	e.returnMemory()
 	wait := e.mustCommit && !e.closed
 	e.mustCommit = false
 	e.undo = nil

@@ -193,7 +193,7 @@ func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, cra
 		return errOrphan
 	}
 	env, at, requeues := l.readEnvelope(d)
-	l.engine.memory += messageSize(env.message)
+	l.engine.memory += env.size()
 	if q.isStream() {
 		if q.log.length == 0 {
 			q.log.first = position

@@ -108,11 +108,15 @@ func compareHeaders(wanted, headers broker.Table) (matched bool, failed broker.T
 	mode, _ := wanted.Text("x-match")
 	mode, withX := strings.CutSuffix(mode, "-with-x")
 	passed := 0
+	valueOf := headers.Get
+	if len(wanted) > 16 {
+		valueOf = headers.Index()
+	}
 	for _, f := range wanted {
 		if f.Name == "x-match" || !withX && strings.HasPrefix(f.Name, "x-") {
 			continue
 		}
-		got := headers.Get(f.Name)
+		got := valueOf(f.Name)
 		_, presenceOnly := f.Value.(broker.Void)
 		if got != nil && (presenceOnly || broker.Equivalent(asText(f.Value), asText(got))) {
 			passed++

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
+	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -15,6 +17,51 @@ const copyOverhead = 300
 func messageSize(m *broker.Message) int {
 	return copyOverhead + len(m.Body) + len(m.RoutingKey) +
 		len(m.CorrelationID) + len(m.MessageID) + len(m.ReplyTo) + tableSize(m.Headers)
+}
+
+// size is messageSize with the keys of BCC, which are kept beside the message.
+func (env envelope) size() int {
+	bytes := messageSize(env.message)
+	if env.meta != nil {
+		for _, key := range env.meta.bccKeys {
+			bytes += len(key) + 16
+		}
+	}
+	return bytes
+}
+
+// What a queue, and any other part of the topology, is taken to cost beside its arguments.
+const (
+	queueOverhead = 2000
+	partOverhead  = 1000
+	// minTopologyMemory leaves room for some ten thousand queues, however low MaxMemory is.
+	minTopologyMemory = 24 << 20
+)
+
+// checkRoom refuses a client's new queue, exchange, binding or consumer once those take as much memory as messages may.
+func (e *Engine) checkRoom() error {
+	if limit := max(e.options.MaxMemory, minTopologyMemory); e.topologyMemory >= limit {
+		return broker.Refuse(broker.ResourceError,
+			"queues, exchanges, bindings and consumers have reached their limit of %s; delete some, or raise --max-memory", mebibytes(limit))
+	}
+	return nil
+}
+
+// MaxMemory returns the limit on the bytes of all messages.
+func (e *Engine) MaxMemory() int { return e.options.MaxMemory }
+
+// returnMemory gives memory back to the system soon after a large backlog has gone. An idle process would otherwise keep it for many minutes.
+func (e *Engine) returnMemory() {
+	const largeBacklog = 64 << 20
+	e.peakMemory = max(e.peakMemory, e.memory)
+	if e.peakMemory < largeBacklog || e.memory > e.peakMemory/4 {
+		return
+	}
+	e.peakMemory = e.memory
+	if e.returnTimer != nil {
+		e.returnTimer.Stop()
+	}
+	e.returnTimer = time.AfterFunc(2*time.Second, debug.FreeOSMemory)
 }
 
 func tableSize(t broker.Table) (bytes int) {
@@ -49,7 +96,7 @@ func (q *queue) track(e entry, at instant) {
 	if e.maybeDelivered {
 		engine.maybeDelivered++
 	}
-	engine.memory += messageSize(e.message)
+	engine.memory += e.size()
 	if engine.store != nil && q.persists(e.message) {
 		engine.saveMessage(messageRecord, q.serial, e.position, e.envelope, at, e.requeues)
 	}
@@ -61,7 +108,7 @@ func (q *queue) untrack(e entry) envelope {
 	if e.maybeDelivered {
 		engine.maybeDelivered--
 	}
-	engine.memory -= messageSize(e.message)
+	engine.memory -= e.size()
 	if engine.store != nil && q.persists(e.message) {
 		engine.write(messageRecord, q.serial, e.position, nil)
 	}

@@ -119,7 +119,10 @@ func (c *Conn) permitDeclare(kind broker.Kind, name string, exists bool, onward 
 	if onward != nil && !exists {
 		needs = append(needs, need{read, kind, name}, need{write, broker.KindExchange, broker.Text(onward)})
 	}
-	return c.permit(needs...)
+	if err := c.permit(needs...); err != nil || exists {
+		return err
+	}
+	return c.vhost.engine.checkRoom()
 }
 
 func (c *Conn) permitBinding(b broker.Binding) error {

@@ -15,10 +15,21 @@ import (
 type policy struct {
 	broker.Policy
 	matches func(name string) bool
+	// prefix starts every name that matches. Comparing it first is much faster than the pattern.
+	prefix string
+}
+
+func prefixOf(pattern string) string {
+	linear, err := regexp.Compile(pattern)
+	if err != nil || !strings.HasPrefix(pattern, "^") || strings.Contains(pattern, "|") {
+		return ""
+	}
+	prefix, _ := linear.LiteralPrefix()
+	return prefix
 }
 
 // policySet holds policies and operator policies, the highest priority first.
-type policySet []policy
+type policySet []*policy
 
 // applyTargets gives the queue types for each value of apply-to.
 var applyTargets = map[string]kinds{
@@ -75,11 +86,11 @@ func (s policySet) with(p broker.Policy) (policySet, error) {
 	if err != nil {
 		return s, invalidPolicy("pattern should be regular expression but is invalid: %v", err)
 	}
-	s = append(s.without(p.Name, p.Operator), policy{p, matches})
-	slices.SortStableFunc(s, func(a, b policy) int {
-		return cmp.Or(cmp.Compare(b.Priority, a.Priority), strings.Compare(a.Name, b.Name))
+	s = s.without(p.Name, p.Operator)
+	at, _ := slices.BinarySearchFunc(s, p, func(a *policy, b broker.Policy) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), strings.Compare(a.Name, b.Name), -1)
 	})
-	return s, nil
+	return slices.Insert(s, at, &policy{p, matches, prefixOf(p.Pattern)}), nil
 }
 
 // compilePattern uses Go's linear-time engine where it can. Policies often need look-around, as in
@@ -100,18 +111,18 @@ func compilePattern(pattern string) (func(string) bool, error) {
 }
 
 func (s policySet) specs() []broker.Policy {
-	return mapSlice(s, func(p policy) broker.Policy { return p.Policy })
+	return mapSlice(s, func(p *policy) broker.Policy { return p.Policy })
 }
 
 func (s policySet) without(name string, operator bool) policySet {
-	return slices.DeleteFunc(s, func(p policy) bool { return p.Name == name && p.Operator == operator })
+	return slices.DeleteFunc(s, func(p *policy) bool { return p.Name == name && p.Operator == operator })
 }
 
 // forQueue returns the one policy, or operator policy, that applies. Policies are never merged.
 func (s policySet) forQueue(f *flavor, name string, kind broker.QueueType, operator bool) *policy {
 	for i := range s {
-		if s[i].Operator == operator && s[i].fitsQueue(f, name, kind) {
-			return &s[i]
+		if s[i].Operator == operator && strings.HasPrefix(name, s[i].prefix) && s[i].fitsQueue(f, name, kind) {
+			return s[i]
 		}
 	}
 	return nil
@@ -167,7 +178,7 @@ func policySetOf(policies []broker.Policy) (set policySet, unread []string) {
 func (s policySet) forExchange(name string) *policy {
 	for i := range s {
 		if s[i].fitsExchange(name) {
-			return &s[i]
+			return s[i]
 		}
 	}
 	return nil

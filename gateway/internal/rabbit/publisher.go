@@ -4,13 +4,28 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"stompsh/gateway/broker"
 )
 
 // maxUnconfirmed limits the publishes that await a confirm.
-const maxUnconfirmed = 4096
+// Each counts once more for every bytesPerSlot of its size, so that together they hold no more than 16 MiB.
+const (
+	maxUnconfirmed = 4096
+	bytesPerSlot   = 4 << 10
+)
+
+func slotsFor(m *broker.Message) int64 {
+	size := len(m.Body)
+	for _, f := range m.Headers {
+		text, _ := f.Value.(broker.String)
+		size += len(f.Name) + len(text) + 48
+	}
+	return int64(min(maxUnconfirmed, 1+size/bytesPerSlot))
+}
 
 // publishRequest is one entry in the publisher's queue.
 type publishRequest struct {
@@ -28,8 +43,8 @@ type publishRequest struct {
 // a broker with a resource alarm stops reading, and a blocked write cannot be interrupted.
 type publisher struct {
 	conn *amqpConn
-	// slots holds a token for each request that has not been finished.
-	slots chan struct{}
+	// slots are held by each request until it has been finished.
+	slots *semaphore.Weighted
 
 	mu      sync.Mutex // guards stopped, and sending on and closing queue
 	queue   chan publishRequest
@@ -39,16 +54,14 @@ type publisher struct {
 func newPublisher(conn *amqpConn) *publisher {
 	return &publisher{
 		conn:  conn,
-		slots: make(chan struct{}, maxUnconfirmed),
+		slots: semaphore.NewWeighted(maxUnconfirmed),
 		queue: make(chan publishRequest, maxUnconfirmed),
 	}
 }
 
 // submit queues a request for run. It waits while maxUnconfirmed others are outstanding.
 func (p *publisher) submit(ctx context.Context, pub publishRequest) {
-	select {
-	case p.slots <- struct{}{}:
-	case <-ctx.Done():
+	if p.slots.Acquire(ctx, slotsFor(pub.message)) != nil {
 		pub.onOutcome(broker.Outcome{Message: pub.message, Err: context.Cause(ctx)})
 		return
 	}
@@ -77,7 +90,7 @@ func (p *publisher) channel() (ch *amqp.Channel, err error) {
 
 // finish frees a request's slot, and reports the result to whoever submitted it.
 func (p *publisher) finish(pub publishRequest, err error) {
-	<-p.slots
+	p.slots.Release(slotsFor(pub.message))
 	if pub.onChannel != nil {
 		pub.onChannel(nil, err)
 		return
@@ -121,7 +134,7 @@ func (p *publisher) run() {
 		case err != nil:
 			p.finish(pub, translateError(err))
 		case pub.onChannel != nil:
-			<-p.slots
+			p.slots.Release(slotsFor(pub.message))
 			pub.onChannel(current.Channel, nil)
 		default:
 			current.send(pub)

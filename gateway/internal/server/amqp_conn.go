@@ -204,6 +204,7 @@ func (c *amqpConn) Lost(cause error) { c.cancel(cause) }
 
 // Blocked sends connection.blocked, or connection.unblocked if reason is empty.
 func (c *amqpConn) Blocked(reason string) {
+	c.probeWhileBlocked(reason != "", c.out.heartbeat)
 	if !c.supportsBlocked {
 		return
 	}

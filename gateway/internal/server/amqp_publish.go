@@ -14,6 +14,15 @@ const (
 	messageOverhead = 512
 )
 
+// maxUncommitted is maxBuffered, or less if the engine's messages may take less. In gateway mode it is the least.
+func (s *Server) maxUncommitted() int {
+	const least = 16 << 20
+	if s.engine == nil {
+		return least
+	}
+	return min(maxBuffered, max(least, s.engine.MaxMemory()))
+}
+
 // incomingMessage is a message from the time of its basic.publish until it is passed to the engine.
 type incomingMessage struct {
 	message   *broker.Message
@@ -67,9 +76,9 @@ func (ch *amqpChannel) handleContent(kind amqpwire.FrameType, d *amqpwire.Decode
 
 	in.buffered += size
 	ch.conn.buffered += size
-	if ch.conn.buffered > max(maxBuffered, 2*maxBody) {
+	if limit := max(ch.conn.server.maxUncommitted(), maxBody+frameMax); ch.conn.buffered > limit {
 		return broker.Refuse(broker.ResourceError,
-			"unfinished and uncommitted messages are beyond the limit of %d MiB", maxBuffered>>20)
+			"unfinished and uncommitted messages are beyond the limit of %d MiB", limit>>20)
 	}
 	if len(m.Body) < in.bodySize {
 		return nil

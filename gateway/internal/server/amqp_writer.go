@@ -16,7 +16,7 @@ import (
 // are stalled. At the second the server also stops reading its frames.
 const (
 	stallDeliveriesAt = 256 << 10
-	stallReadingAt    = 64 << 20
+	stallReadingAt    = 16 << 20
 )
 
 // frameWriter collects an AMQP connection's output while a write is in progress, and then writes it
@@ -92,6 +92,13 @@ func (w *frameWriter) method(channel uint16, m amqpwire.Method, fields func(buff
 	w.add(func(b buffer) buffer { return b.Method(channel, m, fields) })
 }
 
+func (w *frameWriter) heartbeat() {
+	w.add(func(b buffer) buffer {
+		b, mark := b.Begin(amqpwire.HeartbeatFrame, 0)
+		return b.End(mark)
+	})
+}
+
 // setHeartbeatInterval makes run send a heartbeat whenever it has written nothing for that long.
 func (w *frameWriter) setHeartbeatInterval(interval time.Duration) {
 	w.mu.Lock()
@@ -127,10 +134,7 @@ func (w *frameWriter) run(ctx context.Context, conn io.Writer) error {
 		case <-ctx.Done():
 			return nil
 		case <-idle.C:
-			w.add(func(b buffer) buffer {
-				b, mark := b.Begin(amqpwire.HeartbeatFrame, 0)
-				return b.End(mark)
-			})
+			w.heartbeat()
 		case <-w.filled:
 		}
 

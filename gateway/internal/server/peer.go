@@ -31,6 +31,30 @@ type peer struct {
 	readTimeout atomic.Int64
 	// loginTimer disconnects the client unless a login stops it first.
 	loginTimer *time.Timer
+	// stopProbing is nil unless the client is blocked.
+	stopProbing atomic.Pointer[context.CancelFunc]
+}
+
+// probeWhileBlocked sends a heartbeat every second while nothing is read from a client, since only a failed write then shows that it has died.
+func (p *peer) probeWhileBlocked(blocked bool, sendHeartbeat func()) {
+	if stop := p.stopProbing.Swap(nil); stop != nil {
+		(*stop)()
+	}
+	if !blocked {
+		return
+	}
+	ctx, stop := context.WithCancel(p.ctx)
+	p.stopProbing.Store(&stop)
+	go func() {
+		for {
+			select {
+			case <-time.After(time.Second):
+				sendHeartbeat()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 }
 
 // errClientGone is the cause when a client has left by itself. It is neither logged nor sent to the client.

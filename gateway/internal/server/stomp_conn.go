@@ -72,6 +72,7 @@ func (s *Server) serveSTOMP(conn io.ReadWriteCloser, from engine.Arrival) {
 
 	sessionID := fmt.Sprint("session-", s.lastID.Add(1))
 	c.session = adapter.New(authBroker{server: s, from: from}, c, name, sessionID)
+	c.session.MaxUncommitted = s.maxUncommitted()
 	if err := s.addClient(); err != nil {
 		c.cancel(err)
 	}

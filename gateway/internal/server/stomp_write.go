@@ -147,8 +147,9 @@ func (c *stompConn) PublishFailed(err error) { c.cancel(err) }
 
 func (c *stompConn) Lost(cause error) { c.cancel(cause) }
 
+func (c *stompConn) Blocked(reason string) { c.probeWhileBlocked(reason != "", c.sendHeartbeat) }
+
 // STOMP has no frame for these.
-func (*stompConn) Blocked(string)                  {}
 func (*stompConn) Declared(broker.Queue)           {}
 func (*stompConn) Subscribed(adapter.Subscription) {}
 func (*stompConn) Hint(string)                     {}

@@ -125,6 +125,9 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 	if t.Engine != nil && t.Engine.Recovery() != "" {
 		h.note("%s", t.Engine.Recovery())
 	}
+	if t.Engine != nil {
+		t.Engine.OnWarning(func(text string) { h.postEvent(event.Note{Text: text}) })
+	}
 	if a.IgnoredParameters != "" {
 		h.note("ignored in the URL, as unknown or as needing TLS: %s", a.IgnoredParameters)
 	}
