@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"stompsh/shell/internal/commands"
 	"stompsh/shell/internal/fail"
@@ -25,6 +26,7 @@ type Process struct {
 }
 
 // Main runs stompsh with the arguments that follow the program's name, and returns its exit status.
+// At a second signal it returns at once, however stuck the clean-up after the first may be.
 func Main(args []string, p Process) int {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
@@ -32,8 +34,12 @@ func Main(args []string, p Process) int {
 		Env:        &interp.Env{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Table: commands.Table()},
 		completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd),
 	}
-	go a.watchSignals(ctx, p.Signals, stop)
+	finished := make(chan int, 1)
+	go func() { finished <- a.execute(ctx, args) }()
+	return a.awaitStatus(finished, p.Signals, stop)
+}
 
+func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	err := root.ExecuteContext(ctx)
@@ -59,18 +65,24 @@ type app struct {
 	completing bool
 }
 
-// watchSignals stops the program at a signal, unless the prompt or a command has asked for it.
-func (a *app) watchSignals(ctx context.Context, signals <-chan os.Signal, stop context.CancelCauseFunc) {
+// awaitStatus waits for the program to finish. It stops it at a signal, unless the prompt or a command has asked for that.
+func (a *app) awaitStatus(finished <-chan int, signals <-chan os.Signal, stop context.CancelCauseFunc) int {
+	// Tools such as timeout send one signal twice: to the process, and to its group.
+	const sameSignalWithin = 250 * time.Millisecond
+	var stoppedAt time.Time
 	for {
 		select {
-		case <-ctx.Done():
-			return
+		case status := <-finished:
+			return status
 		case received := <-signals:
 			number, _ := received.(syscall.Signal)
-			if a.Signal(received) {
-				continue
+			switch {
+			case !stoppedAt.IsZero() && time.Since(stoppedAt) > sameSignalWithin:
+				return fail.StatusSignal + int(number)
+			case stoppedAt.IsZero() && !a.Signal(received):
+				stoppedAt = time.Now()
+				stop(fail.Stopped{Signal: number})
 			}
-			stop(fail.Stopped{Signal: number})
 		}
 	}
 }
