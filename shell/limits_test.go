@@ -34,6 +34,9 @@ func TestLimitsRefuse(t *testing.T) {
 		"overflowed the inbox":                      `printf 'subscribe q\nsend q x --count 150000\nexpect message' | ./stompsh`,
 		"up to 128 MiB":                             mebibyte + `printf 'subscribe q\nsend q --file big --count 200\nexpect message' | ./stompsh`,
 		"the limit is 4194304":                      `./stompsh serve --stomp 0 | { read -r _ _ url; head -c 5000000 /dev/zero | ./stompsh -b $url send q --file -; s=$?; kill $(cat pid); exit $s; }`,
+		"100000 words or headers":                   `(printf 'echo '; yes a | head -8000000 | tr '\n' ' ') | ./stompsh`,
+		"100000 words":                              `(echo SEND; yes a: | head -20000000) | ./stompsh`,
+		"limit of 4000000 values":                   `(printf '{"queues":['; yes '{},' | head -30000000; echo '{}]}') | ./stompsh import -`,
 		"the limit is 255":                          `./stompsh queue declare $(printf %0256d)`,
 		"nested deeper than the limit of 64":        `./stompsh send q x -H "a:=$(printf %070d | tr 0 [)$(printf %070d | tr 0 ])"`,
 	} {

@@ -125,7 +125,7 @@ func BenchmarkIdleMemory(b *testing.B) {
 func BenchmarkStartToExit(b *testing.B) {
 	script := file(b, "subscribe /queue/q\nsend /queue/q hello\nexpect message --body hello\n")
 	boot := func() float64 { return must(strconv.ParseFloat(rabbit("BOOT_MS"), 64)) }
-	row{unit: "ms", rounds: 101, ours: process(script, program), peer: boot, target: 1.0 / 500}.report(b)
+	row{unit: "ms", rounds: 101, ours: process(script, program), peer: boot, target: 1.0 / 1000}.report(b)
 }
 
 func BenchmarkServeSTOMP(b *testing.B) {
@@ -138,9 +138,22 @@ func BenchmarkServeSTOMP(b *testing.B) {
 
 func BenchmarkServeAMQP(b *testing.B) {
 	url, _ := serve(b, "amqp")
+	b.Run("bulk", row{
+		unit: "msg/s", rounds: 5, target: 12, higherIsBetter: true,
+		ours: func() float64 { return rawAMQPRate(url, 2_000_000) }, peer: func() float64 { return rawAMQPRate(rabbit("AMQP"), 200_000) },
+	}.report)
+	// This one mostly measures its client, and is only for information.
+	b.Run("amqp091", row{
+		unit: "msg/s", rounds: 3, target: 1, higherIsBetter: true,
+		ours: func() float64 { return amqpRate(url, 100_000) }, peer: func() float64 { return amqpRate(rabbit("AMQP"), 100_000) },
+	}.report)
+}
+
+func BenchmarkServeDurably(b *testing.B) {
+	url, _ := listening(b, "serve", "--amqp", "0", "--data", b.TempDir())
 	row{
-		unit: "msg/s", rounds: 5, target: 4, higherIsBetter: true,
-		ours: func() float64 { return amqpRate(url, 200_000) }, peer: func() float64 { return amqpRate(rabbit("AMQP"), 200_000) },
+		unit: "msg/s", rounds: 3, target: 3, higherIsBetter: true,
+		ours: func() float64 { return durableRate(url, 100_000) }, peer: func() float64 { return durableRate(rabbit("AMQP"), 50_000) },
 	}.report(b)
 }
 

@@ -190,3 +190,30 @@ func consumeBare(address, queue string, count int) {
 	}
 	check(conn.Close())
 }
+
+// durableRate publishes persistent messages to a quorum queue, with up to a thousand awaiting their confirms.
+func durableRate(address string, count int) float64 {
+	const window, durable, persistent = 1000, "\x02", "\x10\x00\x02"
+	const quorum = "\x00\x00\x00\x18\x0cx-queue-typeS\x00\x00\x00\x06quorum"
+	c := dialRawAMQP(address)
+	defer func() { _ = c.Close() }()
+	queue := fmt.Sprint("durable-", time.Now().UnixNano())
+	c.call(method(1, 50, 10, "\x00\x00"+shortString(queue)+durable+quorum))
+	defer c.call(method(1, 50, 40, "\x00\x00"+shortString(queue)+"\x00"))
+	c.call(method(1, 85, 10, "\x00"))
+	frames, body := publishFrames(queue, persistent)
+	return float64(count) * 1000 / timed(func() {
+		for sent, confirmed := 0, 0; confirmed < count; {
+			for ; sent < min(count, confirmed+window); sent++ {
+				appendBody(body[:0], sent)
+				must(c.Writer.Write(frames))
+			}
+			check(c.Flush())
+			if kind, payload := c.next(); kind == 1 && payload[3] == 80 {
+				confirmed = int(binary.BigEndian.Uint64(payload[4:]))
+			} else if kind == 1 {
+				panic("a publish was not confirmed")
+			}
+		}
+	})
+}

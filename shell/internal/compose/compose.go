@@ -14,10 +14,12 @@ import (
 // lets the first win.
 func Request(verb frames.Command, headers []command.Value) gateway.Request {
 	r := gateway.Request{Frame: frames.Frame{Command: verb}}
+	seen := map[string]bool{}
 	for _, h := range headers {
-		if h.Typed != nil && !r.Headers.Has(h.Name) {
+		if h.Typed != nil && !seen[h.Name] {
 			r.Typed = append(r.Typed, broker.Field{Name: h.Name, Value: h.Typed})
 		}
+		seen[h.Name] = true
 		r.Headers.Add(h.Name, h.Text)
 	}
 	return r

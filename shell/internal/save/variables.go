@@ -3,7 +3,6 @@ package save
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -37,7 +36,7 @@ func (w *scriptWriter) variableOf(name string) string {
 // Very short values are left alone, because they would turn up by chance.
 func (w *scriptWriter) replaceWithVariable(value, variable string) {
 	if len(value) >= 4 {
-		w.variableFor[value] = variable
+		w.standIn(value, variable)
 	}
 }
 
@@ -112,7 +111,18 @@ func (w *scriptWriter) literal(text string) string {
 		return "''"
 	}
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	return w.quoteAround(text, slices.SortedFunc(maps.Keys(w.variableFor), longestFirst))
+	generated := slices.DeleteFunc(match.GeneratedName.FindAllString(text, -1), func(name string) bool { return w.variableFor[name] == "" })
+	values := append(generated, w.otherValues...)
+	slices.SortFunc(values, longestFirst)
+	return w.quoteAround(text, values)
+}
+
+// standIn has a variable written in place of a value.
+func (w *scriptWriter) standIn(value, variable string) {
+	if w.variableFor[value] == "" && match.GeneratedName.FindString(value) != value {
+		w.otherValues = append(w.otherValues, value)
+	}
+	w.variableFor[value] = variable
 }
 
 // quoteAround writes the values in text as their variables, and quotes the pieces between them.

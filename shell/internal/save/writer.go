@@ -30,6 +30,8 @@ type scriptWriter struct {
 	byMessage map[int]int
 	// variableFor maps text that differs from run to run, or must not be written, to a variable's name.
 	variableFor map[string]string
+	// otherValues are those of its keys that are not generated names, and so must be searched for one by one.
+	otherValues []string
 	// origins maps a message's generated header values to the message, and the header's name.
 	origins map[string]origin
 	// secrets maps passwords to environment variables.
@@ -60,7 +62,7 @@ func newScriptWriter(v *interp.Variables, dir string) *scriptWriter {
 		aliases:     map[origin]string{},
 	}
 	if _, fixed := v.Fixed()["run"]; !fixed {
-		w.variableFor[v.Run()] = "run"
+		w.standIn(v.Run(), "run")
 	}
 	return w
 }
@@ -117,7 +119,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	}
 	for _, queue := range slices.Sorted(maps.Keys(e.named)) {
 		variable := fmt.Sprint("queue", len(w.variableFor))
-		w.variableFor[queue] = variable
+		w.standIn(queue, variable)
 		set := fmt.Sprintf("set %s \"${%s}\"", variable, e.named[queue])
 		w.lines = append(w.lines, connectionPrefix(e.on, e.current)+set)
 	}

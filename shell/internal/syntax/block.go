@@ -69,6 +69,9 @@ func (b *block) takeHeader(line string) error {
 		return fmt.Errorf("this is not a name:value header, but the %s of line %d is still open; "+
 			"put a blank line after its headers", b.step.Frame.Command, b.step.Pos.Line)
 	}
+	if len(b.step.Frame.Headers) == maxParts {
+		return errManyParts
+	}
 	nameWord, err := template(name)
 	if err != nil {
 		return err

@@ -15,6 +15,9 @@ import (
 const (
 	MaxFile  = 64 << 20
 	MaxSteps = 1_000_000
+	// maxParts limits the words or headers of one step, and maxAllParts those of a script.
+	maxParts    = 100_000
+	maxAllParts = 6_000_000
 )
 
 // Decode converts r to UTF-8 if it starts with a byte order mark. Other input passes through unchanged.
@@ -29,6 +32,8 @@ func Lines(r io.Reader) *bufio.Scanner {
 	return lines
 }
 
+var errManyParts = fmt.Errorf("the step has more than the limit of %d words or headers", maxParts)
+
 // ErrLongLine is the error for a line that is longer than MaxValue.
 var ErrLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxValue>>20)
 
@@ -41,6 +46,7 @@ func (p *Parser) Unattached() []string { return p.comments }
 // All reads a whole script as Parse does. Use it to call Unattached afterwards.
 func (p *Parser) All(r io.Reader) ([]Step, error) {
 	var steps []Step
+	parts := 0
 	limited := &io.LimitedReader{R: r, N: MaxFile + 1}
 	lines := Lines(limited)
 	for lines.Scan() {
@@ -53,6 +59,15 @@ func (p *Parser) All(r io.Reader) ([]Step, error) {
 			return nil, err
 		}
 		steps = append(steps, completed...)
+		for _, step := range completed {
+			parts += len(step.Words)
+			if step.Frame != nil {
+				parts += len(step.Frame.Headers)
+			}
+		}
+		if parts > maxAllParts {
+			return nil, &Error{Pos{p.File, p.line}, fmt.Errorf("the script has more than the limit of %d words and headers", maxAllParts)}
+		}
 	}
 	err := lines.Err()
 	if errors.Is(err, bufio.ErrTooLong) {

@@ -186,6 +186,9 @@ func (s *Step) read(text string) (opensBlock bool, err error) {
 		if err != nil {
 			return false, err
 		}
+		if len(s.Words) == maxParts {
+			return false, errManyParts
+		}
 		s.Words = append(s.Words, word)
 		l.jsonValue = word.Bare() == "--json"
 	}
@@ -239,6 +242,9 @@ func (f *Frame) readLine(l *lexer) (err error) {
 		isPathOrJSON := strings.HasPrefix(word.Bare(), "/") || strings.HasPrefix(word.Bare(), "{")
 		if !ok || header.Name.String() == "" || isPathOrJSON {
 			return notAHeader(f, before, written[len(before):])
+		}
+		if len(f.Headers) == maxParts {
+			return errManyParts
 		}
 		f.Headers = append(f.Headers, header)
 	}
