@@ -193,3 +193,30 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+// FuzzReadRepeat checks that taking repeated frames by ReadRepeat gives what Read alone gives.
+func FuzzReadRepeat(f *testing.F) {
+	f.Add([]byte("SEND\na:1\n\nx\x00\nSEND\na:1\n\n\x00SEND\na:1\n\nyz\x00SEND\na:2\n\nx\x00SEND\na:2\n\nunfinished"))
+	f.Add([]byte("SEND\ncontent-length:2\n\n\x00x\x00SEND\ncontent-length:2\n\ny\x00\x00SEND\ncontent-length:2\n\nabc\x00"))
+	f.Add([]byte("SEND\n\nx\x00SEND\n\n" + strings.Repeat("y", 57) + "\x00SEND\n\n" + strings.Repeat("y", 58) + "\x00"))
+	f.Fuzz(func(t *testing.T, wire []byte) {
+		plain, repeating := frames.NewReader(bytes.NewReader(wire)), frames.NewReader(bytes.NewReader(wire))
+		plain.MaxSize, repeating.MaxSize = 64, 64
+		var got frames.Frame
+		for {
+			want, wantErr := plain.Read()
+			var err error
+			if body, ok := repeating.ReadRepeat(); ok {
+				got.Body = body
+			} else {
+				got, err = repeating.Read()
+			}
+			if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && describe(got) != describe(want) {
+				t.Fatalf("got %s, %v; want %s, %v", describe(got), err, describe(want), wantErr)
+			}
+			if err != nil {
+				return
+			}
+		}
+	})
+}

@@ -26,6 +26,14 @@ var (
 // that is kept between frames.
 const readAhead = 64 << 10
 
+const (
+	// maxHeaders limits a frame's headers, each of which takes far more memory than its bytes.
+	maxHeaders = 100_000
+	// maxSharedHead is the largest head whose headers are parts of one string. Those of a larger one are
+	// copied, so that whoever keeps one of them does not keep all the others alive.
+	maxSharedHead = 512
+)
+
 // Reader decodes frames from a stream. After an error the stream's position is unknown, and the
 // connection must be closed.
 type Reader struct {
@@ -47,6 +55,8 @@ type parsedHead struct {
 	text    string
 	version Version
 	Frame
+	// declaredLength is its content-length, or -1 if it has none.
+	declaredLength int
 }
 
 // NewReader returns a reader of STOMP 1.2 frames of up to DefaultMaxSize bytes.
@@ -82,6 +92,29 @@ func (r *Reader) ReadInto(f *Frame) error {
 		return unexpectedEOF(err)
 	}
 	return nil
+}
+
+// ReadRepeat returns the body of the next frame, if the whole of that has arrived and its command and headers are
+// those of the frame before. Otherwise it consumes nothing. It never waits for input, and the caller owns the body.
+func (r *Reader) ReadRepeat() (body []byte, ok bool) {
+	buffered, _ := r.in.Peek(r.in.Buffered()) // Peek and Discard cannot fail on bytes that are buffered.
+	rest := bytes.TrimLeft(buffered, "\n")
+	head := r.last.text
+	if head == "" || r.last.version != r.Version || len(rest) <= len(head) || string(rest[:len(head)]) != head {
+		return nil, false
+	}
+	rest = rest[len(head):]
+	length := r.last.declaredLength
+	if length < 0 {
+		length = bytes.IndexByte(rest, 0)
+	}
+	if length < 0 || length >= len(rest) || rest[length] != 0 || len(head)+length >= r.MaxSize {
+		return nil, false
+	}
+	body = make([]byte, length)
+	copy(body, rest)
+	_, _ = r.in.Discard(len(buffered) - len(rest) + length + 1)
+	return body, true
 }
 
 // unexpectedEOF replaces io.EOF, for a stream that has ended within a frame.
@@ -202,6 +235,12 @@ func (r *Reader) parseHead(text string) error {
 					ErrMalformed, len(f.Headers)+1)
 			}
 		}
+		if len(f.Headers) == maxHeaders {
+			return fmt.Errorf("%w: the limit is %d headers", ErrTooLarge, maxHeaders)
+		}
+		if len(text) > maxSharedHead {
+			name, value = strings.Clone(name), strings.Clone(value)
+		}
 		f.Headers.Add(name, value)
 	}
 }
@@ -238,6 +277,7 @@ func (r *Reader) readBody(f *Frame, maxBody int) error {
 	f.Body = f.Body[:0]
 	declared, hasLength := f.Headers.Lookup("content-length")
 	if !hasLength {
+		r.last.declaredLength = -1
 		var err error
 		f.Body, err = r.appendUntil(f.Body, 0, maxBody)
 		return err
@@ -250,6 +290,7 @@ func (r *Reader) readBody(f *Frame, maxBody int) error {
 	if length > uint64(maxBody) {
 		return r.tooLarge()
 	}
+	r.last.declaredLength = int(length)
 	for len(f.Body) < int(length) {
 		have := len(f.Body)
 		missing := int(length) - have

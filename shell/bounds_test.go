@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,7 +24,7 @@ type rawSTOMP struct {
 	in *bufio.Reader
 }
 
-func dialRawSTOMP(t *testing.T, url string) rawSTOMP {
+func dialRawSTOMP(t *testing.T, url string, headers ...string) rawSTOMP {
 	t.Helper()
 	conn, err := net.Dial("tcp", strings.TrimPrefix(url, "stomp://"))
 	if err != nil {
@@ -31,7 +32,7 @@ func dialRawSTOMP(t *testing.T, url string) rawSTOMP {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	c := rawSTOMP{conn.(*net.TCPConn), bufio.NewReader(conn)}
-	c.ask("CONNECT\naccept-version:1.2")
+	c.ask(strings.Join(append([]string{"CONNECT\naccept-version:1.2"}, headers...), "\n"))
 	return c
 }
 
@@ -52,18 +53,45 @@ func (c rawSTOMP) flood(count int, format string) {
 	}
 }
 
-func megabytes(t *testing.T, s served, figure string) int {
+func megabytes(t *testing.T, p *os.Process, figure string) int {
 	t.Helper()
-	kilobytes, _ := strconv.Atoi(regexp.MustCompile(figure + `:\s*(\d+)`).FindStringSubmatch(read(t, fmt.Sprintf("/proc/%d/status", s.Process.Pid)))[1])
+	status := read(t, fmt.Sprintf("/proc/%d/status", p.Pid))
+	kilobytes, _ := strconv.Atoi(regexp.MustCompile(figure + `:\s*(\d+)`).FindStringSubmatch(status)[1])
 	return kilobytes / 1000
 }
 
-// TestNoClientFillsTheMemory builds the real program, since the race detector takes memory of its own.
-func TestNoClientFillsTheMemory(t *testing.T) {
+func wantSmall(t *testing.T, p *os.Process) {
+	t.Helper()
+	peak := megabytes(t, p, "VmHWM")
+	t.Logf("it took %d MB", peak)
+	if peak > 128 {
+		t.Error("that is too much")
+	}
+}
+
+// awaitSteadyMemory returns once a process has taken in all that it is going to.
+func awaitSteadyMemory(t *testing.T, p *os.Process) {
+	t.Helper()
+	for last := 0; megabytes(t, p, "VmHWM") != last; time.Sleep(time.Second) {
+		last = megabytes(t, p, "VmHWM")
+	}
+}
+
+// buildProgram builds stompsh without the race detector, which takes memory of its own.
+func buildProgram(t *testing.T) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads a process's memory from /proc")
+	}
 	program := filepath.Join(t.TempDir(), "stompsh")
 	if out, err := exec.Command("go", "build", "-o", program, "../cmd/stompsh").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	return program
+}
+
+func TestNoClientFillsTheMemory(t *testing.T) {
+	program := buildProgram(t)
 	large := strings.Repeat("x", 1<<20)
 	for name, abuse := range map[string]func(*testing.T, served){
 		"unread direct replies": func(t *testing.T, s served) {
@@ -87,6 +115,28 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 				t.Error("it was never refused")
 			}
 		},
+		"long names of queues that are gone": func(t *testing.T, s served) {
+			dialRawSTOMP(t, s.stomp).flood(300, "SEND\ndestination:/queue/q%d\nx-expires:1\nx-dead-letter-exchange:x\nx-junk:"+large+"\n\n")
+		},
+		"large subscriptions": func(t *testing.T, s served) {
+			dialRawSTOMP(t, s.stomp).flood(300, "SUBSCRIBE\nid:%d\ndestination:/queue/q\nnote:"+large+"\n\n")
+		},
+		"long subscription ids": func(t *testing.T, s served) {
+			dialRawSTOMP(t, s.stomp).flood(300, "SUBSCRIBE\nid:%d"+large+"\ndestination:/queue/q\n\n")
+		},
+		"unread receipts": func(t *testing.T, s served) {
+			dialRawSTOMP(t, s.stomp).flood(300, "SEND\ndestination:/topic/t\nreceipt:%d"+large+"\n\n")
+		},
+		"a frame of very many headers": func(t *testing.T, s served) {
+			var head strings.Builder
+			for i := range 500_000 {
+				fmt.Fprintf(&head, "%x:\n", i)
+			}
+			dialRawSTOMP(t, s.stomp).flood(5, "SEND\ndestination:/queue/q\n"+head.String()+"\n%d")
+		},
+		"a frame of one header repeated": func(t *testing.T, s served) {
+			dialRawSTOMP(t, s.stomp).flood(5, "SEND\ndestination:/queue/q\n"+strings.Repeat(":\n", 2_000_000)+"\n%d")
+		},
 		"repeated keys": func(t *testing.T, s served) {
 			stompsh("for n in "+strings.Repeat("x ", 1000)+"\nqueue declare ''\nbind amq.direct ${declared.queue} k\nend\n"+
 				"send /exchange/amq.direct/k x -H 'BCC:=["+strings.Repeat(`"k",`, 19_999)+`"k"]'`, "-b", s.amqp).want(t, 0)
@@ -95,9 +145,7 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := startServer(t, "exec "+program+" serve --stomp 0 --amqp 0 --ws 0 --max-memory 16MiB")
 			abuse(t, s)
-			if peak := megabytes(t, s, "VmHWM"); peak > 128 {
-				t.Errorf("it took %d MB", peak)
-			}
+			wantSmall(t, s.Process)
 		})
 	}
 	t.Run("a purge gives memory back", func(t *testing.T) {
@@ -105,12 +153,29 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 		c := dialRawSTOMP(t, s.stomp)
 		c.flood(200, "SEND\ndestination:/queue/q\nn:%d\n\n"+large)
 		stompsh("expect queue q ready=200 --within 1m\nqueue purge q", "-b", s.amqp).want(t, 0)
-		for end := time.Now().Add(patience); megabytes(t, s, "VmRSS") > 80; time.Sleep(100 * time.Millisecond) {
+		for end := time.Now().Add(patience); megabytes(t, s.Process, "VmRSS") > 80; time.Sleep(100 * time.Millisecond) {
 			if time.Now().After(end) {
-				t.Fatalf("it still has %d MB", megabytes(t, s, "VmRSS"))
+				t.Fatalf("it still has %d MB", megabytes(t, s.Process, "VmRSS"))
 			}
 		}
 	})
+}
+
+func TestAPolicysPatternCannotHoldTheEngine(t *testing.T) {
+	const name = "orders.region.eu.west.service.billing.retry.queue.number"
+	stompsh("queue declare "+name+"\nqueue declare a-dlq\n"+`policy set p '^(?!amq\.)(\w+\.?)+-dlq$' max-length=1`+
+		"\nsend a-dlq x --count 2\nexpect queue a-dlq ready=1").want(t, 0)
+	stompsh("queue declare "+name+"\n"+`policy set p '^(\w+\.?)+(?<!x)-dlq$' max-length=1`).want(t, 3, "takes more than the limit of 100ms")
+}
+
+func TestSettingsCountTowardsTheLimit(t *testing.T) {
+	var vhosts []string
+	for i := range 4000 {
+		vhosts = append(vhosts, fmt.Sprint("v", i))
+	}
+	stompsh("for v in "+strings.Join(vhosts, " ")+"\nvhost declare ${v}\nend", "--max-memory", "1MiB").want(t, 3, "their limit of 24 MiB")
+	inFolder(t, "d.json", `{"queues":[`+strings.Repeat(`{"name":"q"},`, 20_000)+`{"name":"q"}]}`)
+	stompsh("import d.json", "--max-memory", "1MiB").want(t, 3, "their limit of 24 MiB")
 }
 
 func TestAStormOfDeadLettersIsCut(t *testing.T) {

@@ -191,27 +191,26 @@ func consumeBare(address, queue string, count int) {
 	check(conn.Close())
 }
 
-// durableRate publishes persistent messages to a quorum queue, with up to a thousand awaiting their confirms.
+// durableRate publishes persistent messages of 1,000 bytes to a quorum queue, with up to 256 awaiting their confirms.
+// RabbitMQ syncs that kind of queue to disk before it confirms.
 func durableRate(address string, count int) float64 {
-	const window, durable, persistent = 1000, "\x02", "\x10\x00\x02"
-	const quorum = "\x00\x00\x00\x18\x0cx-queue-typeS\x00\x00\x00\x06quorum"
-	c := dialRawAMQP(address)
-	defer func() { _ = c.Close() }()
+	conn := must(amqp.Dial(address))
+	defer func() { _ = conn.Close() }()
+	ch := must(conn.Channel())
 	queue := fmt.Sprint("durable-", time.Now().UnixNano())
-	c.call(method(1, 50, 10, "\x00\x00"+shortString(queue)+durable+quorum))
-	defer c.call(method(1, 50, 40, "\x00\x00"+shortString(queue)+"\x00"))
-	c.call(method(1, 85, 10, "\x00"))
-	frames, body := publishFrames(queue, persistent)
+	must(ch.QueueDeclare(queue, true, false, false, false, amqp.Table{"x-queue-type": "quorum"}))
+	defer func() { must(ch.QueueDelete(queue, false, false, false)) }()
+	check(ch.Confirm(false))
+	message := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: make([]byte, 1000)}
+	window := make(chan *amqp.DeferredConfirmation, 256)
 	return float64(count) * 1000 / timed(func() {
-		for sent, confirmed := 0, 0; confirmed < count; {
-			for ; sent < min(count, confirmed+window); sent++ {
-				appendBody(body[:0], sent)
-				must(c.Writer.Write(frames))
+		go func() {
+			for range count {
+				window <- must(ch.PublishWithDeferredConfirm("", queue, false, false, message))
 			}
-			check(c.Flush())
-			if kind, payload := c.next(); kind == 1 && payload[3] == 80 {
-				confirmed = int(binary.BigEndian.Uint64(payload[4:]))
-			} else if kind == 1 {
+		}()
+		for range count {
+			if !(<-window).Wait() {
 				panic("a publish was not confirmed")
 			}
 		}

@@ -52,18 +52,13 @@ func MessageOf(r Request) (*broker.Message, error) {
 
 func (r Request) message(d destination) (*broker.Message, error) {
 	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
-	// A frame's headers are parts of one string. The message must not keep a large one alive for the sake of a few.
-	const largeHead = 1 << 10
-	isLarge := HeaderSize(r.Headers) > largeHead
+	const manyHeaders = 16
 	typed := r.Typed.Get
-	if isLarge {
-		m.Exchange, m.RoutingKey = strings.Clone(d.exchange), strings.Clone(d.key)
+	if len(r.Typed) > manyHeaders {
 		typed = r.Typed.Index()
 	}
 	for _, h := range r.Headers.Distinct() {
-		if isLarge {
-			h = frames.Header{Name: strings.Clone(h.Name), Value: strings.Clone(h.Value)}
-		}
+
 		classicAddress := d.form == formClassic && (h.Name == "exchange" || h.Name == "routing_key")
 		if h.Name == "destination" || classicAddress {
 			continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"stompsh/frames"
 	"stompsh/gateway/broker"
 )
 
@@ -12,7 +13,9 @@ import (
 type event struct {
 	to       *subscription
 	delivery broker.Delivery
-	notify   func()
+	// size is what the delivery adds to the backlog.
+	size   int
+	notify func()
 }
 
 func (s *Session) enqueue(e event) {
@@ -50,25 +53,8 @@ func (s *Session) pumpLocked() error {
 	s.events = s.spareEvents[:0]
 	s.mu.Unlock()
 	s.spareEvents = batch
-	defer clear(batch) // so that the reused slice keeps no message alive
 
-	var autoAck []*subscription
-	for _, e := range batch {
-		if e.notify != nil {
-			e.notify()
-			continue
-		}
-		sub := e.to
-		if !s.recordDelivery(sub, e.delivery.Tag) {
-			continue // the broker requeues it with the subscription's other unacknowledged messages
-		}
-		s.client.Message(s.builder.frame(sub, e.delivery), e.delivery.Message)
-		sub.countReply(e.delivery.Message, -1)
-		justListed := len(autoAck) > 0 && autoAck[len(autoAck)-1] == sub
-		if sub.Ack == AckAuto && !justListed {
-			autoAck = append(autoAck, sub)
-		}
-	}
+	autoAck := s.passEvents(batch)
 	if err := s.client.Flush(); err != nil {
 		// These messages may not have reached the client. Acknowledgements are cumulative, so these
 		// subscriptions must never send another.
@@ -87,6 +73,39 @@ func (s *Session) pumpLocked() error {
 		sub.ackUpTo(upTo)
 	}
 	return nil
+}
+
+// passEvents empties a batch into the client, and returns the ack:auto subscriptions that had messages in it.
+func (s *Session) passEvents(batch []event) (autoAck []*subscription) {
+	// The backlog shrinks in steps, so that a live broker is read from again before a slow client has taken the whole batch.
+	const backlogStep = 256 << 10
+	var version frames.Version
+	if s.encoder != nil {
+		version = s.encoder.Version()
+	}
+	passed := 0
+	for i, e := range batch {
+		batch[i] = event{} // The slice is reused, and must not keep the messages alive.
+		sub := e.to
+		// The broker requeues a delivery that is not recorded, with the subscription's other unacknowledged messages.
+		if e.notify != nil {
+			e.notify()
+		} else if s.recordDelivery(sub, e.delivery.Tag) {
+			s.passMessage(sub, e.delivery, version)
+			justListed := len(autoAck) > 0 && autoAck[len(autoAck)-1] == sub
+			if sub.Ack == AckAuto && !justListed {
+				autoAck = append(autoAck, sub)
+			}
+		}
+		passed += e.size
+		if passed >= backlogStep {
+			s.shrinkBacklog(passed)
+			passed = 0
+		}
+	}
+	s.shrinkBacklog(passed)
+	s.template = template{}
+	return autoAck
 }
 
 // recordDelivery notes that a delivery is about to go to the client. It returns false if it must not

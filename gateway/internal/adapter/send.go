@@ -160,20 +160,24 @@ func (s *Session) publish(ctx context.Context, m *broker.Message, plan *sendPlan
 
 // submit passes m to the broker, and counts it as in flight until onConfirm.
 func (s *Session) submit(ctx context.Context, m *broker.Message, info sendInfo) {
-	confirm := s.onPlainConfirm
-	switch {
-	case info.wantsReceipt:
-		kept := info // a copy for the closure, so that only this case allocates
-		confirm = func(o broker.Outcome) { s.onConfirm(o, kept) }
-	case info.toQueue:
-		confirm = s.onQueueConfirm
-	}
 	s.confirms.inFlight.Add(1)
-	s.conn.Publish(ctx, m, confirm)
+	s.conn.Publish(ctx, m, s.confirmFor(info))
 }
 
-// maxDeclared limits how many declared queues a session remembers. Forgetting one only costs another declare.
-const maxDeclared = 100_000
+// confirmFor returns the function that takes the outcome of a SEND. It allocates only for one with a receipt.
+func (s *Session) confirmFor(info sendInfo) func(broker.Outcome) {
+	switch {
+	case info.wantsReceipt:
+		kept := info // Capturing info itself would move it to the heap in every case.
+		return func(o broker.Outcome) { s.onConfirm(o, kept) }
+	case info.toQueue:
+		return s.onQueueConfirm
+	}
+	return s.onPlainConfirm
+}
+
+// maxDeclaredBytes limits what a session remembers of the queues that it has declared. Forgetting one only costs another declare.
+const maxDeclaredBytes = 4 << 20
 
 // declareOnce declares a queue unless this connection has done so. RabbitMQ's plugin does the same,
 // which is why a SEND need not repeat the arguments of the SUBSCRIBE before it.
@@ -204,9 +208,13 @@ func (s *Session) declare(ctx context.Context, q broker.Queue) (broker.QueueStat
 		s.client.Hint(fmt.Sprintf("in a queue's name wildcards are plain characters: "+
 			"this is the one queue named %s. To match many keys, use /topic/", q.Name))
 	}
-	if len(s.declared) >= maxDeclared {
+	const overhead = 200
+	size := overhead + len(q.Name) + q.Arguments.Size()
+	if s.declaredBytes+size > maxDeclaredBytes {
 		clear(s.declared)
+		s.declaredBytes = 0
 	}
+	s.declaredBytes += size
 	s.declared[q.Name] = q
 	return status, nil
 }

@@ -58,7 +58,11 @@ type Session struct {
 
 	broker broker.Broker
 	client Client
-	name   string
+	// encoder is the client if that is an Encoder, and otherwise nil.
+	encoder Encoder
+	// appendLast is template.appendLast, bound once to save an allocation for each message.
+	appendLast func([]byte) []byte
+	name       string
 	// id is the session header of CONNECTED.
 	id string
 
@@ -71,7 +75,9 @@ type Session struct {
 	transactionBytes int
 	// declared holds the queues that this connection has declared, as RabbitMQ declares each only once.
 	declared        map[string]broker.Queue
+	declaredBytes   int
 	lastSend        sendCache
+	batch           []*broker.Message // scratch space for SendRepeats
 	lastDestination string
 	lastTarget      destination
 	lastSerial      int  // the serial number of the newest subscription
@@ -83,11 +89,13 @@ type Session struct {
 	pumpMu      sync.Mutex // guards the fields up to mu
 	spareEvents []event
 	builder     frameBuilder
+	template    template
 
 	mu            sync.Mutex // guards the rest, and the changing fields of subscriptions
 	subscriptions map[string]*subscription
 	bySerial      map[int]*subscription
 	events        []event
+	backlog       backlog
 	confirms      confirms
 }
 
@@ -106,6 +114,8 @@ func New(b broker.Broker, client Client, name, id string) *Session {
 		subscriptions: map[string]*subscription{},
 		bySerial:      map[int]*subscription{},
 	}
+	s.encoder, _ = client.(Encoder)
+	s.appendLast = s.template.appendLast
 	s.onPlainConfirm = func(o broker.Outcome) { s.onConfirm(o, sendInfo{}) }
 	s.onQueueConfirm = func(o broker.Outcome) { s.onConfirm(o, sendInfo{toQueue: true}) }
 	return s
@@ -237,6 +247,7 @@ func (s *Session) end(closeConn func(broker.Conn) error) error {
 	for _, sub := range s.subscriptions {
 		s.removeLocked(sub)
 	}
+	s.backlog.release()
 	s.mu.Unlock()
 	s.pumpMu.Unlock()
 	conn := s.conn

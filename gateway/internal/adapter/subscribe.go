@@ -20,6 +20,9 @@ import (
 // autoPrefetch limits how many of an ack:auto subscription's messages may be between the queue and the client.
 const autoPrefetch = 1000
 
+// maxID limits a subscription's id and its destination, of which it keeps several copies.
+const maxID = 2 << 10
+
 // TagPrefix and a subscription's id make its consumer tag, as in RabbitMQ's plugin.
 const TagPrefix = "T_"
 
@@ -72,6 +75,8 @@ func (s *Session) newSubscription(r Request, d destination) (*subscription, erro
 	sub.Destination = r.Headers.Get("destination")
 	sub.Classic = d.form == formClassic
 	switch {
+	case len(sub.ID) > maxID || len(sub.Destination) > maxID:
+		return nil, refuse("Processing error", "a subscription's id and its destination have a limit of %d bytes each", maxID)
 	case sub.hasID:
 		sub.tag = idTag(sub.ID)
 	case sub.Destination == "":
@@ -194,6 +199,7 @@ func durableName(key, id string) string {
 // start declares, binds and consumes. If any of it fails, a queue that it made is deleted again.
 // headers are those of the SUBSCRIBE, if there is one.
 func (s *Session) start(ctx context.Context, sub *subscription, f form, arguments broker.Table, headers frames.Headers) error {
+
 	s.lastSerial++
 	sub.session = s
 	sub.serial = s.lastSerial

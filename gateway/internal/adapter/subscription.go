@@ -50,7 +50,7 @@ type Ending struct {
 	Discarded int
 }
 
-// subscription implements broker.Receiver.
+// subscription implements broker.BufferingReceiver.
 type subscription struct {
 	Subscription
 	session  *Session
@@ -73,8 +73,6 @@ type subscription struct {
 
 	// active is changed under the session's mu, and may be read without it.
 	active atomic.Bool
-	// unreadReplies counts the bytes of the direct replies that wait for the client.
-	unreadReplies atomic.Int64
 
 	// Guarded by the session's mu.
 	unsettled map[uint64]struct{}
@@ -90,23 +88,13 @@ func (sub *subscription) consumerTag() string {
 	return sub.tag
 }
 
-// maxUnreadReplies limits direct replies, which wait in no queue and so count towards no other limit.
-const maxUnreadReplies = 16 << 20
-
-// Overflowing makes the engine drop further direct replies.
-func (sub *subscription) Overflowing() bool { return sub.unreadReplies.Load() >= maxUnreadReplies }
-
-// countReply adds a direct reply to those unread if sign is 1, and takes it off if sign is -1.
-func (sub *subscription) countReply(m *broker.Message, sign int) {
-	if sub.Queue.Name == broker.DirectReplyTo {
-		const overhead = 1000
-		sub.unreadReplies.Add(int64(sign * (overhead + len(m.Body) + len(broker.Text(m.Headers)))))
-	}
-}
-
 func (sub *subscription) Deliver(d broker.Delivery) {
-	sub.countReply(d.Message, 1)
-	sub.session.enqueue(event{to: sub, delivery: d})
+	s := sub.session
+	size := d.Size()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.backlog.bytes += size
+	s.enqueueLocked(event{to: sub, delivery: d, size: size})
 }
 
 func (sub *subscription) Cancelled(reason string) {

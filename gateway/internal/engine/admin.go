@@ -20,6 +20,12 @@ func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
 		if err := v.engine.flavor.checkPolicy(p); err != nil {
 			return err
 		}
+		if err := v.engine.checkRoomForSettings(policyCost(p)); err != nil {
+			return err
+		}
+		if err := v.checkPatternSpeed(p.Pattern); err != nil {
+			return err
+		}
 		if err := v.beginChange(); err != nil {
 			return err
 		}
@@ -85,6 +91,11 @@ func (w View) DeclareVhost(_ context.Context, spec broker.Vhost) (created bool, 
 	e.lock()
 	defer e.unlockOrUndo(&err)
 	created = e.vhosts[spec.Name] == nil
+	if created {
+		if err := e.checkRoomForSettings(vhostCost()); err != nil {
+			return false, err
+		}
+	}
 	v := e.addVhostFor(spec.Name, w.creator)
 	if err := v.beginChange(); err != nil {
 		return false, err

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"strings"
 
 	"stompsh/gateway/broker"
 )
@@ -17,12 +16,6 @@ type binding struct {
 	exchange *exchange
 	// visited equals router.mark if one of the current message's keys has matched it.
 	visited uint64
-}
-
-// cost allows for the index of a topic exchange, which has a node for each word of a key.
-func (b *binding) cost() int {
-	const perWord = 400
-	return partOverhead + len(b.id) + tableSize(b.Arguments) + perWord*strings.Count(b.Key, ".")
 }
 
 // bindingSet holds bindings by serial. A nil one is empty.
@@ -99,7 +92,7 @@ func (v *vhost) addBinding(spec broker.Binding, by *Conn, matchModes []string) e
 	if err := v.engine.checkRoom(); err != nil && by != nil {
 		return err
 	}
-	v.engine.topologyMemory += b.cost()
+	v.engine.topologyMemory += bindingCost(b.Binding)
 	b.serial = v.engine.nextSerial()
 	b.source.matcher.add(b)
 	b.source.outgoing[b.id] = b
@@ -156,7 +149,7 @@ func (v *vhost) detachBinding(b *binding) bool {
 		return false
 	}
 	delete(x.outgoing, b.id)
-	v.engine.topologyMemory -= b.cost()
+	v.engine.topologyMemory -= bindingCost(b.Binding)
 	delete(*b.destinationBindings(), b.serial)
 	x.matcher.remove(b)
 	v.erase(bindingRecord, b.serial, b.durable())

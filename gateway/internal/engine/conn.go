@@ -31,6 +31,8 @@ type Conn struct {
 	// blockedOn is the Engine.memoryFreed channel on which a publish last waited. The connection is
 	// blocked for as long as the engine still has that same channel.
 	blockedOn chan struct{}
+	// results is scratch space for PublishBatch, which only one goroutine may call at a time.
+	results []publishResult
 }
 
 // do runs an operation under the engine's lock, if the connection is open.
@@ -211,8 +213,8 @@ func (o receiverOutlet) Deliver(_ string, d broker.Delivery) bool {
 }
 
 func (o receiverOutlet) Overflowing() bool {
-	limited, ok := o.to.(interface{ Overflowing() bool })
-	return ok && limited.Overflowing()
+	buffering, ok := o.to.(broker.BufferingReceiver)
+	return ok && buffering.Backlog() != nil
 }
 
 func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }

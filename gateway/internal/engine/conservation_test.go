@@ -129,7 +129,7 @@ func (model *queueModel) audit(t *rapid.T) {
 			}
 			for _, e := range entries {
 				found[messageCopy{q.Name, string(e.message.Body)}]++
-				memory += messageSize(e.message)
+				memory += e.message.Size()
 			}
 		}
 	}
@@ -137,7 +137,7 @@ func (model *queueModel) audit(t *rapid.T) {
 		for _, h := range ch.unacked.items {
 			if h.queue != nil {
 				found[messageCopy{h.queue.Name, string(h.message.Body)}]++
-				memory += messageSize(h.message)
+				memory += h.message.Size()
 			}
 		}
 	}

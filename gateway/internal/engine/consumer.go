@@ -109,7 +109,7 @@ func (c *consumer) hasCredit() bool {
 }
 
 // cost allows for the channel and the subscription that a STOMP client's consumer has to itself.
-func (c *consumer) cost() int { return 2*partOverhead + tableSize(c.Arguments) }
+func (c *consumer) cost() int { return 2*partOverhead + c.Arguments.Size() }
 
 func (c *consumer) deliver(e entry) {
 	d := c.channel.deliver(c.queue, c, e, c.autoAck)

@@ -210,10 +210,7 @@ func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {
 	return q
 }
 
-func (q *queue) cost() int {
-	const perLevel = 80
-	return queueOverhead + tableSize(q.Arguments) + perLevel*len(q.ready.levels)
-}
+func (q *queue) cost() int { return queueCost(q.Queue, len(q.ready.levels)) }
 
 func (q *queue) redeclare(spec broker.Queue, declared broker.QueueType, by *Conn) error {
 	if q.checkAccess(by) != nil || spec.Exclusive != q.Exclusive {

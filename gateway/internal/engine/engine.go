@@ -65,7 +65,7 @@ type Engine struct {
 	serial uint64
 	// generatedNames counts the names made up for server-named queues and direct reply-to addresses.
 	generatedNames int
-	// memory is the sum of messageSize over all queued, unacked and delayed messages.
+	// memory is the sum of the sizes of all queued, unacked and delayed messages.
 	memory int
 	// peakMemory is the most that memory has been since returnTimer was last set to give some back to the system.
 	peakMemory  int

@@ -40,7 +40,7 @@ func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 	}
 	v.configureExchange(x)
 	v.exchanges[spec.Name] = x
-	v.engine.topologyMemory += partOverhead + tableSize(x.Arguments)
+	v.engine.topologyMemory += exchangeCost(x.Exchange)
 	return x
 }
 
@@ -121,7 +121,7 @@ func (v *vhost) deleteExchange(name string, only broker.Condition) error {
 
 func (v *vhost) removeExchange(x *exchange) {
 	if v.exchanges[x.Name] == x {
-		v.engine.topologyMemory -= partOverhead + tableSize(x.Arguments)
+		v.engine.topologyMemory -= exchangeCost(x.Exchange)
 	}
 	delete(v.exchanges, x.Name)
 	v.erase(exchangeRecord, x.serial, x.Durable)

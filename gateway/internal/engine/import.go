@@ -18,14 +18,20 @@ func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []st
 	e := w.engine
 	e.lock()
 	defer e.unlockOrUndo(&err)
+	vhostOf := func(d *broker.Definitions) string { return cmp.Or(d.Vhost.Name, w.name, "/") }
+	cost := 0
 	for _, d := range all {
 		if d.VhostMustExist && e.vhosts[d.Vhost.Name] == nil {
 			return nil, definitions.MissingVhost(d.Vhost.Name)
 		}
+		cost += e.importCost(d, vhostOf(d))
+	}
+	if err := e.checkRoomForSettings(cost); err != nil {
+		return nil, err
 	}
 	im := &importer{}
 	for _, d := range all {
-		im.vhost = e.addVhostFor(cmp.Or(d.Vhost.Name, w.name, "/"), w.creator)
+		im.vhost = e.addVhostFor(vhostOf(d), w.creator)
 		if err := im.beginChange(); err != nil {
 			return im.remarks, err
 		}

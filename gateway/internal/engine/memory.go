@@ -9,42 +9,16 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// copyOverhead is about what the engine spends on a queue's copy of a message, beyond its body and headers.
-const copyOverhead = 300
-
-// messageSize is how many bytes one queue's copy of a message counts against MaxMemory. Copies share
-// one body, but each of them counts it.
-func messageSize(m *broker.Message) int {
-	return copyOverhead + len(m.Body) + len(m.RoutingKey) +
-		len(m.CorrelationID) + len(m.MessageID) + len(m.ReplyTo) + tableSize(m.Headers)
-}
-
-// size is messageSize with the keys of BCC, which are kept beside the message.
+// size is how many bytes one queue's copy of a message counts against MaxMemory. Copies share one body,
+// but each of them counts it. The keys of BCC are kept beside the message.
 func (env envelope) size() int {
-	bytes := messageSize(env.message)
+	bytes := env.message.Size()
 	if env.meta != nil {
 		for _, key := range env.meta.bccKeys {
 			bytes += len(key) + 16
 		}
 	}
 	return bytes
-}
-
-// What a queue, and any other part of the topology, is taken to cost beside its arguments.
-const (
-	queueOverhead = 2000
-	partOverhead  = 1000
-	// minTopologyMemory leaves room for some ten thousand queues, however low MaxMemory is.
-	minTopologyMemory = 24 << 20
-)
-
-// checkRoom refuses a client's new queue, exchange, binding or consumer once those take as much memory as messages may.
-func (e *Engine) checkRoom() error {
-	if limit := max(e.options.MaxMemory, minTopologyMemory); e.topologyMemory >= limit {
-		return broker.Refuse(broker.ResourceError,
-			"queues, exchanges, bindings and consumers have reached their limit of %s; delete some, or raise --max-memory", mebibytes(limit))
-	}
-	return nil
 }
 
 // MaxMemory returns the limit on the bytes of all messages.
@@ -62,31 +36,6 @@ func (e *Engine) returnMemory() {
 		e.returnTimer.Stop()
 	}
 	e.returnTimer = time.AfterFunc(2*time.Second, debug.FreeOSMemory)
-}
-
-func tableSize(t broker.Table) (bytes int) {
-	for _, f := range t {
-		bytes += len(f.Name) + valueSize(f.Value)
-	}
-	return bytes
-}
-
-func valueSize(v broker.Value) int {
-	const overhead = 48
-	bytes := overhead
-	switch x := v.(type) {
-	case broker.String:
-		bytes += len(x)
-	case broker.Bytes:
-		bytes += len(x)
-	case broker.Table:
-		bytes += tableSize(x)
-	case broker.Array:
-		for _, item := range x {
-			bytes += valueSize(item)
-		}
-	}
-	return bytes
 }
 
 // track counts an entry that has joined the queue against the memory limit, and saves it if it must

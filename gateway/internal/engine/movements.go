@@ -57,7 +57,7 @@ func (v *vhost) follows(env *envelope) bool {
 func (v *vhost) move(env envelope, m broker.Movement) {
 	shown := *env.message
 	shown.Body = bytes.Clone(shown.Body[:min(len(shown.Body), maxSampledBody)])
-	if tableSize(shown.Headers) > 8*maxSampledBody {
+	if shown.Headers.Size() > 8*maxSampledBody {
 		shown.Headers = broker.Table{{Name: "(headers)", Value: broker.String("too large to show")}}
 	}
 	m.Number = env.meta.number

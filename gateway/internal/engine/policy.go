@@ -2,12 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/dlclark/regexp2"
 
 	"stompsh/gateway/broker"
 )
@@ -17,15 +13,6 @@ type policy struct {
 	matches func(name string) bool
 	// prefix starts every name that matches. Comparing it first is much faster than the pattern.
 	prefix string
-}
-
-func prefixOf(pattern string) string {
-	linear, err := regexp.Compile(pattern)
-	if err != nil || !strings.HasPrefix(pattern, "^") || strings.Contains(pattern, "|") {
-		return ""
-	}
-	prefix, _ := linear.LiteralPrefix()
-	return prefix
 }
 
 // policySet holds policies and operator policies, the highest priority first.
@@ -91,23 +78,6 @@ func (s policySet) with(p broker.Policy) (policySet, error) {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), strings.Compare(a.Name, b.Name), -1)
 	})
 	return slices.Insert(s, at, &policy{p, matches, prefixOf(p.Pattern)}), nil
-}
-
-// compilePattern uses Go's linear-time engine where it can. Policies often need look-around, as in
-// ^(?!amq\.). That needs a backtracking engine, which in turn needs a time limit.
-func compilePattern(pattern string) (func(string) bool, error) {
-	if linear, err := regexp.Compile(pattern); err == nil {
-		return linear.MatchString, nil
-	}
-	backtracking, err := regexp2.Compile(pattern, regexp2.None)
-	if err != nil {
-		return nil, err
-	}
-	backtracking.MatchTimeout = 100 * time.Millisecond
-	return func(name string) bool {
-		matched, _ := backtracking.MatchString(name) // A timeout counts as no match, as in RabbitMQ.
-		return matched
-	}, nil
 }
 
 func (s policySet) specs() []broker.Policy {

@@ -27,6 +27,52 @@ func (c *Conn) publishOn(ctx context.Context, ch *Channel, m *broker.Message) (_
 	return outcome, e.messagesSaved != before
 }
 
+// PublishBatch is Publish for several messages, for which it takes the lock and reads the clock as seldom as it can.
+// It stops after a message that is refused, and returns how many it has published, that one included.
+func (c *Conn) PublishBatch(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) (published int) {
+	for published < len(batch) {
+		results := c.publishSome(ctx, batch[published:])
+		published += len(results)
+		refused := results[len(results)-1].outcome.Err != nil
+		for _, r := range results {
+			c.vhost.engine.confirm(r.outcome, r.stored, confirm)
+		}
+		clear(results) // The slice is reused, and must not keep the messages alive.
+		if refused {
+			break
+		}
+	}
+	return published
+}
+
+// publishResult is what publishOn returns.
+type publishResult struct {
+	outcome broker.Outcome
+	stored  bool
+}
+
+// publishSome publishes at least one message, and more until one is refused, memory is full, or the lock has been held long enough.
+func (c *Conn) publishSome(ctx context.Context, batch []*broker.Message) []publishResult {
+	const maxCopies = 256
+	if err := c.lockForPublish(ctx); err != nil {
+		return []publishResult{{outcome: broker.Outcome{Message: batch[0], Err: err}}}
+	}
+	e := c.vhost.engine
+	defer e.unlock()
+	c.results = c.results[:0]
+	copies := 0
+	for _, m := range batch {
+		before := e.messagesSaved
+		outcome := c.publish(m, c.replyConsumer)
+		c.results = append(c.results, publishResult{outcome, e.messagesSaved != before})
+		copies += len(outcome.Queues)
+		if outcome.Err != nil || e.memoryFull() || e.deadLetters.length > 0 || copies >= maxCopies {
+			break
+		}
+	}
+	return c.results
+}
+
 // confirm reports a publish's outcome once all earlier changes are on disk. Even a message that is
 // not stored waits, so that confirms stay in order.
 func (e *Engine) confirm(outcome broker.Outcome, stored bool, confirm func(broker.Outcome)) {

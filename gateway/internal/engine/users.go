@@ -134,6 +134,9 @@ func (e *Engine) SetAccounts(_ context.Context, a broker.Accounts) error {
 
 // setAccounts checks everything before it changes anything.
 func (e *Engine) setAccounts(a broker.Accounts) error {
+	if err := e.checkRoomForSettings(accountsCost(a)); err != nil {
+		return err
+	}
 	arriving := map[string]bool{}
 	for _, u := range a.Users {
 		arriving[u.Name] = true

@@ -121,13 +121,13 @@ func (c *conn) secondaryConn(ctx context.Context) (*amqpConn, error) {
 func callForResult[T any](
 	ctx context.Context, c *conn, choice connChoice, method func(*amqp.Channel) (T, error),
 ) (T, error) {
-	return await(ctx, func() (T, error) {
-		var result T
-		chosen, err := c.choose(ctx, choice)
-		if err != nil {
-			return result, err
-		}
-		err = chosen.withChannel(func(ch *amqp.Channel) (err error) {
+	chosen, err := c.choose(ctx, choice)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return await(ctx, chosen, func() (result T, _ error) {
+		err := chosen.withChannel(func(ch *amqp.Channel) (err error) {
 			result, err = method(ch)
 			return err
 		})

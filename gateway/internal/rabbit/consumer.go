@@ -12,6 +12,7 @@ import (
 
 // consumer implements broker.Consumer.
 type consumer struct {
+	conn    *amqpConn
 	channel *amqp.Channel
 	spec    broker.Consumption
 	stopped atomic.Bool // set by Cancel or Close
@@ -33,12 +34,12 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 		autoAck = true
 		open = c.publisher.channel
 	}
-	ch, err := await(ctx, open)
+	ch, err := await(ctx, c.main, open)
 	if err != nil {
 		return nil, err
 	}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	deliveries, err := await(ctx, func() (<-chan amqp.Delivery, error) {
+	deliveries, err := await(ctx, c.main, func() (<-chan amqp.Delivery, error) {
 		if err := ch.Qos(spec.Prefetch, 0, false); err != nil {
 			return nil, err
 		}
@@ -49,11 +50,18 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 		go func() { _ = ch.Close() }()
 		return nil, err
 	}
-	running := &consumer{channel: ch, spec: spec, drained: make(chan struct{})}
+	running := &consumer{conn: c.main, channel: ch, spec: spec, drained: make(chan struct{})}
 	go func() {
 		defer close(running.drained)
+		buffering, _ := to.(broker.BufferingReceiver)
 		for d := range deliveries {
 			to.Deliver(fromDelivery(&d))
+			if buffering == nil {
+				continue
+			}
+			if hasRoom := buffering.Backlog(); hasRoom != nil {
+				c.main.valve.holdUntil(hasRoom)
+			}
 		}
 		if running.stopped.Load() || c.main.IsClosed() {
 			return
@@ -82,7 +90,7 @@ func (c *consumer) Settle(tag uint64, multiple bool, v broker.Verdict) error {
 // Sync sets the same prefetch again. That changes nothing, but the broker's reply shows that it has
 // read everything sent before.
 func (c *consumer) Sync(ctx context.Context) error {
-	return awaitErr(ctx, func() error { return c.channel.Qos(c.spec.Prefetch, 0, false) })
+	return awaitErr(ctx, c.conn, func() error { return c.channel.Qos(c.spec.Prefetch, 0, false) })
 }
 
 func (c *consumer) Cancel(ctx context.Context) error {
@@ -99,7 +107,7 @@ func (c *consumer) Close(ctx context.Context) error {
 // stop calls cancelOrClose if the channel is open, and waits until the receiver has the last delivery.
 func (c *consumer) stop(ctx context.Context, cancelOrClose func() error) error {
 	c.stopped.Store(true)
-	return awaitErr(ctx, func() error {
+	return awaitErr(ctx, c.conn, func() error {
 		if !c.channel.IsClosed() {
 			if err := cancelOrClose(); err != nil {
 				return err

@@ -99,6 +99,7 @@ func (b Broker) mechanisms(login broker.Login) []amqp.Authentication {
 type amqpConn struct {
 	*amqp.Connection
 	socket *corkedSocket
+	valve  *valve
 	// spare holds an open channel between topology calls.
 	spare chan *amqp.Channel
 }
@@ -112,7 +113,8 @@ func (b Broker) dial(ctx context.Context, login broker.Login) (*amqpConn, error)
 	if err != nil {
 		return nil, err
 	}
-	corked := &corkedSocket{Conn: plain}
+	valve := newValve(plain)
+	corked := &corkedSocket{Conn: valve}
 
 	// amqp.Open takes no context, so it is interrupted by closing the socket.
 	stopWatching := context.AfterFunc(ctx, func() { _ = corked.Close() })
@@ -133,7 +135,7 @@ func (b Broker) dial(ctx context.Context, login broker.Login) (*amqpConn, error)
 		_ = corked.Close()
 		return nil, b.loginError(ctx, login, err)
 	}
-	return &amqpConn{Connection: conn, socket: corked, spare: make(chan *amqp.Channel, 1)}, nil
+	return &amqpConn{Connection: conn, socket: corked, valve: valve, spare: make(chan *amqp.Channel, 1)}, nil
 }
 
 // leastFrameMax is the smallest frame_max that every RabbitMQ takes.
@@ -181,6 +183,8 @@ func (c *amqpConn) close() error {
 	// CloseDeadline alone is not enough: every frame that arrives extends the read deadline.
 	timeout := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
 	defer timeout.Stop()
+	c.valve.awaitAnswer()
+	defer c.valve.gotAnswer()
 	err := c.Close()
 	if errors.Is(err, amqp.ErrClosed) {
 		return nil
@@ -219,13 +223,15 @@ func (c *amqpConn) takeChannel() (*amqp.Channel, error) {
 
 // await makes one of amqp091-go's blocking calls interruptible, and translates its error. After a
 // cancellation or a timeout, the call keeps running until it is answered or its connection ends.
-func await[T any](ctx context.Context, call func() (T, error)) (T, error) {
+func await[T any](ctx context.Context, on *amqpConn, call func() (T, error)) (T, error) {
 	type answer struct {
 		value T
 		err   error
 	}
 	done := make(chan answer, 1)
 	go func() {
+		on.valve.awaitAnswer()
+		defer on.valve.gotAnswer()
 		value, err := call()
 		done <- answer{value, err}
 	}()
@@ -243,8 +249,8 @@ func await[T any](ctx context.Context, call func() (T, error)) (T, error) {
 }
 
 // awaitErr is await for a call that returns only an error.
-func awaitErr(ctx context.Context, call func() error) error {
-	_, err := await(ctx, func() (struct{}, error) { return struct{}{}, call() })
+func awaitErr(ctx context.Context, on *amqpConn, call func() error) error {
+	_, err := await(ctx, on, func() (struct{}, error) { return struct{}{}, call() })
 	return err
 }
 

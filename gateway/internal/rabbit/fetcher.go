@@ -15,10 +15,7 @@ import (
 
 // fetcher implements broker.Fetcher with basic.get. It embeds a consumer that was never started, for
 // the methods that settle deliveries and close the channel.
-type fetcher struct {
-	*consumer
-	socket *corkedSocket
-}
+type fetcher struct{ *consumer }
 
 // Fetch avoids the main connection where it can, because RabbitMQ answers a get from a stream by
 // closing the connection.
@@ -30,18 +27,18 @@ func (c *conn) Fetch(ctx context.Context, queue string) (broker.Fetcher, error) 
 	if err != nil {
 		return nil, err
 	}
-	ch, err := await(ctx, chosen.Channel)
+	ch, err := await(ctx, chosen, chosen.Channel)
 	if err != nil {
 		return nil, err
 	}
 	// No goroutine forwards deliveries, so Close has nothing to wait for.
 	drained := make(chan struct{})
 	close(drained)
-	return fetcher{&consumer{channel: ch, spec: broker.Consumption{Queue: queue}, drained: drained}, chosen.socket}, nil
+	return fetcher{&consumer{conn: chosen, channel: ch, spec: broker.Consumption{Queue: queue}, drained: drained}}, nil
 }
 
 func (f fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
-	return await(ctx, func() (*broker.Delivery, error) {
+	return await(ctx, f.conn, func() (*broker.Delivery, error) {
 		d, ok, err := f.channel.Get(f.spec.Queue, false)
 		if !ok {
 			return nil, err
@@ -56,9 +53,9 @@ func (f fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
 // amqp091-go may hand any answer to any of the waiting calls. That does no harm, because the requests
 // are all the same, and the delivery tags give the order.
 func (f fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
-	return await(ctx, func() ([]*broker.Delivery, error) {
+	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
 		batch, failures := make([]*broker.Delivery, n), make([]error, n)
-		stop := f.socket.corkFor(n)
+		stop := f.conn.socket.corkFor(n)
 		defer stop()
 		var gets sync.WaitGroup
 		for i := range n {
@@ -88,7 +85,7 @@ func (f fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, erro
 // So it takes no more than n. That costs the broker half the work of as many gets.
 func (f fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	const tag, wait = "stompsh-batch", 250 * time.Millisecond
-	return await(ctx, func() ([]*broker.Delivery, error) {
+	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
 		if err := f.channel.Qos(n, 0, false); err != nil {
 			return nil, err
 		}

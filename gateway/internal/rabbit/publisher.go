@@ -18,14 +18,7 @@ const (
 	bytesPerSlot   = 4 << 10
 )
 
-func slotsFor(m *broker.Message) int64 {
-	size := len(m.Body)
-	for _, f := range m.Headers {
-		text, _ := f.Value.(broker.String)
-		size += len(f.Name) + len(text) + 48
-	}
-	return int64(min(maxUnconfirmed, 1+size/bytesPerSlot))
-}
+func slotsFor(m *broker.Message) int64 { return int64(min(maxUnconfirmed, 1+m.Size()/bytesPerSlot)) }
 
 // publishRequest is one entry in the publisher's queue.
 type publishRequest struct {
@@ -65,6 +58,7 @@ func (p *publisher) submit(ctx context.Context, pub publishRequest) {
 		pub.onOutcome(broker.Outcome{Message: pub.message, Err: context.Cause(ctx)})
 		return
 	}
+	p.conn.valve.awaitAnswer()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
@@ -88,9 +82,14 @@ func (p *publisher) channel() (ch *amqp.Channel, err error) {
 	return ch, err
 }
 
+func (p *publisher) release(pub publishRequest) {
+	p.conn.valve.gotAnswer()
+	p.slots.Release(slotsFor(pub.message))
+}
+
 // finish frees a request's slot, and reports the result to whoever submitted it.
 func (p *publisher) finish(pub publishRequest, err error) {
-	p.slots.Release(slotsFor(pub.message))
+	p.release(pub)
 	if pub.onChannel != nil {
 		pub.onChannel(nil, err)
 		return
@@ -134,7 +133,7 @@ func (p *publisher) run() {
 		case err != nil:
 			p.finish(pub, translateError(err))
 		case pub.onChannel != nil:
-			p.slots.Release(slotsFor(pub.message))
+			p.release(pub)
 			pub.onChannel(current.Channel, nil)
 		default:
 			current.send(pub)

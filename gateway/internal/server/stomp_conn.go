@@ -110,6 +110,9 @@ func (c *stompConn) readLoop() error {
 			}
 		}
 		err = c.session.Handle(c.ctx, r)
+		if err == nil && r.Command == frames.Send && c.server.observer.Load() == nil {
+			err = c.session.SendRepeats(c.ctx, &r, c.reader.ReadRepeat)
+		}
 		switch {
 		case err != nil && isFatal(err):
 			return err
@@ -150,6 +153,10 @@ func (c *stompConn) applyBackpressure(r *adapter.Request) {
 			c.receiptBytes = 0
 			c.pump() // this blocks until the client reads
 		}
+	}
+	// The answer to a frame would have to be read from behind the deliveries that a live broker still has for the client.
+	if c.server.live != nil && c.session.IsBehind() {
+		c.pump()
 	}
 	// Without a prefetch limit a live broker would send the whole queue here. The engine needs no
 	// limit, because its messages are in this process already.

@@ -104,6 +104,29 @@ func (c *stompConn) Message(f frames.Frame, _ *broker.Message) {
 		})
 		c.out, _ = frames.Append(c.out, f, c.version) // only such a header can make Append fail
 	}
+	c.endFrameLocked()
+}
+
+// Version implements adapter.Encoder. An observer must see each frame's headers.
+func (c *stompConn) Version() frames.Version {
+	if c.server.observer.Load() != nil {
+		return ""
+	}
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	return c.version
+}
+
+// Encoded implements adapter.Encoder.
+func (c *stompConn) Encoded(appendTo func([]byte) []byte) {
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	c.out = appendTo(c.out)
+	c.endFrameLocked()
+}
+
+// endFrameLocked follows each frame that is added to the output. The caller must hold writeMu.
+func (c *stompConn) endFrameLocked() {
 	if !c.isWebSocket {
 		c.out = append(c.out, '\n') // as RabbitMQ does
 	}

@@ -1,0 +1,49 @@
+package adapter
+
+// maxBacklog limits the bytes of the deliveries that wait for one client. The prefetch limits only their number.
+const maxBacklog = 16 << 20
+
+// backlog counts those bytes. The session's mu guards it.
+type backlog struct {
+	bytes int
+	// hasRoom is nil unless someone is waiting for the count to fall below the limit.
+	hasRoom chan struct{}
+}
+
+func (b *backlog) release() {
+	if b.hasRoom != nil {
+		close(b.hasRoom)
+		b.hasRoom = nil
+	}
+}
+
+// Backlog implements broker.BufferingReceiver.
+func (sub *subscription) Backlog() <-chan struct{} {
+	s := sub.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.backlog.bytes < maxBacklog {
+		return nil
+	}
+	if s.backlog.hasRoom == nil {
+		s.backlog.hasRoom = make(chan struct{})
+	}
+	return s.backlog.hasRoom
+}
+
+// IsBehind reports whether the deliveries that wait for the client have reached their limit.
+func (s *Session) IsBehind() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.backlog.bytes >= maxBacklog
+}
+
+// shrinkBacklog takes off deliveries that no longer wait.
+func (s *Session) shrinkBacklog(bytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.backlog.bytes -= bytes
+	if s.backlog.bytes < maxBacklog {
+		s.backlog.release()
+	}
+}

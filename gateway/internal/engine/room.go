@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// What the parts of a topology are taken to cost, beside their arguments.
+const (
+	queueOverhead = 2000
+	partOverhead  = 1000
+	// minTopologyMemory leaves room for some ten thousand queues, however low MaxMemory is.
+	minTopologyMemory = 24 << 20
+)
+
+// checkRoom refuses a client's new queue, exchange, binding or consumer once those take as much memory as messages may.
+func (e *Engine) checkRoom() error { return e.checkRoomFor(0) }
+
+func (e *Engine) checkRoomFor(bytes int) error {
+	limit := max(e.options.MaxMemory, minTopologyMemory)
+	if e.topologyMemory+bytes < limit {
+		return nil
+	}
+	return broker.Refuse(broker.ResourceError,
+		"the broker's queues, exchanges, bindings, consumers and settings would pass their limit of %s; delete some, or raise --max-memory",
+		mebibytes(limit))
+}
+
+// checkRoomForSettings is for what an administrator adds. It counts policies and accounts too, which change seldom.
+func (e *Engine) checkRoomForSettings(bytes int) error {
+	for _, v := range e.vhosts {
+		bytes += partOverhead + len(v.description) + tagsCost(v.tags)
+		for _, p := range v.policies {
+			bytes += policyCost(p.Policy)
+		}
+	}
+	var accounts broker.Accounts
+	for _, u := range e.users {
+		u.addTo(&accounts)
+	}
+	return e.checkRoomFor(bytes + accountsCost(accounts))
+}
+
+// patternCost allows for a regular expression once it is compiled.
+func patternCost(pattern string) int {
+	const perByte = 100
+	return partOverhead + perByte*len(pattern)
+}
+
+func tagsCost(tags []string) (bytes int) {
+	const perTag = 32
+	for _, tag := range tags {
+		bytes += perTag + len(tag)
+	}
+	return bytes
+}
+
+func policyCost(p broker.Policy) int {
+	return len(p.Name) + patternCost(p.Pattern) + p.Definition.Size()
+}
+
+// bindingCost allows for the index of a topic exchange, which has a node for each word of a key.
+func bindingCost(b broker.Binding) int {
+	const perWord = 400
+	// The arguments are kept twice, since they are also part of the binding's id.
+	return partOverhead + 2*b.Arguments.Size() + perWord*strings.Count(b.Key, ".")
+}
+
+func exchangeCost(x broker.Exchange) int { return partOverhead + x.Arguments.Size() }
+
+func accountsCost(a broker.Accounts) (bytes int) {
+	for _, u := range a.Users {
+		bytes += partOverhead + len(u.Name) + len(u.PasswordHash) + tagsCost(u.Tags)
+	}
+	for _, p := range a.Permissions {
+		bytes += patternCost(p.Configure) + patternCost(p.Write) + patternCost(p.Read)
+	}
+	for _, p := range a.TopicPermissions {
+		bytes += len(p.Exchange) + patternCost(p.Write) + patternCost(p.Read)
+	}
+	return bytes
+}
+
+// importCost is what definitions would add. What exists already adds nothing, so that a file can be imported again.
+func (e *Engine) importCost(d *broker.Definitions, vhostName string) (bytes int) {
+	v := e.vhosts[vhostName]
+	if v == nil {
+		v = &vhost{}
+		bytes += vhostCost()
+	}
+	if d.Description != nil {
+		bytes += len(*d.Description)
+	}
+	bytes += tagsCost(d.Tags)
+	for _, p := range d.Policies {
+		bytes += policyCost(p)
+	}
+	for _, x := range d.Exchanges {
+		if v.exchanges[x.Name] == nil {
+			bytes += exchangeCost(x)
+		}
+	}
+	for _, q := range d.Queues {
+		if v.queues[q.Name] == nil {
+			levels, _ := q.Arguments.Int("x-max-priority")
+			bytes += queueCost(q, 1+int(min(max(levels, 0), 255)))
+		}
+	}
+	for _, b := range d.Bindings {
+		if x := v.exchanges[b.Source]; x == nil || x.outgoing[b.ID()] == nil {
+			bytes += bindingCost(b)
+		}
+	}
+	return bytes
+}
+
+func vhostCost() int { return partOverhead * (1 + len(broker.BuiltInExchanges())) }
+
+func queueCost(q broker.Queue, priorityLevels int) int {
+	const perLevel = 80
+	return queueOverhead + q.Arguments.Size() + perLevel*priorityLevels
+}
