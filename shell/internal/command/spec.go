@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/spelling"
 )
 
@@ -113,7 +112,7 @@ func (p Param) check(value string) error {
 			return fmt.Errorf("%s: %w", p.label(), err)
 		}
 	case JQ:
-		if _, err := jq.Compile(value); err != nil {
+		if err := checkExpression(value); err != nil {
 			return fmt.Errorf("%s: %w", p.label(), err)
 		}
 	case Rate:

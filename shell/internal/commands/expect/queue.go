@@ -194,7 +194,7 @@ func (w *queueWatch) count(ctx context.Context) error {
 }
 
 // countsSatisfy reports whether an expression gives true, and nothing else. Any value but a boolean is an error,
-// because jq takes both the 0 of .consumers and the object of .ready = 5 to be true.
+// because jq takes even the 0 of .consumers to be true.
 func countsSatisfy(where *jq.Query, counts map[string]jq.Value) (bool, error) {
 	var last jq.Value = false
 	err := where.Run(counts, 0, func(output jq.Value) bool {
