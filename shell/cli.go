@@ -131,6 +131,9 @@ func (a *app) noSuchCommand(cmd *cobra.Command, args []string) error {
 		return nil
 	case strings.HasSuffix(args[0], ".stomp"):
 		return fail.Usage("to replay a script, write: stompsh run %s", args[0])
+	case strings.Contains(args[0], ":"):
+		// It is not repeated, since it may hold a password.
+		return fail.Usage("that looks like a broker's address, not a command; write: stompsh -b URL")
 	case !cmd.HasParent() && a.Table.Find(args[0]) != nil:
 		return fail.Usage("%s is for the prompt and for scripts, not for the command line", args[0])
 	}

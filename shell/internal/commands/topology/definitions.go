@@ -88,11 +88,22 @@ func ReadDefinitions(ctx context.Context, call *interp.Call, name string) ([]*br
 
 func readDefinitionsText(ctx context.Context, call *interp.Call, name string) ([]byte, error) {
 	file, err := call.Open(ctx, name)
+	if err != nil && looksLikeLogin(name) {
+		// The error would repeat the name, and with it the password.
+		return nil, fail.Usage("there is no such file, and its name looks like USER:PASSWORD@HOST; " +
+			"a broker's URL starts with a scheme, such as amqp:// or http://")
+	}
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	return textfile.ReadLimited(syntax.Decode(file), name, MaxDefinitions)
+}
+
+// looksLikeLogin reports whether a name may be a URL with a password, but without its scheme.
+func looksLikeLogin(name string) bool {
+	_, afterUser, _ := strings.Cut(name, ":")
+	return strings.Contains(afterUser, "@") && !strings.HasPrefix(afterUser, "//")
 }
 
 func parseAccounts(text []byte, name string) (broker.Accounts, error) {
