@@ -40,6 +40,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "stompsh",
 		Short: "An interactive STOMP and AMQP shell with a broker inside",
 		Long: "An interactive STOMP and AMQP shell with a broker inside.\n\n" +
+			help.Jobs() + "\n\n" +
 			"With no command it opens the prompt, or runs piped input as a script.\n\n" +
 			"Exit status: 0 done; 1 an expectation failed; 2 bad usage or syntax; " +
 			"3 the broker was unreachable, or refused a step.",

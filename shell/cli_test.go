@@ -14,3 +14,8 @@ func TestAddressWithoutSchemeKeepsItsPassword(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandLineHelpPresentsTheThreeJobs(t *testing.T) {
+	stompsh("", "--help").want(t, 0, "\nDebug: ", "\nTest: ", "\nTeach: ")
+	stompsh("", "help", "commands").want(t, 0, "subscribe, unsubscribe")
+}

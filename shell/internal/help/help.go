@@ -4,7 +4,6 @@ package help
 import (
 	"cmp"
 	"embed"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -19,20 +18,44 @@ import (
 //go:embed topics/*.txt
 var topicFiles embed.FS
 
+// indexTopic names the one topic that is written from the table, and not read from a file.
+const indexTopic = "commands"
+
+// topicsByTerm leads from the words of the field to the pages that explain them.
+var topicsByTerm = map[string]string{
+	"prefetch":     "acks",
+	"routing":      "exchanges",
+	"routing key":  "exchanges",
+	"binding":      "exchanges",
+	"ttl":          "queues",
+	"dead letters": "queues",
+	"course":       "learn",
+	"lessons":      "learn",
+	"publish":      "send",
+	"consume":      "subscribe",
+	"get":          "peek",
+}
+
 // Topics returns the names of the pages that are not about one command, in alphabetical order.
 func Topics() []string {
 	files, _ := topicFiles.ReadDir("topics") // The folder is compiled in.
-	var names []string
+	names := []string{indexTopic}
 	for _, file := range files {
 		names = append(names, strings.TrimSuffix(file.Name(), ".txt"))
 	}
+	slices.Sort(names)
 	return names
 }
 
 // Page returns the help on a topic, a frame's verb, a command or a family of commands. For "" it returns
 // the overview. For anything else it returns a usage error, which suggests a close name if there is one.
 func Page(table *interp.Table, topic string) (string, error) {
-	if slices.Contains(syntax.Verbs, topic) {
+	switch {
+	case topic == "":
+		return overview(), nil
+	case topic == indexTopic:
+		return index(table), nil
+	case slices.Contains(syntax.Verbs, topic):
 		topic = "frames"
 	}
 	topic = cmp.Or(topicsByTerm[topic], topic)
@@ -40,16 +63,14 @@ func Page(table *interp.Table, topic string) (string, error) {
 		return string(page), nil
 	}
 	if e := table.Find(topic); e != nil {
-		return commandPage(e), nil
-	}
-	if topic == "" {
-		return overview(table), nil
+		// A command such as proxy is also the first word of others.
+		return strings.TrimRight(commandPage(e)+"\n\n"+familyPage(table, topic), "\n"), nil
 	}
 	if page := familyPage(table, topic); page != "" {
 		return page, nil
 	}
 	known := append(Topics(), table.NextWords("")...)
-	hint := cmp.Or(spelling.DidYouMean(topic, known), "; help lists what there is")
+	hint := cmp.Or(spelling.DidYouMean(topic, known), "; help commands lists what there is")
 	return "", fail.Usage("there is no help on %q%s", topic, hint)
 }
 
@@ -64,33 +85,6 @@ func familyPage(table *interp.Table, first string) string {
 		return ""
 	}
 	return strings.Join(render.Columns(grid), "\n")
-}
-
-// overview lists the frames, commands and topics. It must fit one screen.
-func overview(table *interp.Table) string {
-	var page strings.Builder
-	page.WriteString("Try:\n  subscribe /topic/orders.#\n  send /topic/orders.new {\"id\": 42}\n  subscriptions\n\n")
-	section := func(title, text string) {
-		const margin = 14
-		fmt.Fprintf(&page, "%-*s%s\n", margin, title, render.Wrap(text, strings.Repeat(" ", margin))[margin:])
-	}
-	section("Frames", strings.Join(syntax.Verbs, " "))
-	for _, g := range table.Groups {
-		var names []string
-		for _, e := range g.Entries {
-			name := e.Name
-			if first, _, inFamily := strings.Cut(name, " "); inFamily {
-				name = first + " …"
-			}
-			if e.Closes == "" && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-		section(g.Title, strings.Join(names, ", "))
-	}
-	section("Topics", strings.Join(Topics(), ", "))
-	page.WriteString("\nhelp NAME explains one. Tab completes, Ctrl-R searches, Ctrl-D leaves.")
-	return page.String()
 }
 
 func commandPage(e *interp.Entry) string {
@@ -112,10 +106,4 @@ func commandPage(e *interp.Entry) string {
 		sections = append(sections, "Example:\n  "+strings.Join(e.Examples, "\n  "))
 	}
 	return strings.Join(sections, "\n\n")
-}
-
-// topicsByTerm leads from the words of the field to the topics that explain them.
-var topicsByTerm = map[string]string{
-	"prefetch": "acks", "routing key": "exchanges", "routing": "exchanges", "binding": "exchanges", "ttl": "queues", "dead letters": "queues",
-	"course": "learn", "lessons": "learn", "publish": "send", "consume": "subscribe", "get": "peek",
 }

@@ -60,7 +60,8 @@ func flowCommands() []*interp.Entry {
 	}, {
 		Spec: command.Spec{
 			Name:     "help",
-			Summary:  "List the commands, or explain a command or topic",
+			Summary:  "Show where to begin, or explain a command or topic",
+			Detail:   "help commands lists every command.",
 			Params:   command.Params{command.Remaining("TOPIC", command.Topic)},
 			Examples: []string{"help queue declare"},
 		},
