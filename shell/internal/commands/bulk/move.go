@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"sync"
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
@@ -177,11 +178,13 @@ func runOpenedMove(ctx context.Context, call *interp.Call, move transfer.Move, r
 }
 
 // errorSuffix matches what frameworks add to a queue's name for the queue of its failed messages.
-var errorSuffix = regexp.MustCompile(`(?i)[._:-](errors?|skipped|failed|dlq|dead|dead[._-]?letters?|parked|rescued)$`)
+var errorSuffix = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)[._:-](errors?|skipped|failed|dlq|dead|dead[._-]?letters?|parked|rescued)$`)
+})
 
 // likelyOrigin guesses the queue that an error queue serves. Without a guess it returns "DEST".
 func likelyOrigin(ctx context.Context, call *interp.Call, queue string) string {
-	origin := errorSuffix.ReplaceAllString(queue, "")
+	origin := errorSuffix().ReplaceAllString(queue, "")
 	if exists, _ := call.Conn.Inspect().QueueExists(ctx, origin); exists && origin != queue {
 		return syntax.Quote(origin)
 	}
