@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/body"
@@ -18,15 +17,6 @@ import (
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/schema"
 )
-
-var withinFlag = command.Flag("within", command.Duration, "how long to wait; 5s unless given")
-
-func timeLimit(call *interp.Call) time.Duration {
-	if call.NoDefaultWait {
-		return call.Duration("within", 0)
-	}
-	return call.Duration("within", interp.DefaultWait)
-}
 
 func messageExpectations() []*interp.Entry {
 	sub := command.Optional("SUB", command.Subscription)
@@ -65,52 +55,6 @@ func messageExpectations() []*interp.Entry {
 		},
 		Traits: interp.UsesMessages, Run: runExpectNone,
 	}}
-}
-
-// scope is where an expectation looks: one subscription, or a whole connection.
-type scope struct {
-	waiting *inbox.Waitlist
-	conn    *link.Conn
-	// sub is nil for the whole connection.
-	sub   *link.Sub
-	where string
-}
-
-func (s scope) subs() []*link.Sub {
-	if s.sub != nil {
-		return []*link.Sub{s.sub}
-	}
-	return s.conn.Subs()
-}
-
-func scopeOf(ctx context.Context, call *interp.Call) (scope, error) {
-	s := scope{waiting: &call.Conn.Waiting, conn: call.Conn, where: "on connection " + call.Conn.Name}
-	id := call.Text("SUB")
-	s.sub = call.Conn.Sub(id)
-	if s.sub != nil {
-		s.waiting = &s.sub.Waiting
-		s.where = "on " + id
-	}
-	// An unreachable broker is to be reported as that, not as silence.
-	if s.waiting.Oldest() == nil && s.sub == nil {
-		if err := call.Conn.Open(ctx); err != nil {
-			return s, err
-		}
-	}
-	if s.sub == nil && call.Has("SUB") {
-		return s, &fail.Unmet{
-			Want: "a subscription " + id + " " + s.where,
-			Got:  "there is none" + call.Advisor().SubscriptionHint(id),
-		}
-	}
-	return s, nil
-}
-
-// overflow describes the messages that the inbox had to drop, or returns "".
-func (s scope) overflow() string {
-	return phrase.If(s.waiting.Overflowed != 0, "%s overflowed the inbox before being expected; "+
-		"it holds %d messages, up to %d MiB",
-		render.Count(s.waiting.Overflowed, "message"), inbox.MaxKept, inbox.MaxKeptBytes>>20)
 }
 
 // search is an expect message in progress.

@@ -16,7 +16,6 @@ import (
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/target"
 )
 
 // trafficExample has the shell play an outside client of its own engine.
@@ -99,55 +98,4 @@ func runExpectFrame(ctx context.Context, call *interp.Call) error {
 		failure.Causes = append(failure.Causes, "some frames came too fast to keep, and it may have been among them")
 	}
 	return failure
-}
-
-func checkCode(c *command.Call) error {
-	if code, literal := c.Words("CODE")[0].Literal(); literal {
-		return knownCode(code)
-	}
-	return nil
-}
-
-func knownCode(code string) error {
-	if err := finding.Check(code, finding.OfTraffic); err != nil {
-		return fail.AsUsage(err)
-	}
-	return nil
-}
-
-func runExpectFinding(ctx context.Context, call *interp.Call) error {
-	watched := call.Hub.Monitor()
-	if !watched.Watching() {
-		return errNotWatching
-	}
-	if err := knownCode(call.Text("CODE")); err != nil {
-		return err
-	}
-	code := finding.Code(call.Text("CODE"))
-	within := timeLimit(call)
-	if call.Has("absent") {
-		within = call.Duration("within", interp.DefaultQuiet)
-	}
-	hasCome := func() (bool, error) {
-		_, found := watched.Finding(code)
-		return found, nil
-	}
-	if _, err := call.Hub.Wait(ctx, link.Waiting{For: within, Until: hasCome}); err != nil {
-		return err
-	}
-	watched.CatchUp(ctx)
-	f, found := watched.Finding(code)
-	switch {
-	case found && call.Has("absent"):
-		return &fail.Unmet{Want: "no finding " + string(code), Got: f.Subject + ": " + f.Text}
-	case found:
-		return call.Passed("finding %s", code)
-	case !call.Has("absent"):
-		return &fail.Unmet{Want: "a finding " + string(code), Got: fmt.Sprint("none within ", within)}
-	case watched.Summary().Connections == 0:
-		call.Warn("no client has connected, so there could have been no finding")
-	case code == finding.Unrouted && !call.Conn.Target.Can(target.Admin):
-		call.Warn("without --api, only a message that the broker returns is known to be unrouted")
-	}
-	return call.Passed("no finding %s", code)
 }

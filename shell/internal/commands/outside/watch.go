@@ -1,11 +1,7 @@
-// Package outside holds the commands for other programs' connections: proxy, listen and serve.
 package outside
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"runtime"
 	"slices"
 
 	"stompsh/shell/internal/command"
@@ -89,32 +85,4 @@ func addFiles(call *interp.Call, s *interp.Session, w *monitor.Watch) error {
 		return files.Close()
 	})
 	return nil
-}
-
-var tlsFlags = command.Params{
-	command.Flag("tls-cert", command.File, "serve TLS with this PEM certificate"),
-	command.Flag("tls-key", command.File, "that certificate's key"),
-}
-
-// servedTLS returns nil unless the step has tlsFlags.
-func servedTLS(call *interp.Call) (*tls.Config, error) {
-	if !call.Has("tls-cert") && !call.Has("tls-key") {
-		return nil, nil
-	}
-	certFile := call.Text("tls-cert")
-	keyFile := cmp.Or(call.Text("tls-key"), certFile) // One PEM file may hold both.
-	pair, err := tls.LoadX509KeyPair(call.Path(certFile), call.Path(keyFile))
-	if err != nil {
-		return nil, fail.Usage("--tls-cert and --tls-key cannot be used: %w", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{pair}}, nil
-}
-
-// runUntilStopped is WaitUntilStopped for a server.
-func runUntilStopped(ctx context.Context, call *interp.Call) error {
-	// A busy server's live heap is tiny, so the garbage collector would run all the time.
-	// The ballast spaces the collections out, and costs no memory because its pages are never touched.
-	ballast := make([]byte, 8<<20)
-	defer runtime.KeepAlive(ballast)
-	return call.WaitUntilStopped(ctx)
 }

@@ -20,7 +20,7 @@ func TestSummarize(t *testing.T) {
 }
 
 func TestParseDefinitionsNamesTheFile(t *testing.T) {
-	_, err := ParseDefinitions([]byte("{"), "broken.json")
+	_, err := parseDefinitions([]byte("{"), "broken.json")
 	if err == nil || !strings.HasPrefix(err.Error(), "broken.json: ") {
 		t.Errorf("got %v", err)
 	}

@@ -13,7 +13,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 )
 
@@ -151,25 +150,4 @@ func runPermissionDelete(ctx context.Context, call *interp.Call, _ *interp.Sessi
 		return call.Changed(keeper.DeleteTopicPermission(ctx, user, vhost, call.Text("topic")), permissionChange(call, "deleted"))
 	}
 	return call.Changed(keeper.DeletePermission(ctx, user, vhost), permissionChange(call, "deleted"))
-}
-
-// importAccounts writes the users and permissions of a definitions file. With only, it leaves out those of other vhosts.
-func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Accounts, only string) error {
-	if only != "" {
-		accounts.Permissions = slices.DeleteFunc(accounts.Permissions, func(p broker.Permission) bool { return p.Vhost != only })
-		accounts.TopicPermissions = slices.DeleteFunc(accounts.TopicPermissions, func(p broker.TopicPermission) bool { return p.Vhost != only })
-		accounts.Users = slices.DeleteFunc(accounts.Users, func(u broker.User) bool {
-			return !slices.ContainsFunc(accounts.Permissions, func(p broker.Permission) bool { return p.User == u.Name })
-		})
-	}
-	what := render.Count(len(accounts.Users), "user") + " and " + render.Count(len(accounts.Permissions)+len(accounts.TopicPermissions), "permission")
-	if call.Has("dry-run") {
-		call.Note("%s would be written, in place of any of the same names", what)
-		return nil
-	}
-	keeper, err := call.Conn.Gatekeeper()
-	if err != nil {
-		return err
-	}
-	return call.Changed(keeper.SetAccounts(ctx, accounts), event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: what})
 }

@@ -1,0 +1,49 @@
+package expect
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/phrase"
+)
+
+// mentions reports whether a refusal has the text in it. The number of a reply code is compared
+// with the refusal's code alone, so that it cannot match digits in some queue's name.
+func mentions(r *broker.Refusal, text string) bool {
+	if n, err := strconv.Atoi(text); err == nil && r.Code != 0 && broker.Code(n).String() != "" {
+		return r.Code == broker.Code(n)
+	}
+	return strings.Contains(normalize(r.Error()), normalize(text))
+}
+
+// normalize drops quotes as well as case, since the quotes in a pasted error are taken as the shell's own.
+func normalize(text string) string {
+	return strings.ToLower(strings.NewReplacer("'", "", `"`, "").Replace(text))
+}
+
+func runExpectError(_ context.Context, call *interp.Call) error {
+	text := call.Text("TEXT")
+	failure := &fail.Unmet{
+		Want: "a refusal" + phrase.If(text != "", " with %q in it", text),
+		Got:  "the step before succeeded",
+	}
+	refusal, refused := errors.AsType[*broker.Refusal](call.Previous())
+	switch {
+	case refused && mentions(refusal, text):
+		if text == "" && fail.Is[fail.Local](call.Previous()) {
+			call.Warn("this expect error caught the shell's own refusal, and the broker was never asked: %v; "+
+				"if that is meant, name it: expect error TEXT", refusal)
+		}
+		return call.Passed("refused%s", phrase.If(text != "", " with %s", text))
+	case refused:
+		failure.Got = refusal.Error()
+	case call.Previous() != nil:
+		failure.Got = "a failure that is not the broker's refusal: " + call.Previous().Error()
+	}
+	return failure
+}
