@@ -7,10 +7,25 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
 )
+
+func errorExpectation() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "expect error", Summary: "The broker refused the step before",
+			Detail: "TEXT must be in the refusal's code or message, in any letter case; " +
+				"a code may be its number or its name. " +
+				"A lost connection or a time-out is no refusal.",
+			Params:   command.Params{command.Remaining("TEXT", command.Text)},
+			Examples: []string{"send /exchange/nowhere/key hello", "expect error not_found"},
+		},
+		Traits: interp.CatchesRefusal | interp.Unsaved, Run: runExpectError,
+	}
+}
 
 // mentions reports whether a refusal has the text in it. The number of a reply code is compared
 // with the refusal's code alone, so that it cannot match digits in some queue's name.

@@ -3,6 +3,8 @@ package expect
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
@@ -11,6 +13,22 @@ import (
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/target"
 )
+
+func findingExpectation() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "expect finding", Summary: "A client of proxy or listen has made this mistake, or none has",
+			Params: command.Params{{Name: "CODE", Kind: command.Text, Suggestions: finding.Names(finding.OfTraffic)}},
+			Detail: "CODE is one of: " + strings.Join(finding.Names(finding.OfTraffic), ", ") + ".",
+			Flags: command.Params{
+				command.Toggle("absent", "there has been no such finding"),
+				command.Flag("within", command.Duration, "how long to wait; 5s unless given, or 250ms with --absent"),
+			},
+			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", "expect finding bad-ack --absent"),
+		},
+		Check: checkCode, Run: runExpectFinding,
+	}
+}
 
 func checkCode(c *command.Call) error {
 	if code, literal := c.Words("CODE")[0].Literal(); literal {

@@ -18,15 +18,14 @@ import (
 	"stompsh/shell/internal/schema"
 )
 
-func messageExpectations() []*interp.Entry {
-	sub := command.Optional("SUB", command.Subscription)
-	return []*interp.Entry{{
+func messageExpectation() *interp.Entry {
+	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "expect message", Summary: "The oldest message not yet expected matches",
 			Detail: "It looks at one subscription of the current connection or, without SUB, at all of them. " +
 				"The message then stands behind ${message.body}, ${message.header.NAME}, " +
 				"${message.json.PATH} and a plain ack.",
-			Params: command.Params{sub},
+			Params: command.Params{subParam},
 			Flags: append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("count", command.Number, "expect N such messages"),
 				command.Flag("schema", command.File, "the body fits the JSON Schema in this file"),
 				command.Toggle("any-order", "take the oldest message that matches, and leave the others waiting"),
@@ -40,21 +39,7 @@ func messageExpectations() []*interp.Entry {
 		// save leaves it out, because it writes an expectation of its own for each arrival.
 		Traits: interp.UsesMessages | interp.Unsaved, Load: loadSchema, Run: runExpectMessage,
 		Check: func(c *command.Call) error { return c.AtMostOne("any-order", "skip") },
-	}, {
-		Spec: command.Spec{
-			Name: "expect none", Summary: "No unexpected message is waiting, and none comes",
-			Detail: "With conditions, only a message that meets them counts. It fails on a subscription that is unknown, has ended or has overflowed, " +
-				"since silence there shows nothing.",
-			Params: command.Params{sub},
-			Flags:  append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("for", command.Duration, "how long to listen; 250ms unless given")),
-			Examples: []string{
-				"subscribe /topic/orders.eu.* --id eu",
-				"send /topic/orders.us.created hello",
-				"expect none eu",
-			},
-		},
-		Traits: interp.UsesMessages, Run: runExpectNone,
-	}}
+	}
 }
 
 // search is an expect message in progress.

@@ -8,12 +8,31 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
+	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
 )
+
+func noneExpectation() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "expect none", Summary: "No unexpected message is waiting, and none comes",
+			Detail: "With conditions, only a message that meets them counts. It fails on a subscription that is unknown, has ended or has overflowed, " +
+				"since silence there shows nothing.",
+			Params: command.Params{subParam},
+			Flags:  append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("for", command.Duration, "how long to listen; 250ms unless given")),
+			Examples: []string{
+				"subscribe /topic/orders.eu.* --id eu",
+				"send /topic/orders.us.created hello",
+				"expect none eu",
+			},
+		},
+		Traits: interp.UsesMessages, Run: runExpectNone,
+	}
+}
 
 func runExpectNone(ctx context.Context, call *interp.Call) error {
 	s, err := scopeOf(ctx, call)

@@ -26,6 +26,27 @@ const statisticsLag = 5500 * time.Millisecond
 // queueCounts are the counts that expect queue can check.
 var queueCounts = []string{"ready", "unacked", "consumers"}
 
+func queueExpectation() *interp.Entry {
+	return &interp.Entry{
+		Spec: command.Spec{
+			Name: "expect queue", Summary: "The queue exists with these counts, or is gone",
+			Detail: "The counts are ready=N, unacked=N and consumers=N. It waits for them. " +
+				"On a live broker unacked needs --api, unless the queue is private.",
+			Params: command.Params{
+				command.Required("NAME", command.Queue),
+				command.Remaining("COUNTS", command.Argument).Suggesting(queueCounts...),
+			},
+			Flags: command.Params{
+				command.Flag("where", command.JQ, "this holds of the counts, such as '.ready < 100 and .consumers >= 1'"),
+				command.Toggle("absent", "the queue does not exist"), withinFlag,
+			},
+			Examples: []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0"},
+		},
+		Check: checkCounts,
+		Run:   runExpectQueue,
+	}
+}
+
 func checkCounts(c *command.Call) error {
 	var names []string
 	for _, word := range c.Words("COUNTS") {

@@ -3,6 +3,7 @@ package expect
 import (
 	"context"
 
+	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/interp"
@@ -10,6 +11,9 @@ import (
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 )
+
+// subParam is the argument that scopeOf reads.
+var subParam = command.Optional("SUB", command.Subscription)
 
 // scope is where an expectation looks: one subscription, or a whole connection.
 type scope struct {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"stompsh/shell/internal/body"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
@@ -21,8 +19,8 @@ import (
 // trafficExample has the shell play an outside client of its own engine.
 var trafficExample = []string{"listen --stomp 0 --quiet", "connect app ${listen.stomp}"}
 
-func trafficExpectations() []*interp.Entry {
-	return []*interp.Entry{{
+func frameExpectation() *interp.Entry {
+	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "expect frame", Summary: "A client of proxy or listen sent or got such a frame",
 			Detail: "NAME is a command such as SUBSCRIBE, or a method such as basic.publish. " +
@@ -32,19 +30,7 @@ func trafficExpectations() []*interp.Entry {
 			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", `expect frame SEND --where '.body == "hello"'`),
 		},
 		Run: runExpectFrame,
-	}, {
-		Spec: command.Spec{
-			Name: "expect finding", Summary: "A client of proxy or listen has made this mistake, or none has",
-			Params: command.Params{{Name: "CODE", Kind: command.Text, Suggestions: finding.Names(finding.OfTraffic)}},
-			Detail: "CODE is one of: " + strings.Join(finding.Names(finding.OfTraffic), ", ") + ".",
-			Flags: command.Params{
-				command.Toggle("absent", "there has been no such finding"),
-				command.Flag("within", command.Duration, "how long to wait; 5s unless given, or 250ms with --absent"),
-			},
-			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", "expect finding bad-ack --absent"),
-		},
-		Check: checkCode, Run: runExpectFinding,
-	}}
+	}
 }
 
 var errNotWatching = fail.Usage("no client is being watched; put a proxy or listen step before this")

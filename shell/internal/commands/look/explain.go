@@ -21,8 +21,8 @@ import (
 // RouteExample holds the steps that the examples about routing start with.
 var RouteExample = []string{"queue declare eu", "bind amq.topic eu orders.eu.*"}
 
-func explainCommands() []*interp.Entry {
-	return []*interp.Entry{{
+func explainCommand() *interp.Entry {
+	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "explain", Summary: "Show where a message would go, and why not elsewhere",
 			Detail: "Give an exchange and a routing key, or a destination alone. It publishes nothing. " +
@@ -39,7 +39,7 @@ func explainCommands() []*interp.Entry {
 			Examples: append(RouteExample, "explain amq.topic orders.us.created", "explain /topic/orders.eu.created"),
 		},
 		Run: runExplain,
-	}}
+	}
 }
 
 // Route explains where a message with the step's -H headers would go.

@@ -3,7 +3,6 @@ package look
 
 import (
 	"context"
-	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
@@ -19,7 +18,7 @@ import (
 
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
-	entries := slices.Concat(listingCommands(), explainCommands(), []*interp.Entry{graphCommand(), watchCommand()})
+	entries := append(listingCommands(), explainCommand(), graphCommand(), watchCommand())
 	for _, e := range entries {
 		e.Traits |= interp.OnlyLooks
 	}

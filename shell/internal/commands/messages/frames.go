@@ -23,8 +23,10 @@ import (
 
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
-	return slices.Concat(subscribeCommands(), sendCommands(), settleCommands(), requestCommands(),
-		[]*interp.Entry{tapCommand()})
+	return slices.Concat(
+		subscribeCommands(), []*interp.Entry{sendCommand()}, settleCommands(),
+		requestCommands(), []*interp.Entry{tapCommand()},
+	)
 }
 
 // RunFrame runs a typed frame.

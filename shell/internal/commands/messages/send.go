@@ -21,8 +21,8 @@ import (
 	"stompsh/shell/internal/textfile"
 )
 
-func sendCommands() []*interp.Entry {
-	return []*interp.Entry{{
+func sendCommand() *interp.Entry {
+	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "send", Summary: "Send a message, and wait for the broker's confirm",
 			Detail: "It sends a SEND frame. The words of BODY are joined by spaces, and JSON needs no quoting. " +
@@ -42,7 +42,7 @@ func sendCommands() []*interp.Entry {
 		},
 		Check: func(c *command.Call) error { return c.AtMostOne("BODY", "file", "lines") },
 		Run:   runSend,
-	}}
+	}
 }
 
 func runSend(ctx context.Context, call *interp.Call) error {
