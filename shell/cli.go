@@ -120,6 +120,7 @@ func (a *app) action(run func(ctx context.Context, args []string) error) func(*c
 	}
 }
 
+// noSuchCommand checks the arguments of the root and of a family. Any that is left there names no subcommand.
 func (a *app) noSuchCommand(cmd *cobra.Command, args []string) error {
 	var names []string
 	for _, sub := range cmd.Commands() {

@@ -25,7 +25,8 @@ type flagWords struct {
 }
 
 func (f flagWords) Set(value string) error {
-	switch name := syntax.Plain("--" + f.flag.Name); {
+	name := syntax.Plain("--" + f.flag.Name)
+	switch {
 	case f.flag.Kind != command.Switch:
 		*f.words = append(*f.words, name, syntax.Plain(value))
 	case value != "true":
@@ -79,9 +80,12 @@ func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.Plugins, "plugin", nil, "give the engine the plugin of this `NAME`: delayed-message")
 	flags.Var((*size)(&s.MaxMemory), "max-memory", "the limit on the engine's messages (default 1GiB)")
 	flags.Var((*size)(&s.MaxBody), "max-body", "the engine's limit on a body (default 16MiB)")
-	flags.StringArrayVar(&s.Given.HTTPHeaders, "http-header", nil, "send `'Name: value'` when opening a WebSocket (STOMPSH_HTTP_HEADER)")
-	flags.StringArrayVar(&s.Given.ConnectHeaders, "connect-header", nil, "send `name:value` on CONNECT (STOMPSH_CONNECT_HEADER)")
-	flags.StringVar(&s.Given.Dialect, "dialect", "", "the STOMP server's `KIND`: rabbitmq, activemq, artemis, spring or generic")
+	flags.StringArrayVar(&s.Given.HTTPHeaders, "http-header", nil,
+		"send `'Name: value'` when opening a WebSocket (STOMPSH_HTTP_HEADER)")
+	flags.StringArrayVar(&s.Given.ConnectHeaders, "connect-header", nil,
+		"send `name:value` on CONNECT (STOMPSH_CONNECT_HEADER)")
+	flags.StringVar(&s.Given.Dialect, "dialect", "",
+		"the STOMP server's `KIND`: rabbitmq, activemq, artemis, spring or generic")
 	flags.BoolVar(&s.Given.NoReceipts, "no-receipts", false, "the STOMP server confirms nothing, so do not wait for it to")
 	flags.BoolVar(&s.Given.ReadOnly, "read-only", false, "refuse all that would publish, take or change")
 	flags.StringVar(&s.Given.PasswordFile, "password-file", "", "read the password from this `FILE`")
@@ -98,7 +102,8 @@ func checkSettings(s config.Settings) error {
 	}
 	for _, name := range s.Plugins {
 		if name != config.DelayedMessagePlugin {
-			return fail.Usage("--plugin takes only %s; the engine's other exchange types are always there", config.DelayedMessagePlugin)
+			return fail.Usage("--plugin takes only %s; the engine's other exchange types are always there",
+				config.DelayedMessagePlugin)
 		}
 	}
 	for _, pair := range s.Variables {

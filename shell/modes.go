@@ -72,7 +72,8 @@ func (a *app) learnCommand() *cobra.Command {
 	}
 	var options lesson.Options
 	verify := cmd.Flags().Bool("check", false, "check that each task fails, and passes after its solution")
-	classURL := cmd.Flags().String("class", "", "report progress to the teacher's `URL`; the password comes from STOMPSH_PASSWORD, or is asked for")
+	classURL := cmd.Flags().String("class", "",
+		"report progress to the teacher's `URL`; the password comes from STOMPSH_PASSWORD, or is asked for")
 	name := cmd.Flags().String("name", "", "your `NAME` in that class")
 	cmd.Flags().BoolVar(&options.Web, "web", false, "show the board in a browser, beside the lesson")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
@@ -87,12 +88,13 @@ func (a *app) learnCommand() *cobra.Command {
 		if *verify {
 			return lesson.Verify(ctx, a.Env, options)
 		}
-		if *classURL+*name != "" {
-			var err error
-			if options.Class, err = a.joinClass(ctx, *classURL, *name); err != nil {
+		if *classURL != "" || *name != "" {
+			reporter, err := a.joinClass(ctx, *classURL, *name)
+			if err != nil {
 				return err
 			}
-			defer options.Class.Leave()
+			defer reporter.Leave()
+			options.Class = reporter
 		}
 		return lesson.Learn(ctx, a.Env, options)
 	})
@@ -107,7 +109,8 @@ func (a *app) isCourse(word string) bool {
 }
 
 func (a *app) joinClass(ctx context.Context, address, name string) (*class.Reporter, error) {
-	if !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") || name == "" {
+	isHTTP := strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://")
+	if !isHTTP || name == "" {
 		return nil, fail.Usage("to join a class, write: stompsh learn --class http://HOST:15672 --name NAME")
 	}
 	if err := class.CheckName(name); err != nil {
@@ -120,7 +123,8 @@ func (a *app) joinClass(ctx context.Context, address, name string) (*class.Repor
 	reporter, err := class.Join(address, name, password)
 	out := a.Printer()
 	if err != nil {
-		out.Emit(event.Note{Text: "the teacher does not see your progress yet, but the lesson works: " + secret.Hide(err.Error())})
+		why := secret.Hide(err.Error())
+		out.Emit(event.Note{Text: "the teacher does not see your progress yet, but the lesson works: " + why})
 	}
 	return reporter, out.Flush()
 }

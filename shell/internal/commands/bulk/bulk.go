@@ -107,7 +107,9 @@ func sourceName(call *interp.Call) string {
 // scanQueue runs a scan over the step's QUEUE, shows its progress, and puts back what remains.
 // start, if it is set, is called once nothing more stands in the way, before the first message is taken.
 // The source is nil if the scan never began.
-func scanQueue(ctx context.Context, call *interp.Call, scan transfer.Scan, start func() error) (*transfer.Source, transfer.Scanned, error) {
+func scanQueue(
+	ctx context.Context, call *interp.Call, scan transfer.Scan, start func() error,
+) (*transfer.Source, transfer.Scanned, error) {
 	site, err := siteOf(ctx, call, call.Conn)
 	if err != nil {
 		return nil, transfer.Scanned{}, err

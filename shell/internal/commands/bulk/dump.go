@@ -64,7 +64,8 @@ func runDump(ctx context.Context, call *interp.Call) error {
 		return scanErr
 	}
 	if err := file.Close(); err != nil {
-		return fail.Explain(err, "the file holds the "+render.Count(done.Removed, "message")+" that left the queue, and may hold copies of others")
+		removed := render.Count(done.Removed, "message")
+		return fail.Explain(err, "the file holds the "+removed+" that left the queue, and may hold copies of others")
 	}
 	call.Emit(reportOfDump(call, source, done))
 	return scanErr
@@ -91,7 +92,8 @@ func createDump(ctx context.Context, call *interp.Call) (*msgfile.Writer, error)
 		file, err = msgfile.Create(call.Path(name), msgfile.Overwrite)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fail.Usage("%s exists, and may hold the only copy of its messages; add --append or --overwrite, or choose another name", name)
+		return nil, fail.Usage("%s exists, and may hold the only copy of its messages; "+
+			"add --append or --overwrite, or choose another name", name)
 	}
 	if err != nil {
 		return nil, fail.AsUsage(err)

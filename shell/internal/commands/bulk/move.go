@@ -71,12 +71,14 @@ func runMove(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		}
 	}
 	plan.To, err = destinationOf(ctx, call, to)
-	if call.Has("to-broker") && plan.To == nil && !plan.ToOrigin && err == nil {
-		plan.To = &transfer.Address{Key: sourceName(call)}
-		err = transfer.CheckExists(ctx, to, *plan.To)
-	}
 	if err != nil {
 		return err
+	}
+	if call.Has("to-broker") && plan.To == nil && !plan.ToOrigin {
+		plan.To = &transfer.Address{Key: sourceName(call)}
+		if err := transfer.CheckExists(ctx, to, *plan.To); err != nil {
+			return err
+		}
 	}
 	move := transfer.Move{Plan: plan}
 	move.From, err = transfer.Open(ctx, from, sourceName(call), call.Has("force"))
@@ -124,7 +126,8 @@ func checkReceiver(call *interp.Call, t *target.Target) error {
 		return nil
 	}
 	if call.Conn.Target.Can(target.Lasting) && !t.Can(target.Lasting) {
-		return fail.Refuse("Would lose messages", "%s keeps nothing once this shell has ended; to work on a copy there, use dump and replay", t.Label)
+		return fail.Refuse("Would lose messages", "%s keeps nothing once this shell has ended; "+
+			"to work on a copy there, use dump and replay", t.Label)
 	}
 	return t.RequireWrite("publish")
 }

@@ -45,10 +45,11 @@ func runPeek(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	scan := transfer.Scan{Wanted: filter.wanted(), Limit: call.Int("count", defaultPeek), Visit: func(d *broker.Delivery) error {
+	scan := transfer.Scan{Wanted: filter.wanted(), Limit: call.Int("count", defaultPeek)}
+	scan.Visit = func(d *broker.Delivery) error {
 		call.Conn.Display("peek", filter.message(d))
 		return nil
-	}}
+	}
 	if call.Has("all") {
 		scan.Limit = math.MaxInt
 	}

@@ -58,10 +58,11 @@ func planOf(ctx context.Context, call *interp.Call) (transfer.Plan, filter, erro
 		plan.Preview = previewOf(call, filter, edits != nil || plan.ToOrigin)
 		return plan, filter, nil
 	}
-	plan.Pacer = transfer.Pacer{Interval: call.Interval("rate"), Now: call.Hub.Now, Sleep: func(ctx context.Context, d time.Duration) error {
+	sleep := func(ctx context.Context, d time.Duration) error {
 		_, err := call.Hub.Wait(ctx, link.Waiting{For: d})
 		return err
-	}}
+	}
+	plan.Pacer = transfer.Pacer{Interval: call.Interval("rate"), Now: call.Hub.Now, Sleep: sleep}
 	return plan, filter, nil
 }
 

@@ -51,7 +51,7 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 	if !call.Has("dry-run") {
 		replay.Pacer.Speed = call.Factor("speed")
 	}
-	input, done, err := openTwice(ctx, call)
+	input, done, err := openRewindable(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,8 @@ func noteCut(call *interp.Call, file *msgfile.Reader) {
 	}
 }
 
-// openTwice opens FILE so that it can be read a second time. What comes through a pipe is kept in a temporary file.
-func openTwice(ctx context.Context, call *interp.Call) (_ io.ReadSeeker, done func(), _ error) {
+// openRewindable opens FILE so that it can be read a second time. What comes through a pipe is kept in a temporary file.
+func openRewindable(ctx context.Context, call *interp.Call) (_ io.ReadSeeker, done func(), _ error) {
 	input, err := call.Open(ctx, call.Text("FILE"))
 	if err != nil {
 		return nil, nil, err

@@ -64,8 +64,9 @@ func tallyCommand() *interp.Entry {
 // tally is the groups found so far.
 type tally struct {
 	filter filter
-	// by is nil for the default key. keys counts the messages that it could not read.
-	by       *jq.Query
+	// by is nil for the default key.
+	by *jq.Query
+	// keys has no conditions. It runs by, and counts the messages that by could not read.
 	keys     filter
 	groups   map[string]*event.Group
 	keyBytes int

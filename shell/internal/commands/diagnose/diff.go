@@ -54,7 +54,8 @@ func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		return err
 	}
 	if before.borrowedAPI && after.borrowedAPI && before.host != after.host {
-		return fail.Usage("--api can stand for only one of %s and %s; give each by its management API's http:// URL", before.host, after.host)
+		return fail.Usage("--api can stand for only one of %s and %s; give each by its management API's http:// URL",
+			before.host, after.host)
 	}
 	pairs, err := pair(before, after, call.Conn.Vhost())
 	if err != nil {
@@ -70,7 +71,8 @@ func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if len(report.Differences) == 0 {
 		return call.Passed("the topologies are the same")
 	}
-	return fail.Found(fmt.Sprintf("the topologies differ: %s, and %d in routing", render.Count(len(report.Differences), "change"), len(report.Routes)))
+	changes := render.Count(len(report.Differences), "change")
+	return fail.Found(fmt.Sprintf("the topologies differ: %s, and %d in routing", changes, len(report.Routes)))
 }
 
 func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text string) (side, error) {
@@ -85,7 +87,8 @@ func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text st
 	vhost := cmp.Or(t.Login.Vhost, s.Env.Settings.Given.Vhost)
 	vhosts, err := topo.FetchAll(ctx, t, func(name string) bool { return vhost == "" || name == vhost })
 	if errors.Is(err, target.ErrNeedsAPI) {
-		return side{}, fail.Usage("diff reads %s through its management API; give that API's http:// URL, or api in the config file", t.Label)
+		return side{}, fail.Usage("diff reads %s through its management API; "+
+			"give that API's http:// URL, or api in the config file", t.Label)
 	}
 	if err == nil && len(vhosts) == 0 {
 		err = fmt.Errorf("%s shows no vhost %s", t.Label, vhost)

@@ -24,11 +24,14 @@ func lintCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "lint", Summary: "Find the mistakes in a topology that a broker accepts in silence",
-			Detail: "It checks every vhost of a definitions FILE, or else the current vhost, for which a live broker needs --api. " +
-				"It fails if a finding is an error. The codes are: " + strings.Join(codes, ", ") + ".",
+			Detail: "It checks every vhost of a definitions FILE, or else the current vhost, " +
+				"for which a live broker needs --api. It fails if a finding is an error. The codes are: " + strings.Join(codes, ", ") + ".",
 			Params: command.Params{command.Optional("FILE", command.File)},
 			Flags: command.Params{
-				{Name: "ignore", Kind: "CODE", Repeated: true, Suggestions: codes, Help: "leave out the findings with this code"},
+				{
+					Name: "ignore", Kind: "CODE", Repeated: true, Suggestions: codes,
+					Help: "leave out the findings with this code",
+				},
 				{Name: "for", Kind: command.Text, Choices: []string{"4.3"}, Help: "also find what this release of RabbitMQ refuses"},
 				command.Flag("junit", command.File, "also write the findings to this JUnit XML file"),
 			},
@@ -58,7 +61,10 @@ func runLint(ctx context.Context, call *interp.Call) error {
 			return err
 		}
 		for _, f := range findings {
-			f.Vhost = phrase.If(len(vhosts) > 1, "%s", v.Name)
+			f.Vhost = ""
+			if len(vhosts) > 1 {
+				f.Vhost = v.Name
+			}
 			switch {
 			case slices.Contains(ignored, string(f.Code)):
 				summary.Ignored++
@@ -119,7 +125,8 @@ func casesOf(findings []event.Finding, subject string) []junit.Case {
 	var cases []junit.Case
 	for _, f := range findings {
 		line := render.Lines(f)[0]
-		c := junit.Case{Name: render.Safe(f.Subject + phrase.If(f.Vhost != "", " in vhost %s", f.Vhost)), Class: string(f.Code), File: subject, Output: line}
+		name := f.Subject + phrase.If(f.Vhost != "", " in vhost %s", f.Vhost)
+		c := junit.Case{Name: render.Safe(name), Class: string(f.Code), File: subject, Output: line}
 		if f.Severity == finding.Error {
 			c.Failure = &junit.Problem{Message: render.Safe(f.Text), Text: line}
 		}

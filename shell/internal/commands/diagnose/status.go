@@ -53,7 +53,13 @@ func runStatus(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	status := event.Status{Product: health.Product, Version: health.Version, Cluster: health.Cluster, Vhost: call.Conn.Vhost(), NodesDown: health.Down}
+	status := event.Status{
+		Product:   health.Product,
+		Version:   health.Version,
+		Cluster:   health.Cluster,
+		Vhost:     call.Conn.Vhost(),
+		NodesDown: health.Down,
+	}
 	if health.AlarmsKnown {
 		status.Alarms = append([]broker.Alarm{}, health.Alarms...)
 	} else {
@@ -134,7 +140,8 @@ func addQueues(status *event.Status, queues []broker.Activity, alarms []broker.A
 		status.Rates = event.Rates{In: &total.In, Out: &total.Out}
 	}
 	if uncounted > 0 {
-		status.Unseen = append(status.Unseen, render.Count(uncounted, "queue")+" that the broker has not counted yet; it does so every 5 s")
+		status.Unseen = append(status.Unseen,
+			render.Count(uncounted, "queue")+" that the broker has not counted yet; it does so every 5 s")
 	}
 	if delaying := triage.TakenForDelayQueues(diagnoses); len(delaying) > 0 {
 		status.Unseen = append(status.Unseen, "whether "+render.Fold(delaying, 3)+" should have a consumer; "+

@@ -24,7 +24,7 @@ func findingExpectation() *interp.Entry {
 				command.Toggle("absent", "there has been no such finding"),
 				command.Flag("within", command.Duration, "how long to wait; 5s unless given, or 250ms with --absent"),
 			},
-			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", "expect finding bad-ack --absent"),
+			Examples: append(slices.Clip(trafficExample), "expect finding bad-ack --absent"),
 		},
 		Check: checkCode, Run: runExpectFinding,
 	}

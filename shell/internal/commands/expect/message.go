@@ -26,10 +26,13 @@ func messageExpectation() *interp.Entry {
 				"The message then stands behind ${message.body}, ${message.header.NAME}, " +
 				"${message.json.PATH} and a plain ack.",
 			Params: command.Params{subParam},
-			Flags: append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("count", command.Number, "expect N such messages"),
+			Flags: slices.Concat(match.Flags, interp.CodecFlags, command.Params{
+				command.Flag("count", command.Number, "expect N such messages"),
 				command.Flag("schema", command.File, "the body fits the JSON Schema in this file"),
 				command.Toggle("any-order", "take the oldest message that matches, and leave the others waiting"),
-				command.Toggle("skip", "pass over messages that do not match"), withinFlag),
+				command.Toggle("skip", "pass over messages that do not match"),
+				withinFlag,
+			}),
 			Examples: []string{
 				"subscribe /queue/jobs --id jobs",
 				`send /queue/jobs {"id": 42} -H type:order`,

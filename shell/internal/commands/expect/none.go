@@ -20,10 +20,12 @@ func noneExpectation() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "expect none", Summary: "No unexpected message is waiting, and none comes",
-			Detail: "With conditions, only a message that meets them counts. It fails on a subscription that is unknown, has ended or has overflowed, " +
-				"since silence there shows nothing.",
+			Detail: "With conditions, only a message that meets them counts. " +
+				"It fails on a subscription that is unknown, has ended or has overflowed, since silence there shows nothing.",
 			Params: command.Params{subParam},
-			Flags:  append(slices.Concat(match.Flags, interp.CodecFlags), command.Flag("for", command.Duration, "how long to listen; 250ms unless given")),
+			Flags: slices.Concat(match.Flags, interp.CodecFlags, command.Params{
+				command.Flag("for", command.Duration, "how long to listen; 250ms unless given"),
+			}),
 			Examples: []string{
 				"subscribe /topic/orders.eu.* --id eu",
 				"send /topic/orders.us.created hello",
@@ -55,7 +57,8 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 				return false, err
 			}
 			if unwanted {
-				return false, &fail.Unmet{Want: want, Got: render.Lines(m.Message)[0], Causes: describeDuplicate(call.Hub.Inbox(), m)}
+				causes := describeDuplicate(call.Hub.Inbox(), m)
+				return false, &fail.Unmet{Want: want, Got: render.Lines(m.Message)[0], Causes: causes}
 			}
 			if name := filter.MisplacedField(m.Message); name != "" {
 				return false, fail.Usage("message #%d has no .%s, but its body has; write .json.%[2]s", m.N, name)

@@ -56,7 +56,13 @@ func checkCounts(c *command.Call) error {
 		query, _ := jq.Compile(text) // Binding the words has checked it.
 		names = append(names, query.Fields()...)
 	}
-	return cmp.Or(checkCountNames(names), c.AtMostOne("COUNTS", "absent"), c.AtMostOne("where", "absent"))
+	if err := checkCountNames(names); err != nil {
+		return err
+	}
+	if err := c.AtMostOne("COUNTS", "absent"); err != nil {
+		return err
+	}
+	return c.AtMostOne("where", "absent")
 }
 
 // checkCountNames keeps a misspelled field from being null, which jq takes to be less than any number.
@@ -227,7 +233,8 @@ func countsSatisfy(where *jq.Query, counts map[string]jq.Value) (bool, error) {
 	}
 	holds, isBoolean := last.(bool)
 	if !isBoolean {
-		return false, fail.Usage("--where gave %.80s, not true or false; write a comparison, such as '.ready == 5'", jq.Marshal(last))
+		return false, fail.Usage("--where gave %.80s, not true or false; write a comparison, such as '.ready == 5'",
+			jq.Marshal(last))
 	}
 	return holds, nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // trafficExample has the shell play an outside client of its own engine.
-var trafficExample = []string{"listen --stomp 0 --quiet", "connect app ${listen.stomp}"}
+var trafficExample = []string{"listen --stomp 0 --quiet", "connect app ${listen.stomp}", "@app send /queue/jobs hello"}
 
 func frameExpectation() *interp.Entry {
 	return &interp.Entry{
@@ -27,7 +27,7 @@ func frameExpectation() *interp.Entry {
 				"It looks at the frames after the one that was last expected, or after the last proxy cut.",
 			Params:   command.Params{command.Required("NAME", command.Text)},
 			Flags:    command.Params{command.Flag("where", command.JQ, "this jq expression holds of the frame"), withinFlag},
-			Examples: append(slices.Clip(trafficExample), "@app send /queue/jobs hello", `expect frame SEND --where '.body == "hello"'`),
+			Examples: append(slices.Clip(trafficExample), `expect frame SEND --where '.body == "hello"'`),
 		},
 		Run: runExpectFrame,
 	}

@@ -17,10 +17,15 @@ func blockCommands() []*interp.Entry {
 	return []*interp.Entry{{
 		Spec: command.Spec{
 			Name: "for", Summary: "Run the steps up to end once for each word, or each case of a file",
-			Detail: "Write: for NAME in WORD…, or: for NAME --file FILE. The case is ${NAME}, and a field of it ${NAME.field}. " +
-				"A failure names its case.",
-			Params:   command.Params{command.Required("NAME", command.Text), command.Remaining("WORD", command.Text).Suggesting("in")},
-			Flags:    command.Params{command.Flag("file", command.File, "take the cases from this JSON array, or these JSON Lines")},
+			Detail: "Write: for NAME in WORD…, or: for NAME --file FILE. " +
+				"The case is ${NAME}, and a field of it ${NAME.field}. A failure names its case.",
+			Params: command.Params{
+				command.Required("NAME", command.Text),
+				command.Remaining("WORD", command.Text).Suggesting("in"),
+			},
+			Flags: command.Params{
+				command.Flag("file", command.File, "take the cases from this JSON array, or these JSON Lines"),
+			},
 			Examples: loopExample,
 		},
 		Traits: interp.RunsOthers | interp.Unsaved, Sections: []string{"end"},
@@ -31,7 +36,8 @@ func blockCommands() []*interp.Entry {
 	}, {
 		Spec: command.Spec{
 			Name: "source", Summary: "Run a script here",
-			Detail: "It shares this shell's connections and variables. Each name=value lasts only for that file, and wins over its set steps. " +
+			Detail: "It shares this shell's connections and variables. " +
+				"Each name=value lasts only for that file, and wins over its set steps. " +
 				"In a script, FILE is found beside that script.",
 			Params: command.Params{command.Required("FILE", command.File), command.Remaining("VARIABLE", command.Variable)},
 		},
@@ -39,7 +45,8 @@ func blockCommands() []*interp.Entry {
 	}, {
 		Spec: command.Spec{
 			Name: "defer", Summary: "Run a step when this file ends, after a failure too",
-			Detail:   "The latest runs first, with the connection and the values of now. At the prompt, it runs when the shell ends.",
+			Detail: "The latest runs first, with the connection and the values of now. " +
+				"At the prompt, it runs when the shell ends.",
 			Params:   command.Params{{Name: "STEP", Kind: command.Text, Repeated: true}},
 			Examples: []string{"queue declare scratch", "defer queue delete scratch", "send scratch hello"},
 		},
@@ -101,8 +108,12 @@ func casesOf(call *interp.Call) (all []cases.Case, _ error) {
 
 func checkSource(c *command.Call) error {
 	for _, word := range c.Words("VARIABLE") {
-		if name, literal := word.Literal(); literal && interp.CheckVariableName(name) != nil {
-			return interp.CheckVariableName(name)
+		name, literal := word.Literal()
+		if !literal {
+			continue // It is checked when the step runs.
+		}
+		if err := interp.CheckVariableName(name); err != nil {
+			return err
 		}
 	}
 	return nil

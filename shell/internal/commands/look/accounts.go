@@ -39,7 +39,8 @@ func listPermissions(ctx context.Context, call *interp.Call, keep func(...string
 	}
 	for _, p := range all.TopicPermissions {
 		if keep(p.User, p.Vhost) {
-			rows = append(rows, event.Permission{Permission: broker.Permission{User: p.User, Vhost: p.Vhost, Write: p.Write, Read: p.Read}, Topic: p.Exchange})
+			rights := broker.Permission{User: p.User, Vhost: p.Vhost, Write: p.Write, Read: p.Read}
+			rows = append(rows, event.Permission{Permission: rights, Topic: p.Exchange})
 		}
 	}
 	return rows, err

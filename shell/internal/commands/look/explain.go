@@ -129,7 +129,8 @@ func explainWithoutAPI(ctx context.Context, call *interp.Call) error {
 		}
 		for _, sub := range conn.Subs() {
 			matches := sub.Active && d.Matches(sub.Destination, reach.Destination)
-			reach.Subscriptions = append(reach.Subscriptions, event.ReachedBy{ID: sub.ID, Destination: sub.Destination, Matches: matches})
+			row := event.ReachedBy{ID: sub.ID, Destination: sub.Destination, Matches: matches}
+			reach.Subscriptions = append(reach.Subscriptions, row)
 		}
 	}
 	call.Emit(reach)

@@ -21,8 +21,9 @@ func graphCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name:    "graph",
 			Summary: "Draw exchanges, bindings, queues and consumers",
-			Detail:  narrowing + " Unused built-in exchanges are left out. Clients of proxy and listen are drawn as producers too.",
-			Params:  command.Params{command.Optional("NAME", command.Queue)},
+			Detail: narrowing + " Unused built-in exchanges are left out. " +
+				"Clients of proxy and listen are drawn as producers too.",
+			Params: command.Params{command.Optional("NAME", command.Queue)},
 			Flags: command.Params{
 				{
 					Name:    "format",
@@ -62,7 +63,8 @@ func surveyWithClients(ctx context.Context, call *interp.Call) (event.Graph, err
 	watched := call.Hub.Monitor()
 	seen := watched.Graph(call.Conn.Vhost())
 	// A proxy needs no login of its own, so the shell may have none to look with.
-	if watched.Watching() && !call.Conn.Target.Can(target.Admin) && (!call.Conn.IsOpen() || !call.Conn.Target.Can(target.AMQP)) {
+	canLook := call.Conn.Target.Can(target.Admin) || call.Conn.IsOpen() && call.Conn.Target.Can(target.AMQP)
+	if watched.Watching() && !canLook {
 		call.Note("without --api this shows only what the proxy's clients have done")
 		empty := event.Graph{Exchanges: []event.GraphExchange{}, Bindings: []broker.Binding{}, Queues: []event.GraphQueue{}}
 		return topo.WithClients(empty, seen, true), nil

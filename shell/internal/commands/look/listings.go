@@ -105,8 +105,13 @@ func listVhosts(ctx context.Context, call *interp.Call, keep func(...string) boo
 	vhosts, err := operator.Vhosts(ctx)
 	for _, v := range vhosts {
 		if keep(v.Name) {
-			current := v.Name == call.Conn.Vhost()
-			rows = append(rows, event.Vhost{Name: v.Name, Current: current, DefaultQueueType: v.DefaultQueueType, Ready: v.Ready, Unacked: v.Unacked})
+			rows = append(rows, event.Vhost{
+				Name:             v.Name,
+				Current:          v.Name == call.Conn.Vhost(),
+				DefaultQueueType: v.DefaultQueueType,
+				Ready:            v.Ready,
+				Unacked:          v.Unacked,
+			})
 		}
 	}
 	return rows, err

@@ -33,6 +33,7 @@ func judgePermission(ctx context.Context, call *interp.Call, route event.Explana
 		return verdict, nil
 	}
 	verdict.Permission = "their write permission is " + syntax.Quote(all.Permissions[at].Write)
+	// If it is allowed without the topic permissions, then one of those refused it.
 	topics := all.TopicPermissions
 	all.TopicPermissions = nil
 	if gateway.CheckPublishAs(all, verdict.User, vhost, to, key) == nil {

@@ -43,8 +43,10 @@ func settleCommands() []*interp.Entry {
 			Name: "show", Summary: "Print one message in full",
 			Detail: "It shows every header, those that STOMP cannot carry included. " +
 				"JSON is indented, and binary is hex. Without N it shows the latest.",
-			Params:   command.Params{command.Optional("N", command.Number)},
-			Flags:    append(command.Params{command.Flag("save", command.File, "write the body's exact bytes to this file")}, interp.CodecFlags...),
+			Params: command.Params{command.Optional("N", command.Number)},
+			Flags: append(command.Params{
+				command.Flag("save", command.File, "write the body's exact bytes to this file"),
+			}, interp.CodecFlags...),
 			Examples: append(setUp, "show 1"),
 		},
 		Traits: interp.UsesMessages | interp.WritesFile, Run: runShow,

@@ -19,7 +19,7 @@ type advisor struct {
 	target *target.Target
 }
 
-func (a advisor) in(vhost string) advice.Advisor {
+func (a advisor) forVhost(vhost string) advice.Advisor {
 	return advice.Advisor{Conn: a.hub.Unopened(a.target, vhost), Hub: a.hub}
 }
 
@@ -31,7 +31,7 @@ func (a advisor) Refusal(ctx context.Context, vhost string, refusal *broker.Refu
 	if a.target.Can(target.Admin) {
 		attempt.Arguments = request.Arguments
 	}
-	return fail.Describe(a.in(vhost).Diagnose(ctx, refusal, attempt)).Details
+	return fail.Describe(a.forVhost(vhost).Diagnose(ctx, refusal, attempt)).Details
 }
 
 func (a advisor) Unrouted(ctx context.Context, vhost string, messages []*broker.Message) (unrouted []*broker.Message) {
@@ -60,5 +60,5 @@ func (a advisor) NearestMiss(ctx context.Context, vhost string, m *broker.Messag
 	}
 	ctx, cancel := context.WithTimeout(ctx, advice.Timeout)
 	defer cancel()
-	return a.in(vhost).NearestMiss(ctx, m)
+	return a.forVhost(vhost).NearestMiss(ctx, m)
 }

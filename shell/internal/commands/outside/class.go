@@ -39,7 +39,8 @@ func classCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "class", Summary: "Show where each student is, and the commonest wrong answers",
-			Detail:   "It is for the shell that has run listen --class. Students report with: stompsh learn --class URL --name NAME",
+			Detail: "It is for the shell that has run listen --class. " +
+				"Students report with: stompsh learn --class URL --name NAME",
 			Examples: []string{"class"},
 		},
 		Traits: interp.OnlyLooks | interp.Unsaved, Control: runClass,

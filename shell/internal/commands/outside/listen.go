@@ -25,7 +25,8 @@ var listenFlags = slices.Concat(command.Params{
 	command.Flag("amqp", command.Address, "likewise for AMQP 0-9-1"),
 	command.Flag("ws", command.Address, "likewise for STOMP over WebSocket, at /ws"),
 	command.Flag("http", command.Address, "likewise for the management API, and the board"),
-	command.Toggle("class", "give each student who logs in with the class password a user and a vhost; the password comes as for --user"),
+	command.Toggle("class", "give each student who logs in with the class password a user and a vhost; "+
+		"the password comes as for --user"),
 	command.Flag("user", command.Text, "a login in place of guest; its password comes from STOMPSH_PASSWORD, "+
 		"--password-file or --ask-password"),
 	{
@@ -51,11 +52,12 @@ func listenCommand() *interp.Entry {
 				"From then on, all waits are real.",
 			Examples: []string{"listen --stomp 0 --amqp 0"},
 		},
-		Needs: target.Control, Writes: "let others change it", Control: listen,
+		Needs: target.Control, Writes: "let others change it", Control: runListen,
 	}
 }
 
-// watchesClients is false of a serve with no flag that asks for it, since watching costs some speed.
+// watchesClients reports whether the clients' frames are followed.
+// That costs some speed, so serve does it only if a flag needs it, while listen always does.
 func watchesClients(call *interp.Call) bool {
 	isGiven := func(flag command.Param) bool { return call.Has(flag.Name) }
 	return !call.CommandLine || call.Has("trace") || call.Has("class") || slices.ContainsFunc(watchFlags, isGiven)
@@ -64,7 +66,10 @@ func watchesClients(call *interp.Call) bool {
 // usualPorts are RabbitMQ's.
 var usualPorts = gateway.ServeOptions{STOMP: "61613", AMQP: "5672", WebSocket: "15674", HTTP: "15672"}
 
-// withDefaults opens the default addresses if none is given. Before a live broker, those are only STOMP's.
+// freePorts leave the choice to the system.
+var freePorts = gateway.ServeOptions{STOMP: "0", AMQP: "0", WebSocket: "0", HTTP: "0"}
+
+// withDefaults fills in the default addresses if none is given. A gateway to a live broker gets only the STOMP ones.
 func withDefaults(o gateway.ServeOptions, t *target.Target, defaults gateway.ServeOptions) gateway.ServeOptions {
 	if o.STOMP+o.AMQP+o.WebSocket+o.HTTP != "" {
 		return o
@@ -78,12 +83,12 @@ func withDefaults(o gateway.ServeOptions, t *target.Target, defaults gateway.Ser
 	return o
 }
 
-func listen(ctx context.Context, call *interp.Call, s *interp.Session) error {
+func runListen(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	options, err := serveOptions(ctx, call, s)
 	if err != nil {
 		return err
 	}
-	server, err := open(ctx, call, s, withDefaults(options, call.Conn.Target, usualPorts))
+	server, err := startServer(ctx, call, s, withDefaults(options, call.Conn.Target, usualPorts))
 	if err != nil {
 		return err
 	}
@@ -95,7 +100,9 @@ func listen(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	return nil
 }
 
-func open(ctx context.Context, call *interp.Call, s *interp.Session, options gateway.ServeOptions) (*gateway.Server, error) {
+func startServer(
+	ctx context.Context, call *interp.Call, s *interp.Session, options gateway.ServeOptions,
+) (*gateway.Server, error) {
 	var w *monitor.Watch
 	var err error
 	if watchesClients(call) {
@@ -121,7 +128,8 @@ func open(ctx context.Context, call *interp.Call, s *interp.Session, options gat
 	case errors.Is(err, gateway.ErrNeedsLogin):
 		return nil, fail.Usage("%w: add --user NAME, with its password in STOMPSH_PASSWORD or --password-file", err)
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fail.Explain(err, "another broker may be running; choose other ports with --stomp, --amqp and --ws, or 0 for a free one")
+		return nil, fail.Explain(err, "another broker may be running; "+
+			"choose other ports with --stomp, --amqp and --ws, or 0 for a free one")
 	case err != nil:
 		return nil, fail.AsUsage(err)
 	}

@@ -22,8 +22,9 @@ func Proxy() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "proxy", Summary: "Stand between an application and its broker, and say what is wrong",
-			Detail: "ADDR is host:port, or a port on loopback; 0 takes a free one. Point the application at the address that is " +
-				"printed, which ${proxy.url} holds. It forwards to BROKER, or else to the current broker, and changes nothing. " +
+			Detail: "ADDR is host:port, or a port on loopback; 0 takes a free one. " +
+				"Point the application at the address that is printed, which ${proxy.url} holds. " +
+				"It forwards to BROKER, or else to the current broker, and changes nothing. " +
 				"With --api it also finds messages that reach no queue.",
 			Params:   command.Params{command.Required("ADDR", command.Address), command.Optional("BROKER", command.Text)},
 			Flags:    slices.Concat(watchFlags, tlsFlags),
@@ -80,7 +81,8 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		}
 	}
 	if !t.Can(target.Live) {
-		return fail.Usage("proxy needs a live broker to forward to, so give its URL; for the engine, listen and serve --trace show the same")
+		return fail.Usage("proxy needs a live broker to forward to, so give its URL; " +
+			"for the engine, listen and serve --trace show the same")
 	}
 	config, err := servedTLS(call)
 	if err != nil {
@@ -99,7 +101,8 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	}
 	call.Emit(event.Listening{URL: p.URL})
 	if address, ok := p.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() {
-		call.Note("the broker takes every client for this machine, so rules by address, such as guest's, no longer keep others out")
+		call.Note("the broker takes every client for this machine, " +
+			"so rules by address, such as guest's, no longer keep others out")
 	}
 	if !call.CommandLine {
 		return nil

@@ -30,8 +30,9 @@ func Serve() *interp.Entry {
 				command.Flag("definitions", command.File, "start with the topology and the users of this file"),
 				command.Flag("init", command.File, "run this script before the first client is let in"),
 			),
-			Detail: defaultPorts + " With -- COMMAND it takes free ports, runs the command with AMQP_URL, STOMP_URL, WS_URL and API_URL set, " +
-				"and exits with its status. With -b amqp://… the STOMP listeners stand before that broker, and each client logs in to it as itself.",
+			Detail: defaultPorts + " With -- COMMAND it takes free ports, " +
+				"runs the command with AMQP_URL, STOMP_URL, WS_URL and API_URL set, and exits with its status. " +
+				"With -b amqp://… the STOMP listeners stand before that broker, and each client logs in to it as itself.",
 		},
 		Traits: interp.Follows, Control: runServe,
 	}
@@ -39,7 +40,8 @@ func Serve() *interp.Entry {
 
 func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	t := call.Conn.Target
-	if !t.Can(target.AMQP|target.Write) || t.Can(target.Live) && (call.Has("user") || call.Has("definitions")) {
+	hasEngineFlags := call.Has("user") || call.Has("definitions")
+	if !t.Can(target.AMQP|target.Write) || t.Can(target.Live) && hasEngineFlags {
 		return fail.Usage("serve takes an embedded or amqp:// broker, and not --read-only; " +
 			"before a live one, clients have their own logins, so neither --user nor --definitions")
 	}
@@ -56,7 +58,7 @@ func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		if call.Has("COMMAND") {
 			return serveCommand(ctx, call, s)
 		}
-		if err := listen(ctx, call, s); err != nil {
+		if err := runListen(ctx, call, s); err != nil {
 			return err
 		}
 		return runUntilStopped(ctx, call)
@@ -74,10 +76,11 @@ func runInit(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	s.CommandLine = false
 	s.Hub.Remember(true)
 	defer s.Hub.Remember(false)
-	if err := s.Silently(func() error { return s.RunSteps(ctx, script.Steps) }); !errors.Is(err, fail.ErrExit) {
-		return err
+	err = s.Silently(func() error { return s.RunSteps(ctx, script.Steps) })
+	if errors.Is(err, fail.ErrExit) {
+		return nil // exit ends the script, not the server.
 	}
-	return nil
+	return err
 }
 
 // The statuses that a shell gives for a command that it could not start.
@@ -91,7 +94,7 @@ func serveCommand(ctx context.Context, call *interp.Call, s *interp.Session) err
 	if err != nil {
 		return err
 	}
-	server, err := open(ctx, call, s, withDefaults(options, call.Conn.Target, gateway.ServeOptions{STOMP: "0", AMQP: "0", WebSocket: "0", HTTP: "0"}))
+	server, err := startServer(ctx, call, s, withDefaults(options, call.Conn.Target, freePorts))
 	if err != nil {
 		return err
 	}
@@ -125,7 +128,8 @@ func serveCommand(ctx context.Context, call *interp.Call, s *interp.Session) err
 		_ = child.Wait() // Its status is read below.
 		ended()
 	}()
-	_, _ = call.Hub.Wait(running, link.Waiting{For: math.MaxInt64, Real: true}) // A failure to print must not end the command's broker.
+	// A failure to print must not end the command's broker.
+	_, _ = call.Hub.Wait(running, link.Waiting{For: math.MaxInt64, Real: true})
 	<-running.Done()
 	return exitOf(child.ProcessState)
 }
@@ -146,7 +150,12 @@ func addressVariables(server *gateway.Server, options gateway.ServeOptions) (var
 	if options.User != "" {
 		login = url.UserPassword(options.User, options.Password)
 	}
-	addresses := map[string]string{"AMQP_URL": server.AMQPURL(), "STOMP_URL": server.STOMPURL(), "WS_URL": server.WebSocketURL(), "API_URL": server.HTTPURL()}
+	addresses := map[string]string{
+		"AMQP_URL":  server.AMQPURL(),
+		"STOMP_URL": server.STOMPURL(),
+		"WS_URL":    server.WebSocketURL(),
+		"API_URL":   server.HTTPURL(),
+	}
 	for name, address := range addresses {
 		if parsed, err := url.Parse(address); err == nil && address != "" {
 			parsed.User = login

@@ -24,8 +24,11 @@ var watchFlags = slices.Concat(command.Params{
 	command.Flag("record", command.File, "append their messages to this message file, for replay"),
 }, interp.CodecFlags)
 
-// watchOf returns how the clients of a broker are to be followed. hidden, if it is set, says when no frame is to be printed.
-func watchOf(ctx context.Context, call *interp.Call, s *interp.Session, t *target.Target, hidden func() bool) (*monitor.Watch, error) {
+// watchOf returns how the clients of a broker are to be followed.
+// hidden, if it is set, says when no frame is to be printed.
+func watchOf(
+	ctx context.Context, call *interp.Call, s *interp.Session, t *target.Target, hidden func() bool,
+) (*monitor.Watch, error) {
 	codec, err := call.Codec(ctx)
 	if err != nil {
 		return nil, err
@@ -43,7 +46,8 @@ func watchOf(ctx context.Context, call *interp.Call, s *interp.Session, t *targe
 	return w, addFiles(call, s, w)
 }
 
-// frameFilter gives up on an expression that does not end, rather than ending the clients' connections with the step.
+// frameFilter returns the test of whether a frame is printed. If --where fails, it notes that and prints no more.
+// An error would end the step, and with it the clients' connections.
 func frameFilter(call *interp.Call, filter *match.Filter, hidden func() bool) func(event.Frame) bool {
 	failed := false
 	return func(f event.Frame) bool {

@@ -40,7 +40,8 @@ func definitionCommands() []*interp.Entry {
 		Params: file,
 		Flags: command.Params{
 			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
-			command.Toggle("with-users", "also write the file's users, passwords and permissions, in place of any of the same names"),
+			command.Toggle("with-users",
+				"also write the file's users, passwords and permissions, in place of any of the same names"),
 			command.Toggle("dry-run", "change nothing, and show what would be added and how routing would change"),
 		},
 		Examples: examples,

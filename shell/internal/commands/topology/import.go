@@ -11,7 +11,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
@@ -34,7 +33,10 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 	if err := importTopology(ctx, call, admin, text); err != nil && !hasOnlyAccounts(accounts, err) {
 		return err
 	}
-	return importAccounts(ctx, call, accounts, phrase.If(call.Has("this-vhost"), "%s", call.Conn.Vhost()))
+	if call.Has("this-vhost") {
+		accounts = accountsIn(accounts, call.Conn.Vhost())
+	}
+	return importAccounts(ctx, call, accounts)
 }
 
 func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, text []byte) error {
@@ -81,15 +83,17 @@ func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, 
 
 // previewImport shows how the broker would differ after an import.
 func previewImport(ctx context.Context, call *interp.Call, all []*broker.Definitions) error {
-	current, err := topo.FetchAll(ctx, call.Conn.Target, func(name string) bool {
-		return slices.ContainsFunc(all, func(d *broker.Definitions) bool { return cmp.Or(d.Vhost.Name, call.Conn.Vhost()) == name })
-	})
+	inFile := map[string]bool{}
+	for _, d := range all {
+		d.Vhost.Name = cmp.Or(d.Vhost.Name, call.Conn.Vhost())
+		inFile[d.Vhost.Name] = true
+	}
+	current, err := topo.FetchAll(ctx, call.Conn.Target, func(name string) bool { return inFile[name] })
 	if err != nil {
 		return err
 	}
 	var report diff.Report
 	for _, d := range all {
-		d.Vhost.Name = cmp.Or(d.Vhost.Name, call.Conn.Vhost())
 		var before *topo.Vhost
 		if at := slices.IndexFunc(current, func(v *topo.Vhost) bool { return v.Name == d.Vhost.Name }); at >= 0 {
 			before = current[at]
@@ -154,16 +158,33 @@ func queuesAndPolicies(ctx context.Context, call *interp.Call, vhost string) (ma
 	return queues, policies, err
 }
 
-// importAccounts writes the users and permissions of a definitions file. With only, it leaves out those of other vhosts.
-func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Accounts, only string) error {
-	if only != "" {
-		accounts.Permissions = slices.DeleteFunc(accounts.Permissions, func(p broker.Permission) bool { return p.Vhost != only })
-		accounts.TopicPermissions = slices.DeleteFunc(accounts.TopicPermissions, func(p broker.TopicPermission) bool { return p.Vhost != only })
-		accounts.Users = slices.DeleteFunc(accounts.Users, func(u broker.User) bool {
-			return !slices.ContainsFunc(accounts.Permissions, func(p broker.Permission) bool { return p.User == u.Name })
-		})
+// accountsIn keeps the permissions of one vhost, and the users who have one there.
+func accountsIn(accounts broker.Accounts, vhost string) broker.Accounts {
+	var kept broker.Accounts
+	permitted := map[string]bool{}
+	for _, p := range accounts.Permissions {
+		if p.Vhost == vhost {
+			kept.Permissions = append(kept.Permissions, p)
+			permitted[p.User] = true
+		}
 	}
-	what := render.Count(len(accounts.Users), "user") + " and " + render.Count(len(accounts.Permissions)+len(accounts.TopicPermissions), "permission")
+	for _, p := range accounts.TopicPermissions {
+		if p.Vhost == vhost {
+			kept.TopicPermissions = append(kept.TopicPermissions, p)
+		}
+	}
+	for _, u := range accounts.Users {
+		if permitted[u.Name] {
+			kept.Users = append(kept.Users, u)
+		}
+	}
+	return kept
+}
+
+// importAccounts writes the users and permissions of a definitions file.
+func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Accounts) error {
+	permissions := len(accounts.Permissions) + len(accounts.TopicPermissions)
+	what := render.Count(len(accounts.Users), "user") + " and " + render.Count(permissions, "permission")
 	if call.Has("dry-run") {
 		call.Note("%s would be written, in place of any of the same names", what)
 		return nil
@@ -172,5 +193,6 @@ func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Acco
 	if err != nil {
 		return err
 	}
-	return call.Changed(keeper.SetAccounts(ctx, accounts), event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: what})
+	err = keeper.SetAccounts(ctx, accounts)
+	return call.Changed(err, event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: what})
 }

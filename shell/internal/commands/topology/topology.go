@@ -17,7 +17,8 @@ import (
 func Commands() []*interp.Entry {
 	return slices.Concat(
 		exchangeCommands(), queueCommands(), []*interp.Entry{look.QueueShow()}, queueStateCommands(),
-		bindingCommands(), policyCommands(), vhostCommands(), userCommands(), definitionCommands(), []*interp.Entry{closeCommand(), alarmCommand()},
+		bindingCommands(), policyCommands(), vhostCommands(), userCommands(), definitionCommands(),
+		[]*interp.Entry{closeCommand(), alarmCommand()},
 	)
 }
 

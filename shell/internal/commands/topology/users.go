@@ -19,6 +19,7 @@ import (
 func userCommands() []*interp.Entry {
 	user := command.Required("USER", command.Text)
 	topic := command.Flag("topic", command.Exchange, "the permission for the routing keys of this topic exchange")
+	rights := command.Param{Name: "RIGHT", Kind: command.Text, Repeated: true}
 	newUser := []string{"user set app password=${run} tags=management"}
 	granted := append(slices.Clip(newUser), `permission set app 'configure=^app\.' write=.* read=.*`)
 	return []*interp.Entry{
@@ -35,13 +36,15 @@ func userCommands() []*interp.Entry {
 		}, runUserDelete),
 		onGatekeeper(command.Spec{
 			Name: "permission set", Summary: "Say what a user may do in this vhost",
-			Detail: "Write configure=, write= and read=, each with a regular expression for names. One that is left out allows nothing.",
-			Params: command.Params{user, {Name: "RIGHT", Kind: command.Text, Repeated: true, Suggestions: []string{"configure=", "write=", "read="}}},
+			Detail: "Write configure=, write= and read=, each with a regular expression for names. " +
+				"One that is left out allows nothing.",
+			Params: command.Params{user, rights.Suggesting("configure=", "write=", "read=")},
 			Flags:  command.Params{topic}, Examples: append(slices.Clip(granted), "permissions"),
 		}, runPermissionSet),
 		onGatekeeper(command.Spec{
 			Name: "permission delete", Summary: "Take a user's permission in this vhost away",
-			Params: command.Params{user}, Flags: command.Params{topic}, Examples: append(slices.Clip(granted), "permission delete app"),
+			Params: command.Params{user}, Flags: command.Params{topic},
+			Examples: append(slices.Clip(granted), "permission delete app"),
 		}, runPermissionDelete),
 	}
 }
@@ -66,7 +69,8 @@ func settingsOf(words []string, names ...string) (map[string]string, error) {
 	for _, word := range words {
 		name, value, isPair := strings.Cut(word, "=")
 		if !isPair || !slices.Contains(names, name) {
-			return nil, fail.Usage("each word after the user must be NAME=VALUE, with one of these names: %s", strings.Join(names, ", "))
+			return nil, fail.Usage("each word after the user must be NAME=VALUE, with one of these names: %s",
+				strings.Join(names, ", "))
 		}
 		settings[name] = value
 	}
@@ -87,25 +91,30 @@ func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keepe
 	}
 	user := broker.User{Name: call.Text("USER")}
 	at := slices.IndexFunc(all.Users, func(u broker.User) bool { return u.Name == user.Name })
-	if at >= 0 {
+	isNew := at < 0
+	if !isNew {
 		user = all.Users[at]
 	}
 	if tags, given := settings["tags"]; given {
 		user.Tags = broker.ParseTags(tags)
 	}
 	password, given := settings["password"]
-	if ask := s.SecretAsker(); at < 0 && !given && ask != nil {
-		if password, err = ask(ctx, fmt.Sprintf("Password for %q: ", user.Name)); err != nil {
+	ask := s.SecretAsker()
+	if isNew && !given && ask != nil {
+		password, err = ask(ctx, fmt.Sprintf("Password for %q: ", user.Name))
+		if err != nil {
 			return err
 		}
 	}
 	if password != "" {
 		user = user.WithPassword(password)
-	} else if given || at < 0 {
+	} else if given || isNew {
 		return fail.Usage("the user needs a password that is not empty: add password=${env.NAME}")
 	}
-	return call.Changed(keeper.SetAccounts(ctx, broker.Accounts{Users: []broker.User{user}}), event.Change{
-		Action: "set", Kind: "user", Name: user.Name, Reason: phrase.If(at < 0, "they may enter no vhost until: permission set"),
+	err = keeper.SetAccounts(ctx, broker.Accounts{Users: []broker.User{user}})
+	return call.Changed(err, event.Change{
+		Action: "set", Kind: "user", Name: user.Name,
+		Reason: phrase.If(isNew, "they may enter no vhost until: permission set"),
 	})
 }
 
@@ -134,9 +143,13 @@ func runPermissionSet(ctx context.Context, call *interp.Call, _ *interp.Session,
 	user, vhost := call.Text("USER"), call.Conn.Vhost()
 	var granted broker.Accounts
 	if call.Has("topic") {
-		granted.TopicPermissions = []broker.TopicPermission{{User: user, Vhost: vhost, Exchange: call.Text("topic"), Write: rights["write"], Read: rights["read"]}}
+		granted.TopicPermissions = []broker.TopicPermission{{
+			User: user, Vhost: vhost, Exchange: call.Text("topic"), Write: rights["write"], Read: rights["read"],
+		}}
 	} else {
-		granted.Permissions = []broker.Permission{{User: user, Vhost: vhost, Configure: rights["configure"], Write: rights["write"], Read: rights["read"]}}
+		granted.Permissions = []broker.Permission{{
+			User: user, Vhost: vhost, Configure: rights["configure"], Write: rights["write"], Read: rights["read"],
+		}}
 	}
 	return call.Changed(keeper.SetAccounts(ctx, granted), permissionChange(call, "set"))
 }
@@ -147,7 +160,8 @@ func runPermissionDelete(ctx context.Context, call *interp.Call, _ *interp.Sessi
 		return err
 	}
 	if call.Has("topic") {
-		return call.Changed(keeper.DeleteTopicPermission(ctx, user, vhost, call.Text("topic")), permissionChange(call, "deleted"))
+		err := keeper.DeleteTopicPermission(ctx, user, vhost, call.Text("topic"))
+		return call.Changed(err, permissionChange(call, "deleted"))
 	}
 	return call.Changed(keeper.DeletePermission(ctx, user, vhost), permissionChange(call, "deleted"))
 }

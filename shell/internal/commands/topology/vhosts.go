@@ -39,7 +39,8 @@ func vhostCommands() []*interp.Entry {
 		{
 			Spec: command.Spec{
 				Name: "vhost use", Summary: "Move this connection to another vhost", Params: name,
-				Detail:   "It connects again with the same login, so the connection's subscriptions end. On the command line, use --vhost.",
+				Detail: "It connects again with the same login, so the connection's subscriptions end. " +
+					"On the command line, use --vhost.",
 				Examples: []string{"vhost declare sales", "vhost use sales", "vhosts"},
 			},
 			Run: runVhostUse,
