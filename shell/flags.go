@@ -78,8 +78,8 @@ func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.Variables, "var", nil, "set a variable, as `name=value`; it wins over set")
 	flags.StringVar(&s.Data, "data", "", "keep the engine's durable queues in this `DIR`")
 	flags.StringArrayVar(&s.Plugins, "plugin", nil, "give the engine the plugin of this `NAME`: delayed-message")
-	flags.Var((*size)(&s.MaxMemory), "max-memory", "the limit on the engine's messages (default 1GiB)")
-	flags.Var((*size)(&s.MaxBody), "max-body", "the engine's limit on a body (default 16MiB)")
+	flags.Var((*size)(&s.MaxMemory), "max-memory", "the limit on the engine's messages; 1GiB unless given")
+	flags.Var((*size)(&s.MaxBody), "max-body", "the engine's limit on a body; 16MiB unless given")
 	flags.StringArrayVar(&s.Given.HTTPHeaders, "http-header", nil,
 		"send `'Name: value'` when opening a WebSocket (STOMPSH_HTTP_HEADER)")
 	flags.StringArrayVar(&s.Given.ConnectHeaders, "connect-header", nil,
@@ -92,7 +92,7 @@ func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	flags.BoolVar(&s.Given.AskPassword, "ask-password", false, "ask for the password, without showing it")
 	flags.StringVar(&s.Given.CA, "ca", "", "verify the broker by the certificates in this `FILE`")
 	flags.StringVar(&s.Given.Cert, "cert", "", "this side's certificate, in a PEM `FILE`")
-	flags.StringVar(&s.Given.Key, "key", "", "that certificate's key, in a PEM `FILE`")
+	flags.StringVar(&s.Given.Key, "key", "", "the key of --cert, in a PEM `FILE`")
 	flags.BoolVar(&s.Given.Insecure, "insecure", false, "do not verify the broker's certificate")
 }
 

@@ -30,7 +30,7 @@ func moveCommand() *interp.Entry {
 			},
 			Flags: slices.Concat(command.Params{
 				command.Flag("count", command.Number, "move at most N"),
-				command.Toggle("dry-run", "show what would move, and move nothing"),
+				command.Toggle("dry-run", "change nothing, and show what would be moved"),
 				forceFlag,
 				command.Flag("to-broker", "BROKER", "publish to this broker, vhost or open connection; "+
 					"without DEST, to the queue of the same name"),

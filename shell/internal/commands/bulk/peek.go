@@ -29,8 +29,8 @@ func peekCommand() *interp.Entry {
 				"With a filter it goes on until enough messages match.",
 			Params: command.Params{command.Required("QUEUE", command.Queue)},
 			Flags: slices.Concat(command.Params{
-				command.Flag("count", command.Number, "how many; 10 unless given"),
-				command.Toggle("all", "show them all"),
+				command.Flag("count", command.Number, "show at most N; 10 unless given"),
+				command.Toggle("all", "show every message"),
 				forceFlag,
 			}, filterFlags),
 			Examples: []string{"send jobs hello --count 3", "peek jobs --count 2", "expect queue jobs ready=3"},

@@ -28,7 +28,7 @@ func replayCommand() *interp.Entry {
 				command.Flag("count", command.Number, "publish at most N"),
 				command.Flag("skip", command.Number, "leave out the file's first N messages, to go on after a failure"),
 				command.Flag("speed", command.Speed, "follow the recorded timing: 1x as it was, 2x twice as fast"),
-				command.Toggle("dry-run", "show what would be published, and publish nothing"),
+				command.Toggle("dry-run", "change nothing, and show what would be published"),
 			}, planFlags),
 			Examples: []string{
 				`send jobs {"id": 7, "state": "bad"}`,

@@ -37,7 +37,8 @@ func queueExpectation() *interp.Entry {
 				command.Remaining("COUNTS", command.Argument).Suggesting(queueCounts...),
 			},
 			Flags: command.Params{
-				command.Flag("where", command.JQ, "this holds of the counts, such as '.ready < 100 and .consumers >= 1'"),
+				command.Flag("where", command.JQ,
+					"this jq expression holds of the counts, such as '.ready < 100 and .consumers >= 1'"),
 				command.Toggle("absent", "the queue does not exist"), withinFlag,
 			},
 			Examples: []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0"},

@@ -33,7 +33,7 @@ func explainCommand() *interp.Entry {
 			},
 			Flags: command.Params{
 				command.HeaderFlag("a header of the message; name:=JSON gives a typed one"),
-				command.Toggle("all", "fold no list"),
+				command.Toggle("all", "show every binding, however many there are"),
 				command.Flag("as", "USER", "also say whether this user's permissions let them publish it"),
 			},
 			Examples: append(RouteExample, "explain amq.topic orders.us.created", "explain /topic/orders.eu.created"),

@@ -29,7 +29,7 @@ func graphCommand() *interp.Entry {
 					Name:    "format",
 					Kind:    command.Text,
 					Choices: []string{"text", "mermaid", "dot"},
-					Help:    "mermaid and dot are for slides",
+					Help:    "how to draw it; text unless given, and mermaid or dot for slides",
 				},
 			},
 			Examples: append(RouteExample, "graph", "graph eu --format mermaid"),

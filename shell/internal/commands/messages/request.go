@@ -22,7 +22,6 @@ const replyQueue = "/temp-queue/reply"
 func requestCommands() []*interp.Entry {
 	examples := []string{"reply /queue/echo", "request /queue/echo ping", "expect message --body ping"}
 	body := command.Params{command.Required("DEST", command.Destination), command.Remaining("BODY", command.Text)}
-	file := command.Flag("file", command.File, "take the body from this file")
 	oneBody := func(c *command.Call) error { return c.AtMostOne("BODY", "file") }
 	return []*interp.Entry{{
 		Spec: command.Spec{
@@ -31,9 +30,9 @@ func requestCommands() []*interp.Entry {
 				"on the subscription " + replyQueue + ", so expect message can check it.",
 			Params: body,
 			Flags: command.Params{
-				command.HeaderFlag("add a header"),
-				file,
-				command.Flag("timeout", command.Duration, "how long to wait; 5s unless given"),
+				command.HeaderFlag("add a header; name:=JSON gives a typed one"),
+				bodyFileFlag,
+				command.Flag("timeout", command.Duration, "how long to wait for the answer; 5s unless given"),
 			},
 			Examples: examples,
 		},
@@ -46,8 +45,8 @@ func requestCommands() []*interp.Entry {
 			Params: body,
 			Flags: append(command.Params{
 				command.Flag("id", command.Text, "name the subscription"),
-				command.HeaderFlag("add a header to each answer"),
-				file,
+				command.HeaderFlag("add a header to each answer; name:=JSON gives a typed one"),
+				bodyFileFlag,
 			}, followFlags...),
 			Examples: examples,
 		},

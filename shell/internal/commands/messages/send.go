@@ -21,6 +21,9 @@ import (
 	"stompsh/shell/internal/textfile"
 )
 
+// bodyFileFlag is the flag that readBody reads.
+var bodyFileFlag = command.Flag("file", command.File, "take the body from this file; - is standard input")
+
 func sendCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
@@ -33,7 +36,7 @@ func sendCommand() *interp.Entry {
 			},
 			Flags: command.Params{
 				command.HeaderFlag("add a header; name:=JSON gives a typed one"),
-				command.Flag("file", command.File, "send this file's bytes as the body; - is standard input"),
+				bodyFileFlag,
 				command.Flag("lines", command.File, "send each line of this file as a message; - is standard input"),
 				command.Flag("count", command.Number, "send each message N times"),
 				command.Toggle("mandatory", "fail if a message reaches no queue"),

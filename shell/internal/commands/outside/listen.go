@@ -22,9 +22,9 @@ import (
 var listenFlags = slices.Concat(command.Params{
 	command.Flag("stomp", command.Address, "listen for STOMP at host:port, or at a port on loopback; "+
 		"port 0 takes a free one"),
-	command.Flag("amqp", command.Address, "likewise for AMQP 0-9-1"),
-	command.Flag("ws", command.Address, "likewise for STOMP over WebSocket, at /ws"),
-	command.Flag("http", command.Address, "likewise for the management API, and the board"),
+	command.Flag("amqp", command.Address, "listen for AMQP 0-9-1; ADDR is as for --stomp"),
+	command.Flag("ws", command.Address, "listen for STOMP over WebSocket, at /ws; ADDR is as for --stomp"),
+	command.Flag("http", command.Address, "listen for the management API and the board; ADDR is as for --stomp"),
 	command.Toggle("class", "give each student who logs in with the class password a user and a vhost; "+
 		"the password comes as for --user"),
 	command.Flag("user", command.Text, "a login in place of guest; its password comes from STOMPSH_PASSWORD, "+
@@ -36,7 +36,7 @@ var listenFlags = slices.Concat(command.Params{
 		Help:     "let web pages from here connect, such as https://example.com",
 	},
 	command.Flag("max-frame", command.Size, "the limit on a STOMP frame; 4MiB unless given"),
-	command.Flag("max-connections", command.Number, "10000 unless given"),
+	command.Flag("max-connections", command.Number, "the limit on open connections; 10000 unless given"),
 	command.Flag("login-timeout", command.Duration, "how long a client may take to log in; 10s unless given"),
 }, tlsFlags, watchFlags)
 

@@ -14,7 +14,7 @@ import (
 
 var tlsFlags = command.Params{
 	command.Flag("tls-cert", command.File, "serve TLS with this PEM certificate"),
-	command.Flag("tls-key", command.File, "that certificate's key"),
+	command.Flag("tls-key", command.File, "the PEM key of --tls-cert"),
 }
 
 // servedTLS returns nil unless the step has tlsFlags.

@@ -20,8 +20,9 @@ func policyCommands() []*interp.Entry {
 	name := command.Required("NAME", command.Text)
 	operator := command.Toggle("operator", "an operator policy, which limits what users' policies and arguments can do")
 	definition := command.Param{Name: "DEFINITION", Kind: command.Argument, Repeated: true, Suggestions: policyKeys}
+	priority := command.Flag("priority", command.Integer, "its rank among the policies that match; 0 unless given")
 	applyTo := command.Param{
-		Name: "apply-to", Kind: command.Text, Help: "all unless given",
+		Name: "apply-to", Kind: command.Text, Help: "what it is for; all unless given",
 		Choices: []string{"all", "exchanges", "queues", "classic_queues", "quorum_queues", "streams"},
 	}
 	return []*interp.Entry{
@@ -31,7 +32,7 @@ func policyCommands() []*interp.Entry {
 				"Of the policies that match, only the one with the highest priority applies. " +
 				"On a live broker it needs --api.",
 			Params: command.Params{name, command.Required("PATTERN", command.Text), definition},
-			Flags:  command.Params{command.Flag("priority", command.Integer, "0 unless given"), operator, applyTo},
+			Flags:  command.Params{priority, operator, applyTo},
 			Examples: []string{
 				"queue declare jobs x-max-length=100",
 				"policy set short ^jobs max-length=10",
