@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,8 +26,9 @@ const (
 	// restFactor spaces the looks further where they take long, so that a large topology does not keep a processor busy.
 	restFactor = 20
 	// forgetAfter is how long a vhost's picture outlives its last viewer.
-	forgetAfter  = time.Minute
-	keptMoves    = 300
+	forgetAfter = time.Minute
+	// sampledFor is how long the page says that it shows a sample, after a message was last left out.
+	sampledFor   = 3 * time.Second
 	keptFindings = 8
 )
 
@@ -67,8 +67,7 @@ type picture struct {
 	vhost    *topo.Vhost
 	scene    json.RawMessage
 	problem  string
-	moves    []move
-	lastMove int
+	history  history
 	// sampledAt is when a message was last left out.
 	sampledAt time.Time
 }
@@ -120,19 +119,19 @@ func (b *Board) pictureOf(vhost string) (p *picture, seen []broker.Movement, par
 
 // state is the answer to the page's question.
 type state struct {
-	Run        string          `json:"run"`
-	Broker     string          `json:"broker"`
-	Vhost      string          `json:"vhost"`
-	Vhosts     []string        `json:"vhosts"`
-	Scene      json.RawMessage `json:"scene"`
-	Problem    string          `json:"problem"`
-	Moves      []move          `json:"moves"`
-	LastMove   int             `json:"lastMove"`
-	Sampled    bool            `json:"sampled"`
-	Remark     string          `json:"remark"`
-	CanPublish bool            `json:"canPublish"`
-	Findings   []event.Finding `json:"findings"`
-	Class      *classState     `json:"class"`
+	Run        string            `json:"run"`
+	Broker     string            `json:"broker"`
+	Vhost      string            `json:"vhost"`
+	Vhosts     []string          `json:"vhosts"`
+	Scene      json.RawMessage   `json:"scene"`
+	Problem    string            `json:"problem"`
+	Moves      []json.RawMessage `json:"moves"`
+	LastMove   int               `json:"lastMove"`
+	Sampled    bool              `json:"sampled"`
+	Remark     string            `json:"remark"`
+	CanPublish bool              `json:"canPublish"`
+	Findings   []event.Finding   `json:"findings"`
+	Class      *classState       `json:"class"`
 }
 
 type classState struct {
@@ -165,10 +164,18 @@ func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
 	for _, m := range seen {
 		p.add(ctx, m, t.Engine == nil)
 	}
+	moves, complete := p.history.after(after)
+	// A page that has just opened is not told of what was dropped before it came.
+	fellBehind := after > 0 && !complete
 	s := state{
-		Run: run, Broker: t.Label, Vhost: vhost, Scene: p.scene, Problem: p.problem, LastMove: p.lastMove,
-		Moves:   slices.Clone(p.moves[len(p.moves)-min(len(p.moves), max(0, p.lastMove-after)):]),
-		Sampled: time.Since(p.sampledAt) < 3*time.Second,
+		Run:      run,
+		Broker:   t.Label,
+		Vhost:    vhost,
+		Scene:    p.scene,
+		Problem:  p.problem,
+		Moves:    moves,
+		LastMove: p.history.last,
+		Sampled:  fellBehind || time.Since(p.sampledAt) < sampledFor,
 	}
 	if t.Engine == nil {
 		s.Remark = "Figures are up to 5 s old. Dots are only for what this shell or its proxy sees."
@@ -194,6 +201,7 @@ func (p *picture) add(ctx context.Context, m broker.Movement, needsRoute bool) {
 		m.Queues = route.Queues
 		m.Bindings = bindingsOf(route.From)
 	}
-	p.lastMove++
-	p.moves = append(p.moves[max(0, len(p.moves)-keptMoves+1):], moveOf(m))
+	if !p.history.add(moveOf(m)) {
+		p.sampledAt = time.Now()
+	}
 }

@@ -2,6 +2,7 @@ package board
 
 import (
 	"context"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/render"
@@ -10,7 +11,7 @@ import (
 	"stompsh/shell/internal/topo"
 )
 
-// The types in this file are what the page draws. page/types.js describes them for its side.
+// The types in this file and in moves.go are what the page draws. page/types.js describes them for its side.
 
 type scene struct {
 	Exchanges []exchange `json:"exchanges"`
@@ -54,11 +55,20 @@ type link struct {
 
 func node(kind broker.Kind, name string) string { return string(kind) + ":" + name }
 
+// shownLabel limits a binding's label, in bytes. The page has room for less than that.
+const shownLabel = 255
+
+func unlabelledLinkOf(b broker.Binding) link {
+	return link{From: node(broker.KindExchange, b.Source), To: node(b.To, b.Destination), Kind: "binding"}
+}
+
 func linkOf(b broker.Binding) link {
-	l := link{From: node(broker.KindExchange, b.Source), To: node(b.To, b.Destination), Kind: "binding", Label: b.Key}
+	label := b.Key
 	if len(b.Arguments) > 0 {
-		l.Label = render.Arguments(withoutSecrets(b.Arguments))
+		label = render.Arguments(withoutSecrets(b.Arguments))
 	}
+	l := unlabelledLinkOf(b)
+	l.Label = strings.ToValidUTF8(label[:min(len(label), shownLabel)], "")
 	return l
 }
 
@@ -68,8 +78,9 @@ func withoutSecrets(headers broker.Table) broker.Table {
 	return secret.Masker{IsSecret: isSecret, HideIn: secret.Hide}.Table(headers)
 }
 
+// survey reads a vhost's topology and counts from the broker.
 func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, scene, error) {
-	s := scene{[]exchange{}, []queue{}, []consumer{}, []link{}}
+	s := scene{Exchanges: []exchange{}, Queues: []queue{}, Consumers: []consumer{}, Links: []link{}}
 	v, err := topo.Fetch(ctx, t, broker.Vhost{Name: vhost})
 	if err != nil {
 		return nil, s, err
@@ -80,7 +91,8 @@ func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, s
 	for _, x := range v.Exchanges {
 		s.Exchanges = append(s.Exchanges, exchange{x.Name, x.Type, x.BuiltIn()})
 		if alternate, has := v.Alternates[x.Name]; has {
-			s.Links = append(s.Links, link{node(broker.KindExchange, x.Name), node(broker.KindExchange, alternate), "alternate", "alternate"})
+			from, to := node(broker.KindExchange, x.Name), node(broker.KindExchange, alternate)
+			s.Links = append(s.Links, link{From: from, To: to, Kind: "alternate", Label: "alternate"})
 		}
 	}
 	for _, b := range v.Bindings {
@@ -89,8 +101,9 @@ func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, s
 	for _, q := range v.Queues {
 		rate := traffic.Rates[q.Name]
 		s.Queues = append(s.Queues, queue{q.Name, q.Exclusive, q.Ready, q.Unacked, rate.In, rate.Out})
-		if to := q.Limits.DeadLetterExchange; to != nil {
-			s.Links = append(s.Links, link{node(broker.KindQueue, q.Name), node(broker.KindExchange, *to), "dead-letter", "dead letters"})
+		if name := q.Limits.DeadLetterExchange; name != nil {
+			from, to := node(broker.KindQueue, q.Name), node(broker.KindExchange, *name)
+			s.Links = append(s.Links, link{From: from, To: to, Kind: "dead-letter", Label: "dead letters"})
 		}
 	}
 	for _, c := range consumers {
@@ -104,53 +117,4 @@ func consumersOf(ctx context.Context, t *target.Target, vhost string) ([]broker.
 		return api.NamedConsumers(ctx)
 	}
 	return t.AdminFor(vhost).Consumers(ctx)
-}
-
-type move struct {
-	Number   uint64              `json:"number"`
-	Kind     broker.MovementKind `json:"kind"`
-	Client   string              `json:"client"`
-	Consumer string              `json:"consumer"`
-	Queue    string              `json:"queue"`
-	Reason   string              `json:"reason"`
-	Queues   []string            `json:"queues"`
-	Links    []link              `json:"links"`
-	message
-	Size int `json:"size"`
-}
-
-// message is also what the page sends, to have it explained or published.
-type message struct {
-	Exchange string       `json:"exchange"`
-	Key      string       `json:"key"`
-	Headers  broker.Table `json:"headers"`
-	Body     string       `json:"body"`
-}
-
-const shownBody = 2 << 10
-
-func moveOf(m broker.Movement) move {
-	shown := move{
-		Number: m.Number, Kind: m.Kind, Client: topo.ClientName(m.Client), Consumer: m.Consumer, Queue: m.Queue, Reason: m.Reason,
-		Queues: append([]string{}, m.Queues...), Links: []link{}, Size: m.Size,
-		message: message{m.Message.Exchange, m.Message.RoutingKey, withoutSecrets(m.Message.Headers), render.Preview(m.Message.Body, shownBody)},
-	}
-	for _, b := range m.Bindings {
-		shown.Links = append(shown.Links, linkOf(b))
-	}
-	return shown
-}
-
-// bindingsOf lists the bindings that a route follows.
-func bindingsOf(hop *broker.Hop) (all []broker.Binding) {
-	if hop == nil {
-		return nil
-	}
-	for _, edge := range hop.Matched {
-		all = append(append(all, edge.Binding), bindingsOf(edge.Next)...)
-	}
-	if hop.Alternate != nil {
-		all = append(all, bindingsOf(hop.Alternate.Next)...)
-	}
-	return all
 }
