@@ -23,7 +23,8 @@ import (
 const (
 	engineRefresh = 200 * time.Millisecond
 	liveRefresh   = 2 * time.Second
-	// restFactor spaces the looks further where they take long, so that a large topology does not keep a processor busy.
+	// restFactor is the least wait after a look at the broker, as a multiple of how long that took.
+	// It stops a large topology from keeping a processor busy.
 	restFactor = 20
 	// forgetAfter is how long a vhost's picture outlives its last viewer.
 	forgetAfter = time.Minute
@@ -40,17 +41,18 @@ type Board struct {
 	ViewOnly bool
 
 	target atomic.Pointer[target.Target]
-	// stop ends the server that Listen has started. It does nothing while carried is true.
-	stop    func() error
-	carried atomic.Bool
+	// stop ends the server that Listen has started. It does nothing while Carry has set keepServing.
+	stop        func() error
+	keepServing atomic.Bool
 
 	mu sync.Mutex // guards the rest
-	// run tells a page that the server or the broker is another than before.
+	// run is a random id. It changes with the server or the engine, so that a page knows to start afresh.
 	run      string
 	pictures map[string]*picture
 	findings []event.Finding
-	// elder is an earlier board of the same engine, or nil. The engine keeps one sample, so only one board may take from it.
-	elder *Board
+	// sharedWith is an earlier board of the same engine, or nil. The engine keeps one sample, which only one
+	// board may take, so that board answers for this one too.
+	sharedWith *Board
 	// numbered counts the messages seen on a live broker, which does not tell which delivery is of which publish.
 	numbered uint64
 }
@@ -86,7 +88,7 @@ func (b *Board) Show(t *target.Target) {
 	defer b.mu.Unlock()
 	b.target.Store(t)
 	b.run = rand.Text()
-	b.elder = nil
+	b.sharedWith = nil
 	clear(b.pictures)
 }
 
@@ -94,7 +96,7 @@ func (b *Board) Show(t *target.Target) {
 func (b *Board) sampler() *Board {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return cmp.Or(b.elder, b)
+	return cmp.Or(b.sharedWith, b)
 }
 
 func (b *Board) current() (t *target.Target, run string) {
@@ -103,6 +105,8 @@ func (b *Board) current() (t *target.Target, run string) {
 	return b.target.Load(), b.run
 }
 
+// pictureOf returns a vhost's picture, and takes the movements that have been seen there on a live broker.
+// It also drops the pictures that nobody has asked for lately.
 func (b *Board) pictureOf(vhost string) (p *picture, seen []broker.Movement, partial bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -195,6 +199,7 @@ func (p *picture) look(ctx context.Context, t *target.Target, vhost string) {
 	p.scene, _ = json.Marshal(s) // It holds only text and numbers.
 }
 
+// add records a movement. needsRoute is true on a live broker, which does not tell where a message went.
 func (p *picture) add(ctx context.Context, m broker.Movement, needsRoute bool) {
 	if needsRoute && m.Kind == broker.MovePublished && p.vhost != nil {
 		route, _ := p.vhost.Route(ctx, m.Message) // Without one, the dot ends at its exchange.

@@ -19,12 +19,8 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/class"
-	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/secret"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 //go:embed page/*.html page/*.css page/*.js
@@ -47,7 +43,8 @@ type visit struct {
 	login broker.Login
 	// vhosts are those that they may see, and readable those whose messages they may see too.
 	vhosts, readable []string
-	isOwner          bool
+	// isOwner is true of an administrator, and of whoever has the URL of Listen. They also see findings and the class.
+	isOwner bool
 }
 
 // Pages returns the board as the pages of an engine's listener. owner is the listener's own login, if it has one.
@@ -108,11 +105,13 @@ func (b *Board) Listen(address, vhost string) (url string, stop func() error, _ 
 		v.serve("/" + path)
 	}
 	server := &http.Server{
-		Handler: http.NewCrossOriginProtection().Handler(http.HandlerFunc(handle)), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout,
+		Handler:      http.NewCrossOriginProtection().Handler(http.HandlerFunc(handle)),
+		ReadTimeout:  requestTimeout,
+		WriteTimeout: 2 * requestTimeout,
 	}
 	go func() { _ = server.Serve(l) }() // It ends only when it is closed.
 	b.stop = func() error {
-		if b.carried.Load() {
+		if b.keepServing.Load() {
 			return nil
 		}
 		return server.Close()
@@ -148,17 +147,16 @@ func (v *visit) serve(path string) {
 	}
 }
 
-func send[T any](v *visit, answer T) error {
+func (v *visit) send(answer any) error {
 	v.writer.Header().Set("Content-Type", "application/json")
 	return json.NewEncoder(v.writer).Encode(answer)
 }
 
-func receive[T any](v *visit) (into T, err error) {
-	err = json.NewDecoder(http.MaxBytesReader(v.writer, v.Body, maxRequest)).Decode(&into)
-	return into, err
+func (v *visit) receive(into any) error {
+	return json.NewDecoder(http.MaxBytesReader(v.writer, v.Body, maxRequest)).Decode(into)
 }
 
-// vhost returns the one that the request names or, if the visitor may not see that, their first.
+// vhost returns the one that the request names. If the visitor may not see that, a GET has their first instead.
 func (v *visit) vhost() (string, error) {
 	if named := v.URL.Query().Get("vhost"); slices.Contains(v.vhosts, named) {
 		return named, nil
@@ -190,84 +188,15 @@ func (v *visit) sendState(ctx context.Context) error {
 	if v.isOwner && v.Class != nil {
 		s.Class = &classState{v.Class.Students(), v.Class.WrongAnswers()}
 	}
-	return send(v, s)
-}
-
-func (v *visit) canPublish() bool {
-	return !v.ViewOnly && v.target.Load().Can(target.AMQP|target.Write)
-}
-
-// outcome is the answer about a message.
-type outcome struct {
-	Lines []string `json:"lines"`
-	Links []link   `json:"links"`
-}
-
-func (v *visit) withMessage(ctx context.Context, work func(context.Context, string, *broker.Message) (outcome, error)) error {
-	vhost, err := v.vhost()
-	if err != nil {
-		return err
-	}
-	given, err := receive[message](v)
-	if err != nil {
-		return err
-	}
-	m := &broker.Message{Exchange: given.Exchange, RoutingKey: given.Key, Body: []byte(given.Body)}
-	if len(given.Headers) > 0 {
-		m.Headers = given.Headers
-	}
-	answer, err := work(ctx, vhost, m)
-	if err != nil {
-		return err
-	}
-	return send(v, answer)
-}
-
-func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
-	route, err := gateway.Explain(ctx, v.target.Load().AdminFor(vhost), m, topo.MissesShown)
-	if err != nil {
-		return outcome{}, err
-	}
-	answer := outcome{render.Lines(event.Explanation{Key: m.RoutingKey, Route: route, Shown: topo.QueuesShown}), []link{}}
-	for _, b := range bindingsOf(route.From) {
-		answer.Links = append(answer.Links, linkOf(b))
-	}
-	return answer, nil
-}
-
-func (v *visit) publish(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
-	if !v.canPublish() {
-		return outcome{}, errors.New("this board is read-only")
-	}
-	v.login.Vhost = vhost
-	v.login.Name = "board"
-	conn, err := v.target.Load().Broker.Connect(ctx, v.login, nil)
-	if err != nil {
-		return outcome{}, err
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	confirmed := make(chan broker.Outcome, 1)
-	conn.Publish(ctx, m, func(o broker.Outcome) { confirmed <- o })
-	select {
-	case o := <-confirmed:
-		if t := v.target.Load(); t.Engine == nil && o.Err == nil {
-			v.saw(vhost, m, broker.Movement{Kind: broker.MovePublished, Client: v.login.Name})
-		}
-		if !o.Routed {
-			return outcome{Lines: []string{"It reached no queue."}}, o.Err
-		}
-		return outcome{Lines: []string{"The broker has confirmed it."}}, o.Err
-	case <-ctx.Done():
-		return outcome{}, errors.New("the broker has not confirmed it in time")
-	}
+	return v.send(s)
 }
 
 func (v *visit) takeProgress() error {
 	if v.Class == nil {
 		return errors.New("there is no class here")
 	}
-	progress, err := receive[class.Progress](v)
-	if err != nil {
+	var progress class.Progress
+	if err := v.receive(&progress); err != nil {
 		return err
 	}
 	v.Class.Report(v.name, progress)

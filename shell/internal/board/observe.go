@@ -28,7 +28,7 @@ func (b *Board) Observe(s *interp.Session) {
 	for _, each := range s.Observers() {
 		if o, ok := each.(*observer); ok && engine != nil && o.target.Load().Engine == engine {
 			b.mu.Lock()
-			b.elder = o.Board
+			b.sharedWith = o.Board
 			b.mu.Unlock()
 			break
 		}
@@ -41,14 +41,14 @@ func Carry(s *interp.Session, work func() error) error {
 	var boards []*Board
 	for _, each := range s.Observers() {
 		if o, ok := each.(*observer); ok && o.stop != nil {
-			o.carried.Store(true)
+			o.keepServing.Store(true)
 			boards = append(boards, o.Board)
 		}
 	}
 	before := s.Hub
 	err := work()
 	for _, b := range boards {
-		b.carried.Store(false)
+		b.keepServing.Store(false)
 		if s.Hub != before {
 			b.Show(s.Hub.Current.Target)
 			b.Observe(s)

@@ -1,4 +1,4 @@
-// Elements are made only here, and get their text only through textContent, so no name can become markup.
+// Makes elements. They get their text only through textContent, so no name can become markup.
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

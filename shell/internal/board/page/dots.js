@@ -4,6 +4,7 @@ import { byId, shorten, svg } from './dom.js';
 import { consumerId } from './drawing.js';
 import { along, curveBetween, placeOf } from './picture.js';
 
+/** How many milliseconds a dot takes from one box to the next. */
 const legTime = 650;
 const mostFlights = 250;
 const reducedMotion = matchMedia('(prefers-reduced-motion: reduce)');
@@ -45,19 +46,33 @@ function routeTo(move, scene, queue) {
   const links = [...move.links, ...scene.links.filter((link) => link.kind === 'alternate')];
   const stops = [`queue:${queue}`];
   while (stops[0] !== first) {
-    stops.unshift(links.find((link) => link.to === stops[0] && !stops.includes(link.from))?.from ?? first);
+    const inward = links.find((link) => link.to === stops[0] && !stops.includes(link.from));
+    stops.unshift(inward?.from ?? first);
   }
   return stops;
 }
 
 /**
+ * Finds the consumer that a move is about. A live broker's move may have only a tag, which is enough if no other consumer has it.
+ * @param {Move} move
+ * @param {Scene} scene
+ */
+function consumerOf(move, scene) {
+  const tagged = scene.consumers.filter((c) => c.tag === move.consumer && (!move.queue || c.queue === move.queue));
+  if (!move.queue && tagged.length === 1) {
+    return tagged[0];
+  }
+  return tagged.find((c) => c.client === move.client);
+}
+
+/**
+ * Returns the boxes that each of a move's dots passes through.
  * @param {Move} move
  * @param {Scene} scene
  * @returns {string[][]}
  */
 function waysOf(move, scene) {
-  const tagged = scene.consumers.filter((c) => c.tag === move.consumer && (!move.queue || c.queue === move.queue));
-  const consumer = tagged.find((c) => c.client === move.client) ?? (move.queue || tagged.length > 1 ? undefined : tagged[0]);
+  const consumer = consumerOf(move, scene);
   const queue = `queue:${move.queue || consumer?.queue}`;
   const reader = consumer ? [consumerId(consumer)] : [];
   switch (move.kind) {

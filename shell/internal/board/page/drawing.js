@@ -52,6 +52,7 @@ function depthOf(queues) {
  */
 function consumerBox(consumer) {
   const holds = `holds ${figure(consumer.unacked)}${consumer.prefetch > 0 ? ` of ${consumer.prefetch}` : ''}`;
+  // A STOMP subscription's tag is its id after T_. Other tags are mostly random, so the client's name stands alone.
   const name = consumer.tag.startsWith('T_') ? `${consumer.tag.slice(2)} (${consumer.client})` : consumer.client;
   return { id: consumerId(consumer), kind: 'consumer', name, detail: consumer.active ? holds : 'on standby' };
 }

@@ -27,8 +27,10 @@ function applyControls() {
   clock.paused = isPressed('pause');
   clock.speed = isPressed('slow') ? 0.25 : 1;
   const showsClass = isPressed('show-class');
-  byId('stage').hidden = byId('side').hidden = showsClass;
-  byId('class').hidden = byId('answers').hidden = !showsClass;
+  byId('stage').hidden = showsClass;
+  byId('side').hidden = showsClass;
+  byId('class').hidden = !showsClass;
+  byId('answers').hidden = !showsClass;
   redraw();
 }
 
@@ -47,6 +49,17 @@ function visit(name) {
   applyControls();
 }
 
+/**
+ * @param {State} state
+ * @param {boolean} isSample
+ */
+function statusOf(state, isSample) {
+  if (state.problem) {
+    return `Out of date: ${state.problem}`;
+  }
+  return isSample ? 'The dots are a sample. The counts include every message.' : state.remark;
+}
+
 /** @param {State} state */
 function take(state) {
   if (known && (known.run !== state.run || known.vhost !== state.vhost || known.lastMove > state.lastMove)) {
@@ -62,9 +75,15 @@ function take(state) {
   redraw();
   showPanels(state, visit);
   const { scene } = state;
-  const leftOut = plays && scene ? moves.filter((move) => !launch(move, scene)).length : 0;
-  const sampling = state.sampled || leftOut > 0 ? 'The dots are a sample. The counts include every message.' : '';
-  byId('status').textContent = state.problem ? `Out of date: ${state.problem}` : sampling || state.remark;
+  let isSample = state.sampled;
+  if (plays && scene) {
+    for (const move of moves) {
+      if (!launch(move, scene)) {
+        isSample = true;
+      }
+    }
+  }
+  byId('status').textContent = statusOf(state, isSample);
 }
 
 async function poll() {

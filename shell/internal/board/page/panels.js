@@ -6,7 +6,7 @@ import { light } from './picture.js';
 import { ask } from './server.js';
 
 const mostMessages = 30;
-const stuckAfter = 180;
+const stuckAfterSeconds = 180;
 
 /** The row of each listed message, by its number, the oldest first. @type {Map<number, HTMLElement>} */
 const listed = new Map();
@@ -65,7 +65,7 @@ byId('publish').addEventListener('input', () => explain(typed(), []));
 byId('publish').addEventListener('submit', async (event) => {
   event.preventDefault();
   const outcome = await ask('publish', field('vhost').value, typed());
-  questions++;
+  questions++; // An explanation that is still on its way must not replace this outcome.
   byId('detail').textContent = outcome.lines.join('\n');
   light([]);
 });
@@ -86,13 +86,14 @@ function offer(id, names, chosen = field(id).value) {
  * @param {(vhost: string) => void} visit
  */
 function showClass({ students, wrong }, visit) {
+  // Whole minutes keep the rows the same from one answer to the next, so that they are seldom rebuilt.
   const rows = students.map((s) => ({ ...s, stuck_seconds: s.stuck_seconds - (s.stuck_seconds % 60) }));
   fill(byId('students'), rows, (s) => {
     const name = html('button', s.name);
     name.addEventListener('click', () => visit(s.name));
     const cells = [s.lesson, s.task, s.task ? `${s.stuck_seconds / 60} min` : '', String(s.hints), s.last_failure];
     const row = html('tr', '', html('td', '', name), ...cells.map((text) => html('td', text)));
-    row.classList.toggle('stuck', s.stuck_seconds >= stuckAfter);
+    row.classList.toggle('stuck', s.stuck_seconds >= stuckAfterSeconds);
     return row;
   });
   fill(byId('wrong'), wrong, (w) => html('li', '', html('b', `“${w.answer}”, said by ${w.students}`), html('div', w.question)));

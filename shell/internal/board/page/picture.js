@@ -6,6 +6,8 @@ const width = 1140;
 const top = 86;
 const rowHeight = 112;
 const boxHeight = 56;
+/** The width of an average letter in a box's name. */
+const letterWidth = 10.6;
 const columns = {
   producer: { x: 92, half: 78, corner: 28, title: 'PRODUCERS' },
   exchange: { x: 325, half: 84, corner: 18, title: 'EXCHANGES' },
@@ -66,7 +68,7 @@ function drawBoxes() {
     const taken = new Set([...placed.values()].filter((each) => each.kind === kind).map((each) => each.row));
     for (const box of current.boxes.filter((each) => each.kind === kind)) {
       const [, , name, detail] = (placed.get(box.id)?.element ?? place(box, taken)).children;
-      name.textContent = shorten(box.name, Math.floor(column.half / 5.3));
+      name.textContent = shorten(box.name, Math.floor(2 * column.half / letterWidth));
       detail.textContent = box.detail;
     }
   }
