@@ -72,7 +72,12 @@ func newClient(m *Monitor, w *Watch, protocol wiretap.Protocol, peer string) *cl
 	if protocol == wiretap.AMQP {
 		c.rules = &amqpRules{client: c, channels: map[uint16]*channel{}}
 	} else {
-		c.rules = &stompRules{client: c, byID: map[string]*subscription{}, byAckID: map[string]delivery{}}
+		c.rules = &stompRules{
+			client:      c,
+			byID:        map[string]*subscription{},
+			byAckID:     map[string]delivery{},
+			uncommitted: map[string][]delivery{},
+		}
 	}
 	return c
 }

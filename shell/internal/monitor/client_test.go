@@ -9,6 +9,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/finding"
 )
 
 // unattended returns a monitor whose shell never gets round to its work.
@@ -82,5 +83,42 @@ func TestAFailureOfTheProxyIsCountedWhateverThePort(t *testing.T) {
 	}
 	if findings := m.Summary().Findings; len(findings) != 1 || findings[0].Count != 2 {
 		t.Error(findings)
+	}
+}
+
+func TestCommittedAcksDoNotCountTowardsAClientsLimit(t *testing.T) {
+	m := unattended()
+	conversation := []string{connect, connected, ">SUBSCRIBE\nid:s\ndestination:/queue/q\nack:client\n\n"}
+	const idLength = 10_000
+	for n := range maxClientBytes/idLength + 1 {
+		id := fmt.Sprintf("%0*d", idLength, n)
+		conversation = append(conversation, "<MESSAGE\nsubscription:s\ndestination:/queue/q\nack:"+id+"\n\n",
+			">BEGIN\ntransaction:t\n\n", ">ACK\ntransaction:t\nid:"+id+"\n\n", ">COMMIT\ntransaction:t\n\n")
+	}
+	converse(m, &Watch{}, append(conversation, ">ACK\nid:unknown\n\n")...)
+	if findings := m.Summary().Findings; len(findings) != 1 || findings[0].Code != finding.BadAck {
+		t.Errorf("the last ACK should still be checked: %v", findings)
+	}
+}
+
+func TestAMessageMayBeSettledAgainOnlyAfterAnAbort(t *testing.T) {
+	for end, want := range map[string]int{"ABORT": 0, "COMMIT": 1} {
+		m := unattended()
+		converse(m, &Watch{}, connect, connected, ">SUBSCRIBE\nid:s\ndestination:/queue/q\nack:client\n\n",
+			"<MESSAGE\nsubscription:s\ndestination:/queue/q\nack:1\n\n",
+			">BEGIN\ntransaction:t\n\n", ">ACK\ntransaction:t\nid:1\n\n", ">"+end+"\ntransaction:t\n\n", ">ACK\nid:1\n\n")
+		if findings := m.Summary().Findings; len(findings) != want {
+			t.Errorf("after %s: %v", end, findings)
+		}
+	}
+}
+
+func TestAnUnboundQueueIsForgotten(t *testing.T) {
+	var c client
+	b := broker.Binding{Source: "x", Destination: "q", Key: "k"}
+	c.bind(b)
+	c.unbind(b)
+	if len(c.topology.bindings) != 0 || c.held != 0 {
+		t.Errorf("%v is left, counted as %d bytes", c.topology.bindings, c.held)
 	}
 }

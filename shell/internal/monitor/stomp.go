@@ -34,6 +34,9 @@ type stompRules struct {
 	// latest is the subscription of the last MESSAGE.
 	latest  *subscription
 	byAckID map[string]delivery
+	// uncommitted holds the deliveries that each open transaction has settled. They stay in byAckID,
+	// since an ABORT lets the client settle them again.
+	uncommitted map[string][]delivery
 	// recent is a ring, whose newest entry is at requests-1.
 	recent   [recentRequests]Request
 	requests int
@@ -69,6 +72,8 @@ func (r *stompRules) fromClient(f *wiretap.Frame) {
 		r.publish(routeKey{key: destination}, f, false)
 	case frames.Ack, frames.Nack:
 		r.acknowledge(f)
+	case frames.Commit, frames.Abort:
+		r.endTransaction(f)
 	case frames.Subscribe:
 		r.subscribeTo(destination, f)
 	case frames.Unsubscribe:
@@ -227,14 +232,43 @@ func (r *stompRules) acknowledge(f *wiretap.Frame) {
 		outcome, _ := r.dialect.NackOutcome(f.Headers())
 		requeued = outcome == "requeued"
 	}
+	transaction := f.Text("transaction")
 	for each := range d.to.window.take(d.tag, d.to.cumulative) {
-		// An ABORT would let the client settle it again, so it is still known by its id.
-		if f.Text("transaction") == "" {
+		if transaction == "" {
 			delete(r.byAckID, each.ackID)
 		} else {
-			r.remember(each.ackID)
+			r.keepUntilCommit(transaction, each)
 		}
 		r.settle(each, requeued)
+	}
+}
+
+func (r *stompRules) keepUntilCommit(transaction string, d delivery) {
+	if r.uncommitted[transaction] == nil {
+		r.remember(transaction)
+	}
+	r.uncommitted[transaction] = append(r.uncommitted[transaction], d)
+	r.remember(d.ackID)
+}
+
+// endTransaction follows a COMMIT or an ABORT. Only a COMMIT lets go of the deliveries that were settled.
+func (r *stompRules) endTransaction(f *wiretap.Frame) {
+	transaction := f.Text("transaction")
+	settled := r.uncommitted[transaction]
+	if settled == nil {
+		return
+	}
+	delete(r.uncommitted, transaction)
+	r.forget(transaction)
+	if f.Name == string(frames.Abort) {
+		return
+	}
+	for _, d := range settled {
+		r.forget(d.ackID)
+		// A redelivery may have taken over the id.
+		if r.byAckID[d.ackID].tag == d.tag {
+			delete(r.byAckID, d.ackID)
+		}
 	}
 }
 

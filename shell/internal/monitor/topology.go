@@ -63,10 +63,16 @@ func (c *client) bind(b broker.Binding) {
 func (c *client) unbind(b broker.Binding) {
 	known := c.topology.bindings[b.Destination]
 	same := func(other broker.Binding) bool { return other.Source == b.Source && other.Key == b.Key }
-	if at := slices.IndexFunc(known, same); at >= 0 {
-		c.topology.bindings[b.Destination] = slices.Delete(known, at, at+1)
-		c.forget(b.Source, b.Key)
+	at := slices.IndexFunc(known, same)
+	if at < 0 {
+		return
 	}
+	c.forget(b.Source, b.Key)
+	if len(known) == 1 {
+		delete(c.topology.bindings, b.Destination)
+		return
+	}
+	c.topology.bindings[b.Destination] = slices.Delete(known, at, at+1)
 }
 
 // routes reports whether the message is likely to reach a queue of this topology.
