@@ -18,8 +18,8 @@ const pollingAfter = 10
 type amqpRules struct {
 	*client
 	channels map[uint16]*channel
-	// latest is the channel of the last frame, and asker that of the last request.
-	latest, asker *channel
+	// latest is the channel of the last frame, and lastAsking that of the last request.
+	latest, lastAsking *channel
 	// opened counts the channels so far, and singleUses those that carried one message.
 	opened     int
 	singleUses streak
@@ -72,19 +72,19 @@ func (r *amqpRules) frame(f *wiretap.Frame) {
 	case f.Direction == wiretap.ToClient:
 		r.fromBroker(ch, f)
 	case !ch.closing:
-		r.asker = ch
+		r.lastAsking = ch
 		r.fromClient(ch, f)
 	}
 }
 
 func (r *amqpRules) lastRequest() Request {
 	switch {
-	case r.asker == nil:
+	case r.lastAsking == nil:
 		return Request{}
-	case r.asker.publishedLast:
-		return r.asker.published
+	case r.lastAsking.publishedLast:
+		return r.lastAsking.published
 	}
-	return r.asker.request
+	return r.lastAsking.request
 }
 
 func (r *amqpRules) fromClient(ch *channel, f *wiretap.Frame) {
@@ -112,7 +112,7 @@ func (r *amqpRules) fromClient(ch *channel, f *wiretap.Frame) {
 		Arguments:    f.Table("arguments"),
 		ExchangeType: f.Text("type"),
 	}
-	r.checkUpgrade43(f)
+	r.checkMethod43(f)
 	r.followSettings(ch, f)
 	r.followTopology(ch, f)
 	r.followConsumers(ch, f)
@@ -265,7 +265,7 @@ func (r *amqpRules) followRefusals(ch *channel, f *wiretap.Frame) {
 		r.reportClose(ch, f)
 		r.wasRefused = false // The connection goes on.
 	case "connection.close":
-		r.reportClose(cmp.Or(r.asker, ch), f)
+		r.reportClose(cmp.Or(r.lastAsking, ch), f)
 	}
 }
 
@@ -304,9 +304,9 @@ func (r *amqpRules) deliver(ch *channel, s *subscription, f *wiretap.Frame) {
 
 func (r *amqpRules) acknowledge(ch *channel, f *wiretap.Frame) {
 	tag, multiple := f.Number("delivery-tag"), f.Flag("multiple")
-	if _, held := ch.window.held[tag]; multiple && tag == 0 {
-		tag = ch.window.last
-	} else if !held {
+	if multiple && tag == 0 {
+		tag = ch.window.last // This stands for all that the channel holds.
+	} else if _, held := ch.window.held[tag]; !held {
 		r.reportUnknownTag(ch, f.Name, tag)
 		return
 	}
@@ -354,16 +354,5 @@ func (r *amqpRules) closeChannel(ch *channel) {
 	delete(r.channels, ch.id)
 	r.latest = nil
 	r.forget()
-
-	if ch.messages > 1 {
-		r.singleUses = streak{}
-	}
-	if ch.messages != 1 {
-		return
-	}
-	r.singleUses.add(ch.serial, r.opened)
-	if r.singleUses.length >= churnAfter {
-		r.find(finding.Churn, "channels", "%d channels in a row carried one message each, and each costs two round trips; "+
-			"keep one channel open", churnAfter)
-	}
+	r.checkChannelChurn(ch)
 }

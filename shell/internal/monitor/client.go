@@ -52,6 +52,8 @@ type client struct {
 	sides [2]side
 	// greeted is true once the client has sent a frame of STOMP or AMQP, and leaving once it has said goodbye or closed.
 	greeted, leaving bool
+	// brokerGreeted is true once the broker has sent its first frame of STOMP or AMQP.
+	brokerGreeted bool
 	// wasRefused is true once the broker has given a reason for which it may close.
 	wasRefused bool
 	closed     bool
@@ -135,7 +137,7 @@ func (c *client) Frame(f *wiretap.Frame) {
 
 // learnIdentity comes before a frame is shown, so that the client's first frame has its name, and none has its secrets.
 func (c *client) learnIdentity(f *wiretap.Frame) {
-	if c.greeted && c.sides[wiretap.ToClient].spoke {
+	if c.greeted && c.brokerGreeted {
 		return
 	}
 	switch f.Name {
@@ -152,7 +154,7 @@ func (c *client) learnIdentity(f *wiretap.Frame) {
 		c.user = f.User()
 		c.setName(name)
 	case "CONNECTED", "connection.start":
-		c.sides[wiretap.ToClient].spoke = true
+		c.brokerGreeted = true
 	}
 }
 
@@ -250,7 +252,7 @@ func (c *client) Closed(cause error) {
 	// After a cut, what the client held is no mistake of its own.
 	if !wasCut && !c.untracked {
 		c.reportUnacked(c.subscriptions, "its connection ended")
-		c.checkChurn()
+		c.checkConnectionChurn()
 	}
 	c.closed = true
 	c.decoder = nil
@@ -262,45 +264,5 @@ func (c *client) Closed(cause error) {
 	if c.greeted {
 		m.gone = append(m.gone, c)
 		m.gone = slices.Delete(m.gone, 0, max(0, len(m.gone)-maxGone))
-	}
-}
-
-// churnAfter is how many connections or channels in a row must each carry one message.
-const churnAfter = 10
-
-// streak counts the connections or channels in a row that carried one message each.
-// Those that were already open when the first of them closed are a pool, and are left out.
-type streak struct {
-	length int
-	// poolEnd is the serial of the newest that had been opened by then.
-	poolEnd int
-}
-
-// add counts one that has closed. newest is the serial of the last to have been opened.
-func (s *streak) add(serial, newest int) {
-	if s.length == 0 {
-		*s = streak{length: 1, poolEnd: newest}
-	} else if serial > s.poolEnd {
-		s.length++
-	}
-}
-
-func (c *client) checkChurn() {
-	uses := c.monitor.singleUses
-	if c.messages > 1 {
-		delete(uses, c.application())
-	}
-	if c.messages != 1 {
-		return
-	}
-	if len(uses) >= maxFindings {
-		clear(uses)
-	}
-	own := uses[c.application()]
-	own.add(c.serial, c.monitor.connections)
-	uses[c.application()] = own
-	if own.length >= churnAfter {
-		c.find(finding.Churn, "connections", "%d connections in a row carried one message each, and opening one costs far more than "+
-			"a message does; keep one connection open", churnAfter)
 	}
 }

@@ -43,7 +43,7 @@ type Watch struct {
 	Heartbeats bool
 	// IsStudent is set for a class, and tells its students from other users. It is called under the monitor's lock.
 	IsStudent func(user string) bool
-	// Keep keeps frames for NextFrame.
+	// Keep keeps frames for KeptAfter.
 	Keep  bool
 	Codec body.Codec
 	// Dialect, unless it is zero, takes the place of the one that a STOMP server is recognised as.
@@ -60,7 +60,7 @@ type Monitor struct {
 	out     event.Output
 	watches []*Watch
 	kept    keptFrames
-	// announced holds the codes of the findings that have been printed.
+	// announced holds the first finding with each code that has been printed.
 	announced map[finding.Code]event.Finding
 
 	mu          sync.Mutex // guards the rest, and all that the clients hold
@@ -77,9 +77,10 @@ type Monitor struct {
 	requeues map[uint64]int
 	// unchecked holds the routes that the broker is yet to be asked about.
 	unchecked []*route
-	// ticker is nil while there is nothing to look after. chores is true while doChores is waiting to run.
+	// ticker is nil while there is no client.
 	ticker *time.Timer
-	chores bool
+	// tickPosted is true while tickOnShell is waiting to run.
+	tickPosted bool
 }
 
 // New returns a monitor that prints to out. post must queue work for the shell's goroutine, without blocking.
@@ -125,9 +126,9 @@ func (m *Monitor) tick() {
 		c.checkPrefetch(now)
 	}
 	m.checkNearMisses(now)
-	if !m.chores {
-		m.chores = true
-		m.post(m.doChores)
+	if !m.tickPosted {
+		m.tickPosted = true
+		m.post(m.tickOnShell)
 	}
 	if len(m.open) == 0 {
 		m.ticker = nil
@@ -136,10 +137,10 @@ func (m *Monitor) tick() {
 	m.ticker.Reset(tickInterval)
 }
 
-// doChores does the part of a tick that asks the broker, or writes files.
-func (m *Monitor) doChores(ctx context.Context) {
+// tickOnShell does the part of a tick that asks the broker, or writes files.
+func (m *Monitor) tickOnShell(ctx context.Context) {
 	m.mu.Lock()
-	m.chores = false
+	m.tickPosted = false
 	m.mu.Unlock()
 	m.checkRoutes(ctx, false)
 	for _, w := range m.watches {
@@ -152,7 +153,7 @@ func (m *Monitor) doChores(ctx context.Context) {
 // CatchUp looks for near misses, asks the broker about every route that has not been checked, and prints all that is waiting.
 func (m *Monitor) CatchUp(ctx context.Context) {
 	m.mu.Lock()
-	m.findNearMisses(m.keys.takeBefore(time.Now().Add(-leastFlight)))
+	m.findNearMisses(m.keys.takeBefore(time.Now().Add(-minArrivalTime)))
 	m.mu.Unlock()
 	m.checkRoutes(ctx, true)
 	m.drain(ctx)

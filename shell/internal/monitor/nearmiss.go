@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// roundLength is how long keys are gathered. They are then held against subscriptions after another round,
-	// in which a message that was routed has the time to arrive.
+	// roundLength is how long keys are gathered. They are compared with subscriptions one round later,
+	// which gives a message that was routed the time to arrive.
 	roundLength = 500 * time.Millisecond
-	// leastFlight is the time that a message has to arrive when an expectation cannot wait for the rounds.
-	leastFlight = 200 * time.Millisecond
-	// maxRoundKeys limits the keys of one round, and maxComparisons the work of holding them against patterns.
+	// minArrivalTime is the time that a message has to arrive when an expectation cannot wait for the rounds.
+	minArrivalTime = 200 * time.Millisecond
+	// maxRoundKeys limits the keys of one round, and maxComparisons the work of comparing them with patterns.
 	maxRoundKeys   = 200
 	maxComparisons = 20_000
 	// maxDelivered limits the destinations that are remembered to have been delivered.
@@ -81,12 +81,12 @@ func (m *Monitor) checkNearMisses(now time.Time) {
 	if now.Sub(k.began) < roundLength {
 		return
 	}
-	ripe := k.previous
+	keys := k.previous
 	k.previous = k.current
 	k.current = nil
 	k.began = now
 	k.round++
-	m.findNearMisses(ripe)
+	m.findNearMisses(keys)
 }
 
 // fedQueues returns the queues that some subscription has had a message from.
@@ -102,8 +102,8 @@ func (m *Monitor) fedQueues() map[vhostKey]bool {
 	return fed
 }
 
-func (m *Monitor) findNearMisses(ripe map[vhostKey]time.Time) {
-	if len(ripe) == 0 {
+func (m *Monitor) findNearMisses(keys map[vhostKey]time.Time) {
+	if len(keys) == 0 {
 		return
 	}
 	// A worker that gets nothing because another takes the messages has made no mistake.
@@ -115,11 +115,11 @@ func (m *Monitor) findNearMisses(ripe map[vhostKey]time.Time) {
 				continue
 			}
 			for _, pattern := range c.patternsOf(s) {
-				budget -= len(ripe)
+				budget -= len(keys)
 				if budget < 0 {
 					return
 				}
-				c.compareKeys(s, pattern, ripe)
+				c.compareKeys(s, pattern, keys)
 			}
 		}
 	}
@@ -200,7 +200,9 @@ func mistypedWord(pattern, destination string) (written, meant string) {
 	}
 	words := split(destination)
 	patternWords := split(pattern)
-	if last := len(patternWords) - 1; last >= 0 && last <= len(words) && slices.Contains([]string{"#", ">", "**"}, patternWords[last]) {
+	last := len(patternWords) - 1
+	endsInAnyWords := last >= 0 && slices.Contains([]string{"#", ">", "**"}, patternWords[last])
+	if endsInAnyWords && last <= len(words) {
 		patternWords, words = patternWords[:last], words[:last]
 	}
 	if len(words) != len(patternWords) {
@@ -212,7 +214,10 @@ func mistypedWord(pattern, destination string) (written, meant string) {
 		}
 		// Short words such as eu and ru differ on purpose.
 		const longEnough = 4
-		if written != "" || len(word) < longEnough || len(spelling.NearMisses(word, words[i:i+1])) == 0 || spelling.Distance(word, words[i]) > 1 {
+		if written != "" || len(word) < longEnough {
+			return "", ""
+		}
+		if len(spelling.NearMisses(word, words[i:i+1])) == 0 || spelling.Distance(word, words[i]) > 1 {
 			return "", ""
 		}
 		written, meant = word, words[i]

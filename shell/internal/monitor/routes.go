@@ -136,8 +136,8 @@ func (c *client) sampleOf(r *route, f *wiretap.Frame) *broker.Message {
 	return &broker.Message{Exchange: m.Exchange, RoutingKey: m.RoutingKey, Properties: broker.Properties{Headers: m.Headers}}
 }
 
-// question is a run of messages whose route the broker is asked about.
-type question struct {
+// routeCheck is a run of messages whose route the broker is asked about.
+type routeCheck struct {
 	route *route
 	count int
 }
@@ -150,11 +150,12 @@ type place struct {
 
 // checkRoutes asks about the routes that have had messages. Unless all are wanted, it leaves those that were checked lately.
 func (m *Monitor) checkRoutes(ctx context.Context, all bool) {
-	for where, questions := range m.takeQuestions(all) {
-		unrouted := where.watch.Advisor.Unrouted(ctx, where.vhost, slices.Collect(maps.Keys(questions)))
+	for where, checks := range m.takeChecks(all) {
+		unrouted := where.watch.Advisor.Unrouted(ctx, where.vhost, slices.Collect(maps.Keys(checks)))
 		m.mu.Lock()
 		for _, sample := range unrouted {
-			q := questions[sample]
+			q := checks[sample]
+			// If these are the route's first messages and one was seen to arrive, its queue has gone since.
 			if m.keys.wasDelivered(where.vhost, q.route.destination) && q.route.count == q.count {
 				continue
 			}
@@ -164,27 +165,29 @@ func (m *Monitor) checkRoutes(ctx context.Context, all bool) {
 	}
 }
 
-func (m *Monitor) takeQuestions(all bool) map[place]map[*broker.Message]question {
+// takeChecks takes the routes that are due off the unchecked list, and returns them by place and sample.
+func (m *Monitor) takeChecks(all bool) map[place]map[*broker.Message]routeCheck {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	questions := map[place]map[*broker.Message]question{}
+	checks := map[place]map[*broker.Message]routeCheck{}
 	m.unchecked = slices.DeleteFunc(m.unchecked, func(r *route) bool {
 		if !all && !r.client.closed && now.Sub(r.checkedAt) < recheckAfter {
 			return false
 		}
-		if where := (place{r.client.watch, r.client.vhost}); r.sample != nil {
-			if questions[where] == nil {
-				questions[where] = map[*broker.Message]question{}
+		if r.sample != nil {
+			where := place{r.client.watch, r.client.vhost}
+			if checks[where] == nil {
+				checks[where] = map[*broker.Message]routeCheck{}
 			}
-			questions[where][r.sample] = question{r, r.unchecked}
+			checks[where][r.sample] = routeCheck{r, r.unchecked}
 		}
 		r.unchecked = 0
 		r.sample = nil
 		r.checkedAt = now
 		return true
 	})
-	return questions
+	return checks
 }
 
 func (c *client) reportUnrouted(m *broker.Message, times int, fate string) {

@@ -22,7 +22,7 @@ type side struct {
 	// heartbeat is the longest that it has promised to be silent, or 0.
 	heartbeat      time.Duration
 	reportedSilent bool
-	spoke, ended   bool
+	ended          bool
 }
 
 // start is the origin of listeningSince, which keeps that on the monotonic clock.

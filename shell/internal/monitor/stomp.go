@@ -125,7 +125,7 @@ func (r *stompRules) lastRequest() Request {
 }
 
 func (r *stompRules) noteRequest(request Request) {
-	last := &r.recent[(r.requests+recentRequests-1)%recentRequests]
+	last := r.lastRequest()
 	if last.Name != request.Name || last.Target != request.Target || last.receipt != request.receipt {
 		r.recent[r.requests%recentRequests] = request
 		r.requests++
@@ -190,7 +190,7 @@ func (r *stompRules) deliver(f *wiretap.Frame) {
 		s.window.last++
 		d.tag = s.window.last
 		d.ackID = cmp.Or(f.Text("ack"), f.Text("message-id"))
-		if twin, held := r.byAckID[d.ackID]; held && twin.to != s && r.version == frames.V11 {
+		if other, held := r.byAckID[d.ackID]; held && other.to != s && r.version == frames.V11 {
 			d.ackID = withSubscription(d.ackID, s.id)
 		}
 		redelivered = f.Text("redelivered") == "true"
@@ -206,6 +206,7 @@ func (r *stompRules) acknowledge(f *wiretap.Frame) {
 	if r.dialect.Nack == dialect.Ignores {
 		return
 	}
+	// The frame's right header must repeat the MESSAGE's source header. The wrong one is the other version's.
 	right, wrong, source := "message-id", "id", "message-id"
 	if r.version == frames.V12 {
 		right, wrong, source = "id", "message-id", "ack"
@@ -218,8 +219,8 @@ func (r *stompRules) acknowledge(f *wiretap.Frame) {
 	}
 	d, held := r.byAckID[id]
 	if named := f.Text("subscription"); r.version == frames.V11 && named != "" && (!held || d.to.id != named) {
-		if twin, known := r.byAckID[withSubscription(id, named)]; known {
-			d, held = twin, true
+		if other, known := r.byAckID[withSubscription(id, named)]; known {
+			d, held = other, true
 		}
 	}
 	if !held {
@@ -274,15 +275,15 @@ func (r *stompRules) endTransaction(f *wiretap.Frame) {
 
 func (r *stompRules) reportError(f *wiretap.Frame) {
 	refusal := stompclient.RefusalOf(r.maskSTOMP(f))
-	request, certain := r.culprit(f.Text("receipt-id"), refusal)
+	request, certain := r.refusedRequest(f.Text("receipt-id"), refusal)
 	r.refuse(refusal, request, certain)
 	if id := f.Text("subscription"); id != "" {
 		r.end(id)
 	}
 }
 
-// culprit finds the frame that an ERROR is about: by its receipt, or by a name in its text. Failing that, it is the latest.
-func (r *stompRules) culprit(receipt string, refusal *broker.Refusal) (_ Request, certain bool) {
+// refusedRequest finds the frame that an ERROR is about: by its receipt, or by a name in its text. Failing that, it is the latest.
+func (r *stompRules) refusedRequest(receipt string, refusal *broker.Refusal) (_ Request, certain bool) {
 	if r.version == "" {
 		return r.recent[0], true // Only CONNECT can be refused before CONNECTED.
 	}

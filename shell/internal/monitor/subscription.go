@@ -82,7 +82,7 @@ func (w *window) take(tag uint64, multiple bool) iter.Seq[delivery] {
 		}
 		floor := w.floor
 		w.floor = max(floor, tag)
-		// Whichever is fewer is gone through: the tags in between, or those that are held.
+		// Loop over whichever are fewer: the deliveries that are held, or the tags above the floor.
 		if tag-min(floor, tag) > uint64(len(w.held)) {
 			for held := range w.held {
 				if held <= tag && !remove(held) {
@@ -91,8 +91,10 @@ func (w *window) take(tag uint64, multiple bool) iter.Seq[delivery] {
 			}
 			return
 		}
-		for next := floor + 1; next <= tag && remove(next); {
-			next++
+		for next := floor + 1; next <= tag; next++ {
+			if !remove(next) {
+				return
+			}
 		}
 	}
 }

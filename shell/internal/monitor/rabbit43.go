@@ -8,8 +8,8 @@ import (
 	"stompsh/shell/internal/finding"
 )
 
-// checkUpgrade43 reports the AMQP methods that RabbitMQ 4.3 will not honour.
-func (c *client) checkUpgrade43(f *wiretap.Frame) {
+// checkMethod43 reports the AMQP methods that RabbitMQ 4.3 will not honour.
+func (c *client) checkMethod43(f *wiretap.Frame) {
 	switch {
 	case f.Name == "basic.qos" && f.Flag("global"):
 		c.find(finding.RefusedBy43, f.Name, "it sets a global prefetch, which RabbitMQ 4.3 applies to each consumer instead; "+
