@@ -52,16 +52,20 @@ func (h *stompHead) value(i int) string {
 	if raw := h.text[h.headers[i].colon+1 : h.headers[i].end]; string(raw) != h.values[i] {
 		h.values[i] = string(raw)
 	}
-	if h.escaped && strings.IndexByte(h.values[i], '\\') >= 0 {
-		return unescaper.Replace(h.values[i])
+	return h.unescape(h.values[i])
+}
+
+func (h *stompHead) unescape(text string) string {
+	if h.escaped && strings.IndexByte(text, '\\') >= 0 {
+		return unescaper.Replace(text)
 	}
-	return h.values[i]
+	return text
 }
 
 func (h *stompHead) all() frames.Headers {
 	headers := make(frames.Headers, len(h.headers))
 	for i, span := range h.headers {
-		headers[i] = frames.Header{Name: string(h.text[span.start:span.colon]), Value: h.value(i)}
+		headers[i] = frames.Header{Name: h.unescape(string(h.text[span.start:span.colon])), Value: h.value(i)}
 	}
 	return headers
 }

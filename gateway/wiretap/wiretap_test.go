@@ -83,6 +83,7 @@ func samples() []sample {
 	return []sample{
 		{STOMP, "\nSEND\r\na:b\\cc\r\ncontent-length:3\r\n\r\nx\x00y\x00\nSEND\ncontent-length:1\n\né\x00SEND\n\n\x00SEND\n\n\x00",
 			[]string{`{a b:c}`, `"é" true`, `SEND []`, `SEND []`}},
+		{STOMP, "SEND\nxml\\clang:en\n\n\x00", []string{`{xml:lang en}`}},
 		{STOMP, "\x16\x03\x01 TLS", []string{"not STOMP"}},
 		{AMQP, string(publish), []string{`basic.publish [] {"exchange":"x","routing-key":"k"} "in several frames"`}},
 		{AMQP, "AMQP\x00\x01\x00\x00", []string{"not AMQP 0-9-1"}},
