@@ -20,8 +20,8 @@ const (
 	MaxClients  = 10_000
 	dialTimeout = 5 * time.Second
 	copySize    = 32 << 10
-	// lastWordsTimeout is how long one side has to take what the other sent before it went.
-	lastWordsTimeout = 5 * time.Second
+	// drainTimeout is how long one side has to take what the other sent before it went.
+	drainTimeout = 5 * time.Second
 )
 
 // ErrCut is the cause with which Cut and Close end a connection.
@@ -174,7 +174,7 @@ func (p *Proxy) forward(ctx context.Context, d Direction, from, to net.Conn, tap
 			if _, err := to.Write(buffer[:n]); err != nil {
 				// The receiver has gone. What it said last is still on its way in the other direction,
 				// which would wait for ever on a sender that is stuck in a write and does not read.
-				_ = from.SetWriteDeadline(time.Now().Add(lastWordsTimeout))
+				_ = from.SetWriteDeadline(time.Now().Add(drainTimeout))
 				return
 			}
 		}

@@ -38,8 +38,9 @@ type webStream struct {
 	// message holds the fragments so far. The first of them sets isText and isCompressed.
 	message              []byte
 	isText, isCompressed bool
-	history              []byte
-	inflater             io.ReadCloser
+	// history is the end of the inflated messages, which the next may refer back into.
+	history  []byte
+	inflater io.ReadCloser
 	// The first message shows whether they are framed by SockJS.
 	hadMessage, isSockJS bool
 }
@@ -58,10 +59,16 @@ func cutWebFrame(p []byte) (f webFrame, size int, err error) {
 	}
 	length := uint64(p[1] & 0x7f)
 	lengthBytes := 0
-	if length >= 126 {
-		lengthBytes = 2 + 6*int(length-126)
+	switch length {
+	case 126:
+		lengthBytes = 2
+	case 127:
+		lengthBytes = 8
 	}
-	maskBytes := 4 * int(p[1]>>7)
+	maskBytes := 0
+	if p[1]&0x80 != 0 {
+		maskBytes = 4
+	}
 	start := 2 + lengthBytes + maskBytes
 	if len(p) < start {
 		return f, 0, nil

@@ -25,7 +25,7 @@ type transcript []string
 
 func (t *transcript) Frame(f *Frame) {
 	if f.Name != HeartBeat {
-		f.Message()
+		f.Message() // It must not panic, whatever the properties are.
 		*t = append(*t, fmt.Sprintf("%s %v %s %q %v", f.Name, f.Headers(), broker.Text(f.Fields()), f.Body, f.Miscounted))
 	}
 }
@@ -154,9 +154,12 @@ func throughProxy(t *testing.T, protocol Protocol) (p *Proxy, client, server net
 	if err != nil {
 		t.Fatal(err)
 	}
-	client, dialErr := net.Dial("tcp", p.Addr().String())
+	client, err = net.Dial("tcp", p.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
 	server, err = l.Accept()
-	if err := errors.Join(dialErr, err); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = errors.Join(client.Close(), server.Close(), p.Close()) })
@@ -233,7 +236,7 @@ func TestAClientThatOnlyWritesLearnsThatTheBrokerHasGone(t *testing.T) {
 	_ = flood(server, time.Second)
 	_ = server.(*net.TCPConn).SetLinger(0)
 	_ = server.Close()
-	if err := flood(client, 4*lastWordsTimeout); errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := flood(client, 4*drainTimeout); errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Error("the client is still stuck in its write")
 	}
 }
