@@ -3,6 +3,7 @@ package render
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/mattn/go-runewidth"
 
@@ -24,7 +25,7 @@ func wrapLine(line, hanging string) (lines []string) {
 	current := ""
 	width := 0
 	for word := range strings.SplitAfterSeq(line+" ", " ") {
-		wordWidth := runewidth.StringWidth(colourCode.ReplaceAllString(word, ""))
+		wordWidth := runewidth.StringWidth(colourCode().ReplaceAllString(word, ""))
 		overflows := width+wordWidth > textWidth+1 // the word's trailing space need not fit
 		if overflows && word != " " && width > hangingWidth {
 			lines = append(lines, strings.TrimRight(current, " "))
@@ -37,7 +38,7 @@ func wrapLine(line, hanging string) (lines []string) {
 	return append(lines, strings.TrimRight(current, " "))
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
 
 // wrapIndented wraps a line and indents its continuation lines. If the line is part of a tree, they continue
 // the tree's vertical lines.
