@@ -27,7 +27,9 @@ func appendJSON(dst []byte, e event.Event) []byte {
 	}
 	dst = append(dst, `{"type":`...)
 	dst = appendString(dst, e.Type())
-	dst = append(dst, ',')
+	if string(fields) != "{}" {
+		dst = append(dst, ',')
+	}
 	dst = appendSafeJSON(dst, fields[1:]) // without its opening brace
 	if f, isFrame := e.(event.Frame); isFrame {
 		return appendContent(dst[:len(dst)-len("}")], f.Content)

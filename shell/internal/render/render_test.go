@@ -109,3 +109,19 @@ func TestMermaidEscapesLabels(t *testing.T) {
   classDef private stroke-dasharray: 5 3
 `)
 }
+
+func TestAnEventWithNoFieldsIsValidJSON(t *testing.T) {
+	expect(t, string(render.JSONOf(event.Narration{})), `{"type":"narration"}`+"\n")
+}
+
+func TestNamesThatReadAsNumbersAreSortedAsText(t *testing.T) {
+	rows := []event.Event{event.User{Name: "nan"}, event.User{Name: "inf"}, event.User{Name: "zoe"}, event.User{Name: "ann"}}
+	if err := render.SortRows(rows, "name"); err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, row := range rows {
+		names = append(names, row.(event.User).Name)
+	}
+	expect(t, strings.Join(names, " "), "ann inf nan zoe")
+}

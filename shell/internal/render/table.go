@@ -112,7 +112,9 @@ func SortRows(rows []event.Event, column string) error {
 	all := make([]keyed, len(rows))
 	for i, row := range rows {
 		all[i] = keyed{row: row, text: strings.TrimLeft(cells(row)[at].text, "* "), number: math.Inf(-1)}
-		if number, err := strconv.ParseFloat(all[i].text, 64); err == nil {
+		// ParseFloat also reads names such as inf and nan.
+		number, err := strconv.ParseFloat(all[i].text, 64)
+		if err == nil && !math.IsInf(number, 0) && !math.IsNaN(number) {
 			all[i].number = number
 		}
 	}
