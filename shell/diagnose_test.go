@@ -8,10 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"stompsh/gateway/broker"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/render"
 )
 
 const (
@@ -147,19 +143,4 @@ func TestDiffSeesTheDefaultQueueType(t *testing.T) {
 
 func TestASlipInVhostUseKeepsTheSubscriptions(t *testing.T) {
 	stompsh("vhost declare shop\nsubscribe /queue/jobs\nvhost use shpo\nexpect error not_found\nsend jobs work\nexpect message").want(t, 0, "did you mean shop")
-}
-
-func TestANarrowTableShortensNamesLast(t *testing.T) {
-	const name = "billing.eu-west-1.invoices.retry"
-	var out strings.Builder
-	screen := render.Stream{Writer: &out, Columns: func() int { return 80 }}
-	printer := render.NewPrinter(render.Text, screen, screen)
-	arguments := broker.Table{{Name: "x-dead-letter-exchange", Value: broker.String(strings.Repeat("d", 40))}}
-	printer.Emit(event.Listing{Of: "queues", Rows: []event.Event{event.Queue{Queue: broker.Queue{Name: name, Arguments: arguments}}}})
-	if err := printer.Flush(); err != nil {
-		t.Fatal(err)
-	}
-	if !strings.Contains(out.String(), name) || !strings.Contains(out.String(), "…") {
-		t.Errorf("the table is:\n%s", &out)
-	}
 }

@@ -5,6 +5,23 @@ import (
 	"time"
 )
 
+// Moved sums up a move.
+type Moved struct {
+	From string `json:"from"`
+	// To is empty if dead letters were returned to the queues they died in.
+	To     string `json:"to"`
+	DryRun bool   `json:"dry_run"`
+	Moved  int    `json:"moved"`
+	// PutBack counts the messages that were examined but not moved.
+	PutBack int `json:"put_back"`
+	// NotDead counts those that were put back because they had no x-death header.
+	NotDead int `json:"not_dead"`
+	// ToOrigin is true if dead letters were published to their original exchanges.
+	ToOrigin bool `json:"to_origin,omitempty"`
+	// Broker is set if the messages went to another broker or vhost.
+	Broker string `json:"broker,omitempty"`
+}
+
 // Dumped sums up a dump.
 type Dumped struct {
 	Queue  string `json:"queue"`
@@ -26,7 +43,7 @@ type Replayed struct {
 	Replayed int    `json:"replayed"`
 	// PassedOver counts the messages that the filter did not want.
 	PassedOver int `json:"passed_over"`
-	// Skip is how many of the file's Total messages have been dealt with, and so is the --skip that goes on.
+	// Skip is how many of the file's Total messages have been dealt with. Given as --skip, it resumes the replay.
 	Skip  int `json:"skip"`
 	Total int `json:"total"`
 }
@@ -51,6 +68,7 @@ type DeathKey struct {
 	RoutingKey string `json:"routing_key"`
 }
 
+func (Moved) Type() string    { return "moved" }
 func (Dumped) Type() string   { return "dumped" }
 func (Replayed) Type() string { return "replayed" }
 func (Group) Type() string    { return "group" }

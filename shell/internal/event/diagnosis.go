@@ -60,7 +60,7 @@ type Linted struct {
 	Ignored  int    `json:"ignored"`
 }
 
-// Difference is a thing that one topology has and another lacks, or has otherwise.
+// Difference is a thing that only one of two topologies has, or that differs between them.
 type Difference struct {
 	// Change is added, removed or changed.
 	Change string      `json:"change"`

@@ -230,23 +230,6 @@ func (Receipt) Type() string      { return "receipt" }
 func (Transaction) Type() string  { return "transaction" }
 func (Change) Type() string       { return "change" }
 
-// Moved sums up a move.
-type Moved struct {
-	From string `json:"from"`
-	// To is empty if dead letters were returned to the queues they died in.
-	To     string `json:"to"`
-	DryRun bool   `json:"dry_run"`
-	Moved  int    `json:"moved"`
-	// PutBack counts the messages that were examined but not moved.
-	PutBack int `json:"put_back"`
-	// NotDead counts those that were put back because they had no x-death header.
-	NotDead int `json:"not_dead"`
-	// ToOrigin is true if dead letters were published to their original exchanges.
-	ToOrigin bool `json:"to_origin,omitempty"`
-	// Broker is set if the messages went to another broker or vhost.
-	Broker string `json:"broker,omitempty"`
-}
-
 // Progress is how far a long step has come. The zero Progress ends it. Only a terminal shows it.
 type Progress struct {
 	Verb        string
@@ -258,7 +241,6 @@ type Document struct {
 	Text string `json:"text"`
 }
 
-func (Moved) Type() string    { return "moved" }
 func (Progress) Type() string { return "progress" }
 func (Document) Type() string { return "document" }
 

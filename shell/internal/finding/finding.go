@@ -2,7 +2,6 @@
 package finding
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,7 +85,11 @@ func Check(name string, codes []Code) error {
 		return nil
 	}
 	names := Names(codes)
-	return fmt.Errorf("there is no finding %q%s", name, cmp.Or(spelling.DidYouMean(name, names), "; there are: "+strings.Join(names, ", ")))
+	hint := spelling.DidYouMean(name, names)
+	if hint == "" {
+		hint = "; there are: " + strings.Join(names, ", ")
+	}
+	return fmt.Errorf("there is no finding %q%s", name, hint)
 }
 
 // Names returns codes as the choices of a parameter.

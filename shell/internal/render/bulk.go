@@ -10,12 +10,23 @@ import (
 	"stompsh/shell/internal/event"
 )
 
+// destinationText says where a move or a replay has sent its messages.
+func destinationText(to string, toOrigin bool, otherwise string) string {
+	switch {
+	case to != "":
+		return to
+	case toOrigin:
+		return "their original exchanges"
+	}
+	return otherwise
+}
+
 func moved(e event.Moved) string {
 	verb := "moved"
 	if e.DryRun {
 		verb = "would move"
 	}
-	to := cmp.Or(e.To, when(e.ToOrigin, "their original exchanges"), "the queues they died in")
+	to := destinationText(e.To, e.ToOrigin, "the queues they died in")
 	head := fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Moved, "message"), e.From, to)
 	return clauses(head+when(e.Broker != "", " on "+e.Broker),
 		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")),
@@ -33,7 +44,7 @@ func replayed(e event.Replayed) string {
 	if e.DryRun {
 		verb = "would replay"
 	}
-	to := cmp.Or(e.To, when(e.ToOrigin, "their original exchanges"), "their own exchanges")
+	to := destinationText(e.To, e.ToOrigin, "their own exchanges")
 	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Replayed, "message"), e.File, to),
 		when(e.PassedOver > 0, fmt.Sprint(e.PassedOver, " passed over")),
 		when(e.Skip < e.Total, fmt.Sprintf("stopped after %d of %d", e.Skip, e.Total)))

@@ -43,7 +43,7 @@ func (s style) status(e event.Status) []string {
 		lines = append(lines, "no queue needs attention")
 	}
 	for _, d := range e.Attention[:min(len(e.Attention), attentionShown)] {
-		lines = append(lines, wrapLine(s.verdictOf(d), "    ")...)
+		lines = append(lines, wrapLine(s.headline(d), "    ")...)
 	}
 	if more := len(e.Attention) - attentionShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more; -o json has them all", more))
@@ -54,7 +54,7 @@ func (s style) status(e event.Status) []string {
 	return append(lines, s.unseen(e.Unseen)...)
 }
 
-func (s style) verdictOf(d event.Diagnosis) string {
+func (s style) headline(d event.Diagnosis) string {
 	return s.paint(color.Bold, Safe(d.Queue)) + " is " + d.State + ": " + Safe(d.Text)
 }
 
@@ -70,7 +70,7 @@ func (s style) diagnosis(d event.Diagnosis) []string {
 	for _, e := range d.Evidence {
 		grid = append(grid, []string{"  " + e.About, Safe(e.Text)})
 	}
-	return slices.Concat([]string{s.verdictOf(d)}, Columns(grid), s.unseen(d.Unseen))
+	return slices.Concat([]string{s.headline(d)}, Columns(grid), s.unseen(d.Unseen))
 }
 
 func linted(e event.Linted) string {

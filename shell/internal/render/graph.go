@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/fatih/color"
@@ -19,13 +18,6 @@ const (
 	// maxAligned is the widest key or name that others are padded to.
 	maxAligned = 22
 )
-
-// branch is a row of a graph, and the rows under it.
-type branch struct {
-	spans               []span
-	dotted, highlighted bool
-	children            []branch
-}
 
 // graphDrawing turns a graph into trees. The graph may have cycles, so each exchange and each dead-letter
 // link is expanded only once.
@@ -246,8 +238,15 @@ func messageCounts(q event.GraphQueue) []span {
 
 // graphTraits lists how a queue differs from a shared, classic, running one.
 func graphTraits(q event.GraphQueue) string {
-	traits := []string{when(q.Private, "private"), string(q.QueueType), string(q.State)}
-	return Safe(strings.Join(slices.DeleteFunc(traits, func(trait string) bool {
-		return slices.Contains([]string{"", string(broker.Classic), string(broker.Running), "idle"}, trait)
-	}), ", "))
+	var traits []string
+	if q.Private {
+		traits = append(traits, "private")
+	}
+	if q.QueueType != "" && q.QueueType != broker.Classic {
+		traits = append(traits, string(q.QueueType))
+	}
+	if q.State != "" && q.State != broker.Running && q.State != "idle" {
+		traits = append(traits, string(q.State))
+	}
+	return Safe(strings.Join(traits, ", "))
 }

@@ -108,7 +108,11 @@ func dateIn(h frames.Header) string {
 	if err != nil {
 		return ""
 	}
-	return when(!TimeOf(n).IsZero(), date(TimeOf(n)))
+	at := TimeOf(n)
+	if at.IsZero() {
+		return ""
+	}
+	return date(at)
 }
 
 // TimeOf reads a number as seconds since 1970, as AMQP has it, or as milliseconds, as JMS and many publishers do.

@@ -64,7 +64,7 @@ func (p *Printer) Emit(e event.Event) {
 	p.showProgress(e)
 	switch known := e.(type) {
 	case event.Progress:
-	// showProgress has drawn it.
+		// showProgress has drawn it.
 	case event.Note, event.Error:
 		_ = p.results.Flush() // so that the two streams interleave as things happened
 		p.write(p.diagnostics, e, p.diagnosticStyle)

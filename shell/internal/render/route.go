@@ -58,7 +58,10 @@ func exchangeLabel(name string, kind broker.ExchangeType) string {
 	if name == "" {
 		return "the default exchange"
 	}
-	return Safe(name + when(kind != "", " ("+string(kind)+")") + when(kind == "", " (not found)"))
+	if kind == "" {
+		return Safe(name) + " (not found)"
+	}
+	return Safe(name + " (" + string(kind) + ")")
 }
 
 // bindingLabel is what the exchange matches a binding by.

@@ -1,13 +1,10 @@
 package render
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/fatih/color"
 )
 
 // isUnsafe reports whether a terminal would act on r instead of showing it. That is true of control
@@ -49,44 +46,4 @@ func name(text string) string {
 		return "''"
 	}
 	return Safe(text)
-}
-
-// Count returns "1 message" or "2 messages".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Fold joins names with commas. If there are more than most, it ends with "and N more".
-func Fold(names []string, most int) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
-
-// style decides whether text is coloured, and how wide a table may be.
-type style struct {
-	colour bool
-	// columns is nil where there is no limit.
-	columns func() int
-}
-
-func (s style) paint(attribute color.Attribute, text string) string {
-	if !s.colour || attribute == color.Reset || text == "" {
-		return text
-	}
-	c := color.New(attribute)
-	c.EnableColor() // the package's own guess looks only at standard output
-	return c.Sprint(text)
-}
-
-// when returns text if the condition holds, and otherwise "".
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
 }

@@ -52,20 +52,6 @@ func sentence(e event.Event) string {
 	return e.Type()
 }
 
-// clauses returns "head: a, b" from the parts that are not empty, or just head if they all are.
-func clauses(head string, parts ...string) string {
-	var given []string
-	for _, part := range parts {
-		if part != "" {
-			given = append(given, part)
-		}
-	}
-	if len(given) == 0 {
-		return head
-	}
-	return head + ": " + strings.Join(given, ", ")
-}
-
 func queueLabel(queue string, private bool) string {
 	return when(queue != "", when(private, "private ")+"queue "+queue)
 }

@@ -10,6 +10,22 @@ import (
 	"stompsh/shell/internal/event"
 )
 
+// style decides whether text is coloured, and how wide a table may be.
+type style struct {
+	colour bool
+	// columns is nil where there is no limit.
+	columns func() int
+}
+
+func (s style) paint(attribute color.Attribute, text string) string {
+	if !s.colour || attribute == color.Reset || text == "" {
+		return text
+	}
+	c := color.New(attribute)
+	c.EnableColor() // the package's own guess looks only at standard output
+	return c.Sprint(text)
+}
+
 // lines returns an event as text. Everything that a user or a broker wrote goes through Safe.
 func (s style) lines(e event.Event) []string {
 	switch e := e.(type) {

@@ -13,6 +13,13 @@ type span struct {
 	colour color.Attribute
 }
 
+// branch is a row of a graph, and the rows under it.
+type branch struct {
+	spans               []span
+	dotted, highlighted bool
+	children            []branch
+}
+
 // drawTrees draws trees within a width. A row that is too long is wrapped between its spans.
 func (s style) drawTrees(trees []branch, width int) (lines []string) {
 	if len(trees) == 0 {

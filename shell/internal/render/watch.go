@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fatih/color"
@@ -110,8 +109,7 @@ func depthBar(q event.GraphQueue, scale int, rates map[string]broker.Rate) []spa
 	bar := strings.Repeat("█", ready) + strings.Repeat("▒", unacked) + strings.Repeat("·", barWidth-ready-unacked)
 	spans := []span{{bar + " " + q.Ready.String() + when(q.Unacked.N > 0, "+"+q.Unacked.String()), color.FgYellow}}
 	if r := rates[q.Name]; r != (broker.Rate{}) {
-		number := func(rate float64) string { return strings.TrimSuffix(strconv.FormatFloat(rate, 'f', 1, 64), ".0") }
-		spans = append(spans, span{text: fmt.Sprintf("in %s/s out %s/s", number(r.In), number(r.Out))})
+		spans = append(spans, span{text: fmt.Sprintf("in %s/s out %s/s", Rate(&r.In), Rate(&r.Out))})
 	}
 	return spans
 }

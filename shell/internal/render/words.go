@@ -1,0 +1,44 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Count returns "1 message" or "2 messages".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Fold joins names with commas. If there are more than most, it ends with "and N more".
+func Fold(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// clauses returns "head: a, b" from the parts that are not empty, or just head if they all are.
+func clauses(head string, parts ...string) string {
+	var given []string
+	for _, part := range parts {
+		if part != "" {
+			given = append(given, part)
+		}
+	}
+	if len(given) == 0 {
+		return head
+	}
+	return head + ": " + strings.Join(given, ", ")
+}
+
+// when returns text if the condition holds, and otherwise "".
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
