@@ -12,7 +12,7 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-// channel is what an AMQP method may depend on, of those before it.
+// channel holds what earlier methods on an AMQP channel have set, and later ones depend on.
 type channel struct {
 	prefetch int64
 	// unnamed is true while the broker has yet to say what it has named a queue.
@@ -66,6 +66,7 @@ var inertJSON = strings.NewReplacer("$", `\u0024`, "^", `\u005e`)
 func typedPairs(flag string, table broker.Table) string {
 	var words []string
 	for _, f := range withoutMasked(table) {
+		// An array prints its items as JSON, so the value is put in one, whose brackets are then cut off.
 		array := inertJSON.Replace(render.ShowableJSON([]byte(broker.Text(broker.Array{f.Value}))))
 		words = append(words, flag+syntax.Quote(f.Name)+":="+array[1:len(array)-1])
 	}
@@ -202,9 +203,11 @@ func (p *player) answer(ch *channel, m method, isEcho bool) {
 	case "basic.deliver":
 		p.expect(m.Frame, p.subscriptions[consumer], expected{handle: consumer, tag: m.number("delivery-tag")}, isEcho)
 	case "channel.close":
-		const basicClass, firstSettlement = 60, 80
+		// In the basic class, the methods from basic.ack on all settle messages.
+		const basicClass, basicAck = 60, 80
+		blamesSettlement := m.number("class-id") == basicClass && m.number("method-id") >= basicAck
 		// A bad acknowledgement has no step, so there is none to expect a refusal of.
-		if m.number("class-id") != basicClass || m.number("method-id") < firstSettlement {
+		if !blamesSettlement {
 			p.refused(m.Channel, broker.Code(m.number("reply-code")).String())
 		}
 		p.closeChannel(m.Frame)

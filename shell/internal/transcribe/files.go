@@ -2,7 +2,6 @@
 package transcribe
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -25,6 +24,8 @@ const maxRemembered = 100_000
 // Files are a script and a message file, either of which may be missing. They are safe for concurrent use.
 type Files struct {
 	scriptPath string
+	// failure is the first error in writing. Only Sync and Close use it.
+	failure error
 
 	mu        sync.Mutex // guards the rest
 	script    *script
@@ -34,7 +35,6 @@ type Files struct {
 	// remarks wait for Sync, and remarked holds all that have been made.
 	remarks  []string
 	remarked map[string]bool
-	failure  error
 }
 
 // Create opens the files. An empty path leaves that one out. A script is replaced, and a message file added to.
@@ -64,7 +64,8 @@ func (f *Files) Add(frame event.Frame) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	content := &frame.Content
-	content.Frame.Headers = slices.DeleteFunc(slices.Clone(content.Frame.Headers), func(h frames.Header) bool { return h.Value == secret.Mask })
+	isMasked := func(h frames.Header) bool { return h.Value == secret.Mask }
+	content.Frame.Headers = slices.DeleteFunc(slices.Clone(content.Frame.Headers), isMasked)
 	if content.Source != nil {
 		source := *content.Source
 		source.Headers = withoutMasked(source.Headers)
@@ -88,7 +89,10 @@ func (f *Files) Add(frame event.Frame) {
 	if f.recording != nil && (publishes || delivers && !isEcho) {
 		f.record(*content)
 	}
-	if f.script != nil && !f.script.add(frame, isEcho) {
+	if f.script == nil {
+		return
+	}
+	if hadRoom := f.script.add(frame, isEcho); !hadRoom {
 		f.remark(fmt.Sprintf("the script has reached its limit of %d steps or %d MiB, and ends there", maxSteps, maxScriptBytes>>20))
 	}
 }
@@ -116,16 +120,12 @@ func (f *Files) remark(text string) {
 	}
 }
 
-func (f *Files) writeScript(text string) error {
-	return os.WriteFile(f.scriptPath, []byte(text), 0o600)
-}
-
 // Sync brings the files up to date, and returns what the user has not yet been told. Only one goroutine may call it.
 func (f *Files) Sync() (remarks []string) {
 	f.mu.Lock()
 	text := ""
 	if f.script != nil && f.script.changed {
-		text = f.script.text()
+		text = f.script.takeText()
 	}
 	var err error
 	if f.recording != nil {
@@ -134,7 +134,7 @@ func (f *Files) Sync() (remarks []string) {
 	remarks, f.remarks = f.remarks, nil
 	f.mu.Unlock()
 	if text != "" {
-		err = errors.Join(err, f.writeScript(text))
+		err = errors.Join(err, os.WriteFile(f.scriptPath, []byte(text), 0o600))
 	}
 	if err != nil && f.failure == nil {
 		f.failure = err
@@ -145,8 +145,12 @@ func (f *Files) Sync() (remarks []string) {
 
 // Close follows the last Sync. It fails if anything could not be written.
 func (f *Files) Close() error {
-	if f.recording == nil {
+	var closeErr error
+	if f.recording != nil {
+		closeErr = f.recording.Close()
+	}
+	if f.failure != nil {
 		return f.failure
 	}
-	return cmp.Or(f.failure, f.recording.Close())
+	return closeErr
 }

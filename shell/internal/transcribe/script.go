@@ -25,6 +25,8 @@ type script struct {
 	lines   []string
 	bytes   int
 	changed bool
+	// full is true once a frame has found no room. A script with a gap in it would mislead, so nothing more is added.
+	full    bool
 	players map[int]*player
 	// variables maps the names that the broker made up to the variables that stand for them.
 	variables map[string]string
@@ -67,7 +69,8 @@ func newScript() *script {
 	return &script{players: map[int]*player{}, variables: map[string]string{}}
 }
 
-func (s *script) text() string {
+// takeText returns the whole script, and marks it as unchanged.
+func (s *script) takeText() string {
 	s.changed = false
 	return preface + strings.Join(s.lines, "\n") + "\n"
 }
@@ -86,8 +89,8 @@ func (s *script) newName(prefix string) string {
 // add writes the steps for a frame, and reports whether there was room.
 // isEcho is true of the delivery of a message that the script has sent.
 func (s *script) add(f event.Frame, isEcho bool) bool {
-	if len(s.lines) >= maxSteps || s.bytes+f.Size > maxScriptBytes {
-		s.bytes = maxScriptBytes + 1 // A script with a gap in it would mislead, so nothing more is added.
+	if s.full || len(s.lines) >= maxSteps || s.bytes+f.Size > maxScriptBytes {
+		s.full = true
 		return false
 	}
 	p := s.players[f.Connection]
@@ -181,10 +184,10 @@ func (p *player) expect(f event.Frame, sub subscription, message expected, isEch
 
 // settle writes an ack or nack for each expected message that is covered.
 func (p *player) settle(f event.Frame, verb, flags string, covered func(expected) bool) {
-	p.unsettled = slices.DeleteFunc(p.unsettled, func(m expected) bool {
+	for _, m := range p.unsettled {
 		if covered(m) {
 			p.step(f, verb, "${"+m.variable+"}", flags)
 		}
-		return covered(m)
-	})
+	}
+	p.unsettled = slices.DeleteFunc(p.unsettled, covered)
 }
