@@ -1,4 +1,5 @@
-"""Real clients that each make one mistake. They stay connected until standard input closes.
+"""Real clients that each make one mistake, or none if their names start with good.
+They stay connected until standard input closes.
 
     mistakes.py NAME URL
 """
@@ -182,15 +183,21 @@ def returned_with_secret():
         return channel
 
 
-def good_overlap():
-    """Gets one message under two subscriptions, over STOMP 1.1."""
+def connect_stomp(connection_class):
+    """Returns a STOMP connection that has logged in, and the queue that its messages arrive in."""
     address = urlparse(url)
     arrivals = queue.Queue()
     listener = stomp.ConnectionListener()
     listener.on_message = arrivals.put
-    connection = stomp.Connection11([(address.hostname, address.port)], vhost="/")
+    connection = connection_class([(address.hostname, address.port)], vhost="/")
     connection.set_listener("", listener)
     connection.connect("guest", "guest", wait=True)
+    return connection, arrivals
+
+
+def good_overlap():
+    """Gets one message under two subscriptions, over STOMP 1.1."""
+    connection, arrivals = connect_stomp(stomp.Connection11)
     for subscription in "ab":
         connection.subscribe("/topic/" + unique, subscription, ack="client-individual")
     connection.send("/topic/" + unique, "x")
@@ -201,13 +208,7 @@ def good_overlap():
 
 def stomp_job():
     """Returns a STOMP 1.2 connection, and a message that it has yet to acknowledge."""
-    address = urlparse(url)
-    arrivals = queue.Queue()
-    listener = stomp.ConnectionListener()
-    listener.on_message = arrivals.put
-    connection = stomp.Connection12([(address.hostname, address.port)], vhost="/")
-    connection.set_listener("", listener)
-    connection.connect("guest", "guest", wait=True)
+    connection, arrivals = connect_stomp(stomp.Connection12)
     connection.subscribe("/topic/" + unique, "s", ack="client-individual")
     connection.send("/topic/" + unique, "héllo")
     return connection, arrivals.get()
