@@ -3,7 +3,6 @@
 package shell
 
 import (
-	"bufio"
 	"context"
 	"flag"
 	"fmt"
@@ -49,12 +48,19 @@ func (p page) do(actions ...chromedp.Action) {
 func (p page) shows(selector, text string) {
 	p.Helper()
 	test := fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.textContent.includes(%q))", selector, text)
-	for end, found := time.Now().Add(30*time.Second), false; !found; time.Sleep(20 * time.Millisecond) {
-		if p.do(chromedp.Evaluate(test, &found)); !found && time.Now().After(end) {
+	deadline := time.Now().Add(30 * time.Second)
+	for {
+		var found bool
+		p.do(chromedp.Evaluate(test, &found))
+		if found {
+			return
+		}
+		if time.Now().After(deadline) {
 			var all string
 			p.do(chromedp.Evaluate("document.body.textContent.replace(/\\s+/g, ' ')", &all))
 			p.Fatalf("no %s with %q in: %.1500s", selector, text, all)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
@@ -73,7 +79,7 @@ func (p page) photograph(name string, width, height int64) {
 	}
 }
 
-func asGuest(url string) string { return strings.Replace(url, "//", "//guest:guest@", 1) + "/" }
+func asGuest(url string) string { return withLogin(url, "guest:guest") + "/" }
 
 func client(t *testing.T, url, name string) *amqp.Channel {
 	t.Helper()
@@ -146,12 +152,8 @@ func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	port := api[strings.LastIndex(api, ":")+1:]
 	start := func() *exec.Cmd {
 		cmd := exec.Command("stompsh", "serve", "--http", port)
-		out, _ := cmd.StdoutPipe() // It has not started.
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-		_, _ = bufio.NewReader(out).ReadString('\n')
+		out := startForTest(t, cmd)
+		_, _ = out.ReadString('\n')
 		return cmd
 	}
 	declare := func(queue string) {
@@ -164,7 +166,7 @@ func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	p := openPage(t, asGuest(api))
 	declare("earlier")
 	p.shows(".queue", "earlier")
-	_, _ = first.Process.Kill(), first.Wait()
+	killAndWait(first)
 	p.shows("#status", "trying again")
 	start()
 	declare("later")

@@ -123,7 +123,12 @@ func (c *moveCase) run(t *testing.T, address target.Address) (lost []string, _ s
 	var transcript bytes.Buffer
 	inSession := func(at target.Address, work func(*interp.Session)) {
 		out := render.NewPrinter(render.Text, render.Stream{Writer: &transcript}, render.Stream{Writer: &transcript})
-		if err := (&interp.Env{Table: table}).WithSessionAt(at, link.Options{}, out, func(s *interp.Session) error { work(s); return nil }); err != nil {
+		env := &interp.Env{Table: table}
+		err := env.WithSessionAt(at, link.Options{}, out, func(s *interp.Session) error {
+			work(s)
+			return nil
+		})
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -143,8 +148,10 @@ func (c *moveCase) run(t *testing.T, address target.Address) (lost []string, _ s
 	}
 	inSession(address, func(s *interp.Session) {
 		do(s, c.setUp, false)
-		if address.API = ""; c.blind {
-			inSession(address, func(blind *interp.Session) { do(blind, c.steps, true) })
+		if c.blind {
+			withoutAPI := address
+			withoutAPI.API = ""
+			inSession(withoutAPI, func(blind *interp.Session) { do(blind, c.steps, true) })
 		} else {
 			do(s, c.steps, true)
 		}
@@ -192,7 +199,9 @@ func checkConservation(t *testing.T, url, api string, cases int) {
 	for seed := range uint64(cases) {
 		c := newMoveCase(seed, api != "")
 		lost, transcript := c.run(t, address)
-		if messages, lostInAll = messages+len(c.bodies), lostInAll+len(lost); len(lost) > 0 {
+		messages += len(c.bodies)
+		lostInAll += len(lost)
+		if len(lost) > 0 {
 			t.Errorf("seed %d lost %v:\n%s", seed, lost, transcript)
 		}
 		for event := range met {

@@ -1,12 +1,8 @@
 package shell
 
 import (
-	"bufio"
-	"compress/gzip"
 	"fmt"
-	"io"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,17 +48,13 @@ func TestPermissions(t *testing.T) {
 	stompsh("user delete guest\nconnect other\n@other send q x").want(t, 0)
 }
 
-// apiOf starts a server, and returns the arguments for its AMQP listener and its API.
+// apiOf starts a server, and returns the arguments that reach it: -b, its AMQP URL, --api, and its API's URL.
 func apiOf(t *testing.T, flags string) []string {
 	t.Helper()
 	cmd := exec.Command("sh", "-c", "exec stompsh serve --amqp 0 --http 0 "+flags)
-	out, _ := cmd.StdoutPipe() // It has not started.
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	out := startForTest(t, cmd)
 	var amqp, api string
-	if _, err := fmt.Fscanf(bufio.NewReader(out), "listening on %s\nlistening on %s\n", &amqp, &api); err != nil {
+	if _, err := fmt.Fscanf(out, "listening on %s\nlistening on %s\n", &amqp, &api); err != nil {
 		t.Fatal(err)
 	}
 	return []string{"-b", amqp, "--api", api}
@@ -102,16 +94,7 @@ func TestAMisplacedPasswordIsNotPrinted(t *testing.T) {
 }
 
 func TestDataOfFormat1GainsUsers(t *testing.T) {
-	packed, err := gzip.NewReader(strings.NewReader(read(t, "testdata/format-1.db.gz")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	file, err := io.ReadAll(packed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	dir := t.TempDir()
-	write(t, filepath.Join(dir, "stompsh.db"), string(file))
+	dir := format1Data(t)
 	stompsh("CONNECT login:guest passcode:guest\nuser set ann password=hunter2\npermission set ann read=^q", "--data", dir).want(t, 0)
 	stompsh("", "--data", dir, "run", "testdata/filled.stomp").want(t, 0)
 	stompsh("CONNECT login:ann passcode:hunter2\nusers\npermissions", "--data", dir).want(t, 0, "guest", "administrator", "^q")
@@ -125,12 +108,10 @@ func TestServeRunsACommand(t *testing.T) {
 	runProcess(t, "stompsh serve -- no-such-program").want(t, 127)
 
 	cmd := exec.Command("stompsh", "serve", "--", "sh", "-c", `trap 'stompsh -b $AMQP_URL send q x && exit 9' TERM; echo ready; while :; do sleep 0.05; done`)
-	out, _ := cmd.StdoutPipe() // It has not started.
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	_, _ = bufio.NewReader(out).ReadString('\n')
-	if _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+	_, _ = startForTest(t, cmd).ReadString('\n')
+	_ = cmd.Process.Signal(syscall.SIGTERM)
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 9 {
 		t.Errorf("the command should have had the signal, and its broker to the end: %v", cmd.ProcessState)
 	}
 }

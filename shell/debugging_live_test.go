@@ -104,7 +104,8 @@ func TestLiveExplainAgreesWithDeliveries(t *testing.T) {
 			}
 		}
 		for n, subs := range delivered {
-			if slices.Sort(subs); fmt.Sprint(subs) != explained[n] {
+			slices.Sort(subs)
+			if fmt.Sprint(subs) != explained[n] {
 				t.Fatalf("seed %d, message %d went to %v, but explain said %s:\n%s", seed, n, subs, explained[n], &script)
 			}
 		}
@@ -128,8 +129,7 @@ func TestLiveKilledMoveLosesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.awaitStrike(t)
-		_ = move.Process.Kill()
-		_ = move.Wait()
+		killAndWait(move)
 	}
 	stompsh("expect queue kill-from unacked=0\nmove kill-from kill-to\nexpect queue kill-from ready=0\nqueue delete kill-from", withAPI(t, "AMQP")...).want(t, 0)
 	moved := strings.Fields(stompsh("peek kill-to --count 9999\nqueue delete kill-to", append(withAPI(t, "AMQP"), "-o", "raw")...).want(t, 0).text)

@@ -52,7 +52,7 @@ func TestLiveWhyAndStatus(t *testing.T) {
 	if err := planter.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = planter.Process.Kill(), planter.Wait() })
+	t.Cleanup(func() { killAndWait(planter) })
 	for queue, cause := range stuckCauses {
 		untilItSays(t, "why "+queue, cause, args...)
 	}

@@ -3,7 +3,6 @@ package shell
 import (
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +33,8 @@ func wantPlantedMistakes(t *testing.T, r result) {
 	found := map[string]string{}
 	for line := range strings.Lines(r.want(t, 1).text) {
 		var f struct{ Type, Code, Subject string }
-		if _ = json.Unmarshal([]byte(line), &f); f.Type != "finding" {
+		_ = json.Unmarshal([]byte(line), &f) // Other events have other fields.
+		if f.Type != "finding" {
 			continue
 		}
 		if planted, known := plantedMistakes[f.Code]; !known || !strings.Contains(f.Subject, planted) {
@@ -54,7 +54,7 @@ func TestLintNamesEachMistakeAndNoOther(t *testing.T) {
 	file, report := filepath.Join(t.TempDir(), "shop.json"), filepath.Join(t.TempDir(), "lint.xml")
 	stompsh(soundShop+plantMistakes+"export "+file).want(t, 0)
 	wantPlantedMistakes(t, stompsh("", "lint", file, "-o", "json", "--junit", report))
-	if xml, _ := os.ReadFile(report); !strings.Contains(string(xml), `classname="bad-wildcard"`) {
+	if xml := read(t, report); !strings.Contains(xml, `classname="bad-wildcard"`) {
 		t.Errorf("the report is:\n%s", xml)
 	}
 	stompsh("queue declare q\nbind amq.direct q a.*\nlint").want(t, 1)
@@ -133,9 +133,7 @@ func TestStatusNamesWhatItTakesForADelayQueue(t *testing.T) {
 
 func TestDiffSeesTheDefaultQueueType(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "all.json")
-	if err := os.WriteFile(file, []byte(`{"vhosts": [{"name": "/", "metadata": {"default_queue_type": "quorum"}}]}`), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	write(t, file, `{"vhosts": [{"name": "/", "metadata": {"default_queue_type": "quorum"}}]}`)
 	stompsh("diff embedded "+file).want(t, 1, "classic → quorum")
 	stompsh("import "+file+" --dry-run").want(t, 0, "classic → quorum")
 	stompsh("import "+file+"\ndiff embedded "+file).want(t, 0)

@@ -82,11 +82,7 @@ func node(t *testing.T, args ...string) *exec.Cmd {
 // sockJSBefore starts npm's SockJS server before a STOMP broker, and returns its URL.
 func sockJSBefore(t *testing.T, url string) string {
 	relay := node(t, "testdata/clients/sockjs-relay.js", hostOf(url))
-	out, _ := relay.StdoutPipe() // It has not started.
-	if err := relay.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = relay.Process.Kill(), relay.Wait() })
+	out := startForTest(t, relay)
 	var port int
 	if _, err := fmt.Fscan(out, &port); err != nil {
 		t.Fatal(err)

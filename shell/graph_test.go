@@ -76,7 +76,8 @@ func TestReadmePictureIsTheRealOutput(t *testing.T) {
 	readme := read(t, "../README.md")
 	blocks := codeBlock.FindAllStringSubmatch(readme, -1)
 	picture := stompsh(typedIn(blocks[len(blocks)-1][2])+"echo ===\ngraph --format mermaid").want(t, 0).text
-	if _, picture, _ = strings.Cut(picture, "===\n"); !strings.Contains(readme, "```mermaid\n"+picture+"```") {
+	_, picture, _ = strings.Cut(picture, "===\n")
+	if !strings.Contains(readme, "```mermaid\n"+picture+"```") {
 		t.Fatalf("the picture should be:\n%s", picture)
 	}
 }

@@ -169,7 +169,8 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 		"passcode=hunter2",
 	} {
 		r := stompsh(script, "run", "-")
-		if r.lacks(t, "hunter2", "too@", " too"); r.status == 0 {
+		r.lacks(t, "hunter2", "too@", " too")
+		if r.status == 0 {
 			t.Errorf("%q passed", script)
 		}
 	}

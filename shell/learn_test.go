@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,7 +30,8 @@ func TestTheCourseFitsASmallScreen(t *testing.T) {
 	for screen := range strings.SplitSeq(strings.ReplaceAll(text, "answer> ", "(Enter "), "(Enter ") {
 		// A task's screen ends where the learner would type.
 		screen, _, _ = strings.Cut(screen, "(Your turn")
-		if screen, _, _ = strings.Cut(screen, "(Ctrl-D"); strings.Count(screen, "\n") > 23 || strings.Contains(screen, "error:") {
+		screen, _, _ = strings.Cut(screen, "(Ctrl-D")
+		if strings.Count(screen, "\n") > 23 || strings.Contains(screen, "error:") {
 			t.Errorf("this is too long, or broken:\n%s", screen)
 		}
 	}
@@ -88,18 +90,29 @@ func TestStepping(t *testing.T) {
 	stompsh("", "run", "--step", file).want(t, 0).lacks(t, "404")
 }
 
+// isExampleStep reports whether a line of help is a command, indented by exactly two spaces.
+func isExampleStep(line string) bool {
+	if !strings.HasPrefix(line, "  ") || strings.HasPrefix(line, "   ") {
+		return false
+	}
+	first := strings.Fields(line)[0]
+	return table.StartsStep(first) && first == strings.ToLower(first)
+}
+
 func TestHelpTopicsFitAScreen(t *testing.T) {
 	for _, topic := range append(help.Topics(), "") {
 		page, _ := help.Page(table, topic)
 		var example []string
 		for line := range strings.Lines(page) {
-			if words := strings.Fields(line); runewidth.StringWidth(line) > 80 {
+			if runewidth.StringWidth(line) > 80 {
 				t.Errorf("help %s is too wide: %s", topic, line)
-			} else if strings.HasPrefix(line, "  ") && line[2] != ' ' && table.StartsStep(words[0]) && words[0] == strings.ToLower(words[0]) {
+			}
+			if isExampleStep(line) {
 				example = append(example, line)
 			}
 		}
-		if stompsh(strings.Join(example, "")).want(t, 0); strings.Count(page, "\n") > 22 {
+		stompsh(strings.Join(example, "")).want(t, 0)
+		if strings.Count(page, "\n") > 22 {
 			t.Errorf("help %s is too long", topic)
 		}
 	}
@@ -116,3 +129,55 @@ func TestExperimentsCannotSpoilALesson(t *testing.T) {
 	stompsh(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").want(t, 0, "✓ that does it")
 	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").want(t, 0, "Type next for details", "reason=expired").lacks(t, "that does it")
 }
+
+func TestAFailureThatIsUndoneDoesNotCount(t *testing.T) {
+	inFolder(t, "s.stomp", "expect queue q ready=1\necho done")
+	stompsh("\nback\nsend q a\ncontinue\n", "run", "--step", "s.stomp").want(t, 0, "done")
+	stompsh("\n\n", "run", "--step", "s.stomp").want(t, 1, "done")
+}
+
+func TestATeachersOwnCourse(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	inFolder(t, "10-last.lesson", "# Last\n# Say two.\nask 2", "9-first.lesson", "# First\necho one")
+	folder, _ := os.Getwd()
+	text := stompsh("", "learn", folder).want(t, 0, "finished: First").text
+	if strings.Index(text, "first") > strings.Index(text, "last") {
+		t.Errorf("9 should come before 10:\n%s", text)
+	}
+	stompsh("2\n", "learn", folder).want(t, 0, "finished: Last").lacks(t, "finished: First")
+	stompsh("", "learn", folder).want(t, 0, "All done")
+	stompsh("", "learn").want(t, 0, "Next: stompsh learn 1")
+}
+
+func TestGoingBack(t *testing.T) {
+	inFolder(t, "s.stomp", "send q a\nsend q b\nexpect queue q ready=2", "l.lesson", "# Back\n# One.\nsend q a\n# Two.\nsend q b\n# Three.\nexpect queue q ready=2\nqueues")
+	stompsh("\n\nback\nexpect queue q ready=1\ncontinue\n", "run", "--step", "s.stomp").want(t, 0, "q has ready=1", "q has ready=2")
+	text := stompsh("\nback\nexpect queue q ready=1\n\n\n", "learn", "l.lesson").want(t, 0, "q has ready=1", "finished").text
+	if strings.Count(text, "One.") != 2 {
+		t.Errorf("the first part should have been shown again:\n%s", text)
+	}
+}
+
+func TestGoingBackOverASkippedTask(t *testing.T) {
+	inFolder(t, "l.lesson", "# Again\n# Send.\ntask\nsend q a\ncheck\nexpect queue q ready=1\nend\n# Say two.\nask 2")
+	stompsh("next\nnext\n\nback\nsend q a\n\n2\n", "learn", "l.lesson").want(t, 0, "skipped: back", "finished: Again")
+}
+
+func TestAnswersInALearnersOwnWords(t *testing.T) {
+	inFolder(t, "first.lesson", "# T\n# Q\nask first", "drop.lesson", "# T\n# Q\nask drop",
+		"two.lesson", "# T\nsetup\nsubscribe /topic/a\nsubscribe /topic/*\nend\npredict amq.topic a")
+	const right, wrong = "✓ right", "✗ no,"
+	for _, c := range []struct{ lesson, answer, want string }{
+		{"first", "the first one, not the third", right},
+		{"first", "not the first", wrong},
+		{"first", "first or third", wrong},
+		{"drop", "it drops it", right},
+		{"drop", "it doesn't drop it", wrong},
+		{"two", "both", right},
+		{"two", "all of them", right},
+	} {
+		stompsh(c.answer+"\n", "learn", c.lesson+".lesson").want(t, 0, c.want)
+	}
+}
+
+func TestTheDemosRun(t *testing.T) { runEach(t, glob(t, "../scripts/demos/*.stomp")) }

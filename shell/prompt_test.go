@@ -47,7 +47,11 @@ func TestPromptCtrlC(t *testing.T) {
 	v.types("send /topic/t x --count 2000000000\r").endsWith("2000000000")
 	// The echo comes just before the step starts, so the key may have to be pressed again.
 	v.until("interrupted", func(screen string) bool {
-		return strings.Contains(screen, "error: interrupted") || v.types("\x03") == nil
+		if strings.Contains(screen, "error: interrupted") {
+			return true
+		}
+		v.types("\x03")
+		return false
 	})
 }
 

@@ -17,9 +17,6 @@ import (
 	"golang.org/x/term"
 )
 
-// patience is how long a test waits for something that must happen.
-const patience = 40 * time.Second
-
 // terminal is stompsh on a real pty, with an emulator for a screen.
 type terminal struct {
 	t        *testing.T
@@ -57,8 +54,7 @@ func openTerminal(t *testing.T, columns, rows int, words ...string) *terminal {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		_ = v.process.Process.Kill()
-		_ = v.process.Wait()
+		killAndWait(v.process)
 		_ = tty.Close()
 		_ = master.Close()
 	})

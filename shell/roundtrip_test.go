@@ -19,21 +19,14 @@ import (
 	"stompsh/gateway"
 )
 
-func orFatal[T any](value T, err error) func(rapid.TB) T {
-	return func(t rapid.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 // serveAMQP starts an engine, and returns the URL of its listener.
 func serveAMQP(t *testing.T) string {
 	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{}))(t)
 	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0"}))(t)
-	t.Cleanup(func() { _, _ = server.Close(), engine.Close() })
+	t.Cleanup(func() {
+		_ = server.Close()
+		_ = engine.Close()
+	})
 	return server.AMQPURL()
 }
 
@@ -162,7 +155,7 @@ func checkKills(t *testing.T, url string, kills int, flags ...string) {
 			}
 			t.Logf("%d kills, %d messages, %d lost, %d duplicates", interrupted, sent, sent-len(seen), duplicates)
 			if len(seen) != sent {
-				t.Fail()
+				t.Error("messages were lost")
 			}
 		})
 	}
@@ -176,6 +169,7 @@ func killAtDepth(t *testing.T, cmd *exec.Cmd, ready func() int, depth int) bool 
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	for len(ended) == 0 && ready() > depth {
+		// Each call of ready waits for the broker, so the loop needs no pause.
 	}
 	_ = cmd.Process.Kill()
 	err := <-ended

@@ -5,10 +5,9 @@ package shell
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
+	"errors"
 	goflag "flag"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -33,14 +32,19 @@ type served struct {
 func startServer(t *testing.T, line string) served {
 	t.Helper()
 	s := served{Cmd: exec.Command("sh", "-c", line)}
-	out, _ := s.StdoutPipe() // it has not started
-	if err := s.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = s.Process.Kill(), s.Wait() })
+	out := startForTest(t, s.Cmd)
 	for lines := bufio.NewScanner(out); s.ws == "" && lines.Scan(); {
 		url := strings.TrimPrefix(lines.Text(), "listening on ")
-		*map[byte]*string{'s': &s.stomp, 'a': &s.amqp, 'w': &s.ws}[url[0]] = url
+		switch {
+		case strings.HasPrefix(url, "stomp"):
+			s.stomp = url
+		case strings.HasPrefix(url, "amqp"):
+			s.amqp = url
+		case strings.HasPrefix(url, "ws"):
+			s.ws = url
+		default:
+			t.Fatalf("the server printed %q", lines.Text())
+		}
 	}
 	if s.ws == "" {
 		t.Fatal("the server did not start")
@@ -55,8 +59,9 @@ func TestServe(t *testing.T) {
 	runEach(t, glob(t, portable...), "-b", s.amqp)
 	runEach(t, glob(t, "testdata/wire/session.stomp", "../scripts/smoke/*.stomp"), "-b", s.stomp)
 	runEach(t, glob(t, "testdata/wire/session.stomp"), "-b", s.ws)
-	if _ = s.Process.Signal(syscall.SIGTERM); s.Wait() != nil {
-		t.Fatal(s.ProcessState)
+	_ = s.Process.Signal(syscall.SIGTERM)
+	if err := s.Wait(); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -74,14 +79,8 @@ func TestListenShowsOutsideClients(t *testing.T) {
 }
 
 func TestDataKeepsOpening(t *testing.T) {
-	fresh, released := t.TempDir(), t.TempDir()
+	fresh, released := t.TempDir(), format1Data(t)
 	stompsh("", "--data", fresh, "run", "testdata/fill.stomp").want(t, 0)
-	packed, err := gzip.NewReader(strings.NewReader(read(t, "testdata/format-1.db.gz")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	file, _ := io.ReadAll(packed) // a short file fails below
-	write(t, filepath.Join(released, "stompsh.db"), string(file))
 	for _, dir := range []string{fresh, released} {
 		stompsh("", "--data", dir, "run", "testdata/filled.stomp").want(t, 0)
 		stompsh("expect queue q ready=0\npolicies\nqueue delete s\nexchange delete x", "--data", dir).want(t, 0, "no policies")
@@ -99,12 +98,20 @@ func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	stompsh("queues", "--data", dir).want(t, 3, "in use by another process")
-	_, _ = db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("3")) }), db.Close()
+	setFormat := func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("3")) }
+	if err := errors.Join(db.Update(setFormat), db.Close()); err != nil {
+		t.Fatal(err)
+	}
 	for file, why := range map[string]string{
-		read(t, path): "has format 3", "": "damaged", "not a database": "damaged", good[:9000]: "damaged", strings.ReplaceAll(good, "precious", "specious"): "checksum",
+		read(t, path):    "has format 3",
+		"":               "damaged",
+		"not a database": "damaged",
+		good[:9000]:      "damaged",
+		strings.ReplaceAll(good, "precious", "specious"): "checksum",
 	} {
 		write(t, path, file)
-		if out, _ := exec.Command("stompsh", "--data", dir, "queues").CombinedOutput(); !bytes.Contains(out, []byte(why)) || read(t, path) != file {
+		out, _ := exec.Command("stompsh", "--data", dir, "queues").CombinedOutput()
+		if !bytes.Contains(out, []byte(why)) || read(t, path) != file {
 			t.Errorf("for %q it said %s", why, out)
 		}
 	}
@@ -138,11 +145,13 @@ func TestKillLosesNoConfirmedMessage(t *testing.T) {
 			if c.Ack {
 				confirmed = append(confirmed, fmt.Sprint(next+int(c.DeliveryTag)-1))
 			}
+			// Each round is killed at another depth.
 			if int(c.DeliveryTag) == 1+round*137%600 {
 				_ = s.Process.Kill()
 			}
 		}
-		_, next = s.Wait(), next+cap(confirms)
+		_ = s.Wait()
+		next += cap(confirms)
 		kept := strings.Fields(stompsh("subscribe q", "--data", dir, "-o", "raw").want(t, 0).text)
 		if len(confirmed) == 0 || len(kept) < len(confirmed) || !slices.Equal(kept[:len(confirmed)], confirmed) {
 			t.Fatalf("round %d: %d were confirmed, and %d kept", round, len(confirmed), len(kept))
@@ -154,7 +163,7 @@ func TestACrashIsRememberedUntilItsMessagesAreGone(t *testing.T) {
 	dir := t.TempDir()
 	s := startServer(t, serveAll+" --data "+dir)
 	stompsh("send q old -H persistent:true", "-b", s.amqp).want(t, 0)
-	_, _ = s.Process.Kill(), s.Wait()
+	killAndWait(s.Cmd)
 	stompsh("queues", "--data", dir).want(t, 0)
 	stompsh("subscribe q\nexpect message -H redelivered:true\nsend next new -H persistent:true", "--data", dir).want(t, 0)
 	stompsh("subscribe next\nexpect message -H redelivered:false", "--data", dir).want(t, 0)

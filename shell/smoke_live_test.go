@@ -75,7 +75,9 @@ func TestLiveCleanUp(t *testing.T) {
 				t.Fatal(err)
 			}
 			stompsh("expect queue imported --within 30s", "-b", live(t, "AMQP")).want(t, 0)
-			if _ = process.Process.Signal(signal); process.Wait() == nil || process.ProcessState.ExitCode() != 128+int(signal) {
+			_ = process.Process.Signal(signal)
+			_ = process.Wait()
+			if process.ProcessState.ExitCode() != 128+int(signal) {
 				t.Fatal(process.ProcessState)
 			}
 		})

@@ -16,20 +16,6 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-func write(t rapid.TB, path, text string) {
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func read(t rapid.TB, path string) string {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 func TestTranscriptsAreTheSameEveryTime(t *testing.T) {
 	files := glob(t, "../scripts/examples/*.stomp", "../scripts/queues/[mt]*.stomp", "../scripts/queues/dead-letters.stomp", "../scripts/embedded/*.stomp", "../scripts/smoke/*.stomp")
 	for _, file := range files {
@@ -66,7 +52,8 @@ func TestAnyBodySurvivesSave(t *testing.T) {
 			rt.Fatal(r.text)
 		}
 		// The expectation is exact: another body does not pass it.
-		if write(rt, body, text+"x"); stompsh("", "run", saved).status != fail.StatusFailed {
+		write(rt, body, text+"x")
+		if stompsh("", "run", saved).status != fail.StatusFailed {
 			rt.Fatal(read(rt, saved))
 		}
 	})

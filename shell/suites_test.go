@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"bufio"
 	"io"
 	"net"
 	"os"
@@ -30,12 +29,9 @@ func checkShop(t *testing.T, newBroker func(*testing.T) string) {
 	test := func(t *testing.T, fault, pattern string) result {
 		url := newBroker(t)
 		cmd := exec.Command(service, "-url", url, "-fault", fault)
-		out, _ := cmd.StdoutPipe() // It has not started.
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-		_, _ = bufio.NewReader(out).ReadString('\n') // If it has not opened, the suite says so.
+		out := startForTest(t, cmd)
+		defer killAndWait(cmd)
+		_, _ = out.ReadString('\n') // If it has not opened, the suite says so.
 		return stompsh("", "test", "../scripts/examples/shop", "--exclude", "shared", "--run", pattern, "--wait", "1m", "--strict", "-b", url)
 	}
 	test(t, "", "").want(t, 0, "2 passed")
@@ -46,16 +42,6 @@ func checkShop(t *testing.T, newBroker func(*testing.T) string) {
 
 func TestTheExampleSuite(t *testing.T) {
 	checkShop(t, func(t *testing.T) string { return startServer(t, serveAll).amqp })
-}
-
-// inFolder makes a folder of files the current one. Each name is followed by its text.
-func inFolder(t *testing.T, files ...string) {
-	t.Chdir(t.TempDir())
-	for i := 0; i < len(files); i += 2 {
-		if err := os.WriteFile(files[i], []byte(files[i+1]), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
 }
 
 func TestTablesAsPeopleSaveThem(t *testing.T) {
@@ -145,15 +131,15 @@ func TestLoopsPauseUnderStepAndWorkInLessons(t *testing.T) {
 
 func TestWaitingForTheBroker(t *testing.T) {
 	broker := strings.TrimPrefix(startServer(t, serveAll).amqp, "amqp://")
-	door, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = door.Close() }()
+	defer func() { _ = port.Close() }()
 	// A container's port takes connections, and drops them, until the broker behind it is up.
 	go func() {
 		for tries := 1; ; tries++ {
-			client, err := door.Accept()
+			client, err := port.Accept()
 			if err != nil {
 				return
 			}
@@ -163,14 +149,17 @@ func TestWaitingForTheBroker(t *testing.T) {
 				continue
 			}
 			go func() { _, _ = io.Copy(server, client) }()
-			go func() { _, _ = io.Copy(client, server); _ = client.Close() }()
+			go func() {
+				_, _ = io.Copy(client, server)
+				_ = client.Close()
+			}()
 		}
 	}()
 	inFolder(t, "a.stomp", "send q x")
-	stompsh("", "test", ".", "--wait", "1m", "-b", "amqp://"+door.Addr().String()).want(t, 0, "waiting up to 1m")
-	stompsh("", "test", ".", "--wait", "1m", "-b", "amqp://guest:wrong@"+door.Addr().String()).want(t, 3, "refused").lacks(t, "waiting")
-	_ = door.Close()
-	stompsh("", "test", ".", "--wait", "10ms", "-b", "amqp://"+door.Addr().String()).want(t, 3, "not up within 10ms")
+	stompsh("", "test", ".", "--wait", "1m", "-b", "amqp://"+port.Addr().String()).want(t, 0, "waiting up to 1m")
+	stompsh("", "test", ".", "--wait", "1m", "-b", "amqp://guest:wrong@"+port.Addr().String()).want(t, 3, "refused").lacks(t, "waiting")
+	_ = port.Close()
+	stompsh("", "test", ".", "--wait", "10ms", "-b", "amqp://"+port.Addr().String()).want(t, 3, "not up within 10ms")
 }
 
 func TestSlipsDoNotPass(t *testing.T) {

@@ -26,7 +26,7 @@ func startClient(t *testing.T, client *exec.Cmd) {
 	if err := client.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = client.Process.Kill(), client.Wait() })
+	t.Cleanup(func() { killAndWait(client) })
 }
 
 func TestLiveEachMistakeIsFound(t *testing.T) {

@@ -33,10 +33,11 @@ func startWatcher(t *testing.T, args ...string) *watcher {
 	if err := w.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = w.cmd.Process.Kill(), w.cmd.Wait() })
+	t.Cleanup(func() { killAndWait(w.cmd) })
 	w.lines = bufio.NewScanner(out)
 	line, _ := w.next()
-	if w.url = line.URL; w.url == "" {
+	w.url = line.URL
+	if w.url == "" {
 		t.Fatalf("it did not start: %s", w.text)
 	}
 	return w
@@ -61,8 +62,6 @@ func (w *watcher) stop() result {
 	_ = w.cmd.Wait()
 	return result{w.cmd.ProcessState.ExitCode(), w.text}
 }
-
-func withLogin(url, login string) string { return strings.Replace(url, "//", "//"+login+"@", 1) }
 
 func TestAProxyShowsAndSavesFramesButNoSecret(t *testing.T) {
 	const session = "subscribe /topic/t --id s --ack client-individual\nsend /topic/t '{\"n\": 1}' -H Authorization:s3cret -H author:ann\nexpect message\nack\nunsubscribe s"

@@ -123,7 +123,8 @@ func (p *proxy) strike(f fault) {
 func (p *proxy) heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.struck, p.clients = false, nil
+	p.struck = false
+	p.clients = nil
 }
 
 func (p *proxy) awaitStrike(t *testing.T) {
