@@ -60,9 +60,13 @@ func New(engine *gateway.Engine, password string) *Roster {
 	return &Roster{engine: engine, password: password, students: map[string]student{}}
 }
 
+var studentName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,31}$`)
+})
+
 // CheckName refuses a name that would be awkward in a URL or on a projector.
 func CheckName(name string) error {
-	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,31}$`).MatchString(name) {
+	if !studentName().MatchString(name) {
 		return fmt.Errorf("a student's name is up to 32 letters, digits, dots and dashes, not %q", name)
 	}
 	return nil

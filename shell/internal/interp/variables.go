@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -117,13 +118,15 @@ func (v *Variables) isLocal(name string) bool {
 	return local
 }
 
-var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
+var variableName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
+})
 
 // CheckVariableName refuses a malformed name, and one that belongs to the shell, such as env.HOME.
 func CheckVariableName(name string) error {
 	family, _, dotted := strings.Cut(name, ".")
 	switch {
-	case !variableName.MatchString(name):
+	case !variableName().MatchString(name):
 		return errors.New("a variable's name is letters, digits, _, - and dots, as in: set name value")
 	case dotted && slices.Contains([]string{"env", "sub", "message", "declared"}, family):
 		return fmt.Errorf("variables that start with %s. are the shell's own; choose another name", family)

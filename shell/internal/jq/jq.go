@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/itchyny/gojq"
@@ -46,11 +47,13 @@ func Compile(text string) (*Query, error) {
 	return &Query{Text: text, code: code}, nil
 }
 
-var bareComparison = regexp.MustCompile(`[=!]=\s*\pL`)
+var bareComparison = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[=!]=\s*\pL`)
+})
 
 // quotingHint spots a string whose quotes the shell has taken, which jq then reads as a function.
 func quotingHint(text string) string {
-	if bareComparison.MatchString(text) {
+	if bareComparison().MatchString(text) {
 		return `; strings need double quotes, so put the whole expression in single ones, as in '.json.state == "new"'`
 	}
 	return ""

@@ -2,6 +2,7 @@ package jq
 
 import (
 	"regexp"
+	"sync"
 
 	"github.com/itchyny/gojq"
 )
@@ -38,12 +39,14 @@ func clausesOf(parsed *gojq.Query) []Clause {
 }
 
 // fieldOrString captures the name of a field. Its first alternative passes over strings.
-var fieldOrString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
+var fieldOrString = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
+})
 
 // Fields returns the names that an expression looks up in its input, as ready in .ready or .["ready"].
 func (q *Query) Fields() (names []string) {
 	parsed, _ := gojq.Parse(q.Text) // It has been compiled. Printing it again evens out its spaces.
-	for _, found := range fieldOrString.FindAllStringSubmatch(parsed.String(), -1) {
+	for _, found := range fieldOrString().FindAllStringSubmatch(parsed.String(), -1) {
 		if found[1] != "" {
 			names = append(names, found[1])
 		}
@@ -51,11 +54,13 @@ func (q *Query) Fields() (names []string) {
 	return names
 }
 
-var leadingField = regexp.MustCompile(`^\.([a-zA-Z_]\w*)`)
+var leadingField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\.([a-zA-Z_]\w*)`)
+})
 
 // LeadingField returns the name that an expression starts with, as id in .id == 7, or "".
 func (q *Query) LeadingField() string {
-	if found := leadingField.FindStringSubmatch(q.Text); found != nil {
+	if found := leadingField().FindStringSubmatch(q.Text); found != nil {
 		return found[1]
 	}
 	return ""

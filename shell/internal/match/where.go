@@ -58,16 +58,15 @@ func (s *subject) needsJSON() {
 	}
 }
 
-// Timestamp matches a time as ${now} writes it.
-var Timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]{12}Z`)
-
-var readsBody = regexp.MustCompile(`\.\s*\[?"?body\b`)
+var readsBody = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\.\s*\[?"?body\b`)
+})
 
 // run passes an expression's outputs for the message to yield. It passes none if the expression
 // looks into a body that cannot be read, since .json.state != "done" would hold of any such body.
 func (s *subject) run(query *jq.Query, yield func(jq.Value) bool) error {
 	document := s.document()
-	if s.decodeErr != nil && readsBody.MatchString(query.Text) {
+	if s.decodeErr != nil && readsBody().MatchString(query.Text) {
 		s.unread = s.decodeErr
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
@@ -103,12 +104,14 @@ func (r *REPL) dispatch(ctx context.Context, dialog Dialog, text string) (bool, 
 	return dialog.AfterLine != nil && dialog.AfterLine(ctx), nil
 }
 
-var pastedPrompt = regexp.MustCompile(`^[^\s@]+@\S+> `)
+var pastedPrompt = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[^\s@]+@\S+> `)
+})
 
 // withoutPrompt strips a prompt from the start of a line, so that a transcript can be pasted unedited.
 func (r *REPL) withoutPrompt(line string) string {
 	if !r.halfTyped() {
-		prompt := pastedPrompt.FindString(line)
+		prompt := pastedPrompt().FindString(line)
 		r.pastedWithPrompts = prompt != ""
 		return line[len(prompt):]
 	}

@@ -132,7 +132,7 @@ func (j *Journal) addArrival(m event.Message) {
 
 // addQueueName records which variable holds a queue's name, if the broker made that name up.
 func (j *Journal) addQueueName(queue, variable string) {
-	if !match.GeneratedName.MatchString(queue) {
+	if !match.GeneratedName().MatchString(queue) {
 		return
 	}
 	if j.pending.named == nil {

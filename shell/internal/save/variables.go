@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
@@ -111,7 +112,7 @@ func (w *scriptWriter) literal(text string) string {
 		return "''"
 	}
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	generated := slices.DeleteFunc(match.GeneratedName.FindAllString(text, -1), func(name string) bool { return w.variableFor[name] == "" })
+	generated := slices.DeleteFunc(match.GeneratedName().FindAllString(text, -1), func(name string) bool { return w.variableFor[name] == "" })
 	values := append(generated, w.otherValues...)
 	slices.SortFunc(values, longestFirst)
 	return w.quoteAround(text, values)
@@ -119,7 +120,7 @@ func (w *scriptWriter) literal(text string) string {
 
 // standIn has a variable written in place of a value.
 func (w *scriptWriter) standIn(value, variable string) {
-	if w.variableFor[value] == "" && match.GeneratedName.FindString(value) != value {
+	if w.variableFor[value] == "" && match.GeneratedName().FindString(value) != value {
 		w.otherValues = append(w.otherValues, value)
 	}
 	w.variableFor[value] = variable
@@ -173,11 +174,13 @@ func localFor(variable string, locals map[string]string) (name, value string, lo
 }
 
 // freshValues matches what the shell's variables give that is different in each run.
-var freshValues = map[string]*regexp.Regexp{
-	"uuid":     regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
-	"now":      match.Timestamp,
-	"now.unix": regexp.MustCompile(`\d{10}`),
-}
+var freshValues = sync.OnceValue(func() map[string]*regexp.Regexp {
+	return map[string]*regexp.Regexp{
+		"uuid":     regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
+		"now":      match.Timestamp(),
+		"now.unix": regexp.MustCompile(`\d{10}`),
+	}
+})
 
 // noteVariables keeps the values of those that are secret, or differ from run to run, out of later lines.
 func (w *scriptWriter) noteVariables(names []string) {
@@ -185,7 +188,7 @@ func (w *scriptWriter) noteVariables(names []string) {
 		if inEnvironment, ok := strings.CutPrefix(name, "env."); ok {
 			w.replaceWithVariable(os.Getenv(inEnvironment), name)
 		}
-		if fresh := freshValues[name]; fresh != nil && !slices.Contains(w.fresh, fresh) {
+		if fresh := freshValues()[name]; fresh != nil && !slices.Contains(w.fresh, fresh) {
 			w.fresh = append(w.fresh, fresh)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"stompsh/shell/internal/command"
@@ -67,11 +68,17 @@ func newScriptWriter(v *interp.Variables, dir string) *scriptWriter {
 	return w
 }
 
-var (
-	timers          = regexp.MustCompile(`ttl|expir|x-delay|timeout`)
-	messageVariable = regexp.MustCompile(`\$?\$\{message\.[^}]+\}`)
-	envVariable     = regexp.MustCompile(`\$\{(env\.[^}]+)\}`)
-)
+var timers = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`ttl|expir|x-delay|timeout`)
+})
+
+var messageVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$?\$\{message\.[^}]+\}`)
+})
+
+var envVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(env\.[^}]+)\}`)
+})
 
 func (w *scriptWriter) write(entries []journalEntry) string {
 	for _, name := range slices.Sorted(maps.Keys(w.variables.Fixed())) {
@@ -104,12 +111,12 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	text = w.withRelativePaths(e.step, text)
 	text = w.withMessageAliases(text, e.expected)
 	text = w.withoutGeneratedNames(text)
-	for _, m := range envVariable.FindAllStringSubmatch(text, -1) {
+	for _, m := range envVariable().FindAllStringSubmatch(text, -1) {
 		w.replaceWithVariable(os.Getenv(strings.TrimPrefix(m[1], "env.")), m[1])
 	}
 	w.lines = append(w.lines, w.withoutSecrets(text))
 	w.steps++
-	if timers.MatchString(text) {
+	if timers().MatchString(text) {
 		w.hasTimers = true
 	}
 	if e.refusal != nil {
@@ -132,7 +139,7 @@ func (w *scriptWriter) withMessageAliases(text string, n int) string {
 	if _, saved := w.byMessage[n]; !saved {
 		return text
 	}
-	return messageVariable.ReplaceAllStringFunc(text, func(variable string) string {
+	return messageVariable().ReplaceAllStringFunc(text, func(variable string) string {
 		escaped := strings.HasPrefix(variable, "$$") || strings.Contains(text, "'"+variable+"'")
 		if escaped {
 			return variable
@@ -145,7 +152,7 @@ func (w *scriptWriter) withMessageAliases(text string, n int) string {
 // withoutGeneratedNames replaces the names that a broker made up with variables, if the step then means the same.
 func (w *scriptWriter) withoutGeneratedNames(text string) string {
 	replaced, same := substitute(text, func(reference referenceFunc) string {
-		return match.GeneratedName.ReplaceAllStringFunc(text, func(name string) string {
+		return match.GeneratedName().ReplaceAllStringFunc(text, func(name string) string {
 			if variable := w.variableOf(name); variable != "" {
 				return reference(variable, name)
 			}

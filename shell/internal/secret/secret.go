@@ -12,24 +12,26 @@ import (
 const Mask = "***"
 
 // Each pattern has one group, which captures the secret. When in doubt, a pattern hides too much.
-var patterns = []*regexp.Regexp{
-	// A header on a line of its own runs to the end of the line.
-	regexp.MustCompile(`(?im)^[ \t.]*pass(?:code|word)[ \t]*[:= \t][ \t]*(\S.*?)[ \t\r]*$`),
-	// A header that is quoted as a whole, in single or double quotes.
-	regexp.MustCompile(`(?i)[ \t]'pass(?:code|word)[:=]([^'\n]+)`),
-	regexp.MustCompile(`(?i)[ \t]"pass(?:code|word)[:=]((?:[^"\\\n]|\\.)+)`),
-	// A header among the other words of a line. Its value may be quoted.
-	regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
+var patterns = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		// A header on a line of its own runs to the end of the line.
+		regexp.MustCompile(`(?im)^[ \t.]*pass(?:code|word)[ \t]*[:= \t][ \t]*(\S.*?)[ \t\r]*$`),
+		// A header that is quoted as a whole, in single or double quotes.
+		regexp.MustCompile(`(?i)[ \t]'pass(?:code|word)[:=]([^'\n]+)`),
+		regexp.MustCompile(`(?i)[ \t]"pass(?:code|word)[:=]((?:[^"\\\n]|\\.)+)`),
+		// A header among the other words of a line. Its value may be quoted.
+		regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
 
-	// A URL. Its password runs to the last @, because the user may not have escaped it.
-	regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
-	// A URL that was taken for a file's path, and so has lost a slash.
-	regexp.MustCompile(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
-	// A URL without its scheme.
-	regexp.MustCompile(`\bconnect[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
-	// A set command for a variable whose name suggests a secret.
-	regexp.MustCompile(`(?m)^[ \t]*(?:@\S+[ \t]+)?set[ \t]+` + secretName + `[ \t]+(\S.*?)[ \t\r]*$`),
-}
+		// A URL. Its password runs to the last @, because the user may not have escaped it.
+		regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
+		// A URL that was taken for a file's path, and so has lost a slash.
+		regexp.MustCompile(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
+		// A URL without its scheme.
+		regexp.MustCompile(`\bconnect[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
+		// A set command for a variable whose name suggests a secret.
+		regexp.MustCompile(`(?m)^[ \t]*(?:@\S+[ \t]+)?set[ \t]+` + secretName + `[ \t]+(\S.*?)[ \t\r]*$`),
+	}
+})
 
 // tokenHeader matches the name of a CONNECT header that is likely to hold a secret.
 const tokenHeader = `[\w-]*(?:auth|cookie|token|jwt|secret|api[_-]?key)[\w-]*`
@@ -47,14 +49,18 @@ var connectPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	}
 })
 
-var connectFrame = regexp.MustCompile(`^\s*(?:@\S+\s+)?(?:CONNECT|STOMP)\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
+var connectFrame = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(?:@\S+\s+)?(?:CONNECT|STOMP)\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
+})
 
 // secretName matches a variable name that contains a word for a secret. Pass, secret and token must not run
 // on into a longer word, so db_pass and apiTokenV2 match, but passenger and tokenizer do not.
 const secretName = `\S*(?:(?i:password|passwd|passcode|passphrase|pwd|secretkey)\S*|` +
 	`(?:[Pp]ass|[Ss]ecret|[Tt]oken)s?(?:[^a-z\s]\S*)?|(?:PASS|SECRET|TOKEN)S?(?:[^A-Z\s]\S*)?)`
 
-var onlyVariable = regexp.MustCompile(`^"?\$\{[^}]*\}"?$`)
+var onlyVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^"?\$\{[^}]*\}"?$`)
+})
 
 // Replace returns text with each password p replaced by with(p). A password that is just a variable
 // reference, such as ${pw}, reveals nothing and is left alone.
@@ -62,15 +68,15 @@ func Replace(text string, with func(password string) string) string {
 	if !strings.ContainsAny(text, ":=") && !strings.Contains(text, "set") && !strings.Contains(text, "pass") {
 		return text
 	}
-	applying := patterns
-	if connectFrame.MatchString(text) {
-		applying = slices.Concat(patterns, connectPatterns())
+	applying := patterns()
+	if connectFrame().MatchString(text) {
+		applying = slices.Concat(applying, connectPatterns())
 	}
 	for _, pattern := range applying {
 		var out strings.Builder
 		end := 0
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			if password := text[m[2]:m[3]]; !onlyVariable.MatchString(password) {
+			if password := text[m[2]:m[3]]; !onlyVariable().MatchString(password) {
 				out.WriteString(text[end:m[2]] + with(password))
 				end = m[3]
 			}

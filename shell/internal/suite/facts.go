@@ -87,12 +87,12 @@ func (l *factLog) addOutcome(err error) {
 // add records a fact, without the parts of its key that differ from run to run.
 func (l *factLog) add(stream, key, text string) {
 	key = withoutGeneratedNames(match.WithoutRandomPart(key))
-	key = match.Timestamp.ReplaceAllString(key, "(time)") // The engine has a clock of its own.
+	key = match.Timestamp().ReplaceAllString(key, "(time)") // The engine has a clock of its own.
 	l.streams[stream] = append(l.streams[stream], fact{key: key, text: text, step: len(l.steps)})
 }
 
 func withoutGeneratedNames(text string) string {
-	return match.GeneratedName.ReplaceAllString(text, "(generated)")
+	return match.GeneratedName().ReplaceAllString(text, "(generated)")
 }
 
 func (l *factLog) addEvent(e event.Event) {

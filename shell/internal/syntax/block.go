@@ -3,7 +3,6 @@ package syntax
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"stompsh/frames"
@@ -86,12 +85,12 @@ func (b *block) takeHeader(line string) error {
 
 // looksLikeStep matches the start of a frame or of an expect command, with or without @NAME before it.
 // Such a line inside a body usually means that the ^@ was forgotten.
-var looksLikeStep = regexp.MustCompile(`^\s*(@\S+\s+)?(` +
+var looksLikeStep = lazyRegexp(`^\s*(@\S+\s+)?(` +
 	`(` + strings.Join(Verbs, "|") + `)(\s*$|\s+[\w-]+:)|` +
 	`expect\s+(message|none|error|receipt|queue|route)\b)`)
 
 func (b *block) takeBody(line string) (done bool, err error) {
-	if looksLikeStep.MatchString(line) {
+	if looksLikeStep().MatchString(line) {
 		return false, fmt.Errorf("this line reads as a step, but the body of the SEND of line %d is still open; "+
 			"end the body with ^@, or send such a body with: send DEST --file FILE", b.step.Pos.Line)
 	}

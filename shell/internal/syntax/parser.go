@@ -112,7 +112,7 @@ func (p *Parser) takeAny(line string) ([]Step, error) {
 		}
 		steps = ended
 	}
-	if b := p.block; b != nil && b.inBody && looksLikeStep.MatchString(line) && b.endsUnmarked() {
+	if b := p.block; b != nil && b.inBody && looksLikeStep().MatchString(line) && b.endsUnmarked() {
 		p.block = nil
 		steps = append(steps, *b.finish())
 	}
