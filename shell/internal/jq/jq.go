@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,6 +33,8 @@ type Query struct {
 
 // Compile reads an expression. The error for a mistake of syntax says where it is.
 // An expression can reach neither files nor the environment.
+//
+// An assignment such as .id = 5 is refused. It gives its whole input, which would count as true.
 func Compile(text string) (*Query, error) {
 	parsed, err := gojq.Parse(text)
 	if mistake, ok := errors.AsType[*gojq.ParseError](err); ok {
@@ -40,11 +43,35 @@ func Compile(text string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.Contains(updateOperators, parsed.Op) || endsInAssignment(parsed) {
+		return nil, fmt.Errorf("this assigns a value, and so tests nothing; to compare, write == in: %s", text)
+	}
 	code, err := gojq.Compile(parsed)
 	if err != nil {
 		return nil, fmt.Errorf("%w in: %s%s", err, text, quotingHint(text))
 	}
 	return &Query{Text: text, code: code}, nil
+}
+
+// updateOperators are |=, += and their like. After a pipe they can be useful for making a key, so they are allowed there.
+var updateOperators = []gojq.Operator{
+	gojq.OpModify, gojq.OpUpdateAdd, gojq.OpUpdateSub, gojq.OpUpdateMul,
+	gojq.OpUpdateDiv, gojq.OpUpdateMod, gojq.OpUpdateAlt,
+}
+
+// endsInAssignment reports whether an = gives the expression's result, or one of the conditions that make it up.
+func endsInAssignment(q *gojq.Query) bool {
+	switch q.Op {
+	case gojq.OpAssign:
+		return true
+	case gojq.OpPipe:
+		return endsInAssignment(q.Right)
+	case gojq.OpAnd, gojq.OpOr, gojq.OpComma:
+		return endsInAssignment(q.Left) || endsInAssignment(q.Right)
+	default:
+		inParentheses := q.Term != nil && q.Term.Type == gojq.TermTypeQuery && len(q.Term.SuffixList) == 0
+		return inParentheses && endsInAssignment(q.Term.Query)
+	}
 }
 
 var bareComparison = sync.OnceValue(func() *regexp.Regexp {

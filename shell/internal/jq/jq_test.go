@@ -26,3 +26,23 @@ func TestAnExpressionCannotRunForEverOrSeeTheEnvironment(t *testing.T) {
 		t.Errorf("got %v, %v", outputs, err)
 	}
 }
+
+func TestAnAssignmentIsRefusedWhereItGivesTheResult(t *testing.T) {
+	for text, refused := range map[string]bool{
+		".json.id = 5":          true,
+		".json.id += 5":         true,
+		".a == 1 and .b = 2":    true,
+		"(.a = 1) or (.b == 2)": true,
+		".json | .id = 5":       true,
+		".json.id == 5":         false,
+		`.a == "b = c"`:         false,
+		".a = 1 | .a == .b":     false,
+		"(.a = 1).b":            false,
+		".json | .n |= floor":   false,
+	} {
+		_, err := Compile(text)
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "write ==") {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
