@@ -55,7 +55,7 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 		switch {
 		case errors.Is(err, console.ErrInterrupted):
 			r.abandon()
-		case errors.Is(err, io.EOF) && r.block.Open():
+		case errors.Is(err, io.EOF) && r.inLoop():
 			r.abandon()
 			r.Note("the loop had no end, and was dropped")
 		case errors.Is(err, io.EOF) && r.parser.Open():
@@ -73,11 +73,14 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 	}
 }
 
-func (r *REPL) halfTyped() bool { return r.parser.Open() || r.block.Open() }
+func (r *REPL) inLoop() bool { return r.block.Open() || r.dropping > 0 }
+
+func (r *REPL) halfTyped() bool { return r.parser.Open() || r.inLoop() }
 
 func (r *REPL) abandon() {
 	r.parser.Abandon()
 	r.block = interp.Typed{}
+	r.dropping = 0
 }
 
 // dispatch gives a line to the dialog, or else to the shell. It reports whether the dialog is over.
@@ -125,6 +128,7 @@ func (r *REPL) withoutPrompt(line string) string {
 func (r *REPL) runInput(ctx context.Context, text string) error {
 	for line := range strings.SplitSeq(text, "\n") {
 		line = r.withoutPrompt(line)
+		wasInFrame := r.parser.Open()
 		wasInBody := r.parser.InBody()
 		steps, err := r.parser.Line(line)
 		if r.parser.InBody() && !wasInBody && r.parser.Verb() != "" && !r.hintedBody {
@@ -140,6 +144,9 @@ func (r *REPL) runInput(ctx context.Context, text string) error {
 		if err != nil {
 			r.console.Remember(secret.Hide(line))
 			r.Emit(fail.Describe(err))
+			if !wasInFrame {
+				r.drop(line)
+			}
 			return nil
 		}
 	}
@@ -148,11 +155,17 @@ func (r *REPL) runInput(ctx context.Context, text string) error {
 
 // execute runs a typed step, which Ctrl-C can cancel, and prints its error.
 func (r *REPL) execute(ctx context.Context, parsed syntax.Step) error {
-	st, err := r.Env.Table.NewLoader().Check(parsed, "")
-	var whole *interp.Step
-	if err == nil {
-		whole, err = r.block.Add(st)
+	if r.dropping > 0 {
+		r.drop(parsed.Text)
+		return nil
 	}
+	st, err := r.Env.Table.NewLoader().Check(parsed, "")
+	if err != nil {
+		r.Emit(fail.Describe(err))
+		r.drop(parsed.Text)
+		return err
+	}
+	whole, err := r.block.Add(st)
 	if whole != nil {
 		err = r.Perform(ctx, whole)
 	}
@@ -160,6 +173,32 @@ func (r *REPL) execute(ctx context.Context, parsed syntax.Step) error {
 		r.Emit(fail.Describe(err))
 	}
 	return err
+}
+
+// drop takes a step that will not run. If it opens a loop, the steps up to that loop's end
+// are dropped too, since in a paste they are already on their way.
+func (r *REPL) drop(text string) {
+	entry := r.Env.Table.Find(commandWord(text))
+	switch {
+	case entry == nil:
+	case entry.Sections != nil:
+		if r.dropping == 0 {
+			r.Emit(event.Cue{Text: "the steps of this loop will not run; type end, or Ctrl-C, and then start it again"})
+		}
+		r.dropping += len(entry.Sections)
+	case entry.Closes != "" && r.dropping > 0:
+		r.dropping--
+	}
+}
+
+// commandWord returns a step's first word after any defer and @NAME, even if the step cannot be parsed.
+func commandWord(text string) string {
+	for word := range strings.FieldsSeq(text) {
+		if word != "defer" && !strings.HasPrefix(word, "@") {
+			return word
+		}
+	}
+	return ""
 }
 
 func dialogHelp(words []console.Suggestion) string {

@@ -31,7 +31,9 @@ type REPL struct {
 	parser  syntax.Parser
 	// block holds the steps of a loop until its end is typed.
 	block interp.Typed
-	names nameCache
+	// dropping counts the ends that are still to come of a loop whose first line was rejected.
+	dropping int
+	names    nameCache
 	// requests carries work from other goroutines, which may not touch the session themselves.
 	requests chan func()
 	// pastedWithPrompts is true while a frame is read that was pasted with its prompts.
