@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -27,16 +28,20 @@ const (
 
 // complete is called on the console's goroutine.
 func (r *REPL) complete(text string) (found []console.Suggestion) {
-	r.runOnSession(func() {
-		words := strings.Fields(text)
-		if text == "" || strings.HasSuffix(text, " ") {
-			words = append(words, "")
-		}
-		c := completion{REPL: r, conn: r.Hub.Current, word: words[len(words)-1]}
-		c.suggest(words[:len(words)-1])
-		found = c.found
-	})
+	r.runOnSession(func() { found = r.suggestions(text) })
 	return found
+}
+
+// suggestions returns the words that could replace the last word of text, which is empty after white space.
+func (r *REPL) suggestions(text string) []console.Suggestion {
+	words := strings.Fields(text)
+	if text == "" || strings.TrimRightFunc(text, unicode.IsSpace) != text {
+		words = append(words, "")
+	}
+	last := len(words) - 1
+	c := completion{REPL: r, conn: r.Hub.Current, word: words[last]}
+	c.suggest(words[:last])
+	return c.found
 }
 
 // completion gathers the suggestions for one word.

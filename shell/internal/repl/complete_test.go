@@ -31,17 +31,16 @@ func TestCompletion(t *testing.T) {
 			"queue purge q extra":       "",
 			"nonsense x":                "",
 		} {
-			words := strings.Fields(text)
-			last := len(words) - 1
-			c := completion{REPL: r, conn: r.Hub.Current, word: words[last]}
-			c.suggest(words[:last])
 			var got []string
-			for _, suggestion := range c.found {
+			for _, suggestion := range r.suggestions(text) {
 				got = append(got, suggestion.Text)
 			}
 			if strings.Join(got, " ") != want {
 				t.Errorf("%q: got %q, want %q", text, got, want)
 			}
+		}
+		if len(r.suggestions("\t")) != len(r.suggestions("")) {
+			t.Error("a pasted tab is not completed as an empty line is")
 		}
 		return nil
 	})
