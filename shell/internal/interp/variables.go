@@ -29,6 +29,9 @@ const maxVariableBytes = 256 << 20
 
 // Variables holds a session's variables, and works out the shell's own, such as ${message.body}.
 type Variables struct {
+	// OnReading, if it is set, sees each value of ${now.unix} and ${elapsed}, and returns the one to use.
+	OnReading func(int64) int64
+
 	hub    *link.Hub
 	values map[string]string
 	// fixed holds those given by --var, which set does not change.
@@ -181,11 +184,11 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 	case name == "now":
 		return nowOn(conn).UTC().Format("2006-01-02T15:04:05.000Z"), nil
 	case name == "now.unix":
-		return strconv.FormatInt(nowOn(conn).Unix(), 10), nil
+		return v.reading(nowOn(conn).Unix()), nil
 	case name == "elapsed" && v.elapsed == nil:
 		return "", errors.New(": put a request or an expectation before it")
 	case name == "elapsed":
-		return strconv.FormatInt(v.elapsed.Milliseconds(), 10), nil
+		return v.reading(v.elapsed.Milliseconds()), nil
 	case rest == "":
 		// The shell's other variables all have a dot.
 	case family == "env" && !v.isLocal(family):
@@ -224,6 +227,14 @@ func fieldOf(whole, name, path string) (string, error) {
 	}
 	fields := slices.Sorted(maps.Keys(gjson.Parse(whole).Map()))
 	return "", fmt.Errorf(": %s has no field %s%s", name, path, spelling.DidYouMean(path, fields))
+}
+
+// reading formats a number that was read from a clock.
+func (v *Variables) reading(n int64) string {
+	if v.OnReading != nil {
+		n = v.OnReading(n)
+	}
+	return strconv.FormatInt(n, 10)
 }
 
 func nowOn(conn *link.Conn) time.Time {

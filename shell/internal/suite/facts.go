@@ -37,6 +37,8 @@ type factLog struct {
 	run      string
 	steps    []syntax.Pos
 	arrivals []int // by the end of each step
+	// readings are the values that ${now.unix} and ${elapsed} have had, in order.
+	readings []int64
 	// routingUnknown is true if a send could not tell whether its message reached a queue.
 	routingUnknown bool
 }
@@ -51,6 +53,7 @@ func (l *factLog) watch(s *interp.Session) {
 		s.Variables.SetRun(l.leader.run)
 	}
 	l.run = s.Variables.Run()
+	s.Variables.OnReading = l.shareReading
 	l.streams = map[string][]fact{}
 	s.Observe(interp.Hooks{OnEvent: l.addEvent, After: func(ctx context.Context, outcome interp.Outcome) {
 		if outcome.Err == nil {
@@ -60,6 +63,16 @@ func (l *factLog) watch(s *interp.Session) {
 		l.steps = append(l.steps, outcome.Step.Pos)
 		l.arrivals = append(l.arrivals, s.Hub.Inbox().Last())
 	}})
+}
+
+// shareReading gives this run the leader's readings of the clock. They are plain numbers, so they
+// could not be recognised in a message and left out, as the text of ${now} is.
+func (l *factLog) shareReading(n int64) int64 {
+	if l.leader != nil && len(l.readings) < len(l.leader.readings) {
+		n = l.leader.readings[len(l.readings)]
+	}
+	l.readings = append(l.readings, n)
+	return n
 }
 
 // keepPace waits for as many messages as the leader had after the same step, which takes timing out of the comparison.
