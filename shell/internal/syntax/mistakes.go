@@ -59,7 +59,11 @@ func checkNotFrame(words []Word, text string) error {
 	corrected := verb
 	for l.more() {
 		rest := l.rest
-		word, _ := l.next() // it has been read once already
+		word, err := l.next()
+		if err != nil { // A flag's JSON value may hold what a header cannot.
+			corrected += " " + rest
+			break
+		}
 		if _, isHeader := word.Split(":"); verb == "SEND" && (!isHeader || rest[0] == '{') {
 			corrected += " -- " + strings.TrimPrefix(rest, "-- ")
 			break

@@ -55,6 +55,13 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	}
 }
 
+func TestAFrameInLowerCaseIsCorrectedEvenIfThatCannotBeParsed(t *testing.T) {
+	_, err := syntax.Parse(strings.NewReader("ack id:1 --id {a:“b”}"), "f")
+	if err == nil || !strings.HasSuffix(err.Error(), "write: ACK id:1 id:{a:“b”}") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("@a SEND\n x:${y}\n\n body\n^@\n" +
 		"send a {\"b\": \"${c}\"} -H d:=[1] $'\\x00' \"e\\\"\"\nSEND a:b -- c\nsend id:1 x\n")
