@@ -61,6 +61,14 @@ func (st *Step) With(locals map[string]string) *Step {
 	return &bound
 }
 
+// Undeferred returns the step that a defer step puts off, or else the step itself.
+func (st *Step) Undeferred() *Step {
+	if st.Later != nil {
+		return st.Later
+	}
+	return st
+}
+
 // Typed gathers steps that are given one at a time into whole blocks.
 type Typed struct {
 	flat []Step
@@ -103,14 +111,11 @@ func (st *Step) isLoop() bool { return st.Sections != nil && st.Has(RunsOthers) 
 // countSteps returns how many steps will run, as far as that is known beforehand, and refuses too many.
 func countSteps(steps []Step) (total int, _ error) {
 	for i := range steps {
-		st := &steps[i]
+		st := steps[i].Undeferred()
 		if i > 0 && st.Has(CatchesRefusal) && steps[i-1].isLoop() {
 			return 0, &syntax.Error{Pos: st.Pos, Err: errRefusalOfLoop}
 		}
 		total++
-		if st.Later != nil {
-			st = st.Later
-		}
 		if st.Sourced != nil {
 			total += st.Sourced.total
 		}

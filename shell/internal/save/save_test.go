@@ -14,10 +14,10 @@ import (
 )
 
 // runAndSave runs a script on a fresh engine, and returns what save then writes.
-func runAndSave(t *testing.T, text string) string {
+func runAndSave(t *testing.T, text, path string) string {
 	t.Helper()
 	env := &interp.Env{Stdout: io.Discard, Stderr: io.Discard, Table: commands.Table()}
-	script, err := env.Table.NewLoader().Read(strings.NewReader(text+"save saved.stomp\n"), "test", "")
+	script, err := env.Table.NewLoader().Read(strings.NewReader(text+"save "+path), "test", "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +29,7 @@ func runAndSave(t *testing.T, text string) string {
 	if err != nil {
 		t.Fatalf("%v, in:\n%s", err, text)
 	}
-	saved, err := os.ReadFile("saved.stomp")
+	saved, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,11 +58,24 @@ func TestSavedScriptsPass(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
-			got := runAndSave(t, c.typed)
+			got := runAndSave(t, c.typed, "saved.stomp")
 			if got != c.want {
 				t.Errorf("got:\n%swant:\n%s", got, c.want)
 			}
-			runAndSave(t, got)
+			runAndSave(t, got, "saved.stomp")
 		})
+	}
+}
+
+func TestADeferredStepsFileIsFoundFromTheSavedScript(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("tests", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile("undo.stomp", []byte("echo undone"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := runAndSave(t, "defer source undo.stomp\n", "tests/saved.stomp"); got != "defer source ../undo.stomp\n" {
+		t.Errorf("got %q", got)
 	}
 }

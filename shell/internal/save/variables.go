@@ -142,7 +142,7 @@ func (w *scriptWriter) quoteAround(text string, values []string) string {
 // writeLocals sets the variables that a step had from a loop or a source step, since those steps are not saved.
 // It returns the steps that give the variables which they hid their values back.
 func (w *scriptWriter) writeLocals(e journalEntry) (restore []string) {
-	used := cmp.Or(e.step.Later, e.step).Variables()
+	used := e.step.Undeferred().Variables()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(used))) {
 		name, value, local := localFor(name, e.locals)
 		if !local {

@@ -102,13 +102,14 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	for _, comment := range e.step.Comments {
 		w.lines = append(w.lines, strings.TrimSpace("# "+secret.Hide(comment)))
 	}
-	w.noteVariables(cmp.Or(e.step.Later, e.step).Variables())
+	written := e.step.Undeferred()
+	w.noteVariables(written.Variables())
 	restore := w.writeLocals(e)
 	text := e.step.Text
 	if e.settled != nil {
 		text = w.settleStep(e)
 	}
-	text = w.withRelativePaths(e.step, text)
+	text = w.withRelativePaths(written, text)
 	text = w.withMessageAliases(text, e.expected)
 	text = w.withoutGeneratedNames(text)
 	for _, m := range envVariable().FindAllStringSubmatch(text, -1) {
