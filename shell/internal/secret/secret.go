@@ -11,6 +11,12 @@ import (
 // Mask is what stands for a password on screen and in history.
 const Mask = "***"
 
+// stepStart matches what may come before a command's name.
+const stepStart = `[ \t]*(?:defer[ \t]+)?(?:@\S+[ \t]+)?`
+
+// wordValue captures a value that runs to the end of its word, and may have quoted parts.
+const wordValue = `((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`
+
 // Each pattern has one group, which captures the secret. When in doubt, a pattern hides too much.
 var patterns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
@@ -20,7 +26,7 @@ var patterns = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(`(?i)[ \t]'pass(?:code|word)[:=]([^'\n]+)`),
 		regexp.MustCompile(`(?i)[ \t]"pass(?:code|word)[:=]((?:[^"\\\n]|\\.)+)`),
 		// A header among the other words of a line. Its value may be quoted.
-		regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
+		regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*` + wordValue),
 
 		// A URL. Its password runs to the last @, because the user may not have escaped it.
 		regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
@@ -29,7 +35,7 @@ var patterns = sync.OnceValue(func() []*regexp.Regexp {
 		// A URL without its scheme.
 		regexp.MustCompile(`\bconnect[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
 		// A set command for a variable whose name suggests a secret.
-		regexp.MustCompile(`(?m)^[ \t]*(?:@\S+[ \t]+)?set[ \t]+` + secretName + `[ \t]+(\S.*?)[ \t\r]*$`),
+		regexp.MustCompile(`(?m)^` + stepStart + `set[ \t]+` + secretName + `[ \t=]+(\S.*?)[ \t\r]*$`),
 	}
 })
 
@@ -43,20 +49,33 @@ var connectPatterns = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(`(?im)^[ \t.]*` + tokenHeader + `[ \t]*:[ \t]*(\S.*?)[ \t\r]*$`),
 		regexp.MustCompile(`(?i)[ \t]'` + tokenHeader + `:([^'\n]+)`),
 		regexp.MustCompile(`(?i)[ \t]"` + tokenHeader + `:((?:[^"\\\n]|\\.)+)`),
-		regexp.MustCompile(`(?i)[ \t]` + tokenHeader + `:[ \t]*((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`),
+		regexp.MustCompile(`(?i)[ \t]` + tokenHeader + `:[ \t]*` + wordValue),
 		// A header of a frame that a log has written on one line.
 		regexp.MustCompile(`(?i)\\n(?:passcode|` + tokenHeader + `):([^\\\n]*)`),
 	}
 })
 
 var connectFrame = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:@\S+\s+)?(?:CONNECT|STOMP)\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
+	return regexp.MustCompile(`^\s*(?:defer\s+)?(?:@\S+\s+)?(?:CONNECT|STOMP)\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
 })
 
 // secretName matches a variable name that contains a word for a secret. Pass, secret and token must not run
 // on into a longer word, so db_pass and apiTokenV2 match, but passenger and tokenizer do not.
-const secretName = `\S*(?:(?i:password|passwd|passcode|passphrase|pwd|secretkey)\S*|` +
-	`(?:[Pp]ass|[Ss]ecret|[Tt]oken)s?(?:[^a-z\s]\S*)?|(?:PASS|SECRET|TOKEN)S?(?:[^A-Z\s]\S*)?)`
+const secretName = `[^\s=]*(?:(?i:password|passwd|passcode|passphrase|pwd|secretkey)[^\s=]*|` +
+	`(?:[Pp]ass|[Ss]ecret|[Tt]oken)s?(?:[^a-z\s=][^\s=]*)?|(?:PASS|SECRET|TOKEN)S?(?:[^A-Z\s=][^\s=]*)?)`
+
+var sourceStep = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^` + stepStart + `source[ \t]`)
+})
+
+// sourcePatterns apply only to a source step. They match a name=value, quoted as a whole or not, whose name suggests a secret.
+var sourcePatterns = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile(`[ \t]'` + secretName + `=([^'\n]+)`),
+		regexp.MustCompile(`[ \t]"` + secretName + `=((?:[^"\\\n]|\\.)+)`),
+		regexp.MustCompile(`[ \t]` + secretName + `=` + wordValue),
+	}
+})
 
 var onlyVariable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^"?\$\{[^}]*\}"?$`)
@@ -65,12 +84,15 @@ var onlyVariable = sync.OnceValue(func() *regexp.Regexp {
 // Replace returns text with each password p replaced by with(p). A password that is just a variable
 // reference, such as ${pw}, reveals nothing and is left alone.
 func Replace(text string, with func(password string) string) string {
-	if !strings.ContainsAny(text, ":=") && !strings.Contains(text, "set") && !strings.Contains(text, "pass") {
+	if !mayHoldSecret(text) {
 		return text
 	}
 	applying := patterns()
 	if connectFrame().MatchString(text) {
 		applying = slices.Concat(applying, connectPatterns())
+	}
+	if sourceStep().MatchString(text) {
+		applying = slices.Concat(applying, sourcePatterns())
 	}
 	for _, pattern := range applying {
 		var out strings.Builder
@@ -84,6 +106,11 @@ func Replace(text string, with func(password string) string) string {
 		text = out.String() + text[end:]
 	}
 	return text
+}
+
+// mayHoldSecret is false only of text that no pattern matches, which is thus spared them.
+func mayHoldSecret(text string) bool {
+	return strings.ContainsAny(text, ":=") || strings.Contains(text, "set") || strings.Contains(strings.ToLower(text), "pass")
 }
 
 // Hide returns text with its passwords masked.

@@ -16,6 +16,12 @@ func TestHideMasksPasswords(t *testing.T) {
 		"open amqp:/ann:hunter2@localhost":         "open amqp:/ann:***@localhost",
 		"connect a ann:hunter2@localhost":          "connect a ann:***@localhost",
 		"set db_pass two words":                    "set db_pass ***",
+		"defer @worker set token abc":              "defer @worker set token ***",
+		"set token=abc":                            "set token=***",
+		"defer CONNECT jwt:abc":                    "defer CONNECT jwt:***",
+		"Passcode hunter2":                         "Passcode ***",
+		"source f token=YQ== a=b db_pass='c d'":    "source f token=*** a=b db_pass=***",
+		"source f 'token=a b' c=d":                 "source f 'token=*** c=d",
 		"@worker set apiTokenV2 abc":               "@worker set apiTokenV2 ***",
 	} {
 		if got := secret.Hide(text); got != want {
@@ -30,6 +36,8 @@ func TestHideLeavesOtherTextAlone(t *testing.T) {
 		"connect a amqp://ann:${pw}@localhost",
 		"CONNECT passcode:${pw}",
 		"set passenger ann",
+		"source tokens.stomp passenger=ann token=${token}",
+		"send q token=abc",
 		"set tokenizer simple",
 	} {
 		if got := secret.Hide(text); got != text {
