@@ -5,7 +5,7 @@ import "testing"
 func TestCompareIgnoresReadingsOfTheClock(t *testing.T) {
 	url := serveAMQP(t)
 	inFolder(t, "clock.stomp", `subscribe /topic/t
-expect none --within 20ms
+expect none --for 20ms
 send /topic/t "${now} ${now.unix} ${elapsed}" -H at:${now.unix}
 expect message
 `)

@@ -183,7 +183,7 @@ func (r *REPL) drop(text string) {
 	case entry == nil:
 	case entry.Sections != nil:
 		if r.dropping == 0 {
-			r.Emit(event.Cue{Text: "the steps of this loop will not run; type end, or Ctrl-C, and then start it again"})
+			r.Emit(event.Cue{Text: "this loop will not run; leave it with end or Ctrl-C"})
 		}
 		r.dropping += len(entry.Sections)
 	case entry.Closes != "" && r.dropping > 0:
