@@ -121,11 +121,12 @@ func TestBlocksNest(t *testing.T) {
 
 func TestMistakesAreFoundBeforeRunning(t *testing.T) {
 	for text, want := range map[string]string{
-		"say x\nwith a 1\nsay y": "2: this block has no end",
-		"say x\nend":             "2: end belongs to a with, and none is open",
-		"with a 1\ntop\nend":     "1: this block needs its end before the top on line 2",
-		"catch":                  "1: catch is about the step before it, and there is none",
-		"say x\nsay":             "2: say needs TEXT; usage: say TEXT",
+		"say x\nwith a 1\nsay y":         "2: this block has no end",
+		"say x\nend":                     "2: end belongs to a with, and none is open",
+		"with a 1\ntop\nend":             "1: this block needs its end before the top on line 2",
+		strings.Repeat("with a 1\n", 65): "65: blocks are nested deeper than the limit of 64",
+		"catch":                          "1: catch is about the step before it, and there is none",
+		"say x\nsay":                     "2: say needs TEXT; usage: say TEXT",
 	} {
 		_, err := read(text)
 		if err == nil {
