@@ -49,3 +49,6 @@ func AddressOf(destination string) (exchange, key string, err error) {
 	}
 	return m.Exchange, m.RoutingKey, nil
 }
+
+// DestinationForms are the ways that a destination can start, for completion.
+var DestinationForms = []string{"/queue/", "/topic/", "/exchange/", "/amq/queue/"}

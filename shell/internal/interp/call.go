@@ -3,7 +3,6 @@ package interp
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"stompsh/gateway"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/link"
@@ -120,33 +118,6 @@ func (c *Call) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 		return nil, fail.AsUsage(err)
 	}
 	return file, nil
-}
-
-// Reporter turns what a step has to say into events.
-type Reporter struct{ event.Output }
-
-// Note prints a remark beside the results.
-func (r Reporter) Note(format string, args ...any) {
-	r.Emit(event.Note{Text: fmt.Sprintf(format, args...)})
-}
-
-// Warn notes that an expectation has passed without showing anything.
-func (r Reporter) Warn(format string, args ...any) {
-	r.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
-}
-
-// Passed reports that an expectation held. It returns nil, for a handler to return.
-func (r Reporter) Passed(format string, args ...any) error {
-	r.Emit(event.Passed{Text: fmt.Sprintf(format, args...)})
-	return nil
-}
-
-// Changed reports a change unless making it failed. It returns err.
-func (r Reporter) Changed(err error, change event.Change) error {
-	if err == nil {
-		r.Emit(change)
-	}
-	return err
 }
 
 // Confirm asks the person at the prompt a question of yes or no. It may be called only if Typed is true.

@@ -6,30 +6,7 @@ import (
 
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/jq"
-	"stompsh/shell/internal/schema"
 )
-
-// maxViolations limits the lines on one body's misfit with a schema.
-const maxViolations = 5
-
-// Require adds the condition that the body fits a schema.
-func (f *Filter) Require(s *schema.Schema) {
-	violations := func(m *subject) []string {
-		if !m.isJSON() {
-			m.needsJSON()
-			return []string{"a body that is not JSON"}
-		}
-		all := s.Violations(parseJSON(m.text()))
-		return all[:min(len(all), maxViolations)]
-	}
-	check := func(m *subject) string {
-		if all := violations(m); len(all) > 0 {
-			return "a body that does not fit the schema"
-		}
-		return ""
-	}
-	f.conditions = append(f.conditions, condition{want: "a body that fits " + s.Path, check: check, itemize: violations})
-}
 
 // Differences lists each way in which a message falls short of the filter. The fewer there are, the nearer it came.
 func (f *Filter) Differences(m event.Message) (lines []string) {

@@ -28,7 +28,7 @@ func jsonCondition(j command.Value) condition {
 	return condition{want: fmt.Sprintf("JSON %s=%s", j.Name, j.Text), check: func(s *subject) string {
 		found := JSONAt(s.text(), j.Name)
 		if !found.Exists() {
-			s.needsJSON()
+			s.markUnreadUnlessJSON()
 			return fmt.Sprintf("no JSON at %s in body %s", j.Name, quoteBody(string(s.text())))
 		}
 		// With = a string may be written without its quotes. With := the value is strictly JSON.

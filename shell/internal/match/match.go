@@ -171,7 +171,7 @@ func (f *Filter) mismatch(s *subject) (string, error) {
 			got = append(got, instead)
 		}
 	}
-	f.count(s)
+	f.countUnread(s)
 	return strings.Join(got, " and "), f.err
 }
 
@@ -188,7 +188,7 @@ func (f *Filter) subjectOf(m event.Message) *subject {
 	return &subject{Message: m}
 }
 
-func (f *Filter) count(s *subject) {
+func (f *Filter) countUnread(s *subject) {
 	if s.unread == nil || f.err != nil {
 		return
 	}

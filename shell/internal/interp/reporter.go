@@ -1,10 +1,38 @@
 package interp
 
 import (
+	"fmt"
 	"time"
 
 	"stompsh/shell/internal/event"
 )
+
+// Reporter turns what a step has to say into events.
+type Reporter struct{ event.Output }
+
+// Note prints a remark beside the results.
+func (r Reporter) Note(format string, args ...any) {
+	r.Emit(event.Note{Text: fmt.Sprintf(format, args...)})
+}
+
+// Warn notes that an expectation has passed without showing anything.
+func (r Reporter) Warn(format string, args ...any) {
+	r.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
+}
+
+// Passed reports that an expectation held. It returns nil, for a handler to return.
+func (r Reporter) Passed(format string, args ...any) error {
+	r.Emit(event.Passed{Text: fmt.Sprintf(format, args...)})
+	return nil
+}
+
+// Changed reports a change unless making it failed. It returns err.
+func (r Reporter) Changed(err error, change event.Change) error {
+	if err == nil {
+		r.Emit(change)
+	}
+	return err
+}
 
 // progressEvery is how often progress is shown, and how long a run must last to show any.
 const progressEvery = 200 * time.Millisecond
