@@ -55,6 +55,7 @@ func parse(text []byte, path string) (all []Case, _ error) {
 	if isArray {
 		_, _ = decoder.Token() // It is the bracket.
 	}
+	// posAt is given rising offsets, so that each line break is counted once.
 	line, counted := 1, 0
 	posAt := func(offset int) syntax.Pos {
 		line += bytes.Count(text[counted:offset], []byte("\n"))

@@ -73,6 +73,7 @@ func CheckName(name string) error {
 }
 
 // Enrol gives a student a user and a vhost of their name. It takes over no user or vhost that is there already.
+// It reports whether the login may go on to the engine's own check of the password.
 func (r *Roster) Enrol(name, password string) bool {
 	if subtle.ConstantTimeCompare([]byte(password), []byte(r.password)) != 1 || CheckName(name) != nil {
 		return false
@@ -91,10 +92,12 @@ func (r *Roster) Enrol(name, password string) bool {
 		return false
 	}
 	r.students[name] = student{}
-	return r.engine.Gatekeeper().SetAccounts(ctx, broker.Accounts{
-		Users:       []broker.User{broker.User{Name: name, Tags: broker.Tags{broker.Management}}.WithPassword(password)},
+	user := broker.User{Name: name, Tags: broker.Tags{broker.Management}}
+	err := r.engine.Gatekeeper().SetAccounts(ctx, broker.Accounts{
+		Users:       []broker.User{user.WithPassword(password)},
 		Permissions: []broker.Permission{broker.FullPermission(name, name)},
-	}) == nil
+	})
+	return err == nil
 }
 
 // Report takes a student's progress.

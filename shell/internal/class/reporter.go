@@ -36,7 +36,12 @@ type Reporter struct {
 
 // Join starts reporting, until Leave. Its error says why the first report did not arrive; the Reporter works all the same.
 func Join(url, name, password string) (*Reporter, error) {
-	r := &Reporter{url: strings.TrimRight(url, "/") + ProgressPath, name: name, password: password, changed: make(chan struct{}, 1)}
+	r := &Reporter{
+		url:      strings.TrimRight(url, "/") + ProgressPath,
+		name:     name,
+		password: password,
+		changed:  make(chan struct{}, 1),
+	}
 	left := make(chan struct{})
 	var running sync.WaitGroup
 	r.stop = func() {
@@ -115,9 +120,14 @@ func (r *Reporter) Failed(text string) { r.update(func(p *Progress) { p.Failure 
 // Misanswered notes a wrong answer to the current question.
 func (r *Reporter) Misanswered(given string) {
 	r.update(func(p *Progress) {
-		if a := (Answer{p.Task, short(strings.ToLower(given))}); !slices.Contains(p.Wrong, a) {
-			p.Wrong = append(p.Wrong[max(0, len(p.Wrong)-maxWrong+1):], a)
+		answer := Answer{Question: p.Task, Given: short(strings.ToLower(given))}
+		if slices.Contains(p.Wrong, answer) {
+			return
 		}
+		if len(p.Wrong) == maxWrong {
+			p.Wrong = p.Wrong[1:]
+		}
+		p.Wrong = append(p.Wrong, answer)
 	})
 }
 

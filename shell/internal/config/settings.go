@@ -31,6 +31,9 @@ type Settings struct {
 	MaxMemory, MaxBody int
 }
 
+// DelayedMessagePlugin is the one name that --plugin takes.
+const DelayedMessagePlugin = "delayed-message"
+
 // Asker puts a question to the user, and does not show the answer.
 type Asker func(ctx context.Context, question string) (string, error)
 
@@ -131,10 +134,8 @@ func (c Broker) Password(ctx context.Context, question string, ask Asker) (strin
 	return ask(ctx, render.Safe(question))
 }
 
-// DelayedMessagePlugin is the one name that --plugin takes.
-const DelayedMessagePlugin = "delayed-message"
-
-// LonePassword returns a password that is not a broker's, from the same places. It refuses an empty one.
+// LonePassword returns a password that belongs to no broker's URL, such as a class's.
+// It comes from the password flags, STOMPSH_PASSWORD or a question. It refuses an empty one.
 func (s Settings) LonePassword(ctx context.Context, question string, ask Asker) (string, error) {
 	source := s.Given
 	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set && !source.HasPasswordSource() {

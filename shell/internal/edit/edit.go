@@ -107,7 +107,7 @@ func (e *Edits) removes(f broker.Field) bool {
 	})
 }
 
-// overlay gives p the property of values wherever chosen has that property. Headers are not its concern.
+// overlay copies from values to p each property that is set in chosen. It leaves the headers alone.
 func overlay(p *broker.Properties, chosen, values broker.Properties) {
 	targets, sources := msgfile.TextProperties(p), msgfile.TextProperties(&values)
 	for i, property := range msgfile.TextProperties(&chosen) {

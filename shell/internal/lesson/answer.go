@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/interp"
@@ -19,10 +20,8 @@ func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, inv
 	if whole := strings.Trim(typed, `'"`); slices.Contains(known, whole) {
 		return []string{whole}, ""
 	}
-	if first, _, _ := strings.Cut(strings.ToLower(typed), " "); first == "all" || first == "both" && len(known) == 2 {
-		if !slices.Contains(known, first) && !strings.Contains(typed, " but ") && !strings.Contains(typed, " except ") {
-			return slices.Sorted(slices.Values(known)), ""
-		}
+	if meansEveryQueue(typed, known) {
+		return slices.Sorted(slices.Values(known)), ""
 	}
 	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed)) {
 		sub := t.Hub.Current.Sub(word)
@@ -38,34 +37,52 @@ func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, inv
 	return slices.Compact(slices.Sorted(slices.Values(given))), ""
 }
 
+// meansEveryQueue reports whether a line says all, or both, and makes no exception.
+func meansEveryQueue(typed string, known []string) bool {
+	first, _, _ := strings.Cut(strings.ToLower(typed), " ")
+	saysAll := first == "all" || first == "both" && len(known) == 2
+	hasException := strings.Contains(typed, " but ") || strings.Contains(typed, " except ")
+	return saysAll && !hasException && !slices.Contains(known, first)
+}
+
+var answerWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
+})
+
+var numberWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
+})
+
+// spacedWords returns the words of a text in lower case, each with one space on either side.
+func spacedWords(text string) string {
+	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
+}
+
 // findAnswer finds an answer among other words, as in "2 messages" or "/queue/wait".
 func findAnswer(table *interp.Table, typed string, answers []string) (right bool, invalid string) {
-	// These are compiled here, and not as every run of the program starts.
-	answerWord := regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
-	number := regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
-	spaced := func(text string) string {
-		return " " + strings.Join(answerWord.FindAllString(strings.ToLower(text), -1), " ") + " "
-	}
-	said := spaced(typed)
 	first, _, more := strings.Cut(typed, " ")
 	if more && table.StartsStep(first) && !slices.Contains(answers, typed) {
 		return false, "" // a command, such as: peek wait
 	}
-	if number.MatchString(spaced(answers[0])) && !number.MatchString(said) {
+	said := spacedWords(typed)
+	if numberWord().MatchString(spacedWords(answers[0])) && !numberWord().MatchString(said) {
 		invalid = "the answer is a number"
 	}
-	// An answer does not count if it is negated, or is one of several guesses.
-	right = slices.ContainsFunc(answers, func(one string) bool {
-		inflected := regexp.MustCompile(regexp.QuoteMeta(strings.TrimSuffix(spaced(one), " ")) + `(?:s|\pL?ed)? `)
-		at := inflected.FindStringIndex(said)
-		if at == nil {
-			return false
-		}
-		before, after := said[:at[0]+1], said[at[1]-1:]
-		negated := strings.Contains(before, " not ") || strings.Contains(before, "n't ") || strings.HasSuffix(after, " not ")
-		return !negated && !strings.Contains(before+after, " or ")
-	})
+	right = slices.ContainsFunc(answers, func(answer string) bool { return affirms(said, answer) })
 	return right, invalid
+}
+
+// affirms reports whether spaced words hold the answer, or its plural or past tense.
+// It does not count if it is negated, or is one of several guesses.
+func affirms(said, answer string) bool {
+	stem := strings.TrimSuffix(spacedWords(answer), " ")
+	at := regexp.MustCompile(regexp.QuoteMeta(stem) + `(?:s|\pL?ed)? `).FindStringIndex(said)
+	if at == nil {
+		return false
+	}
+	before, after := said[:at[0]+1], said[at[1]-1:]
+	negated := strings.Contains(before, " not ") || strings.Contains(before, "n't ") || strings.HasSuffix(after, " not ")
+	return !negated && !strings.Contains(before+after, " or ")
 }
 
 // isCommand tells a command from a wrong answer. A lone word such as ack could be either, and

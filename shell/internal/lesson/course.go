@@ -40,7 +40,8 @@ type Options struct {
 	Web bool
 }
 
-// Learn teaches from the chosen lesson on. Without a choice it lists the course and, if any option is set, starts the first lesson without a tick.
+// Learn teaches from the chosen lesson on. Without a choice it lists the course and, if any option
+// is set, starts the first lesson that has not been finished.
 func Learn(ctx context.Context, env *interp.Env, o Options) error {
 	lessons, err := course(env.Table, o.Folder)
 	if err != nil {
@@ -48,7 +49,8 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 	}
 	if o.Choice == "" {
 		next, err := listCourse(env, lessons, o)
-		if err != nil || next < 0 || o == (Options{}) {
+		onlyLists := o == Options{}
+		if err != nil || next < 0 || onlyLists {
 			return err
 		}
 		o.Choice = strconv.Itoa(next + 1)
@@ -105,13 +107,16 @@ var (
 	lessonOptions   = link.Options{Scripted: true, EmbeddedOnly: true}
 )
 
-// course returns the lessons of a folder, or else the shipped ones. Their files are named NUMBER-NAME.lesson, and go by that number.
+// course returns the lessons of a folder, or else the shipped ones.
+// Their files are named NUMBER-NAME.lesson, and go by that number.
 func course(table *interp.Table, folder string) (lessons []*lesson, _ error) {
 	from, _ := fs.Sub(scripts.Files, "lessons") // The name is valid.
-	label, tickPrefix := interp.BuiltIn+"lessons", ""
+	label, keyPrefix := interp.BuiltIn+"lessons", ""
 	if folder != "" {
 		whole, _ := filepath.Abs(folder) // Without a current folder, its name is as good.
-		from, label, tickPrefix = os.DirFS(folder), folder, url.PathEscape(filepath.Base(cmp.Or(whole, folder)))+"/"
+		from = os.DirFS(folder)
+		label = folder
+		keyPrefix = url.PathEscape(filepath.Base(cmp.Or(whole, folder))) + "/"
 	}
 	files, _ := fs.Glob(from, "*.lesson") // The pattern is well formed.
 	if len(files) == 0 {
@@ -128,11 +133,12 @@ func course(table *interp.Table, folder string) (lessons []*lesson, _ error) {
 			return nil, fail.AsUsage(err)
 		}
 		l, err := readLesson(table, text, path.Join(label, file), folder)
-		if _ = text.Close(); err != nil {
+		_ = text.Close()
+		if err != nil {
 			return nil, err
 		}
 		_, l.name = splitNumber(file)
-		l.tick = tickPrefix + url.PathEscape(l.name)
+		l.progressKey = keyPrefix + url.PathEscape(l.name)
 		lessons = append(lessons, l)
 	}
 	return lessons, nil
@@ -171,20 +177,21 @@ func lessonsFrom(table *interp.Table, course []*lesson, choice string) ([]*lesso
 	return []*lesson{own}, err
 }
 
-// listCourse returns the index of the first lesson without a tick, or -1.
+// listCourse prints the lessons, and returns the index of the first that has not been finished, or -1.
 func listCourse(env *interp.Env, lessons []*lesson, o Options) (next int, _ error) {
 	done := lessonsDone()
 	listing := event.Listing{Of: "lessons"}
 	for i, l := range lessons {
-		row := event.Lesson{Number: i + 1, Name: l.name, Title: l.title, Done: slices.Contains(done, l.tick)}
+		row := event.Lesson{Number: i + 1, Name: l.name, Title: l.title, Done: slices.Contains(done, l.progressKey)}
 		listing.Rows = append(listing.Rows, row)
 	}
 	out := env.Printer()
 	out.Emit(listing)
-	next = slices.IndexFunc(lessons, func(l *lesson) bool { return !slices.Contains(done, l.tick) })
+	next = slices.IndexFunc(lessons, func(l *lesson) bool { return !slices.Contains(done, l.progressKey) })
 	switch {
 	case next < 0:
-		out.Emit(event.Help{Text: "\nAll done. Take any again with: stompsh learn " + phrase.If(o.Folder != "", "%s ", syntax.Quote(o.Folder)) + "NUMBER"})
+		folder := phrase.If(o.Folder != "", "%s ", syntax.Quote(o.Folder))
+		out.Emit(event.Help{Text: "\nAll done. Take any again with: stompsh learn " + folder + "NUMBER"})
 	case o == (Options{}):
 		out.Emit(event.Help{Text: "\nNext: stompsh learn " + strconv.Itoa(next+1)})
 	}

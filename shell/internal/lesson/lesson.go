@@ -45,8 +45,8 @@ var (
 type lesson struct {
 	*interp.Script
 	name, title string
-	// tick is what progress is remembered by. A lesson that is in no course has none.
-	tick string
+	// progressKey is its name in the progress file. A lesson that is in no course has none.
+	progressKey string
 }
 
 // task is a step whose block holds a solution, and then a check.

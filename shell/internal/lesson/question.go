@@ -83,9 +83,9 @@ func (t *tutor) quiz(ctx context.Context, st *interp.Step) error {
 		hint: "A word or a number will do. You may look first: try graph or queues.",
 		grade: func(_ context.Context, typed string) (grade, error) {
 			answers := args.Texts("ANSWER")
-			m := grade{answer: answers[0], reasons: event.Narration{Lines: args.Texts("why")}}
-			m.right, m.invalid = findAnswer(t.Env.Table, typed, answers)
-			return m, nil
+			g := grade{answer: answers[0], reasons: event.Narration{Lines: args.Texts("why")}}
+			g.right, g.invalid = findAnswer(t.Env.Table, typed, answers)
+			return g, nil
 		},
 	})
 }

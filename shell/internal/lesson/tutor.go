@@ -79,7 +79,7 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 }
 
 func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
-	for at := 0; at <= len(l.Steps); at++ {
+	for at := 0; at <= len(l.Steps); {
 		var err error
 		if at < len(l.Steps) {
 			err = t.present(ctx, l, at)
@@ -89,21 +89,26 @@ func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
 		}
 		t.class.At(l.title, "")
 		if errors.Is(err, errBack) {
-			// The last stop is what is on the screen now, so the one before it is meant.
-			earlier := max(0, len(t.stops)-2)
-			to := t.stops[earlier]
-			t.stops = t.stops[:earlier]
-			t.plan = to.plan
-			t.skipped = to.skipped
-			t.unread = false
-			at = to.at - 1
-			err = t.rewind(ctx, to.past)
+			at, err = t.goBack(ctx)
+		} else {
+			at++
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// goBack returns to the stop before the one that is on the screen, and returns the index of its step.
+func (t *tutor) goBack(ctx context.Context) (int, error) {
+	earlier := max(0, len(t.stops)-2)
+	to := t.stops[earlier]
+	t.stops = t.stops[:earlier]
+	t.plan = to.plan
+	t.skipped = to.skipped
+	t.unread = false
+	return to.at, t.rewind(ctx, to.past)
 }
 
 // reportAt tells the class of a task or a question, by the last line of its text.
@@ -119,10 +124,10 @@ func (t *tutor) conclude(l *lesson) {
 		return
 	}
 	t.Emit(event.Feedback{Right: true, Text: "finished: " + l.title})
-	if l.tick == "" {
+	if l.progressKey == "" {
 		return
 	}
-	if err := rememberDone(l.tick); err != nil {
+	if err := rememberDone(l.progressKey); err != nil {
 		t.Note("your progress cannot be saved: %v", err)
 	}
 }

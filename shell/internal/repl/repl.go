@@ -71,7 +71,10 @@ func (r *REPL) mayCutClientsOff(ctx context.Context) bool {
 		return true
 	}
 	answer, err := r.Ask(ctx, "Leave, and cut off "+render.Count(clients, "client")+"? [y/N] ")
-	return err != nil && !errors.Is(err, console.ErrInterrupted) || strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
+	if err != nil {
+		return !errors.Is(err, console.ErrInterrupted)
+	}
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
 }
 
 // With is WithAt on the broker that the user has named.

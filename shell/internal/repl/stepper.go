@@ -34,17 +34,19 @@ type stepper struct {
 	failure error
 	// failedAt is the place in done of the step that gave failure.
 	failedAt int
-	// done holds the scripts' own steps so far, with nil for one that was skipped. depth counts the loops that are running.
-	done  []*interp.Step
+	// done holds the scripts' own steps so far, with nil for one that was skipped.
+	done []*interp.Step
+	// depth counts the loops that are running.
 	depth int
 }
 
 // errBack ends a pause, to undo a step.
 var errBack = errors.New("back")
 
-// playScript is advanceThrough for a script's own steps, between which back works.
+// playScript runs the top-level steps of a script, with a pause before each. Only between these does back work.
 func (s *stepper) playScript(ctx context.Context, steps []interp.Step) error {
-	for earlier := len(s.done); len(s.done)-earlier < len(steps); {
+	earlier := len(s.done) // the steps of the scripts before this one
+	for len(s.done) < earlier+len(steps) {
 		at := len(s.done) - earlier
 		ran, err := s.advance(ctx, steps[at:])
 		switch {
@@ -76,7 +78,7 @@ func (s *stepper) replay(ctx context.Context) error {
 	defer func() { s.RunPass = s.advanceThrough }()
 	return s.Silently(func() error {
 		for _, st := range s.done {
-			if st != nil && st.Later == nil && !st.Has(interp.WritesFile) && !st.Has(interp.NeedsConsole) {
+			if st != nil && st.Later == nil && !st.Has(interp.WritesFile|interp.NeedsConsole) {
 				_ = s.RunStep(ctx, st)
 			}
 		}
@@ -117,6 +119,7 @@ func (r *REPL) StepThrough(ctx context.Context, scripts []*interp.Script) error 
 	return s.failure
 }
 
+// advanceThrough runs the steps of a loop for one case, with a pause before each.
 func (s *stepper) advanceThrough(ctx context.Context, steps []interp.Step) error {
 	s.depth++
 	defer func() { s.depth-- }()

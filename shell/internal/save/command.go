@@ -34,17 +34,17 @@ func Command() *interp.Entry {
 }
 
 func runSave(_ context.Context, call *interp.Call, s *interp.Session) error {
-	journal := journalOf(s)
+	j := journalOf(s)
 	switch {
-	case journal == nil:
+	case j == nil:
 		return fail.Usage("save is for the prompt and for stompsh run")
-	case journal.full:
+	case j.full:
 		return fail.Usage("too much has happened to save: the limit is %d steps and messages, or %d MiB",
 			inbox.MaxKept, inbox.MaxKeptBytes>>20)
 	}
 	path := call.Path(call.Text("FILE"))
 	w := newScriptWriter(s.Variables, filepath.Dir(path))
-	text := w.write(journal.entries)
+	text := w.write(j.entries)
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		return fail.AsUsage(err)
 	}

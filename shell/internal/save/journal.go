@@ -15,8 +15,8 @@ import (
 	"stompsh/shell/internal/match"
 )
 
-// Journal records a session's steps and the messages that arrived, for save. It stops at the inbox's limits.
-type Journal struct {
+// journal records a session's steps and the messages that arrived, for save. It stops at the inbox's limits.
+type journal struct {
 	session *interp.Session
 	// timed is true where time passes between steps.
 	timed   bool
@@ -60,13 +60,13 @@ type arrival struct {
 
 // Keep starts a journal of the session, for its save steps. timed says that time passes between steps, as at the prompt.
 func Keep(s *interp.Session, timed bool) {
-	s.Observe(&Journal{session: s, timed: timed, lastStep: time.Now()})
+	s.Observe(&journal{session: s, timed: timed, lastStep: time.Now()})
 }
 
 // journalOf returns the session's journal, or nil.
-func journalOf(s *interp.Session) *Journal {
+func journalOf(s *interp.Session) *journal {
 	for _, observer := range s.Observers() {
-		if j, ok := observer.(*Journal); ok {
+		if j, ok := observer.(*journal); ok {
 			return j
 		}
 	}
@@ -75,7 +75,7 @@ func journalOf(s *interp.Session) *Journal {
 
 // grow counts one more step or message, and reports whether there is room for it.
 // A full journal cannot be saved, so it lets go of what it holds.
-func (j *Journal) grow(bytes int) bool {
+func (j *journal) grow(bytes int) bool {
 	j.count++
 	j.bytes += bytes
 	j.full = j.count > inbox.MaxKept || j.bytes > inbox.MaxKeptBytes
@@ -87,7 +87,7 @@ func (j *Journal) grow(bytes int) bool {
 }
 
 // BeforeStep gives what arrived since the last step to that step, and notes the state that this one starts from.
-func (j *Journal) BeforeStep(st *interp.Step, conn *link.Conn) {
+func (j *journal) BeforeStep(st *interp.Step, conn *link.Conn) {
 	if st.Has(interp.RunsOthers) {
 		j.pending.passed = append(j.pending.passed, st.Variables()...)
 	}
@@ -107,7 +107,7 @@ func (j *Journal) BeforeStep(st *interp.Step, conn *link.Conn) {
 }
 
 // Event notes the messages that arrive, and the names that the broker makes up.
-func (j *Journal) Event(e event.Event) {
+func (j *journal) Event(e event.Event) {
 	switch e := e.(type) {
 	case event.Message:
 		j.addArrival(e)
@@ -121,7 +121,7 @@ func (j *Journal) Event(e event.Event) {
 }
 
 // addArrival records a message, unless it is only being shown again or came by no subscription.
-func (j *Journal) addArrival(m event.Message) {
+func (j *journal) addArrival(m event.Message) {
 	if m.Full || j.session.Hub.Find(m.Connection).Sub(m.Subscription) == nil {
 		return
 	}
@@ -131,7 +131,7 @@ func (j *Journal) addArrival(m event.Message) {
 }
 
 // addQueueName records which variable holds a queue's name, if the broker made that name up.
-func (j *Journal) addQueueName(queue, variable string) {
+func (j *journal) addQueueName(queue, variable string) {
 	if !match.GeneratedName().MatchString(queue) {
 		return
 	}
@@ -142,7 +142,7 @@ func (j *Journal) addQueueName(queue, variable string) {
 }
 
 // AfterStep ends the pending entry. A step that cannot be replayed is left out, but its arrivals are kept.
-func (j *Journal) AfterStep(_ context.Context, outcome interp.Outcome) {
+func (j *journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 	entry := j.pending
 	entry.current = j.session.Hub.Current.Name
 	entry.settled = outcome.Settled

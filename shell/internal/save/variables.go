@@ -112,8 +112,12 @@ func (w *scriptWriter) literal(text string) string {
 		return "''"
 	}
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	generated := slices.DeleteFunc(match.GeneratedName().FindAllString(text, -1), func(name string) bool { return w.variableFor[name] == "" })
-	values := append(generated, w.otherValues...)
+	values := slices.Clone(w.otherValues)
+	for _, name := range match.GeneratedName().FindAllString(text, -1) {
+		if w.variableFor[name] != "" {
+			values = append(values, name)
+		}
+	}
 	slices.SortFunc(values, longestFirst)
 	return w.quoteAround(text, values)
 }
@@ -128,9 +132,12 @@ func (w *scriptWriter) standIn(value, variable string) {
 
 // quoteAround writes the values in text as their variables, and quotes the pieces between them.
 func (w *scriptWriter) quoteAround(text string, values []string) string {
+	if text == "" {
+		return ""
+	}
 	at := slices.IndexFunc(values, func(value string) bool { return strings.Contains(text, value) })
 	if at < 0 {
-		return phrase.If(text != "", "%s", syntax.Quote(text))
+		return syntax.Quote(text)
 	}
 	pieces := strings.Split(text, values[at])
 	for i, piece := range pieces {

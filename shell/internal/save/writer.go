@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -113,7 +112,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	text = w.withMessageAliases(text, e.expected)
 	text = w.withoutGeneratedNames(text)
 	for _, m := range envVariable().FindAllStringSubmatch(text, -1) {
-		w.replaceWithVariable(os.Getenv(strings.TrimPrefix(m[1], "env.")), m[1])
+		w.noteVariables(m[1:])
 	}
 	w.lines = append(w.lines, w.withoutSecrets(text))
 	w.steps++

@@ -21,7 +21,7 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-// fact is something that a run did, in words that are the same wherever the behaviour is.
+// fact is something that a run did. Two brokers that behave alike give facts with equal keys.
 type fact struct {
 	// key is what is compared, and text what is shown.
 	key, text string

@@ -94,7 +94,7 @@ func (t *result) fail(err error) {
 type runner func(ctx context.Context, loaded *interp.Script, t *result)
 
 // run prints a verdict for each script, in order, however many run at once.
-func (s *Suite) run(ctx context.Context, paths []string, decide runner) error {
+func (s *Suite) run(ctx context.Context, paths []string, runLoaded runner) error {
 	files, err := s.find(paths)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (s *Suite) run(ctx context.Context, paths []string, decide runner) error {
 			for i := range pending {
 				stopped := ctx.Err() != nil || s.FailFast && failed.Load()
 				if !stopped {
-					t := s.runFile(ctx, files[i], decide)
+					t := s.runFile(ctx, files[i], runLoaded)
 					if t.Status != fail.StatusDone {
 						failed.Store(true)
 					}
@@ -134,7 +134,7 @@ func (s *Suite) run(ctx context.Context, paths []string, decide runner) error {
 }
 
 // runFile loads one script, and runs it within the timeout.
-func (s *Suite) runFile(ctx context.Context, file string, decide runner) *result {
+func (s *Suite) runFile(ctx context.Context, file string, runLoaded runner) *result {
 	t := &result{Verdict: event.Verdict{File: file}}
 	start := time.Now()
 	if s.Timeout > 0 {
@@ -150,7 +150,7 @@ func (s *Suite) runFile(ctx context.Context, file string, decide runner) *result
 	case len(loaded.Steps) == 0:
 		t.fail(fail.Usage("the script has no step, so it would test nothing"))
 	default:
-		decide(ctx, loaded, t)
+		runLoaded(ctx, loaded, t)
 	}
 	if t.Skipped != "" && t.Failure == nil {
 		t.Outcome = "skipped"

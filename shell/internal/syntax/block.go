@@ -3,6 +3,8 @@ package syntax
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"stompsh/frames"
@@ -81,6 +83,24 @@ func (b *block) takeHeader(line string) error {
 	}
 	b.step.Frame.Headers = append(b.step.Frame.Headers, Pair{Name: nameWord, Value: valueWord})
 	return nil
+}
+
+// endsUnmarked completes a typed SEND that has no ^@, if its body ends in a written NUL or has the length that it declares.
+// It is asked only where the frame would otherwise be a mistake.
+func (b *block) endsUnmarked() bool {
+	body, literal := b.step.Frame.Body.Literal()
+	body = strings.TrimRight(body, "\n")
+	cut := writtenNUL().ReplaceAllString(body, "")
+	fits := func(h Pair) bool {
+		return h.Name.String() == "content-length" && h.Value.String() == strconv.Itoa(len(body))
+	}
+	if !literal || cut == body && !slices.ContainsFunc(b.step.Frame.Headers, fits) {
+		return false
+	}
+	b.step.Frame.Body = Plain(cut)
+	source := strings.TrimRight(strings.Join(b.source, "\n"), "\n")
+	b.source = []string{writtenNUL().ReplaceAllString(source, ""), terminator}
+	return true
 }
 
 // looksLikeStep matches the start of a frame or of an expect command, with or without @NAME before it.

@@ -66,7 +66,8 @@ func (p *Parser) All(r io.Reader) ([]Step, error) {
 			}
 		}
 		if parts > maxAllParts {
-			return nil, &Error{Pos{p.File, p.line}, fmt.Errorf("the script has more than the limit of %d words and headers", maxAllParts)}
+			err := fmt.Errorf("the script has more than the limit of %d words and headers", maxAllParts)
+			return nil, &Error{Pos{p.File, p.line}, err}
 		}
 	}
 	err := lines.Err()

@@ -173,7 +173,10 @@ func (s *Step) read(text string) (opensBlock bool, err error) {
 		return false, errors.New("defer comes once, and first, as in: defer @worker queue delete jobs")
 	}
 	step := l.rest
-	firstWord := strings.Fields(step + " x")[0] // the x ensures that there is a field
+	firstWord := step
+	if end := strings.IndexAny(step, blanks); end >= 0 {
+		firstWord = step[:end]
+	}
 	verb := strings.TrimSuffix(firstWord, terminator)
 	if isVerb(verb) && l.skip(verb) && (l.atBlank() || l.rest == terminator) {
 		s.Frame = &Frame{Command: frames.Command(verb)}

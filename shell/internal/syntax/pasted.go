@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -140,7 +139,7 @@ func (p *Parser) takeEscaped(text string) ([]Step, error) {
 	return p.takeWireText(lineEscapes.Replace(strings.TrimSuffix(text, `\0`)))
 }
 
-// sawLog has the next step carry the one note.
+// sawLog records that the text is a log. The first time, it gives the next step a note that says so.
 func (p *Parser) sawLog() {
 	if !p.inLog {
 		p.note = pastedNote
@@ -196,8 +195,10 @@ func (p *Parser) takeSpring(verb, headers, rest string) ([]Step, error) {
 	p.sawLog()
 	_, payload, logged := strings.Cut(rest, "payload=")
 	length, declared := f.headers.Lookup("content-length")
-	cut := strings.HasPrefix(payload, "byte[") || strings.HasSuffix(payload, "(truncated)") || declared && length != strconv.Itoa(len(payload))
-	if verb == string(frames.Send) && (cut || !logged && !declared) {
+	abridged := strings.HasPrefix(payload, "byte[") || strings.HasSuffix(payload, "(truncated)")
+	wrongLength := declared && length != strconv.Itoa(len(payload))
+	unknown := !logged && !declared
+	if verb == string(frames.Send) && (abridged || wrongLength || unknown) {
 		return nil, fmt.Errorf("this is a line of Spring's log, which does not hold the whole body; write: SEND destination:%s -- BODY",
 			Quote(f.headers.Get("destination")))
 	}
@@ -235,12 +236,15 @@ func (p *Parser) withoutLogSuffix(line string) (string, error) {
 	return activeMQSuffix().ReplaceAllLiteralString(line, terminator), nil
 }
 
-// continuePasted adds a line to the open frame of a log. It reports false if the line is not part of the frame, which has then ended.
+// continuePasted adds a line to the open frame of a log.
+// It reports false if the line is not part of the frame, which has then ended.
 func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err error) {
 	f := p.pasted
 	length, lengthErr := strconv.Atoi(f.headers.Get("content-length"))
+	hasLength := lengthErr == nil
 	text := strings.Trim(line, blanks)
-	counted := f.inBody && lengthErr == nil
+	// counted is true in a body that ends by its length, whatever its lines look like.
+	counted := f.inBody && hasLength
 	// Newer versions of stomp.js log a frame's length, but not its body.
 	if counted && f.isBlank() && (nextEntry().MatchString(text) || text == "" && !isVerb(f.verb)) {
 		if isVerb(f.verb) {
@@ -254,7 +258,8 @@ func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err erro
 			"put a blank line after that body, or give the frame a content-length", f.verb)
 	}
 	startsAnother := arrowLine().MatchString(text) || verbLine().MatchString(text) || isChatter
-	if !counted && (startsAnother || !f.inBody && text != "" && !strings.Contains(text, ":") && !writtenNUL().MatchString(text)) {
+	endsHeaders := !f.inBody && text != "" && !strings.Contains(text, ":") && !writtenNUL().MatchString(text)
+	if !counted && (startsAnother || endsHeaders) {
 		steps, err = p.finishPasted(f)
 		return steps, false, err
 	}
@@ -264,7 +269,7 @@ func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err erro
 	case f.inBody && (counted || content != ""):
 		f.body = append(f.body, content)
 		f.size += len(content) + 1
-		ended = ended || lengthErr == nil && f.size > length
+		ended = ended || hasLength && f.size > length
 	case f.inBody:
 		ended = true
 	case strings.Trim(content, blanks) != "":
@@ -272,7 +277,7 @@ func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err erro
 	default:
 		f.inBody = true
 		hasBody := f.verb == string(frames.Send) || f.verb == string(frames.Message) || f.verb == string(frames.Error)
-		ended = ended || !hasBody || lengthErr == nil && length == 0
+		ended = ended || !hasBody || hasLength && length == 0
 	}
 	if ended {
 		steps, err = p.finishPasted(f)
@@ -302,7 +307,8 @@ func (p *Parser) finishPasted(f *pastedFrame) ([]Step, error) {
 	if body := strings.Join(f.body, "\n"); f.verb == string(frames.Send) && body != "" {
 		lines = append(lines, body)
 	}
-	typed := strings.ReplaceAll(strings.Join(append(lines, terminator), "\n"), "${", "$${")
+	lines = append(lines, terminator)
+	typed := strings.ReplaceAll(strings.Join(lines, "\n"), "${", "$${")
 	steps, err := Parse(strings.NewReader(typed), "")
 	if err != nil || len(steps) != 1 {
 		return nil, fmt.Errorf("this pasted %s cannot be written as a typed frame; give its body with: send DEST --file FILE", f.verb)
@@ -311,21 +317,4 @@ func (p *Parser) finishPasted(f *pastedFrame) ([]Step, error) {
 	steps[0].Comments = p.comments
 	p.comments = nil
 	return steps, nil
-}
-
-// endsUnmarked completes a typed SEND that has no ^@, if its body ends in a written NUL or has the length that it declares.
-// It is asked only where the frame would otherwise be a mistake.
-func (b *block) endsUnmarked() bool {
-	body, literal := b.step.Frame.Body.Literal()
-	body = strings.TrimRight(body, "\n")
-	cut := writtenNUL().ReplaceAllString(body, "")
-	fits := func(h Pair) bool {
-		return h.Name.String() == "content-length" && h.Value.String() == strconv.Itoa(len(body))
-	}
-	if !literal || cut == body && !slices.ContainsFunc(b.step.Frame.Headers, fits) {
-		return false
-	}
-	b.step.Frame.Body = Plain(cut)
-	b.source = []string{writtenNUL().ReplaceAllString(strings.TrimRight(strings.Join(b.source, "\n"), "\n"), ""), terminator}
-	return true
 }
