@@ -44,7 +44,7 @@ func Compile(text string) (*Query, error) {
 		return nil, err
 	}
 	if slices.Contains(updateOperators, parsed.Op) || endsInAssignment(parsed) {
-		return nil, fmt.Errorf("this assigns a value, and so tests nothing; to compare, write == in: %s", text)
+		return nil, fmt.Errorf("an assignment gives its input, not true or false; to compare, write == in: %s", text)
 	}
 	code, err := gojq.Compile(parsed)
 	if err != nil {
