@@ -15,7 +15,7 @@ const Mask = "***"
 const stepStart = `[ \t]*(?:defer[ \t]+)?(?:@\S+[ \t]+)?`
 
 // wordValue captures a value that runs to the end of its word, and may have quoted parts.
-const wordValue = `((?:'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`
+const wordValue = `((?:\$'(?:[^'\\\n]|\\.)*'|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+)`
 
 // Each pattern has one group, which captures the secret. When in doubt, a pattern hides too much.
 var patterns = sync.OnceValue(func() []*regexp.Regexp {
@@ -87,6 +87,21 @@ func Replace(text string, with func(password string) string) string {
 	if !mayHoldSecret(text) {
 		return text
 	}
+	var out strings.Builder
+	end := 0
+	for _, s := range find(text) {
+		out.WriteString(text[end:s.start])
+		out.WriteString(with(text[s.start:s.end]))
+		end = s.end
+	}
+	return out.String() + text[end:]
+}
+
+// span is where a secret starts and ends in a text.
+type span struct{ start, end int }
+
+// find returns the secrets in a text, in order. Where patterns find overlapping ones, those are joined.
+func find(text string) []span {
 	applying := patterns()
 	if connectFrame().MatchString(text) {
 		applying = slices.Concat(applying, connectPatterns())
@@ -94,18 +109,25 @@ func Replace(text string, with func(password string) string) string {
 	if sourceStep().MatchString(text) {
 		applying = slices.Concat(applying, sourcePatterns())
 	}
+	var found []span
 	for _, pattern := range applying {
-		var out strings.Builder
-		end := 0
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			if password := text[m[2]:m[3]]; !onlyVariable().MatchString(password) {
-				out.WriteString(text[end:m[2]] + with(password))
-				end = m[3]
+			if !onlyVariable().MatchString(text[m[2]:m[3]]) {
+				found = append(found, span{m[2], m[3]})
 			}
 		}
-		text = out.String() + text[end:]
 	}
-	return text
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	var joined []span
+	for _, s := range found {
+		last := len(joined) - 1
+		if last >= 0 && s.start <= joined[last].end {
+			joined[last].end = max(joined[last].end, s.end)
+		} else {
+			joined = append(joined, s)
+		}
+	}
+	return joined
 }
 
 // mayHoldSecret is false only of text that no pattern matches, which is thus spared them.

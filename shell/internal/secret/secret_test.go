@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/syntax"
 )
 
 func TestHideMasksPasswords(t *testing.T) {
@@ -17,6 +18,8 @@ func TestHideMasksPasswords(t *testing.T) {
 		"connect a ann:hunter2@localhost":          "connect a ann:***@localhost",
 		"set db_pass two words":                    "set db_pass ***",
 		"defer @worker set token abc":              "defer @worker set token ***",
+		`CONNECT passcode:$'it\'s mine' host:/`:    "CONNECT passcode:*** host:/",
+		"CONNECT token:'a b password:c' host:/":    "CONNECT token:*** host:/",
 		"set token=abc":                            "set token=***",
 		"defer CONNECT jwt:abc":                    "defer CONNECT jwt:***",
 		"Passcode hunter2":                         "Passcode ***",
@@ -62,4 +65,33 @@ func TestSecretHeadersAreToldByName(t *testing.T) {
 			t.Errorf("%s: want %v", name, want)
 		}
 	}
+}
+
+// FuzzHide checks that a password is hidden whatever it holds, and that Replace changes nothing but passwords.
+func FuzzHide(f *testing.F) {
+	for _, seed := range []string{"", "p@ss/word", "two words", `it's "quoted"\`, "a=b==", "\xff:${x}", "CONNECT\npasscode:x"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if same := secret.Replace(text, func(password string) string { return password }); same != text {
+			t.Fatalf("Replace made %q of %q", same, text)
+		}
+		const marker = "hunter2"
+		password := marker + text + marker
+		quoted := syntax.Quote(password)
+		steps := []string{
+			"CONNECT login:a passcode:" + quoted,
+			"CONNECT token:" + quoted + " host:/",
+			"defer set db_pass " + quoted,
+			"source f api_token=" + quoted,
+		}
+		if !strings.Contains(text, "\n") {
+			steps = append(steps, "connect a amqp://ann:"+password+"@localhost", "CONNECT\npasscode:"+password+"\n")
+		}
+		for _, step := range steps {
+			if hidden := secret.Hide(step); strings.Contains(hidden, marker) {
+				t.Fatalf("Hide(%q) = %q", step, hidden)
+			}
+		}
+	})
 }
