@@ -24,7 +24,7 @@ func TestHideMasksPasswords(t *testing.T) {
 		"defer CONNECT jwt:abc":                    "defer CONNECT jwt:***",
 		"Passcode hunter2":                         "Passcode ***",
 		"source f token=YQ== a=b db_pass='c d'":    "source f token=*** a=b db_pass=***",
-		"source f 'token=a b' c=d":                 "source f 'token=*** c=d",
+		"source f 'token=a b' c=d":                 "source f 'token=***' c=d",
 		"@worker set apiTokenV2 abc":               "@worker set apiTokenV2 ***",
 	} {
 		if got := secret.Hide(text); got != want {
