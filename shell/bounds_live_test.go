@@ -22,7 +22,7 @@ func TestLiveWindowsAreLimitedInBytes(t *testing.T) {
 	}
 	fill := func() { stompsh("send fat --count 300 --file "+file, args...).want(t, 0) }
 	gateway := func(t *testing.T) (served, rawSTOMP) {
-		s := startServer(t, "exec "+program+" serve --stomp 0 --ws 0 -b "+live(t, "AMQP"))
+		s := startServer(t, "exec "+program+" serve --stomp 0 --ws 0 --max-memory 16MiB -b "+live(t, "AMQP"))
 		return s, dialRawSTOMP(t, s.stomp, "host:"+vhost)
 	}
 

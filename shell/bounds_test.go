@@ -137,6 +137,30 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 		"a frame of one header repeated": func(t *testing.T, s served) {
 			dialRawSTOMP(t, s.stomp).flood(5, "SEND\ndestination:/queue/q\n"+strings.Repeat(":\n", 2_000_000)+"\n%d")
 		},
+		"everything at once": func(t *testing.T, s served) {
+			c := dialRawSTOMP(t, s.stomp)
+			c.flood(6000, "SUBSCRIBE\nid:%[1]d\ndestination:/topic/%[1]d\n\n")
+			c.ask("BEGIN\ntransaction:t")
+			c.flood(15, "SEND\ndestination:/queue/q\ntransaction:t\nn:%d\n\n"+large)
+			c.flood(100, "SEND\ndestination:/topic/t\nreceipt:r\nn:%d\n\n"+large+large+large)
+			c.flood(100, "SEND\ndestination:/queue/q\nn:%d\n\n"+large+large+large)
+		},
+		"unfinished AMQP messages and unread returns": func(t *testing.T, s served) {
+			conn, err := amqp.Dial(s.amqp)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _ = conn.CloseDeadline(time.Now().Add(time.Second)) }()
+			channel, _ := conn.Channel()
+			largest := amqp.Publishing{Body: make([]byte, 16<<20)}
+			for range 20 {
+				_ = channel.Publish("", "nowhere", true, false, largest)
+			}
+			_ = channel.Tx()
+			for range 20 {
+				_ = channel.Publish("", "nowhere", false, false, largest) // The server closes the connection at its limit.
+			}
+		},
 		"repeated keys": func(t *testing.T, s served) {
 			stompsh("for n in "+strings.Repeat("x ", 1000)+"\nqueue declare ''\nbind amq.direct ${declared.queue} k\nend\n"+
 				"send /exchange/amq.direct/k x -H 'BCC:=["+strings.Repeat(`"k",`, 19_999)+`"k"]'`, "-b", s.amqp).want(t, 0)
@@ -224,7 +248,8 @@ func TestASecondSignalEndsAStuckProcess(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}()
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 143 {
+	_ = cmd.Wait() // Its status is read below.
+	if cmd.ProcessState.ExitCode() != 143 {
 		t.Error(cmd.ProcessState)
 	}
 }

@@ -39,6 +39,9 @@ type Options struct {
 	DelayedMessages bool
 }
 
+// DefaultMaxMemory is what a MaxMemory of zero means.
+const DefaultMaxMemory = 1 << 30
+
 // Engine is an in-process broker. It is safe for concurrent use.
 type Engine struct {
 	options Options
@@ -98,7 +101,7 @@ func New(options Options) *Engine {
 
 func newEmpty(options Options) *Engine {
 	options.MaxBody = cmp.Or(options.MaxBody, 16<<20)
-	options.MaxMemory = cmp.Or(options.MaxMemory, 1<<30)
+	options.MaxMemory = cmp.Or(options.MaxMemory, DefaultMaxMemory)
 	e := &Engine{
 		options:  options,
 		flavor:   rabbitMQ,

@@ -102,7 +102,7 @@ func TestAnAssignmentIsNoCondition(t *testing.T) {
 		".a >= 1 and .b <= 2 or .c != null": false,
 	} {
 		err := where.check(text)
-		if strings.Contains(fmt.Sprint(err), "is an assignment") != refused {
+		if strings.Contains(fmt.Sprint(err), "write ==") != refused {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/spelling"
 )
 
@@ -112,7 +113,7 @@ func (p Param) check(value string) error {
 			return fmt.Errorf("%s: %w", p.label(), err)
 		}
 	case JQ:
-		if err := checkExpression(value); err != nil {
+		if _, err := jq.Compile(value); err != nil {
 			return fmt.Errorf("%s: %w", p.label(), err)
 		}
 	case Rate:

@@ -66,12 +66,22 @@ func endsInAssignment(q *gojq.Query) bool {
 		return true
 	case gojq.OpPipe:
 		return endsInAssignment(q.Right)
-	case gojq.OpAnd, gojq.OpOr, gojq.OpComma:
+	case gojq.OpAnd, gojq.OpOr, gojq.OpComma, gojq.OpAlt:
 		return endsInAssignment(q.Left) || endsInAssignment(q.Right)
 	default:
-		inParentheses := q.Term != nil && q.Term.Type == gojq.TermTypeQuery && len(q.Term.SuffixList) == 0
-		return inParentheses && endsInAssignment(q.Term.Query)
+		return q.Term != nil && termEndsInAssignment(q.Term)
 	}
+}
+
+// takesCondition names the jq functions whose last argument is a condition.
+var takesCondition = []string{"select", "any", "all"}
+
+func termEndsInAssignment(t *gojq.Term) bool {
+	if t.Func != nil && len(t.Func.Args) > 0 && slices.Contains(takesCondition, t.Func.Name) {
+		return endsInAssignment(t.Func.Args[len(t.Func.Args)-1])
+	}
+	inParentheses := t.Type == gojq.TermTypeQuery && len(t.SuffixList) == 0
+	return inParentheses && endsInAssignment(t.Query)
 }
 
 var bareComparison = sync.OnceValue(func() *regexp.Regexp {

@@ -33,7 +33,7 @@ var patterns = sync.OnceValue(func() []*regexp.Regexp {
 		// A URL that was taken for a file's path, and so has lost a slash.
 		regexp.MustCompile(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
 		// A URL without its scheme.
-		regexp.MustCompile(`\bconnect[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
+		regexp.MustCompile(`\b(?:connect|diff|lint|import)[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
 		// A set command for a variable whose name suggests a secret.
 		regexp.MustCompile(`(?m)^` + stepStart + `set[ \t]+` + secretName + `[ \t=]+(\S.*?)[ \t\r]*$`),
 	}

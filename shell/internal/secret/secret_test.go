@@ -16,6 +16,7 @@ func TestHideMasksPasswords(t *testing.T) {
 		"connect a amqp://ann:p@ss/word@localhost": "connect a amqp://ann:***@localhost",
 		"open amqp:/ann:hunter2@localhost":         "open amqp:/ann:***@localhost",
 		"connect a ann:hunter2@localhost":          "connect a ann:***@localhost",
+		"diff a.json ann:hunter2@localhost":        "diff a.json ann:***@localhost",
 		"set db_pass two words":                    "set db_pass ***",
 		"defer @worker set token abc":              "defer @worker set token ***",
 		`CONNECT passcode:$'it\'s mine' host:/`:    "CONNECT passcode:*** host:/",

@@ -45,6 +45,8 @@ func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		return fail.Usage("serve takes an embedded or amqp:// broker, and not --read-only; " +
 			"before a live one, clients have their own logins, so neither --user nor --definitions")
 	}
+	restore := tuneCollector(s.Env.Settings.MaxMemory)
+	defer restore()
 	if call.Has("definitions") {
 		if err := topology.Preload(ctx, s, call.Text("definitions")); err != nil {
 			return err
