@@ -3,6 +3,7 @@ package body
 import (
 	"math/big"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -20,7 +21,11 @@ const (
 )
 
 // cborMode lifts the library's limits on lengths. The body's size bounds those.
-var cborMode, _ = cbor.DecOptions{MaxNestedLevels: maxDepth + 1, MaxArrayElements: 1<<31 - 1, MaxMapPairs: 1<<31 - 1}.DecMode()
+var cborMode = sync.OnceValue(func() cbor.DecMode {
+	options := cbor.DecOptions{MaxNestedLevels: maxDepth + 1, MaxArrayElements: 1<<31 - 1, MaxMapPairs: 1<<31 - 1}
+	mode, _ := options.DecMode() // The options are valid.
+	return mode
+})
 
 type cborItems struct{}
 
@@ -34,7 +39,7 @@ func headLength(item []byte) int {
 }
 
 func (cborItems) split(data []byte) (node, error) {
-	if err := cborMode.Wellformed(data); err != nil {
+	if err := cborMode().Wellformed(data); err != nil {
 		return node{}, err
 	}
 	item := data
@@ -55,7 +60,7 @@ func (cborItems) split(data []byte) (node, error) {
 		rest = rest[:len(rest)-1]
 	}
 	for len(rest) > 0 {
-		after, err := cborMode.UnmarshalFirst(rest, new(unread))
+		after, err := cborMode().UnmarshalFirst(rest, new(unread))
 		if err != nil {
 			return n, err
 		}
@@ -70,7 +75,7 @@ func (cborItems) skipHead(data []byte) []byte {
 	if major == majorArray || major == majorMap || major == majorTag || data[0]&^majorMask == indefinite {
 		return data[min(len(data), headLength(data)):]
 	}
-	rest, _ := cborMode.UnmarshalFirst(data, new(unread))
+	rest, _ := cborMode().UnmarshalFirst(data, new(unread))
 	return rest
 }
 
@@ -92,7 +97,7 @@ func (cborItems) join(n node) []byte {
 
 func (cborItems) scalarJSON(data []byte) ([]byte, error) {
 	var value any
-	if err := cborMode.Unmarshal(data, &value); err != nil {
+	if err := cborMode().Unmarshal(data, &value); err != nil {
 		return nil, err
 	}
 	switch v := value.(type) {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -23,20 +24,24 @@ type Change struct {
 }
 
 // pathPart matches one key or index, with the dot before it: ["any key"], [0], or a bare key.
-var pathPart = regexp.MustCompile(`^\.?(?:\["([^"\\]*)"\]|\[(\d+)\]|((?:[^.\[\]"\\]|\\.)+))`)
+var pathPart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\.?(?:\["([^"\\]*)"\]|\[(\d+)\]|((?:[^.\[\]"\\]|\\.)+))`)
+})
 
-var escaped = regexp.MustCompile(`\\(.)`)
+var escaped = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\(.)`)
+})
 
 // ParsePath splits a path such as order.items.0.sku at its dots. A backslash keeps a dot inside a key.
 // It also takes the form that jq has, as in .order.items[0]["unit-price"].
 func ParsePath(text string) ([]string, error) {
 	var path []string
 	for rest := text; rest != "" || path == nil; {
-		part := pathPart.FindStringSubmatch(rest)
+		part := pathPart().FindStringSubmatch(rest)
 		if part == nil {
 			return nil, fmt.Errorf("the path %q cannot be read; write it as order.items.0.sku", text)
 		}
-		path = append(path, part[1]+part[2]+escaped.ReplaceAllString(part[3], "$1"))
+		path = append(path, part[1]+part[2]+escaped().ReplaceAllString(part[3], "$1"))
 		rest = rest[len(part[0]):]
 	}
 	return path, nil

@@ -3,6 +3,7 @@ package lint
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/finding"
@@ -52,7 +53,9 @@ func KeyMistake(kind broker.ExchangeType, key string) (_ finding.Code, text stri
 	return "", ""
 }
 
-var wildcardsOrText = regexp.MustCompile(`[*#]+|[^*#]+`)
+var wildcardsOrText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[*#]+|[^*#]+`)
+})
 
 // separateWildcards returns a key in which each wildcard that was part of a word has become a # of its own.
 func separateWildcards(key string) string {
@@ -61,7 +64,7 @@ func separateWildcards(key string) string {
 		if word == "*" {
 			continue
 		}
-		parts := wildcardsOrText.FindAllString(word, -1)
+		parts := wildcardsOrText().FindAllString(word, -1)
 		for n, part := range parts {
 			if strings.ContainsAny(part, "*#") {
 				parts[n] = "#"

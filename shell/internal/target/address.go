@@ -127,7 +127,7 @@ func (a Address) URLAt(host string, secure bool) string {
 
 // IsName reports whether a broker is given by its name in the config file.
 func IsName(text string) bool {
-	return text != string(Embedded) && !strings.ContainsAny(text, ":@/") && !hostSetting.MatchString(text)
+	return text != string(Embedded) && !strings.ContainsAny(text, ":@/") && !hostSetting().MatchString(text)
 }
 
 // ParseAddress reads a broker's URL. Its errors quote none of it, since it may hold a password.

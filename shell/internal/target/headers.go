@@ -3,7 +3,6 @@ package target
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"stompsh/frames"
@@ -13,7 +12,7 @@ import (
 // The values may be secrets, so no error repeats one.
 type HeaderLines string
 
-var headerLine = regexp.MustCompile(`^[ \t]*([\w!#$%&'*+.^|~-]+)[ \t]*:[ \t]*([^\x00-\x08\x0a-\x1f]*?)[ \t\r]*$`)
+var headerLine = lazyRegexp(`^[ \t]*([\w!#$%&'*+.^|~-]+)[ \t]*:[ \t]*([^\x00-\x08\x0a-\x1f]*?)[ \t\r]*$`)
 
 // ParseHeaders checks a list of headers. Each entry may hold several lines. what names their source, for the error.
 func ParseHeaders(what string, entries []string) (HeaderLines, error) {
@@ -22,7 +21,7 @@ func ParseHeaders(what string, entries []string) (HeaderLines, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		found := headerLine.FindStringSubmatch(line)
+		found := headerLine().FindStringSubmatch(line)
 		if found == nil {
 			return "", fmt.Errorf("%s takes a name, a colon and a value, as in 'Authorization: Bearer …'", what)
 		}

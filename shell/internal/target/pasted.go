@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // otherSchemes maps what Celery, MassTransit, Symfony and ActiveMQ's configs write to the scheme that means the same here.
@@ -16,35 +17,40 @@ var otherSchemes = map[string]string{
 }
 
 var (
-	hostAndPort  = regexp.MustCompile(`^[\w.-]+(?::\d+)?`)
-	bareAddress  = regexp.MustCompile(`^(?:\S*@)?([\w.-]+:(\d+)(?:,[\w.-]+:\d+)*)(/[^@]*)?$`)
-	hostSetting  = regexp.MustCompile(`(?i)(?:^|;)\s*host=([\w.:-]+)`)
-	anotherURL   = regexp.MustCompile(`[;,]\s*(?:py)?amqps?://`)
-	openWireForm = regexp.MustCompile(`^(?:activemq:)?(tcp|nio|ssl|nio\+ssl|activemq)://`)
-	failoverList = regexp.MustCompile(`^(?:activemq:)?failover:`)
-	settingName  = regexp.MustCompile(`^[A-Za-z_][\w.-]*\s*=\s*["']?[a-z+]+://`)
+	hostAndPort  = lazyRegexp(`^[\w.-]+(?::\d+)?`)
+	bareAddress  = lazyRegexp(`^(?:\S*@)?([\w.-]+:(\d+)(?:,[\w.-]+:\d+)*)(/[^@]*)?$`)
+	hostSetting  = lazyRegexp(`(?i)(?:^|;)\s*host=([\w.:-]+)`)
+	anotherURL   = lazyRegexp(`[;,]\s*(?:py)?amqps?://`)
+	openWireForm = lazyRegexp(`^(?:activemq:)?(tcp|nio|ssl|nio\+ssl|activemq)://`)
+	failoverList = lazyRegexp(`^(?:activemq:)?failover:`)
+	settingName  = lazyRegexp(`^[A-Za-z_][\w.-]*\s*=\s*["']?[a-z+]+://`)
 )
 
-// checkPasted answers an address as it stands in other programs' configs with the URL that it would be here.
+// lazyRegexp compiles a pattern when it is first used, which keeps that work out of start-up.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// checkPasted refuses an address in the form of another program's config, and says what URL to write instead.
 func checkPasted(text string) error {
 	switch {
 	case text != strings.TrimLeft(text, "\"'`“”‘’"):
 		return errors.New("the broker's URL has quotes around it, which have become part of it; remove them")
-	case settingName.MatchString(text):
+	case settingName().MatchString(text):
 		return errors.New("the broker's URL has the name of a setting before it; give only what follows the =")
-	case failoverList.MatchString(text):
+	case failoverList().MatchString(text):
 		return fmt.Errorf("a failover list is for ActiveMQ's own clients; name one of its brokers, with that one's STOMP port: %s",
 			asSTOMP(text))
-	case anotherURL.MatchString(text) && strings.Contains(text[:anotherURL.FindStringIndex(text)[0]], "://"):
+	case anotherURL().MatchString(text) && strings.Contains(text[:anotherURL().FindStringIndex(text)[0]], "://"):
 		return fmt.Errorf("several nodes go into one URL, with commas between them: amqp://USER:PASSWORD@%s/VHOST",
 			strings.Join(hostsIn(text), ","))
-	case openWireForm.MatchString(text):
+	case openWireForm().MatchString(text):
 		return fmt.Errorf("%s:// does not say which protocol is meant. For STOMP write %s; "+
-			"ActiveMQ's port 61616 is for OpenWire, and its STOMP port is usually 61613", openWireForm.FindStringSubmatch(text)[1], asSTOMP(text))
-	case hostSetting.MatchString(text) && !strings.Contains(text, "://"):
-		return fmt.Errorf("that is a connection string; as a URL it is amqp://USER:PASSWORD@%s/VHOST", hostSetting.FindStringSubmatch(text)[1])
-	case bareAddress.MatchString(text) && !strings.Contains(text, "://"):
-		found := bareAddress.FindStringSubmatch(text)
+			"ActiveMQ's port 61616 is for OpenWire, and its STOMP port is usually 61613", openWireForm().FindStringSubmatch(text)[1], asSTOMP(text))
+	case hostSetting().MatchString(text) && !strings.Contains(text, "://"):
+		return fmt.Errorf("that is a connection string; as a URL it is amqp://USER:PASSWORD@%s/VHOST", hostSetting().FindStringSubmatch(text)[1])
+	case bareAddress().MatchString(text) && !strings.Contains(text, "://"):
+		found := bareAddress().FindStringSubmatch(text)
 		return fmt.Errorf("a broker's URL starts with its protocol; write %s", withScheme(found[1], found[2], found[3]))
 	}
 	return nil
@@ -73,7 +79,7 @@ func hostsIn(text string) []string {
 		if strings.Contains(url[:at+1], "?") {
 			continue // The @ may be part of a password in the query, and then no host follows it.
 		}
-		if host := hostAndPort.FindString(url[at+1:]); host != "" {
+		if host := hostAndPort().FindString(url[at+1:]); host != "" {
 			hosts = append(hosts, host)
 		}
 	}
