@@ -149,7 +149,7 @@ func (c *Conn) settle(ctx context.Context, r gateway.Request) error {
 			c.hub.note("%s", remark)
 		}
 	}
-	if t := c.hold(r, 1); t != nil {
+	if t := c.holdInTransaction(r, 1); t != nil {
 		t.settlements = append(t.settlements, v)
 		c.inTransaction[u.N] = true
 	} else {

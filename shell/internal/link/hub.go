@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
@@ -245,4 +246,18 @@ func (h *Hub) Borrow(t *target.Target) (_ *Conn, release func()) {
 		c.hangUp(ctx)
 		h.Remove(c)
 	}
+}
+
+// Tracing reports whether trace is on.
+func (h *Hub) Tracing() bool { return h.tracing }
+
+// KeepsMessages is false if nothing is kept once it has been printed.
+func (h *Hub) KeepsMessages() bool { return !h.options.Forget }
+
+// Remember says whether the messages that arrive from now on are kept for expectations.
+func (h *Hub) Remember(keep bool) { h.options.Forget = !keep }
+
+// Unopened returns a connection to a vhost that is not among the hub's. It is for looking through the engine or the API.
+func (h *Hub) Unopened(t *target.Target, vhost string) *Conn {
+	return &Conn{Name: "advice", Target: t, hub: h, login: frames.Headers{{Name: "host", Value: vhost}}}
 }

@@ -228,3 +228,30 @@ func TestTraceHidesThePasscode(t *testing.T) {
 		t.Error("the passcode is shown")
 	}
 }
+
+func TestUnprintedLinesAreLimitedInBytes(t *testing.T) {
+	f := newFixture(t, embedded, Options{})
+	line := event.Trace{Body: make([]byte, maxUnprintedBytes/64)}
+	for round := 1; round <= 2; round++ {
+		for range 100 {
+			f.postEvent(line)
+		}
+		check(f.Pump(f.ctx))
+		equal(t, len(emitted[event.Trace](f)), 64*round)
+		equal(t, emitted[event.Note](f)[round-1].Text, "36 more lines came too fast to keep")
+	}
+}
+
+func TestLargeSendsAreShownAsTheyArrive(t *testing.T) {
+	f := newFixture(t, embedded, Options{})
+	f.do(frames.Subscribe, "destination:/topic/a")
+	r := request(frames.Send, "destination:/topic/a")
+	r.Body = make([]byte, pumpEveryBytes/4)
+	mostWaiting := 0
+	must(f.Current.Send(f.ctx, Sending{Requests: func(yield func(gateway.Request, error) bool) {
+		for sent := 0; sent < 20 && yield(r, nil); sent++ {
+			mostWaiting = max(mostWaiting, sent+1-f.Inbox().Last())
+		}
+	}}))
+	equal(t, mostWaiting, 4)
+}

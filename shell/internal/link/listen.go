@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"slices"
-	"sync/atomic"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -13,27 +12,6 @@ import (
 	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/target"
 )
-
-// maxUnprinted bounds the trace lines and notes that wait for the shell's goroutine.
-const maxUnprinted = 100_000
-
-// unprinted counts the events that postEvent has queued and Pump has not yet printed, and those it dropped.
-type unprinted struct{ waiting, dropped atomic.Int64 }
-
-// postEvent queues an event from any goroutine. Unlike a message, it is dropped if too many wait.
-func (h *Hub) postEvent(e event.Event) {
-	if h.unprinted.waiting.Load() >= maxUnprinted {
-		h.unprinted.dropped.Add(1)
-		return
-	}
-	h.unprinted.waiting.Add(1)
-	h.post(func(context.Context) {
-		h.out.Emit(e)
-		if h.unprinted.waiting.Add(-1) == 0 && h.unprinted.dropped.Load() > 0 {
-			h.note("%d more lines came too fast to keep", h.unprinted.dropped.Swap(0))
-		}
-	})
-}
 
 // Listen opens listeners in front of a broker. They last until the hub closes. w is nil if their clients are not to be watched.
 func (h *Hub) Listen(t *target.Target, options gateway.ServeOptions, w *monitor.Watch) (*gateway.Server, error) {
@@ -74,24 +52,6 @@ func (h *Hub) ListenerURL(protocol string) string {
 	}
 	return ""
 }
-
-func traceOfClient(a gateway.Activity) event.Trace {
-	t := event.Trace{
-		Connection: a.Client,
-		Outside:    true,
-		Layer:      event.FrameIn,
-		Name:       a.Name,
-		Fields:     a.Fields,
-		Body:       a.Body,
-	}
-	if a.Inbound {
-		t.Layer = event.FrameOut // as for the shell's own frames, out is towards the broker
-	}
-	return t
-}
-
-// Remember says whether the messages that arrive from now on are kept for expectations.
-func (h *Hub) Remember(keep bool) { h.options.Forget = !keep }
 
 // OutsideClients counts the other programs that are connected to the connection's engine, in any vhost.
 func (c *Conn) OutsideClients(ctx context.Context) (count int) {

@@ -1,6 +1,12 @@
 package link
 
-import "context"
+import (
+	"context"
+	"sync/atomic"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+)
 
 // post queues work for Pump. It may be called from any goroutine, and never blocks.
 func (h *Hub) post(work func(context.Context)) {
@@ -11,6 +17,51 @@ func (h *Hub) post(work func(context.Context)) {
 	case h.woken <- struct{}{}:
 	default:
 	}
+}
+
+// Limits on the trace lines and notes that wait for the shell's goroutine.
+const (
+	maxUnprinted      = 100_000
+	maxUnprintedBytes = 64 << 20
+)
+
+// unprinted counts the events that postEvent has queued and Pump has not yet printed, their bytes,
+// and the events that it dropped.
+type unprinted struct{ waiting, bytes, dropped atomic.Int64 }
+
+// postEvent queues an event from any goroutine. Unlike a message, it is dropped if too much waits.
+func (h *Hub) postEvent(e event.Event) {
+	u := &h.unprinted
+	if u.waiting.Load() >= maxUnprinted || u.bytes.Load() >= maxUnprintedBytes {
+		u.dropped.Add(1)
+		return
+	}
+	size := int64(sizeOf(e))
+	u.waiting.Add(1)
+	u.bytes.Add(size)
+	h.post(func(context.Context) {
+		h.out.Emit(e)
+		u.bytes.Add(-size)
+		stillWaiting := u.waiting.Add(-1)
+		if stillWaiting == 0 && u.dropped.Load() > 0 {
+			h.note("%d more lines came too fast to keep", u.dropped.Swap(0))
+		}
+	})
+}
+
+// sizeOf returns about how much text and body a note or a trace line keeps in memory.
+func sizeOf(e event.Event) int {
+	switch e := e.(type) {
+	case event.Note:
+		return len(e.Text)
+	case event.Trace:
+		size := len(e.Body)
+		for _, f := range e.Fields {
+			size += len(f.Name) + len(broker.Text(f.Value))
+		}
+		return size
+	}
+	return 0
 }
 
 // Woken receives when Pump has something to do.
@@ -26,7 +77,8 @@ func (h *Hub) Pump(ctx context.Context) error {
 		batch := h.mailbox
 		h.mailbox = nil
 		h.mu.Unlock()
-		for _, work := range batch {
+		for i, work := range batch {
+			batch[i] = nil // The array would otherwise keep what has been printed alive.
 			work(ctx)
 		}
 		reacted := !h.sending && len(h.reactions) > 0
@@ -35,6 +87,7 @@ func (h *Hub) Pump(ctx context.Context) error {
 		}
 		for !h.sending && len(h.reactions) > 0 {
 			react := h.reactions[0]
+			h.reactions[0] = nil
 			h.reactions = h.reactions[1:]
 			react(ctx)
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 
-	"stompsh/frames"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/monitor"
@@ -24,12 +23,6 @@ func (h *Hub) Monitor() *monitor.Monitor { return h.monitor }
 
 // Proxies returns the proxies, oldest first.
 func (h *Hub) Proxies() []Proxy { return h.proxies }
-
-// Tracing reports whether trace is on.
-func (h *Hub) Tracing() bool { return h.tracing }
-
-// KeepsMessages is false if nothing is kept once it has been printed.
-func (h *Hub) KeepsMessages() bool { return !h.options.Forget }
 
 // OnClose adds work for when the proxies and listeners have closed.
 func (h *Hub) OnClose(work func() error) { h.closers = append(h.closers, work) }
@@ -55,11 +48,6 @@ func (h *Hub) Proxy(t *target.Target, address string, config *tls.Config, w *mon
 	h.monitor.Add(w)
 	h.runClocks()
 	return p, nil
-}
-
-// Unopened returns a connection to a vhost that is not among the hub's. It is for looking through the engine or the API.
-func (h *Hub) Unopened(t *target.Target, vhost string) *Conn {
-	return &Conn{Name: "advice", Target: t, hub: h, login: frames.Headers{{Name: "host", Value: vhost}}}
 }
 
 // closeOutside ends the proxies and the listeners, and sums up what their clients did.

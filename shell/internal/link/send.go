@@ -21,8 +21,12 @@ type Sending struct {
 	Quiet bool
 }
 
-// pumpEvery is how many SENDs may pass before arrivals are shown.
-const pumpEvery = 256
+// Arrivals are shown after this many SENDs, or bytes of their bodies. The SENDs may come back by a
+// subscription, and would otherwise pile up until the step ends.
+const (
+	pumpEvery      = 256
+	pumpEveryBytes = 4 << 20
+)
 
 // Send pipelines SENDs, waits for every confirm, and reports the outcome. It returns the first
 // message that reached no queue, if there is one.
@@ -43,7 +47,7 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 	session := c.session // The connection may be lost while sending.
 	last, count, err := c.sendAll(ctx, s.Requests)
 	if err == nil {
-		if t := c.hold(last, count); t != nil {
+		if t := c.holdInTransaction(last, count); t != nil {
 			t.mandatory = t.mandatory || s.Mandatory
 			return nil, nil
 		}
@@ -59,6 +63,7 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 func (c *Conn) sendAll(
 	ctx context.Context, requests iter.Seq2[gateway.Request, error],
 ) (last gateway.Request, count int, _ error) {
+	bytesSincePump := 0
 	for r, err := range requests {
 		last = r
 		count++
@@ -68,6 +73,14 @@ func (c *Conn) sendAll(
 		if ctx.Err() != nil {
 			return last, count, context.Cause(ctx)
 		}
+		// This comes before the next SEND, so that a single large one is reported before its arrival.
+		if bytesSincePump >= pumpEveryBytes {
+			bytesSincePump = 0
+			if err := c.hub.Pump(ctx); err != nil {
+				return last, count, err
+			}
+		}
+		bytesSincePump += len(r.Body)
 		if err := c.handle(ctx, r); err != nil {
 			return last, count, err
 		}

@@ -47,3 +47,18 @@ func traceOfEngine(e broker.Event) event.Trace {
 func textField(name, value string) broker.Field {
 	return broker.Field{Name: name, Value: broker.String(value)}
 }
+
+func traceOfClient(a gateway.Activity) event.Trace {
+	t := event.Trace{
+		Connection: a.Client,
+		Outside:    true,
+		Layer:      event.FrameIn,
+		Name:       a.Name,
+		Fields:     a.Fields,
+		Body:       a.Body,
+	}
+	if a.Inbound {
+		t.Layer = event.FrameOut // as for the shell's own frames, out is towards the broker
+	}
+	return t
+}

@@ -17,8 +17,9 @@ type transaction struct {
 	mandatory   bool
 }
 
-// hold reports that count frames like r wait in a transaction, and returns it; or nil if r is in none.
-func (c *Conn) hold(r gateway.Request, count int) *transaction {
+// holdInTransaction reports that count frames like r wait in a transaction, and returns that transaction.
+// It returns nil if r is in none.
+func (c *Conn) holdInTransaction(r gateway.Request, count int) *transaction {
 	name, inside := r.Headers.Lookup("transaction")
 	t := c.transactions[name]
 	if !inside || t == nil {
@@ -63,7 +64,8 @@ func (c *Conn) transact(ctx context.Context, r gateway.Request) error {
 			c.apply(v)
 		}
 	}
-	if hasSends := t.frames > len(t.settlements); !hasSends {
+	hasSends := t.frames > len(t.settlements)
+	if !hasSends {
 		return err
 	}
 	unrouted, err := c.confirm(ctx, session, Sending{Mandatory: t.mandatory}, err)
