@@ -218,14 +218,17 @@ func TestThePromptRestoresSubscriptionsAfterALoss(t *testing.T) {
 	equal(t, string(f.awaitMessage(1).Frame.Body), "again")
 }
 
-func TestTraceHidesThePasscode(t *testing.T) {
+func TestTraceHidesThePasscodeAndTokens(t *testing.T) {
 	f := newFixture(t, embedded, Options{})
 	f.SetTrace(true)
-	f.do(frames.Connect, "login:guest", "passcode:guest")
+	f.do(frames.Connect, "login:guest", "passcode:guest", "Authorization:Bearer abcdef")
 	traces := emitted[event.Trace](f)
 	equal(t, []string{traces[0].Name, traces[1].Name}, []string{"CONNECT", "connection.open"})
 	if passcode, _ := traces[0].Fields.Text("passcode"); passcode == "guest" {
 		t.Error("the passcode is shown")
+	}
+	if token, _ := traces[0].Fields.Text("Authorization"); token != "***" {
+		t.Errorf("the token is shown as %q", token)
 	}
 }
 
