@@ -48,11 +48,14 @@ func (in *Inbox) Last() int { return in.last }
 
 // Get returns message n, or nil if it has not come or is no longer kept.
 func (in *Inbox) Get(n int) *Message {
-	if at := len(in.kept) - 1 - (in.last - n); n <= in.last && at >= 0 {
-		return in.kept[at]
+	at, found := slices.BinarySearchFunc(in.kept, n, compareNumber)
+	if !found {
+		return nil
 	}
-	return nil
+	return in.kept[at]
 }
+
+func compareNumber(m *Message, n int) int { return m.N - n }
 
 // Number gives a message the next number.
 func (in *Inbox) Number(m *Message) {
@@ -125,7 +128,7 @@ type Waitlist struct {
 
 // After returns the oldest waiting message whose number is above n, or nil.
 func (w *Waitlist) After(n int) *Message {
-	at, _ := slices.BinarySearchFunc(w.messages, n+1, func(m *Message, n int) int { return m.N - n })
+	at, _ := slices.BinarySearchFunc(w.messages, n+1, compareNumber)
 	for _, m := range w.messages[at:] {
 		if !m.taken {
 			return m

@@ -36,3 +36,12 @@ func TestTheOldestMessagesMakeRoom(t *testing.T) {
 		t.Errorf("the oldest waiting is %d, and %d overflowed", waiting.Oldest().N, waiting.Overflowed)
 	}
 }
+
+func TestGetPassesOverMessagesThatWereNotKept(t *testing.T) {
+	var in Inbox
+	first := receive(&in, nil)
+	in.Number(&Message{})
+	if in.Get(1) != first || in.Get(2) != nil {
+		t.Errorf("message 1 is %v, and message 2 is %v", in.Get(1), in.Get(2))
+	}
+}
