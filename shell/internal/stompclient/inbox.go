@@ -16,6 +16,7 @@ import (
 
 // The reader pauses while this many frames or bytes are waiting for Pump, so that TCP slows the broker
 // down. It does not pause while a receipt is awaited, because the receipt may be behind the messages.
+// The wait then ends with errFull at maxWaitingBytes, so that the session can deliver them and wait again.
 const (
 	maxWaiting      = 1000
 	maxWaitingBytes = 32 << 20
@@ -23,6 +24,8 @@ const (
 
 var errNoReceipt = fmt.Errorf("%w: no RECEIPT came within %v; a memory or disk alarm may be blocking publishers",
 	broker.ErrClosed, replyTimeout)
+
+var errFull = errors.New("too many bytes are waiting for Pump")
 
 // inbox passes frames, receipts and errors from the reading goroutine to the session's goroutine.
 type inbox struct {
@@ -40,6 +43,8 @@ type inbox struct {
 	// ended is why the connection ended. closing is true if this side chose to end it.
 	ended   error
 	closing bool
+	// discarding is true once the inbox has filled up while the connection is closing.
+	discarding bool
 }
 
 func (in *inbox) init(client gateway.Client) {
@@ -101,11 +106,26 @@ func (in *inbox) put(f frames.Frame) {
 	for in.isFull() && !in.awaiting && !in.closing {
 		in.changed.Wait()
 	}
+	// These messages would never be acknowledged, so they return to their queue, or go with their subscription.
+	in.discarding = in.discarding || in.closing && in.bytes >= maxWaitingBytes
+	if in.discarding && f.Command == frames.Message {
+		return
+	}
 	in.frames = append(in.frames, f)
-	in.bytes += len(f.Body)
+	in.bytes += sizeOf(f)
 	if len(in.frames) == 1 {
 		in.client.Wake()
 	}
+}
+
+// sizeOf returns about the memory that a frame takes.
+func sizeOf(f frames.Frame) int {
+	const headerOverhead = 32
+	size := len(f.Body)
+	for _, h := range f.Headers {
+		size += len(h.Name) + len(h.Value) + headerOverhead
+	}
+	return size
 }
 
 func (in *inbox) isFull() bool { return len(in.frames) >= maxWaiting || in.bytes >= maxWaitingBytes }
@@ -150,8 +170,9 @@ func (in *inbox) take() (batch []frames.Frame) {
 }
 
 // await blocks until the receipt arrives, the broker refuses a frame, the connection ends or the limit
-// passes. A sync.Cond cannot watch a context, so the caller must have wakeWaiters called when ctx ends.
-func (in *inbox) await(ctx context.Context, receipt string, limit time.Duration) error {
+// passes. If the caller can pump, it also returns errFull when the inbox is full.
+// A sync.Cond cannot watch a context, so the caller must have wakeWaiters called when ctx ends.
+func (in *inbox) await(ctx context.Context, receipt string, limit time.Duration, canPump bool) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	timedOut := false
@@ -179,6 +200,8 @@ func (in *inbox) await(ctx context.Context, receipt string, limit time.Duration)
 			return context.Cause(ctx)
 		case timedOut:
 			return errNoReceipt
+		case canPump && !in.closing && in.bytes >= maxWaitingBytes:
+			return errFull
 		}
 		in.changed.Wait()
 	}

@@ -44,13 +44,13 @@ func (s *Session) await(ctx context.Context, receipt string) error {
 		return s.checkUnconfirmed()
 	}
 	if s.dialect.Receipts == dialect.Always {
-		err := s.inbox.await(ctx, receipt, replyTimeout)
+		err := s.awaitWithin(ctx, receipt, replyTimeout)
 		if errors.Is(err, errNoReceipt) {
 			s.socket.closeWithCause(err) // A late answer could be mistaken for the answer to a later frame.
 		}
 		return err
 	}
-	err := s.inbox.await(ctx, receipt, firstReceiptTimeout)
+	err := s.awaitWithin(ctx, receipt, firstReceiptTimeout)
 	if errors.Is(err, errNoReceipt) {
 		// The receipt is still expected, in case the server is only slow.
 		if s.dialect.Receipts == dialect.Unknown {
@@ -67,6 +67,22 @@ func (s *Session) await(ctx context.Context, receipt string) error {
 	return err
 }
 
+// awaitWithin waits for a receipt, and delivers the messages ahead of it whenever they fill the inbox.
+// The time that delivering takes does not count towards the limit.
+func (s *Session) awaitWithin(ctx context.Context, receipt string, limit time.Duration) error {
+	for {
+		began := time.Now()
+		err := s.inbox.await(ctx, receipt, limit, !s.subscribing)
+		if !errors.Is(err, errFull) {
+			return err
+		}
+		limit -= time.Since(began)
+		if err := s.Pump(ctx); err != nil {
+			return err
+		}
+	}
+}
+
 // checkUnconfirmed reports a refusal that has come late, or the end of the connection.
 // If the first receipt has come after all, later frames ask for receipts again.
 func (s *Session) checkUnconfirmed() error {
@@ -75,7 +91,7 @@ func (s *Session) checkUnconfirmed() error {
 		s.dialect.Receipts = dialect.Always
 		s.client.Hint("a receipt has come late, so the steps after this one are confirmed again")
 	}
-	return s.inbox.await(context.Background(), "", 0)
+	return s.inbox.await(context.Background(), "", 0, false)
 }
 
 // hintLateRefusal shows an ERROR that no step was waiting for. The server may close the connection before the next step asks.

@@ -16,6 +16,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/dialect"
+	"stompsh/shell/internal/secret"
 )
 
 const (
@@ -40,6 +41,8 @@ type Session struct {
 	version       frames.Version
 	dialect       dialect.Dialect
 	subscriptions map[string]*subscription
+	// subscribing is true while a SUBSCRIBE awaits its receipt. Its messages cannot be delivered yet.
+	subscribing bool
 	// endedWindows holds the ids of the ended subscriptions that the session acknowledged itself.
 	endedWindows map[string]bool
 	// endedAuto is true once a subscription that the broker saw as ack:auto has ended. Messages that were
@@ -172,7 +175,7 @@ func (s *Session) handshake(f frames.Frame, reader *frames.Reader) (frames.Frame
 	case answer.Command != frames.Connected:
 		refusal := RefusalOf(answer)
 		if password := f.Headers.Get("passcode"); password != "" && password != f.Headers.Get("login") {
-			refusal.Reason = strings.ReplaceAll(refusal.Reason, password, "***") // some brokers quote the frame
+			refusal.Reason = strings.ReplaceAll(refusal.Reason, password, secret.Mask) // some brokers quote the frame
 		}
 		refusal.Title = s.hideSecrets(refusal.Title)
 		refusal.Reason = s.hideSecrets(refusal.Reason) + backslashHint

@@ -62,7 +62,10 @@ func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
 		s.askForWindow(&r.Headers, sub.window)
 	}
 	delete(s.endedWindows, sub.ID)
-	if err := s.writeAndAwait(ctx, r.Frame); err != nil {
+	s.subscribing = true
+	err := s.writeAndAwait(ctx, r.Frame)
+	s.subscribing = false
+	if err != nil {
 		return err
 	}
 	findQueue()
