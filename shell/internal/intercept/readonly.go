@@ -7,6 +7,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/target"
 )
@@ -57,9 +58,14 @@ func (g Guard) isStream(ctx context.Context, queue string) bool {
 	return kind == broker.Stream
 }
 
-// lastingHeaders make a subscription's queue shared or lasting, or let it publish.
-var lastingHeaders = []string{
-	"x-queue-name", "durable", "persistent", "auto-delete", "x-dead-letter-exchange", "activemq.subscriptionName",
+// lastingHeader returns a header that makes a subscription's queue shared or lasting, or lets it publish, or "".
+func lastingHeader(h frames.Headers) string {
+	for _, name := range []string{"x-queue-name", "auto-delete", "x-dead-letter-exchange"} {
+		if h.Has(name) {
+			return name
+		}
+	}
+	return dialect.DurableHeaderIn(h)
 }
 
 // CheckFrame refuses any SEND. Over STOMP, where the broker does the declaring, it also stands in for the wrappers.
@@ -73,10 +79,8 @@ func (g Guard) CheckFrame(ctx context.Context, r gateway.Request) error {
 	if g.Vhost.Target.Can(target.AMQP) || r.Command != frames.Subscribe && r.Command != frames.Unsubscribe {
 		return nil
 	}
-	for _, name := range lastingHeaders {
-		if r.Headers.Has(name) {
-			return g.refuse("let the header %s reach beyond a private queue", name)
-		}
+	if name := lastingHeader(r.Headers); name != "" {
+		return g.refuse("let the header %s reach beyond a private queue", name)
 	}
 	if r.Command == frames.Subscribe {
 		return g.checkSubscribe(ctx, r)

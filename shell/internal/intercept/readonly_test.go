@@ -136,7 +136,9 @@ func TestCheckFrameOverSTOMP(t *testing.T) {
 		{frames.Subscribe, "/queue/a", "receipt", true},
 		{frames.Subscribe, "/topic/a,queue://b", "receipt", true},
 		{frames.Subscribe, "/topic/a", "x-queue-name", true},
+		{frames.Subscribe, "/topic/a", "durable-subscription-name", true},
 		{frames.Unsubscribe, "/topic/a", "durable", true},
+		{frames.Unsubscribe, "/topic/a", "durable-subscriber-name", true},
 	} {
 		headers := frames.Headers{{Name: "destination", Value: test.destination}, {Name: test.header, Value: "true"}}
 		frame := frames.Frame{Command: test.command, Headers: headers}
