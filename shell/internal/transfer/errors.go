@@ -24,7 +24,7 @@ type dropError struct {
 
 func (e dropError) Unwrap() error { return e.error }
 
-func full(format string, args ...any) error {
+func refuseFull(format string, args ...any) error {
 	return fullError{fail.Refuse(titleDrops, format, args...)}
 }
 

@@ -14,7 +14,7 @@ import (
 	"stompsh/shell/internal/grace"
 )
 
-// A move's batches double from one message up to these, so that a mistake shows before much has been taken.
+// Batches double from one message up to these, so that a mistake shows before much has been taken.
 const (
 	maxBatch      = 256
 	maxBatchBytes = 16 << 20
@@ -50,7 +50,7 @@ type pendingCopy struct {
 // Check refuses, before any message has been touched, a move that is sure to fail or to lose messages.
 func (m Move) Check(ctx context.Context) error {
 	if m.Wanted != nil || m.Preview != nil {
-		if err := m.From.CheckPutBack(); err != nil {
+		if err := m.From.checkPutBack(); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (m Move) Check(ctx context.Context) error {
 	if m.Wanted != nil {
 		coming = 0 // Each message is checked as it comes.
 	}
-	return m.Sink.CheckRoom(ctx, *m.To, coming)
+	return m.Sink.checkRoom(ctx, *m.To, coming)
 }
 
 // Run moves the messages. An original is acknowledged only once its copy is confirmed and routed.
@@ -123,7 +123,7 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 	bytes := 0
 	for len(batch) < size && bytes < maxBatchBytes {
 		// The wait comes before a message is taken, so that none is held for it.
-		if delay := m.Pacer.delay(time.Time{}); delay > 0 && m.waiting == nil && !m.From.Exhausted() {
+		if delay := m.Pacer.delay(time.Time{}); delay > 0 && m.waiting == nil && !m.From.exhausted() {
 			if len(batch) > 0 {
 				break
 			}
@@ -145,7 +145,7 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 		}
 		m.Pacer.count()
 		batch = append(batch, *p)
-		bytes += len(p.copy.Body)
+		bytes += max(len(p.original.Body), len(p.copy.Body))
 		if m.Sink.MustFlush() {
 			break
 		}
@@ -177,12 +177,12 @@ func (m *mover) next(ctx context.Context, left int) (*pendingCopy, error) {
 		}
 		if wanted {
 			m.report.NotDead++
-			if err := m.From.CheckPutBack(); err != nil {
+			if err := m.From.checkPutBack(); err != nil {
 				return nil, fmt.Errorf("a message has no x-death to say where it came from, "+
 					"so give a DEST to move it. %w", err)
 			}
 		}
-		if err := m.From.Pass(ctx, d); err != nil {
+		if err := m.From.pass(ctx, d); err != nil {
 			return nil, err
 		}
 	}
@@ -265,10 +265,11 @@ func (m *mover) deliver(ctx context.Context, batch []pendingCopy) error {
 }
 
 func (m *mover) preview(ctx context.Context, batch []pendingCopy) error {
+	m.Sink.forgetBatch()
 	for _, p := range batch {
 		m.Preview(p.original, p.copy)
 		m.report.Moved++
-		if err := m.From.Pass(ctx, p.original); err != nil {
+		if err := m.From.pass(ctx, p.original); err != nil {
 			return err
 		}
 	}

@@ -35,8 +35,8 @@ type Plan struct {
 	told map[string]bool
 }
 
-// isNews reports whether the user has yet to be told of a subject, and takes it as told.
-func (p *Plan) isNews(subject string) bool {
+// firstMention returns true the first time that it is given a subject, and false after that.
+func (p *Plan) firstMention(subject string) bool {
 	if p.told[subject] {
 		return false
 	}
@@ -48,7 +48,7 @@ func (p *Plan) isNews(subject string) bool {
 }
 
 func (p *Plan) noteOnce(format string, args ...any) {
-	if p.isNews(format) {
+	if p.firstMention(format) {
 		p.Out.Emit(event.Note{Text: fmt.Sprintf(format, args...)})
 	}
 }
@@ -102,7 +102,7 @@ func (p *Plan) announceRepeats(ctx context.Context, sink *Sink, original, copied
 	first, _ := death.First(original)
 	// Each queue is named once, since every key may be different.
 	others := slices.DeleteFunc(slices.Clone(queues), func(queue string) bool {
-		return queue == first.Queue() || !p.isNews("repeat in "+queue)
+		return queue == first.Queue() || !p.firstMention("repeat in "+queue)
 	})
 	if len(others) == 0 {
 		return nil

@@ -103,7 +103,7 @@ func (r *Replay) Check(ctx context.Context, file *msgfile.Reader) error {
 	case r.Skip > r.report.Total:
 		return fail.Usage("--skip %d is more than the file has: %d", r.Skip, r.report.Total)
 	case guarded && r.To != nil:
-		return sink.CheckRoom(ctx, *r.To, r.Coming)
+		return sink.checkRoom(ctx, *r.To, r.Coming)
 	}
 	return nil
 }
@@ -191,6 +191,9 @@ func (r *Replay) take(ctx context.Context, file *msgfile.Reader, place int) erro
 	if r.Preview != nil {
 		r.Preview(&broker.Delivery{Message: record.Message}, copied)
 		r.report.Replayed++
+		if sink, guarded := r.Publisher.(*Sink); guarded {
+			sink.forgetBatch()
+		}
 		return nil
 	}
 	r.batch = append(r.batch, copied)

@@ -30,7 +30,7 @@ func (s Scan) Check() error {
 	if s.Commit != nil && s.Wanted == nil {
 		return nil
 	}
-	return s.From.CheckPutBack()
+	return s.From.checkPutBack()
 }
 
 // Run visits the messages. The caller closes the source afterwards, which puts back those that remain.
@@ -50,9 +50,10 @@ func (s Scan) Run(ctx context.Context) (Scanned, error) {
 	}
 }
 
-// visitBatch looks at up to size messages, and returns the tags of those that are to be removed.
+// visitBatch looks at up to size messages or maxBatchBytes, and returns the tags of those that are to be removed.
 func (s Scan) visitBatch(ctx context.Context, size int, done *Scanned) (tags []uint64, more bool, _ error) {
-	for range size {
+	bytes := 0
+	for looked := 0; looked < size && bytes < maxBatchBytes; looked++ {
 		if done.Visited >= s.Limit {
 			return tags, false, nil
 		}
@@ -60,6 +61,7 @@ func (s Scan) visitBatch(ctx context.Context, size int, done *Scanned) (tags []u
 		if d == nil {
 			return tags, false, err
 		}
+		bytes += len(d.Body)
 		wanted, err := isWanted(s.Wanted, d)
 		if err == nil && wanted {
 			err = s.Visit(d)
@@ -72,7 +74,7 @@ func (s Scan) visitBatch(ctx context.Context, size int, done *Scanned) (tags []u
 		}
 		if wanted && s.Commit != nil {
 			tags = append(tags, d.Tag)
-		} else if err := s.From.Pass(ctx, d); err != nil {
+		} else if err := s.From.pass(ctx, d); err != nil {
 			return tags, false, err
 		}
 	}

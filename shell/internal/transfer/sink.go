@@ -78,9 +78,9 @@ func CheckExists(ctx context.Context, site Site, to Address) error {
 	return broker.RefuseMissing(kind, name, site.Vhost)
 }
 
-// CheckRoom refuses, before any message has been touched, an address that is sure to take none of
+// checkRoom refuses, before any message has been touched, an address that is sure to take none of
 // them, or to have no room for so many.
-func (s *Sink) CheckRoom(ctx context.Context, to Address, coming int) error {
+func (s *Sink) checkRoom(ctx context.Context, to Address, coming int) error {
 	probe := &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key}
 	queues, fixed, err := s.findRoute(ctx, probe)
 	if err != nil || !fixed {
@@ -139,7 +139,7 @@ func (s *Sink) checkLimits(ctx context.Context, g *gauge, m *broker.Message) err
 		return nil
 	}
 	if !s.waiver.SeenLimits {
-		return full("%s %s; let it drain, or add %s", g.name, risk, s.waiver.Flag)
+		return refuseFull("%s %s; let it drain, or add %s", g.name, risk, s.waiver.Flag)
 	}
 	g.watched = false
 	s.noteOnce("forced "+g.name, "%s %s; going on, as asked", g.name, risk)
@@ -167,6 +167,14 @@ func (s *Sink) Publish(ctx context.Context, batch []*broker.Message) (verdicts [
 	}
 	s.active = nil
 	return verdicts, failure
+}
+
+// forgetBatch takes the place of Publish in a dry run. The admitted messages still count against their
+// queues, but are no longer kept in memory.
+func (s *Sink) forgetBatch() {
+	for _, g := range s.active {
+		g.batch = nil
+	}
 }
 
 // findRoute returns the queues that a message will reach, as far as they can be seen. fixed is true

@@ -16,6 +16,9 @@ import (
 // deliveryCount is the header in which a queue with a delivery limit counts a message's returns.
 const deliveryCount = "x-delivery-count"
 
+// maxPostponedBytes limits the messages that wait in memory for Close to publish them again.
+const maxPostponedBytes = 64 << 20
+
 // Source gives out the messages that were ready in a queue when it was opened. The caller must
 // Close it, which puts back each message that has not been acknowledged.
 type Source struct {
@@ -44,7 +47,9 @@ type Source struct {
 	largest int
 	// atDeliveryLimit holds, by delivery tag, the messages that the queue would discard if they were put back.
 	atDeliveryLimit map[uint64]*broker.Delivery
-	rescues         rescues
+	// postponedBytes is about the memory of those among them that pass has left for Close.
+	postponedBytes int
+	rescues        rescues
 }
 
 // Open prepares to take from a queue. With force, messages may be put back though that costs them a delivery.
@@ -95,8 +100,8 @@ func (s *Source) mayLimitDeliveries() bool {
 	return s.kind != broker.Classic
 }
 
-// CheckPutBack refuses, unless forced, to put messages back where that may count against them.
-func (s *Source) CheckPutBack() error {
+// checkPutBack refuses, unless forced, to put messages back where that may count against them.
+func (s *Source) checkPutBack() error {
 	if s.force {
 		return nil
 	}
@@ -122,7 +127,7 @@ func (s *Source) PutBackRisk() error {
 //
 // Ctrl-C does not abandon a get that is under way, because its message would be put back unseen.
 func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, error) {
-	if ctx.Err() != nil || s.Exhausted() {
+	if ctx.Err() != nil || s.exhausted() {
 		return nil, context.Cause(ctx)
 	}
 	if len(s.ahead) == 0 {
@@ -136,8 +141,8 @@ func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, erro
 	return d, nil
 }
 
-// Exhausted reports whether Next has returned all the messages that were ready at the start.
-func (s *Source) Exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready }
+// exhausted reports whether Next has returned all the messages that were ready at the start.
+func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready }
 
 // fetch fills ahead.
 func (s *Source) fetch(ctx context.Context, expected int) error {
@@ -271,20 +276,25 @@ func (s *Source) areOldestHeld(tags []uint64) bool {
 // Sync waits until the broker has seen every Ack.
 func (s *Source) Sync(ctx context.Context) error { return s.fetcher.Sync(ctx) }
 
-// Pass says that a message is to stay in the queue. Most are held until Close, so that they return
+// pass says that a message is to stay in the queue. Most are held until Close, so that they return
 // in order. One at its delivery limit is published again at once, since it would be lost if this
 // process were killed.
 // If it has a priority it waits too, or it could overtake the rest and be taken again.
-func (s *Source) Pass(ctx context.Context, d *broker.Delivery) error {
+func (s *Source) pass(ctx context.Context, d *broker.Delivery) error {
 	if s.atDeliveryLimit[d.Tag] == nil {
 		delete(s.sizes, d.Tag)
 		s.passed++
 		return nil
 	}
-	if d.Priority > 0 {
-		return nil
+	if d.Priority == 0 {
+		return s.rescue(ctx, d)
 	}
-	return s.rescue(ctx, d)
+	s.postponedBytes += len(d.Body) + messageOverhead
+	if s.postponedBytes > maxPostponedBytes {
+		return fmt.Errorf("messages of %s that have a priority, and may be at its delivery limit, must be kept in memory "+
+			"until the end, and they are past the limit of %d MiB; look at fewer with --count", s.Name, maxPostponedBytes>>20)
+	}
+	return nil
 }
 
 // Close puts back what has not been acknowledged. It does so even after ctx has ended.
