@@ -54,6 +54,7 @@ func (r *Report) AddImport(ctx context.Context, before *topo.Vhost, d *broker.De
 		return r.Add(ctx, nil, topo.FromDefinitions(d, broker.Release{}))
 	}
 	d.Vhost.DefaultQueueType = cmp.Or(d.Vhost.DefaultQueueType, before.DefaultQueueType)
+	d = topo.WithStoredNames(d)
 	start := len(r.Differences)
 	imported := topo.FromDefinitions(d, before.Release)
 	r.compareDefaultTypes(before, imported)

@@ -44,20 +44,26 @@ type probe struct {
 
 func (r *Report) compareRoutes(ctx context.Context, before, after *topo.Vhost, changes bindingChanges) error {
 	s := &search{Report: r, before: before, after: after, found: map[outcome]bool{}}
-	for i, bindings := range [][]broker.Binding{changes.gone, changes.come} {
-		v := []*topo.Vhost{before, after}[i]
-		for _, b := range bindings {
-			if err := s.follow(ctx, probe{in: v, exchange: b.Source}, b); err != nil {
-				return err
-			}
+	if err := s.followChanges(ctx, before, changes.gone); err != nil {
+		return err
+	}
+	return s.followChanges(ctx, after, changes.come)
+}
+
+// followChanges follows the bindings that only v has, and each of its exchanges whose type or alternate has changed.
+func (s *search) followChanges(ctx context.Context, v *topo.Vhost, bindings []broker.Binding) error {
+	for _, b := range bindings {
+		if err := s.follow(ctx, probe{in: v, exchange: b.Source}, b); err != nil {
+			return err
 		}
-		for _, x := range v.Exchanges {
-			if before.TypeOf(x.Name) == after.TypeOf(x.Name) && before.Alternates[x.Name] == after.Alternates[x.Name] {
-				continue
-			}
-			if err := s.followAll(ctx, probe{in: v, exchange: x.Name}, x.Name); err != nil {
-				return err
-			}
+	}
+	for _, x := range v.Exchanges {
+		sameType := s.before.TypeOf(x.Name) == s.after.TypeOf(x.Name)
+		if sameType && s.before.Alternates[x.Name] == s.after.Alternates[x.Name] {
+			continue
+		}
+		if err := s.followAll(ctx, probe{in: v, exchange: x.Name}, x.Name); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -112,7 +118,8 @@ func (s *search) follow(ctx context.Context, p probe, b broker.Binding) error {
 		}
 	}
 	for _, shape := range p.shapes {
-		if err := s.try(ctx, &broker.Message{Exchange: p.exchange, RoutingKey: shape.Key(), Properties: broker.Properties{Headers: p.headers}}); err != nil {
+		m := &broker.Message{Exchange: p.exchange, RoutingKey: shape.Key(), Properties: broker.Properties{Headers: p.headers}}
+		if err := s.try(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -150,7 +157,8 @@ func (s *search) report(m *broker.Message, in *topo.Vhost, reached, reachedInOth
 	slices.Sort(reachedInOther)
 	for _, queue := range reached {
 		o := outcome{m.Exchange, queue, in == s.after}
-		if _, both := slices.BinarySearch(reachedInOther, queue); both || s.found[o] || isGenerated(in, queue) || s.exhausted() {
+		_, inBoth := slices.BinarySearch(reachedInOther, queue)
+		if inBoth || s.found[o] || isGenerated(in, queue) || s.exhausted() {
 			continue
 		}
 		s.found[o] = true

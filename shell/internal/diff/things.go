@@ -149,36 +149,34 @@ func changedSettings(before, after broker.Table) (details []string) {
 	return details
 }
 
-// bindingID is a cheaper broker.Binding.ID.
-type bindingID struct {
-	source, destination, key, arguments string
-	to                                  broker.Kind
-}
-
-func idOf(b broker.Binding) bindingID {
-	id := bindingID{source: b.Source, destination: b.Destination, key: b.Key, to: b.To}
-	if len(b.Arguments) > 0 {
-		id.arguments = broker.Text(b.Arguments.Sorted())
-	}
-	return id
-}
-
 // bindingChanges are the bindings that only one of two topologies has.
 type bindingChanges struct{ gone, come []broker.Binding }
 
 func changedBindings(before, after *topo.Vhost) bindingChanges {
-	onlyIn := func(one, other *topo.Vhost) (found []broker.Binding) {
-		known := make(map[bindingID]bool, len(other.Bindings))
-		for _, b := range other.Bindings {
-			known[idOf(b)] = true
-		}
-		for _, b := range one.Bindings {
-			if id := idOf(b); !known[id] && (b.To != broker.KindQueue || !isGenerated(one, b.Destination)) {
-				known[id] = true
-				found = append(found, b)
-			}
-		}
-		return found
+	idsBefore, idsAfter := bindingIDs(before), bindingIDs(after)
+	return bindingChanges{gone: onlyIn(before, idsBefore, idsAfter), come: onlyIn(after, idsAfter, idsBefore)}
+}
+
+func bindingIDs(v *topo.Vhost) []string {
+	ids := make([]string, len(v.Bindings))
+	for i, b := range v.Bindings {
+		ids[i] = b.ID()
 	}
-	return bindingChanges{gone: onlyIn(before, after), come: onlyIn(after, before)}
+	return ids
+}
+
+// onlyIn returns, once each, the bindings of v whose IDs are not among otherIDs. ids are those of v's bindings, in order.
+func onlyIn(v *topo.Vhost, ids, otherIDs []string) (found []broker.Binding) {
+	known := make(map[string]bool, len(otherIDs))
+	for _, id := range otherIDs {
+		known[id] = true
+	}
+	for i, b := range v.Bindings {
+		if known[ids[i]] || b.To == broker.KindQueue && isGenerated(v, b.Destination) {
+			continue
+		}
+		known[ids[i]] = true
+		found = append(found, b)
+	}
+	return found
 }

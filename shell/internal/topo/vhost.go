@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -34,6 +35,7 @@ type Vhost struct {
 
 // FromDefinitions returns the vhost that importing definitions into an empty broker would make.
 func FromDefinitions(d *broker.Definitions, release broker.Release) *Vhost {
+	d = WithStoredNames(d)
 	v := &Vhost{Vhost: d.Vhost, Release: release, Bindings: d.Bindings, Policies: slices.Clone(d.Policies)}
 	v.Exchanges = append(broker.BuiltInExchanges(), slices.DeleteFunc(slices.Clone(d.Exchanges), broker.Exchange.BuiltIn)...)
 	for i := range v.Policies {
@@ -50,6 +52,28 @@ func FromDefinitions(d *broker.Definitions, release broker.Release) *Vhost {
 	}
 	v.index()
 	return v
+}
+
+var lineBreaks = strings.NewReplacer("\r", "", "\n", "")
+
+// WithStoredNames returns a copy of the definitions in which queues and exchanges have the names that
+// a broker would give them. RabbitMQ drops the line breaks from a name, but not from a key.
+func WithStoredNames(d *broker.Definitions) *broker.Definitions {
+	stored := *d
+	stored.Exchanges = slices.Clone(d.Exchanges)
+	for i, x := range d.Exchanges {
+		stored.Exchanges[i].Name = lineBreaks.Replace(x.Name)
+	}
+	stored.Queues = slices.Clone(d.Queues)
+	for i, q := range d.Queues {
+		stored.Queues[i].Name = lineBreaks.Replace(q.Name)
+	}
+	stored.Bindings = slices.Clone(d.Bindings)
+	for i, b := range d.Bindings {
+		stored.Bindings[i].Source = lineBreaks.Replace(b.Source)
+		stored.Bindings[i].Destination = lineBreaks.Replace(b.Destination)
+	}
+	return &stored
 }
 
 // Fetch reads a vhost through a broker's engine or API.
