@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -35,7 +34,10 @@ type deadLetterChecker struct {
 func (c *checker) checkDeadLetters(ctx context.Context) error {
 	d := &deadLetterChecker{checker: c, routes: map[deadLetterKey]keyRoute{}, next: map[string][]string{}}
 	for _, q := range c.Queues {
-		if err := cmp.Or(context.Cause(ctx), d.checkQueue(ctx, q)); err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := d.checkQueue(ctx, q); err != nil {
 			return err
 		}
 	}
@@ -117,8 +119,13 @@ func (d *deadLetterChecker) route(ctx context.Context, k deadLetterKey) (keyRout
 	if known, ok := d.routes[k]; ok {
 		return known, nil
 	}
-	result, err := d.routeKey(ctx, k.exchange, topo.ShapesOf(k.kind, k.key)[0].Key())
-	if hasWildcard := k.kind == broker.Topic && strings.ContainsAny(k.key, "*#"); hasWildcard && err == nil && len(result.queues) == 0 {
+	hasWildcard := k.kind == broker.Topic && strings.ContainsAny(k.key, "*#")
+	example := k.key
+	if hasWildcard {
+		example = topo.ShapesOf(k.kind, k.key)[0].Key()
+	}
+	result, err := d.routeKey(ctx, k.exchange, example)
+	if hasWildcard && err == nil && len(result.queues) == 0 {
 		// The example was only one of its keys.
 		result.certain = result.certain && !d.mayMatch(k.exchange, k.key)
 	}
@@ -145,8 +152,8 @@ func (d *deadLetterChecker) mayMatch(exchange, pattern string) bool {
 
 func (d *deadLetterChecker) routeKey(ctx context.Context, exchange, key string) (keyRoute, error) {
 	// A fanout's way is the same for every key, and may be long, so it is found once.
-	if anyKey := (deadLetterKey{exchange, broker.Direct, ""}); d.TypeOf(exchange) == broker.Fanout && key != "" && !d.leadsOn(exchange) {
-		return d.route(ctx, anyKey)
+	if d.TypeOf(exchange) == broker.Fanout && key != "" && !d.leadsOn(exchange) {
+		return d.route(ctx, deadLetterKey{exchange, broker.Direct, ""})
 	}
 	route, err := d.Route(ctx, &broker.Message{Exchange: exchange, RoutingKey: key})
 	return keyRoute{route.Queues, len(route.Unknown) == 0 && !passesHeaders(route.From)}, err
