@@ -27,7 +27,9 @@ func WithClients(g, seen event.Graph, partial bool) event.Graph {
 	g.Bindings = slices.DeleteFunc(append(g.Bindings, seen.Bindings...), func(b broker.Binding) bool {
 		repeat := drawn[b.ID()]
 		drawn[b.ID()] = true
-		bound[b.Destination] = true
+		if b.To == broker.KindQueue {
+			bound[b.Destination] = true
+		}
 		return repeat
 	})
 	for _, q := range g.Queues {

@@ -100,3 +100,14 @@ func TestExplainNamesObstacles(t *testing.T) {
 		})
 	}
 }
+
+func TestABindingToAnExchangeDoesNotBindTheQueueOfThatName(t *testing.T) {
+	seen := event.Graph{
+		Queues:   []event.GraphQueue{{Name: "orders"}},
+		Bindings: []broker.Binding{{Source: "all", Destination: "orders", To: broker.KindExchange}},
+	}
+	g := topo.WithClients(event.Graph{}, seen, true)
+	if len(g.Bindings) != 2 || g.Bindings[1].Source != "" {
+		t.Errorf("the queue lacks its default binding: %+v", g.Bindings)
+	}
+}
