@@ -27,8 +27,8 @@ func (a Advisor) NearestMiss(ctx context.Context, m *broker.Message) []string {
 	}
 	// The message was dropped at the last exchange that it reached.
 	hop := route.From
-	for next := hop; next != nil; next = onward(hop) {
-		hop = next
+	for onward(hop) != nil {
+		hop = onward(hop)
 	}
 	var lines []string
 	if len(hop.Missed) > 0 {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// MaxUnpacked limits what a compressed body may unpack to.
-const MaxUnpacked = 64 << 20
+// maxUnpacked limits what a compressed body may unpack to.
+const maxUnpacked = 64 << 20
 
 // Encoding is a compression, or a binary form of structured data.
 type Encoding string

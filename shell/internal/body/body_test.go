@@ -77,7 +77,7 @@ func TestAnEditedBodyIsCompressedAsItCame(t *testing.T) {
 }
 
 func TestABombIsRefused(t *testing.T) {
-	zeros := make([]byte, MaxUnpacked+1)
+	zeros := make([]byte, maxUnpacked+1)
 	bomb := must(repack(Zstd, zeros, nil))
 	if _, err := (Codec{Forced: Zstd}).Decode(Body{Bytes: bomb}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("zstd gave %v", err)

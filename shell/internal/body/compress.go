@@ -13,13 +13,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// ErrTooLarge is the error for a body that unpacks to more than MaxUnpacked.
-var ErrTooLarge = fmt.Errorf("the body unpacks to more than the limit of %d MiB", MaxUnpacked>>20)
+// ErrTooLarge is the error for a body that unpacks to more than maxUnpacked.
+var ErrTooLarge = fmt.Errorf("the body unpacks to more than the limit of %d MiB", maxUnpacked>>20)
 
 // These are made once, and only if they are needed, since each sets up large tables.
 var (
 	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxUnpacked)) // The options are valid.
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxUnpacked)) // The options are valid.
 		return decoder
 	})
 	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
@@ -30,7 +30,7 @@ var (
 
 func unpack(packing Encoding, packed []byte) ([]byte, error) {
 	data, err := decompress(packing, packed)
-	if len(data) > MaxUnpacked || errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
+	if len(data) > maxUnpacked || errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
 		return nil, ErrTooLarge
 	}
 	if err != nil {
@@ -39,7 +39,7 @@ func unpack(packing Encoding, packed []byte) ([]byte, error) {
 	return data, nil
 }
 
-// decompress stops one byte past MaxUnpacked.
+// decompress stops one byte past maxUnpacked.
 func decompress(packing Encoding, packed []byte) ([]byte, error) {
 	var r io.Reader
 	var err error
@@ -56,7 +56,7 @@ func decompress(packing Encoding, packed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(r, MaxUnpacked+1))
+	return io.ReadAll(io.LimitReader(r, maxUnpacked+1))
 }
 
 // hasZlibHeader tells the two things apart that publishers call deflate: Java and Python wrap it as

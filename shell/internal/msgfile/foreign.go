@@ -48,11 +48,8 @@ func isOfDelivery(h frames.Header) bool {
 func FromFrame(f frames.Frame) Record {
 	destination := f.Headers.Get("destination")
 	own := slices.DeleteFunc(slices.Clone(f.Headers.Distinct()), isOfDelivery)
-	to := func(destination string) (*broker.Message, error) {
-		headers := append(frames.Headers{{Name: "destination", Value: destination}}, own...)
-		return gateway.MessageOf(gateway.Request{Frame: frames.Frame{Command: frames.Send, Headers: headers, Body: f.Body}})
-	}
-	m, err := to(destination)
+	headers := append(frames.Headers{{Name: "destination", Value: destination}}, own...)
+	m, err := gateway.MessageOf(gateway.Request{Frame: frames.Frame{Command: frames.Send, Headers: headers, Body: f.Body}})
 	if err != nil {
 		// This is another broker's destination, or a header that does not fit the AMQP property of its name.
 		m = &broker.Message{Body: f.Body}

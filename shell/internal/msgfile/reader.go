@@ -13,8 +13,8 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-// MaxLine limits one line, or one JSON value of several lines. It holds RabbitMQ's largest message as base64.
-const MaxLine = 768 << 20
+// maxLine limits one line, or one JSON value of several lines. It holds RabbitMQ's largest message as base64.
+const maxLine = 768 << 20
 
 // Reader reads a file's messages in order. It holds one line at a time, or one JSON value that spans several.
 type Reader struct {
@@ -25,7 +25,7 @@ type Reader struct {
 	input *bufio.Reader
 	// line counts the lines read, and start is the first of the current value.
 	line, start int
-	// elements are the rest of an array, of which element have been returned.
+	// elements are the rest of a top-level array, and element counts those of it that have been returned.
 	elements []gjson.Result
 	element  int
 	buffer   []byte
@@ -114,15 +114,18 @@ func (r *Reader) readValue() ([]byte, error) {
 		text = bytes.TrimSpace(r.buffer)
 	}
 	// Indented JSON opens with nothing but brackets on its first line.
-	indented := len(bytes.Trim(text, "[{ ")) == 0
-	for depth := nesting(text, indented); depth > 0 && !ended; {
+	depth := 0
+	if len(bytes.Trim(text, "[{ ")) == 0 {
+		depth = nesting(text)
+	}
+	for depth > 0 && !ended {
 		from := len(r.buffer)
 		var err error
 		ended, err = r.readLine()
 		if err != nil {
 			return nil, err
 		}
-		depth += nesting(r.buffer[from:], true)
+		depth += nesting(r.buffer[from:])
 		text = r.buffer
 	}
 	if json.Valid(text) {
@@ -142,8 +145,8 @@ func (r *Reader) readLine() (ended bool, _ error) {
 		piece, err := r.input.ReadSlice('\n')
 		r.buffer = append(r.buffer, piece...)
 		switch {
-		case len(r.buffer) > MaxLine:
-			return false, fmt.Errorf("it is longer than the limit of %d MiB", MaxLine>>20)
+		case len(r.buffer) > maxLine:
+			return false, fmt.Errorf("it is longer than the limit of %d MiB", maxLine>>20)
 		case errors.Is(err, io.EOF):
 			return true, nil
 		case !errors.Is(err, bufio.ErrBufferFull):
@@ -160,10 +163,10 @@ func startsLikeJSON(text []byte) bool {
 	return len(text) == 0 || text[0] == '{' || text[0] == '[' || text[0] == 0
 }
 
-// nesting returns how many more brackets a line opens than it closes, or 0 if it is not part of indented JSON.
-func nesting(line []byte, indented bool) int {
+// nesting returns how many more brackets a line opens than it closes.
+func nesting(line []byte) int {
 	depth, inString := 0, false
-	for i := 0; indented && i < len(line); i++ {
+	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case inString && c == '\\':
 			i++

@@ -39,8 +39,14 @@ func Create(path string, mode Mode) (*Writer, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file, so nothing could be synced to it", path)
 	}
-	flags := map[Mode]int{New: os.O_EXCL, Overwrite: os.O_TRUNC}[mode]
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|flags, 0o600)
+	flags := os.O_RDWR | os.O_CREATE | os.O_APPEND
+	switch mode {
+	case New:
+		flags |= os.O_EXCL
+	case Overwrite:
+		flags |= os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, flags, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +87,7 @@ func prepareEnd(file *os.File) error {
 	if err != nil || start == info.Size() {
 		return err
 	}
-	last, err := io.ReadAll(io.NewSectionReader(file, start, min(info.Size()-start, MaxLine)))
+	last, err := io.ReadAll(io.NewSectionReader(file, start, min(info.Size()-start, maxLine)))
 	switch {
 	case err != nil:
 		return err

@@ -80,6 +80,8 @@ var schemes = map[string]struct {
 	"wss":       {protocol: OverSTOMP, port: "443", secure: true, webSocket: true},
 }
 
+var secureSchemes = map[string]string{"amqp": "amqps", "stomp": "stomp+ssl", "ws": "wss", "http": "https"}
+
 // Description names the broker in a report. It holds no password.
 func (a Address) Description() string {
 	if a.Label == string(Embedded) {
@@ -113,7 +115,7 @@ func (a Address) URLAt(host string, secure bool) string {
 		u.Scheme = "http"
 	}
 	if secure {
-		u.Scheme = strings.Replace(u.Scheme+"s", "stomps", "stomp+ssl", 1)
+		u.Scheme = secureSchemes[u.Scheme]
 	}
 	if a.Path != "" {
 		path, _, _ := strings.Cut(a.Path, "?")
