@@ -95,8 +95,8 @@ func (g Guard) checkSubscribe(ctx context.Context, r gateway.Request) error {
 		return nil
 	}
 	private := strings.HasPrefix(destination, "/topic/") || strings.HasPrefix(destination, "/exchange/")
-	// ActiveMQ reads "/topic/a,queue://b" as two destinations.
-	if !private || strings.Contains(destination, "://") {
+	// ActiveMQ reads "/topic/a,/queue/b" and "/topic/a,queue://b" as two destinations.
+	if !private || strings.Contains(destination, ",") || strings.Contains(destination, "://") {
 		return g.refuse("take messages from %s", destination)
 	}
 	if plan.Binding == nil || g.Vhost.Whole() == nil {

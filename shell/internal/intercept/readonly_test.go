@@ -41,6 +41,8 @@ var reads = []string{
 	"Exists", "CheckQueue", "Close", "Drop",
 	"Queue", "Queues", "Exchanges", "Bindings", "BindingsTo", "BindingsFrom", "Consumers", "Connections",
 	"Policies", "HasBinding", "Traffic", "Export",
+	"Health", "Vhosts", "Activities", "Activity", "Links",
+	"Accounts",
 }
 
 func TestEveryWriteIsGuarded(t *testing.T) {
@@ -48,9 +50,10 @@ func TestEveryWriteIsGuarded(t *testing.T) {
 	var conn broker.Conn = Conn{guard.Topology(inner), guard.Messaging(inner)}
 	admin := guard.Admin(guard.Vhost.Whole())
 	operator := guard.Operator(guard.Vhost.Target.OperatorFor("/"))
-	reads := append(slices.Clip(reads), "Health", "Vhosts", "Activities", "Activity", "Links")
+	gatekeeper := guard.Gatekeeper(guard.Vhost.Target.Gatekeeper())
 	var seen []string
-	for _, guarded := range []reflect.Value{reflect.ValueOf(&conn).Elem(), reflect.ValueOf(&admin).Elem(), reflect.ValueOf(&operator).Elem()} {
+	for _, pointer := range []any{&conn, &admin, &operator, &gatekeeper} {
+		guarded := reflect.ValueOf(pointer).Elem()
 		for i := range guarded.NumMethod() {
 			name := guarded.Type().Method(i).Name
 			seen = append(seen, name)
@@ -135,6 +138,7 @@ func TestCheckFrameOverSTOMP(t *testing.T) {
 		{frames.Send, "/topic/a", "receipt", true},
 		{frames.Subscribe, "/queue/a", "receipt", true},
 		{frames.Subscribe, "/topic/a,queue://b", "receipt", true},
+		{frames.Subscribe, "/topic/a,/queue/b", "receipt", true},
 		{frames.Subscribe, "/topic/a", "x-queue-name", true},
 		{frames.Subscribe, "/topic/a", "durable-subscription-name", true},
 		{frames.Unsubscribe, "/topic/a", "durable", true},
