@@ -161,12 +161,15 @@ func ParseAddress(text string) (Address, error) {
 		Login: loginOf(u, broker.Login{User: "guest", Password: "guest"}), OwnUser: u.User != nil,
 	}
 	for _, node := range otherNodes {
+		if node == "" {
+			continue // A stray comma must not add this machine to the cluster.
+		}
 		other, err := url.Parse("//" + node)
 		if err != nil || a.Protocol != OverAMQP {
 			return Address{}, errors.New("only an AMQP URL takes several nodes, as in amqp://one:5672,two:5672")
 		}
 		a.Label += "," + node
-		a.Host += "," + net.JoinHostPort(other.Hostname(), cmp.Or(other.Port(), scheme.port))
+		a.Host += "," + net.JoinHostPort(cmp.Or(other.Hostname(), "localhost"), cmp.Or(other.Port(), scheme.port))
 	}
 	_, a.OwnPassword = u.User.Password()
 	if scheme.webSocket {
