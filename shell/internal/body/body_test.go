@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func must[T any](value T, err error) T {
@@ -153,4 +155,32 @@ func TestProtobufKeepsUnknownFields(t *testing.T) {
 	if _, err := LoadProto(t.Context(), path, "Odrer"); err == nil || !strings.Contains(err.Error(), "shop.Order, shop.Item") {
 		t.Errorf("a wrong type gave %v", err)
 	}
+}
+
+// FuzzParsePath checks that an edit of an empty object puts its value at the path that was read.
+func FuzzParsePath(f *testing.F) {
+	for _, seed := range []string{"a.0.b", `.a[0]["b.c"]`, `a\.b`, "#.@this.*"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		path, err := ParsePath(text)
+		if err != nil || !utf8.ValidString(text) || len(path) > maxDepth {
+			return
+		}
+		edited, err := Codec{}.Edit(Body{Bytes: []byte("{}")}, []Change{{Path: path, Value: "true"}})
+		if err != nil {
+			return
+		}
+		var at any
+		if err := json.Unmarshal(edited, &at); err != nil {
+			t.Fatalf("%q gave %s: %v", text, edited, err)
+		}
+		for _, key := range path {
+			fields, _ := at.(map[string]any)
+			at = fields[key]
+		}
+		if at != true {
+			t.Errorf("%q gave %s", text, edited)
+		}
+	})
 }
