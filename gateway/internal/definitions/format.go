@@ -52,7 +52,8 @@ type (
 	}
 )
 
-type file struct {
+// File is the topology of a definitions file, as it is written.
+type File struct {
 	Vhosts     []vhost     `json:"vhosts,omitempty"`
 	Metadata   *metadata   `json:"metadata,omitempty"`
 	Parameters []parameter `json:"parameters"`
@@ -62,11 +63,11 @@ type file struct {
 	Bindings   []binding   `json:"bindings"`
 }
 
-// Format writes definitions. One vhost without a name gives the form for a single vhost.
-// Everything is sorted, so the same topology always gives the same bytes.
-func Format(all []*broker.Definitions) ([]byte, error) {
+// NewFile arranges definitions in sections. One vhost without a name gives the form for a single vhost.
+// Everything is sorted, so the same topology always gives the same file.
+func NewFile(all []*broker.Definitions) *File {
 	// The lists are not nil, so that an empty one is written as [] and not as null.
-	f := file{
+	f := &File{
 		Parameters: []parameter{},
 		Policies:   []policy{},
 		Exchanges:  []exchange{},
@@ -76,14 +77,19 @@ func Format(all []*broker.Definitions) ([]byte, error) {
 	for _, d := range sortedBy(all, func(d *broker.Definitions) string { return d.Vhost.Name }) {
 		f.add(d)
 	}
-	text, err := json.MarshalIndent(f, "", "  ")
+	return f
+}
+
+// Format writes the file that NewFile arranges, with indentation.
+func Format(all []*broker.Definitions) ([]byte, error) {
+	text, err := json.MarshalIndent(NewFile(all), "", "  ")
 	if err != nil {
 		return nil, err
 	}
 	return append(text, '\n'), nil
 }
 
-func (f *file) add(d *broker.Definitions) {
+func (f *File) add(d *broker.Definitions) {
 	at := vhostField{d.Vhost.Name}
 	// Empty settings are omitted. Otherwise an import of the file would erase them on the target broker.
 	settings := metadata{Tags: d.Tags, DefaultQueueType: d.Vhost.DefaultQueueType}

@@ -1,5 +1,6 @@
 // Package definitions reads and writes the topology in RabbitMQ's definitions JSON.
-// Users, permissions and runtime parameters, which may hold passwords, have no place in its types.
+// Only ParseAccounts reads users and permissions. Runtime parameters, which may hold passwords, are never kept,
+// except for operator policies.
 //
 // A file is read as RabbitMQ 4.2 reads it: with its defaults, and ignoring the fields that it ignores.
 package definitions

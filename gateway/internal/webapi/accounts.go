@@ -1,52 +1,35 @@
 package webapi
 
 import (
-	"slices"
-
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/definitions"
 )
 
 // accountRoutes are for users and their permissions, and only for administrators.
 func accountRoutes() []route {
-	getUsers := func(r *request) error {
-		return r.answerPages(rowsOf(r.accounts().Users, func(u broker.User) string { return u.Name }), nil)
-	}
-	getPermissions := func(r *request) error { return answerList(r, r.accounts().Permissions, r.checkHolder()) }
-	getTopicPermissions := func(r *request) error { return answerList(r, r.accounts().TopicPermissions, r.checkHolder()) }
-	deleteTopicPermission := func(r *request) error {
-		return r.deleted(r.engine.DeleteTopicPermission(r.Context(), r.values["user"], r.values["vhost"], r.values["exchange"]))
-	}
-	var routes []route
-	add := func(pattern string, handle func(*request) error) {
-		routes = append(routes, route{pattern, broker.Administrator, handle})
-	}
-	add("GET users", getUsers)
-	add("GET users/without-permissions", getUsersWithoutPermissions)
-	add("GET users/{user}", func(r *request) error { return answerFirst(r, r.accounts().Users, nil, anyOf) })
-	add("PUT users/{user}", putUser)
-	add("DELETE users/{user}", func(r *request) error { return r.deleted(r.engine.DeleteUser(r.Context(), r.values["user"])) })
-	for _, within := range []string{"", "users/{user}/", "vhosts/{vhost}/"} {
-		add("GET "+within+"permissions", getPermissions)
-		add("GET "+within+"topic-permissions", getTopicPermissions)
-	}
-	add("GET permissions/{vhost}/{user}", func(r *request) error { return answerFirst(r, r.accounts().Permissions, nil, anyOf) })
-	add("PUT permissions/{vhost}/{user}", putPermission)
-	add("DELETE permissions/{vhost}/{user}", func(r *request) error {
-		return r.deleted(r.engine.DeletePermission(r.Context(), r.values["user"], r.values["vhost"]))
-	})
-	add("GET topic-permissions/{vhost}/{user}", func(r *request) error {
-		all := r.accounts().TopicPermissions
-		_, err := first(all, nil, anyOf)
-		return answerList(r, all, err)
-	})
-	add("PUT topic-permissions/{vhost}/{user}", putTopicPermission)
-	add("DELETE topic-permissions/{vhost}/{user}", deleteTopicPermission)
-	add("DELETE topic-permissions/{vhost}/{user}/{exchange}", deleteTopicPermission)
-	return routes
-}
+	return []route{
+		{"GET users", broker.Administrator, getUsers},
+		{"GET users/without-permissions", broker.Administrator, getUsersWithoutPermissions},
+		{"GET users/{user}", broker.Administrator, getUser},
+		{"PUT users/{user}", broker.Administrator, putUser},
+		{"DELETE users/{user}", broker.Administrator, deleteUser},
 
-func anyOf[T any](T) bool { return true }
+		{"GET permissions", broker.Administrator, getPermissions},
+		{"GET users/{user}/permissions", broker.Administrator, getPermissions},
+		{"GET vhosts/{vhost}/permissions", broker.Administrator, getPermissions},
+		{"GET permissions/{vhost}/{user}", broker.Administrator, getPermission},
+		{"PUT permissions/{vhost}/{user}", broker.Administrator, putPermission},
+		{"DELETE permissions/{vhost}/{user}", broker.Administrator, deletePermission},
+
+		{"GET topic-permissions", broker.Administrator, getTopicPermissions},
+		{"GET users/{user}/topic-permissions", broker.Administrator, getTopicPermissions},
+		{"GET vhosts/{vhost}/topic-permissions", broker.Administrator, getTopicPermissions},
+		{"GET topic-permissions/{vhost}/{user}", broker.Administrator, getTopicPermissionsInVhost},
+		{"PUT topic-permissions/{vhost}/{user}", broker.Administrator, putTopicPermission},
+		{"DELETE topic-permissions/{vhost}/{user}", broker.Administrator, deleteTopicPermission},
+		{"DELETE topic-permissions/{vhost}/{user}/{exchange}", broker.Administrator, deleteTopicPermission},
+	}
+}
 
 // accounts returns those of the user and the vhost that the path names.
 func (r *request) accounts() broker.Accounts {
@@ -55,11 +38,14 @@ func (r *request) accounts() broker.Accounts {
 		return !named || wanted == value
 	}
 	all, _ := r.engine.Accounts(r.Context()) // The engine always has them.
-	return broker.Accounts{
-		Users:            keep(all.Users, func(u broker.User) bool { return fits("user", u.Name) }),
-		Permissions:      keep(all.Permissions, func(p broker.Permission) bool { return fits("user", p.User) && fits("vhost", p.Vhost) }),
-		TopicPermissions: keep(all.TopicPermissions, func(p broker.TopicPermission) bool { return fits("user", p.User) && fits("vhost", p.Vhost) }),
-	}
+	all.Users = keep(all.Users, func(u broker.User) bool { return fits("user", u.Name) })
+	all.Permissions = keep(all.Permissions, func(p broker.Permission) bool {
+		return fits("user", p.User) && fits("vhost", p.Vhost)
+	})
+	all.TopicPermissions = keep(all.TopicPermissions, func(p broker.TopicPermission) bool {
+		return fits("user", p.User) && fits("vhost", p.Vhost)
+	})
+	return all
 }
 
 // checkHolder fails if the path names a user or a vhost that does not exist.
@@ -72,11 +58,25 @@ func (r *request) checkHolder() error {
 	return nil
 }
 
+func getUsers(r *request) error {
+	return r.answerPages(rowsOf(r.accounts().Users, func(u broker.User) string { return u.Name }), nil)
+}
+
 func getUsersWithoutPermissions(r *request) error {
 	all := r.accounts()
-	return answerList(r, keep(all.Users, func(u broker.User) bool {
-		return !slices.ContainsFunc(all.Permissions, func(p broker.Permission) bool { return p.User == u.Name })
-	}), nil)
+	permitted := map[string]bool{}
+	for _, p := range all.Permissions {
+		permitted[p.User] = true
+	}
+	return answerList(r, keep(all.Users, func(u broker.User) bool { return !permitted[u.Name] }), nil)
+}
+
+func getUser(r *request) error {
+	users := r.accounts().Users
+	if len(users) == 0 {
+		return errNotFound
+	}
+	return answer(r, users[0], nil)
 }
 
 // putUser clears the password if the body has none, as RabbitMQ does.
@@ -93,9 +93,39 @@ func putUser(r *request) error {
 	return r.done(isNew, r.engine.SetAccounts(r.Context(), broker.Accounts{Users: []broker.User{given.Hashed()}}))
 }
 
+func deleteUser(r *request) error {
+	return r.deleted(r.engine.DeleteUser(r.Context(), r.values["user"]))
+}
+
+func getPermissions(r *request) error {
+	return answerList(r, r.accounts().Permissions, r.checkHolder())
+}
+
+func getPermission(r *request) error {
+	permissions := r.accounts().Permissions
+	if len(permissions) == 0 {
+		return errNotFound
+	}
+	return answer(r, permissions[0], nil)
+}
+
+func patternsOf(accounts broker.Accounts) []string {
+	var patterns []string
+	for _, p := range accounts.Permissions {
+		patterns = append(patterns, p.Configure, p.Write, p.Read)
+	}
+	for _, p := range accounts.TopicPermissions {
+		patterns = append(patterns, p.Write, p.Read)
+	}
+	return patterns
+}
+
 func (r *request) grant(isNew bool, granted broker.Accounts) error {
 	if r.checkHolder() != nil {
 		return badRequest("vhost_or_user_not_found")
+	}
+	if err := r.checkPatterns(patternsOf(granted)...); err != nil {
+		return err
 	}
 	return r.done(isNew, r.engine.SetAccounts(r.Context(), granted))
 }
@@ -110,6 +140,23 @@ func putPermission(r *request) error {
 	return r.grant(len(r.accounts().Permissions) == 0, broker.Accounts{Permissions: []broker.Permission{p}})
 }
 
+func deletePermission(r *request) error {
+	return r.deleted(r.engine.DeletePermission(r.Context(), r.values["user"], r.values["vhost"]))
+}
+
+func getTopicPermissions(r *request) error {
+	return answerList(r, r.accounts().TopicPermissions, r.checkHolder())
+}
+
+// getTopicPermissionsInVhost answers with 404, not with an empty list, if the user has none there.
+func getTopicPermissionsInVhost(r *request) error {
+	permissions := r.accounts().TopicPermissions
+	if len(permissions) == 0 {
+		return errNotFound
+	}
+	return answerList(r, permissions, nil)
+}
+
 func putTopicPermission(r *request) error {
 	var p broker.TopicPermission
 	if err := decode(r, &p, "exchange", "write", "read"); err != nil {
@@ -118,4 +165,9 @@ func putTopicPermission(r *request) error {
 	p.User = r.values["user"]
 	p.Vhost = r.values["vhost"]
 	return r.grant(len(r.accounts().TopicPermissions) == 0, broker.Accounts{TopicPermissions: []broker.TopicPermission{p}})
+}
+
+func deleteTopicPermission(r *request) error {
+	err := r.engine.DeleteTopicPermission(r.Context(), r.values["user"], r.values["vhost"], r.values["exchange"])
+	return r.deleted(err)
 }

@@ -25,13 +25,10 @@ func answer[T any](r *request, object T, err error) error {
 	if err != nil {
 		return asMissingObject(err)
 	}
-	writeJSON(r.writer, http.StatusOK, r.columnsOf(encode(object)))
+	out := startJSON(r.writer, http.StatusOK)
+	out.write(r.columnsOf(encode(object)))
+	out.text("\n")
 	return nil
-}
-
-func encode[T any](object T) json.RawMessage {
-	text, _ := json.Marshal(object) // The API's types always marshal.
-	return text
 }
 
 func (r *request) columnsOf(object json.RawMessage) json.RawMessage {
@@ -76,26 +73,33 @@ func answerList[T any](r *request, items []T, err error) error {
 	if err != nil {
 		return asMissingObject(err)
 	}
-	writeJSON(r.writer, http.StatusOK, r.describeAll(r.sorted(rowsOf(items, func(T) string { return "" }))))
+	r.writeList(rowsOf(items, func(T) string { return "" }))
 	return nil
 }
 
 func rowsOf[T any](items []T, name func(T) string) []row {
 	rows := make([]row, len(items))
-	for i, item := range items {
-		rows[i] = row{name(item), func() json.RawMessage { return encode(item) }}
+	for i := range items {
+		rows[i] = row{name(items[i]), func() json.RawMessage { return encode(items[i]) }}
 	}
 	return rows
 }
 
-func (r *request) describeAll(rows []row) []json.RawMessage {
-	objects := []json.RawMessage{}
-	for _, each := range rows {
-		if object := each.describe(); object != nil {
-			objects = append(objects, r.columnsOf(object))
+func (r *request) writeList(rows []row) {
+	out := startJSON(r.writer, http.StatusOK)
+	r.writeRows(out, r.sorted(rows))
+	out.text("\n")
+}
+
+// writeRows writes an array of the rows that still exist, and returns how many those are.
+func (r *request) writeRows(out *jsonStream, rows []row) int {
+	return out.list(len(rows), func(i int) json.RawMessage {
+		object := rows[i].describe()
+		if object == nil {
+			return nil
 		}
-	}
-	return objects
+		return r.columnsOf(object)
+	})
 }
 
 func (r *request) sorted(rows []row) []row {
@@ -106,12 +110,19 @@ func (r *request) sorted(rows []row) []row {
 			key gjson.Result
 		}
 		all := make([]keyed, len(rows))
+		path := strings.ReplaceAll(gjson.Escape(column), `\.`, ".") // Only the dots keep their meaning to gjson.
 		for i, each := range rows {
-			all[i] = keyed{each, gjson.GetBytes(each.describe(), strings.ReplaceAll(gjson.Escape(column), `\.`, "."))}
+			key := gjson.GetBytes(each.describe(), path)
+			key.Raw = "" // It is not compared, and may be large.
+			all[i] = keyed{each, key}
 		}
 		slices.SortStableFunc(all, func(a, b keyed) int {
 			// To gjson, false and true are two types, in that order.
-			return cmp.Or(cmp.Compare(a.key.Type, b.key.Type), cmp.Compare(a.key.Num, b.key.Num), cmp.Compare(a.key.Str, b.key.Str))
+			return cmp.Or(
+				cmp.Compare(a.key.Type, b.key.Type),
+				cmp.Compare(a.key.Num, b.key.Num),
+				cmp.Compare(a.key.Str, b.key.Str),
+			)
 		})
 		for i := range all {
 			rows[i] = all[i].row
@@ -123,14 +134,14 @@ func (r *request) sorted(rows []row) []row {
 	return rows
 }
 
+// page is what comes with the items of a page.
 type page struct {
-	FilteredCount int               `json:"filtered_count"`
-	ItemCount     int               `json:"item_count"`
-	Items         []json.RawMessage `json:"items"`
-	Page          int               `json:"page"`
-	PageCount     int               `json:"page_count"`
-	PageSize      int               `json:"page_size"`
-	TotalCount    int               `json:"total_count"`
+	FilteredCount int `json:"filtered_count"`
+	ItemCount     int `json:"item_count"`
+	Page          int `json:"page"`
+	PageCount     int `json:"page_count"`
+	PageSize      int `json:"page_size"`
+	TotalCount    int `json:"total_count"`
 }
 
 // answerPages writes a whole list or, if the query has a page, that page of the rows whose names fit it.
@@ -140,17 +151,21 @@ func (r *request) answerPages(rows []row, err error) error {
 	}
 	query := r.URL.Query()
 	if !query.Has("page") {
-		writeJSON(r.writer, http.StatusOK, r.describeAll(r.sorted(rows)))
+		r.writeList(rows)
 		return nil
 	}
 	p := page{TotalCount: len(rows)}
-	p.Page, _ = strconv.Atoi(query.Get("page")) // What is no number is zero, and is refused below.
+	p.Page, _ = strconv.Atoi(query.Get("page")) // Anything but a number gives zero, which is refused below.
 	p.PageSize, _ = strconv.Atoi(cmp.Or(query.Get("page_size"), strconv.Itoa(defaultPageSize)))
 	if p.Page < 1 || p.PageSize < 1 || p.PageSize > maxPageSize {
 		return failure(http.StatusBadRequest, "invalid_pagination_parameters",
 			fmt.Sprintf("Invalid pagination parameters: page number %d, page size %d", p.Page, p.PageSize))
 	}
 	pattern := query.Get("name")
+	// A long expression can compile to a program of a hundred megabytes.
+	if err := broker.CheckShort("the name to look for", pattern); err != nil {
+		return err
+	}
 	if query.Get("use_regex") != "true" {
 		pattern = regexp.QuoteMeta(pattern)
 	}
@@ -165,25 +180,30 @@ func (r *request) answerPages(rows []row, err error) error {
 		return failure(http.StatusBadRequest, "page_out_of_range",
 			fmt.Sprintf("Page out of range, page: %d page size: %d, len: %d", p.Page, p.PageSize, len(rows)))
 	}
-	p.Items = r.describeAll(rows[(p.Page-1)*p.PageSize : min(len(rows), p.Page*p.PageSize)])
-	p.ItemCount = len(p.Items)
-	writeJSON(r.writer, http.StatusOK, p)
+	start := (p.Page - 1) * p.PageSize
+	out := startJSON(r.writer, http.StatusOK)
+	out.text(`{"items":`)
+	p.ItemCount = r.writeRows(out, rows[start:min(len(rows), start+p.PageSize)])
+	out.text(",")
+	out.inside(p)
+	out.text("}\n")
 	return nil
 }
 
-// answerFirst writes the first item that is wanted.
-func answerFirst[T any](r *request, items []T, err error, wanted func(T) bool) error {
-	item, err := first(items, err, wanted)
-	return answer(r, item, err)
-}
-
-func first[T any](items []T, err error, wanted func(T) bool) (item T, _ error) {
-	if at := slices.IndexFunc(items, wanted); at >= 0 {
-		return items[at], nil
+// first returns the first item that is wanted. err is that of the call which listed the items, and is passed on.
+func first[T any](items []T, err error, wanted func(T) bool) (T, error) {
+	var none T
+	if err != nil {
+		return none, err
 	}
-	return item, cmp.Or[error](err, errNotFound)
+	at := slices.IndexFunc(items, wanted)
+	if at < 0 {
+		return none, errNotFound
+	}
+	return items[at], nil
 }
 
+// keep filters items in place.
 func keep[T any](items []T, wanted func(T) bool) []T {
 	return slices.DeleteFunc(items, func(item T) bool { return !wanted(item) })
 }

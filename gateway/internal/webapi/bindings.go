@@ -3,6 +3,7 @@ package webapi
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"net/url"
 	"strings"
 
@@ -13,25 +14,21 @@ import (
 
 func bindingRoutes() []route {
 	const between = "bindings/{vhost}/e/{source}/{kind}/{destination}"
-	list := func(wanted func(*request, binding) bool) func(*request) error {
-		return func(r *request) error {
-			all, err := gather(r, broker.Administrator, r.bindingsIn)
-			return answerList(r, keep(all, func(b binding) bool { return wanted(r, b) }), err)
-		}
-	}
-	all := list(func(*request, binding) bool { return true })
-	leadingTo := func(kind broker.Kind) func(*request) error {
-		return func(r *request) error {
-			found, err := r.bindingsTo(kind)
-			return answerList(r, found, err)
-		}
-	}
 	return []route{
-		{"GET bindings", broker.Management, all},
-		{"GET bindings/{vhost}", broker.Management, all},
-		{"GET exchanges/{vhost}/{source}/bindings/source", broker.Management, list(func(r *request, b binding) bool { return b.Source == r.exchange("source") })},
-		{"GET exchanges/{vhost}/{destination}/bindings/destination", broker.Management, leadingTo(broker.KindExchange)},
-		{"GET queues/{vhost}/{destination}/bindings", broker.Management, leadingTo(broker.KindQueue)},
+		{"GET bindings", broker.Management, getBindings},
+		{"GET bindings/{vhost}", broker.Management, getBindings},
+		{"GET exchanges/{vhost}/{source}/bindings/source", broker.Management, func(r *request) error {
+			all, err := gather(r, broker.Administrator, r.bindingsIn)
+			return answerList(r, keep(all, r.isFromSource), err)
+		}},
+		{"GET exchanges/{vhost}/{destination}/bindings/destination", broker.Management, func(r *request) error {
+			found, err := r.bindingsTo(broker.KindExchange)
+			return answerList(r, found, err)
+		}},
+		{"GET queues/{vhost}/{destination}/bindings", broker.Management, func(r *request) error {
+			found, err := r.bindingsTo(broker.KindQueue)
+			return answerList(r, found, err)
+		}},
 		{"GET " + between, broker.Management, func(r *request) error {
 			found, err := r.bindingsBetween()
 			return answerList(r, found, err)
@@ -45,18 +42,33 @@ func bindingRoutes() []route {
 	}
 }
 
+func getBindings(r *request) error {
+	all, err := gather(r, broker.Administrator, r.bindingsIn)
+	return answerList(r, all, err)
+}
+
 type binding struct {
-	mgmt.Binding
-	Vhost string `json:"vhost"`
+	*broker.Binding
+	vhost string
+}
+
+// MarshalJSON adds the properties key, which is too long to keep for a whole list of bindings.
+func (b binding) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		mgmt.Binding
+		Vhost string `json:"vhost"`
+	}{mgmt.Binding{Binding: *b.Binding, PropertiesKey: propertiesKey(*b.Binding)}, b.vhost})
 }
 
 func describeBindings(vhost string, all []broker.Binding) []binding {
 	described := make([]binding, len(all))
-	for i, b := range all {
-		described[i] = binding{mgmt.Binding{Binding: b, PropertiesKey: propertiesKey(b)}, vhost}
+	for i := range all {
+		described[i] = binding{&all[i], vhost}
 	}
 	return described
 }
+
+func (r *request) isFromSource(b binding) bool { return b.Source == r.exchange("source") }
 
 // emptyKey is the properties key of a binding with no routing key and no arguments.
 const emptyKey = "~"
@@ -98,8 +110,11 @@ func (r *request) bindingsTo(kind broker.Kind) ([]binding, error) {
 }
 
 func (r *request) destinationKind() (broker.Kind, error) {
-	if kind, known := map[string]broker.Kind{"q": broker.KindQueue, "e": broker.KindExchange}[r.values["kind"]]; known {
-		return kind, nil
+	switch r.values["kind"] {
+	case "q":
+		return broker.KindQueue, nil
+	case "e":
+		return broker.KindExchange, nil
 	}
 	return "", errNotFound
 }
@@ -110,7 +125,7 @@ func (r *request) bindingsBetween() ([]binding, error) {
 		return nil, err
 	}
 	all, err := r.bindingsTo(kind)
-	return keep(all, func(b binding) bool { return b.Source == r.exchange("source") }), err
+	return keep(all, r.isFromSource), err
 }
 
 // namedBinding finds a binding by its properties key or, failing that, by a routing key that a client has escaped in another way.
@@ -120,8 +135,10 @@ func (r *request) namedBinding() (binding, error) {
 		return binding{}, err
 	}
 	given := r.values["key"]
-	if exact, err := first(all, nil, func(b binding) bool { return b.PropertiesKey == given }); err == nil {
-		return exact, nil
+	for _, b := range all {
+		if propertiesKey(*b.Binding) == given {
+			return b, nil
+		}
 	}
 	key, err := url.QueryUnescape(given)
 	if err != nil || given == emptyKey {
@@ -146,7 +163,8 @@ func postBinding(r *request) error {
 		if err := conn.Bind(r.Context(), b); err != nil {
 			return err
 		}
-		r.writer.Header().Set("Location", url.QueryEscape(b.Destination)+"/"+strings.ReplaceAll(url.PathEscape(propertiesKey(b)), "+", "%2B"))
+		key := strings.ReplaceAll(url.PathEscape(propertiesKey(b)), "+", "%2B")
+		r.writer.Header().Set("Location", url.QueryEscape(b.Destination)+"/"+key)
 		return r.done(true, nil)
 	})
 }
@@ -156,5 +174,5 @@ func deleteBinding(r *request) error {
 	if err != nil {
 		return asMissingObject(err)
 	}
-	return r.asUser(func(conn *engine.Conn) error { return r.done(false, conn.Unbind(r.Context(), found.Binding.Binding)) })
+	return r.asUser(func(conn *engine.Conn) error { return r.done(false, conn.Unbind(r.Context(), *found.Binding)) })
 }

@@ -12,16 +12,21 @@ import (
 	"stompsh/gateway/internal/mgmt"
 )
 
-// brokerRoutes tell of the broker as a whole.
+// brokerRoutes describe the broker as a whole.
 func brokerRoutes() []route {
 	routes := []route{
 		{"GET overview", broker.Management, getOverview},
-		{"GET whoami", broker.Management, func(r *request) error { return answer(r, mgmt.User{Name: r.who.Name, Tags: r.who.Tags}, nil) }},
-		{"GET cluster-name", broker.Management, func(r *request) error { return answer(r, mgmt.QueueName{Name: engine.NodeName}, nil) }},
+		{"GET whoami", broker.Management, func(r *request) error {
+			return answer(r, mgmt.User{Name: r.who.Name, Tags: r.who.Tags}, nil)
+		}},
+		{"GET cluster-name", broker.Management, func(r *request) error {
+			return answer(r, map[string]string{"name": engine.NodeName}, nil)
+		}},
 		{"GET version", broker.Management, func(r *request) error { return answer(r, r.release().RabbitMQ, nil) }},
 		{"GET nodes", broker.Monitoring, func(r *request) error { return answerList(r, r.nodes(), nil) }},
 		{"GET nodes/{name}", broker.Monitoring, func(r *request) error {
-			return answerFirst(r, r.nodes(), nil, func(n node) bool { return n.Name == r.values["name"] })
+			found, err := first(r.nodes(), nil, func(n node) bool { return n.Name == r.values["name"] })
+			return answer(r, found, err)
 		}},
 		{"GET feature-flags", broker.Management, getFeatureFlags},
 		{"GET health/checks/alarms", broker.Management, checkAlarms},
@@ -35,7 +40,7 @@ func brokerRoutes() []route {
 		{"PUT stompsh/alarm", broker.Administrator, switchAlarm},
 		{"DELETE stompsh/alarm", broker.Administrator, switchAlarm},
 	}
-	// These hold of an engine for as long as it answers.
+	// An engine that answers at all passes these checks.
 	for _, check := range []string{
 		"virtual-hosts", "is-in-service", "ready-to-serve-clients", "metadata-store/initialized", "metadata-store/initialized/with-data",
 	} {

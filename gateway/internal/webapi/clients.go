@@ -45,12 +45,15 @@ func clientRoutes() []route {
 		{"GET vhosts/{vhost}/channels", broker.Management, getChannels},
 		{"GET channels/{name}", broker.Management, func(r *request) error {
 			all, err := r.channels()
-			return answerFirst(r, keep(all, func(ch mgmt.ChannelReport) bool { return r.sees(ch.Owner) }), err,
-				func(ch mgmt.ChannelReport) bool { return ch.Name == r.values["name"] })
+			found, err := first(all, err, func(ch mgmt.ChannelReport) bool {
+				return ch.Name == r.values["name"] && r.sees(ch.Owner)
+			})
+			return answer(r, found, err)
 		}},
 		{"GET consumers", broker.Management, getConsumers},
 		{"GET consumers/{in}", broker.Management, func(r *request) error {
-			r.values["vhost"] = r.values["in"] // Here monitoring is enough to see another's vhost, so it is checked only later.
+			// The pattern avoids {vhost}, for which authorize would refuse a monitoring user. gather checks it instead.
+			r.values["vhost"] = r.values["in"]
 			return getConsumers(r)
 		}},
 	}

@@ -1,12 +1,12 @@
 package webapi
 
 import (
-	"cmp"
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"net/http"
-	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
@@ -69,42 +69,120 @@ func decodeProperties(text json.RawMessage) (broker.Properties, error) {
 	return broker.Properties(all.properties), nil
 }
 
-// payload is the part that a published and a fetched message share.
+// payload is the body of a published message. It is decoded straight from the request, without a string in between.
 type payload struct {
-	RoutingKey string          `json:"routing_key"`
-	Properties json.RawMessage `json:"properties"`
-	Payload    string          `json:"payload"`
-	Encoding   string          `json:"payload_encoding"`
+	// isBase64 and maxSize are set before decoding.
+	isBase64 bool
+	maxSize  int
+
+	given bool
+	body  []byte
 }
 
-func (p payload) message(exchange string) (m *broker.Message, err error) {
-	m = &broker.Message{Exchange: exchange, RoutingKey: p.RoutingKey}
-	switch p.Encoding {
-	case "string":
-		m.Body = []byte(p.Payload)
-	case "base64":
-		if m.Body, err = base64.StdEncoding.DecodeString(p.Payload); err != nil {
-			return nil, badRequest("the payload is not base64")
-		}
-	default:
+func (p *payload) UnmarshalText(text []byte) error {
+	p.given = true
+	size := len(text)
+	if p.isBase64 {
+		size = decodedSize(text)
+	}
+	// The engine would refuse it in these words too, but only after it had been copied.
+	if size > p.maxSize {
+		return broker.Refuse(broker.PreconditionFailed,
+			"message size %d is larger than configured max size %d", size, p.maxSize)
+	}
+	if !p.isBase64 {
+		p.body = bytes.Clone(text)
+		return nil
+	}
+	p.body = make([]byte, size)
+	if _, err := base64.StdEncoding.Decode(p.body, text); err != nil {
+		return errors.New("the payload is not base64")
+	}
+	return nil
+}
+
+// decodedSize returns the number of bytes that base64 stands for. Line breaks and padding stand for none.
+func decodedSize(text []byte) int {
+	digits := len(text)
+	for _, ignored := range []string{"\r", "\n", "="} {
+		digits -= bytes.Count(text, []byte(ignored))
+	}
+	return base64.RawStdEncoding.DecodedLen(digits)
+}
+
+// jsonSize is the number of bytes in which a JSON value is written.
+type jsonSize int
+
+func (s *jsonSize) UnmarshalJSON(text []byte) error {
+	*s = jsonSize(len(text))
+	return nil
+}
+
+// checkPublishSize refuses a publish in which anything but the payload is large.
+func checkPublishSize(text []byte) error {
+	if len(text) <= maxObject {
+		return nil
+	}
+	var sizes struct {
+		Payload jsonSize `json:"payload"`
+	}
+	if json.Unmarshal(text, &sizes) != nil {
+		return errNotJSON
+	}
+	if len(text)-int(sizes.Payload) > maxObject {
+		return tooLarge("the body without its payload", maxObject)
+	}
+	return nil
+}
+
+func (r *request) decodeMessage(exchange string) (*broker.Message, error) {
+	if err := checkPublishSize(r.body); err != nil {
+		return nil, err
+	}
+	var given struct {
+		RoutingKey string          `json:"routing_key"`
+		Properties json.RawMessage `json:"properties"`
+		Payload    payload         `json:"payload"`
+	}
+	encoding := gjson.GetBytes(r.body, "payload_encoding").Str
+	given.Payload = payload{isBase64: encoding == "base64", maxSize: r.engine.MaxBody()}
+	// The payload is not among the required keys, because looking for one copies its value.
+	if err := unmarshal(r.body, &given, "properties", "routing_key", "payload_encoding"); err != nil {
+		return nil, err
+	}
+	if !given.Payload.given {
+		return nil, missingKey("payload")
+	}
+	if encoding != "string" && encoding != "base64" {
 		return nil, badRequest("payload_encoding is string or base64")
 	}
-	m.Properties, err = decodeProperties(p.Properties)
-	return m, err
+	decoded, err := decodeProperties(given.Properties)
+	if err != nil {
+		return nil, err
+	}
+	return &broker.Message{
+		Exchange:   exchange,
+		RoutingKey: given.RoutingKey,
+		Properties: decoded,
+		Body:       given.Payload.body,
+	}, nil
 }
 
 func publish(r *request) error {
-	if _, err := r.vhost().ExchangeReport(r.exchange("exchange")); err != nil {
+	exchange := r.exchange("exchange")
+	if _, err := r.vhost().ExchangeReport(exchange); err != nil {
 		return missing("exchange")
 	}
-	var given payload
-	if err := decode(r, &given, "properties", "routing_key", "payload", "payload_encoding"); err != nil {
-		return err
-	}
-	m, err := given.message(r.exchange("exchange"))
-	if err != nil {
-		return err
-	}
+	return r.withBody(maxBody, func() error {
+		m, err := r.decodeMessage(exchange)
+		if err != nil {
+			return err
+		}
+		return r.publishAsUser(m)
+	})
+}
+
+func (r *request) publishAsUser(m *broker.Message) error {
 	return r.asUser(func(conn *engine.Conn) error {
 		confirmed := make(chan broker.Outcome, 1)
 		conn.Publish(r.Context(), m, func(o broker.Outcome) { confirmed <- o })
@@ -113,80 +191,5 @@ func publish(r *request) error {
 			return badRequest(refusal.Error())
 		}
 		return answer(r, map[string]bool{"routed": outcome.Routed}, outcome.Err)
-	})
-}
-
-// maxFetched ends a get early, once its messages have this many bytes.
-const maxFetched = 8 << 20
-
-var verdicts = map[string]broker.Verdict{
-	"ack_requeue_true": broker.Requeue, "ack_requeue_false": broker.Ack, "reject_requeue_true": engine.Failed, "reject_requeue_false": broker.Reject,
-}
-
-type fetched struct {
-	payload
-	Size        int    `json:"payload_bytes"`
-	Redelivered bool   `json:"redelivered"`
-	Exchange    string `json:"exchange"`
-	Left        int    `json:"message_count"`
-}
-
-type getOptions struct {
-	Count    json.Number `json:"count"`
-	AckMode  string      `json:"ackmode"`
-	Encoding string      `json:"encoding"`
-	Truncate json.Number `json:"truncate"`
-}
-
-func (o getOptions) describe(d *broker.Delivery, left int) fetched {
-	body := d.Body
-	if limit, err := o.Truncate.Int64(); err == nil && limit >= 0 {
-		body = body[:min(int64(len(body)), limit)]
-	}
-	p := payload{RoutingKey: d.RoutingKey, Properties: encodeProperties(d.Properties), Payload: string(body), Encoding: "string"}
-	if o.Encoding == "base64" || !utf8.Valid(body) {
-		p.Payload = base64.StdEncoding.EncodeToString(body)
-		p.Encoding = "base64"
-	}
-	return fetched{p, len(d.Body), d.Redelivered, d.Exchange, left}
-}
-
-// get settles the messages only after the answer has been written, so that a client which has gone loses none.
-func get(r *request) error {
-	if _, err := r.vhost().QueueReport(r.values["queue"], false); err != nil {
-		return missing("queue")
-	}
-	var options getOptions
-	if err := decode(r, &options, "count", "ackmode", "encoding"); err != nil {
-		return err
-	}
-	count, err := options.Count.Int64()
-	verdict, known := verdicts[options.AckMode]
-	if err != nil || !known || options.Encoding != "auto" && options.Encoding != "base64" {
-		return badRequest("count is a whole number, encoding is auto or base64, and ackmode is ack_requeue_true or one of its like")
-	}
-	return r.asUser(func(conn *engine.Conn) error {
-		channel, err := conn.GetChannel()
-		if err != nil {
-			return err
-		}
-		all := []fetched{}
-		for size := 0; int64(len(all)) < count && size < maxFetched; {
-			d, left, err := channel.Get(r.values["queue"], false)
-			if err != nil {
-				return err
-			}
-			if d == nil {
-				break
-			}
-			one := options.describe(d, left)
-			all = append(all, one)
-			size += len(one.Payload) + len(one.Properties) + 256
-		}
-		writeJSON(r.writer, http.StatusOK, all)
-		if cmp.Or(http.NewResponseController(r.writer).Flush(), r.Context().Err()) == nil {
-			_ = channel.Settle(0, true, verdict) // If the connection has ended, they are back in the queue.
-		}
-		return nil
 	})
 }

@@ -1,24 +1,17 @@
 package webapi
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
-)
-
-const (
-	// maxBody limits a request's body. A message of 16 MiB fits in it as base64.
-	maxBody   = 24 << 20
-	smallBody = 16 << 10
 )
 
 // request is one call of the API.
@@ -29,51 +22,34 @@ type request struct {
 	who    engine.Identity
 	// values are those of the names in the route's pattern.
 	values map[string]string
-	body   []byte
+	// body is set only within withBody.
+	body []byte
 }
 
-func (r *request) withBody(handle func(*request) error) error {
-	tooLarge := failure(http.StatusRequestEntityTooLarge, "bad_request", fmt.Sprintf("the body is larger than the limit of %d MiB", maxBody>>20))
-	if r.ContentLength > maxBody {
-		return tooLarge
-	}
-	if r.ContentLength < 0 || r.ContentLength > smallBody {
-		select {
-		case r.largeBody <- struct{}{}:
-			defer func() { <-r.largeBody }()
-		case <-r.Context().Done():
-			return context.Cause(r.Context())
-		}
-	}
-	var err error
-	r.body, err = io.ReadAll(http.MaxBytesReader(r.writer, r.Body, maxBody))
-	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
-		return tooLarge
-	}
-	if err != nil {
-		return badRequest("the body could not be read")
-	}
-	return handle(r)
+// decode reads a body of at most maxObject bytes, which must have the required keys.
+func decode(r *request, into any, required ...string) error {
+	return r.withBody(maxObject, func() error { return unmarshal(r.body, into, required...) })
 }
 
-// decode reads the body, which must have the required keys. An empty one is an empty object.
-func decode[T any](r *request, into *T, required ...string) error {
-	text := r.body
+// unmarshal is decode for a body that has been read. An empty one is an empty object.
+func unmarshal(text []byte, into any, required ...string) error {
 	if len(text) == 0 {
 		text = []byte("{}")
 	}
-	if !json.Valid(text) {
-		return badRequest("not_json")
+	// encoding/json would put three bytes in place of each one that is not UTF-8.
+	if !utf8.Valid(text) || !json.Valid(text) {
+		return errNotJSON
 	}
 	for _, key := range required {
 		if !gjson.GetBytes(text, key).Exists() {
-			return badRequest("[{key_missing," + key + "}]")
+			return missingKey(key)
 		}
 	}
-	if err := json.Unmarshal(text, into); err != nil {
-		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return badRequest(mistyped.Field + " cannot be " + mistyped.Value)
-		}
+	err := json.Unmarshal(text, into)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return badRequest(mistyped.Field + " cannot be " + mistyped.Value)
+	}
+	if err != nil {
 		return badRequest(err.Error())
 	}
 	return nil
@@ -157,7 +133,8 @@ func (r *request) asUser(work func(*engine.Conn) error) error {
 	if !r.vhostExists() {
 		return missing("vhost")
 	}
-	conn, err := r.engine.Admit(r.who, engine.Arrival{Vhost: r.values["vhost"], Name: "management API", Peer: r.RemoteAddr, Hidden: true}, nil)
+	arrival := engine.Arrival{Vhost: r.values["vhost"], Name: "management API", Peer: r.RemoteAddr, Hidden: true}
+	conn, err := r.engine.Admit(r.who, arrival, nil)
 	if err != nil {
 		return err
 	}

@@ -2,9 +2,6 @@
 package webapi
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,7 +9,6 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
-	"stompsh/gateway/internal/mgmt"
 )
 
 // Prefix starts every path of the API.
@@ -26,7 +22,8 @@ type API struct {
 	version   string
 	routes    []route
 	// largeBody admits one request with a large body at a time, so that many cannot fill the memory.
-	largeBody chan struct{}
+	largeBody semaphore
+	reads     readLimiter
 }
 
 // Listener is a port that the server has open, under RabbitMQ's name for its protocol.
@@ -39,8 +36,17 @@ type Listener struct {
 
 // New returns the API of an engine. version is that of stompsh.
 func New(e *engine.Engine, version string, listeners func() []Listener) *API {
-	routes := slices.Concat(brokerRoutes(), vhostRoutes(), topologyRoutes(), bindingRoutes(), messageRoutes(), clientRoutes(), accountRoutes())
-	return &API{engine: e, listeners: listeners, version: version, routes: routes, largeBody: make(chan struct{}, 1)}
+	return &API{
+		engine:    e,
+		listeners: listeners,
+		version:   version,
+		routes: slices.Concat(
+			brokerRoutes(), vhostRoutes(), policyRoutes(), definitionsRoutes(), topologyRoutes(),
+			bindingRoutes(), messageRoutes(), clientRoutes(), accountRoutes(),
+		),
+		largeBody: make(semaphore, 1),
+		reads:     readLimiter{byUser: map[string]*userReads{}},
+	}
 }
 
 // route is a method and a path, in which {name} stands for any one segment.
@@ -82,23 +88,27 @@ func (r *request) dispatch() error {
 	for i, escaped := range segments {
 		segments[i], _ = url.PathUnescape(escaped) // The server has parsed the path.
 	}
-	failure := errNotFound
+	noRoute := errNotFound
 	for _, candidate := range r.routes {
 		method, values, fits := candidate.match(segments)
 		if !fits {
 			continue
 		}
 		if method != r.Method && (method != http.MethodGet || r.Method != http.MethodHead) {
-			failure = &Failure{Status: http.StatusMethodNotAllowed}
+			noRoute = errWrongMethod
 			continue
 		}
 		r.values = values
 		if err := r.authorize(candidate.tag); err != nil {
 			return err
 		}
-		return r.withBody(candidate.handle)
+		// Health checks have short answers, and must not wait behind long ones.
+		if method == http.MethodGet && segments[0] != "health" {
+			return r.reads.run(r.Context(), r.who.Name, func() error { return candidate.handle(r) })
+		}
+		return candidate.handle(r)
 	}
-	return failure
+	return noRoute
 }
 
 func (r *request) authorize(tag string) error {
@@ -115,61 +125,4 @@ func (r *request) authorize(tag string) error {
 		return errNotInVhost
 	}
 	return nil
-}
-
-// Failure is a response that reports an error.
-type Failure struct {
-	Status int
-	Body   mgmt.Error
-}
-
-func (f *Failure) Error() string { return f.Body.Reason }
-
-func failure(status int, title, reason string) *Failure {
-	return &Failure{status, mgmt.Error{Error: title, Reason: reason}}
-}
-
-func notAuthorised(reason string) error {
-	return failure(http.StatusUnauthorized, "not_authorised", reason)
-}
-
-func badRequest(reason string) error { return failure(http.StatusBadRequest, "bad_request", reason) }
-
-func missing(kind string) error { return failure(http.StatusNotFound, "not_found", kind+"_not_found") }
-
-var (
-	errNotFound   = failure(http.StatusNotFound, "Object Not Found", "Not Found")
-	errNotInVhost = notAuthorised("User not authorised to access virtual host")
-	errNotOwner   = notAuthorised("User not authorised to access object")
-	// ErrWrongLogin is the answer to a user name or a password that is not right.
-	ErrWrongLogin = failure(http.StatusUnauthorized, "not_authorized", "Not_Authorized")
-)
-
-// Fail writes the response for an error, which may be one of the engine's refusals.
-func Fail(w http.ResponseWriter, err error) {
-	f, known := errors.AsType[*Failure](err)
-	if !known {
-		f = failureOf(err)
-	}
-	writeJSON(w, f.Status, cmp.Or(f.Body, mgmt.Error{Error: http.StatusText(f.Status)}))
-}
-
-func failureOf(err error) *Failure {
-	refusal, refused := errors.AsType[*broker.Refusal](err)
-	switch {
-	case !refused || refusal.Code == broker.ResourceError:
-		return failure(http.StatusServiceUnavailable, "service_unavailable", err.Error())
-	case refusal.Code == broker.NotFound:
-		return failure(http.StatusNotFound, "not_found", refusal.Reason)
-	case refusal.Code == broker.AccessRefused || refusal.Code == broker.NotAllowed:
-		return failure(http.StatusUnauthorized, "not_authorised", "ACCESS_REFUSED - "+refusal.Reason)
-	}
-	return failure(http.StatusBadRequest, "bad_request", refusal.Reason)
-}
-
-func writeJSON[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-cache")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 }
