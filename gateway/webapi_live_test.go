@@ -170,8 +170,9 @@ func TestLiveAPIDifferential(t *testing.T) {
 	for _, user := range users {
 		for path := range strings.FieldsSeq(apiReads) {
 			difference := compare(user + " GET " + path)
-			for ; difference != "" && time.Now().Before(settled); difference = compare(user + " GET " + path) {
+			for difference != "" && time.Now().Before(settled) {
 				time.Sleep(250 * time.Millisecond)
+				difference = compare(user + " GET " + path)
 			}
 			report(difference)
 		}
@@ -185,7 +186,7 @@ func TestLiveAPIDifferential(t *testing.T) {
 
 func TestLiveGlobalPrefetchDifferential(t *testing.T) {
 	server := servedEngine(t)
-	if engine, rabbit := behaviourOver(t, server.AMQPURL()), behaviourOver(t, os.Getenv("STOMPSH_TEST_AMQP")); !slices.Equal(engine, rabbit) {
+	if engine, rabbit := observeGlobalPrefetch(t, server.AMQPURL()), observeGlobalPrefetch(t, os.Getenv("STOMPSH_TEST_AMQP")); !slices.Equal(engine, rabbit) {
 		t.Errorf("the engine: %q\nRabbitMQ:   %q", engine, rabbit)
 	}
 }
@@ -226,7 +227,8 @@ func TestLiveBothConfirmSeveralAtOnce(t *testing.T) {
 			confirms = append(confirms, confirm)
 		}
 		allAcked := !slices.ContainsFunc(confirms, func(c *amqp.DeferredConfirmation) bool { return !c.Wait() })
-		if _ = conn.Close(); !allAcked || !multipleAck.Match(read) {
+		_ = conn.Close()
+		if !allAcked || !multipleAck.Match(read) {
 			t.Errorf("%s: all acked %v, and some together %v", conn.RemoteAddr(), allAcked, multipleAck.Match(read))
 		}
 	}

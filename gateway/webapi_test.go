@@ -13,21 +13,18 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/engine"
 )
 
-// servedEngine starts an engine with every listener.
+// servedEngine starts an engine with AMQP, STOMP and the management API.
 func servedEngine(t *testing.T) *gateway.Server {
 	t.Helper()
-	served, err := gateway.NewEngine(gateway.EngineOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	server, err := gateway.Serve(served, gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = server.Close(), served.Close() })
+	return servedWith(t, gateway.EngineOptions{})
+}
+
+func servedWith(t *testing.T, options gateway.EngineOptions) *gateway.Server {
+	t.Helper()
+	server := must(gateway.Serve(newEngine(t, options), gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"}))
+	t.Cleanup(func() { check(t, server.Close()) })
 	return server
 }
 
@@ -132,12 +129,46 @@ guest PUT users/guest {"password":"a","password_hash":"YWJjZGVm","tags":""} => 4
 guest GET version => 200 4.2.5`)
 }
 
+func TestTheAPIRefusesALongVhostName(t *testing.T) {
+	wantAnswers(t, strings.ReplaceAll(`guest PUT vhosts/LONGEST {} => 201
+guest PUT vhosts/LONGESTx {} => 400
+guest POST definitions {"vhosts":[{"name":"LONGESTx"}]} => 400
+guest GET vhosts/LONGESTx => 404`, "LONGEST", strings.Repeat("v", 255)))
+}
+
+func TestAFailedImportMakesNoUsers(t *testing.T) {
+	wantAnswers(t, `guest POST definitions {"users":[{"name":"ann"}],"queues":[{"vhost":"absent","name":"q"}]} => 400
+guest GET users/ann => 404
+guest POST definitions {"users":[{"name":"ann"}],"queues":[{"vhost":"/","name":"q","arguments":{"x-expires":-1}}]} => 400
+guest GET users/ann => 200`)
+}
+
+func TestUsersAreExportedWhenNoVhostIsLeft(t *testing.T) {
+	wantAnswers(t, `guest DELETE vhosts/%2F => 204
+guest GET definitions => 200`)
+}
+
+func TestTheAPIClientBindsToAQueueByDefault(t *testing.T) {
+	api := gateway.NewAPI(servedEngine(t).HTTPURL(), guest, nil)
+	defer api.Close()
+	must(api.DeclareQueue(t.Context(), broker.Queue{Name: "q"}))
+	b := broker.Binding{Source: "amq.topic", Destination: "q", Key: "k"}
+	check(t, api.Bind(t.Context(), b))
+	if !must(api.HasBinding(t.Context(), b)) {
+		t.Error("the binding was not made")
+	}
+	check(t, api.Unbind(t.Context(), b))
+	if left := must(api.Bindings(t.Context())); len(left) > 0 {
+		t.Errorf("after the unbind there is still %v", left)
+	}
+}
+
 func TestAPublishIsCheckedWhateverTheUsersHash(t *testing.T) {
 	accounts := broker.Accounts{
 		Users:       []broker.User{{Name: "ann", PasswordHash: "$2a$04$", Hashing: "bcrypt"}},
 		Permissions: []broker.Permission{broker.FullPermission("ann", "/")},
 	}
-	if err := engine.CheckPublishAs(accounts, "ann", "/", broker.Exchange{Name: "x"}, "k"); err != nil {
+	if err := gateway.CheckPublishAs(accounts, "ann", "/", broker.Exchange{Name: "x"}, "k"); err != nil {
 		t.Error(err)
 	}
 }
@@ -214,53 +245,4 @@ func TestRabbitHole(t *testing.T) {
 	exported.TopicPermissions = nil
 	did(hole.UploadDefinitions(exported))
 	has("Name:q", "Policy:p")(hole.ListQueuesIn("rabbit/hole"))
-}
-
-// behaviourOver returns what an AMQP broker calls itself, and does under a global prefetch.
-func behaviourOver(t *testing.T, url string) (observed []string) {
-	conn, err := amqp.Dial(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close() }()
-	observed = append(observed, fmt.Sprint(conn.Properties["product"], " ", conn.Properties["version"]))
-	channel, _ := conn.Channel()
-	filled := func(messages int) string {
-		q, _ := channel.QueueDeclare("", false, false, true, false, nil)
-		for range messages {
-			_ = channel.Publish("", q.Name, false, false, amqp.Publishing{})
-		}
-		return q.Name
-	}
-	_ = channel.Qos(1, 0, true)
-	_, gotten, _ := channel.Get(filled(1), false)
-	shared := filled(0)
-	a, _ := channel.Consume(shared, "A", false, false, false, false, nil)
-	b, _ := channel.Consume(shared, "B", false, false, false, false, nil)
-	turns := ""
-	for range 6 {
-		_ = channel.Publish("", shared, false, false, amqp.Publishing{})
-	}
-	for range 6 {
-		var d amqp.Delivery
-		select {
-		case d = <-a:
-		case d = <-b:
-		}
-		turns += d.ConsumerTag
-
-		if len(turns) == 1 {
-			_, gottenWhileFull, _ := channel.Get(filled(1), false)
-			observed = append(observed, fmt.Sprint("get ", gotten, ", and with a full window ", gottenWhileFull))
-		}
-		_ = d.Ack(false)
-	}
-	return append(observed, turns)
-}
-
-func TestGlobalPrefetch(t *testing.T) {
-	server := servedEngine(t)
-	if got := fmt.Sprint(behaviourOver(t, server.AMQPURL())); got != "[RabbitMQ 4.2.5 get true, and with a full window true ABABAB]" {
-		t.Error(got)
-	}
 }

@@ -3,7 +3,6 @@ package rabbit
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"stompsh/gateway/broker"
@@ -45,15 +44,14 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	administrator := slices.Contains(me.Tags, "administrator")
 	access := Access{
 		Release: broker.Release{
 			LavinMQ: overview.LavinMQVersion != "",
 			Version: cmp.Or(overview.LavinMQVersion, overview.RabbitMQVersion),
 		},
 		User:          me.Name,
-		Administrator: administrator,
-		SeesOthers:    administrator || slices.Contains(me.Tags, "monitoring"),
+		Administrator: me.Tags.Grant(broker.Administrator),
+		SeesOthers:    me.Tags.Grant(broker.Monitoring),
 		Statistics:    !overview.DisableStats,
 	}
 	a.access.mu.Lock()

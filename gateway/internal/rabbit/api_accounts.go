@@ -12,12 +12,19 @@ import (
 
 // The methods in this file make the API a broker.Gatekeeper. They all take the administrator tag.
 
-func (a *API) Accounts(ctx context.Context) (all broker.Accounts, err error) {
-	if all.Users, err = getWhole[broker.User](ctx, a, "users"); err != nil {
+func (a *API) Accounts(ctx context.Context) (broker.Accounts, error) {
+	var all broker.Accounts
+	var err error
+	all.Users, err = getWhole[broker.User](ctx, a, "users")
+	if err != nil {
 		return all, err
 	}
-	if all.Permissions, err = getWhole[broker.Permission](ctx, a, "permissions"); err != nil || a.isLavinMQ(ctx) {
-		return all, err // LavinMQ has no topic permissions.
+	all.Permissions, err = getWhole[broker.Permission](ctx, a, "permissions")
+	if err != nil {
+		return all, err
+	}
+	if a.isLavinMQ(ctx) {
+		return all, nil // LavinMQ has no topic permissions.
 	}
 	all.TopicPermissions, err = getWhole[broker.TopicPermission](ctx, a, "topic-permissions")
 	return all, err
@@ -43,8 +50,8 @@ func (a *API) SetAccounts(ctx context.Context, all broker.Accounts) error {
 	return nil
 }
 
-// deleteOrSay deletes a resource, and puts its own words in place of the API's bare "Not Found".
-func (a *API) deleteOrSay(ctx context.Context, path, format string, args ...any) error {
+// deleteExisting deletes a resource. If there is none, the refusal has the given reason in place of the API's bare "Not Found".
+func (a *API) deleteExisting(ctx context.Context, path, format string, args ...any) error {
 	_, err := a.call(ctx, http.MethodDelete, path, nil)
 	if broker.CodeOf(err) == broker.NotFound {
 		return broker.Refuse(broker.NotFound, format, args...)
@@ -53,11 +60,11 @@ func (a *API) deleteOrSay(ctx context.Context, path, format string, args ...any)
 }
 
 func (a *API) DeleteUser(ctx context.Context, name string) error {
-	return a.deleteOrSay(ctx, "users/"+escapeSegment(name), "no user '%s'", name)
+	return a.deleteExisting(ctx, "users/"+escapeSegment(name), "no user '%s'", name)
 }
 
 func (a *API) DeletePermission(ctx context.Context, user, vhost string) error {
-	return a.deleteOrSay(ctx, a.In(vhost).path("permissions", user), "user '%s' has no permission in vhost '%s'", user, vhost)
+	return a.deleteExisting(ctx, a.In(vhost).path("permissions", user), "user '%s' has no permission in vhost '%s'", user, vhost)
 }
 
 func (a *API) DeleteTopicPermission(ctx context.Context, user, vhost, exchange string) error {
@@ -65,7 +72,7 @@ func (a *API) DeleteTopicPermission(ctx context.Context, user, vhost, exchange s
 	if exchange != "" {
 		path += "/" + escapeSegment(exchange)
 	}
-	return a.deleteOrSay(ctx, path, "user '%s' has no such topic permission in vhost '%s'", user, vhost)
+	return a.deleteExisting(ctx, path, "user '%s' has no such topic permission in vhost '%s'", user, vhost)
 }
 
 // SetAlarm raises or ends the memory alarm of another stompsh's engine.

@@ -29,7 +29,7 @@ func (a *API) SetPolicy(ctx context.Context, p broker.Policy) error {
 }
 
 func (a *API) DeletePolicy(ctx context.Context, name string, operator bool) error {
-	return a.deleteOrSay(ctx, a.policyPath(name, operator), "no policy '%s' in vhost '%s'", name, a.login.Vhost)
+	return a.deleteExisting(ctx, a.policyPath(name, operator), "no policy '%s' in vhost '%s'", name, a.login.Vhost)
 }
 
 // ChangeQueue works on LavinMQ only. On RabbitMQ it returns an error that says so.

@@ -104,6 +104,7 @@ func (a *API) BindingsTo(ctx context.Context, kind broker.Kind, name string) ([]
 }
 
 func (a *API) HasBinding(ctx context.Context, b broker.Binding) (bool, error) {
+	b.To = cmp.Or(b.To, broker.KindQueue)
 	all, err := a.BindingsTo(ctx, b.To, b.Destination)
 	id := b.ID()
 	return slices.ContainsFunc(all, func(other broker.Binding) bool {
@@ -158,7 +159,7 @@ func (a *API) NamedConsumers(ctx context.Context) ([]broker.ConsumerInfo, error)
 // connectionNames maps the names that RabbitMQ makes of addresses to those that clients chose.
 func (a *API) connectionNames(ctx context.Context) map[string]string {
 	names := map[string]string{}
-	connections, _ := a.Connections(ctx) // Without them, the addresses stand.
+	connections, _ := a.Connections(ctx) // If they cannot be seen, the addresses serve as names.
 	for _, c := range connections {
 		names[c.Peer] = c.Name
 	}

@@ -77,8 +77,9 @@ func (a *API) activityOf(ctx context.Context, q mgmt.QueueActivity, access Acces
 		Redelivered: q.Stats.Redeliver.Rate,
 		RatesKnown:  access.Statistics && q.Ready.Known,
 	}
-	// Publishers that put milliseconds there would have messages from the far future.
-	if age := time.Since(time.Unix(int64(q.HeadTimestamp.N), 0)); q.HeadTimestamp.N > 0 && age >= 0 {
+	age := time.Since(time.Unix(int64(q.HeadTimestamp.N), 0))
+	// The age is negative if a publisher has given the timestamp in milliseconds.
+	if q.HeadTimestamp.N > 0 && age >= 0 {
 		activity.HeadAge = &age
 	}
 	return activity

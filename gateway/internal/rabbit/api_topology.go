@@ -110,11 +110,15 @@ func (a *API) PurgeQueue(ctx context.Context, name string) (int, error) {
 // bindingPath returns the path of all the bindings between b's source and its destination.
 func (a *API) bindingPath(b broker.Binding) string {
 	source := cmp.Or(b.Source, "amq.default")
-	destinationKind := string(b.To)[:1] // "q" for a queue, "e" for an exchange
+	destinationKind := "q"
+	if b.To == broker.KindExchange {
+		destinationKind = "e"
+	}
 	return a.path("bindings", "e", source, destinationKind, b.Destination)
 }
 
 func (a *API) Bind(ctx context.Context, b broker.Binding) error {
+	b.To = cmp.Or(b.To, broker.KindQueue)
 	if err := b.Check(); err != nil {
 		return err
 	}
@@ -123,6 +127,7 @@ func (a *API) Bind(ctx context.Context, b broker.Binding) error {
 
 // Unbind looks the binding up, since the API names it by a hash of its arguments.
 func (a *API) Unbind(ctx context.Context, b broker.Binding) error {
+	b.To = cmp.Or(b.To, broker.KindQueue)
 	between, err := getJSON[[]mgmt.Binding](ctx, a, a.bindingPath(b))
 	for _, found := range between {
 		if found.ID() == b.ID() {
