@@ -42,7 +42,7 @@ func (s *sockJS) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := s.take(frame); err != nil {
+		if err := s.unpack(frame); err != nil {
 			return 0, err
 		}
 	}
@@ -51,10 +51,11 @@ func (s *sockJS) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (s *sockJS) take(frame []byte) error {
+// unpack puts what a frame carries into unread.
+func (s *sockJS) unpack(frame []byte) error {
 	switch {
 	case string(frame) == "h":
-		// Spring sends these in place of STOMP's own only where none were agreed, so it counts as one.
+		// Spring sends SockJS heart-beats only if no STOMP ones were agreed. Each is passed on as a STOMP heart-beat.
 		s.unread = []byte("\n")
 		return nil
 	case len(frame) > 0 && frame[0] == 'c':

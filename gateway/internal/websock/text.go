@@ -7,8 +7,11 @@ import (
 
 // textCheck checks that a message is UTF-8, while it arrives in pieces that may split a character.
 type textCheck struct {
+	// partial is the start of a character whose rest has not arrived.
 	partial []byte
 }
+
+func (c *textCheck) endsInsideCharacter() bool { return len(c.partial) > 0 }
 
 // add reports whether the message can still be UTF-8 after this piece.
 func (c *textCheck) add(piece []byte) bool {

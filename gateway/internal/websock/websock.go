@@ -46,11 +46,11 @@ func (s *Stream) Read(p []byte) (int, error) {
 			s.text = textCheck{}
 		}
 		n, err := s.message.Read(p)
-		if s.checking && !s.text.add(p[:n]) {
-			s.checking = false
-			s.onBadText()
+		ended := errors.Is(err, io.EOF)
+		if s.checking {
+			s.checkText(p[:n], ended)
 		}
-		if errors.Is(err, io.EOF) {
+		if ended {
 			// The end of a message is not the end of the stream.
 			s.message = nil
 			err = nil
@@ -61,6 +61,15 @@ func (s *Stream) Read(p []byte) (int, error) {
 	}
 }
 
+// checkText calls onBadText, once for a message, if this piece shows that it is not UTF-8.
+func (s *Stream) checkText(piece []byte, isLast bool) {
+	valid := s.text.add(piece)
+	if !valid || isLast && s.text.endsInsideCharacter() {
+		s.checking = false
+		s.onBadText()
+	}
+}
+
 // Write sends p as one message. It is a text message if p is valid UTF-8, and otherwise a binary one,
 // because browsers drop the connection when a text message is not UTF-8.
 func (s *Stream) Write(p []byte) (int, error) {
@@ -68,7 +77,10 @@ func (s *Stream) Write(p []byte) (int, error) {
 	if utf8.Valid(p) {
 		kind = websocket.MessageText
 	}
-	return len(p), s.conn.Write(context.Background(), kind, p)
+	if err := s.conn.Write(context.Background(), kind, p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // Close drops the connection at once.
