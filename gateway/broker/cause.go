@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // Cause is the reason for a refusal, for programs to act on. The zero Cause is any other reason.
@@ -44,21 +45,26 @@ func RefuseMissing(kind Kind, name, vhost string) error {
 }
 
 var (
-	missingText      = regexp.MustCompile(`no (queue|exchange) '(.*)' in vhost`)
-	inequivalentText = regexp.MustCompile(`inequivalent arg '(.*?)' for (queue|exchange) '(.*)' in vhost`)
+	missingText      = lazyRegexp(`no (queue|exchange) '(.*)' in vhost`)
+	inequivalentText = lazyRegexp(`inequivalent arg '(.*?)' for (queue|exchange) '(.*)' in vhost`)
 )
+
+// lazyRegexp compiles an expression at its first use, to keep that out of the program's start.
+func lazyRegexp(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
 
 // ReadRefusal builds a Refusal from a broker's error text, and works out the Cause from that text.
 // Call it once, where the text is received, so that no other code has to match on wording.
 // title is the message header of a STOMP ERROR, or empty.
 func ReadRefusal(code Code, title, reason string) *Refusal {
 	r := &Refusal{Code: code, Title: title, Reason: reason}
-	if found := missingText.FindStringSubmatch(reason); found != nil {
+	if found := missingText().FindStringSubmatch(reason); found != nil {
 		r.Cause = Missing
 		r.Resource = Resource{Kind(found[1]), found[2]}
 		return r
 	}
-	if found := inequivalentText.FindStringSubmatch(reason); found != nil {
+	if found := inequivalentText().FindStringSubmatch(reason); found != nil {
 		r.Cause = Inequivalent
 		r.Resource = Resource{Kind(found[2]), found[3]}
 		r.Argument = found[1]
