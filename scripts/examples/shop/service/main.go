@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -13,6 +14,8 @@ import (
 )
 
 var cents = map[string]int{"tea": 350, "pot": 2400, "cup": 800}
+
+var errCancelled = errors.New("the broker has closed the connection, or deleted a queue of the shop")
 
 type order struct {
 	ID       string `json:"id,omitempty"`
@@ -55,9 +58,15 @@ func run(url, fault string) error {
 	fmt.Println("open")
 	for err == nil {
 		select {
-		case request := <-quotes:
+		case request, open := <-quotes:
+			if !open {
+				return errCancelled
+			}
 			err = s.quote(request)
-		case placed := <-orders:
+		case placed, open := <-orders:
+			if !open {
+				return errCancelled
+			}
 			err = s.accept(placed)
 		}
 	}
