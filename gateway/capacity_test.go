@@ -37,13 +37,12 @@ func TestACrowdComesAndGoes(t *testing.T) {
 			conns[i].Drop()
 		}
 	}
-	for deadline := time.Now().Add(patience); ; {
-		if err := goleak.Find(idle); err == nil {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
+	deadline := time.Now().Add(waitLimit)
+	err := goleak.Find(idle)
+	for err != nil && time.Now().Before(deadline) {
+		err = goleak.Find(idle)
 	}
+	check(t, err)
 }
 
 func liveHeap() int {
@@ -87,8 +86,11 @@ func TestWhatAReadyMessageCosts(t *testing.T) {
 			}
 			one, fanned := cost(""), cost("amq.fanout")
 			t.Logf("%s, %d-byte bodies: %d bytes more in one queue, and %d in %d", protocol, size, one, fanned, queues)
-			if ready := must(local.CheckQueue(t.Context(), name(0))).Ready; ready != 2*count || one > allowance || fanned > 2*allowance {
-				t.Errorf("that is too much, or not all are ready: %d", ready)
+			if one > allowance || fanned > 2*allowance {
+				t.Errorf("that is more than the allowance of %d and %d", allowance, 2*allowance)
+			}
+			if ready := must(local.CheckQueue(t.Context(), name(0))).Ready; ready != 2*count {
+				t.Errorf("%d messages are ready, want %d", ready, 2*count)
 			}
 		}
 	}

@@ -22,8 +22,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// patience is how long a test waits for something that must happen.
-const patience = 30 * time.Second
+// waitLimit is how long a test waits for something that must happen.
+const waitLimit = 30 * time.Second
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -43,7 +43,7 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		t.Fatal("nothing came")
 	}
 	return value

@@ -62,7 +62,8 @@ func variants() map[string]string {
 			})
 			change(path+field+" misplaced", section, func(e map[string]any) {
 				moved := find(e)[field]
-				if delete(find(e), field); path == "" {
+				delete(find(e), field)
+				if path == "" {
 					e[strings.ToUpper(field[:1])+field[1:]] = moved
 				} else {
 					e[field] = moved

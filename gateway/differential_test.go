@@ -115,7 +115,7 @@ func (s *sequence) run() {
 		for i := range side.conns {
 			side.conns[i] = must(side.broker.Connect(ctx, broker.Login{}, newInbox()))
 		}
-		defer s.sweep(side)
+		defer s.cleanUp(side)
 		for _, name := range s.allQueues() {
 			if strings.HasSuffix(name, "-dead") {
 				must(side.conns[0].DeclareQueue(ctx, broker.Queue{Name: name, Durable: true}))
@@ -137,7 +137,7 @@ func (s *sequence) run() {
 	}
 }
 
-func (s *sequence) sweep(side *side) {
+func (s *sequence) cleanUp(side *side) {
 	ctx := context.Background()
 	for _, name := range s.allQueues() {
 		for _, conn := range side.conns {
@@ -211,7 +211,8 @@ func (s *sequence) declareQueue() {
 	maybe(4, "x-max-priority", broker.Int(2))
 	maybe(6, "x-single-active-consumer", broker.Bool(true))
 	maybe(12, "x-message-ttl", broker.Int(600_000))
-	if maybe(6, "x-queue-type", broker.String("quorum")); q.Arguments.Get("x-queue-type") != nil {
+	maybe(6, "x-queue-type", broker.String("quorum"))
+	if q.Arguments.Get("x-queue-type") != nil {
 		maybe(2, "x-delivery-limit", broker.Int(s.random.IntN(3)))
 		// When a full quorum queue starts and stops refusing depends on timing.
 		q.Arguments = q.Arguments.Without("x-overflow")
@@ -272,14 +273,15 @@ func (s *sequence) consume() {
 }
 
 func (s *sequence) start(conn int, spec broker.Consumption) {
-	if s.both(fmt.Sprintf("%d: consumer %d %+v", conn, len(s.readers), spec), func(ctx context.Context, side *side) string {
+	answer := s.both(fmt.Sprintf("%d: consumer %d %+v", conn, len(s.readers), spec), func(ctx context.Context, side *side) string {
 		log := &deliveryLog{}
 		consumer, err := side.conns[conn].Consume(ctx, spec, log)
 		if err == nil {
 			side.consumers, side.logs = append(side.consumers, consumer), append(side.logs, log)
 		}
 		return reply(err)
-	}) == reply(nil) {
+	})
+	if answer == reply(nil) {
 		s.readers = append(s.readers, &reader{conn: conn, settled: map[uint64]bool{}})
 	}
 }

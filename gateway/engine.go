@@ -55,7 +55,7 @@ func (e *Engine) Recovery() string { return e.core.Recovery() }
 // Vhost returns an administrator's view of a vhost.
 func (e *Engine) Vhost(name string) broker.Admin { return e.core.View(name) }
 
-// Operator returns what the person on call needs of a vhost.
+// Operator returns a view of a vhost's health, activity and connections.
 func (e *Engine) Operator(vhost string) broker.Operator { return e.core.View(vhost) }
 
 // Release returns the broker that the engine imitates.
@@ -90,7 +90,7 @@ func (e *Engine) Close() error { return e.core.Close() }
 // Now returns the time on the engine's clock.
 func (e *Engine) Now() time.Time { return e.core.Now() }
 
-// Gatekeeper returns what manages the users. A new engine has one, guest, whose password is guest.
+// Gatekeeper returns the interface for managing users and permissions. A new engine has one, guest, whose password is guest.
 func (e *Engine) Gatekeeper() broker.Gatekeeper { return e.core }
 
 // SetAlarm blocks publishers as a memory alarm does, or frees them.

@@ -27,6 +27,8 @@ func ExampleServe() {
 	message, _, _ := channel.Get(queue.Name, true)
 	fmt.Println(string(message.Body))
 
-	_, _, _ = conn.Close(), server.Close(), engine.Close()
+	_ = conn.Close()
+	_ = server.Close()
+	_ = engine.Close()
 	// Output: hello
 }

@@ -52,8 +52,20 @@ type Visitor struct {
 
 func (o ServeOptions) internal() server.Options {
 	options := server.Options{
-		STOMP: o.STOMP, AMQP: o.AMQP, WebSocket: o.WebSocket, HTTP: o.HTTP, User: o.User, Password: o.Password, TLS: o.TLS, Origins: o.Origins,
-		MaxFrame: o.MaxFrame, MaxConnections: o.MaxConnections, LoginTimeout: o.LoginTimeout, Log: o.Log, Wrap: o.Wrap, Enrol: o.Enrol,
+		STOMP:          o.STOMP,
+		AMQP:           o.AMQP,
+		WebSocket:      o.WebSocket,
+		HTTP:           o.HTTP,
+		User:           o.User,
+		Password:       o.Password,
+		TLS:            o.TLS,
+		Origins:        o.Origins,
+		MaxFrame:       o.MaxFrame,
+		MaxConnections: o.MaxConnections,
+		LoginTimeout:   o.LoginTimeout,
+		Log:            o.Log,
+		Wrap:           o.Wrap,
+		Enrol:          o.Enrol,
 	}
 	if o.Pages != nil {
 		options.Pages = func(w http.ResponseWriter, r *http.Request, who server.Visitor) { o.Pages(w, r, Visitor(who)) }

@@ -52,7 +52,7 @@ const login = "CONNECT\naccept-version:1.2\n\n\x00"
 func dialSTOMP(t *testing.T, s *gateway.Server, wire string) stompClient {
 	conn := must(net.Dial("tcp", must(url.Parse(s.STOMPURL())).Host))
 	t.Cleanup(func() { _ = conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(patience)))
+	check(t, conn.SetDeadline(time.Now().Add(waitLimit)))
 	must(io.WriteString(conn, wire))
 	return stompClient{conn, frames.NewReader(conn), t}
 }
@@ -61,9 +61,11 @@ func dialSTOMP(t *testing.T, s *gateway.Server, wire string) stompClient {
 func (c stompClient) hears(text string) stompClient {
 	c.t.Helper()
 	for {
-		if f, err := c.Reader.Read(); err != nil {
+		f, err := c.Reader.Read()
+		if err != nil {
 			c.t.Fatalf("waiting for %q: %v", text, err)
-		} else if strings.Contains(fmt.Sprintf("%s %v %s", f.Command, f.Headers, f.Body), text) {
+		}
+		if strings.Contains(fmt.Sprintf("%s %v %s", f.Command, f.Headers, f.Body), text) {
 			return c
 		}
 	}
@@ -104,9 +106,16 @@ func TestGuards(t *testing.T) {
 		conn, _, err := websocket.Dial(t.Context(), s.WebSocketURL(), &websocket.DialOptions{ //nolint:bodyclose // Dial does
 			HTTPHeader: http.Header{"Origin": {origin}}, Subprotocols: []string{"v10.stomp", "v12.stomp"},
 		})
-		if (err == nil) != allowed || allowed && (conn.Subprotocol() != "v12.stomp" || conn.CloseNow() != nil) {
+		if (err == nil) != allowed {
 			t.Errorf("origin %s: %v", origin, err)
 		}
+		if err != nil {
+			continue
+		}
+		if got := conn.Subprotocol(); got != "v12.stomp" {
+			t.Errorf("origin %s: the subprotocol is %q", origin, got)
+		}
+		check(t, conn.CloseNow())
 	}
 }
 
@@ -120,8 +129,11 @@ func TestPublishersWaitAtTheMemoryLimit(t *testing.T) {
 	for _, letter := range letters {
 		outside.Publish(t.Context(), &broker.Message{RoutingKey: queue, Body: []byte{byte(letter)}}, func(broker.Outcome) {})
 	}
-	if reason := receive(t, news.news); reason != "low on memory" || broker.CodeOf(local.publish(&broker.Message{}).Err) != broker.ResourceError {
-		t.Fatal(reason)
+	if reason := receive(t, news.news); reason != "low on memory" {
+		t.Fatalf("the outside publisher was told %q", reason)
+	}
+	if err := local.publish(&broker.Message{}).Err; broker.CodeOf(err) != broker.ResourceError {
+		t.Fatalf("a publish from this process gave %v", err)
 	}
 	consumer, in := local.consume(queue, 1)
 	for i, letter := range letters {

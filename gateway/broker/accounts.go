@@ -9,7 +9,6 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"hash"
 	"io"
 	"slices"
@@ -35,9 +34,6 @@ type Accounts struct {
 	Permissions      []Permission      `json:"permissions"`
 	TopicPermissions []TopicPermission `json:"topic_permissions"`
 }
-
-// ErrNoTopology is the error for a definitions file without any of the lists of a topology. It may still hold Accounts.
-var ErrNoTopology = errors.New("it has no vhosts, exchanges, queues, bindings or policies, so it is not RabbitMQ's definitions")
 
 // User is someone who can log in.
 type User struct {

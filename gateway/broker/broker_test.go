@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,6 +96,24 @@ func TestTableFromJSON(t *testing.T) {
 		if (err == nil) != valid || len(table) != 0 {
 			t.Errorf("%s gave %v, %v", text, table, err)
 		}
+	}
+}
+
+func TestTagsAreAListOrAString(t *testing.T) {
+	for text, want := range map[string]broker.Tags{
+		`["administrator","monitoring"]`: {"administrator", "monitoring"},
+		`"administrator, monitoring"`:    {"administrator", "monitoring"},
+		`""`:                             {},
+		`null`:                           {},
+	} {
+		var got broker.Tags
+		err := json.Unmarshal([]byte(text), &got)
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s gave %q, %v", text, got, err)
+		}
+	}
+	if err := json.Unmarshal([]byte(`5`), new(broker.Tags)); err == nil {
+		t.Error("a number was accepted")
 	}
 }
 

@@ -1,5 +1,10 @@
 package broker
 
+import "errors"
+
+// ErrNoTopology is the error for a definitions file without any of the lists of a topology. It may still hold Accounts.
+var ErrNoTopology = errors.New("it has no vhosts, exchanges, queues, bindings or policies, so it is not RabbitMQ's definitions")
+
 // Definitions are the topology of one vhost.
 type Definitions struct {
 	// Vhost has an empty name if the definitions apply to whichever vhost they are imported into.

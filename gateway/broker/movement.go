@@ -24,7 +24,7 @@ type Movement struct {
 	Journey
 	// Size is that of the whole body.
 	Size int
-	// Client is the connection that published, got or settled it, and Consumer that one's tag.
+	// Client is the connection that published, received or settled it. Consumer is the tag of the consumer, if any.
 	Client, Consumer string
 	Queue, Reason    string
 }

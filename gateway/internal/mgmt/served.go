@@ -2,7 +2,7 @@ package mgmt
 
 import "stompsh/gateway/broker"
 
-// The types in this file are what the engine tells of itself. They have only the fields that it knows.
+// The types in this file are the answers of the engine's own API. They leave out the fields that it has no value for.
 
 // QueueReport is a queue, with its counts and rates.
 type QueueReport struct {

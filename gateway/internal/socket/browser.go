@@ -14,8 +14,9 @@ func IsLoopback(address string) bool {
 	return host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// CheckRequest refuses, and answers, a request that another site's page has caused. Such a page may link to
-// ours, but under guarded it may not even read. On loopback a foreign Host is refused, since that is DNS rebinding.
+// CheckRequest answers with 403, and returns an error, if another site's page has caused the request.
+// Such a page may still GET a path that does not start with guarded, so that links work.
+// On loopback it also refuses a Host header that names another host, since that is DNS rebinding.
 func CheckRequest(w http.ResponseWriter, r *http.Request, onLoopback bool, guarded string) error {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	asChange := *r
