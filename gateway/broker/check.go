@@ -1,5 +1,7 @@
 package broker
 
+import "strings"
+
 // maxShort is the length of an AMQP short string, in which names, keys and most properties travel.
 const maxShort = 255
 
@@ -112,4 +114,9 @@ func (c Consumption) Check() error {
 		shortString{"the queue name", c.Queue},
 		shortString{"the consumer tag", c.Tag},
 	)
+}
+
+// StoredName returns the name that a broker gives a queue or an exchange. RabbitMQ drops the line breaks from a name, but not from a key.
+func StoredName(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(name, "\r", ""), "\n", "")
 }

@@ -23,7 +23,7 @@ func (c *Conn) CheckExchange(name string) error {
 		return errDefaultExchange
 	}
 	return c.do(func() error {
-		_, err := c.vhost.exchange(cleanName(name))
+		_, err := c.vhost.exchange(broker.StoredName(name))
 		return err
 	})
 }

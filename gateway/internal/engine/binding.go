@@ -44,8 +44,8 @@ func (b *binding) destinationBindings() *bindingSet {
 }
 
 func cleanBinding(spec broker.Binding) (broker.Binding, error) {
-	spec.Source = cleanName(spec.Source)
-	spec.Destination = cleanName(spec.Destination)
+	spec.Source = broker.StoredName(spec.Source)
+	spec.Destination = broker.StoredName(spec.Destination)
 	spec.To = cmp.Or(spec.To, broker.KindQueue)
 	if spec.Source == "" || spec.To == broker.KindExchange && spec.Destination == "" {
 		return spec, errDefaultExchange

@@ -57,7 +57,7 @@ func doWithResult[T any](c *Conn, operation func() (T, error)) (result T, err er
 
 func (c *Conn) DeclareExchange(_ context.Context, spec broker.Exchange) (bool, error) {
 	return doWithResult(c, func() (bool, error) {
-		exists := c.vhost.exchanges[cleanName(spec.Name)] != nil
+		exists := c.vhost.exchanges[broker.StoredName(spec.Name)] != nil
 		if err := c.permitDeclare(broker.KindExchange, spec.Name, exists, spec.Arguments.Get("alternate-exchange")); err != nil {
 			return false, err
 		}
@@ -76,7 +76,7 @@ func (c *Conn) DeleteExchange(_ context.Context, name string, only broker.Condit
 
 func (c *Conn) DeclareQueue(_ context.Context, spec broker.Queue) (broker.QueueStatus, error) {
 	return doWithResult(c, func() (broker.QueueStatus, error) {
-		name := cmp.Or(cleanName(spec.Name), fmt.Sprint(generatedPrefix, c.vhost.engine.generatedNames+1))
+		name := cmp.Or(broker.StoredName(spec.Name), fmt.Sprint(generatedPrefix, c.vhost.engine.generatedNames+1))
 		if err := c.permitDeclare(broker.KindQueue, name, c.vhost.queues[name] != nil, spec.Arguments.Get("x-dead-letter-exchange")); err != nil {
 			return broker.QueueStatus{}, err
 		}
@@ -113,9 +113,9 @@ func (c *Conn) Unbind(_ context.Context, b broker.Binding) error {
 func (c *Conn) Exists(_ context.Context, kind broker.Kind, name string) (bool, error) {
 	return doWithResult(c, func() (bool, error) {
 		if kind == broker.KindExchange {
-			return c.vhost.exchanges[cleanName(name)] != nil, nil
+			return c.vhost.exchanges[broker.StoredName(name)] != nil, nil
 		}
-		return c.vhost.queues[cleanName(name)] != nil, nil
+		return c.vhost.queues[broker.StoredName(name)] != nil, nil
 	})
 }
 

@@ -22,7 +22,7 @@ func (q *queue) locked() error {
 }
 
 func (v *vhost) accessibleQueue(name string, by *Conn) (*queue, error) {
-	q, err := v.queue(cleanName(name))
+	q, err := v.queue(broker.StoredName(name))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (v *vhost) checkQueue(name string, by *Conn) (broker.QueueStatus, error) {
 }
 
 func (v *vhost) declareQueue(spec broker.Queue, by *Conn) (broker.QueueStatus, error) {
-	spec.Name = cleanName(spec.Name)
+	spec.Name = broker.StoredName(spec.Name)
 	// Here, unlike for exchanges, the name is checked even if the queue exists.
 	if err := v.checkNewName(broker.KindQueue, spec.Name); err != nil {
 		return broker.QueueStatus{}, err

@@ -75,7 +75,7 @@ func (v *vhost) declareExchange(spec broker.Exchange) (bool, error) {
 			Cause:  broker.UnknownExchangeType,
 		}
 	}
-	spec.Name = cleanName(spec.Name)
+	spec.Name = broker.StoredName(spec.Name)
 	if spec.Name == "" {
 		return false, errDefaultExchange
 	}
@@ -102,7 +102,7 @@ func (v *vhost) declareExchange(spec broker.Exchange) (bool, error) {
 }
 
 func (v *vhost) deleteExchange(name string, only broker.Condition) error {
-	name = cleanName(name)
+	name = broker.StoredName(name)
 	x := v.exchanges[name]
 	resource := v.describe(broker.KindExchange, name)
 	switch {

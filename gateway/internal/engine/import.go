@@ -120,7 +120,7 @@ func (im *importer) addPolicy(p broker.Policy) error {
 }
 
 func (im *importer) loadExchange(x broker.Exchange) {
-	x.Name = cleanName(x.Name)
+	x.Name = broker.StoredName(x.Name)
 	if im.exchanges[x.Name] != nil {
 		return
 	}
@@ -142,7 +142,7 @@ func (im *importer) loadExchange(x broker.Exchange) {
 }
 
 func (im *importer) loadQueue(q broker.Queue) {
-	q.Name = cleanName(q.Name)
+	q.Name = broker.StoredName(q.Name)
 	q.Exclusive = false
 	if im.queues[q.Name] == nil {
 		_, err := im.makeQueue(q, nil)

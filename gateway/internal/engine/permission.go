@@ -67,7 +67,7 @@ func (c *Conn) permit(needs ...need) error {
 		return nil
 	}
 	for _, n := range needs {
-		name := cleanName(n.name)
+		name := broker.StoredName(n.name)
 		if n.kind == broker.KindExchange {
 			name = cmp.Or(name, "amq.default")
 		}
@@ -129,7 +129,7 @@ func (c *Conn) permitBinding(b broker.Binding) error {
 	if err := c.permit(need{write, cmp.Or(b.To, broker.KindQueue), b.Destination}, need{read, broker.KindExchange, b.Source}); err != nil {
 		return err
 	}
-	return c.permitTopic(read, c.vhost.exchanges[cleanName(b.Source)], b.Key)
+	return c.permitTopic(read, c.vhost.exchanges[broker.StoredName(b.Source)], b.Key)
 }
 
 // CheckPublishAs returns the refusal that a user with these accounts would get for a publish, or nil.

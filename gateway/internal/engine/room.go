@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strconv"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -42,10 +43,20 @@ func (e *Engine) checkRoomForSettings(bytes int) error {
 	return e.checkRoomFor(bytes + accountsCost(accounts))
 }
 
-// patternCost allows for a regular expression once it is compiled.
+// patternCost allows for a regular expression once it is compiled. In that, x{100} is a hundred copies of x.
 func patternCost(pattern string) int {
-	const perByte = 100
-	return partOverhead + perByte*len(pattern)
+	const perByte, maxCopies = 100, 1000
+	copies := 1
+	for _, afterBrace := range strings.Split(pattern, "{")[1:] {
+		counts, _, _ := strings.Cut(afterBrace, "}")
+		most := 1
+		for count := range strings.SplitSeq(counts, ",") {
+			n, _ := strconv.Atoi(count) // What is no number repeats nothing.
+			most = max(most, min(n, maxCopies))
+		}
+		copies = min(copies*most, maxCopies)
+	}
+	return partOverhead + perByte*copies*len(pattern)
 }
 
 func tagsCost(tags []string) (bytes int) {

@@ -116,16 +116,6 @@ func (v *vhost) report(event broker.Event) {
 	}
 }
 
-var lineBreaks = strings.NewReplacer("\r", "", "\n", "")
-
-// cleanName drops line breaks, as RabbitMQ does with every name that it is given.
-func cleanName(name string) string {
-	if !strings.ContainsAny(name, "\r\n") {
-		return name
-	}
-	return lineBreaks.Replace(name)
-}
-
 // checkNewName applies the rules for the name of something that does not exist yet.
 func (v *vhost) checkNewName(kind broker.Kind, name string) error {
 	f := v.engine.flavor

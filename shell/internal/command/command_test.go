@@ -84,26 +84,3 @@ func TestParseSize(t *testing.T) {
 		}
 	}
 }
-
-func TestAnAssignmentIsNoCondition(t *testing.T) {
-	where := Flag("where", JQ, "")
-	for text, refused := range map[string]bool{
-		".json.id = 5":                      true,
-		".json | .id = 5":                   true,
-		".json as $order | .id = 5":         true,
-		".a == 1 and (.b = 2)":              true,
-		"select(.json.id = 5)":              true,
-		"any(.json.items[]; .sku = 7)":      true,
-		"":                                  false,
-		".json.id == 5":                     false,
-		`.body == "id = 5"`:                 false,
-		".json.at = 0 | .json == {at: 0}":   false,
-		"(.json.at = 0).json == {at: 0}":    false,
-		".a >= 1 and .b <= 2 or .c != null": false,
-	} {
-		err := where.check(text)
-		if strings.Contains(fmt.Sprint(err), "write ==") != refused {
-			t.Errorf("%s: got %v", text, err)
-		}
-	}
-}

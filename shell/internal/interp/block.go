@@ -40,6 +40,9 @@ func (s *Session) AsFile(ctx context.Context, work func() error) error {
 	return err
 }
 
+// ForgetDeferred withdraws the steps that the current file has deferred.
+func (s *Session) ForgetDeferred() { s.deferred = nil }
+
 func (s *Session) runDeferred(ctx context.Context, st *Step) error {
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc

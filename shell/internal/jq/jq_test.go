@@ -29,16 +29,19 @@ func TestAnExpressionCannotRunForEverOrSeeTheEnvironment(t *testing.T) {
 
 func TestAnAssignmentIsRefusedWhereItGivesTheResult(t *testing.T) {
 	for text, refused := range map[string]bool{
-		".json.id = 5":          true,
-		".json.id += 5":         true,
-		".a == 1 and .b = 2":    true,
-		"(.a = 1) or (.b == 2)": true,
-		".json | .id = 5":       true,
-		".json.id == 5":         false,
-		`.a == "b = c"`:         false,
-		".a = 1 | .a == .b":     false,
-		"(.a = 1).b":            false,
-		".json | .n |= floor":   false,
+		".json.id = 5":            true,
+		".json.id += 5":           true,
+		".a == 1 and .b = 2":      true,
+		"(.a = 1) or (.b == 2)":   true,
+		".json | .id = 5":         true,
+		"select(.json.id = 5)":    true,
+		"any(.items[]; .sku = 7)": true,
+		".json as $o | .id = 5":   true,
+		".json.id == 5":           false,
+		`.a == "b = c"`:           false,
+		".a = 1 | .a == .b":       false,
+		"(.a = 1).b":              false,
+		".json | .n |= floor":     false,
 	} {
 		_, err := Compile(text)
 		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "write ==") {

@@ -55,7 +55,7 @@ func (s *stepper) playScript(ctx context.Context, steps []interp.Step) error {
 			if s.failedAt >= len(s.done) {
 				s.failure = nil
 			}
-			err = board.Carry(s.Session, func() error { return s.replay(ctx) })
+			err = board.Carry(s.Session, func() error { return s.replay(ctx, earlier) })
 		case ran:
 			s.done = append(s.done, &steps[at])
 		default:
@@ -69,7 +69,9 @@ func (s *stepper) playScript(ctx context.Context, steps []interp.Step) error {
 }
 
 // replay makes a new engine that has seen only the steps that are done. Those that failed then fail again.
-func (s *stepper) replay(ctx context.Context) error {
+// The first so many are of earlier scripts, whose deferred steps have had their turn.
+func (s *stepper) replay(ctx context.Context, earlier int) error {
+	s.ForgetDeferred()
 	if err := s.Reopen(s.Hub.Conns()[0].Target.Address, link.Options{Scripted: true, Interactive: true}); err != nil {
 		return err
 	}
@@ -77,8 +79,10 @@ func (s *stepper) replay(ctx context.Context) error {
 	s.RunPass = nil
 	defer func() { s.RunPass = s.advanceThrough }()
 	return s.Silently(func() error {
-		for _, st := range s.done {
-			if st != nil && st.Later == nil && !st.Has(interp.WritesFile|interp.NeedsConsole) {
+		for i, st := range s.done {
+			switch {
+			case st == nil:
+			case st.Later != nil && i >= earlier, st.Later == nil && !st.Has(interp.WritesFile|interp.NeedsConsole):
 				_ = s.RunStep(ctx, st)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -54,24 +53,22 @@ func FromDefinitions(d *broker.Definitions, release broker.Release) *Vhost {
 	return v
 }
 
-var lineBreaks = strings.NewReplacer("\r", "", "\n", "")
-
 // WithStoredNames returns a copy of the definitions in which queues and exchanges have the names that
 // a broker would give them. RabbitMQ drops the line breaks from a name, but not from a key.
 func WithStoredNames(d *broker.Definitions) *broker.Definitions {
 	stored := *d
 	stored.Exchanges = slices.Clone(d.Exchanges)
 	for i, x := range d.Exchanges {
-		stored.Exchanges[i].Name = lineBreaks.Replace(x.Name)
+		stored.Exchanges[i].Name = broker.StoredName(x.Name)
 	}
 	stored.Queues = slices.Clone(d.Queues)
 	for i, q := range d.Queues {
-		stored.Queues[i].Name = lineBreaks.Replace(q.Name)
+		stored.Queues[i].Name = broker.StoredName(q.Name)
 	}
 	stored.Bindings = slices.Clone(d.Bindings)
 	for i, b := range d.Bindings {
-		stored.Bindings[i].Source = lineBreaks.Replace(b.Source)
-		stored.Bindings[i].Destination = lineBreaks.Replace(b.Destination)
+		stored.Bindings[i].Source = broker.StoredName(b.Source)
+		stored.Bindings[i].Destination = broker.StoredName(b.Destination)
 	}
 	return &stored
 }
