@@ -43,8 +43,9 @@ type Frame struct {
 type Reader struct {
 	In *bufio.Reader
 	// MaxPayload limits a frame's payload. It is checked before any memory is allocated.
-	MaxPayload uint32
-	buffer     []byte
+	MaxPayload  uint32
+	buffer      []byte
+	lastPublish publishHead
 }
 
 // Read returns the next frame. The error is a *broker.Refusal if the frame is malformed or too large.
@@ -62,6 +63,7 @@ func (r *Reader) Read() (Frame, error) {
 		return Frame{}, err
 	}
 	f, _, err := Cut(r.buffer, r.MaxPayload)
+	r.lastPublish.remember(f)
 	return f, err
 }
 

@@ -41,14 +41,25 @@ func (ch *Channel) Consume(spec broker.Consumption, autoAck bool, accepted func(
 	return ch.do(func() error { return ch.consume(spec, autoAck, accepted) })
 }
 
-// Publish routes a message. If it is refused, Publish returns the error and does not call confirm.
-// Otherwise confirm gets the ack or nack, as in broker.Conn.Publish.
-func (ch *Channel) Publish(ctx context.Context, m *broker.Message, confirm func(broker.Outcome)) error {
-	outcome, stored := ch.conn.publishOn(ctx, ch, m)
-	if outcome.Err != nil && !errors.Is(outcome.Err, broker.ErrNacked) {
-		return outcome.Err
+// Publish routes messages in order, and confirm gets the ack or nack of each, as in broker.Conn.Publish. If one is
+// refused, Publish returns the error, and does not call confirm for that one or publish the rest.
+// Only one goroutine may publish on a connection's channels at a time.
+func (ch *Channel) Publish(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) error {
+	for len(batch) > 0 {
+		results := ch.conn.publishSome(ctx, ch, batch)
+		batch = batch[len(results):]
+		refusal := results[len(results)-1].outcome.Err
+		if errors.Is(refusal, broker.ErrNacked) {
+			refusal = nil
+		}
+		if refusal != nil {
+			results = results[:len(results)-1]
+		}
+		ch.conn.confirmAll(results, confirm)
+		if refusal != nil {
+			return refusal
+		}
 	}
-	ch.conn.vhost.engine.confirm(outcome, stored, confirm)
 	return nil
 }
 

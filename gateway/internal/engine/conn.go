@@ -31,7 +31,7 @@ type Conn struct {
 	// blockedOn is the Engine.memoryFreed channel on which a publish last waited. The connection is
 	// blocked for as long as the engine still has that same channel.
 	blockedOn chan struct{}
-	// results is scratch space for PublishBatch, which only one goroutine may call at a time.
+	// results is scratch space for publishSome, which only one goroutine may call at a time.
 	results []publishResult
 }
 
@@ -124,8 +124,7 @@ func (c *Conn) CheckQueue(_ context.Context, name string) (broker.QueueStatus, e
 }
 
 func (c *Conn) Publish(ctx context.Context, m *broker.Message, confirm func(broker.Outcome)) {
-	outcome, stored := c.publishOn(ctx, nil, m)
-	c.vhost.engine.confirm(outcome, stored, confirm)
+	c.vhost.engine.confirm(c.publishOne(ctx, m), confirm)
 }
 
 func (c *Conn) Consume(_ context.Context, spec broker.Consumption, to broker.Receiver) (broker.Consumer, error) {

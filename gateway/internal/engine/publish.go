@@ -9,14 +9,18 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// publishOn publishes on a channel, or on the connection itself if ch is nil. stored is true if the
-// publish staged a message for the disk, so that its confirm depends on the commit.
-func (c *Conn) publishOn(ctx context.Context, ch *Channel, m *broker.Message) (_ broker.Outcome, stored bool) {
+// publishOne takes the lock, and publishes on the connection itself.
+func (c *Conn) publishOne(ctx context.Context, m *broker.Message) publishResult {
 	if err := c.lockForPublish(ctx); err != nil {
-		return broker.Outcome{Message: m, Err: err}, false
+		return publishResult{outcome: broker.Outcome{Message: m, Err: err}}
 	}
+	defer c.vhost.engine.unlock()
+	return c.publishOn(nil, m)
+}
+
+// publishOn publishes on a channel, or on the connection itself if ch is nil.
+func (c *Conn) publishOn(ch *Channel, m *broker.Message) publishResult {
 	e := c.vhost.engine
-	defer e.unlock()
 	replyConsumer := c.replyConsumer
 	if ch != nil {
 		replyConsumer = ch.replyConsumer
@@ -24,20 +28,17 @@ func (c *Conn) publishOn(ctx context.Context, ch *Channel, m *broker.Message) (_
 	}
 	before := e.messagesSaved
 	outcome := c.publish(m, replyConsumer)
-	return outcome, e.messagesSaved != before
+	return publishResult{outcome, e.messagesSaved != before}
 }
 
 // PublishBatch is Publish for several messages, for which it takes the lock and reads the clock as seldom as it can.
 // It stops after a message that is refused, and returns how many it has published, that one included.
 func (c *Conn) PublishBatch(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) (published int) {
 	for published < len(batch) {
-		results := c.publishSome(ctx, batch[published:])
+		results := c.publishSome(ctx, nil, batch[published:])
 		published += len(results)
 		refused := results[len(results)-1].outcome.Err != nil
-		for _, r := range results {
-			c.vhost.engine.confirm(r.outcome, r.stored, confirm)
-		}
-		clear(results) // The slice is reused, and must not keep the messages alive.
+		c.confirmAll(results, confirm)
 		if refused {
 			break
 		}
@@ -45,14 +46,22 @@ func (c *Conn) PublishBatch(ctx context.Context, batch []*broker.Message, confir
 	return published
 }
 
-// publishResult is what publishOn returns.
+// confirmAll confirms results of publishSome.
+func (c *Conn) confirmAll(results []publishResult, confirm func(broker.Outcome)) {
+	for i := range results {
+		c.vhost.engine.confirm(results[i], confirm)
+	}
+	clear(c.results) // The slice is reused, and must not keep the messages alive.
+}
+
 type publishResult struct {
 	outcome broker.Outcome
-	stored  bool
+	// stored is true if the publish staged a message for the disk, so that its confirm depends on the commit.
+	stored bool
 }
 
 // publishSome publishes at least one message, and more until one is refused, memory is full, or the lock has been held long enough.
-func (c *Conn) publishSome(ctx context.Context, batch []*broker.Message) []publishResult {
+func (c *Conn) publishSome(ctx context.Context, ch *Channel, batch []*broker.Message) []publishResult {
 	const maxCopies = 256
 	if err := c.lockForPublish(ctx); err != nil {
 		return []publishResult{{outcome: broker.Outcome{Message: batch[0], Err: err}}}
@@ -62,11 +71,10 @@ func (c *Conn) publishSome(ctx context.Context, batch []*broker.Message) []publi
 	c.results = c.results[:0]
 	copies := 0
 	for _, m := range batch {
-		before := e.messagesSaved
-		outcome := c.publish(m, c.replyConsumer)
-		c.results = append(c.results, publishResult{outcome, e.messagesSaved != before})
-		copies += len(outcome.Queues)
-		if outcome.Err != nil || e.memoryFull() || e.deadLetters.length > 0 || copies >= maxCopies {
+		result := c.publishOn(ch, m)
+		c.results = append(c.results, result)
+		copies += len(result.outcome.Queues)
+		if result.outcome.Err != nil || e.memoryFull() || e.deadLetters.length > 0 || copies >= maxCopies {
 			break
 		}
 	}
@@ -75,17 +83,17 @@ func (c *Conn) publishSome(ctx context.Context, batch []*broker.Message) []publi
 
 // confirm reports a publish's outcome once all earlier changes are on disk. Even a message that is
 // not stored waits, so that confirms stay in order.
-func (e *Engine) confirm(outcome broker.Outcome, stored bool, confirm func(broker.Outcome)) {
+func (e *Engine) confirm(result publishResult, confirm func(broker.Outcome)) {
 	if e.store == nil {
-		confirm(outcome)
+		confirm(result.outcome)
 		return
 	}
-	waiting := outcome // Capturing outcome itself would move it to the heap even without a store.
 	e.store.Then(func(err error) {
-		if err != nil && stored {
-			waiting.Err = broker.ErrNacked
+		outcome := result.outcome
+		if err != nil && result.stored {
+			outcome.Err = broker.ErrNacked
 		}
-		confirm(waiting)
+		confirm(outcome)
 	})
 }
 

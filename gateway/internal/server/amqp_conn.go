@@ -43,6 +43,8 @@ type amqpConn struct {
 	supportsBlocked, supportsCancelNotify bool
 	// buffered counts the bytes of messages that are partly read or that wait for tx.commit.
 	buffered int
+	// batch is scratch space for publishWithRepeats.
+	batch []*broker.Message
 	// closeAnswered is true once there is no connection.close-ok left to wait for.
 	closeAnswered bool
 }

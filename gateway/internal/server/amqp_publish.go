@@ -90,7 +90,7 @@ func (ch *amqpChannel) handleContent(kind amqpwire.FrameType, d *amqpwire.Decode
 		return ch.conn.engineConn.CheckPublish(m)
 	}
 	ch.unbuffer(in)
-	return ch.publish(in)
+	return ch.publishWithRepeats(in)
 }
 
 // readHeader decodes a content header frame.
@@ -111,19 +111,44 @@ func (in *incomingMessage) readHeader(d *amqpwire.Decoder, maxBody int) error {
 	return nil
 }
 
-func (ch *amqpChannel) publish(in *incomingMessage) error {
-	if !ch.confirming && !in.mandatory {
-		return ch.channel.Publish(ch.conn.ctx, in.message, func(broker.Outcome) {})
+// publishWithRepeats publishes a message together with those behind it that have arrived and differ only in their
+// bodies. These need no decoding, and share one turn at the engine's lock.
+func (ch *amqpChannel) publishWithRepeats(in *incomingMessage) error {
+	const maxBatch = 128
+	c := ch.conn
+	batch := append(c.batch[:0], in.message)
+	// An observer must be told of each basic.publish.
+	for len(batch) < maxBatch && c.server.observer.Load() == nil {
+		body, ok := c.reader.ReadRepeat(ch.id)
+		if !ok {
+			break
+		}
+		repeat := *in.message
+		repeat.Body = body
+		batch = append(batch, &repeat)
 	}
-	var deliveryTag uint64 // stays zero unless the channel is in confirm mode
-	if ch.confirming {
-		ch.published++
-		deliveryTag = ch.published
+	err := ch.publish(batch, in.mandatory)
+	clear(batch) // The slice is reused, and must not keep the messages alive.
+	c.batch = batch
+	return err
+}
+
+func (ch *amqpChannel) publish(batch []*broker.Message, mandatory bool) error {
+	if !ch.confirming && !mandatory {
+		return ch.channel.Publish(ch.conn.ctx, batch, func(broker.Outcome) {})
 	}
-	return ch.channel.Publish(ch.conn.ctx, in.message, func(o broker.Outcome) {
-		ch.returnIfUnrouted(in, o)
+	confirming := ch.confirming
+	deliveryTag := ch.published
+	if confirming {
+		ch.published += uint64(len(batch))
+	}
+	return ch.channel.Publish(ch.conn.ctx, batch, func(o broker.Outcome) {
+		deliveryTag++ // Outcomes come in the order of the batch.
+		if mandatory {
+			ch.returnIfUnrouted(o)
+		}
 		switch {
-		case deliveryTag == 0:
+		case !confirming:
 		case o.Err != nil:
 			ch.send(amqpwire.BasicNack, func(b buffer) buffer { return b.LongLong(deliveryTag).Flags() })
 		default:
@@ -133,11 +158,11 @@ func (ch *amqpChannel) publish(in *incomingMessage) error {
 }
 
 // returnIfUnrouted sends basic.return for a mandatory message that reached no queue.
-func (ch *amqpChannel) returnIfUnrouted(in *incomingMessage, o broker.Outcome) {
-	if !in.mandatory || o.Routed || o.Err != nil {
+func (ch *amqpChannel) returnIfUnrouted(o broker.Outcome) {
+	if o.Routed || o.Err != nil {
 		return
 	}
-	m := in.message
+	m := o.Message
 	ch.sendContent(amqpwire.BasicReturn, m, func(b buffer) buffer {
 		b = b.Short(uint16(broker.NoRoute)).ShortString("NO_ROUTE")
 		return b.ShortString(m.Exchange).ShortString(m.RoutingKey)
@@ -191,8 +216,10 @@ func (ch *amqpChannel) endTransaction(call *amqpwire.Call) error {
 func (ch *amqpChannel) commit(messages []*incomingMessage) error {
 	results := make(chan error, len(messages))
 	for _, in := range messages {
-		err := ch.channel.Publish(ch.conn.ctx, in.message, func(o broker.Outcome) {
-			ch.returnIfUnrouted(in, o)
+		err := ch.channel.Publish(ch.conn.ctx, []*broker.Message{in.message}, func(o broker.Outcome) {
+			if in.mandatory {
+				ch.returnIfUnrouted(o)
+			}
 			results <- o.Err
 		})
 		if err != nil {
