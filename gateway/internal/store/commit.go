@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"maps"
@@ -29,6 +30,8 @@ type Store struct {
 	wake    chan struct{}
 	// count is the number of records in the file. Once Open has returned, only run's goroutine uses it.
 	count int
+	// scratch is an empty buffer with room for the values of an ordinary commit. It too is only for run's goroutine.
+	scratch []byte
 
 	mu sync.Mutex // guards the rest
 	// staged holds the changes of the operation in progress, and pending those of finished ones.
@@ -42,7 +45,13 @@ type Store struct {
 }
 
 func newStore(db *bolt.DB) *Store {
-	return &Store{db: db, wake: make(chan struct{}, 1), staged: map[string]Encoder{}, pending: map[string]Encoder{}}
+	return &Store{
+		db:      db,
+		wake:    make(chan struct{}, 1),
+		scratch: make([]byte, 0, 1<<20),
+		staged:  map[string]Encoder{},
+		pending: map[string]Encoder{},
+	}
 }
 
 // Put stages a record or, if encode is nil, its deletion. Nothing is written before Release.
@@ -59,9 +68,18 @@ func (s *Store) Release() {
 	defer s.mu.Unlock()
 	if len(s.staged) > 0 {
 		maps.Copy(s.pending, s.staged)
-		s.staged = map[string]Encoder{}
+		s.staged = emptied(s.staged)
 		s.signal()
 	}
+}
+
+// emptied reuses a map unless it is large, because clearing one costs as much as it ever held.
+func emptied(changes map[string]Encoder) map[string]Encoder {
+	if len(changes) > 256 {
+		return map[string]Encoder{}
+	}
+	clear(changes)
+	return changes
 }
 
 func (s *Store) signal() {
@@ -137,29 +155,11 @@ func (s *Store) commit(changes map[string]Encoder) error {
 	}
 	count := s.count
 	err := s.db.Update(func(tx *bolt.Tx) error {
-		records := tx.Bucket(recordBucket)
-		records.FillPercent = 0.9 // Most new keys sort last, so pages need little spare room.
-		// bbolt splits pages only when the transaction ends, and inserting into the middle of a huge
-		// page is slow. So the keys are written in order.
-		for _, name := range slices.Sorted(maps.Keys(changes)) {
-			key := []byte(name)
-			if records.Get(key) != nil {
-				count--
-			}
-			encode := changes[name]
-			if encode == nil {
-				if err := records.Delete(key); err != nil {
-					return err
-				}
-				continue
-			}
-			value := encode(make([]byte, checksumSize, 256))
-			binary.BigEndian.PutUint32(value, checksum(key, value[checksumSize:]))
-			if err := records.Put(key, value); err != nil {
-				return err
-			}
-			count++
+		added, err := s.write(tx.Bucket(recordBucket), changes)
+		if err != nil {
+			return err
 		}
+		count += added
 		// A file of an earlier format becomes one of this format with the first records that this release writes to it.
 		if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
 			return err
@@ -171,6 +171,37 @@ func (s *Store) commit(changes map[string]Encoder) error {
 	}
 	s.count = count
 	return nil
+}
+
+// write applies changes to the bucket, and returns by how many records it has grown.
+func (s *Store) write(records *bolt.Bucket, changes map[string]Encoder) (added int, _ error) {
+	records.FillPercent = 0.9 // Most new keys sort last, so pages need little spare room.
+	lastKey, _ := records.Cursor().Last()
+	// bbolt needs each value until the transaction ends, so they follow each other in one buffer.
+	values := s.scratch
+	// bbolt splits pages only when the transaction ends, and inserting into the middle of a huge
+	// page is slow. So the keys are written in order.
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		key := []byte(name)
+		if bytes.Compare(key, lastKey) <= 0 && records.Get(key) != nil {
+			added--
+		}
+		encode := changes[name]
+		if encode == nil {
+			if err := records.Delete(key); err != nil {
+				return 0, err
+			}
+			continue
+		}
+		value := encode(append(values, make([]byte, checksumSize)...))
+		binary.BigEndian.PutUint32(value, checksum(key, value[checksumSize:]))
+		if err := records.Put(key, value); err != nil {
+			return 0, err
+		}
+		values = value[len(value):]
+		added++
+	}
+	return added, nil
 }
 
 // Close commits what has been released, and closes the file. With keepCrashMark, the next Open

@@ -28,6 +28,10 @@ const Format = 2
 // fileName is the store's one file in its folder.
 const fileName = "stompsh.db"
 
+// pageSize is that of a new file. bbolt makes a system call for each page that it writes, so large
+// pages make a commit of many messages cheaper. A file keeps the size that it was made with.
+const pageSize = 16 << 10
+
 var (
 	metaBucket   = []byte("meta")
 	recordBucket = []byte("records")
@@ -149,7 +153,7 @@ func createIfMissing(path string) error {
 	}
 	tempPath := fmt.Sprint(path, ".new-", os.Getpid())
 	defer func() { _ = os.Remove(tempPath) }()
-	db, err := bolt.Open(tempPath, 0o600, nil)
+	db, err := bolt.Open(tempPath, 0o600, &bolt.Options{PageSize: pageSize})
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func TestOneFlippedBitIsHarmlessOrRefusedOrReported(t *testing.T) {
 
 	var bits []int
 	for bit := range 8 * len(bytes.TrimRight(good, "\x00")) {
-		if bit/8%os.Getpagesize() < 128 {
+		if bit/8%pageSize < 128 {
 			bits = append(bits, bit)
 		}
 	}
