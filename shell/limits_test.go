@@ -37,6 +37,9 @@ func TestLimitsRefuse(t *testing.T) {
 		"100000 words or headers":                   `(printf 'echo '; yes a | head -8000000 | tr '\n' ' ') | ./stompsh`,
 		"100000 words":                              `(echo SEND; yes a: | head -20000000) | ./stompsh`,
 		"limit of 4000000 values":                   `(printf '{"queues":['; yes '{},' | head -30000000; echo '{}]}') | ./stompsh import -`,
+		"longer than the limit of 192 MiB":          `(printf '{"body":"'; tr '\0' x </dev/zero) | ./stompsh replay -`,
+		"limit of 1000000 values":                   `(printf '{"stompsh":1,"headers":{"a":['; yes 1, | head -50000000 | tr -d '\n'; echo '1]}}') | ./stompsh replay -`,
+		"element 1: it is JSON, but no message":     `(printf '['; yes '{},' | head -50000000 | tr -d '\n'; echo '{}]') | ./stompsh replay -`,
 		"the limit is 255":                          `./stompsh queue declare $(printf %0256d)`,
 		"nested deeper than the limit of 64":        `./stompsh send q x -H "a:=$(printf %070d | tr 0 [)$(printf %070d | tr 0 ])"`,
 	} {

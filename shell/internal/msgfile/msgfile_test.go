@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,5 +134,26 @@ func TestOtherToolsFilesAreRead(t *testing.T) {
 		if err != nil || len(records) != 1 || records[0].Origin != origin || !reflect.DeepEqual(records[0].Message, want) {
 			t.Errorf("%s gave %+v, %v", origin, records, err)
 		}
+	}
+}
+
+func TestWhatCouldNotBeReadIsNotWritten(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "messages")
+	w := must(Create(path, New))
+	commas := &broker.Message{Body: bytes.Repeat([]byte(`",`), maxValues+1)}
+	if err := w.Write(Record{Message: commas}); err != nil {
+		t.Fatal(err)
+	}
+	wide := &broker.Message{}
+	wide.Headers = broker.Table{{Name: "a", Value: slices.Repeat(broker.Array{broker.String("")}, maxValues)}}
+	if err := w.Write(Record{Message: wide}); !errors.Is(err, errTooManyValues) {
+		t.Fatal(err)
+	}
+	if err := w.Close(); !errors.Is(err, errTooManyValues) {
+		t.Fatalf("the failure was forgotten: %v", err)
+	}
+	records, _, err := readAll(string(must(os.ReadFile(path))))
+	if err != nil || len(records) != 1 || !bytes.Equal(records[0].Body, commas.Body) {
+		t.Fatal(len(records), err)
 	}
 }

@@ -13,9 +13,6 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-// maxLine limits one line, or one JSON value of several lines. It holds RabbitMQ's largest message as base64.
-const maxLine = 768 << 20
-
 // Reader reads a file's messages in order. It holds one line at a time, or one JSON value that spans several.
 type Reader struct {
 	// CutAt is the number of a last line that stops half way, as after a crash, or 0. That line is passed over.
@@ -25,8 +22,8 @@ type Reader struct {
 	input *bufio.Reader
 	// line counts the lines read, and start is the first of the current value.
 	line, start int
-	// elements are the rest of a top-level array, and element counts those of it that have been returned.
-	elements []gjson.Result
+	// elements reads the rest of a top-level array from buffer, and element counts those of it that have been returned.
+	elements *json.Decoder
 	element  int
 	buffer   []byte
 	// messages counts those returned, and others the JSON objects that were passed over.
@@ -58,7 +55,10 @@ func (r *Reader) Next() (Record, error) {
 		}
 		var record Record
 		if err == nil {
-			record, err = parseObject(value)
+			err = checkLimits(value)
+		}
+		if err == nil {
+			record, err = parseObject(gjson.ParseBytes(value))
 		}
 		if err == nil && record.Message == nil {
 			r.others++
@@ -77,23 +77,26 @@ func (r *Reader) Next() (Record, error) {
 }
 
 // nextValue returns the next top-level value, or the next element of a top-level array.
-func (r *Reader) nextValue() (gjson.Result, error) {
-	for len(r.elements) == 0 {
+func (r *Reader) nextValue() ([]byte, error) {
+	for r.elements == nil || !r.elements.More() {
+		r.elements = nil
 		r.element = 0
 		text, err := r.readValue()
 		if err != nil {
-			return gjson.Result{}, err
+			return nil, err
 		}
-		value := gjson.Parse(string(text))
-		if !value.IsArray() {
-			return value, nil
+		if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+			return text, nil
 		}
-		r.elements = value.Array()
+		r.elements = json.NewDecoder(bytes.NewReader(text))
+		if _, err := r.elements.Token(); err != nil { // the opening bracket
+			return nil, err
+		}
 	}
-	value := r.elements[0]
-	r.elements = r.elements[1:]
 	r.element++
-	return value, nil
+	var value json.RawMessage
+	err := r.elements.Decode(&value)
+	return value, err
 }
 
 // readValue returns the text of one valid JSON value. It is good until the next call.
@@ -146,7 +149,7 @@ func (r *Reader) readLine() (ended bool, _ error) {
 		r.buffer = append(r.buffer, piece...)
 		switch {
 		case len(r.buffer) > maxLine:
-			return false, fmt.Errorf("it is longer than the limit of %d MiB", maxLine>>20)
+			return false, errTooLong
 		case errors.Is(err, io.EOF):
 			return true, nil
 		case !errors.Is(err, bufio.ErrBufferFull):
@@ -164,18 +167,12 @@ func startsLikeJSON(text []byte) bool {
 }
 
 // nesting returns how many more brackets a line opens than it closes.
-func nesting(line []byte) int {
-	depth, inString := 0, false
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case inString && c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
+func nesting(line []byte) (depth int) {
+	for c := range outsideStrings(line) {
+		switch c {
+		case '{', '[':
 			depth++
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth--
 		}
 	}

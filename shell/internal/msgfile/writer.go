@@ -117,9 +117,13 @@ func startOfLastLine(file *os.File, size int64) (int64, error) {
 	return 0, nil
 }
 
-// Write adds a message. It is safe on disk only after Sync.
+// Write adds a message. It is safe on disk only after Sync. One that could not be read back is refused.
 func (w *Writer) Write(r Record) error {
 	w.line = Append(w.line[:0], r)
+	if err := checkLimits(w.line); err != nil {
+		w.failure = fmt.Errorf("a message is too large for a message file: %w", err)
+		return w.failure
+	}
 	w.unsynced = true
 	// Only whole lines go to the file, so that two programs can append to it at once.
 	if len(w.line) > w.buffer.Available() {
@@ -131,13 +135,17 @@ func (w *Writer) Write(r Record) error {
 
 // Sync returns nil once all that has been written is on disk.
 func (w *Writer) Sync() error {
-	if w.unsynced && w.failure == nil {
-		w.failure = w.buffer.Flush()
-	}
-	if w.unsynced && w.failure == nil {
-		w.failure = w.file.Sync()
+	if !w.unsynced {
+		return w.failure
 	}
 	w.unsynced = false
+	err := w.buffer.Flush()
+	if err == nil {
+		err = w.file.Sync()
+	}
+	if w.failure == nil {
+		w.failure = err
+	}
 	return w.failure
 }
 
