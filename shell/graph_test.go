@@ -72,12 +72,14 @@ func TestNamesStayTextOnSlides(t *testing.T) {
 	stompsh(declare+"dot").want(t, 0, `label="a\"]-->b<i>&amp;$$\\\\x1b\n0 ready"`)
 }
 
-func TestReadmePictureIsTheRealOutput(t *testing.T) {
-	readme := read(t, "../README.md")
-	blocks := codeBlock.FindAllStringSubmatch(readme, -1)
-	picture := stompsh(typedIn(blocks[len(blocks)-1][2])+"echo ===\ngraph --format mermaid").want(t, 0).text
-	_, picture, _ = strings.Cut(picture, "===\n")
-	if !strings.Contains(readme, "```mermaid\n"+picture+"```") {
-		t.Fatalf("the picture should be:\n%s", picture)
+func TestTheManualsSlideIsTheRealOutput(t *testing.T) {
+	example := regexp.MustCompile("```stomp\n([^`]*)```\n\n```mermaid\n([^`]*)```")
+	found := example.FindStringSubmatch(read(t, "../docs/teaching.md"))
+	if found == nil {
+		t.Fatal("the page has no script that is followed by its picture")
+	}
+	script, picture := found[1], found[2]
+	if printed := stompsh(script).want(t, 0).text; !strings.HasSuffix(printed, picture) {
+		t.Fatalf("the script prints:\n%s", printed)
 	}
 }
