@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stompsh/frames"
@@ -43,6 +44,8 @@ type stompConn struct {
 	isWebSocket bool
 	// receiptBytes counts towards maxReceiptBytes. Only the reading goroutine uses it.
 	receiptBytes int
+	// publishFailed is set once a SEND has failed. No receipt is sent after that.
+	publishFailed atomic.Bool
 
 	writeMu  sync.Mutex // guards the fields below, and writes to the socket
 	version  frames.Version

@@ -59,6 +59,10 @@ func (c *stompConn) trace(inbound bool, f frames.Frame) {
 func (c *stompConn) Wake() { notify(c.wake) }
 
 func (c *stompConn) Reply(f frames.Frame) {
+	// Later SENDs may have succeeded, but a client takes a receipt to cover the frames before it too.
+	if c.publishFailed.Load() {
+		return
+	}
 	if f.Command == frames.Connected {
 		c.applyNegotiated(f.Headers)
 	}
@@ -166,7 +170,10 @@ func (c *stompConn) Ended(s adapter.Subscription, how adapter.Ending) {
 	}
 }
 
-func (c *stompConn) PublishFailed(err error) { c.cancel(err) }
+func (c *stompConn) PublishFailed(err error) {
+	c.publishFailed.Store(true)
+	c.cancel(err)
+}
 
 func (c *stompConn) Lost(cause error) { c.cancel(cause) }
 
