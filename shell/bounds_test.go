@@ -161,6 +161,24 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 				_ = channel.Publish("", "nowhere", false, false, largest) // The server closes the connection at its limit.
 			}
 		},
+		"large arguments on every AMQP channel": func(t *testing.T, s served) {
+			conn, err := amqp.Dial(s.amqp)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _ = conn.Close() }()
+			arguments := amqp.Table{"note": large[:120_000]}
+			for range 2000 {
+				channel, err := conn.Channel()
+				if err != nil {
+					t.Fatal(err)
+				}
+				err = channel.ExchangeDeclarePassive("amq.direct", "direct", true, false, false, false, arguments)
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+		},
 		"repeated keys": func(t *testing.T, s served) {
 			stompsh("for n in "+strings.Repeat("x ", 1000)+"\nqueue declare ''\nbind amq.direct ${declared.queue} k\nend\n"+
 				"send /exchange/amq.direct/k x -H 'BCC:=["+strings.Repeat(`"k",`, 19_999)+`"k"]'`, "-b", s.amqp).want(t, 0)

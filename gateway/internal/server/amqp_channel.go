@@ -21,8 +21,8 @@ type amqpChannel struct {
 
 	// lastQueue is the queue declared last, which an empty queue name stands for.
 	lastQueue string
-	// call is the method being handled. It is reused so that consecutive publishes share their strings.
-	call amqpwire.Call
+	// publishCall is the latest basic.publish. It is reused so that consecutive publishes share their strings.
+	publishCall amqpwire.Call
 	// prefetch applies to each consumer started from now on.
 	prefetch int
 	// incoming is the message whose content frames are being read, or nil.
@@ -157,16 +157,20 @@ func (ch *amqpChannel) handleMethod(m amqpwire.Method, d *amqpwire.Decoder) erro
 	if handle == nil {
 		return broker.Refuse(broker.CommandInvalid, "%s cannot come on an open channel", m)
 	}
-	if err := ch.call.Read(m, d); err != nil {
+	call := &ch.conn.call
+	if m == amqpwire.BasicPublish {
+		call = &ch.publishCall
+	}
+	if err := call.Read(m, d); err != nil {
 		return err
 	}
-	if err := checkNames(&ch.call); err != nil {
+	if err := checkNames(call); err != nil {
 		return err
 	}
 	if observer := ch.conn.server.observer.Load(); observer != nil {
-		(*observer)(Activity{Client: ch.conn.name, Inbound: true, Name: m.String(), Fields: ch.call.Fields()})
+		(*observer)(Activity{Client: ch.conn.name, Inbound: true, Name: m.String(), Fields: call.Fields()})
 	}
-	return handle(ch, &ch.call)
+	return handle(ch, call)
 }
 
 // Deliver queues a basic.deliver. It returns false to stall the channel's deliveries until the writer resumes them.

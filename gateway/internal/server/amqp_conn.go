@@ -43,6 +43,9 @@ type amqpConn struct {
 	supportsBlocked, supportsCancelNotify bool
 	// buffered counts the bytes of messages that are partly read or that wait for tx.commit.
 	buffered int
+	// call is the latest method other than basic.publish. The channels share it, because it keeps
+	// that method's tables alive, and these can be large.
+	call amqpwire.Call
 	// batch is scratch space for publishWithRepeats.
 	batch []*broker.Message
 	// closeAnswered is true once there is no connection.close-ok left to wait for.
