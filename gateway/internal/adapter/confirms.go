@@ -182,21 +182,6 @@ func (s *Session) resend(ctx context.Context, retries []retry) {
 	}
 }
 
-func (s *Session) redeclare(ctx context.Context, name string) error {
-	if s.conn == nil {
-		return broker.ErrClosed
-	}
-	q, known := s.declared[name]
-	if !known {
-		q = broker.Queue{Name: name, Durable: true}
-	}
-	status, err := s.declare(ctx, q)
-	if status.Created {
-		s.client.Declared(q)
-	}
-	return err
-}
-
 // ReceiptError is the failure of a SEND that asked for a receipt.
 type ReceiptError struct {
 	Receipt string

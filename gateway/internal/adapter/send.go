@@ -2,7 +2,6 @@ package adapter
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -175,59 +174,6 @@ func (s *Session) confirmFor(info sendInfo) func(broker.Outcome) {
 	}
 	return s.onPlainConfirm
 }
-
-// maxDeclaredBytes limits what a session remembers of the queues that it has declared. Forgetting one only costs another declare.
-const maxDeclaredBytes = 4 << 20
-
-// declareOnce declares a queue unless this connection has done so. RabbitMQ's plugin does the same,
-// which is why a SEND need not repeat the arguments of the SUBSCRIBE before it.
-func (s *Session) declareOnce(ctx context.Context, q broker.Queue) (broker.QueueStatus, error) {
-	earlier, known := s.declared[q.Name]
-	if !known {
-		return s.declare(ctx, q)
-	}
-	if len(q.Arguments) == 0 || broker.Equivalent(q.Arguments, earlier.Arguments) {
-		return broker.QueueStatus{Name: q.Name}, nil
-	}
-	// The arguments differ. They can take effect only if the queue has been deleted since.
-	exists, err := s.conn.Exists(ctx, broker.KindQueue, q.Name)
-	if err == nil && !exists {
-		return s.declare(ctx, q)
-	}
-	s.client.Hint(fmt.Sprintf(
-		"this connection has already declared %s, so the queue arguments in this frame are ignored", q.Name))
-	return broker.QueueStatus{Name: q.Name}, err
-}
-
-func (s *Session) declare(ctx context.Context, q broker.Queue) (broker.QueueStatus, error) {
-	status, err := s.conn.DeclareQueue(ctx, q)
-	if err != nil {
-		return status, &DeclareError{Queue: q, Err: err}
-	}
-	if strings.ContainsAny(q.Name, "*#>") {
-		s.client.Hint(fmt.Sprintf("in a queue's name wildcards are plain characters: "+
-			"this is the one queue named %s. To match many keys, use /topic/", q.Name))
-	}
-	const overhead = 200
-	size := overhead + len(q.Name) + q.Arguments.Size()
-	if s.declaredBytes+size > maxDeclaredBytes {
-		clear(s.declared)
-		s.declaredBytes = 0
-	}
-	s.declaredBytes += size
-	s.declared[q.Name] = q
-	return status, nil
-}
-
-// DeclareError is the failure of a declare that a frame implied.
-type DeclareError struct {
-	Queue broker.Queue
-	Err   error
-}
-
-func (e *DeclareError) Error() string { return e.Err.Error() }
-
-func (e *DeclareError) Unwrap() error { return e.Err }
 
 // replyQueue returns the private queue behind a /temp-queue destination, subscribing at first use.
 func (s *Session) replyQueue(ctx context.Context, name string) (string, error) {

@@ -73,15 +73,13 @@ type Session struct {
 	version          frames.Version
 	transactions     map[string]*transaction
 	transactionBytes int
-	// declared holds the queues that this connection has declared, as RabbitMQ declares each only once.
-	declared        map[string]broker.Queue
-	declaredBytes   int
-	lastSend        sendCache
-	batch           []*broker.Message // scratch space for SendRepeats
-	lastDestination string
-	lastTarget      destination
-	lastSerial      int  // the serial number of the newest subscription
-	hintedWildcard  bool // the hint about ActiveMQ's wildcard is given only once
+	declared         declaredQueues
+	lastSend         sendCache
+	batch            []*broker.Message // scratch space for SendRepeats
+	lastDestination  string
+	lastTarget       destination
+	lastSerial       int  // the serial number of the newest subscription
+	hintedWildcard   bool // the hint about ActiveMQ's wildcard is given only once
 	// These are the confirm callbacks for SENDs without a receipt, made once to save an allocation for each.
 	// onQueueConfirm is for /queue destinations, and onPlainConfirm for all others.
 	onPlainConfirm, onQueueConfirm func(broker.Outcome)
@@ -110,7 +108,7 @@ func New(b broker.Broker, client Client, name, id string) *Session {
 		name:          name,
 		id:            id,
 		transactions:  map[string]*transaction{},
-		declared:      map[string]broker.Queue{},
+		declared:      declaredQueues{byName: map[string]broker.Queue{}},
 		subscriptions: map[string]*subscription{},
 		bySerial:      map[int]*subscription{},
 	}
@@ -253,7 +251,8 @@ func (s *Session) end(closeConn func(broker.Conn) error) error {
 	conn := s.conn
 	s.conn = nil
 	clear(s.transactions)
-	clear(s.declared)
+	s.transactionBytes = 0
+	s.declared.forgetAll()
 	return closeConn(conn)
 }
 

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -175,6 +176,44 @@ func TestSendRedeclaresDeletedQueue(t *testing.T) {
 	c.do(frames.Send, "second", "destination:/queue/q", "receipt:r")
 	c.expect(frames.Receipt, "", "receipt-id:r")
 	c.expectReady(1)
+}
+
+func TestQueueArgumentsOutlastManyOtherDeclares(t *testing.T) {
+	c := connect(t)
+	c.do(frames.Send, "first", "destination:/queue/q", "x-max-length:5")
+	padding := strings.Repeat("x", 200)
+	for i := range maxDeclaredBytes / (2 * len(padding)) {
+		c.do(frames.Send, "", fmt.Sprint("destination:/queue/", padding, i))
+	}
+	c.do(frames.Send, "second", "destination:/queue/q")
+	c.expectReady(2)
+}
+
+func TestDeclaredQueuesAreCountedOnceAndLimited(t *testing.T) {
+	d := declaredQueues{byName: map[string]broker.Queue{}}
+	q := broker.Queue{Name: "q", AutoDelete: true}
+	d.remember(q)
+	d.remember(q)
+	if d.bytes != declaredSize(q) {
+		t.Errorf("one queue counts as %d bytes, want %d", d.bytes, declaredSize(q))
+	}
+	for i := range 50_000 {
+		d.remember(broker.Queue{Name: fmt.Sprint(i), AutoDelete: true})
+		if d.bytes > maxDeclaredBytes {
+			t.Fatalf("it holds %d bytes", d.bytes)
+		}
+	}
+}
+
+func TestDisconnectFreesTheRoomOfOpenTransactions(t *testing.T) {
+	c := connect(t)
+	c.session.MaxUncommitted = 1 << 20
+	for range 2 {
+		c.do(frames.Begin, "", "transaction:t")
+		c.do(frames.Send, strings.Repeat("x", 600_000), "destination:/queue/q", "transaction:t")
+		c.do(frames.Disconnect, "")
+		c.do(frames.Connect, "")
+	}
 }
 
 func TestRefusalTitles(t *testing.T) {

@@ -220,7 +220,7 @@ func (s *Session) start(ctx context.Context, sub *subscription, f form, argument
 	}
 	if err := s.bindAndConsume(ctx, sub, arguments, headers); err != nil {
 		if sub.Created {
-			delete(s.declared, sub.Queue.Name)
+			s.declared.forget(sub.Queue.Name)
 			_, _ = s.conn.DeleteQueue(ctx, sub.Queue.Name, broker.Condition{}) // the first error is the one to report
 		}
 		return err
@@ -268,7 +268,7 @@ func (s *Session) declareOwn(ctx context.Context, q broker.Queue) (broker.QueueS
 // declareShared declares a queue that the destination names. If this connection has declared it
 // before and it still exists, the earlier declaration stands, and replaces sub.Queue.
 func (s *Session) declareShared(ctx context.Context, sub *subscription) (broker.QueueStatus, error) {
-	earlier, known := s.declared[sub.Queue.Name]
+	earlier, known := s.declared.byName[sub.Queue.Name]
 	if !known {
 		return s.declare(ctx, sub.Queue)
 	}

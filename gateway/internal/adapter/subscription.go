@@ -210,7 +210,7 @@ func (s *Session) unsubscribe(ctx context.Context, r Request) error {
 	endsDurable := isTopic && r.durable()
 	// Auto-delete would remove a private queue too, but not necessarily before UNSUBSCRIBE completes.
 	if private || endsDurable {
-		delete(s.declared, sub.Queue.Name)
+		s.declared.forget(sub.Queue.Name)
 		var deleted int
 		deleted, err = s.conn.DeleteQueue(ctx, sub.Queue.Name, broker.Condition{})
 		ending.Deleted = err == nil
