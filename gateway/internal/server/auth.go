@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
-	"net"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
-	"stompsh/gateway/internal/mgmt"
 	"stompsh/gateway/internal/socket"
 )
 
@@ -39,15 +37,6 @@ func (s *Server) admit(who engine.Identity, from engine.Arrival, watcher broker.
 		}
 	}
 	return s.engine.Admit(who, from, watcher)
-}
-
-func (s *Server) handshakeAt(local net.Addr) mgmt.Handshake {
-	h := mgmt.Handshake{TLS: s.options.TLS != nil}
-	if address, isTCP := local.(*net.TCPAddr); isTCP {
-		h.Host = address.IP.String()
-		h.Port = address.Port
-	}
-	return h
 }
 
 func defaultToGuest(login *broker.Login) {

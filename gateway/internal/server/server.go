@@ -19,6 +19,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
+	"stompsh/gateway/internal/mgmt"
 	"stompsh/gateway/internal/socket"
 	"stompsh/gateway/internal/webapi"
 )
@@ -193,6 +194,16 @@ func (s *Server) listen(address string) (net.Listener, error) {
 	}
 	s.listeners = append(s.listeners, l)
 	return l, nil
+}
+
+// handshakeAt returns what the management API shows of the server's end of a connection.
+func (s *Server) handshakeAt(local net.Addr) mgmt.Handshake {
+	h := mgmt.Handshake{TLS: s.options.TLS != nil}
+	if address, isTCP := local.(*net.TCPAddr); isTCP {
+		h.Host = address.IP.String()
+		h.Port = address.Port
+	}
+	return h
 }
 
 // hasOwnLogin reports whether there is a way in for a client on another machine, and none with an empty password.
