@@ -42,7 +42,7 @@ func TestRead(t *testing.T) {
 		{"escapes", frames.V12, "SEND\na\\cb:\\r\\n\\\\\n\n\x00", `SEND [{"a:b" "\r\n\\"}] ""`},
 		{"1.0 has no escapes and trims", frames.V10, "SEND\np:  C:\\temp \n\n\x00", `SEND [{"p" "C:\\temp "}] ""`},
 		{"1.2 keeps spaces", frames.V12, "SEND\np: x\n\n\x00", `SEND [{"p" " x"}] ""`},
-		{"CONNECT has no escapes", frames.V12, "CONNECT\npasscode:a\\c:b\n\n\x00", `CONNECT [{"passcode" "a\\c:b"}] ""`},
+		{"CONNECT has no escapes", frames.V12, "CONNECT\nlogin:a\\c:b\n\n\x00", `CONNECT [{"login" "a\\c:b"}] ""`},
 		{"repeats", frames.V11, "SEND\na:1\na:2\n\n\x00", `SEND [{"a" "1"} {"a" "2"}] ""`},
 		{"binary", frames.V12, "SEND\ncontent-length:3\n\na\x00b\x00", `SEND [{"content-length" "3"}] "a\x00b"`},
 		{"heart-beats first", frames.V12, "\n\r\n\x00\nACK\n\n\x00", `ACK [] ""`},
@@ -129,7 +129,8 @@ func TestAppendRefusesWhatWouldChangeTheFrame(t *testing.T) {
 		{frames.V12, frames.Connect, frames.Header{Name: "login", Value: "\n"}},
 		{frames.V12, frames.Send, frames.Header{Name: "content-length", Value: "1"}},
 	} {
-		out, err := frames.Append([]byte("kept"), frames.Frame{Command: c.command, Headers: frames.Headers{c.header}}, c.version)
+		f := frames.Frame{Command: c.command, Headers: frames.Headers{c.header}}
+		out, err := frames.Append([]byte("kept"), f, c.version)
 		if !errors.Is(err, frames.ErrMalformed) || string(out) != "kept" {
 			t.Errorf("%v: got %q, %v", c, out, err)
 		}
@@ -163,13 +164,15 @@ func TestRoundTrip(t *testing.T) {
 }
 
 func TestNegotiation(t *testing.T) {
-	for offer, want := range map[string]frames.Version{"": frames.V10, "1.2, 1.0": frames.V12, "1.1,2.0": frames.V11, "0.9": ""} {
+	offers := map[string]frames.Version{"": frames.V10, "1.2, 1.0": frames.V12, "1.1,2.0": frames.V11, "0.9": ""}
+	for offer, want := range offers {
 		if got, ok := frames.Negotiate(offer); got != want || ok != (want != "") {
 			t.Errorf("%q: got %q, %v", offer, got, ok)
 		}
 	}
 	peer, err := frames.ParseHeartBeat("0,7000")
-	if got := (frames.HeartBeat{Send: time.Second, Receive: time.Second}).Agree(peer).String(); err != nil || got != "7000,0" {
+	own := frames.HeartBeat{Send: time.Second, Receive: time.Second}
+	if got := own.Agree(peer).String(); err != nil || got != "7000,0" {
 		t.Errorf("agreed %s, %v", got, err)
 	}
 	if _, err := frames.ParseHeartBeat("5"); err == nil {
@@ -188,7 +191,8 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			t.Fatalf("read %s but cannot write it: %v", describe(first), err)
 		}
-		if second, err := reader(bytes.NewReader(again), frames.V12).Read(); err != nil || describe(second) != describe(first) {
+		second, err := reader(bytes.NewReader(again), frames.V12).Read()
+		if err != nil || describe(second) != describe(first) {
 			t.Fatalf("%s became %s, %v", describe(first), describe(second), err)
 		}
 	})
@@ -197,7 +201,8 @@ func FuzzRead(f *testing.F) {
 // FuzzReadRepeat checks that taking repeated frames by ReadRepeat gives what Read alone gives.
 func FuzzReadRepeat(f *testing.F) {
 	f.Add([]byte("SEND\na:1\n\nx\x00\nSEND\na:1\n\n\x00SEND\na:1\n\nyz\x00SEND\na:2\n\nx\x00SEND\na:2\n\nunfinished"))
-	f.Add([]byte("SEND\ncontent-length:2\n\n\x00x\x00SEND\ncontent-length:2\n\ny\x00\x00SEND\ncontent-length:2\n\nabc\x00"))
+	const twoBytes = "SEND\ncontent-length:2\n\n"
+	f.Add([]byte(twoBytes + "\x00x\x00" + twoBytes + "y\x00\x00" + twoBytes + "abc\x00"))
 	f.Add([]byte("SEND\n\nx\x00SEND\n\n" + strings.Repeat("y", 57) + "\x00SEND\n\n" + strings.Repeat("y", 58) + "\x00"))
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		plain, repeating := frames.NewReader(bytes.NewReader(wire)), frames.NewReader(bytes.NewReader(wire))

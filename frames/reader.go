@@ -94,21 +94,23 @@ func (r *Reader) ReadInto(f *Frame) error {
 	return nil
 }
 
-// ReadRepeat returns the body of the next frame, if the whole of that has arrived and its command and headers are
-// those of the frame before. Otherwise it consumes nothing. It never waits for input, and the caller owns the body.
+// ReadRepeat reads the next frame and returns its body, if that frame has arrived whole and has the same
+// command and headers as the one before. Otherwise it consumes nothing. It never waits for input, and the
+// caller owns the body.
 func (r *Reader) ReadRepeat() (body []byte, ok bool) {
 	buffered, _ := r.in.Peek(r.in.Buffered()) // Peek and Discard cannot fail on bytes that are buffered.
 	rest := bytes.TrimLeft(buffered, "\n")
-	head := r.last.text
-	if head == "" || r.last.version != r.Version || len(rest) <= len(head) || string(rest[:len(head)]) != head {
+	if !r.startsWithLastHead(rest) {
 		return nil, false
 	}
-	rest = rest[len(head):]
+	headSize := len(r.last.text)
+	rest = rest[headSize:]
 	length := r.last.declaredLength
 	if length < 0 {
 		length = bytes.IndexByte(rest, 0)
 	}
-	if length < 0 || length >= len(rest) || rest[length] != 0 || len(head)+length >= r.MaxSize {
+	isWhole := length >= 0 && length < len(rest) && rest[length] == 0
+	if !isWhole || headSize+length >= r.MaxSize {
 		return nil, false
 	}
 	body = make([]byte, length)
@@ -140,16 +142,22 @@ func (r *Reader) skipHeartBeats() error {
 // skipRepeatedHead consumes the next head if it is already buffered and equals r.last, and reports
 // whether it did.
 func (r *Reader) skipRepeatedHead() bool {
-	size := len(r.last.text)
-	if size == 0 || size > r.in.Buffered() || size >= r.MaxSize || r.last.version != r.Version {
+	buffered, _ := r.in.Peek(r.in.Buffered()) // Peek and Discard cannot fail on bytes that are buffered.
+	if !r.startsWithLastHead(buffered) {
 		return false
 	}
-	next, _ := r.in.Peek(size) // Peek and Discard cannot fail on bytes that are buffered.
-	if string(next) != r.last.text {
-		return false
-	}
-	_, _ = r.in.Discard(size)
+	_, _ = r.in.Discard(len(r.last.text))
 	return true
+}
+
+// startsWithLastHead reports whether p starts with the previous frame's head, and the version and the
+// limit still allow r.last to stand for it.
+func (r *Reader) startsWithLastHead(p []byte) bool {
+	size := len(r.last.text)
+	if size == 0 || size > len(p) || size >= r.MaxSize || r.last.version != r.Version {
+		return false
+	}
+	return string(p[:size]) == r.last.text
 }
 
 // readHead reads lines up to the first blank one, and parses them into r.last.
@@ -239,7 +247,8 @@ func (r *Reader) parseHead(text string) error {
 			return fmt.Errorf("%w: the limit is %d headers", ErrTooLarge, maxHeaders)
 		}
 		if len(text) > maxSharedHead {
-			name, value = strings.Clone(name), strings.Clone(value)
+			name = strings.Clone(name)
+			value = strings.Clone(value)
 		}
 		f.Headers.Add(name, value)
 	}
