@@ -3,14 +3,17 @@ package adapter
 // maxBacklog limits the bytes of the deliveries that wait for one client. The prefetch limits only their number.
 const maxBacklog = 16 << 20
 
-// backlog counts those bytes. The session's mu guards it.
+// backlog counts the bytes of the deliveries that wait for Pump. The session's mu guards it.
 type backlog struct {
 	bytes int
 	// hasRoom is nil unless someone is waiting for the count to fall below the limit.
 	hasRoom chan struct{}
 }
 
-func (b *backlog) release() {
+func (b *backlog) isFull() bool { return b.bytes >= maxBacklog }
+
+// wakeWaiters closes hasRoom, if anyone is waiting on it.
+func (b *backlog) wakeWaiters() {
 	if b.hasRoom != nil {
 		close(b.hasRoom)
 		b.hasRoom = nil
@@ -22,7 +25,7 @@ func (sub *subscription) Backlog() <-chan struct{} {
 	s := sub.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.backlog.bytes < maxBacklog {
+	if !s.backlog.isFull() {
 		return nil
 	}
 	if s.backlog.hasRoom == nil {
@@ -35,15 +38,15 @@ func (sub *subscription) Backlog() <-chan struct{} {
 func (s *Session) IsBehind() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.backlog.bytes >= maxBacklog
+	return s.backlog.isFull()
 }
 
-// shrinkBacklog takes off deliveries that no longer wait.
+// shrinkBacklog subtracts the bytes of deliveries that have left the backlog.
 func (s *Session) shrinkBacklog(bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.backlog.bytes -= bytes
-	if s.backlog.bytes < maxBacklog {
-		s.backlog.release()
+	if !s.backlog.isFull() {
+		s.backlog.wakeWaiters()
 	}
 }

@@ -63,8 +63,7 @@ func (s *Session) onConfirm(o broker.Outcome, info sendInfo) {
 	default:
 		c.tally.add(o)
 		if info.wantsReceipt {
-			id := info.receipt
-			s.enqueueLocked(event{notify: func() { s.client.Reply(receipt(id)) }})
+			s.enqueueLocked(s.receiptEvent(info.receipt))
 		}
 	}
 	inFlight := c.inFlight.Add(-1)

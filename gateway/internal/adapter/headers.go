@@ -44,13 +44,12 @@ func MessageOf(r Request) (*broker.Message, error) {
 
 func (r Request) message(d destination) (*broker.Message, error) {
 	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
-	const manyHeaders = 16
+	const manyHeaders = 16 // Beyond this, searching the table for each header costs more than an index.
 	typed := r.Typed.Get
 	if len(r.Typed) > manyHeaders {
 		typed = r.Typed.Index()
 	}
 	for _, h := range r.Headers.Distinct() {
-
 		classicAddress := d.form == formClassic && (h.Name == "exchange" || h.Name == "routing_key")
 		if h.Name == "destination" || classicAddress {
 			continue
@@ -62,7 +61,8 @@ func (r Request) message(d destination) (*broker.Message, error) {
 	return m, nil
 }
 
-// mapHeader makes a header a property, or one of the message's own. typed is its value if that is not text, and otherwise nil.
+// mapHeader stores a STOMP header in m, as a property or as an AMQP header. typed is the header's value if
+// that is not text, and otherwise nil.
 func mapHeader(m *broker.Message, h frames.Header, typed broker.Value) error {
 	if property := textProperty(&m.Properties, h.Name); property != nil {
 		*property = h.Value

@@ -77,7 +77,8 @@ func (s *Session) pumpLocked() error {
 
 // passEvents empties a batch into the client, and returns the ack:auto subscriptions that had messages in it.
 func (s *Session) passEvents(batch []event) (autoAck []*subscription) {
-	// The backlog shrinks in steps, so that a live broker is read from again before a slow client has taken the whole batch.
+	// The backlog shrinks in steps, so that reading from a live broker resumes before a slow client has
+	// taken the whole batch.
 	const backlogStep = 256 << 10
 	var version frames.Version
 	if s.encoder != nil {
@@ -87,7 +88,6 @@ func (s *Session) passEvents(batch []event) (autoAck []*subscription) {
 	for i, e := range batch {
 		batch[i] = event{} // The slice is reused, and must not keep the messages alive.
 		sub := e.to
-		// The broker requeues a delivery that is not recorded, with the subscription's other unacknowledged messages.
 		if e.notify != nil {
 			e.notify()
 		} else if s.recordDelivery(sub, e.delivery.Tag) {
@@ -104,12 +104,13 @@ func (s *Session) passEvents(batch []event) (autoAck []*subscription) {
 		}
 	}
 	s.shrinkBacklog(passed)
-	s.template = template{}
+	s.template = template{} // It must not keep the last message alive.
 	return autoAck
 }
 
 // recordDelivery notes that a delivery is about to go to the client. It returns false if it must not
-// go, because the subscription has ended or has reached its limit.
+// go, because the subscription has ended or has reached its limit. The broker then requeues it, when the
+// subscription's channel closes.
 func (s *Session) recordDelivery(sub *subscription, tag uint64) bool {
 	if !sub.active.Load() || (sub.limit > 0 && tag > sub.limit) {
 		return false

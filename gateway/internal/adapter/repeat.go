@@ -9,13 +9,16 @@ import (
 // maxBatch limits the SENDs that are published together.
 const maxBatch = 128
 
-// batchPublisher is a connection to the engine.
+// batchPublisher is a connection that can publish several messages at once. Only the engine has one.
 type batchPublisher interface {
 	PublishBatch(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) (published int)
 }
 
-// SendRepeats follows a Handle of r that has succeeded. It sends each body that next gives with r's headers, in batches,
-// which costs much less than a Handle for each. Where that cannot be done, it does not call next. An error ends the connection.
+// SendRepeats sends each body that next returns with the headers of r, a SEND that Handle has just accepted.
+// It publishes them in batches, which costs much less than a Handle for each. If r cannot be repeated in
+// that way, it does not call next.
+//
+// After an error the connection must end, because bodies may have been taken from next and not sent.
 func (s *Session) SendRepeats(ctx context.Context, r *Request, next func() (body []byte, ok bool)) error {
 	s.handleMu.Lock()
 	defer s.handleMu.Unlock()
@@ -43,7 +46,9 @@ func (s *Session) SendRepeats(ctx context.Context, r *Request, next func() (body
 		clear(batch) // The slice is reused, and must not keep the messages alive.
 		s.batch = batch
 		if published < len(batch) {
-			s.confirms.inFlight.Add(int64(published - len(batch)))
+			// A message was refused, and those after it will get no confirm.
+			unpublished := len(batch) - published
+			s.confirms.inFlight.Add(-int64(unpublished))
 			break
 		}
 	}

@@ -140,7 +140,7 @@ func (s *Session) Handle(ctx context.Context, r Request) error {
 	if err := s.dispatch(ctx, r); err != nil {
 		return err
 	}
-	// A SUBSCRIBE's receipt has been put before its first message.
+	// subscribe queues its own receipt, which must come before the subscription's first message.
 	if id, ok := r.Headers.Lookup("receipt"); ok && r.Command != frames.Subscribe {
 		s.enqueue(s.receiptEvent(id))
 	}
@@ -148,14 +148,16 @@ func (s *Session) Handle(ctx context.Context, r Request) error {
 }
 
 func (s *Session) receiptEvent(id string) event {
-	return event{notify: func() { s.client.Reply(receipt(id)) }}
+	return event{notify: func() {
+		s.client.Reply(frames.Frame{Command: frames.Receipt, Headers: frames.Headers{{Name: "receipt-id", Value: id}}})
+	}}
 }
 
 func (s *Session) dispatch(ctx context.Context, r Request) error {
 	if r.Command == frames.Ack || r.Command == frames.Nack {
 		return s.acknowledge(ctx, r.Frame)
 	}
-	// The remaining commands use other AMQP channels, and must not overtake the SENDs before it.
+	// The remaining commands use other AMQP channels, and must not overtake earlier SENDs.
 	if err := s.awaitConfirms(ctx); err != nil {
 		return err
 	}
@@ -172,17 +174,13 @@ func (s *Session) dispatch(ctx context.Context, r Request) error {
 	return refuse("Bad command", "Could not interpret command %.40q", r.Command)
 }
 
-func receipt(id string) frames.Frame {
-	return frames.Frame{Command: frames.Receipt, Headers: frames.Headers{{Name: "receipt-id", Value: id}}}
-}
-
 func (s *Session) connect(ctx context.Context, h frames.Headers) error {
 	if s.conn != nil {
 		return refuse(TitleSecondConnect, "this connection has already logged in")
 	}
 	version, ok := frames.Negotiate(h.Get("accept-version"))
 	if !ok {
-		return refuse(TitleVersionMismatch, "Supported versions are 1.0,1.1,1.2")
+		return refuse("Version mismatch", "Supported versions are 1.0,1.1,1.2")
 	}
 	wanted, err := frames.ParseHeartBeat(h.Get("heart-beat"))
 	if err != nil {
@@ -226,11 +224,10 @@ func negotiateHeartBeat(wanted frames.HeartBeat) frames.HeartBeat {
 	return frames.HeartBeat{Send: round(wanted.Receive), Receive: round(wanted.Send)}
 }
 
-// Titles of the refusals that a listener treats specially.
+// Titles of the STOMP errors after which a listener closes the connection.
 const (
-	TitleVersionMismatch = "Version mismatch"
-	TitleSecondConnect   = "Second CONNECT"
-	TitleDuplicate       = "Duplicated subscription identifier"
+	TitleSecondConnect = "Second CONNECT"
+	TitleDuplicate     = "Duplicated subscription identifier"
 )
 
 // end ends the session, and calls closeConn on its connection to the broker. Messages that have not
@@ -245,7 +242,7 @@ func (s *Session) end(closeConn func(broker.Conn) error) error {
 	for _, sub := range s.subscriptions {
 		s.removeLocked(sub)
 	}
-	s.backlog.release()
+	s.backlog.wakeWaiters()
 	s.mu.Unlock()
 	s.pumpMu.Unlock()
 	conn := s.conn

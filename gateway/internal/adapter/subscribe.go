@@ -28,6 +28,12 @@ const TagPrefix = "T_"
 
 func idTag(id string) string { return TagPrefix + id }
 
+// destinationTag is the consumer tag of a subscription that has no id.
+func destinationTag(destination string) string { return "Q_" + destination }
+
+// ackModeOf returns a SUBSCRIBE's ack mode, which may be invalid.
+func ackModeOf(h frames.Headers) AckMode { return AckMode(cmp.Or(h.Get("ack"), string(AckAuto))) }
+
 func (s *Session) subscribe(ctx context.Context, r Request) error {
 	d, err := destinationOf(frames.Subscribe, r.Headers)
 	if err != nil {
@@ -49,7 +55,6 @@ func (s *Session) subscribe(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-
 	return s.start(ctx, sub, d.form, arguments, r.Headers)
 }
 
@@ -61,7 +66,7 @@ func Plan(r Request) (Subscription, error) {
 	}
 	sub := &subscription{}
 	sub.ID, sub.hasID = r.Headers.Lookup("id")
-	sub.Ack = AckMode(cmp.Or(r.Headers.Get("ack"), string(AckAuto)))
+	sub.Ack = ackModeOf(r.Headers)
 	err = planQueue(sub, r, d)
 	if sub.Binding != nil {
 		sub.Binding.Destination = sub.Queue.Name
@@ -76,19 +81,20 @@ func (s *Session) newSubscription(r Request, d destination) (*subscription, erro
 	sub.Classic = d.form == formClassic
 	switch {
 	case len(sub.ID) > maxID || len(sub.Destination) > maxID:
-		return nil, refuse("Processing error", "a subscription's id and its destination have a limit of %d bytes each", maxID)
+		return nil, refuse("Processing error",
+			"a subscription's id and its destination have a limit of %d bytes each", maxID)
 	case sub.hasID:
 		sub.tag = idTag(sub.ID)
 	case sub.Destination == "":
 		sub.tag = fmt.Sprint("P_", s.lastSerial+1)
 	default:
-		sub.tag = "Q_" + sub.Destination
+		sub.tag = destinationTag(sub.Destination)
 	}
 	if s.lookup(sub.tag) != nil {
 		return nil, refuse(TitleDuplicate,
 			"A subscription identified by '%s' already exists.", cmp.Or(sub.ID, sub.Destination))
 	}
-	sub.Ack = AckMode(cmp.Or(r.Headers.Get("ack"), string(AckAuto)))
+	sub.Ack = ackModeOf(r.Headers)
 	if sub.Ack != AckAuto && sub.Ack != AckClient && sub.Ack != AckIndividual {
 		return nil, refuse("Processing error", "ack must be auto, client or client-individual, not '%s'", sub.Ack)
 	}
@@ -198,8 +204,9 @@ func durableName(key, id string) string {
 
 // start declares, binds and consumes. If any of it fails, a queue that it made is deleted again.
 // headers are those of the SUBSCRIBE, if there is one.
-func (s *Session) start(ctx context.Context, sub *subscription, f form, arguments broker.Table, headers frames.Headers) error {
-
+func (s *Session) start(
+	ctx context.Context, sub *subscription, f form, arguments broker.Table, headers frames.Headers,
+) error {
 	s.lastSerial++
 	sub.session = s
 	sub.serial = s.lastSerial
@@ -284,7 +291,9 @@ func (s *Session) declareShared(ctx context.Context, sub *subscription) (broker.
 	return status, err
 }
 
-func (s *Session) bindAndConsume(ctx context.Context, sub *subscription, arguments broker.Table, headers frames.Headers) error {
+func (s *Session) bindAndConsume(
+	ctx context.Context, sub *subscription, arguments broker.Table, headers frames.Headers,
+) error {
 	if sub.Binding != nil {
 		sub.Binding.Destination = sub.Queue.Name
 		if err := s.conn.Bind(ctx, *sub.Binding); err != nil {
@@ -312,14 +321,20 @@ func (s *Session) bindAndConsume(ctx context.Context, sub *subscription, argumen
 	s.subscriptions[sub.tag] = sub
 	s.bySerial[sub.serial] = sub
 	if id, asked := headers.Lookup("receipt"); asked {
-		// Clients wait for the receipt before they expect messages.
-		if first := slices.IndexFunc(s.events, func(e event) bool { return e.to == sub }); first >= 0 {
-			s.events = slices.Insert(s.events, first, s.receiptEvent(id))
-		} else {
-			s.enqueueLocked(s.receiptEvent(id))
-		}
+		s.enqueueReceiptLocked(sub, id)
 	}
 	s.mu.Unlock()
 	s.client.Subscribed(sub.Subscription)
 	return nil
+}
+
+// enqueueReceiptLocked puts a SUBSCRIBE's receipt ahead of the subscription's first message, because clients
+// wait for the receipt before they expect messages. The caller must hold mu.
+func (s *Session) enqueueReceiptLocked(sub *subscription, id string) {
+	first := slices.IndexFunc(s.events, func(e event) bool { return e.to == sub })
+	if first < 0 {
+		s.enqueueLocked(s.receiptEvent(id))
+		return
+	}
+	s.events = slices.Insert(s.events, first, s.receiptEvent(id))
 }

@@ -8,7 +8,8 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// Encoder is a Client that writes its frames as bytes. A MESSAGE that is like the one before need not be built for it.
+// Encoder is a Client that writes its frames as bytes. When a MESSAGE has the same headers as the one before,
+// the session gives it the bytes directly, and builds no frame.
 type Encoder interface {
 	// Version returns the version that frames are written in, or "" if every MESSAGE must go through Message.
 	Version() frames.Version
@@ -54,20 +55,23 @@ func (t *template) appendLast(out []byte) []byte {
 	return append(out, 0)
 }
 
-// haveLikeHeads takes tables of headers to be alike only if they are one table, as those of repeated SENDs are.
+// haveLikeHeads reports whether the MESSAGE frames of two deliveries have the same headers, apart from their tags.
+// To be fast, it compares the header tables only by address. The messages of repeated SENDs share one table.
 func haveLikeHeads(a, b broker.Delivery) bool {
 	p, q := &a.Properties, &b.Properties
 	sameTable := len(p.Headers) == len(q.Headers) && (len(p.Headers) == 0 || &p.Headers[0] == &q.Headers[0])
 	return sameTable && len(a.Body) == len(b.Body) && a.Redelivered == b.Redelivered &&
 		a.Exchange == b.Exchange && a.RoutingKey == b.RoutingKey &&
-		p.ContentType == q.ContentType && p.ContentEncoding == q.ContentEncoding && p.CorrelationID == q.CorrelationID &&
-		p.ReplyTo == q.ReplyTo && p.Expiration == q.Expiration && p.MessageID == q.MessageID &&
+		p.ContentType == q.ContentType && p.ContentEncoding == q.ContentEncoding &&
+		p.CorrelationID == q.CorrelationID && p.ReplyTo == q.ReplyTo &&
+		p.Expiration == q.Expiration && p.MessageID == q.MessageID &&
 		p.Type == q.Type && p.UserID == q.UserID && p.AppID == q.AppID && p.Timestamp == q.Timestamp &&
 		p.DeliveryMode == q.DeliveryMode && p.Priority == q.Priority && p.HasPriority == q.HasPriority
 }
 
 // encodeHead returns the pieces of a template, or nil if the version cannot carry one of the headers.
 func (b *frameBuilder) encodeHead(sub *subscription, d broker.Delivery, version frames.Version) (pieces [][]byte) {
+	// The frame is encoded with the tag 0, which is then cut from the end of each header that holds it.
 	d.Tag = 0
 	encoded, err := frames.Append(nil, b.frame(sub, d), version)
 	if err != nil {
@@ -75,8 +79,8 @@ func (b *frameBuilder) encodeHead(sub *subscription, d broker.Delivery, version 
 	}
 	head := encoded[:len(encoded)-len(d.Body)-1]
 	cutAtTag := func(header string) {
-		value := bytes.Index(head, []byte("\n"+header+":")) + 1
-		lineEnd := value + bytes.IndexByte(head[value:], '\n')
+		lineStart := bytes.Index(head, []byte("\n"+header+":")) + 1
+		lineEnd := lineStart + bytes.IndexByte(head[lineStart:], '\n')
 		pieces = append(pieces, head[:lineEnd-len("0")])
 		head = head[lineEnd:]
 	}

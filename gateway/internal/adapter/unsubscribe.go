@@ -23,7 +23,7 @@ func (s *Session) findSubscription(h frames.Headers) (*subscription, error) {
 	case text == "":
 		sub = s.findAnonymous(h)
 	default:
-		sub = s.lookup("Q_" + text)
+		sub = s.lookup(destinationTag(text))
 	}
 	if sub == nil {
 		return nil, refuse("No subscription found",
