@@ -26,10 +26,10 @@ const (
 const (
 	headSize = 7
 	frameEnd = 0xce
-	// Overhead is what a frame takes beyond its payload.
-	Overhead = headSize + 1
-	// BasicClass is the one class that has content.
-	BasicClass = 60
+	// frameOverhead is what a frame takes beyond its payload.
+	frameOverhead = headSize + 1
+	// basicClass is the one class that has content.
+	basicClass = 60
 )
 
 // Frame is one frame. Its payload is valid until the next is read.
@@ -77,14 +77,15 @@ func Cut(p []byte, maxPayload uint32) (f Frame, size int, err error) {
 	if payload > maxPayload {
 		return f, 0, tooLarge(payload, maxPayload)
 	}
-	size = int(payload) + Overhead
+	size = int(payload) + frameOverhead
 	if len(p) < size {
 		return f, size, nil
 	}
 	if p[size-1] != frameEnd {
 		return f, 0, errFrameEnd
 	}
-	return Frame{Type: FrameType(p[0]), Channel: binary.BigEndian.Uint16(p[1:]), Payload: p[headSize : size-1]}, size, nil
+	f = Frame{Type: FrameType(p[0]), Channel: binary.BigEndian.Uint16(p[1:]), Payload: p[headSize : size-1]}
+	return f, size, nil
 }
 
 var errFrameEnd = broker.Refuse(broker.FrameError, "a frame does not end where its size says")
@@ -114,9 +115,9 @@ func (b Buffer) Method(channel uint16, m Method, fields func(Buffer) Buffer) Buf
 // Content appends a message's header frame, and its body in frames of at most frameMax bytes.
 func (b Buffer) Content(channel uint16, m *broker.Message, frameMax int) Buffer {
 	b, mark := b.Begin(HeaderFrame, channel)
-	b = b.Short(BasicClass).Short(0).LongLong(uint64(len(m.Body))) // class id, unused weight, body size
+	b = b.Short(basicClass).Short(0).LongLong(uint64(len(m.Body))) // class id, unused weight, body size
 	b = b.Properties(&m.Properties).End(mark)
-	for piece := range slices.Chunk(m.Body, frameMax-Overhead) {
+	for piece := range slices.Chunk(m.Body, frameMax-frameOverhead) {
 		b, mark = b.Begin(BodyFrame, channel)
 		b = append(b, piece...).End(mark)
 	}

@@ -6,7 +6,8 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// Login returns the user and the password in a connection.start-ok. They are empty unless its mechanism is PLAIN or AMQPLAIN.
+// Login returns the user and the password in a connection.start-ok. They are empty unless its
+// mechanism is PLAIN or AMQPLAIN.
 func (c *Call) Login() (login broker.Login) {
 	response := c.Text("response")
 	switch c.Text("mechanism") {

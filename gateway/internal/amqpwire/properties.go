@@ -104,9 +104,11 @@ func (b Buffer) Properties(p *broker.Properties) Buffer {
 func CheckPresent(flags uint16, p *broker.Properties) error {
 	switch {
 	case flags&hasExpiration != 0 && p.Expiration == "":
-		return broker.Refuse(broker.PreconditionFailed, "invalid expiration '': it must be a whole number of milliseconds")
+		return broker.Refuse(broker.PreconditionFailed,
+			"invalid expiration '': it must be a whole number of milliseconds")
 	case flags&hasUserID != 0 && p.UserID == "":
-		return broker.Refuse(broker.PreconditionFailed, "user_id property set to '', which is not the authenticated user")
+		return broker.Refuse(broker.PreconditionFailed,
+			"user_id property set to '', which is not the authenticated user")
 	}
 	return nil
 }

@@ -29,9 +29,9 @@ func (h *publishHead) remember(f Frame) {
 	}
 }
 
-// ReadRepeat returns the body of the next message, if the whole of that has arrived, with one body frame, and it differs
-// only in its body from the publish that was just read on channel. Otherwise it consumes nothing. It never waits for
-// input, and the caller owns the body.
+// ReadRepeat reads the next publish and returns its body, if it differs only in its body from the one that was
+// just read on channel, and has arrived whole with one body frame. Otherwise it consumes nothing. It never waits
+// for input, and the caller owns the body.
 func (r *Reader) ReadRepeat(channel uint16) (body []byte, ok bool) {
 	last := &r.lastPublish
 	if last.channel != channel || len(last.header) < propertiesAt {

@@ -10,7 +10,9 @@ import (
 )
 
 func (b Buffer) publish(channel uint16, key, kind, body string) Buffer {
-	b = b.Method(channel, BasicPublish, func(b Buffer) Buffer { return b.Short(0).ShortString("").ShortString(key).Flags() })
+	b = b.Method(channel, BasicPublish, func(b Buffer) Buffer {
+		return b.Short(0).ShortString("").ShortString(key).Flags()
+	})
 	return b.Content(channel, &broker.Message{Body: []byte(body), Properties: broker.Properties{Type: kind}}, 16)
 }
 
@@ -62,9 +64,11 @@ func FuzzReadRepeat(f *testing.F) {
 			}
 			return
 		}
-		want := Buffer(nil).Method(1, BasicPublish, func(b Buffer) Buffer { return append(b, r.lastPublish.method[4:]...) })
+		fields := r.lastPublish.method[4:]
+		want := Buffer(nil).Method(1, BasicPublish, func(b Buffer) Buffer { return append(b, fields...) })
 		classAt := len(want) + headSize
-		want = want.Content(1, &broker.Message{Body: body, Properties: broker.Properties{Type: "type"}}, 4096+Overhead)
+		message := &broker.Message{Body: body, Properties: broker.Properties{Type: "type"}}
+		want = want.Content(1, message, 4096+frameOverhead)
 		copy(consumed[classAt:], want[classAt:classAt+bodySizeAt]) // The server ignores the class and the weight.
 		if !bytes.Equal(consumed, want) {
 			t.Fatalf("%q gave %q", consumed, body)

@@ -14,15 +14,18 @@ func (ch *amqpChannel) setPrefetch(call *amqpwire.Call) error {
 		return broker.Refuse(broker.NotImplemented, "prefetch_size!=0")
 	}
 	count := int(call.Number("prefetch-count"))
-	var err error
-	if call.Flag("global") {
-		err = ch.channel.LimitPrefetch(count)
+	perConsumer := !call.Flag("global")
+	if !perConsumer {
+		err := ch.channel.LimitPrefetch(count)
+		// RabbitMQ 4.3 has no global prefetch, and applies the count to each consumer instead.
+		perConsumer = errors.Is(err, engine.ErrNoGlobalPrefetch)
+		if err != nil && !perConsumer {
+			return err
+		}
 	}
-	if !call.Flag("global") || errors.Is(err, engine.ErrNoGlobalPrefetch) {
+	if perConsumer {
 		ch.prefetch = count
 		ch.describe()
-	} else if err != nil {
-		return err
 	}
 	ch.send(amqpwire.BasicQosOK, nil)
 	return nil

@@ -51,10 +51,16 @@ func (c *amqpConn) openChannel(id uint16) error {
 
 // describe tells the engine what the client has chosen, for the management API.
 func (ch *amqpChannel) describe() {
-	ch.channel.Describe(mgmt.ChannelSettings{Number: int(ch.id), Confirm: ch.confirming, Transactional: ch.transactional, Prefetch: ch.prefetch})
+	ch.channel.Describe(mgmt.ChannelSettings{
+		Number:        int(ch.id),
+		Confirm:       ch.confirming,
+		Transactional: ch.transactional,
+		Prefetch:      ch.prefetch,
+	})
 }
 
 // checkNames refuses a name or a key that is not UTF-8. As in RabbitMQ, a publish is not checked.
+// An ack has no names, and is skipped only to save time.
 func checkNames(call *amqpwire.Call) error {
 	if call.Method == amqpwire.BasicPublish || call.Method == amqpwire.BasicAck {
 		return nil

@@ -158,7 +158,8 @@ func (c *amqpConn) handleNextFrame() error {
 	ch := c.channels[f.Channel]
 	switch {
 	case f.Type == amqpwire.HeartbeatFrame && f.Channel != 0:
-		return broker.Refuse(broker.UnexpectedFrame, "a heartbeat came on channel %d, and belongs on channel 0", f.Channel)
+		return broker.Refuse(broker.UnexpectedFrame,
+			"a heartbeat came on channel %d, and belongs on channel 0", f.Channel)
 	case f.Type == amqpwire.HeartbeatFrame:
 		return nil
 	case f.Type < amqpwire.MethodFrame || f.Type > amqpwire.BodyFrame:

@@ -75,9 +75,17 @@ func (c *amqpConn) handshake(limitErr error) error {
 	if limitErr != nil {
 		return limitErr
 	}
-	from := engine.Arrival{Vhost: open.Text("virtual-host"), Name: login.Name, Protocol: "AMQP 0-9-1", Peer: c.name, Handshake: c.agreed}
+	from := engine.Arrival{
+		Vhost:     open.Text("virtual-host"),
+		Name:      login.Name,
+		Protocol:  "AMQP 0-9-1",
+		Peer:      c.name,
+		Handshake: c.agreed,
+	}
 	if from.Vhost == "" {
-		return methodError{amqpwire.ConnectionOpen, broker.Refuse(broker.NotAllowed, "the vhost has no name; the usual one is /, which a URL writes as %%2F")}
+		refusal := broker.Refuse(broker.NotAllowed,
+			"the vhost has no name; the usual one is /, which a URL writes as %%2F")
+		return methodError{amqpwire.ConnectionOpen, refusal}
 	}
 	c.engineConn, err = c.server.admit(who, from, c)
 	if err != nil {

@@ -10,17 +10,20 @@ import (
 	"stompsh/gateway/internal/socket"
 )
 
-// authenticate checks a login against the server's own, and then the engine's users. An empty login becomes guest/guest, as in RabbitMQ.
+// authenticate checks a login against the server's own, and then against the engine's users.
+// An empty login becomes guest/guest, as in RabbitMQ.
 func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity, error) {
 	defaultToGuest(&login)
+	isOwnUser := login.User == s.options.User
 	isGuest := login.User == engine.Guest
 	switch {
-	case login.User == s.options.User && subtle.ConstantTimeCompare([]byte(login.Password), []byte(s.options.Password)) == 1:
+	case isOwnUser && subtle.ConstantTimeCompare([]byte(login.Password), []byte(s.options.Password)) == 1:
 		return engine.Identity{Name: login.User, Tags: broker.Tags{broker.Administrator}, Unrestricted: true}, nil
-	case login.User == s.options.User, isGuest && s.options.User != "":
+	case isOwnUser, isGuest && s.options.User != "": // The server's own login replaces guest.
 		return engine.Identity{}, engine.WrongLogin(login.User)
 	case isGuest && !socket.IsLoopback(peer):
-		return engine.Identity{}, broker.Refuse(broker.AccessRefused, "Access refused for user 'guest': it can only connect via localhost")
+		return engine.Identity{}, broker.Refuse(broker.AccessRefused,
+			"Access refused for user 'guest': it can only connect via localhost")
 	}
 	who, err := s.engine.Authenticate(login.User, login.Password)
 	if err != nil && s.options.Enrol != nil && s.options.Enrol(login.User, login.Password) {
@@ -29,7 +32,8 @@ func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity,
 	return who, err
 }
 
-// admit lets a client in. With Enrol, one that asks for the usual vhost and has only another gets that.
+// admit opens a connection to the engine. If the server enrols users, a client that asks for the default vhost
+// and has permissions in exactly one vhost is connected to that one.
 func (s *Server) admit(who engine.Identity, from engine.Arrival, watcher broker.Watcher) (*engine.Conn, error) {
 	if s.options.Enrol != nil && cmp.Or(from.Vhost, "/") == "/" {
 		if own := s.engine.VhostsOf(who); len(own) == 1 {
@@ -41,7 +45,8 @@ func (s *Server) admit(who engine.Identity, from engine.Arrival, watcher broker.
 
 func defaultToGuest(login *broker.Login) {
 	if login.User == "" {
-		login.User, login.Password = "guest", "guest"
+		login.User = engine.Guest
+		login.Password = "guest"
 	}
 }
 
@@ -71,7 +76,7 @@ func (b authBroker) Connect(ctx context.Context, login broker.Login, watcher bro
 	defaultToGuest(&login)
 	// RabbitMQ accepts guest only from loopback. If the gateway runs on the broker's host, every client
 	// looks local to it, so guest could log in from anywhere.
-	if s.exposed && login.User == "guest" {
+	if s.exposed && login.User == engine.Guest {
 		return nil, broker.Refuse(broker.AccessRefused,
 			"Access refused for user 'guest': it may not log in to a gateway that listens beyond loopback")
 	}

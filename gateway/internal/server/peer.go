@@ -15,6 +15,8 @@ import (
 const (
 	// closeGracePeriod is how long a client that is being disconnected has to read the reason.
 	closeGracePeriod = time.Second
+	// probeInterval is how often a blocked client is sent a heartbeat, even if it asked for none.
+	probeInterval = time.Second
 	// maxPreLoginFrame limits the size of frames until a client has logged in.
 	maxPreLoginFrame = 16 << 10
 	readBufferSize   = 32 << 10
@@ -35,7 +37,8 @@ type peer struct {
 	stopProbing atomic.Pointer[context.CancelFunc]
 }
 
-// probeWhileBlocked sends a heartbeat every second while nothing is read from a client, since only a failed write then shows that it has died.
+// probeWhileBlocked starts or stops sending a heartbeat every probeInterval. Nothing is read from a blocked
+// client, so only a failed write can show that it has died.
 func (p *peer) probeWhileBlocked(blocked bool, sendHeartbeat func()) {
 	if stop := p.stopProbing.Swap(nil); stop != nil {
 		(*stop)()
@@ -48,7 +51,7 @@ func (p *peer) probeWhileBlocked(blocked bool, sendHeartbeat func()) {
 	go func() {
 		for {
 			select {
-			case <-time.After(time.Second):
+			case <-time.After(probeInterval):
 				sendHeartbeat()
 			case <-ctx.Done():
 				return

@@ -1,4 +1,5 @@
-// Package server accepts network clients over STOMP, STOMP on WebSocket, and AMQP 0-9-1.
+// Package server accepts network clients over STOMP, STOMP on WebSocket, and AMQP 0-9-1, and serves
+// the management API.
 //
 // The broker only returns refusals. This package alone decides whether one closes a channel or a connection.
 package server
@@ -95,7 +96,7 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 	options.MaxFrame = cmp.Or(options.MaxFrame, frames.DefaultMaxSize)
 	options.MaxConnections = cmp.Or(options.MaxConnections, 10_000)
 	options.LoginTimeout = cmp.Or(options.LoginTimeout, 10*time.Second)
-	if e == nil && options.AMQP+options.HTTP != "" {
+	if e == nil && (options.AMQP != "" || options.HTTP != "") {
 		return nil, errors.New(
 			"before a live broker there are STOMP listeners only; AMQP and API clients can go to the broker itself")
 	}
@@ -118,7 +119,8 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 			scheme, name = p.tlsScheme, p.tlsName
 		}
 		local := s.handshakeAt(l.Addr())
-		s.ports = append(s.ports, webapi.Listener{Node: engine.NodeName, Protocol: name, Address: local.Host, Port: local.Port})
+		listed := webapi.Listener{Node: engine.NodeName, Protocol: name, Address: local.Host, Port: local.Port}
+		s.ports = append(s.ports, listed)
 		if options.Wrap != nil && p.scheme != "http" {
 			l = wrappingListener{l, p.scheme, options.Wrap}
 		}
@@ -159,18 +161,25 @@ type protocol struct {
 func (s *Server) protocols() []protocol {
 	return []protocol{
 		{
-			address: s.options.STOMP, scheme: "stomp", tlsScheme: "stomp+ssl", url: &s.urls.stomp, name: "stomp", tlsName: "stomp/ssl",
+			address: s.options.STOMP, scheme: "stomp", tlsScheme: "stomp+ssl", url: &s.urls.stomp,
+			name: "stomp", tlsName: "stomp/ssl",
 			serve: func(l net.Listener) { s.accept(l, s.serveSTOMPOverTCP) },
 		},
 		{
-			address: s.options.AMQP, scheme: "amqp", tlsScheme: "amqps", url: &s.urls.amqp, name: "amqp", tlsName: "amqp/ssl",
+			address: s.options.AMQP, scheme: "amqp", tlsScheme: "amqps", url: &s.urls.amqp,
+			name: "amqp", tlsName: "amqp/ssl",
 			serve: func(l net.Listener) { s.accept(l, s.serveAMQP) },
 		},
 		{
 			address: s.options.WebSocket, scheme: "ws", tlsScheme: "wss", path: webSocketPath, url: &s.urls.webSocket,
-			name: "http/web-stomp", tlsName: "https/web-stomp", serve: s.serveWebSockets,
+			name: "http/web-stomp", tlsName: "https/web-stomp",
+			serve: s.serveWebSockets,
 		},
-		{address: s.options.HTTP, scheme: "http", tlsScheme: "https", url: &s.urls.http, name: "http", tlsName: "https", serve: s.serveAPI},
+		{
+			address: s.options.HTTP, scheme: "http", tlsScheme: "https", url: &s.urls.http,
+			name: "http", tlsName: "https",
+			serve: s.serveAPI,
+		},
 	}
 }
 

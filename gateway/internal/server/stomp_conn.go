@@ -57,7 +57,8 @@ type stompConn struct {
 }
 
 func (s *Server) serveSTOMPOverTCP(conn net.Conn) {
-	s.serveSTOMP(conn, engine.Arrival{Protocol: "STOMP", Peer: conn.RemoteAddr().String(), Handshake: s.handshakeAt(conn.LocalAddr())})
+	handshake := s.handshakeAt(conn.LocalAddr())
+	s.serveSTOMP(conn, engine.Arrival{Protocol: "STOMP", Peer: conn.RemoteAddr().String(), Handshake: handshake})
 }
 
 func (s *Server) serveSTOMP(conn io.ReadWriteCloser, from engine.Arrival) {
@@ -157,7 +158,8 @@ func (c *stompConn) applyBackpressure(r *adapter.Request) {
 			c.pump() // this blocks until the client reads
 		}
 	}
-	// The answer to a frame would have to be read from behind the deliveries that a live broker still has for the client.
+	// Waiting for a live broker's answer to this frame means reading all the deliveries that come before it,
+	// however large the backlog is. So the client must take its backlog first.
 	if c.server.live != nil && c.session.IsBehind() {
 		c.pump()
 	}

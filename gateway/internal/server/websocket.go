@@ -51,7 +51,8 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
 		return // Accept has already written the HTTP error
 	}
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-	s.serveSTOMP(websock.New(conn), engine.Arrival{Protocol: "Web STOMP", Peer: r.RemoteAddr, Handshake: s.handshakeAt(local)})
+	from := engine.Arrival{Protocol: "Web STOMP", Peer: r.RemoteAddr, Handshake: s.handshakeAt(local)}
+	s.serveSTOMP(websock.New(conn), from)
 }
 
 // allowsOrigin reports whether a WebSocket client with this Origin header may connect. A client
