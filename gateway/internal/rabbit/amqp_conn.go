@@ -27,7 +27,7 @@ func (c *amqpConn) close() error {
 	// CloseDeadline alone is not enough: every frame that arrives extends the read deadline.
 	timeout := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
 	defer timeout.Stop()
-	c.valve.awaitAnswer()
+	c.valve.expectAnswer()
 	defer c.valve.gotAnswer()
 	err := c.Close()
 	if errors.Is(err, amqp.ErrClosed) {
@@ -74,7 +74,7 @@ func await[T any](ctx context.Context, on *amqpConn, call func() (T, error)) (T,
 	}
 	done := make(chan answer, 1)
 	go func() {
-		on.valve.awaitAnswer()
+		on.valve.expectAnswer()
 		defer on.valve.gotAnswer()
 		value, err := call()
 		done <- answer{value, err}

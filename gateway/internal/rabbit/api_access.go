@@ -36,7 +36,8 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 	if known != nil {
 		return *known, nil
 	}
-	overview, err := getList[mgmt.Overview](ctx, a, "overview?columns=rabbitmq_version,lavinmq_version,cluster_name,disable_stats")
+	const columns = "?columns=rabbitmq_version,lavinmq_version,cluster_name,disable_stats"
+	overview, err := getList[mgmt.Overview](ctx, a, "overview"+columns)
 	if err != nil {
 		return Access{}, err
 	}

@@ -50,7 +50,8 @@ func (a *API) SetAccounts(ctx context.Context, all broker.Accounts) error {
 	return nil
 }
 
-// deleteExisting deletes a resource. If there is none, the refusal has the given reason in place of the API's bare "Not Found".
+// deleteExisting deletes a resource. If there is none, the refusal has the given reason
+// in place of the API's bare "Not Found".
 func (a *API) deleteExisting(ctx context.Context, path, format string, args ...any) error {
 	_, err := a.call(ctx, http.MethodDelete, path, nil)
 	if broker.CodeOf(err) == broker.NotFound {
@@ -64,7 +65,8 @@ func (a *API) DeleteUser(ctx context.Context, name string) error {
 }
 
 func (a *API) DeletePermission(ctx context.Context, user, vhost string) error {
-	return a.deleteExisting(ctx, a.In(vhost).path("permissions", user), "user '%s' has no permission in vhost '%s'", user, vhost)
+	path := a.In(vhost).path("permissions", user)
+	return a.deleteExisting(ctx, path, "user '%s' has no permission in vhost '%s'", user, vhost)
 }
 
 func (a *API) DeleteTopicPermission(ctx context.Context, user, vhost, exchange string) error {

@@ -120,12 +120,18 @@ func (a *API) Links(ctx context.Context) ([]broker.Link, error) {
 		}
 		for _, p := range listed {
 			kind := strings.TrimPrefix(component, "federation-")
-			links = append(links, broker.Link{Kind: kind, Name: p.Name, From: endOf(p.Value, "src-"), To: endOf(p.Value, "dest-")})
+			links = append(links, broker.Link{
+				Kind: kind,
+				Name: p.Name,
+				From: endOf(p.Value, "src-"),
+				To:   endOf(p.Value, "dest-"),
+			})
 		}
 	}
 	return links, nil
 }
 
+// endOf returns the queue or exchange at one end of a shovel. prefix starts the names of that end's settings.
 func endOf(shovel broker.Table, prefix string) broker.Resource {
 	for _, kind := range []broker.Kind{broker.KindQueue, broker.KindExchange} {
 		if name, named := shovel.Text(prefix + string(kind)); named {

@@ -51,30 +51,33 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 		return nil, err
 	}
 	running := &consumer{conn: c.main, channel: ch, spec: spec, drained: make(chan struct{})}
-	go func() {
-		defer close(running.drained)
-		buffering, _ := to.(broker.BufferingReceiver)
-		for d := range deliveries {
-			to.Deliver(fromDelivery(&d))
-			if buffering == nil {
-				continue
-			}
-			if hasRoom := buffering.Backlog(); hasRoom != nil {
-				c.main.valve.holdUntil(hasRoom)
-			}
-		}
-		if running.stopped.Load() || c.main.IsClosed() {
-			return
-		}
-		reason := fmt.Sprintf("queue '%s' was deleted, or its node went down", spec.Queue)
-		if ch.IsClosed() {
-			if e := <-closed; e != nil {
-				reason = translateError(e).Error()
-			}
-		}
-		to.Cancelled(reason)
-	}()
+	go running.forward(deliveries, closed, to)
 	return running, nil
+}
+
+// forward passes deliveries to the receiver until they end. If the broker ended them, it tells the receiver why.
+func (c *consumer) forward(deliveries <-chan amqp.Delivery, closed <-chan *amqp.Error, to broker.Receiver) {
+	defer close(c.drained)
+	buffering, _ := to.(broker.BufferingReceiver)
+	for d := range deliveries {
+		to.Deliver(fromDelivery(&d))
+		if buffering == nil {
+			continue
+		}
+		if hasRoom := buffering.Backlog(); hasRoom != nil {
+			c.conn.valve.holdUntil(hasRoom)
+		}
+	}
+	if c.stopped.Load() || c.conn.IsClosed() {
+		return
+	}
+	reason := fmt.Sprintf("queue '%s' was deleted, or its node went down", c.spec.Queue)
+	if c.channel.IsClosed() {
+		if e := <-closed; e != nil {
+			reason = translateError(e).Error()
+		}
+	}
+	to.Cancelled(reason)
 }
 
 func (c *consumer) Settle(tag uint64, multiple bool, v broker.Verdict) error {

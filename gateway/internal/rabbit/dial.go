@@ -145,12 +145,14 @@ func (b Broker) loginError(ctx context.Context, login broker.Login, err error) e
 			"Access refused for user '%s': wrong user name or password", login.User)
 	case errors.Is(err, amqp.ErrVhost) && b.FrameMax > 0 && b.FrameMax < leastFrameMax:
 		// The broker closes the connection at the same point as for a wrong vhost.
-		return fmt.Errorf("%s closed the connection, probably over frame_max=%d; write %d or more", b.Address, b.FrameMax, leastFrameMax)
+		return fmt.Errorf("%s closed the connection, probably over frame_max=%d; write %d or more",
+			b.Address, b.FrameMax, leastFrameMax)
 	case errors.Is(err, amqp.ErrVhost):
-		return broker.Refuse(broker.NotAllowed,
-			"Virtual host '%s' not found, or user '%s' has no access to it%s", login.Vhost, login.User, vhostHint(login.Vhost))
+		return broker.Refuse(broker.NotAllowed, "Virtual host '%s' not found, or user '%s' has no access to it%s",
+			login.Vhost, login.User, vhostHint(login.Vhost))
 	case refused && refusal.Code == broker.NotAllowed:
-		return broker.Refuse(broker.NotAllowed, "Virtual host '%s' cannot be opened: %s%s", login.Vhost, refusal.Reason, vhostHint(login.Vhost))
+		return broker.Refuse(broker.NotAllowed, "Virtual host '%s' cannot be opened: %s%s",
+			login.Vhost, refusal.Reason, vhostHint(login.Vhost))
 	}
 	return fmt.Errorf("%s did not answer as an AMQP 0-9-1 broker (%w); check the port, and whether it wants TLS",
 		b.Address, err)

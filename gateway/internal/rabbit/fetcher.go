@@ -47,14 +47,15 @@ func (f fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
 	})
 }
 
-// NextBatch has n gets under way at once. Unlike a consumer, it
-// neither ends an auto-delete queue nor competes with a single active consumer.
+// NextBatch has n gets under way at once. Unlike a consumer, it neither ends an auto-delete queue nor
+// competes with a single active consumer.
 //
 // amqp091-go may hand any answer to any of the waiting calls. That does no harm, because the requests
 // are all the same, and the delivery tags give the order.
 func (f fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
-		batch, failures := make([]*broker.Delivery, n), make([]error, n)
+		batch := make([]*broker.Delivery, n)
+		failures := make([]error, n)
 		stop := f.conn.socket.corkFor(n)
 		defer stop()
 		var gets sync.WaitGroup
@@ -68,11 +69,7 @@ func (f fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, erro
 			})
 		}
 		gets.Wait()
-		// If the broker closed the channel, only one of the calls was told why.
-		if at := slices.IndexFunc(failures, func(err error) bool { return err != nil && !errors.Is(err, amqp.ErrClosed) }); at >= 0 {
-			return nil, failures[at]
-		}
-		if err := cmp.Or(failures...); err != nil {
+		if err := bestExplained(failures); err != nil {
 			return nil, err
 		}
 		batch = slices.DeleteFunc(batch, func(d *broker.Delivery) bool { return d == nil })
@@ -81,10 +78,24 @@ func (f fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, erro
 	})
 }
 
+// bestExplained picks one of the errors of calls that shared a channel, or returns nil if all succeeded.
+// If the broker closed the channel, only one of the calls was told why.
+func bestExplained(failures []error) error {
+	var closed error
+	for _, err := range failures {
+		if errors.Is(err, amqp.ErrClosed) {
+			closed = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return closed
+}
+
 // ConsumeBatch starts a consumer whose prefetch is n, and cancels it before anything is acknowledged.
 // So it takes no more than n. That costs the broker half the work of as many gets.
 func (f fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
-	const tag, wait = "stompsh-batch", 250 * time.Millisecond
+	const tag = "stompsh-batch"
 	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
 		if err := f.channel.Qos(n, 0, false); err != nil {
 			return nil, err
@@ -93,20 +104,7 @@ func (f fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, e
 		if err != nil {
 			return nil, err
 		}
-		// A broker does not say when a queue has run out, so the batch ends after a while in any case.
-		var batch []*broker.Delivery
-		timeout := time.After(wait)
-		for waiting := true; waiting && len(batch) < n; {
-			select {
-			case d, open := <-deliveries:
-				waiting = open
-				if open {
-					batch = append(batch, new(fromDelivery(&d)))
-				}
-			case <-timeout:
-				waiting = false
-			}
-		}
+		batch := collect(deliveries, n)
 		if err := f.channel.Cancel(tag, false); err != nil {
 			return nil, err
 		}
@@ -115,4 +113,22 @@ func (f fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, e
 		}
 		return batch, nil
 	})
+}
+
+// collect returns the next n deliveries, or those that come in a short time, since a broker does not say
+// when a queue has run out.
+func collect(deliveries <-chan amqp.Delivery, n int) (batch []*broker.Delivery) {
+	timeout := time.After(250 * time.Millisecond)
+	for len(batch) < n {
+		select {
+		case d, open := <-deliveries:
+			if !open {
+				return batch
+			}
+			batch = append(batch, new(fromDelivery(&d)))
+		case <-timeout:
+			return batch
+		}
+	}
+	return batch
 }

@@ -18,6 +18,7 @@ const (
 	bytesPerSlot   = 4 << 10
 )
 
+// slotsFor returns no more than all the slots, so that a message of any size can be sent alone.
 func slotsFor(m *broker.Message) int64 { return int64(min(maxUnconfirmed, 1+m.Size()/bytesPerSlot)) }
 
 // publishRequest is one entry in the publisher's queue.
@@ -52,13 +53,13 @@ func newPublisher(conn *amqpConn) *publisher {
 	}
 }
 
-// submit queues a request for run. It waits while maxUnconfirmed others are outstanding.
+// submit queues a request for run. It waits until earlier requests have freed enough slots.
 func (p *publisher) submit(ctx context.Context, pub publishRequest) {
 	if p.slots.Acquire(ctx, slotsFor(pub.message)) != nil {
 		pub.onOutcome(broker.Outcome{Message: pub.message, Err: context.Cause(ctx)})
 		return
 	}
-	p.conn.valve.awaitAnswer()
+	p.conn.valve.expectAnswer()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
@@ -82,12 +83,13 @@ func (p *publisher) channel() (ch *amqp.Channel, err error) {
 	return ch, err
 }
 
+// release frees a request's slots, and no longer keeps the valve open for it.
 func (p *publisher) release(pub publishRequest) {
 	p.conn.valve.gotAnswer()
 	p.slots.Release(slotsFor(pub.message))
 }
 
-// finish frees a request's slot, and reports the result to whoever submitted it.
+// finish releases a request, and reports the result to whoever submitted it.
 func (p *publisher) finish(pub publishRequest, err error) {
 	p.release(pub)
 	if pub.onChannel != nil {

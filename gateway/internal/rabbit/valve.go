@@ -10,9 +10,10 @@ import (
 // valve stops reading from the broker while a receiver has a backlog, so that TCP holds the broker back. AMQP's
 // prefetch limits only the number of messages, and amqp091-go buffers whatever arrives.
 //
-// It reads on while someone awaits an answer, since that comes behind the deliveries.
+// It keeps reading while a call or a publish awaits its answer, because that comes after the deliveries.
 type valve struct {
 	net.Conn
+	// awaited counts the calls and publishes that the broker has yet to answer.
 	awaited atomic.Int64
 	// changed wakes a Read that is held. closed is closed by Close.
 	changed, closed chan struct{}
@@ -20,7 +21,8 @@ type valve struct {
 
 	mu sync.Mutex // guards the rest
 	// hasRoom is closed once the latest backlog has shrunk. It is nil if there is none.
-	hasRoom      <-chan struct{}
+	hasRoom <-chan struct{}
+	// readDeadline is the one that amqp091-go sets to notice missing heartbeats.
 	readDeadline time.Time
 }
 
@@ -28,15 +30,15 @@ func newValve(conn net.Conn) *valve {
 	return &valve{Conn: conn, changed: make(chan struct{}, 1), closed: make(chan struct{})}
 }
 
-// holdUntil makes reads wait until a channel is closed.
+// holdUntil makes reads wait until hasRoom is closed.
 func (v *valve) holdUntil(hasRoom <-chan struct{}) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.hasRoom = hasRoom
 }
 
-// awaitAnswer keeps the valve open until the matching call of gotAnswer.
-func (v *valve) awaitAnswer() {
+// expectAnswer keeps the valve open until the matching call of gotAnswer.
+func (v *valve) expectAnswer() {
 	if v.awaited.Add(1) > 1 {
 		return
 	}
@@ -58,6 +60,7 @@ func (v *valve) Read(p []byte) (int, error) {
 	return v.Conn.Read(p)
 }
 
+// wait returns once the backlog has shrunk, an answer is expected, or the socket is closed.
 func (v *valve) wait(hasRoom <-chan struct{}) {
 	began := time.Now()
 	cleared := false
