@@ -15,37 +15,8 @@ type deadLetter struct {
 	reason string
 	// exchange is the queue's dead-letter exchange at the time when the message left.
 	exchange string
-	// repeats is shared by all the dead letters that stem from one message in one operation.
+	// repeats is stormGuard's counter for the dead letter that set this one off, or else for this one.
 	repeats *int
-}
-
-// maxRepeats limits how often the copies of one dead letter are dead-lettered again at once. Full queues that
-// dead-letter into one another would otherwise make a copy for every order in which they can be visited.
-const maxRepeats = 10_000
-
-// cascade tells a dead letter that is dead-lettered again from one that is new.
-type cascade struct {
-	// first is the latest message to be dead-lettered anew, and routed the copy that is being routed.
-	first, routed *broker.Message
-	repeats       *int
-}
-
-// admit returns the counter for a dead letter, or nil if it is one repeat too many.
-func (c *cascade) admit(m *broker.Message) *int {
-	switch m {
-	case c.routed:
-		*c.repeats++
-		if *c.repeats > maxRepeats {
-			return nil
-		}
-	case c.first:
-	default:
-		if c.routed != nil {
-			return new(0) // It was pushed out by the one that is being routed.
-		}
-		*c = cascade{first: m, repeats: new(0)}
-	}
-	return c.repeats
 }
 
 // deadLetter leaves the message for routeDeadLetters, or drops it if the queue has no dead-letter
@@ -59,13 +30,13 @@ func (q *queue) deadLetter(env envelope, reason string) {
 		return
 	}
 	e := q.vhost.engine
-	if repeats := e.cascade.admit(env.message); repeats != nil {
-		e.deadLetters.push(deadLetter{env, q, reason, *q.DeadLetterExchange, repeats})
+	if e.storm.admit(env) {
+		e.deadLetters.push(deadLetter{env, q, reason, *q.DeadLetterExchange, e.storm.repeats})
 		return
 	}
-	if *e.cascade.repeats == maxRepeats+1 {
-		e.warn(fmt.Sprintf("a storm of dead letters was cut at %s: the copies of one message were dead-lettered again more than %d times "+
-			"at once, and the rest are dropped; lint finds such cycles", q.describe(), maxRepeats))
+	if *e.storm.repeats == maxRepeats+1 {
+		e.warn(fmt.Sprintf("a storm of dead letters was cut at %s: the copies of one message were dead-lettered again "+
+			"more than %d times at once, and the rest are dropped; lint finds such cycles", q.describe(), maxRepeats))
 	}
 	q.drop(env, reason+"; it is part of a storm of dead letters")
 }
@@ -73,10 +44,16 @@ func (q *queue) deadLetter(env envelope, reason string) {
 // routeDeadLetters routes the waiting dead letters, and any that they cause in turn. The loop always
 // ends: a message that cycles without being rejected is dropped, and only a client can reject one.
 func (e *Engine) routeDeadLetters() {
-	for e.deadLetters.length > 0 {
-		e.deadLetters.pop().route()
-		e.cascade = cascade{}
+	if e.deadLetters.length == 0 {
+		return
 	}
+	e.storm.beginRound()
+	for e.deadLetters.length > 0 {
+		d := e.deadLetters.pop()
+		e.storm.repeats = d.repeats
+		d.route()
+	}
+	e.storm.endRound()
 }
 
 func (d deadLetter) route() {
@@ -111,7 +88,7 @@ func (d deadLetter) route() {
 	if len(reached) > 0 && v.follows(&next) {
 		v.move(next, broker.Movement{Kind: broker.MoveDeadLettered, Queue: q.Name, Reason: d.reason, Journey: v.lastRoute.journey(maxShownRoute)})
 	}
-	v.engine.cascade = cascade{routed: next.message, repeats: d.repeats}
+	v.engine.storm.noteCopies(next.meta, len(reached))
 	for _, to := range reached {
 		to.enqueue(next)
 	}

@@ -64,6 +64,7 @@ type Engine struct {
 	warn        func(text string)
 	router      router
 	deadLetters fifo[deadLetter]
+	storm       stormGuard
 	// serial orders connections, channels, queues and bindings by age.
 	serial uint64
 	// generatedNames counts the names made up for server-named queues and direct reply-to addresses.
@@ -75,8 +76,6 @@ type Engine struct {
 	returnTimer *time.Timer
 	// topologyMemory is what queues, exchanges, bindings and consumers are taken to cost.
 	topologyMemory int
-	// cascade follows the message that is being dead-lettered, if there is one.
-	cascade cascade
 	// memoryFreed is closed to wake blocked publishers. It is nil unless one is waiting.
 	memoryFreed chan struct{}
 	// store is nil without a DataDir.

@@ -18,6 +18,8 @@ type messageMeta struct {
 	bccKeys []string
 	// deadLettered is true if the engine wrote the x-death header. One that a publisher set is not trusted.
 	deadLettered bool
+	// copiedIn is the stormGuard.round in which dead-lettering gave it to several queues, or 0.
+	copiedIn uint64
 	// number is not zero if its movements are sampled.
 	number uint64
 }

@@ -36,36 +36,6 @@ func compareSizes(b *testing.B, small, large int, setUp workload) {
 	b.ReportMetric(largeCost/smallCost, "ratio")
 }
 
-func stoppedEngine(b testing.TB) (*Engine, broker.Conn) {
-	e := New(Options{StopClock: true})
-	conn, err := e.Connect(context.Background(), broker.Login{}, broker.NoWatcher{})
-	if err != nil {
-		b.Fatal(err)
-	}
-	return e, conn
-}
-
-func declare(b testing.TB, conn broker.Conn, name string, arguments ...broker.Field) {
-	spec := broker.Queue{Name: name, Durable: true, Arguments: arguments}
-	if _, err := conn.DeclareQueue(context.Background(), spec); err != nil {
-		b.Fatal(err)
-	}
-}
-
-func publish(b testing.TB, conn broker.Conn, exchange, key string) {
-	m := &broker.Message{Exchange: exchange, RoutingKey: key, Body: make([]byte, 16)}
-	conn.Publish(context.Background(), m, func(o broker.Outcome) {
-		if !o.Routed {
-			b.Fatalf("not routed: %v", o.Err)
-		}
-	})
-}
-
-type lastTag struct{ tag uint64 }
-
-func (l *lastTag) Deliver(d broker.Delivery) { l.tag = d.Tag }
-func (*lastTag) Cancelled(string)            {}
-
 // BenchmarkDeepQueue publishes, requeues and acknowledges, with the queue's depth held steady.
 func BenchmarkDeepQueue(b *testing.B) {
 	compareSizes(b, 100_000, 1_000_000, func(b *testing.B, size int) func() {

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"flag"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,11 +9,6 @@ import (
 
 	"stompsh/gateway/broker"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line can still override it
-	os.Exit(m.Run())
-}
 
 func matchesNaively(pattern, key []string) bool {
 	switch {

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"fmt"
+	"testing"
+
+	"stompsh/gateway/broker"
+)
+
+func declareOnFanout(t *testing.T, conn broker.Conn, queues int, arguments ...broker.Field) {
+	for i := range queues {
+		name := fmt.Sprint("q", i)
+		declare(t, conn, name, arguments...)
+		must(t, conn.Bind(t.Context(), broker.Binding{Source: "amq.fanout", Destination: name}))
+	}
+}
+
+// With a length above zero, each dead letter pushes out another message, and is not itself dead-lettered at once.
+func TestAStormIsCutWhateverTheQueuesLength(t *testing.T) {
+	for _, length := range []int{0, 1, 50} {
+		t.Run(fmt.Sprint(length), func(t *testing.T) {
+			e, conn := stoppedEngine(t)
+			warnings := 0
+			e.OnWarning(func(string) { warnings++ })
+			declareOnFanout(t, conn, 8, number("x-max-length", length), text("x-dead-letter-exchange", "amq.fanout"))
+			for range length + 1 {
+				publish(t, conn, "amq.fanout", "")
+			}
+			if warnings != 1 {
+				t.Errorf("got %d warnings, want 1", warnings)
+			}
+			wantReady(t, e, "q0", length)
+		})
+	}
+}
+
+func TestManyCopiesDownOneChainAreNoStorm(t *testing.T) {
+	const copies = maxRepeats + 5
+	e, conn := stoppedEngine(t)
+	overflowTo := func(queue string) []broker.Field {
+		return []broker.Field{
+			number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", queue),
+		}
+	}
+	declare(t, conn, "end")
+	declare(t, conn, "via", overflowTo("end")...)
+	declareOnFanout(t, conn, copies, overflowTo("via")...)
+	publish(t, conn, "amq.fanout", "")
+	wantReady(t, e, "end", copies)
+}
