@@ -92,7 +92,7 @@ func (w View) DeclareVhost(_ context.Context, spec broker.Vhost) (created bool, 
 	defer e.unlockOrUndo(&err)
 	created = e.vhosts[spec.Name] == nil
 	if created {
-		if err := e.checkRoomForSettings(vhostCost()); err != nil {
+		if err := e.checkRoomForSettings(vhostCost(spec.Name)); err != nil {
 			return false, err
 		}
 	}

@@ -110,7 +110,10 @@ type pendingSettlement struct {
 func (ch *Channel) Postpone(tag uint64, multiple bool, verdict broker.Verdict) error {
 	return ch.do(func() error {
 		batch, err := ch.unacked.take(tag, multiple)
-		ch.postponed = append(ch.postponed, pendingSettlement{slices.Clone(batch), verdict})
+		if len(batch) > 0 {
+			ch.postponed = append(ch.postponed, pendingSettlement{slices.Clone(batch), verdict})
+			clear(batch) // The slice is reused, and must not keep the messages alive.
+		}
 		return err
 	})
 }

@@ -126,7 +126,11 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	if autoAck {
 		q.settle(e, broker.Ack)
 	} else {
-		ch.unacked.add(unackedDelivery{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to})
+		d := unackedDelivery{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to}
+		if q.isStream() && !e.isSampled() {
+			d.envelope = streamPlaceholder
+		}
+		ch.unacked.add(d)
 		ch.scheduleAckTimeout(now.add(q.consumerTimeout))
 		to.unacked++
 		if to.isGet {
@@ -161,7 +165,7 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 	}
 	v := ch.conn.vhost
 	for _, d := range batch {
-		if d.meta != nil && d.meta.number != 0 {
+		if d.isSampled() {
 			d.queue.moveAt(&d.envelope, movementOf(verdict), d.consumer, "")
 		}
 		d.queue.settle(d.entry, verdict)

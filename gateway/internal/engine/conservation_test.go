@@ -144,9 +144,42 @@ func (model *queueModel) audit(t *rapid.T) {
 	if memory != model.engine.memory {
 		t.Fatalf("messages weigh %d, but %d is counted", memory, model.engine.memory)
 	}
+	model.auditTopology(t)
 	maps.DeleteFunc(model.open, func(_ messageCopy, n int) bool { return n == 0 })
 	if !maps.Equal(found, model.open) {
 		t.Fatalf("the engine holds %v, but the model has %v", found, model.open)
+	}
+}
+
+// auditTopology compares the count of the topology's memory with the cost of all that the engine holds.
+func (model *queueModel) auditTopology(t *rapid.T) {
+	v := model.engine.vhosts["/"]
+	cost := 0
+	for _, x := range v.exchanges {
+		cost += exchangeCost(x.Exchange)
+		for _, b := range x.outgoing {
+			cost += bindingCost(b.Binding)
+		}
+	}
+	queues := map[*queue]bool{}
+	for _, q := range v.queues {
+		queues[q] = true
+	}
+	for ch := range model.engine.channels {
+		for _, c := range ch.consumers {
+			cost += c.cost()
+		}
+		for _, d := range ch.unacked.items {
+			if d.queue != nil {
+				queues[d.queue] = true // It may have been deleted.
+			}
+		}
+	}
+	for q := range queues {
+		cost += q.cost()
+	}
+	if cost != model.engine.topologyMemory {
+		t.Fatalf("the topology costs %d, but %d is counted", cost, model.engine.topologyMemory)
 	}
 }
 

@@ -148,9 +148,8 @@ func (c *consumer) cancel() {
 		delete(c.channel.conn.vhost.replyConsumers, c.replyAddress)
 		return
 	}
-	if q.consumers.all[c.serial] == c {
-		q.vhost.engine.topologyMemory -= c.cost()
-	}
+	q.vhost.engine.topologyMemory -= c.cost()
+	c.Arguments = nil // They are no longer counted, and unacked messages keep the consumer alive.
 	q.consumers.remove(c)
 	c.countedAfterCancel = q.kind == broker.Quorum && c.unacked > 0
 	if c.countedAfterCancel {

@@ -269,7 +269,7 @@ func (q *queue) autoDelete(reason string) {
 func (q *queue) remove() int {
 	q.state = broker.Deleted
 	delete(q.vhost.queues, q.Name)
-	q.vhost.engine.topologyMemory -= q.cost()
+	q.uncountIfGone()
 	q.vhost.erase(queueRecord, q.serial, q.Durable)
 	q.eraseUnacked()
 	if q.owner != nil {
@@ -280,6 +280,13 @@ func (q *queue) remove() int {
 	q.cancelConsumers(fmt.Sprintf("queue '%s' was deleted", q.Name))
 	q.vhost.removeBindings(q.incoming)
 	return q.dropAll("its queue was deleted")
+}
+
+// uncountIfGone stops counting a deleted queue's cost, once no unacked message keeps the queue alive.
+func (q *queue) uncountIfGone() {
+	if q.unacked == 0 && q.state == broker.Deleted {
+		q.vhost.engine.topologyMemory -= q.cost()
+	}
 }
 
 func (q *queue) cancelConsumers(reason string) {

@@ -35,10 +35,12 @@ func (w View) Movements() (movements []broker.Movement, partial bool) {
 	return movements, partial
 }
 
+func (env envelope) isSampled() bool { return env.meta != nil && env.meta.number != 0 }
+
 // follows reports whether a message is in the sample. It takes it in if there is room.
 func (v *vhost) follows(env *envelope) bool {
 	s := &v.sample
-	followed := env.meta != nil && env.meta.number != 0
+	followed := env.isSampled()
 	if len(s.movements) >= maxMovements || !followed && s.room == 0 {
 		s.partial = true
 		return false

@@ -192,6 +192,7 @@ const Failed broker.Verdict = -1
 // whole batch is settled, so that requeued messages are redelivered in order.
 func (q *queue) settle(e entry, verdict broker.Verdict) {
 	q.unacked--
+	q.uncountIfGone()
 	if q.isStream() {
 		return
 	}

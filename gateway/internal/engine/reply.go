@@ -18,6 +18,7 @@ func (ch *Channel) consumeReplies(c *consumer, accepted func()) error {
 	v := ch.conn.vhost
 	v.engine.generatedNames++
 	c.replyAddress = fmt.Sprint(broker.DirectReplyTo, ".", v.engine.generatedNames)
+	c.Arguments = nil // They have no effect, and this consumer is not counted against any limit.
 	ch.replyConsumer = c
 	ch.consumers[c.Tag] = c
 	v.replyConsumers[c.replyAddress] = c

@@ -31,7 +31,7 @@ func (e *Engine) checkRoomFor(bytes int) error {
 // checkRoomForSettings is for what an administrator adds. It counts policies and accounts too, which change seldom.
 func (e *Engine) checkRoomForSettings(bytes int) error {
 	for _, v := range e.vhosts {
-		bytes += partOverhead + len(v.description) + tagsCost(v.tags)
+		bytes += partOverhead + len(v.name) + len(v.description) + tagsCost(v.tags)
 		for _, p := range v.policies {
 			bytes += policyCost(p.Policy)
 		}
@@ -98,7 +98,7 @@ func (e *Engine) importCost(d *broker.Definitions, vhostName string) (bytes int)
 	v := e.vhosts[vhostName]
 	if v == nil {
 		v = &vhost{}
-		bytes += vhostCost()
+		bytes += vhostCost(vhostName)
 	}
 	if d.Description != nil {
 		bytes += len(*d.Description)
@@ -126,7 +126,7 @@ func (e *Engine) importCost(d *broker.Definitions, vhostName string) (bytes int)
 	return bytes
 }
 
-func vhostCost() int { return partOverhead * (1 + len(broker.BuiltInExchanges())) }
+func vhostCost(name string) int { return len(name) + partOverhead*(1+len(broker.BuiltInExchanges())) }
 
 func queueCost(q broker.Queue, priorityLevels int) int {
 	const perLevel = 80

@@ -27,6 +27,10 @@ type streamEntry struct {
 	at instant
 }
 
+// streamPlaceholder stands for the message in a stream's unacked delivery, which is never sent again.
+// The message itself would stay in memory, uncounted, after retention had removed it.
+var streamPlaceholder = envelope{message: &broker.Message{}}
+
 type segment struct{ entries, size int }
 
 func (s *streamLog) end() uint64 { return s.first + uint64(len(s.entries)) }
