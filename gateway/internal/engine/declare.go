@@ -184,7 +184,7 @@ func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {
 		serial:       v.engine.nextSerial(),
 		nameAsList:   [1]string{spec.Name},
 		state:        broker.Running,
-		duplicates:   f.newDeduplicator(spec.Arguments),
+		duplicates:   v.engine.newDeduplicator(spec.Arguments),
 	}
 	q.headTimer.fire = q.dispatch
 	q.idleTimer.fire = q.onIdle
@@ -270,6 +270,7 @@ func (q *queue) remove() int {
 	q.state = broker.Deleted
 	delete(q.vhost.queues, q.Name)
 	q.uncountIfGone()
+	q.duplicates.forgetAll()
 	q.vhost.erase(queueRecord, q.serial, q.Durable)
 	q.eraseUnacked()
 	if q.owner != nil {

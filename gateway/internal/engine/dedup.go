@@ -3,24 +3,33 @@ package engine
 import (
 	"cmp"
 	"container/list"
+	"crypto/sha256"
 	"time"
 
 	"stompsh/gateway/broker"
 )
 
-const defaultCacheSize = 128
+const (
+	defaultCacheSize = 128
+	// cachedKeyCost is about how many bytes a key takes in a cache.
+	cachedKeyCost = 200
+)
+
+// keyDigest stands for a key, so that a long one takes no more memory than a short one.
+type keyDigest [sha256.Size]byte
 
 // deduplicator is LavinMQ's cache of recent keys, first in, first out. A nil one finds no duplicate.
 type deduplicator struct {
+	engine *Engine
 	header string
 	size   int
 	ttl    time.Duration
-	keys   map[string]*list.Element
+	keys   map[keyDigest]*list.Element
 	order  list.List
 }
 
 type cachedKey struct {
-	key     string
+	key     keyDigest
 	expires instant
 }
 
@@ -28,16 +37,17 @@ func (f *flavor) deduplicates(arguments broker.Table) bool {
 	return f.deduplication && arguments.Get("x-message-deduplication") == broker.Bool(true)
 }
 
-func (f *flavor) newDeduplicator(arguments broker.Table) *deduplicator {
-	if !f.deduplicates(arguments) {
+func (e *Engine) newDeduplicator(arguments broker.Table) *deduplicator {
+	if !e.flavor.deduplicates(arguments) {
 		return nil
 	}
 	header, _ := arguments.Text("x-deduplication-header")
 	d := &deduplicator{
+		engine: e,
 		header: cmp.Or(header, "x-deduplication-header"),
 		size:   limitOf(arguments.Get("x-cache-size")),
 		ttl:    millisecondsOf(arguments.Get("x-cache-ttl")),
-		keys:   map[string]*list.Element{},
+		keys:   map[keyDigest]*list.Element{},
 	}
 	if d.size == unlimited {
 		d.size = defaultCacheSize
@@ -45,34 +55,62 @@ func (f *flavor) newDeduplicator(arguments broker.Table) *deduplicator {
 	return d
 }
 
-func (d *deduplicator) keyOf(m *broker.Message) (string, bool) {
-	if d == nil {
-		return "", false
-	}
+func (d *deduplicator) keyOf(m *broker.Message) (key keyDigest, keyed bool) {
 	value := m.Headers.Get(d.header)
-	return broker.Text(broker.Array{value}), value != nil
+	if value == nil {
+		return key, false
+	}
+	// In an array, the text of a string is quoted, and so differs from that of a number.
+	return sha256.Sum256([]byte(broker.Text(broker.Array{value}))), true
 }
 
 func (d *deduplicator) isDuplicate(m *broker.Message, now instant) bool {
+	if d == nil {
+		return false
+	}
 	key, keyed := d.keyOf(m)
 	return keyed && d.keys[key] != nil && d.keys[key].Value.(cachedKey).expires > now
 }
 
 func (d *deduplicator) add(m *broker.Message, now instant) {
+	if d == nil {
+		return
+	}
 	key, keyed := d.keyOf(m)
 	if !keyed {
 		return
 	}
 	if expired := d.keys[key]; expired != nil {
-		d.order.Remove(expired)
+		d.forget(expired)
 	}
 	ttl := d.ttl
 	if own := millisecondsOf(m.Headers.Get("x-cache-ttl")); own != forever {
 		ttl = own
 	}
 	d.keys[key] = d.order.PushBack(cachedKey{key, now.add(ttl)})
-	if d.order.Len() > max(d.size, 1) {
-		oldest := d.order.Remove(d.order.Front()).(cachedKey)
-		delete(d.keys, oldest.key)
+	d.engine.cachedKeys++
+	if d.isOverfull() {
+		d.forget(d.order.Front())
 	}
+}
+
+// isOverfull reports whether the cache is beyond its size. Once the keys of all caches together
+// take as much memory as the topology may, none grows beyond the default size.
+func (d *deduplicator) isOverfull() bool {
+	noRoom := d.engine.cachedKeys*cachedKeyCost > d.engine.topologyLimit()
+	return d.order.Len() > max(d.size, 1) || noRoom && d.order.Len() > defaultCacheSize
+}
+
+func (d *deduplicator) forget(element *list.Element) {
+	delete(d.keys, d.order.Remove(element).(cachedKey).key)
+	d.engine.cachedKeys--
+}
+
+func (d *deduplicator) forgetAll() {
+	if d == nil {
+		return
+	}
+	d.engine.cachedKeys -= d.order.Len()
+	d.keys = map[keyDigest]*list.Element{}
+	d.order.Init()
 }

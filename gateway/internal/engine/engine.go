@@ -76,6 +76,8 @@ type Engine struct {
 	returnTimer *time.Timer
 	// topologyMemory is what queues, exchanges, bindings and consumers are taken to cost.
 	topologyMemory int
+	// cachedKeys counts the keys in all deduplication caches.
+	cachedKeys int
 	// memoryFreed is closed to wake blocked publishers. It is nil unless one is waiting.
 	memoryFreed chan struct{}
 	// store is nil without a DataDir.

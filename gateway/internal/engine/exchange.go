@@ -32,7 +32,7 @@ func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 		serial:     v.engine.nextSerial(),
 		outgoing:   map[string]*binding{},
 		matcher:    f.newMatcher(spec),
-		duplicates: f.newDeduplicator(spec.Arguments),
+		duplicates: v.engine.newDeduplicator(spec.Arguments),
 	}
 	if x.matcher == nil {
 		x.unsupported = true
@@ -120,9 +120,11 @@ func (v *vhost) deleteExchange(name string, only broker.Condition) error {
 }
 
 func (v *vhost) removeExchange(x *exchange) {
-	if v.exchanges[x.Name] == x {
-		v.engine.topologyMemory -= exchangeCost(x.Exchange)
+	if v.exchanges[x.Name] != x {
+		return // A cascade of auto-deletes has removed it already.
 	}
+	v.engine.topologyMemory -= exchangeCost(x.Exchange)
+	x.duplicates.forgetAll()
 	delete(v.exchanges, x.Name)
 	v.erase(exchangeRecord, x.serial, x.Durable)
 	for _, b := range x.outgoing {

@@ -46,7 +46,7 @@ func (q *queue) restart() {
 	if q.state == broker.Closed {
 		q.state = broker.Running
 	}
-	q.duplicates = q.vhost.engine.flavor.newDeduplicator(q.Arguments)
+	q.duplicates.forgetAll()
 	q.resetIdleTimer()
 	q.dispatch()
 }
@@ -55,7 +55,7 @@ func (v *vhost) restartExchange(x *exchange) {
 	switch {
 	case v.exchanges[x.Name] != x: // It was auto-deleted earlier in this restart.
 	case x.Durable:
-		x.duplicates = v.engine.flavor.newDeduplicator(x.Arguments)
+		x.duplicates.forgetAll()
 		v.dropDelayed(x, "it is not persistent, and the broker restarted", persistent)
 	default:
 		v.reportOn(x, broker.ExchangeDeleted, restarted, nil, nil)

@@ -15,11 +15,13 @@ const (
 	minTopologyMemory = 24 << 20
 )
 
+func (e *Engine) topologyLimit() int { return max(e.options.MaxMemory, minTopologyMemory) }
+
 // checkRoom refuses a client's new queue, exchange, binding or consumer once those take as much memory as messages may.
 func (e *Engine) checkRoom() error { return e.checkRoomFor(0) }
 
 func (e *Engine) checkRoomFor(bytes int) error {
-	limit := max(e.options.MaxMemory, minTopologyMemory)
+	limit := e.topologyLimit()
 	if e.topologyMemory+bytes < limit {
 		return nil
 	}
