@@ -29,14 +29,14 @@ func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
 		if err := v.beginChange(); err != nil {
 			return err
 		}
-		matchedBefore := v.policies.patternOf(p.Name, p.Operator)
+		affectedBefore := v.policies.namesAffectedBy(p.Name, p.Operator)
 		policies, err := v.policies.with(p)
 		if err != nil {
 			return err
 		}
 		v.policies = policies
-		matchesNow := v.policies.patternOf(p.Name, p.Operator)
-		v.applyPoliciesTo(func(name string) bool { return matchedBefore(name) || matchesNow(name) })
+		affectedNow := v.policies.namesAffectedBy(p.Name, p.Operator)
+		v.applyPoliciesTo(func(name string) bool { return affectedBefore(name) || affectedNow(name) })
 		return nil
 	})
 }
@@ -44,12 +44,12 @@ func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
 func (w View) DeletePolicy(_ context.Context, name string, operator bool) error {
 	return w.change(func(v *vhost) error {
 		countBefore := len(v.policies)
-		matchedBefore := v.policies.patternOf(name, operator)
+		affectedBefore := v.policies.namesAffectedBy(name, operator)
 		v.policies = v.policies.without(name, operator)
 		if len(v.policies) == countBefore {
 			return broker.Refuse(broker.NotFound, "no policy '%s' in vhost '%s'", name, v.name)
 		}
-		v.applyPoliciesTo(matchedBefore)
+		v.applyPoliciesTo(affectedBefore)
 		return nil
 	})
 }

@@ -176,13 +176,15 @@ func (v *vhost) applyPoliciesTo(affected func(name string) bool) {
 	}
 }
 
-// patternOf returns the function that matches names against a policy's pattern. If there is no such
-// policy, the function matches nothing.
-func (s policySet) patternOf(name string, operator bool) func(string) bool {
-	for _, p := range s {
-		if p.Name == name && p.Operator == operator {
-			return p.matches
-		}
+// namesAffectedBy returns a function that is true of every name to which a policy may have been applied.
+func (s policySet) namesAffectedBy(name string, operator bool) func(string) bool {
+	at := slices.IndexFunc(s, func(p *policy) bool { return p.Name == name && p.Operator == operator })
+	if at < 0 {
+		return func(string) bool { return false }
 	}
-	return func(string) bool { return false }
+	if matches := compileLinear(s[at].Pattern); matches != nil {
+		return matches
+	}
+	// A pattern that has run out of time no longer matches the names that it once did.
+	return func(string) bool { return true }
 }
