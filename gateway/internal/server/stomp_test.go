@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 
 	"stompsh/frames"
@@ -47,4 +49,21 @@ func TestNoReceiptFollowsAFailedSend(t *testing.T) {
 	c.expect(frames.Receipt, "receipt-id", "before")
 	c.expect(frames.Error, "message", "not_found")
 	c.expectEOF()
+}
+
+func TestABurstOfLikeSendsArrivesOnceAndInOrder(t *testing.T) {
+	const count = 1000
+	c := connectSTOMP(t, startServer(t, Options{}))
+	var burst strings.Builder
+	for i := range count {
+		fmt.Fprintf(&burst, "SEND\ndestination:/queue/q\ntype:%d\n\n%d\x00", i/300, i)
+	}
+	c.send(burst.String() + "SUBSCRIBE\nid:s\ndestination:/queue/q\n\n")
+	for i := range count {
+		if body := c.expect(frames.Message, "type", fmt.Sprint(i/300)); body != fmt.Sprint(i) {
+			t.Fatalf("message %d has the body %q", i, body)
+		}
+	}
+	c.send("DISCONNECT\nreceipt:r\n\n")
+	c.expect(frames.Receipt, "receipt-id", "r")
 }
