@@ -53,6 +53,7 @@ func (c rawSTOMP) flood(count int, format string) {
 	}
 }
 
+// megabytes returns one of the figures in a process's status: VmRSS is its memory now, and VmHWM its peak.
 func megabytes(t *testing.T, p *os.Process, figure string) int {
 	t.Helper()
 	status := read(t, fmt.Sprintf("/proc/%d/status", p.Pid))
@@ -64,16 +65,21 @@ func wantSmall(t *testing.T, p *os.Process) {
 	t.Helper()
 	peak := megabytes(t, p, "VmHWM")
 	t.Logf("it took %d MB", peak)
-	if peak > 128 {
-		t.Error("that is too much")
+	const limit = 128
+	if peak > limit {
+		t.Errorf("the limit is %d MB", limit)
 	}
 }
 
 // awaitSteadyMemory returns once a process has taken in all that it is going to.
 func awaitSteadyMemory(t *testing.T, p *os.Process) {
 	t.Helper()
-	for last := 0; megabytes(t, p, "VmHWM") != last; time.Sleep(time.Second) {
-		last = megabytes(t, p, "VmHWM")
+	for {
+		before := megabytes(t, p, "VmHWM")
+		time.Sleep(time.Second)
+		if megabytes(t, p, "VmHWM") == before {
+			return
+		}
 	}
 }
 
@@ -115,8 +121,9 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 				t.Error("it was never refused")
 			}
 		},
-		"long names of queues that are gone": func(t *testing.T, s served) {
-			dialRawSTOMP(t, s.stomp).flood(300, "SEND\ndestination:/queue/q%d\nx-expires:1\nx-dead-letter-exchange:x\nx-junk:"+large+"\n\n")
+		"large headers beside the arguments of queues that expire": func(t *testing.T, s served) {
+			const head = "SEND\ndestination:/queue/q%d\nx-expires:1\nx-dead-letter-exchange:x\n"
+			dialRawSTOMP(t, s.stomp).flood(300, head+"x-junk:"+large+"\n\n")
 		},
 		"large subscriptions": func(t *testing.T, s served) {
 			dialRawSTOMP(t, s.stomp).flood(300, "SUBSCRIBE\nid:%d\ndestination:/queue/q\nnote:"+large+"\n\n")
@@ -157,8 +164,8 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 				_ = channel.Publish("", "nowhere", true, false, largest)
 			}
 			_ = channel.Tx()
-			for range 20 {
-				_ = channel.Publish("", "nowhere", false, false, largest) // The server closes the connection at its limit.
+			for range 20 { // The server closes the connection at its limit.
+				_ = channel.Publish("", "nowhere", false, false, largest)
 			}
 		},
 		"large arguments on every AMQP channel": func(t *testing.T, s served) {
@@ -180,8 +187,10 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 			}
 		},
 		"repeated keys": func(t *testing.T, s served) {
-			stompsh("for n in "+strings.Repeat("x ", 1000)+"\nqueue declare ''\nbind amq.direct ${declared.queue} k\nend\n"+
-				"send /exchange/amq.direct/k x -H 'BCC:=["+strings.Repeat(`"k",`, 19_999)+`"k"]'`, "-b", s.amqp).want(t, 0)
+			queues := "for n in " + strings.Repeat("x ", 1000) + "\n" +
+				"queue declare ''\nbind amq.direct ${declared.queue} k\nend\n"
+			send := "send /exchange/amq.direct/k x -H 'BCC:=[" + strings.Repeat(`"k",`, 19_999) + `"k"]'`
+			stompsh(queues+send, "-b", s.amqp).want(t, 0)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -195,7 +204,9 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 		c := dialRawSTOMP(t, s.stomp)
 		c.flood(200, "SEND\ndestination:/queue/q\nn:%d\n\n"+large)
 		stompsh("expect queue q ready=200 --within 1m\nqueue purge q", "-b", s.amqp).want(t, 0)
-		for end := time.Now().Add(patience); megabytes(t, s.Process, "VmRSS") > 80; time.Sleep(100 * time.Millisecond) {
+		end := time.Now().Add(patience)
+		for megabytes(t, s.Process, "VmRSS") > 80 {
+			time.Sleep(100 * time.Millisecond)
 			if time.Now().After(end) {
 				t.Fatalf("it still has %d MB", megabytes(t, s.Process, "VmRSS"))
 			}
@@ -207,7 +218,8 @@ func TestAPolicysPatternCannotHoldTheEngine(t *testing.T) {
 	const name = "orders.region.eu.west.service.billing.retry.queue.number"
 	stompsh("queue declare "+name+"\nqueue declare a-dlq\n"+`policy set p '^(?!amq\.)(\w+\.?)+-dlq$' max-length=1`+
 		"\nsend a-dlq x --count 2\nexpect queue a-dlq ready=1").want(t, 0)
-	stompsh("queue declare "+name+"\n"+`policy set p '^(\w+\.?)+(?<!x)-dlq$' max-length=1`).want(t, 3, "takes more than the limit of 100ms")
+	stompsh("queue declare "+name+"\n"+`policy set p '^(\w+\.?)+(?<!x)-dlq$' max-length=1`).
+		want(t, 3, "takes more than the limit of 100ms")
 }
 
 func TestSettingsCountTowardsTheLimit(t *testing.T) {
@@ -215,17 +227,21 @@ func TestSettingsCountTowardsTheLimit(t *testing.T) {
 	for i := range 4000 {
 		vhosts = append(vhosts, fmt.Sprint("v", i))
 	}
-	stompsh("for v in "+strings.Join(vhosts, " ")+"\nvhost declare ${v}\nend", "--max-memory", "1MiB").want(t, 3, "their limit of 24 MiB")
+	stompsh("for v in "+strings.Join(vhosts, " ")+"\nvhost declare ${v}\nend", "--max-memory", "1MiB").
+		want(t, 3, "their limit of 24 MiB")
 	inFolder(t, "d.json", `{"queues":[`+strings.Repeat(`{"name":"q"},`, 20_000)+`{"name":"q"}]}`)
 	stompsh("import d.json", "--max-memory", "1MiB").want(t, 3, "their limit of 24 MiB")
 }
 
 func TestAStormOfDeadLettersIsCut(t *testing.T) {
-	const storm = "for q in a b c d e f g h i j k l\nqueue declare ${q} x-max-length=0 x-dead-letter-exchange=amq.fanout\nbind amq.fanout ${q}\nend\n"
+	const storm = "for q in a b c d e f g h i j k l\n" +
+		"queue declare ${q} x-max-length=0 x-dead-letter-exchange=amq.fanout\nbind amq.fanout ${q}\nend\n"
 	stompsh(storm+"send /exchange/amq.fanout x").want(t, 0, "a storm of dead letters was cut")
 	// Many messages that each pass down a chain are no storm.
-	stompsh("queue declare end\nqueue declare via x-max-length=0 x-dead-letter-exchange= x-dead-letter-routing-key=end\n"+
-		"queue declare q x-message-ttl=10 x-dead-letter-exchange= x-dead-letter-routing-key=via\nsend /amq/queue/q x --count 25000\nexpect queue end ready=25000").want(t, 0)
+	stompsh("queue declare end\n"+
+		"queue declare via x-max-length=0 x-dead-letter-exchange= x-dead-letter-routing-key=end\n"+
+		"queue declare q x-message-ttl=10 x-dead-letter-exchange= x-dead-letter-routing-key=via\n"+
+		"send /amq/queue/q x --count 25000\nexpect queue end ready=25000").want(t, 0)
 }
 
 func TestAClientThatDiesWhileBlockedIsNoticed(t *testing.T) {
@@ -240,8 +256,9 @@ func TestAClientThatDiesWhileBlockedIsNoticed(t *testing.T) {
 	defer func() { _ = other.Close() }()
 	blocked := other.NotifyBlocked(make(chan amqp.Blocking, 2))
 	channel, _ := other.Channel()
-	for ; len(blocked) == 0; time.Sleep(10 * time.Millisecond) {
+	for len(blocked) == 0 {
 		_ = channel.Publish("", "nowhere", false, false, amqp.Publishing{})
+		time.Sleep(10 * time.Millisecond)
 	}
 	<-blocked
 	_ = dying.Close()

@@ -57,16 +57,23 @@ type row struct {
 func (r row) report(b *testing.B) {
 	var ours, peer []float64
 	for range r.rounds {
-		ours, peer = append(ours, r.ours()), append(peer, r.peer())
+		ours = append(ours, r.ours())
+		peer = append(peer, r.peer())
 	}
 	slices.Sort(ours)
 	slices.Sort(peer)
 	mine, theirs := ours[r.rounds/2], peer[r.rounds/2]
-	ratio, verdict := mine/theirs, "holds"
-	if ratio != r.target && (ratio > r.target) != r.higherIsBetter {
+	ratio := mine / theirs
+	missed := ratio > r.target
+	if r.higherIsBetter {
+		missed = ratio < r.target
+	}
+	verdict := "holds"
+	if missed {
 		verdict = "MISSED"
 	}
-	fmt.Printf("| %-22s | %9.1f %-5s | peer %9.1f | ratio %8.4g | target %6.4g | %s\n", strings.TrimPrefix(b.Name(), "Benchmark"), mine, r.unit, theirs, ratio, r.target, verdict)
+	fmt.Printf("| %-22s | %9.1f %-5s | peer %9.1f | ratio %8.4g | target %6.4g | %s\n",
+		strings.TrimPrefix(b.Name(), "Benchmark"), mine, r.unit, theirs, ratio, r.target, verdict)
 }
 
 func timed(work func()) float64 {
@@ -94,7 +101,8 @@ func file(b *testing.B, text string) string {
 
 // serve starts stompsh serve, and returns the URL of its one listener and its process id.
 func serve(b *testing.B, protocol string) (url, pid string) {
-	return listening(b, "serve", "--"+protocol, "0", "--max-memory", "8GiB") // A sender may get millions ahead of its follower.
+	// The limit is high because a producer may get millions of messages ahead of its consumer.
+	return listening(b, "serve", "--"+protocol, "0", "--max-memory", "8GiB")
 }
 
 // listening starts the program, and returns the first URL that it prints and its process id.
@@ -116,7 +124,7 @@ func resident(pid string) func() float64 {
 	}
 }
 
-// It comes first, while RabbitMQ is idle too.
+// BenchmarkIdleMemory comes first, while RabbitMQ is idle too.
 func BenchmarkIdleMemory(b *testing.B) {
 	_, pid := serve(b, "stomp")
 	row{unit: "MB", rounds: 1, ours: resident(pid), peer: resident(rabbit("PID")), target: 1.0 / 6}.report(b)
@@ -132,7 +140,8 @@ func BenchmarkServeSTOMP(b *testing.B) {
 	url, _ := serve(b, "stomp")
 	row{
 		unit: "msg/s", rounds: 5, target: 60, higherIsBetter: true,
-		ours: func() float64 { return stompRate(url, 2_000_000) }, peer: func() float64 { return stompRate(rabbit("STOMP"), 100_000) },
+		ours: func() float64 { return stompRate(url, 2_000_000) },
+		peer: func() float64 { return stompRate(rabbit("STOMP"), 100_000) },
 	}.report(b)
 }
 
@@ -140,12 +149,14 @@ func BenchmarkServeAMQP(b *testing.B) {
 	url, _ := serve(b, "amqp")
 	b.Run("bulk", row{
 		unit: "msg/s", rounds: 5, target: 12, higherIsBetter: true,
-		ours: func() float64 { return rawAMQPRate(url, 2_000_000) }, peer: func() float64 { return rawAMQPRate(rabbit("AMQP"), 200_000) },
+		ours: func() float64 { return rawAMQPRate(url, 2_000_000) },
+		peer: func() float64 { return rawAMQPRate(rabbit("AMQP"), 200_000) },
 	}.report)
 	// This one mostly measures its client, and is only for information.
 	b.Run("amqp091", row{
 		unit: "msg/s", rounds: 3, target: 1, higherIsBetter: true,
-		ours: func() float64 { return amqpRate(url, 100_000) }, peer: func() float64 { return amqpRate(rabbit("AMQP"), 100_000) },
+		ours: func() float64 { return amqpRate(url, 100_000) },
+		peer: func() float64 { return amqpRate(rabbit("AMQP"), 100_000) },
 	}.report)
 }
 
@@ -153,7 +164,8 @@ func BenchmarkServeDurably(b *testing.B) {
 	url, _ := listening(b, "serve", "--amqp", "0", "--data", b.TempDir())
 	row{
 		unit: "msg/s", rounds: 3, target: 3, higherIsBetter: true,
-		ours: func() float64 { return durableRate(url, 100_000) }, peer: func() float64 { return durableRate(rabbit("AMQP"), 50_000) },
+		ours: func() float64 { return durableRate(url, 100_000) },
+		peer: func() float64 { return durableRate(rabbit("AMQP"), 50_000) },
 	}.report(b)
 }
 
@@ -211,24 +223,21 @@ func BenchmarkOneSend(b *testing.B) {
 	}.report(b)
 }
 
-type deaf struct{}
-
-func (deaf) Lost(error)     {}
-func (deaf) Blocked(string) {}
-
 func BenchmarkTopicRouting(b *testing.B) {
 	ctx := context.Background()
 	among := func(bindings int) func() float64 {
 		engine := must(gateway.NewEngine(gateway.EngineOptions{}))
 		b.Cleanup(func() { check(engine.Close()) })
-		conn := must(engine.Connect(ctx, broker.Login{}, deaf{}))
+		conn := must(engine.Connect(ctx, broker.Login{}, broker.NoWatcher{}))
 		must(conn.DeclareQueue(ctx, broker.Queue{Name: "q", Durable: true}))
 		for i := range bindings {
-			check(conn.Bind(ctx, broker.Binding{Source: "amq.topic", Destination: "q", To: broker.KindQueue, Key: fmt.Sprintf("site%d.device%d.*", i%100, i)}))
+			key := fmt.Sprintf("site%d.device%d.*", i%100, i)
+			check(conn.Bind(ctx, broker.Binding{Source: "amq.topic", Destination: "q", To: broker.KindQueue, Key: key}))
 		}
 		var messages []*broker.Message
 		for i := 0; i < bindings; i += bindings / 1000 {
-			messages = append(messages, &broker.Message{Exchange: "amq.topic", RoutingKey: fmt.Sprintf("site%d.device%d.heat", i%100, i)})
+			key := fmt.Sprintf("site%d.device%d.heat", i%100, i)
+			messages = append(messages, &broker.Message{Exchange: "amq.topic", RoutingKey: key})
 		}
 		const count = 200_000
 		return func() float64 {
@@ -248,7 +257,9 @@ func BenchmarkTopicRouting(b *testing.B) {
 
 func BenchmarkLongScript(b *testing.B) {
 	of := func(steps int) func() float64 {
-		return process(file(b, "subscribe /queue/q --ack client\n"+strings.Repeat("send /queue/q hello\nexpect message --body hello\nack\nexpect queue q ready=0\n", steps/4)), program, "run", "-")
+		const fourSteps = "send /queue/q hello\nexpect message --body hello\nack\nexpect queue q ready=0\n"
+		script := "subscribe /queue/q --ack client\n" + strings.Repeat(fourSteps, steps/4)
+		return process(file(b, script), program, "run", "-")
 	}
 	row{unit: "ms", rounds: 9, ours: of(100_000), peer: of(10_000), target: 12}.report(b)
 }
@@ -256,7 +267,8 @@ func BenchmarkLongScript(b *testing.B) {
 func BenchmarkLongLoop(b *testing.B) {
 	of := func(cases int) func() float64 {
 		table := file(b, strings.Repeat(`{"id": 7}`+"\n", cases))
-		script := "subscribe /queue/q\nfor case --file " + table + "\nsend q ${case}\nexpect message --any-order --json id=${case.id}\nend\n"
+		script := "subscribe /queue/q\nfor case --file " + table + "\n" +
+			"send q ${case}\nexpect message --any-order --json id=${case.id}\nend\n"
 		return process(file(b, script), program)
 	}
 	row{unit: "ms", rounds: 5, ours: of(100_000), peer: of(10_000), target: 12}.report(b)

@@ -1,4 +1,4 @@
-//go:build bench
+//go:build bench && linux
 
 package main
 
@@ -15,7 +15,8 @@ import (
 	"time"
 )
 
-// BenchmarkBoard compares the STOMP rate with a page that asks as the board's does, and with one that has stalled, to that with none.
+// BenchmarkBoard measures how much the board slows STOMP: with a page that polls as the real one does,
+// and with a page that has stopped reading.
 func BenchmarkBoard(b *testing.B) {
 	cmd := exec.Command(program, "serve", "--stomp", "0", "--http", "0", "--max-memory", "8GiB")
 	out := must(cmd.StdoutPipe())
@@ -46,5 +47,7 @@ func BenchmarkBoard(b *testing.B) {
 		return alone()
 	}
 	b.Run("open", row{unit: "msg/s", rounds: 25, ours: watched, peer: alone, higherIsBetter: true, target: 0.9}.report)
-	b.Run("stalled", row{unit: "msg/s", rounds: 25, ours: stalled, peer: alone, higherIsBetter: true, target: 0.95}.report)
+	b.Run("stalled", row{
+		unit: "msg/s", rounds: 25, ours: stalled, peer: alone, higherIsBetter: true, target: 0.95,
+	}.report)
 }

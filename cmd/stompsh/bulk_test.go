@@ -32,18 +32,20 @@ func BenchmarkMove(b *testing.B) {
 	ch, url := onRabbit(b), rabbit("AMQP")
 	must(ch.QueueDeclare(to, true, false, false, false, nil))
 	b.Cleanup(func() { must(ch.QueueDelete(to, false, false, false)) })
-	fill := process(os.DevNull, program, "-b", url, "send", benchQueue, "sixteen bytes...", "-H", "persistent:true", "--count", strconv.Itoa(count))
+	fill := process(os.DevNull, program, "-b", url,
+		"send", benchQueue, "sixteen bytes...", "-H", "persistent:true", "--count", strconv.Itoa(count))
 	refill := func() {
 		must(ch.QueuePurge(to, false))
 		must(ch.QueuePurge(benchQueue, false))
 		fill()
 	}
 	move := process(os.DevNull, program, "-b", url, "--api", rabbit("API"), "move", benchQueue, to)
+	const settings = `{"value":{"src-uri":"amqp://","src-queue":%q,` +
+		`"dest-uri":"amqp://","dest-queue":%q,"ack-mode":"on-confirm"}}`
 	shovel := func() float64 {
 		defer callAPI(http.MethodDelete, "parameters/shovel/%2F/bench", "")
 		return timed(func() {
-			callAPI(http.MethodPut, "parameters/shovel/%2F/bench", fmt.Sprintf(
-				`{"value":{"src-uri":"amqp://","src-queue":%q,"dest-uri":"amqp://","dest-queue":%q,"ack-mode":"on-confirm"}}`, benchQueue, to))
+			callAPI(http.MethodPut, "parameters/shovel/%2F/bench", fmt.Sprintf(settings, benchQueue, to))
 			for must(ch.QueueDeclarePassive(to, true, false, false, false, nil)).Messages < count {
 				time.Sleep(20 * time.Millisecond)
 			}

@@ -1,4 +1,4 @@
-//go:build bench
+//go:build bench && linux
 
 package main
 
@@ -29,15 +29,20 @@ func BenchmarkGrowth(b *testing.B) {
 		{"policies", 500, func(n int) string {
 			policies := repeated(n, `{"name":"p%[1]d","pattern":"^q%[1]d$","definition":{"max-length":5}},`)
 			queues := repeated(n, `{"name":"q%d","durable":true},`)
-			return "import " + file(b, `{"queues":[`+strings.TrimSuffix(queues, ",")+`],"policies":[`+strings.TrimSuffix(policies, ",")+"]}")
+			return "import " + file(b, fmt.Sprintf(`{"queues":[%s],"policies":[%s]}`,
+				strings.TrimSuffix(queues, ","), strings.TrimSuffix(policies, ",")))
 		}},
 		{"typed", 3000, func(n int) string { return "send q x" + repeated(n, " -H h%d:=1") }},
 		{"standby", 2000, func(n int) string {
-			return "queue declare q x-single-active-consumer=true\n" + repeated(n, "subscribe /amq/queue/q --id s%d\n") + "disconnect"
+			return "queue declare q x-single-active-consumer=true\n" +
+				repeated(n, "subscribe /amq/queue/q --id s%d\n") + "disconnect"
 		}},
-		{"priorities", 2000, func(n int) string { return repeated(n, "subscribe /queue/q --id s%[1]d -H x-priority:%[1]d\n") }},
+		{"priorities", 2000, func(n int) string {
+			return repeated(n, "subscribe /queue/q --id s%[1]d -H x-priority:%[1]d\n")
+		}},
 		{"headers", 1500, func(n int) string {
-			return "queue declare q\nbind amq.headers q" + repeated(n, " a%d=1") + "\nsend /exchange/amq.headers x" + repeated(n, " -H a%d:=1")
+			return "queue declare q\nbind amq.headers q" + repeated(n, " a%d=1") +
+				"\nsend /exchange/amq.headers x" + repeated(n, " -H a%d:=1")
 		}},
 	} {
 		of := func(n int) func() float64 { return process(file(b, job.script(n)), program) }

@@ -122,7 +122,9 @@ func (c rawAMQP) next() (kind byte, payload []byte) {
 func (c rawAMQP) call(request []byte) {
 	must(c.Writer.Write(request))
 	check(c.Flush())
-	if _, answer := c.next(); bytes.HasPrefix(answer, []byte{0, 20, 0, 40}) || bytes.HasPrefix(answer, []byte{0, 10, 0, 50}) {
+	const channelClose, connectionClose = "\x00\x14\x00\x28", "\x00\x0a\x00\x32"
+	_, answer := c.next()
+	if id := string(answer[:4]); id == channelClose || id == connectionClose {
 		panic(string(answer))
 	}
 }
@@ -135,18 +137,23 @@ func dialRawAMQP(address string) rawAMQP {
 	check(conn.SetDeadline(time.Now().Add(2 * time.Minute)))
 	c := rawAMQP{bufio.NewReadWriter(bufio.NewReaderSize(conn, 1<<16), bufio.NewWriterSize(conn, 1<<16)), conn}
 	c.call([]byte("AMQP\x00\x00\x09\x01"))
-	c.call(method(0, 10, 11, noTable+shortString("PLAIN")+"\x00\x00\x00"+shortString("\x00guest\x00guest")+shortString("en_US")))
+	response := "\x00\x00\x00" + shortString("\x00guest\x00guest") // a long string
+	c.call(method(0, 10, 11, noTable+shortString("PLAIN")+response+shortString("en_US")))
 	const oneChannel, frameMax, noHeartbeat = "\x00\x01", "\x00\x02\x00\x00", "\x00\x00"
-	c.call(append(method(0, 10, 31, oneChannel+frameMax+noHeartbeat), method(0, 10, 40, shortString("/")+"\x00\x00")...))
+	tuneOK := method(0, 10, 31, oneChannel+frameMax+noHeartbeat)
+	open := method(0, 10, 40, shortString("/")+"\x00\x00")
+	c.call(append(tuneOK, open...))
 	c.call(method(1, 20, 10, "\x00"))
 	return c
 }
 
 // publishFrames returns the frames of a message, and the part of them that is its body.
-func publishFrames(queue, properties string) (frames, body []byte) {
+func publishFrames(queue string) (frames, body []byte) {
 	blank := string(appendBody(nil, 0))
 	frames = method(1, 60, 40, "\x00\x00"+shortString("")+shortString(queue)+"\x00")
-	frames = appendFrame(frames, 2, 1, "\x00\x3c\x00\x00"+string(binary.BigEndian.AppendUint64(nil, uint64(len(blank))))+properties)
+	const classAndWeight, noProperties = "\x00\x3c\x00\x00", "\x00\x00"
+	bodySize := string(binary.BigEndian.AppendUint64(nil, uint64(len(blank))))
+	frames = appendFrame(frames, 2, 1, classAndWeight+bodySize+noProperties)
 	frames = appendFrame(frames, 3, 1, blank)
 	return frames, frames[len(frames)-1-len(blank):]
 }
@@ -160,7 +167,7 @@ func rawAMQPRate(address string, count int) float64 {
 	to.call(method(1, 60, 20, "\x00\x00"+shortString(queue)+shortString("load")+noAck+noTable))
 	return float64(count) * 1000 / timed(func() {
 		go func() {
-			frames, body := publishFrames(queue, "\x00\x00")
+			frames, body := publishFrames(queue)
 			for n := range count {
 				appendBody(body[:0], n)
 				must(from.Writer.Write(frames))

@@ -14,5 +14,6 @@ func main() {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A closed pipe is then a write error, after which the shell still cleans up.
 	signal.Ignore(syscall.SIGPIPE)
-	os.Exit(shell.Main(os.Args[1:], shell.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals}))
+	process := shell.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals}
+	os.Exit(shell.Main(os.Args[1:], process))
 }

@@ -1,4 +1,4 @@
-//go:build bench
+//go:build bench && linux
 
 package main
 
@@ -13,22 +13,31 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
+// The entries of a definitions file.
+const (
+	queueEntry   = `{"name":%q,"vhost":%q,"durable":true,"auto_delete":false,"arguments":{%s}}`
+	bindingEntry = `{"source":%q,"vhost":"/","destination":%q,"destination_type":"queue",` +
+		`"routing_key":%q,"arguments":{}}`
+)
+
 // definitions writes a file of queues with five bindings each. Every hundredth queue has the variant in its keys.
 func definitions(b *testing.B, queues int, variant string) string {
 	var declared, bound []string
 	for i := range queues {
-		declared = append(declared, fmt.Sprintf(`{"name":"q%d","vhost":"/","durable":true,"auto_delete":false,"arguments":{"x-dead-letter-exchange":"amq.fanout"}}`, i))
+		name := fmt.Sprint("q", i)
+		declared = append(declared, fmt.Sprintf(queueEntry, name, "/", `"x-dead-letter-exchange":"amq.fanout"`))
 		for k := range 5 {
 			key := fmt.Sprintf("shop%d.*.kind%d", i, k)
 			if i%100 == 0 {
 				key += variant
 			}
-			bound = append(bound, fmt.Sprintf(`{"source":"amq.topic","vhost":"/","destination":"q%d","destination_type":"queue","routing_key":%q,"arguments":{}}`, i, key))
+			bound = append(bound, fmt.Sprintf(bindingEntry, "amq.topic", name, key))
 		}
 	}
-	declared = append(declared, `{"name":"dead","vhost":"/","durable":true,"auto_delete":false,"arguments":{}}`)
-	bound = append(bound, `{"source":"amq.fanout","vhost":"/","destination":"dead","destination_type":"queue","routing_key":"","arguments":{}}`)
-	return file(b, fmt.Sprintf(`{"queues":[%s],"bindings":[%s]}`, strings.Join(declared, ","), strings.Join(bound, ",")))
+	declared = append(declared, fmt.Sprintf(queueEntry, "dead", "/", ""))
+	bound = append(bound, fmt.Sprintf(bindingEntry, "amq.fanout", "dead", ""))
+	const whole = `{"queues":[%s],"bindings":[%s]}`
+	return file(b, fmt.Sprintf(whole, strings.Join(declared, ","), strings.Join(bound, ",")))
 }
 
 // benchmarkTopology holds a command on 10,000 queues against importing them, and against itself on a tenth.
@@ -47,7 +56,9 @@ func BenchmarkLint(b *testing.B) {
 func BenchmarkDiff(b *testing.B) {
 	benchmarkTopology(b, func(queues int) func() float64 {
 		const differ = `"$0" diff "$1" "$2" 2>/dev/null; test $? = 1`
-		return process(os.DevNull, "sh", "-c", differ, program, definitions(b, queues, ""), definitions(b, queues, ".new"))
+		before := definitions(b, queues, "")
+		after := definitions(b, queues, ".new")
+		return process(os.DevNull, "sh", "-c", differ, program, before, after)
 	})
 }
 
@@ -56,17 +67,19 @@ func BenchmarkDiff(b *testing.B) {
 func BenchmarkReadyToServe(b *testing.B) {
 	var queues []string
 	for i := range 1000 {
-		queues = append(queues, fmt.Sprintf(`{"name":"q%d","vhost":"ready","durable":true,"auto_delete":false,"arguments":{}}`, i))
+		queues = append(queues, fmt.Sprintf(queueEntry, fmt.Sprint("q", i), "ready", ""))
 	}
 	path := file(b, `{"vhosts":[{"name":"ready"}],"queues":[`+strings.Join(queues, ",")+`]}`)
 	ours := func() float64 {
 		return timed(func() {
 			url, _ := listening(b, "serve", "--amqp", "0", "--definitions", path)
-			must(must(must(amqp.Dial(url+"/ready")).Channel()).QueueDeclarePassive("q999", true, false, false, false, nil))
+			ch := must(must(amqp.Dial(url + "/ready")).Channel())
+			must(ch.QueueDeclarePassive("q999", true, false, false, false, nil))
 		})
 	}
 	onPeer := func(words ...string) float64 {
-		return process(os.DevNull, append([]string{program, "-b", rabbit("AMQP"), "--api", rabbit("API")}, words...)...)()
+		command := append([]string{program, "-b", rabbit("AMQP"), "--api", rabbit("API")}, words...)
+		return process(os.DevNull, command...)()
 	}
 	peer := sync.OnceValue(func() float64 {
 		defer onPeer("vhost", "delete", "ready")
