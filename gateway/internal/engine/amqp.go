@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -41,28 +40,6 @@ func (ch *Channel) Consume(spec broker.Consumption, autoAck bool, accepted func(
 	return ch.do(func() error { return ch.consume(spec, autoAck, accepted) })
 }
 
-// Publish routes messages in order, and confirm gets the ack or nack of each, as in broker.Conn.Publish. If one is
-// refused, Publish returns the error, and does not call confirm for that one or publish the rest.
-// Only one goroutine may publish on a connection's channels at a time.
-func (ch *Channel) Publish(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) error {
-	for len(batch) > 0 {
-		results := ch.conn.publishSome(ctx, ch, batch)
-		batch = batch[len(results):]
-		refusal := results[len(results)-1].outcome.Err
-		if errors.Is(refusal, broker.ErrNacked) {
-			refusal = nil
-		}
-		if refusal != nil {
-			results = results[:len(results)-1]
-		}
-		ch.conn.confirmAll(results, confirm)
-		if refusal != nil {
-			return refusal
-		}
-	}
-	return nil
-}
-
 // LimitPrefetch limits the unacked deliveries of all the channel's consumers together; 0 is no limit.
 func (ch *Channel) LimitPrefetch(count int) error {
 	return ch.do(func() error {
@@ -98,54 +75,4 @@ func (ch *Channel) resumeAll() {
 	for _, c := range consumers {
 		c.dispatchQueue()
 	}
-}
-
-// pendingSettlement is an ack, nack or reject that takes effect when its transaction is committed.
-type pendingSettlement struct {
-	batch   []unackedDelivery
-	verdict broker.Verdict
-}
-
-// Postpone is Settle within a transaction. The tag is checked at once, and the verdict is applied by Commit.
-func (ch *Channel) Postpone(tag uint64, multiple bool, verdict broker.Verdict) error {
-	return ch.do(func() error {
-		batch, err := ch.unacked.take(tag, multiple)
-		if len(batch) > 0 {
-			ch.postponed = append(ch.postponed, pendingSettlement{slices.Clone(batch), verdict})
-			clear(batch) // The slice is reused, and must not keep the messages alive.
-		}
-		return err
-	})
-}
-
-// Commit applies the postponed verdicts.
-func (ch *Channel) Commit() error {
-	return ch.do(func() error {
-		for _, p := range ch.postponed {
-			ch.apply(p.batch, p.verdict)
-		}
-		ch.postponed = nil
-		return nil
-	})
-}
-
-// Rollback discards the postponed verdicts, so their deliveries are unacked again.
-func (ch *Channel) Rollback() error {
-	return ch.do(func() error {
-		ch.rollback()
-		return nil
-	})
-}
-
-func (ch *Channel) rollback() {
-	if len(ch.postponed) == 0 {
-		return
-	}
-	all := slices.Clone(ch.unacked.takeAll())
-	for _, p := range ch.postponed {
-		all = append(all, p.batch...)
-	}
-	slices.SortFunc(all, func(a, b unackedDelivery) int { return cmp.Compare(a.tag, b.tag) })
-	ch.unacked = unackedList{items: all, count: len(all)}
-	ch.postponed = nil
 }

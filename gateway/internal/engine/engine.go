@@ -7,15 +7,12 @@ package engine
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/mgmt"
 	"stompsh/gateway/internal/store"
 )
 
@@ -158,76 +155,6 @@ func (e *Engine) OnWarning(warn func(text string)) {
 	e.warn = warn
 }
 
-// Connect implements broker.Broker, for clients in this process. One that names no user has every permission.
-func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
-	who := Identity{Name: Guest, Unrestricted: true}
-	if login.User != "" {
-		var err error
-		if who, err = e.Authenticate(login.User, login.Password); err != nil {
-			return nil, err
-		}
-	}
-	conn, err := e.Admit(who, Arrival{Vhost: login.Vhost, Name: login.Name, Protocol: "in process"}, watcher)
-	if err != nil {
-		return nil, err
-	}
-	return conn, nil
-}
-
-// WrongLogin is the refusal for a user name or password that is not right.
-func WrongLogin(user string) error {
-	return broker.Refuse(broker.AccessRefused, "Access refused for user '%s': wrong user name or password", user)
-}
-
-// Arrival describes a client that is about to be let in.
-type Arrival struct {
-	Vhost, Name, Protocol string
-	// Peer is its address, or empty in this process.
-	Peer      string
-	Handshake mgmt.Handshake
-	// Hidden keeps it out of the listings, for a call of the management API.
-	Hidden bool
-}
-
-// Admit connects a client whose password has been checked.
-func (e *Engine) Admit(who Identity, from Arrival, watcher broker.Watcher) (*Conn, error) {
-	e.lock()
-	defer e.unlock()
-	if e.closed {
-		return nil, broker.ErrClosed
-	}
-	v, err := e.vhost(from.Vhost)
-	if err != nil {
-		return nil, err
-	}
-	var u *user
-	if !who.Unrestricted {
-		if u = e.users[who.Name]; u == nil || u.permissions[v.name].rules == nil {
-			return nil, broker.Refuse(broker.NotAllowed, "access to vhost '%s' refused for user '%s'", v.name, who.Name)
-		}
-	}
-	c := &Conn{
-		user:      u,
-		handshake: from.Handshake,
-		hidden:    from.Hidden,
-		opened:    e.clock.now,
-		vhost:     v,
-		id:        e.nextSerial(),
-		watcher:   watcher,
-		channels:  map[uint64]*Channel{},
-		owned:     map[uint64]*queue{},
-	}
-	if watcher == nil {
-		c.watcher = broker.NoWatcher{}
-	}
-	c.info = broker.ConnectionInfo{
-		Name: cmp.Or(from.Name, fmt.Sprint("connection-", c.id)), User: who.Name, Vhost: v.name, Protocol: from.Protocol, Peer: from.Peer,
-	}
-	e.conns[c.id] = c
-	v.conns[c.id] = c
-	return c, nil
-}
-
 // Close ends every connection, stops the clock, and writes what is left to write.
 func (e *Engine) Close() error {
 	e.lock()
@@ -266,66 +193,6 @@ func (e *Engine) vhost(name string) (*vhost, error) {
 	return v, nil
 }
 
-// lock begins an operation. Timers that are due fire first.
-func (e *Engine) lock() {
-	e.mu.Lock()
-	if e.clock.running {
-		e.runUntil(e.clock.wall())
-	}
-}
-
-// unlock ends an operation. If that changed durable topology, it waits for the disk. A commit that
-// fails is tried again, and until then nothing that needs the disk is confirmed.
-func (e *Engine) unlock() { _ = e.unlockAndCommit() }
-
-func (e *Engine) unlockAndCommit() error {
-	e.routeDeadLetters()
-	e.armAlarm()
-	e.wakePublishers()
-	e.returnMemory()
-	wait := e.mustCommit && !e.closed
-	e.mustCommit = false
-	e.undo = nil
-	if e.store != nil {
-		e.store.Release()
-	}
-	e.mu.Unlock()
-	if !wait {
-		return nil
-	}
-	committed := make(chan error, 1)
-	e.store.Then(func(err error) { committed <- err })
-	return <-committed
-}
-
-// unlockOrUndo is unlock for an operation that may declare something durable. If the commit fails,
-// it undoes the declaration and sets *result to a refusal.
-func (e *Engine) unlockOrUndo(result *error) {
-	undo := e.undo
-	err := e.unlockAndCommit()
-	if err == nil || len(undo) == 0 {
-		return
-	}
-	e.lock()
-	defer e.unlock()
-	for _, step := range slices.Backward(undo) {
-		step()
-	}
-	*result = notStored(err)
-}
-
-func notStored(cause error) error {
-	return broker.Refuse(broker.ResourceError,
-		"the change was not made, because it cannot be written to disk: %v", cause)
-}
-
-// onCommitFailure registers a step that undoes a durable change of the operation in progress.
-func (e *Engine) onCommitFailure(undo func()) {
-	if e.store != nil {
-		e.undo = append(e.undo, undo)
-	}
-}
-
 func (e *Engine) nextSerial() uint64 {
 	e.serial++
 	return e.serial
@@ -338,4 +205,12 @@ func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
 		values = append(values, m[key])
 	}
 	return values
+}
+
+func mapSlice[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
 }

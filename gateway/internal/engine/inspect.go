@@ -33,14 +33,6 @@ func withVhost[T any](w View, operation func(*vhost) (T, error)) (result T, err 
 	return operation(v)
 }
 
-func mapSlice[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func (w View) Queue(_ context.Context, name string) (broker.QueueInfo, error) {
 	return withVhost(w, func(v *vhost) (broker.QueueInfo, error) {
 		q, err := v.queue(name)

@@ -31,54 +31,10 @@ func (c *Conn) publishOn(ch *Channel, m *broker.Message) publishResult {
 	return publishResult{outcome, e.messagesSaved != before}
 }
 
-// PublishBatch is Publish for several messages, for which it takes the lock and reads the clock as seldom as it can.
-// It stops after a message that is refused, and returns how many it has published, that one included.
-func (c *Conn) PublishBatch(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) (published int) {
-	for published < len(batch) {
-		results := c.publishSome(ctx, nil, batch[published:])
-		published += len(results)
-		refused := results[len(results)-1].outcome.Err != nil
-		c.confirmAll(results, confirm)
-		if refused {
-			break
-		}
-	}
-	return published
-}
-
-// confirmAll confirms results of publishSome.
-func (c *Conn) confirmAll(results []publishResult, confirm func(broker.Outcome)) {
-	for i := range results {
-		c.vhost.engine.confirm(results[i], confirm)
-	}
-	clear(c.results) // The slice is reused, and must not keep the messages alive.
-}
-
 type publishResult struct {
 	outcome broker.Outcome
 	// stored is true if the publish staged a message for the disk, so that its confirm depends on the commit.
 	stored bool
-}
-
-// publishSome publishes at least one message, and more until one is refused, memory is full, or the lock has been held long enough.
-func (c *Conn) publishSome(ctx context.Context, ch *Channel, batch []*broker.Message) []publishResult {
-	const maxCopies = 256
-	if err := c.lockForPublish(ctx); err != nil {
-		return []publishResult{{outcome: broker.Outcome{Message: batch[0], Err: err}}}
-	}
-	e := c.vhost.engine
-	defer e.unlock()
-	c.results = c.results[:0]
-	copies := 0
-	for _, m := range batch {
-		result := c.publishOn(ch, m)
-		c.results = append(c.results, result)
-		copies += len(result.outcome.Queues)
-		if result.outcome.Err != nil || e.memoryFull() || e.deadLetters.length > 0 || copies >= maxCopies {
-			break
-		}
-	}
-	return c.results
 }
 
 // confirm reports a publish's outcome once all earlier changes are on disk. Even a message that is

@@ -9,8 +9,8 @@ const maxRepeats = 10_000
 // another would otherwise make a copy for every order in which they can be visited.
 //
 // A round is one call of routeDeadLetters. A repeat is one of several copies that a round has made of a
-// dead letter, when that same round dead-letters it again. Only repeats are counted and dropped, so a
-// message that was queued before the round, or that passes down a plain chain of queues, is never lost.
+// dead letter, when that same round dead-letters it again. Only repeats are counted and dropped. A
+// message that was queued before the round is none, nor is one that passes down a plain chain of queues.
 type stormGuard struct {
 	// round is the number of the latest round, from 1.
 	round   uint64

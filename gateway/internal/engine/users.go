@@ -21,25 +21,6 @@ type user struct {
 	topics      map[string]topicPermission
 }
 
-// Identity is a user who has logged in.
-type Identity struct {
-	Name string
-	Tags broker.Tags
-	// Unrestricted is true of a login that is none of the engine's users, and has every permission.
-	Unrestricted bool
-}
-
-// Authenticate checks a user's password.
-func (e *Engine) Authenticate(name, password string) (Identity, error) {
-	e.lock()
-	defer e.unlock()
-	u := e.users[name]
-	if u == nil || !u.HasPassword(password) {
-		return Identity{}, WrongLogin(name)
-	}
-	return Identity{Name: name, Tags: u.Tags}, nil
-}
-
 // HasOwnUsers reports whether anyone but guest could log in.
 func (e *Engine) HasOwnUsers() bool {
 	e.lock()
