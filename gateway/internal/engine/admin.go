@@ -111,15 +111,18 @@ func (w View) DeleteVhost(_ context.Context, name string) error {
 	defer e.unlock()
 	v := e.vhosts[name]
 	if v == nil {
-		return broker.Refuse(broker.NotFound, "no vhost '%s'", name)
+		return noSuchVhost(name)
 	}
 	e.removeVhost(v)
 	return nil
 }
 
+func noSuchVhost(name string) error { return broker.Refuse(broker.NotFound, "no vhost '%s'", name) }
+
 func (e *Engine) removeVhost(v *vhost) {
 	e.revokeAll(v.name)
-	e.closeConnections(func(c *Conn) bool { return c.vhost == v }, broker.Refuse(broker.ConnectionForced, "vhost '%s' was deleted", v.name))
+	cause := broker.Refuse(broker.ConnectionForced, "vhost '%s' was deleted", v.name)
+	e.closeConnections(func(c *Conn) bool { return c.vhost == v }, cause)
 	for _, q := range sortedValues(v.queues) {
 		q.remove()
 	}

@@ -52,7 +52,8 @@ func (ch *Channel) LimitPrefetch(count int) error {
 	})
 }
 
-// ErrNoGlobalPrefetch is LimitPrefetch's answer under RabbitMQ 4.3's rules, which take the limit for each consumer's instead.
+// ErrNoGlobalPrefetch is LimitPrefetch's answer under RabbitMQ 4.3's rules.
+// The caller then applies the limit to each consumer.
 var ErrNoGlobalPrefetch = errors.New("there is no global prefetch")
 
 // Resume lets deliveries flow again after the outlet has stalled them.

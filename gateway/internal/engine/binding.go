@@ -89,8 +89,11 @@ func (v *vhost) addBinding(spec broker.Binding, by *Conn, matchModes []string) e
 	if err := checkPickerBinding(b.source.Type, spec); err != nil && matchModes != nil {
 		return err
 	}
-	if err := v.engine.checkRoom(); err != nil && by != nil {
-		return err
+	// Only a client's binding is checked here. An import is checked as a whole, and a stored one must always load.
+	if by != nil {
+		if err := v.engine.checkRoom(); err != nil {
+			return err
+		}
 	}
 	v.engine.topologyMemory += bindingCost(b.Binding)
 	b.serial = v.engine.nextSerial()

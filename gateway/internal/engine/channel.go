@@ -89,7 +89,10 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool, accepted func(
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(q.prepareConsumer(c), q.vhost.engine.checkRoom()); err != nil {
+	if err := q.prepareConsumer(c); err != nil {
+		return err
+	}
+	if err := q.vhost.engine.checkRoom(); err != nil {
 		return err
 	}
 	q.vhost.engine.topologyMemory += c.cost()

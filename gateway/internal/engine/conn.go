@@ -58,7 +58,8 @@ func doWithResult[T any](c *Conn, operation func() (T, error)) (result T, err er
 func (c *Conn) DeclareExchange(_ context.Context, spec broker.Exchange) (bool, error) {
 	return doWithResult(c, func() (bool, error) {
 		exists := c.vhost.exchanges[broker.StoredName(spec.Name)] != nil
-		if err := c.permitDeclare(broker.KindExchange, spec.Name, exists, spec.Arguments.Get("alternate-exchange")); err != nil {
+		alternate := spec.Arguments.Get("alternate-exchange")
+		if err := c.checkDeclare(broker.KindExchange, spec.Name, exists, alternate); err != nil {
 			return false, err
 		}
 		return c.vhost.declareExchange(spec)
@@ -77,7 +78,9 @@ func (c *Conn) DeleteExchange(_ context.Context, name string, only broker.Condit
 func (c *Conn) DeclareQueue(_ context.Context, spec broker.Queue) (broker.QueueStatus, error) {
 	return doWithResult(c, func() (broker.QueueStatus, error) {
 		name := cmp.Or(broker.StoredName(spec.Name), fmt.Sprint(generatedPrefix, c.vhost.engine.generatedNames+1))
-		if err := c.permitDeclare(broker.KindQueue, name, c.vhost.queues[name] != nil, spec.Arguments.Get("x-dead-letter-exchange")); err != nil {
+		exists := c.vhost.queues[name] != nil
+		deadLetterExchange := spec.Arguments.Get("x-dead-letter-exchange")
+		if err := c.checkDeclare(broker.KindQueue, name, exists, deadLetterExchange); err != nil {
 			return broker.QueueStatus{}, err
 		}
 		return c.vhost.declareQueue(spec, c)

@@ -54,10 +54,12 @@ func (s *consumerSet) add(c *consumer) {
 
 func (s *consumerSet) remove(c *consumer) {
 	delete(s.all, c.serial)
-	if at, found := slices.BinarySearchFunc(s.succession, c, bySuccession); found && at == 0 {
+	at, found := slices.BinarySearchFunc(s.succession, c, bySuccession)
+	switch {
+	case found && at == 0: // The usual case needs no copying.
 		s.succession[0] = nil
-		s.succession = s.succession[1:] // The usual case needs no copying.
-	} else if found {
+		s.succession = s.succession[1:]
+	case found:
 		s.succession = slices.Delete(s.succession, at, at+1)
 	}
 	s.leave(c)
@@ -94,15 +96,16 @@ func (s *consumerSet) activate(c *consumer) {
 
 // lastAtLeast returns the last element of the rotation whose priority is not below c's, or nil.
 func (s *consumerSet) lastAtLeast(c *consumer) *list.Element {
+	noneOrLower := func(e *list.Element) bool { return e == nil || e.Value.(*consumer).priority < c.priority }
 	// The two usual cases with many priorities need no search: c is the highest, or the last of its own.
-	if first := s.rotation.Front(); first == nil || first.Value.(*consumer).priority < c.priority {
+	if noneOrLower(s.rotation.Front()) {
 		return nil
 	}
-	if own := c.element; own != nil && (own.Next() == nil || own.Next().Value.(*consumer).priority < c.priority) {
-		return own
+	if c.element != nil && noneOrLower(c.element.Next()) {
+		return c.element
 	}
 	element := s.rotation.Back()
-	for element != nil && element.Value.(*consumer).priority < c.priority {
+	for noneOrLower(element) { // The front is not lower, so this stops there at the latest.
 		element = element.Prev()
 	}
 	return element

@@ -86,7 +86,12 @@ func (d deadLetter) route() {
 	}
 	v.recordRoute(next.message, q.Name, reached)
 	if len(reached) > 0 && v.follows(&next) {
-		v.move(next, broker.Movement{Kind: broker.MoveDeadLettered, Queue: q.Name, Reason: d.reason, Journey: v.lastRoute.journey(maxShownRoute)})
+		v.move(next, broker.Movement{
+			Kind:    broker.MoveDeadLettered,
+			Queue:   q.Name,
+			Reason:  d.reason,
+			Journey: v.lastRoute.journey(maxShownRoute),
+		})
 	}
 	v.engine.storm.noteCopies(next.meta, len(reached))
 	for _, to := range reached {
@@ -112,10 +117,7 @@ func isCycle(history broker.Array, queue string) bool {
 // the copy's x-death array, which has the latest entry first.
 func (d deadLetter) withXDeath() (envelope, broker.Array) {
 	m := *d.message
-	var meta messageMeta
-	if d.meta != nil {
-		meta = *d.meta
-	}
+	meta := d.copyOfMeta()
 	history := broker.Array{d.xDeathEntry()}
 	if meta.deadLettered {
 		earlier, _ := m.Headers.Get("x-death").(broker.Array)

@@ -148,7 +148,8 @@ func (e *Engine) Observe(observer func(broker.Event)) {
 	e.observer = observer
 }
 
-// OnWarning sets the function that is told when a limit makes the engine drop messages. It is called with the engine locked.
+// OnWarning sets the function that is told when a limit makes the engine drop messages.
+// It is called with the engine locked.
 func (e *Engine) OnWarning(warn func(text string)) {
 	e.lock()
 	defer e.unlock()

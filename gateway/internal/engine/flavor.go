@@ -152,13 +152,15 @@ func (e *Engine) ExchangeRemark(x broker.Exchange) string {
 	case e.options.LavinMQ:
 		return ""
 	case x.Type == consistentHash:
-		return "RabbitMQ has this type once rabbitmq_consistent_hash_exchange is enabled, and may pick other queues for the same keys"
+		return "RabbitMQ has this type once rabbitmq_consistent_hash_exchange is enabled, " +
+			"and may pick other queues for the same keys"
 	case x.Type == random:
 		return "RabbitMQ has this type once rabbitmq_random_exchange is enabled"
 	case x.Type == modulusHash && !e.options.RabbitMQ43:
 		return "x-modulus-hash is built into RabbitMQ 4.3; 4.2 needs the sharding plugin for it"
 	case x.Type == delayedMessage && !e.options.DelayedMessages:
-		return "RabbitMQ has no x-delayed-message exchange without a plugin; add --plugin delayed-message, or use -b embedded:lavinmq"
+		return "RabbitMQ has no x-delayed-message exchange without a plugin; " +
+			"add --plugin delayed-message, or use -b embedded:lavinmq"
 	}
 	return e.remark(sharedRemark(x.Name, x.Arguments))
 }

@@ -49,7 +49,7 @@ func (h *history) arrivalOf(position uint64) (at instant, known bool) {
 }
 
 func (h *history) notePublisher(name string) {
-	if h.publishers[0] == name || slices.Contains(h.publishers[:], name) {
+	if slices.Contains(h.publishers[:], name) {
 		return
 	}
 	copy(h.publishers[1:], h.publishers[:])

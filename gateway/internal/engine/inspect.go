@@ -16,7 +16,7 @@ type View struct {
 	creator string
 }
 
-// By returns the view for another creator than guest.
+// By returns the same view, with this user as its creator in place of guest.
 func (w View) By(creator string) View { return View{w.engine, w.name, creator} }
 
 // View returns a view of the named vhost, which need not exist yet.

@@ -120,12 +120,14 @@ func (l *loader) loadUser(data []byte) (err error) {
 	}
 	u := l.engine.putUser(account.Users[0])
 	for _, p := range account.Permissions {
-		if u.permissions[p.Vhost], err = compilePermission(p); err != nil {
+		u.permissions[p.Vhost], err = compilePermission(p)
+		if err != nil {
 			return err
 		}
 	}
 	for _, p := range account.TopicPermissions {
-		if u.topics[topicKey(p.Vhost, p.Exchange)], err = compileTopicPermission(p); err != nil {
+		u.topics[topicKey(p.Vhost, p.Exchange)], err = compileTopicPermission(p)
+		if err != nil {
 			return err
 		}
 	}

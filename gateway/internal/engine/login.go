@@ -33,7 +33,8 @@ func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.W
 	who := Identity{Name: Guest, Unrestricted: true}
 	if login.User != "" {
 		var err error
-		if who, err = e.Authenticate(login.User, login.Password); err != nil {
+		who, err = e.Authenticate(login.User, login.Password)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -72,7 +73,8 @@ func (e *Engine) Admit(who Identity, from Arrival, watcher broker.Watcher) (*Con
 	}
 	var u *user
 	if !who.Unrestricted {
-		if u = e.users[who.Name]; u == nil || u.permissions[v.name].rules == nil {
+		u = e.users[who.Name]
+		if u == nil || u.permissions[v.name].rules == nil {
 			return nil, broker.Refuse(broker.NotAllowed, "access to vhost '%s' refused for user '%s'", v.name, who.Name)
 		}
 	}
@@ -91,7 +93,11 @@ func (e *Engine) Admit(who Identity, from Arrival, watcher broker.Watcher) (*Con
 		c.watcher = broker.NoWatcher{}
 	}
 	c.info = broker.ConnectionInfo{
-		Name: cmp.Or(from.Name, fmt.Sprint("connection-", c.id)), User: who.Name, Vhost: v.name, Protocol: from.Protocol, Peer: from.Peer,
+		Name:     cmp.Or(from.Name, fmt.Sprint("connection-", c.id)),
+		User:     who.Name,
+		Vhost:    v.name,
+		Protocol: from.Protocol,
+		Peer:     from.Peer,
 	}
 	e.conns[c.id] = c
 	v.conns[c.id] = c

@@ -12,10 +12,11 @@ import (
 // size is how many bytes one queue's copy of a message counts against MaxMemory. Copies share one body,
 // but each of them counts it. The keys of BCC are kept beside the message.
 func (env envelope) size() int {
+	const perKey = 16
 	bytes := env.message.Size()
 	if env.meta != nil {
 		for _, key := range env.meta.bccKeys {
-			bytes += len(key) + 16
+			bytes += perKey + len(key)
 		}
 	}
 	return bytes
@@ -24,7 +25,8 @@ func (env envelope) size() int {
 // MaxMemory returns the limit on the bytes of all messages.
 func (e *Engine) MaxMemory() int { return e.options.MaxMemory }
 
-// returnMemory gives memory back to the system soon after a large backlog has gone. An idle process would otherwise keep it for many minutes.
+// returnMemory gives memory back to the system soon after a large backlog has gone.
+// An idle process would otherwise keep it for many minutes.
 func (e *Engine) returnMemory() {
 	const largeBacklog = 64 << 20
 	e.peakMemory = max(e.peakMemory, e.memory)
@@ -97,16 +99,10 @@ func (c *Conn) lockForPublish(ctx context.Context) error {
 	e := c.vhost.engine
 	e.lock()
 	for e.memoryFull() && !c.closed {
-		if c.info.Peer == "" && e.alarmRaised {
-			e.unlock()
-			return broker.Refuse(broker.ResourceError, "the alarm is on, which blocks every publisher; end it with: alarm off")
-		}
 		if c.info.Peer == "" {
+			refusal := e.memoryRefusal()
 			e.unlock()
-			return broker.Refuse(broker.ResourceError,
-				"the engine's messages have reached its memory limit of %s; "+
-					"consume or purge some, or raise --max-memory",
-				mebibytes(e.options.MaxMemory))
+			return refusal
 		}
 		if e.memoryFreed == nil {
 			e.memoryFreed = make(chan struct{})
@@ -128,6 +124,16 @@ func (c *Conn) lockForPublish(ctx context.Context) error {
 		return broker.ErrClosed
 	}
 	return nil
+}
+
+func (e *Engine) memoryRefusal() error {
+	if e.alarmRaised {
+		return broker.Refuse(broker.ResourceError,
+			"the alarm is on, which blocks every publisher; end it with: alarm off")
+	}
+	return broker.Refuse(broker.ResourceError,
+		"the engine's messages have reached its memory limit of %s; consume or purge some, or raise --max-memory",
+		mebibytes(e.options.MaxMemory))
 }
 
 func mebibytes(n int) string { return fmt.Sprintf("%.4g MiB", float64(n)/(1<<20)) }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -24,7 +23,8 @@ type sample struct {
 	partial bool
 }
 
-// Movements returns what has happened to a sample of the messages since the last call, and whether anything was left out.
+// Movements returns what has happened to a sample of the messages since the last call, and whether
+// anything was left out.
 // The first call starts the sampling.
 func (w View) Movements() (movements []broker.Movement, partial bool) {
 	_ = w.change(func(v *vhost) error { // In a vhost that does not exist, nothing moves.
@@ -48,7 +48,7 @@ func (v *vhost) follows(env *envelope) bool {
 	if !followed {
 		s.room--
 		v.engine.followed++
-		meta := *cmp.Or(env.meta, &messageMeta{})
+		meta := env.copyOfMeta()
 		meta.number = v.engine.followed
 		env.meta = &meta
 	}
@@ -95,13 +95,15 @@ func movementOf(verdict broker.Verdict) broker.MovementKind {
 // maxShownRoute limits the queues and the bindings of a sampled route.
 const maxShownRoute = 200
 
-// journey describes the route that was recorded last, with no more than so many of its queues and bindings.
-func (last *lastRoute) journey(most int) broker.Journey {
+// journey describes the route that was recorded last, with at most limit of its queues and of its bindings.
+func (last *lastRoute) journey(limit int) broker.Journey {
+	queues := last.queues[:min(len(last.queues), limit)]
+	bindings := last.bindings[:min(len(last.bindings), limit)]
 	return broker.Journey{
 		Message:  last.message,
 		DiedIn:   last.deadLetteredFrom,
-		Queues:   slices.Clone(queueNames(last.queues[:min(len(last.queues), most)])),
-		Bindings: mapSlice(last.bindings[:min(len(last.bindings), most)], func(b *binding) broker.Binding { return b.Binding }),
+		Queues:   slices.Clone(queueNames(queues)),
+		Bindings: mapSlice(bindings, func(b *binding) broker.Binding { return b.Binding }),
 		Detours:  mapSlice(last.tookAlternate, func(x *exchange) string { return x.Name }),
 	}
 }

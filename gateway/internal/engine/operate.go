@@ -14,7 +14,11 @@ func (w View) Health(context.Context) (broker.Health, error) {
 	e := w.engine
 	e.lock()
 	defer e.unlock()
-	health := broker.Health{Product: "stompsh", Version: "as " + e.flavor.product + " " + e.flavor.version, AlarmsKnown: true}
+	health := broker.Health{
+		Product:     "stompsh",
+		Version:     "as " + e.flavor.product + " " + e.flavor.version,
+		AlarmsKnown: true,
+	}
 	if e.memoryFull() || e.memoryFreed != nil {
 		health.Alarms = []broker.Alarm{{Node: "the engine", Resource: "memory"}}
 	}
@@ -66,7 +70,7 @@ func (q *queue) activity() broker.Activity {
 	now := q.clock().now
 	a := broker.Activity{
 		QueueInfo:   q.info(),
-		Rate:        broker.Rate{In: q.arrivals.rate(now), Out: q.deliveries.rate(now)},
+		Rate:        q.rates(now),
 		Redelivered: q.redeliveries.rate(now),
 		RatesKnown:  true,
 	}

@@ -47,8 +47,11 @@ func compileLinear(pattern string) (matches func(name string) bool) {
 	}
 	inside, excludes := strings.CutPrefix(pattern, "^(?!")
 	excluded, rest, closed := strings.Cut(inside, ")")
-	// With a bar, the rest could have an alternative that the exclusion does not apply to.
-	if !excludes || !closed || strings.Contains(rest, "|") || strings.IndexAny(rest, "*+?{") == 0 {
+	if !excludes || !closed {
+		return nil
+	}
+	// The exclusion need not apply to every match if the rest has an alternative, or begins with a quantifier.
+	if strings.Contains(rest, "|") || strings.IndexAny(rest, "*+?{") == 0 {
 		return nil
 	}
 	unwanted, err := regexp.Compile("^(?:" + excluded + ")")
@@ -78,11 +81,12 @@ func (v *vhost) checkPatternSpeed(pattern string) error {
 	}
 	backtracking, err := compileBacktracking(pattern)
 	if err != nil {
-		return nil //nolint:nilerr // It is refused as invalid when the policy is added.
+		return nil // It is refused as invalid when the policy is added.
 	}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(v.queues)), maps.Keys(v.exchanges)) {
 		if _, err := backtracking.MatchString(name); err != nil {
-			return invalidPolicy("the pattern takes more than the limit of %v on the name '%s'; avoid a repeat within a repeat", matchTimeout, name)
+			return invalidPolicy("the pattern takes more than the limit of %v on the name '%s'; "+
+				"avoid a repeat within a repeat", matchTimeout, name)
 		}
 	}
 	return nil

@@ -8,13 +8,15 @@ import (
 )
 
 func TestLinearPatternsAgreeWithBacktracking(t *testing.T) {
-	text := func(parts ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 5), func(s []string) string { return strings.Join(s, "") })
+	madeOf := func(parts ...string) *rapid.Generator[string] {
+		join := func(chosen []string) string { return strings.Join(chosen, "") }
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 5), join)
 	}
-	piece := text("a", "b", `\.`, ".*", "|", "(a|b)", "[)]", `\)`, "?", "$", "b+")
+	piece := madeOf("a", "b", `\.`, ".*", "|", "(a|b)", "[)]", `\)`, "?", "$", "b+")
 	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.SampledFrom([]string{"^(?!", "^(", "(?!"}).Draw(t, "start") + piece.Draw(t, "excluded") + ")" + piece.Draw(t, "rest")
-		name := text("a", "b", ".", ")").Draw(t, "name")
+		start := rapid.SampledFrom([]string{"^(?!", "^(", "(?!"}).Draw(t, "start")
+		pattern := start + piece.Draw(t, "excluded") + ")" + piece.Draw(t, "rest")
+		name := madeOf("a", "b", ".", ")").Draw(t, "name")
 		linear := compileLinear(pattern)
 		backtracking, err := compileBacktracking(pattern)
 		if linear == nil || err != nil {

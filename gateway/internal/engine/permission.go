@@ -26,7 +26,8 @@ func compileRules(patterns map[right]string) (rules, error) {
 	for r, pattern := range patterns {
 		matches, err := compilePattern(cmp.Or(pattern, "^$"))
 		if err != nil {
-			return nil, broker.Refuse(broker.PreconditionFailed, "the %s pattern is not a regular expression: %v", r, err)
+			return nil, broker.Refuse(broker.PreconditionFailed,
+				"the %s pattern is not a regular expression: %v", r, err)
 		}
 		compiled[r] = matches
 	}
@@ -61,7 +62,8 @@ type need struct {
 	name string
 }
 
-// permit refuses the first need that the connection's user lacks. A nil connection, or one without a user, has every right.
+// permit refuses the first need that the connection's user lacks.
+// A nil connection, or one without a user, has every right.
 func (c *Conn) permit(needs ...need) error {
 	if c == nil || c.user == nil {
 		return nil
@@ -113,20 +115,26 @@ func (c *Conn) permitPublish(exchange string) error {
 	return nil
 }
 
-// permitDeclare also checks a new queue's dead-letter exchange, or a new exchange's alternate, to which its messages will go.
-func (c *Conn) permitDeclare(kind broker.Kind, name string, exists bool, onward broker.Value) error {
+// checkDeclare checks the user's rights and, for something new, that there is room. A new queue's dead-letter
+// exchange or a new exchange's alternate is given as onward, and takes rights too, since messages will go there.
+func (c *Conn) checkDeclare(kind broker.Kind, name string, exists bool, onward broker.Value) error {
 	needs := []need{{configure, kind, name}}
-	if onward != nil && !exists {
+	if exists {
+		return c.permit(needs...)
+	}
+	if onward != nil {
 		needs = append(needs, need{read, kind, name}, need{write, broker.KindExchange, broker.Text(onward)})
 	}
-	if err := c.permit(needs...); err != nil || exists {
+	if err := c.permit(needs...); err != nil {
 		return err
 	}
 	return c.vhost.engine.checkRoom()
 }
 
 func (c *Conn) permitBinding(b broker.Binding) error {
-	if err := c.permit(need{write, cmp.Or(b.To, broker.KindQueue), b.Destination}, need{read, broker.KindExchange, b.Source}); err != nil {
+	writeDestination := need{write, cmp.Or(b.To, broker.KindQueue), b.Destination}
+	readSource := need{read, broker.KindExchange, b.Source}
+	if err := c.permit(writeDestination, readSource); err != nil {
 		return err
 	}
 	return c.permitTopic(read, c.vhost.exchanges[broker.StoredName(b.Source)], b.Key)
@@ -139,19 +147,28 @@ func CheckPublishAs(accounts broker.Accounts, name, vhost string, to broker.Exch
 	if !slices.ContainsFunc(accounts.Users, func(u broker.User) bool { return u.Name == name }) {
 		return noSuchUser(name)
 	}
-	accounts.Users = []broker.User{{Name: name}} // A live broker may have a kind of password hash that the engine refuses.
-	accounts.Permissions = slices.DeleteFunc(slices.Clone(accounts.Permissions), func(p broker.Permission) bool {
-		return p.User != name || p.Vhost != vhost
-	})
-	accounts.TopicPermissions = slices.DeleteFunc(slices.Clone(accounts.TopicPermissions), func(p broker.TopicPermission) bool {
-		return p.User != name || p.Vhost != vhost
-	})
-	if err := e.setAccounts(accounts); err != nil {
+	// The password is left out, since a live broker may have a kind of hash that the engine refuses.
+	own := broker.Accounts{Users: []broker.User{{Name: name}}}
+	for _, p := range accounts.Permissions {
+		if p.User == name && p.Vhost == vhost {
+			own.Permissions = append(own.Permissions, p)
+		}
+	}
+	for _, p := range accounts.TopicPermissions {
+		if p.User == name && p.Vhost == vhost {
+			own.TopicPermissions = append(own.TopicPermissions, p)
+		}
+	}
+	if err := e.setAccounts(own); err != nil {
+		// The broker has refused nothing, so the refusal is not wrapped.
 		return fmt.Errorf("the permissions of %s cannot be read: %s", name, err.Error())
 	}
 	c, err := e.Admit(Identity{Name: name}, Arrival{Vhost: vhost}, nil)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(c.permitPublish(to.Name), c.permitTopic(write, &exchange{Exchange: to}, key))
+	if err := c.permitPublish(to.Name); err != nil {
+		return err
+	}
+	return c.permitTopic(write, &exchange{Exchange: to}, key)
 }

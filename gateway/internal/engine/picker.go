@@ -34,7 +34,8 @@ func isWeight(key string) bool {
 func checkPickerBinding(kind broker.ExchangeType, b broker.Binding) error {
 	switch {
 	case kind == consistentHash && !isWeight(b.Key):
-		return broker.Refuse(broker.PreconditionFailed, "The binding key must be an integer from 1 to %d, which is its weight: '%s'", maxWeight, b.Key)
+		return broker.Refuse(broker.PreconditionFailed,
+			"The binding key must be an integer from 1 to %d, which is its weight: '%s'", maxWeight, b.Key)
 	case kind == localRandom && b.Key != "":
 		return broker.Refuse(broker.PreconditionFailed, "Non empty binding '%s' key not permitted", b.Key)
 	case kind == localRandom && b.To == broker.KindExchange:
@@ -49,11 +50,14 @@ type bindingList []*binding
 func (l *bindingList) add(b *binding) { *l = append(*l, b) }
 
 func (l *bindingList) remove(b *binding) {
-	at, _ := slices.BinarySearchFunc(*l, b.serial, func(b *binding, serial uint64) int { return cmp.Compare(b.serial, serial) })
+	at, _ := slices.BinarySearchFunc(*l, b.serial, func(b *binding, serial uint64) int {
+		return cmp.Compare(b.serial, serial)
+	})
 	*l = slices.Delete(*l, at, at+1)
 }
 
-// randomMatcher draws by the number of messages routed so far. So a script repeats, and explain can tell where the next one goes.
+// randomMatcher seeds its draw with the number of messages routed so far, so that a script always has
+// the same result and explain can tell where the next message goes.
 type randomMatcher struct{ bindingList }
 
 func (m *randomMatcher) match(s *subject, found []*binding) []*binding {
@@ -61,11 +65,12 @@ func (m *randomMatcher) match(s *subject, found []*binding) []*binding {
 	return append(found, m.bindingList[draw%uint64(len(m.bindingList))])
 }
 
-// hashMatcher gives each destination as many buckets as its weight. A new binding takes keys from the others, and moves no other key.
+// hashMatcher gives each destination as many buckets as its weight.
+// A new binding takes keys from the others, and moves no other key.
 type hashMatcher struct {
 	bindingList
 	header, property string
-	// owners holds each destination's first binding, and ends where its buckets end. They are nil after a change.
+	// owners[i] is a destination's first binding, and ends[i] is one past its last bucket. A change sets both to nil.
 	owners []*binding
 	ends   []int
 }
@@ -91,7 +96,8 @@ func (m *hashMatcher) shareBuckets() {
 	seen := map[broker.Resource]bool{}
 	buckets := 0
 	for _, b := range m.bindingList {
-		if destination := (broker.Resource{Kind: b.To, Name: b.Destination}); !seen[destination] {
+		destination := broker.Resource{Kind: b.To, Name: b.Destination}
+		if !seen[destination] {
 			seen[destination] = true
 			weight, _ := strconv.Atoi(b.Key) // It was checked when it was bound.
 			buckets += max(1, weight)

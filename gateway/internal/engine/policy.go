@@ -85,7 +85,11 @@ func (s policySet) specs() []broker.Policy {
 }
 
 func (s policySet) without(name string, operator bool) policySet {
-	return slices.DeleteFunc(s, func(p *policy) bool { return p.Name == name && p.Operator == operator })
+	return slices.DeleteFunc(s, policyNamed(name, operator))
+}
+
+func policyNamed(name string, operator bool) func(*policy) bool {
+	return func(p *policy) bool { return p.Name == name && p.Operator == operator }
 }
 
 // forQueue returns the one policy, or operator policy, that applies. Policies are never merged.
@@ -120,12 +124,14 @@ func MatchPolicies(
 	matches := map[broker.Resource][]broker.Policy{}
 	for _, p := range set {
 		for _, q := range queues {
-			if r := (broker.Resource{Kind: broker.KindQueue, Name: q.Name}); p.fitsQueue(f, q.Name, f.kindOf(q.Type)) {
+			if p.fitsQueue(f, q.Name, f.kindOf(q.Type)) {
+				r := broker.Resource{Kind: broker.KindQueue, Name: q.Name}
 				matches[r] = append(matches[r], p.Policy)
 			}
 		}
 		for _, x := range exchanges {
-			if r := (broker.Resource{Kind: broker.KindExchange, Name: x.Name}); p.fitsExchange(x.Name) {
+			if p.fitsExchange(x.Name) {
+				r := broker.Resource{Kind: broker.KindExchange, Name: x.Name}
 				matches[r] = append(matches[r], p.Policy)
 			}
 		}
@@ -178,7 +184,7 @@ func (v *vhost) applyPoliciesTo(affected func(name string) bool) {
 
 // namesAffectedBy returns a function that is true of every name to which a policy may have been applied.
 func (s policySet) namesAffectedBy(name string, operator bool) func(string) bool {
-	at := slices.IndexFunc(s, func(p *policy) bool { return p.Name == name && p.Operator == operator })
+	at := slices.IndexFunc(s, policyNamed(name, operator))
 	if at < 0 {
 		return func(string) bool { return false }
 	}

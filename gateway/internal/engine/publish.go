@@ -96,7 +96,11 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 	}
 	v.recordRoute(env.message, "", queues)
 	if v.follows(&env) {
-		v.move(env, broker.Movement{Kind: broker.MovePublished, Client: c.info.Name, Journey: v.lastRoute.journey(maxShownRoute)})
+		v.move(env, broker.Movement{
+			Kind:    broker.MovePublished,
+			Client:  c.info.Name,
+			Journey: v.lastRoute.journey(maxShownRoute),
+		})
 	}
 	for _, q := range queues {
 		q.history.notePublisher(c.info.Name)

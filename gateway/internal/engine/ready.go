@@ -24,6 +24,14 @@ type messageMeta struct {
 	number uint64
 }
 
+// copyOfMeta returns a copy that may be changed. The original is shared between queues.
+func (env envelope) copyOfMeta() messageMeta {
+	if env.meta == nil {
+		return messageMeta{}
+	}
+	return *env.meta
+}
+
 // entry is one queue's copy of a message.
 type entry struct {
 	envelope

@@ -25,8 +25,17 @@ func (e *Engine) Product() string { return e.flavor.product }
 // VhostReport describes the vhost.
 func (w View) VhostReport() (mgmt.VhostReport, error) {
 	return withVhost(w, func(v *vhost) (mgmt.VhostReport, error) {
-		settings := mgmt.VhostMetadata{Description: v.description, Tags: v.tags, DefaultQueueType: cmp.Or(v.defaultType, broker.Classic)}
-		r := mgmt.VhostReport{Name: v.name, VhostMetadata: settings, Metadata: settings, Stats: v.meters.report(v.engine.clock.now)}
+		settings := mgmt.VhostMetadata{
+			Description:      v.description,
+			Tags:             v.tags,
+			DefaultQueueType: cmp.Or(v.defaultType, broker.Classic),
+		}
+		r := mgmt.VhostReport{
+			Name:          v.name,
+			VhostMetadata: settings,
+			Metadata:      settings,
+			Stats:         v.meters.report(v.engine.clock.now),
+		}
 		r.Objects = mgmt.ObjectTotals{Exchanges: len(v.exchanges), Queues: len(v.queues)}
 		for _, q := range v.queues {
 			r.Add(q.totals())
@@ -48,15 +57,15 @@ func (w View) QueueNames() ([]string, error) {
 	return withVhost(w, func(v *vhost) ([]string, error) { return slices.Sorted(maps.Keys(v.queues)), nil })
 }
 
-// QueueReport describes a queue, and with readers its consumers too.
-func (w View) QueueReport(name string, readers bool) (mgmt.QueueReport, error) {
+// QueueReport describes a queue, and if asked its consumers too.
+func (w View) QueueReport(name string, withConsumers bool) (mgmt.QueueReport, error) {
 	return withVhost(w, func(v *vhost) (mgmt.QueueReport, error) {
 		q, err := v.queue(name)
 		if err != nil {
 			return mgmt.QueueReport{}, err
 		}
 		r := q.describeForAPI()
-		if readers {
+		if withConsumers {
 			r.Readers = mapSlice(sortedValues(q.consumers.all), (*consumer).report)
 		}
 		return r, nil
@@ -75,10 +84,19 @@ func (q *queue) describeForAPI() mgmt.QueueReport {
 	v := q.vhost
 	_, readyBytes := q.depth()
 	r := mgmt.QueueReport{
-		Name: q.Name, Vhost: v.name, Node: NodeName, Type: q.kind, State: q.state,
-		Durable: q.Durable, AutoDelete: q.AutoDelete, Exclusive: q.Exclusive,
-		Arguments: q.Arguments.With("x-queue-type", broker.String(q.declaredType)),
-		Totals:    q.totals(), ReadyBytes: readyBytes, Consumers: len(q.consumers.all), Stats: q.meters.report(q.clock().now),
+		Name:       q.Name,
+		Vhost:      v.name,
+		Node:       NodeName,
+		Type:       q.kind,
+		State:      q.state,
+		Durable:    q.Durable,
+		AutoDelete: q.AutoDelete,
+		Exclusive:  q.Exclusive,
+		Arguments:  q.Arguments.With("x-queue-type", broker.String(q.declaredType)),
+		Totals:     q.totals(),
+		ReadyBytes: readyBytes,
+		Consumers:  len(q.consumers.all),
+		Stats:      q.meters.report(q.clock().now),
 	}
 	if p := v.policies.forQueue(v.engine.flavor, q.Name, q.kind, false); p != nil {
 		r.Policy = p.Name
@@ -128,8 +146,14 @@ func (w View) ConnectionReports() ([]mgmt.ConnectionReport, error) {
 	return withVhost(w, func(v *vhost) ([]mgmt.ConnectionReport, error) {
 		return mapSlice(v.connections(), func(c *Conn) mgmt.ConnectionReport {
 			return mgmt.ConnectionReport{
-				Peer: c.peer(), Owner: c.owner(), Handshake: c.handshake, Protocol: c.info.Protocol, State: cmp.Or(c.blockedState(), "running"),
-				Channels: len(c.channels), ConnectedAt: time.Duration(c.opened).Milliseconds(), Address: c.info.Peer,
+				Peer:        c.peer(),
+				Owner:       c.owner(),
+				Handshake:   c.handshake,
+				Protocol:    c.info.Protocol,
+				State:       cmp.Or(c.blockedState(), "running"),
+				Channels:    len(c.channels),
+				ConnectedAt: time.Duration(c.opened).Milliseconds(),
+				Address:     c.info.Peer,
 			}
 		}), nil
 	})
@@ -145,7 +169,11 @@ func (c *Conn) peer() mgmt.Peer {
 		return mgmt.Peer{Name: c.info.Name} // It is in this process.
 	}
 	local := net.JoinHostPort(c.handshake.Host, strconv.Itoa(c.handshake.Port))
-	return mgmt.Peer{Name: c.info.Peer + " -> " + local, PeerHost: address.Addr().String(), PeerPort: int(address.Port())}
+	return mgmt.Peer{
+		Name:     c.info.Peer + " -> " + local,
+		PeerHost: address.Addr().String(),
+		PeerPort: int(address.Port()),
+	}
 }
 
 // ChannelReports describes the vhost's channels, with their consumers.
@@ -164,9 +192,18 @@ func (ch *Channel) name() string {
 
 func (ch *Channel) report() mgmt.ChannelReport {
 	r := mgmt.ChannelReport{
-		Name: ch.name(), Owner: ch.conn.owner(), ChannelSettings: ch.settings, Connection: ch.conn.peer(), State: "running",
-		Consumers: len(ch.consumers), Unacked: ch.unacked.count, Readers: []mgmt.ConsumerReport{},
-		Stats: mgmt.PublishCounter{Published: ch.publishes.total, Rate: mgmt.Rate{Rate: ch.publishes.rate(ch.conn.vhost.engine.clock.now)}},
+		Name:            ch.name(),
+		Owner:           ch.conn.owner(),
+		ChannelSettings: ch.settings,
+		Connection:      ch.conn.peer(),
+		State:           "running",
+		Consumers:       len(ch.consumers),
+		Unacked:         ch.unacked.count,
+		Readers:         []mgmt.ConsumerReport{},
+		Stats: mgmt.PublishCounter{
+			Published: ch.publishes.total,
+			Rate:      mgmt.Rate{Rate: ch.publishes.rate(ch.conn.vhost.engine.clock.now)},
+		},
 	}
 	for _, c := range sortedValues(ch.consumers) {
 		if c.queue != nil {
@@ -178,12 +215,24 @@ func (ch *Channel) report() mgmt.ChannelReport {
 
 func (c *consumer) report() mgmt.ConsumerReport {
 	conn := c.channel.conn
-	channel := mgmt.ChannelDetails{Peer: conn.peer(), Number: c.channel.settings.Number, User: conn.info.User, Node: NodeName}
+	channel := mgmt.ChannelDetails{
+		Peer:   conn.peer(),
+		Number: c.channel.settings.Number,
+		User:   conn.info.User,
+		Node:   NodeName,
+	}
 	channel.Connection = channel.Name
 	channel.Name = c.channel.name()
 	r := mgmt.ConsumerReport{
-		Queue: mgmt.QueueInVhost{Name: c.queue.Name, Vhost: conn.vhost.name}, Tag: c.Tag, Prefetch: c.Prefetch, AckRequired: !c.autoAck,
-		Exclusive: c.Exclusive, Active: c.queue.consumers.isActive(c), Status: "up", Arguments: c.Arguments, Channel: channel,
+		Queue:       mgmt.QueueInVhost{Name: c.queue.Name, Vhost: conn.vhost.name},
+		Tag:         c.Tag,
+		Prefetch:    c.Prefetch,
+		AckRequired: !c.autoAck,
+		Exclusive:   c.Exclusive,
+		Active:      c.queue.consumers.isActive(c),
+		Status:      "up",
+		Arguments:   c.Arguments,
+		Channel:     channel,
 	}
 	switch {
 	case !r.Active:

@@ -2,7 +2,11 @@ package engine
 
 import "stompsh/gateway/broker"
 
-const restarted = "it is transient, and the broker restarted"
+// The reasons for what a restart removes.
+const (
+	lostAsTransient     = "it is transient, and the broker restarted"
+	lostAsNotPersistent = "it is not persistent, and the broker restarted"
+)
 
 // Restart does what stopping and starting a broker does. Every connection is lost.
 func (e *Engine) Restart() {
@@ -29,7 +33,7 @@ func (q *queue) persists(m *broker.Message) bool {
 
 func (q *queue) restart() {
 	if !q.Durable {
-		q.autoDelete(restarted)
+		q.autoDelete(lostAsTransient)
 		return
 	}
 	if q.kind == broker.Classic {
@@ -39,7 +43,7 @@ func (q *queue) restart() {
 			if e := before.pop(); q.persists(e.message) {
 				q.ready.push(e)
 			} else {
-				q.drop(q.untrack(e), "it is not persistent, and the broker restarted")
+				q.drop(q.untrack(e), lostAsNotPersistent)
 			}
 		}
 	}
@@ -56,9 +60,9 @@ func (v *vhost) restartExchange(x *exchange) {
 	case v.exchanges[x.Name] != x: // It was auto-deleted earlier in this restart.
 	case x.Durable:
 		x.duplicates.forgetAll()
-		v.dropDelayed(x, "it is not persistent, and the broker restarted", persistent)
+		v.dropDelayed(x, lostAsNotPersistent, persistent)
 	default:
-		v.reportOn(x, broker.ExchangeDeleted, restarted, nil, nil)
+		v.reportOn(x, broker.ExchangeDeleted, lostAsTransient, nil, nil)
 		v.removeExchange(x)
 	}
 }

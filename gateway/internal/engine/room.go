@@ -26,11 +26,13 @@ func (e *Engine) checkRoomFor(bytes int) error {
 		return nil
 	}
 	return broker.Refuse(broker.ResourceError,
-		"the broker's queues, exchanges, bindings, consumers and settings would pass their limit of %s; delete some, or raise --max-memory",
+		"the broker's queues, exchanges, bindings, consumers and settings would pass their limit of %s; "+
+			"delete some, or raise --max-memory",
 		mebibytes(limit))
 }
 
-// checkRoomForSettings is for what an administrator adds. It counts policies and accounts too, which change seldom.
+// checkRoomForSettings is checkRoomFor for what an administrator adds. It also counts vhosts, policies and accounts.
+// Those seldom change, so their cost is summed here and not kept in topologyMemory.
 func (e *Engine) checkRoomForSettings(bytes int) error {
 	for _, v := range e.vhosts {
 		bytes += partOverhead + len(v.name) + len(v.description) + tagsCost(v.tags)
@@ -45,7 +47,7 @@ func (e *Engine) checkRoomForSettings(bytes int) error {
 	return e.checkRoomFor(bytes + accountsCost(accounts))
 }
 
-// patternCost allows for a regular expression once it is compiled. In that, x{100} is a hundred copies of x.
+// patternCost estimates the size of a compiled regular expression, in which x{100} is a hundred copies of x.
 func patternCost(pattern string) int {
 	const perByte, maxCopies = 100, 1000
 	copies := 1

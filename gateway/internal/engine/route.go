@@ -70,7 +70,7 @@ func (v *vhost) route(from *exchange, keys []string, m *broker.Message) []*queue
 // matchAt adds the bindings of an exchange that match. However many keys the message has, each binding is added once.
 func (r *router) matchAt(x *exchange) {
 	keys := r.subject.keys
-	if kind := routingType(x.Exchange); len(keys) == 1 || kind != broker.Direct && kind != broker.Topic {
+	if len(keys) == 1 || !matchesEachKey(x) {
 		r.matches = x.matcher.match(&r.subject, r.matches)
 		return
 	}
@@ -86,6 +86,12 @@ func (r *router) matchAt(x *exchange) {
 		})
 		r.matches = r.matches[:earlier+len(fresh)]
 	}
+}
+
+// matchesEachKey reports whether the exchange tries a message's keys one by one, so that several may find one binding.
+func matchesEachKey(x *exchange) bool {
+	kind := routingType(x.Exchange)
+	return kind == broker.Direct || kind == broker.Topic
 }
 
 func (r *router) reset() {

@@ -22,10 +22,21 @@ type meters struct{ arrivals, deliveries, redeliveries, acks meter }
 func (m *meters) report(now instant) mgmt.Counters {
 	rateOf := func(one *meter) mgmt.Rate { return mgmt.Rate{Rate: one.rate(now)} }
 	return mgmt.Counters{
-		Published: m.arrivals.total, Delivered: m.deliveries.total, Redelivered: m.redeliveries.total, Acked: m.acks.total,
-		MessageStats: mgmt.MessageStats{Publish: rateOf(&m.arrivals), Deliver: rateOf(&m.deliveries), Redeliver: rateOf(&m.redeliveries)},
-		Ack:          rateOf(&m.acks),
+		Published:   m.arrivals.total,
+		Delivered:   m.deliveries.total,
+		Redelivered: m.redeliveries.total,
+		Acked:       m.acks.total,
+		MessageStats: mgmt.MessageStats{
+			Publish:   rateOf(&m.arrivals),
+			Deliver:   rateOf(&m.deliveries),
+			Redeliver: rateOf(&m.redeliveries),
+		},
+		Ack: rateOf(&m.acks),
 	}
+}
+
+func (m *meters) rates(now instant) broker.Rate {
+	return broker.Rate{In: m.arrivals.rate(now), Out: m.deliveries.rate(now)}
 }
 
 func (m *meter) roll(now instant) {
@@ -78,7 +89,7 @@ func (w View) Traffic(context.Context) (broker.Traffic, error) {
 		t := broker.Traffic{Rates: map[string]broker.Rate{}}
 		now := v.engine.clock.now
 		for name, q := range v.queues {
-			t.Rates[name] = broker.Rate{In: q.arrivals.rate(now), Out: q.deliveries.rate(now)}
+			t.Rates[name] = q.rates(now)
 		}
 		if last := &v.lastRoute; last.message != nil {
 			t.Latest = new(last.journey(math.MaxInt))

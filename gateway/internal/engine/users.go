@@ -25,7 +25,9 @@ type user struct {
 func (e *Engine) HasOwnUsers() bool {
 	e.lock()
 	defer e.unlock()
-	return slices.ContainsFunc(sortedValues(e.users), func(u *user) bool { return u.Name != Guest && u.PasswordHash != "" })
+	return slices.ContainsFunc(sortedValues(e.users), func(u *user) bool {
+		return u.Name != Guest && u.PasswordHash != ""
+	})
 }
 
 // VhostsOf names the vhosts in which someone has a permission.
@@ -56,7 +58,8 @@ func (e *Engine) addGuest() {
 func (e *Engine) grantAll(name string, v *vhost) {
 	if u := e.users[name]; u != nil {
 		anything := func(string) bool { return true }
-		u.permissions[v.name] = permission{broker.FullPermission(name, v.name), rules{configure: anything, write: anything, read: anything}}
+		allowAll := rules{configure: anything, write: anything, read: anything}
+		u.permissions[v.name] = permission{broker.FullPermission(name, v.name), allowAll}
 		e.saveUser(u)
 	}
 }
@@ -88,14 +91,19 @@ func (u *user) addTo(all *broker.Accounts) {
 func (e *Engine) Accounts(context.Context) (broker.Accounts, error) {
 	e.lock()
 	defer e.unlock()
-	all := broker.Accounts{Users: []broker.User{}, Permissions: []broker.Permission{}, TopicPermissions: []broker.TopicPermission{}}
+	all := broker.Accounts{
+		Users:            []broker.User{},
+		Permissions:      []broker.Permission{},
+		TopicPermissions: []broker.TopicPermission{},
+	}
 	for _, u := range sortedValues(e.users) {
 		u.addTo(&all)
 	}
 	return all, nil
 }
 
-// changeAccounts makes a change, and waits for the disk. One that cannot be stored is in force all the same, and is stored later.
+// changeAccounts makes a change, and waits for the disk.
+// One that cannot be stored is in force all the same, and is stored later.
 func (e *Engine) changeAccounts(change func() error) error {
 	e.lock()
 	if e.diskFailing() {
@@ -104,7 +112,8 @@ func (e *Engine) changeAccounts(change func() error) error {
 	}
 	err := change()
 	if unstored := e.unlockAndCommit(); unstored != nil {
-		return broker.Refuse(broker.ResourceError, "the change is in force, but cannot be written to disk yet: %v", unstored)
+		return broker.Refuse(broker.ResourceError,
+			"the change is in force, but cannot be written to disk yet: %v", unstored)
 	}
 	return err
 }
@@ -121,12 +130,8 @@ func (e *Engine) setAccounts(a broker.Accounts) error {
 	arriving := map[string]bool{}
 	for _, u := range a.Users {
 		arriving[u.Name] = true
-		if u.Name == "" || !slices.Contains([]string{"", broker.HashSHA256, broker.HashSHA512, broker.HashMD5}, u.Hashing) {
-			return broker.Refuse(broker.PreconditionFailed, "user '%s' needs a name, and one of RabbitMQ's hashing algorithms", u.Name)
-		}
-		// This is most often a password in the wrong field, so the refusal does not repeat it.
-		if _, err := base64.StdEncoding.DecodeString(u.PasswordHash); err != nil {
-			return broker.Refuse(broker.PreconditionFailed, "the password_hash of user '%s' is not base64", u.Name)
+		if err := checkUser(u); err != nil {
+			return err
 		}
 	}
 	checkHolder := func(name, vhost string) error {
@@ -134,22 +139,28 @@ func (e *Engine) setAccounts(a broker.Accounts) error {
 			return noSuchUser(name)
 		}
 		if e.vhosts[vhost] == nil {
-			return broker.Refuse(broker.NotFound, "no vhost '%s'", vhost)
+			return noSuchVhost(vhost)
 		}
 		return nil
 	}
 	var permissions []permission
 	for _, p := range a.Permissions {
+		if err := checkHolder(p.User, p.Vhost); err != nil {
+			return err
+		}
 		compiled, err := compilePermission(p)
-		if err := cmp.Or(checkHolder(p.User, p.Vhost), err); err != nil {
+		if err != nil {
 			return err
 		}
 		permissions = append(permissions, compiled)
 	}
 	var topics []topicPermission
 	for _, p := range a.TopicPermissions {
+		if err := checkHolder(p.User, p.Vhost); err != nil {
+			return err
+		}
 		compiled, err := compileTopicPermission(p)
-		if err := cmp.Or(checkHolder(p.User, p.Vhost), err); err != nil {
+		if err != nil {
 			return err
 		}
 		topics = append(topics, compiled)
@@ -172,6 +183,19 @@ func (e *Engine) setAccounts(a broker.Accounts) error {
 	return nil
 }
 
+func checkUser(u broker.User) error {
+	hashings := []string{"", broker.HashSHA256, broker.HashSHA512, broker.HashMD5}
+	if u.Name == "" || !slices.Contains(hashings, u.Hashing) {
+		return broker.Refuse(broker.PreconditionFailed,
+			"user '%s' needs a name, and one of RabbitMQ's hashing algorithms", u.Name)
+	}
+	// This is most often a password in the wrong field, so the refusal does not repeat it.
+	if _, err := base64.StdEncoding.DecodeString(u.PasswordHash); err != nil {
+		return broker.Refuse(broker.PreconditionFailed, "the password_hash of user '%s' is not base64", u.Name)
+	}
+	return nil
+}
+
 func noSuchUser(name string) error { return broker.Refuse(broker.NotFound, "no user '%s'", name) }
 
 func (e *Engine) changeUser(name string, change func(*user) error) error {
@@ -185,7 +209,8 @@ func (e *Engine) changeUser(name string, change func(*user) error) error {
 
 func (e *Engine) DeleteUser(_ context.Context, name string) error {
 	return e.changeUser(name, func(u *user) error {
-		e.closeConnections(func(c *Conn) bool { return c.user == u }, broker.Refuse(broker.ConnectionForced, "user '%s' is deleted", name))
+		cause := broker.Refuse(broker.ConnectionForced, "user '%s' is deleted", name)
+		e.closeConnections(func(c *Conn) bool { return c.user == u }, cause)
 		delete(e.users, name)
 		e.write(userRecord, u.serial, 0, nil)
 		e.mustCommit = e.store != nil
