@@ -14,8 +14,6 @@ type binding struct {
 	source   *exchange
 	queue    *queue
 	exchange *exchange
-	// visited equals router.mark if one of the current message's keys has matched it.
-	visited uint64
 }
 
 // bindingSet holds bindings by serial. A nil one is empty.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -10,7 +11,7 @@ import (
 type matcher interface {
 	add(b *binding)
 	remove(b *binding)
-	// match appends the bindings that match any of the keys, in any order, perhaps more than once.
+	// match appends the bindings that match any of the keys, each once and in any order.
 	// It is called only if there is a binding.
 	match(s *subject, found []*binding) []*binding
 }
@@ -74,11 +75,17 @@ func (m directMatcher) remove(b *binding) {
 }
 
 func (m directMatcher) match(s *subject, found []*binding) []*binding {
-	for _, key := range s.keys {
+	keys := s.keys
+	if len(keys) > 1 {
+		keys = distinct(keys)
+	}
+	for _, key := range keys {
 		found = m[key].appendTo(found)
 	}
 	return found
 }
+
+func distinct(keys []string) []string { return slices.Compact(slices.Sorted(slices.Values(keys))) }
 
 type fanoutMatcher struct{ all bindingSet }
 

@@ -36,7 +36,7 @@ func (v *vhost) route(from *exchange, keys []string, m *broker.Message) []*queue
 		x := r.exchanges[i]
 		earlier := len(r.matches)
 		if len(x.outgoing) > 0 {
-			r.matchAt(x)
+			r.matches = x.matcher.match(&r.subject, r.matches)
 		}
 		matches := r.matches[earlier:]
 		if r.visit != nil {
@@ -65,33 +65,6 @@ func (v *vhost) route(from *exchange, keys []string, m *broker.Message) []*queue
 		slices.SortFunc(r.queues, func(a, b *queue) int { return cmp.Compare(a.serial, b.serial) })
 	}
 	return r.queues
-}
-
-// matchAt adds the bindings of an exchange that match. However many keys the message has, each binding is added once.
-func (r *router) matchAt(x *exchange) {
-	keys := r.subject.keys
-	if len(keys) == 1 || !matchesEachKey(x) {
-		r.matches = x.matcher.match(&r.subject, r.matches)
-		return
-	}
-	one := r.subject
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		one.keys = []string{key}
-		earlier := len(r.matches)
-		r.matches = x.matcher.match(&one, r.matches)
-		fresh := slices.DeleteFunc(r.matches[earlier:], func(b *binding) bool {
-			seen := b.visited == r.mark
-			b.visited = r.mark
-			return seen
-		})
-		r.matches = r.matches[:earlier+len(fresh)]
-	}
-}
-
-// matchesEachKey reports whether the exchange tries a message's keys one by one, so that several may find one binding.
-func matchesEachKey(x *exchange) bool {
-	kind := routingType(x.Exchange)
-	return kind == broker.Direct || kind == broker.Topic
 }
 
 func (r *router) reset() {

@@ -13,6 +13,8 @@ type topicMatcher struct {
 	root       topicNode
 	step       uint64
 	live, next []*topicNode
+	// message counts the calls of match.
+	message uint64
 }
 
 type topicNode struct {
@@ -22,6 +24,8 @@ type topicNode struct {
 	hash bool
 	// step is the last step at which the node was live.
 	step uint64
+	// message is the last message that matched the node, so that further keys of it do not find the bindings again.
+	message uint64
 }
 
 // words splits a key or pattern. An empty one has no words, though "a..b" has three.
@@ -60,13 +64,20 @@ func (n *topicNode) prune(path []string, b *binding) (empty bool) {
 }
 
 func (m *topicMatcher) match(s *subject, found []*binding) []*binding {
+	m.message++
 	for _, key := range s.keys {
-		found = m.matchKey(key, found)
+		for _, node := range m.walk(key) {
+			if node.message != m.message {
+				node.message = m.message
+				found = node.bindings.appendTo(found)
+			}
+		}
 	}
 	return found
 }
 
-func (m *topicMatcher) matchKey(key string, found []*binding) []*binding {
+// walk returns the nodes whose patterns match the key. The slice is valid until the next call.
+func (m *topicMatcher) walk(key string) []*topicNode {
 	m.beginStep()
 	m.enter(&m.root)
 	rest := key
@@ -83,10 +94,7 @@ func (m *topicMatcher) matchKey(key string, found []*binding) []*binding {
 			m.enter(node.children["*"])
 		}
 	}
-	for _, node := range m.next {
-		found = node.bindings.appendTo(found)
-	}
-	return found
+	return m.next
 }
 
 func (m *topicMatcher) beginStep() {
@@ -106,5 +114,5 @@ func (m *topicMatcher) enter(node *topicNode) {
 func MatchTopic(pattern, key string) bool {
 	var m topicMatcher
 	m.add(&binding{Binding: broker.Binding{Key: pattern}})
-	return len(m.matchKey(key, nil)) > 0
+	return len(m.match(&subject{keys: []string{key}}, nil)) > 0
 }

@@ -39,14 +39,15 @@ func TestTrieAgreesWithNaiveMatching(t *testing.T) {
 				kept = append(kept, b)
 			}
 		}
-		for _, key := range rapid.SliceOfN(dotted, 10, 10).Draw(t, "keys") {
-			got := trie.matchKey(key, nil)
+		for _, keys := range rapid.SliceOfN(rapid.SliceOfN(dotted, 1, 3), 10, 10).Draw(t, "keys") {
+			got := trie.match(&subject{keys: keys}, nil)
 			want := slices.DeleteFunc(slices.Clone(kept), func(b *binding) bool {
-				return !matchesNaively(words(b.Key), words(key))
+				matches := func(key string) bool { return matchesNaively(words(b.Key), words(key)) }
+				return !slices.ContainsFunc(keys, matches)
 			})
 			slices.SortFunc(got, func(a, b *binding) int { return int(a.serial) - int(b.serial) })
 			if !slices.Equal(got, want) {
-				t.Fatalf("%q matched %d bindings, want %d", key, len(got), len(want))
+				t.Fatalf("%q matched %d bindings, want %d", keys, len(got), len(want))
 			}
 		}
 	})
@@ -54,10 +55,17 @@ func TestTrieAgreesWithNaiveMatching(t *testing.T) {
 
 // A backtracking matcher would not finish this.
 func TestManyHashesOnALongKey(t *testing.T) {
-	var trie topicMatcher
-	trie.add(&binding{Binding: broker.Binding{Key: strings.Repeat("#.", 100) + "x"}})
+	pattern := strings.Repeat("#.", 100) + "x"
 	key := strings.Repeat("a.", 120)
-	if len(trie.matchKey(key+"y", nil)) != 0 || len(trie.matchKey(key+"x", nil)) != 1 {
+	if MatchTopic(pattern, key+"y") || !MatchTopic(pattern, key+"x") {
 		t.Fatal("wrong match")
+	}
+}
+
+func TestARepeatedKeyFindsADirectBindingOnce(t *testing.T) {
+	direct := directMatcher{}
+	direct.add(&binding{Binding: broker.Binding{Key: "k"}})
+	if got := direct.match(&subject{keys: []string{"k", "other", "k"}}, nil); len(got) != 1 {
+		t.Errorf("got %d bindings, want 1", len(got))
 	}
 }
