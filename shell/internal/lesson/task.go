@@ -8,6 +8,7 @@ import (
 
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/repl"
 )
@@ -23,8 +24,8 @@ type attempt struct {
 	checkedSteps int
 	// shownDetails are those of the last feedback that was shown in full, so that they are not repeated.
 	shownDetails []string
-	// lacking is the heading of what the last check found.
-	lacking string
+	// atStart is what the check found when the task was set, and latest what it found last. Either may be nil.
+	atStart, latest *event.Feedback
 	// warned is true if next has just been refused.
 	warned bool
 }
@@ -44,9 +45,8 @@ func (t *tutor) setTask(ctx context.Context, task task) error {
 		start:        slices.Clone(t.past),
 		checkedSteps: len(t.past),
 	}
-	if atFirst, _ := checkTask(ctx, t.Session, t.past, task); atFirst != nil {
-		a.lacking = atFirst.Text
-	}
+	a.atStart, _ = checkTask(ctx, t.Session, t.past, task) // The next check reports the error.
+	a.latest = a.atStart
 	t.Emit(event.Cue{Text: "Your turn. Also: hint, solution, next, back, again (start afresh), help"})
 	if err := t.Loop(ctx, repl.Dialog{Words: learnerWords, OnLine: a.onLine, AfterLine: a.afterLine}); err != nil {
 		return err
@@ -95,7 +95,7 @@ func (a *attempt) onLine(ctx context.Context, line string) (repl.Reaction, error
 			return repl.Finished, a.skip(ctx)
 		}
 		a.shownDetails = nil
-		a.lacking = ""
+		a.latest = nil
 		if a.check(ctx) {
 			return repl.Finished, nil
 		}
@@ -129,6 +129,8 @@ func (a *attempt) showSolution() {
 // restart undoes the learner's steps, and states the task again.
 func (a *attempt) restart(ctx context.Context) error {
 	a.checkedSteps = len(a.start)
+	a.latest = a.atStart
+	a.shownDetails = nil
 	err := a.rewind(ctx, a.start)
 	a.Emit(event.Narration{Lines: append([]string{"All is as it was when the task began."}, a.task.Comments...)})
 	return err
@@ -141,6 +143,7 @@ func (a *attempt) afterLine(ctx context.Context) bool {
 
 // check runs the task's check, tells the learner the result, and reports whether the task is done.
 func (a *attempt) check(ctx context.Context) bool {
+	tried := slices.ContainsFunc(a.past[a.checkedSteps:], isTry)
 	a.checkedSteps = len(a.past)
 	var feedback *event.Feedback
 	err := a.Interruptibly(ctx, func(ctx context.Context) error {
@@ -148,15 +151,43 @@ func (a *attempt) check(ctx context.Context) bool {
 		feedback, err = checkTask(ctx, a.Session, a.past, a.task)
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		a.Emit(fail.Describe(fmt.Errorf("the task was not checked: %w", err)))
-	case feedback == nil:
+		return false
+	}
+	if feedback == nil {
 		a.Emit(event.Feedback{Right: true, Text: "that does it"})
 		return true
-	case a.lacking != "" && feedback.Text != a.lacking:
+	}
+	if tried || !sameFeedback(feedback, a.latest) {
+		a.showFeedback(feedback)
+	}
+	a.latest = feedback
+	return false
+}
+
+// preparations are the commands that prepare or look, but that a replay needs all the same.
+var preparations = []string{"connect", "use", "set", "trace", "peek", "tally", "watch"}
+
+// isTry reports whether a step may be meant to do a task. Any other gets feedback only if it changes the result.
+func isTry(st *interp.Step) bool {
+	if st.Entry == nil {
+		return true // a frame
+	}
+	return !st.Has(interp.Expectation) && !slices.Contains(preparations, st.Entry.Name)
+}
+
+func sameFeedback(a, b *event.Feedback) bool {
+	return a != nil && b != nil && a.Text == b.Text && slices.Equal(a.Details, b.Details)
+}
+
+// showFeedback says what is still wrong, in full only if that is news.
+func (a *attempt) showFeedback(feedback *event.Feedback) {
+	switch {
+	case a.latest != nil && feedback.Text != a.latest.Text:
 		// The check has got to another point, which is usual for a right step among several.
-		a.Emit(event.Cue{Text: "still to do: " + strings.TrimPrefix(feedback.Text, "not yet: ") + "\nType next for details."})
+		a.Emit(event.Cue{Text: "still to do: " + strings.TrimPrefix(feedback.Text, "not yet: ")})
+		a.Emit(event.Cue{Text: "type next for details"})
 	case slices.Equal(feedback.Details, a.shownDetails):
 		a.Emit(event.Feedback{Text: feedback.Text})
 	default:
@@ -164,10 +195,6 @@ func (a *attempt) check(ctx context.Context) bool {
 		a.class.Failed(feedback.Text)
 		a.Emit(*feedback)
 	}
-	if feedback != nil {
-		a.lacking = feedback.Text
-	}
-	return false
 }
 
 // skip does the task for the learner, since what follows builds on it.
