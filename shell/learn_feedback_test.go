@@ -39,3 +39,30 @@ func TestAgainForgetsTheEarlierTry(t *testing.T) {
 	stompsh("queue declare q\nagain\nqueue declare other\n", "learn", "l.lesson").
 		want(t, 0, "✗ not yet: q should exist.\n  wanted: queue q exists")
 }
+
+func TestJobsAreFinishedOnlyByAcks(t *testing.T) {
+	const toLastTask = "\n\n2\n\n\nsubscribe jobs --id me --ack client --prefetch 1\n\n"
+	for steps, wantAcked := range map[string]string{
+		"unsubscribe me\nqueue purge jobs\nsubscribe jobs\n": "0",
+		"unsubscribe me\nsubscribe jobs\n":                   "0",
+		"nack --no-requeue\nnack --no-requeue\n":             "0",
+		"queue purge jobs\nack\n":                            "1",
+	} {
+		newLearner(t)
+		stompsh(toLastTask+steps+"next\n", "learn", "acks").
+			want(t, 0, "not yet: Both jobs should be finished with ack", "got:    "+wantAcked+" acknowledged").
+			lacks(t, "✓ finished")
+	}
+	for _, steps := range []string{
+		"ack\nack\n",
+		"ack\nagain\nnack\nack\nack\n",
+		"unsubscribe me\nsubscribe jobs --ack client\nack 6\n",
+	} {
+		stompsh(toLastTask+steps, "learn", "acks").want(t, 0, "✓ finished: Acks")
+	}
+}
+
+func TestAckedBelongsInACheck(t *testing.T) {
+	inFolder(t, "l.lesson", "# T\nacked 1")
+	stompsh("", "learn", "--check", "l.lesson").want(t, 1, "acked belongs in a task, after check")
+}

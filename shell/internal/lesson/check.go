@@ -27,6 +27,9 @@ func (h *history) record(_ context.Context, outcome interp.Outcome) {
 	*h = append(*h, outcome.Step.With(outcome.Locals))
 }
 
+// after returns the steps that follow the first n, if there are any.
+func (h history) after(n int) history { return h[min(n, len(h)):] }
+
 // replay runs the steps again. Those that failed the first time fail in the same way.
 func (h history) replay(ctx context.Context, s *interp.Session) error {
 	for _, st := range h {
@@ -51,15 +54,20 @@ func withScratchSession(env *interp.Env, work func(*interp.Session) error) error
 // probeBody marks the messages that a check sends. If the broker drops one, the learner is told why.
 const probeBody = "probe"
 
-// checkTask returns nil if a task's check passes after the steps in past, or else what is still wrong.
+// checkTask returns nil if a task's check passes, or else what is still wrong.
+// start holds the steps before the task was set, and tried those since.
 //
 // A check may send, crash and restart as it likes, because it never touches the learner's engine.
 // It runs on a copy, which is built by replaying those steps.
-func checkTask(ctx context.Context, s *interp.Session, past history, t task) (*event.Feedback, error) {
+func checkTask(ctx context.Context, s *interp.Session, start, tried history, t task) (*event.Feedback, error) {
 	var feedback *event.Feedback
 	err := withScratchSession(s.Env, func(scratch *interp.Session) error {
 		scratch.Variables.SetRun(s.Variables.Run())
-		if err := past.replay(ctx, scratch); err != nil {
+		if err := start.replay(ctx, scratch); err != nil {
+			return err
+		}
+		scratch.Observe(&ackCounter{})
+		if err := tried.replay(ctx, scratch); err != nil {
 			return err
 		}
 		scratch.Hub.Current = scratch.Hub.Conns()[0]

@@ -10,7 +10,7 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-// The words that a lesson adds to the language. They have no handlers, because the tutor acts on them.
+// The words that a lesson adds to the language. Only acked has a handler, because the tutor acts on the others.
 var (
 	setupWord = &interp.Entry{Spec: command.Spec{Name: "setup"}, Sections: []string{"end"}, Traits: interp.TopLevel}
 	taskWord  = &interp.Entry{
@@ -35,7 +35,7 @@ var (
 		Traits: interp.TopLevel,
 	}
 	lessonWords = []*interp.Entry{
-		setupWord, taskWord, predictWord, askWord,
+		setupWord, taskWord, predictWord, askWord, ackedWord,
 		{Spec: command.Spec{Name: "check"}, Closes: "a task"},
 		{Spec: command.Spec{Name: "end"}, Closes: "a task"},
 	}

@@ -45,7 +45,7 @@ func (t *tutor) setTask(ctx context.Context, task task) error {
 		start:        slices.Clone(t.past),
 		checkedSteps: len(t.past),
 	}
-	a.atStart, _ = checkTask(ctx, t.Session, t.past, task) // The next check reports the error.
+	a.atStart, _ = checkTask(ctx, t.Session, t.past, nil, task) // The next check reports the error.
 	a.latest = a.atStart
 	t.Emit(event.Cue{Text: "Your turn. Also: hint, solution, next, back, again (start afresh), help"})
 	if err := t.Loop(ctx, repl.Dialog{Words: learnerWords, OnLine: a.onLine, AfterLine: a.afterLine}); err != nil {
@@ -66,8 +66,7 @@ func (t *tutor) ensureSolvable(ctx context.Context, task task) error {
 	if slices.Equal(t.past, t.plan) {
 		return nil
 	}
-	solved := slices.Concat(t.past, plannedSteps(task.Step))
-	feedback, err := checkTask(ctx, t.Session, solved, task)
+	feedback, err := checkTask(ctx, t.Session, t.past, plannedSteps(task.Step), task)
 	if feedback == nil {
 		return err
 	}
@@ -143,12 +142,12 @@ func (a *attempt) afterLine(ctx context.Context) bool {
 
 // check runs the task's check, tells the learner the result, and reports whether the task is done.
 func (a *attempt) check(ctx context.Context) bool {
-	tried := slices.ContainsFunc(a.past[a.checkedSteps:], isTry)
+	tried := slices.ContainsFunc(a.past.after(a.checkedSteps), isTry)
 	a.checkedSteps = len(a.past)
 	var feedback *event.Feedback
 	err := a.Interruptibly(ctx, func(ctx context.Context) error {
 		var err error
-		feedback, err = checkTask(ctx, a.Session, a.past, a.task)
+		feedback, err = checkTask(ctx, a.Session, a.start, a.past.after(len(a.start)), a.task)
 		return err
 	})
 	if err != nil {

@@ -70,7 +70,8 @@ func verifyLesson(ctx context.Context, s *interp.Session, l *lesson) error {
 }
 
 func verifyTask(ctx context.Context, s *interp.Session, past *history, t task) error {
-	before, err := checkTask(ctx, s, *past, t)
+	start := *past
+	before, err := checkTask(ctx, s, start, nil, t)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func verifyTask(ctx context.Context, s *interp.Session, past *history, t task) e
 	if err := s.RunSteps(ctx, t.solution()); err != nil {
 		return err
 	}
-	after, err := checkTask(ctx, s, *past, t)
+	after, err := checkTask(ctx, s, start, past.after(len(start)), t)
 	if after != nil {
 		failure := fmt.Errorf("this task's solution does not pass its check: %s", after.Text)
 		return fail.Explain(failure, after.Details...)
