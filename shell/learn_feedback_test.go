@@ -66,3 +66,11 @@ func TestAckedBelongsInACheck(t *testing.T) {
 	inFolder(t, "l.lesson", "# T\nacked 1")
 	stompsh("", "learn", "--check", "l.lesson").want(t, 1, "acked belongs in a task, after check")
 }
+
+func TestNotKnowingIsNoAnswer(t *testing.T) {
+	inFolder(t, "l.lesson", "# T\n# Yes or no?\nask no")
+	for _, line := range []string{"no idea", "I don't know.", "?"} {
+		stompsh(line+"\n", "learn", "l.lesson").want(t, 0, "have a guess").lacks(t, "✓", "✗")
+	}
+	stompsh("no idea\nno\n", "learn", "l.lesson").want(t, 0, "✓ right")
+}

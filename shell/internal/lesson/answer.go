@@ -58,6 +58,13 @@ func spacedWords(text string) string {
 	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
 }
 
+// givesUp reports whether a line says that the learner does not know. "no idea" must not pass for "no".
+func givesUp(typed string) bool {
+	phrases := []string{" no idea ", " no clue ", " don't know ", " dont know ", " not know ", " not sure ", " dunno "}
+	said := spacedWords(typed)
+	return typed == "?" || slices.ContainsFunc(phrases, func(p string) bool { return strings.HasSuffix(said, p) })
+}
+
 // findAnswer finds an answer among other words, as in "2 messages" or "/queue/wait".
 func findAnswer(table *interp.Table, typed string, answers []string) (right bool, invalid string) {
 	first, _, more := strings.Cut(typed, " ")

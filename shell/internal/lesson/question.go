@@ -117,6 +117,9 @@ func (t *tutor) onAnswer(ctx context.Context, q question, line string) (repl.Rea
 		return repl.Handled, nil
 	case line == "solution" || line == "next":
 		t.Emit(event.Cue{Text: "the answer is " + g.answer})
+	case givesUp(line) && !strings.EqualFold(line, g.answer):
+		t.Emit(event.Cue{Text: "have a guess, or type hint or solution"})
+		return repl.Handled, nil
 	case g.right:
 		t.Emit(event.Feedback{Right: true, Text: "right"})
 	case isCommand(t.Env.Table, line, g):
