@@ -74,3 +74,10 @@ func TestNotKnowingIsNoAnswer(t *testing.T) {
 	}
 	stompsh("no idea\nno\n", "learn", "l.lesson").want(t, 0, "✓ right")
 }
+
+func TestAdviceNamesATeachersOwnCourse(t *testing.T) {
+	newLearner(t)
+	inFolder(t, "1-two.lesson", twoPartTask)
+	stompsh("next\nnext\n", "learn", ".").want(t, 0, "to try again: stompsh learn . two)")
+	stompsh("", "learn", ".", "5").want(t, 2, "stompsh learn . lists the lessons")
+}

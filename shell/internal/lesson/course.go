@@ -21,7 +21,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/repl"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/syntax"
@@ -55,7 +54,7 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 		}
 		o.Choice = strconv.Itoa(next + 1)
 	}
-	lessons, err = lessonsFrom(env.Table, lessons, o.Choice)
+	lessons, err = lessonsFrom(env.Table, lessons, o)
 	if err != nil {
 		return err
 	}
@@ -84,7 +83,7 @@ func Verify(ctx context.Context, env *interp.Env, o Options) error {
 	if o.Choice == "" {
 		return verifyLessons(ctx, env, lessons)
 	}
-	lessons, err = lessonsFrom(env.Table, lessons, o.Choice)
+	lessons, err = lessonsFrom(env.Table, lessons, o)
 	if err != nil {
 		return err
 	}
@@ -139,6 +138,7 @@ func course(table *interp.Table, folder string) (lessons []*lesson, _ error) {
 		}
 		_, l.name = splitNumber(file)
 		l.progressKey = keyPrefix + url.PathEscape(l.name)
+		l.folder = folder
 		lessons = append(lessons, l)
 	}
 	return lessons, nil
@@ -155,7 +155,8 @@ func splitNumber(file string) (number int, name string) {
 }
 
 // lessonsFrom returns the chosen lesson, and the rest of the course after it.
-func lessonsFrom(table *interp.Table, course []*lesson, choice string) ([]*lesson, error) {
+func lessonsFrom(table *interp.Table, course []*lesson, o Options) ([]*lesson, error) {
+	choice := o.Choice
 	var names []string
 	number, _ := strconv.Atoi(choice) // zero is no lesson's
 	for i, l := range course {
@@ -166,7 +167,7 @@ func lessonsFrom(table *interp.Table, course []*lesson, choice string) ([]*lesso
 	}
 	file, err := os.Open(choice)
 	if errors.Is(err, fs.ErrNotExist) {
-		hint := cmp.Or(spelling.DidYouMean(choice, names), "; stompsh learn lists the lessons")
+		hint := cmp.Or(spelling.DidYouMean(choice, names), "; "+learnCommand(o.Folder)+" lists the lessons")
 		return nil, fail.Usage("%q is neither a lesson nor a file%s", choice, hint)
 	}
 	if err != nil {
@@ -190,10 +191,17 @@ func listCourse(env *interp.Env, lessons []*lesson, o Options) (next int, _ erro
 	next = slices.IndexFunc(lessons, func(l *lesson) bool { return !slices.Contains(done, l.progressKey) })
 	switch {
 	case next < 0:
-		folder := phrase.If(o.Folder != "", "%s ", syntax.Quote(o.Folder))
-		out.Emit(event.Help{Text: "\nAll done. Take any again with: stompsh learn " + folder + "NUMBER"})
+		out.Emit(event.Help{Text: "\nAll done. Take any again with: " + learnCommand(o.Folder) + " NUMBER"})
 	case o == (Options{}):
 		out.Emit(event.Help{Text: "\nNext: stompsh learn " + strconv.Itoa(next+1)})
 	}
 	return next, out.Flush()
+}
+
+// learnCommand is what a learner types to list a course. Without a folder, that is the shipped one.
+func learnCommand(folder string) string {
+	if folder == "" {
+		return "stompsh learn"
+	}
+	return "stompsh learn " + syntax.Quote(folder)
 }

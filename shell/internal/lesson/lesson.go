@@ -47,6 +47,8 @@ type lesson struct {
 	name, title string
 	// progressKey is its name in the progress file. A lesson that is in no course has none.
 	progressKey string
+	// folder is that of a teacher's own course, if the lesson is in one.
+	folder string
 }
 
 // task is a step whose block holds a solution, and then a check.

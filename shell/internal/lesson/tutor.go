@@ -13,6 +13,7 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/repl"
 	"stompsh/shell/internal/save"
+	"stompsh/shell/internal/syntax"
 )
 
 // tutor takes a learner through lessons at the prompt.
@@ -120,7 +121,8 @@ func (t *tutor) reportAt(text []string) {
 
 func (t *tutor) conclude(l *lesson) {
 	if t.skipped {
-		t.Emit(event.Cue{Text: "finished, but with a task skipped; to try again: stompsh learn " + l.name})
+		retry := learnCommand(l.folder) + " " + syntax.Quote(l.name)
+		t.Emit(event.Cue{Text: "finished, but with a task skipped; to try again: " + retry})
 		return
 	}
 	t.Emit(event.Feedback{Right: true, Text: "finished: " + l.title})
