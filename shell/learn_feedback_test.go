@@ -81,3 +81,11 @@ func TestAdviceNamesATeachersOwnCourse(t *testing.T) {
 	stompsh("next\nnext\n", "learn", ".").want(t, 0, "to try again: stompsh learn . two)")
 	stompsh("", "learn", ".", "5").want(t, 2, "stompsh learn . lists the lessons")
 }
+
+// The last task's solution unsubscribes cat, so a worker of another name has to be swapped for it.
+func TestTheThirdWorkerKeepsTheNameThatWasAskedFor(t *testing.T) {
+	newLearner(t)
+	stompsh(toThirdWorker+"subscribe jobs --id cat\n\n2\n\n\n", "learn", "workers").
+		want(t, 0, "with the id cat", "It is night.").
+		lacks(t, "swapped")
+}
