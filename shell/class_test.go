@@ -31,3 +31,28 @@ func TestFindingsInAClassNameTheStudent(t *testing.T) {
 	stompsh(steps, "-b", withLogin(w.url, "ann:chalk")).want(t, 0)
 	w.stop().want(t, 0, `"code":"unrouted"`, `"subject":"ann`).lacks(t, "refused-by-4.3")
 }
+
+// openClass starts a class, and returns the address that its students report to.
+func openClass(t *testing.T) string {
+	t.Helper()
+	t.Setenv("STOMPSH_PASSWORD", "chalk")
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	return apiOf(t, "--class --quiet")[3]
+}
+
+func TestTheSameWrongPredictionIsCountedTogether(t *testing.T) {
+	url := openClass(t)
+	for name, answer := range map[string]string{"ann": "disk, pager", "bob": "pager disk", "cy": "both"} {
+		stompsh("disk pager\n\n"+answer+"\n", "learn", "direct", "--class", url, "--name", name).want(t, 0)
+	}
+	boardState(t, url, "guest:guest", "ann").want(t, 200, `"answer":"disk, pager","students":3`)
+}
+
+func TestAFailureIsShownOnlyWhileItLasts(t *testing.T) {
+	url := openClass(t)
+	inFolder(t, "l.lesson", twoPartTask)
+	stompsh("queue declare q\nsend q x\n", "learn", "l.lesson", "--class", url, "--name", "ann").want(t, 0)
+	boardState(t, url, "guest:guest", "ann").want(t, 200, `"last_failure":""`)
+	stompsh("queue declare q\n", "learn", "l.lesson", "--class", url, "--name", "ann").want(t, 0)
+	boardState(t, url, "guest:guest", "ann").want(t, 200, `"last_failure":"q should hold one."`)
+}

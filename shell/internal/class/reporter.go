@@ -103,10 +103,12 @@ func (r *Reporter) update(change func(*Progress)) {
 func short(text string) string { return fmt.Sprintf("%.120s", secret.Hide(text)) }
 
 // At says where the student is. task is empty between tasks and questions.
+// It forgets the last failure, which the teacher would otherwise take to be about the new place.
 func (r *Reporter) At(lesson, task string) {
 	r.update(func(p *Progress) {
 		p.Lesson = short(lesson)
 		p.Task = short(task)
+		p.Failure = ""
 		r.since = time.Now()
 	})
 }

@@ -27,6 +27,8 @@ type grade struct {
 	right   bool
 	answer  string
 	reasons event.Event
+	// given is the line in a standard form, so that a class's equal answers are counted together. It may be empty.
+	given string
 	// invalid says why the line is no answer at all, if it is not.
 	invalid string
 }
@@ -68,6 +70,7 @@ func (t *tutor) predict(ctx context.Context, st *interp.Step) error {
 				right:   invalid == "" && slices.Equal(given, reached),
 				answer:  cmp.Or(strings.Join(reached, ", "), "none"),
 				reasons: e,
+				given:   cmp.Or(strings.Join(given, ", "), "none"),
 				invalid: invalid,
 			}, err
 		},
@@ -128,7 +131,7 @@ func (t *tutor) onAnswer(ctx context.Context, q question, line string) (repl.Rea
 		t.Emit(event.Cue{Text: g.invalid})
 		return repl.Handled, nil
 	default:
-		t.class.Misanswered(line)
+		t.class.Misanswered(cmp.Or(g.given, line))
 		t.Emit(event.Feedback{Text: "no, the answer is " + g.answer})
 	}
 	t.Emit(g.reasons)

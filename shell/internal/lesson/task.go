@@ -182,16 +182,17 @@ func sameFeedback(a, b *event.Feedback) bool {
 
 // showFeedback says what is still wrong, in full only if that is news.
 func (a *attempt) showFeedback(feedback *event.Feedback) {
+	lacking := strings.TrimPrefix(feedback.Text, "not yet: ")
+	a.class.Failed(lacking)
 	switch {
 	case a.latest != nil && feedback.Text != a.latest.Text:
 		// The check has got to another point, which is usual for a right step among several.
-		a.Emit(event.Cue{Text: "still to do: " + strings.TrimPrefix(feedback.Text, "not yet: ")})
+		a.Emit(event.Cue{Text: "still to do: " + lacking})
 		a.Emit(event.Cue{Text: "type next for details"})
 	case slices.Equal(feedback.Details, a.shownDetails):
 		a.Emit(event.Feedback{Text: feedback.Text})
 	default:
 		a.shownDetails = feedback.Details
-		a.class.Failed(feedback.Text)
 		a.Emit(*feedback)
 	}
 }

@@ -88,15 +88,15 @@ func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
 		} else {
 			err = t.narrate(ctx, l.Closing)
 		}
-		t.class.At(l.title, "")
 		if errors.Is(err, errBack) {
 			at, err = t.goBack(ctx)
 		} else {
 			at++
 		}
 		if err != nil {
-			return err
+			return err // If the learner has left, the class still sees what they failed at.
 		}
+		t.class.At(l.title, "")
 	}
 	return nil
 }
