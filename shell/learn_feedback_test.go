@@ -72,7 +72,7 @@ func TestNotKnowingIsNoAnswer(t *testing.T) {
 	for _, line := range []string{"no idea", "I don't know.", "?"} {
 		stompsh(line+"\n", "learn", "l.lesson").want(t, 0, "have a guess").lacks(t, "✓", "✗")
 	}
-	stompsh("no idea\nno\n", "learn", "l.lesson").want(t, 0, "✓ right")
+	stompsh("no idea\nno, the broker does not know\n", "learn", "l.lesson").want(t, 0, "✓ right")
 }
 
 func TestAdviceNamesATeachersOwnCourse(t *testing.T) {

@@ -58,11 +58,13 @@ func spacedWords(text string) string {
 	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
 }
 
-// givesUp reports whether a line says that the learner does not know. "no idea" must not pass for "no".
+var notKnowing = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^ (i |i'm |i am |i have )?(no idea|no clue|don'?t know|do not know|not sure|dunno) $`)
+})
+
+// givesUp reports whether a line says only that the learner does not know. "no idea" must not pass for "no".
 func givesUp(typed string) bool {
-	phrases := []string{" no idea ", " no clue ", " don't know ", " dont know ", " not know ", " not sure ", " dunno "}
-	said := spacedWords(typed)
-	return typed == "?" || slices.ContainsFunc(phrases, func(p string) bool { return strings.HasSuffix(said, p) })
+	return typed == "?" || notKnowing().MatchString(spacedWords(typed))
 }
 
 // findAnswer finds an answer among other words, as in "2 messages" or "/queue/wait".
