@@ -89,3 +89,9 @@ func TestTheThirdWorkerKeepsTheNameThatWasAskedFor(t *testing.T) {
 		want(t, 0, "with the id cat", "It is night.").
 		lacks(t, "swapped")
 }
+
+func TestAQuestionOfYesOrNoWaitsForOne(t *testing.T) {
+	inFolder(t, "l.lesson", "# T\n# Is it waiting?\nask no")
+	stompsh("it is not waiting\nno\n", "learn", "l.lesson").want(t, 0, "(the answer is yes or no)", "✓ right")
+	stompsh("yes it is\n", "learn", "l.lesson").want(t, 0, "✗ no, the answer is no")
+}

@@ -53,6 +53,10 @@ var numberWord = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
 })
 
+var yesOrNo = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(` (yes|y|no|n) `)
+})
+
 // spacedWords returns the words of a text in lower case, each with one space on either side.
 func spacedWords(text string) string {
 	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
@@ -78,6 +82,10 @@ func findAnswer(table *interp.Table, typed string, answers []string) (right bool
 		invalid = "the answer is a number"
 	}
 	right = slices.ContainsFunc(answers, func(answer string) bool { return affirms(said, answer) })
+	isYesOrNo := answers[0] == "yes" || answers[0] == "no"
+	if isYesOrNo && !right && !yesOrNo().MatchString(said) {
+		invalid = "the answer is yes or no"
+	}
 	return right, invalid
 }
 
