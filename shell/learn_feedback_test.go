@@ -95,3 +95,15 @@ func TestAQuestionOfYesOrNoWaitsForOne(t *testing.T) {
 	stompsh("it is not waiting\nno\n", "learn", "l.lesson").want(t, 0, "(the answer is yes or no)", "✓ right")
 	stompsh("yes it is\n", "learn", "l.lesson").want(t, 0, "✗ no, the answer is no")
 }
+
+func TestASubscriberThatTakesTheRequestIsPointedOut(t *testing.T) {
+	newLearner(t)
+	stompsh("\nnext\nnext\n\n\nno\n\nsubscribe ping\nreply ping pong\n", "learn", "requests").
+		want(t, 0, "If you have subscribed to ping, that takes the request: type again.")
+}
+
+func TestTheMessagesThatAreCountedHaveNoNumbersForNames(t *testing.T) {
+	newLearner(t)
+	stompsh("\n2\n", "learn", "durability").
+		want(t, 0, "the answer is 1", "The pear is not persistent", "/queue/safe  apple")
+}
