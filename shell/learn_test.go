@@ -127,7 +127,9 @@ func TestExperimentsCannotSpoilALesson(t *testing.T) {
 	stompsh("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\n\nnext\nnext\n", "learn", "workers").want(t, 0, "unsubscribed bob")
 	const toArchive = "\nnext\n\n\nnext\n\n\n"
 	stompsh(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").want(t, 0, "✓ that does it")
-	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").want(t, 0, "type next for details", "reason=expired").lacks(t, "that does it")
+	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").
+		want(t, 0, "type next for details", "reason=expired").
+		lacks(t, "that does it")
 }
 
 func TestAFailureThatIsUndoneDoesNotCount(t *testing.T) {
