@@ -164,6 +164,7 @@ func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	}
 	first := start()
 	p := openPage(t, asGuest(api))
+	p.shows("#empty", "Nothing to draw")
 	declare("earlier")
 	p.shows(".queue", "earlier")
 	killAndWait(first)

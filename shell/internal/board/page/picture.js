@@ -130,6 +130,8 @@ function drawLinks() {
   });
 }
 
+const nothingToDraw = 'Nothing to draw. Queues appear here as they are declared, unless the filter hides them.';
+
 /** @param {Drawing} drawing */
 export function draw(drawing) {
   current = drawing;
@@ -138,6 +140,8 @@ export function draw(drawing) {
   const rows = Math.max(5, ...[...placed.values()].map((each) => each.row + 1));
   byId('picture').setAttribute('viewBox', `0 0 ${width} ${top + rows * rowHeight - rowHeight / 2}`);
   fill(byId('titles'), Object.values(columns), ({ x, title }) => svg('text', { x, y: 28 }, title));
+  const remarks = placed.size === 0 ? [nothingToDraw] : [];
+  fill(byId('empty'), remarks, (remark) => svg('text', { x: width / 2, y: top + rowHeight }, remark));
 }
 
 /**
