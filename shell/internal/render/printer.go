@@ -33,8 +33,8 @@ type Stream struct {
 type Printer struct {
 	// Narrow breaks long sentences between words, for a small screen.
 	Narrow bool
-	// NarrowErrors does that for errors alone.
-	NarrowErrors bool
+	// NarrowRemarks does that for errors and notes alone.
+	NarrowRemarks bool
 
 	format               Format
 	results, diagnostics *bufio.Writer
@@ -111,7 +111,8 @@ func (p *Printer) write(to *bufio.Writer, e event.Event, s style) {
 	}
 	lines := s.lines(e)
 	_, isError := e.(event.Error)
-	if p.Narrow || p.NarrowErrors && isError {
+	_, isNote := e.(event.Note)
+	if p.Narrow || p.NarrowRemarks && (isError || isNote) {
 		lines = wrapEvent(e, lines)
 	}
 	for _, line := range lines {

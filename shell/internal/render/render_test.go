@@ -85,6 +85,16 @@ func TestPrinterFormats(t *testing.T) {
 	}
 }
 
+func TestThePromptWrapsNotesAndErrorsBetweenWords(t *testing.T) {
+	var stdout, stderr strings.Builder
+	p := render.NewPrinter(render.Text, render.Stream{Writer: &stdout}, render.Stream{Writer: &stderr})
+	p.NarrowRemarks = true
+	words := strings.Repeat("answered ", 7) + "answered"
+	p.Emit(event.Note{Text: words + " again"})
+	p.Emit(event.Error{Text: words + " again"})
+	expect(t, stderr.String(), "note: "+words+"\n    again\nerror: "+words+"\n    again\n")
+}
+
 // retryLoop has a queue that dead-letters to the exchange that feeds it.
 var retryLoop = event.Graph{
 	Exchanges: []event.GraphExchange{{Name: "work", ExchangeType: broker.Topic}},

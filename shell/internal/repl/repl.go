@@ -98,7 +98,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	})
 	printer := render.NewPrinter(render.Format(env.Settings.Output), results, remarks)
 	printer.Narrow = options.EmbeddedOnly
-	printer.NarrowErrors = remarks.Terminal
+	printer.NarrowRemarks = remarks.Terminal
 	var out event.Output = printer
 	if results.Terminal {
 		gate := render.NewFloodGate(out)
