@@ -153,7 +153,7 @@ func Describe(err error) event.Error {
 		case *syntax.Error:
 			e.File, e.Line = known.Pos.File, known.Pos.Line
 		case explained:
-			e.Details = slices.Concat(known.lines, e.Details)
+			e.Details = slices.Concat(hideSecrets(known.lines), e.Details)
 		case *Unmet:
 			comparison := []string{"wanted: " + known.Want, "got:    " + known.Got}
 			e.Details = slices.Concat(comparison, known.Causes, e.Details)
@@ -163,4 +163,13 @@ func Describe(err error) event.Error {
 		e.Line = 0
 	}
 	return e
+}
+
+// hideSecrets masks the passwords in lines of advice, which may repeat what was typed.
+func hideSecrets(lines []string) []string {
+	hidden := make([]string, len(lines))
+	for i, line := range lines {
+		hidden[i] = secret.Hide(line)
+	}
+	return hidden
 }
