@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -9,4 +10,31 @@ const twoOrders = "queue declare out\nsend in {\"cur\": \"EUR\"}\nsend in {\"cur
 func TestAdviceHidesAPassword(t *testing.T) {
 	stompsh(twoOrders+"move in amqp://app:hunter2@127.0.0.1:1/shop").
 		want(t, 3, "queue declare amqp://app:***@").lacks(t, "hunter2")
+}
+
+func TestJUnitDoesNotReplaceAnInput(t *testing.T) {
+	const script, definitions = "send q hello\n", "{}\n"
+	inFolder(t, "a.stomp", script, "b.stomp", script, "shop.json", definitions)
+	stompsh("", "test", "--junit", "a.stomp", "b.stomp").want(t, 2, "--junit would replace a.stomp")
+	stompsh("", "lint", "--junit", "shop.json").want(t, 2, "--junit would replace shop.json")
+	if read(t, "a.stomp") != script || read(t, "shop.json") != definitions {
+		t.Fatal("a file was replaced")
+	}
+}
+
+func TestJUnitReplacesAnOldReport(t *testing.T) {
+	inFolder(t, "a.stomp", "send q hello\n")
+	for name, old := range map[string]string{
+		"marked.xml":  "\ufeff<testsuites/>",
+		"marked.json": "\ufeff\r\n <testsuites/>",
+		"blank.json":  "\n",
+		"report.xml":  "the tests did not run",
+		"report":      "{}",
+	} {
+		write(t, name, old)
+		stompsh("", "test", "--junit", name, "a.stomp").want(t, 0)
+		if got := read(t, name); !strings.Contains(got, `tests="1"`) {
+			t.Errorf("%s holds %q", name, got)
+		}
+	}
 }

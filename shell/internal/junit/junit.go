@@ -2,8 +2,10 @@
 package junit
 
 import (
+	"bytes"
 	"encoding/xml"
 	"os"
+	"path/filepath"
 
 	"stompsh/shell/internal/fail"
 )
@@ -35,6 +37,24 @@ type suite struct {
 	Skipped  int      `xml:"skipped,attr,omitempty"`
 	Seconds  float64  `xml:"time,attr"`
 	Cases    []Case   `xml:"testcase"`
+}
+
+// CheckPath returns an error of usage if a report would replace a script or a definitions file. That happens when
+// the name after --junit is forgotten, and the next word is taken for it. Any other file may be replaced.
+func CheckPath(path string) error {
+	extension := filepath.Ext(path)
+	if extension != ".stomp" && extension != ".json" {
+		return nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	text, _ := os.ReadFile(path) // What cannot be read counts as empty.
+	text = bytes.TrimLeft(text, "\ufeff \t\r\n")
+	if len(text) == 0 || text[0] == '<' {
+		return nil
+	}
+	return fail.Usage("--junit would replace %s, which is not a report; give it the name of the report to write", path)
 }
 
 // Write replaces a file with the cases. Its error is one of usage.

@@ -16,6 +16,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/junit"
 	"stompsh/shell/internal/phrase"
 )
 
@@ -104,6 +105,9 @@ func (s *Suite) run(ctx context.Context, paths []string, runLoaded runner) error
 	}
 	if s.Jobs < 1 || s.Timeout < 0 {
 		return fail.Usage("--jobs must be at least 1, and --timeout cannot be negative")
+	}
+	if err := junit.CheckPath(s.JUnit); err != nil {
+		return err
 	}
 	results := make([]chan *result, len(files))
 	pending := make(chan int, len(files))

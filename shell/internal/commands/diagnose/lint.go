@@ -48,6 +48,11 @@ func runLint(ctx context.Context, call *interp.Call) error {
 			return fail.AsUsage(err)
 		}
 	}
+	if call.Has("junit") {
+		if err := junit.CheckPath(call.Path(call.Text("junit"))); err != nil {
+			return err
+		}
+	}
 	vhosts, subject, err := lintSubject(ctx, call)
 	if err != nil {
 		return err
