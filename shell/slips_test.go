@@ -38,3 +38,14 @@ func TestJUnitReplacesAnOldReport(t *testing.T) {
 		}
 	}
 }
+
+func TestSetRefusesTheFiltersNameForTheBody(t *testing.T) {
+	stompsh(twoOrders+"move in out --set .json.cur=GBP").want(t, 2, "a path starts inside the body, so write cur")
+	for _, c := range []struct{ body, set, want string }{
+		{`{"json":{"cur":"EUR"},"cur":"EUR"}`, ".json.cur=GBP", `{"json":{"cur":"GBP"},"cur":"EUR"}`},
+		{`{"cur":"EUR"}`, "json.cur=GBP", `{"cur":"EUR","json":{"cur":"GBP"}}`},
+		{`{"cur":"EUR"}`, ".json.id=1", `{"cur":"EUR","json":{"id":1}}`},
+	} {
+		stompsh("queue declare out\nsend in "+c.body+"\nmove in out --set "+c.set+"\npeek out").want(t, 0, c.want)
+	}
+}

@@ -21,6 +21,8 @@ type Change struct {
 	Value string
 	// Strict takes Value as JSON even where it replaces a string.
 	Strict bool
+	// LikeFilter is true if the path was written as .json.KEY, which is how a filter names a key of the body.
+	LikeFilter bool
 }
 
 // pathPart matches one key or index, with the dot before it: ["any key"], [0], or a bare key.
@@ -62,6 +64,11 @@ func repeats(object gjson.Result, key string) bool {
 // Text that replaces a string stays a string, even if it looks like a number.
 func (c Change) fitTo(document []byte) (Change, error) {
 	at := gjson.ParseBytes(document)
+	// Such a path would leave the key that was meant as it is, and add an object named json beside it.
+	if c.LikeFilter && !at.Get("json").Exists() && at.Get(gjson.Escape(c.Path[1])).Exists() {
+		return c, fmt.Errorf("a path starts inside the body, so write %s; to add a key named json, write json.%[1]s",
+			strings.Join(c.Path[1:], "."))
+	}
 	for i, key := range c.Path {
 		where := "the body"
 		if i > 0 {

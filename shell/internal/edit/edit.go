@@ -42,7 +42,12 @@ func Parse(args command.Args, codec body.Codec) (*Edits, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--set: %w", err)
 		}
-		e.changes = append(e.changes, body.Change{Path: path, Value: set.Text, Strict: set.Typed != nil})
+		e.changes = append(e.changes, body.Change{
+			Path:       path,
+			Value:      set.Text,
+			Strict:     set.Typed != nil,
+			LikeFilter: strings.HasPrefix(set.Name, ".json."),
+		})
 	}
 	// The names mean what they do in a SEND, so that content-type or priority is the property.
 	added, err := compose.Message("", "", args.Values("set-header"))
