@@ -49,3 +49,26 @@ func TestSetRefusesTheFiltersNameForTheBody(t *testing.T) {
 		stompsh("queue declare out\nsend in "+c.body+"\nmove in out --set "+c.set+"\npeek out").want(t, 0, c.want)
 	}
 }
+
+func TestFilterWithoutJSONChoosesNothing(t *testing.T) {
+	const hint = "could not read 2 messages; for the first: it has no .cur, but its body has; write .json.cur"
+	for _, step := range []string{
+		`move in out --where '.cur != "EUR"'`,
+		`move in out --where '.routing_key == "in" and .cur != "EUR"'`,
+		"tally in --by .cur",
+	} {
+		stompsh(twoOrders+step+"\nexpect queue in ready=2").want(t, 0, hint)
+	}
+}
+
+func TestFilterMayLookInBothPlaces(t *testing.T) {
+	const setUp = "queue declare out\nsend in {\"cur\": \"EUR\", \"decoded\": true, \"type\": \"order\"}\n"
+	for _, where := range []string{
+		".cur // .json.cur",
+		`.cur == "EUR" or .json.cur == "EUR"`,
+		".decoded == null",
+		`.type == "message"`,
+	} {
+		stompsh(setUp+"move in out --where '"+where+"'\nexpect queue out ready=1").want(t, 0).lacks(t, "could not read")
+	}
+}

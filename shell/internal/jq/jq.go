@@ -29,6 +29,8 @@ type Value = any
 type Query struct {
 	Text string
 	code *gojq.Code
+	// clauses splits the expression on first use.
+	clauses func() []Clause
 }
 
 // Compile reads an expression. The error for a mistake of syntax says where it is.
@@ -50,7 +52,9 @@ func Compile(text string) (*Query, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w in: %s%s", err, text, quotingHint(text))
 	}
-	return &Query{Text: text, code: code}, nil
+	query := &Query{Text: text, code: code}
+	query.clauses = sync.OnceValue(query.split)
+	return query, nil
 }
 
 // updateOperators are |=, += and their like. After a pipe they can be useful for making a key, so they are allowed there.

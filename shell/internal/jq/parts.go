@@ -15,7 +15,10 @@ type Clause struct {
 }
 
 // Clauses splits an expression at its outermost ands. One without any is its own clause.
-func (q *Query) Clauses() []Clause {
+// The result is shared between calls, and must not be changed.
+func (q *Query) Clauses() []Clause { return q.clauses() }
+
+func (q *Query) split() []Clause {
 	parsed, _ := gojq.Parse(q.Text) // It has been compiled.
 	return clausesOf(parsed)
 }

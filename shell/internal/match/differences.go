@@ -58,12 +58,8 @@ func (f *Filter) MisplacedField(m event.Message) string {
 			continue
 		}
 		document := f.subjectOf(m).document()
-		body, _ := document["json"].(map[string]jq.Value)
 		for _, clause := range c.clauses() {
-			name := clause.LeadingField()
-			_, inMessage := document[name]
-			_, inBody := body[name]
-			if inBody && !inMessage {
+			if name := clause.LeadingField(); onlyInBody(name, document) {
 				return name
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -37,7 +38,37 @@ func (s *subject) run(query *jq.Query, yield func(jq.Value) bool) error {
 			return nil
 		}
 	}
+	// Without its .json the field would be null, so .state != "done" would hold of every message.
+	if name := fieldWithoutJSON(query, document); name != "" && s.frame == nil {
+		s.unread = fmt.Errorf("it has no .%s, but its body has; write .json.%[1]s", name)
+		return nil
+	}
 	return query.Run(document, len(s.text()), yield)
+}
+
+// optionalFields are those that only some messages have. An expression may well ask whether they are null.
+var optionalFields = []string{"typed_headers", "body_base64", "decoded", "not_decoded"}
+
+// fieldWithoutJSON returns a field of the body that a clause looks for only in the message itself, or "".
+func fieldWithoutJSON(query *jq.Query, document map[string]jq.Value) string {
+	for _, clause := range query.Clauses() {
+		if strings.Contains(clause.Text, "json") {
+			continue // It looks in both places, as .id // .json.id does.
+		}
+		name := clause.LeadingField()
+		if onlyInBody(name, document) && !slices.Contains(optionalFields, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// onlyInBody reports whether a message's JSON body has a field that the message itself lacks.
+func onlyInBody(name string, document map[string]jq.Value) bool {
+	body, _ := document["json"].(map[string]jq.Value)
+	_, inMessage := document[name]
+	_, inBody := body[name]
+	return name != "" && inBody && !inMessage
 }
 
 // whereCondition holds if any output of the expression is neither false nor null.
@@ -53,9 +84,8 @@ func (f *Filter) whereCondition(query *jq.Query) condition {
 		}
 		return "--where not holding for body " + quoteBody(string(s.text()))
 	}
-	clauses := sync.OnceValue(query.Clauses)
-	itemize := func(s *subject) []string { return s.failedClauses(clauses()) }
-	return condition{want: "--where " + query.Text, check: check, itemize: itemize, clauses: clauses}
+	itemize := func(s *subject) []string { return s.failedClauses(query.Clauses()) }
+	return condition{want: "--where " + query.Text, check: check, itemize: itemize, clauses: query.Clauses}
 }
 
 func (s *subject) satisfies(query *jq.Query) (holds bool, _ error) {
