@@ -72,3 +72,11 @@ func TestFilterMayLookInBothPlaces(t *testing.T) {
 		stompsh(setUp+"move in out --where '"+where+"'\nexpect queue out ready=1").want(t, 0).lacks(t, "could not read")
 	}
 }
+
+func TestEmptyListingSaysThatItWasFiltered(t *testing.T) {
+	stompsh(twoOrders+"queues --where '.messages > 0'").want(t, 0, "no row has .messages", "ready", "no queues match")
+	stompsh(twoOrders+"queues --where '.ready > 5'").want(t, 0, "no queues match").lacks(t, "no row has")
+	stompsh(twoOrders+"queues zz").want(t, 0, "no queues match")
+	stompsh(twoOrders+"tally in --body zz").want(t, 0, "no messages match")
+	stompsh("queues").want(t, 0, "no queues\n")
+}

@@ -9,6 +9,8 @@ type Listing struct {
 	Rows []Event
 	// Partial is true if there may be more than can be seen.
 	Partial bool
+	// Filtered is true if only the rows that meet a condition were asked for.
+	Filtered bool
 }
 
 // Subscription is a row in a listing of subscriptions.

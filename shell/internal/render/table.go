@@ -21,6 +21,9 @@ func (s style) listing(l event.Listing) []string {
 	if len(l.Rows) == 0 && l.Partial {
 		return []string{"none that can be seen"}
 	}
+	if len(l.Rows) == 0 && l.Filtered {
+		return []string{"no " + l.Of + " match"}
+	}
 	if len(l.Rows) == 0 {
 		return []string{"no " + l.Of}
 	}

@@ -89,7 +89,7 @@ func runTally(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	call.Emit(event.Listing{Of: "messages", Rows: t.rows()})
+	call.Emit(event.Listing{Of: "messages", Rows: t.rows(), Filtered: !t.filter.Empty()})
 	t.filter.reportUnread(call, "the filter")
 	t.keys.reportUnread(call, "--by")
 	return nil

@@ -3,6 +3,7 @@ package look
 
 import (
 	"context"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
@@ -55,7 +56,12 @@ func listing(name, summary string, list lister) *interp.Entry {
 		if err != nil {
 			return err
 		}
-		call.Emit(event.Listing{Of: name, Rows: rows, Partial: lacksClients(ctx, call, name)})
+		call.Emit(event.Listing{
+			Of:       name,
+			Rows:     rows,
+			Partial:  lacksClients(ctx, call, name),
+			Filtered: call.Has("PATTERN") || call.Has("where"),
+		})
 		return nil
 	}
 	return &interp.Entry{
@@ -84,6 +90,10 @@ func arrange(call *interp.Call, rows []event.Event) ([]event.Event, error) {
 		return rows, nil
 	}
 	query, _ := jq.Compile(call.Text("where")) // Expanding the arguments has checked it.
+	// This is no error, because a row leaves some fields out when they are empty.
+	if name, present := match.AbsentField(query, rows); name != "" {
+		call.Note("no row has .%s, so it is null; the fields are: %s", name, strings.Join(present, ", "))
+	}
 	var kept []event.Event
 	for _, row := range rows {
 		holds, err := match.Record(query, row)
