@@ -80,3 +80,9 @@ func TestEmptyListingSaysThatItWasFiltered(t *testing.T) {
 	stompsh(twoOrders+"tally in --body zz").want(t, 0, "no messages match")
 	stompsh("queues").want(t, 0, "no queues\n")
 }
+
+func TestReadOnlyTestHasNothingToCleanUp(t *testing.T) {
+	s := startServer(t, serveAll)
+	inFolder(t, "a.stomp", "tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexpect none t --for 1ms\n")
+	stompsh("", "test", "a.stomp", "--read-only", "-b", s.amqp).want(t, 0, "1 passed, 0 failed").lacks(t, "read-only")
+}

@@ -40,6 +40,9 @@ func (h *Hub) CleanUp(ctx context.Context) (left []string, err error) {
 	h.hangUp()
 	h.options.CleanUp = false // The clean-up itself is not to be recorded.
 	for _, t := range h.targets {
+		if !t.Can(target.Write) {
+			continue // Only private queues were made there, and those went with their connections.
+		}
 		for _, footprint := range h.records[t].made.Footprints() {
 			conn := h.Add("clean-up", t)
 			conn.login = footprint.Login

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/fail"
@@ -53,7 +54,7 @@ func (s *Suite) runScript(
 			return cleanupErr
 		}
 		if cleanupErr != nil {
-			t.Notes = append(t.Notes, cleanupErr.Error())
+			t.Notes = append(t.Notes, strings.Split(cleanupErr.Error(), "\n")...)
 		}
 		return err
 	})
