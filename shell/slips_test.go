@@ -81,6 +81,15 @@ func TestEmptyListingSaysThatItWasFiltered(t *testing.T) {
 	stompsh("queues").want(t, 0, "no queues\n")
 }
 
+func TestSlipsInSteps(t *testing.T) {
+	const setUp = twoOrders + "exchange declare orders topic\n"
+	stompsh(setUp+"why orders").want(t, 3, "orders is an exchange, not a queue; to have both: queue declare orders")
+	stompsh(setUp+"bind out orders k").want(t, 3, "out is a queue, not an exchange")
+	stompsh(setUp+"policy set p ^in x-max-length=5").want(t, 3, "a policy's keys have no x-; write max-length")
+	stompsh(setUp+"expect queue in ready>=1").want(t, 2, "--where '.ready >= N'")
+	stompsh(setUp+"peek in\nack 1").want(t, 2, "it was only peeked at")
+}
+
 func TestReadOnlyTestHasNothingToCleanUp(t *testing.T) {
 	s := startServer(t, serveAll)
 	inFolder(t, "a.stomp", "tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexpect none t --for 1ms\n")

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,12 +82,24 @@ func (a Advisor) Diagnose(ctx context.Context, err error, attempt Attempt) error
 }
 
 // Missing suggests a name close to that of a missing queue or exchange, or else how to make it.
+// It also says if the name is that of the other kind of thing.
 func (a Advisor) Missing(ctx context.Context, kind broker.Kind, name string) string {
+	declare := fmt.Sprintf("%s declare %s%s", kind, name, phrase.If(kind != broker.KindQueue, " TYPE"))
+	if kind == broker.KindQueue && a.exists(ctx, broker.KindExchange, name) {
+		return name + " is an exchange, not a queue; to have both: " + declare
+	}
+	if kind == broker.KindExchange && a.exists(ctx, broker.KindQueue, name) {
+		return name + " is a queue, not an exchange; to have both: " + declare
+	}
 	closest := spelling.Closest(name, a.Conn.Inspect().NamesOf(ctx, kind))
 	if len(closest) > 0 {
 		return "did you mean " + strings.Join(closest, " or ") + "?"
 	}
-	return fmt.Sprintf("make it with: %s declare %s%s", kind, name, phrase.If(kind != broker.KindQueue, " TYPE"))
+	return "make it with: " + declare
+}
+
+func (a Advisor) exists(ctx context.Context, kind broker.Kind, name string) bool {
+	return name != "" && slices.Contains(a.Conn.Inspect().NamesOf(ctx, kind), name)
 }
 
 // compareTypes adds what RabbitMQ leaves out when it says: received '5' but current is '5'.

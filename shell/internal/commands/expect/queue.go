@@ -69,6 +69,10 @@ func checkCounts(c *command.Call) error {
 // checkCountNames keeps a misspelled field from being null, which jq takes to be less than any number.
 func checkCountNames(names []string) error {
 	for _, name := range names {
+		if count := strings.TrimRight(name, "<>!"); count != name {
+			operator := name[len(count):] + "="
+			return fmt.Errorf("a count takes only =; to compare, write it as --where '.%s %s N'", count, operator)
+		}
 		if !slices.Contains(queueCounts, name) {
 			hint := cmp.Or(spelling.DidYouMean(name, queueCounts), "; they are ready, unacked and consumers")
 			return fmt.Errorf("%q is not a count%s", name, hint)

@@ -107,7 +107,7 @@ func findNumbered(call *interp.Call, n int) (link.Unsettled, error) {
 	case n < 1 || n > call.Hub.Inbox().Last():
 		return u, noSuchMessage(call, n)
 	case m != nil && !m.NeedsAck:
-		return u, fail.Usage("#%d needs no ack or nack: its subscription has ack:auto", n)
+		return u, fail.Usage("#%d needs no ack or nack: its subscription has ack:auto, or it was only peeked at", n)
 	}
 	// The broker would say the same, but would close the channel over it.
 	return u, fail.Locally(broker.Refuse(broker.PreconditionFailed,

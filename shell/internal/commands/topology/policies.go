@@ -2,10 +2,12 @@ package topology
 
 import (
 	"context"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 )
 
@@ -55,7 +57,21 @@ func runPolicySet(ctx context.Context, call *interp.Call, admin broker.Admin) er
 		Definition: call.Table("DEFINITION"), Priority: call.Int("priority", 0), Operator: call.Has("operator"),
 	}
 	err := admin.SetPolicy(ctx, p)
+	if broker.CodeOf(err) == broker.PreconditionFailed {
+		err = fail.Explain(err, keysWithPrefix(p.Definition)...)
+	}
 	return call.Changed(err, event.Change{Action: "set", Kind: policyKind(p.Operator), Name: p.Name})
+}
+
+// keysWithPrefix returns advice for each key of a policy that is written as a queue's argument would be.
+func keysWithPrefix(definition broker.Table) []string {
+	var lines []string
+	for _, field := range definition {
+		if key, prefixed := strings.CutPrefix(field.Name, "x-"); prefixed {
+			lines = append(lines, "a policy's keys have no x-; write "+key)
+		}
+	}
+	return lines
 }
 
 func runPolicyDelete(ctx context.Context, call *interp.Call, admin broker.Admin) error {
