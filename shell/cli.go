@@ -1,8 +1,10 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -138,8 +140,22 @@ func (a *app) noSuchCommand(cmd *cobra.Command, args []string) error {
 		return fail.Usage("that looks like a broker's address, not a command; write: stompsh -b URL")
 	case !cmd.HasParent() && a.Table.Find(args[0]) != nil:
 		return fail.Usage("%s is for the prompt and for scripts, not for the command line", args[0])
+	case cmd.HasParent():
+		hint := cmp.Or(spelling.DidYouMean(args[0], names), "; it takes one of: "+strings.Join(names, ", "))
+		return fail.Usage("unknown command %q%s", cmd.Name()+" "+args[0], hint)
 	}
-	return fail.Usage("unknown command %q%s", args[0], spelling.DidYouMean(args[0], names))
+	// Some of the other names stand for commands that only the prompt has. Those are not suggested here.
+	meant := a.Table.OtherNames[args[0]]
+	if slices.Contains(names, firstWord(meant)) {
+		return fail.Usage("unknown command %q; did you mean %s?", args[0], meant)
+	}
+	hint := cmp.Or(spelling.DidYouMean(args[0], names), "; stompsh help lists them")
+	return fail.Usage("unknown command %q%s", args[0], hint)
+}
+
+func firstWord(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	return strings.TrimSuffix(word, ",")
 }
 
 // addEntry adds an entry's subcommand. One with a two-word name goes under its family's command.
@@ -207,8 +223,26 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 	}
 	return a.WithSession(ctx, options, a.Printer(), func(s *interp.Session) error {
 		s.CommandLine = true
+		if a.forgotBroker(e) {
+			s.Note("no broker was named, so this runs on an empty engine of its own; name one with -b")
+		}
 		return s.RunStep(ctx, step)
 	})
+}
+
+// forgotBroker reports whether a command that was meant for a live broker is about to run on a new engine.
+// That engine has no alarms and no queues, which would pass for good news.
+func (a *app) forgotBroker(e *interp.Entry) bool {
+	if a.Settings.Broker != "" || os.Getenv("STOMPSH_BROKER") != "" || a.Settings.Data != "" {
+		return false
+	}
+	switch e.Name {
+	case "status":
+		return true
+	case "diff", "proxy":
+		return false // Their arguments name the broker that --api belongs to.
+	}
+	return a.Settings.Given.API != ""
 }
 
 func (a *app) versionCommand() *cobra.Command {

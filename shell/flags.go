@@ -48,7 +48,8 @@ func (f flagWords) Type() string {
 
 func suggestFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
+	// One letter is too little to guess a long flag from.
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
 		return err
 	}
 	var names []string

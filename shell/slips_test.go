@@ -81,6 +81,28 @@ func TestEmptyListingSaysThatItWasFiltered(t *testing.T) {
 	stompsh("queues").want(t, 0, "no queues\n")
 }
 
+func TestForgottenBrokerGetsANote(t *testing.T) {
+	const note = "no broker was named"
+	stompsh("", "status").want(t, 0, note)
+	stompsh("", "queues", "--api", "http://127.0.0.1:1").want(t, 0, note)
+	stompsh("", "status", "-b", "embedded").want(t, 0).lacks(t, note)
+	stompsh("", "send", "jobs", "hello").want(t, 0).lacks(t, note)
+}
+
+func TestSlipsOnTheCommandLine(t *testing.T) {
+	for line, want := range map[string]string{
+		"queue list":  `unknown command "queue list"; it takes one of: declare, delete`,
+		"list queues": "did you mean queues, exchanges or bindings?",
+		"purge jobs":  "did you mean queue purge?",
+		"zzz":         "stompsh help lists them",
+		"status x":    "status has 1 word too many",
+		"status x y":  "status has 2 words too many",
+		"peek q -n 2": "unknown shorthand flag: 'n' in -n\n",
+	} {
+		stompsh("", strings.Fields(line)...).want(t, 2, want)
+	}
+}
+
 func TestSlipsInSteps(t *testing.T) {
 	const setUp = twoOrders + "exchange declare orders topic\n"
 	stompsh(setUp+"why orders").want(t, 3, "orders is an exchange, not a queue; to have both: queue declare orders")

@@ -118,7 +118,10 @@ func (s *Spec) bindPositional(call *Call, words []syntax.Word) error {
 		if strings.HasPrefix(words[0].Bare(), "#") {
 			hint = "a comment needs a line of its own"
 		}
-		return fmt.Errorf("%s has %d word(s) too many; %s", s.Name, len(words), hint)
+		if len(words) == 1 {
+			return fmt.Errorf("%s has 1 word too many; %s", s.Name, hint)
+		}
+		return fmt.Errorf("%s has %d words too many; %s", s.Name, len(words), hint)
 	}
 	return nil
 }
