@@ -36,8 +36,12 @@ func (s style) status(e event.Status) []string {
 	if len(e.Blocked) > 0 {
 		lines = append(lines, s.paint(color.FgRed, Count(len(e.Blocked), "blocked connection")+": "+Safe(Fold(e.Blocked, 3))))
 	}
+	consumers := "? consumers"
+	if e.Consumers.Known {
+		consumers = Count(e.Consumers.N, "consumer")
+	}
 	lines = append(lines,
-		fmt.Sprintf("%s, %s, consumers: %s", Count(e.Connections, "connection"), Count(e.Queues, "queue"), e.Consumers),
+		fmt.Sprintf("%s, %s, %s", Count(e.Connections, "connection"), Count(e.Queues, "queue"), consumers),
 		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out)), "")
 	if len(e.Attention) == 0 {
 		lines = append(lines, "no queue needs attention")
