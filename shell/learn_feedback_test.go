@@ -34,6 +34,17 @@ func TestWhatIsStillToDoHasItsOwnLine(t *testing.T) {
 		want(t, 0, "(still to do: q should hold one.)\n(type next for details)\n")
 }
 
+func TestTheFirstStepOfTheSolutionIsNoMistake(t *testing.T) {
+	inFolder(t, "l.lesson", "# Two steps\n# Leave two in q.\ntask\nsend q x\nsend q y\ncheck\n# q should hold two.\nexpect queue q ready=2\nend")
+	stompsh("send  q x\n", "learn", "l.lesson").want(t, 0, "(still to do: q should hold two.)").lacks(t, "not yet")
+	stompsh("send p x\n", "learn", "l.lesson").want(t, 0, "✗ not yet: q should hold two.")
+}
+
+func TestCheckFindsAnAskWithoutAQuestion(t *testing.T) {
+	inFolder(t, "l.lesson", "# A quiz\nask yes\n")
+	stompsh("", "learn", "--check", "l.lesson").want(t, 1, "l.lesson:2", "ask has no question")
+}
+
 func TestAgainForgetsTheEarlierTry(t *testing.T) {
 	inFolder(t, "l.lesson", twoPartTask)
 	stompsh("queue declare q\nagain\nqueue declare other\n", "learn", "l.lesson").

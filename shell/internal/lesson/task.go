@@ -185,8 +185,8 @@ func (a *attempt) showFeedback(feedback *event.Feedback) {
 	lacking := strings.TrimPrefix(feedback.Text, "not yet: ")
 	a.class.Failed(lacking)
 	switch {
-	case a.latest != nil && feedback.Text != a.latest.Text:
-		// The check has got to another point, which is usual for a right step among several.
+	case a.latest != nil && (feedback.Text != a.latest.Text || a.isPartWay()):
+		// The check has got to another point, or cannot yet, which is usual for a right step among several.
 		a.Emit(event.Cue{Text: "still to do: " + lacking})
 		a.Emit(event.Cue{Text: "type next for details"})
 	case slices.Equal(feedback.Details, a.shownDetails):
@@ -195,6 +195,17 @@ func (a *attempt) showFeedback(feedback *event.Feedback) {
 		a.shownDetails = feedback.Details
 		a.Emit(*feedback)
 	}
+}
+
+// isPartWay reports whether the learner has typed the first steps of the solution, but not all of them.
+func (a *attempt) isPartWay() bool {
+	tried, solution := a.past.after(len(a.start)), plannedSteps(a.task.Step)
+	if len(tried) >= len(solution) {
+		return false
+	}
+	return slices.EqualFunc(tried, solution[:len(tried)], func(typed, planned *interp.Step) bool {
+		return slices.Equal(strings.Fields(typed.Text), strings.Fields(planned.Text))
+	})
 }
 
 // skip does the task for the learner, since what follows builds on it.

@@ -55,7 +55,7 @@ func verifyLesson(ctx context.Context, s *interp.Session, l *lesson) error {
 		case predictWord:
 			_, err = prediction(ctx, s, st)
 		case askWord:
-			_, err = argumentsOf(s, st)
+			err = verifyQuestion(s, st)
 		default:
 			err = s.RunStep(ctx, st)
 			if s.Excuse(err, l.Steps[i+1:]) {
@@ -67,6 +67,14 @@ func verifyLesson(ctx context.Context, s *interp.Session, l *lesson) error {
 		}
 	}
 	return nil
+}
+
+func verifyQuestion(s *interp.Session, st *interp.Step) error {
+	if len(st.Comments) == 0 {
+		return errors.New("ask has no question; write it as a # comment on the line above")
+	}
+	_, err := argumentsOf(s, st)
+	return err
 }
 
 func verifyTask(ctx context.Context, s *interp.Session, past *history, t task) error {
