@@ -3,8 +3,6 @@ package bulk
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"stompsh/shell/internal/command"
@@ -51,11 +49,11 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 	if !call.Has("dry-run") {
 		replay.Pacer.Speed = call.Factor("speed")
 	}
-	input, done, err := openRewindable(ctx, call)
+	input, err := openRewindable(ctx, call)
 	if err != nil {
 		return err
 	}
-	defer done()
+	defer input.close()
 	if call.Conn.Target.Can(target.AMQP) {
 		err = replayOverAMQP(ctx, call, replay)
 	} else {
@@ -72,7 +70,7 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 	}
 	noteCut(call, firstReading)
 	filter.ForgetUnread()
-	if _, err := input.Seek(0, io.SeekStart); err != nil {
+	if err := input.rewind(); err != nil {
 		return err
 	}
 	progress := call.NewProgress("replayed", replay.Coming)
@@ -123,33 +121,4 @@ func noteCut(call *interp.Call, file *msgfile.Reader) {
 	if file.CutAt > 0 {
 		call.Note("%s is cut short, as after a crash, and is left out; the lines before it are whole", file.Place())
 	}
-}
-
-// openRewindable opens FILE so that it can be read a second time. What comes through a pipe is kept in a temporary file.
-func openRewindable(ctx context.Context, call *interp.Call) (_ io.ReadSeeker, done func(), _ error) {
-	input, err := call.Open(ctx, call.Text("FILE"))
-	if err != nil {
-		return nil, nil, err
-	}
-	if file, isFile := input.(*os.File); isFile {
-		if _, err := file.Seek(0, io.SeekStart); err == nil {
-			return file, func() { _ = file.Close() }, nil
-		}
-	}
-	defer func() { _ = input.Close() }()
-	spool, err := os.CreateTemp("", "stompsh-replay-")
-	if err != nil {
-		return nil, nil, err
-	}
-	_ = os.Remove(spool.Name()) // Where the system allows this, not even a kill leaves the file behind.
-	done = func() {
-		_ = spool.Close()
-		_ = os.Remove(spool.Name())
-	}
-	if _, err := io.Copy(spool, input); err != nil {
-		done()
-		return nil, nil, err
-	}
-	_, err = spool.Seek(0, io.SeekStart)
-	return spool, done, err
 }
