@@ -116,7 +116,8 @@ func (in *incomingMessage) readHeader(d *amqpwire.Decoder, maxBody int) error {
 func (ch *amqpChannel) publishWithRepeats(in *incomingMessage) error {
 	const maxBatch = 128
 	c := ch.conn
-	batch := append(c.batch[:0], in.message)
+	batch := c.batch[:0]
+	batch = append(batch, in.message)
 	// An observer must be told of each basic.publish.
 	for len(batch) < maxBatch && c.server.observer.Load() == nil {
 		body, ok := c.reader.ReadRepeat(ch.id)
