@@ -117,3 +117,8 @@ func TestReadOnlyTestHasNothingToCleanUp(t *testing.T) {
 	inFolder(t, "a.stomp", "tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexpect none t --for 1ms\n")
 	stompsh("", "test", "a.stomp", "--read-only", "-b", s.amqp).want(t, 0, "1 passed, 0 failed").lacks(t, "read-only")
 }
+
+func TestAMissNamesOnlyTheFirstHeaders(t *testing.T) {
+	const bind = "queue declare q\nbind amq.headers q a=1 b=1 c=1 d=1 e=1 f=1 g=1 h=1 i=1 j=1 k=1 l=1\n"
+	stompsh(bind+"explain amq.headers ''").want(t, 0, "header j is missing; and 2 more").lacks(t, "header k")
+}

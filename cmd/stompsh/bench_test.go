@@ -88,8 +88,13 @@ func process(stdin string, words ...string) func() float64 {
 		cmd := exec.Command(words[0], words[1:]...)
 		in := must(os.Open(stdin))
 		defer func() { _ = in.Close() }()
-		cmd.Stdin, cmd.Stderr = in, os.Stderr
-		return timed(func() { check(cmd.Run()) })
+		var notes strings.Builder
+		cmd.Stdin, cmd.Stderr = in, &notes
+		return timed(func() {
+			if err := cmd.Run(); err != nil {
+				panic(fmt.Sprintf("%v: %s", err, &notes))
+			}
+		})
 	}
 }
 

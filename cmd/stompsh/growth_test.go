@@ -33,6 +33,9 @@ func BenchmarkGrowth(b *testing.B) {
 				strings.TrimSuffix(queues, ","), strings.TrimSuffix(policies, ",")))
 		}},
 		{"typed", 3000, func(n int) string { return "send q x" + repeated(n, " -H h%d:=1") }},
+		{"shown", 3000, func(n int) string {
+			return "subscribe q\nsend q x" + repeated(n, " -H h%d:=1") + "\nexpect message\nshow"
+		}},
 		{"standby", 2000, func(n int) string {
 			return "queue declare q x-single-active-consumer=true\n" +
 				repeated(n, "subscribe /amq/queue/q --id s%d\n") + "disconnect"

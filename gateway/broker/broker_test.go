@@ -293,3 +293,23 @@ func TestBindingID(t *testing.T) {
 		t.Error("bindings to a queue and an exchange of one name share an ID")
 	}
 }
+
+func TestWithAllIsWithForEachField(t *testing.T) {
+	numbered := func(first int, names ...string) (table broker.Table) {
+		for i, name := range names {
+			table = append(table, broker.Field{Name: name, Value: broker.Int(int64(first + i))})
+		}
+		return table
+	}
+	table, fields := numbered(1, "a", "b", "a", "c"), numbered(5, "d", "a", "d")
+	want := table
+	for _, f := range fields {
+		want = want.With(f.Name, f.Value)
+	}
+	if got := table.WithAll(fields); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, and want %v", got, want)
+	}
+	if !reflect.DeepEqual(table, numbered(1, "a", "b", "a", "c")) {
+		t.Errorf("the table itself became %v", table)
+	}
+}

@@ -168,6 +168,27 @@ func (t Table) With(name string, v Value) Table {
 	return append(t.Without(name), Field{name, v})
 }
 
+// WithAll is like With for each of the fields in turn, but its time grows only with their number and the table's size.
+func (t Table) WithAll(fields Table) Table {
+	if len(fields) == 0 {
+		return t
+	}
+	last := make(map[string]int, len(fields))
+	for i, f := range fields {
+		last[f.Name] = i
+	}
+	merged := slices.DeleteFunc(slices.Clone(t), func(f Field) bool {
+		_, replaced := last[f.Name]
+		return replaced
+	})
+	for i, f := range fields {
+		if last[f.Name] == i {
+			merged = append(merged, f)
+		}
+	}
+	return merged
+}
+
 // Without returns a copy of t that lacks name.
 func (t Table) Without(name string) Table {
 	return slices.DeleteFunc(slices.Clone(t), func(f Field) bool { return f.Name == name })

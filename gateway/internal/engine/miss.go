@@ -156,7 +156,12 @@ func (m *missExplainer) whyHeaders(wanted broker.Table) string {
 	if len(failed) == 0 {
 		return "x-match is any, and no header is named; x- headers count only in any-with-x"
 	}
-	return strings.Join(mapSlice(failed, m.whyHeader), "; ")
+	const mostNamed = 10
+	reasons := mapSlice(failed[:min(len(failed), mostNamed)], m.whyHeader)
+	if len(failed) > mostNamed {
+		reasons = append(reasons, fmt.Sprintf("and %d more", len(failed)-mostNamed))
+	}
+	return strings.Join(reasons, "; ")
 }
 
 func (m *missExplainer) whyHeader(f broker.Field) string {

@@ -136,9 +136,10 @@ func (a Args) Duration(name string, fallback time.Duration) time.Duration {
 }
 
 // Table returns a parameter's arg=value pairs. The last of a repeated name wins.
-func (a Args) Table(name string) (table broker.Table) {
+func (a Args) Table(name string) broker.Table {
+	var none, given broker.Table
 	for _, v := range a.Values(name) {
-		table = table.With(v.Name, v.Typed)
+		given = append(given, broker.Field{Name: v.Name, Value: v.Typed})
 	}
-	return table
+	return none.WithAll(given)
 }

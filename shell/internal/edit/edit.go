@@ -99,9 +99,7 @@ func (e *Edits) Apply(m *broker.Message) error {
 	if e.setsMode {
 		m.DeliveryMode = e.added.DeliveryMode
 	}
-	for _, f := range e.added.Headers {
-		m.Headers = m.Headers.With(f.Name, f.Value)
-	}
+	m.Headers = m.Headers.WithAll(e.added.Headers)
 	return nil
 }
 

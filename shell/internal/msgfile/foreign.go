@@ -79,9 +79,7 @@ func parseShellOutput(o gjson.Result) (Record, error) {
 	r := FromFrame(f)
 	r.Origin = ShellOutput
 	typed, err := parsePlainTable(o.Get("typed_headers"))
-	for _, field := range typed {
-		r.Headers = r.Headers.With(field.Name, field.Value)
-	}
+	r.Headers = r.Headers.WithAll(typed)
 	return r, err
 }
 

@@ -165,8 +165,9 @@ func typedHeaders(m event.Message) (fields broker.Table) {
 
 func (s style) allHeaders(m event.Message) (lines []string) {
 	typed := typedHeaders(m)
+	typedValue := typed.Index()
 	for _, h := range m.Frame.Headers {
-		if typed.Get(h.Name) == nil {
+		if typedValue(h.Name) == nil {
 			lines = append(lines, s.paint(color.Faint, Safe(h.Name)+": ")+Safe(h.Value)+s.dateBeside(h))
 		}
 	}

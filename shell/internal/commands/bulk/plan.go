@@ -80,8 +80,13 @@ func previewOf(call *interp.Call, filter filter, changes bool) func(*broker.Deli
 
 // withAllHeaders adds the headers that a STOMP frame leaves out, so that a change to one of them shows.
 func withAllHeaders(m event.Message) event.Message {
+	skipped := map[string]bool{"x-death": true}
+	for _, h := range m.Frame.Headers {
+		skipped[h.Name] = true
+	}
 	for _, f := range m.Source.Headers {
-		if f.Name != "x-death" && !m.Frame.Headers.Has(f.Name) {
+		if !skipped[f.Name] {
+			skipped[f.Name] = true
 			m.Frame.Headers.Add(f.Name, broker.Text(f.Value))
 		}
 	}
