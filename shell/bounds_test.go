@@ -244,6 +244,19 @@ func TestAStormOfDeadLettersIsCut(t *testing.T) {
 		"send /amq/queue/q x --count 25000\nexpect queue end ready=25000").want(t, 0)
 }
 
+func TestALargeDeadLetterThatPushesOutManyIsNoStorm(t *testing.T) {
+	stompsh(`queue declare final
+queue declare audit
+queue declare last x-max-length-bytes=20000 x-dead-letter-exchange= x-dead-letter-routing-key=final
+bind amq.fanout audit
+bind amq.fanout last
+queue declare source x-dead-letter-exchange=amq.fanout
+send /amq/queue/source h --count 15000
+send /amq/queue/source `+strings.Repeat("x", 20000)+`
+policy set flush ^source$ max-length=0
+expect queue final ready=15000`).want(t, 0).lacks(t, "storm")
+}
+
 func TestAClientThatDiesWhileBlockedIsNoticed(t *testing.T) {
 	s := startServer(t, serveAll+" --max-memory 1MiB")
 	dying := dialRawSTOMP(t, s.stomp)

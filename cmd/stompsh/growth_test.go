@@ -43,6 +43,10 @@ func BenchmarkGrowth(b *testing.B) {
 		{"priorities", 2000, func(n int) string {
 			return repeated(n, "subscribe /queue/q --id s%[1]d -H x-priority:%[1]d\n")
 		}},
+		{"storm", 300, func(n int) string {
+			const full = "queue declare q%[1]d x-max-length=0 x-dead-letter-exchange=amq.fanout\nbind amq.fanout q%[1]d\n"
+			return repeated(n, full) + "send /exchange/amq.fanout x"
+		}},
 		{"headers", 1500, func(n int) string {
 			return "queue declare q\nbind amq.headers q" + repeated(n, " a%d=1") +
 				"\nsend /exchange/amq.headers x" + repeated(n, " -H a%d:=1")

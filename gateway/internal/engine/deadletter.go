@@ -15,8 +15,8 @@ type deadLetter struct {
 	reason string
 	// exchange is the queue's dead-letter exchange at the time when the message left.
 	exchange string
-	// repeats is stormGuard's counter for the dead letter that set this one off, or else for this one.
-	repeats *int
+	// storm is that of the dead letter that set this one off, or else this one's own.
+	storm *storm
 }
 
 // deadLetter leaves the message for routeDeadLetters, or drops it if the queue has no dead-letter
@@ -30,15 +30,23 @@ func (q *queue) deadLetter(env envelope, reason string) {
 		return
 	}
 	e := q.vhost.engine
-	if e.storm.admit(env) {
-		e.deadLetters.push(deadLetter{env, q, reason, *q.DeadLetterExchange, e.storm.repeats})
+	d := deadLetter{env, q, reason, *q.DeadLetterExchange, e.guard.stormOf(env.message)}
+	if e.guard.cuts(d) {
+		d.dropFromStorm()
 		return
 	}
-	if *e.storm.repeats == maxRepeats+1 {
-		e.warn(fmt.Sprintf("a storm of dead letters was cut at %s: the copies of one message were dead-lettered again "+
-			"more than %d times at once, and the rest are dropped; lint finds such cycles", q.describe(), maxRepeats))
+	e.deadLetters.push(d)
+}
+
+// dropFromStorm drops a dead letter, and warns if it is the first of its storm.
+func (d deadLetter) dropFromStorm() {
+	q := d.queue
+	d.storm.dropped++
+	if d.storm.dropped == 1 {
+		q.vhost.engine.warn(fmt.Sprintf("a storm of dead letters was cut at %s: one of them set off more than %d copies "+
+			"of copies, and the rest are dropped; if a cycle is the cause, lint finds it", q.describe(), maxRepeats))
 	}
-	q.drop(env, reason+"; it is part of a storm of dead letters")
+	q.drop(d.envelope, d.reason+"; it is part of a storm of dead letters")
 }
 
 // routeDeadLetters routes the waiting dead letters, and any that they cause in turn. The loop always
@@ -47,13 +55,17 @@ func (e *Engine) routeDeadLetters() {
 	if e.deadLetters.length == 0 {
 		return
 	}
-	e.storm.beginRound()
+	e.guard.beginRound()
 	for e.deadLetters.length > 0 {
 		d := e.deadLetters.pop()
-		e.storm.repeats = d.repeats
-		d.route()
+		e.guard.storm = d.storm
+		if e.guard.cuts(d) {
+			d.dropFromStorm()
+		} else {
+			d.route()
+		}
 	}
-	e.storm.endRound()
+	e.guard.endRound()
 }
 
 func (d deadLetter) route() {
@@ -93,7 +105,7 @@ func (d deadLetter) route() {
 			Journey: v.lastRoute.journey(maxShownRoute),
 		})
 	}
-	v.engine.storm.noteCopies(next.meta, len(reached))
+	v.engine.guard.noteCopies(d.envelope, next, len(reached))
 	for _, to := range reached {
 		to.enqueue(next)
 	}

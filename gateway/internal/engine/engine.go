@@ -61,7 +61,7 @@ type Engine struct {
 	warn        func(text string)
 	router      router
 	deadLetters fifo[deadLetter]
-	storm       stormGuard
+	guard       stormGuard
 	// serial orders connections, channels, queues and bindings by age.
 	serial uint64
 	// generatedNames counts the names made up for server-named queues and direct reply-to addresses.

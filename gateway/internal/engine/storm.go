@@ -8,43 +8,60 @@ const maxRepeats = 10_000
 // stormGuard stops dead letters from multiplying under the lock. Full queues that dead-letter into one
 // another would otherwise make a copy for every order in which they can be visited.
 //
-// A round is one call of routeDeadLetters. A repeat is one of several copies that a round has made of a
-// dead letter, when that same round dead-letters it again. Only repeats are counted and dropped. A
-// message that was queued before the round is none, nor is one that passes down a plain chain of queues.
+// A round is one call of routeDeadLetters. In it, each message may fan out once, and may pass down any
+// chain of single queues. The copies that it makes by fanning out again are repeats. Only those are counted.
 type stormGuard struct {
 	// round is the number of the latest round, from 1.
 	round   uint64
 	inRound bool
-	// repeats is the counter of the dead letter that is being routed or, between rounds, that of latest.
-	repeats *int
-	// latest is the last message that was dead-lettered between rounds. All its copies share a counter.
+	// fannedOut holds the messages that this round has given to several queues. Other queues may hold them too.
+	fannedOut map[*broker.Message]bool
+	// storm is that of the dead letter that is being routed or, between rounds, that of latest.
+	storm *storm
+	// latest is the last message that was dead-lettered between rounds. All its copies share a storm.
 	latest *broker.Message
+}
+
+// storm is what one dead letter has set off, including the messages that it has pushed out of full queues.
+type storm struct {
+	repeats, dropped int
 }
 
 func (g *stormGuard) beginRound() { *g = stormGuard{round: g.round + 1, inRound: true} }
 
 func (g *stormGuard) endRound() { *g = stormGuard{round: g.round} }
 
-// noteCopies records in a dead letter whether it is about to be given to more than one queue.
-func (g *stormGuard) noteCopies(meta *messageMeta, copies int) {
-	meta.copiedIn = 0
-	if copies > 1 {
-		meta.copiedIn = g.round
+// stormOf returns the storm that a new dead letter belongs to.
+func (g *stormGuard) stormOf(m *broker.Message) *storm {
+	if !g.inRound && m != g.latest {
+		g.latest = m
+		g.storm = &storm{}
 	}
+	return g.storm
 }
 
-// admit reports whether a message may be dead-lettered. Afterwards g.repeats is the counter for it.
-func (g *stormGuard) admit(env envelope) bool {
-	if !g.inRound {
-		if env.message != g.latest {
-			g.latest = env.message
-			g.repeats = new(0)
-		}
-		return true
+// hasFannedOut reports whether this round has given a message, or the one it was copied from, to several queues.
+func (g *stormGuard) hasFannedOut(env envelope) bool {
+	return g.fannedOut[env.message] || env.meta != nil && env.meta.copiedIn == g.round
+}
+
+// noteCopies is told that a dead letter is about to be given, as next, to so many queues.
+func (g *stormGuard) noteCopies(dead, next envelope, copies int) {
+	if copies < 2 {
+		return
 	}
-	if env.meta == nil || env.meta.copiedIn != g.round {
-		return true
+	next.meta.copiedIn = g.round
+	if g.hasFannedOut(dead) {
+		g.storm.repeats += copies
+		return
 	}
-	*g.repeats++
-	return *g.repeats <= maxRepeats
+	if g.fannedOut == nil {
+		g.fannedOut = map[*broker.Message]bool{}
+	}
+	g.fannedOut[dead.message] = true
+}
+
+// cuts reports whether a dead letter is to be dropped. One that has not yet fanned out never is.
+func (g *stormGuard) cuts(d deadLetter) bool {
+	return d.storm.repeats > maxRepeats && g.hasFannedOut(d.envelope)
 }

@@ -48,3 +48,37 @@ func TestManyCopiesDownOneChainAreNoStorm(t *testing.T) {
 	publish(t, conn, "amq.fanout", "")
 	wantReady(t, e, "end", copies)
 }
+
+func TestAStormIsCutThoughEveryOtherHopIsSingle(t *testing.T) {
+	e, conn := stoppedEngine(t)
+	warnings := 0
+	e.OnWarning(func(string) { warnings++ })
+	for i := range 12 {
+		first, second := fmt.Sprint("first", i), fmt.Sprint("second", i)
+		declare(t, conn, first, number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", second))
+		declare(t, conn, second, number("x-max-length", 0), text("x-dead-letter-exchange", "amq.fanout"))
+		must(t, conn.Bind(t.Context(), broker.Binding{Source: "amq.fanout", Destination: first}))
+	}
+	publish(t, conn, "amq.fanout", "")
+	if warnings != 1 {
+		t.Errorf("got %d warnings, want 1", warnings)
+	}
+}
+
+func TestALargeDeadLetterMayPushOutManyThatFanOut(t *testing.T) {
+	const small = maxRepeats + 5
+	e, conn := stoppedEngine(t)
+	declareOnFanout(t, conn, 2)
+	declare(t, conn, "full", number("x-max-length-bytes", small), text("x-dead-letter-exchange", "amq.fanout"))
+	declare(t, conn, "via", number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", "full"))
+	send := func(queue string, size int) {
+		m := &broker.Message{RoutingKey: queue, Body: make([]byte, size)}
+		conn.Publish(t.Context(), m, func(o broker.Outcome) { must(t, o.Err) })
+	}
+	for range small {
+		send("full", 1)
+	}
+	send("via", small)
+	wantReady(t, e, "q0", small)
+	wantReady(t, e, "q1", small)
+}
