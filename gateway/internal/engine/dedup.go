@@ -89,16 +89,52 @@ func (d *deduplicator) add(m *broker.Message, now instant) {
 	}
 	d.keys[key] = d.order.PushBack(cachedKey{key, now.add(ttl)})
 	d.engine.cachedKeys++
-	if d.isOverfull() {
+	if d.order.Len() > max(d.size, 1) {
 		d.forget(d.order.Front())
+	}
+	if d.engine.hasTooManyKeys() {
+		d.makeRoom(now)
 	}
 }
 
-// isOverfull reports whether the cache is beyond its size. Once the keys of all caches together
-// take as much memory as the topology may, none grows beyond the default size.
-func (d *deduplicator) isOverfull() bool {
-	noRoom := d.engine.cachedKeys*cachedKeyCost > d.engine.topologyLimit()
-	return d.order.Len() > max(d.size, 1) || noRoom && d.order.Len() > defaultCacheSize
+// hasTooManyKeys reports whether the keys of all caches together take more memory than the topology may.
+func (e *Engine) hasTooManyKeys() bool { return e.cachedKeys*cachedKeyCost > e.topologyLimit() }
+
+// makeRoom forgets the expired keys of all caches. If that is not enough, this one grows no further than the default size.
+func (d *deduplicator) makeRoom(now instant) {
+	e := d.engine
+	e.sweepKeys(now)
+	if !e.hasTooManyKeys() || d.order.Len() <= defaultCacheSize {
+		return
+	}
+	d.forget(d.order.Front())
+	if !e.warnedOfKeys {
+		e.warnedOfKeys = true
+		e.warn("the deduplication caches are full, so keys are forgotten early, and duplicates may pass; raise --max-memory")
+	}
+}
+
+// sweepKeys forgets expired keys. It does so at most once a second, since it looks at every queue and exchange.
+func (e *Engine) sweepKeys(now instant) {
+	if now < e.nextKeySweep {
+		return
+	}
+	e.nextKeySweep = now.add(time.Second)
+	for _, v := range e.vhosts {
+		for _, q := range v.queues {
+			q.duplicates.forgetExpired(now)
+		}
+		for _, x := range v.exchanges {
+			x.duplicates.forgetExpired(now)
+		}
+	}
+}
+
+// forgetExpired forgets the oldest keys, up to the first that has not expired.
+func (d *deduplicator) forgetExpired(now instant) {
+	for d != nil && d.order.Len() > 0 && d.order.Front().Value.(cachedKey).expires <= now {
+		d.forget(d.order.Front())
+	}
 }
 
 func (d *deduplicator) forget(element *list.Element) {

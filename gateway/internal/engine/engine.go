@@ -75,6 +75,10 @@ type Engine struct {
 	topologyMemory int
 	// cachedKeys counts the keys in all deduplication caches.
 	cachedKeys int
+	// nextKeySweep is when those caches may next be searched for expired keys.
+	nextKeySweep instant
+	// warnedOfKeys is true once it has been said that those caches are full.
+	warnedOfKeys bool
 	// memoryFreed is closed to wake blocked publishers. It is nil unless one is waiting.
 	memoryFreed chan struct{}
 	// store is nil without a DataDir.
