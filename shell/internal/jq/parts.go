@@ -12,6 +12,10 @@ type Clause struct {
 	*Query
 	// Subject is the left side of a comparison, or nil.
 	Subject *Query
+	// Starts are the fields that it starts with, or that its parts do if it has ors or parentheses.
+	Starts []string
+	// Uses is what Fields returns.
+	Uses []string
 }
 
 // Clauses splits an expression at its outermost ands. One without any is its own clause.
@@ -32,13 +36,26 @@ func clausesOf(parsed *gojq.Query) []Clause {
 	if err != nil {
 		return nil
 	}
-	clause := Clause{Query: whole}
+	clause := Clause{Query: whole, Starts: startsOf(parsed), Uses: whole.Fields()}
 	switch parsed.Op {
 	case gojq.OpEq, gojq.OpNe, gojq.OpGt, gojq.OpLt, gojq.OpGe, gojq.OpLe:
 		clause.Subject, _ = Compile(parsed.Left.String()) // It stays nil if it needs a function of the whole.
 	default:
 	}
 	return []Clause{clause}
+}
+
+func startsOf(parsed *gojq.Query) []string {
+	if parsed.Op == gojq.OpAnd || parsed.Op == gojq.OpOr {
+		return append(startsOf(parsed.Left), startsOf(parsed.Right)...)
+	}
+	if parsed.Term != nil && parsed.Term.Type == gojq.TermTypeQuery {
+		return startsOf(parsed.Term.Query)
+	}
+	if found := leadingField().FindStringSubmatch(parsed.String()); found != nil {
+		return found[1:]
+	}
+	return nil
 }
 
 // fieldOrString captures the name of a field. Its first alternative passes over strings.

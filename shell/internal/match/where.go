@@ -52,12 +52,13 @@ var optionalFields = []string{"typed_headers", "body_base64", "decoded", "not_de
 // fieldWithoutJSON returns a field of the body that a clause looks for only in the message itself, or "".
 func fieldWithoutJSON(query *jq.Query, document map[string]jq.Value) string {
 	for _, clause := range query.Clauses() {
-		if strings.Contains(clause.Text, "json") {
+		if slices.Contains(clause.Uses, "json") {
 			continue // It looks in both places, as .id // .json.id does.
 		}
-		name := clause.LeadingField()
-		if onlyInBody(name, document) && !slices.Contains(optionalFields, name) {
-			return name
+		for _, name := range clause.Starts {
+			if onlyInBody(name, document) && !slices.Contains(optionalFields, name) {
+				return name
+			}
 		}
 	}
 	return ""
