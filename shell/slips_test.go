@@ -8,8 +8,16 @@ import (
 const twoOrders = "queue declare out\nsend in {\"cur\": \"EUR\"}\nsend in {\"cur\": \"USD\"}\n"
 
 func TestAdviceHidesAPassword(t *testing.T) {
-	stompsh(twoOrders+"move in amqp://app:hunter2@127.0.0.1:1/shop").
-		want(t, 3, "queue declare amqp://app:***@").lacks(t, "hunter2")
+	stompsh(twoOrders+"move in redis://app:hunter2@127.0.0.1:1/shop").
+		want(t, 3, "queue declare redis://app:***@").lacks(t, "hunter2")
+}
+
+func TestABrokersURLIsNotTakenForAName(t *testing.T) {
+	for _, step := range []string{"send %s hi", "subscribe %s", "queue delete %s", "exchange declare %s topic"} {
+		stompsh(strings.Replace(step, "%s", "amqp://app:hunter2@mq/shop", 1)).
+			want(t, 2, "a broker's URL with a password").lacks(t, "hunter2")
+	}
+	stompsh("queue declare amqp://mq/shop").want(t, 0, "declared queue amqp://mq/shop")
 }
 
 func TestJUnitDoesNotReplaceAnInput(t *testing.T) {
@@ -55,6 +63,9 @@ func TestFilterWithoutJSONChoosesNothing(t *testing.T) {
 	for _, step := range []string{
 		`move in out --where '.cur != "EUR"'`,
 		`move in out --where '.routing_key == "in" and .cur != "EUR"'`,
+		`move in out --where '.cur != "json"'`,
+		`move in out --where '(.cur != "EUR")'`,
+		`move in out --where '.headers.kind == "z" or .cur != "EUR"'`,
 		"tally in --by .cur",
 	} {
 		stompsh(twoOrders+step+"\nexpect queue in ready=2").want(t, 0, hint)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/jq"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/spelling"
 )
 
@@ -128,6 +129,11 @@ func (p Param) check(value string) error {
 		if _, err := regexp.Compile(value); err != nil {
 			return fmt.Errorf("%s: %w", p.label(), err)
 		}
+	case Queue, Exchange, Destination:
+		// As a name, the password would be printed, and stored on the broker.
+		if isBrokersLogin(value) {
+			return fmt.Errorf("%s is a broker's URL with a password; a broker is named with -b, or with connect", p.label())
+		}
 	}
 	if want != "" {
 		return fmt.Errorf("%s must be %s, not %q", p.label(), want, value)
@@ -137,6 +143,12 @@ func (p Param) check(value string) error {
 		return fmt.Errorf("%s must be one of %s, not %q%s", p.label(), strings.Join(p.Choices, ", "), value, hint)
 	}
 	return nil
+}
+
+func isBrokersLogin(value string) bool {
+	scheme, _, isURL := strings.Cut(value, "://")
+	schemes := []string{"amqp", "amqps", "stomp", "stomp+ssl", "ws", "wss"}
+	return isURL && slices.Contains(schemes, scheme) && secret.Hide(value) != value
 }
 
 // FlagUsage returns a flag as it is typed, such as "--count N".
