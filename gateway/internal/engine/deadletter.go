@@ -30,7 +30,7 @@ func (q *queue) deadLetter(env envelope, reason string) {
 		return
 	}
 	e := q.vhost.engine
-	d := deadLetter{env, q, reason, *q.DeadLetterExchange, e.guard.stormOf(env.message)}
+	d := deadLetter{env, q, reason, *q.DeadLetterExchange, e.guard.noteDeath(env)}
 	if e.guard.cuts(d) {
 		d.dropFromStorm()
 		return
@@ -38,13 +38,14 @@ func (q *queue) deadLetter(env envelope, reason string) {
 	e.deadLetters.push(d)
 }
 
-// dropFromStorm drops a dead letter, and warns if it is the first of its storm.
+// dropFromStorm drops a dead letter, and warns if it is the round's first.
 func (d deadLetter) dropFromStorm() {
 	q := d.queue
-	d.storm.dropped++
-	if d.storm.dropped == 1 {
-		q.vhost.engine.warn(fmt.Sprintf("a storm of dead letters was cut at %s: one of them set off more than %d copies "+
-			"of copies, and the rest are dropped; if a cycle is the cause, lint finds it", q.describe(), maxRepeats))
+	e := q.vhost.engine
+	if !e.guard.warned {
+		e.guard.warned = true
+		e.warn(fmt.Sprintf("a storm of dead letters was cut at %s: they made more than %d copies at once, "+
+			"and the rest are dropped; if a cycle is the cause, lint finds it", q.describe(), maxRepeats))
 	}
 	q.drop(d.envelope, d.reason+"; it is part of a storm of dead letters")
 }

@@ -2,8 +2,14 @@ package engine
 
 import "stompsh/gateway/broker"
 
-// maxRepeats limits the repeats that one dead letter may set off.
-const maxRepeats = 10_000
+const (
+	// maxRepeats limits the repeats that one dead letter may set off.
+	maxRepeats = 10_000
+	// A round may dead-letter maxCopies of the copies that it has made, and copiesPerMessage more for each message
+	// that has fanned out. This bounds the memory of many small storms, whose dead letters all wait at once.
+	maxCopies        = 100_000
+	copiesPerMessage = 16
+)
 
 // stormGuard stops dead letters from multiplying under the lock. Full queues that dead-letter into one
 // another would otherwise make a copy for every order in which they can be visited.
@@ -16,6 +22,10 @@ type stormGuard struct {
 	inRound bool
 	// fannedOut holds the messages that this round has given to several queues. Other queues may hold them too.
 	fannedOut map[*broker.Message]bool
+	// copies counts the dead letters that had fanned out in this round before they died.
+	copies int
+	// warned is true once this round has dropped a dead letter.
+	warned bool
 	// storm is that of the dead letter that is being routed or, between rounds, that of latest.
 	storm *storm
 	// latest is the last message that was dead-lettered between rounds. All its copies share a storm.
@@ -23,25 +33,29 @@ type stormGuard struct {
 }
 
 // storm is what one dead letter has set off, including the messages that it has pushed out of full queues.
-type storm struct {
-	repeats, dropped int
-}
+type storm struct{ repeats int }
 
 func (g *stormGuard) beginRound() { *g = stormGuard{round: g.round + 1, inRound: true} }
 
 func (g *stormGuard) endRound() { *g = stormGuard{round: g.round} }
 
-// stormOf returns the storm that a new dead letter belongs to.
-func (g *stormGuard) stormOf(m *broker.Message) *storm {
-	if !g.inRound && m != g.latest {
-		g.latest = m
+// noteDeath counts a new dead letter, and returns the storm that it belongs to.
+func (g *stormGuard) noteDeath(env envelope) *storm {
+	if !g.inRound && env.message != g.latest {
+		g.latest = env.message
 		g.storm = &storm{}
+	}
+	if g.hasFannedOut(env) {
+		g.copies++
 	}
 	return g.storm
 }
 
 // hasFannedOut reports whether this round has given a message, or the one it was copied from, to several queues.
 func (g *stormGuard) hasFannedOut(env envelope) bool {
+	if !g.inRound {
+		return false
+	}
 	return g.fannedOut[env.message] || env.meta != nil && env.meta.copiedIn == g.round
 }
 
@@ -63,5 +77,6 @@ func (g *stormGuard) noteCopies(dead, next envelope, copies int) {
 
 // cuts reports whether a dead letter is to be dropped. One that has not yet fanned out never is.
 func (g *stormGuard) cuts(d deadLetter) bool {
-	return d.storm.repeats > maxRepeats && g.hasFannedOut(d.envelope)
+	tooMany := d.storm.repeats > maxRepeats || g.copies > maxCopies+copiesPerMessage*len(g.fannedOut)
+	return tooMany && g.hasFannedOut(d.envelope)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -81,4 +82,33 @@ func TestALargeDeadLetterMayPushOutManyThatFanOut(t *testing.T) {
 	send("via", small)
 	wantReady(t, e, "q0", small)
 	wantReady(t, e, "q1", small)
+}
+
+// Each queue holds a message of its own, so one publish sets off as many storms as there are queues.
+func TestManyStormsAtOnceWaitInBoundedMemory(t *testing.T) {
+	const queues = 600
+	e, conn := stoppedEngine(t)
+	declareOnFanout(t, conn, queues, number("x-max-length", 1), text("x-dead-letter-exchange", "amq.fanout"))
+	for i := range queues {
+		publish(t, conn, "", fmt.Sprint("q", i))
+	}
+	var waiting []int
+	e.OnWarning(func(string) { waiting = append(waiting, e.deadLetters.length) })
+	publish(t, conn, "amq.fanout", "")
+	if len(waiting) != 1 || waiting[0] > maxCopies+(copiesPerMessage+2)*queues {
+		t.Errorf("dead letters that waited at each warning: %v", waiting)
+	}
+}
+
+func TestManyMessagesMayEachFanOutAndPassOn(t *testing.T) {
+	const messages = maxCopies/2 + 5
+	e, conn := stoppedEngine(t)
+	declare(t, conn, "end")
+	declareOnFanout(t, conn, 2, number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", "end"))
+	declare(t, conn, "source", number("x-message-ttl", 1), text("x-dead-letter-exchange", "amq.fanout"))
+	for range messages {
+		publish(t, conn, "", "source")
+	}
+	e.Advance(time.Second)
+	wantReady(t, e, "end", 2*messages)
 }
