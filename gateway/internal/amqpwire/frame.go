@@ -117,7 +117,12 @@ func (b Buffer) Content(channel uint16, m *broker.Message, frameMax int) Buffer 
 	b, mark := b.Begin(HeaderFrame, channel)
 	b = b.Short(basicClass).Short(0).LongLong(uint64(len(m.Body))) // class id, unused weight, body size
 	b = b.Properties(&m.Properties).End(mark)
-	for piece := range slices.Chunk(m.Body, frameMax-frameOverhead) {
+	pieceSize := frameMax - frameOverhead
+	if len(m.Body) > pieceSize {
+		// Growing once spares the copies that would be made on the way.
+		b = slices.Grow(b, len(m.Body)+frameOverhead*(len(m.Body)/pieceSize+1))
+	}
+	for piece := range slices.Chunk(m.Body, pieceSize) {
 		b, mark = b.Begin(BodyFrame, channel)
 		b = append(b, piece...).End(mark)
 	}

@@ -70,8 +70,7 @@ func (ch *amqpChannel) handleContent(kind amqpwire.FrameType, d *amqpwire.Decode
 	case len(m.Body)+size > in.bodySize:
 		return broker.Refuse(broker.FrameError, "the body is longer than its header said")
 	default:
-		// The body grows as its bytes arrive, so that a header alone cannot claim memory.
-		m.Body = append(m.Body, d.Rest()...)
+		in.addToBody(d.Rest())
 	}
 
 	in.buffered += size
@@ -91,6 +90,18 @@ func (ch *amqpChannel) handleContent(kind amqpwire.FrameType, d *amqpwire.Decode
 	}
 	ch.unbuffer(in)
 	return ch.publishWithRepeats(in)
+}
+
+// addToBody lets the body grow as its bytes arrive, so that a header alone cannot claim memory.
+// It doubles, up to the exact size. Left to append, a large body would leave four times its size as garbage.
+func (in *incomingMessage) addToBody(piece []byte) {
+	m := in.message
+	if needed := len(m.Body) + len(piece); len(m.Body) > 0 && needed > cap(m.Body) {
+		grown := make([]byte, len(m.Body), min(2*needed, in.bodySize))
+		copy(grown, m.Body)
+		m.Body = grown
+	}
+	m.Body = append(m.Body, piece...)
 }
 
 // readHeader decodes a content header frame.

@@ -18,7 +18,7 @@ func tuneCollector(maxMemory int) (restore func()) {
 	// The ballast makes the heap look larger. It is never touched, so it takes no memory itself.
 	ballast := make([]byte, 8<<20)
 	// Near this limit the collector runs more often, instead of letting the heap double.
-	const forTheRest = 64 << 20
+	const forTheRest = 48 << 20
 	before := debug.SetMemoryLimit(int64(2*cmp.Or(maxMemory, gateway.DefaultMaxMemory) + forTheRest + len(ballast)))
 	return func() {
 		debug.SetMemoryLimit(before)
