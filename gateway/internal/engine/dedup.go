@@ -55,39 +55,41 @@ func (e *Engine) newDeduplicator(arguments broker.Table) *deduplicator {
 	return d
 }
 
-func (d *deduplicator) keyOf(m *broker.Message) (key keyDigest, keyed bool) {
+// keyOf returns a message's key, or nil if it has none or there is no cache.
+func (d *deduplicator) keyOf(m *broker.Message) *keyDigest {
+	if d == nil {
+		return nil
+	}
 	value := m.Headers.Get(d.header)
 	if value == nil {
-		return key, false
+		return nil
 	}
 	// In an array, the text of a string is quoted, and so differs from that of a number.
-	return sha256.Sum256([]byte(broker.Text(broker.Array{value}))), true
+	key := keyDigest(sha256.Sum256([]byte(broker.Text(broker.Array{value}))))
+	return &key
 }
 
-func (d *deduplicator) isDuplicate(m *broker.Message, now instant) bool {
-	if d == nil {
+func (d *deduplicator) isDuplicate(key *keyDigest, now instant) bool {
+	if key == nil {
 		return false
 	}
-	key, keyed := d.keyOf(m)
-	return keyed && d.keys[key] != nil && d.keys[key].Value.(cachedKey).expires > now
+	cached := d.keys[*key]
+	return cached != nil && cached.Value.(cachedKey).expires > now
 }
 
-func (d *deduplicator) add(m *broker.Message, now instant) {
-	if d == nil {
+// add remembers the key of m.
+func (d *deduplicator) add(key *keyDigest, m *broker.Message, now instant) {
+	if key == nil {
 		return
 	}
-	key, keyed := d.keyOf(m)
-	if !keyed {
-		return
-	}
-	if expired := d.keys[key]; expired != nil {
+	if expired := d.keys[*key]; expired != nil {
 		d.forget(expired)
 	}
 	ttl := d.ttl
 	if own := millisecondsOf(m.Headers.Get("x-cache-ttl")); own != forever {
 		ttl = own
 	}
-	d.keys[key] = d.order.PushBack(cachedKey{key, now.add(ttl)})
+	d.keys[*key] = d.order.PushBack(cachedKey{*key, now.add(ttl)})
 	d.engine.cachedKeys++
 	if d.order.Len() > max(d.size, 1) {
 		d.forget(d.order.Front())

@@ -71,11 +71,12 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 	v := c.vhost
 	now := v.engine.clock.now
 	v.arrivals.count(now)
-	if x.duplicates.isDuplicate(m, now) {
+	cacheKey := x.duplicates.keyOf(m)
+	if x.duplicates.isDuplicate(cacheKey, now) {
 		v.reportOn(x, broker.Dropped, "it is a duplicate", m, nil)
 		return outcome
 	}
-	x.duplicates.add(m, now)
+	x.duplicates.add(cacheKey, m, now)
 	if delay := x.delayOf(m); delay > 0 {
 		v.reportOn(x, broker.Delayed, fmt.Sprint("for ", delay), m, nil)
 		v.addDelayed(x, env, now.add(delay))

@@ -66,11 +66,12 @@ func (q *queue) enqueue(env envelope) bool {
 	now := q.clock().now
 	q.arrivals.count(now)
 	q.history.noteArrival(q.lastPosition+1, now, q.ready.length+q.unacked == 0)
+	key := q.duplicates.keyOf(env.message)
 	switch {
 	case q.state == broker.Closed:
 		q.drop(env, "the queue is closed")
 		return false
-	case q.duplicates.isDuplicate(env.message, now):
+	case q.duplicates.isDuplicate(key, now):
 		q.drop(env, "it is a duplicate")
 		return true
 	case q.isStream():
@@ -85,7 +86,7 @@ func (q *queue) enqueue(env envelope) bool {
 		}
 		return false
 	}
-	q.duplicates.add(env.message, now)
+	q.duplicates.add(key, env.message, now)
 	q.lastPosition++
 	e := entry{envelope: env, position: q.lastPosition, expires: never}
 	if ttl := min(q.MessageTTL, expirationOf(env.message)); ttl != forever {
