@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -233,7 +232,7 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 // forgotBroker reports whether a command that was meant for a live broker is about to run on a new engine.
 // That engine has no alarms and no queues, which would pass for good news.
 func (a *app) forgotBroker(e *interp.Entry) bool {
-	if a.Settings.Broker != "" || os.Getenv("STOMPSH_BROKER") != "" || a.Settings.Data != "" {
+	if a.Settings.NamedBroker() != "" || a.Settings.Data != "" {
 		return false
 	}
 	switch e.Name {

@@ -37,6 +37,9 @@ const DelayedMessagePlugin = "delayed-message"
 // Asker puts a question to the user, and does not show the answer.
 type Asker func(ctx context.Context, question string) (string, error)
 
+// NamedBroker returns the URL or name that the flag or else the environment gives, or "" if neither does.
+func (s Settings) NamedBroker() string { return cmp.Or(s.Broker, os.Getenv("STOMPSH_BROKER")) }
+
 // Address returns the broker that the flags and the environment name.
 func (s Settings) Address(ctx context.Context, ask Asker) (target.Address, error) {
 	// An unset secret in CI leaves these empty, and a test must not then pass on the engine.
@@ -55,7 +58,7 @@ func (s Settings) Address(ctx context.Context, ask Asker) (target.Address, error
 	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set {
 		fromEnvironment.PasswordEnv = "STOMPSH_PASSWORD"
 	}
-	return Resolve(ctx, cmp.Or(s.Broker, os.Getenv("STOMPSH_BROKER"), "embedded"), s.Given, fromEnvironment, ask)
+	return Resolve(ctx, cmp.Or(s.NamedBroker(), "embedded"), s.Given, fromEnvironment, ask)
 }
 
 // Resolve turns a broker's URL or name into an address. What is given wins over the config file,
