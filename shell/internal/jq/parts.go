@@ -52,8 +52,8 @@ func startsOf(parsed *gojq.Query) []string {
 	if parsed.Term != nil && parsed.Term.Type == gojq.TermTypeQuery {
 		return startsOf(parsed.Term.Query)
 	}
-	if found := leadingField().FindStringSubmatch(parsed.String()); found != nil {
-		return found[1:]
+	if name := leadingFieldOf(parsed.String()); name != "" {
+		return []string{name}
 	}
 	return nil
 }
@@ -79,8 +79,10 @@ var leadingField = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // LeadingField returns the name that an expression starts with, as id in .id == 7, or "".
-func (q *Query) LeadingField() string {
-	if found := leadingField().FindStringSubmatch(q.Text); found != nil {
+func (q *Query) LeadingField() string { return leadingFieldOf(q.Text) }
+
+func leadingFieldOf(text string) string {
+	if found := leadingField().FindStringSubmatch(text); found != nil {
 		return found[1]
 	}
 	return ""
