@@ -15,7 +15,8 @@ const (
 // another would otherwise make a copy for every order in which they can be visited.
 //
 // A round is one call of routeDeadLetters. In it, each message may fan out once, and may pass down any
-// chain of single queues. The copies that it makes by fanning out again are repeats. Only those are counted.
+// chain of single queues. The copies that it makes by fanning out again are repeats, which count against
+// its storm. The round as a whole also counts every copy that is dead-lettered again.
 type stormGuard struct {
 	// round is the number of the latest round, from 1.
 	round   uint64

@@ -16,6 +16,13 @@ func declareOnFanout(t *testing.T, conn broker.Conn, queues int, arguments ...br
 	}
 }
 
+// overflowTo returns the arguments of a queue that passes each message straight on to another.
+func overflowTo(queue string) []broker.Field {
+	return []broker.Field{
+		number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", queue),
+	}
+}
+
 // With a length above zero, each dead letter pushes out another message, and is not itself dead-lettered at once.
 func TestAStormIsCutWhateverTheQueuesLength(t *testing.T) {
 	for _, length := range []int{0, 1, 50} {
@@ -38,11 +45,6 @@ func TestAStormIsCutWhateverTheQueuesLength(t *testing.T) {
 func TestManyCopiesDownOneChainAreNoStorm(t *testing.T) {
 	const copies = maxRepeats + 5
 	e, conn := stoppedEngine(t)
-	overflowTo := func(queue string) []broker.Field {
-		return []broker.Field{
-			number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", queue),
-		}
-	}
 	declare(t, conn, "end")
 	declare(t, conn, "via", overflowTo("end")...)
 	declareOnFanout(t, conn, copies, overflowTo("via")...)
@@ -56,7 +58,7 @@ func TestAStormIsCutThoughEveryOtherHopIsSingle(t *testing.T) {
 	e.OnWarning(func(string) { warnings++ })
 	for i := range 12 {
 		first, second := fmt.Sprint("first", i), fmt.Sprint("second", i)
-		declare(t, conn, first, number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", second))
+		declare(t, conn, first, overflowTo(second)...)
 		declare(t, conn, second, number("x-max-length", 0), text("x-dead-letter-exchange", "amq.fanout"))
 		must(t, conn.Bind(t.Context(), broker.Binding{Source: "amq.fanout", Destination: first}))
 	}
@@ -71,7 +73,7 @@ func TestALargeDeadLetterMayPushOutManyThatFanOut(t *testing.T) {
 	e, conn := stoppedEngine(t)
 	declareOnFanout(t, conn, 2)
 	declare(t, conn, "full", number("x-max-length-bytes", small), text("x-dead-letter-exchange", "amq.fanout"))
-	declare(t, conn, "via", number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", "full"))
+	declare(t, conn, "via", overflowTo("full")...)
 	send := func(queue string, size int) {
 		m := &broker.Message{RoutingKey: queue, Body: make([]byte, size)}
 		conn.Publish(t.Context(), m, func(o broker.Outcome) { must(t, o.Err) })
@@ -104,7 +106,7 @@ func TestManyMessagesMayEachFanOutAndPassOn(t *testing.T) {
 	const messages = maxCopies/2 + 5
 	e, conn := stoppedEngine(t)
 	declare(t, conn, "end")
-	declareOnFanout(t, conn, 2, number("x-max-length", 0), text("x-dead-letter-exchange", ""), text("x-dead-letter-routing-key", "end"))
+	declareOnFanout(t, conn, 2, overflowTo("end")...)
 	declare(t, conn, "source", number("x-message-ttl", 1), text("x-dead-letter-exchange", "amq.fanout"))
 	for range messages {
 		publish(t, conn, "", "source")
