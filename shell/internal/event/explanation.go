@@ -21,19 +21,3 @@ type Arrival struct {
 }
 
 func (Explanation) Type() string { return "explanation" }
-
-// Reach says which of this shell's subscriptions match a destination, on a server that has no exchanges.
-type Reach struct {
-	Destination   string      `json:"destination"`
-	Server        string      `json:"server"`
-	Subscriptions []ReachedBy `json:"subscriptions"`
-}
-
-// ReachedBy is one subscription of a Reach.
-type ReachedBy struct {
-	ID          string `json:"id"`
-	Destination string `json:"destination"`
-	Matches     bool   `json:"matches"`
-}
-
-func (Reach) Type() string { return "reach" }
