@@ -98,14 +98,20 @@ func Explain(ctx context.Context, from broker.Inspector, m *broker.Message, miss
 func MatchTopic(pattern, key string) bool { return engine.MatchTopic(pattern, key) }
 
 // ParseDefinitions reads RabbitMQ's definitions JSON: that of a whole broker, or of one vhost, which
-// then has no name. Only the topology is read. If the text has mistakes, the error locates the first.
+// then has no name. Users are not read. If the text has mistakes, the error locates the first.
 func ParseDefinitions(text []byte) ([]*broker.Definitions, error) { return definitions.Parse(text) }
 
-// FormatDefinitions writes what ParseDefinitions reads, and RabbitMQ imports.
+// FormatDefinitions writes what ParseDefinitions reads, and RabbitMQ imports. It leaves out the Parameters,
+// which may hold passwords.
 func FormatDefinitions(all []*broker.Definitions) ([]byte, error) { return definitions.Format(all) }
 
 // ParseAccounts reads the users and permissions that ParseDefinitions passes over.
 func ParseAccounts(text []byte) (broker.Accounts, error) { return definitions.ParseAccounts(text) }
+
+// ParseGlobalParameters reads the runtime parameters that belong to no vhost.
+func ParseGlobalParameters(text []byte) ([]broker.Parameter, error) {
+	return definitions.ParseGlobalParameters(text)
+}
 
 // CheckPublishAs returns the refusal that a user would get for publishing to an exchange with a key, or nil.
 func CheckPublishAs(accounts broker.Accounts, user, vhost string, to broker.Exchange, key string) error {

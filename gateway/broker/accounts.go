@@ -43,6 +43,8 @@ type User struct {
 	// Hashing is one of HashSHA256, which is also the default, HashSHA512 and HashMD5.
 	Hashing string `json:"hashing_algorithm"`
 	Tags    Tags   `json:"tags"`
+	// Limits are added to those that the user has already, as RabbitMQ's import adds them.
+	Limits UsageLimits `json:"limits"`
 }
 
 // The names of RabbitMQ's hashing algorithms.

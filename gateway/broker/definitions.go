@@ -13,6 +13,12 @@ type Definitions struct {
 	Queues    []Queue
 	Bindings  []Binding
 	Policies  []Policy
+	// Limits are the vhost's. An import replaces them all, unless they are nil.
+	Limits UsageLimits
+	// Parameters are the vhost's runtime parameters, apart from the two kinds above: operator policies and limits.
+	Parameters []Parameter
+	// ParametersUnknown says why an export could not read the Parameters. It is empty if they are known.
+	ParametersUnknown string
 	// Description and Tags are the vhost's. If one is nil, an import leaves that setting unchanged.
 	Description *string
 	Tags        []string

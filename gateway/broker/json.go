@@ -86,6 +86,9 @@ func (t *Table) UnmarshalJSON(text []byte) error {
 // MarshalJSON writes an object. Values that JSON has no type for become strings.
 func (t Table) MarshalJSON() ([]byte, error) { return appendJSON(nil, t), nil }
 
+// FormatJSON writes what ParseJSON reads.
+func FormatJSON(v Value) []byte { return appendJSON(nil, v) }
+
 func appendJSON(dst []byte, v Value) []byte {
 	switch x := v.(type) {
 	case Table:

@@ -2,6 +2,8 @@ package definitions
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 
 	"stompsh/gateway/broker"
 )
@@ -27,10 +29,17 @@ func ParseAccounts(text []byte) (broker.Accounts, error) {
 		Users []UserEntry `json:"users"`
 	}
 	if err := json.Unmarshal(text, &file); err != nil {
-		return broker.Accounts{}, describeJSONError(text, err)
+		return broker.Accounts{}, describeAccountsError(text, err)
 	}
 	for _, u := range file.Users {
 		file.Accounts.Users = append(file.Accounts.Users, u.Hashed())
 	}
 	return file.Accounts, nil
+}
+
+func describeAccountsError(text []byte, err error) error {
+	if errors.Is(err, broker.ErrNotLimits) {
+		return fmt.Errorf("users: %w", err)
+	}
+	return describeJSONError(text, err)
 }

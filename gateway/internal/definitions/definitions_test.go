@@ -54,13 +54,11 @@ func TestUnlistedVhostMustExist(t *testing.T) {
 func TestRemarksNameWhatIsLeftOut(t *testing.T) {
 	got := parse(t, `{
 		"exchanges": [{"name": "amq.topic", "type": "topic"}, {"name": "amq.mine", "type": "topic"}],
-		"queues": [{"name": "q", "type": "quorum"}],
-		"parameters": [{"component": "shovel", "name": "s", "value": {"src-uri": "amqp://user:secret@host"}}]
+		"queues": [{"name": "q", "type": "quorum"}]
 	}`)[0]
 	want := []string{
 		"exchange 'amq.mine' was left out, as RabbitMQ leaves out any whose name starts with amq.",
 		"the type of queue 'q' is ignored, as RabbitMQ ignores it: only the argument x-queue-type makes it quorum",
-		"shovel 's' was left out: runtime parameters are not imported",
 	}
 	if !slices.Equal(got.Remarks, want) || len(got.Exchanges) != 0 {
 		t.Errorf("got exchanges %v, and remarks %q", got.Exchanges, got.Remarks)
@@ -107,6 +105,7 @@ func TestFormatSortsAndParseReadsItBack(t *testing.T) {
 		Vhost:       broker.Vhost{Name: "shop", DefaultQueueType: broker.Quorum},
 		Description: new("orders"),
 		Tags:        []string{"test"},
+		Limits:      broker.UsageLimits{broker.MaxQueues: 2, broker.MaxConnections: -1},
 		Exchanges:   []broker.Exchange{{Name: "x", Type: broker.Fanout, Internal: true, Arguments: ttl}},
 		Queues:      []broker.Queue{{Name: "a", Arguments: ttl}, {Name: "b", Durable: true, Arguments: ttl}},
 		Bindings:    []broker.Binding{{Source: "x", Destination: "a", To: broker.KindQueue, Key: "k", Arguments: ttl}},

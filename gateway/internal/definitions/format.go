@@ -38,29 +38,17 @@ type (
 		vhostField
 		broker.Policy
 	}
-	parameter struct {
-		vhostField
-		Component string      `json:"component"`
-		Name      string      `json:"name"`
-		Value     policyValue `json:"value"`
-	}
-	policyValue struct {
-		Pattern    string       `json:"pattern"`
-		ApplyTo    string       `json:"apply-to"`
-		Definition broker.Table `json:"definition"`
-		Priority   int          `json:"priority"`
-	}
 )
 
 // File is the topology of a definitions file, as it is written.
 type File struct {
-	Vhosts     []vhost     `json:"vhosts,omitempty"`
-	Metadata   *metadata   `json:"metadata,omitempty"`
-	Parameters []parameter `json:"parameters"`
-	Policies   []policy    `json:"policies"`
-	Exchanges  []exchange  `json:"exchanges"`
-	Queues     []queue     `json:"queues"`
-	Bindings   []binding   `json:"bindings"`
+	Vhosts     []vhost          `json:"vhosts,omitempty"`
+	Metadata   *metadata        `json:"metadata,omitempty"`
+	Parameters []ParameterEntry `json:"parameters"`
+	Policies   []policy         `json:"policies"`
+	Exchanges  []exchange       `json:"exchanges"`
+	Queues     []queue          `json:"queues"`
+	Bindings   []binding        `json:"bindings"`
 }
 
 // NewFile arranges definitions in sections. One vhost without a name gives the form for a single vhost.
@@ -68,7 +56,7 @@ type File struct {
 func NewFile(all []*broker.Definitions) *File {
 	// The lists are not nil, so that an empty one is written as [] and not as null.
 	f := &File{
-		Parameters: []parameter{},
+		Parameters: []ParameterEntry{},
 		Policies:   []policy{},
 		Exchanges:  []exchange{},
 		Queues:     []queue{},
@@ -80,9 +68,14 @@ func NewFile(all []*broker.Definitions) *File {
 	return f
 }
 
-// Format writes the file that NewFile arranges, with indentation.
+// Format writes the file that NewFile arranges, with indentation. Of the runtime parameters it writes only
+// operator policies and limits, since any other may hold a password.
 func Format(all []*broker.Definitions) ([]byte, error) {
-	text, err := json.MarshalIndent(NewFile(all), "", "  ")
+	file := NewFile(all)
+	file.Parameters = slices.DeleteFunc(file.Parameters, func(p ParameterEntry) bool {
+		return p.Component != OperatorPolicy && p.Component != VhostLimits
+	})
+	text, err := json.MarshalIndent(file, "", "  ")
 	if err != nil {
 		return nil, err
 	}
@@ -116,13 +109,11 @@ func (f *File) add(d *broker.Definitions) {
 	}
 	for _, p := range sortedBy(d.Policies, func(p broker.Policy) string { return p.Name }) {
 		p.Definition = p.Definition.Sorted()
-		if p.Operator {
-			value := policyValue{p.Pattern, p.ApplyTo, p.Definition, p.Priority}
-			f.Parameters = append(f.Parameters, parameter{at, operatorPolicy, p.Name, value})
-		} else {
+		if !p.Operator {
 			f.Policies = append(f.Policies, policy{at, p})
 		}
 	}
+	f.Parameters = append(f.Parameters, ParameterEntries(d)...)
 }
 
 func sortedBy[T any](items []T, name func(T) string) []T {

@@ -101,19 +101,27 @@ func (o *object) tags(field string) []string {
 // exports for an operator policy's definition.
 func (o *object) tableOrPairs(field string) broker.Table {
 	value, _ := broker.ParseJSON(o.fields[field]) // If this fails, o.table reports the mistake.
-	pairs, isList := value.(broker.Array)
-	if !isList {
-		return o.table(field)
+	if table, isPairs := tableOfPairs(value); isPairs {
+		return table
 	}
-	var table broker.Table
+	return o.table(field)
+}
+
+// tableOfPairs returns the table for a value of the form [[name, value], …].
+func tableOfPairs(value broker.Value) (table broker.Table, isPairs bool) {
+	pairs, isList := value.(broker.Array)
 	for _, item := range pairs {
 		pair, _ := item.(broker.Array)
 		if len(pair) != 2 {
-			return o.table(field)
+			return nil, false
 		}
-		table = append(table, broker.Field{Name: broker.Text(pair[0]), Value: pair[1]})
+		name, isText := pair[0].(broker.String)
+		if !isText {
+			return nil, false
+		}
+		table = append(table, broker.Field{Name: string(name), Value: pair[1]})
 	}
-	return table
+	return table, isList
 }
 
 // child returns a field that is an object. An absent one has no fields.

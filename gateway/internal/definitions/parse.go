@@ -1,6 +1,6 @@
 // Package definitions reads and writes the topology in RabbitMQ's definitions JSON.
-// Only ParseAccounts reads users and permissions. Runtime parameters, which may hold passwords, are never kept,
-// except for operator policies.
+// What belongs to no vhost is read by ParseAccounts and ParseGlobalParameters.
+// The values of runtime parameters may hold passwords, so no remark or error quotes one, and Format writes none.
 //
 // A file is read as RabbitMQ 4.2 reads it: with its defaults, and ignoring the fields that it ignores.
 package definitions
@@ -16,9 +16,6 @@ import (
 
 	"stompsh/gateway/broker"
 )
-
-// operatorPolicy is the component of the runtime parameter that holds an operator policy.
-const operatorPolicy = "operator_policy"
 
 // ErrLeftOut is the refusal for an import that took only a part of its definitions.
 var ErrLeftOut = broker.Refuse(broker.PreconditionFailed,
@@ -238,24 +235,4 @@ func policyOf(name string, entry *object, definition broker.Table) broker.Policy
 		Priority:   entry.integer("priority"),
 		Definition: definition,
 	}
-}
-
-// readParameter reads an operator policy. Any other parameter, such as a shovel or an upstream, gets a
-// remark that names it but never quotes its value, because the URIs in it hold passwords.
-func (p *parser) readParameter(entry *object) {
-	d := p.vhostOf(entry)
-	component := entry.nonEmptyText("component")
-	name := entry.nonEmptyText("name")
-	if component != operatorPolicy {
-		addRemark(d, "%s '%s' was left out: runtime parameters are not imported", component, name)
-		return
-	}
-	value := entry.child("value")
-	// RabbitMQ has no defaults here: it refuses the policy, or stores one that applies to nothing.
-	if !value.has("apply-to") || !value.has("priority") {
-		value.fail("an operator policy needs apply-to and priority")
-	}
-	policy := policyOf(name, value, value.tableOrPairs("definition"))
-	policy.Operator = true
-	d.Policies = append(d.Policies, policy)
 }

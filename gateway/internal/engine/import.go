@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -63,6 +64,12 @@ func (im *importer) load(d *broker.Definitions) {
 	// RabbitMQ ignores the vhost's settings in a file for a single vhost.
 	if d.Vhost.Name != "" {
 		im.loadSettings(d)
+	}
+	if d.Limits != nil {
+		im.limits = maps.Clone(d.Limits)
+	}
+	for _, p := range d.Parameters {
+		im.remark("%s", definitions.NotImported(p))
 	}
 	for _, p := range d.Policies {
 		im.loadPolicy(p)
@@ -179,6 +186,7 @@ func (v *vhost) definitions() *broker.Definitions {
 	d := &broker.Definitions{
 		Vhost:    broker.Vhost{Name: v.name, DefaultQueueType: v.defaultType},
 		Policies: v.policies.specs(),
+		Limits:   maps.Clone(v.limits),
 	}
 	d.Description = new(v.description)
 	d.Tags = append([]string{}, v.tags...)

@@ -34,6 +34,8 @@ type vhostSettings struct {
 	defaultType broker.QueueType
 	description string
 	tags        []string
+	// limits is replaced as a whole, and never changed.
+	limits broker.UsageLimits
 }
 
 // beginChange is called before the vhost's settings change. It refuses while the disk is known to

@@ -36,6 +36,12 @@ func (a *API) SetAccounts(ctx context.Context, all broker.Accounts) error {
 		if err := sendJSON(ctx, a, http.MethodPut, "users/"+escapeSegment(u.Name), u); err != nil {
 			return err
 		}
+		// RabbitMQ ignores the limits in the user's own body, unless the user is new.
+		for name, limit := range u.Limits {
+			if err := a.setLimit(ctx, "user-limits/"+escapeSegment(u.Name)+"/"+escapeSegment(name), limit); err != nil {
+				return err
+			}
+		}
 	}
 	for _, p := range all.Permissions {
 		if err := sendJSON(ctx, a, http.MethodPut, a.In(p.Vhost).path("permissions", p.User), p); err != nil {

@@ -3,6 +3,7 @@ package rabbit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,7 +14,8 @@ import (
 )
 
 // Import posts each vhost's topology to that vhost. It never posts a vhosts entry, since RabbitMQ
-// would reset each setting that the entry leaves out.
+// would reset each setting that the entry leaves out. It starts no shovel and no federation link: each
+// of the Parameters is left out, with a remark.
 func (a *API) Import(ctx context.Context, all []*broker.Definitions) ([]string, error) {
 	// The vhosts that must already exist come first, so that a missing one fails the import before any change.
 	for _, mustExist := range []bool{true, false} {
@@ -26,7 +28,12 @@ func (a *API) Import(ctx context.Context, all []*broker.Definitions) ([]string, 
 			}
 		}
 	}
+	var remarks []string
 	for _, d := range all {
+		// The limits come first, since RabbitMQ checks the number of new queues against those in force.
+		if err := a.In(d.Vhost.Name).replaceLimits(ctx, d.Limits); err != nil {
+			return remarks, err
+		}
 		topology := &broker.Definitions{
 			Exchanges: d.Exchanges,
 			Queues:    d.Queues,
@@ -38,10 +45,75 @@ func (a *API) Import(ctx context.Context, all []*broker.Definitions) ([]string, 
 			return nil, err
 		}
 		if _, err := a.call(ctx, http.MethodPost, a.In(d.Vhost.Name).path("definitions"), text); err != nil {
-			return nil, err
+			return remarks, err
+		}
+		for _, p := range d.Parameters {
+			remarks = append(remarks, definitions.NotImported(p))
 		}
 	}
-	return nil, nil
+	return remarks, nil
+}
+
+// replaceLimits sets the vhost's limits one by one, which LavinMQ takes too. Nil leaves them as they are.
+func (a *API) replaceLimits(ctx context.Context, limits broker.UsageLimits) error {
+	if limits == nil {
+		return nil
+	}
+	for _, name := range broker.VhostLimitNames() {
+		var err error
+		if limit, isSet := limits[name]; isSet {
+			err = a.setLimit(ctx, a.path("vhost-limits", name), limit)
+		} else {
+			_, err = a.call(ctx, http.MethodDelete, a.path("vhost-limits", name), nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *API) setLimit(ctx context.Context, path string, limit int) error {
+	return sendJSON(ctx, a, http.MethodPut, path, map[string]int{"value": limit})
+}
+
+// vhostLimits returns nil if the vhost has none.
+func (a *API) vhostLimits(ctx context.Context) (broker.UsageLimits, error) {
+	rows, err := getList[[]struct{ Value broker.UsageLimits }](ctx, a, a.path("vhost-limits"))
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0].Value, nil
+}
+
+// listParameters fills in the vhost's limits, and its Parameters or the reason why they are unknown.
+func (a *API) listParameters(ctx context.Context, d *broker.Definitions) (err error) {
+	d.Limits, err = a.vhostLimits(ctx)
+	if err != nil {
+		return err
+	}
+	entries, err := getWhole[definitions.ParameterEntry](ctx, a, "parameters")
+	if errors.Is(err, ErrUnauthorized) || errors.Is(err, errForbidden) {
+		d.ParametersUnknown = fmt.Sprintf("user '%s' lacks the policymaker tag", a.login.User)
+		return nil
+	}
+	for _, entry := range entries {
+		hasOwnField := entry.Component == definitions.OperatorPolicy || entry.Component == definitions.VhostLimits
+		if entry.Vhost == a.login.Vhost && !hasOwnField {
+			d.Parameters = append(d.Parameters, entry.Parameter())
+		}
+	}
+	return err
+}
+
+// GlobalParameters lists the runtime parameters that belong to no vhost. It takes the policymaker tag.
+func (a *API) GlobalParameters(ctx context.Context) ([]broker.Parameter, error) {
+	entries, err := getWhole[definitions.ParameterEntry](ctx, a, "global-parameters")
+	var all []broker.Parameter
+	for _, entry := range entries {
+		all = append(all, entry.Parameter())
+	}
+	return all, err
 }
 
 // Export gives an administrator RabbitMQ's own export, which includes the vhosts that they have no
@@ -75,6 +147,14 @@ func (a *API) Export(ctx context.Context, everyVhost bool) ([]*broker.Definition
 		for _, d := range all {
 			d.Vhost.Name = ""
 			d.VhostMustExist = false
+		}
+	}
+	if access.Release.LavinMQ {
+		// LavinMQ's definitions lack the limits.
+		for _, d := range all {
+			if d.Limits, err = a.In(d.Vhost.Name).vhostLimits(ctx); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return all, nil
@@ -135,7 +215,10 @@ func (a *API) listTopology(ctx context.Context) (*broker.Definitions, error) {
 	}
 	d.Bindings = slices.DeleteFunc(bindings, boundToUnlistedQueue(d.Queues))
 	d.Policies, err = a.Policies(ctx)
-	return d, err
+	if err != nil {
+		return nil, err
+	}
+	return d, a.listParameters(ctx, d)
 }
 
 // boundToUnlistedQueue returns a function that reports whether a binding leads to a queue not in queues.

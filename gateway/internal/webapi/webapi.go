@@ -42,7 +42,7 @@ func New(e *engine.Engine, version string, listeners func() []Listener) *API {
 		version:   version,
 		routes: slices.Concat(
 			brokerRoutes(), vhostRoutes(), policyRoutes(), definitionsRoutes(), topologyRoutes(),
-			bindingRoutes(), messageRoutes(), clientRoutes(), accountRoutes(),
+			bindingRoutes(), messageRoutes(), clientRoutes(), accountRoutes(), parameterRoutes(),
 		),
 		largeBody: make(semaphore, 1),
 		reads:     readLimiter{byUser: map[string]*userReads{}},

@@ -50,7 +50,7 @@ func definitionCommands() []*interp.Entry {
 	return []*interp.Entry{importing, {
 		Spec: command.Spec{
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
-			Detail: "Users, password hashes, permissions and runtime parameters are never written. " +
+			Detail: "Users, password hashes, permissions, shovels and upstreams are never written; a vhost's limits are. " +
 				"- is standard output. On a live broker it needs --api.",
 			Params: file,
 			Flags: command.Params{
