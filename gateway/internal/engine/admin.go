@@ -17,7 +17,7 @@ func (w View) change(operation func(*vhost) error) error {
 func (w View) SetPolicy(_ context.Context, p broker.Policy) error {
 	p.ApplyTo = cmp.Or(p.ApplyTo, "all")
 	return w.change(func(v *vhost) error {
-		if err := v.engine.flavor.checkPolicy(p); err != nil {
+		if err := v.engine.flavor.checkPolicyCall(p); err != nil {
 			return err
 		}
 		if err := v.engine.checkRoomForSettings(policyCost(p)); err != nil {

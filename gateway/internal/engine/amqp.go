@@ -22,6 +22,9 @@ func (c *Conn) CheckExchange(name string) error {
 		return errDefaultExchange
 	}
 	return c.do(func() error {
+		if err := c.permitPassive(broker.KindExchange, name); err != nil {
+			return err
+		}
 		_, err := c.vhost.exchange(broker.StoredName(name))
 		return err
 	})

@@ -18,6 +18,9 @@ const (
 	rejectPublishDLX = string(broker.RejectPublishDLX)
 )
 
+// atLeastOnce is a value of x-dead-letter-strategy.
+const atLeastOnce = "at-least-once"
+
 // kinds is a set of queue types.
 type kinds uint8
 
@@ -34,88 +37,7 @@ func isQueueType(kind broker.QueueType) bool { return kindBits[kind] != 0 }
 
 func (k kinds) has(kind broker.QueueType) bool { return k&kindBits[kind] != 0 }
 
-// precedence says which value applies when both a queue argument and a policy set the same parameter.
-type precedence int
-
-const (
-	argumentOnly precedence = iota
-	argumentWins
-	policyWins
-	lowerWins
-)
-
-// parameter is a queue argument, or policy key, that RabbitMQ knows. Its name has no "x-" prefix.
-type parameter struct {
-	name string
-	// on holds the queue types that support it. Other types refuse the argument, and ignore a policy that has the key.
-	on kinds
-	// check returns what is wrong with a value, or "".
-	check      func(broker.Value) string
-	precedence precedence
-	// operator is true if operator policies may set it.
-	operator bool
-	// unchecked is true if a declare neither validates the argument nor compares it with the existing queue's.
-	unchecked bool
-}
-
-// maxTTL is ten years in milliseconds, RabbitMQ's limit.
-const maxTTL = 315_360_000_000
-
-var parameters = []parameter{
-	{name: "expires", on: classic | quorum, check: between(1, maxTTL), precedence: lowerWins, operator: true},
-	{name: "message-ttl", on: classic | quorum, check: between(0, maxTTL), precedence: lowerWins, operator: true},
-	{name: "dead-letter-exchange", on: classic | quorum, check: anyString, precedence: argumentWins},
-	{name: "dead-letter-routing-key", on: classic | quorum, check: anyString, precedence: argumentWins},
-	{name: "dead-letter-strategy", on: quorum, check: oneOf("at-most-once", "at-least-once"), precedence: argumentWins},
-	{name: "max-length", on: classic | quorum, check: nonNegative, precedence: lowerWins, operator: true},
-	{name: "max-length-bytes", on: anyKind, check: nonNegative, precedence: lowerWins, operator: true},
-	{name: "max-in-memory-length", on: quorum, check: nonNegative, precedence: lowerWins, operator: true},
-	{name: "max-in-memory-bytes", on: quorum, check: nonNegative, precedence: lowerWins, operator: true},
-	{name: "max-priority", on: classic, check: between(0, 255)},
-	{name: "overflow", on: classic | quorum, check: overflowMode, precedence: policyWins, operator: true},
-	{name: "queue-mode", on: classic, check: oneOf("default", "lazy"), precedence: policyWins},
-	{name: "queue-version", on: classic, check: between(1, 2), precedence: policyWins, operator: true},
-	{name: "single-active-consumer", on: classic | quorum, check: boolean},
-	{name: "delivery-limit", on: quorum, check: between(-1<<62, 1<<62), precedence: lowerWins, operator: true},
-	{name: "quorum-initial-group-size", on: quorum, check: between(1, 1<<62)},
-	{
-		name: "target-group-size", on: quorum, check: between(1, 1<<62),
-		precedence: policyWins, operator: true, unchecked: true,
-	},
-	{name: "max-age", on: stream, check: age, precedence: policyWins},
-	{name: "stream-max-segment-size-bytes", on: stream, check: nonNegative, precedence: policyWins},
-	{name: "stream-filter-size-bytes", on: anyKind, check: between(16, 255), precedence: policyWins, unchecked: true},
-	{name: "initial-cluster-size", on: stream, check: between(1, 1<<62), precedence: policyWins},
-	{name: "queue-leader-locator", on: anyKind, check: leaderLocator, precedence: argumentWins},
-	{name: "queue-master-locator", on: classic, check: anyString, precedence: argumentWins},
-	{name: "consumer-timeout", on: anyKind, check: nonNegative, precedence: lowerWins, unchecked: true},
-}
-
-// QueueArguments returns the names of the queue arguments that RabbitMQ or LavinMQ knows.
-func QueueArguments() []string {
-	names := append([]string{"x-queue-type", "x-quorum-target-group-size"}, deduplicationArguments...)
-	for _, p := range parameters {
-		names = append(names, "x-"+p.name)
-	}
-	return names
-}
-
-func parameterNamed(name string) *parameter {
-	if at := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == name }); at >= 0 {
-		return &parameters[at]
-	}
-	return nil
-}
-
-// Checks for parameter.check.
-var (
-	nonNegative   = between(0, 1<<63-1)
-	anyString     = oneOf()
-	overflowMode  = oneOf(dropHead, rejectPublish, rejectPublishDLX)
-	leaderLocator = oneOf("client-local", "balanced", "random", "least-leaders")
-)
-
-func between(low, high int64) func(broker.Value) string {
+func between(low, high int64) valueCheck {
 	return func(v broker.Value) string {
 		n, ok := broker.Integer(v)
 		switch {
@@ -131,7 +53,7 @@ func between(low, high int64) func(broker.Value) string {
 }
 
 // oneOf returns a check that accepts one of the choices or, if there are none, any string.
-func oneOf(choices ...string) func(broker.Value) string {
+func oneOf(choices ...string) valueCheck {
 	return func(v broker.Value) string {
 		text, ok := v.(broker.String)
 		switch {
@@ -176,8 +98,8 @@ func parseAge(v broker.Value) (time.Duration, bool) {
 }
 
 func age(v broker.Value) string {
-	if _, ok := parseAge(v); !ok {
-		return "expected a number and one of Y, M, D, h, m, s"
+	if interval, _ := parseAge(v); interval == 0 {
+		return "expected a number above zero and one of Y, M, D, h, m, s"
 	}
 	return ""
 }
@@ -186,18 +108,15 @@ func invalidArgument(name, resource, problem string) error {
 	return broker.Refuse(broker.PreconditionFailed, "invalid arg '%s' for %s: %s", name, resource, problem)
 }
 
-// checkValues refuses known arguments with bad values, whatever the queue's type.
-func (f *flavor) checkValues(arguments broker.Table, resource string) error {
+// checkValues refuses known arguments with bad values.
+func (f *flavor) checkValues(arguments broker.Table, kind broker.QueueType, resource string) error {
 	for _, field := range arguments {
 		name, prefixed := strings.CutPrefix(field.Name, "x-")
-		p := parameterNamed(name)
-		if !prefixed || p == nil || p.unchecked {
+		p := f.parameters.named(name)
+		if !prefixed || p == nil || p.anyType && !p.on.has(kind) {
 			continue
 		}
-		problem := p.check(field.Value)
-		if name == "overflow" {
-			problem = oneOf(f.overflows...)(field.Value)
-		}
+		problem := p.checkInDeclare(field.Value)
 		if name == "dead-letter-routing-key" && arguments.Get("x-dead-letter-exchange") == nil {
 			problem = "routing_key_but_no_dlx_defined: it needs x-dead-letter-exchange"
 		}
@@ -210,13 +129,10 @@ func (f *flavor) checkValues(arguments broker.Table, resource string) error {
 
 // checkKind refuses arguments that only other queue types support.
 func (f *flavor) checkKind(arguments broker.Table, kind broker.QueueType, resource string) error {
-	if !f.typedArguments {
-		return nil
-	}
 	for _, field := range arguments {
 		name, prefixed := strings.CutPrefix(field.Name, "x-")
-		p := parameterNamed(name)
-		if prefixed && p != nil && !p.unchecked && !p.on.has(kind) {
+		p := f.parameters.named(name)
+		if prefixed && p != nil && !p.anyType && !f.parameters.hasEffect(name, kind) {
 			return wrongKind(field.Name, resource, kind)
 		}
 	}
@@ -245,9 +161,9 @@ func (f *flavor) argumentDifferences(received, current broker.Table, known []str
 	return all
 }
 
-func comparedArguments(kind broker.QueueType) (names []string) {
-	for _, p := range parameters {
-		if p.on.has(kind) && !p.unchecked {
+func (f *flavor) comparedArguments(kind broker.QueueType) (names []string) {
+	for _, p := range f.parameters {
+		if p.on.has(kind) && !p.anyType {
 			names = append(names, "x-"+p.name)
 		}
 	}

@@ -87,6 +87,11 @@ func (v *vhost) addBinding(spec broker.Binding, by *Conn, matchModes []string) e
 	if err := checkPickerBinding(b.source.Type, spec); err != nil && matchModes != nil {
 		return err
 	}
+	if matchModes != nil {
+		if err := v.engine.flavor.refuseObjections(spec.Objections43(b.source.Type)); err != nil {
+			return err
+		}
+	}
 	// Only a client's binding is checked here. An import is checked as a whole, and a stored one must always load.
 	if by != nil {
 		if err := v.engine.checkRoom(); err != nil {

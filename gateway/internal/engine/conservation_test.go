@@ -58,7 +58,7 @@ func (model *queueModel) declare(t *rapid.T) {
 		{Name: "x-message-ttl", Value: broker.Int(1000)},
 		{Name: "x-expires", Value: broker.Int(600_000)},
 		{Name: "x-single-active-consumer", Value: broker.Bool(true)},
-		{Name: "x-overflow", Value: broker.String(rapid.SampledFrom(rabbitMQ.overflows).Draw(t, "overflow"))},
+		{Name: "x-overflow", Value: broker.String(rapid.SampledFrom([]string{dropHead, rejectPublish, rejectPublishDLX}).Draw(t, "overflow"))},
 		rapid.SampledFrom(broker.Table{
 			{Name: "x-max-priority", Value: broker.Int(3)},
 			{Name: "x-queue-type", Value: broker.String("quorum")},

@@ -46,10 +46,26 @@ func (q *queue) status() broker.QueueStatus {
 	return broker.QueueStatus{Name: q.Name, Ready: ready, Consumers: consumers + q.cancelledConsumers}
 }
 
+// permitPassive refuses a passive declare unless the user has one of the rights that the release asks for.
+func (c *Conn) permitPassive(kind broker.Kind, name string) (err error) {
+	if c == nil {
+		return nil
+	}
+	for _, r := range c.vhost.engine.flavor.passiveRights {
+		if err = c.permit(need{r, kind, name}); err == nil {
+			break
+		}
+	}
+	return err
+}
+
 // checkQueue is a passive declare.
 func (v *vhost) checkQueue(name string, by *Conn) (broker.QueueStatus, error) {
 	if v.replyConsumers[name] != nil || name == broker.DirectReplyTo {
 		return broker.QueueStatus{Name: name, Consumers: 1}, nil
+	}
+	if err := by.permitPassive(broker.KindQueue, name); err != nil {
+		return broker.QueueStatus{}, err
 	}
 	q, err := v.accessibleQueue(name, by)
 	if err != nil {
@@ -112,7 +128,7 @@ func (v *vhost) makeQueue(spec broker.Queue, by *Conn) (broker.QueueStatus, erro
 
 func (f *flavor) checkNewQueue(spec broker.Queue, declared broker.QueueType, resource string) error {
 	kind := f.kindOf(declared)
-	if err := f.checkValues(spec.Arguments, resource); err != nil {
+	if err := f.checkValues(spec.Arguments, kind, resource); err != nil {
 		return err
 	}
 	if err := checkFlags(spec, kind, resource); err != nil {
@@ -121,7 +137,7 @@ func (f *flavor) checkNewQueue(spec broker.Queue, declared broker.QueueType, res
 	if err := f.checkKind(spec.Arguments, kind, resource); err != nil {
 		return err
 	}
-	return f.refuseDeprecated(spec.Objections43())
+	return f.refuseObjections(broker.QueueInfo{Queue: spec, Type: kind}.Objections43())
 }
 
 const generatedPrefix = "amq.gen-"
@@ -203,6 +219,7 @@ func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {
 			highestLevel = maxStrictPriority
 		}
 	}
+	q.ready.limits = &q.Limits
 	q.ready.levels = make([]priorityLevel, highestLevel+1)
 	q.configure()
 	v.queues[q.Name] = q
@@ -221,7 +238,8 @@ func (q *queue) redeclare(spec broker.Queue, declared broker.QueueType, by *Conn
 		flagDifference("auto_delete", spec.AutoDelete, q.AutoDelete),
 		{"x-queue-type", broker.String(declared), broker.String(q.declaredType)},
 	}
-	arguments := q.vhost.engine.flavor.argumentDifferences(spec.Arguments, q.Arguments, comparedArguments(q.kind))
+	f := q.vhost.engine.flavor
+	arguments := f.argumentDifferences(spec.Arguments, q.Arguments, f.comparedArguments(q.kind))
 	return q.vhost.checkEquivalent(broker.KindQueue, q.Name, append(properties, arguments...))
 }
 

@@ -17,10 +17,11 @@ const (
 	delayedAsExported broker.ExchangeType = "x-delayed-exchange"
 )
 
-// flavor holds every rule that depends on whether the engine imitates RabbitMQ or LavinMQ.
+// flavor holds every rule that depends on which broker, and which release of it, the engine imitates.
 type flavor struct {
 	// product and version name the broker that is imitated.
 	product, version string
+	parameters       parameterTable
 	reservedPrefixes []string
 	// asciiNames allows only printable ASCII in names.
 	asciiNames bool
@@ -28,17 +29,15 @@ type flavor struct {
 	extraExchanges []broker.ExchangeType
 	// quorumQueues is false where x-queue-type=quorum gives a plain queue.
 	quorumQueues bool
-	// typedArguments refuses the arguments of another queue type, and ignores policies that have them.
-	typedArguments bool
+	// laxPolicies takes any key in a policy, and applies the policy with those keys that it can use.
+	laxPolicies bool
+	// mirroring takes the ha- keys in a policy.
+	mirroring bool
 	// strictRedeclare compares every argument, not only the known ones.
 	strictRedeclare bool
 	deduplication   bool
-	// classicDeliveryLimit gives classic queues x-delivery-limit.
-	classicDeliveryLimit bool
-	overflows            []string
-	// policyOverflowWins lets a policy's overflow override x-overflow on classic queues.
-	// On quorum queues the policy always wins.
-	policyOverflowWins bool
+	// countsEnvelope counts the whole message towards x-max-length-bytes.
+	countsEnvelope bool
 	// bytesReason is x-death's reason for x-max-length-bytes.
 	bytesReason string
 	// lastDeath adds the x-last-death-* headers.
@@ -51,6 +50,10 @@ type flavor struct {
 	consumerTimeout time.Duration
 	// quorumDeliveryLimit is that of a quorum queue that sets none; zero is no limit.
 	quorumDeliveryLimit int
+	// negativeIsNoLimit takes a negative delivery limit for none.
+	negativeIsNoLimit bool
+	// passiveRights are those of which a passive declare needs one, if there are any.
+	passiveRights []right
 
 	// The rest came with RabbitMQ 4.3.
 	deniesDeprecated bool
@@ -59,17 +62,6 @@ type flavor struct {
 	// strictPriorities and quorumTimeoutsOnly concern quorum queues' order, and which queues time consumers out.
 	strictPriorities, quorumTimeoutsOnly bool
 }
-
-// rabbitMQ43 has the rules of 4.2, with what 4.3 changed.
-var rabbitMQ43 = func() *flavor {
-	f := *rabbitMQ
-	f.version = "4.3.0"
-	f.deniesDeprecated = true
-	f.uncountedNacks = true
-	f.strictPriorities = true
-	f.quorumTimeoutsOnly = true
-	return &f
-}()
 
 func (f *flavor) has(kind broker.ExchangeType) bool { return slices.Contains(f.extraExchanges, kind) }
 
@@ -80,57 +72,77 @@ func (f *flavor) with(kind broker.ExchangeType) *flavor {
 	return &extended
 }
 
-func (f *flavor) refuseDeprecated(objections []broker.Objection) error {
-	if !f.deniesDeprecated || len(objections) == 0 {
-		return nil
+// refuseObjections refuses with the first of the objections that this release has.
+func (f *flavor) refuseObjections(objections []broker.Objection) error {
+	release := broker.Release{LavinMQ: f.product == lavinMQ.product, Version: f.version}
+	for _, o := range objections {
+		if release.Since(o.Since...) {
+			return broker.Refuse(o.Code, "%s; %s", o.Reason, o.Fix)
+		}
 	}
-	return broker.Refuse(objections[0].Code, "%s; %s", objections[0].Reason, objections[0].Fix)
+	return nil
 }
 
-// flavorOf returns the rules of a live broker.
+// flavorOf returns the rules of a release. One before RabbitMQ 3.13 gets those of 3.13.
 func flavorOf(release broker.Release) *flavor {
 	if release.LavinMQ {
 		return lavinMQ
 	}
-	if strings.HasPrefix(release.Version, "3.") {
-		older := *rabbitMQ
-		older.quorumDeliveryLimit = 0 // The default came with 4.0.
-		return &older
+	f := &flavor{
+		product:          "RabbitMQ",
+		version:          cmp.Or(release.Version, broker.DefaultVersion),
+		parameters:       rabbitMQParameters(release),
+		reservedPrefixes: []string{"amq."},
+		extraExchanges:   []broker.ExchangeType{modulusHash, consistentHash, random},
+		quorumQueues:     true,
+		mirroring:        true,
+		bytesReason:      "maxlen",
+		lastDeath:        true,
+		matchModes:       []string{"all", "any", "all-with-x", "any-with-x"},
+		consumerTimeout:  30 * time.Minute,
 	}
-	return rabbitMQ
+	if release.Since("4.0.0") {
+		f.extraExchanges = append(f.extraExchanges, localRandom)
+		f.mirroring = false
+		f.quorumDeliveryLimit = 20
+		f.negativeIsNoLimit = true
+	}
+	if release.Since("4.2.6") {
+		f.passiveRights = []right{configure}
+	}
+	if release.Since("4.2.7", "4.3.1") {
+		f.passiveRights = []right{read, write, configure}
+	}
+	if release.Since("4.3.0") {
+		f.deniesDeprecated = true
+		f.uncountedNacks = true
+		f.strictPriorities = true
+		f.quorumTimeoutsOnly = true
+	}
+	return f
 }
 
+// The flavors that Options can ask for.
 var (
-	rabbitMQ = &flavor{
-		product:             "RabbitMQ",
-		version:             "4.2.5",
-		reservedPrefixes:    []string{"amq."},
-		extraExchanges:      []broker.ExchangeType{modulusHash, consistentHash, random, localRandom},
-		quorumQueues:        true,
-		typedArguments:      true,
-		overflows:           []string{dropHead, rejectPublish, rejectPublishDLX},
-		bytesReason:         "maxlen",
-		lastDeath:           true,
-		matchModes:          []string{"all", "any", "all-with-x", "any-with-x"},
-		consumerTimeout:     30 * time.Minute,
-		quorumDeliveryLimit: 20,
-	}
-	lavinMQ = &flavor{
-		product:              "LavinMQ",
-		version:              "2.9.0",
-		reservedPrefixes:     []string{"amq.", "mqtt."},
-		asciiNames:           true,
-		extraExchanges:       []broker.ExchangeType{delayedMessage, consistentHash},
-		strictRedeclare:      true,
-		deduplication:        true,
-		classicDeliveryLimit: true,
-		overflows:            []string{dropHead, rejectPublish},
-		policyOverflowWins:   true,
-		prefixedAlternate:    true,
-		bytesReason:          "maxlenbytes",
-		matchModes:           []string{"all", "any"},
-	}
+	rabbitMQ   = flavorOf(broker.Release{})
+	rabbitMQ43 = flavorOf(broker.Release{Version: "4.3.5"})
 )
+
+var lavinMQ = &flavor{
+	product:           "LavinMQ",
+	version:           "2.9.0",
+	parameters:        lavinMQParameters,
+	reservedPrefixes:  []string{"amq.", "mqtt."},
+	asciiNames:        true,
+	extraExchanges:    []broker.ExchangeType{delayedMessage, consistentHash},
+	laxPolicies:       true,
+	strictRedeclare:   true,
+	deduplication:     true,
+	countsEnvelope:    true,
+	prefixedAlternate: true,
+	bytesReason:       "maxlenbytes",
+	matchModes:        []string{"all", "any"},
+}
 
 var deduplicationArguments = []string{
 	"x-message-deduplication", "x-cache-size", "x-cache-ttl", "x-deduplication-header",

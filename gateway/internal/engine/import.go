@@ -101,8 +101,10 @@ func (im *importer) loadSettings(d *broker.Definitions) {
 func (im *importer) loadPolicy(p broker.Policy) {
 	// Mirroring, which RabbitMQ 3 had and 4 refuses, never affected routing.
 	isMirroring := func(f broker.Field) bool { return strings.HasPrefix(f.Name, "ha-") }
-	hadMirroring := slices.ContainsFunc(p.Definition, isMirroring)
-	p.Definition = slices.DeleteFunc(slices.Clone(p.Definition), isMirroring)
+	hadMirroring := !im.engine.flavor.mirroring && slices.ContainsFunc(p.Definition, isMirroring)
+	if hadMirroring {
+		p.Definition = slices.DeleteFunc(slices.Clone(p.Definition), isMirroring)
+	}
 	if hadMirroring && len(p.Definition) == 0 {
 		im.remark("policy '%s' was left out: it sets only mirroring, which RabbitMQ 4 has dropped", p.Name)
 		return

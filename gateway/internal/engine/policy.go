@@ -28,45 +28,6 @@ var applyTargets = map[string]kinds{
 	"exchanges":      0,
 }
 
-// ignoredKeys are valid in a policy, but have no effect on one node without plugins.
-var ignoredKeys = []string{"federation-upstream", "federation-upstream-set"}
-
-func invalidPolicy(format string, args ...any) error {
-	return broker.Refuse(broker.PreconditionFailed, "Validation failed: "+format, args...)
-}
-
-func (f *flavor) checkPolicy(p broker.Policy) error {
-	if err := checkDefinition(p); err != nil {
-		return err
-	}
-	return f.refuseDeprecated(p.Objections43())
-}
-
-func checkDefinition(p broker.Policy) error {
-	if _, known := applyTargets[p.ApplyTo]; !known {
-		return invalidPolicy("apply-to '%s' unrecognised", p.ApplyTo)
-	}
-	if len(p.Definition) == 0 {
-		return invalidPolicy("no policy provided")
-	}
-	if err := p.Definition.Check(); err != nil {
-		return err
-	}
-	for _, f := range p.Definition {
-		known := parameterNamed(f.Name)
-		if f.Name == "alternate-exchange" || slices.Contains(ignoredKeys, f.Name) {
-			known = &parameter{check: anyString, precedence: argumentWins}
-		}
-		if known == nil || known.precedence == argumentOnly || p.Operator && !known.operator {
-			return invalidPolicy("'%s' is not among the recognised policy settings", f.Name)
-		}
-		if problem := known.check(f.Value); problem != "" {
-			return invalidPolicy("%s: %s", f.Name, problem)
-		}
-	}
-	return nil
-}
-
 // with returns the set with p in it, in place of any of the same name.
 func (s policySet) with(p broker.Policy) (policySet, error) {
 	matches, err := compilePattern(p.Pattern)
@@ -103,11 +64,12 @@ func (s policySet) forQueue(f *flavor, name string, kind broker.QueueType, opera
 }
 
 func (p *policy) fitsQueue(f *flavor, name string, kind broker.QueueType) bool {
-	forOtherType := func(field broker.Field) bool {
-		known := parameterNamed(field.Name)
-		return f.typedArguments && known != nil && !known.on.has(kind) && known.name != "queue-version"
+	targets := applyTargets[p.ApplyTo]
+	if targets == quorum && !f.quorumQueues {
+		targets = classic
 	}
-	return applyTargets[p.ApplyTo].has(kind) && p.matches(name) && !slices.ContainsFunc(p.Definition, forOtherType)
+	forOtherType := func(field broker.Field) bool { return f.passesOver(field.Name, kind) }
+	return targets.has(kind) && p.matches(name) && !slices.ContainsFunc(p.Definition, forOtherType)
 }
 
 func (p *policy) fitsExchange(name string) bool {
@@ -178,6 +140,7 @@ func (v *vhost) applyPoliciesTo(affected func(name string) bool) {
 	}
 	for _, q := range sortedValues(queues) {
 		q.configure()
+		q.dropSpent()
 		q.dispatch()
 	}
 }

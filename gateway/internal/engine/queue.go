@@ -42,7 +42,7 @@ func (q *queue) clock() *clock { return &q.vhost.engine.clock }
 
 func (q *queue) isStream() bool { return q.log != nil }
 
-// depth returns the number of ready messages, and the size of their bodies.
+// depth returns the number of ready messages, and their size.
 func (q *queue) depth() (messages, bytes int) {
 	if q.isStream() {
 		return q.log.length, q.log.bytes
@@ -78,7 +78,7 @@ func (q *queue) enqueue(env envelope) bool {
 		q.log.append(q, env)
 		q.dispatch()
 		return true
-	case q.Rejects(q.ready.depth(), len(env.message.Body)):
+	case q.Rejects(q.ready.depth(), q.SizeOf(env.message)):
 		if q.Overflow == broker.RejectPublishDLX {
 			q.deadLetter(env, "maxlen")
 		} else {
@@ -163,6 +163,14 @@ func (q *queue) trim() (trimmed bool) {
 		trimmed = true
 	}
 	return trimmed
+}
+
+// dropSpent dead-letters the messages at the head that are past the delivery limit, as LavinMQ does when
+// it applies a policy. With a negative limit, that is all of them.
+func (q *queue) dropSpent() {
+	for q.kind == broker.Classic && q.ready.length > 0 && int(q.ready.first().requeues) > q.DeliveryLimit {
+		q.deadLetter(q.untrack(q.ready.pop()), "delivery_limit")
+	}
 }
 
 // expire dead-letters expired messages. Like RabbitMQ, it looks only at the head of the queue.

@@ -58,7 +58,9 @@ type readyList struct {
 	// served counts first deliveries modulo 3. When it is 2, the normal level may go next.
 	served int
 	length int
+	// bytes is the sum of the sizes that limits gives the messages.
 	bytes  int
+	limits *broker.Limits
 }
 
 type priorityLevel struct {
@@ -154,7 +156,7 @@ func (r *readyList) countServed() { r.served = (r.served + 1) % 3 }
 // count adds an entry to the totals if sign is 1, and subtracts it if sign is -1.
 func (r *readyList) count(e entry, sign int) {
 	r.length += sign
-	r.bytes += sign * len(e.message.Body)
+	r.bytes += sign * r.limits.SizeOf(e.message)
 }
 
 type entryHeap []entry

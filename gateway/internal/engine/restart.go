@@ -38,7 +38,7 @@ func (q *queue) restart() {
 	}
 	if q.kind == broker.Classic {
 		before := q.ready
-		q.ready = readyList{levels: make([]priorityLevel, len(before.levels))}
+		q.ready = readyList{limits: &q.Limits, levels: make([]priorityLevel, len(before.levels))}
 		for before.length > 0 {
 			if e := before.pop(); q.persists(e.message) {
 				q.ready.push(e)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -35,21 +34,17 @@ func (f *flavor) settings(q broker.Queue, kind broker.QueueType, policies policy
 	if len(q.Arguments) == 0 && user == nil && operator == nil && kind != broker.Quorum {
 		return nil
 	}
-	for _, p := range parameters {
-		if !f.supports(kind, p) {
+	for i := range f.parameters {
+		p := &f.parameters[i]
+		if !p.on.has(kind) {
 			continue
 		}
-		// Between the two kinds of policy, the lower value wins for a limit, and the operator's for the rest.
-		rule := policyWins
-		if p.precedence == lowerWins {
-			rule = lowerWins
-		}
-		fromPolicy := choose(user.setting(p, "policy "), operator.setting(p, "operator policy "), rule)
+		fromPolicy := choose(user.setting(p, "policy "), operator.setting(p, "operator policy "), p.operator)
 		argument := broker.Setting{Name: p.name, Value: q.Arguments.Get("x-" + p.name), Source: "argument"}
 		if argument.Value != nil && p.check(argument.Value) != "" {
-			argument.Value = nil // As in RabbitMQ, a declare lets an unchecked argument have a bad value.
+			argument.Value = nil // A declare lets some arguments have a bad value.
 		}
-		chosen := choose(argument, fromPolicy, f.precedenceOn(kind, p))
+		chosen := choose(argument, fromPolicy, p.precedence)
 		if chosen.Value != nil {
 			all = append(all, chosen)
 		} else if p.name == "delivery-limit" && kind == broker.Quorum && f.quorumDeliveryLimit > 0 {
@@ -59,29 +54,29 @@ func (f *flavor) settings(q broker.Queue, kind broker.QueueType, policies policy
 	return all
 }
 
-// supports reports whether a parameter has any effect on queues of this type.
-func (f *flavor) supports(kind broker.QueueType, p parameter) bool {
-	if p.name == "delivery-limit" && kind == broker.Classic && f.classicDeliveryLimit {
-		return true
-	}
-	return p.on.has(kind)
-}
-
-func (f *flavor) precedenceOn(kind broker.QueueType, p parameter) precedence {
-	switch {
-	case p.name == "overflow" && kind == broker.Classic && !f.policyOverflowWins:
-		return argumentWins
-	case p.name == "max-length-bytes" && kind == broker.Stream:
-		return policyWins
-	}
-	return p.precedence
-}
-
-func (p *policy) setting(of parameter, source string) broker.Setting {
-	if p == nil {
+// setting returns the policy's value for a parameter. It has no Value if the release would ignore it.
+func (p *policy) setting(of *parameter, source string) broker.Setting {
+	if p == nil || of.precedence == argumentOnly {
 		return broker.Setting{}
 	}
-	return broker.Setting{Name: of.name, Value: p.Definition.Get(of.name), Source: source + p.Name}
+	value := p.Definition.Get(of.name)
+	if value == nil || of.checkInPolicy(value) != "" {
+		return broker.Setting{}
+	}
+	return broker.Setting{Name: of.name, Value: value, Source: source + p.Name}
+}
+
+// prefers reports whether the imposed value wins.
+func (rule precedence) prefers(imposed, own broker.Value) bool {
+	switch rule {
+	case lowerWins:
+		return compareValues(imposed, own) < 0
+	case higherWins:
+		return compareValues(imposed, own) > 0
+	case lowerLimitWins:
+		return limitOf(imposed) < limitOf(own)
+	}
+	return rule == policyWins
 }
 
 // choose decides between an argument and a policy, or likewise between a policy and an operator policy.
@@ -94,7 +89,7 @@ func choose(own, imposed broker.Setting, rule precedence) broker.Setting {
 		return own
 	}
 	winner, loser := own, imposed
-	if rule == policyWins || rule == lowerWins && limitOf(imposed.Value) < limitOf(own.Value) {
+	if rule.prefers(imposed.Value, own.Value) {
 		winner, loser = imposed, own
 	}
 	earlierLosers := loser.Overrides
@@ -109,8 +104,7 @@ const (
 	forever   = broker.Forever
 )
 
-// limitOf returns unlimited unless v is an integer from zero up. x-delivery-limit uses a negative
-// number to mean no limit.
+// limitOf returns unlimited unless v is an integer from zero up.
 func limitOf(v broker.Value) int {
 	if n, ok := broker.Integer(v); ok && n >= 0 {
 		return int(min(n, unlimited))
@@ -145,19 +139,30 @@ func valuesOf(settings []broker.Setting) broker.Table {
 // limits turns the values in force on a queue into typed limits. The engine's own queues and those
 // of a live broker both get theirs here.
 func (f *flavor) limits(q broker.Queue, kind broker.QueueType, values broker.Table) broker.Limits {
+	// LavinMQ lets a policy have a negative limit, which nothing is within.
+	atLeastZero := func(name string) broker.Value {
+		if n, _ := values.Int(name); n < 0 {
+			return broker.Int(0)
+		}
+		return values.Get(name)
+	}
 	l := broker.Limits{
-		Type:          kind,
-		MaxLength:     limitOf(values.Get("max-length")),
-		MaxBytes:      limitOf(values.Get("max-length-bytes")),
-		Overflow:      broker.DropHead,
-		DeliveryLimit: limitOf(values.Get("delivery-limit")),
-		MessageTTL:    millisecondsOf(values.Get("message-ttl")),
-		Expires:       millisecondsOf(values.Get("expires")),
-		Deduplicates:  f.deduplicates(q.Arguments),
+		Type:           kind,
+		MaxLength:      limitOf(atLeastZero("max-length")),
+		MaxBytes:       limitOf(atLeastZero("max-length-bytes")),
+		CountsEnvelope: f.countsEnvelope,
+		Overflow:       broker.DropHead,
+		DeliveryLimit:  limitOf(values.Get("delivery-limit")),
+		MessageTTL:     millisecondsOf(atLeastZero("message-ttl")),
+		Expires:        millisecondsOf(atLeastZero("expires")),
+		Retry:          retryOf(values),
+		Deduplicates:   f.deduplicates(q.Arguments),
+	}
+	if n, _ := values.Int("delivery-limit"); n < 0 && !f.negativeIsNoLimit {
+		l.DeliveryLimit = int(n)
 	}
 	mode, _ := values.Text("overflow")
-	hasDLXMode := kind == broker.Classic && slices.Contains(f.overflows, rejectPublishDLX)
-	if mode == rejectPublish || mode == rejectPublishDLX && hasDLXMode {
+	if mode == rejectPublish || mode == rejectPublishDLX && kind == broker.Classic {
 		l.Overflow = broker.Overflow(mode)
 	}
 	if exchange := values.Get("dead-letter-exchange"); exchange != nil {
@@ -166,7 +171,23 @@ func (f *flavor) limits(q broker.Queue, kind broker.QueueType, values broker.Tab
 	if key := values.Get("dead-letter-routing-key"); key != nil {
 		l.DeadLetterKey = new(broker.Text(key))
 	}
+	strategy, _ := values.Text("dead-letter-strategy")
+	l.AtLeastOnce = strategy == atLeastOnce && l.Overflow == broker.RejectPublish && l.DeadLetterExchange != nil
 	return l
+}
+
+func retryOf(values broker.Table) broker.DelayedRetry {
+	kind, _ := values.Text("delayed-retry-type")
+	least := values.Get("delayed-retry-min")
+	if least == nil || kind == "" || kind == "disabled" {
+		return broker.DelayedRetry{}
+	}
+	retry := broker.DelayedRetry{Failed: kind != "returned", Returned: kind != "failed", Min: millisecondsOf(least)}
+	retry.Max = retry.Min
+	if most := values.Get("delayed-retry-max"); most != nil {
+		retry.Max = millisecondsOf(most)
+	}
+	return retry
 }
 
 // defaultSegmentSize is that of RabbitMQ's streams.

@@ -66,6 +66,8 @@ func (s *streamLog) applyRetention(q *queue) {
 		switch {
 		case s.bytes+s.length*entryOverhead > q.MaxBytes:
 			s.dropSegment(q, "the stream is over its x-max-length-bytes")
+		case s.length > q.MaxLength:
+			s.dropSegment(q, "the stream is over its x-max-length")
 		case writtenAt.add(q.maxAge) < q.clock().now:
 			s.dropSegment(q, "it is older than the stream's x-max-age")
 		default:

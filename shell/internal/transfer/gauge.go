@@ -156,9 +156,9 @@ func (g *gauge) riskOf(m *broker.Message) string {
 		depth.Bytes += g.held().Bytes
 	}
 	switch {
-	case g.limits.DropsHead(depth.With(len(m.Body))):
+	case g.limits.DropsHead(depth.With(g.limits.SizeOf(m))):
 		return "is full, and would drop its oldest for the next message"
-	case g.limits.Overflow == broker.RejectPublishDLX && g.limits.Rejects(depth, len(m.Body)):
+	case g.limits.Overflow == broker.RejectPublishDLX && g.limits.Rejects(depth, g.limits.SizeOf(m)):
 		return "is full, and would dead-letter a copy of the next message as it refused it"
 	case g.limits.MessageTTL == 0 && g.consumers == 0:
 		return "has a message TTL of zero and no consumer, so the next message would expire at once"
@@ -169,7 +169,7 @@ func (g *gauge) riskOf(m *broker.Message) string {
 }
 
 func (g *gauge) add(m *broker.Message) {
-	g.depth = g.depth.With(len(m.Body))
+	g.depth = g.depth.With(g.limits.SizeOf(m))
 	g.added++
 	g.addedBytes += len(m.Body) + messageOverhead
 	g.fresh = false
