@@ -27,6 +27,8 @@ type flagWords struct {
 func (f flagWords) Set(value string) error {
 	name := syntax.Plain("--" + f.flag.Name)
 	switch {
+	case f.flag.Kind == command.JQ:
+		*f.words = append(*f.words, name, syntax.Verbatim(value))
 	case f.flag.Kind != command.Switch:
 		*f.words = append(*f.words, name, syntax.Plain(value))
 	case value != "true":

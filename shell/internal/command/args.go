@@ -28,6 +28,11 @@ type Value struct {
 func (c *Call) Expand(lookup syntax.Lookup) (Args, error) {
 	args := Args{spec: c.spec, values: make(map[string][]Value, len(c.given))}
 	for _, g := range c.given {
+		if c.spec.SilentOnMistake && g.param.Kind != JQ {
+			if err := g.checkLookalikes(lookup); err != nil {
+				return Args{}, err
+			}
+		}
 		value, err := g.expand(lookup)
 		if err != nil {
 			return Args{}, err
@@ -39,6 +44,13 @@ func (c *Call) Expand(lookup syntax.Lookup) (Args, error) {
 
 // expand returns the value with its variables expanded, and checks it against its parameter's kind.
 func (g given) expand(lookup syntax.Lookup) (Value, error) {
+	if g.param.Kind == JQ {
+		text, err := expandJQ(g.pair.Value, lookup)
+		if err != nil {
+			return Value{}, fmt.Errorf("%s: %w", g.param.label(), err)
+		}
+		return Value{Text: text}, g.param.check(text)
+	}
 	v, err := ExpandPair(g.pair, lookup)
 	if err != nil {
 		return v, err

@@ -133,6 +133,9 @@ func (s *Spec) skips(i int, word syntax.Word) bool {
 }
 
 func (c *Call) add(p *Param, word syntax.Word) error {
+	if p.Kind == JQ {
+		word = word.WithQuotedVariables()
+	}
 	g := given{param: p, pair: syntax.Pair{Value: word}}
 	if separator := p.Kind.separator(); separator != "" {
 		pair, ok := word.Split(separator)
@@ -146,7 +149,22 @@ func (c *Call) add(p *Param, word syntax.Word) error {
 		_, err := g.expand(nil)
 		return err
 	}
+	if p.Kind == JQ {
+		return checkJQ(p, word)
+	}
 	return nil
+}
+
+// Variables returns the names of the variables that the call uses, with those inside a quoted jq expression.
+func (c *Call) Variables() (names []string) {
+	for _, g := range c.given {
+		for _, part := range slices.Concat(g.pair.Name, g.pair.Value) {
+			if part.Variable {
+				names = append(names, part.Text)
+			}
+		}
+	}
+	return names
 }
 
 // Has reports whether the flag or argument was given.

@@ -24,6 +24,9 @@ type Spec struct {
 	Params   []Param
 	Flags    []Param
 	Examples []string
+	// SilentOnMistake marks a command that would pass with a wrong name or value, as expect none would.
+	// It refuses text that looks like a variable which is set, such as '${id}' or $id.
+	SilentOnMistake bool
 }
 
 // Param is a positional argument or a flag.

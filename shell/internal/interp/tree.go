@@ -2,6 +2,7 @@ package interp
 
 import (
 	"path/filepath"
+	"slices"
 
 	"stompsh/shell/internal/cases"
 	"stompsh/shell/internal/command"
@@ -65,6 +66,19 @@ func (st *Step) Undeferred() *Step {
 		return st.Later
 	}
 	return st
+}
+
+// Variables returns the names of the variables that the step uses, with those inside a quoted jq expression.
+func (st *Step) Variables() []string {
+	names := st.Step.Variables()
+	if call := st.Undeferred().Call; call != nil {
+		for _, name := range call.Variables() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // Section is a run of steps inside a block.

@@ -1,7 +1,11 @@
 // Package jq compiles and runs the user's jq expressions, within a limit on time.
+//
+// It departs from jq so that a condition is never true by accident. A number and numeric text compare as numbers.
+// Any other ordering of different types cannot be judged, and neither can a result such as 0 or [false].
 package jq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +26,11 @@ const (
 // ErrEndless is wrapped by the error for an expression that ran out of time.
 var ErrEndless = errors.New("the expression does not end")
 
+// Unjudged is the error for an input of which an expression is neither true nor false. Its text says why.
+type Unjudged string
+
+func (u Unjudged) Error() string { return string(u) }
+
 // Value is what jq works on: nil, a bool, a number, a string, []any or map[string]any.
 type Value = any
 
@@ -29,6 +38,8 @@ type Value = any
 type Query struct {
 	Text string
 	code *gojq.Code
+	// condition compiles the expression for Holds, on first use.
+	condition func() (*gojq.Code, error)
 	// clauses splits the expression on first use.
 	clauses func() []Clause
 }
@@ -48,11 +59,15 @@ func Compile(text string) (*Query, error) {
 	if slices.Contains(updateOperators, parsed.Op) || endsInAssignment(parsed) {
 		return nil, fmt.Errorf("an assignment gives its input, not true or false; to compare, write == in: %s", text)
 	}
-	code, err := gojq.Compile(parsed)
+	code, err := compileAs(parsed, asValue)
 	if err != nil {
 		return nil, fmt.Errorf("%w in: %s%s", err, text, quotingHint(text))
 	}
 	query := &Query{Text: text, code: code}
+	query.condition = sync.OnceValues(func() (*gojq.Code, error) {
+		fresh, _ := gojq.Parse(text) // It has been parsed once.
+		return compileAs(fresh, asCondition)
+	})
 	query.clauses = sync.OnceValue(query.split)
 	return query, nil
 }
@@ -101,17 +116,54 @@ func quotingHint(text string) string {
 }
 
 // Run passes each output of the expression to yield, until that returns false. size is that of the message's body.
+// It ends with Unjudged at an output that rests on a comparison which cannot be judged.
 func (q *Query) Run(input Value, size int, yield func(Value) bool) error {
+	var unjudged error
+	err := q.run(q.code, input, size, func(output Value) bool {
+		if why, isDoubt := output.(doubt); isDoubt {
+			unjudged = Unjudged(why)
+			return false
+		}
+		return yield(output)
+	})
+	return cmp.Or(err, unjudged)
+}
+
+// Holds reports whether any output of the expression is true. If none is, and one cannot be judged, the error is Unjudged.
+func (q *Query) Holds(input Value, size int) (bool, error) {
+	code, err := q.condition()
+	if err != nil {
+		return false, err
+	}
+	holds := false
+	var unjudged error
+	err = q.run(code, input, size, func(output Value) bool {
+		if why, isDoubt := output.(doubt); isDoubt && unjudged == nil {
+			unjudged = Unjudged(why)
+		}
+		holds = output == true
+		return !holds
+	})
+	if holds {
+		return true, nil
+	}
+	return false, cmp.Or(err, unjudged)
+}
+
+func (q *Query) run(code *gojq.Code, input Value, size int, yield func(Value) bool) error {
 	limit := timeLimit * time.Duration(1+size/bytesPerLimit)
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	outputs := q.code.RunWithContext(ctx, input)
+	outputs := code.RunWithContext(ctx, input)
 	for {
 		output, more := outputs.Next()
 		err, failed := output.(error)
+		halt, halted := output.(*gojq.HaltError)
 		switch {
 		case failed && ctx.Err() != nil:
 			return fmt.Errorf("%w within the limit of %v for one message: %s", ErrEndless, limit, q.Text)
+		case halted && isText(halt.Value()):
+			return Unjudged(fmt.Sprint(halt.Value()))
 		case failed:
 			return err
 		case !more || !yield(output):

@@ -7,16 +7,24 @@ import (
 )
 
 func TestMistakesAreNamed(t *testing.T) {
-	for text, want := range map[string]string{".a == )": "at column 7", ".state == new": "strings need double quotes", "input": "not allowed"} {
+	for text, want := range map[string]string{
+		".a == )":            "at column 7",
+		".state == new":      "strings need double quotes",
+		"input":              "not allowed",
+		".id == env.ID":      "write ${env.NAME}",
+		".id == $ENV.ID":     "write ${env.NAME}",
+		"__truth(1) | type":  "reserved",
+		`import "a" as a; .`: "cannot load modules",
+		"":                   "missing query",
+	} {
 		if _, err := Compile(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", text, err)
 		}
 	}
 }
 
-func TestAnExpressionCannotRunForEverOrSeeTheEnvironment(t *testing.T) {
-	t.Setenv("STOMPSH_PASSWORD", "secret")
-	query, err := Compile("env.STOMPSH_PASSWORD, until(false; .)")
+func TestAnExpressionCannotRunForEver(t *testing.T) {
+	query, err := Compile("., until(false; .)")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/jq"
 )
 
@@ -35,7 +36,12 @@ func afterSharedName(want, instead string) string {
 // failedClauses names each clause that does not hold, with the value that it compared.
 func (s *subject) failedClauses(clauses []jq.Clause) (lines []string) {
 	for _, clause := range clauses {
-		if holds, _ := s.satisfies(clause.Query); holds {
+		holds, err := s.satisfies(clause.Query)
+		if holds {
+			continue
+		}
+		if fail.Is[jq.Unjudged](err) {
+			lines = append(lines, err.Error())
 			continue
 		}
 		line := "it fails " + clause.Text

@@ -2,6 +2,7 @@
 package match
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -164,12 +165,22 @@ func (f *Filter) WantsFrame(frame event.Frame) (bool, error) {
 	return instead == "" && err == nil, err
 }
 
+// mismatch leaves s.unread set only if the answer hangs on a condition that could not read the message.
 func (f *Filter) mismatch(s *subject) (string, error) {
 	var got []string
+	var unread error
+	settled := false
 	for _, c := range f.conditions {
+		s.unread = nil
 		if instead := c.check(s); instead != "" {
 			got = append(got, instead)
+			unread = cmp.Or(unread, s.unread)
+			settled = settled || s.unread == nil
 		}
+	}
+	s.unread = unread
+	if settled {
+		s.unread = nil
 	}
 	f.countUnread(s)
 	return strings.Join(got, " and "), f.err
@@ -202,6 +213,14 @@ func (f *Filter) countUnread(s *subject) {
 // flag names what tried to read them.
 func (f *Filter) Unread(flag string) string {
 	return phrase.If(f.unread > 0, "%s could not read %s; for the first: %.200v", flag, render.Count(f.unread, "message"), f.firstUnread)
+}
+
+// WhyUnread returns why the first of those could not be read, or nil if all could.
+func (f *Filter) WhyUnread() error {
+	if f.unread == 0 {
+		return nil
+	}
+	return f.firstUnread
 }
 
 // ForgetUnread starts that count again.

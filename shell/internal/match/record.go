@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,17 +11,25 @@ import (
 	"stompsh/shell/internal/render"
 )
 
-// Record reports whether a --where expression holds of an event, as -o json prints that.
-// An error of the expression is one of usage.
-func Record(query *jq.Query, e event.Event) (holds bool, _ error) {
-	err := query.Run(documentOf(e), 0, func(output jq.Value) bool {
-		holds = isTrue(output)
-		return !holds
-	})
-	if err != nil {
-		return false, fail.Usage("--where: %w", err)
+// Rows returns the rows of which a --where expression holds, as -o json prints them. The note counts the rows
+// that it could not judge, and is "" if there are none. Any other error of the expression is one of usage.
+func Rows(query *jq.Query, rows []event.Event) (kept []event.Event, note string, _ error) {
+	var unjudged []error
+	for _, row := range rows {
+		holds, err := query.Holds(documentOf(row), 0)
+		switch {
+		case holds:
+			kept = append(kept, row)
+		case fail.Is[jq.Unjudged](err):
+			unjudged = append(unjudged, err)
+		case err != nil:
+			return nil, "", fail.Usage("--where: %w", err)
+		}
 	}
-	return holds, nil
+	if len(unjudged) > 0 {
+		note = fmt.Sprintf("--where could not judge %s; for the first: %v", render.Count(len(unjudged), "row"), unjudged[0])
+	}
+	return kept, note, nil
 }
 
 // AbsentField returns a field that a clause starts with and no row has, with the fields that the rows do have.
@@ -54,5 +63,3 @@ func documentOf(e event.Event) map[string]jq.Value {
 	document, _ := parseJSON(render.JSONOf(e)).(map[string]jq.Value)
 	return document
 }
-
-func isTrue(output jq.Value) bool { return output != nil && output != false }

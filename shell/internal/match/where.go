@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"stompsh/shell/internal/body"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/jq"
@@ -17,33 +19,39 @@ var readsBody = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\.\s*\[?"?body\b`)
 })
 
-// run passes an expression's outputs for the message to yield. It passes none if the expression
-// looks into a body that cannot be read, since .json.state != "done" would hold of any such body.
-func (s *subject) run(query *jq.Query, yield func(jq.Value) bool) error {
+// input returns what an expression is to see of the message. The error says why the expression cannot read it:
+// it looks into a body that cannot be read, and .json.state != "done" would hold of any such body.
+func (s *subject) input(query *jq.Query) (jq.Value, error) {
 	document := s.document()
 	if s.decodeErr != nil && readsBody().MatchString(query.Text) {
-		s.unread = s.decodeErr
-		return nil
+		return nil, s.decodeErr
 	}
 	if document["json"] == nil && !s.isJSON() {
 		// jq lets an expression look inside null, but not inside false. So a trial with false shows whether it does.
 		document["json"] = false
-		trialErr := query.Run(document, len(s.text()), func(jq.Value) bool { return false })
+		_, trialErr := query.Holds(document, len(s.text()))
 		document["json"] = nil
 		if errors.Is(trialErr, jq.ErrEndless) {
-			return trialErr
+			return nil, trialErr
 		}
 		if trialErr != nil && strings.Contains(trialErr.Error(), "boolean (false)") {
-			s.markUnreadUnlessJSON()
-			return nil
+			return nil, cmp.Or(s.decodeErr, body.ErrNotJSON)
 		}
 	}
 	// Without its .json the field would be null, so .state != "done" would hold of every message.
 	if name := fieldWithoutJSON(query, document); name != "" && s.frame == nil {
-		s.unread = fmt.Errorf("it has no .%s, but its body has; write .json.%[1]s", name)
-		return nil
+		return nil, fmt.Errorf("it has no .%s, but its body has; write .json.%[1]s", name)
 	}
-	return query.Run(document, len(s.text()), yield)
+	return document, nil
+}
+
+// run passes an expression's outputs for the message to yield.
+func (s *subject) run(query *jq.Query, yield func(jq.Value) bool) error {
+	input, err := s.input(query)
+	if err != nil {
+		return err
+	}
+	return query.Run(input, len(s.text()), yield)
 }
 
 // optionalFields are those that only some messages have. An expression may well ask whether they are null.
@@ -72,16 +80,16 @@ func onlyInBody(name string, document map[string]jq.Value) bool {
 	return name != "" && inBody && !inMessage
 }
 
-// whereCondition holds if any output of the expression is neither false nor null.
+// whereCondition holds if any output of the expression is true.
 func (f *Filter) whereCondition(query *jq.Query) condition {
 	check := func(s *subject) string {
 		holds, err := s.satisfies(query)
-		f.recordError(s, err)
 		if holds {
 			return ""
 		}
-		if s.unread != nil {
-			return fmt.Sprintf("what --where could not read (%v)", s.unread)
+		if errors.Is(err, jq.ErrEndless) || err != nil && !s.failsAClause(query) {
+			f.recordError(s, err)
+			return fmt.Sprintf("what --where could not read (%v)", err)
 		}
 		return "--where not holding for body " + quoteBody(string(s.text()))
 	}
@@ -89,12 +97,22 @@ func (f *Filter) whereCondition(query *jq.Query) condition {
 	return condition{want: "--where " + query.Text, check: check, itemize: itemize, clauses: query.Clauses}
 }
 
-func (s *subject) satisfies(query *jq.Query) (holds bool, _ error) {
-	err := s.run(query, func(output jq.Value) bool {
-		holds = isTrue(output)
-		return !holds
+func (s *subject) satisfies(query *jq.Query) (bool, error) {
+	input, err := s.input(query)
+	if err != nil {
+		return false, err
+	}
+	return query.Holds(input, len(s.text()))
+}
+
+// failsAClause reports whether one of the conditions that an expression joins with and is plainly false.
+// That settles it, even where another cannot read the message, as in .json != null and .json.id == 5.
+func (s *subject) failsAClause(query *jq.Query) bool {
+	clauses := query.Clauses()
+	return len(clauses) > 1 && slices.ContainsFunc(clauses, func(clause jq.Clause) bool {
+		holds, err := s.satisfies(clause.Query)
+		return !holds && err == nil
 	})
-	return holds, err
 }
 
 // recordError keeps an expression's error. Running out of time stops the step; any other error marks one message as unread.

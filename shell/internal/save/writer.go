@@ -109,7 +109,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 		text = w.settleStep(e)
 	}
 	text = w.withRelativePaths(written, text)
-	text = w.withMessageAliases(text, e.expected)
+	text = w.withMessageAliases(text, written.Variables(), e.expected)
 	text = w.withoutGeneratedNames(text)
 	for _, m := range envVariable().FindAllStringSubmatch(text, -1) {
 		w.noteVariables(m[1:])
@@ -135,16 +135,17 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 
 // withMessageAliases replaces each ${message.…} with a variable that is set from message n. The saved
 // script expects every arrival, so its last expected message may not be the one that the step saw.
-func (w *scriptWriter) withMessageAliases(text string, n int) string {
+// used names the step's variables. Anything else that looks like one is text.
+func (w *scriptWriter) withMessageAliases(text string, used []string, n int) string {
 	if _, saved := w.byMessage[n]; !saved {
 		return text
 	}
 	return messageVariable().ReplaceAllStringFunc(text, func(variable string) string {
-		escaped := strings.HasPrefix(variable, "$$") || strings.Contains(text, "'"+variable+"'")
-		if escaped {
+		part := strings.TrimSuffix(strings.TrimPrefix(variable, "${message."), "}")
+		isText := strings.HasPrefix(variable, "$$") || !slices.Contains(used, "message."+part)
+		if isText {
 			return variable
 		}
-		part := strings.TrimSuffix(strings.TrimPrefix(variable, "${message."), "}")
 		return "${" + w.alias(origin{n, part}) + "}"
 	})
 }

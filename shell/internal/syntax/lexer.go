@@ -158,6 +158,7 @@ func (l *lexer) quoted(closing string, read func() error) error {
 		}
 	}
 	l.endPart(true)
+	l.word[len(l.word)-1].Verbatim = closing == "'"
 	return nil
 }
 
@@ -170,6 +171,9 @@ func (l *lexer) doubleQuotedCharacter() error {
 	if len(l.rest) > 1 && l.rest[0] == '\\' && strings.IndexByte("\"\\$`", l.rest[1]) >= 0 {
 		l.rest = l.rest[1:]
 		l.take(1)
+		if l.text[len(l.text)-1] == '$' {
+			l.endPart(true) // So that Lookalikes does not take it for the start of a variable.
+		}
 		return nil
 	}
 	return l.character(true)

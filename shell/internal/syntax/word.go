@@ -22,10 +22,15 @@ type Part struct {
 	Text     string
 	Variable bool
 	Quoted   bool
+	// Verbatim is true of text in single quotes, in which the lexer has not looked for variables.
+	Verbatim bool
 }
 
 // Plain returns a word that is exactly text.
 func Plain(text string) Word { return Word{{Text: text}} }
+
+// Verbatim returns a word as if it had been written in single quotes.
+func Verbatim(text string) Word { return Word{{Text: text, Quoted: true, Verbatim: true}} }
 
 // Literal returns the word's text, and false if it holds a variable.
 func (w Word) Literal() (string, bool) {
@@ -99,8 +104,10 @@ func (w Word) Split(separator string) (Pair, bool) {
 			at = jsonAt
 			end = jsonAt + len(":=")
 		}
-		name := append(slices.Clone(w[:i]), Part{Text: p.Text[:at], Quoted: p.Quoted})
-		value := append(Word{{Text: p.Text[end:], Quoted: p.Quoted}}, w[i+1:]...)
+		before, after := p, p
+		before.Text, after.Text = p.Text[:at], p.Text[end:]
+		name := append(slices.Clone(w[:i]), before)
+		value := append(Word{after}, w[i+1:]...)
 		return Pair{Name: name, Value: value, JSON: isJSON}, true
 	}
 	return Pair{}, false

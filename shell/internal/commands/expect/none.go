@@ -20,9 +20,9 @@ func noneExpectation() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "expect none", Summary: "No unexpected message is waiting, and none comes",
-			Detail: "With conditions, only a message that meets them counts. " +
+			Detail: "With conditions, only a message that meets them counts, or one that they cannot read. " +
 				"It fails on a subscription that is unknown, has ended or has overflowed, since silence there shows nothing.",
-			Params: command.Params{subParam},
+			Params: command.Params{subParam}, SilentOnMistake: true,
 			Flags: slices.Concat(match.Flags, interp.CodecFlags, command.Params{
 				command.Flag("for", command.Duration, "how long to listen; 250ms unless given"),
 			}),
@@ -35,6 +35,8 @@ func noneExpectation() *interp.Entry {
 		Traits: interp.UsesMessages, Run: runExpectNone,
 	}
 }
+
+const adviceOnUnread = "if such messages do not count, rule them out, as in: --where '.json != null and .json.n != null and .json.n > 5'"
 
 func runExpectNone(ctx context.Context, call *interp.Call) error {
 	s, err := scopeOf(ctx, call)
@@ -63,6 +65,11 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 			if name := filter.MisplacedField(m.Message); name != "" {
 				return false, fail.Usage("message #%d has no .%s, but its body has; write .json.%[2]s", m.N, name)
 			}
+			if why := filter.WhyUnread(); why != nil {
+				got := fmt.Sprintf("#%d, which the filter could not read: %.200v", m.N, why)
+				causes := []string{"it is:  " + render.Lines(m.Message)[0], adviceOnUnread}
+				return false, &fail.Unmet{Want: want, Got: got, Causes: causes}
+			}
 		}
 		if got := s.whyNotSilent(); got != "" {
 			return false, &fail.Unmet{Want: want, Got: got}
@@ -78,9 +85,6 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 	}
 	if _, err := call.Hub.Wait(ctx, link.Waiting{Until: check}); err != nil {
 		return err
-	}
-	if unread := filter.Unread("the filter"); unread != "" {
-		call.Warn("%s", unread)
 	}
 	warnIfNothingCouldCome(ctx, call, s)
 	return call.Passed("%s", want)

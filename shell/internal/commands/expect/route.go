@@ -29,8 +29,9 @@ func routeExpectation() *interp.Entry {
 				command.Required("KEY", command.Text),
 				command.Remaining("QUEUE", command.Queue),
 			},
-			Flags:    command.Params{command.HeaderFlag("a header of the message; name:=JSON gives a typed one")},
-			Examples: append(look.RouteExample, "expect route amq.topic orders.eu.created eu"),
+			Flags:           command.Params{command.HeaderFlag("a header of the message; name:=JSON gives a typed one")},
+			SilentOnMistake: true,
+			Examples:        append(look.RouteExample, "expect route amq.topic orders.eu.created eu"),
 		},
 		Needs: target.Admin, Run: runExpectRoute,
 	}

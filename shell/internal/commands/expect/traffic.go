@@ -80,6 +80,9 @@ func runExpectFrame(ctx context.Context, call *interp.Call) error {
 	case len(otherNames) > 0:
 		failure.Causes = []string{"there came: " + render.Fold(otherNames, 12) + spelling.DidYouMean(name, otherNames)}
 	}
+	if unread := filter.Unread("--where"); unread != "" {
+		failure.Causes = append(failure.Causes, unread)
+	}
 	if watched.LostFrames() {
 		failure.Causes = append(failure.Causes, "some frames came too fast to keep, and it may have been among them")
 	}

@@ -94,17 +94,11 @@ func arrange(call *interp.Call, rows []event.Event) ([]event.Event, error) {
 	if name, present := match.AbsentField(query, rows); name != "" {
 		call.Note("no row has .%s, so it is null; the fields are: %s", name, strings.Join(present, ", "))
 	}
-	var kept []event.Event
-	for _, row := range rows {
-		holds, err := match.Record(query, row)
-		if err != nil {
-			return nil, err
-		}
-		if holds {
-			kept = append(kept, row)
-		}
+	kept, unjudged, err := match.Rows(query, rows)
+	if unjudged != "" {
+		call.Note("%s", unjudged)
 	}
-	return kept, nil
+	return kept, err
 }
 
 func listVhosts(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {

@@ -30,7 +30,7 @@ var followFlags = command.Params{
 func subscribeCommands() []*interp.Entry {
 	return []*interp.Entry{{
 		Spec: command.Spec{
-			Name: "subscribe", Summary: "Receive messages from a destination",
+			Name: "subscribe", Summary: "Receive messages from a destination", SilentOnMistake: true,
 			Detail: "It sends a SUBSCRIBE frame. " +
 				"A bare DEST is the queue of that name as it stands, declared only if it is missing. " +
 				"On the command line it goes on until Ctrl-C, --count or --timeout.",

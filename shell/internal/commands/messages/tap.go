@@ -26,7 +26,7 @@ const mandatoryCaveat = "mandatory publishes that only the tap matches stop bein
 func tapCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
-			Name: "tap", Summary: "Get a copy of what passes through an exchange",
+			Name: "tap", Summary: "Get a copy of what passes through an exchange", SilentOnMistake: true,
 			Detail: "It binds a private queue. " +
 				"Without KEY it takes everything; on a direct exchange, that is the keys that are bound now. " +
 				"If the exchange has an alternate, the tap copies the bindings that are there and taps the alternate " +

@@ -49,7 +49,7 @@ func watchOf(
 // frameFilter returns the test of whether a frame is printed. If --where fails, it notes that and prints no more.
 // An error would end the step, and with it the clients' connections.
 func frameFilter(call *interp.Call, filter *match.Filter, hidden func() bool) func(event.Frame) bool {
-	failed := false
+	failed, told := false, false
 	return func(f event.Frame) bool {
 		if failed || hidden != nil && hidden() {
 			return false
@@ -58,6 +58,10 @@ func frameFilter(call *interp.Call, filter *match.Filter, hidden func() bool) fu
 		if err != nil {
 			failed = true
 			call.Note("no more frames are printed: %v", err)
+		}
+		if why := filter.WhyUnread(); why != nil && !told {
+			told = true
+			call.Note("--where could not read a %s frame, and prints none that it cannot read: %.200v", f.Name, why)
 		}
 		return wanted
 	}
