@@ -22,10 +22,10 @@ type Schema struct {
 	compiled *jsonschema.Schema
 }
 
-// localFiles loads a schema, and those that it refers to, however they were saved.
-type localFiles struct{}
+// localFiles loads a schema, and those that it refers to, however they were saved. It keeps them by their URLs.
+type localFiles map[string]any
 
-func (localFiles) Load(url string) (any, error) {
+func (files localFiles) Load(url string) (any, error) {
 	path, err := jsonschema.FileLoader{}.ToFile(url)
 	if err != nil {
 		return nil, errors.New("only local files are read; save a copy beside the schema, and refer to that")
@@ -34,15 +34,32 @@ func (localFiles) Load(url string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	if err != nil {
+		return nil, explainNotJSON(text, err)
+	}
+	files[url] = document
+	return document, nil
 }
 
-// Load compiles a file. Its error is one of usage.
+// Load compiles a file. Its error is one of usage. A file that is no schema is refused, since any body would fit it.
 func Load(path string) (*Schema, error) {
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(localFiles{})
+	files := localFiles{}
+	compiler.UseLoader(files)
 	compiler.AssertFormat()
 	compiled, err := compiler.Compile(path)
+	if err == nil {
+		err = files.checkNotVacuous(compiled)
+	}
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		// What the file is says more than the rule that it happens to break.
+		if kind := otherKind(files.at(invalid.URL)); kind != nil {
+			err = kind
+		} else {
+			err = fmt.Errorf("it is not a valid JSON Schema: %w", invalid.Err)
+		}
+	}
 	if failed, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
 		err = fmt.Errorf("%s: %w", failed.URL[strings.LastIndex(failed.URL, "/")+1:], failed.Err)
 	}
