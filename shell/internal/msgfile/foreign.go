@@ -27,9 +27,9 @@ func parseObject(o gjson.Result) (Record, error) {
 		return parseAPIMessage(o)
 	case o.Get("RoutingKey").Exists():
 		return parseRabtap(o)
-	case o.Get("type").Str == "message":
+	case o.Get("type").Str == "message" && o.Get("headers").IsObject():
 		return parseShellOutput(o)
-	case o.Get("type").Type == gjson.String:
+	case o.Get("type").Type == gjson.String && o.Get("type").Str != "message":
 		return Record{}, nil
 	}
 	return Record{}, errors.New("it is JSON, but no message; to send each line as a body, use send --lines")
@@ -64,15 +64,36 @@ func FromFrame(f frames.Frame) Record {
 	return Record{Message: m, Destination: destination}
 }
 
-func parseShellOutput(o gjson.Result) (Record, error) {
-	f := frames.Frame{Command: frames.Message, Body: []byte(o.Get("body").Str)}
-	if !o.Get("body").Exists() {
-		var err error
-		f.Body, err = parseBase64(o.Get("body_base64"))
-		if err != nil {
-			return Record{}, fmt.Errorf("body_base64: %w", err)
-		}
+// parseBody reads the field that holds a body. One that is absent, or is not a string, is never taken for empty.
+func parseBody(o gjson.Result, field, encoding string) ([]byte, error) {
+	value := o.Get(field)
+	switch {
+	case !value.Exists():
+		return nil, fmt.Errorf("it has no %s", field)
+	case value.Type != gjson.String:
+		return nil, fmt.Errorf("%s: it must be a string", field)
+	case encoding == "string":
+		return []byte(value.Str), nil
+	case encoding != "base64":
+		return nil, fmt.Errorf("%s: its encoding must be string or base64, not %.20q", field, encoding)
 	}
+	body, err := parseBase64(value)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return body, nil
+}
+
+func parseShellOutput(o gjson.Result) (Record, error) {
+	field, encoding := "body", "string"
+	if o.Get("body_base64").Exists() {
+		field, encoding = "body_base64", "base64"
+	}
+	body, err := parseBody(o, field, encoding)
+	if err != nil {
+		return Record{}, err
+	}
+	f := frames.Frame{Command: frames.Message, Body: body}
 	for name, value := range o.Get("headers").ForEach {
 		f.Headers.Add(name.Str, value.String())
 	}
@@ -85,14 +106,12 @@ func parseShellOutput(o gjson.Result) (Record, error) {
 
 // parseAPIMessage reads an element of the answer to POST /api/queues/VHOST/NAME/get.
 func parseAPIMessage(o gjson.Result) (Record, error) {
-	m := &broker.Message{Exchange: o.Get("exchange").Str, RoutingKey: o.Get("routing_key").Str, Body: []byte(o.Get("payload").Str)}
+	m := &broker.Message{Exchange: o.Get("exchange").Str, RoutingKey: o.Get("routing_key").Str}
 	r := Record{Message: m, Origin: ManagementAPI}
 	var err error
-	if o.Get("payload_encoding").Str == "base64" {
-		m.Body, err = parseBase64(o.Get("payload"))
-		if err != nil {
-			return r, fmt.Errorf("payload: %w", err)
-		}
+	m.Body, err = parseBody(o, "payload", o.Get("payload_encoding").String())
+	if err != nil {
+		return r, err
 	}
 	if size := o.Get("payload_bytes"); size.Exists() && int(size.Int()) != len(m.Body) {
 		return r, fmt.Errorf("the payload has %d of its %d bytes; get it again without truncate", len(m.Body), size.Int())
@@ -108,42 +127,6 @@ func parseAPIMessage(o gjson.Result) (Record, error) {
 		if err != nil {
 			return r, fmt.Errorf("properties: %.40s: %w", name.Str, err)
 		}
-	}
-	return r, nil
-}
-
-func parseRabtap(o gjson.Result) (Record, error) {
-	m := &broker.Message{Exchange: o.Get("Exchange").Str, RoutingKey: o.Get("RoutingKey").Str}
-	r := Record{Message: m, Origin: Rabtap, Time: o.Get("XRabtapReceivedTimestamp").Time()}
-	// rabtap's names are the properties' own, in Go's style.
-	values := map[string]gjson.Result{}
-	for name, value := range o.ForEach {
-		values[strings.ToLower(name.Str)] = value
-	}
-	for _, property := range TextProperties(&m.Properties) {
-		*property.Value = values[strings.ReplaceAll(property.Name, "_", "")].Str
-	}
-	m.DeliveryMode = uint8(values["deliverymode"].Uint())
-	m.Priority = uint8(values["priority"].Uint())
-	m.HasPriority = m.Priority != 0
-	if sent := values["timestamp"].Time(); !sent.IsZero() {
-		m.Timestamp = sent.Unix()
-	}
-	var err error
-	m.Headers, err = parsePlainTable(values["headers"])
-	if err != nil {
-		return r, fmt.Errorf("Headers: %w", err)
-	}
-	body, present := values["body"]
-	if !present {
-		return r, errors.New("it has no Body; rabtap leaves that in a file of its own unless it is given --format json")
-	}
-	if body.Type == gjson.Null {
-		return r, nil
-	}
-	m.Body, err = parseBase64(body)
-	if err != nil {
-		return r, fmt.Errorf("Body: %w", err)
 	}
 	return r, nil
 }

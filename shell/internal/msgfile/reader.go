@@ -17,6 +17,8 @@ import (
 type Reader struct {
 	// CutAt is the number of a last line that stops half way, as after a crash, or 0. That line is passed over.
 	CutAt int
+	// Path is where the file is, for finding a body that is kept beside it. It is empty for standard input.
+	Path string
 
 	name  string
 	input *bufio.Reader
@@ -26,8 +28,23 @@ type Reader struct {
 	elements *json.Decoder
 	element  int
 	buffer   []byte
-	// messages counts those returned, and others the JSON objects that were passed over.
+	// messages counts those read, and others the JSON objects that were passed over.
 	messages, others int
+	// place is where the last message that Next returned was, or what ended the file.
+	place place
+	// ahead holds the messages that findBody has read, and aheadErr what came after them.
+	ahead    []placedRecord
+	aheadErr error
+	// sawRabtapBody is true once a message in rabtap's JSON has had its body with it.
+	sawRabtapBody bool
+}
+
+// place is a value's first line and, if it is an array, the number of an element.
+type place struct{ line, element int }
+
+type placedRecord struct {
+	Record
+	place place
 }
 
 // NewReader returns a reader. name is for errors.
@@ -36,22 +53,49 @@ func NewReader(r io.Reader, name string) *Reader {
 }
 
 // Place is where the last message was, such as "dead.jsonl:12".
-func (r *Reader) Place() string {
-	if r.element > 0 {
-		return fmt.Sprintf("%s:%d, element %d", r.name, r.start, r.element)
+func (r *Reader) Place() string { return r.describe(r.place) }
+
+func (r *Reader) describe(p place) string {
+	if p.element > 0 {
+		return fmt.Sprintf("%s:%d, element %d", r.name, p.line, p.element)
 	}
-	return fmt.Sprintf("%s:%d", r.name, r.start)
+	return fmt.Sprintf("%s:%d", r.name, p.line)
 }
+
+// position is where the reading has got to.
+func (r *Reader) position() place { return place{r.start, r.element} }
 
 // Next returns the next message, or io.EOF. Any other error names the place.
 func (r *Reader) Next() (Record, error) {
+	var next placedRecord
+	err := r.aheadErr
+	if len(r.ahead) > 0 {
+		next, r.ahead, err = r.ahead[0], r.ahead[1:], nil
+	} else if err == nil {
+		next, err = r.read()
+	}
+	if err != nil {
+		r.place = r.position()
+		return Record{}, err
+	}
+	r.place = next.place
+	if next.body != bodyGiven {
+		if err := r.findBody(&next.Record); err != nil {
+			return Record{}, err
+		}
+	}
+	return next.Record, nil
+}
+
+// read returns the next message as its JSON has it.
+func (r *Reader) read() (placedRecord, error) {
 	for {
 		value, err := r.nextValue()
 		if errors.Is(err, io.EOF) && r.messages == 0 && r.others > 0 {
-			return Record{}, fmt.Errorf("%s is JSON, but holds no message; to send each line as a body, use send --lines", r.name)
+			return placedRecord{}, fmt.Errorf("%s is JSON, but holds no message; to send each line as a body, use send --lines", r.name)
 		}
 		if errors.Is(err, io.EOF) {
-			return Record{}, io.EOF
+			return placedRecord{}, io.EOF
 		}
 		var record Record
 		if err == nil {
@@ -69,10 +113,11 @@ func (r *Reader) Next() (Record, error) {
 		}
 		if err != nil {
 			// The text is all that is kept of it, since a refusal by Check is not the broker's.
-			return Record{}, fmt.Errorf("%s: %s", r.Place(), err.Error())
+			return placedRecord{}, fmt.Errorf("%s: %s", r.describe(r.position()), err.Error())
 		}
 		r.messages++
-		return record, nil
+		r.sawRabtapBody = r.sawRabtapBody || record.Origin == Rabtap && len(record.Body) > 0
+		return placedRecord{record, r.position()}, nil
 	}
 }
 

@@ -31,6 +31,8 @@ type Record struct {
 	Destination string
 	// Origin is the kind of file that it was read from.
 	Origin Origin
+
+	body bodyState
 }
 
 // Origin names a kind of file, as the subject of a sentence.

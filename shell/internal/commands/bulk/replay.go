@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"stompsh/shell/internal/command"
@@ -64,7 +65,7 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 	}
 
 	name := displayName(call.Text("FILE"))
-	firstReading := msgfile.NewReader(input, name)
+	firstReading := readerOf(call, input, call.Text("FILE"))
 	if err := replay.Check(ctx, firstReading); err != nil {
 		return explainPublish(ctx, call, call.Conn, err)
 	}
@@ -78,7 +79,7 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 		progress.Set(replayed)
 		return call.Hub.Pump(ctx)
 	}
-	report, err := replay.Run(ctx, msgfile.NewReader(input, name))
+	report, err := replay.Run(ctx, readerOf(call, input, call.Text("FILE")))
 	progress.Finish()
 	report.File = name
 	report.To = call.Text("DEST")
@@ -108,6 +109,15 @@ func replayOverAMQP(ctx context.Context, call *interp.Call, replay *transfer.Rep
 	}
 	replay.To, err = destinationOf(ctx, call, site)
 	return err
+}
+
+// readerOf reads the messages of a file that the step names.
+func readerOf(call *interp.Call, input io.Reader, file string) *msgfile.Reader {
+	reader := msgfile.NewReader(input, displayName(file))
+	if file != "-" {
+		reader.Path = call.Path(file)
+	}
+	return reader
 }
 
 func displayName(file string) string {

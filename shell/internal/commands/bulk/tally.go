@@ -19,7 +19,6 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/msgfile"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/transfer"
@@ -110,7 +109,7 @@ func (t *tally) addFile(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	defer func() { _ = input.Close() }()
-	file := msgfile.NewReader(input, displayName(call.Text("file")))
+	file := readerOf(call, input, call.Text("file"))
 	progress := call.NewProgress("read", 0)
 	defer progress.Finish()
 	wants := t.filter.wanted()
