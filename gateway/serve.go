@@ -2,18 +2,20 @@ package gateway
 
 import (
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/server"
+	"stompsh/gateway/internal/socket"
 )
 
 // ServeOptions say where a Server listens, and whom it lets in.
 type ServeOptions struct {
-	// Each address is host:port, or a port alone for loopback. Port 0 takes a free one, and an empty
-	// address opens no listener.
+	// Each address is host:port, where localhost, or a port alone, is both 127.0.0.1 and ::1.
+	// Port 0 takes a free one, and an empty address opens no listener.
 	STOMP, AMQP, WebSocket string
 	// User and Password are a login in place of guest, with every permission. The engine's other users can log in too.
 	// With neither, only loopback addresses are allowed. In front of a live broker they are not used: each client has its own.
@@ -108,6 +110,18 @@ func Serve(b broker.Broker, options ServeOptions) (*Server, error) {
 		return nil, err
 	}
 	return &Server{core}, nil
+}
+
+// ErrNotLoopback is ListenOnLoopback's error for any other address.
+var ErrNotLoopback = errors.New("it is not a port, or an address on loopback")
+
+// ListenOnLoopback opens a plain listener that only this machine can reach. address is as in ServeOptions.
+func ListenOnLoopback(address string) (net.Listener, error) {
+	at, err := socket.ParseListenAddress(address)
+	if err != nil || !at.IsLoopback() {
+		return nil, ErrNotLoopback
+	}
+	return at.Listen()
 }
 
 // STOMPURL returns the STOMP listener's URL, with the port that it got, or "" if there is none.

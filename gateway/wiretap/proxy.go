@@ -57,14 +57,14 @@ type Proxy struct {
 
 // NewProxy starts listening. The caller must Close the proxy.
 func NewProxy(options ProxyOptions) (*Proxy, error) {
-	address, err := socket.ListenAddress(options.Listen)
+	address, err := socket.ParseListenAddress(options.Listen)
 	if err != nil {
 		return nil, err
 	}
-	if config := options.BrokerTLS; config != nil && len(config.Certificates) > 0 && !address.IP.IsLoopback() {
+	if config := options.BrokerTLS; config != nil && len(config.Certificates) > 0 && !address.IsLoopback() {
 		return nil, errors.New("a proxy that has a client certificate lends it to every client, so it must listen on loopback")
 	}
-	listener, err := net.ListenTCP("tcp", address)
+	listener, err := address.Listen()
 	if err != nil {
 		return nil, err
 	}

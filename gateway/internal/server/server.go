@@ -114,13 +114,16 @@ func Listen(e *engine.Engine, live broker.Broker, options Options) (*Server, err
 			return nil, errors.Join(err, s.Close())
 		}
 		scheme, name := p.scheme, p.name
+		addresses := socket.Addresses(l)
 		if options.TLS != nil {
 			l = tls.NewListener(l, options.TLS)
 			scheme, name = p.tlsScheme, p.tlsName
 		}
-		local := s.handshakeAt(l.Addr())
-		listed := webapi.Listener{Node: engine.NodeName, Protocol: name, Address: local.Host, Port: local.Port}
-		s.ports = append(s.ports, listed)
+		for _, address := range addresses {
+			local := s.handshakeAt(address)
+			listed := webapi.Listener{Node: engine.NodeName, Protocol: name, Address: local.Host, Port: local.Port}
+			s.ports = append(s.ports, listed)
+		}
 		if options.Wrap != nil && p.scheme != "http" {
 			l = wrappingListener{l, p.scheme, options.Wrap}
 		}
@@ -187,17 +190,17 @@ func (s *Server) protocols() []protocol {
 var ErrNeedsLogin = errors.New("an address beyond loopback needs a login of its own")
 
 func (s *Server) listen(address string) (net.Listener, error) {
-	resolved, err := socket.ListenAddress(address)
+	resolved, err := socket.ParseListenAddress(address)
 	if err != nil {
 		return nil, err
 	}
-	if !resolved.IP.IsLoopback() {
+	if !resolved.IsLoopback() {
 		s.exposed = true
 		if s.engine != nil && !s.hasOwnLogin() {
 			return nil, fmt.Errorf("%s: %w", address, ErrNeedsLogin)
 		}
 	}
-	l, err := net.ListenTCP("tcp", resolved)
+	l, err := resolved.Listen()
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-// Package socket opens TCP and TLS connections to a broker, and reads the addresses of listeners.
+// Package socket opens TCP and TLS connections to a broker, and opens listeners.
 package socket
 
 import (
@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"strings"
 )
 
 // Dial connects to address, which is host:port. config is nil for a connection without TLS.
@@ -24,12 +23,4 @@ func Dial(ctx context.Context, address string, config *tls.Config) (net.Conn, er
 		return nil, fmt.Errorf("cannot reach %s: %w", address, err)
 	}
 	return conn, nil
-}
-
-// ListenAddress reads host:port, or a port alone for loopback.
-func ListenAddress(address string) (*net.TCPAddr, error) {
-	if !strings.Contains(address, ":") {
-		address = "127.0.0.1:" + address
-	}
-	return net.ResolveTCPAddr("tcp", address)
 }

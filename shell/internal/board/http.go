@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -82,14 +81,10 @@ func (v *visit) seeAll() {
 
 // Listen serves the board on loopback, to whoever has the URL that it returns. address is a port, or host:port.
 func (b *Board) Listen(address, vhost string) (url string, stop func() error, _ error) {
-	if !strings.Contains(address, ":") {
-		address = "127.0.0.1:" + address
-	}
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil || !resolved.IP.IsLoopback() {
+	l, err := gateway.ListenOnLoopback(address)
+	if errors.Is(err, gateway.ErrNotLoopback) {
 		return "", nil, fail.Usage("the board needs a port, or an address on loopback; listen --http serves it to other machines")
 	}
-	l, err := net.ListenTCP("tcp", resolved)
 	if err != nil {
 		return "", nil, err
 	}
