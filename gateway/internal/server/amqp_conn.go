@@ -39,8 +39,8 @@ type amqpConn struct {
 	agreed     mgmt.Handshake
 	channelMax uint16
 	frameMax   int
-	// These are the client's capabilities connection.blocked and consumer_cancel_notify.
-	supportsBlocked, supportsCancelNotify bool
+	// These are the client's capabilities connection.blocked, consumer_cancel_notify and authentication_failure_close.
+	supportsBlocked, supportsCancelNotify, supportsLoginRefusal bool
 	// buffered counts the bytes of messages that are partly read or that wait for tx.commit.
 	buffered int
 	// call is the latest method other than basic.publish. The channels share it, because it keeps
@@ -48,8 +48,10 @@ type amqpConn struct {
 	call amqpwire.Call
 	// batch is scratch space for publishWithRepeats.
 	batch []*broker.Message
-	// closeAnswered is true once there is no connection.close-ok left to wait for.
-	closeAnswered bool
+	// clientClosed is true once the client has sent connection.close, and closeAnswered once it has sent close-ok.
+	clientClosed, closeAnswered bool
+	// writer runs writeLoop.
+	writer sync.WaitGroup
 }
 
 // methodError is an error together with the method that caused it, which a close frame must name.
@@ -86,25 +88,35 @@ func (s *Server) serveAMQP(conn net.Conn) {
 	c.reader = amqpwire.Reader{In: bufio.NewReaderSize(c.peer, readBufferSize), MaxPayload: maxPreLoginFrame}
 	limitErr := s.addClient()
 	defer s.removeClient()
-	var writer sync.WaitGroup
-	writer.Go(c.writeLoop)
+	c.writer.Go(c.writeLoop)
 
 	err := c.handshake(limitErr)
 	for err == nil && c.ctx.Err() == nil {
 		err = c.handleNextFrame()
 	}
 
-	c.cancel(err)
-	if c.engineConn != nil {
+	if c.engineConn == nil {
+		c.cancel(err)
+	} else {
+		// Drop comes first, so that the client's exclusive queues are gone by the time it gets the last frame.
 		c.engineConn.Drop()
+		c.cancelPatiently(err)
 	}
-	if !errors.Is(context.Cause(c.ctx), errClientGone) {
-		c.awaitCloseOK()
+	if c.clientClosed || isReported(context.Cause(c.ctx)) {
+		c.completeClose()
 	}
-	writer.Wait()
+	c.writer.Wait()
 	c.closeWrite()
-	c.drain()
-	_ = conn.Close()
+	c.finish()
+}
+
+// silentError ends a connection without connection.close. It is still logged.
+type silentError struct{ error }
+
+// isReported reports whether the server sends connection.close when a connection ends for this cause.
+func isReported(cause error) bool {
+	_, isSilent := errors.AsType[silentError](cause)
+	return !isSilent && !errors.Is(cause, errClientGone)
 }
 
 // writeLoop writes frames until the connection ends. If the server ended it, the last frame is a
@@ -115,28 +127,42 @@ func (c *amqpConn) writeLoop() {
 		return
 	}
 	last := c.out.close()
-	if cause := context.Cause(c.ctx); !errors.Is(cause, errClientGone) {
+	cause := context.Cause(c.ctx)
+	if !errors.Is(cause, errClientGone) {
 		c.server.log(c.name, cause)
+	}
+	if isReported(cause) {
 		last = last.Method(0, amqpwire.ConnectionClose, closeFields(cause))
 	}
 	_, _ = c.Write(last) // the connection ends either way
 }
 
-// awaitCloseOK discards frames until the client answers connection.close. It cannot wait for long,
-// because the socket is closed after closeGracePeriod.
-func (c *amqpConn) awaitCloseOK() {
+// completeClose follows a connection.close from either side, or from both. It answers the client's, and discards
+// frames until the client answers the server's or closes the socket. Whoever gets close-ok closes the socket:
+// if the server did so right after sending it, some clients would see that first, and report an error.
+func (c *amqpConn) completeClose() {
 	for !c.closeAnswered {
+		if c.clientClosed {
+			c.clientClosed = false
+			c.writer.Wait()
+			_, _ = c.Write(buffer(nil).Method(0, amqpwire.ConnectionCloseOK, nil)) // If it fails, so does the Read.
+		}
 		f, err := c.reader.Read()
 		if err != nil {
 			return
 		}
-		if f.Channel != 0 || f.Type != amqpwire.MethodFrame {
-			continue
+		if f.Channel == 0 && f.Type == amqpwire.MethodFrame {
+			d := amqpwire.NewDecoder(f.Payload)
+			c.noteClose(amqpwire.Method(d.Long()))
 		}
-		d := amqpwire.NewDecoder(f.Payload)
-		m := amqpwire.Method(d.Long())
-		c.closeAnswered = m == amqpwire.ConnectionCloseOK || m == amqpwire.ConnectionClose
 	}
+}
+
+// noteClose records a connection.close or close-ok, and reports whether m is one of those.
+func (c *amqpConn) noteClose(m amqpwire.Method) bool {
+	c.clientClosed = m == amqpwire.ConnectionClose
+	c.closeAnswered = m == amqpwire.ConnectionCloseOK
+	return c.clientClosed || c.closeAnswered
 }
 
 // readFrame returns a refusal for a malformed frame, and errClientGone for any I/O error.
@@ -180,16 +206,10 @@ func (c *amqpConn) handleNextFrame() error {
 // handleMethod handles a method on channel 0, or on a channel that is not open.
 func (c *amqpConn) handleMethod(channel uint16, m amqpwire.Method) error {
 	switch {
-	case channel == 0 && m == amqpwire.ConnectionCloseOK:
-		c.closeAnswered = true
+	case channel == 0 && c.noteClose(m):
 		return errClientGone
 	case c.ctx.Err() != nil:
 		return nil
-	case channel == 0 && m == amqpwire.ConnectionClose:
-		// Drop comes first, so that the client's exclusive queues are gone by the time it gets the reply.
-		c.engineConn.Drop()
-		c.out.method(0, amqpwire.ConnectionCloseOK, nil)
-		return errClientGone
 	case channel == 0 && m == amqpwire.ConnectionUpdateSecret:
 		c.out.method(0, amqpwire.ConnectionUpdateSecretOK, nil)
 		return nil
@@ -199,14 +219,14 @@ func (c *amqpConn) handleMethod(channel uint16, m amqpwire.Method) error {
 		return nil // both sides closed the channel at the same time
 	case m != amqpwire.ChannelOpen:
 		return broker.Refuse(broker.ChannelError, "expected 'channel.open'")
-	case channel > c.channelMax:
+	case len(c.channels) >= int(c.channelMax): // RabbitMQ limits how many are open, and takes any number for one.
 		return broker.Refuse(broker.NotAllowed,
-			"channel %d is beyond the negotiated channel_max (%d)", channel, c.channelMax)
+			"number of channels opened (%d) has reached the negotiated channel_max (%d)", len(c.channels), c.channelMax)
 	}
 	return c.openChannel(channel)
 }
 
-func (c *amqpConn) Lost(cause error) { c.cancel(cause) }
+func (c *amqpConn) Lost(cause error) { c.cancelPatiently(cause) }
 
 // Blocked sends connection.blocked, or connection.unblocked if reason is empty.
 func (c *amqpConn) Blocked(reason string) {

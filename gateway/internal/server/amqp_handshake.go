@@ -62,6 +62,9 @@ func (c *amqpConn) handshake(limitErr error) error {
 		return err
 	}
 	who, err := c.server.authenticate(login, c.name)
+	if err != nil && !c.supportsLoginRefusal {
+		return silentError{err} // AMQP itself has no way to refuse a login but to close the socket.
+	}
 	if err != nil {
 		return err
 	}
@@ -125,6 +128,7 @@ func (c *amqpConn) readLogin() (broker.Login, error) {
 	capabilities, _ := properties.Get("capabilities").(broker.Table)
 	c.supportsBlocked = capabilities.Get("connection.blocked") == broker.Bool(true)
 	c.supportsCancelNotify = capabilities.Get("consumer_cancel_notify") == broker.Bool(true)
+	c.supportsLoginRefusal = capabilities.Get("authentication_failure_close") == broker.Bool(true)
 	name, _ := properties.Text("connection_name")
 	mechanism := call.Text("mechanism")
 	c.agreed.ClientName = name

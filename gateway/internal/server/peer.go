@@ -15,6 +15,8 @@ import (
 const (
 	// closeGracePeriod is how long a client that is being disconnected has to read the reason.
 	closeGracePeriod = time.Second
+	// closingTimeout is how much longer it has if the connection ends in good order. It is RabbitMQ's.
+	closingTimeout = 30 * time.Second
 	// probeInterval is how often a blocked client is sent a heartbeat, even if it asked for none.
 	probeInterval = time.Second
 	// maxPreLoginFrame limits the size of frames until a client has logged in.
@@ -33,6 +35,10 @@ type peer struct {
 	readTimeout atomic.Int64
 	// loginTimer disconnects the client unless a login stops it first.
 	loginTimer *time.Timer
+	// patience is added to closeGracePeriod, as a time.Duration.
+	patience atomic.Int64
+	// finished is closed by finish.
+	finished chan struct{}
 	// stopProbing is nil unless the client is blocked.
 	stopProbing atomic.Pointer[context.CancelFunc]
 }
@@ -64,17 +70,44 @@ func (p *peer) probeWhileBlocked(blocked bool, sendHeartbeat func()) {
 var errClientGone = errors.New("the client has gone")
 
 func (s *Server) newPeer(conn io.ReadWriteCloser, name string) *peer {
-	p := &peer{ReadWriteCloser: conn, name: name}
+	p := &peer{ReadWriteCloser: conn, name: name, finished: make(chan struct{})}
 	p.ctx, p.cancel = context.WithCancelCause(s.ctx)
 	p.loginTimer = time.AfterFunc(s.options.LoginTimeout, func() {
 		p.cancel(fmt.Errorf("no login came within %v", s.options.LoginTimeout))
 	})
 	context.AfterFunc(p.ctx, func() {
 		p.loginTimer.Stop()
+		select {
+		case <-p.finished:
+			return
+		case <-time.After(time.Duration(p.patience.Load())):
+		case <-s.ctx.Done():
+		}
 		// Closing the socket frees any goroutine that is still blocked reading or writing it.
 		time.AfterFunc(closeGracePeriod, func() { _ = conn.Close() })
 	})
 	return p
+}
+
+// cancelPatiently is cancel for a client that has logged in, is alive, and holds nothing of the broker's any more.
+// It may be busy, or have many deliveries to read before the last frame, so it is given time. As in RabbitMQ,
+// heartbeats shorten that time.
+func (p *peer) cancelPatiently(cause error) {
+	patience := closingTimeout
+	if silence := time.Duration(p.readTimeout.Load()); silence > 0 {
+		patience = min(patience, silence)
+	}
+	p.patience.Store(int64(patience))
+	p.cancel(cause)
+}
+
+// finish discards input until the client closes its side or its time is up, and then closes the socket.
+func (p *peer) finish() {
+	if _, isSocket := p.ReadWriteCloser.(net.Conn); isSocket {
+		_, _ = io.Copy(io.Discard, p.ReadWriteCloser)
+	}
+	_ = p.Close()
+	close(p.finished)
 }
 
 // expectHeartbeats disconnects the client once it is silent for three intervals. Zero turns that off.
@@ -101,12 +134,5 @@ func (p *peer) closeWrite() {
 		_ = conn.CloseWrite()
 	case *websock.Stream:
 		conn.CloseGracefully()
-	}
-}
-
-// drain discards input until the client closes its side, or the socket is closed.
-func (p *peer) drain() {
-	if _, isSocket := p.ReadWriteCloser.(net.Conn); isSocket {
-		_, _ = io.Copy(io.Discard, p.ReadWriteCloser)
 	}
 }

@@ -89,8 +89,7 @@ func (s *Server) serveSTOMP(conn io.ReadWriteCloser, from engine.Arrival) {
 	c.awaitFinalConfirms()
 	c.cancel(cause)
 	writer.Wait()
-	c.drain()
-	_ = conn.Close()
+	c.finish()
 }
 
 // readLoop handles the client's frames until the connection must end, and returns the reason.
@@ -124,6 +123,7 @@ func (c *stompConn) readLoop() error {
 			c.pump() // so that the receipts of earlier frames come before the ERROR
 			c.sendError(err)
 		case r.Command == frames.Disconnect:
+			c.cancelPatiently(errClientGone)
 			return errClientGone
 		case r.Command == frames.Connect || r.Command == frames.Stomp:
 			c.Wake() // so that CONNECTED is flushed
