@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -10,14 +9,16 @@ import (
 	"stompsh/gateway"
 )
 
-// Matches reports whether a subscription to pattern gets a message that is sent to destination.
+// Matches reports whether a subscription's pattern matches a destination, or may do so.
 // A dialect whose wildcards are not known is taken to have the gateway's.
 func (d Dialect) Matches(pattern, destination string) bool {
-	if d.AnyWords == nil {
+	switch {
+	case d.AnyWords == nil:
 		return Gateway.Matches(pattern, destination)
-	}
-	if d.Separator == "/" {
-		return matchesPath(strings.Split(pattern, "/"), strings.Split(destination, "/"))
+	case d.Name == Spring.Name:
+		return matchesAnt(pattern, destination) != misses
+	case d.Name == ActiveMQ.Name:
+		return activeMQReaches(pattern, destination) != misses
 	}
 	prefix := pattern[:strings.LastIndex(pattern, "/")+1]
 	key, sameKind := strings.CutPrefix(destination, prefix)
@@ -30,25 +31,6 @@ func (d Dialect) Matches(pattern, destination string) bool {
 		}
 	}
 	return sameKind && gateway.MatchTopic(strings.Join(words, "."), key)
-}
-
-// matchesPath matches Ant's patterns, as Spring does: ** is any number of segments, and * and ? stay within one.
-func matchesPath(pattern, segments []string) bool {
-	// matched[n] is true if the pattern so far matches the first n segments.
-	matched := make([]bool, len(segments)+1)
-	matched[0] = true
-	for _, part := range pattern {
-		next := make([]bool, len(matched))
-		for n := range next {
-			if part == "**" {
-				next[n] = matched[n] || n > 0 && next[n-1]
-			} else if n > 0 && matched[n-1] {
-				next[n], _ = path.Match(part, segments[n-1]) // A malformed pattern matches nothing.
-			}
-		}
-		matched = next
-	}
-	return matched[len(segments)]
 }
 
 // UnknownPrefix says what the server makes of a destination with another server's prefix, or returns "".

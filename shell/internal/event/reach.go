@@ -11,7 +11,9 @@ type Reach struct {
 type ReachedBy struct {
 	ID          string `json:"id"`
 	Destination string `json:"destination"`
-	Matches     bool   `json:"matches"`
+	// Matches is nil if only the server can tell, and Reason then says why.
+	Matches *bool  `json:"matches"`
+	Reason  string `json:"reason,omitempty"`
 }
 
 func (Reach) Type() string { return "reach" }

@@ -50,6 +50,9 @@ type Sub struct {
 // Private reports whether no other connection can use the subscription's queue.
 func (s *Sub) Private() bool { return s.Queue.Exclusive }
 
+// Headers returns those of its SUBSCRIBE. The caller must not change them.
+func (s *Sub) Headers() frames.Headers { return s.request.Headers }
+
 // Unacked counts the messages that await a verdict.
 func (s *Sub) Unacked() int { return len(s.unsettled) }
 

@@ -29,20 +29,32 @@ func explainWithoutAPI(ctx context.Context, call *interp.Call) error {
 	if call.Has("KEY") {
 		return fail.Usage("%s, so give a destination alone", d.Lacks(dialect.Exchanges))
 	}
-	reach := event.Reach{Destination: call.Text("EXCHANGE|DEST"), Server: d.Title, Subscriptions: []event.ReachedBy{}}
-	for _, conn := range call.Hub.Conns() {
-		if conn.Target != call.Conn.Target {
-			continue
-		}
-		for _, sub := range conn.Subs() {
-			matches := sub.Active && d.Matches(sub.Destination, reach.Destination)
-			row := event.ReachedBy{ID: sub.ID, Destination: sub.Destination, Matches: matches}
-			reach.Subscriptions = append(reach.Subscriptions, row)
-		}
-	}
+	destination := call.Text("EXCHANGE|DEST")
+	reach := event.Reach{Destination: destination, Server: d.Title, Subscriptions: reachedBy(call, d, destination)}
 	call.Emit(reach)
 	if hint := d.UnknownPrefix(reach.Destination); hint != "" {
 		call.Note("%s", hint)
 	}
 	return nil
+}
+
+// reachedBy judges each active subscription that this shell has on the step's server.
+func reachedBy(call *interp.Call, d dialect.Dialect, destination string) []event.ReachedBy {
+	rows := []event.ReachedBy{}
+	var subscribers []dialect.Subscriber
+	for _, conn := range call.Hub.Conns() {
+		for _, sub := range conn.Subs() {
+			if conn.Target == call.Conn.Target && sub.Active {
+				rows = append(rows, event.ReachedBy{ID: sub.ID, Destination: sub.Destination})
+				subscribers = append(subscribers, dialect.Subscriber{Headers: sub.Headers(), OnSender: conn == call.Conn})
+			}
+		}
+	}
+	for i, verdict := range d.Reach(subscribers, destination) {
+		rows[i].Reason = verdict.Unknown
+		if verdict.Unknown == "" {
+			rows[i].Matches = &verdict.Reaches
+		}
+	}
+	return rows
 }
