@@ -111,3 +111,16 @@ func TestMoveCrossesVhostsAndBrokers(t *testing.T) {
 		want(t, 0, "moved 3 messages").lacks(t, "to broker")
 	stompsh("expect queue work ready=3", "-b", to).want(t, 0)
 }
+
+func TestReplayFindsTheBodyThatRabtapSavedBesideAMessage(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const script = "subscribe q\nreplay rabtap-1.json\nexpect message --body hello"
+	if err := os.WriteFile("rabtap-1.json", []byte(`{"RoutingKey": "q", "Body": ""}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	stompsh(script).want(t, 2, "rabtap-1.dat").lacks(t, "#1")
+	if err := os.WriteFile("rabtap-1.dat", []byte("hello"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	stompsh(script).want(t, 0)
+}

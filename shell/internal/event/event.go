@@ -102,8 +102,11 @@ type Connected struct {
 type Disconnected struct {
 	Connection string `json:"connection"`
 	Crashed    bool   `json:"crashed"`
-	// Requeued counts its unsettled messages.
-	Requeued int `json:"requeued"`
+	// Of its unsettled messages, Requeued went back to a queue, and Discarded were deleted with theirs.
+	Requeued  int `json:"requeued"`
+	Discarded int `json:"discarded,omitempty"`
+	// MayBeDiscarded counts those of which the shell cannot tell whether their queue outlived it.
+	MayBeDiscarded int `json:"may_be_discarded,omitempty"`
 	// Deleted are the queues that were deleted when it closed.
 	Deleted []string `json:"deleted_queues,omitempty"`
 }
@@ -132,7 +135,8 @@ type Unsubscribed struct {
 	Private    bool   `json:"private"`
 	Deleted    bool   `json:"deleted"`
 	Requeued   int    `json:"requeued"`
-	Discarded  int    `json:"discarded"`
+	// Discarded counts the messages that were deleted with the queue. It is nil if the broker does not tell.
+	Discarded *int `json:"discarded"`
 	// MayBeDeleted is true if the shell cannot tell whether the queue was auto-deleted with its last consumer.
 	MayBeDeleted bool `json:"may_be_deleted,omitempty"`
 }

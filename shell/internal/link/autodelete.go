@@ -17,36 +17,53 @@ func (c *Conn) mayAutoDelete(queue string) bool {
 	return known.AutoDelete || !known.Declared
 }
 
-// autoDeleted reports whether a queue has gone with its last consumer. It opens no connection to find out.
-func (c *Conn) autoDeleted(ctx context.Context, queue string) bool {
-	if queue == "" || !c.mayAutoDelete(queue) {
-		return false
+// checkAutoDelete finds out whether a queue has gone with its last consumer, if a connection or the API can tell.
+func (c *Conn) checkAutoDelete(ctx context.Context, queue string, how parting) fate {
+	if queue == "" {
+		return fateUnknown
 	}
-	gone := false
+	if !c.mayAutoDelete(queue) {
+		return fateStays
+	}
+	found := fateUnknown
 	if open := c.neighbours(); len(open) > 0 && open[0].amqp != nil {
 		// Unlike Exists, a passive declare waits for a deletion that is under way.
-		_, err := open[0].amqp.CheckQueue(ctx, queue)
-		gone = broker.CodeOf(err) == broker.NotFound
+		status, err := open[0].amqp.CheckQueue(ctx, queue)
+		if mayCountThisOne := how == byCrash && c.Target.Can(target.Live) && status.Consumers > 0; !mayCountThisOne {
+			found = fateBy(err)
+		}
 	} else if whole := c.Inspect().Whole(); whole != nil {
-		gone = c.awaitAutoDelete(ctx, whole, queue)
+		found = c.awaitAutoDelete(ctx, whole, queue, how)
 	}
-	if gone {
+	if found == fateDeleted {
 		c.ledger().Forget(broker.KindQueue, queue)
 	}
-	return gone
+	return found
 }
 
-// awaitAutoDelete reports whether a queue is gone. RabbitMQ deletes an auto-delete queue a moment
+// fateBy reads the answer to a question about a queue.
+func fateBy(err error) fate {
+	switch {
+	case err == nil, broker.CodeOf(err) == broker.ResourceLocked:
+		return fateStays
+	case broker.CodeOf(err) == broker.NotFound:
+		return fateDeleted
+	}
+	return fateUnknown
+}
+
+// awaitAutoDelete asks whether a queue is gone. RabbitMQ deletes a temporary queue a moment
 // after it has confirmed the end of its last consumer, so such a queue is given that moment.
 // The engine deletes it at once.
-func (c *Conn) awaitAutoDelete(ctx context.Context, from broker.Inspector, queue string) bool {
+func (c *Conn) awaitAutoDelete(ctx context.Context, from broker.Inspector, queue string, how parting) fate {
 	const attempts, pause = 10, 50 * time.Millisecond
 	for range attempts {
 		info, err := from.Queue(ctx, queue)
-		if err != nil || !info.AutoDelete || !c.Target.Can(target.Live) {
-			return broker.CodeOf(err) == broker.NotFound
+		temporary := info.AutoDelete || info.Exclusive && how != byUnsubscribe
+		if err != nil || !temporary || !c.Target.Can(target.Live) {
+			return fateBy(err)
 		}
 		time.Sleep(pause)
 	}
-	return false
+	return fateStays
 }

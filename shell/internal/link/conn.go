@@ -222,23 +222,11 @@ func (c *Conn) leave(ctx context.Context, crashed bool, disconnect func() error)
 		return nil
 	}
 	report := event.Disconnected{Connection: c.Name, Crashed: crashed, Deleted: c.ledger().OwnedBy(c.Name)}
-	var left []*Sub
-	for _, s := range c.Subs() {
-		if s.Active && c.stomp != nil && s.Private() {
-			report.Deleted = append(report.Deleted, s.Queue.Name)
-		} else if s.Active && !slices.Contains(report.Deleted, s.Queue.Name) {
-			report.Requeued += s.Unacked()
-			left = append(left, s)
-		}
-	}
+	left := c.departures()
 	c.noteOpenTransactions()
 	err := disconnect()
 	c.drop("")
-	for _, s := range left {
-		if !slices.Contains(report.Deleted, s.Queue.Name) && c.autoDeleted(ctx, s.Queue.Name) {
-			report.Deleted = append(report.Deleted, s.Queue.Name)
-		}
-	}
+	c.addDepartures(ctx, &report, left)
 	c.hub.out.Emit(report)
 	return err
 }

@@ -112,26 +112,22 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 			r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: subs[at].ID})
 		}
 	}
-	// An auto-delete queue may go with this subscription, and can then no longer be counted.
-	held := 0
 	sub := c.subs[r.Headers.Get("id")]
-	if sub != nil && sub.Active && c.amqp != nil && !sub.Private() && c.mayAutoDelete(sub.Queue.Name) {
-		status, _ := c.amqp.CheckQueue(ctx, sub.Queue.Name) // without a count, none is reported
-		held = status.Ready
+	if sub == nil || !sub.Active {
+		return c.handle(ctx, r) // The broker says what is wrong.
+	}
+	// An auto-delete queue may go with this subscription, and can then no longer be counted.
+	var held *int
+	if c.amqp != nil && c.mayAutoDelete(sub.Queue.Name) && (!sub.Private() || !sub.Created) {
+		if status, err := c.amqp.CheckQueue(ctx, sub.Queue.Name); err == nil {
+			held = &status.Ready
+		}
 	}
 	l := c.listener
 	l.ended = nil
 	err := c.handle(ctx, r)
-	if report := l.ended; report != nil {
-		if !report.Deleted && c.autoDeleted(ctx, report.Queue) {
-			report.Deleted = true
-			report.Discarded = held + report.Requeued
-		}
-		// Over STOMP alone, only a queue that this subscription declared as lasting is known to stay.
-		cannotCheck := !c.Target.Can(target.Topology)
-		mayAutoDelete := sub != nil && (!sub.Declared || sub.Queue.AutoDelete)
-		report.MayBeDeleted = cannotCheck && mayAutoDelete && !report.Deleted && report.Queue != ""
-		c.hub.out.Emit(*report)
+	if l.ended != nil {
+		c.reportUnsubscribed(ctx, l, held)
 	}
 	return err
 }

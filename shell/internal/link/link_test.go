@@ -172,7 +172,7 @@ func TestUnsubscribeReportsAnAutoDeletedQueue(t *testing.T) {
 	f.do(frames.Subscribe, "destination:/amq/queue/q")
 	f.do(frames.Unsubscribe, "destination:/amq/queue/q")
 	equal(t, emitted[event.Unsubscribed](f), []event.Unsubscribed{
-		{Connection: "main", ID: "sub-1", Queue: "q", Deleted: true},
+		{Connection: "main", ID: "sub-1", Queue: "q", Deleted: true, Discarded: new(0)},
 	})
 }
 

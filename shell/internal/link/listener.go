@@ -18,6 +18,10 @@ type listener struct {
 	session transport
 	// ended is what the UNSUBSCRIBE in progress did.
 	ended *event.Unsubscribed
+	// departed is the subscription that ended is about.
+	departed departure
+	// stranded are the ended subscriptions whose unsettled messages RabbitMQ's plugin holds until the connection closes.
+	stranded []departure
 }
 
 func (l *listener) post(work func(context.Context)) {
@@ -147,11 +151,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 func (l *listener) Ended(s gateway.Subscription, how gateway.Ending) {
 	c := l.conn
 	sub := c.subs[s.ID]
-	if held := sub.Unacked(); held > 0 && c.stomp != nil && how.Cancelled == "" {
-		c.hub.note("%d message(s) of %s are unsettled; "+
-			"RabbitMQ's plugin gives them back only when the connection closes", held, s.ID)
-	}
-	how.Deleted = how.Deleted || c.stomp != nil && sub.Private() && sub.Queue.AutoDelete
+	departed := c.departureOf(sub)
 	sub.end(how.Cancelled)
 	if sub.Intake.OnEnd != nil {
 		sub.Intake.OnEnd()
@@ -160,9 +160,10 @@ func (l *listener) Ended(s gateway.Subscription, how gateway.Ending) {
 		c.hub.note("the broker cancelled subscription %s: %s", s.ID, how.Cancelled)
 		return
 	}
+	l.departed = departed
 	l.ended = &event.Unsubscribed{
 		Connection: c.Name, ID: s.ID, Queue: s.Queue.Name, Private: sub.Private(),
-		Deleted: how.Deleted, Requeued: how.Unsettled, Discarded: how.Discarded,
+		Deleted: how.Deleted, Requeued: how.Unsettled, Discarded: &how.Discarded,
 	}
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -62,7 +63,9 @@ func disconnected(e event.Disconnected) string {
 		verb = "crashed "
 	}
 	return clauses(verb+e.Connection, when(e.Requeued > 0, Count(e.Requeued, "unsettled message")+" requeued"),
-		when(len(e.Deleted) > 0, "queue "+Fold(e.Deleted, 8)+" deleted"))
+		when(e.MayBeDiscarded > 0, Count(e.MayBeDiscarded, "unsettled message")+" given up, and requeued only if the queue stays"),
+		when(len(e.Deleted) > 0, "queue "+Fold(e.Deleted, 8)+" deleted"),
+		when(e.Discarded > 0, Count(e.Discarded, "unsettled message")+" deleted with the queue"))
 }
 
 func subscribed(e event.Subscribed) string {
@@ -88,12 +91,14 @@ func subscribed(e event.Subscribed) string {
 func unsubscribed(e event.Unsubscribed) string {
 	head := "unsubscribed " + e.ID
 	queue := queueLabel(e.Queue, e.Private)
-	if e.Deleted {
-		return clauses(head, queue+" deleted", when(e.Discarded > 0, "and with it "+Count(e.Discarded, "message")))
-	}
-	if e.MayBeDeleted {
+	switch {
+	case e.Deleted && e.Discarded == nil:
+		return clauses(head, cmp.Or(queue, "its queue")+" deleted", "and with it any messages that it held")
+	case e.Deleted:
+		return clauses(head, queue+" deleted", when(*e.Discarded > 0, "and with it "+Count(*e.Discarded, "message")))
+	case e.MayBeDeleted && e.Queue != "":
 		return clauses(head, "queue "+e.Queue+
-			" is deleted if it is auto-delete and this was its last consumer, which STOMP does not tell")
+			" is deleted if it is auto-delete and this was its last consumer, which the broker does not tell")
 	}
 	return clauses(head,
 		when(e.Queue != "", queue+" stays"),

@@ -187,7 +187,7 @@ func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
 		if sub.window > 0 {
 			s.endedWindows[sub.ID] = true
 		}
-		s.client.Ended(sub.Subscription, gateway.Ending{})
+		s.client.Ended(sub.Subscription, s.endingOf(f.Headers, sub))
 	}
 	return err
 }

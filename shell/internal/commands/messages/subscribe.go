@@ -56,7 +56,8 @@ func subscribeCommands() []*interp.Entry {
 	}, {
 		Spec: command.Spec{
 			Name: "unsubscribe", Summary: "End a subscription",
-			Detail: "Its unsettled messages are requeued, and a private queue is deleted.",
+			Detail: "Its unsettled messages are requeued, and a private queue is deleted. " +
+				"RabbitMQ's STOMP plugin requeues them only when the connection closes.",
 			Params: command.Params{command.Required("ID", command.Subscription)},
 			Flags: command.Params{
 				command.HeaderFlag("add a header, such as durable:true to delete a durable subscription's queue"),

@@ -1,0 +1,82 @@
+//go:build live
+
+package shell
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// TestLiveReportsOfAnEndAreTrue ends each kind of subscription in each way, while it holds one unsettled message.
+// It compares the report with what another connection then finds. An @ stands for a name that no other case has.
+func TestLiveReportsOfAnEndAreTrue(t *testing.T) {
+	const durable = "/topic/@ -H durable:true -H auto-delete:false"
+	const named = durable + " -H x-queue-name:@"
+	subscriptions := []string{
+		"/topic/@", "/topic/@ -H auto-delete:false", "/topic/@ -H durable:true", "/topic/@ -H x-queue-name:@", durable, named,
+		"/exchange/amq.topic/@", "/exchange/amq.topic/@ -H durable:true -H auto-delete:false",
+		"/queue/@", "/queue/@ -H auto-delete:true", "/queue/@ -H exclusive:true", "/queue/@ -H durable:false", "/amq/queue/@",
+	}
+	vhost := "endings-" + rand.Text()
+	stompsh("vhost declare "+vhost, withAPI(t, "AMQP")...).want(t, 0)
+	t.Cleanup(func() { stompsh("vhost delete "+vhost, withAPI(t, "AMQP")...).want(t, 0) })
+	other := strings.TrimSuffix(live(t, "AMQP"), "/") + "/" + vhost
+	transports := map[string][]string{
+		"stomp": {"-b", live(t, "STOMP")}, "stomp and api": withAPI(t, "STOMP"),
+		"amqp": {"-b", live(t, "AMQP")}, "amqp and api": withAPI(t, "AMQP"),
+	}
+	for transport, on := range transports {
+		for _, subscription := range subscriptions {
+			endings := []string{"unsubscribe s", "disconnect"}
+			if subscription == durable || subscription == named {
+				endings = append(endings, "unsubscribe s -H durable:true", "unsubscribe s -H persistent:true -H x-queue-name:@", "crash")
+			}
+			for _, ending := range endings {
+				t.Run(transport+" "+subscription+" "+ending, func(t *testing.T) {
+					t.Parallel()
+					checkEnding(t, slices.Concat(on, []string{"--vhost", vhost}), other, subscription, ending)
+				})
+			}
+		}
+	}
+}
+
+func checkEnding(t *testing.T, on []string, other, subscription, ending string) {
+	name := "end" + rand.Text()
+	destination := strings.Fields(subscription)[0]
+	if strings.HasPrefix(destination, "/amq/") {
+		stompsh("queue declare "+name+" --auto-delete", "-b", other).want(t, 0)
+	}
+	// Whether a second message is routed shows whether the queue is still there, even if it has no known name.
+	script := fmt.Sprintf("subscribe %s --id s --ack client\nsend %s x\nexpect message\n%s\nsleep 300ms\n", subscription, destination, ending)
+	script = strings.ReplaceAll(script, "@", name) + "connect other " + other + "\n"
+	probe := "send /amq/queue/" + name
+	if strings.Contains(destination, "topic") {
+		probe = "send /topic/" + name
+	}
+	output := stompsh(script+"@other "+probe+" probe", append(slices.Clip(on), "-o", "json")...).text
+	sent := eventsOf(output, "sent")
+	if len(sent) != 2 {
+		t.Fatal(output)
+	}
+	stays := sent[1].Get("unrouted").Int() == 0
+
+	report := slices.Concat(eventsOf(output, "unsubscribed"), eventsOf(output, "disconnected"))[0]
+	count := func(field string) int64 { return report.Get(field).Int() }
+	saysDeleted := report.Get("deleted").Bool() || count("deleted_queues.#") > 0 || count("discarded") > 0
+	unsure := report.Get("may_be_deleted").Bool() || count("may_be_discarded") > 0
+	switch {
+	case unsure && (saysDeleted || count("requeued") > 0 && report.Get("type").Str == "disconnected"),
+		unsure && slices.Contains(on, live(t, "API")),
+		!unsure && saysDeleted == stays,
+		!unsure && !stays && count("requeued") > 0,
+		!stays && report.Get("discarded").Type == gjson.Number && !unsure && count("discarded") != 1,
+		!unsure && stays && report.Get("type").Str == "disconnected" && count("requeued") != 1:
+		t.Errorf("the queue stays: %v, but the report is %s", stays, report.Raw)
+	}
+}
