@@ -100,7 +100,7 @@ expect finding unacked-at-close
 		want(t, 0, "→ SEND destination:/queue/jobs", "/queue/jobs (1 received, 1/2 unacked)", "/queue/jobs ×1", "(producer)", "warning unacked-at-close").
 		lacks(t, "→ SUBSCRIBE")
 	stompsh("proxy 0 --where '.headers.size < 5'\nconnect app ${proxy.url}\nexpect frame CONNECT --where '.headers.size < 5' --within 0s", "-b", url).
-		want(t, 1, "--where could not read a CONNECT frame", "--where could not read 1 message").lacks(t, "→ CONNECT")
+		want(t, 1, "--where could not read a CONNECT frame", "--where could not read 1 message").lacks(t, "← CONNECTED")
 	stompsh("proxy 0 --quiet\nconnect app ${proxy.url}\nexpect frame SUBSCRIBE --within 0s", "-b", url).want(t, 1, "there came: CONNECT, CONNECTED")
 	stompsh("proxy 0 --quiet\nconnect app ${proxy.url}\nproxy cut\nsleep 1m", "-b", url).want(t, 3, "1 connection", "was lost")
 	stompsh("proxy 0").want(t, 2, "needs a live broker")

@@ -39,7 +39,7 @@ func TestAFileThatIsNoSchemaIsRefused(t *testing.T) {
 		`[{"id": 7}]`:                                                  "not a valid JSON Schema",
 		`{"title": "Hello"}`:                                           "no keyword that checks",
 		`{"$defs": {"a": {"type": "object"}}}`:                         "only holds definitions",
-		`{` + draft + `, "requried": ["id"]}`:                          "did you mean required",
+		`{` + draft + `, "rrequired": ["id"]}`:                         "did you mean required",
 		`{"properties": {"id": {"Type": "string"}}}`:                   "at /properties/id",
 	} {
 		if _, err := load(t, text, ""); err == nil || !strings.Contains(err.Error(), want) {
