@@ -48,7 +48,39 @@ guest POST exchanges/pv/mx/publish {"properties":{},"routing_key":"none","payloa
 guest POST exchanges/pv/mx/publish {"routing_key":"mq"}
 guest POST queues/pv/mq/get {"count":2,"ackmode":"ack_requeue_true","encoding":"auto","truncate":3}
 guest PUT policies/pv/p {"pattern":"^m","definition":{"message-ttl":500000}}
-guest PUT operator-policies/pv/p {"pattern":"^m","definition":{"max-length":7}}`
+guest PUT operator-policies/pv/p {"pattern":"^m","definition":{"max-length":7}}
+guest PUT vhosts/pv {"description":"d","tags":"a,b","tracing":"false"}
+guest PUT vhost-limits/pv/max-queues {"value":2}
+guest PUT queues/pv/third {"durable":true}
+guest PUT queues/pv/other {"durable":true}
+guest POST definitions/pv {"queues":[{"name":"third"}]}
+guest PUT vhost-limits/pv/max-queues {"value":50}
+guest PUT vhost-limits/pv/max-channels {"value":1}
+guest PUT vhost-limits/pv/max-queues {"value":"1"}
+guest PUT vhost-limits/pv/max-queues {}
+guest PUT vhost-limits/zz/max-queues {"value":1}
+guest DELETE vhost-limits/zz/max-queues
+guest PUT vhost-limits/pv/max-connections {"value":0}
+guest GET aliveness-test/pv
+guest POST exchanges/pv/mx/publish {"properties":{},"routing_key":"none","payload":"","payload_encoding":"string"}
+guest POST queues/pv/other/get {"count":1,"ackmode":"ack_requeue_false","encoding":"auto"}
+guest PUT queues/pv/other {"durable":true}
+guest PUT vhost-limits/pv/max-connections {"value":-1}
+guest PUT user-limits/pm/max-connections {"value":0}
+pm GET aliveness-test/pv
+guest DELETE user-limits/pm/max-connections
+guest PUT user-limits/pm/max-channels {"value":9}
+guest PUT users/pm {"password":"pm","tags":"management","limits":{"max-channels":1}}
+guest PUT user-limits/pm/max-queues {"value":1}
+guest PUT user-limits/zz/max-channels {"value":1}
+guest DELETE user-limits/zz/max-channels
+guest PUT parameters/nonsense/pv/x {"value":1}
+guest PUT parameters/vhost-limits/zz/limits {"value":{}}
+guest DELETE parameters/vhost-limits/pv/zz
+guest PUT global-parameters/pv {"value":{"a":[1,"b"]}}
+guest PUT global-parameters/pv {}
+guest PUT feature-flags/quorum_queue/enable {}
+guest PUT feature-flags/zz/enable {}`
 
 // apiReads are made as each user.
 const apiReads = `whoami vhosts/pv cluster-name nodes?columns=running users/pm users/zz users/pm/permissions
@@ -58,7 +90,11 @@ queues/pv?columns=name,message_stats.publish&sort=name&sort_reverse=true queues/
 queues/pv/mq/bindings exchanges/pv/mx/bindings/source bindings/pv/e/mx/q/mq policies/pv policies/pv/p operator-policies/pv
 operator-policies/pv/p vhosts/pv/connections vhosts/pv/channels consumers/pv definitions/pv aliveness-test/pv
 health/checks/alarms health/checks/virtual-hosts health/checks/port-listener/1 overview?columns=product_name,rabbitmq_version,rates_mode
-vhost-limits/pv connections/username/nobody feature-flags/zz/zz nonsense`
+vhost-limits/pv connections/username/nobody feature-flags/zz/zz nonsense
+vhost-limits/zz user-limits/pm user-limits/pp user-limits/zz parameters/vhost-limits/pv parameters/vhost-limits/pv/limits
+parameters/operator_policy/pv/p parameters/shovel/pv/zz global-parameters/pv global-parameters/zz auth version
+nodes?columns=type,partitions,being_drained,disk_free_alarm health/checks/below-node-connection-limit
+health/checks/certificate-expiration/1/days health/checks/certificate-expiration/x/days health/checks/certificate-expiration/1/eons`
 
 // apiWrites are made as each user.
 const apiWrites = `PUT queues/pv/m2 {}
@@ -81,11 +117,17 @@ DELETE policies/pv/p2
 PUT operator-policies/pv/p2 {"pattern":"^z","definition":{"max-length":1}}
 PUT users/py {"password":"py","tags":""}
 DELETE users/py
+POST users/bulk-delete {"users":["py"]}
+PUT vhost-limits/pv/max-queues {"value":60}
+DELETE user-limits/pp/max-channels
+PUT global-parameters/pv2 {"value":1}
+DELETE global-parameters/pv2
 POST queues/pv`
 
 // ownFields differ between any two brokers.
 var ownFields = []string{
 	"node", "password_hash", "stompsh_version", "peer_port", "port", "connected_at", "connection_name", "total_count", "reason", "error", "rate",
+	"cluster_state",
 }
 
 // unlike returns a path at which the engine gives something that RabbitMQ does not, or "".
@@ -128,7 +170,7 @@ func TestLiveAPIDifferential(t *testing.T) {
 	// pv stands for a name that is new in each run, so that no counter of an earlier run can show.
 	vhost := fmt.Sprint("pv", time.Now().UnixMilli())
 	cleanUp := func() {
-		for _, path := range []string{"vhosts/" + vhost, "users/pn", "users/pm", "users/pp", "users/po", "users/pa"} {
+		for _, path := range []string{"vhosts/" + vhost, "global-parameters/" + vhost, "users/pn", "users/pm", "users/pp", "users/po", "users/pa"} {
 			callAPI(t, rabbit, "guest DELETE "+path)
 		}
 	}
@@ -181,6 +223,17 @@ func TestLiveAPIDifferential(t *testing.T) {
 		for line := range strings.SplitSeq(apiWrites, "\n") {
 			report(compare(user + " " + line))
 		}
+	}
+}
+
+func TestLiveUsageLimitsDifferential(t *testing.T) {
+	server := servedEngine(t)
+	engine := observeUsageLimits(t, server.HTTPURL(), server.AMQPURL())
+	rabbit := observeUsageLimits(t, os.Getenv("STOMPSH_TEST_API"), os.Getenv("STOMPSH_TEST_AMQP"))
+	// RabbitMQ puts its node's name where the user's belongs.
+	rabbit = regexp.MustCompile(`for user '[^']*@[^']*'`).ReplaceAllString(rabbit, "for user 'limited'")
+	if engine != rabbit {
+		t.Errorf("the engine:\n%s\nRabbitMQ:\n%s", engine, rabbit)
 	}
 }
 

@@ -16,8 +16,8 @@ const (
 	VhostLimits    = "vhost-limits"
 )
 
-// limitsName is the name of the parameter that holds a vhost's limits.
-const limitsName = "limits"
+// LimitsName is the name of the parameter that holds a vhost's limits.
+const LimitsName = "limits"
 
 // NotImported is the remark for a parameter that an import leaves out.
 func NotImported(p broker.Parameter) string {
@@ -42,13 +42,19 @@ func (e ParameterEntry) Parameter() broker.Parameter {
 	return broker.Parameter{Component: e.Component, Name: e.Name, Value: parseValue(e.Value)}
 }
 
-// parseValue reads a parameter's value. rabbitmqctl writes some objects as [[name, value], …] where the
-// API writes an object, and both give a table, so that the two exports of one broker are equal.
+// parseValue gives null for a value that is missing.
 func parseValue(text json.RawMessage) broker.Value {
 	value, err := broker.ParseJSON(text)
 	if err != nil {
 		return broker.Void{}
 	}
+	return value
+}
+
+// valueOf reads the value of a file's parameter. rabbitmqctl writes some objects as [[name, value], …] where
+// the API writes an object, and both give a table, so that the two exports of one broker are equal.
+func valueOf(entry *object) broker.Value {
+	value := parseValue(entry.fields["value"])
 	if table, isPairs := tableOfPairs(value); isPairs && len(table) > 0 {
 		return table
 	}
@@ -74,7 +80,7 @@ func ParameterEntries(d *broker.Definitions) []ParameterEntry {
 		}
 	}
 	if len(d.Limits) > 0 {
-		add(VhostLimits, limitsName, d.Limits.Table())
+		add(VhostLimits, LimitsName, d.Limits.Table())
 	}
 	for _, p := range d.Parameters {
 		add(p.Component, p.Name, p.Value)
@@ -94,7 +100,7 @@ func ParseGlobalParameters(text []byte) ([]broker.Parameter, error) {
 	}
 	var all []broker.Parameter
 	for _, entry := range file.list("global_parameters") {
-		all = append(all, broker.Parameter{Name: entry.nonEmptyText("name"), Value: parseValue(entry.fields["value"])})
+		all = append(all, broker.Parameter{Name: entry.nonEmptyText("name"), Value: valueOf(entry)})
 	}
 	if firstErr != nil {
 		return nil, firstErr
@@ -113,8 +119,7 @@ func (p *parser) readParameter(entry *object) {
 		// RabbitMQ takes a vhost's limits only from here, and ignores those in the vhost's own entry.
 		d.Limits = vhostLimitsOf(entry)
 	default:
-		value := parseValue(entry.fields["value"])
-		d.Parameters = append(d.Parameters, broker.Parameter{Component: component, Name: name, Value: value})
+		d.Parameters = append(d.Parameters, broker.Parameter{Component: component, Name: name, Value: valueOf(entry)})
 	}
 }
 

@@ -13,7 +13,14 @@ import (
 
 // Channel opens a channel.
 func (c *Conn) Channel(outlet Outlet) (*Channel, error) {
-	return doWithResult(c, func() (*Channel, error) { return c.openChannel(outlet), nil })
+	return doWithResult(c, func() (*Channel, error) {
+		if c.opensChannels {
+			if err := c.checkChannelLimit(); err != nil {
+				return nil, err
+			}
+		}
+		return c.openChannel(outlet), nil
+	})
 }
 
 // CheckExchange is a passive declare.

@@ -121,6 +121,9 @@ func (ch *Channel) Cancel(tag string) error {
 func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker.Delivery {
 	ch.lastTag++
 	q.unacked++
+	if !q.isStream() {
+		q.unackedBytes += len(e.message.Body)
+	}
 	now := q.clock().now
 	q.deliveries.count(now)
 	q.vhost.deliveries.count(now)

@@ -20,6 +20,8 @@ type Conn struct {
 	handshake mgmt.Handshake
 	hidden    bool
 	opened    instant
+	// unlimited and opensChannels are as in Arrival.
+	unlimited, opensChannels bool
 	// lastChannel numbers the channels that no client has numbered.
 	lastChannel int
 	watcher     broker.Watcher

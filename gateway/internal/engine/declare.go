@@ -108,6 +108,9 @@ func (v *vhost) makeQueue(spec broker.Queue, by *Conn) (broker.QueueStatus, erro
 	if spec.Name == "" {
 		spec.Name = v.generateQueueName()
 	}
+	if err := v.checkQueueLimit(spec.Name); err != nil {
+		return broker.QueueStatus{}, err
+	}
 	q := v.addQueue(spec, declared)
 	if spec.Exclusive {
 		q.owner = by

@@ -49,6 +49,9 @@ type Engine struct {
 	vhosts map[string]*vhost
 	conns  map[uint64]*Conn
 	users  map[string]*user
+	// globals are the runtime parameters of no vhost, by name.
+	globals map[string]globalParameter
+	started instant
 	// accountChanges counts the changes to users and permissions.
 	accountChanges uint64
 	// followed counts the messages that have been taken into a sample.
@@ -110,6 +113,7 @@ func newEmpty(options Options) *Engine {
 		vhosts:   map[string]*vhost{},
 		conns:    map[uint64]*Conn{},
 		users:    map[string]*user{},
+		globals:  map[string]globalParameter{},
 		channels: map[*Channel]bool{},
 		warn:     func(string) {},
 	}
@@ -123,6 +127,7 @@ func newEmpty(options Options) *Engine {
 		e.flavor = e.flavor.with(delayedMessage)
 	}
 	e.clock.start(options.StopClock)
+	e.started = e.clock.now
 	return e
 }
 

@@ -25,6 +25,12 @@ func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []st
 		if d.VhostMustExist && e.vhosts[d.Vhost.Name] == nil {
 			return nil, definitions.MissingVhost(d.Vhost.Name)
 		}
+		// A file that brings limits of its own is held to those, queue by queue.
+		if v := e.vhosts[vhostOf(d)]; v != nil && d.Limits == nil {
+			if err := v.checkImportedQueues(d.Queues); err != nil {
+				return nil, err
+			}
+		}
 		cost += e.importCost(d, vhostOf(d))
 	}
 	if err := e.checkRoomForSettings(cost); err != nil {
@@ -69,7 +75,7 @@ func (im *importer) load(d *broker.Definitions) {
 		im.limits = maps.Clone(d.Limits)
 	}
 	for _, p := range d.Parameters {
-		im.remark("%s", definitions.NotImported(p))
+		im.loadParameter(p)
 	}
 	for _, p := range d.Policies {
 		im.loadPolicy(p)
@@ -96,6 +102,15 @@ func (im *importer) loadSettings(d *broker.Definitions) {
 	if d.Tags != nil {
 		im.tags = slices.Clone(d.Tags)
 	}
+}
+
+// loadParameter does not fail the import for a shovel or an upstream, so that a production export can be loaded.
+func (im *importer) loadParameter(p broker.Parameter) {
+	if CheckParameter(p) != nil {
+		im.remark("%s", definitions.NotImported(p))
+		return
+	}
+	im.runtimeParameters[p.String()] = p
 }
 
 func (im *importer) loadPolicy(p broker.Policy) {
@@ -186,9 +201,10 @@ func (w View) Export(_ context.Context, everyVhost bool) ([]*broker.Definitions,
 
 func (v *vhost) definitions() *broker.Definitions {
 	d := &broker.Definitions{
-		Vhost:    broker.Vhost{Name: v.name, DefaultQueueType: v.defaultType},
-		Policies: v.policies.specs(),
-		Limits:   maps.Clone(v.limits),
+		Vhost:      broker.Vhost{Name: v.name, DefaultQueueType: v.defaultType},
+		Policies:   v.policies.specs(),
+		Limits:     maps.Clone(v.limits),
+		Parameters: sortedValues(v.runtimeParameters),
 	}
 	d.Description = new(v.description)
 	d.Tags = append([]string{}, v.tags...)

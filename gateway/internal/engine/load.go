@@ -60,6 +60,8 @@ func (l *loader) load(key string, data []byte, crashed bool) error {
 	switch kind {
 	case userRecord:
 		err = l.loadUser(data)
+	case globalRecord:
+		err = l.loadGlobal(&d)
 	case vhostRecord:
 		err = l.loadVhost(&d, serial)
 	case messageRecord:
@@ -169,8 +171,41 @@ func (l *loader) loadVhost(d *amqpwire.Decoder, serial uint64) (err error) {
 			v.tags = append(v.tags, d.LongString())
 		}
 	}
+	if len(d.Rest()) > 0 && err == nil {
+		err = loadLimitsAndParameters(d, v)
+	}
 	v.applyPolicies()
 	return err
+}
+
+func loadLimitsAndParameters(d *amqpwire.Decoder, v *vhost) error {
+	for _, f := range d.Table() {
+		limit, _ := broker.Integer(f.Value) // Only integers are written.
+		v.limits = withLimits(v.limits, broker.UsageLimits{f.Name: int(limit)})
+	}
+	for n := d.Long(); n > 0 && d.Err == nil; n-- {
+		p, err := readParameter(d, d.LongString())
+		if err != nil {
+			return err
+		}
+		v.runtimeParameters[p.String()] = p
+	}
+	return nil
+}
+
+func (l *loader) loadGlobal(d *amqpwire.Decoder) error {
+	p, err := readParameter(d, "")
+	if err == nil {
+		l.engine.putGlobal(p)
+	}
+	return err
+}
+
+// readParameter decodes what appendParameter wrote.
+func readParameter(d *amqpwire.Decoder, component string) (p broker.Parameter, err error) {
+	p = broker.Parameter{Component: component, Name: d.LongString()}
+	p.Value, err = broker.ParseJSON([]byte(d.LongString()))
+	return p, err
 }
 
 // readEnvelope decodes what saveMessage wrote.

@@ -28,7 +28,8 @@ func (e *Engine) Authenticate(name, password string) (Identity, error) {
 	return Identity{Name: name, Tags: u.Tags}, nil
 }
 
-// Connect implements broker.Broker, for clients in this process. One that names no user has every permission.
+// Connect implements broker.Broker, for clients in this process. One that names no user has every permission,
+// and takes no client's place under a limit on connections.
 func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
 	who := Identity{Name: Guest, Unrestricted: true}
 	if login.User != "" {
@@ -38,7 +39,8 @@ func (e *Engine) Connect(_ context.Context, login broker.Login, watcher broker.W
 			return nil, err
 		}
 	}
-	conn, err := e.Admit(who, Arrival{Vhost: login.Vhost, Name: login.Name, Protocol: "in process"}, watcher)
+	from := Arrival{Vhost: login.Vhost, Name: login.Name, Protocol: "in process", Unlimited: who.Unrestricted}
+	conn, err := e.Admit(who, from, watcher)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +60,10 @@ type Arrival struct {
 	Handshake mgmt.Handshake
 	// Hidden keeps it out of the listings, for a call of the management API.
 	Hidden bool
+	// Unlimited lets it in whatever limits its vhost and its user have, and keeps it from counting towards them.
+	Unlimited bool
+	// OpensChannels is true of an AMQP client, which opens channels of its own.
+	OpensChannels bool
 }
 
 // Admit connects a client whose password has been checked.
@@ -79,15 +85,17 @@ func (e *Engine) Admit(who Identity, from Arrival, watcher broker.Watcher) (*Con
 		}
 	}
 	c := &Conn{
-		user:      u,
-		handshake: from.Handshake,
-		hidden:    from.Hidden,
-		opened:    e.clock.now,
-		vhost:     v,
-		id:        e.nextSerial(),
-		watcher:   watcher,
-		channels:  map[uint64]*Channel{},
-		owned:     map[uint64]*queue{},
+		user:          u,
+		handshake:     from.Handshake,
+		hidden:        from.Hidden,
+		unlimited:     from.Unlimited,
+		opensChannels: from.OpensChannels,
+		opened:        e.clock.now,
+		vhost:         v,
+		id:            e.nextSerial(),
+		watcher:       watcher,
+		channels:      map[uint64]*Channel{},
+		owned:         map[uint64]*queue{},
 	}
 	if watcher == nil {
 		c.watcher = broker.NoWatcher{}
@@ -98,6 +106,9 @@ func (e *Engine) Admit(who Identity, from Arrival, watcher broker.Watcher) (*Con
 		Vhost:    v.name,
 		Protocol: from.Protocol,
 		Peer:     from.Peer,
+	}
+	if err := c.checkLimits(); err != nil {
+		return nil, err
 	}
 	e.conns[c.id] = c
 	v.conns[c.id] = c

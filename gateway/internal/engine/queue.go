@@ -25,6 +25,7 @@ type queue struct {
 	// log holds a stream's messages, in place of ready.
 	log          *streamLog
 	unacked      int
+	unackedBytes int
 	lastPosition uint64
 	consumers    consumerSet
 	// cancelledConsumers counts the cancelled consumers that still hold messages. A quorum queue goes on counting them.
@@ -205,6 +206,7 @@ func (q *queue) settle(e entry, verdict broker.Verdict) {
 	if q.isStream() {
 		return
 	}
+	q.unackedBytes -= len(e.message.Body)
 	q.untrack(e)
 	switch {
 	case verdict == broker.Ack: // Nothing more is to be done.

@@ -14,7 +14,8 @@ import (
 // encodings. The comments give the key's two numbers and then the data's fields.
 const (
 	userRecord     = 'A' // user, 0: JSON of the user and their permissions, as in a definitions file
-	vhostRecord    = 'a' // vhost, 0: name, default queue type, policies; then, optionally, description and tags
+	globalRecord   = 'B' // parameter, 0: name, JSON of the value. There is none until a global parameter is set.
+	vhostRecord    = 'a' // vhost, 0: name, default queue type, policies; optionally description, tags; optionally limits, parameters
 	exchangeRecord = 'b' // exchange, vhost: name, type, flags, arguments
 	queueRecord    = 'c' // queue, vhost: name, type, flags, arguments
 	bindingRecord  = 'd' // binding, vhost: source, destination, kind, key, arguments
@@ -49,6 +50,8 @@ func (v *vhost) save() {
 	policies := v.policies.specs()
 	description := v.description
 	tags := v.tags
+	limits := v.limits
+	parameters := sortedValues(v.runtimeParameters)
 	v.engine.write(vhostRecord, v.serial, 0, func(b amqpwire.Buffer) amqpwire.Buffer {
 		b = b.LongString(v.name).ShortString(string(defaultType)).Long(uint32(len(policies)))
 		for _, p := range policies {
@@ -59,8 +62,21 @@ func (v *vhost) save() {
 		for _, tag := range tags {
 			b = b.LongString(tag)
 		}
+		b = b.Table(limits.Table()).Long(uint32(len(parameters)))
+		for _, p := range parameters {
+			b = appendParameter(b.LongString(p.Component), p)
+		}
 		return b
 	})
+}
+
+func (e *Engine) saveGlobal(g globalParameter) {
+	e.write(globalRecord, g.serial, 0, func(b amqpwire.Buffer) amqpwire.Buffer { return appendParameter(b, g.Parameter) })
+}
+
+// appendParameter writes the value as JSON, since its keys may be longer than an AMQP table's.
+func appendParameter(b amqpwire.Buffer, p broker.Parameter) amqpwire.Buffer {
+	return b.LongString(p.Name).LongString(string(broker.FormatJSON(p.Value)))
 }
 
 // saveUser is called after each change to a user or their permissions.
@@ -72,7 +88,7 @@ func (e *Engine) saveUser(u *user) {
 	var account broker.Accounts
 	u.addTo(&account)
 	e.write(userRecord, u.serial, 0, func(b amqpwire.Buffer) amqpwire.Buffer {
-		text, _ := json.Marshal(account) // It holds only strings.
+		text, _ := json.Marshal(account) // It holds only strings and numbers.
 		return append(b, text...)
 	})
 }

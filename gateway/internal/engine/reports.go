@@ -16,7 +16,7 @@ import (
 
 // This file describes the engine in the terms of the management API.
 
-// NodeName is the name of the engine's one node, and of its cluster.
+// NodeName is the name of the engine's one node, and of its cluster until that is given another.
 const NodeName = "stompsh@localhost"
 
 // Product returns the name of the broker that the engine imitates.
@@ -34,6 +34,7 @@ func (w View) VhostReport() (mgmt.VhostReport, error) {
 			Name:          v.name,
 			VhostMetadata: settings,
 			Metadata:      settings,
+			ClusterState:  map[string]string{NodeName: "running"},
 			Stats:         v.meters.report(v.engine.clock.now),
 		}
 		r.Objects = mgmt.ObjectTotals{Exchanges: len(v.exchanges), Queues: len(v.queues)}
@@ -65,6 +66,7 @@ func (w View) QueueReport(name string, withConsumers bool) (mgmt.QueueReport, er
 			return mgmt.QueueReport{}, err
 		}
 		r := q.describeForAPI()
+		r.Time = time.Duration(q.clock().now).Milliseconds()
 		if withConsumers {
 			r.Readers = mapSlice(sortedValues(q.consumers.all), (*consumer).report)
 		}
@@ -84,19 +86,21 @@ func (q *queue) describeForAPI() mgmt.QueueReport {
 	v := q.vhost
 	_, readyBytes := q.depth()
 	r := mgmt.QueueReport{
-		Name:       q.Name,
-		Vhost:      v.name,
-		Node:       NodeName,
-		Type:       q.kind,
-		State:      q.state,
-		Durable:    q.Durable,
-		AutoDelete: q.AutoDelete,
-		Exclusive:  q.Exclusive,
-		Arguments:  q.Arguments.With("x-queue-type", broker.String(q.declaredType)),
-		Totals:     q.totals(),
-		ReadyBytes: readyBytes,
-		Consumers:  len(q.consumers.all),
-		Stats:      q.meters.report(q.clock().now),
+		Name:         q.Name,
+		Vhost:        v.name,
+		Node:         NodeName,
+		Type:         q.kind,
+		State:        q.state,
+		Durable:      q.Durable,
+		AutoDelete:   q.AutoDelete,
+		Exclusive:    q.Exclusive,
+		Arguments:    q.Arguments.With("x-queue-type", broker.String(q.declaredType)),
+		Totals:       q.totals(),
+		Bytes:        readyBytes + q.unackedBytes,
+		ReadyBytes:   readyBytes,
+		UnackedBytes: q.unackedBytes,
+		Consumers:    len(q.consumers.all),
+		Stats:        q.meters.report(q.clock().now),
 	}
 	if p := v.policies.forQueue(v.engine.flavor, q.Name, q.kind, false); p != nil {
 		r.Policy = p.Name

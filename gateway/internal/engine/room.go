@@ -36,9 +36,15 @@ func (e *Engine) checkRoomFor(bytes int) error {
 func (e *Engine) checkRoomForSettings(bytes int) error {
 	for _, v := range e.vhosts {
 		bytes += partOverhead + len(v.name) + len(v.description) + tagsCost(v.tags)
+		for _, p := range v.runtimeParameters {
+			bytes += parametersCost(p)
+		}
 		for _, p := range v.policies {
 			bytes += policyCost(p.Policy)
 		}
+	}
+	for _, g := range e.globals {
+		bytes += parametersCost(g.Parameter)
 	}
 	var accounts broker.Accounts
 	for _, u := range e.users {
@@ -107,7 +113,7 @@ func (e *Engine) importCost(d *broker.Definitions, vhostName string) (bytes int)
 	if d.Description != nil {
 		bytes += len(*d.Description)
 	}
-	bytes += tagsCost(d.Tags)
+	bytes += tagsCost(d.Tags) + parametersCost(d.Parameters...)
 	for _, p := range d.Policies {
 		bytes += policyCost(p)
 	}

@@ -71,6 +71,7 @@ func (e *Engine) putUser(spec broker.User) *user {
 		e.users[spec.Name] = u
 	}
 	spec.Hashing = cmp.Or(spec.Hashing, broker.HashSHA256)
+	spec.Limits = withLimits(u.Limits, spec.Limits)
 	u.User = spec
 	e.saveUser(u)
 	return u
@@ -102,9 +103,9 @@ func (e *Engine) Accounts(context.Context) (broker.Accounts, error) {
 	return all, nil
 }
 
-// changeAccounts makes a change, and waits for the disk.
+// changeSettings makes a change to accounts or global parameters, and waits for the disk.
 // One that cannot be stored is in force all the same, and is stored later.
-func (e *Engine) changeAccounts(change func() error) error {
+func (e *Engine) changeSettings(change func() error) error {
 	e.lock()
 	if e.diskFailing() {
 		defer e.unlock()
@@ -119,7 +120,7 @@ func (e *Engine) changeAccounts(change func() error) error {
 }
 
 func (e *Engine) SetAccounts(_ context.Context, a broker.Accounts) error {
-	return e.changeAccounts(func() error { return e.setAccounts(a) })
+	return e.changeSettings(func() error { return e.setAccounts(a) })
 }
 
 // setAccounts checks everything before it changes anything.
@@ -193,13 +194,13 @@ func checkUser(u broker.User) error {
 	if _, err := base64.StdEncoding.DecodeString(u.PasswordHash); err != nil {
 		return broker.Refuse(broker.PreconditionFailed, "the password_hash of user '%s' is not base64", u.Name)
 	}
-	return nil
+	return checkLimitNames(u.Limits, "user '"+u.Name+"'", broker.UserLimitNames())
 }
 
 func noSuchUser(name string) error { return broker.Refuse(broker.NotFound, "no user '%s'", name) }
 
 func (e *Engine) changeUser(name string, change func(*user) error) error {
-	return e.changeAccounts(func() error {
+	return e.changeSettings(func() error {
 		if u := e.users[name]; u != nil {
 			return change(u)
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ type vhostSettings struct {
 	tags        []string
 	// limits is replaced as a whole, and never changed.
 	limits broker.UsageLimits
+	// runtimeParameters are by their String.
+	runtimeParameters map[string]broker.Parameter
 }
 
 // beginChange is called before the vhost's settings change. It refuses while the disk is known to
@@ -46,6 +49,7 @@ func (v *vhost) beginChange() error {
 	}
 	before := v.vhostSettings
 	before.policies = slices.Clone(before.policies)
+	before.runtimeParameters = maps.Clone(before.runtimeParameters)
 	v.engine.onCommitFailure(func() {
 		if v.engine.vhosts[v.name] == v {
 			v.vhostSettings = before
@@ -78,6 +82,7 @@ func (e *Engine) addVhost(name string) *vhost {
 		queues:         map[string]*queue{},
 		conns:          map[uint64]*Conn{},
 		replyConsumers: map[string]*consumer{},
+		vhostSettings:  vhostSettings{runtimeParameters: map[string]broker.Parameter{}},
 	}
 	for _, spec := range broker.BuiltInExchanges() {
 		v.addExchange(spec)

@@ -19,11 +19,71 @@ type QueueReport struct {
 	OperatorPolicy string            `json:"operator_policy,omitempty"`
 	Definition     broker.Table      `json:"effective_policy_definition"`
 	Totals
+	Histories
+	Bytes         int              `json:"message_bytes"`
+	UnackedBytes  int              `json:"message_bytes_unacknowledged"`
 	ReadyBytes    int              `json:"message_bytes_ready"`
 	HeadTimestamp int64            `json:"head_message_timestamp,omitempty"`
 	Consumers     int              `json:"consumers"`
 	Readers       []ConsumerReport `json:"consumer_details,omitzero"`
 	Stats         Counters         `json:"message_stats,omitzero"`
+	// Time is when the counts were taken, in milliseconds since 1970.
+	Time int64 `json:"-"`
+}
+
+// WithHistories returns the report with the samples that a client has asked for. The engine keeps no past
+// counts, so each history has only the present one, and no rate.
+func (r QueueReport) WithHistories() QueueReport {
+	historyOf := func(count int) History { return History{Samples: []Sample{{Count: count, Time: r.Time}}} }
+	r.Histories = Histories{
+		MessagesHistory: historyOf(r.Messages),
+		ReadyHistory:    historyOf(r.Ready),
+		UnackedHistory:  historyOf(r.Unacked),
+	}
+	return r
+}
+
+// Histories are the samples of Totals.
+type Histories struct {
+	MessagesHistory History `json:"messages_details,omitzero"`
+	ReadyHistory    History `json:"messages_ready_details,omitzero"`
+	UnackedHistory  History `json:"messages_unacknowledged_details,omitzero"`
+}
+
+// History is a count over time.
+type History struct {
+	Samples []Sample `json:"samples"`
+}
+
+// Sample is a count at one time.
+type Sample struct {
+	Count int   `json:"sample"`
+	Time  int64 `json:"timestamp"`
+}
+
+// NodeReport is a node. The engine has no disk alarm and no maintenance mode, so those fields stay false.
+type NodeReport struct {
+	Name         string   `json:"name"`
+	Type         string   `json:"type"`
+	Running      bool     `json:"running"`
+	BeingDrained bool     `json:"being_drained"`
+	Partitions   []string `json:"partitions"`
+	Process      string   `json:"os_pid"`
+	Processors   int      `json:"processors"`
+	// Uptime is in milliseconds.
+	Uptime      int64 `json:"uptime"`
+	MemoryUsed  int   `json:"mem_used"`
+	MemoryLimit int   `json:"mem_limit"`
+	MemoryAlarm bool  `json:"mem_alarm"`
+	DiskAlarm   bool  `json:"disk_free_alarm"`
+}
+
+// DeprecatedFeature is one that RabbitMQ is phasing out.
+type DeprecatedFeature struct {
+	Name       string `json:"name"`
+	State      string `json:"state"`
+	Phase      string `json:"deprecation_phase"`
+	ProvidedBy string `json:"provided_by"`
 }
 
 // Totals are the messages of one queue, or of several.
@@ -75,6 +135,8 @@ type VhostReport struct {
 	VhostMetadata
 	Metadata VhostMetadata `json:"metadata"`
 	Tracing  bool          `json:"tracing"`
+	// ClusterState is the vhost's state on each node.
+	ClusterState map[string]string `json:"cluster_state"`
 	Totals
 	Stats   Counters     `json:"message_stats,omitzero"`
 	Objects ObjectTotals `json:"-"`

@@ -36,7 +36,7 @@ func (a *API) SetAccounts(ctx context.Context, all broker.Accounts) error {
 		if err := sendJSON(ctx, a, http.MethodPut, "users/"+escapeSegment(u.Name), u); err != nil {
 			return err
 		}
-		// RabbitMQ ignores the limits in the user's own body, unless the user is new.
+		// RabbitMQ does not always take the limits from the user's own body.
 		for name, limit := range u.Limits {
 			if err := a.setLimit(ctx, "user-limits/"+escapeSegment(u.Name)+"/"+escapeSegment(name), limit); err != nil {
 				return err

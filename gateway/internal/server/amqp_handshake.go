@@ -24,7 +24,7 @@ func serverProperties(e *engine.Engine) broker.Table {
 	return broker.Table{
 		{Name: "product", Value: broker.String(e.Product())},
 		{Name: "version", Value: broker.String(e.Release().Version)},
-		{Name: "cluster_name", Value: broker.String(engine.NodeName)},
+		{Name: "cluster_name", Value: broker.String(e.ClusterName())},
 		{Name: "platform", Value: broker.String("Go")},
 		{Name: "implementation", Value: broker.String("stompsh " + Version())},
 		{Name: "capabilities", Value: capabilities},
@@ -79,11 +79,12 @@ func (c *amqpConn) handshake(limitErr error) error {
 		return limitErr
 	}
 	from := engine.Arrival{
-		Vhost:     open.Text("virtual-host"),
-		Name:      login.Name,
-		Protocol:  "AMQP 0-9-1",
-		Peer:      c.name,
-		Handshake: c.agreed,
+		Vhost:         open.Text("virtual-host"),
+		Name:          login.Name,
+		Protocol:      "AMQP 0-9-1",
+		Peer:          c.name,
+		Handshake:     c.agreed,
+		OpensChannels: true,
 	}
 	if from.Vhost == "" {
 		refusal := broker.Refuse(broker.NotAllowed,

@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"log"
@@ -28,7 +30,12 @@ type Visitor struct {
 }
 
 func (s *Server) serveAPI(l net.Listener) {
-	api := webapi.New(s.engine, Version(), func() []webapi.Listener { return s.ports })
+	api := webapi.New(s.engine, webapi.Server{
+		Version:           Version(),
+		Listeners:         s.ports,
+		CertificateExpiry: firstExpiry(s.options.TLS),
+		Full:              func() bool { return s.clients.Load() >= int64(s.options.MaxConnections) },
+	})
 	onLoopback := socket.IsLoopback(l.Addr().String())
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -48,6 +55,21 @@ func (s *Server) serveAPI(l net.Listener) {
 	}
 	_ = server.Serve(l) // It ends only when the listener is closed.
 	_ = server.Close()
+}
+
+// firstExpiry returns when the first of the certificates expires, or zero if there is none.
+func firstExpiry(config *tls.Config) (first time.Time) {
+	if config == nil {
+		return first
+	}
+	for _, chain := range config.Certificates {
+		for _, der := range chain.Certificate {
+			if c, err := x509.ParseCertificate(der); err == nil && (first.IsZero() || c.NotAfter.Before(first)) {
+				first = c.NotAfter
+			}
+		}
+	}
+	return first
 }
 
 func (s *Server) countHTTPClient(conn net.Conn, state http.ConnState) {

@@ -13,6 +13,7 @@ func accountRoutes() []route {
 		{"GET users/{user}", broker.Administrator, getUser},
 		{"PUT users/{user}", broker.Administrator, putUser},
 		{"DELETE users/{user}", broker.Administrator, deleteUser},
+		{"POST users/bulk-delete", broker.Administrator, deleteUsers},
 
 		{"GET permissions", broker.Administrator, getPermissions},
 		{"GET users/{user}/permissions", broker.Administrator, getPermissions},
@@ -95,6 +96,22 @@ func putUser(r *request) error {
 
 func deleteUser(r *request) error {
 	return r.deleted(r.engine.DeleteUser(r.Context(), r.values["user"]))
+}
+
+// deleteUsers passes over a name that is no user's.
+func deleteUsers(r *request) error {
+	var given struct {
+		Users []string `json:"users"`
+	}
+	if err := decode(r, &given, "users"); err != nil {
+		return err
+	}
+	for _, name := range given.Users {
+		if err := r.engine.DeleteUser(r.Context(), name); err != nil && broker.CodeOf(err) != broker.NotFound {
+			return err
+		}
+	}
+	return r.done(false, nil)
 }
 
 func getPermissions(r *request) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
@@ -19,16 +20,22 @@ func brokerRoutes() []route {
 		{"GET whoami", broker.Management, func(r *request) error {
 			return answer(r, mgmt.User{Name: r.who.Name, Tags: r.who.Tags}, nil)
 		}},
-		{"GET cluster-name", broker.Management, func(r *request) error {
-			return answer(r, map[string]string{"name": engine.NodeName}, nil)
-		}},
-		{"GET version", broker.Management, func(r *request) error { return answer(r, r.release().RabbitMQ, nil) }},
+		{"GET version", anyUser, func(r *request) error { return answer(r, r.release().RabbitMQ, nil) }},
 		{"GET nodes", broker.Monitoring, func(r *request) error { return answerList(r, r.nodes(), nil) }},
 		{"GET nodes/{name}", broker.Monitoring, func(r *request) error {
-			found, err := first(r.nodes(), nil, func(n node) bool { return n.Name == r.values["name"] })
+			found, err := first(r.nodes(), nil, func(n mgmt.NodeReport) bool { return n.Name == r.values["name"] })
 			return answer(r, found, err)
 		}},
-		{"GET feature-flags", broker.Management, getFeatureFlags},
+		{"GET auth", anyUser, func(r *request) error {
+			return answer(r, map[string]bool{"oauth_enabled": false}, nil)
+		}},
+		{"GET health/checks/certificate-expiration/{count}/{unit}", broker.Management, checkCertificates},
+		{"GET health/checks/below-node-connection-limit", anyUser, func(r *request) error {
+			if r.server.Full() {
+				return r.unhealthy(health{Reason: "node connection limit is reached"})
+			}
+			return answer(r, healthy, nil)
+		}},
 		{"GET health/checks/alarms", broker.Management, checkAlarms},
 		{"GET health/checks/local-alarms", broker.Management, checkAlarms},
 		{"GET health/checks/port-listener/{port}", broker.Management, checkPort},
@@ -46,14 +53,6 @@ func brokerRoutes() []route {
 	} {
 		routes = append(routes, route{"GET health/checks/" + check, broker.Management, func(r *request) error { return answer(r, healthy, nil) }})
 	}
-	// The engine has no shovels, federation or limits.
-	listNone := func(r *request) error { return answerList(r, []mgmt.Parameter{}, nil) }
-	for _, path := range []string{"parameters", "parameters/{component}", "parameters/{component}/{vhost}", "global-parameters"} {
-		routes = append(routes, route{"GET " + path, broker.Policymaker, listNone})
-	}
-	for _, path := range []string{"vhost-limits", "vhost-limits/{in}", "user-limits"} {
-		routes = append(routes, route{"GET " + path, broker.Management, listNone})
-	}
 	return routes
 }
 
@@ -68,7 +67,7 @@ type release struct {
 
 func (a *API) release() release {
 	imitated := a.engine.Release()
-	r := release{RabbitMQ: imitated.Version, Product: a.engine.Product(), ProductVersion: imitated.Version, Stompsh: a.version}
+	r := release{RabbitMQ: imitated.Version, Product: a.engine.Product(), ProductVersion: imitated.Version, Stompsh: a.server.Version}
 	if imitated.LavinMQ {
 		r.LavinMQ = imitated.Version
 	}
@@ -86,13 +85,22 @@ type overview struct {
 	Messages          mgmt.Totals       `json:"queue_totals"`
 	Stats             mgmt.Counters     `json:"message_stats"`
 	Listeners         []Listener        `json:"listeners,omitempty"`
+	ExchangeTypes     []exchangeType    `json:"exchange_types"`
+}
+
+type exchangeType struct {
+	Name    broker.ExchangeType `json:"name"`
+	Enabled bool                `json:"enabled"`
 }
 
 func getOverview(r *request) error {
-	o := overview{release: r.release(), RatesMode: "basic", ClusterName: engine.NodeName, Node: engine.NodeName}
+	o := overview{release: r.release(), RatesMode: "basic", ClusterName: r.engine.ClusterName(), Node: engine.NodeName}
 	o.ManagementVersion = o.ProductVersion
+	for _, name := range r.engine.ExchangeTypes() {
+		o.ExchangeTypes = append(o.ExchangeTypes, exchangeType{Name: name, Enabled: true})
+	}
 	if r.who.Tags.Grant(broker.Monitoring) {
-		o.Listeners = r.listeners()
+		o.Listeners = r.server.Listeners
 	}
 	vhosts, err := r.vhostReports()
 	for _, v := range vhosts {
@@ -107,11 +115,6 @@ func getOverview(r *request) error {
 	return answer(r, o, err)
 }
 
-type node struct {
-	mgmt.Node
-	MemoryAlarm bool `json:"mem_alarm"`
-}
-
 func (r *request) alarms() []broker.Alarm {
 	state, _ := r.vhost().Health(r.Context()) // The engine always knows.
 	for i := range state.Alarms {
@@ -120,29 +123,15 @@ func (r *request) alarms() []broker.Alarm {
 	return state.Alarms
 }
 
-func (r *request) nodes() []node {
-	return []node{{mgmt.Node{Name: engine.NodeName, Running: true}, len(r.alarms()) > 0}}
+func (r *request) nodes() []mgmt.NodeReport {
+	node := r.engine.NodeReport()
+	node.MemoryAlarm = len(r.alarms()) > 0
+	return []mgmt.NodeReport{node}
 }
 
 func switchAlarm(r *request) error {
 	r.engine.SetAlarm(r.Method == http.MethodPut)
 	return r.done(false, nil)
-}
-
-// getFeatureFlags lists those of RabbitMQ's flags whose features the engine has.
-func getFeatureFlags(r *request) error {
-	type featureFlag struct {
-		Name  string `json:"name"`
-		State string `json:"state"`
-	}
-	var flags []featureFlag
-	for _, name := range []string{
-		"implicit_default_bindings", "message_containers_deaths_v2", "quorum_queue", "rabbit_exchange_type_local_random",
-		"stream_filtering", "stream_queue", "virtual_host_metadata",
-	} {
-		flags = append(flags, featureFlag{name, "enabled"})
-	}
-	return answerList(r, flags, nil)
 }
 
 // health is the answer to a health check.
@@ -169,6 +158,23 @@ func checkAlarms(r *request) error {
 	return answer(r, healthy, nil)
 }
 
+func checkCertificates(r *request) error {
+	count, err := strconv.ParseUint(r.values["count"], 10, 16)
+	if err != nil {
+		return badRequest("Invalid expiration value.")
+	}
+	daysIn := map[string]float64{"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
+	days, isUnit := daysIn[r.values["unit"]]
+	if !isUnit {
+		return badRequest("Time unit not recognised. Supported units: days, weeks, months, years.")
+	}
+	expiry := r.server.CertificateExpiry
+	if !expiry.IsZero() && time.Until(expiry).Hours()/24 < float64(count)*days {
+		return r.unhealthy(health{Reason: "Certificates expiring"})
+	}
+	return answer(r, healthy, nil)
+}
+
 const noListener = "No active listener"
 
 func checkPort(r *request) error {
@@ -176,7 +182,7 @@ func checkPort(r *request) error {
 	if err != nil {
 		return badRequest("Invalid port")
 	}
-	if !slices.ContainsFunc(r.listeners(), func(l Listener) bool { return l.Port == port }) {
+	if !slices.ContainsFunc(r.server.Listeners, func(l Listener) bool { return l.Port == port }) {
 		return r.unhealthy(health{Reason: noListener})
 	}
 	return answer(r, health{Status: "ok", Port: port}, nil)
@@ -184,7 +190,7 @@ func checkPort(r *request) error {
 
 func checkProtocols(r *request) error {
 	var active []string
-	for _, l := range r.listeners() {
+	for _, l := range r.server.Listeners {
 		active = append(active, l.Protocol)
 	}
 	otherNames := map[string]string{
@@ -200,5 +206,5 @@ func checkProtocols(r *request) error {
 
 // checkAliveness only lets the user into the vhost, which is all that RabbitMQ 4 does.
 func checkAliveness(r *request) error {
-	return r.asUser(func(*engine.Conn) error { return answer(r, healthy, nil) })
+	return r.asClient(func(*engine.Conn) error { return answer(r, healthy, nil) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/definitions"
+	"stompsh/gateway/internal/engine"
 )
 
 func definitionsRoutes() []route {
@@ -40,6 +41,7 @@ func getDefinitions(r *request) error {
 		writeSection(out, "vhosts", file.Vhosts)
 		writeSection(out, "permissions", accounts.Permissions)
 		writeSection(out, "topic_permissions", accounts.TopicPermissions)
+		writeSection(out, "global_parameters", r.globalParameters())
 	}
 	writeSection(out, "parameters", file.Parameters)
 	writeSection(out, "policies", file.Policies)
@@ -81,13 +83,11 @@ func (r *request) importBody() error {
 	if err != nil {
 		return err
 	}
-	patterns := patternsOf(accounts)
-	for _, d := range all {
-		for _, p := range d.Policies {
-			patterns = append(patterns, p.Pattern)
-		}
+	globals, err := r.parseGlobalParameters()
+	if err != nil {
+		return err
 	}
-	if err := r.checkPatterns(patterns...); err != nil {
+	if err := r.checkImport(all, accounts); err != nil {
 		return err
 	}
 	remarks, importErr := r.vhost().Import(r.Context(), all)
@@ -98,10 +98,47 @@ func (r *request) importBody() error {
 	if err := r.engine.SetAccounts(r.Context(), accounts); err != nil {
 		return importFailure(remarks, err)
 	}
+	if err := r.engine.SetGlobalParameters(globals...); err != nil {
+		return importFailure(remarks, err)
+	}
 	if importErr != nil {
 		return importFailure(remarks, importErr)
 	}
 	return r.done(false, nil)
+}
+
+// checkImport refuses, before anything changes, patterns that are too large and parameters that the engine does
+// not keep. The engine's import only remarks on those parameters, and a success has no room for remarks.
+func (r *request) checkImport(all []*broker.Definitions, accounts broker.Accounts) error {
+	patterns := patternsOf(accounts)
+	for _, d := range all {
+		for _, p := range d.Policies {
+			patterns = append(patterns, p.Pattern)
+		}
+		for _, p := range d.Parameters {
+			if err := engine.CheckParameter(p); err != nil {
+				return err
+			}
+		}
+	}
+	return r.checkPatterns(patterns...)
+}
+
+// parseGlobalParameters reads those of the body, unless the path names a vhost.
+func (r *request) parseGlobalParameters() ([]broker.Parameter, error) {
+	if _, oneVhost := r.values["vhost"]; oneVhost {
+		return nil, nil
+	}
+	all, err := definitions.ParseGlobalParameters(r.body)
+	if err != nil {
+		return nil, badRequest(err.Error())
+	}
+	for _, p := range all {
+		if err := engine.CheckGlobalParameter(p); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // parseDefinitions reads the body. If the path names a vhost, all the topology goes there, and accounts are ignored.

@@ -84,7 +84,7 @@ func get(r *request) error {
 		}
 		return nil
 	}
-	return r.reads.run(r.Context(), r.who.Name, func() error { return r.asUser(fetchAndAnswer) })
+	return r.reads.run(r.Context(), r.who.Name, func() error { return r.asClient(fetchAndAnswer) })
 }
 
 func (o getOptions) describe(d *broker.Delivery, left int) fetched {

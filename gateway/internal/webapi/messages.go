@@ -183,7 +183,7 @@ func publish(r *request) error {
 }
 
 func (r *request) publishAsUser(m *broker.Message) error {
-	return r.asUser(func(conn *engine.Conn) error {
+	return r.asClient(func(conn *engine.Conn) error {
 		confirmed := make(chan broker.Outcome, 1)
 		conn.Publish(r.Context(), m, func(o broker.Outcome) { confirmed <- o })
 		outcome := <-confirmed

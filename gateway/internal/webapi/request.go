@@ -22,6 +22,8 @@ type request struct {
 	who    engine.Identity
 	// values are those of the names in the route's pattern.
 	values map[string]string
+	// wantsHistories is true if the query asks for samples of queues' lengths.
+	wantsHistories bool
 	// body is set only within withBody.
 	body []byte
 }
@@ -129,11 +131,24 @@ func gather[T any](r *request, tag string, list func(vhost string, view engine.V
 }
 
 // asUser runs work on a connection of the user's own, so that the same permissions apply as over AMQP.
+// As in RabbitMQ, it works on topology however many connections there are.
 func (r *request) asUser(work func(*engine.Conn) error) error {
+	return r.connected(engine.Arrival{Unlimited: true}, work)
+}
+
+// asClient is asUser for the calls for which RabbitMQ opens a real connection, which a limit may refuse.
+func (r *request) asClient(work func(*engine.Conn) error) error {
+	return r.connected(engine.Arrival{}, work)
+}
+
+func (r *request) connected(arrival engine.Arrival, work func(*engine.Conn) error) error {
 	if !r.vhostExists() {
 		return missing("vhost")
 	}
-	arrival := engine.Arrival{Vhost: r.values["vhost"], Name: "management API", Peer: r.RemoteAddr, Hidden: true}
+	arrival.Vhost = r.values["vhost"]
+	arrival.Name = "management API"
+	arrival.Peer = r.RemoteAddr
+	arrival.Hidden = true
 	conn, err := r.engine.Admit(r.who, arrival, nil)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ func topologyRoutes() []route {
 		{"GET queues/{vhost}", broker.Management, getQueues},
 		{"GET queues/{vhost}/{queue}", broker.Management, func(r *request) error {
 			report, err := r.vhost().QueueReport(r.values["queue"], true)
-			return answer(r, report, err)
+			return answer(r, r.withHistories(report), err)
 		}},
 		{"PUT queues/{vhost}/{queue}", broker.Management, putQueue},
 		{"DELETE queues/{vhost}/{queue}", broker.Management, deleteQueue},
@@ -81,13 +81,20 @@ func deleteExchange(r *request) error {
 	})
 }
 
+func (r *request) withHistories(report mgmt.QueueReport) mgmt.QueueReport {
+	if r.wantsHistories {
+		return report.WithHistories()
+	}
+	return report
+}
+
 func getQueues(r *request) error {
 	return r.answerPages(gather(r, broker.Administrator, func(_ string, view engine.View) (rows []row, _ error) {
 		names, err := view.QueueNames()
 		for _, name := range names {
 			rows = append(rows, row{name, func() json.RawMessage {
 				if report, err := view.QueueReport(name, false); err == nil {
-					return encode(report)
+					return encode(r.withHistories(report))
 				}
 				return nil
 			}})

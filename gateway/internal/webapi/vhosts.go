@@ -38,7 +38,11 @@ func checkVhostName(name string) error { return broker.CheckShort("the vhost nam
 
 // putVhost erases the description and tags that the body leaves out, as RabbitMQ does.
 func putVhost(r *request) error {
-	var given mgmt.Vhost
+	var given struct {
+		mgmt.VhostMetadata
+		// Tracing is only checked, since the engine has no firehose.
+		Tracing flag `json:"tracing"`
+	}
 	if err := decode(r, &given); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/engine"
@@ -17,10 +18,8 @@ const Prefix = "/api/"
 // API is the management API of one engine. Its caller checks the login.
 type API struct {
 	engine *engine.Engine
-	// listeners returns those of the server.
-	listeners func() []Listener
-	version   string
-	routes    []route
+	server Server
+	routes []route
 	// largeBody admits one request with a large body at a time, so that many cannot fill the memory.
 	largeBody semaphore
 	reads     readLimiter
@@ -34,15 +33,25 @@ type Listener struct {
 	Port     int    `json:"port"`
 }
 
-// New returns the API of an engine. version is that of stompsh.
-func New(e *engine.Engine, version string, listeners func() []Listener) *API {
+// Server is what the API tells about the server that it is part of.
+type Server struct {
+	// Version is that of stompsh.
+	Version   string
+	Listeners []Listener
+	// CertificateExpiry is when the first of the listeners' certificates expires. It is zero without TLS.
+	CertificateExpiry time.Time
+	// Full reports whether one more client would pass the limit on connections.
+	Full func() bool
+}
+
+// New returns the API of an engine.
+func New(e *engine.Engine, server Server) *API {
 	return &API{
-		engine:    e,
-		listeners: listeners,
-		version:   version,
+		engine: e,
+		server: server,
 		routes: slices.Concat(
 			brokerRoutes(), vhostRoutes(), policyRoutes(), definitionsRoutes(), topologyRoutes(),
-			bindingRoutes(), messageRoutes(), clientRoutes(), accountRoutes(), parameterRoutes(),
+			bindingRoutes(), messageRoutes(), clientRoutes(), accountRoutes(), parameterRoutes(), usageRoutes(), featureRoutes(),
 		),
 		largeBody: make(semaphore, 1),
 		reads:     readLimiter{byUser: map[string]*userReads{}},
@@ -77,7 +86,7 @@ func (r route) match(segments []string) (method string, values map[string]string
 
 // Serve answers a request of someone who has logged in.
 func (a *API) Serve(w http.ResponseWriter, r *http.Request, who engine.Identity) {
-	call := &request{API: a, Request: r, writer: w, who: who}
+	call := &request{API: a, Request: r, writer: w, who: who, wantsHistories: r.URL.Query().Has("lengths_age")}
 	if err := call.dispatch(); err != nil {
 		Fail(w, err)
 	}
@@ -111,7 +120,13 @@ func (r *request) dispatch() error {
 	return noRoute
 }
 
+// anyUser is the tag of a route that needs only a login.
+const anyUser = ""
+
 func (r *request) authorize(tag string) error {
+	if tag == anyUser {
+		return nil
+	}
 	for _, needed := range []string{broker.Management, tag} {
 		if !r.who.Tags.Grant(needed) {
 			return notAuthorised("Not " + needed + " user")

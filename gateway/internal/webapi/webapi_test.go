@@ -33,7 +33,7 @@ func newAPI(t *testing.T) *API {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = e.Close() })
-	api := New(e, "test", func() []Listener { return nil })
+	api := New(e, Server{Version: "test", Full: func() bool { return false }})
 	mustCall(t, api, http.MethodPut, "queues/%2F/q", `{"durable":true}`)
 	mustCall(t, api, http.MethodPut, "exchanges/%2F/x", `{"type":"topic"}`)
 	mustCall(t, api, http.MethodPost, "bindings/%2F/e/x/q/q", `{"routing_key":"k"}`)
@@ -168,7 +168,7 @@ func FuzzAPI(f *testing.F) {
 		"{vhost}", "%2F", "{in}", "%2F", "{queue}", "q", "{destination}", "q", "{exchange}", "x", "{source}", "x",
 		"{kind}", "q", "{key}", "k", "{user}", engine.Guest, "{name}", "p", "{port}", "1",
 	)
-	for _, r := range New(nil, "", nil).routes {
+	for _, r := range New(nil, Server{}).routes {
 		method, path, _ := strings.Cut(r.pattern, " ")
 		f.Add(method, fillIn.Replace(path), body)
 	}
