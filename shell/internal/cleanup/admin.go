@@ -3,6 +3,7 @@ package cleanup
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -104,6 +105,10 @@ func (f *Footprint) addNew(imported *broker.Definitions, exported []*broker.Defi
 	before := &broker.Definitions{}
 	if len(exported) > 0 {
 		before = exported[0]
+	}
+	if imported.Limits != nil && f.limits == nil {
+		f.limits = broker.UsageLimits{}
+		maps.Copy(f.limits, before.Limits)
 	}
 	old := map[broker.Resource]bool{}
 	for _, q := range before.Queues {

@@ -83,6 +83,9 @@ func (f *fixture) contents(ctx context.Context) []string {
 	var lines []string
 	for _, d := range must(f.engine.Vhost("/").Export(ctx, true)) {
 		lines = append(lines, "vhost "+d.Vhost.Name)
+		for name, limit := range d.Limits {
+			lines = append(lines, fmt.Sprintf("limit %s %d", name, limit))
+		}
 		for _, q := range d.Queues {
 			lines = append(lines, "queue "+q.Name)
 		}
@@ -177,6 +180,7 @@ func TestUndoLeavesTheBrokerAsItWas(t *testing.T) {
 				Exchanges: []broker.Exchange{topic("old"), topic("new")},
 				Bindings:  []broker.Binding{binding("old", "old", "old"), binding("old", "old", "new")},
 				Policies:  []broker.Policy{policy("old", 2), policy("new", 3)},
+				Limits:    broker.UsageLimits{broker.MaxQueues: 2},
 			}, {
 				Vhost:  broker.Vhost{Name: "new"},
 				Queues: []broker.Queue{durable("old")},

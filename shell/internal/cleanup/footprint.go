@@ -97,6 +97,8 @@ type Footprint struct {
 	oldBindings map[string]bool
 	// policies holds what each name stood for before it was first changed, which is nil for nothing.
 	policies map[policyName]*broker.Policy
+	// limits holds the vhost's limits from before an import first replaced them. It is nil until then.
+	limits broker.UsageLimits
 }
 
 type policyName struct {
@@ -125,13 +127,17 @@ func (f *Footprint) leave(format string, args ...any) {
 	}
 }
 
-// Undo removes what was made, and restores the policies that were changed. It goes on after a failure,
+// Undo removes what was made, and restores the policies and limits that were changed. It goes on after a failure,
 // and returns them all. open is called only if there are queues, exchanges or bindings to remove.
 func (f *Footprint) Undo(ctx context.Context, open func(context.Context) (broker.Topology, error)) error {
 	if f.madeVhost {
 		return failure("vhost "+f.vhost, f.admin().DeleteVhost(ctx, f.vhost))
 	}
 	failures := f.restorePolicies(ctx)
+	if f.limits != nil {
+		_, err := f.admin().Import(ctx, []*broker.Definitions{{Limits: f.limits}})
+		failures = append(failures, failure("the limits of vhost "+f.vhost, err))
+	}
 	if len(f.made)+len(f.bindings) == 0 {
 		return errors.Join(failures...)
 	}
