@@ -104,6 +104,9 @@ var refusedBy43 = map[string]string{
 func TestTheEngineAs43(t *testing.T) {
 	steps := maps.Clone(refusedBy43)
 	steps["queue declare v x-queue-version=1"] = "406"
+	steps["queue declare v x-consumer-timeout=60000"] = "406"
+	steps["queue declare v x-delayed-retry-type=all"] = "406"
+	steps["subscribe '/topic/#.a.#.b.#'"] = "406"
 	for step, code := range steps {
 		stompsh(step, "-b", "embedded:4.3").want(t, 3, code)
 		stompsh(step+"\nlint").want(t, 0)

@@ -5,6 +5,7 @@ import "testing"
 func TestQueueScripts(t *testing.T) {
 	runEach(t, glob(t, "../scripts/queues/*.stomp", "../scripts/embedded/*.stomp"))
 	runEach(t, glob(t, "../scripts/lavinmq/*.stomp", "../scripts/embedded/states.stomp", "../scripts/examples/*.stomp"), "-b", "embedded:lavinmq")
+	runEach(t, glob(t, "../scripts/embedded/4.3/*.stomp", "../scripts/queues/at-least-once.stomp"), "-b", "embedded:4.3")
 }
 
 func TestQueuesExplainThemselves(t *testing.T) {

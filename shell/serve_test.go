@@ -98,12 +98,12 @@ func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	stompsh("queues", "--data", dir).want(t, 3, "in use by another process")
-	setFormat := func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("3")) }
+	setFormat := func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("99")) }
 	if err := errors.Join(db.Update(setFormat), db.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for file, why := range map[string]string{
-		read(t, path):    "has format 3",
+		read(t, path):    "has format 99",
 		"":               "damaged",
 		"not a database": "damaged",
 		good[:9000]:      "damaged",

@@ -34,6 +34,7 @@ var (
 		"consumer-timeout", "queue-version", "max-in-memory-length", "max-in-memory-bytes",
 		"quorum-initial-group-size", "quorum-target-group-size", "target-group-size", "initial-cluster-size",
 		"stream-max-segment-size-bytes", "stream-filter-size-bytes", "cache-size", "cache-ttl",
+		"consumer-disconnected-timeout", "delayed-retry-min", "delayed-retry-max", "ha-sync-batch-size",
 	}
 	booleanArguments = []string{"single-active-consumer", "message-deduplication"}
 )

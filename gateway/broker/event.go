@@ -12,6 +12,7 @@ const (
 	// DeadLettered is a message that left a queue for its dead-letter exchange, and reached Event.To.
 	DeadLettered EventKind = "dead-lettered"
 	// Delayed is a message that a delayed-message exchange holds back, and Released one that it lets go.
+	// A queue, too, delays a retry, or a dead letter that has yet to arrive in all its queues. It may have reached Event.To.
 	Delayed  EventKind = "delayed"
 	Released EventKind = "released"
 )

@@ -163,7 +163,7 @@ func (f *flavor) argumentDifferences(received, current broker.Table, known []str
 
 func (f *flavor) comparedArguments(kind broker.QueueType) (names []string) {
 	for _, p := range f.parameters {
-		if p.on.has(kind) && !p.anyType {
+		if p.on.has(kind) && (p.compared || !p.anyType) {
 			names = append(names, "x-"+p.name)
 		}
 	}

@@ -17,6 +17,8 @@ type Outlet interface {
 	// to wait in, must be dropped.
 	Overflowing() bool
 	Cancelled(consumerTag, reason string)
+	// HearsCancels is false if Cancelled would not reach the client.
+	HearsCancels() bool
 	// Closed reports that the engine has closed the channel.
 	Closed(cause error)
 }
@@ -137,13 +139,13 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 			d.envelope = streamPlaceholder
 		}
 		ch.unacked.add(d)
-		ch.scheduleAckTimeout(now.add(q.consumerTimeout))
+		ch.scheduleAckTimeout(d.deadline())
 		to.unacked++
 		if to.isGet {
 			ch.unackedGets++
 		}
 	}
-	redelivered := e.requeues > 0 || e.maybeDelivered || e.nacked
+	redelivered := e.requeues > 0 || e.nacks > 0 || e.maybeDelivered
 	if redelivered {
 		q.redeliveries.count(now)
 		q.vhost.redeliveries.count(now)
@@ -163,6 +165,8 @@ func (ch *Channel) Settle(tag uint64, multiple bool, verdict broker.Verdict) err
 
 // apply settles a batch that has been taken from ch.unacked, and then lets its queues deliver again.
 func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
+	defer clear(batch) // The slice is reused, and must not keep the messages alive.
+	batch = slices.DeleteFunc(batch, func(d unackedDelivery) bool { return d.takenBack })
 	if verdict == broker.Reject {
 		// A priority queue dead-letters a batch by priority.
 		slices.SortStableFunc(batch, func(a, b unackedDelivery) int {
@@ -197,7 +201,6 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 			previous.dispatch()
 		}
 	}
-	clear(batch) // The slice is reused, and must not keep the messages alive.
 }
 
 // Close cancels the channel's consumers and requeues its unacked messages. Closing twice is no error.

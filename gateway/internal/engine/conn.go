@@ -223,4 +223,6 @@ func (o receiverOutlet) Overflowing() bool {
 
 func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }
 
+func (receiverOutlet) HearsCancels() bool { return true }
+
 func (o receiverOutlet) Closed(cause error) { o.to.Cancelled(cause.Error()) }

@@ -40,10 +40,12 @@ func (model *queueModel) observe(t *rapid.T, e broker.Event) {
 	if e.Message == nil {
 		return
 	}
-	if e.Reason == "" || (e.Kind == broker.DeadLettered) != (len(e.To) > 0) {
-		t.Fatalf("%+v gives no reason, or no destination", e)
+	if e.Reason == "" || e.Kind == broker.Dropped && len(e.To) > 0 {
+		t.Fatalf("%+v gives no reason, or a destination", e)
 	}
-	model.open[messageCopy{e.Name, string(e.Message.Body)}]--
+	if e.Kind != broker.Delayed {
+		model.open[messageCopy{e.Name, string(e.Message.Body)}]--
+	}
 	for _, to := range e.To {
 		model.open[messageCopy{to, string(e.Message.Body)}]++
 	}
@@ -68,6 +70,11 @@ func (model *queueModel) declare(t *rapid.T) {
 		if rapid.Bool().Draw(t, f.Name) {
 			q.Arguments = append(q.Arguments, f)
 		}
+	}
+	if rapid.Bool().Draw(t, "keeps messages back") {
+		q.AutoDelete = false
+		q.Arguments = tableOf("x-queue-type=quorum x-dead-letter-exchange=amq.fanout x-dead-letter-strategy=at-least-once " +
+			"x-overflow=reject-publish x-max-length=3 x-delivery-limit=1 x-delayed-retry-type=all x-delayed-retry-min=2000")
 	}
 	if _, err := model.conn.DeclareQueue(context.Background(), q); err == nil && rapid.Bool().Draw(t, "bound") {
 		_ = model.conn.Bind(context.Background(), broker.Binding{Source: "amq.fanout", Destination: q.Name})
@@ -111,31 +118,57 @@ func (model *queueModel) settle(t *rapid.T) {
 		verdict := broker.Verdict(rapid.IntRange(0, 2).Draw(t, "verdict"))
 		body := r.unacked[tag]
 		delete(r.unacked, tag)
-		if err := r.Settle(tag, false, verdict); err == nil && verdict == broker.Ack {
+		takenBack := slices.ContainsFunc(r.Consumer.(soleConsumer).channel.unacked.items, func(d unackedDelivery) bool {
+			return d.tag == tag && d.takenBack
+		})
+		if err := r.Settle(tag, false, verdict); err == nil && verdict == broker.Ack && !takenBack {
 			model.open[messageCopy{r.queue, body}]--
 		}
 	}
 }
 
-// audit finds every copy that the engine holds, ready or unacked, and compares them with the model.
+func itemsOf[T any](f fifo[T]) (items []T) {
+	for c := f.head; c != nil; c = c.next {
+		items = append(items, c.items[c.taken:]...)
+	}
+	return items
+}
+
+// keptBack returns a queue's dead letters and delayed retries. Each must have a timer that will move it on.
+func keptBack(t *rapid.T, q *queue) (entries []entry) {
+	for _, r := range q.retries {
+		entries = append(entries, r.entry)
+	}
+	if q.held == nil {
+		return entries
+	}
+	letters := slices.Concat(q.held.forwarding, itemsOf(q.held.waiting))
+	if q.held.retryTimer.isSet() != (len(letters) > 0) {
+		t.Fatalf("%s holds %d dead letters, and its timer does not agree", q.Name, len(letters))
+	}
+	return append(entries, mapSlice(letters, func(h *heldLetter) entry { return h.entry })...)
+}
+
+// audit finds every copy that the engine holds, and compares them with the model.
 func (model *queueModel) audit(t *rapid.T) {
 	found := map[messageCopy]int{}
 	memory := 0
 	for _, q := range model.engine.vhosts["/"].queues {
+		entries := keptBack(t, q)
 		for _, l := range q.ready.levels {
-			entries := slices.Clone(l.requeued)
-			for c := l.fresh.head; c != nil; c = c.next {
-				entries = append(entries, c.items[c.taken:]...)
-			}
-			for _, e := range entries {
-				found[messageCopy{q.Name, string(e.message.Body)}]++
-				memory += e.message.Size()
-			}
+			entries = slices.Concat(entries, l.requeued, itemsOf(l.fresh))
+		}
+		for _, e := range entries {
+			found[messageCopy{q.Name, string(e.message.Body)}]++
+			memory += e.message.Size()
+		}
+		if q.backlog().Messages != len(entries) {
+			t.Fatalf("%s has %d messages, but counts %d", q.Name, len(entries), q.backlog().Messages)
 		}
 	}
 	for _, ch := range model.conn.(*Conn).channels {
 		for _, h := range ch.unacked.items {
-			if h.queue != nil {
+			if h.queue != nil && !h.takenBack {
 				found[messageCopy{h.queue.Name, string(h.message.Body)}]++
 				memory += h.message.Size()
 			}
@@ -170,7 +203,7 @@ func (model *queueModel) auditTopology(t *rapid.T) {
 			cost += c.cost()
 		}
 		for _, d := range ch.unacked.items {
-			if d.queue != nil {
+			if d.queue != nil && !d.takenBack {
 				queues[d.queue] = true // It may have been deleted.
 			}
 		}
@@ -183,11 +216,12 @@ func (model *queueModel) auditTopology(t *rapid.T) {
 	}
 }
 
-// Each copy is ready, unacked, acknowledged, dead-lettered or dropped for a reason: one of them, and only one.
+// Each copy is ready, unacked, kept back, acknowledged, dead-lettered or dropped for a reason: one of them, and only one.
 func TestEveryCopyIsInExactlyOnePlace(t *testing.T) {
 	ctx := context.Background()
 	rapid.Check(t, func(t *rapid.T) {
-		model := &queueModel{engine: New(Options{StopClock: true}), open: map[messageCopy]int{}}
+		options := Options{StopClock: true, RabbitMQ43: rapid.Bool().Draw(t, "4.3")}
+		model := &queueModel{engine: New(options), open: map[messageCopy]int{}}
 		model.engine.Observe(func(e broker.Event) { model.observe(t, e) })
 		reconnect := func() { model.conn, _ = model.engine.Connect(ctx, broker.Login{}, broker.NoWatcher{}) }
 		reconnect()
@@ -217,6 +251,9 @@ func TestEveryCopyIsInExactlyOnePlace(t *testing.T) {
 					_, _ = model.conn.DeleteQueue(ctx, queue, broker.Condition{})
 				case 2:
 					limit := broker.Table{{Name: "max-length", Value: broker.Int(1)}}
+					if rapid.Bool().Draw(t, "ends at-least-once") {
+						limit = limit.With("overflow", broker.String(dropHead))
+					}
 					policy := broker.Policy{Name: "p", Pattern: queue, Definition: limit}
 					_ = model.engine.View("/").SetPolicy(ctx, policy)
 				case 3:

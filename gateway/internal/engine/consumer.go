@@ -2,6 +2,7 @@ package engine
 
 import (
 	"container/list"
+	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -18,6 +19,10 @@ type consumer struct {
 	serial       uint64
 	autoAck      bool
 	priority     int64
+	// timeout is its consumer timeout, where the queue enforces that. It is fixed when the consumer starts.
+	timeout time.Duration
+	// timedOut is true if that timeout has cancelled it.
+	timedOut bool
 	// offset is that of the next message to read from a stream.
 	offset  uint64
 	unacked int
@@ -32,8 +37,8 @@ type consumer struct {
 	countedAfterCancel bool
 }
 
-// prepareConsumer checks that the queue can take a new consumer, and sets the consumer's priority
-// and stream offset from its arguments.
+// prepareConsumer checks that the queue can take a new consumer, and sets the consumer's priority,
+// timeout and stream offset from its arguments.
 func (q *queue) prepareConsumer(c *consumer) error {
 	if err := q.readConsumerArguments(c); err != nil {
 		return err
@@ -54,8 +59,20 @@ func (q *queue) prepareConsumer(c *consumer) error {
 }
 
 func (q *queue) readConsumerArguments(c *consumer) error {
+	c.timeout = q.consumerTimeout
 	for _, f := range c.Arguments {
 		switch f.Name {
+		case "x-consumer-timeout":
+			if !q.vhost.engine.flavor.quorumTimeouts {
+				continue
+			}
+			if q.kind != broker.Quorum {
+				return wrongKind(f.Name, q.describe(), q.kind)
+			}
+			if problem := nonNegative(f.Value); problem != "" {
+				return invalidArgument(f.Name, q.describe(), problem)
+			}
+			c.timeout = millisecondsOf(f.Value)
 		case "x-priority":
 			if q.isStream() {
 				return wrongKind(f.Name, q.describe(), q.kind)

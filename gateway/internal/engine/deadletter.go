@@ -13,10 +13,13 @@ type deadLetter struct {
 	envelope
 	queue  *queue
 	reason string
+	died   instant
 	// exchange is the queue's dead-letter exchange at the time when the message left.
 	exchange string
 	// storm is that of the dead letter that set this one off, or else this one's own.
 	storm *storm
+	// held is set if the queue keeps the message until it has arrived.
+	held *heldLetter
 }
 
 // deadLetter leaves the message for routeDeadLetters, or drops it if the queue has no dead-letter
@@ -29,8 +32,19 @@ func (q *queue) deadLetter(env envelope, reason string) {
 		q.drop(env, reason)
 		return
 	}
+	if q.AtLeastOnce {
+		q.hold(env, reason)
+		return
+	}
 	e := q.vhost.engine
-	d := deadLetter{env, q, reason, *q.DeadLetterExchange, e.guard.noteDeath(env)}
+	d := deadLetter{
+		envelope: env,
+		queue:    q,
+		reason:   reason,
+		died:     e.clock.now,
+		exchange: *q.DeadLetterExchange,
+		storm:    e.guard.noteDeath(env),
+	}
 	if e.guard.cuts(d) {
 		d.dropFromStorm()
 		return
@@ -51,7 +65,7 @@ func (d deadLetter) dropFromStorm() {
 }
 
 // routeDeadLetters routes the waiting dead letters, and any that they cause in turn. The loop always
-// ends: a message that cycles without being rejected is dropped, and only a client can reject one.
+// ends: a message that cycles without being rejected is dropped or held, and only a client can reject one.
 func (e *Engine) routeDeadLetters() {
 	if e.deadLetters.length == 0 {
 		return
@@ -60,9 +74,12 @@ func (e *Engine) routeDeadLetters() {
 	for e.deadLetters.length > 0 {
 		d := e.deadLetters.pop()
 		e.guard.storm = d.storm
-		if e.guard.cuts(d) {
+		switch {
+		case d.held != nil:
+			d.routeHeld()
+		case e.guard.cuts(d):
 			d.dropFromStorm()
-		} else {
+		default:
 			d.route()
 		}
 	}
@@ -71,43 +88,58 @@ func (e *Engine) routeDeadLetters() {
 
 func (d deadLetter) route() {
 	q := d.queue
-	v := q.vhost
-	name := d.exchange
-	x := v.exchanges[name]
+	next, reached, obstacle := d.findRoute()
+	if obstacle != "" {
+		q.drop(d.envelope, d.reason+"; "+obstacle)
+	} else {
+		q.report(broker.DeadLettered, d.reason, d.message, queueNames(reached))
+	}
+	if next.message != nil {
+		d.deliver(next, reached)
+	}
+}
+
+// findRoute returns the message as it goes on, and the queues that it reaches. If there are none, obstacle says why.
+// next is empty if the exchange does not exist.
+func (d deadLetter) findRoute() (next envelope, reached []*queue, obstacle string) {
+	q := d.queue
+	x := q.vhost.exchanges[d.exchange]
 	if x == nil {
-		q.drop(d.envelope, d.reason+"; its dead-letter exchange '"+name+"' does not exist")
-		return
+		return next, nil, "its dead-letter exchange '" + d.exchange + "' does not exist"
 	}
 	next, history := d.withXDeath()
-	next.message.Exchange = name
+	next.message.Exchange = d.exchange
 	keys := routingKeys(d.envelope)
 	if q.DeadLetterKey != nil {
 		next.message.RoutingKey = *q.DeadLetterKey
 		next.meta.bccKeys = nil
 		keys = []string{next.message.RoutingKey}
 	}
-	reached := v.route(x, keys, next.message)
-	found := len(reached)
-	reached = slices.DeleteFunc(reached, func(to *queue) bool { return isCycle(history, to.Name) })
-	switch {
-	case found == 0:
-		q.drop(d.envelope, d.reason+"; its dead-letter exchange '"+name+"' routes it to no queue")
-	case len(reached) == 0:
-		q.drop(d.envelope, d.reason+"; dead-lettering it would be a cycle")
-	default:
-		q.report(broker.DeadLettered, d.reason, d.message, queueNames(reached))
+	reached = q.vhost.route(x, keys, next.message)
+	if len(reached) == 0 {
+		return next, nil, "its dead-letter exchange '" + d.exchange + "' routes it to no queue"
 	}
-	v.recordRoute(next.message, q.Name, reached)
-	if len(reached) > 0 && v.follows(&next) {
+	reached = slices.DeleteFunc(reached, func(to *queue) bool { return isCycle(history, to.Name) })
+	if len(reached) == 0 {
+		return next, nil, "dead-lettering it would be a cycle"
+	}
+	return next, reached, ""
+}
+
+// deliver records the route that was just found, and gives the message to the queues.
+func (d deadLetter) deliver(next envelope, queues []*queue) {
+	v := d.queue.vhost
+	v.recordRoute(next.message, d.queue.Name, queues)
+	if len(queues) > 0 && v.follows(&next) {
 		v.move(next, broker.Movement{
 			Kind:    broker.MoveDeadLettered,
-			Queue:   q.Name,
+			Queue:   d.queue.Name,
 			Reason:  d.reason,
 			Journey: v.lastRoute.journey(maxShownRoute),
 		})
 	}
-	v.engine.guard.noteCopies(d.envelope, next, len(reached))
-	for _, to := range reached {
+	v.engine.guard.noteCopies(d.envelope, next, len(queues))
+	for _, to := range queues {
 		to.enqueue(next)
 	}
 }
@@ -173,7 +205,7 @@ func (d deadLetter) xDeathEntry() broker.Table {
 		{Name: "queue", Value: broker.String(d.queue.Name)},
 		{Name: "reason", Value: broker.String(d.reason)},
 		{Name: "routing-keys", Value: keys},
-		{Name: "time", Value: broker.Timestamp(d.queue.clock().now / instant(time.Second))},
+		{Name: "time", Value: broker.Timestamp(d.died / instant(time.Second))},
 	}
 	if d.message.Expiration != "" {
 		return entry.With("original-expiration", broker.String(d.message.Expiration)).Sorted()

@@ -255,7 +255,11 @@ func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
 		return 0, broker.Refuse(broker.NotImplemented, "queue.purge not supported by stream %s", q.describe())
 	}
 	v.engine.mustCommit = v.engine.store != nil
-	return q.dropAll("purged"), nil
+	count := q.dropAll("purged") + q.dropRetries("purged")
+	if v.engine.flavor.purgesDeadLetters {
+		count += q.dropHeld("purged")
+	}
+	return count, nil
 }
 
 func (v *vhost) deleteQueue(name string, only broker.Condition, by *Conn) (int, error) {
@@ -301,7 +305,10 @@ func (q *queue) remove() int {
 	q.clock().clear(&q.idleTimer)
 	q.cancelConsumers(fmt.Sprintf("queue '%s' was deleted", q.Name))
 	q.vhost.removeBindings(q.incoming)
-	return q.dropAll("its queue was deleted")
+	const reason = "its queue was deleted"
+	q.dropHeld(reason)
+	q.dropRetries(reason)
+	return q.dropAll(reason)
 }
 
 // uncountIfGone stops counting a deleted queue's cost, once no unacked message keeps the queue alive.

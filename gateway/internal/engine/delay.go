@@ -54,7 +54,7 @@ func (v *vhost) addDelayed(x *exchange, env envelope, until instant) {
 	x.delayedMessages[serial] = d
 	v.engine.memory += env.size()
 	if x.Durable && persistent(env.message) {
-		v.engine.saveMessage(delayedRecord, serial, v.serial, env, until, 0)
+		v.engine.saveMessage(delayedRecord, serial, v.serial, env, progress{at: until})
 	}
 	v.engine.clock.set(&d.timer, until)
 }

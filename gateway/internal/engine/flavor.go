@@ -59,8 +59,13 @@ type flavor struct {
 	deniesDeprecated bool
 	// uncountedNacks keeps basic.nack from counting towards a quorum queue's delivery limit.
 	uncountedNacks bool
-	// strictPriorities and quorumTimeoutsOnly concern quorum queues' order, and which queues time consumers out.
-	strictPriorities, quorumTimeoutsOnly bool
+	// strictPriorities makes a quorum queue always serve its highest priority first.
+	strictPriorities bool
+	// quorumTimeouts leaves the consumer timeout to quorum queues, which take the overdue messages back.
+	// Without it, the channel is closed, whatever the queue's type.
+	quorumTimeouts bool
+	// purgesDeadLetters makes a purge drop the dead letters that a queue keeps.
+	purgesDeadLetters bool
 }
 
 func (f *flavor) has(kind broker.ExchangeType) bool { return slices.Contains(f.extraExchanges, kind) }
@@ -117,7 +122,8 @@ func flavorOf(release broker.Release) *flavor {
 		f.deniesDeprecated = true
 		f.uncountedNacks = true
 		f.strictPriorities = true
-		f.quorumTimeoutsOnly = true
+		f.quorumTimeouts = true
+		f.purgesDeadLetters = true
 	}
 	return f
 }

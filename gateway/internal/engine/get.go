@@ -26,7 +26,7 @@ func (ch *Channel) Get(queue string, autoAck bool) (d *broker.Delivery, left int
 			return nil
 		}
 		// Every unacked message needs a consumer. This one starts out cancelled, so it never gets another.
-		placeholder := &consumer{channel: ch, cancelled: true, isGet: true}
+		placeholder := &consumer{channel: ch, cancelled: true, isGet: true, timeout: q.consumerTimeout}
 		delivery := ch.deliver(q, placeholder, q.ready.pop(), autoAck)
 		q.dispatch()
 		d = &delivery

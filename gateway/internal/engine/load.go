@@ -28,6 +28,7 @@ func Open(options Options) (*Engine, error) {
 	defer e.unlock()
 	e.addFirstVhosts()
 	for _, q := range sortedValues(l.queues) {
+		q.retryHeld()
 		q.dispatch()
 	}
 	return e, nil
@@ -104,12 +105,12 @@ func (l *loader) loadIntoVhost(d *amqpwire.Decoder, v *vhost, kind byte, serial 
 		}
 		return v.addBinding(spec, nil, nil)
 	case delayedRecord:
-		env, until, _ := l.readEnvelope(d)
+		env, p := l.readEnvelope(d)
 		x := v.exchanges[env.message.Exchange]
 		if x == nil {
 			return errOrphan
 		}
-		v.addDelayed(x, env, until)
+		v.addDelayed(x, env, p.at)
 		return nil
 	}
 	return errors.New("a record is of an unknown kind")
@@ -209,10 +210,21 @@ func readParameter(d *amqpwire.Decoder, component string) (p broker.Parameter, e
 }
 
 // readEnvelope decodes what saveMessage wrote.
-func (l *loader) readEnvelope(d *amqpwire.Decoder) (_ envelope, at instant, requeues uint32) {
-	at = instant(d.LongLong()).shifted(l.engine.clock.skew())
-	requeues = d.Long()
+func (l *loader) readEnvelope(d *amqpwire.Decoder) (_ envelope, p progress) {
+	skew := l.engine.clock.skew()
+	p.at = instant(d.LongLong()).shifted(skew)
+	p.requeues = d.Long()
 	meta := &messageMeta{deadLettered: d.Flag()}
+	hasNacks, hasRetry, hasDeath := d.Flag(), d.Flag(), d.Flag()
+	if hasNacks {
+		p.nacks = d.Long()
+	}
+	if hasRetry {
+		p.retryAt = instant(d.LongLong()).shifted(skew)
+	}
+	if hasDeath {
+		p.death = d.ShortString()
+	}
 	for n := d.Long(); n > 0 && d.Err == nil; n-- {
 		meta.bccKeys = append(meta.bccKeys, d.LongString())
 	}
@@ -222,27 +234,36 @@ func (l *loader) readEnvelope(d *amqpwire.Decoder) (_ envelope, at instant, requ
 	m := &broker.Message{Exchange: d.ShortString(), RoutingKey: d.LongString()}
 	d.Properties(&m.Properties)
 	m.Body = bytes.Clone(d.Rest())
-	return envelope{m, meta}, at, requeues
+	return envelope{m, meta}, p
 }
 
 func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, crashed bool) error {
 	if q == nil {
 		return errOrphan
 	}
-	env, at, requeues := l.readEnvelope(d)
+	env, p := l.readEnvelope(d)
 	l.engine.memory += env.size()
 	if q.isStream() {
 		if q.log.length == 0 {
 			q.log.first = position
 		}
-		q.log.add(q, streamEntry{env, at})
+		q.log.add(q, streamEntry{env, p.at})
 		return nil
 	}
-	// Deliveries are not recorded, so after a crash any message may have been delivered.
-	q.ready.push(entry{envelope: env, position: position, expires: at, requeues: requeues, maybeDelivered: crashed})
 	q.lastPosition = position
-	if crashed {
-		l.engine.maybeDelivered++
+	e := entry{envelope: env, position: position, expires: p.at, requeues: p.requeues, nacks: p.nacks}
+	switch {
+	case p.death != "":
+		q.addHeld(&heldLetter{entry: e, reason: p.death, died: p.at})
+	case p.retryAt != 0:
+		q.addRetry(e, p.retryAt)
+	default:
+		// Deliveries are not recorded, so after a crash any message may have been delivered.
+		e.maybeDelivered = crashed
+		q.ready.push(e)
+		if crashed {
+			l.engine.maybeDelivered++
+		}
 	}
 	return nil
 }

@@ -42,14 +42,18 @@ func (e *Engine) returnMemory() {
 
 // track counts an entry that has joined the queue against the memory limit, and saves it if it must
 // survive a restart. at is the time that saveMessage stores with it.
-func (q *queue) track(e entry, at instant) {
+func (q *queue) track(e entry, at instant) { q.trackAs(e, progress{at: at}) }
+
+// trackAs is track for a message that may be kept back. It takes p's counts from the entry.
+func (q *queue) trackAs(e entry, p progress) {
 	engine := q.vhost.engine
 	if e.maybeDelivered {
 		engine.maybeDelivered++
 	}
 	engine.memory += e.size()
 	if engine.store != nil && q.persists(e.message) {
-		engine.saveMessage(messageRecord, q.serial, e.position, e.envelope, at, e.requeues)
+		p.requeues, p.nacks = e.requeues, e.nacks
+		engine.saveMessage(messageRecord, q.serial, e.position, e.envelope, p)
 	}
 }
 

@@ -141,6 +141,7 @@ func (v *vhost) applyPoliciesTo(affected func(name string) bool) {
 	for _, q := range sortedValues(queues) {
 		q.configure()
 		q.dropSpent()
+		q.retryHeld()
 		q.dispatch()
 	}
 }

@@ -23,7 +23,12 @@ type queue struct {
 
 	ready readyList
 	// log holds a stream's messages, in place of ready.
-	log          *streamLog
+	log *streamLog
+	// held is nil until the queue has kept a dead letter.
+	held *heldLetters
+	// retries holds, by position, the messages that wait out a delayed retry. retryBytes is their size.
+	retries      map[uint64]*retry
+	retryBytes   int
 	unacked      int
 	unackedBytes int
 	lastPosition uint64
@@ -49,6 +54,20 @@ func (q *queue) depth() (messages, bytes int) {
 		return q.log.length, q.log.bytes
 	}
 	return q.ready.length, q.ready.bytes
+}
+
+// backlog is what the length limits apply to: the ready messages, and those that are kept back.
+func (q *queue) backlog() broker.Depth {
+	held := q.heldDepth()
+	return broker.Depth{
+		Messages: q.ready.length + held.Messages + len(q.retries),
+		Bytes:    q.ready.bytes + held.Bytes + q.retryBytes,
+	}
+}
+
+// refuses reports whether the queue is closed, or too full for the message.
+func (q *queue) refuses(m *broker.Message) bool {
+	return q.state == broker.Closed || q.Rejects(q.backlog(), q.SizeOf(m))
 }
 
 // accept is enqueue for a message whose publisher awaits a confirm, and so can be told that the
@@ -79,7 +98,7 @@ func (q *queue) enqueue(env envelope) bool {
 		q.log.append(q, env)
 		q.dispatch()
 		return true
-	case q.Rejects(q.ready.depth(), q.SizeOf(env.message)):
+	case q.refuses(env.message):
 		if q.Overflow == broker.RejectPublishDLX {
 			q.deadLetter(env, "maxlen")
 		} else {
@@ -155,9 +174,9 @@ func (q *queue) dispatch() {
 
 // trim applies drop-head: it dead-letters messages from the head until the queue is within its length limits.
 func (q *queue) trim() (trimmed bool) {
-	for q.DropsHead(q.ready.depth()) {
+	for q.ready.length > 0 && q.DropsHead(q.backlog()) {
 		reason := "maxlen"
-		if q.ready.length <= q.MaxLength {
+		if q.backlog().Messages <= q.MaxLength {
 			reason = q.vhost.engine.flavor.bytesReason
 		}
 		q.deadLetter(q.untrack(q.ready.pop()), reason)
@@ -198,6 +217,9 @@ func (q *queue) onIdle() {
 // Since RabbitMQ 4.3, only these count towards a quorum queue's delivery limit.
 const Failed broker.Verdict = -1
 
+// timedOut is broker.Requeue for a delivery that a quorum queue takes back by itself, since RabbitMQ 4.3.
+const timedOut broker.Verdict = -2
+
 // settle applies a verdict to a delivered message. The caller dispatches the queue only after the
 // whole batch is settled, so that requeued messages are redelivered in order.
 func (q *queue) settle(e entry, verdict broker.Verdict) {
@@ -214,26 +236,42 @@ func (q *queue) settle(e entry, verdict broker.Verdict) {
 		q.drop(e.envelope, "its queue was deleted")
 	case verdict == broker.Reject:
 		q.deadLetter(e.envelope, "rejected")
-	case verdict == broker.Requeue && q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks:
-		e.nacked = true
-		q.requeue(e)
+	case q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks:
+		q.takeBack(e, verdict)
 	case q.DiscardsOnReturn(int(e.requeues)):
 		q.deadLetter(e.envelope, "delivery_limit")
 	default:
 		e.requeues++
-		q.requeue(e)
+		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited)
+	}
+}
+
+// takeBack returns a message to a quorum queue by the rules of RabbitMQ 4.3, which counts only failed deliveries.
+func (q *queue) takeBack(e entry, verdict broker.Verdict) {
+	if verdict == Failed {
+		e.requeues++
+	} else {
+		e.nacks++
+	}
+	switch {
+	case int(e.requeues) > q.DeliveryLimit:
+		q.deadLetter(e.envelope, "delivery_limit")
+	case verdict == broker.Requeue && q.DeliveryLimit == unlimited:
+		q.requeue(e, true) // RabbitMQ enqueues it anew, and so applies no delayed retry.
+	default:
+		q.putBack(e, verdict == Failed)
 	}
 }
 
 // requeue returns a message to its place. A quorum queue instead puts it behind those requeued
-// before it or, without a delivery limit, behind all others.
-func (q *queue) requeue(e entry) {
+// before it or, if last is set, behind all others.
+func (q *queue) requeue(e entry, last bool) {
 	if q.kind == broker.Quorum {
 		q.lastPosition++
 		e.position = q.lastPosition
 	}
 	q.track(e, e.expires)
-	if q.kind == broker.Quorum && q.DeliveryLimit == unlimited {
+	if last {
 		q.ready.push(e)
 	} else {
 		q.ready.pushRequeued(e)
@@ -242,13 +280,17 @@ func (q *queue) requeue(e entry) {
 
 // outgoingMessage returns a message as consumers see it.
 func (q *queue) outgoingMessage(e entry) *broker.Message {
-	switch {
-	case q.isStream():
-		return withHeader(e.message, "x-stream-offset", broker.Int(e.position))
-	case e.requeues > 0 && (q.kind == broker.Quorum || q.DeliveryLimit != unlimited):
-		return withHeader(e.message, "x-delivery-count", broker.Int(e.requeues))
+	m := e.message
+	if q.isStream() {
+		return withHeader(m, "x-stream-offset", broker.Int(e.position))
 	}
-	return e.message
+	if returns := int(e.requeues) + int(e.nacks); returns > 0 && q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks {
+		m = withHeader(m, "x-acquired-count", broker.Int(returns))
+	}
+	if e.requeues > 0 && (q.kind == broker.Quorum || q.DeliveryLimit != unlimited) {
+		m = withHeader(m, "x-delivery-count", broker.Int(e.requeues))
+	}
+	return m
 }
 
 func withHeader(m *broker.Message, name string, value broker.Value) *broker.Message {

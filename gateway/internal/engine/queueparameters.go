@@ -38,8 +38,10 @@ type parameter struct {
 	precedence precedence
 	// operator decides between a policy and an operator policy. It is zero if an operator policy may not set it.
 	operator precedence
-	// anyType is true if the other types take the argument too. A redeclare does not compare it.
+	// anyType is true if the other types take the argument too, unless the release has an objection to that.
 	anyType bool
+	// compared is true if a redeclare compares it in spite of anyType.
+	compared bool
 	// tolerated is true if a policy with the key still applies to the other types.
 	tolerated bool
 }
@@ -161,6 +163,7 @@ func (t parameterTable) goBackTo313() {
 
 	master := t.row("queue-master-locator", classic)
 	master.check = oneOf("client-local", "min-masters", "random")
+	master.inDeclare = nil
 	master.operator = argumentOnly
 }
 
@@ -169,7 +172,7 @@ func (t parameterTable) with43(release broker.Release) parameterTable {
 
 	timeout := t.row("consumer-timeout", quorum)
 	timeout.on = quorum
-	timeout.anyType = !release.Since("4.3.2")
+	timeout.compared = release.Since("4.3.2")
 
 	retries := parameterTable{
 		{name: "delayed-retry-type", check: retryType, precedence: policyWins, operator: policyWins},
@@ -185,6 +188,8 @@ func (t parameterTable) with43(release broker.Release) parameterTable {
 	for _, p := range append(retries, disconnected) {
 		p.on = quorum
 		p.inDeclare = anyValue
+		p.anyType = true
+		p.compared = true
 		p.tolerated = true
 		t = append(t, p)
 	}

@@ -38,12 +38,10 @@ type entry struct {
 	// position orders a queue's messages, and is where a requeued one returns to.
 	position uint64
 	expires  instant
-	// requeues counts the times that it has been requeued.
-	requeues uint32
+	// requeues counts the returns that count towards a delivery limit, and nacks the others.
+	requeues, nacks uint32
 	// maybeDelivered is true if it may have been delivered before a crash.
 	maybeDelivered bool
-	// nacked is true if it has been requeued without that being counted.
-	nacked bool
 }
 
 // readyList holds a queue's ready messages in the order they will be delivered.
@@ -77,8 +75,6 @@ const (
 	maxStrictPriority = 31
 	usualPriority     = 4
 )
-
-func (r *readyList) depth() broker.Depth { return broker.Depth{Messages: r.length, Bytes: r.bytes} }
 
 // rank returns a message's priority in a classic queue, capped at x-max-priority. In a quorum queue it is 0.
 func (r *readyList) rank(e entry) int {

@@ -9,7 +9,8 @@ import (
 	"stompsh/gateway/internal/store"
 )
 
-// The records of format 2, of which format 1 lacks only those of users. A key is one of these bytes and two 64-bit serials, so that reading in
+// The records of format 3. Earlier formats only lack some records and optional fields.
+// A key is one of these bytes and two 64-bit serials, so that reading in
 // order of key finds each record after those that it depends on. The data is in AMQP's field
 // encodings. The comments give the key's two numbers and then the data's fields.
 const (
@@ -19,8 +20,8 @@ const (
 	exchangeRecord = 'b' // exchange, vhost: name, type, flags, arguments
 	queueRecord    = 'c' // queue, vhost: name, type, flags, arguments
 	bindingRecord  = 'd' // binding, vhost: source, destination, kind, key, arguments
-	messageRecord  = 'e' // queue, position: time, requeue count, envelope
-	delayedRecord  = 'f' // serial, vhost: time, envelope
+	messageRecord  = 'e' // queue, position: progress, envelope
+	delayedRecord  = 'f' // serial, vhost: progress, envelope
 )
 
 func recordKey(kind byte, first, second uint64) string {
@@ -156,16 +157,35 @@ func (t instant) shifted(by time.Duration) instant {
 	return t.add(by)
 }
 
-// saveMessage stores a message with a time: when it expires, when it entered a stream, or when its delay ends.
-func (e *Engine) saveMessage(kind byte, first, second uint64, env envelope, at instant, requeues uint32) {
+// progress is what is stored with a message about how far it has come.
+type progress struct {
+	// at is when it expires, entered a stream or died, or when its delay in an exchange ends.
+	at              instant
+	requeues, nacks uint32
+	// retryAt is set while it waits out a delayed retry.
+	retryAt instant
+	// death is the reason of a dead letter that its queue keeps.
+	death string
+}
+
+// saveMessage stores a message. What format 3 added to progress is there only if a flag says so.
+func (e *Engine) saveMessage(kind byte, first, second uint64, env envelope, p progress) {
 	e.messagesSaved++
-	at = at.shifted(-e.clock.skew())
+	toReal := -e.clock.skew()
 	e.write(kind, first, second, func(b amqpwire.Buffer) amqpwire.Buffer {
-		var meta messageMeta
-		if env.meta != nil {
-			meta = *env.meta
+		meta := env.copyOfMeta()
+		b = b.LongLong(uint64(p.at.shifted(toReal))).Long(p.requeues)
+		b = b.Flags(meta.deadLettered, p.nacks > 0, p.retryAt != 0, p.death != "")
+		if p.nacks > 0 {
+			b = b.Long(p.nacks)
 		}
-		b = b.LongLong(uint64(at)).Long(requeues).Flags(meta.deadLettered).Long(uint32(len(meta.bccKeys)))
+		if p.retryAt != 0 {
+			b = b.LongLong(uint64(p.retryAt.shifted(toReal)))
+		}
+		if p.death != "" {
+			b = b.ShortString(p.death)
+		}
+		b = b.Long(uint32(len(meta.bccKeys)))
 		for _, key := range meta.bccKeys {
 			b = b.LongString(key)
 		}

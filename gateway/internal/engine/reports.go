@@ -79,7 +79,7 @@ func (q *queue) totals() mgmt.Totals {
 	if q.isStream() {
 		return mgmt.Totals{Messages: ready, Ready: ready}
 	}
-	return mgmt.Totals{Messages: ready + q.unacked, Ready: ready, Unacked: q.unacked}
+	return mgmt.Totals{Messages: q.backlog().Messages + q.unacked, Ready: ready, Unacked: q.unacked}
 }
 
 func (q *queue) describeForAPI() mgmt.QueueReport {
@@ -112,6 +112,10 @@ func (q *queue) describeForAPI() mgmt.QueueReport {
 		if s.Source != "default" {
 			r.Definition = r.Definition.With(s.Name, s.Value)
 		}
+	}
+	if q.kind == broker.Quorum {
+		r.DeadLetters = new(q.heldDepth().Messages)
+		r.Delayed = len(q.retries)
 	}
 	if q.kind == broker.Classic && q.ready.length > 0 {
 		r.HeadTimestamp = q.ready.first().message.Timestamp

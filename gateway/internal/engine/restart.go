@@ -50,6 +50,7 @@ func (q *queue) restart() {
 	if q.state == broker.Closed {
 		q.state = broker.Running
 	}
+	q.restartHeld()
 	q.duplicates.forgetAll()
 	q.resetIdleTimer()
 	q.dispatch()

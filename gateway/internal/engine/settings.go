@@ -207,7 +207,7 @@ func (q *queue) configure() {
 	if l.consumerTimeout == forever && f.consumerTimeout > 0 {
 		l.consumerTimeout = f.consumerTimeout
 	}
-	if f.quorumTimeoutsOnly && q.kind != broker.Quorum {
+	if f.quorumTimeouts && q.kind != broker.Quorum {
 		l.consumerTimeout = forever
 	}
 	if age, set := parseAge(values.Get("max-age")); set {

@@ -14,6 +14,8 @@ type unackedDelivery struct {
 	since    instant
 	queue    *queue // nil once settled
 	consumer *consumer
+	// takenBack is true once it has timed out. The entry is gone, but the client may still settle the tag, to no effect.
+	takenBack bool
 }
 
 // unackedList holds a channel's unacked deliveries in order of tag. A settled one leaves a gap that

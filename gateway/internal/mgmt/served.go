@@ -23,6 +23,8 @@ type QueueReport struct {
 	Bytes         int              `json:"message_bytes"`
 	UnackedBytes  int              `json:"message_bytes_unacknowledged"`
 	ReadyBytes    int              `json:"message_bytes_ready"`
+	DeadLetters   *int             `json:"messages_dlx,omitempty"`
+	Delayed       int              `json:"messages_delayed,omitempty"`
 	HeadTimestamp int64            `json:"head_message_timestamp,omitempty"`
 	Consumers     int              `json:"consumers"`
 	Readers       []ConsumerReport `json:"consumer_details,omitzero"`

@@ -207,6 +207,8 @@ func (ch *amqpChannel) Cancelled(consumerTag, _ string) {
 	}
 }
 
+func (ch *amqpChannel) HearsCancels() bool { return ch.conn.supportsCancelNotify }
+
 func (ch *amqpChannel) Closed(cause error) {
 	if !ch.closing.Swap(true) {
 		ch.conn.out.method(ch.id, amqpwire.ChannelClose, closeFields(cause))

@@ -23,7 +23,7 @@ import (
 )
 
 // Format is the version of the file's layout, and of the engine's records in it.
-const Format = 2
+const Format = 3
 
 // fileName is the store's one file in its folder.
 const fileName = "stompsh.db"

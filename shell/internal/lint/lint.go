@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/topo"
 )
@@ -82,6 +83,9 @@ func (c *checker) checkFor43() {
 			c.findAs(finding.Warning, finding.RefusedBy43, "queue "+q.Name,
 				"the release notes of 4.3.0 say that x-queue-mode is refused; it has had no effect since 3.12, so remove it")
 		}
+	}
+	for _, b := range c.Bindings {
+		report("binding "+render.Arrow(b), b.Objections43(c.TypeOf(b.Source)))
 	}
 	for _, p := range c.Policies {
 		report("policy "+p.Name, p.Objections43())

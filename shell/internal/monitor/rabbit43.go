@@ -25,8 +25,21 @@ func (c *client) checkQueue43(q broker.Queue, label string) {
 	if c.watch.IsStudent != nil {
 		return // The tutorials declare such queues, so a teacher would be told this of every student.
 	}
-	for _, objection := range q.Objections43() {
-		c.find(finding.RefusedBy43, label+objection.Reason, "RabbitMQ 4.3 refuses its declaration of %s with %d (%s); %s",
-			label, objection.Code, objection.Reason, objection.Fix)
+	c.report43("declaration of "+label, q.Objections43())
+}
+
+// checkBinding43 takes an exchange for a topic exchange unless its type is known, since only there is # a wildcard.
+func (c *client) checkBinding43(b broker.Binding) {
+	kind := cmp.Or(c.topology.exchanges[b.Source], standardExchanges[b.Source], broker.Topic)
+	c.report43("binding to "+b.Source, b.Objections43(kind))
+}
+
+var standardExchanges = map[string]broker.ExchangeType{
+	"amq.direct": broker.Direct, "amq.fanout": broker.Fanout, "amq.headers": broker.Headers, "amq.match": broker.Headers,
+}
+
+func (c *client) report43(what string, objections []broker.Objection) {
+	for _, o := range objections {
+		c.find(finding.RefusedBy43, what+o.Reason, "RabbitMQ 4.3 refuses its %s with %d (%s); %s", what, o.Code, o.Reason, o.Fix)
 	}
 }

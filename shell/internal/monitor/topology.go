@@ -51,6 +51,7 @@ func (c *client) dropQueue(name string) {
 
 // bind leaves out the arguments, which may be large. So a binding to a headers exchange is taken to match everything.
 func (c *client) bind(b broker.Binding) {
+	c.checkBinding43(b)
 	c.unbind(b)
 	t := &c.topology
 	if t.bindings == nil {
