@@ -17,10 +17,11 @@ func declareTarget(t *testing.T, conn broker.Conn, name, arguments string) {
 	must(t, conn.Bind(t.Context(), broker.Binding{Source: "amq.fanout", Destination: name}))
 }
 
-func wantHeld(t *testing.T, e *Engine, queue string, want int) {
+// wantHeld checks how many dead letters the queue q keeps.
+func wantHeld(t *testing.T, e *Engine, want int) {
 	t.Helper()
-	if got := *e.vhosts["/"].queues[queue].describeForAPI().DeadLetters; got != want {
-		t.Errorf("%s holds %d dead letters, want %d", queue, got, want)
+	if got := *e.vhosts["/"].queues["q"].describeForAPI().DeadLetters; got != want {
+		t.Errorf("q holds %d dead letters, want %d", got, want)
 	}
 }
 
@@ -43,9 +44,9 @@ func TestDeadLettersWaitForARouteAndArriveInOrder(t *testing.T) {
 	pass(e, 10*forwardRetry)
 	declareTarget(t, conn, "dead", "")
 	pass(e, forwardRetry-time.Second)
-	wantHeld(t, e, "q", len(sent))
+	wantHeld(t, e, len(sent))
 	pass(e, time.Second)
-	wantHeld(t, e, "q", 0)
+	wantHeld(t, e, 0)
 
 	var arrived []byte
 	for _, entry := range itemsOf(e.vhosts["/"].queues["dead"].ready.levels[0].fresh) {
@@ -68,11 +69,11 @@ func TestADeadLetterWaitsForEveryQueueAndReachesEachOnce(t *testing.T) {
 	publish(t, conn, "", "full")
 	publish(t, conn, "", "q")
 	pass(e, time.Hour)
-	wantHeld(t, e, "q", 1)
+	wantHeld(t, e, 1)
 	_, err := conn.PurgeQueue(t.Context(), "full")
 	must(t, err)
 	pass(e, forwardRetry)
-	wantHeld(t, e, "q", 0)
+	wantHeld(t, e, 0)
 	wantReady(t, e, "roomy", 1)
 	wantReady(t, e, "full", 1)
 }
@@ -82,7 +83,7 @@ func TestADeadLetterThatWouldCycleIsKept(t *testing.T) {
 	declareTarget(t, conn, "q", keeping)
 	publish(t, conn, "", "q")
 	pass(e, time.Hour)
-	wantHeld(t, e, "q", 1)
+	wantHeld(t, e, 1)
 }
 
 func TestAStormOfKeptDeadLettersStaysNearTheMemoryLimit(t *testing.T) {
@@ -118,7 +119,7 @@ func TestOnly43PurgesDeadLetters(t *testing.T) {
 		if purged, err := conn.PurgeQueue(t.Context(), "q"); err != nil || purged != want {
 			t.Errorf("%s purged %d: %v", version, purged, err)
 		}
-		wantHeld(t, e, "q", 1-want)
+		wantHeld(t, e, 1-want)
 	}
 }
 
@@ -140,7 +141,7 @@ func TestKeptDeadLettersOutliveTheProcess(t *testing.T) {
 	must(t, e.Close())
 
 	e, conn = openEngine(t, folder)
-	wantHeld(t, e, "q", 1)
+	wantHeld(t, e, 1)
 	if e.memory != memory {
 		t.Errorf("it counts for %d bytes, and did for %d", e.memory, memory)
 	}
@@ -150,7 +151,7 @@ func TestKeptDeadLettersOutliveTheProcess(t *testing.T) {
 	must(t, e.Close())
 
 	e, _ = openEngine(t, folder)
-	wantHeld(t, e, "q", 0)
+	wantHeld(t, e, 0)
 	wantReady(t, e, "dead", 1)
 	if reason := e.vhosts["/"].queues["dead"].ready.first().message.Headers.Get("x-first-death-reason"); reason != broker.String("expired") {
 		t.Errorf("it died as %v", reason)
