@@ -52,11 +52,20 @@ func (e *Engine) Connect(ctx context.Context, login broker.Login, watcher broker
 // Recovery says what could not be recovered from a damaged DataDir that still opened, or returns "".
 func (e *Engine) Recovery() string { return e.core.Recovery() }
 
-// Vhost returns an administrator's view of a vhost.
-func (e *Engine) Vhost(name string) broker.Admin { return e.core.View(name) }
+// Vhost is an administrator's view of one of the engine's vhosts.
+type Vhost interface {
+	broker.Admin
+	broker.Operator
+}
 
-// Operator returns a view of a vhost's health, activity and connections.
-func (e *Engine) Operator(vhost string) broker.Operator { return e.core.View(vhost) }
+// Vhost returns the view of a vhost, which need not exist yet.
+func (e *Engine) Vhost(name string) Vhost { return e.core.View(name) }
+
+// Router returns the router of a vhost as it stands at each call.
+func (e *Engine) Router(vhost string) Router { return e.core.View(vhost).Router() }
+
+// Latest returns the route of a vhost's latest message, or nil if there has been none.
+func (e *Engine) Latest(vhost string) *broker.Journey { return e.core.View(vhost).Latest() }
 
 // Release returns the broker that the engine imitates.
 func (e *Engine) Release() broker.Release { return e.core.Release() }

@@ -70,8 +70,8 @@ func TestAFullDiskLosesNoConfirmedMessage(t *testing.T) {
 	check(t, engine.Close())
 
 	vhost := newEngine(t, options).Vhost("/")
-	if dead := must(vhost.Queue(ctx, "dead")).Ready.N; dead != 3 {
-		t.Errorf("%d of 3 messages reached the dead-letter queue", dead)
+	if dead := must(vhost.Queue(ctx, "dead")).Ready; !dead.Is(3) {
+		t.Errorf("%v of 3 messages reached the dead-letter queue", dead)
 	}
 	if text := must(gateway.FormatDefinitions(must(vhost.Export(ctx, true)))); bytes.Contains(text, []byte("unstored")) || bytes.Contains(text, []byte("amq.topic")) {
 		t.Errorf("a refused declare took effect:\n%s", text)

@@ -45,6 +45,11 @@ func (b LiveBroker) Connect(ctx context.Context, login broker.Login, watcher bro
 	return rabbit.Broker(b).Connect(ctx, login, watcher)
 }
 
+// ClusterNames returns the name that each node which answers gives its cluster. It does not log in.
+func (b LiveBroker) ClusterNames(ctx context.Context) []string {
+	return rabbit.Broker(b).ClusterNames(ctx)
+}
+
 // Dial connects to the STOMP broker at address, which is host:port, and returns a stream for use with
 // package frames. path is the URL path of a WebSocket, or empty for plain TCP. config is nil for a
 // connection without TLS.
@@ -55,44 +60,28 @@ func Dial(ctx context.Context, address, path string, config *tls.Config) (io.Rea
 	return socket.Dial(ctx, address, config)
 }
 
-// ApplyPolicies sets each queue's Settings and Limits to those that RabbitMQ would put in force, and
-// returns the alternate exchange of each exchange that has one. A policy whose pattern cannot be
-// compiled is skipped, and named in unread.
-func ApplyPolicies(
-	policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
-) (alternates map[string]string, unread []string) {
-	return ApplyPoliciesAs(broker.Release{}, policies, queues, exchanges)
-}
+// Rulebook works out what a release of a broker makes of one vhost's policies.
+type Rulebook = engine.Rulebook
 
-// ApplyPoliciesAs is ApplyPolicies by the rules of a given release.
-func ApplyPoliciesAs(
-	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
-) (alternates map[string]string, unread []string) {
-	return engine.ApplyPolicies(release, policies, queues, exchanges)
-}
-
-// MatchPolicies returns the policies that fit each queue and exchange, the highest priority first.
-// Of those, the first policy and the first operator policy apply.
-func MatchPolicies(
-	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
-) map[broker.Resource][]broker.Policy {
-	return engine.MatchPolicies(release, policies, queues, exchanges)
+// NewRulebook compiles the policies' patterns.
+func NewRulebook(release broker.Release, policies []broker.Policy) *Rulebook {
+	return engine.NewRulebook(release, policies)
 }
 
 // QueueArguments returns the names of the queue arguments that RabbitMQ or LavinMQ knows.
 func QueueArguments() []string { return engine.QueueArguments() }
 
-// Snapshot copies the exchanges and bindings that these messages could pass through.
-// Explain can then route many messages with the copy, without asking a live broker again.
-func Snapshot(ctx context.Context, from broker.Inspector, messages ...*broker.Message) (broker.Inspector, error) {
-	return engine.Snapshot(ctx, from, messages...)
-}
+// Router tells where messages would go in one vhost, with the code that the engine delivers them by.
+type Router = engine.Router
 
-// Explain tells where a message would go, and publishes nothing. from is an Engine's vhost, or a
-// live broker's API. misses limits how many unmatched bindings are listed for each exchange.
-func Explain(ctx context.Context, from broker.Inspector, m *broker.Message, misses int) (broker.Route, error) {
-	return engine.Explain(ctx, from, m, misses)
-}
+// Layout is what decides the routes of a vhost on another broker, or in a file.
+type Layout = engine.Layout
+
+// NewRouter returns the router of a layout.
+func NewRouter(layout Layout) Router { return engine.NewRouter(layout) }
+
+// KeysOf returns the routing key of a message, and those in its CC and BCC headers.
+func KeysOf(m *broker.Message) []string { return engine.KeysOf(m) }
 
 // MatchTopic reports whether a topic exchange would route a key by a binding with this pattern.
 func MatchTopic(pattern, key string) bool { return engine.MatchTopic(pattern, key) }

@@ -24,6 +24,7 @@ import (
 	"stompsh/shell/internal/repl"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/target"
 )
 
 const (
@@ -241,7 +242,7 @@ func (a *app) forgotBroker(e *interp.Entry) bool {
 	case "diff", "proxy":
 		return false // Their arguments name the broker that --api belongs to.
 	}
-	return a.Settings.Given.API != ""
+	return target.Address{API: a.Settings.Given.API}.NamesAPI()
 }
 
 func (a *app) versionCommand() *cobra.Command {

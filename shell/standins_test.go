@@ -64,14 +64,14 @@ func TestArtemisIsReportedByItsOwnRules(t *testing.T) {
 // lavinMQStandIn answers as LavinMQ's management API does where that differs from RabbitMQ's.
 func lavinMQStandIn(t *testing.T) string {
 	const queue = `{"name":"jobs","vhost":"/","durable":true,"state":"running","messages_ready":1,"messages_unacknowledged":2,"consumers":0}`
-	page := func(items string) string { return `{"page_count":1,"items":[` + items + `]}` }
+	list := func(items string) string { return `[` + items + `]` }
 	answers := map[string]string{
 		"overview":                         `{"lavinmq_version":"2.9.0"}`,
 		"whoami":                           `{"name":"guest","tags":"administrator"}`,
 		"definitions//":                    `{"queues":[` + queue + `]}`,
-		"queues//":                         page(queue),
+		"queues//":                         list(queue),
 		"queues///jobs":                    queue,
-		"exchanges//":                      page(`{"name":"in","type":"direct","arguments":{"x-alternate-exchange":"rest"}},{"name":"rest","type":"fanout"}`),
+		"exchanges//":                      list(`{"name":"in","type":"direct","arguments":{"x-alternate-exchange":"rest"}},{"name":"rest","type":"fanout"}`),
 		"exchanges///rest/bindings/source": `[{"source":"rest","destination":"jobs","destination_type":"queue"}]`,
 	}
 	var bindings []map[string]string
@@ -84,6 +84,8 @@ func lavinMQStandIn(t *testing.T) string {
 		switch {
 		case path == "vhosts/new" && r.Method == http.MethodGet:
 			http.Error(w, `{"error":"access_refused","reason":"Access refused"}`, http.StatusForbidden)
+		case strings.HasPrefix(path, "connections/"):
+			_ = json.NewEncoder(w).Encode(map[string]string{"name": strings.TrimPrefix(path, "connections/")})
 		case path == "bindings//" && number == 0:
 			_ = json.NewEncoder(w).Encode(bindings[:10_000])
 		case path == "bindings//":

@@ -18,8 +18,6 @@ type Admin interface {
 	Inspector
 	// HasBinding reports whether a binding with the same ends, key and arguments exists.
 	HasBinding(ctx context.Context, b Binding) (bool, error)
-	// Traffic returns rates that are a second old on the engine, and up to five on a live broker.
-	Traffic(ctx context.Context) (Traffic, error)
 	// SetPolicy makes or replaces a policy.
 	SetPolicy(ctx context.Context, p Policy) error
 	// DeletePolicy refuses with NotFound if there is none of that name.

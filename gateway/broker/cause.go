@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -14,6 +15,8 @@ type Cause string
 const (
 	// Missing is a queue or exchange that does not exist.
 	Missing Cause = "missing"
+	// Unavailable is a queue that exists, but whose node or process is down. RabbitMQ gives that the code of a missing one.
+	Unavailable Cause = "unavailable"
 	// Inequivalent is a declare that differs from the queue or exchange that exists.
 	Inequivalent Cause = "inequivalent"
 	// UnknownExchangeType is a declare of an exchange of a type that the broker lacks.
@@ -30,8 +33,8 @@ const (
 
 // Resource is a queue or an exchange.
 type Resource struct {
-	Kind Kind
-	Name string
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
 }
 
 // RefuseMissing returns the refusal for a queue or exchange that does not exist, in RabbitMQ's words.
@@ -46,6 +49,7 @@ func RefuseMissing(kind Kind, name, vhost string) error {
 
 var (
 	missingText      = lazyRegexp(`no (queue|exchange) '(.*)' in vhost`)
+	unavailableText  = lazyRegexp(`is down or inaccessible|is stopped by supervisor|has crashed and failed|^failed to perform operation on`)
 	inequivalentText = lazyRegexp(`inequivalent arg '(.*?)' for (queue|exchange) '(.*)' in vhost`)
 )
 
@@ -72,6 +76,8 @@ func ReadRefusal(code Code, title, reason string) *Refusal {
 		return r
 	}
 	switch {
+	case code == NotFound && unavailableText().MatchString(reason):
+		r.Cause = Unavailable
 	case title == "Bad CONNECT":
 		r.Cause = FailedLogin
 	case strings.Contains(reason, "exchange type"):
@@ -84,4 +90,10 @@ func ReadRefusal(code Code, title, reason string) *Refusal {
 		r.Cause = InvalidAck
 	}
 	return r
+}
+
+// IsMissing reports whether err is a broker's word that a thing does not exist.
+func IsMissing(err error) bool {
+	refusal, refused := errors.AsType[*Refusal](err)
+	return refused && refusal.Code == NotFound && refusal.Cause != Unavailable
 }

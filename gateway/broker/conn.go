@@ -37,6 +37,10 @@ func (NoWatcher) Blocked(string) {}
 type Remote interface {
 	// Node returns the host:port that answered.
 	Node() string
+	// Ends returns the addresses of the two ends of the socket.
+	Ends() (client, server string)
+	// Release returns the software that the broker says it runs.
+	Release() Release
 	// QueueType finds a queue's type over AMQP alone. It returns "" if the broker does not tell.
 	QueueType(ctx context.Context, name string) (QueueType, error)
 }
@@ -55,6 +59,7 @@ type Topology interface {
 	// Exists looks for a queue or exchange without renewing a queue's x-expires.
 	Exists(ctx context.Context, kind Kind, name string) (bool, error)
 	// CheckQueue returns fresh counts. It is a passive declare, so it renews x-expires.
+	// RabbitMQ gives zero for both counts of a quorum queue or a stream that does not answer.
 	CheckQueue(ctx context.Context, name string) (QueueStatus, error)
 }
 
@@ -66,6 +71,9 @@ type QueueStatus struct {
 	// Created is true if this declare made the queue.
 	Created bool
 }
+
+// IsAllZeros reports whether the answer could as well be that of a quorum queue or a stream which is down.
+func (s QueueStatus) IsAllZeros() bool { return s.Ready == 0 && s.Consumers == 0 }
 
 // Conn is one connection to a vhost. It is safe for concurrent use.
 type Conn interface {

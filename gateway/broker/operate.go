@@ -1,9 +1,6 @@
 package broker
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // Operator has what the person on call needs beyond an Inspector. On a live broker it goes through the management API.
 type Operator interface {
@@ -11,10 +8,8 @@ type Operator interface {
 	Health(ctx context.Context) (Health, error)
 	// Vhosts lists those that the user may see.
 	Vhosts(ctx context.Context) ([]VhostInfo, error)
-	// Activities describes every queue of the vhost. On a live broker the figures are some seconds old.
-	Activities(ctx context.Context) ([]Activity, error)
-	// Activity describes one queue, with its publishers. It refuses with NotFound if there is none of that name.
-	Activity(ctx context.Context, queue string) (Activity, error)
+	// Unrouted tells of the vhost's latest publishes that reached no queue.
+	Unrouted(ctx context.Context) (Unrouted, error)
 	// Links lists the vhost's shovels and federation upstreams. It fails if the user may not see them.
 	Links(ctx context.Context) ([]Link, error)
 	// CloseConnection closes one of the vhost's connections, which is named by its ConnectionInfo.Peer.
@@ -24,12 +19,29 @@ type Operator interface {
 // Health is the state of a whole broker.
 type Health struct {
 	// Product is RabbitMQ, LavinMQ or stompsh.
-	Product, Version, Cluster string
-	// Alarms block every publisher. AlarmsKnown is false if the broker would not tell.
-	Alarms      []Alarm
-	AlarmsKnown bool
-	// Down names the nodes of the cluster that are not running.
-	Down []string
+	Product string `json:"product"`
+	Version string `json:"version"`
+	Cluster string `json:"cluster,omitempty"`
+	// Alarms block every publisher. They are nil if the broker would not tell.
+	Alarms []Alarm `json:"alarms"`
+	// Nodes is nil if the user may not see them.
+	Nodes []Node `json:"nodes"`
+}
+
+// Node is a node of a cluster.
+type Node struct {
+	Name    string `json:"name"`
+	Running bool   `json:"running"`
+}
+
+// Down names the nodes that are known not to be running.
+func (h Health) Down() (names []string) {
+	for _, node := range h.Nodes {
+		if !node.Running {
+			names = append(names, node.Name)
+		}
+	}
+	return names
 }
 
 // Alarm is a node's shortage of a resource, such as memory or disk.
@@ -45,26 +57,12 @@ type VhostInfo struct {
 	Unacked Count `json:"messages_unacknowledged"`
 }
 
-// Activity is a queue, and what is moving through it.
-type Activity struct {
-	QueueInfo
-	Rate
-	// Redelivered is the part of Out that had been delivered before.
-	Redelivered float64
-	// RatesKnown is false if the broker has no statistics for the queue.
-	RatesKnown bool
-	// HeadAge is how long the next message has waited, or nil. RabbitMQ knows it only from a timestamp property.
-	HeadAge *time.Duration
-	// Publishers names the connections that have lately published to the queue.
-	// If PublishersGuessed is true, they are only known to be publishing somewhere in the vhost.
-	Publishers        []string
-	PublishersGuessed bool
-}
-
 // Link is a shovel, or a federation upstream. It holds no URI, since those have passwords in them.
 type Link struct {
 	// Kind is shovel or upstream.
-	Kind, Name string
+	Kind string `json:"kind"`
+	Name string `json:"name"`
 	// From and To are a shovel's ends, which may be on other brokers. An upstream has neither.
-	From, To Resource
+	From Resource `json:"from"`
+	To   Resource `json:"to"`
 }

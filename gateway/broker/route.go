@@ -8,6 +8,8 @@ type Route struct {
 	Queues []string `json:"queues"`
 	// Unknown names the exchanges on the way whose type cannot be modelled. Queues is then not the whole answer.
 	Unknown []string `json:"unknown_exchanges,omitempty"`
+	// Possible are the further queues that those exchanges lead to.
+	Possible []string `json:"-"`
 }
 
 // Hop is a message's visit to one exchange.
@@ -15,6 +17,8 @@ type Hop struct {
 	Exchange string       `json:"exchange"`
 	Type     ExchangeType `json:"exchange_type"`
 	Unknown  bool         `json:"unknown,omitempty"`
+	// ReadsHeaders is true if the exchange routes by the message's headers.
+	ReadsHeaders bool `json:"-"`
 	// Matched are the bindings that match the message.
 	Matched []Edge `json:"matched"`
 	// Missed are the bindings that came closest to matching, closest first. MoreMissed counts the rest.

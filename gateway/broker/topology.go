@@ -58,6 +58,20 @@ const (
 	Stream  QueueType = "stream"
 )
 
+// TypeUnder returns the type that a declaration gives its queue in a vhost with a default type, which may be "" for unknown.
+func (q Queue) TypeUnder(vhostDefault QueueType) QueueType {
+	named, _ := q.Arguments.Text("x-queue-type")
+	switch {
+	case q.Exclusive:
+		return Classic
+	case named != "":
+		return QueueType(named)
+	case !q.Durable || q.AutoDelete:
+		return Classic
+	}
+	return vhostDefault
+}
+
 // Kind tells a queue from an exchange, whose names may be the same.
 type Kind string
 

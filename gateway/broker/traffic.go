@@ -1,15 +1,11 @@
 package broker
 
-// Traffic is what is moving through a vhost.
-type Traffic struct {
-	// Rates are by queue name. A missing queue has had no traffic, or none that the broker has counted yet.
-	Rates map[string]Rate
-	// Latest is nil until a message has been routed, and always on a live broker.
-	Latest *Journey
+// Unrouted counts the messages that were published in the last minute, and reached no queue.
+type Unrouted struct {
+	Count Count `json:"count"`
+	// Exchanges are those that they are known to have been published to.
+	Exchanges []string `json:"exchanges,omitempty"`
 }
-
-// Rate is in messages a second.
-type Rate struct{ In, Out float64 }
 
 // Journey is the route that one message took.
 type Journey struct {

@@ -132,6 +132,7 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	to.lastTag = ch.lastTag
 	q.moveAt(&e.envelope, broker.MoveDelivered, to, "")
 	if autoAck {
+		q.autoAcks.count(now)
 		q.settle(e, broker.Ack)
 	} else {
 		d := unackedDelivery{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to}

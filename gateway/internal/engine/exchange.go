@@ -21,6 +21,8 @@ type exchange struct {
 	duplicates   *deduplicator
 	// delayedMessages are a delayed-message exchange's messages.
 	delayedMessages map[uint64]*delayedEnvelope
+	// unroutedUntil is a minute after the last publish to this exchange that reached no queue.
+	unroutedUntil instant
 	// visited equals router.mark if the current message has reached this exchange.
 	visited uint64
 }
@@ -45,15 +47,16 @@ func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 }
 
 func (v *vhost) configureExchange(x *exchange) {
-	x.alternate, x.hasAlternate = v.policies.alternateOf(v.engine.flavor, x.Exchange)
+	x.alternate, x.hasAlternate = v.engine.flavor.alternateUnder(x.Exchange, v.policies.forExchange(x.Name))
 }
 
-func (s policySet) alternateOf(f *flavor, x broker.Exchange) (name string, has bool) {
+// alternateUnder returns the alternate of an exchange to which a policy applies. The policy may be nil.
+func (f *flavor) alternateUnder(x broker.Exchange, p *policy) (name string, has bool) {
 	name, has = x.Arguments.Text("alternate-exchange")
 	if f.prefixedAlternate && !has {
 		name, has = x.Arguments.Text("x-alternate-exchange")
 	}
-	if p := s.forExchange(x.Name); p != nil && !has {
+	if p != nil && !has {
 		return p.Definition.Text("alternate-exchange")
 	}
 	return name, has

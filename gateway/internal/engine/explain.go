@@ -2,32 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"stompsh/gateway/broker"
 )
 
-// Explain tells where a message would go, and publishes nothing. For each exchange it lists the
-// unmatched bindings that came nearest, up to misses of them. For a live broker, it first copies the
-// exchanges and bindings that the message could touch into a scratch engine.
-func Explain(ctx context.Context, from broker.Inspector, m *broker.Message, misses int) (broker.Route, error) {
-	view, isEngine := from.(View)
-	if !isEngine {
-		var err error
-		view, err = Snapshot(ctx, from, m)
-		if err != nil {
-			return broker.Route{}, err
-		}
-	}
-	return withVhost(view, func(v *vhost) (broker.Route, error) { return v.explain(m, misses) })
-}
-
-func (v *vhost) explain(m *broker.Message, misses int) (broker.Route, error) {
-	x, err := v.publishTarget(m.Exchange)
-	if err != nil {
-		return broker.Route{}, err
-	}
+func (v *vhost) explain(x *exchange, m *broker.Message, misses int) (broker.Route, error) {
 	withoutReply := *m
 	withoutReply.ReplyTo = ""
 	env, err := newEnvelope(&withoutReply, nil)
@@ -45,7 +25,38 @@ func (v *vhost) explain(m *broker.Message, misses int) (broker.Route, error) {
 	v.engine.router.visit = t.visit
 	t.route.Queues = slices.Clone(queueNames(v.route(x, t.keys, env.message)))
 	v.engine.router.visit = nil
+	t.addPossible()
 	return t.route, nil
+}
+
+// addPossible finds every further queue that the exchanges whose routing is not known could pass the message to.
+func (t *tracer) addPossible() {
+	if len(t.route.Unknown) == 0 {
+		return
+	}
+	named := map[string]bool{}
+	for _, name := range t.route.Queues {
+		named[name] = true
+	}
+	passed := map[*exchange]bool{nil: true}
+	pending := mapSlice(t.route.Unknown, func(name string) *exchange { return t.vhost.exchanges[name] })
+	for ; len(pending) > 0; pending = pending[1:] {
+		x := pending[0]
+		if passed[x] {
+			continue
+		}
+		passed[x] = true
+		if x.hasAlternate {
+			pending = append(pending, t.vhost.exchanges[x.alternate])
+		}
+		for _, b := range sortedValues(x.outgoing) {
+			pending = append(pending, b.exchange)
+			if b.queue != nil && !named[b.Destination] {
+				named[b.Destination] = true
+				t.route.Possible = append(t.route.Possible, b.Destination)
+			}
+		}
+	}
 }
 
 // tracer watches the router at work. It decides nothing itself.
@@ -67,8 +78,10 @@ func (t *tracer) hop(x *exchange) *broker.Hop {
 		Exchange: x.Name,
 		Type:     x.Type,
 		Unknown:  x.unsupported,
-		Matched:  []broker.Edge{},
-		Missed:   []broker.Edge{},
+		// A hash may be of a header or a property, too.
+		ReadsHeaders: routingType(x.Exchange) == broker.Headers || picksOne(x.Type) && !x.unsupported,
+		Matched:      []broker.Edge{},
+		Missed:       []broker.Edge{},
 	}
 	return t.hops[x]
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -51,9 +52,11 @@ func (w View) Queues(context.Context) ([]broker.QueueInfo, error) {
 	})
 }
 
-func (w View) Exchanges(context.Context) ([]broker.Exchange, error) {
-	return withVhost(w, func(v *vhost) ([]broker.Exchange, error) {
-		return mapSlice(sortedValues(v.exchanges), func(x *exchange) broker.Exchange { return x.Exchange }), nil
+func (w View) Exchanges(context.Context) ([]broker.ExchangeInfo, error) {
+	return withVhost(w, func(v *vhost) ([]broker.ExchangeInfo, error) {
+		return mapSlice(sortedValues(v.exchanges), func(x *exchange) broker.ExchangeInfo {
+			return broker.ExchangeInfo{Exchange: x.Exchange}
+		}), nil
 	})
 }
 
@@ -136,15 +139,28 @@ func (w View) Policies(context.Context) ([]broker.Policy, error) {
 
 func (q *queue) info() broker.QueueInfo {
 	ready, bytes := q.depth()
+	now := q.clock().now
 	info := broker.QueueInfo{
 		Queue:      q.Queue,
 		Type:       q.kind,
 		State:      q.state,
+		Policy:     q.vhost.policies.forQueue(q.vhost.engine.flavor, q.Name, q.kind, false).nameOrNone(),
 		Limits:     new(q.Limits),
 		Ready:      broker.Counted(ready),
 		ReadyBytes: broker.Counted(bytes),
 		Unacked:    broker.Counted(q.unacked),
 		Consumers:  broker.Counted(q.status().Consumers),
+		Flow:       q.flow(now),
+	}
+	if !q.isStream() && q.ready.length > 0 {
+		if at, known := q.history.arrivalOf(q.ready.first().position); known {
+			info.HeadAge = new(time.Duration(now - at))
+		}
+	}
+	for _, name := range q.history.publishers {
+		if name != "" {
+			info.Publishers = append(info.Publishers, name)
+		}
 	}
 	if q.owner != nil {
 		info.Owner = q.owner.info.Name

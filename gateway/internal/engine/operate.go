@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -15,9 +14,10 @@ func (w View) Health(context.Context) (broker.Health, error) {
 	e.lock()
 	defer e.unlock()
 	health := broker.Health{
-		Product:     "stompsh",
-		Version:     "as " + e.flavor.product + " " + e.flavor.version,
-		AlarmsKnown: true,
+		Product: "stompsh",
+		Version: "as " + e.flavor.product + " " + e.flavor.version,
+		Alarms:  []broker.Alarm{},
+		Nodes:   []broker.Node{{Name: NodeName, Running: true}},
 	}
 	if e.memoryFull() || e.memoryFreed != nil {
 		health.Alarms = []broker.Alarm{{Node: "the engine", Resource: "memory"}}
@@ -48,43 +48,6 @@ func (v *vhost) info() broker.VhostInfo {
 		Ready:   broker.Counted(ready),
 		Unacked: broker.Counted(unacked),
 	}
-}
-
-func (w View) Activities(context.Context) ([]broker.Activity, error) {
-	return withVhost(w, func(v *vhost) ([]broker.Activity, error) {
-		return mapSlice(sortedValues(v.queues), (*queue).activity), nil
-	})
-}
-
-func (w View) Activity(_ context.Context, name string) (broker.Activity, error) {
-	return withVhost(w, func(v *vhost) (broker.Activity, error) {
-		q, err := v.queue(name)
-		if err != nil {
-			return broker.Activity{}, err
-		}
-		return q.activity(), nil
-	})
-}
-
-func (q *queue) activity() broker.Activity {
-	now := q.clock().now
-	a := broker.Activity{
-		QueueInfo:   q.info(),
-		Rate:        q.rates(now),
-		Redelivered: q.redeliveries.rate(now),
-		RatesKnown:  true,
-	}
-	if !q.isStream() && q.ready.length > 0 {
-		if at, known := q.history.arrivalOf(q.ready.first().position); known {
-			a.HeadAge = new(time.Duration(now - at))
-		}
-	}
-	for _, name := range q.history.publishers {
-		if name != "" {
-			a.Publishers = append(a.Publishers, name)
-		}
-	}
-	return a
 }
 
 // Links returns none, since the engine has neither shovels nor federation.

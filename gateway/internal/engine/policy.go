@@ -76,31 +76,6 @@ func (p *policy) fitsExchange(name string) bool {
 	return !p.Operator && name != "" && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.matches(name)
 }
 
-// MatchPolicies returns the policies that fit each queue and exchange, the highest priority first.
-// It passes over those whose patterns it cannot compile.
-func MatchPolicies(
-	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
-) map[broker.Resource][]broker.Policy {
-	f := flavorOf(release)
-	set, _ := policySetOf(policies)
-	matches := map[broker.Resource][]broker.Policy{}
-	for _, p := range set {
-		for _, q := range queues {
-			if p.fitsQueue(f, q.Name, f.kindOf(q.Type)) {
-				r := broker.Resource{Kind: broker.KindQueue, Name: q.Name}
-				matches[r] = append(matches[r], p.Policy)
-			}
-		}
-		for _, x := range exchanges {
-			if p.fitsExchange(x.Name) {
-				r := broker.Resource{Kind: broker.KindExchange, Name: x.Name}
-				matches[r] = append(matches[r], p.Policy)
-			}
-		}
-	}
-	return matches
-}
-
 // policySetOf leaves out the policies whose patterns it cannot compile, and names them in unread.
 func policySetOf(policies []broker.Policy) (set policySet, unread []string) {
 	for _, p := range policies {

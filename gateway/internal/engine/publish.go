@@ -109,6 +109,9 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 			outcome.Err = broker.ErrNacked
 		}
 	}
+	if len(queues) == 0 {
+		v.countUnrouted(x, now)
+	}
 	outcome.Routed = len(queues) > 0
 	outcome.Queues = queueNames(queues)
 	return outcome

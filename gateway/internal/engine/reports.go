@@ -37,6 +37,7 @@ func (w View) VhostReport() (mgmt.VhostReport, error) {
 			ClusterState:  map[string]string{NodeName: "running"},
 			Stats:         v.meters.report(v.engine.clock.now),
 		}
+		r.Stats.DropUnroutable = v.unrouted.report(v.engine.clock.now)
 		r.Objects = mgmt.ObjectTotals{Exchanges: len(v.exchanges), Queues: len(v.queues)}
 		for _, q := range v.queues {
 			r.Add(q.totals())

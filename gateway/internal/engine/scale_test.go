@@ -100,7 +100,7 @@ func BenchmarkExplain(b *testing.B) {
 		_, _ = view.Import(b.Context(), all)
 		imported := time.Now()
 		m := &broker.Message{Exchange: "amq.topic", RoutingKey: "orders.77.created"}
-		route, err := Explain(b.Context(), view, m, 5)
+		route, err := view.Router().Explain(m, 5)
 		if len(route.Queues) != 1 {
 			b.Fatal(route.Queues, err)
 		}

@@ -6,31 +6,13 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// ApplyPolicies gives each queue its Settings and Limits, and returns the alternate of each exchange that has one.
-// It ignores policies whose patterns it cannot compile, and returns their names in unread.
-func ApplyPolicies(
-	release broker.Release, policies []broker.Policy, queues []broker.QueueInfo, exchanges []broker.Exchange,
-) (alternates map[string]string, unread []string) {
-	set, unread := policySetOf(policies)
-	f := flavorOf(release)
-	for i, q := range queues {
-		kind := f.kindOf(q.Type)
-		queues[i].Settings = f.settings(q.Queue, kind, set)
-		queues[i].Limits = new(f.limits(q.Queue, kind, valuesOf(queues[i].Settings)))
-	}
-	alternates = map[string]string{}
-	for _, x := range exchanges {
-		if name, has := set.alternateOf(f, x); has {
-			alternates[x.Name] = name
-		}
-	}
-	return alternates, unread
+// settings returns the value in force for each parameter that is set on a queue, and where it comes from.
+func (f *flavor) settings(q broker.Queue, kind broker.QueueType, policies policySet) []broker.Setting {
+	return f.settingsUnder(q, kind, policies.forQueue(f, q.Name, kind, false), policies.forQueue(f, q.Name, kind, true))
 }
 
-// settings returns the value in force for each parameter that is set on a queue, and where it comes from.
-func (f *flavor) settings(q broker.Queue, kind broker.QueueType, policies policySet) (all []broker.Setting) {
-	user := policies.forQueue(f, q.Name, kind, false)
-	operator := policies.forQueue(f, q.Name, kind, true)
+// settingsUnder is settings, given the policy and the operator policy that apply. Either may be nil.
+func (f *flavor) settingsUnder(q broker.Queue, kind broker.QueueType, user, operator *policy) (all []broker.Setting) {
 	if len(q.Arguments) == 0 && user == nil && operator == nil && kind != broker.Quorum {
 		return nil
 	}

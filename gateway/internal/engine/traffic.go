@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"math"
 	"time"
 
@@ -17,7 +16,7 @@ type meter struct {
 }
 
 // meters count what happens to the messages of a queue, or of a vhost.
-type meters struct{ arrivals, deliveries, redeliveries, acks meter }
+type meters struct{ arrivals, deliveries, redeliveries, acks, autoAcks meter }
 
 func (m *meters) report(now instant) mgmt.Counters {
 	rateOf := func(one *meter) mgmt.Rate { return mgmt.Rate{Rate: one.rate(now)} }
@@ -27,16 +26,27 @@ func (m *meters) report(now instant) mgmt.Counters {
 		Redelivered: m.redeliveries.total,
 		Acked:       m.acks.total,
 		MessageStats: mgmt.MessageStats{
-			Publish:   rateOf(&m.arrivals),
-			Deliver:   rateOf(&m.deliveries),
-			Redeliver: rateOf(&m.redeliveries),
+			Publish:      rateOf(&m.arrivals),
+			Deliver:      rateOf(&m.deliveries),
+			Redeliver:    rateOf(&m.redeliveries),
+			Ack:          rateOf(&m.acks),
+			DeliverNoAck: rateOf(&m.autoAcks),
 		},
-		Ack: rateOf(&m.acks),
 	}
 }
 
-func (m *meters) rates(now instant) broker.Rate {
-	return broker.Rate{In: m.arrivals.rate(now), Out: m.deliveries.rate(now)}
+func (q *queue) flow(now instant) *broker.Flow {
+	flow := &broker.Flow{
+		In:          q.arrivals.rate(now),
+		Out:         q.deliveries.rate(now),
+		Redelivered: q.redeliveries.rate(now),
+		Acked:       q.acks.rate(now) + q.autoAcks.rate(now),
+		Held:        q.unacked,
+		Over:        time.Second,
+	}
+	// What was delivered in the last second may have been acknowledged in this one.
+	flow.Acked = max(flow.Acked, min(flow.Out, flow.Acked+float64(q.acks.current)))
+	return flow
 }
 
 func (m *meter) roll(now instant) {
@@ -84,16 +94,13 @@ func (v *vhost) recordRoute(m *broker.Message, deadLetteredFrom string, reached 
 	last.tookAlternate, r.tookAlternate = r.tookAlternate, last.tookAlternate
 }
 
-func (w View) Traffic(context.Context) (broker.Traffic, error) {
-	return withVhost(w, func(v *vhost) (broker.Traffic, error) {
-		t := broker.Traffic{Rates: map[string]broker.Rate{}}
-		now := v.engine.clock.now
-		for name, q := range v.queues {
-			t.Rates[name] = q.rates(now)
+// Latest returns the route of the vhost's latest message, or nil if there has been none.
+func (w View) Latest() *broker.Journey {
+	latest, _ := withVhost(w, func(v *vhost) (*broker.Journey, error) {
+		if v.lastRoute.message == nil {
+			return nil, nil
 		}
-		if last := &v.lastRoute; last.message != nil {
-			t.Latest = new(last.journey(math.MaxInt))
-		}
-		return t, nil
+		return new(v.lastRoute.journey(math.MaxInt)), nil
 	})
+	return latest // A vhost that is gone has none.
 }

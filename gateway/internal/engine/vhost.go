@@ -22,6 +22,7 @@ type vhost struct {
 	lastRoute lastRoute
 	sample    sample
 	meters
+	unrouted minuteMeter
 }
 
 // connections returns those that are listed, the oldest first.

@@ -1,9 +1,11 @@
 // Package mgmt names the JSON objects of RabbitMQ's management API, so that its client and any server
-// of it use the same ones. Queues, exchanges, bindings and policies are package broker's own types,
+// of it use the same ones. Exchanges, bindings and policies are package broker's own types,
 // whose JSON names are the API's.
 package mgmt
 
 import (
+	"encoding/json"
+
 	"stompsh/gateway/broker"
 )
 
@@ -26,6 +28,8 @@ type Overview struct {
 	ClusterName     string `json:"cluster_name,omitempty"`
 	// DisableStats is true if the metrics collector is off.
 	DisableStats bool `json:"disable_stats"`
+	// RatesMode is none, basic or detailed.
+	RatesMode string `json:"rates_mode,omitempty"`
 }
 
 // User is the answer to whoami.
@@ -80,33 +84,59 @@ type Binding struct {
 	PropertiesKey string `json:"properties_key"`
 }
 
-// QueueStatistics are the figures of a queue that the metrics collector gathers, some seconds late.
-type QueueStatistics struct {
-	Name       string       `json:"name"`
+// Queue is a queue in any of the API's forms, each of which leaves some fields out.
+type Queue struct {
+	broker.Queue
+	Vhost   string            `json:"vhost"`
+	Type    broker.QueueType  `json:"type"`
+	State   broker.QueueState `json:"state"`
+	Node    string            `json:"node"`
+	Members []string          `json:"members"`
+	Online  []string          `json:"online"`
+
+	Policy         string `json:"policy"`
+	OperatorPolicy string `json:"operator_policy"`
+	// Definition is there exactly in the forms that tell both policies.
+	Definition json.RawMessage `json:"effective_policy_definition"`
+	// DeliveryLimit is a number, or "unlimited".
+	DeliveryLimit json.RawMessage `json:"delivery_limit"`
+
 	Ready      broker.Count `json:"messages_ready"`
+	Unacked    broker.Count `json:"messages_unacknowledged"`
 	ReadyBytes broker.Count `json:"message_bytes_ready"`
 	Consumers  broker.Count `json:"consumers"`
+	Stats      MessageStats `json:"message_stats"`
+	// HeadTimestamp is the timestamp property of the next message, if that has one.
+	HeadTimestamp broker.Count `json:"head_message_timestamp"`
 }
 
-// QueueRates are the rates at which messages enter and leave a queue.
-type QueueRates struct {
-	Name  string       `json:"name"`
+// Exchange is an exchange, with its policy and statistics.
+type Exchange struct {
+	broker.Exchange
+	Policy string       `json:"policy"`
+	Stats  MessageStats `json:"message_stats"`
+}
+
+// VhostTotals is a vhost with the sums of its queues and channels.
+type VhostTotals struct {
+	broker.VhostInfo
 	Stats MessageStats `json:"message_stats"`
 }
 
 // MessageStats hold a rate for each thing that can happen to a message.
 type MessageStats struct {
-	Publish   Rate `json:"publish_details"`
-	Deliver   Rate `json:"deliver_get_details"`
-	Redeliver Rate `json:"redeliver_details"`
-}
-
-// QueueActivity is a queue with its statistics.
-type QueueActivity struct {
-	broker.QueueInfo
-	Stats MessageStats `json:"message_stats"`
-	// HeadTimestamp is the timestamp property of the next message, if that has one.
-	HeadTimestamp broker.Count `json:"head_message_timestamp"`
+	Publish      Rate `json:"publish_details"`
+	Deliver      Rate `json:"deliver_get_details"`
+	Redeliver    Rate `json:"redeliver_details"`
+	Ack          Rate `json:"ack_details"`
+	DeliverNoAck Rate `json:"deliver_no_ack_details,omitzero"`
+	GetNoAck     Rate `json:"get_no_ack_details,omitzero"`
+	// These two are a vhost's.
+	DropUnroutable   Rate `json:"drop_unroutable_details,omitzero"`
+	ReturnUnroutable Rate `json:"return_unroutable_details,omitzero"`
+	// These two are an exchange's: the messages that came in, and the copies that reached a queue.
+	PublishIn  Rate `json:"publish_in_details,omitzero"`
+	PublishOut Rate `json:"publish_out_details,omitzero"`
 }
 
 // Channel is a channel of a client's connection.
@@ -117,12 +147,6 @@ type Channel struct {
 	Consumers  int          `json:"consumer_count"`
 	Unacked    broker.Count `json:"messages_unacknowledged"`
 	Stats      MessageStats `json:"message_stats"`
-}
-
-// Node is a node of the cluster.
-type Node struct {
-	Name    string `json:"name"`
-	Running bool   `json:"running"`
 }
 
 // AlarmCheck is the answer to the health check for alarms.
@@ -141,4 +165,14 @@ type Parameter struct {
 // Rate is in events a second.
 type Rate struct {
 	Rate float64 `json:"rate"`
+	// Samples are there if a period was asked for. The newest comes first.
+	Samples []Sample `json:"samples,omitempty"`
+}
+
+// Events returns how many there were in the period of the samples.
+func (r Rate) Events() int {
+	if len(r.Samples) == 0 {
+		return 0
+	}
+	return max(0, r.Samples[0].Count-r.Samples[len(r.Samples)-1].Count)
 }

@@ -60,7 +60,7 @@ type History struct {
 // Sample is a count at one time.
 type Sample struct {
 	Count int   `json:"sample"`
-	Time  int64 `json:"timestamp"`
+	Time  int64 `json:"timestamp,omitzero"`
 }
 
 // NodeReport is a node. The engine has no disk alarm and no maintenance mode, so those fields stay false.
@@ -109,7 +109,6 @@ type Counters struct {
 	Redelivered uint64 `json:"redeliver"`
 	Acked       uint64 `json:"ack"`
 	MessageStats
-	Ack Rate `json:"ack_details"`
 }
 
 // Add counts further events.

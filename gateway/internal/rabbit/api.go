@@ -39,6 +39,8 @@ func NewAPI(base string, login broker.Login, config *tls.Config) *API {
 		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: replyTimeout,
+		// The parts of a snapshot are asked for side by side.
+		MaxIdleConnsPerHost: 8,
 	}
 	login.Vhost = cmp.Or(login.Vhost, "/")
 	return &API{
@@ -48,6 +50,15 @@ func NewAPI(base string, login broker.Login, config *tls.Config) *API {
 		access: &accessCache{},
 	}
 }
+
+// Direct keeps the login from every host but the API's own, and from any other scheme: it goes through no proxy, and follows no redirect.
+func (a *API) Direct() {
+	a.client.Transport.(*http.Transport).Proxy = nil
+	a.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+}
+
+// Base returns the API's URL, which has no login in it.
+func (a *API) Base() string { return a.base }
 
 // In returns a copy of the client for another vhost. An empty name keeps the current vhost.
 func (a *API) In(vhost string) *API {

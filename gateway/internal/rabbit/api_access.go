@@ -19,24 +19,36 @@ type Access struct {
 	SeesOthers bool
 	// Statistics is false if the metrics collector is off. There are then no rates and no consumers.
 	Statistics bool
+	// Rates is false too if the collector runs, but has been told to keep no rates.
+	Rates bool
+	// Cluster is the cluster's name. Where none has been set, each node gives its own.
+	Cluster string
+}
+
+// WhyNoRates gives the reason that the API has no rates, or "" if it has them.
+func (a Access) WhyNoRates() string {
+	switch {
+	case !a.Statistics:
+		return NoStatistics
+	case !a.Rates:
+		return "the broker's rates_mode is none"
+	}
+	return ""
 }
 
 type accessCache struct {
-	mu    sync.Mutex // guards the rest
+	mu    sync.Mutex // guards known, and is held while it is asked for
 	known *Access
-	// cluster is the cluster's name, which comes with the same request.
-	cluster string
 }
 
 // Access asks the broker the first time, and then remembers the answer. A failure is not remembered.
 func (a *API) Access(ctx context.Context) (Access, error) {
 	a.access.mu.Lock()
-	known := a.access.known
-	a.access.mu.Unlock()
-	if known != nil {
-		return *known, nil
+	defer a.access.mu.Unlock()
+	if a.access.known != nil {
+		return *a.access.known, nil
 	}
-	const columns = "?columns=rabbitmq_version,lavinmq_version,cluster_name,disable_stats"
+	const columns = "?columns=rabbitmq_version,lavinmq_version,cluster_name,disable_stats,rates_mode"
 	overview, err := getList[mgmt.Overview](ctx, a, "overview"+columns)
 	if err != nil {
 		return Access{}, err
@@ -54,10 +66,22 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 		Administrator: me.Tags.Grant(broker.Administrator),
 		SeesOthers:    me.Tags.Grant(broker.Monitoring),
 		Statistics:    !overview.DisableStats,
+		Rates:         !overview.DisableStats && overview.RatesMode != "none",
+		Cluster:       overview.ClusterName,
 	}
-	a.access.mu.Lock()
-	defer a.access.mu.Unlock()
 	a.access.known = &access
-	a.access.cluster = overview.ClusterName
 	return access, nil
+}
+
+// CheckLogin makes the cheapest request that needs the login.
+func (a *API) CheckLogin(ctx context.Context) error {
+	_, err := getJSON[mgmt.User](ctx, a, "whoami")
+	return err
+}
+
+// HasConnection reports whether the broker has a connection between two addresses now, and shows it to this user.
+func (a *API) HasConnection(ctx context.Context, client, server string) bool {
+	name := client + " -> " + server
+	found, err := getJSON[mgmt.Connection](ctx, a, "connections/"+escapeSegment(name)+"?disable_stats=true")
+	return err == nil && found.Name == name
 }

@@ -199,8 +199,12 @@ func (a *API) listTopology(ctx context.Context) (*broker.Definitions, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Exchanges = slices.DeleteFunc(exchanges, broker.Exchange.BuiltIn)
-	queues, err := a.Queues(ctx)
+	for _, x := range exchanges {
+		if !x.BuiltIn() {
+			d.Exchanges = append(d.Exchanges, x.Exchange)
+		}
+	}
+	queues, err := a.DeclaredQueues(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -5,18 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/mgmt"
 )
 
-const (
-	// freshCounts makes the API ask the queues for their counts. By default it gives statistics, up to 10 s old.
-	freshCounts = "disable_stats=true&enable_queue_totals=true"
-	maxPageSize = 500
-)
+const maxPageSize = 500
 
 // getPages reads every page of a list. After a failure it returns the items so far, with the error.
 func getPages[T any](ctx context.Context, a *API, path, query string) ([]T, error) {
@@ -34,56 +29,21 @@ func getPages[T any](ctx context.Context, a *API, path, query string) ([]T, erro
 	}
 }
 
-// Queue leaves the consumer count unknown: the API has it only as a statistic.
-func (a *API) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
-	missing := broker.RefuseMissing(broker.KindQueue, name, a.login.Vhost)
-	if name == "" {
-		return broker.QueueInfo{}, missing
+// Exchanges gives each one's policy too, except on LavinMQ.
+func (a *API) Exchanges(ctx context.Context) ([]broker.ExchangeInfo, error) {
+	listed, err := getWhole[mgmt.Exchange](ctx, a, a.path("exchanges")+"?disable_stats=true")
+	if err != nil {
+		return nil, err
 	}
-	info, err := getJSON[broker.QueueInfo](ctx, a, a.path("queues", name)+"?"+freshCounts)
-	if err == nil {
-		a.fillType(ctx, &info)
+	all := make([]broker.ExchangeInfo, len(listed))
+	reportsPolicies := !a.isLavinMQ(ctx)
+	for i, x := range listed {
+		all[i].Exchange = x.Exchange
+		if reportsPolicies {
+			all[i].Policy = &x.Policy
+		}
 	}
-	if broker.CodeOf(err) != broker.NotFound {
-		return info, err
-	}
-	// A wrong vhost or base URL is a 404 as well, and must not be taken for a missing queue.
-	// Every vhost has amq.direct, so asking for that tells the two apart.
-	builtIn := a.path("exchanges", "amq.direct") + "?disable_stats=true"
-	if _, err := a.call(ctx, http.MethodGet, builtIn, nil); err != nil {
-		return info, fmt.Errorf("the management API at %s does not know vhost '%s' (%s)",
-			a.base, a.login.Vhost, err.Error())
-	}
-	return info, missing
-}
-
-func (a *API) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
-	all, err := getPages[broker.QueueInfo](ctx, a, a.path("queues"), freshCounts)
-	for i := range all {
-		a.fillType(ctx, &all[i])
-	}
-	return all, err
-}
-
-const statisticsColumns = "columns=name,messages_ready,message_bytes_ready,consumers"
-
-// Statistics returns one queue's statistics. It refuses with NotFound if there is no such queue.
-func (a *API) Statistics(ctx context.Context, queue string) (mgmt.QueueStatistics, error) {
-	return getJSON[mgmt.QueueStatistics](ctx, a, a.path("queues", queue)+"?"+statisticsColumns)
-}
-
-// AllStatistics returns every queue's statistics, by queue name.
-func (a *API) AllStatistics(ctx context.Context) (map[string]mgmt.QueueStatistics, error) {
-	listed, err := getPages[mgmt.QueueStatistics](ctx, a, a.path("queues"), statisticsColumns)
-	byName := make(map[string]mgmt.QueueStatistics, len(listed))
-	for _, q := range listed {
-		byName[q.Name] = q
-	}
-	return byName, err
-}
-
-func (a *API) Exchanges(ctx context.Context) ([]broker.Exchange, error) {
-	return getPages[broker.Exchange](ctx, a, a.path("exchanges"), "disable_stats=true")
+	return all, nil
 }
 
 func (a *API) Bindings(ctx context.Context) ([]broker.Binding, error) {
@@ -144,7 +104,7 @@ func (a *API) NamedConsumers(ctx context.Context) ([]broker.ConsumerInfo, error)
 	unacked := map[string]broker.Count{}
 	for _, ch := range a.channels(ctx) {
 		if ch.Consumers == 1 {
-			unacked[ch.Name] = broker.Count{N: ch.Unacked.N, Known: ch.Unacked.Known, Lagging: true}
+			unacked[ch.Name] = ch.Unacked.Lagged()
 		}
 	}
 	all := consumerInfos(listed)
@@ -234,14 +194,4 @@ func (a *API) Policies(ctx context.Context) ([]broker.Policy, error) {
 		policies = append(policies, p)
 	}
 	return policies, err
-}
-
-// Traffic has rates only: a live broker does not tell where a message went.
-func (a *API) Traffic(ctx context.Context) (broker.Traffic, error) {
-	queues, err := getPages[mgmt.QueueRates](ctx, a, a.path("queues"), "columns=name,message_stats")
-	t := broker.Traffic{Rates: map[string]broker.Rate{}}
-	for _, q := range queues {
-		t.Rates[q.Name] = broker.Rate{In: q.Stats.Publish.Rate, Out: q.Stats.Deliver.Rate}
-	}
-	return t, err
 }

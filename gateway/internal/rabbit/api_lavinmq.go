@@ -3,6 +3,7 @@ package rabbit
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"stompsh/gateway/broker"
 )
@@ -21,7 +22,8 @@ func (a *API) isLavinMQ(ctx context.Context) bool {
 // completeList reads a list again, in pages, if LavinMQ has cut it off. RabbitMQ cannot page these lists.
 func completeList[T any](ctx context.Context, a *API, path string, list []T) ([]T, error) {
 	if len(list) == lavinMQListLimit && a.isLavinMQ(ctx) {
-		return getPages[T](ctx, a, path, "")
+		path, query, _ := strings.Cut(path, "?")
+		return getPages[T](ctx, a, path, query)
 	}
 	return list, nil
 }

@@ -3,10 +3,10 @@ package rabbit
 import (
 	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/mgmt"
@@ -20,95 +20,103 @@ func (a *API) Health(ctx context.Context) (broker.Health, error) {
 	if err != nil {
 		return broker.Health{}, err
 	}
-	a.access.mu.Lock()
-	health := broker.Health{Product: "RabbitMQ", Version: access.Release.Version, Cluster: a.access.cluster}
-	a.access.mu.Unlock()
+	health := broker.Health{Product: "RabbitMQ", Version: access.Release.Version, Cluster: access.Cluster}
 	if access.Release.LavinMQ {
 		health.Product = "LavinMQ"
 	}
 	// Unlike the nodes' statistics, this check is up to date, and open to every user.
 	check, err := getJSON[mgmt.AlarmCheck](ctx, a, "health/checks/alarms")
-	health.Alarms = check.Alarms
-	health.AlarmsKnown = err == nil && (check.Status == "ok" || len(check.Alarms) > 0)
-	if access.SeesOthers {
-		nodes, _ := getJSON[[]mgmt.Node](ctx, a, "nodes?columns=name,running")
-		for _, node := range nodes {
-			if !node.Running {
-				health.Down = append(health.Down, node.Name)
-			}
-		}
+	if err == nil && (check.Status == "ok" || len(check.Alarms) > 0) {
+		health.Alarms = append([]broker.Alarm{}, check.Alarms...)
 	}
-	return health, nil
+	if !access.SeesOthers {
+		return health, nil
+	}
+	health.Nodes, err = getList[[]broker.Node](ctx, a, "nodes?columns=name,running")
+	return health, err
 }
 
+// Vhosts leaves the totals of a vhost unknown if one of its queues is down, since the API's sums just leave that out.
 func (a *API) Vhosts(ctx context.Context) ([]broker.VhostInfo, error) {
 	all, err := getWhole[broker.VhostInfo](ctx, a, "vhosts")
+	if err != nil {
+		return nil, err
+	}
+	queues, err := getWhole[mgmt.Queue](ctx, a, "queues?disable_stats=true&columns=name,vhost,state")
+	if err != nil {
+		return nil, err
+	}
+	outages := map[string]broker.Count{}
+	for _, q := range queues {
+		if (broker.QueueInfo{State: q.State}).Outage() != "" {
+			outages[q.Vhost] = broker.Unknown("queue " + q.Name + " is down")
+		}
+	}
+	for i, v := range all {
+		all[i].DefaultQueueType = definedType(v.DefaultQueueType)
+		if unknown, affected := outages[v.Name]; affected {
+			all[i].Ready = unknown
+			all[i].Unacked = unknown
+		}
+	}
+	return all, nil
+}
+
+// DeclaredVhosts is Vhosts without the totals.
+func (a *API) DeclaredVhosts(ctx context.Context) ([]broker.Vhost, error) {
+	all, err := getWhole[broker.Vhost](ctx, a, "vhosts?disable_stats=true")
 	for i := range all {
 		all[i].DefaultQueueType = definedType(all[i].DefaultQueueType)
 	}
 	return all, err
 }
 
-const activityColumns = "columns=name,type,state,durable,exclusive,auto_delete,arguments,consumers," +
-	"messages_ready,messages_unacknowledged,message_bytes_ready,message_stats,head_message_timestamp"
+const lastMinute = "msg_rates_age=60&msg_rates_incr=5"
 
-func (a *API) Activities(ctx context.Context) ([]broker.Activity, error) {
-	access, err := a.Access(ctx)
-	if err != nil {
-		return nil, err
+// recentEvents counts those of the last minute. The samples end a little before the period of the rate does.
+func recentEvents(r mgmt.Rate) int {
+	if events := r.Events(); events > 0 {
+		return events
 	}
-	query := activityColumns
-	if !access.Statistics {
-		query = freshCounts
-	}
-	listed, err := getPages[mgmt.QueueActivity](ctx, a, a.path("queues"), query)
-	all := make([]broker.Activity, len(listed))
-	for i, q := range listed {
-		all[i] = a.activityOf(ctx, q, access)
-	}
-	return all, err
+	return int(math.Round(r.Rate * StatisticsInterval.Seconds()))
 }
 
-func (a *API) activityOf(ctx context.Context, q mgmt.QueueActivity, access Access) broker.Activity {
-	a.fillType(ctx, &q.QueueInfo)
-	activity := broker.Activity{
-		QueueInfo:   q.QueueInfo,
-		Rate:        broker.Rate{In: q.Stats.Publish.Rate, Out: q.Stats.Deliver.Rate},
-		Redelivered: q.Stats.Redeliver.Rate,
-		RatesKnown:  access.Statistics && q.Ready.Known,
+// Unrouted counts the messages that were dropped, and those that were returned to their publishers.
+func (a *API) Unrouted(ctx context.Context) (broker.Unrouted, error) {
+	access, err := a.Access(ctx)
+	if err != nil || !access.Rates {
+		return broker.Unrouted{Count: broker.Unknown(access.WhyNoRates())}, err
 	}
-	age := time.Since(time.Unix(int64(q.HeadTimestamp.N), 0))
-	// The age is negative if a publisher has given the timestamp in milliseconds.
-	if q.HeadTimestamp.N > 0 && age >= 0 {
-		activity.HeadAge = &age
+	vhosts, err := getPages[mgmt.VhostTotals](ctx, a, "vhosts", lastMinute+"&"+onlyNamed(a.login.Vhost))
+	at := slices.IndexFunc(vhosts, func(v mgmt.VhostTotals) bool { return v.Name == a.login.Vhost })
+	if err != nil || at < 0 {
+		return broker.Unrouted{}, err
 	}
-	return activity
+	count := recentEvents(vhosts[at].Stats.DropUnroutable) + recentEvents(vhosts[at].Stats.ReturnUnroutable)
+	unrouted := broker.Unrouted{Count: broker.Counted(count).Lagged()}
+	if count == 0 {
+		return unrouted, nil
+	}
+	exchanges, err := getWhole[mgmt.Exchange](ctx, a, a.path("exchanges")+"?columns=name,message_stats&"+lastMinute)
+	for _, x := range exchanges {
+		if recentEvents(x.Stats.PublishIn) > recentEvents(x.Stats.PublishOut) {
+			unrouted.Exchanges = append(unrouted.Exchanges, x.Name)
+		}
+	}
+	return unrouted, err
 }
 
-// Activity guesses at the publishers, because RabbitMQ does not keep which queues a channel's messages reach.
-func (a *API) Activity(ctx context.Context, queue string) (broker.Activity, error) {
-	access, err := a.Access(ctx)
-	if err != nil {
-		return broker.Activity{}, err
-	}
-	q, err := getJSON[mgmt.QueueActivity](ctx, a, a.path("queues", queue)+"?"+activityColumns)
-	if err != nil {
-		return broker.Activity{}, err
-	}
-	activity := a.activityOf(ctx, q, access)
-	activity.PublishersGuessed = true
-	if activity.In == 0 {
-		return activity, nil
-	}
+// Publishers names the connections that are publishing in the vhost. RabbitMQ does not keep which queues they reach.
+func (a *API) Publishers(ctx context.Context) (publishers []string) {
 	names := a.connectionNames(ctx)
 	for _, ch := range a.channels(ctx) {
 		connection, _ := ch.Connection.Text("name")
 		name := cmp.Or(names[connection], connection)
-		if ch.Stats.Publish.Rate > 0 && !slices.Contains(activity.Publishers, name) {
-			activity.Publishers = append(activity.Publishers, name)
+		if ch.Stats.Publish.Rate > 0 && !slices.Contains(publishers, name) {
+			publishers = append(publishers, name)
 		}
 	}
-	return activity, nil
+	return publishers
 }
 
 func (a *API) Links(ctx context.Context) ([]broker.Link, error) {

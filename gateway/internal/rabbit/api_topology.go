@@ -25,7 +25,7 @@ func (a *API) namedPath(kind broker.Kind, name string) string {
 func (a *API) Exists(ctx context.Context, kind broker.Kind, name string) (bool, error) {
 	var err error
 	if kind == broker.KindQueue {
-		_, err = a.Queue(ctx, name)
+		_, err = a.DeclaredQueue(ctx, name)
 	} else {
 		_, err = a.call(ctx, http.MethodGet, a.namedPath(kind, name)+"?disable_stats=true", nil)
 	}
@@ -35,9 +35,14 @@ func (a *API) Exists(ctx context.Context, kind broker.Kind, name string) (bool, 
 	return err == nil, err
 }
 
+// CheckQueue fails for a queue that cannot be counted.
 func (a *API) CheckQueue(ctx context.Context, name string) (broker.QueueStatus, error) {
 	info, err := a.Queue(ctx, name)
-	return broker.QueueStatus{Name: name, Ready: info.Ready.N}, err
+	if err == nil {
+		err = info.CheckAvailable()
+	}
+	// Only a replicated queue that has just been declared has no count.
+	return broker.QueueStatus{Name: name, Ready: info.Ready.Or(0)}, err
 }
 
 func (a *API) DeclareExchange(ctx context.Context, e broker.Exchange) (bool, error) {

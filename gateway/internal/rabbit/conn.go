@@ -58,6 +58,17 @@ func newConn(b Broker, login broker.Login, main *amqpConn, watcher broker.Watche
 // Node implements broker.Remote.
 func (c *conn) Node() string { return c.broker.Address }
 
+// Ends implements broker.Remote.
+func (c *conn) Ends() (client, server string) {
+	return c.main.socket.LocalAddr().String(), c.main.socket.RemoteAddr().String()
+}
+
+// Release implements broker.Remote.
+func (c *conn) Release() broker.Release {
+	version, _ := c.main.Properties["version"].(string)
+	return broker.Release{LavinMQ: c.main.Properties["product"] == "LavinMQ", Version: version}
+}
+
 func (c *conn) Close(context.Context) error {
 	c.ended.Store(true)
 	err := c.main.close()

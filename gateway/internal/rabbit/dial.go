@@ -84,6 +84,27 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 	return nil, lastErr
 }
 
+// ClusterNames returns the name that each node which answers gives its cluster. It does not log in.
+func (b Broker) ClusterNames(ctx context.Context) (names []string) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(b.ConnectTimeout, connectTimeout))
+	defer cancel()
+	for address := range strings.SplitSeq(b.Address, ",") {
+		plain, err := socket.Dial(ctx, address, b.TLS)
+		if err != nil {
+			continue
+		}
+		stopWatching := context.AfterFunc(ctx, func() { _ = plain.Close() })
+		// With no mechanism to offer, the handshake ends after the broker's greeting.
+		greeted, _ := amqp.Open(plain, amqp.Config{})
+		if name, _ := greeted.Properties["cluster_name"].(string); name != "" {
+			names = append(names, name)
+		}
+		stopWatching()
+		_ = plain.Close()
+	}
+	return names
+}
+
 var errCertificateRefused = broker.Refuse(broker.AccessRefused, "Access refused for the client certificate: "+
 	"the broker must offer the mechanism EXTERNAL, and have a user with the certificate's name")
 

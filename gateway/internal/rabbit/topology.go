@@ -48,7 +48,7 @@ func (c *conn) DeclareQueue(ctx context.Context, q broker.Queue) (broker.QueueSt
 		if err != nil && broker.CodeOf(err) == 0 {
 			return broker.QueueStatus{}, err
 		}
-		missing = broker.CodeOf(err) == broker.NotFound
+		missing = broker.IsMissing(err)
 	}
 	// RabbitMQ 4.3 closes the connection (541) over a transient queue that is not exclusive, and 4.2
 	// does so over some bad arguments. An exclusive queue must belong to the main connection.
@@ -167,7 +167,7 @@ func (c *conn) Exists(ctx context.Context, kind broker.Kind, name string) (bool,
 	}
 	switch broker.CodeOf(err) {
 	case broker.NotFound:
-		return false, nil
+		return !broker.IsMissing(err), nil
 	case broker.PreconditionFailed, broker.ResourceLocked:
 		return true, nil
 	}

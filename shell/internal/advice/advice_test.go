@@ -73,7 +73,7 @@ func TestNearestMiss(t *testing.T) {
 				"eu is bound to amq.topic by orders.eu; for the exchange orders, subscribe to /exchange/orders/eu",
 			}},
 		} {
-			got := advisor.NearestMiss(t.Context(), &broker.Message{Exchange: test.exchange, RoutingKey: test.key})
+			got := advisor.NearestMiss(t.Context(), advisor.Conn.Inspect(), &broker.Message{Exchange: test.exchange, RoutingKey: test.key})
 			if !slices.Equal(got, test.want) {
 				t.Errorf("%q %q: got %q, want %q", test.exchange, test.key, got, test.want)
 			}

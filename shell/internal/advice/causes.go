@@ -63,11 +63,11 @@ func (a Advisor) LastSend(ctx context.Context, subs []*link.Sub) (lines []string
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	from, partial := conn.Inspect().BestEffort()
-	explanation, err := topo.Explain(ctx, conn.Inspect(), from, m, topo.MissesShown)
+	explanation, err := topo.Explain(ctx, conn.Inspect(), m, topo.MissesShown)
 	if err != nil {
 		return nil, false
 	}
+	partial := explanation.Partial
 	head := "the last send was to " + gateway.Destination(m.Exchange, m.RoutingKey)
 	reached := explanation.Queues
 	hint := a.wrongExchange(m)
@@ -102,18 +102,16 @@ func passesBy(ctx context.Context, m *broker.Message, reached []string, subs []*
 
 // fateIn ends a sentence about a queue with what its counts say of a message that was sent to it.
 func fateIn(ctx context.Context, conn *link.Conn, queue string) string {
-	view, err := conn.Inspect().View(ctx)
-	if err != nil {
-		return ""
-	}
-	info, err := view.Queue(ctx, queue)
+	info, err := conn.Inspect().Queue(ctx, queue)
 	switch {
-	case err != nil || !info.Ready.Known || !info.Consumers.Known || info.Ready.Lagging:
+	case err == nil && info.Outage() != "":
+		return ", which is unavailable: " + info.Outage()
+	case err != nil || !info.Ready.Known() || !info.Consumers.Known() || info.Ready.Lagging():
 		return ""
-	case info.Consumers.N == 0:
+	case info.Consumers.Is(0):
 		return ", which has no consumer"
-	case info.Ready.N > 0:
-		return fmt.Sprintf(", where %d wait; its consumer is behind", info.Ready.N)
+	case info.Ready.Exceeds(0):
+		return fmt.Sprintf(", where %s wait; its consumer is behind", info.Ready)
 	}
 	return ", where none waits; its consumer has taken it, and is slow or has sent nothing for it"
 }

@@ -108,12 +108,10 @@ func (a Advisor) compareTypes(ctx context.Context, refusal *broker.Refusal, rece
 		return nil
 	}
 	line := fmt.Sprintf("%s was sent as '%s' of type %s", refusal.Argument, broker.Text(received), received.Type())
-	if view, err := a.Conn.Inspect().View(ctx); err == nil {
-		info, _ := view.Queue(ctx, refusal.Resource.Name) // A queue that cannot be read has no arguments.
-		if current := info.Arguments.Get(refusal.Argument); current != nil {
-			return []string{
-				fmt.Sprintf("%s, and the queue has '%s' of type %s", line, broker.Text(current), current.Type()),
-			}
+	info, _ := a.Conn.Inspect().Queue(ctx, refusal.Resource.Name) // A queue that cannot be read has no arguments.
+	if current := info.Arguments.Get(refusal.Argument); current != nil {
+		return []string{
+			fmt.Sprintf("%s, and the queue has '%s' of type %s", line, broker.Text(current), current.Type()),
 		}
 	}
 	return []string{line + "; values that look alike differ if one is a string and the other a number"}

@@ -7,23 +7,28 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
 )
 
-// NearestMiss says in a line or two why a message reached no queue.
-func (a Advisor) NearestMiss(ctx context.Context, m *broker.Message) []string {
+// NearestMiss says in a line or two why a message reached no queue. look is the vhost that it was sent in.
+func (a Advisor) NearestMiss(ctx context.Context, look inspect.Vhost, m *broker.Message) []string {
 	if m.Exchange == "" {
-		closest := spelling.Closest(m.RoutingKey, a.Conn.Inspect().NamesOf(ctx, broker.KindQueue))
+		closest := spelling.Closest(m.RoutingKey, look.NamesOf(ctx, broker.KindQueue))
 		if closest == nil {
 			return nil
 		}
 		return []string{"did you mean " + strings.Join(closest, " or ") + "?"}
 	}
-	from, partial := a.Conn.Inspect().BestEffort()
-	route, err := gateway.Explain(ctx, from, m, 1)
+	vhost, err := look.LoadRoutes(ctx, m)
 	if err != nil {
 		return nil // The step's own failure matters more.
+	}
+	partial := vhost.Partial
+	route, err := vhost.Explain(m, 1)
+	if err != nil {
+		return nil
 	}
 	// The message was dropped at the last exchange that it reached.
 	hop := route.From

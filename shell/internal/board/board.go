@@ -16,8 +16,8 @@ import (
 	"stompsh/shell/internal/class"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 const (
@@ -66,7 +66,7 @@ type picture struct {
 
 	mu       sync.Mutex // guards the rest, and is held during a look at the broker
 	nextLook time.Time
-	vhost    *topo.Vhost
+	vhost    *snapshot.Vhost
 	scene    json.RawMessage
 	problem  string
 	history  history
@@ -166,7 +166,7 @@ func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
 		p.sampledAt = time.Now()
 	}
 	for _, m := range seen {
-		p.add(ctx, m, t.Engine == nil)
+		p.add(m, t.Engine == nil)
 	}
 	moves, complete := p.history.after(after)
 	// A page that has just opened is not told of what was dropped before it came.
@@ -200,11 +200,11 @@ func (p *picture) look(ctx context.Context, t *target.Target, vhost string) {
 }
 
 // add records a movement. needsRoute is true on a live broker, which does not tell where a message went.
-func (p *picture) add(ctx context.Context, m broker.Movement, needsRoute bool) {
+func (p *picture) add(m broker.Movement, needsRoute bool) {
 	if needsRoute && m.Kind == broker.MovePublished && p.vhost != nil {
-		route, _ := p.vhost.Route(ctx, m.Message) // Without one, the dot ends at its exchange.
+		route, _ := p.vhost.Route(m.Message) // Without one, the dot ends at its exchange.
 		m.Queues = route.Queues
-		m.Bindings = bindingsOf(route.From)
+		m.Bindings = route.Bindings()
 	}
 	if !p.history.add(moveOf(m)) {
 		p.sampledAt = time.Now()

@@ -56,7 +56,7 @@ func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, gat
 		if who.Tags.Grant(broker.Administrator) {
 			v.seeAll()
 		} else {
-			accounts, _ := b.target.Load().Gatekeeper().Accounts(r.Context()) // The engine always has them.
+			accounts, _ := b.target.Load().Engine.Gatekeeper().Accounts(r.Context()) // The engine always has them.
 			for _, p := range accounts.Permissions {
 				if p.User == who.Name && p.Read == ".*" {
 					v.readable = append(v.readable, p.Vhost)
@@ -70,7 +70,7 @@ func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, gat
 func (v *visit) seeAll() {
 	v.isOwner = true
 	if t := v.target.Load(); t.Engine != nil {
-		all, _ := t.OperatorFor("").Vhosts(v.Context()) // The engine always has them.
+		all, _ := t.Engine.Vhost("").Vhosts(v.Context()) // The engine always has them.
 		v.vhosts = nil
 		for _, each := range all {
 			v.vhosts = append(v.vhosts, each.Name)

@@ -6,7 +6,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/snapshot"
 )
 
 // Limits on what is shown of one movement. The sizes are in bytes.
@@ -51,7 +51,7 @@ func moveOf(m broker.Movement) move {
 	shown := move{
 		Number:   m.Number,
 		Kind:     m.Kind,
-		Client:   topo.ClientName(m.Client),
+		Client:   snapshot.ClientName(m.Client),
 		Consumer: m.Consumer,
 		Queue:    m.Queue,
 		Reason:   m.Reason,
@@ -72,21 +72,6 @@ func messageOf(m *broker.Message) message {
 		headers = withoutSecrets(m.Headers)
 	}
 	return message{Exchange: m.Exchange, Key: m.RoutingKey, Headers: headers, Body: render.Preview(m.Body, shownBody)}
-}
-
-// bindingsOf lists the bindings that a route follows.
-func bindingsOf(hop *broker.Hop) (all []broker.Binding) {
-	if hop == nil {
-		return nil
-	}
-	for _, edge := range hop.Matched {
-		all = append(all, edge.Binding)
-		all = append(all, bindingsOf(edge.Next)...)
-	}
-	if hop.Alternate != nil {
-		all = append(all, bindingsOf(hop.Alternate.Next)...)
-	}
-	return all
 }
 
 // history holds the latest moves as JSON, oldest first. Moves are numbered from 1.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
@@ -47,13 +47,17 @@ func (v *visit) withMessage(ctx context.Context, action messageAction) error {
 }
 
 func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
-	route, err := gateway.Explain(ctx, v.target.Load().AdminFor(vhost), m, topo.MissesShown)
+	routes, err := inspect.Vhost{Name: vhost, Target: v.target.Load()}.LoadRoutes(ctx, m)
+	if err != nil {
+		return outcome{}, err
+	}
+	route, err := routes.Explain(m, topo.MissesShown)
 	if err != nil {
 		return outcome{}, err
 	}
 	explanation := event.Explanation{Key: m.RoutingKey, Route: route, Shown: topo.QueuesShown}
 	answer := outcome{Lines: render.Lines(explanation), Links: []link{}}
-	for _, b := range bindingsOf(route.From) {
+	for _, b := range route.Bindings() {
 		answer.Links = append(answer.Links, linkOf(b))
 	}
 	return answer, nil

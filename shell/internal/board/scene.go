@@ -5,8 +5,11 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
 )
@@ -31,8 +34,9 @@ type queue struct {
 	Private bool         `json:"private"`
 	Ready   broker.Count `json:"ready"`
 	Unacked broker.Count `json:"unacked"`
-	In      float64      `json:"in"`
-	Out     float64      `json:"out"`
+	// In and Out are nil where they are not known.
+	In  *float64 `json:"in"`
+	Out *float64 `json:"out"`
 }
 
 type consumer struct {
@@ -79,18 +83,15 @@ func withoutSecrets(headers broker.Table) broker.Table {
 }
 
 // survey reads a vhost's topology and counts from the broker.
-func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, scene, error) {
+func survey(ctx context.Context, t *target.Target, vhost string) (*snapshot.Vhost, scene, error) {
 	s := scene{Exchanges: []exchange{}, Queues: []queue{}, Consumers: []consumer{}, Links: []link{}}
-	v, err := topo.Fetch(ctx, t, broker.Vhost{Name: vhost})
+	v, err := inspect.Vhost{Name: vhost, Target: t}.Load(ctx, topo.Parts|snapshot.Rates)
 	if err != nil {
 		return nil, s, err
 	}
-	// A broker without statistics has neither, and its topology is still worth showing.
-	traffic, _ := t.AdminFor(vhost).Traffic(ctx)
-	consumers, _ := consumersOf(ctx, t, vhost)
 	for _, x := range v.Exchanges {
 		s.Exchanges = append(s.Exchanges, exchange{x.Name, x.Type, x.BuiltIn()})
-		if alternate, has := v.Alternates[x.Name]; has {
+		if alternate, has := v.AlternateOf(x.Name); has {
 			from, to := node(broker.KindExchange, x.Name), node(broker.KindExchange, alternate)
 			s.Links = append(s.Links, link{From: from, To: to, Kind: "alternate", Label: "alternate"})
 		}
@@ -99,22 +100,15 @@ func survey(ctx context.Context, t *target.Target, vhost string) (*topo.Vhost, s
 		s.Links = append(s.Links, linkOf(b))
 	}
 	for _, q := range v.Queues {
-		rate := traffic.Rates[q.Name]
+		rate := event.RatesOf(q.Flow)
 		s.Queues = append(s.Queues, queue{q.Name, q.Exclusive, q.Ready, q.Unacked, rate.In, rate.Out})
 		if name := q.Limits.DeadLetterExchange; name != nil {
 			from, to := node(broker.KindQueue, q.Name), node(broker.KindExchange, *name)
 			s.Links = append(s.Links, link{From: from, To: to, Kind: "dead-letter", Label: "dead letters"})
 		}
 	}
-	for _, c := range consumers {
-		s.Consumers = append(s.Consumers, consumer{c.Queue, topo.ClientName(c.Connection), c.Tag, c.Prefetch, c.Unacked, c.Active})
+	for _, c := range v.Consumers {
+		s.Consumers = append(s.Consumers, consumer{c.Queue, snapshot.ClientName(c.Connection), c.Tag, c.Prefetch, c.Unacked, c.Active})
 	}
 	return v, s, nil
-}
-
-func consumersOf(ctx context.Context, t *target.Target, vhost string) ([]broker.ConsumerInfo, error) {
-	if api := t.APIFor(vhost); api != nil {
-		return api.NamedConsumers(ctx)
-	}
-	return t.AdminFor(vhost).Consumers(ctx)
 }

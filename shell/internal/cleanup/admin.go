@@ -84,7 +84,7 @@ func (t adminTracker) Import(ctx context.Context, all []*broker.Definitions) ([]
 	defer cancel()
 	for _, d := range all {
 		f := t.footprintIn(cmp.Or(d.Vhost.Name, t.vhost))
-		before, exportErr := f.admin().Export(ctx, false)
+		before, exportErr := f.admin(ctx).Export(ctx, false)
 		if exportErr == nil {
 			f.addNew(d, before)
 			continue

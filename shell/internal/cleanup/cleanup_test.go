@@ -66,7 +66,7 @@ func newFixture(t *testing.T, withAPI bool) *fixture {
 	check(f.conn.Bind(ctx, binding("old", "old", "old")))
 	check(f.engine.Vhost("/").SetPolicy(ctx, policy("old", 1)))
 	f.before = f.contents(ctx)
-	f.record = New(func(vhost string) broker.Admin {
+	f.record = New(func(_ context.Context, vhost string) broker.Admin {
 		if !withAPI {
 			return nil
 		}

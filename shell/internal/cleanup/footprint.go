@@ -18,12 +18,12 @@ import (
 // Broker holds the footprints that a test has left on one broker.
 type Broker struct {
 	// adminFor returns the management API for a vhost, or nil if there is none.
-	adminFor   func(vhost string) broker.Admin
+	adminFor   func(ctx context.Context, vhost string) broker.Admin
 	footprints map[string]*Footprint
 }
 
 // New returns a record with nothing in it yet.
-func New(adminFor func(vhost string) broker.Admin) *Broker {
+func New(adminFor func(ctx context.Context, vhost string) broker.Admin) *Broker {
 	return &Broker{adminFor: adminFor, footprints: map[string]*Footprint{}}
 }
 
@@ -111,7 +111,7 @@ func exchange(name string) broker.Resource {
 	return broker.Resource{Kind: broker.KindExchange, Name: name}
 }
 
-func (f *Footprint) admin() broker.Admin { return f.broker.adminFor(f.vhost) }
+func (f *Footprint) admin(ctx context.Context) broker.Admin { return f.broker.adminFor(ctx, f.vhost) }
 
 // created records a queue or exchange that a declare has just made.
 func (f *Footprint) created(r broker.Resource) {
@@ -131,11 +131,11 @@ func (f *Footprint) leave(format string, args ...any) {
 // and returns them all. open is called only if there are queues, exchanges or bindings to remove.
 func (f *Footprint) Undo(ctx context.Context, open func(context.Context) (broker.Topology, error)) error {
 	if f.madeVhost {
-		return failure("vhost "+f.vhost, f.admin().DeleteVhost(ctx, f.vhost))
+		return failure("vhost "+f.vhost, f.admin(ctx).DeleteVhost(ctx, f.vhost))
 	}
 	failures := f.restorePolicies(ctx)
 	if f.limits != nil {
-		_, err := f.admin().Import(ctx, []*broker.Definitions{{Limits: f.limits}})
+		_, err := f.admin(ctx).Import(ctx, []*broker.Definitions{{Limits: f.limits}})
 		failures = append(failures, failure("the limits of vhost "+f.vhost, err))
 	}
 	if len(f.made)+len(f.bindings) == 0 {
@@ -158,9 +158,9 @@ func (f *Footprint) restorePolicies(ctx context.Context) (failures []error) {
 	for policy, before := range f.policies {
 		var err error
 		if before == nil {
-			err = f.admin().DeletePolicy(ctx, policy.name, policy.operator)
+			err = f.admin(ctx).DeletePolicy(ctx, policy.name, policy.operator)
 		} else {
-			err = f.admin().SetPolicy(ctx, *before)
+			err = f.admin(ctx).SetPolicy(ctx, *before)
 		}
 		failures = append(failures, failure("policy "+policy.name, err))
 	}

@@ -88,7 +88,7 @@ func (t topologyTracker) Unbind(ctx context.Context, b broker.Binding) error {
 
 // hasBinding reports whether a binding exists, and whether that can be known.
 func (f *Footprint) hasBinding(ctx context.Context, b broker.Binding) (exists, known bool) {
-	admin := f.admin()
+	admin := f.admin(ctx)
 	if admin == nil {
 		return false, false
 	}
@@ -127,7 +127,7 @@ func (t *Tracker) BeforeFrame(ctx context.Context, r gateway.Request) {
 	if r.Command == frames.Send && (plan.Binding != nil || f.checked[name]) {
 		return
 	}
-	admin := f.admin()
+	admin := f.admin(ctx)
 	if admin == nil {
 		f.checked[name] = true
 		deletesItself := plan.Queue.Exclusive || plan.Queue.AutoDelete && r.Command == frames.Subscribe

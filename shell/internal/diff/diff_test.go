@@ -5,8 +5,9 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 func TestAFileWithLineBreaksInNamesEqualsItsImport(t *testing.T) {
@@ -26,13 +27,13 @@ func TestAFileWithLineBreaksInNamesEqualsItsImport(t *testing.T) {
 	engine, err := target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{})
 	check(err)
 	defer func() { _ = engine.Close() }()
-	_, err = engine.AdminFor("/").Import(ctx, []*broker.Definitions{file})
+	_, err = engine.Engine.Vhost("/").Import(ctx, []*broker.Definitions{file})
 	check(err)
-	imported, err := topo.Fetch(ctx, engine, file.Vhost)
+	imported, err := inspect.Vhost{Name: "/", Target: engine}.Load(ctx, snapshot.Topology)
 	check(err)
 
 	var report Report
-	check(report.Add(ctx, topo.FromDefinitions(file, imported.Release), imported))
+	check(report.Add(ctx, imported, snapshot.FromDefinitions(imported.Broker.Rules, file).Vhosts[0]))
 	check(report.AddImport(ctx, imported, file))
 	if len(report.Differences)+len(report.Routes) > 0 {
 		t.Errorf("got %+v", report)

@@ -7,6 +7,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/topo"
 )
 
@@ -21,7 +22,7 @@ const (
 // each goes in both topologies. So every example is true, though a change that only rare keys meet can be missed.
 type search struct {
 	*Report
-	before, after *topo.Vhost
+	before, after *snapshot.Vhost
 	// found holds the exchanges and queues that have an example already, in each direction.
 	found map[outcome]bool
 	work  int
@@ -34,7 +35,7 @@ type outcome struct {
 
 // probe is a set of messages that is being followed from an exchange of one of the topologies.
 type probe struct {
-	in       *topo.Vhost
+	in       *snapshot.Vhost
 	exchange string
 	shapes   []topo.Shape
 	headers  broker.Table
@@ -42,7 +43,7 @@ type probe struct {
 	passed []string
 }
 
-func (r *Report) compareRoutes(ctx context.Context, before, after *topo.Vhost, changes bindingChanges) error {
+func (r *Report) compareRoutes(ctx context.Context, before, after *snapshot.Vhost, changes bindingChanges) error {
 	s := &search{Report: r, before: before, after: after, found: map[outcome]bool{}}
 	if err := s.followChanges(ctx, before, changes.gone); err != nil {
 		return err
@@ -51,7 +52,7 @@ func (r *Report) compareRoutes(ctx context.Context, before, after *topo.Vhost, c
 }
 
 // followChanges follows the bindings that only v has, and each of its exchanges whose type or alternate has changed.
-func (s *search) followChanges(ctx context.Context, v *topo.Vhost, bindings []broker.Binding) error {
+func (s *search) followChanges(ctx context.Context, v *snapshot.Vhost, bindings []broker.Binding) error {
 	for _, b := range bindings {
 		if err := s.follow(ctx, probe{in: v, exchange: b.Source}, b); err != nil {
 			return err
@@ -59,7 +60,7 @@ func (s *search) followChanges(ctx context.Context, v *topo.Vhost, bindings []br
 	}
 	for _, x := range v.Exchanges {
 		sameType := s.before.TypeOf(x.Name) == s.after.TypeOf(x.Name)
-		if sameType && s.before.Alternates[x.Name] == s.after.Alternates[x.Name] {
+		if sameType && slices.Equal(s.before.WithAlternates(x.Name), s.after.WithAlternates(x.Name)) {
 			continue
 		}
 		if err := s.followAll(ctx, probe{in: v, exchange: x.Name}, x.Name); err != nil {
@@ -85,7 +86,7 @@ func (s *search) followAll(ctx context.Context, p probe, exchange string) error 
 			return err
 		}
 	}
-	if alternate, has := p.in.Alternates[exchange]; has {
+	if alternate, has := p.in.AlternateOf(exchange); has {
 		return s.followAll(ctx, p, alternate)
 	}
 	return nil
@@ -127,11 +128,11 @@ func (s *search) follow(ctx context.Context, p probe, b broker.Binding) error {
 }
 
 func (s *search) try(ctx context.Context, m *broker.Message) error {
-	was, err := s.before.Route(ctx, m)
+	was, err := s.before.Route(m)
 	if err != nil {
 		return unlessRefusal(err)
 	}
-	is, err := s.after.Route(ctx, m)
+	is, err := s.after.Route(m)
 	if err != nil {
 		return unlessRefusal(err)
 	}
@@ -152,7 +153,7 @@ func unlessRefusal(err error) error {
 }
 
 // report adds a change for each queue that a message reaches in one topology, and not in the other.
-func (s *search) report(m *broker.Message, in *topo.Vhost, reached, reachedInOther []string) {
+func (s *search) report(m *broker.Message, in *snapshot.Vhost, reached, reachedInOther []string) {
 	slices.Sort(reached)
 	slices.Sort(reachedInOther)
 	for _, queue := range reached {

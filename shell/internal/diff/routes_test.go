@@ -10,7 +10,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/snapshot"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -68,7 +68,7 @@ func reaches(t *rapid.T, d *broker.Definitions, exchange, key, queue string) boo
 	if err != nil {
 		t.Fatal(err)
 	}
-	return info.Ready.N > 0
+	return info.Ready.Exceeds(0)
 }
 
 func TestEachExampleKeyRoutesDifferently(t *testing.T) {
@@ -76,7 +76,7 @@ func TestEachExampleKeyRoutesDifferently(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := drawTopology(t), drawTopology(t)
 		var report Report
-		if err := report.Add(t.Context(), topo.FromDefinitions(before, broker.Release{}), topo.FromDefinitions(after, broker.Release{})); err != nil {
+		if err := report.Add(t.Context(), snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, before).Vhosts[0], snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, after).Vhosts[0]); err != nil {
 			t.Fatal(err)
 		}
 		for _, c := range report.Routes {

@@ -9,7 +9,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/snapshot"
 )
 
 // The kinds of change.
@@ -66,20 +66,25 @@ var (
 )
 
 // isGenerated reports whether a queue belongs to one client's visit, and so would differ between any two brokers.
-func isGenerated(v *topo.Vhost, queue string) bool {
+func isGenerated(v *snapshot.Vhost, queue string) bool {
 	q := v.Queue(queue)
 	return q != nil && q.Exclusive || strings.HasPrefix(queue, "amq.gen-") || strings.HasPrefix(queue, "stomp-subscription-")
 }
 
-func ownQueues(v *topo.Vhost) []broker.QueueInfo {
+func ownQueues(v *snapshot.Vhost) []broker.QueueInfo {
 	return slices.DeleteFunc(slices.Clone(v.Queues), func(q broker.QueueInfo) bool { return isGenerated(v, q.Name) })
 }
 
-func ownExchanges(v *topo.Vhost) []broker.Exchange {
-	return slices.DeleteFunc(slices.Clone(v.Exchanges), broker.Exchange.BuiltIn)
+func ownExchanges(v *snapshot.Vhost) (own []broker.Exchange) {
+	for _, x := range v.Exchanges {
+		if !x.BuiltIn() {
+			own = append(own, x.Exchange)
+		}
+	}
+	return own
 }
 
-func (r *Report) compareThings(before, after *topo.Vhost, changes bindingChanges) {
+func (r *Report) compareThings(before, after *snapshot.Vhost, changes bindingChanges) {
 	var bindings []event.Difference
 	for change, list := range map[string][]broker.Binding{removed: changes.gone, added: changes.come} {
 		for _, b := range list {
@@ -152,12 +157,12 @@ func changedSettings(before, after broker.Table) (details []string) {
 // bindingChanges are the bindings that only one of two topologies has.
 type bindingChanges struct{ gone, come []broker.Binding }
 
-func changedBindings(before, after *topo.Vhost) bindingChanges {
+func changedBindings(before, after *snapshot.Vhost) bindingChanges {
 	idsBefore, idsAfter := bindingIDs(before), bindingIDs(after)
 	return bindingChanges{gone: onlyIn(before, idsBefore, idsAfter), come: onlyIn(after, idsAfter, idsBefore)}
 }
 
-func bindingIDs(v *topo.Vhost) []string {
+func bindingIDs(v *snapshot.Vhost) []string {
 	ids := make([]string, len(v.Bindings))
 	for i, b := range v.Bindings {
 		ids[i] = b.ID()
@@ -166,7 +171,7 @@ func bindingIDs(v *topo.Vhost) []string {
 }
 
 // onlyIn returns, once each, the bindings of v whose IDs are not among otherIDs. ids are those of v's bindings, in order.
-func onlyIn(v *topo.Vhost, ids, otherIDs []string) (found []broker.Binding) {
+func onlyIn(v *snapshot.Vhost, ids, otherIDs []string) (found []broker.Binding) {
 	known := make(map[string]bool, len(otherIDs))
 	for _, id := range otherIDs {
 		known[id] = true

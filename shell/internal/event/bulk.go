@@ -3,6 +3,8 @@ package event
 import (
 	"encoding/json"
 	"time"
+
+	"stompsh/gateway/broker"
 )
 
 // Moved sums up a move.
@@ -31,6 +33,8 @@ type Dumped struct {
 	Removed int `json:"removed"`
 	// PutBack counts the messages that were examined and are still in the queue.
 	PutBack int `json:"put_back"`
+	// Held counts those that consumers held, and that could therefore not be examined.
+	Held broker.Count `json:"held"`
 }
 
 // Replayed sums up a replay.

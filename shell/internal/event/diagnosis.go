@@ -11,14 +11,17 @@ type Status struct {
 	// Alarms is nil if they cannot be seen.
 	Alarms    []broker.Alarm `json:"alarms"`
 	NodesDown []string       `json:"nodes_down,omitempty"`
-	// Blocked names the connections that an alarm is holding up.
+	// Blocked names the connections that an alarm is holding up. It is nil if none shows, and not all can be seen.
 	Blocked     []string     `json:"blocked"`
-	Connections int          `json:"connections"`
+	Connections broker.Count `json:"connections"`
 	Queues      int          `json:"queues"`
 	Consumers   broker.Count `json:"consumers"`
 	Ready       broker.Count `json:"ready"`
 	Unacked     broker.Count `json:"unacked"`
 	Rates
+	Unrouted broker.Unrouted `json:"unrouted"`
+	// AllWell is true only if nothing is wrong, and enough was seen to know that.
+	AllWell bool `json:"all_well"`
 	// Attention holds the queues that need it, the worst first.
 	Attention []Diagnosis `json:"attention"`
 	Unseen    []string    `json:"unseen,omitempty"`
@@ -30,16 +33,26 @@ type Rates struct {
 	Out *float64 `json:"rate_out"`
 }
 
+// RatesOf returns the rates of a flow, which is nil where it is not known.
+func RatesOf(flow *broker.Flow) Rates {
+	if flow == nil {
+		return Rates{}
+	}
+	return Rates{In: &flow.In, Out: &flow.Out}
+}
+
 // Diagnosis says why a queue is as it is.
 type Diagnosis struct {
 	Queue string `json:"queue"`
-	// State is stuck, full, growing, waiting, draining, flowing or empty.
+	// State is down, stuck, full, growing, waiting, draining, flowing, empty or unknown.
 	State string `json:"state"`
 	// Cause is for programs, such as no-consumer or prefetch-full, and Text for people.
-	Cause   string       `json:"cause"`
-	Text    string       `json:"text"`
-	Ready   broker.Count `json:"ready"`
-	Unacked broker.Count `json:"unacked"`
+	Cause string `json:"cause"`
+	Text  string `json:"text"`
+	// NeedsAttention is true of the queues that status lists.
+	NeedsAttention bool         `json:"needs_attention"`
+	Ready          broker.Count `json:"ready"`
+	Unacked        broker.Count `json:"unacked"`
 	Rates
 	Evidence []Evidence `json:"evidence,omitempty"`
 	// Unseen says what could not be looked at.

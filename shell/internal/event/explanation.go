@@ -8,6 +8,8 @@ type Explanation struct {
 	broker.Route
 	// Arrivals describe the first few of the queues that the message would reach.
 	Arrivals []Arrival `json:"arrivals"`
+	// Partial is true if only this shell's own bindings could be seen.
+	Partial bool `json:"-"`
 	// Shown is the most items of each list that the text output prints.
 	Shown int `json:"-"`
 }

@@ -37,6 +37,8 @@ type GraphQueue struct {
 	Unacked     broker.Count      `json:"unacked"`
 	Consumers   []string          `json:"consumers"`
 	DeadLetters *DeadLetters      `json:"dead_letters,omitempty"`
+	// Flow is drawn only by watch. It is nil where it is not known.
+	Flow *broker.Flow `json:"-"`
 }
 
 // DeadLetters is where a queue sends its dead letters. If Key is nil, they keep their own routing key.
@@ -74,8 +76,9 @@ func (Graph) Type() string { return "graph" }
 // Scene is what the watch command shows at one moment.
 type Scene struct {
 	Graph
-	broker.Traffic
-	Title string
+	// Latest is nil until a message has been routed, and always on a live broker.
+	Latest *broker.Journey
+	Title  string
 	// Clients are the connections that are not this shell's.
 	Clients []string
 	// Remark says what the scene lacks, or why it is out of date.

@@ -40,7 +40,9 @@ type Queue struct {
 	Ready     broker.Count      `json:"ready"`
 	Unacked   broker.Count      `json:"unacked"`
 	Consumers broker.Count      `json:"consumers"`
-	Owner     string            `json:"owner,omitempty"`
+	// Unknown is the reason, if Ready is not known.
+	Unknown string `json:"unknown,omitempty"`
+	Owner   string `json:"owner,omitempty"`
 	// Opaque is true where the flags and arguments are not known.
 	Opaque bool `json:"properties_unknown,omitempty"`
 	Rates
@@ -80,17 +82,7 @@ type Exchange struct {
 type Binding struct{ broker.Binding }
 
 // Consumer is a row in a listing of consumers.
-type Consumer struct {
-	Queue      string       `json:"queue"`
-	Tag        string       `json:"tag"`
-	Connection string       `json:"connection"`
-	Prefetch   int          `json:"prefetch"`
-	Unacked    broker.Count `json:"unacked"`
-	AutoAck    bool         `json:"auto_ack"`
-	Exclusive  bool         `json:"exclusive"`
-	Active     bool         `json:"active"`
-	Arguments  broker.Table `json:"arguments"`
-}
+type Consumer broker.ConsumerInfo
 
 // Connection is a row in a listing of connections.
 type Connection struct {

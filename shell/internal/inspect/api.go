@@ -2,172 +2,176 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/snapshot"
 )
 
-// apiInspector is the management API, with what it reports late (consumers, and the depth of
-// replicated queues) asked over AMQP or taken from this shell's own knowledge.
-type apiInspector struct {
-	*gateway.API
+// apiSource reads the management API. What that reports late is asked over AMQP, or taken from this shell's own knowledge.
+type apiSource struct {
+	api   *gateway.API
 	vhost Vhost
 }
 
-func (a apiInspector) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
-	access, err := a.Access(ctx)
-	if err != nil {
-		return broker.QueueInfo{}, err
-	}
-	info, err := a.API.Queue(ctx, name)
-	if err != nil {
-		return info, err
-	}
-	markLagging(&info)
-	info = a.withSettings(ctx, info, access.Release)
-	if err := a.refresh(ctx, &info); err != nil {
-		return info, err
-	}
-	if !info.Consumers.Known && listsAllConsumers(access) {
-		counts, err := a.consumerCounts(ctx)
-		if err != nil {
-			return info, err
-		}
-		info.Consumers = broker.Count{N: counts[name], Known: true, Lagging: true}
-	}
-	limitsBytes := info.Limits != nil && info.Limits.MaxBytes != broker.NoLimit
-	if !access.Statistics || info.Ready.Known && info.Consumers.Known && !limitsBytes {
-		return info, nil
-	}
-	statistics, err := a.Statistics(ctx, name)
-	fillFrom(statistics, &info)
-	return info, err
+// maxRequests limits those that are under way at once.
+const maxRequests = 6
+
+func (s apiSource) rules(ctx context.Context) (broker.Release, error) {
+	access, err := s.api.Access(ctx)
+	return access.Release, err
 }
 
-func listsAllConsumers(access gateway.Access) bool { return access.Statistics && access.SeesOthers }
-
-// withSettings adds what the queue's arguments and the vhost's policies put in force.
-func (a apiInspector) withSettings(ctx context.Context, info broker.QueueInfo, release broker.Release) broker.QueueInfo {
-	policies, err := a.Policies(ctx)
-	alone := []broker.QueueInfo{info}
-	_, unread := gateway.ApplyPoliciesAs(release, policies, alone, nil)
-	if err != nil || len(unread) > 0 {
-		alone[0].Limits = nil // A policy that could not be read may set any of them. The counts still stand.
-	}
-	return alone[0]
-}
-
-// fillFrom takes from statistics the counts that are not known any better.
-func fillFrom(statistics gateway.QueueStatistics, info *broker.QueueInfo) {
-	lagging := func(c broker.Count) broker.Count { return broker.Count{N: c.N, Known: c.Known, Lagging: true} }
-	if !info.Ready.Known {
-		info.Ready = lagging(statistics.Ready)
-	}
-	if !info.Consumers.Known {
-		info.Consumers = lagging(statistics.Consumers)
-	}
-	// A size that was measured at another depth is out of date.
-	if !info.ReadyBytes.Known && statistics.Ready.N == info.Ready.N {
-		info.ReadyBytes = lagging(statistics.ReadyBytes)
-	}
-}
-
-// markLagging marks the counts that even the API's fresh form takes from statistics.
-func markLagging(info *broker.QueueInfo) {
-	replicated := info.Type != broker.Classic
-	info.Ready.Lagging = replicated
-	info.Unacked.Lagging = replicated
-}
-
-// refresh makes a passive declare, unless there is no AMQP, or it would keep the queue from expiring.
-func (a apiInspector) refresh(ctx context.Context, info *broker.QueueInfo) error {
-	info.Owner = a.vhost.Ledger.OwnerOf(info.Name)
-	expires := slices.ContainsFunc(info.Settings, func(s broker.Setting) bool { return s.Name == "expires" })
-	if !a.vhost.Target.Can(target.AMQP) || expires {
-		return nil
-	}
-	status, err := a.vhost.Connection.CheckQueue(ctx, info.Name)
-	if broker.CodeOf(err) != 0 {
-		return nil
-	}
+// add asks for the parts side by side. Each request fills a field of its own.
+func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.Part) error {
+	access, err := s.api.Access(ctx)
 	if err != nil {
 		return err
 	}
-	info.Consumers = broker.Counted(status.Consumers)
-	if info.Type != broker.Classic {
-		// Even a passive declare gives a stream's depth as of its last tick.
-		info.Ready = broker.Count{N: status.Ready, Known: true, Lagging: info.Type == broker.Stream}
+	if parts.Has(snapshot.Queues|snapshot.Exchanges) && !to.WasAskedFor(snapshot.Policies) {
+		parts |= snapshot.Policies
 	}
+	var listed []broker.QueueInfo
+	var linksErr error
+	group, asking := errgroup.WithContext(ctx)
+	group.SetLimit(maxRequests)
+	for part := range parts.Each() {
+		group.Go(func() (err error) {
+			switch part {
+			case snapshot.Queues:
+				listed, err = s.listQueues(asking, parts)
+			case snapshot.Consumers:
+				if access.Statistics {
+					to.Consumers, err = s.api.NamedConsumers(asking)
+				}
+			case snapshot.Links:
+				linksErr = addList(asking, s.api, to, part)
+			default:
+				err = addList(asking, s.api, to, part)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	to.Saw(parts)
+	if linksErr != nil {
+		to.Miss(snapshot.Links, "they take the policymaker tag")
+	}
+	if parts.Has(snapshot.Consumers) {
+		to.Consumers = s.withOwn(to.Consumers)
+	}
+	if parts.Has(snapshot.Queues) {
+		if err := s.completeQueues(ctx, to, listed, parts); err != nil {
+			return err
+		}
+	}
+	noteGaps(to, parts, access)
 	return nil
 }
 
-func (a apiInspector) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
-	access, err := a.Access(ctx)
-	if err != nil {
-		return nil, err
+// noteGaps records what the API has left out of its answers without saying so.
+func noteGaps(to *snapshot.Vhost, parts snapshot.Part, access gateway.Access) {
+	clients := parts & (snapshot.Consumers | snapshot.Connections)
+	switch {
+	case !access.Statistics:
+		to.Miss(clients, gateway.NoStatistics+", so its API has no consumers, rates or connection states")
+	case !access.SeesOthers:
+		to.Miss(clients, fmt.Sprintf("user %s cannot see other users' consumers and connections; that takes the monitoring tag", access.User))
 	}
-	all, err := a.API.Queues(ctx)
-	if err != nil {
-		return nil, err
+	if !access.Rates {
+		to.Miss(parts&(snapshot.Rates|snapshot.Unrouted), access.WhyNoRates())
 	}
-	var counts map[string]int
-	if listsAllConsumers(access) {
-		counts, err = a.consumerCounts(ctx)
-		if err != nil {
-			return nil, err
+	health := to.Broker.Health
+	if parts.Has(snapshot.Health) && health.Alarms == nil {
+		to.Miss(snapshot.Health, "the broker would not tell")
+	}
+	if parts.Has(snapshot.Bindings) {
+		if why := whyBindingsMayLack(to); why != "" {
+			to.Miss(snapshot.Bindings, why)
 		}
 	}
-	var statistics map[string]gateway.QueueStatistics
-	lacksDepth := slices.ContainsFunc(all, func(q broker.QueueInfo) bool { return !q.Ready.Known })
-	if access.Statistics && (lacksDepth || counts == nil) {
-		statistics, err = a.AllStatistics(ctx)
-		if err != nil {
-			return nil, err
+	if health != nil && 2*len(health.Down()) >= len(health.Nodes) && len(health.Nodes) > 0 {
+		to.Miss(parts&snapshot.Topology, fmt.Sprintf("only %d of the cluster's %d nodes can be reached, so what this one knows may be out of date",
+			len(health.Nodes)-len(health.Down()), len(health.Nodes)))
+	}
+}
+
+// whyBindingsMayLack looks for a classic queue that is down and has no binding. Where RabbitMQ keeps its
+// topology in Mnesia, it hides the bindings of such a queue until its node is back.
+func whyBindingsMayLack(v *snapshot.Vhost) string {
+	for _, q := range v.Queues {
+		if q.Type != broker.Classic || q.Outage() == "" {
+			continue
+		}
+		if !slices.ContainsFunc(v.Bindings, func(b broker.Binding) bool { return b.To == broker.KindQueue && b.Destination == q.Name }) {
+			return fmt.Sprintf("queue %s may have some that do not show, since %s", q.Name, q.Outage())
 		}
 	}
-	for i := range all {
-		q := &all[i]
-		markLagging(q)
-		q.Consumers = broker.Count{N: counts[q.Name], Known: counts != nil}
-		fillFrom(statistics[q.Name], q)
-		q.Consumers.Lagging = true
-	}
-	return all, nil
-}
-
-func (a apiInspector) consumerCounts(ctx context.Context) (map[string]int, error) {
-	consumers, err := a.withOwn(a.API.Consumers(ctx))
-	counts := map[string]int{}
-	for _, c := range consumers {
-		counts[c.Queue]++
-	}
-	return counts, err
-}
-
-func (a apiInspector) Consumers(ctx context.Context) ([]broker.ConsumerInfo, error) {
-	access, err := a.Access(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if !access.Statistics {
-		return a.vhost.Connection.OwnConsumers(), nil
-	}
-	return a.withOwn(a.NamedConsumers(ctx))
+	return ""
 }
 
 // withOwn adds this shell's consumers to the API's list, or brings them up to date in it.
-func (a apiInspector) withOwn(listed []broker.ConsumerInfo, err error) ([]broker.ConsumerInfo, error) {
-	for _, own := range a.vhost.Connection.OwnConsumers() {
+func (s apiSource) withOwn(listed []broker.ConsumerInfo) []broker.ConsumerInfo {
+	if s.vhost.Connection == nil {
+		return listed
+	}
+	for _, own := range s.vhost.Connection.OwnConsumers() {
 		at := slices.IndexFunc(listed, func(c broker.ConsumerInfo) bool {
-			return c.Queue == own.Queue && c.Tag == own.Tag && (!c.Unacked.Known || c.Unacked.Lagging)
+			return c.Queue == own.Queue && c.Tag == own.Tag && (!c.Unacked.Known() || c.Unacked.Lagging())
 		})
 		if at < 0 {
 			listed = append(listed, own)
-		} else {
-			listed[at].Connection, listed[at].Unacked = own.Connection, own.Unacked
+			continue
+		}
+		listed[at].Connection = own.Connection
+		listed[at].Unacked = own.Unacked
+	}
+	return listed
+}
+
+// addRoutes follows the bindings from exchange to exchange, so that it need not ask for those of the whole vhost.
+func (s apiSource) addRoutes(ctx context.Context, to *snapshot.Vhost, exchanges, keys []string) error {
+	if err := s.add(ctx, to, snapshot.Exchanges); err != nil {
+		return err
+	}
+	asked := map[string]bool{}
+	for {
+		to.Index()
+		pending := slices.DeleteFunc(to.Reachable(exchanges...), func(name string) bool { return asked[name] || to.Exchange(name) == nil })
+		if len(pending) == 0 {
+			return nil
+		}
+		for _, name := range pending {
+			asked[name] = true
+			if err := s.addOutlets(ctx, to, name, keys); err != nil {
+				return err
+			}
 		}
 	}
-	return listed, err
+}
+
+// addOutlets loads an exchange's bindings or, for the default exchange, the queues that some keys name.
+func (s apiSource) addOutlets(ctx context.Context, to *snapshot.Vhost, exchange string, keys []string) error {
+	if exchange != "" {
+		bindings, err := s.api.BindingsFrom(ctx, exchange)
+		to.Bindings = append(to.Bindings, bindings...)
+		return err
+	}
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		q, err := s.api.DeclaredQueue(ctx, key)
+		if broker.IsMissing(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		to.Queues = append(to.Queues, q)
+	}
+	return nil
 }

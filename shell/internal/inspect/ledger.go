@@ -1,146 +1,192 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/ledger"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
 )
 
-// ledgerInspector is a broker.Inspector of what this shell has made or used, checked against the broker over AMQP.
-type ledgerInspector struct {
+// ledgerSource reads what this shell has made or used, and checks that against the broker over AMQP.
+type ledgerSource struct {
 	vhost Vhost
-	// skipExpiring leaves a queue with x-expires uncounted, since counting renews it.
-	skipExpiring bool
+	// noAPI is the reason that the management API cannot be used.
+	noAPI error
 }
 
-// VhostName lets a refusal by the router name the vhost.
-func (l ledgerInspector) VhostName() string { return l.vhost.Name }
+const noAPIForCount = "AMQP does not tell it, and there is no management API"
 
-func (l ledgerInspector) Queue(ctx context.Context, name string) (broker.QueueInfo, error) {
-	known, _ := l.vhost.Ledger.Queue(name)
-	if l.skipExpiring && known.Arguments.Get("x-expires") != nil {
-		return broker.QueueInfo{Queue: known.Queue}, l.forgetMissing(ctx, broker.KindQueue, []string{name})
+// ZeroOrDown is the reason that a replicated queue's counts are unknown, where a passive declare has given zeros.
+const ZeroOrDown = "RabbitMQ gives zero for a quorum queue or a stream that is down as well, and only its management API tells which"
+
+func (s ledgerSource) rules(ctx context.Context) (broker.Release, error) {
+	remote, err := s.vhost.Connection.Remote(ctx)
+	if err != nil {
+		return broker.Release{}, err
 	}
-	info := broker.QueueInfo{Queue: broker.Queue{Name: name}, Opaque: true}
-	status, err := l.vhost.Connection.CheckQueue(ctx, name)
-	switch {
-	case broker.CodeOf(err) == broker.ResourceLocked:
-		info.Exclusive = true
-		info.Type = broker.Classic
-		return info, nil
-	case broker.CodeOf(err) == broker.NotFound:
-		l.vhost.Ledger.Forget(broker.KindQueue, name)
-		return info, err
-	case err != nil:
-		return info, err
-	}
-	if known.Declared {
-		info = l.describe(known)
-	}
-	info.Ready = broker.Count{N: status.Ready, Known: true, Lagging: info.Type == broker.Stream}
-	info.Consumers = broker.Counted(status.Consumers)
-	return info, nil
+	return remote.Release(), nil
 }
 
-// describe tells what follows from a queue's declaration. Its limits are those of its arguments; a policy may set others.
-func (l ledgerInspector) describe(known ledger.Queue) broker.QueueInfo {
-	info := broker.QueueInfo{Queue: known.Queue, Owner: known.Owner}
-	named, _ := known.Arguments.Text("x-queue-type")
-	info.Type = broker.QueueType(named)
-	if !known.Durable || known.AutoDelete {
-		info.Type = cmp.Or(info.Type, broker.Classic) // No vhost's default type applies to these.
+// gap says why the ledger is all that there is.
+func (s ledgerSource) gap() string {
+	const partial = "without --api this shows only what this shell has made or used"
+	if search, searched := errors.AsType[target.NotFoundError](s.noAPI); searched {
+		return fmt.Sprintf("%s; %v", partial, search.Why)
 	}
-	alone := []broker.QueueInfo{info}
-	gateway.ApplyPolicies(nil, alone, nil)
-	info.Limits = alone[0].Limits
-	if known.Owner == "" {
-		return info
+	return partial
+}
+
+func (s ledgerSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.Part) error {
+	to.Miss(snapshot.Everything, s.gap())
+	if parts == snapshot.Policies {
+		return fmt.Errorf("policies cannot be seen over AMQP; %w", s.noAPI)
 	}
-	info.Type = broker.Classic // An exclusive queue is classic, whatever its arguments say.
-	// Nobody else can hold a message of a private queue, so this shell's count is the whole.
-	info.Unacked = broker.Counted(0)
-	for _, c := range l.vhost.Connection.OwnConsumers() {
-		if c.Queue == known.Name {
-			info.Unacked.N += c.Unacked.N
+	book := s.vhost.Ledger
+	if parts.Has(snapshot.Queues) {
+		if err := s.addQueues(ctx, to, book.Names(broker.KindQueue), 0); err != nil {
+			return err
+		}
+	} else if parts.Has(snapshot.Bindings) {
+		if err := s.forgetMissing(ctx, broker.KindQueue, book.Names(broker.KindQueue)); err != nil {
+			return err
 		}
 	}
-	return info
+	if parts.Has(snapshot.Exchanges | snapshot.Bindings) {
+		if err := s.forgetMissing(ctx, broker.KindExchange, book.Names(broker.KindExchange)); err != nil {
+			return err
+		}
+		to.Exchanges = book.Exchanges()
+	}
+	if parts.Has(snapshot.Bindings) {
+		to.Bindings = book.Bindings()
+	}
+	if parts.Has(snapshot.Consumers) {
+		to.Consumers = s.vhost.Connection.OwnConsumers()
+	}
+	return nil
 }
 
-func (l ledgerInspector) Queues(ctx context.Context) ([]broker.QueueInfo, error) {
-	var all []broker.QueueInfo
-	for _, name := range l.vhost.Ledger.Names(broker.KindQueue) {
-		info, err := l.Queue(ctx, name)
-		if broker.CodeOf(err) == broker.NotFound {
+func (s ledgerSource) addQueues(ctx context.Context, to *snapshot.Vhost, names []string, parts snapshot.Part) error {
+	for _, name := range names {
+		q, err := s.queue(ctx, name)
+		if broker.IsMissing(err) {
+			s.vhost.Ledger.Forget(broker.KindQueue, name)
 			continue
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		all = append(all, info)
+		to.Queues = append(to.Queues, q)
+		if parts.Has(snapshot.Bindings) {
+			to.AddBindings(s.vhost.Ledger.BindingsTo(broker.KindQueue, name))
+		}
 	}
-	return all, nil
+	return s.add(ctx, to, parts&^(perQueue|snapshot.Policies))
+}
+
+func (s ledgerSource) queue(ctx context.Context, name string) (broker.QueueInfo, error) {
+	known, _ := s.vhost.Ledger.Queue(name)
+	q := s.describe(name, known)
+	if s.vhost.withoutRenewing && known.Arguments.Get("x-expires") != nil {
+		q.ForgetFigures("counting it would renew its x-expires")
+		exists, err := s.vhost.QueueExists(ctx, name)
+		if err == nil && !exists {
+			err = broker.RefuseMissing(broker.KindQueue, name, s.vhost.Name)
+		}
+		return q, err
+	}
+	status, err := s.vhost.Connection.CheckQueue(ctx, name)
+	if broker.CodeOf(err) == broker.ResourceLocked {
+		q = broker.QueueInfo{Queue: broker.Queue{Name: name, Exclusive: true}, Type: broker.Classic, Opaque: true}
+		q.ForgetFigures("it is another connection's exclusive queue, and there is no management API")
+		return q, nil
+	}
+	if err != nil {
+		return q, err
+	}
+	q.Ready = broker.Counted(status.Ready)
+	q.Consumers = broker.Counted(status.Consumers)
+	if q.Type == broker.Stream {
+		q.Ready = q.Ready.Lagged()
+	}
+	if !status.IsAllZeros() {
+		return q, nil
+	}
+	kind := q.Type
+	if kind == "" {
+		if kind, err = s.vhost.QueueType(ctx, name); err != nil {
+			return q, err
+		}
+	}
+	if kind == broker.Quorum || kind == broker.Stream {
+		q.ForgetFigures(ZeroOrDown)
+	}
+	return q, nil
+}
+
+// describe tells what follows from a queue's declaration, if the ledger has that.
+func (s ledgerSource) describe(name string, known ledger.Queue) broker.QueueInfo {
+	q := broker.QueueInfo{Queue: broker.Queue{Name: name}, Opaque: true}
+	if known.Declared {
+		q = broker.QueueInfo{Queue: known.Queue, Type: known.TypeUnder(""), Owner: known.Owner}
+	}
+	q.ForgetFigures(noAPIForCount)
+	if known.Owner == "" {
+		return q
+	}
+	// Nobody else can hold a message of a private queue, so this shell's count is the whole.
+	q.Unacked = broker.Counted(0)
+	for _, c := range s.vhost.Connection.OwnConsumers() {
+		if c.Queue == name {
+			q.Unacked = q.Unacked.Plus(c.Unacked)
+		}
+	}
+	return q
 }
 
 // forgetMissing takes out of the ledger those of the named queues or exchanges that the broker no longer has.
-func (l ledgerInspector) forgetMissing(ctx context.Context, kind broker.Kind, names []string) error {
-	topology, err := l.vhost.Connection.Topology(ctx)
+func (s ledgerSource) forgetMissing(ctx context.Context, kind broker.Kind, names []string) error {
+	topology, err := s.vhost.Connection.Topology(ctx)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
+		if kind == broker.KindExchange && (broker.Exchange{Name: name}).BuiltIn() {
+			continue
+		}
 		exists, err := topology.Exists(ctx, kind, name)
 		if err != nil {
 			return err
 		}
 		if !exists {
-			l.vhost.Ledger.Forget(kind, name)
+			s.vhost.Ledger.Forget(kind, name)
 		}
 	}
 	return nil
 }
 
-func (l ledgerInspector) Exchanges(ctx context.Context) ([]broker.Exchange, error) {
-	err := l.forgetMissing(ctx, broker.KindExchange, l.vhost.Ledger.Names(broker.KindExchange))
-	return l.vhost.Ledger.Exchanges(), err
-}
-
-func (l ledgerInspector) Bindings(ctx context.Context) ([]broker.Binding, error) {
-	for _, kind := range []broker.Kind{broker.KindQueue, broker.KindExchange} {
-		if err := l.forgetMissing(ctx, kind, l.vhost.Ledger.Names(kind)); err != nil {
-			return nil, err
+func (s ledgerSource) addRoutes(ctx context.Context, to *snapshot.Vhost, exchanges, keys []string) error {
+	if err := s.add(ctx, to, snapshot.Exchanges); err != nil {
+		return err
+	}
+	to.Bindings = s.vhost.Ledger.Bindings()
+	to.Index()
+	if !slices.Contains(to.Reachable(exchanges...), "") {
+		return nil
+	}
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		exists, err := s.vhost.QueueExists(ctx, key)
+		if err != nil {
+			return err
+		}
+		if exists {
+			to.Queues = append(to.Queues, broker.QueueInfo{Queue: broker.Queue{Name: key}, Opaque: true})
 		}
 	}
-	return l.vhost.Ledger.Bindings(), nil
+	return nil
 }
-
-func (l ledgerInspector) BindingsTo(_ context.Context, kind broker.Kind, name string) ([]broker.Binding, error) {
-	leadsElsewhere := func(b broker.Binding) bool { return b.To != kind || b.Destination != name }
-	return slices.DeleteFunc(l.vhost.Ledger.Bindings(), leadsElsewhere), nil
-}
-
-func (l ledgerInspector) BindingsFrom(_ context.Context, exchange string) ([]broker.Binding, error) {
-	startsElsewhere := func(b broker.Binding) bool { return b.Source != exchange }
-	return slices.DeleteFunc(l.vhost.Ledger.Bindings(), startsElsewhere), nil
-}
-
-func (l ledgerInspector) Consumers(context.Context) ([]broker.ConsumerInfo, error) {
-	return l.vhost.Connection.OwnConsumers(), nil
-}
-
-func (ledgerInspector) Connections(context.Context) ([]broker.ConnectionInfo, error) { return nil, nil }
-
-func (ledgerInspector) Policies(context.Context) ([]broker.Policy, error) {
-	return nil, fmt.Errorf("policies cannot be seen over AMQP; %w", target.ErrNeedsAPI)
-}
-
-// withoutPolicies is a ledgerInspector that takes the policies it cannot see to be absent.
-type withoutPolicies struct{ ledgerInspector }
-
-func (withoutPolicies) Policies(context.Context) ([]broker.Policy, error) { return nil, nil }

@@ -9,6 +9,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/ledger"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
 )
 
@@ -25,11 +26,11 @@ type connection struct{ broker.Conn }
 func (c connection) Topology(context.Context) (broker.Topology, error) { return c.Conn, nil }
 func (c connection) OwnConsumers() []broker.ConsumerInfo               { return nil }
 
-func (c connection) ProbeQueueType(ctx context.Context, name string) (broker.QueueType, error) {
-	return c.Conn.(broker.Remote).QueueType(ctx, name)
+func (c connection) Remote(context.Context) (broker.Remote, error) {
+	return c.Conn.(broker.Remote), nil
 }
 
-func TestWithoutTheAPITheViewIsTheLedgerCheckedAgainstTheBroker(t *testing.T) {
+func TestWithoutTheAPITheSnapshotIsTheLedgerCheckedAgainstTheBroker(t *testing.T) {
 	ctx := t.Context()
 	engine := must(gateway.NewEngine(gateway.EngineOptions{}))
 	defer func() { _ = engine.Close() }()
@@ -47,22 +48,22 @@ func TestWithoutTheAPITheViewIsTheLedgerCheckedAgainstTheBroker(t *testing.T) {
 		vhost.Ledger.Bind(broker.Binding{Source: "amq.topic", Destination: name, To: broker.KindQueue})
 	}
 
-	view := must(vhost.View(ctx))
-	if names := must(ListNames(ctx, view, broker.KindQueue)); !view.Partial || !slices.Equal(names, []string{"ours"}) {
+	view := must(vhost.Load(ctx, snapshot.Topology))
+	if names := view.Names(broker.KindQueue); !view.Partial || !slices.Equal(names, []string{"ours"}) {
 		t.Errorf("queues: %q, partial: %v", names, view.Partial)
 	}
-	if bindings := must(view.Bindings(ctx)); len(bindings) != 1 || bindings[0].Destination != "ours" {
+	if bindings := view.Bindings; len(bindings) != 1 || bindings[0].Destination != "ours" {
 		t.Errorf("bindings: %v", bindings)
 	}
-	if theirs := must(view.Queue(ctx, "theirs")); !theirs.Opaque || theirs.Ready != broker.Counted(0) {
+	if theirs := must(vhost.Queue(ctx, "theirs")); !theirs.Opaque || theirs.Ready != broker.Counted(0) {
 		t.Errorf("another client's queue: %+v", theirs)
 	}
 	quorum := broker.Table{{Name: "x-queue-type", Value: broker.String(broker.Quorum)}}
 	vhost.Ledger.DeclareQueue(broker.Queue{Name: "ours", Exclusive: true, Arguments: quorum}, "main")
-	if private := must(view.Queue(ctx, "ours")); private.Type != broker.Classic || private.Owner != "main" {
+	if private := must(vhost.Queue(ctx, "ours")); private.Type != broker.Classic || private.Owner != "main" {
 		t.Errorf("a private queue: %+v", private)
 	}
-	if _, err := view.Policies(ctx); !errors.Is(err, target.ErrNeedsAPI) {
+	if _, err := vhost.Load(ctx, snapshot.Policies); !errors.Is(err, target.ErrNeedsAPI) {
 		t.Errorf("policies: %v", err)
 	}
 }

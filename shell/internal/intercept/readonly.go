@@ -34,7 +34,11 @@ func (g Guard) checkQueue(verb, name string) error {
 
 // checkSource refuses to touch the bindings of an exchange that would be deleted when the last one goes.
 func (g Guard) checkSource(ctx context.Context, exchange string) error {
-	if g.Vhost.DiesWithBinding(ctx, exchange) {
+	outlets, err := g.Vhost.OutletsOf(ctx, exchange)
+	if err != nil {
+		return err
+	}
+	if outlets.DiesWithBinding() {
 		return g.refuse("in the end delete %s, which is auto-delete and has no other binding", exchange)
 	}
 	return nil
@@ -99,7 +103,7 @@ func (g Guard) checkSubscribe(ctx context.Context, r gateway.Request) error {
 	if !private || strings.Contains(destination, ",") || strings.Contains(destination, "://") {
 		return g.refuse("take messages from %s", destination)
 	}
-	if plan.Binding == nil || g.Vhost.Whole() == nil {
+	if plan.Binding == nil {
 		return nil
 	}
 	if err := g.checkSource(ctx, plan.Binding.Source); err != nil {

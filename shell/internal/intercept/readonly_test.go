@@ -40,17 +40,17 @@ func isRefused(err error) bool {
 var reads = []string{
 	"Exists", "CheckQueue", "Close", "Drop",
 	"Queue", "Queues", "Exchanges", "Bindings", "BindingsTo", "BindingsFrom", "Consumers", "Connections",
-	"Policies", "HasBinding", "Traffic", "Export",
-	"Health", "Vhosts", "Activities", "Activity", "Links",
+	"Policies", "HasBinding", "Export",
+	"Health", "Vhosts", "Unrouted", "Links",
 	"Accounts",
 }
 
 func TestEveryWriteIsGuarded(t *testing.T) {
 	guard, inner := readOnly(t)
 	var conn broker.Conn = Conn{guard.Topology(inner), guard.Messaging(inner)}
-	admin := guard.Admin(guard.Vhost.Whole())
-	operator := guard.Operator(guard.Vhost.Target.OperatorFor("/"))
-	gatekeeper := guard.Gatekeeper(guard.Vhost.Target.Gatekeeper())
+	admin := guard.Admin(guard.Vhost.Target.Engine.Vhost("/"))
+	operator := guard.Operator(guard.Vhost.Target.Engine.Vhost("/"))
+	gatekeeper := guard.Gatekeeper(guard.Vhost.Target.Engine.Gatekeeper())
 	var seen []string
 	for _, pointer := range []any{&conn, &admin, &operator, &gatekeeper} {
 		guarded := reflect.ValueOf(pointer).Elem()

@@ -71,6 +71,9 @@ func (t recordedTopology) DeclareQueue(ctx context.Context, q broker.Queue) (bro
 	}
 	q.Name = status.Name
 	r.Ledger.DeclareQueue(q, r.Connection)
+	if status.Created {
+		r.Ledger.MarkCreated(q.Name)
+	}
 	return status, nil
 }
 

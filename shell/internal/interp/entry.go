@@ -102,8 +102,8 @@ func (e *Entry) Parse(words []syntax.Word, commandLine bool) (*command.Call, err
 
 // checkTarget refuses a step that its broker cannot, or may not, carry out.
 // Of several reasons, it gives the one that is hardest to remove.
-func (e *Entry) checkTarget(t *target.Target, args command.Args) error {
-	if err := t.Require(e.Needs&target.Control, e.Name); err != nil {
+func (e *Entry) checkTarget(ctx context.Context, t *target.Target, args command.Args) error {
+	if err := t.Require(ctx, e.Needs&target.Control, e.Name); err != nil {
 		return err
 	}
 	dryRun := e.DryRunFlag != "" && args.Has(e.DryRunFlag)
@@ -112,5 +112,5 @@ func (e *Entry) checkTarget(t *target.Target, args command.Args) error {
 			return err
 		}
 	}
-	return t.Require(e.Needs, e.Name)
+	return t.Require(ctx, e.Needs, e.Name)
 }

@@ -106,7 +106,7 @@ func (s *Session) invoke(ctx context.Context, call *Call) error {
 	if err := call.Expand(); err != nil {
 		return fail.AsUsage(err)
 	}
-	if err := st.Entry.checkTarget(conn.Target, call.Args); err != nil {
+	if err := st.Entry.checkTarget(ctx, conn.Target, call.Args); err != nil {
 		return err
 	}
 	if st.Entry.Control != nil {

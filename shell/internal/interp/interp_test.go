@@ -177,8 +177,8 @@ func TestObserversSeeSilentStepsInOrder(t *testing.T) {
 }
 
 func TestStepsAreRefusedByCapability(t *testing.T) {
-	// The test commands open no connection, so the live broker is never contacted.
-	const live = "amqp://broker.invalid"
+	// The test commands open no connection, and no API is looked for beside this port. So the live broker is never contacted.
+	const live = "amqp://127.0.0.1:1"
 	for _, c := range []struct{ broker, script, printed, refusal string }{
 		{"embedded", "list", "ran", ""},
 		{"embedded", "write", "", "is read-only, and this would write something"},

@@ -1,5 +1,5 @@
-// Package ledger remembers what this shell has declared, bound or consumed in one vhost. That is all
-// that the listings have to go on where a live broker has no management API.
+// Package ledger remembers what a client has declared, bound or consumed in one vhost. That is all that a snapshot
+// has to go on where a live broker has no management API.
 package ledger
 
 import (
@@ -26,6 +26,8 @@ type Queue struct {
 	broker.Queue
 	// Declared is false if only the name is known.
 	Declared bool
+	// Created is true if the declaration made the queue.
+	Created bool
 	// Owner names the shell's connection that an exclusive queue belongs to. It is empty for any other queue.
 	Owner string
 
@@ -81,19 +83,27 @@ func (l *Ledger) DeclareQueue(q broker.Queue, connection string) {
 	}
 }
 
+// MarkCreated records that a queue was not there before the shell declared it.
+func (l *Ledger) MarkCreated(name string) { l.queues[name].Created = true }
+
 // DeclareExchange records an exchange's declaration.
 func (l *Ledger) DeclareExchange(x broker.Exchange) { l.exchanges[x.Name] = x }
 
 // Exchanges returns the built-in exchanges, and then the declared ones in order of name.
-func (l *Ledger) Exchanges() []broker.Exchange {
-	all := broker.BuiltInExchanges()
+func (l *Ledger) Exchanges() (all []broker.ExchangeInfo) {
+	for _, x := range broker.BuiltInExchanges() {
+		all = append(all, broker.ExchangeInfo{Exchange: x})
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.exchanges)) {
 		if x := l.exchanges[name]; !x.BuiltIn() {
-			all = append(all, x)
+			all = append(all, broker.ExchangeInfo{Exchange: x})
 		}
 	}
 	return all
 }
+
+// ExchangeType returns the type that an exchange was declared with, or "" if it was not declared.
+func (l *Ledger) ExchangeType(name string) broker.ExchangeType { return l.exchanges[name].Type }
 
 // Names returns the sorted names of the queues or of the exchanges.
 func (l *Ledger) Names(kind broker.Kind) []string {
@@ -171,9 +181,34 @@ func (l *Ledger) OwnedBy(connection string) []string {
 
 // Bindings returns all the bindings, oldest first.
 func (l *Ledger) Bindings() []broker.Binding {
-	byAge := func(a, b binding) int { return cmp.Compare(a.serial, b.serial) }
-	var all []broker.Binding
-	for _, b := range slices.SortedFunc(maps.Values(l.bindings), byAge) {
+	return oldestFirst(slices.Collect(maps.Values(l.bindings)))
+}
+
+// BindingsTo returns the bindings that lead to a queue or an exchange, oldest first.
+func (l *Ledger) BindingsTo(kind broker.Kind, name string) []broker.Binding {
+	var found []binding
+	for id := range l.touching[broker.Resource{Kind: kind, Name: name}] {
+		if b := l.bindings[id]; b.To == kind && b.Destination == name {
+			found = append(found, b)
+		}
+	}
+	return oldestFirst(found)
+}
+
+// HasBinding reports whether a binding has been made.
+func (l *Ledger) HasBinding(b broker.Binding) bool {
+	_, made := l.bindings[b.ID()]
+	return made
+}
+
+// Touches reports whether any binding starts or ends at an exchange.
+func (l *Ledger) Touches(exchange string) bool {
+	return len(l.touching[broker.Resource{Kind: broker.KindExchange, Name: exchange}]) > 0
+}
+
+func oldestFirst(some []binding) (all []broker.Binding) {
+	slices.SortFunc(some, func(a, b binding) int { return cmp.Compare(a.serial, b.serial) })
+	for _, b := range some {
 		all = append(all, b.Binding)
 	}
 	return all

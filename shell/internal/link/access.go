@@ -1,10 +1,10 @@
 package link
 
 import (
+	"cmp"
 	"context"
 
 	"stompsh/frames"
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/cleanup"
 	"stompsh/shell/internal/inspect"
@@ -18,21 +18,25 @@ import (
 
 // Topology opens the connection and returns what changes its vhost: AMQP or, beside STOMP, the management API.
 func (c *Conn) Topology(ctx context.Context) (broker.Topology, error) {
-	if err := c.Target.Require(target.Topology, ""); err != nil {
+	if err := c.Target.Require(ctx, target.Topology, ""); err != nil {
 		return nil, err
 	}
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
 	if c.amqp == nil {
-		return c.wrapTopology(c.Target.APIFor(c.Vhost())), nil
+		api, err := c.Target.APIOf(ctx, c.Vhost())
+		if err != nil {
+			return nil, err
+		}
+		return c.wrapTopology(api), nil
 	}
 	return c.amqp, nil
 }
 
 // AMQP opens the connection and returns it, for what STOMP has no frames for.
 func (c *Conn) AMQP(ctx context.Context) (broker.Conn, error) {
-	if err := c.Target.Require(target.AMQP, ""); err != nil {
+	if err := c.Target.Require(ctx, target.AMQP, ""); err != nil {
 		return nil, err
 	}
 	err := c.Open(ctx)
@@ -40,11 +44,12 @@ func (c *Conn) AMQP(ctx context.Context) (broker.Conn, error) {
 }
 
 // Admin returns what manages the vhost beyond AMQP: the engine, or the management API.
-func (c *Conn) Admin() (broker.Admin, error) {
-	if err := c.Target.Require(target.Admin, ""); err != nil {
+func (c *Conn) Admin(ctx context.Context) (broker.Admin, error) {
+	manager, err := c.Target.ManagerOf(ctx, c.Vhost())
+	if err != nil {
 		return nil, err
 	}
-	admin := c.Target.AdminFor(c.Vhost())
+	var admin broker.Admin = manager
 	if tracker := c.tracker(); tracker != nil {
 		admin = tracker.Admin(admin)
 	}
@@ -52,19 +57,40 @@ func (c *Conn) Admin() (broker.Admin, error) {
 }
 
 // Operator returns what the person on call needs of the engine, or of the management API.
-func (c *Conn) Operator() (broker.Operator, error) {
-	if err := c.Target.Require(target.Admin, ""); err != nil {
+func (c *Conn) Operator(ctx context.Context) (broker.Operator, error) {
+	manager, err := c.Target.ManagerOf(ctx, c.Vhost())
+	if err != nil {
 		return nil, err
 	}
-	return c.guard().Operator(c.Target.OperatorFor(c.Vhost())), nil
+	return c.guard().Operator(manager), nil
 }
 
 // Gatekeeper returns what manages the broker's users, behind the read-only guard.
-func (c *Conn) Gatekeeper() (broker.Gatekeeper, error) {
-	if err := c.Target.Require(target.Admin, ""); err != nil {
+func (c *Conn) Gatekeeper(ctx context.Context) (broker.Gatekeeper, error) {
+	keeper, err := c.Target.Gatekeeper(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return c.guard().Gatekeeper(c.Target.Gatekeeper()), nil
+	return c.guard().Gatekeeper(keeper), nil
+}
+
+// ConfirmEmpty asks a queue that looks empty for a message, which shows whether it is up. A message that has
+// just come is put back, and that spends one of its deliveries. So it asks only a queue that this shell has made.
+func (c *Conn) ConfirmEmpty(ctx context.Context, queue string) (confirmed bool, _ error) {
+	if known, _ := c.ledger().Queue(queue); !known.Created || known.TypeUnder("") == broker.Stream {
+		return false, nil
+	}
+	conn, err := c.AMQP(ctx)
+	if err != nil {
+		return false, err
+	}
+	fetcher, err := conn.Fetch(ctx, queue)
+	if err != nil {
+		return false, err
+	}
+	d, err := fetcher.Next(ctx)
+	closeErr := fetcher.Close(ctx)
+	return d == nil && err == nil, cmp.Or(err, closeErr)
 }
 
 // Inspect returns the means of looking at the connection's vhost.
@@ -148,28 +174,18 @@ func (c inspected) CheckQueue(ctx context.Context, name string) (broker.QueueSta
 	return topology.CheckQueue(ctx, name)
 }
 
-func (c inspected) ProbeQueueType(ctx context.Context, name string) (broker.QueueType, error) {
-	if err := c.Open(ctx); err != nil || c.remote == nil {
-		return "", err
-	}
-	return c.remote.QueueType(ctx, name)
+func (c inspected) Remote(ctx context.Context) (broker.Remote, error) {
+	err := c.Open(ctx)
+	return c.remote, err
 }
 
 func (c inspected) OwnConsumers() []broker.ConsumerInfo {
 	var own []broker.ConsumerInfo
 	for _, conn := range c.neighbours() {
 		for _, s := range conn.Subs() {
-			if !s.Active {
-				continue
+			if s.Active {
+				own = append(own, s.asConsumer())
 			}
-			own = append(own, broker.ConsumerInfo{
-				Queue:      s.Queue.Name,
-				Tag:        gateway.ConsumerTag(s.ID),
-				Connection: conn.Name,
-				Prefetch:   s.Prefetch,
-				Unacked:    broker.Counted(s.Unacked()),
-				Active:     true,
-			})
 		}
 	}
 	return own

@@ -32,8 +32,8 @@ func (c *Conn) checkAutoDelete(ctx context.Context, queue string, how parting) f
 		if mayCountThisOne := how == byCrash && c.Target.Can(target.Live) && status.Consumers > 0; !mayCountThisOne {
 			found = fateBy(err)
 		}
-	} else if whole := c.Inspect().Whole(); whole != nil {
-		found = c.awaitAutoDelete(ctx, whole, queue, how)
+	} else {
+		found = c.awaitAutoDelete(ctx, queue, how)
 	}
 	if found == fateDeleted {
 		c.ledger().Forget(broker.KindQueue, queue)
@@ -46,7 +46,7 @@ func fateBy(err error) fate {
 	switch {
 	case err == nil, broker.CodeOf(err) == broker.ResourceLocked:
 		return fateStays
-	case broker.CodeOf(err) == broker.NotFound:
+	case broker.IsMissing(err):
 		return fateDeleted
 	}
 	return fateUnknown
@@ -55,10 +55,10 @@ func fateBy(err error) fate {
 // awaitAutoDelete asks whether a queue is gone. RabbitMQ deletes a temporary queue a moment
 // after it has confirmed the end of its last consumer, so such a queue is given that moment.
 // The engine deletes it at once.
-func (c *Conn) awaitAutoDelete(ctx context.Context, from broker.Inspector, queue string, how parting) fate {
+func (c *Conn) awaitAutoDelete(ctx context.Context, queue string, how parting) fate {
 	const attempts, pause = 10, 50 * time.Millisecond
 	for range attempts {
-		info, err := from.Queue(ctx, queue)
+		info, err := c.Inspect().Whole().InPassing().Queue(ctx, queue)
 		temporary := info.AutoDelete || info.Exclusive && how != byUnsubscribe
 		if err != nil || !temporary || !c.Target.Can(target.Live) {
 			return fateBy(err)

@@ -168,20 +168,10 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 func (c *Conn) newTransport(login frames.Headers) transport {
 	t := c.Target
 	if !t.Can(target.AMQP) {
-		forced, _ := dialect.Named(t.Dialect) // Without a name there is none, and any other has been checked.
-		endpoint := stompclient.Endpoint{
-			Address:       t.Host,
-			Path:          t.Path,
-			TLS:           t.TLSConfig,
-			Login:         t.Login,
-			ByCertificate: t.ByCertificate,
-			Inspector:     t.AdminFor(c.vhost),
-
-			HTTPHeader:     t.HTTPHeaders.HTTP(),
-			TrySockJS:      t.TrySockJS,
-			ConnectHeaders: t.ConnectHeaders.STOMP(),
-			Dialect:        forced,
-			NoReceipts:     t.NoReceipts,
+		endpoint := t.STOMPEndpoint()
+		endpoint.BindingsFrom = func(ctx context.Context, exchange string) []broker.Binding {
+			outlets, _ := c.Inspect().Whole().InPassing().OutletsOf(ctx, exchange) // The queue then just stays unknown.
+			return outlets.Bindings
 		}
 		c.stomp = stompclient.New(endpoint, c.listener)
 		c.stomp.Sent = func(f frames.Frame) { c.traceFrame(event.FrameOut, f) }

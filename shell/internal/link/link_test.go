@@ -184,7 +184,7 @@ func TestReadOnlySendIsRefusedBeforeAnythingHappens(t *testing.T) {
 	_, sender := f.LastSend()
 	equal(t, sender, nil)
 	contains(t, f.Restart(f.ctx, f.Current.Target), "would restart it")
-	contains(t, must(f.Current.Admin()).DeleteVhost(f.ctx, "/"), "would delete the vhost /")
+	contains(t, must(f.Current.Admin(t.Context())).DeleteVhost(f.ctx, "/"), "would delete the vhost /")
 }
 
 func TestCleanUpDeletesOnlyWhatTheHubMade(t *testing.T) {

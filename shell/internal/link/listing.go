@@ -1,12 +1,14 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
 )
 
@@ -64,23 +66,19 @@ func (s *Sub) Row(ctx context.Context) (event.Subscription, error) {
 	if !s.Active || s.Queue.Name == "" {
 		return row, nil
 	}
-	view, err := s.Conn.Inspect().View(ctx)
+	vhost, err := s.Conn.Inspect().LoadQueues(ctx, snapshot.Counts|snapshot.Bindings, s.Queue.Name)
 	if errors.Is(err, target.ErrNeedsAPI) {
 		return row, nil
 	}
 	if err != nil {
 		return row, err
 	}
-	info, err := view.Queue(ctx, s.Queue.Name)
-	if err != nil && broker.CodeOf(err) != broker.NotFound {
-		return row, err
-	}
-	row.Ready = info.Ready
+	q := cmp.Or(vhost.Queue(s.Queue.Name), &broker.QueueInfo{})
+	row.Ready = q.Ready
 	row.Sharing = "shared"
-	if info.Exclusive || s.Private() {
+	if q.Exclusive || s.Private() {
 		row.Sharing = "private"
 	}
-	bindings, err := view.BindingsTo(ctx, broker.KindQueue, s.Queue.Name)
-	row.Bindings = append(row.Bindings, bindings...)
-	return row, err
+	row.Bindings = append(row.Bindings, vhost.BindingsTo(broker.KindQueue, s.Queue.Name)...)
+	return row, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/cleanup"
 	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/target"
@@ -19,7 +20,11 @@ type records struct {
 }
 
 func newRecords(t *target.Target) records {
-	return records{ledgers: map[string]*ledger.Ledger{}, made: cleanup.New(t.AdminFor)}
+	adminFor := func(ctx context.Context, vhost string) broker.Admin {
+		manager, _ := t.ManagerOf(ctx, vhost) // Without one, the clean-up names what it has had to leave.
+		return manager
+	}
+	return records{ledgers: map[string]*ledger.Ledger{}, made: cleanup.New(adminFor)}
 }
 
 func (h *Hub) ledger(t *target.Target, vhost string) *ledger.Ledger {

@@ -57,7 +57,19 @@ func (s *Sub) Headers() frames.Headers { return s.request.Headers }
 func (s *Sub) Unacked() int { return len(s.unsettled) }
 
 // Blocked reports whether the prefetch is full.
-func (s *Sub) Blocked() bool { return s.Active && s.Prefetch > 0 && s.Unacked() >= s.Prefetch }
+func (s *Sub) Blocked() bool { return s.Active && s.asConsumer().PrefetchFull() }
+
+// asConsumer describes the subscription as a broker would.
+func (s *Sub) asConsumer() broker.ConsumerInfo {
+	return broker.ConsumerInfo{
+		Queue:      s.Queue.Name,
+		Tag:        gateway.ConsumerTag(s.ID),
+		Connection: s.Conn.Name,
+		Prefetch:   s.Prefetch,
+		Unacked:    broker.Counted(s.Unacked()),
+		Active:     true,
+	}
+}
 
 // BindAlso gives the subscription's queue more bindings, now and after a lost connection.
 func (s *Sub) BindAlso(ctx context.Context, bindings []broker.Binding) error {

@@ -62,7 +62,7 @@ func (c *checker) checkArguments() {
 		}
 	}
 	ofQueues, ofExchanges := newSpeller(gateway.QueueArguments()), newSpeller(exchangeArguments)
-	if c.Release.LavinMQ {
+	if c.Broker.Rules.LavinMQ {
 		ofExchanges.known = append(slices.Clip(ofExchanges.known), "x-alternate-exchange")
 	}
 	for _, q := range c.Queues {

@@ -37,7 +37,7 @@ func (c *checker) checkDeadLetters(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := d.checkQueue(ctx, q); err != nil {
+		if err := d.checkQueue(q); err != nil {
 			return err
 		}
 	}
@@ -45,7 +45,7 @@ func (c *checker) checkDeadLetters(ctx context.Context) error {
 	return nil
 }
 
-func (d *deadLetterChecker) checkQueue(ctx context.Context, q broker.QueueInfo) error {
+func (d *deadLetterChecker) checkQueue(q broker.QueueInfo) error {
 	subject := "queue " + q.Name
 	if q.Limits.DeadLetterExchange == nil {
 		if q.Limits.DeliveryLimit != broker.NoLimit {
@@ -60,13 +60,13 @@ func (d *deadLetterChecker) checkQueue(ctx context.Context, q broker.QueueInfo) 
 			"its dead-letter exchange %s does not exist, so its dead letters are dropped%s", exchange, d.missingHint(exchange))
 		return nil
 	}
-	if _, hasAlternate := d.Alternates[exchange]; exchange != "" && !hasAlternate && len(d.BindingsFrom(exchange)) == 0 {
+	if _, hasAlternate := d.AlternateOf(exchange); exchange != "" && !hasAlternate && len(d.BindingsFrom(exchange)) == 0 {
 		d.find(finding.DeadLettersDropped, subject, "its dead-letter exchange %s has no binding, so its dead letters are dropped; bind a queue to it", exchange)
 		return nil
 	}
 	reported := false
 	for _, key := range d.keysOf(q) {
-		route, err := d.route(ctx, key)
+		route, err := d.route(key)
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (d *deadLetterChecker) keysOf(q broker.QueueInfo) (keys []deadLetterKey) {
 	if key := q.Limits.DeadLetterKey; key != nil {
 		return []deadLetterKey{{exchange, broker.Direct, *key}}
 	}
-	bindings := d.BindingsTo(q.Name)
+	bindings := d.BindingsTo(broker.KindQueue, q.Name)
 	if len(bindings) == 0 {
 		return []deadLetterKey{{exchange, broker.Direct, q.Name}}
 	}
@@ -115,7 +115,7 @@ func (d *deadLetterChecker) keysOf(q broker.QueueInfo) (keys []deadLetterKey) {
 const maxCompared = 200
 
 // route finds a queue that some key of the pattern reaches.
-func (d *deadLetterChecker) route(ctx context.Context, k deadLetterKey) (keyRoute, error) {
+func (d *deadLetterChecker) route(k deadLetterKey) (keyRoute, error) {
 	if known, ok := d.routes[k]; ok {
 		return known, nil
 	}
@@ -124,7 +124,7 @@ func (d *deadLetterChecker) route(ctx context.Context, k deadLetterKey) (keyRout
 	if hasWildcard {
 		example = topo.ShapesOf(k.kind, k.key)[0].Key()
 	}
-	result, err := d.routeKey(ctx, k.exchange, example)
+	result, err := d.routeKey(k.exchange, example)
 	if hasWildcard && err == nil && len(result.queues) == 0 {
 		// The example was only one of its keys.
 		result.certain = result.certain && !d.mayMatch(k.exchange, k.key)
@@ -139,9 +139,7 @@ func (d *deadLetterChecker) mayMatch(exchange, pattern string) bool {
 		kind := d.TypeOf(b.Source)
 		return kind != broker.Direct && kind != broker.Topic || topo.Overlap(pattern, b.Key)
 	}
-	var passed []string
-	for exists := true; exists && !slices.Contains(passed, exchange); exchange, exists = d.Alternates[exchange] {
-		passed = append(passed, exchange)
+	for _, exchange := range d.WithAlternates(exchange) {
 		bindings := d.BindingsFrom(exchange)
 		if exchange == "" || len(bindings) > maxCompared || slices.ContainsFunc(bindings, overlaps) {
 			return true
@@ -150,13 +148,13 @@ func (d *deadLetterChecker) mayMatch(exchange, pattern string) bool {
 	return false
 }
 
-func (d *deadLetterChecker) routeKey(ctx context.Context, exchange, key string) (keyRoute, error) {
+func (d *deadLetterChecker) routeKey(exchange, key string) (keyRoute, error) {
 	// A fanout's way is the same for every key, and may be long, so it is found once.
 	if d.TypeOf(exchange) == broker.Fanout && key != "" && !d.leadsOn(exchange) {
-		return d.route(ctx, deadLetterKey{exchange, broker.Direct, ""})
+		return d.route(deadLetterKey{exchange, broker.Direct, ""})
 	}
-	route, err := d.Route(ctx, &broker.Message{Exchange: exchange, RoutingKey: key})
-	return keyRoute{route.Queues, len(route.Unknown) == 0 && !passesHeaders(route.From)}, err
+	route, err := d.Route(&broker.Message{Exchange: exchange, RoutingKey: key})
+	return keyRoute{route.Queues, route.DecidedByKey()}, err
 }
 
 // leadsOn reports whether an exchange may pass messages to another. One with very many bindings is taken not to.
@@ -164,16 +162,6 @@ func (d *deadLetterChecker) leadsOn(exchange string) bool {
 	bindings := d.BindingsFrom(exchange)
 	toExchange := func(b broker.Binding) bool { return b.To == broker.KindExchange }
 	return len(bindings) == 0 || len(bindings) <= maxCompared && slices.ContainsFunc(bindings, toExchange)
-}
-
-func passesHeaders(hop *broker.Hop) bool {
-	if hop == nil {
-		return false
-	}
-	if hop.Type == broker.Headers || hop.Alternate != nil && passesHeaders(hop.Alternate.Next) {
-		return true
-	}
-	return slices.ContainsFunc(hop.Matched, func(e broker.Edge) bool { return passesHeaders(e.Next) })
 }
 
 // checkCycles leaves alone the usual retry loop, in which a consumer rejects and a second queue's TTL brings the message back.

@@ -7,7 +7,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/snapshot"
 )
 
 func TestAStarInADeadLetterKeyIsAPlainCharacter(t *testing.T) {
@@ -16,11 +16,11 @@ func TestAStarInADeadLetterKeyIsAPlainCharacter(t *testing.T) {
 		{Name: "x-dead-letter-routing-key", Value: broker.String("dead.*")},
 	}
 	for bindingKey, wantDropped := range map[string]bool{"dead.*": false, "dead.x": true} {
-		vhost := topo.FromDefinitions(&broker.Definitions{
+		vhost := snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, &broker.Definitions{
 			Exchanges: []broker.Exchange{{Name: "dlx", Type: broker.Direct, Durable: true}},
 			Queues:    []broker.Queue{{Name: "work", Durable: true, Arguments: arguments}, {Name: "dead", Durable: true}},
 			Bindings:  []broker.Binding{{Source: "dlx", Destination: "dead", To: broker.KindQueue, Key: bindingKey}},
-		}, broker.Release{})
+		}).Vhosts[0]
 		findings, err := Check(t.Context(), vhost, Options{})
 		dropped := slices.ContainsFunc(findings, func(f event.Finding) bool { return f.Code == finding.DeadLettersDropped })
 		if err != nil || dropped != wantDropped {

@@ -11,8 +11,8 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/topo"
 )
 
 // Options choose further checks.
@@ -24,12 +24,12 @@ type Options struct {
 }
 
 type checker struct {
-	*topo.Vhost
+	*snapshot.Vhost
 	findings []event.Finding
 }
 
 // Check returns a vhost's findings, the errors first. It fails only if ctx ends.
-func Check(ctx context.Context, v *topo.Vhost, options Options) ([]event.Finding, error) {
+func Check(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Finding, error) {
 	c := &checker{Vhost: v}
 	if err := c.checkDeadLetters(ctx); err != nil {
 		return nil, err

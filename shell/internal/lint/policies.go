@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/render"
@@ -27,7 +26,13 @@ type outcome struct {
 }
 
 func (c *checker) checkPolicies() {
-	matches := gateway.MatchPolicies(c.Release, c.Policies, c.Queues, c.Exchanges)
+	matches := map[broker.Resource][]broker.Policy{}
+	for _, q := range c.Queues {
+		matches[broker.Resource{Kind: broker.KindQueue, Name: q.Name}] = c.Rulebook().FittingQueue(q)
+	}
+	for _, x := range c.Exchanges {
+		matches[broker.Resource{Kind: broker.KindExchange, Name: x.Name}] = c.Rulebook().FittingExchange(x.Name)
+	}
 	byName := func(a, b broker.Resource) int {
 		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Name, b.Name))
 	}
@@ -76,7 +81,7 @@ func (c *checker) addPlace(o *outcome, r broker.Resource) {
 // takesDeadLetters reports whether a queue is bound to a policy's dead-letter exchange, and so is rightly exempt from it.
 func (c *checker) takesDeadLetters(queue string, p broker.Policy) bool {
 	exchange, _ := p.Definition.Text("dead-letter-exchange")
-	return slices.ContainsFunc(c.BindingsTo(queue), func(b broker.Binding) bool { return b.Source == exchange })
+	return slices.ContainsFunc(c.BindingsTo(broker.KindQueue, queue), func(b broker.Binding) bool { return b.Source == exchange })
 }
 
 func (c *checker) judge(o *outcome, loserWinsElsewhere bool) {

@@ -12,7 +12,7 @@ import (
 
 func (c *checker) checkExchanges() {
 	for _, x := range c.Exchanges {
-		alternate, hasAlternate := c.Alternates[x.Name]
+		alternate, hasAlternate := c.AlternateOf(x.Name)
 		// A policy for all exchanges also fits the built-in ones, which would only repeat the finding.
 		if x.BuiltIn() && len(c.BindingsFrom(x.Name)) == 0 {
 			continue

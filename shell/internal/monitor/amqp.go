@@ -154,8 +154,10 @@ func (r *amqpRules) followTopology(ch *channel, f *wiretap.Frame) {
 		r.bind(binding(broker.KindQueue))
 	case "exchange.bind":
 		r.bind(binding(broker.KindExchange))
-	case "queue.unbind", "exchange.unbind":
-		r.unbind(binding(""))
+	case "queue.unbind":
+		r.unbind(binding(broker.KindQueue))
+	case "exchange.unbind":
+		r.unbind(binding(broker.KindExchange))
 	}
 }
 

@@ -12,7 +12,9 @@ import (
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/snapshot"
 )
 
 const (
@@ -59,8 +61,10 @@ type client struct {
 	closed     bool
 
 	subscriptions []*subscription
-	topology      topology
-	routes        routes
+	made          *ledger.Ledger
+	// own is a snapshot of made, for routing. It is nil until it is needed, and again after a change.
+	own    *snapshot.Vhost
+	routes routes
 	// messages counts those that it has published or received.
 	messages int
 	// held counts bytes towards maxClientBytes. Beyond that the client is untracked, and only its frames are shown.
@@ -70,6 +74,7 @@ type client struct {
 
 func newClient(m *Monitor, w *Watch, protocol wiretap.Protocol, peer string) *client {
 	c := &client{monitor: m, watch: w, serial: m.connections, protocol: protocol, peer: peer, vhost: "/", dialect: dialect.RabbitMQ}
+	c.made = ledger.New()
 	c.decoder = wiretap.NewDecoder(protocol, c)
 	if protocol == wiretap.AMQP {
 		c.rules = &amqpRules{client: c, channels: map[uint16]*channel{}}

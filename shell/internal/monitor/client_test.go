@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/ledger"
 )
 
 // unattended returns a monitor whose shell never gets round to its work.
@@ -114,11 +115,11 @@ func TestAMessageMayBeSettledAgainOnlyAfterAnAbort(t *testing.T) {
 }
 
 func TestAnUnboundQueueIsForgotten(t *testing.T) {
-	var c client
+	c := client{made: ledger.New()}
 	b := broker.Binding{Source: "x", Destination: "q", Key: "k"}
 	c.bind(b)
 	c.unbind(b)
-	if len(c.topology.bindings) != 0 || c.held != 0 {
-		t.Errorf("%v is left, counted as %d bytes", c.topology.bindings, c.held)
+	if len(c.made.Bindings()) != 0 || c.held != 0 {
+		t.Errorf("%v is left, counted as %d bytes", c.made.Bindings(), c.held)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/snapshot"
 )
 
 // listed returns the clients that have logged in, oldest first. The caller holds the lock.
@@ -57,48 +58,50 @@ func (c *client) row() event.Client {
 	return row
 }
 
-// Graph returns what the clients of a vhost have been seen to declare, consume and publish.
-// Of those that have left, it has only what they published.
-func (m *Monitor) Graph(vhost string) event.Graph {
+// Producers returns what the clients of a vhost have been seen to publish, those that have left included.
+func (m *Monitor) Producers(vhost string) (producers []event.GraphProducer) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var g event.Graph
 	for _, c := range m.listed() {
 		if c.vhost != vhost {
 			continue
 		}
-		c.drawProducer(&g)
-		if !c.closed {
-			c.drawConsumer(&g)
+		for _, r := range c.routes.order {
+			p := event.GraphProducer{Client: c.name(), Key: r.destination, Count: r.count}
+			if to := messageTo(r.destination); to != nil && c.dialect.Exchanges {
+				p.Exchange, p.Key = to.Exchange, to.RoutingKey
+			}
+			producers = append(producers, p)
 		}
 	}
-	return g
+	return producers
 }
 
-func (c *client) drawProducer(g *event.Graph) {
-	for _, r := range c.routes.order {
-		p := event.GraphProducer{Client: c.name(), Key: r.destination, Count: r.count}
-		if to := messageTo(r.destination); to != nil && c.dialect.Exchanges {
-			p.Exchange, p.Key = to.Exchange, to.RoutingKey
+// AddClientsTo adds to a partial snapshot what its open clients have been seen to declare and consume.
+func (m *Monitor) AddClientsTo(v *snapshot.Vhost) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, c := range m.listed() {
+		if c.vhost != v.Name || c.closed {
+			continue
 		}
-		g.Producers = append(g.Producers, p)
+		for _, s := range c.subscriptions {
+			if !s.ended {
+				v.Consumers = append(v.Consumers, s.asConsumer(c.name()))
+			}
+		}
+		c.made.AddTo(v)
 	}
 }
 
-func (c *client) drawConsumer(g *event.Graph) {
-	t := &c.topology
-	for _, name := range slices.Sorted(maps.Keys(t.exchanges)) {
-		g.Exchanges = append(g.Exchanges, event.GraphExchange{Name: name, ExchangeType: t.exchanges[name]})
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.queues)) {
-		g.Queues = append(g.Queues, event.GraphQueue{Name: name})
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.bindings)) {
-		g.Bindings = append(g.Bindings, t.bindings[name]...)
-	}
-	for _, s := range c.subscriptions {
-		if !s.ended {
-			g.Queues = append(g.Queues, event.GraphQueue{Name: s.queue, Unacked: broker.Counted(s.unacked), Consumers: []string{c.name()}})
-		}
+// asConsumer describes a subscription of a client as a broker would.
+func (s *subscription) asConsumer(client string) broker.ConsumerInfo {
+	return broker.ConsumerInfo{
+		Queue:      s.queue,
+		Connection: client,
+		Prefetch:   s.prefetch,
+		Unacked:    broker.Counted(s.unacked),
+		AutoAck:    s.autoAck,
+		Active:     true,
 	}
 }

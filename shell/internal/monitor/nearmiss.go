@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/finding"
@@ -131,7 +132,7 @@ func (c *client) patternsOf(s *subscription) []string {
 		return []string{c.destinationOf(routeKey{key: s.destination})}
 	}
 	var patterns []string
-	for _, b := range c.topology.bindings[s.destination] {
+	for _, b := range c.made.BindingsTo(broker.KindQueue, s.destination) {
 		patterns = append(patterns, gateway.Destination(b.Source, b.Key))
 	}
 	if patterns == nil {

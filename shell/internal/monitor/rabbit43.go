@@ -30,7 +30,7 @@ func (c *client) checkQueue43(q broker.Queue, label string) {
 
 // checkBinding43 takes an exchange for a topic exchange unless its type is known, since only there is # a wildcard.
 func (c *client) checkBinding43(b broker.Binding) {
-	kind := cmp.Or(c.topology.exchanges[b.Source], standardExchanges[b.Source], broker.Topic)
+	kind := cmp.Or(c.made.ExchangeType(b.Source), standardExchanges[b.Source], broker.Topic)
 	c.report43("binding to "+b.Source, b.Objections43(kind))
 }
 

@@ -129,7 +129,7 @@ func (c *client) sampleOf(r *route, f *wiretap.Frame) *broker.Message {
 		return nil
 	}
 	for _, other := range c.monitor.open {
-		if other.vhost == c.vhost && other.topology.routes(m) {
+		if other.vhost == c.vhost && other.catches(m) {
 			return nil
 		}
 	}

@@ -196,7 +196,7 @@ func (c *client) checkPrefetch(now time.Time) {
 		if s.settled != s.settledThen && !s.fullSince.IsZero() {
 			s.longestWait = max(s.longestWait, now.Sub(s.fullSince))
 		}
-		full := heard && !s.ended && s.prefetch > 0 && s.unacked >= s.prefetch
+		full := heard && !s.ended && s.asConsumer("").PrefetchFull()
 		if !full || s.settled != s.settledThen || s.fullSince.IsZero() {
 			s.settledThen = s.settled
 			s.reportedStuck = false

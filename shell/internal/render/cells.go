@@ -180,7 +180,7 @@ func consumerState(r event.Consumer) string {
 	state := "active"
 	if !r.Active {
 		state = "waiting"
-	} else if r.Prefetch > 0 && r.Unacked.N >= r.Prefetch {
+	} else if broker.ConsumerInfo(r).PrefetchFull() {
 		state = "blocked: prefetch is full"
 	}
 	return state +
@@ -201,7 +201,7 @@ func (s style) queueDetail(q event.QueueDetail) []string {
 		{"  type", cmp.Or(string(q.QueueType), "?")},
 		{"  state", cmp.Or(string(q.State), "?")},
 		{"  flags", queueFeatures(flags)},
-		{"  ready", q.Ready.String() + when(q.ReadyBytes.N > 0, " ("+Count(q.ReadyBytes.N, "byte")+")")},
+		{"  ready", q.Ready.String() + when(q.ReadyBytes.Exceeds(0), " ("+Known(q.ReadyBytes, "byte")+")")},
 		{"  unacked", q.Unacked.String()},
 		{"  consumers", q.Consumers.String()},
 	}

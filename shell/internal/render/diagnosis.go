@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,11 +9,29 @@ import (
 
 	"github.com/fatih/color"
 
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
 
-// attentionShown is how many queues fit on the one screen of status.
-const attentionShown = 8
+// AttentionShown is how many queues fit on the one screen of status.
+const AttentionShown = 8
+
+// Known is Count for a number that may be unknown, as in "? consumers".
+func Known(c broker.Count, noun string) string {
+	if n, known := c.Get(); known {
+		return Count(n, noun)
+	}
+	return "? " + noun + "s"
+}
+
+// Unrouted says how many messages have lately reached no queue, and where they were published.
+func Unrouted(u broker.Unrouted) string {
+	var exchanges []string
+	for _, x := range u.Exchanges {
+		exchanges = append(exchanges, cmp.Or(x, "the default exchange"))
+	}
+	return Known(u.Count, "message") + " in the last minute reached no queue" + when(exchanges != nil, ", from "+Fold(exchanges, 3))
+}
 
 // Rate returns a rate as a person would say it, or "?".
 func Rate(rate *float64) string {
@@ -36,20 +55,19 @@ func (s style) status(e event.Status) []string {
 	if len(e.Blocked) > 0 {
 		lines = append(lines, s.paint(color.FgRed, Count(len(e.Blocked), "blocked connection")+": "+Safe(Fold(e.Blocked, 3))))
 	}
-	consumers := "? consumers"
-	if e.Consumers.Known {
-		consumers = Count(e.Consumers.N, "consumer")
+	if e.Unrouted.Count.Exceeds(0) {
+		lines = append(lines, wrapLine(s.paint(color.FgRed, "unrouted: ")+Safe(Unrouted(e.Unrouted)), "    ")...)
 	}
 	lines = append(lines,
-		fmt.Sprintf("%s, %s, %s", Count(e.Connections, "connection"), Count(e.Queues, "queue"), consumers),
+		fmt.Sprintf("%s, %s, %s", Known(e.Connections, "connection"), Count(e.Queues, "queue"), Known(e.Consumers, "consumer")),
 		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out)), "")
-	if len(e.Attention) == 0 {
+	if e.AllWell {
 		lines = append(lines, "no queue needs attention")
 	}
-	for _, d := range e.Attention[:min(len(e.Attention), attentionShown)] {
+	for _, d := range e.Attention[:min(len(e.Attention), AttentionShown)] {
 		lines = append(lines, wrapLine(s.headline(d), "    ")...)
 	}
-	if more := len(e.Attention) - attentionShown; more > 0 {
+	if more := len(e.Attention) - AttentionShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more; -o json has them all", more))
 	}
 	if len(e.Attention) > 0 {
@@ -59,7 +77,11 @@ func (s style) status(e event.Status) []string {
 }
 
 func (s style) headline(d event.Diagnosis) string {
-	return s.paint(color.Bold, Safe(d.Queue)) + " is " + d.State + ": " + Safe(d.Text)
+	state := " is " + d.State
+	if d.State == "unknown" {
+		state = " cannot be judged"
+	}
+	return s.paint(color.Bold, Safe(d.Queue)) + state + ": " + Safe(d.Text)
 }
 
 func (s style) unseen(all []string) (lines []string) {

@@ -233,7 +233,7 @@ func deadLetterLabel(d *event.DeadLetters) string {
 }
 
 func messageCounts(q event.GraphQueue) []span {
-	return []span{{text: fmt.Sprint(q.Ready, " ready", when(q.Unacked.N > 0, fmt.Sprint(", ", q.Unacked, " unacked")))}}
+	return []span{{text: fmt.Sprint(q.Ready, " ready", when(q.Unacked.Exceeds(0), fmt.Sprint(", ", q.Unacked, " unacked")))}}
 }
 
 // graphTraits lists how a queue differs from a shared, classic, running one.

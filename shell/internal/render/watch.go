@@ -73,11 +73,11 @@ func Watch(scene event.Scene, w Window) (screen []string, top int) {
 	// Bars share a scale, which moves in steps so that they do not jitter.
 	scale := barWidth
 	for _, q := range scene.Queues {
-		for scale < q.Ready.N+q.Unacked.N {
+		for scale < q.Ready.Or(0)+q.Unacked.Or(0) {
 			scale *= 10
 		}
 	}
-	queueState := func(q event.GraphQueue) []span { return depthBar(q, scale, scene.Rates) }
+	queueState := func(q event.GraphQueue) []span { return depthBar(q, scale) }
 	graph := s.drawTrees(buildTrees(scene.Graph, pathOf(scene.Latest), queueState), w.Columns)
 	title := scene.Title
 	if len(scene.Clients) > 0 {
@@ -102,13 +102,17 @@ const barWidth = 10
 
 // depthBar draws a queue's ready and unacked messages as a bar, followed by its rates. A full bar stands for
 // scale messages, and a count that is not zero always gets at least one cell.
-func depthBar(q event.GraphQueue, scale int, rates map[string]broker.Rate) []span {
+func depthBar(q event.GraphQueue, scale int) []span {
 	cells := func(n int) int { return (n*barWidth + scale - 1) / scale }
-	unacked := min(cells(q.Unacked.N), barWidth-min(1, q.Ready.N))
-	ready := min(cells(q.Ready.N), barWidth-unacked)
-	bar := strings.Repeat("█", ready) + strings.Repeat("▒", unacked) + strings.Repeat("·", barWidth-ready-unacked)
-	spans := []span{{bar + " " + q.Ready.String() + when(q.Unacked.N > 0, "+"+q.Unacked.String()), color.FgYellow}}
-	if r := rates[q.Name]; r != (broker.Rate{}) {
+	unacked := min(cells(q.Unacked.Or(0)), barWidth-min(1, q.Ready.Or(0)))
+	ready := min(cells(q.Ready.Or(0)), barWidth-unacked)
+	rest := "·"
+	if !q.Ready.Known() {
+		rest = "?"
+	}
+	bar := strings.Repeat("█", ready) + strings.Repeat("▒", unacked) + strings.Repeat(rest, barWidth-ready-unacked)
+	spans := []span{{bar + " " + q.Ready.String() + when(q.Unacked.Exceeds(0), "+"+q.Unacked.String()), color.FgYellow}}
+	if r := q.Flow; r != nil && r.In+r.Out > 0 {
 		spans = append(spans, span{text: fmt.Sprintf("in %s/s out %s/s", Rate(&r.In), Rate(&r.Out))})
 	}
 	return spans

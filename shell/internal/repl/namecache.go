@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/target"
 )
@@ -41,9 +40,6 @@ func (c *nameCache) expire() {
 // of returns the best names to be had within completionTimeout.
 func (c *nameCache) of(conn *link.Conn, kind broker.Kind) []string {
 	from := conn.Inspect().Whole()
-	if from == nil {
-		return conn.Inspect().Ledger.Names(kind)
-	}
 	key := nameKey{conn.Target, conn.Vhost(), kind}
 	if c.lists == nil {
 		c.lists = map[nameKey]*nameList{}
@@ -56,9 +52,7 @@ func (c *nameCache) of(conn *link.Conn, kind broker.Kind) []string {
 		pending := make(chan []string, 1)
 		list.pending = pending
 		go func() {
-			// An error only leaves fewer names to offer.
-			names, _ := inspect.ListNames(context.Background(), from, kind)
-			pending <- slices.Sorted(slices.Values(names))
+			pending <- slices.Sorted(slices.Values(from.NamesOf(context.Background(), kind)))
 		}()
 	}
 	if list.pending != nil {

@@ -38,8 +38,8 @@ type Endpoint struct {
 	Login broker.Login
 	// ByCertificate first tries a CONNECT without a login, so that the server takes the user from the client certificate.
 	ByCertificate bool
-	// Inspector, if there is one, is used to find the queue behind each subscription.
-	Inspector broker.Inspector
+	// BindingsFrom, if it is set, is used to find the queue behind each subscription. It returns none where they cannot be seen.
+	BindingsFrom func(ctx context.Context, exchange string) []broker.Binding
 }
 
 // dial returns the stream and, for a WebSocket, what it runs over.

@@ -137,7 +137,7 @@ func (s *Session) predictQueue(ctx context.Context, sub *subscription, r gateway
 		// Plan reads > as a wildcard, but the plugin binds it as a plain character.
 		sub.Binding.Key = strings.TrimSuffix(sub.Binding.Key, "#") + ">"
 	}
-	if sub.Queue.Name != "" || s.endpoint.Inspector == nil {
+	if sub.Queue.Name != "" || s.endpoint.BindingsFrom == nil {
 		return nothing
 	}
 	before := s.pluginQueues(ctx, sub.Binding)
@@ -155,8 +155,7 @@ func (s *Session) predictQueue(ctx context.Context, sub *subscription, r gateway
 
 // pluginQueues lists the queues named by RabbitMQ's plugin that are bound with this exchange and key.
 func (s *Session) pluginQueues(ctx context.Context, like *broker.Binding) (queues []string) {
-	all, _ := s.endpoint.Inspector.BindingsFrom(ctx, like.Source) // on an error the queue just stays unknown
-	for _, b := range all {
+	for _, b := range s.endpoint.BindingsFrom(ctx, like.Source) {
 		if b.Key == like.Key && strings.HasPrefix(b.Destination, "stomp-subscription-") {
 			queues = append(queues, b.Destination)
 		}

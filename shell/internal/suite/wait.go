@@ -58,11 +58,10 @@ func (s *Suite) probe(ctx context.Context, address target.Address) error {
 	return s.Env.WithSessionAt(address, link.Options{}, render.NewPrinter(render.Raw, nowhere, nowhere), func(run *interp.Session) error {
 		conn := run.Hub.Current
 		login := gateway.Request{Frame: frames.Frame{Command: frames.Connect, Headers: conn.Login()}}
-		if err := conn.Connect(ctx, login); err != nil || address.API == "" {
+		if err := conn.Connect(ctx, login); err != nil || !address.NamesAPI() {
 			return err
 		}
-		_, err := conn.Target.OperatorFor(conn.Vhost()).Health(ctx)
-		return err
+		return conn.Target.Require(ctx, target.Admin, "")
 	})
 }
 

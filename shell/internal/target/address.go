@@ -49,8 +49,10 @@ type Address struct {
 	Tuning        Tuning
 	// IgnoredParameters lists the names in the URL's query that mean nothing here.
 	IgnoredParameters string
-	// API is the management API's URL, if there is one.
-	API      string
+	// API is the management API's URL, or NoAPI. If it is empty, the API is looked for.
+	API string
+	// APIAlone is true if the address names a management API, and no broker that this must be checked against.
+	APIAlone bool
 	ReadOnly bool
 
 	// The rest is only for a broker that is reached over STOMP.
@@ -216,6 +218,12 @@ func loginOf(u *url.URL, fallback broker.Login) broker.Login {
 	return broker.Login{User: u.User.Username(), Password: password}
 }
 
+// NoAPI is the value of --api that keeps the shell from looking for one.
+const NoAPI = "none"
+
+// NamesAPI reports whether the user has given a management API's URL.
+func (a Address) NamesAPI() bool { return a.API != "" && a.API != NoAPI }
+
 // apiEndpoint returns the API's URL without a login, and the login: its own, or else the broker's.
 func (a Address) apiEndpoint() (string, broker.Login, error) {
 	u, err := parseURL(a.API)
@@ -223,7 +231,7 @@ func (a Address) apiEndpoint() (string, broker.Login, error) {
 		err = errors.New("its scheme is not http or https")
 	}
 	if err != nil {
-		return "", broker.Login{}, fmt.Errorf("--api takes a URL such as http://localhost:15672: %w", err)
+		return "", broker.Login{}, fmt.Errorf("--api takes a URL such as http://localhost:15672, or none: %w", err)
 	}
 	login := loginOf(u, a.Login)
 	login.Vhost = a.Login.Vhost

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -16,8 +17,9 @@ const (
 	// listeners in front of it and move its clock.
 	Control Capability = 1 << iota
 	// Admin means that the whole vhost can be listed, and that policies, vhosts and definitions can be changed.
+	// On a live broker that takes its management API, which only Require looks for.
 	Admin
-	// Topology means that queues, exchanges and bindings can be declared and deleted.
+	// Topology means that queues, exchanges and bindings can be declared and deleted. Over STOMP that takes the API too.
 	Topology
 	// AMQP means that messages can be taken one by one, that headers keep their types, and that a
 	// publish tells whether it was routed.
@@ -33,20 +35,31 @@ const (
 // ErrNeedsAPI is wrapped by the error for what a connection alone cannot tell or do.
 var ErrNeedsAPI = errors.New("this needs the broker's management API: add --api http://HOST:15672")
 
-// Can reports whether the broker has all of the capabilities.
+// OnlySTOMP explains why a step over STOMP needs the management API, which noAPI says is lacking.
+func OnlySTOMP(noAPI error) error {
+	return fmt.Errorf("STOMP itself knows no queues, exchanges or bindings; %w", noAPI)
+}
+
+// Can reports whether the broker has all of the capabilities, without counting those that its management API would add.
 func (t *Target) Can(wanted Capability) bool { return t.capabilities&wanted == wanted }
 
 // Require explains the first capability that the broker lacks, or returns nil. command names what needs them.
-func (t *Target) Require(wanted Capability, command string) error {
+// It looks for the management API only if one of them depends on that.
+func (t *Target) Require(ctx context.Context, wanted Capability, command string) error {
 	missing := wanted &^ t.capabilities
-	switch {
-	case missing&Control != 0:
+	if missing&Control != 0 {
 		return fmt.Errorf("%s works only on the embedded engine, and %s is a live broker", command, t.Label)
-	case missing&Admin != 0:
-		return ErrNeedsAPI
-	case missing&Topology != 0:
-		return fmt.Errorf("STOMP itself knows no queues, exchanges or bindings; %w", ErrNeedsAPI)
-	case missing&AMQP != 0:
+	}
+	if missing&(Admin|Topology) != 0 {
+		_, err := t.APIOf(ctx, "")
+		if errors.Is(err, ErrNeedsAPI) && missing&Admin == 0 {
+			return OnlySTOMP(err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if missing&AMQP != 0 {
 		return errors.New("STOMP cannot take one message without subscribing, nor keep a header's type; " +
 			"use an amqp:// broker")
 	}

@@ -9,6 +9,8 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/dialect"
+	"stompsh/shell/internal/stompclient"
 )
 
 // Target is a broker that connections go to.
@@ -21,7 +23,8 @@ type Target struct {
 	// TLSConfig is nil for plain connections.
 	TLSConfig *tls.Config
 
-	api          *gateway.API
+	// finder is nil if there is no management API to try.
+	finder       *apiFinder
 	capabilities Capability
 }
 
@@ -93,77 +96,59 @@ func (t *Target) prepareLive() error {
 	if t.Protocol == OverAMQP {
 		t.capabilities |= AMQP | Topology
 	}
-	if t.API == "" {
-		return nil
-	}
-	base, login, err := t.apiEndpoint()
-	if err != nil {
-		return err
-	}
-	config = config.Clone()
-	config.ServerName = "" // That was for the broker's URL, and the API may be on another host.
-	t.api = gateway.NewAPI(base, login, config)
-	t.capabilities |= Topology | Admin
-	return nil
+	t.finder, err = newAPIFinder(t, config)
+	return err
 }
 
-// APIFor returns the management API's client for a vhost, or nil if there is no API.
-func (t *Target) APIFor(vhost string) *gateway.API {
-	if t.api == nil {
-		return nil
-	}
-	return t.api.In(vhost)
-}
+// Manager is the engine or the management API, for one vhost.
+type Manager = gateway.Vhost
 
-// AdminFor returns what manages a vhost beyond AMQP, which is the engine or the management API, or nil.
+// ManagerOf returns what manages a vhost beyond AMQP. The error wraps ErrNeedsAPI if there is nothing that does.
 // Nothing guards its writes: steps get theirs from a connection.
-func (t *Target) AdminFor(vhost string) broker.Admin {
+func (t *Target) ManagerOf(ctx context.Context, vhost string) (Manager, error) {
 	if t.Engine != nil {
-		return t.Engine.Vhost(vhost)
+		return t.Engine.Vhost(vhost), nil
 	}
-	if t.api != nil {
-		return t.api.In(vhost)
+	api, err := t.APIOf(ctx, vhost)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return api, nil
 }
 
-// OperatorFor is AdminFor for what the person on call needs.
-func (t *Target) OperatorFor(vhost string) broker.Operator {
+// Gatekeeper is ManagerOf for users and permissions.
+func (t *Target) Gatekeeper(ctx context.Context) (broker.Gatekeeper, error) {
 	if t.Engine != nil {
-		return t.Engine.Operator(vhost)
+		return t.Engine.Gatekeeper(), nil
 	}
-	if t.api != nil {
-		return t.api.In(vhost)
+	api, err := t.APIOf(ctx, "")
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return api, nil
 }
 
-// Gatekeeper is AdminFor for users and permissions.
-func (t *Target) Gatekeeper() broker.Gatekeeper {
-	if t.Engine != nil {
-		return t.Engine.Gatekeeper()
+// STOMPEndpoint returns how to reach a broker that speaks only STOMP.
+func (t *Target) STOMPEndpoint() stompclient.Endpoint {
+	forced, _ := dialect.Named(t.Dialect) // Without a name there is none, and any other has been checked.
+	return stompclient.Endpoint{
+		Address:        t.Host,
+		Path:           t.Path,
+		TLS:            t.TLSConfig,
+		Login:          t.Login,
+		ByCertificate:  t.ByCertificate,
+		HTTPHeader:     t.HTTPHeaders.HTTP(),
+		TrySockJS:      t.TrySockJS,
+		ConnectHeaders: t.ConnectHeaders.STOMP(),
+		Dialect:        forced,
+		NoReceipts:     t.NoReceipts,
 	}
-	if t.api != nil {
-		return t.api
-	}
-	return nil
-}
-
-// Release returns the software that the broker runs or imitates. Without the API that is not known, and is the zero Release.
-func (t *Target) Release(ctx context.Context) (broker.Release, error) {
-	if t.Engine != nil {
-		return t.Engine.Release(), nil
-	}
-	if t.api != nil {
-		return t.api.Release(ctx)
-	}
-	return broker.Release{}, nil
 }
 
 // Close stops the engine, or drops the API's idle connections.
 func (t *Target) Close() error {
-	if t.api != nil {
-		t.api.Close()
+	if t.finder != nil {
+		t.finder.close()
 	}
 	if t.Engine != nil {
 		return t.Engine.Close()

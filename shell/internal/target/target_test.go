@@ -16,7 +16,7 @@ func TestAddressesAndTheirCapabilities(t *testing.T) {
 		{"amqp://u:p@a,b:1/v", "", "a,b:1 (a:5672,b:1) over AMQP, vhost v", Live | Lasting | AMQP | Topology},
 		{"amqp://a,", "", "a:5672 over AMQP, vhost /", Live | Lasting | AMQP | Topology},
 		{"stomp://a", "", "a:61613 over STOMP, vhost /", Live | Lasting},
-		{"wss://a/ws", "http://a", "a:443 over STOMP, vhost /", Live | Lasting | Topology | Admin},
+		{"wss://a/ws", "http://a", "a:443 over STOMP, vhost /", Live | Lasting},
 	} {
 		address, err := ParseAddress(test.url)
 		if err != nil {

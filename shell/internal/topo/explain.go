@@ -3,10 +3,10 @@ package topo
 import (
 	"context"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/snapshot"
 )
 
 // An explanation shows this many of an exchange's missed bindings, and of the queues reached.
@@ -15,35 +15,27 @@ const (
 	QueuesShown = 20
 )
 
-// Explain follows a message to its queues, and on to their consumers. It takes the routes from the inspector,
-// and reports at most misses of the bindings of each exchange that do not match.
-func Explain(
-	ctx context.Context, vhost inspect.Vhost, from broker.Inspector, m *broker.Message, misses int,
-) (event.Explanation, error) {
-	route, err := gateway.Explain(ctx, from, m, misses)
-	e := event.Explanation{Key: m.RoutingKey, Route: route, Shown: max(QueuesShown, misses)}
+// Explain follows a message to its queues, and on to their consumers. It reports at most misses of the bindings of
+// each exchange that do not match.
+func Explain(ctx context.Context, look inspect.Vhost, m *broker.Message, misses int) (event.Explanation, error) {
+	routes, err := look.LoadRoutes(ctx, m)
+	if err != nil {
+		return event.Explanation{}, err
+	}
+	route, err := routes.Explain(m, misses)
+	e := event.Explanation{Key: m.RoutingKey, Route: route, Shown: max(QueuesShown, misses), Partial: routes.Partial}
 	if err != nil || len(e.Queues) == 0 {
 		return e, err
 	}
-	view, err := vhost.View(ctx)
+	shown := e.Queues[:min(len(e.Queues), e.Shown)]
+	ends, err := look.LoadQueues(ctx, snapshot.Counts|snapshot.Consumers, shown...)
 	if err != nil {
 		return e, err
 	}
-	consumers, err := view.Consumers(ctx)
-	if err != nil {
-		return e, err
-	}
-	byQueue := map[string][]broker.ConsumerInfo{}
-	for _, c := range consumers {
-		byQueue[c.Queue] = append(byQueue[c.Queue], c)
-	}
-	for _, name := range e.Queues[:min(len(e.Queues), e.Shown)] {
-		info, err := view.Queue(ctx, name)
-		// A refusal, as for another client's exclusive queue, only leaves that queue's details out.
-		if err != nil && broker.CodeOf(err) == 0 {
-			return e, err
+	for _, name := range shown {
+		if q := ends.Queue(name); q != nil {
+			e.Arrivals = append(e.Arrivals, arrivalAt(*q, ends.ConsumersOf(name), m))
 		}
-		e.Arrivals = append(e.Arrivals, arrivalAt(info, byQueue[name], len(m.Body)))
 	}
 	return e, nil
 }

@@ -18,43 +18,42 @@ func consumerName(c broker.ConsumerInfo) string {
 	return name
 }
 
-// arrivalAt says who would get a message of that size from a queue, and what stands in the way.
-func arrivalAt(q broker.QueueInfo, consumers []broker.ConsumerInfo, size int) event.Arrival {
+// arrivalAt says who would get a message from a queue, and what stands in the way.
+func arrivalAt(q broker.QueueInfo, consumers []broker.ConsumerInfo, m *broker.Message) event.Arrival {
 	a := event.Arrival{Queue: q.Name, Consumers: []string{}, Obstacles: []string{}}
 	obstacle := func(format string, args ...any) { a.Obstacles = append(a.Obstacles, fmt.Sprintf(format, args...)) }
 	available := 0
 	for _, c := range consumers {
 		a.Consumers = append(a.Consumers, consumerName(c))
-		// The API gives no count by consumer, but a sole consumer holds all that is unacked.
-		if !c.Unacked.Known && len(consumers) == 1 {
-			c.Unacked = q.Unacked
-		}
 		switch {
 		case !c.Active:
 			obstacle("%s is not the active consumer", consumerName(c))
-		case !c.AutoAck && c.Prefetch > 0 && c.Unacked.N >= c.Prefetch:
-			obstacle("%s is blocked: its prefetch is full (%d of %d unacked)", consumerName(c), c.Unacked.N, c.Prefetch)
+		case c.PrefetchFull():
+			obstacle("%s is blocked: its prefetch is full (%s of %d unacked)", consumerName(c), c.Unacked, c.Prefetch)
 		default:
 			available++
 		}
 	}
 	switch {
-	case q.State != broker.Running && q.State != "" && q.State != "idle":
+	case q.Outage() != "":
+		obstacle("the queue is unavailable: %s", q.Outage())
+		return a
+	case q.Halt() != "":
 		obstacle("the queue is %s, and delivers nothing", q.State)
 		available = 0
-	case len(consumers) == 0 && !q.Consumers.Known:
+	case len(consumers) == 0 && !q.Consumers.Known():
 		obstacle("its consumers cannot be seen")
-	case len(consumers) == 0 && q.Consumers.N == 0:
+	case len(consumers) == 0 && q.Consumers.Is(0):
 		obstacle("no consumer: it would wait in the queue")
 	case available > 1 && q.Type != broker.Stream:
 		obstacle("%d consumers compete: only one of them would get it", available)
 	}
-	a.Obstacles = append(a.Obstacles, limitsOn(q, size, available > 0)...)
+	a.Obstacles = append(a.Obstacles, limitsOn(q, m, available > 0)...)
 	return a
 }
 
 // limitsOn says what a queue's limits would do to one more message. taken is whether a consumer would get it at once.
-func limitsOn(q broker.QueueInfo, size int, taken bool) (obstacles []string) {
+func limitsOn(q broker.QueueInfo, m *broker.Message, taken bool) (obstacles []string) {
 	limits := q.Limits
 	if limits == nil {
 		return nil
@@ -62,8 +61,11 @@ func limitsOn(q broker.QueueInfo, size int, taken bool) (obstacles []string) {
 	if limits.MessageTTL != broker.Forever && !taken {
 		obstacles = append(obstacles, fmt.Sprintf("it would expire after %d ms", limits.MessageTTL.Milliseconds()))
 	}
-	size = max(size, 1) // explain has no body, but a real message would.
-	depth := broker.Depth{Messages: q.Ready.N, Bytes: q.ReadyBytes.N}
+	size := max(limits.SizeOf(m), 1) // explain has no body, but a real message would.
+	depth, counted := q.Depth()
+	if !counted && limits.LimitsLength() {
+		return append(obstacles, "the queue has a length limit, and whether it is full cannot be seen")
+	}
 	limit := fmt.Sprint("max-length of ", limits.MaxLength)
 	if depth.Messages < limits.MaxLength {
 		limit = fmt.Sprint("max-length-bytes of ", limits.MaxBytes)

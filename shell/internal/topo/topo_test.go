@@ -8,6 +8,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/commands/commandtest"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/topo"
 )
 
@@ -49,14 +50,11 @@ bind dlx late late
 bind dlx bad bad
 subscribe us --id worker`
 	commandtest.With(t, setUp, func(sh *commandtest.Shell) {
-		view, err := sh.Hub.Current.Inspect().View(t.Context())
+		view, err := sh.Hub.Current.Inspect().Load(t.Context(), topo.Parts)
 		if err != nil {
 			t.Fatal(err)
 		}
-		g, err := topo.Survey(t.Context(), view)
-		if err != nil {
-			t.Fatal(err)
-		}
+		g := topo.Draw(view)
 		for name, want := range map[string]string{
 			"":        "dlx,orders | bad,eu,late,us",
 			"eu":      "dlx,orders | eu,late",
@@ -89,7 +87,7 @@ func TestExplainNamesObstacles(t *testing.T) {
 	} {
 		commandtest.With(t, test.setUp, func(sh *commandtest.Shell) {
 			vhost := sh.Hub.Current.Inspect()
-			e, err := topo.Explain(t.Context(), vhost, vhost.Whole(), &broker.Message{RoutingKey: "q"},
+			e, err := topo.Explain(t.Context(), vhost, &broker.Message{RoutingKey: "q"},
 				topo.MissesShown)
 			if err != nil || len(e.Arrivals) != 1 {
 				t.Fatalf("%q: got %v, %v", test.setUp, e, err)
@@ -102,11 +100,10 @@ func TestExplainNamesObstacles(t *testing.T) {
 }
 
 func TestABindingToAnExchangeDoesNotBindTheQueueOfThatName(t *testing.T) {
-	seen := event.Graph{
-		Queues:   []event.GraphQueue{{Name: "orders"}},
+	g := topo.Draw(snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, &broker.Definitions{
+		Queues:   []broker.Queue{{Name: "orders"}},
 		Bindings: []broker.Binding{{Source: "all", Destination: "orders", To: broker.KindExchange}},
-	}
-	g := topo.WithClients(event.Graph{}, seen, true)
+	}).Vhosts[0])
 	if len(g.Bindings) != 2 || g.Bindings[1].Source != "" {
 		t.Errorf("the queue lacks its default binding: %+v", g.Bindings)
 	}

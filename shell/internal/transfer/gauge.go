@@ -38,18 +38,21 @@ type gauge struct {
 }
 
 func measure(ctx context.Context, site Site, name string, strict bool) (*gauge, error) {
-	info, err := site.Queues.Queue(ctx, name)
+	info, err := site.Look.Queue(ctx, name)
 	if err != nil {
+		return nil, err
+	}
+	if err := info.CheckAvailable(); err != nil {
 		return nil, err
 	}
 	g := &gauge{
 		name:         name,
 		limits:       info.Limits,
-		hiddenLimits: !site.seesLimitsOf(info),
+		hiddenLimits: !info.LimitsKnown(),
 		strict:       strict,
-		consumers:    info.Consumers.N,
+		consumers:    info.Consumers.Or(0), // Where it is unknown, none is the riskier case.
 	}
-	g.depth = broker.Depth{Messages: info.Ready.N, Bytes: info.ReadyBytes.N}
+	g.depth, _ = info.Depth() // It is counted again below, if it matters.
 	g.kind, err = site.typeOf(ctx, info)
 	if err != nil {
 		return nil, err
@@ -63,7 +66,7 @@ func measure(ctx context.Context, site Site, name string, strict bool) (*gauge, 
 	}
 	g.initial = g.depth.Messages
 	g.fresh = true
-	if info.ReadyBytes.Known && !info.ReadyBytes.Lagging && info.Ready.N == g.depth.Messages {
+	if info.ReadyBytes.Known() && !info.ReadyBytes.Lagging() && info.Ready.Is(g.depth.Messages) {
 		return g, nil
 	}
 	return g, g.measureBytes(ctx, site)
@@ -102,15 +105,19 @@ func (g *gauge) measureBytes(ctx context.Context, site Site) error {
 	began := time.Now()
 	steadySince := began
 	for time.Since(began) < 2*lag {
-		info, err := site.Queues.Queue(ctx, g.name)
+		info, err := site.Look.Queue(ctx, g.name)
 		if err != nil {
 			return err
 		}
-		if info.Ready.N != g.depth.Messages {
+		depth, counted := info.Depth()
+		if !counted {
+			return &broker.UnavailableError{Queue: g.name, Why: info.Ready.Why()}
+		}
+		if depth.Messages != g.depth.Messages {
 			steadySince = time.Now()
 		}
-		g.depth = broker.Depth{Messages: info.Ready.N, Bytes: info.ReadyBytes.N}
-		if info.Ready.N == 0 || info.ReadyBytes.Known && (!info.ReadyBytes.Lagging || time.Since(steadySince) >= lag) {
+		g.depth = depth
+		if depth.Messages == 0 || info.ReadyBytes.Known() && (!info.ReadyBytes.Lagging() || time.Since(steadySince) >= lag) {
 			return nil
 		}
 		if !g.announced {

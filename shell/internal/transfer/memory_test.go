@@ -6,7 +6,9 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/target"
 )
 
 // largeBacklog is how many messages of 1 MiB openLargeBacklog puts in its queue.
@@ -15,10 +17,10 @@ const largeBacklog = 80
 // openLargeBacklog fills the queue "from" of a new engine, and opens it.
 func openLargeBacklog(t *testing.T, arguments broker.Table, properties broker.Properties) (Site, *Source) {
 	ctx := t.Context()
-	engine := must(gateway.NewEngine(gateway.EngineOptions{}))
+	engine := must(target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{}))
 	t.Cleanup(func() { _ = engine.Close() })
-	conn := must(engine.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
-	site := Site{Conn: conn, Vhost: "/", Queues: engine.Vhost("/"), Routes: engine.Vhost("/"), Out: discard{}}
+	conn := must(engine.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
+	site := Site{Conn: conn, Look: inspect.Vhost{Name: "/", Target: engine}, Out: discard{}}
 	must(conn.DeclareQueue(ctx, broker.Queue{Name: "from", Durable: true, Arguments: arguments}))
 	body := make([]byte, 1<<20)
 	for range largeBacklog {

@@ -7,6 +7,8 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/target"
 )
 
 func must[T any](value T, err error) T {
@@ -38,10 +40,10 @@ func TestMoveLosesNoMessage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx := t.Context()
-			engine := must(gateway.NewEngine(gateway.EngineOptions{}))
+			engine := must(target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{}))
 			defer func() { _ = engine.Close() }()
-			conn := must(engine.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
-			site := Site{Conn: conn, Vhost: "/", Queues: engine.Vhost("/"), Routes: engine.Vhost("/"), Out: discard{}}
+			conn := must(engine.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
+			site := Site{Conn: conn, Look: inspect.Vhost{Name: "/", Target: engine}, Out: discard{}}
 			must(conn.DeclareQueue(ctx, broker.Queue{Name: "from", Durable: true}))
 			must(conn.DeclareQueue(ctx, broker.Queue{Name: "to", Durable: true, Arguments: test.arguments}))
 			for _, body := range []string{"a", "b", "c"} {

@@ -99,7 +99,7 @@ func (s *Source) publishTo(ctx context.Context, queue string, original *broker.M
 
 func (s *Source) reportRescues() {
 	why := "putting them back would have discarded them at the delivery limit"
-	if !s.site.seesLimitsOf(s.info) {
+	if !s.info.LimitsKnown() {
 		why = "putting them back could have discarded them at a delivery limit, which cannot be seen without --api"
 	}
 	if n := s.rescues.republished; n > 0 {

@@ -18,6 +18,8 @@ type Scan struct {
 	// Commit, if it is set, makes the scan remove the messages that it has visited. It is called first,
 	// and must return nil only once they are safe elsewhere.
 	Commit func() error
+	// Complete says that the scan is to account for every message of the queue, those that others hold too.
+	Complete bool
 	// Progress hears how many messages have been taken so far. An error from it stops the scan.
 	Progress func(taken int) error
 }

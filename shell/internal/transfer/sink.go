@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/snapshot"
 )
 
 // Address is where a message is published to.
@@ -21,8 +21,8 @@ type Sink struct {
 	waiver Waiver
 	// origin is the queue that the messages are taken from, if it is in the same vhost.
 	origin *Source
-	// snapshots holds a copy of the topology behind each exchange that has been used.
-	snapshots map[string]broker.Inspector
+	// snapshots holds the topology behind each exchange that has been used.
+	snapshots map[string]*snapshot.Vhost
 	// routes holds the queues behind each address whose route does not depend on headers.
 	routes map[Address][]string
 	gauges map[string]*gauge
@@ -50,7 +50,7 @@ type Waiver struct {
 func NewSink(site Site, origin *Source, waiver Waiver) *Sink {
 	return &Sink{
 		site: site, waiver: waiver, origin: origin,
-		snapshots: map[string]broker.Inspector{},
+		snapshots: map[string]*snapshot.Vhost{},
 		routes:    map[Address][]string{},
 		gauges:    map[string]*gauge{},
 		uncertain: map[string]bool{},
@@ -75,7 +75,7 @@ func CheckExists(ctx context.Context, site Site, to Address) error {
 	if err != nil || exists {
 		return err
 	}
-	return broker.RefuseMissing(kind, name, site.Vhost)
+	return broker.RefuseMissing(kind, name, site.Look.Name)
 }
 
 // checkRoom refuses, before any message has been touched, an address that is sure to take none of
@@ -202,11 +202,12 @@ func (s *Sink) findRoute(ctx context.Context, m *broker.Message) (queues []strin
 	if err != nil {
 		return nil, false, err
 	}
-	queues, err = s.possibleQueues(ctx, m.Exchange, route)
-	if err != nil {
-		return nil, false, err
+	// An exchange whose type cannot be modelled may pass the message to any queue that is bound to it.
+	for _, name := range route.Possible {
+		s.uncertain[name] = true
 	}
-	if dependsOnHeaders(route.From) {
+	queues = slices.DeleteFunc(slices.Concat(route.Queues, route.Possible), func(q string) bool { return slices.Contains(s.site.Taps, q) })
+	if route.DependsOnHeaders() {
 		return queues, false, nil
 	}
 	if len(s.routes) >= maxRoutes {
@@ -217,53 +218,16 @@ func (s *Sink) findRoute(ctx context.Context, m *broker.Message) (queues []strin
 }
 
 func (s *Sink) explain(ctx context.Context, m *broker.Message) (broker.Route, error) {
-	if s.snapshots[m.Exchange] == nil {
-		snapshot, err := gateway.Snapshot(ctx, s.site.Routes, m)
-		if err != nil {
+	routes := s.snapshots[m.Exchange]
+	// Where an alternate is the default exchange, each key needs a look at another queue.
+	if routes == nil || slices.Contains(routes.Reachable(m.Exchange), "") {
+		var err error
+		if routes, err = s.site.Look.LoadRoutes(ctx, m); err != nil {
 			return broker.Route{}, err
 		}
-		s.snapshots[m.Exchange] = snapshot
+		s.snapshots[m.Exchange] = routes
 	}
-	return gateway.Explain(ctx, s.snapshots[m.Exchange], m, 0)
-}
-
-// possibleQueues adds, for an exchange whose type cannot be modelled, each queue that is bound to it.
-func (s *Sink) possibleQueues(ctx context.Context, entrance string, route broker.Route) ([]string, error) {
-	queues := route.Queues
-	seen := map[string]bool{}
-	for pending := route.Unknown; len(pending) > 0; pending = pending[1:] {
-		exchange := pending[0]
-		if seen[exchange] {
-			continue
-		}
-		seen[exchange] = true
-		bindings, err := s.snapshots[entrance].BindingsFrom(ctx, exchange)
-		if err != nil {
-			return nil, err
-		}
-		for _, b := range bindings {
-			if b.To == broker.KindExchange {
-				pending = append(pending, b.Destination)
-			} else if !slices.Contains(queues, b.Destination) {
-				queues = append(queues, b.Destination)
-				s.uncertain[b.Destination] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(queues, func(q string) bool { return slices.Contains(s.site.Taps, q) }), nil
-}
-
-func dependsOnHeaders(hop *broker.Hop) bool {
-	if hop == nil {
-		return false
-	}
-	if hop.Type == broker.Headers || hop.Type == "x-delayed-message" {
-		return true
-	}
-	if hop.Alternate != nil && dependsOnHeaders(hop.Alternate.Next) {
-		return true
-	}
-	return slices.ContainsFunc(hop.Matched, func(e broker.Edge) bool { return dependsOnHeaders(e.Next) })
+	return routes.Explain(m, 0)
 }
 
 // gaugesOf returns the gauges of the queues that a message will reach.
@@ -279,7 +243,7 @@ func (s *Sink) gaugesOf(ctx context.Context, m *broker.Message, queues []string)
 	for _, name := range queues {
 		if s.gauges[name] == nil {
 			g, err := s.newGauge(ctx, name)
-			if broker.CodeOf(err) == broker.NotFound {
+			if broker.IsMissing(err) {
 				return nil, fail.Locally(&UnroutedError{m})
 			}
 			if err != nil {

@@ -12,18 +12,15 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/inspect"
 )
 
 // Site is a vhost, with what can be seen of it.
 type Site struct {
-	Conn  broker.Conn
-	Vhost string
-	// Queues tells a queue's depth and limits, and Routes the exchanges and bindings.
-	Queues, Routes broker.Inspector
-	// Partial is true if those show only what this shell has made, and no policy.
+	Conn broker.Conn
+	Look inspect.Vhost
+	// Partial is true if only what this shell has made can be seen, and no policy.
 	Partial bool
-	// TypeOf asks the broker for a queue's type where Queues does not have it. "" is unknown.
-	TypeOf func(ctx context.Context, queue string) (broker.QueueType, error)
 	// Taps are the queues of this shell's taps. A message that reaches only those is not routed.
 	Taps []string
 	Out  event.Output
@@ -33,15 +30,12 @@ func (s Site) note(format string, args ...any) {
 	s.Out.Emit(event.Note{Text: fmt.Sprintf(format, args...)})
 }
 
-// seesLimitsOf reports whether all of a queue's limits are known, those of policies included.
-func (s Site) seesLimitsOf(q broker.QueueInfo) bool { return !s.Partial && q.Limits != nil }
-
 // typeOf returns a queue's type, or "" if the broker does not tell.
 func (s Site) typeOf(ctx context.Context, q broker.QueueInfo) (broker.QueueType, error) {
 	if q.Type != "" {
 		return q.Type, nil
 	}
-	return s.TypeOf(ctx, q.Name)
+	return s.Look.QueueType(ctx, q.Name)
 }
 
 // publish sends the messages together, and returns the broker's verdict on each: nil if it was

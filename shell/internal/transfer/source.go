@@ -43,6 +43,8 @@ type Source struct {
 	ahead []*broker.Delivery
 	// mayConsume is true if the queue is known to take no harm from having a consumer for a moment.
 	mayConsume bool
+	// mayBeDown is true until a queue that has looked empty has answered.
+	mayBeDown bool
 	// largest is the size of the largest body so far.
 	largest int
 	// atDeliveryLimit holds, by delivery tag, the messages that the queue would discard if they were put back.
@@ -54,8 +56,11 @@ type Source struct {
 
 // Open prepares to take from a queue. With force, messages may be put back though that costs them a delivery.
 func Open(ctx context.Context, site Site, name string, force bool) (*Source, error) {
-	info, err := site.Queues.Queue(ctx, name)
+	info, err := site.Look.Queue(ctx, name)
 	if err != nil {
+		return nil, err
+	}
+	if err := info.CheckAvailable(); err != nil {
 		return nil, err
 	}
 	s := &Source{
@@ -75,7 +80,7 @@ func Open(ctx context.Context, site Site, name string, force bool) (*Source, err
 			"read it with: subscribe %s --ack client --prefetch 10 -H x-stream-offset:first",
 			name, syntax.Quote(name))
 	}
-	if info.State == broker.Paused || info.State == broker.Closed {
+	if info.Halt() != "" {
 		return nil, fmt.Errorf("%s is %s, and gives out no message", name, info.State)
 	}
 	s.fetcher, err = site.Conn.Fetch(ctx, name)
@@ -87,14 +92,16 @@ func Open(ctx context.Context, site Site, name string, force bool) (*Source, err
 		return nil, errors.Join(err, s.Close(ctx))
 	}
 	s.Ready = status.Ready
+	// Where the queue's state cannot be seen, these zeros may be those of a queue that is down. A get then tells.
+	s.mayBeDown = status.IsAllZeros() && s.kind != broker.Classic && site.Partial
 	singleActive := info.Arguments.Get("x-single-active-consumer") != nil
-	s.mayConsume = site.seesLimitsOf(info) && !info.AutoDelete && !singleActive && status.Consumers == 0
+	s.mayConsume = info.LimitsKnown() && !info.AutoDelete && !singleActive && status.Consumers == 0
 	return s, nil
 }
 
 // mayLimitDeliveries is true unless the queue is known to have no delivery limit.
 func (s *Source) mayLimitDeliveries() bool {
-	if s.site.seesLimitsOf(s.info) {
+	if s.info.LimitsKnown() {
 		return s.info.Limits.DeliveryLimit != broker.NoLimit
 	}
 	return s.kind != broker.Classic
@@ -142,7 +149,7 @@ func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, erro
 }
 
 // exhausted reports whether Next has returned all the messages that were ready at the start.
-func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready }
+func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready && !s.mayBeDown }
 
 // fetch fills ahead.
 func (s *Source) fetch(ctx context.Context, expected int) error {
@@ -156,6 +163,11 @@ func (s *Source) fetch(ctx context.Context, expected int) error {
 	if d != nil {
 		s.hold(d)
 	}
+	if s.mayBeDown && err != nil {
+		err = &broker.UnavailableError{Queue: s.Name, Why: err.Error()}
+	}
+	s.mayBeDown = false
+	s.Ready = max(s.Ready, s.Taken)
 	return err
 }
 
@@ -224,7 +236,7 @@ func (s *Source) isAtDeliveryLimit(d *broker.Delivery) bool {
 	if !d.Redelivered {
 		returns, counted = 0, false // The header, if any, came from the publisher.
 	}
-	if s.site.seesLimitsOf(s.info) {
+	if s.info.LimitsKnown() {
 		return s.info.Limits.DiscardsOnReturn(int(returns))
 	}
 	return s.kind == broker.Quorum || s.kind == "" && counted

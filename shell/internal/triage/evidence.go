@@ -2,20 +2,22 @@ package triage
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/snapshot"
 )
 
 // mostOfAKind limits the lines of evidence about consumers, and about bindings.
 const mostOfAKind = 5
 
-// Evidence lists the facts behind a verdict.
-func (f Facts) Evidence() (lines []event.Evidence) {
+// Evidence lists the facts behind the verdict on a queue. likelyPublishers are known only to be publishing in its vhost.
+func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []string) (lines []event.Evidence) {
+	q := subject{queue, vhost}
 	add := func(about, format string, args ...any) {
 		lines = append(lines, event.Evidence{About: about, Text: fmt.Sprintf(format, args...)})
 	}
@@ -27,57 +29,67 @@ func (f Facts) Evidence() (lines []event.Evidence) {
 			add(about, "and %d more", len(texts)-mostOfAKind)
 		}
 	}
-	add("messages", "%s ready, %s unacked", f.Ready, f.Unacked)
-	if f.RatesKnown {
-		add("rates", "in %s/s, out %s/s%s", rate(f.In), rate(f.Out), phrase.If(f.Redelivered > 0, ", redelivered %s/s", rate(f.Redelivered)))
+	add("messages", "%s ready, %s unacked", q.Ready, q.Unacked)
+	if flow := q.Flow; flow != nil {
+		add("rates", "in %s/s, out %s/s%s%s", rate(flow.In), rate(flow.Out), phrase.If(flow.Out > 0, ", acknowledged %s/s", rate(flow.Acked)),
+			phrase.If(flow.Redelivered > 0, ", redelivered %s/s", rate(flow.Redelivered)))
 	}
-	if f.HeadAge != nil {
-		add("oldest", "%v old", f.HeadAge.Round(time.Second))
+	if q.HeadAge != nil {
+		add("oldest", "%v old", q.HeadAge.Round(time.Second))
 	}
-	for _, a := range f.Alarms {
+	if len(q.Online) < len(q.Members) {
+		add("members", "%d of %d online%s", len(q.Online), len(q.Members), phrase.If(len(q.Online) > 0, ": %s", strings.Join(q.Online, ", ")))
+	}
+	for _, a := range vhost.Broker.Alarms() {
 		add("alarm", "%s, on %s", a.Resource, a.Node)
 	}
-	if len(f.Publishers) > 0 {
-		add("publishers", "%s%s", phrase.If(f.PublishersGuessed, "among those now publishing in the vhost: "), render.Fold(f.publisherNames(), mostOfAKind))
+	if vhost.Unrouted.Count.Exceeds(0) {
+		add("unrouted", "%s", render.Unrouted(vhost.Unrouted))
 	}
-	addEach("consumer", f.describeReaders())
-	addEach("binding", f.describeBindings())
-	addEach("fed by", f.Feeders)
-	addEach("drained by", f.Drainers)
-	for _, s := range f.Settings {
+	if len(q.Publishers) > 0 {
+		add("publishers", "%s", foldClients(q.Publishers))
+	} else if len(likelyPublishers) > 0 {
+		add("publishers", "among those now publishing in the vhost: %s", foldClients(likelyPublishers))
+	}
+	addEach("consumer", q.describeReaders())
+	addEach("binding", q.describeBindings())
+	addEach("fed by", q.feeders())
+	addEach("drained by", q.drainers())
+	for _, s := range q.Settings {
 		add("setting", "%s=%s, from %s", s.Name, broker.Text(s.Value), s.Source)
 	}
 	return lines
 }
 
-func (f Facts) publisherNames() (names []string) {
-	for _, name := range f.Publishers {
-		names = append(names, topo.ClientName(name))
+func foldClients(connections []string) string {
+	var names []string
+	for _, name := range connections {
+		names = append(names, snapshot.ClientName(name))
 	}
-	return names
+	return render.Fold(names, mostOfAKind)
 }
 
-func (f Facts) describeReaders() (texts []string) {
-	if f.Consumers.Known && f.Consumers.N == 0 {
+func (q subject) describeReaders() (texts []string) {
+	if q.Consumers.Is(0) {
 		return []string{"none"}
 	}
-	for _, c := range f.Readers {
-		state := fmt.Sprintf("%s unacked%s", f.unackedOf(c), phrase.If(c.Prefetch > 0, " of a prefetch of %d", c.Prefetch))
+	for _, c := range q.readers() {
+		state := fmt.Sprintf("%s unacked%s", c.Unacked, phrase.If(c.Prefetch > 0, " of a prefetch of %d", c.Prefetch))
 		switch {
 		case !c.Active:
 			state = "on standby"
 		case c.AutoAck:
 			state = "no-ack"
-		case f.isFull(c):
+		case c.PrefetchFull():
 			state += ", which is full"
 		}
-		texts = append(texts, fmt.Sprintf("%s (%s): %s", topo.ClientName(c.Connection), c.Tag, state))
+		texts = append(texts, fmt.Sprintf("%s (%s): %s", snapshot.ClientName(c.Connection), c.Tag, state))
 	}
 	return texts
 }
 
-func (f Facts) describeBindings() (texts []string) {
-	for _, b := range f.Bindings {
+func (q subject) describeBindings() (texts []string) {
+	for _, b := range q.bindings() {
 		texts = append(texts, render.Arrow(b))
 	}
 	return texts

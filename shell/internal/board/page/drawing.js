@@ -42,7 +42,7 @@ const figure = (count) => count?.toLocaleString('en') ?? '?';
 function depthOf(queues) {
   /** @param {'ready' | 'unacked'} name */
   const sum = (name) => (queues.some((q) => q[name] === null) ? null : queues.reduce((total, q) => total + (q[name] ?? 0), 0));
-  const rate = Math.round(queues.reduce((total, q) => total + q.in, 0));
+  const rate = Math.round(queues.reduce((total, q) => total + (q.in ?? 0), 0));
   return `${figure(sum('ready'))} ready · ${figure(sum('unacked'))} unacked${rate > 1 ? ` · ${figure(rate)}/s` : ''}`;
 }
 

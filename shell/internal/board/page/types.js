@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{name: string, type: string, builtIn: boolean}} Exchange
- * @typedef {{name: string, private: boolean, ready: number | null, unacked: number | null, in: number, out: number}} Queue
+ * @typedef {{name: string, private: boolean, ready: number | null, unacked: number | null, in: number | null, out: number | null}} Queue
  * @typedef {{queue: string, client: string, tag: string, prefetch: number, unacked: number | null, active: boolean}} Consumer
  * @typedef {{from: string, to: string, kind: string, label: string}} Link
  * @typedef {{exchanges: Exchange[], queues: Queue[], consumers: Consumer[], links: Link[]}} Scene

@@ -2,7 +2,10 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -15,6 +18,9 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/transfer"
 )
 
@@ -62,19 +68,11 @@ func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Sit
 	if err != nil {
 		return transfer.Site{}, err
 	}
-	view, err := on.Inspect().View(ctx)
-	if err != nil {
-		return transfer.Site{}, err
+	noAPI := on.Target.Require(ctx, target.Admin, "")
+	if noAPI != nil && !errors.Is(noAPI, target.ErrNeedsAPI) {
+		return transfer.Site{}, noAPI
 	}
-	site := transfer.Site{
-		Conn:    conn,
-		Vhost:   on.Vhost(),
-		Queues:  view,
-		Partial: view.Partial,
-		TypeOf:  on.Inspect().QueueType,
-		Out:     call.Output,
-	}
-	site.Routes, _ = on.Inspect().BestEffort()
+	site := transfer.Site{Conn: conn, Look: on.Inspect(), Partial: noAPI != nil, Out: call.Output}
 	for _, c := range call.Hub.Conns() {
 		for _, s := range c.Subs() {
 			if s.Tap && s.Active && sameVhost(c, on) {
@@ -119,6 +117,9 @@ func scanQueue(
 		return nil, transfer.Scanned{}, err
 	}
 	err = scan.Check()
+	if err == nil && scan.Complete {
+		err = scan.From.AwaitHeldCount(ctx)
+	}
 	if err == nil && start != nil {
 		err = start()
 	}
@@ -142,6 +143,24 @@ func scanQueue(
 		return scan.From, done, err
 	}
 	return scan.From, done, scanErr
+}
+
+// describeHeld says what a step has not seen of a queue because consumers hold it, or returns "".
+func describeHeld(source *transfer.Source) string {
+	switch held := source.HeldByOthers(); {
+	case !source.MayBeHeld():
+		return ""
+	case held.Known():
+		return fmt.Sprintf("%s of %s %s held by consumers, unacknowledged", render.Known(held, "more message"), source.Name,
+			cmp.Or(phrase.If(held.Is(1), "is"), "are"))
+	}
+	return fmt.Sprintf("the consumers of %s may hold more messages, and only the management API tells how many", source.Name)
+}
+
+func noteHeld(call *interp.Call, source *transfer.Source) {
+	if held := describeHeld(source); held != "" {
+		call.Note("%s", held)
+	}
 }
 
 // limitOf returns --count, which sets no limit unless it is given.

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -22,7 +23,8 @@ func dumpCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "dump", Summary: "Copy a queue's messages to a message file",
 			Detail: "The file keeps every property, header and byte, and replay publishes it again. - is standard output. " +
-				"Without --take, or with a filter, messages are put back, which needs --force where peek does.",
+				"Without --take, or with a filter, messages are put back, which needs --force where peek does. " +
+				"Without --count, it fails if consumers hold messages that it could not copy.",
 			Params: command.Params{command.Required("QUEUE", command.Queue), command.Required("FILE", command.File)},
 			Flags: slices.Concat(command.Params{
 				command.Toggle("take", "remove each message from the queue, once it is synced to disk"),
@@ -44,7 +46,7 @@ func runDump(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	defer filter.reportUnread(call, "the filter")
-	scan := transfer.Scan{Wanted: filter.wanted(), Limit: limitOf(call)}
+	scan := transfer.Scan{Wanted: filter.wanted(), Limit: limitOf(call), Complete: !call.Has("count")}
 	if call.Text("FILE") == "-" {
 		return dumpToOutput(ctx, call, scan)
 	}
@@ -68,13 +70,28 @@ func runDump(ctx context.Context, call *interp.Call) error {
 		return fail.Explain(err, "the file holds the "+removed+" that left the queue, and may hold copies of others")
 	}
 	call.Emit(reportOfDump(call, source, done))
-	return scanErr
+	return cmp.Or(scanErr, checkComplete(call, source, done))
+}
+
+// checkComplete fails if consumers hold messages that the dump was to have.
+func checkComplete(call *interp.Call, source *transfer.Source, done transfer.Scanned) error {
+	held := describeHeld(source)
+	if held == "" || done.Visited >= limitOf(call) {
+		return nil
+	}
+	if call.Has("count") {
+		call.Note("%s", held)
+		return nil
+	}
+	return fail.Explain(errors.New("the dump is not complete: "+held),
+		"stop the consumers and dump again, or add --count N to ask only for the messages that are ready")
 }
 
 func reportOfDump(call *interp.Call, source *transfer.Source, done transfer.Scanned) event.Dumped {
 	return event.Dumped{
 		Queue: source.Name, File: call.Text("FILE"),
 		Dumped: done.Visited, Removed: done.Removed, PutBack: source.Taken - done.Removed - source.Parked(),
+		Held: source.HeldByOthers(),
 	}
 }
 
@@ -111,8 +128,9 @@ func dumpToOutput(ctx context.Context, call *interp.Call, scan transfer.Scan) er
 		return nil
 	}
 	source, done, err := scanQueue(ctx, call, scan, nil)
-	if source != nil {
-		call.Note("%s", render.Lines(reportOfDump(call, source, done))[0]) // As a note, it stays out of the file.
+	if source == nil {
+		return err
 	}
-	return err
+	call.Note("%s", render.Lines(reportOfDump(call, source, done))[0]) // As a note, it stays out of the file.
+	return cmp.Or(err, checkComplete(call, source, done))
 }

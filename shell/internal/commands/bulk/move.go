@@ -165,6 +165,9 @@ func runOpenedMove(ctx context.Context, call *interp.Call, move transfer.Move, r
 		report.To = move.To.Key
 	}
 	call.Emit(report)
+	if report.Moved < move.Limit {
+		noteHeld(call, move.From)
+	}
 	// A failure to put messages back matters more than whatever stopped the move.
 	if closeErr != nil {
 		return closeErr

@@ -65,5 +65,6 @@ func runPeek(ctx context.Context, call *interp.Call) error {
 	reason := fmt.Sprintf("%s%d of %s, %s left in the queue", phrase.If(!filter.Empty(), "%d matched among ", done.Visited),
 		source.Taken, render.Count(source.Ready, "ready message"), left)
 	call.Emit(event.Change{Action: "peeked at", Kind: broker.KindQueue, Name: source.Name, Reason: reason})
+	noteHeld(call, source)
 	return nil
 }

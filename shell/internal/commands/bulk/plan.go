@@ -115,7 +115,7 @@ func explainPublish(ctx context.Context, call *interp.Call, on *link.Conn, err e
 	if unrouted, ok := errors.AsType[*transfer.UnroutedError](err); ok {
 		advisor := call.Advisor()
 		advisor.Conn = on
-		return fail.Explain(err, advisor.NearestMiss(ctx, unrouted.Message)...)
+		return fail.Explain(err, advisor.NearestMiss(ctx, on.Inspect(), unrouted.Message)...)
 	}
 	return err
 }

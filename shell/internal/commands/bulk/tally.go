@@ -69,6 +69,8 @@ type tally struct {
 	keys     filter
 	groups   map[string]*event.Group
 	keyBytes int
+	// partial is true if consumers may hold further messages.
+	partial bool
 }
 
 func runTally(ctx context.Context, call *interp.Call) error {
@@ -88,18 +90,23 @@ func runTally(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	call.Emit(event.Listing{Of: "messages", Rows: t.rows(), Filtered: !t.filter.Empty()})
+	call.Emit(event.Listing{Of: "messages", Rows: t.rows(), Filtered: !t.filter.Empty(), Partial: t.partial})
 	t.filter.reportUnread(call, "the filter")
 	t.keys.reportUnread(call, "--by")
 	return nil
 }
 
 func (t *tally) addQueue(ctx context.Context, call *interp.Call) error {
-	if err := call.Conn.Target.Require(target.AMQP, "tally"); err != nil {
+	if err := call.Conn.Target.Require(ctx, target.AMQP, "tally"); err != nil {
 		return err
 	}
 	visit := func(d *broker.Delivery) error { return t.add(d, time.Time{}) }
-	_, _, err := scanQueue(ctx, call, transfer.Scan{Wanted: t.filter.wanted(), Limit: math.MaxInt, Visit: visit}, nil)
+	scan := transfer.Scan{Wanted: t.filter.wanted(), Limit: math.MaxInt, Visit: visit}
+	source, _, err := scanQueue(ctx, call, scan, nil)
+	if err == nil {
+		t.partial = source.MayBeHeld()
+		noteHeld(call, source)
+	}
 	return err
 }
 

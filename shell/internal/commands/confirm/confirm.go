@@ -40,23 +40,21 @@ func Loss(ctx context.Context, call *interp.Call, verb, queue string) error {
 	if !asks(call) {
 		return nil
 	}
-	view, err := call.Conn.Inspect().View(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := view.Queue(ctx, queue)
-	if broker.CodeOf(err) != 0 {
+	q, err := call.Conn.Inspect().Queue(ctx, queue)
+	if broker.IsMissing(err) || broker.CodeOf(err) == broker.AccessRefused {
 		return nil // The step itself will meet the same refusal.
 	}
 	if err != nil {
 		return err
 	}
+	if !q.Ready.Known() {
+		return Ask(ctx, call, "What %s holds is unknown: %s. %s it all the same?", queue, q.Ready.Why(), verb)
+	}
 	// Without the API, only its consumers show that a queue may have unacked messages.
-	countsKnown := info.Ready.Known && (info.Unacked.Known || info.Consumers.N == 0)
-	if countsKnown && info.Ready.N+info.Unacked.N == 0 {
+	if q.Ready.Is(0) && (q.Unacked.Is(0) || !q.Unacked.Known() && q.Consumers.Is(0)) && !q.Ready.Lagging() {
 		return nil
 	}
-	return Ask(ctx, call, "%s %s, with %s ready and %s unacked?", verb, queue, info.Ready, info.Unacked)
+	return Ask(ctx, call, "%s %s, with %s ready and %s unacked?", verb, queue, q.Ready, q.Unacked)
 }
 
 // Frame asks before a SEND or SUBSCRIBE that would declare a queue with a mistyped name, or drain a shared queue.
@@ -83,25 +81,21 @@ func Frame(ctx context.Context, call *interp.Call, r gateway.Request) error {
 
 // drain asks before a subscription takes the messages that are waiting in a shared queue.
 func drain(ctx context.Context, call *interp.Call, queue string) error {
-	view, err := call.Conn.Inspect().View(ctx)
+	info, err := call.Conn.Inspect().Queue(ctx, queue)
 	if errors.Is(err, target.ErrNeedsAPI) {
 		return nil // STOMP alone cannot count a queue.
 	}
-	if err != nil {
-		return err
-	}
-	info, err := view.Queue(ctx, queue)
 	if broker.CodeOf(err) != 0 {
 		return nil // It will be declared, or the step will meet the same refusal.
 	}
 	if err != nil {
 		return err
 	}
-	if info.Ready.N == 0 || info.Exclusive || info.Type == broker.Stream {
+	if !info.Ready.Exceeds(0) || info.Exclusive || info.Type == broker.Stream {
 		return nil
 	}
 	return Ask(ctx, call, "%s holds %s, which subscribing takes for good; peek would only show them. Drain it?",
-		queue, render.Count(info.Ready.N, "message"))
+		queue, render.Known(info.Ready, "message"))
 }
 
 // NewQueue asks before a queue is made whose name looks like a typo for one that exists.
@@ -126,16 +120,11 @@ func DeleteExchange(
 	if !asks(call) || only.IfUnused {
 		return topology.DeleteExchange(ctx, name, only)
 	}
-	from, partial := call.Conn.Inspect().BestEffort()
-	outgoing, err := from.BindingsFrom(ctx, name)
-	if err != nil && broker.CodeOf(err) != broker.NotFound {
-		return err
-	}
-	incoming, err := from.BindingsTo(ctx, broker.KindExchange, name)
+	vhost, err := call.Conn.Inspect().LoadExchange(ctx, name)
 	if err != nil {
 		return err
 	}
-	count := len(outgoing) + len(incoming)
+	count := len(vhost.BindingsFrom(name)) + len(vhost.BindingsTo(broker.KindExchange, name))
 	if count == 0 {
 		// Where the bindings cannot be listed, the broker's refusal shows that there are some.
 		err := topology.DeleteExchange(ctx, name, broker.Condition{IfUnused: true})
@@ -144,7 +133,7 @@ func DeleteExchange(
 		}
 	}
 	bindings := render.Count(count, "binding")
-	if count == 0 || partial {
+	if count == 0 || vhost.Partial {
 		bindings = "its bindings"
 	}
 	if err := Ask(ctx, call, "Delete exchange %s, with %s?", name, bindings); err != nil {

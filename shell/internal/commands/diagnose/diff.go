@@ -15,10 +15,11 @@ import (
 	"stompsh/shell/internal/config"
 	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 func diffCommand() *interp.Entry {
@@ -36,7 +37,7 @@ func diffCommand() *interp.Entry {
 
 // side is one of the two things that diff compares.
 type side struct {
-	vhosts []*topo.Vhost
+	vhosts []*snapshot.Vhost
 	// single is true if it stands for one vhost, whose name then does not count.
 	single bool
 	// host is a broker's address, and borrowedAPI is true if it was read through the session's API.
@@ -85,15 +86,22 @@ func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text st
 		return side{}, err
 	}
 	vhost := cmp.Or(t.Login.Vhost, s.Env.Settings.Given.Vhost)
-	vhosts, err := topo.FetchAll(ctx, t, func(name string) bool { return vhost == "" || name == vhost })
+	seen, err := inspect.LoadBroker(ctx, t, snapshot.Topology|snapshot.Health, func(name string) bool { return vhost == "" || name == vhost })
 	if errors.Is(err, target.ErrNeedsAPI) {
 		return side{}, fail.Usage("diff reads %s through its management API; "+
 			"give that API's http:// URL, or api in the config file", t.Label)
 	}
-	if err == nil && len(vhosts) == 0 {
+	if err != nil {
+		return side{}, err
+	}
+	vhosts := seen.Vhosts
+	if len(vhosts) == 0 {
 		err = fmt.Errorf("%s shows no vhost %s", t.Label, vhost)
 	}
-	borrowed := !isAPI(text) && t.API != "" && t.API == call.Conn.Target.API
+	for _, v := range vhosts {
+		err = cmp.Or(err, v.RequireWhole(snapshot.Topology))
+	}
+	borrowed := !isAPI(text) && t.NamesAPI() && t.API == call.Conn.Target.API
 	return side{vhosts: vhosts, single: vhost != "", host: t.Host, borrowedAPI: borrowed}, err
 }
 
@@ -122,6 +130,7 @@ func targetOf(ctx context.Context, call *interp.Call, s *interp.Session, text st
 	case isAPI(text):
 		api := url.URL{Scheme: strings.Split(text, ":")[0], Host: address.Host}
 		address.API = api.String() + address.Path
+		address.APIAlone = true
 	case address.API == "" && (address.Host == call.Conn.Target.Host || call.Conn.Target.Engine != nil):
 		address.API = call.Conn.Target.API // It is the broker that --api is for.
 	}
@@ -133,7 +142,7 @@ func targetOf(ctx context.Context, call *interp.Call, s *interp.Session, text st
 }
 
 // pair matches vhosts by name. A single one goes with the other side's only vhost, or with that of its name.
-func pair(before, after side, current string) (pairs [][2]*topo.Vhost, _ error) {
+func pair(before, after side, current string) (pairs [][2]*snapshot.Vhost, _ error) {
 	if before.single || after.single {
 		single := after
 		if before.single {
@@ -144,9 +153,9 @@ func pair(before, after side, current string) (pairs [][2]*topo.Vhost, _ error) 
 		if a == nil || b == nil {
 			return nil, fail.Usage("one side has several vhosts, and none is %s; choose one with --vhost", name)
 		}
-		return [][2]*topo.Vhost{{a, b}}, nil
+		return [][2]*snapshot.Vhost{{a, b}}, nil
 	}
-	byName := map[string][2]*topo.Vhost{}
+	byName := map[string][2]*snapshot.Vhost{}
 	for i, s := range []side{before, after} {
 		for _, v := range s.vhosts {
 			p := byName[v.Name]
@@ -160,7 +169,7 @@ func pair(before, after side, current string) (pairs [][2]*topo.Vhost, _ error) 
 	return pairs, nil
 }
 
-func (s side) pick(name string) *topo.Vhost {
+func (s side) pick(name string) *snapshot.Vhost {
 	for _, v := range s.vhosts {
 		if v.Name == name || len(s.vhosts) == 1 {
 			return v

@@ -16,7 +16,7 @@ import (
 	"stompsh/shell/internal/lint"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/snapshot"
 )
 
 func lintCommand() *interp.Entry {
@@ -95,30 +95,33 @@ func runLint(ctx context.Context, call *interp.Call) error {
 	return nil
 }
 
-func lintSubject(ctx context.Context, call *interp.Call) (_ []*topo.Vhost, name string, _ error) {
+func lintSubject(ctx context.Context, call *interp.Call) (_ []*snapshot.Vhost, name string, _ error) {
 	if call.Has("FILE") {
 		vhosts, err := readVhosts(ctx, call, call.Text("FILE"))
 		return vhosts, call.Text("FILE"), err
 	}
-	v, err := topo.Fetch(ctx, call.Conn.Target, broker.Vhost{Name: call.Conn.Vhost()})
-	return []*topo.Vhost{v}, "vhost " + call.Conn.Vhost() + " of " + call.Conn.Target.Label, err
+	v, err := call.Conn.Inspect().Whole().Load(ctx, snapshot.Topology|snapshot.Health)
+	if err == nil {
+		err = v.RequireWhole(snapshot.Topology)
+	}
+	return []*snapshot.Vhost{v}, "vhost " + call.Conn.Vhost() + " of " + call.Conn.Target.Label, err
 }
 
-func readVhosts(ctx context.Context, call *interp.Call, file string) (vhosts []*topo.Vhost, _ error) {
+func readVhosts(ctx context.Context, call *interp.Call, file string) (vhosts []*snapshot.Vhost, _ error) {
 	all, err := topology.ReadDefinitions(ctx, call, file)
 	var release broker.Release
 	if engine := call.Conn.Target.Engine; engine != nil {
 		release = engine.Release()
 	}
 	for _, d := range all {
-		vhosts = append(vhosts, topo.FromDefinitions(d, release))
+		vhosts = append(vhosts, snapshot.FromDefinitions(release, d).Vhosts[0])
 	}
 	return vhosts, err
 }
 
-func noteUnreadPolicies(call *interp.Call, v *topo.Vhost) {
-	if len(v.UnreadPolicies) > 0 {
-		call.Note("policy %s is left out: its pattern cannot be read", strings.Join(v.UnreadPolicies, ", "))
+func noteUnreadPolicies(call *interp.Call, v *snapshot.Vhost) {
+	if why := v.UnreadPolicies(); why != "" {
+		call.Note("a policy is left out: %s", why)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/target"
 )
 
 func findingExpectation() *interp.Entry {
@@ -75,7 +74,7 @@ func runExpectFinding(ctx context.Context, call *interp.Call) error {
 		return &fail.Unmet{Want: "a finding " + string(code), Got: fmt.Sprint("none within ", within)}
 	case watched.Summary().Connections == 0:
 		call.Warn("no client has connected, so there could have been no finding")
-	case code == finding.Unrouted && !call.Conn.Target.Can(target.Admin):
+	case code == finding.Unrouted && !call.Conn.Inspect().SeesWhole(ctx):
 		call.Warn("without --api, only a message that the broker returns is known to be unrouted")
 	}
 	return call.Passed("no finding %s", code)

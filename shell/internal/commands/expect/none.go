@@ -2,6 +2,7 @@ package expect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,8 @@ import (
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/target"
 )
 
 func noneExpectation() *interp.Entry {
@@ -86,6 +89,9 @@ func runExpectNone(ctx context.Context, call *interp.Call) error {
 	if _, err := call.Hub.Wait(ctx, link.Waiting{Until: check}); err != nil {
 		return err
 	}
+	if err := checkQueuesAreUp(ctx, call, s); err != nil {
+		return err
+	}
 	warnIfNothingCouldCome(ctx, call, s)
 	return call.Passed("%s", want)
 }
@@ -101,6 +107,32 @@ func (s scope) whyNotSilent() string {
 		}
 	}
 	return ""
+}
+
+// checkQueuesAreUp fails if a subscription's queue is down. RabbitMQ does not tell the consumer of a queue that has lost its majority.
+func checkQueuesAreUp(ctx context.Context, call *interp.Call, s scope) error {
+	var shared []string
+	for _, sub := range s.subs() {
+		if !sub.Private() && sub.Queue.Name != "" {
+			shared = append(shared, sub.Queue.Name)
+		}
+	}
+	if shared == nil || !call.Conn.Target.Can(target.Live) {
+		return nil
+	}
+	vhost, err := call.Conn.Inspect().Whole().LoadQueues(ctx, 0, shared...)
+	if errors.Is(err, target.ErrNeedsAPI) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, q := range vhost.Queues {
+		if err := q.CheckAvailable(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // warnIfNothingCouldCome warns where silence proves nothing.
@@ -125,23 +157,22 @@ func whyUnreachable(ctx context.Context, sub *link.Sub) string {
 	if sub.Blocked() {
 		return fmt.Sprintf("the prefetch of %s is full (%d unacked)", sub.ID, sub.Unacked())
 	}
-	vhost := sub.Conn.Inspect().Whole()
-	if vhost == nil || sub.Queue.Name == "" {
+	if sub.Queue.Name == "" {
 		return ""
 	}
-	queue, err := vhost.Queue(ctx, sub.Queue.Name)
+	look := sub.Conn.Inspect().Whole().InPassing()
+	vhost, queue, err := look.LoadQueue(ctx, sub.Queue.Name, 0)
 	if err != nil {
 		return "" // What cannot be seen is no ground for a warning.
 	}
-	if queue.State == broker.Paused {
-		return fmt.Sprintf("the queue of %s is paused", sub.ID)
+	if queue.Halt() != "" {
+		return fmt.Sprintf("the queue of %s is %s", sub.ID, queue.State)
 	}
-	if queue.Arguments.Get("x-single-active-consumer") != broker.Bool(true) {
+	if queue.Arguments.Get("x-single-active-consumer") != broker.Bool(true) || look.Add(ctx, vhost, snapshot.Consumers) != nil {
 		return ""
 	}
-	consumers, _ := vhost.Consumers(ctx)
-	for _, c := range consumers {
-		if c.Queue == queue.Name && c.Tag == gateway.ConsumerTag(sub.ID) && !c.Active {
+	for _, c := range vhost.ConsumersOf(queue.Name) {
+		if c.Tag == gateway.ConsumerTag(sub.ID) && !c.Active {
 			return fmt.Sprintf("%s is not the active consumer", sub.ID)
 		}
 	}

@@ -9,13 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/target"
 )
@@ -92,6 +95,10 @@ type queueWatch struct {
 	needed []string
 	// got is what was last there instead of what is wanted.
 	got string
+	// noAPI says why there is no management API, where there is none.
+	noAPI error
+	// unknown is set if a wanted count was unknown at the last look.
+	unknown error
 	// lagging is true once a wanted count has come from statistics.
 	lagging bool
 	// nextCount is when the queue may next be counted, where counting renews its x-expires.
@@ -152,7 +159,7 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 	if held {
 		return call.Passed("%s", want)
 	}
-	if err != nil {
+	if err = cmp.Or(err, w.unknown); err != nil {
 		return err
 	}
 	return &fail.Unmet{Want: want, Got: w.got + phrase.If(within != 0, ", after %v", within)}
@@ -176,54 +183,78 @@ func (w *queueWatch) look(ctx context.Context) error {
 }
 
 func (w *queueWatch) count(ctx context.Context) error {
-	view, err := w.Conn.Inspect().View(ctx)
-	if err != nil {
-		return err
-	}
-	info, err := view.Queue(ctx, w.name)
-	if broker.CodeOf(err) == broker.NotFound {
+	vhost, info, err := w.Conn.Inspect().LoadQueue(ctx, w.name, snapshot.Counts)
+	if broker.IsMissing(err) {
 		w.got = "there is no such queue"
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if ms, expires := info.Arguments.Int("x-expires"); expires && view.Partial {
+	if ms, expires := info.Arguments.Int("x-expires"); expires && vhost.Partial {
 		w.nextCount = time.Now().Add(time.Duration(ms)*time.Millisecond + time.Second)
 	}
 	if err := w.allowForStream(ctx, &info); err != nil {
 		return err
 	}
+	w.unknown = nil
+	w.noAPI = w.Conn.Target.Require(ctx, target.Admin, "")
+	if info.Ready.Why() == inspect.ZeroOrDown {
+		return w.judgeZeros(ctx)
+	}
+	return w.judge(info)
+}
+
+// judge compares the counts with those that are wanted. One that is unknown satisfies nothing.
+func (w *queueWatch) judge(info broker.QueueInfo) (err error) {
 	counts := map[string]broker.Count{"ready": info.Ready, "unacked": info.Unacked, "consumers": info.Consumers}
 	holds := true
 	document := map[string]jq.Value{}
 	for _, name := range w.needed {
 		count := counts[name]
-		document[name] = count.N
-		if !count.Known && view.Partial {
-			return fmt.Errorf("AMQP does not tell how many messages of %s are %s; %w",
-				w.name, name, target.ErrNeedsAPI)
+		n, known := count.Get()
+		document[name] = n
+		if !known && w.noAPI != nil {
+			return fmt.Errorf("AMQP does not tell how many messages of %s are %s; %w", w.name, name, w.noAPI)
 		}
-		if access, live := view.Access(ctx); !count.Known && live && !access.Statistics {
-			return fmt.Errorf("the count %s of %s cannot be known: the broker's metrics collector is off",
-				name, w.name)
+		if !known {
+			w.unknown = fmt.Errorf("the count %s of %s cannot be known: %s", name, w.name, count.Why())
 		}
-		if count.Lagging {
-			w.lagging = true
+		if count.Why() == gateway.NoStatistics {
+			return w.unknown // Waiting would not help.
 		}
-		// A statistic proves nothing while it may still date from before this step.
-		stale := count.Lagging && time.Since(w.began) < w.lag
-		holds = holds && count.Known && !stale
+		// A statistic proves nothing while it may still date from before this step. One that is yet to come is worth the same wait.
+		w.lagging = w.lagging || count.Lagging() || !known && info.Outage() == ""
+		stale := count.Lagging() && time.Since(w.began) < w.lag
+		holds = holds && known && !stale
 	}
 	for _, c := range w.Values("COUNTS") {
 		n, _ := strconv.Atoi(c.Text) // It was checked before the wait.
-		holds = holds && counts[c.Name].N == n
+		holds = holds && counts[c.Name].Is(n)
 	}
 	if holds && w.where != nil {
 		holds, err = countsSatisfy(w.where, document)
 	}
 	w.got = phrase.If(!holds, "ready=%s unacked=%s consumers=%s", info.Ready, info.Unacked, info.Consumers)
 	return err
+}
+
+// judgeZeros deals with a replicated queue for which AMQP has given zeros, and which may be down.
+// Only if those would meet the expectation does it matter which.
+func (w *queueWatch) judgeZeros(ctx context.Context) error {
+	zeros := broker.QueueInfo{Ready: broker.Counted(0), Consumers: broker.Counted(0)}
+	if err := w.judge(zeros); err != nil {
+		return err
+	}
+	if w.got == "" {
+		confirmed, err := w.Conn.ConfirmEmpty(ctx, w.name)
+		if confirmed || err != nil {
+			return err
+		}
+	}
+	w.got = "ready=? unacked=? consumers=?"
+	w.unknown = fmt.Errorf("the counts of %s cannot be known: %s; %w", w.name, inspect.ZeroOrDown, w.noAPI)
+	return nil
 }
 
 // countsSatisfy reports whether an expression gives true, and nothing else. Any value but a boolean is an error,
@@ -260,7 +291,7 @@ func (w *queueWatch) allowForStream(ctx context.Context, info *broker.QueueInfo)
 	if info.Type != broker.Stream && (w.probed == nil || *w.probed != broker.Stream) {
 		return nil
 	}
-	info.Ready.Lagging = true
+	info.Ready = info.Ready.Lagged()
 	if !w.Conn.Target.Can(target.AMQP) {
 		w.lag = 2 * statisticsLag // The stream reports on one tick, and the API collects that on another.
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/look"
 	"stompsh/shell/internal/compose"
@@ -41,13 +40,16 @@ func runExpectRoute(ctx context.Context, call *interp.Call) error {
 	list := func(queues []string) string { return cmp.Or(render.Fold(queues, topo.QueuesShown), "no queue") }
 	want := slices.Compact(slices.Sorted(slices.Values(call.Texts("QUEUE"))))
 	vhost := call.Conn.Inspect()
-	admin := vhost.Whole()
 	m, err := compose.Message(call.Text("EXCHANGE"), call.Text("KEY"), call.Values("header"))
 	if err != nil {
 		return err
 	}
+	routes, err := vhost.LoadRoutes(ctx, m)
+	if err != nil {
+		return err
+	}
 	// Reasons take a look at every binding, so they are sought only for a failure.
-	route, err := gateway.Explain(ctx, admin, m, 0)
+	route, err := routes.Explain(m, 0)
 	if err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func runExpectRoute(ctx context.Context, call *interp.Call) error {
 	if len(route.Unknown) == 0 && slices.Equal(want, got) {
 		return call.Passed("it would reach %s", list(got))
 	}
-	e, err := topo.Explain(ctx, vhost, admin, m, topo.MissesShown)
+	e, err := topo.Explain(ctx, vhost, m, topo.MissesShown)
 	if err != nil {
 		return err
 	}

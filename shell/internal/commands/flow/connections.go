@@ -159,9 +159,9 @@ func runRestart(ctx context.Context, call *interp.Call, s *interp.Session) error
 }
 
 func countContents(ctx context.Context, conn *link.Conn) (queues, messages int) {
-	all, _ := conn.Inspect().Whole().Queues(ctx) // A vhost that is gone holds nothing.
+	all, _ := conn.Target.Engine.Vhost(conn.Vhost()).Queues(ctx) // A vhost that is gone holds nothing.
 	for _, q := range all {
-		messages += q.Ready.N + q.Unacked.N
+		messages += q.Ready.Plus(q.Unacked).Or(0) // The engine has every count.
 	}
 	return len(all), messages
 }

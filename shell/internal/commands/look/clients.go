@@ -3,52 +3,23 @@ package look
 import (
 	"cmp"
 	"context"
+	"strings"
 
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/snapshot"
 )
 
-// noteHiddenClients says so if the management API hides other clients.
-func noteHiddenClients(ctx context.Context, call *interp.Call, view inspect.View) {
-	if why := view.HiddenClients(ctx); why != "" {
-		call.Note("%s", why)
-	}
+func consumerRow(c broker.ConsumerInfo) (event.Event, []string) {
+	return event.Consumer(c), []string{c.Queue, c.Tag}
 }
 
-// lacksClients reports whether a listing of clients may leave some out.
-func lacksClients(ctx context.Context, call *interp.Call, listing string) bool {
-	if listing != "consumers" && listing != "connections" {
-		return false
-	}
-	view, err := call.Conn.Inspect().View(ctx)
-	return err != nil || view.Partial || view.HiddenClients(ctx) != ""
-}
-
-func listConsumers(ctx context.Context, call *interp.Call, keep func(...string) bool) ([]event.Event, error) {
-	view, err := openView(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	consumers, err := view.Consumers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	noteHiddenClients(ctx, call, view)
-	var rows []event.Event
-	for _, c := range consumers {
-		if keep(c.Queue, c.Tag) {
-			rows = append(rows, event.Consumer(c))
-		}
-	}
-	return rows, nil
-}
-
-func listConnections(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
-	view, err := openView(ctx, call)
+func listConnections(ctx context.Context, call *query) (rows []event.Event, _ error) {
+	vhost, err := call.load(ctx, snapshot.Connections, 0)
 	for _, c := range call.Hub.Conns() {
 		// A single command's own connection is of no interest, and may never have been opened.
-		if keep(c.Name) && !call.CommandLine {
+		if call.keep(c.Name) && !call.CommandLine {
 			rows = append(rows, c.Row())
 		}
 	}
@@ -58,16 +29,15 @@ func listConnections(ctx context.Context, call *interp.Call, keep func(...string
 	if err != nil {
 		// This shell's own connections are worth listing even when the broker is down.
 		call.Note("the broker's other connections are left out: %v", err)
+		call.partial = true
 		return rows, nil
 	}
-	noteHiddenClients(ctx, call, view)
 	state := "open"
-	if access, live := view.Access(ctx); live && !access.Statistics {
+	if strings.HasPrefix(vhost.Lacks(snapshot.Connections), gateway.NoStatistics) {
 		state = "?"
 	}
-	others, err := view.Connections(ctx)
-	for _, c := range others {
-		if !call.Conn.IsOwn(c) && keep(c.Name) {
+	for _, c := range vhost.Connections {
+		if !call.Conn.IsOwn(c) && call.keep(c.Name) {
 			rows = append(rows, event.Connection{
 				Name:     c.Name,
 				Broker:   call.Conn.BrokerName(),
@@ -79,26 +49,26 @@ func listConnections(ctx context.Context, call *interp.Call, keep func(...string
 			})
 		}
 	}
-	return rows, err
+	return rows, nil
 }
 
-func listClients(_ context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
+func listClients(_ context.Context, call *query) (rows []event.Event, _ error) {
 	if !call.Hub.Monitor().Watching() {
 		call.Note("this shell has no proxy or listener; connections lists the broker's clients")
 	}
 	for _, c := range call.Hub.Monitor().Clients() {
-		if keep(c.Name) {
+		if call.keep(c.Name) {
 			rows = append(rows, c)
 		}
 	}
 	return rows, nil
 }
 
-func listSubscriptions(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
+func listSubscriptions(ctx context.Context, call *query) (rows []event.Event, _ error) {
 	partial := false
 	for _, c := range call.Hub.Conns() {
 		for _, s := range c.Subs() {
-			if !keep(s.ID, s.Destination, s.Queue.Name) {
+			if !call.keep(s.ID, s.Destination, s.Queue.Name) {
 				continue
 			}
 			row, err := s.Row(ctx)
@@ -106,7 +76,7 @@ func listSubscriptions(ctx context.Context, call *interp.Call, keep func(...stri
 				return nil, err
 			}
 			rows = append(rows, row)
-			if c.Inspect().Whole() == nil {
+			if !c.Inspect().SeesWhole(ctx) {
 				partial = true
 			}
 		}

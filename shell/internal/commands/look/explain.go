@@ -2,6 +2,7 @@ package look
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -46,15 +47,14 @@ func Route(ctx context.Context, call *interp.Call, exchange, key string, misses 
 	if err != nil {
 		return event.Explanation{}, err
 	}
-	vhost := call.Conn.Inspect()
-	return topo.Explain(ctx, vhost, vhost.Whole(), m, misses)
+	return topo.Explain(ctx, call.Conn.Inspect(), m, misses)
 }
 
 func runExplain(ctx context.Context, call *interp.Call) error {
-	if !call.Conn.Target.Can(target.Admin) && call.Has("as") {
-		return target.ErrNeedsAPI
-	}
-	if !call.Conn.Target.Can(target.Admin) {
+	if err := call.Conn.Target.Require(ctx, target.Admin, ""); err != nil {
+		if call.Has("as") || !errors.Is(err, target.ErrNeedsAPI) || call.Conn.Target.Can(target.AMQP) {
+			return err
+		}
 		return explainWithoutAPI(ctx, call)
 	}
 	exchange, key := call.Text("EXCHANGE|DEST"), call.Text("KEY")
@@ -91,12 +91,12 @@ func runExplain(ctx context.Context, call *interp.Call) error {
 // with an empty key.
 func isOnlyExchange(ctx context.Context, call *interp.Call, name string) bool {
 	vhost := call.Conn.Inspect()
-	if strings.HasPrefix(name, "/") || vhost.Whole() == nil {
+	if strings.HasPrefix(name, "/") {
 		return false
 	}
 	if !slices.Contains(vhost.NamesOf(ctx, broker.KindExchange), name) {
 		return false
 	}
 	_, err := vhost.Whole().Queue(ctx, name)
-	return err != nil
+	return broker.IsMissing(err)
 }

@@ -2,12 +2,14 @@ package look
 
 import (
 	"context"
+	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
@@ -39,7 +41,7 @@ func graphCommand() *interp.Entry {
 }
 
 func runGraph(ctx context.Context, call *interp.Call) error {
-	whole, err := surveyWithClients(ctx, call)
+	whole, err := drawWithClients(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -59,26 +61,27 @@ func runGraph(ctx context.Context, call *interp.Call) error {
 	return nil
 }
 
-func surveyWithClients(ctx context.Context, call *interp.Call) (event.Graph, error) {
+// drawWithClients draws the vhost, with what the clients of a proxy or a listener were seen to do.
+func drawWithClients(ctx context.Context, call *interp.Call) (event.Graph, error) {
 	watched := call.Hub.Monitor()
-	seen := watched.Graph(call.Conn.Vhost())
+	look := call.Conn.Inspect()
 	// A proxy needs no login of its own, so the shell may have none to look with.
-	canLook := call.Conn.Target.Can(target.Admin) || call.Conn.IsOpen() && call.Conn.Target.Can(target.AMQP)
-	if watched.Watching() && !canLook {
-		call.Note("without --api this shows only what the proxy's clients have done")
-		empty := event.Graph{Exchanges: []event.GraphExchange{}, Bindings: []broker.Binding{}, Queues: []event.GraphQueue{}}
-		return topo.WithClients(empty, seen, true), nil
+	canLook := look.SeesWhole(ctx) || call.Conn.IsOpen() && call.Conn.Target.Can(target.AMQP)
+	vhost := snapshot.Unseen(look.Name, "without --api this shows only what the proxy's clients have done")
+	if canLook || !watched.Watching() {
+		var err error
+		if vhost, err = look.Load(ctx, topo.Parts); err != nil {
+			return event.Graph{}, err
+		}
 	}
-	view, err := openView(ctx, call)
-	if err != nil {
-		return event.Graph{}, err
+	if vhost.Partial {
+		watched.AddClientsTo(vhost)
 	}
-	g, err := topo.Survey(ctx, view)
-	if err != nil {
-		return g, err
-	}
-	noteHiddenClients(ctx, call, view)
-	return topo.WithClients(g, seen, view.Partial), nil
+	noteGaps(call, vhost, topo.Parts)
+	g := topo.Draw(vhost)
+	g.Producers = watched.Producers(vhost.Name)
+	noteUncounted(call, slices.DeleteFunc(vhost.Queues, func(q broker.QueueInfo) bool { return q.Outage() == "" }))
+	return g, nil
 }
 
 func namesIn(g event.Graph) []string {

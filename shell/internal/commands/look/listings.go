@@ -3,17 +3,18 @@ package look
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/topo"
 )
 
@@ -26,29 +27,39 @@ func Commands() []*interp.Entry {
 	return entries
 }
 
-// lister returns a listing's rows. keep says whether a row with these names is wanted.
-type lister func(ctx context.Context, call *interp.Call, keep func(names ...string) bool) ([]event.Event, error)
+// query is a listing in the making.
+type query struct {
+	*interp.Call
+	// keep says whether a row with these names is wanted.
+	keep func(names ...string) bool
+	// partial is set if there may be more rows than can be seen.
+	partial bool
+}
+
+// lister returns a listing's rows.
+type lister func(ctx context.Context, call *query) ([]event.Event, error)
 
 func listingCommands() []*interp.Entry {
 	return []*interp.Entry{
 		listing("subscriptions", "List this shell's subscriptions, and the queues behind them", listSubscriptions),
 		listing("queues", "List queues, private ones too", listQueues),
-		listing("exchanges", "List exchanges", listOf(inspect.View.Exchanges, exchangeRow)),
-		listing("bindings", "List bindings", listOf(inspect.View.Bindings, bindingRow)),
-		listing("consumers", "List consumers", listConsumers),
+		listing("exchanges", "List exchanges", listOf(snapshot.Exchanges, func(v *snapshot.Vhost) []broker.ExchangeInfo { return v.Exchanges }, exchangeRow)),
+		listing("bindings", "List bindings", listOf(snapshot.Bindings, func(v *snapshot.Vhost) []broker.Binding { return v.Bindings }, bindingRow)),
+		listing("consumers", "List consumers", listOf(snapshot.Consumers, func(v *snapshot.Vhost) []broker.ConsumerInfo { return v.Consumers }, consumerRow)),
 		listing("connections", "List this shell's connections, and the broker's others", listConnections),
 		listing("clients", "List what the clients of proxy and listen consume and publish", listClients),
 		listing("vhosts", "List vhosts", listVhosts),
 		listing("users", "List users", listUsers),
 		listing("permissions", "List what users may do, in all vhosts", listPermissions),
-		listing("policies", "List policies and operator policies", listOf(inspect.View.Policies, policyRow)),
+		listing("policies", "List policies and operator policies", listOf(snapshot.Policies, func(v *snapshot.Vhost) []broker.Policy { return v.Policies }, policyRow)),
 	}
 }
 
 // listing returns the entry of a command that prints the rows which fit a pattern.
 func listing(name, summary string, list lister) *interp.Entry {
 	run := func(ctx context.Context, call *interp.Call) error {
-		rows, err := list(ctx, call, topo.NameFilter(call.Text("PATTERN")))
+		q := &query{Call: call, keep: topo.NameFilter(call.Text("PATTERN"))}
+		rows, err := list(ctx, q)
 		if err != nil {
 			return err
 		}
@@ -59,7 +70,7 @@ func listing(name, summary string, list lister) *interp.Entry {
 		call.Emit(event.Listing{
 			Of:       name,
 			Rows:     rows,
-			Partial:  lacksClients(ctx, call, name),
+			Partial:  q.partial,
 			Filtered: call.Has("PATTERN") || call.Has("where"),
 		})
 		return nil
@@ -101,14 +112,14 @@ func arrange(call *interp.Call, rows []event.Event) ([]event.Event, error) {
 	return kept, err
 }
 
-func listVhosts(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
-	operator, err := call.Conn.Operator()
+func listVhosts(ctx context.Context, call *query) (rows []event.Event, _ error) {
+	operator, err := call.Conn.Operator(ctx)
 	if err != nil {
 		return nil, err
 	}
 	vhosts, err := operator.Vhosts(ctx)
 	for _, v := range vhosts {
-		if keep(v.Name) {
+		if call.keep(v.Name) {
 			rows = append(rows, event.Vhost{
 				Name:             v.Name,
 				Current:          v.Name == call.Conn.Vhost(),
@@ -121,7 +132,7 @@ func listVhosts(ctx context.Context, call *interp.Call, keep func(...string) boo
 	return rows, err
 }
 
-func exchangeRow(e broker.Exchange) (event.Event, []string) {
+func exchangeRow(e broker.ExchangeInfo) (event.Event, []string) {
 	row := event.Exchange{
 		Name:         e.Name,
 		ExchangeType: e.Type,
@@ -141,28 +152,40 @@ func policyRow(p broker.Policy) (event.Event, []string) {
 	return event.Policy{Policy: p}, []string{p.Name}
 }
 
-// openView returns the connection's view, and says so if it is only this shell's.
-func openView(ctx context.Context, call *interp.Call) (inspect.View, error) {
-	view, err := call.Conn.Inspect().View(ctx)
-	if view.Partial && err == nil {
-		call.Note("without --api this shows only what this shell has made or used")
+// noteGaps says what a snapshot lacks of some parts, each reason once, and reports whether it lacks anything.
+func noteGaps(call *interp.Call, vhost *snapshot.Vhost, parts snapshot.Part) bool {
+	var noted []string
+	for part := range parts.Each() {
+		if why := vhost.Hides(part); why != "" && !slices.Contains(noted, why) {
+			noted = append(noted, why)
+			call.Note("%s", why)
+		}
 	}
-	return view, err
+	return noted != nil
 }
 
-// listOf makes a lister from a method of the view. row returns an item's row, and the names that a pattern may fit.
-func listOf[T any](fetch func(inspect.View, context.Context) ([]T, error), row func(T) (event.Event, []string)) lister {
-	return func(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
-		view, err := openView(ctx, call)
+// load returns the part of the vhost that is to be listed, with some others, and says so if that is not whole.
+func (q *query) load(ctx context.Context, listed, others snapshot.Part) (*snapshot.Vhost, error) {
+	vhost, err := q.Conn.Inspect().Load(ctx, listed|others)
+	if err != nil {
+		return nil, err
+	}
+	q.partial = noteGaps(q.Call, vhost, listed)
+	return vhost, nil
+}
+
+// listOf makes the lister of a part of a snapshot. row returns an item's row, and the names that a pattern may fit.
+func listOf[T any](part snapshot.Part, items func(*snapshot.Vhost) []T, row func(T) (event.Event, []string)) lister {
+	return func(ctx context.Context, call *query) (rows []event.Event, _ error) {
+		vhost, err := call.load(ctx, part, 0)
 		if err != nil {
 			return nil, err
 		}
-		items, err := fetch(view, ctx)
-		for _, item := range items {
-			if r, names := row(item); keep(names...) {
+		for _, item := range items(vhost) {
+			if r, names := row(item); call.keep(names...) {
 				rows = append(rows, r)
 			}
 		}
-		return rows, err
+		return rows, nil
 	}
 }

@@ -1,16 +1,14 @@
 package look
 
 import (
+	"cmp"
 	"context"
-	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/snapshot"
 )
 
 // QueueShow returns the entry for queue show, which help lists with the other queue commands.
@@ -26,35 +24,24 @@ func QueueShow() *interp.Entry {
 }
 
 func runQueueShow(ctx context.Context, call *interp.Call) error {
-	view, err := openView(ctx, call)
+	const parts = snapshot.Counts | snapshot.Rates | snapshot.Bindings | snapshot.Consumers
+	vhost, q, err := call.Conn.Inspect().LoadQueue(ctx, call.QueueName("NAME"), parts)
 	if err != nil {
 		return err
 	}
-	info, err := view.Queue(ctx, call.QueueName("NAME"))
-	if err != nil {
-		return err
+	noteGaps(call, vhost, snapshot.Consumers)
+	noteUncounted(call, []broker.QueueInfo{q})
+	if q.PoliciesUnknown && !vhost.Partial {
+		call.Note("a policy may be left out: %s", cmp.Or(vhost.UnreadPolicies(), "the policies are changing"))
 	}
 	detail := event.QueueDetail{
-		Queue:      queueRow(info),
-		ReadyBytes: info.ReadyBytes,
-		Settings:   settingRows(info.Settings),
+		Queue:      queueRow(q),
+		ReadyBytes: q.ReadyBytes,
+		Bindings:   vhost.BindingsTo(broker.KindQueue, q.Name),
+		Settings:   settingRows(q.Settings),
 	}
-	if call.Conn.Target.Can(target.Live) && !view.Partial {
-		noteUnreadPolicies(ctx, call, view)
-	}
-	detail.Bindings, err = view.BindingsTo(ctx, broker.KindQueue, info.Name)
-	if err != nil {
-		return err
-	}
-	consumers, err := view.Consumers(ctx)
-	if err != nil {
-		return err
-	}
-	noteHiddenClients(ctx, call, view)
-	for _, c := range consumers {
-		if c.Queue == info.Name {
-			detail.Readers = append(detail.Readers, event.Consumer(c))
-		}
+	for _, c := range vhost.ConsumersOf(q.Name) {
+		detail.Readers = append(detail.Readers, event.Consumer(c))
 	}
 	call.Emit(detail)
 	return nil
@@ -70,15 +57,4 @@ func settingRows(settings []broker.Setting) (rows []event.Setting) {
 		})
 	}
 	return rows
-}
-
-func noteUnreadPolicies(ctx context.Context, call *interp.Call, view inspect.View) {
-	policies, err := view.Policies(ctx)
-	if err != nil {
-		call.Note("policies are left out: %v", err)
-		return
-	}
-	if _, unread := gateway.ApplyPolicies(policies, nil, nil); unread != nil {
-		call.Note("policy %s is left out: its pattern cannot be read", strings.Join(unread, ", "))
-	}
 }

@@ -4,75 +4,62 @@ import (
 	"context"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 )
 
-// maxRefreshed is the longest listing whose queues are each asked for fresh counts.
-const maxRefreshed = 20
-
-func listQueues(ctx context.Context, call *interp.Call, keep func(...string) bool) (rows []event.Event, _ error) {
-	view, err := openView(ctx, call)
+func listQueues(ctx context.Context, call *query) (rows []event.Event, _ error) {
+	vhost, err := call.load(ctx, snapshot.Queues, snapshot.Counts|snapshot.Rates)
 	if err != nil {
 		return nil, err
 	}
-	all, err := view.Queues(ctx)
-	all = slices.DeleteFunc(all, func(q broker.QueueInfo) bool { return !keep(q.Name) })
-	extras := extrasOf(ctx, call, all)
-	lagging := false
-	for _, q := range all {
-		if q.Consumers.Lagging && len(all) <= maxRefreshed {
-			if fresh, err := view.Queue(ctx, q.Name); err == nil {
-				q = fresh
+	unwanted := func(name string) bool { return !call.keep(name) }
+	if names := slices.DeleteFunc(vhost.Names(broker.KindQueue), unwanted); len(names) <= inspect.MaxRecounted {
+		if err := call.Conn.Inspect().Recount(ctx, vhost, names); err != nil {
+			return nil, err
+		}
+	}
+	var listed []broker.QueueInfo
+	for _, q := range vhost.Queues {
+		if call.keep(q.Name) {
+			listed = append(listed, q)
+			rows = append(rows, queueRow(q))
+		}
+	}
+	if why := vhost.Hides(snapshot.Rates); why != "" && !vhost.Partial {
+		call.Note("there are no rates, since %s", why)
+	}
+	noteUncounted(call.Call, listed)
+	if slices.ContainsFunc(listed, func(q broker.QueueInfo) bool {
+		return q.Consumers.Lagging() || q.Unacked.Lagging() || q.Ready.Lagging()
+	}) {
+		call.Note("some of the counts are from the broker's statistics, and may be 5 s old")
+	}
+	return rows, nil
+}
+
+// maxReasons limits the notes on why queues have no count.
+const maxReasons = 5
+
+// noteUncounted says why the depth of some queues is unknown, with a note for each reason.
+func noteUncounted(call *interp.Call, queues []broker.QueueInfo) {
+	var reasons []string
+	names := map[string][]string{}
+	for _, q := range queues {
+		if why := q.Ready.Why(); why != "" {
+			if names[why] == nil {
+				reasons = append(reasons, why)
 			}
-		}
-		rows = append(rows, extras.addTo(queueRow(q)))
-		if q.Consumers.Lagging || q.Unacked.Lagging || q.Ready.Lagging {
-			lagging = true
+			names[why] = append(names[why], q.Name)
 		}
 	}
-	if access, live := view.Access(ctx); live && !access.Statistics {
-		noteHiddenClients(ctx, call, view)
+	for _, why := range reasons[:min(len(reasons), maxReasons)] {
+		call.Note("no count for %s: %s", render.Fold(names[why], 3), why)
 	}
-	if lagging {
-		call.Note("consumers, and the counts of quorum queues and streams, may be 5 s old")
-	}
-	return rows, err
-}
-
-// queueExtras are the rates and policies of a listing's queues. Each is empty where it cannot be seen.
-type queueExtras struct {
-	rates    map[string]broker.Rate
-	policies map[broker.Resource][]broker.Policy
-}
-
-func extrasOf(ctx context.Context, call *interp.Call, queues []broker.QueueInfo) (extras queueExtras) {
-	whole := call.Conn.Inspect().Whole()
-	if whole == nil {
-		return extras
-	}
-	view, _ := call.Conn.Inspect().View(ctx) // With an engine or an API, it cannot fail.
-	if access, live := view.Access(ctx); !live || access.Statistics {
-		traffic, _ := whole.Traffic(ctx)
-		extras.rates = traffic.Rates
-	}
-	policies, _ := whole.Policies(ctx)
-	release, _ := call.Conn.Target.Release(ctx)
-	extras.policies = gateway.MatchPolicies(release, policies, queues, nil)
-	return extras
-}
-
-func (e queueExtras) addTo(row event.Queue) event.Queue {
-	if rate, known := e.rates[row.Name]; known {
-		row.Rates = event.Rates{In: &rate.In, Out: &rate.Out}
-	}
-	fitting := e.policies[broker.Resource{Kind: broker.KindQueue, Name: row.Name}]
-	if at := slices.IndexFunc(fitting, func(p broker.Policy) bool { return !p.Operator }); at >= 0 {
-		row.Policy = fitting[at].Name
-	}
-	return row
 }
 
 func queueRow(q broker.QueueInfo) event.Queue {
@@ -83,7 +70,10 @@ func queueRow(q broker.QueueInfo) event.Queue {
 		Ready:     q.Ready,
 		Unacked:   q.Unacked,
 		Consumers: q.Consumers,
+		Unknown:   q.Ready.Why(),
 		Owner:     q.Owner,
 		Opaque:    q.Opaque,
+		Rates:     event.RatesOf(q.Flow),
+		Policy:    q.Policy,
 	}
 }

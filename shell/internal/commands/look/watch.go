@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
 )
@@ -117,29 +118,22 @@ func awaitGesture(
 }
 
 func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error) {
-	view, err := call.Conn.Inspect().View(ctx)
+	vhost, err := call.Conn.Inspect().WithoutRenewing().Load(ctx, topo.Parts|snapshot.Rates|snapshot.Connections)
 	if err != nil {
 		return s, err
 	}
-	s.Graph, err = topo.Survey(ctx, view.WithoutRenewing())
-	if err != nil {
-		return s, err
-	}
-	s.Title = call.Conn.Target.Label + ", vhost " + call.Conn.Vhost()
-	if admin, err := call.Conn.Admin(); err != nil {
+	s.Title = call.Conn.Target.Label + ", vhost " + vhost.Name
+	s.Remark = vhost.Hides(snapshot.Consumers)
+	if vhost.Partial {
 		s.Remark = "without --api there are no rates, and only this shell's own queues"
-	} else {
-		s.Traffic, err = admin.Traffic(ctx)
-		if err != nil {
-			return s, err
-		}
-		s.Remark = view.HiddenClients(ctx)
 	}
-	s.Graph = topo.Narrow(topo.WithDefaultBindings(s.Graph, s.Latest), call.Text("NAME"))
-	connections, _ := view.Connections(ctx) // A user may not be allowed to see them.
-	for _, c := range connections {
+	if engine := call.Conn.Target.Engine; engine != nil {
+		s.Latest = engine.Latest(vhost.Name)
+	}
+	s.Graph = topo.Narrow(topo.WithDefaultBindings(topo.Draw(vhost), s.Latest), call.Text("NAME"))
+	for _, c := range vhost.Connections {
 		if !call.Conn.IsOwn(c) {
-			s.Clients = append(s.Clients, topo.ClientName(cmp.Or(c.Name, c.Peer)))
+			s.Clients = append(s.Clients, snapshot.ClientName(cmp.Or(c.Name, c.Peer)))
 		}
 	}
 	return s, nil
@@ -147,7 +141,7 @@ func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error)
 
 // serveBoard goes on in the background, except on the command line.
 func serveBoard(ctx context.Context, call *interp.Call, s *interp.Session) error {
-	if err := call.Conn.Target.Require(target.Admin, "watch --web"); err != nil {
+	if err := call.Conn.Target.Require(ctx, target.Admin, "watch --web"); err != nil {
 		return err
 	}
 	b := board.New(call.Conn.Target)

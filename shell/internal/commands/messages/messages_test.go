@@ -8,7 +8,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/snapshot"
 )
 
 func TestCopyBindings(t *testing.T) {
@@ -25,7 +25,7 @@ func TestCopyBindings(t *testing.T) {
 		broker.Topic:   {a, b},
 		broker.Headers: {a, b, {Source: "x", Key: "b", Arguments: eu}},
 	} {
-		got := copyBindings(inspect.Outlets{Exchange: broker.Exchange{Name: "x", Type: kind}, Bindings: existing})
+		got := copyBindings(snapshot.Outlets{Exchange: broker.Exchange{Name: "x", Type: kind}, Bindings: existing})
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", kind, got, want)
 		}

@@ -93,13 +93,13 @@ func sendAll(ctx context.Context, call *interp.Call, sending link.Sending) error
 	ctx, cancel := context.WithTimeout(ctx, advice.Timeout)
 	defer cancel()
 	if err != nil {
-		return fail.Explain(err, call.Advisor().NearestMiss(ctx, unrouted)...)
+		return fail.Explain(err, call.Advisor().NearestMiss(ctx, call.Conn.Inspect(), unrouted)...)
 	}
 	text := fmt.Sprintf("no queue was reached from exchange '%s' with key '%s'", unrouted.Exchange, unrouted.RoutingKey)
 	if unrouted.Exchange == "" {
 		text = fmt.Sprintf("there is no queue '%s'", unrouted.RoutingKey)
 	}
-	details := call.Advisor().NearestMiss(ctx, unrouted)
+	details := call.Advisor().NearestMiss(ctx, call.Conn.Inspect().InPassing(), unrouted)
 	call.Emit(event.Note{Text: text + ", so the broker dropped the message", Details: details})
 	return nil
 }

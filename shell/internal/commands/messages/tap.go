@@ -15,7 +15,7 @@ import (
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/snapshot"
 )
 
 // tapLength bounds a tap's queue, so that a slow terminal cannot fill a production broker.
@@ -53,13 +53,17 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	if exchange == "" {
 		return fail.Usage("the default exchange takes no bindings, so it cannot be tapped; peek looks into a queue")
 	}
-	if call.Conn.Inspect().DiesWithBinding(ctx, exchange) {
+	outlets, err := call.Conn.Inspect().OutletsOf(ctx, exchange)
+	if err != nil {
+		return err
+	}
+	if outlets.DiesWithBinding() {
 		if err := call.Conn.Target.RequireWrite("in the end delete the auto-delete exchange %s", exchange); err != nil {
 			return err
 		}
 		call.Note("%s is auto-delete and has no other binding, so it will be deleted when the tap ends", exchange)
 	}
-	bindings, err := tapBindings(ctx, call, exchange)
+	bindings, err := tapBindings(ctx, call, outlets)
 	if err != nil {
 		return err
 	}
@@ -85,20 +89,13 @@ func runTap(ctx context.Context, call *interp.Call) error {
 
 // tapBindings returns the bindings to make, and first warns of what they would change. The first
 // has no arguments, so that a destination can stand for it.
-func tapBindings(ctx context.Context, call *interp.Call, exchange string) ([]broker.Binding, error) {
+func tapBindings(ctx context.Context, call *interp.Call, outlets snapshot.Outlets) ([]broker.Binding, error) {
+	exchange := outlets.Exchange.Name
 	asked := broker.Binding{Source: exchange, Key: "#"}
 	if call.Has("KEY") {
 		asked.Key = call.Text("KEY")
 	}
-	outlets := inspect.Outlets{Exchange: broker.Exchange{Name: exchange}}
-	if call.Conn.Target.Can(target.AMQP) || call.Conn.Inspect().Whole() != nil {
-		var err error
-		outlets, err = call.Conn.Inspect().OutletsOf(ctx, exchange)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if call.Conn.Inspect().Whole() == nil && outlets.Alternate == nil {
+	if !call.Conn.Inspect().SeesWhole(ctx) && outlets.Alternate == nil {
 		call.Note("without --api the exchange's settings are unknown. " +
 			"If it has an alternate exchange, that stops getting what the tap matches; " + mandatoryCaveat)
 		if exchange == "amq.direct" && !call.Has("KEY") {
@@ -136,7 +133,7 @@ func tapBindings(ctx context.Context, call *interp.Call, exchange string) ([]bro
 
 // tapWithoutDiverting copies an exchange's bindings, which leaves its alternate just what it got
 // before, and follows the rest to the alternate. That may have an alternate in turn.
-func tapWithoutDiverting(ctx context.Context, call *interp.Call, first inspect.Outlets) ([]broker.Binding, error) {
+func tapWithoutDiverting(ctx context.Context, call *interp.Call, first snapshot.Outlets) ([]broker.Binding, error) {
 	bindings, err := bindingsAlongAlternates(ctx, call.Conn.Inspect(), first)
 	if err != nil {
 		return nil, err
@@ -162,14 +159,14 @@ func tapWithoutDiverting(ctx context.Context, call *interp.Call, first inspect.O
 
 // bindingsAlongAlternates returns the bindings that tap an exchange and each alternate after it. It leaves out
 // an exchange that a tap would steal from, and an auto-delete one that the end of the tap would delete.
-func bindingsAlongAlternates(ctx context.Context, vhost inspect.Vhost, outlets inspect.Outlets) ([]broker.Binding, error) {
+func bindingsAlongAlternates(ctx context.Context, vhost inspect.Vhost, outlets snapshot.Outlets) ([]broker.Binding, error) {
 	var bindings []broker.Binding
 	seen := map[string]bool{}
 	for !seen[outlets.Exchange.Name] && !outlets.PicksOneQueue() {
 		name := outlets.Exchange.Name
 		seen[name] = true
 		if outlets.Alternate == nil && outlets.Exchange.Type != broker.Direct {
-			if !vhost.DiesWithBinding(ctx, name) {
+			if !outlets.DiesWithBinding() {
 				bindings = append(bindings, broker.Binding{Source: name, Key: "#"})
 			}
 			break
@@ -188,7 +185,7 @@ func bindingsAlongAlternates(ctx context.Context, vhost inspect.Vhost, outlets i
 }
 
 // copyBindings returns each distinct key and arguments by which an exchange is bound, in order of key.
-func copyBindings(outlets inspect.Outlets) []broker.Binding {
+func copyBindings(outlets snapshot.Outlets) []broker.Binding {
 	var copies []broker.Binding
 	seen := map[string]bool{}
 	for _, existing := range outlets.Bindings {

@@ -23,11 +23,14 @@ func alarmCommand() *interp.Entry {
 
 func runAlarm(ctx context.Context, call *interp.Call) error {
 	raised := call.Text("STATE") == "on"
-	var err error
-	if t := call.Conn.Target; t.Engine != nil {
-		t.Engine.SetAlarm(raised)
-	} else {
-		err = t.APIFor("").SetAlarm(ctx, raised)
+	change := event.Change{Action: "set", Kind: "alarm", Name: call.Text("STATE")}
+	if engine := call.Conn.Target.Engine; engine != nil {
+		engine.SetAlarm(raised)
+		return call.Changed(nil, change)
 	}
-	return call.Changed(err, event.Change{Action: "set", Kind: "alarm", Name: call.Text("STATE")})
+	api, err := call.Conn.Target.APIOf(ctx, "")
+	if err != nil {
+		return err
+	}
+	return call.Changed(api.SetAlarm(ctx, raised), change)
 }

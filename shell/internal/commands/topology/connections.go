@@ -11,9 +11,9 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 func closeCommand() *interp.Entry {
@@ -31,14 +31,14 @@ func closeCommand() *interp.Entry {
 
 func runConnectionClose(ctx context.Context, call *interp.Call) error {
 	name := call.Text("NAME")
-	all, err := call.Conn.Inspect().Whole().Connections(ctx)
+	vhost, err := call.Conn.Inspect().Load(ctx, snapshot.Connections)
 	if err != nil {
 		return err
 	}
 	var names, peers []string
-	for _, c := range slices.DeleteFunc(all, call.Conn.IsOwn) {
+	for _, c := range slices.DeleteFunc(vhost.Connections, call.Conn.IsOwn) {
 		names = append(names, c.Name)
-		if c.Name == name || c.Peer == name || topo.ClientName(c.Peer) == name {
+		if c.Name == name || c.Peer == name || snapshot.ClientName(c.Peer) == name {
 			peers = append(peers, c.Peer)
 		}
 	}
@@ -48,14 +48,14 @@ func runConnectionClose(ctx context.Context, call *interp.Call) error {
 	}
 	if len(peers) > 1 {
 		for i := range peers {
-			peers[i] = topo.ClientName(peers[i])
+			peers[i] = snapshot.ClientName(peers[i])
 		}
 		return fail.Usage("%d connections are named %s; give the address of one: %s", len(peers), name, render.Fold(peers, 8))
 	}
 	if err := confirm.Ask(ctx, call, "Close the connection %s, and requeue what it holds?", name); err != nil {
 		return err
 	}
-	operator, err := call.Conn.Operator()
+	operator, err := call.Conn.Operator(ctx)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func runExport(ctx context.Context, call *interp.Call) error {
-	admin, err := call.Conn.Admin()
+	admin, err := call.Conn.Admin(ctx)
 	if err != nil {
 		return err
 	}
@@ -20,8 +20,8 @@ func runExport(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	if view, err := call.Conn.Inspect().View(ctx); err == nil {
-		if access, live := view.Access(ctx); live && !access.Administrator {
+	if api, err := call.Conn.Target.APIOf(ctx, ""); err == nil {
+		if access, err := api.Access(ctx); err == nil && !access.Administrator {
 			call.Note("user %s is not an administrator, "+
 				"so this is built from the listings of the vhosts that they may enter", access.User)
 		}

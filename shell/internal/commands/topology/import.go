@@ -12,9 +12,9 @@ import (
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error {
@@ -88,17 +88,13 @@ func previewImport(ctx context.Context, call *interp.Call, all []*broker.Definit
 		d.Vhost.Name = cmp.Or(d.Vhost.Name, call.Conn.Vhost())
 		inFile[d.Vhost.Name] = true
 	}
-	current, err := topo.FetchAll(ctx, call.Conn.Target, func(name string) bool { return inFile[name] })
+	current, err := inspect.LoadBroker(ctx, call.Conn.Target, snapshot.Topology, func(name string) bool { return inFile[name] })
 	if err != nil {
 		return err
 	}
 	var report diff.Report
 	for _, d := range all {
-		var before *topo.Vhost
-		if at := slices.IndexFunc(current, func(v *topo.Vhost) bool { return v.Name == d.Vhost.Name }); at >= 0 {
-			before = current[at]
-		}
-		if err := report.AddImport(ctx, before, d); err != nil {
+		if err := report.AddImport(ctx, current.Vhost(d.Vhost.Name), d); err != nil {
 			return err
 		}
 	}
@@ -117,7 +113,7 @@ func verifyImport(
 ) (imported []*broker.Definitions, missing []string) {
 	for _, d := range all {
 		vhost := cmp.Or(d.Vhost.Name, call.Conn.Vhost())
-		queues, policies, err := queuesAndPolicies(ctx, call, vhost)
+		now, err := inspect.Vhost{Name: vhost, Target: call.Conn.Target}.Load(ctx, snapshot.Queues|snapshot.Policies)
 		if err != nil {
 			call.Note("what vhost %s now holds could not be checked: %v", vhost, err)
 			imported = append(imported, d)
@@ -125,7 +121,7 @@ func verifyImport(
 		}
 		found := &broker.Definitions{Exchanges: d.Exchanges, Bindings: d.Bindings}
 		for _, q := range d.Queues {
-			if queues[q.Name] {
+			if now.Queue(q.Name) != nil {
 				found.Queues = append(found.Queues, q)
 			} else {
 				missing = append(missing, "queue '"+q.Name+"'")
@@ -133,7 +129,7 @@ func verifyImport(
 		}
 		for _, p := range d.Policies {
 			isSame := func(other broker.Policy) bool { return other.Name == p.Name && other.Operator == p.Operator }
-			if slices.ContainsFunc(policies, isSame) {
+			if slices.ContainsFunc(now.Policies, isSame) {
 				found.Policies = append(found.Policies, p)
 			} else {
 				missing = append(missing, "policy '"+p.Name+"'")
@@ -142,20 +138,6 @@ func verifyImport(
 		imported = append(imported, found)
 	}
 	return imported, missing
-}
-
-func queuesAndPolicies(ctx context.Context, call *interp.Call, vhost string) (map[string]bool, []broker.Policy, error) {
-	from := call.Conn.Target.AdminFor(vhost)
-	names, err := inspect.ListNames(ctx, from, broker.KindQueue)
-	if err != nil {
-		return nil, nil, err
-	}
-	queues := make(map[string]bool, len(names))
-	for _, name := range names {
-		queues[name] = true
-	}
-	policies, err := from.Policies(ctx)
-	return queues, policies, err
 }
 
 // accountsIn keeps the permissions of one vhost, and the users who have one there.
@@ -189,7 +171,7 @@ func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Acco
 		call.Note("%s would be written, in place of any of the same names", what)
 		return nil
 	}
-	keeper, err := call.Conn.Gatekeeper()
+	keeper, err := call.Conn.Gatekeeper(ctx)
 	if err != nil {
 		return err
 	}

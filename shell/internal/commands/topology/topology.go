@@ -63,7 +63,7 @@ func onAdmin(spec command.Spec, run func(context.Context, *interp.Call, broker.A
 		Needs:  target.Admin,
 		Writes: "run " + spec.Name,
 		Run: func(ctx context.Context, call *interp.Call) error {
-			admin, err := call.Conn.Admin()
+			admin, err := call.Conn.Admin(ctx)
 			if err != nil {
 				return err
 			}

@@ -54,7 +54,7 @@ type gatekeeperHandler func(context.Context, *interp.Call, *interp.Session, brok
 func onGatekeeper(spec command.Spec, run gatekeeperHandler) *interp.Entry {
 	spec.Detail = strings.TrimSpace(spec.Detail + " On a live broker it needs --api, and an administrator.")
 	control := func(ctx context.Context, call *interp.Call, s *interp.Session) error {
-		keeper, err := call.Conn.Gatekeeper()
+		keeper, err := call.Conn.Gatekeeper(ctx)
 		if err != nil {
 			return err
 		}

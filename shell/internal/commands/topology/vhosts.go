@@ -10,6 +10,7 @@ import (
 	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/spelling"
@@ -60,11 +61,7 @@ func runVhostUse(ctx context.Context, call *interp.Call) error {
 
 // checkVhostExists keeps a slip in the name from ending the subscriptions. Where vhosts cannot be listed, the broker decides.
 func checkVhostExists(ctx context.Context, call *interp.Call, name string) error {
-	operator, err := call.Conn.Operator()
-	if err != nil {
-		return nil
-	}
-	vhosts, err := operator.Vhosts(ctx)
+	vhosts, err := inspect.DeclaredVhosts(ctx, call.Conn.Target)
 	if err != nil {
 		return nil
 	}

@@ -1,11 +1,9 @@
-package inspect
+package snapshot
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
 )
 
@@ -18,33 +16,25 @@ type Outlets struct {
 	Alternate *string
 }
 
-// OutletsOf looks at an exchange's type, bindings and alternate exchange.
-func (v Vhost) OutletsOf(ctx context.Context, name string) (Outlets, error) {
-	from, partial := v.BestEffort()
-	exchanges, err := from.Exchanges(ctx)
-	if err != nil {
-		return Outlets{}, err
+// OutletsOf returns an exchange's type, bindings and alternate exchange.
+func (v *Vhost) OutletsOf(name string) Outlets {
+	outlets := Outlets{Exchange: broker.Exchange{Name: name}}
+	x := v.Exchange(name)
+	if x == nil {
+		return outlets
 	}
-	find := func(name string) int {
-		return slices.IndexFunc(exchanges, func(x broker.Exchange) bool { return x.Name == name })
-	}
-	at := find(name)
-	if at < 0 {
-		return Outlets{Exchange: broker.Exchange{Name: name}}, nil
-	}
-	policies, err := from.Policies(ctx)
-	if err != nil {
-		return Outlets{}, err
-	}
-	outlets := Outlets{Exchange: exchanges[at]}
-	alternates, _ := gateway.ApplyPolicies(policies, nil, exchanges[at:at+1])
+	outlets.Exchange = x.Exchange
+	outlets.Bindings = v.BindingsFrom(name)
 	// An alternate that is known to be missing gets nothing in any case.
-	if alternate, has := alternates[name]; has && (partial || find(alternate) >= 0) {
+	if alternate, has := v.AlternateOf(name); has && (v.Partial || v.Exchange(alternate) != nil) {
 		outlets.Alternate = &alternate
 	}
-	outlets.Bindings, err = from.BindingsFrom(ctx, name)
-	return outlets, err
+	return outlets
 }
+
+// DiesWithBinding reports whether the exchange is known to be auto-delete and unbound, so that the
+// end of a new binding would be its end too.
+func (o Outlets) DiesWithBinding() bool { return o.Exchange.AutoDelete && len(o.Bindings) == 0 }
 
 // PicksOneQueue reports whether the exchange gives each message to just one of its bindings.
 func (o Outlets) PicksOneQueue() bool {

@@ -1,0 +1,107 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/target"
+)
+
+// This file answers the small questions that steps ask on their way.
+
+// SeesWhole reports whether the engine or the management API shows the whole vhost.
+func (v Vhost) SeesWhole(ctx context.Context) bool {
+	_, err := v.Whole().source(ctx)
+	return err == nil
+}
+
+// QueueExists looks for a queue without renewing its x-expires.
+func (v Vhost) QueueExists(ctx context.Context, name string) (bool, error) {
+	topology, err := v.Connection.Topology(ctx)
+	if err != nil {
+		return false, err
+	}
+	return topology.Exists(ctx, broker.KindQueue, name)
+}
+
+// QueueType returns a queue's type, or "" if it cannot be known. It does not renew the queue's x-expires.
+func (v Vhost) QueueType(ctx context.Context, name string) (broker.QueueType, error) {
+	q, err := v.Whole().Queue(ctx, name)
+	if !errors.Is(err, target.ErrNeedsAPI) {
+		return q.Type, err
+	}
+	if !v.Target.Can(target.AMQP) {
+		return "", nil
+	}
+	remote, err := v.Connection.Remote(ctx)
+	if err != nil {
+		return "", err
+	}
+	return remote.QueueType(ctx, name)
+}
+
+// HasBinding reports whether a binding exists, and whether that can be known: AMQP alone does not tell.
+func (v Vhost) HasBinding(ctx context.Context, b broker.Binding) (exists, known bool) {
+	manager, err := v.Target.ManagerOf(ctx, v.Name)
+	if err != nil {
+		return false, false
+	}
+	exists, err = manager.HasBinding(ctx, b)
+	return exists, err == nil
+}
+
+// OutletsOf looks at an exchange's type, bindings and alternate exchange. Over STOMP alone, nothing is known of them.
+func (v Vhost) OutletsOf(ctx context.Context, exchange string) (snapshot.Outlets, error) {
+	seen, err := v.LoadExchange(ctx, exchange)
+	if errors.Is(err, target.ErrNeedsAPI) {
+		return snapshot.Outlets{Exchange: broker.Exchange{Name: exchange}}, nil
+	}
+	if err != nil {
+		return snapshot.Outlets{}, err
+	}
+	return seen.OutletsOf(exchange), nil
+}
+
+// LoadExchange returns the exchanges and the policies, with the bindings that start or end at one exchange.
+func (v Vhost) LoadExchange(ctx context.Context, name string) (*snapshot.Vhost, error) {
+	seen, from, err := v.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if seen.Partial {
+		return indexed(seen, from.add(ctx, seen, snapshot.Exchanges|snapshot.Bindings))
+	}
+	if _, err := indexed(seen, from.add(ctx, seen, snapshot.Exchanges)); err != nil || seen.Exchange(name) == nil {
+		return seen, err
+	}
+	manager, err := v.Target.ManagerOf(ctx, v.Name)
+	if err != nil {
+		return nil, err
+	}
+	outgoing, err := manager.BindingsFrom(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	incoming, err := manager.BindingsTo(ctx, broker.KindExchange, name)
+	seen.AddBindings(outgoing)
+	seen.AddBindings(incoming)
+	return indexed(seen, err)
+}
+
+// NamesOf returns the names of the vhost's queues or exchanges, or those in the ledger if the broker does not tell.
+func (v Vhost) NamesOf(ctx context.Context, kind broker.Kind) []string {
+	part := snapshot.Queues
+	if kind == broker.KindExchange {
+		part = snapshot.Exchanges
+	}
+	seen, err := v.Whole().Load(ctx, part)
+	if err == nil {
+		return seen.Names(kind)
+	}
+	if v.Ledger == nil {
+		return nil
+	}
+	return v.Ledger.Names(kind)
+}

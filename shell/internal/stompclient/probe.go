@@ -1,0 +1,72 @@
+package stompclient
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+)
+
+// Probe is a connection that carries no message. It is opened so that a management API can be asked whether it sees it.
+type Probe struct{ session *Session }
+
+// Probe logs in. The caller must Close the connection.
+func (e Endpoint) Probe(ctx context.Context) (Probe, error) {
+	p := Probe{New(e, deaf{})}
+	return p, p.send(ctx, frames.Connect, frames.Headers{
+		{Name: "accept-version", Value: "1.0,1.1,1.2"},
+		{Name: "host", Value: cmp.Or(e.Login.Vhost, "/")},
+	})
+}
+
+func (p Probe) send(ctx context.Context, command frames.Command, headers frames.Headers) error {
+	return p.session.Handle(ctx, gateway.Request{Frame: frames.Frame{Command: command, Headers: headers}})
+}
+
+// Ends returns the addresses of the two ends of the socket. They are empty for a WebSocket.
+func (p Probe) Ends() (client, server string) {
+	conn, isPlain := p.session.socket.conn.(net.Conn)
+	if !isPlain || p.session.endpoint.Path != "" {
+		return "", ""
+	}
+	return conn.LocalAddr().String(), conn.RemoteAddr().String()
+}
+
+// HasExchanges reports whether the server is RabbitMQ, or one that has its model.
+func (p Probe) HasExchanges() bool { return p.session.Dialect().Exchanges }
+
+// DeclarePrivateQueue makes an unbound queue that ends with the connection, and returns its name.
+// That is like the names of RabbitMQ's own subscriptions, so that the same permissions cover it.
+func (p Probe) DeclarePrivateQueue(ctx context.Context) (string, error) {
+	name := "stomp-subscription-" + rand.Text()
+	return name, p.send(ctx, frames.Subscribe, frames.Headers{
+		{Name: "id", Value: "probe"},
+		{Name: "destination", Value: "/queue/" + name},
+		{Name: "durable", Value: "false"},
+		{Name: "auto-delete", Value: "true"},
+		{Name: "exclusive", Value: "true"},
+	})
+}
+
+// Close disconnects.
+func (p Probe) Close(ctx context.Context) {
+	_ = p.send(ctx, frames.Disconnect, nil) // It is dropped either way.
+	p.session.Drop()
+}
+
+// deaf is a gateway.Client that takes no notice of anything.
+type deaf struct{ broker.NoWatcher }
+
+func (deaf) Wake()                                      {}
+func (deaf) Reply(frames.Frame)                         {}
+func (deaf) Message(frames.Frame, *broker.Message)      {}
+func (deaf) Flush() error                               { return nil }
+func (deaf) Declared(broker.Queue)                      {}
+func (deaf) Subscribed(gateway.Subscription)            {}
+func (deaf) Ended(gateway.Subscription, gateway.Ending) {}
+func (deaf) Hint(string)                                {}
+func (deaf) PublishFailed(error)                        {}
