@@ -35,6 +35,9 @@ type QueueInfo struct {
 	Ready     Count    `json:"messages_ready"`
 	Unacked   Count    `json:"messages_unacknowledged"`
 	Consumers Count    `json:"consumers"`
+	// Withheld counts a quorum queue's messages that are neither ready nor unacknowledged: the dead letters that it keeps until
+	// they can be routed, and the messages that wait for a retry.
+	Withheld Count `json:"messages_withheld"`
 	// ReadyBytes is the size of the ready messages' bodies.
 	ReadyBytes Count `json:"message_bytes_ready"`
 	// Flow is nil where the broker has no statistics for the queue.
@@ -125,6 +128,7 @@ func (q *QueueInfo) ForgetFigures(why string) {
 	q.Ready = Unknown(why)
 	q.Unacked = Unknown(why)
 	q.Consumers = Unknown(why)
+	q.Withheld = Unknown(why)
 	q.ReadyBytes = Unknown(why)
 	q.Flow = nil
 	q.HeadAge = nil
@@ -140,6 +144,7 @@ func (q *QueueInfo) AddStatistics(statistics QueueInfo) {
 	q.ReadyBytes = statistics.ReadyBytes
 	q.Recount(ready)
 	q.Unacked = q.Unacked.Else(statistics.Unacked)
+	q.Withheld = q.Withheld.Else(statistics.Withheld)
 	q.Consumers = q.Consumers.Else(statistics.Consumers)
 	q.Flow = statistics.Flow
 	q.HeadAge = statistics.HeadAge
@@ -153,11 +158,11 @@ func (q *QueueInfo) Recount(ready Count) {
 	q.Ready = ready
 }
 
-// Depth returns the ready messages, and whether their number is known. Where only their size is not, it is taken as zero,
-// which is the least that it can be.
+// Depth returns what counts towards the queue's length limits, and whether the number of ready messages is known.
+// Any other figure that is unknown is taken as zero, which is the least that it can be.
 func (q QueueInfo) Depth() (_ Depth, known bool) {
 	ready, known := q.Ready.Get()
-	return Depth{Messages: ready, Bytes: q.ReadyBytes.Or(0)}, known
+	return Depth{Messages: ready + q.Withheld.Or(0), Bytes: q.ReadyBytes.Or(0)}, known
 }
 
 // UnavailableError is the failure of a step that needs a queue which exists, but cannot be reached.

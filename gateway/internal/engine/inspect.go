@@ -150,6 +150,7 @@ func (q *queue) info() broker.QueueInfo {
 		ReadyBytes: broker.Counted(bytes),
 		Unacked:    broker.Counted(q.unacked),
 		Consumers:  broker.Counted(q.status().Consumers),
+		Withheld:   broker.Counted(q.totals().Messages - ready - q.unacked),
 		Flow:       q.flow(now),
 	}
 	if !q.isStream() && q.ready.length > 0 {

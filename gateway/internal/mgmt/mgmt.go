@@ -101,6 +101,7 @@ type Queue struct {
 	// DeliveryLimit is a number, or "unlimited".
 	DeliveryLimit json.RawMessage `json:"delivery_limit"`
 
+	Messages   broker.Count `json:"messages"`
 	Ready      broker.Count `json:"messages_ready"`
 	Unacked    broker.Count `json:"messages_unacknowledged"`
 	ReadyBytes broker.Count `json:"message_bytes_ready"`

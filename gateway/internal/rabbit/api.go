@@ -200,7 +200,7 @@ func (a *API) responseError(response *http.Response, answer []byte) error {
 	case http.StatusForbidden:
 		return fmt.Errorf("the management API at %s answered %w %s", a.base, errForbidden, failure.Reason)
 	case http.StatusInternalServerError:
-		return fmt.Errorf("the management API at %s answered %w", a.base, errInternal)
+		return fmt.Errorf("the management API at %s answered %w for %s", a.base, errInternal, response.Request.URL.EscapedPath())
 	case http.StatusUnauthorized:
 		return fmt.Errorf("the management API at %s %w '%s' in vhost '%s': %s",
 			a.base, ErrUnauthorized, a.login.User, a.login.Vhost, cmp.Or(failure.Reason, response.Status))

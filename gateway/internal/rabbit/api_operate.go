@@ -87,7 +87,8 @@ func (a *API) Unrouted(ctx context.Context) (broker.Unrouted, error) {
 	if err != nil || !access.Rates {
 		return broker.Unrouted{Count: broker.Unknown(access.WhyNoRates())}, err
 	}
-	vhosts, err := getPages[mgmt.VhostTotals](ctx, a, "vhosts", lastMinute+"&"+onlyNamed(a.login.Vhost))
+	// One vhost alone is for administrators, and RabbitMQ 4.2 fails to give this list in pages.
+	vhosts, err := getWhole[mgmt.VhostTotals](ctx, a, "vhosts?"+lastMinute)
 	at := slices.IndexFunc(vhosts, func(v mgmt.VhostTotals) bool { return v.Name == a.login.Vhost })
 	if err != nil || at < 0 {
 		return broker.Unrouted{}, err

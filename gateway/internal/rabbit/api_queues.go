@@ -30,9 +30,9 @@ const (
 	declaredColumns = "columns=name,type,state,durable,exclusive,auto_delete,arguments,node,members,online," +
 		"policy,operator_policy,effective_policy_definition"
 	declaredForm   = "disable_stats=true&" + declaredColumns + ",delivery_limit"
-	totalsForm     = "disable_stats=true&enable_queue_totals=true&columns=name,policy,messages_ready,messages_unacknowledged"
+	totalsForm     = "disable_stats=true&enable_queue_totals=true&columns=name,policy,messages,messages_ready,messages_unacknowledged"
 	statisticsForm = declaredColumns +
-		",consumers,messages_ready,messages_unacknowledged,message_bytes_ready,message_stats,head_message_timestamp"
+		",consumers,messages,messages_ready,messages_unacknowledged,message_bytes_ready,message_stats,head_message_timestamp"
 )
 
 // StatisticsInterval is how often RabbitMQ gathers its statistics, unless it has been set otherwise.
@@ -63,6 +63,7 @@ func (a *API) infoOf(ctx context.Context, q mgmt.Queue, access Access) broker.Qu
 	}
 	info.Ready = q.Ready.Lagged().Else(absent)
 	info.Unacked = q.Unacked.Lagged().Else(absent)
+	info.Withheld = withheldIn(q, info.Type).Else(absent)
 	info.Consumers = q.Consumers.Lagged().Else(absent)
 	info.ReadyBytes = q.ReadyBytes.Lagged().Else(absent)
 	if access.Rates && q.Ready.Known() {
@@ -75,6 +76,19 @@ func (a *API) infoOf(ctx context.Context, q mgmt.Queue, access Access) broker.Qu
 		info.HeadAge = &age
 	}
 	return info
+}
+
+// withheldIn returns the part of a queue's total that is neither ready nor unacknowledged.
+func withheldIn(q mgmt.Queue, kind broker.QueueType) broker.Count {
+	if kind != broker.Quorum {
+		return broker.Counted(0)
+	}
+	total, totalKnown := q.Messages.Get()
+	plain, plainKnown := q.Ready.Plus(q.Unacked).Get()
+	if !totalKnown || !plainKnown {
+		return broker.Count{}
+	}
+	return broker.Counted(max(0, total-plain)).Lagged()
 }
 
 func flowOf(stats mgmt.MessageStats) *broker.Flow {
@@ -97,6 +111,7 @@ func addTotals(info *broker.QueueInfo, totals mgmt.Queue) {
 	}
 	info.Ready = totals.Ready
 	info.Unacked = totals.Unacked
+	info.Withheld = withheldIn(totals, info.Type)
 	if info.Type != broker.Classic {
 		// Even the totals of a replicated queue are those of its last tick.
 		info.Ready = info.Ready.Lagged()

@@ -53,10 +53,12 @@ type Queue struct {
 // QueueDetail is the answer to queue show.
 type QueueDetail struct {
 	Queue
-	ReadyBytes broker.Count     `json:"ready_bytes"`
-	Bindings   []broker.Binding `json:"bindings"`
-	Readers    []Consumer       `json:"consumer_details"`
-	Settings   []Setting        `json:"settings"`
+	ReadyBytes broker.Count `json:"ready_bytes"`
+	// Withheld counts the dead letters that a quorum queue keeps, and its messages that wait for a retry.
+	Withheld broker.Count     `json:"withheld"`
+	Bindings []broker.Binding `json:"bindings"`
+	Readers  []Consumer       `json:"consumer_details"`
+	Settings []Setting        `json:"settings"`
 }
 
 // Setting is a value in force on a queue.

@@ -205,6 +205,9 @@ func (s style) queueDetail(q event.QueueDetail) []string {
 		{"  unacked", q.Unacked.String()},
 		{"  consumers", q.Consumers.String()},
 	}
+	if q.Withheld.Exceeds(0) {
+		grid = append(grid, []string{"  withheld", q.Withheld.String() + ", until they can be dead-lettered or retried"})
+	}
 	add := func(title string, n int, text func(i int) string) {
 		for i := range min(n, maxDetails) {
 			grid = append(grid, []string{"  " + title, text(i)})

@@ -25,6 +25,8 @@ type gauge struct {
 	// addedBytes is about the memory that those take.
 	addedBytes int
 	consumers  int
+	// withheld is how many messages take up room without being ready.
+	withheld int
 	// batch holds the admitted messages that have not been published yet.
 	batch []*broker.Message
 	// fresh is true if the depth has just been read.
@@ -52,7 +54,8 @@ func measure(ctx context.Context, site Site, name string, strict bool) (*gauge, 
 		strict:       strict,
 		consumers:    info.Consumers.Or(0), // Where it is unknown, none is the riskier case.
 	}
-	g.depth, _ = info.Depth() // It is counted again below, if it matters.
+	g.depth = readyIn(info) // It is counted again below, if it matters.
+	g.withheld = info.Withheld.Or(0)
 	g.kind, err = site.typeOf(ctx, info)
 	if err != nil {
 		return nil, err
@@ -70,6 +73,11 @@ func measure(ctx context.Context, site Site, name string, strict bool) (*gauge, 
 		return g, nil
 	}
 	return g, g.measureBytes(ctx, site)
+}
+
+// readyIn returns a queue's ready messages. A figure that is unknown is taken as zero.
+func readyIn(q broker.QueueInfo) broker.Depth {
+	return broker.Depth{Messages: q.Ready.Or(0), Bytes: q.ReadyBytes.Or(0)}
 }
 
 // count reads the number of ready messages, and stops watching if consumers could explain a fall in it.
@@ -109,8 +117,8 @@ func (g *gauge) measureBytes(ctx context.Context, site Site) error {
 		if err != nil {
 			return err
 		}
-		depth, counted := info.Depth()
-		if !counted {
+		depth := readyIn(info)
+		if !info.Ready.Known() {
 			return &broker.UnavailableError{Queue: g.name, Why: info.Ready.Why()}
 		}
 		if depth.Messages != g.depth.Messages {
@@ -158,6 +166,7 @@ func (g *gauge) riskOf(m *broker.Message) string {
 		return ""
 	}
 	depth := g.depth
+	depth.Messages += g.withheld
 	if g.held != nil {
 		depth.Messages += g.held().Messages
 		depth.Bytes += g.held().Bytes

@@ -10,10 +10,13 @@ import (
 // HeldByOthers is how many of the queue's messages were unacknowledged when it was opened. The source cannot give those out.
 func (s *Source) HeldByOthers() broker.Count { return s.info.Unacked }
 
+// Withheld is how many the queue itself held back.
+func (s *Source) Withheld() broker.Count { return s.info.Withheld }
+
 // MayBeHeld reports whether some of the queue's messages are held, or could be by consumers that it is known to have.
 func (s *Source) MayBeHeld() bool {
 	held := s.HeldByOthers()
-	return held.Exceeds(0) || !held.Known() && !s.info.Consumers.Is(0)
+	return held.Exceeds(0) || s.Withheld().Exceeds(0) || !held.Known() && !s.info.Consumers.Is(0)
 }
 
 // AwaitHeldCount makes HeldByOthers exact, for a step whose job is to be complete. It must be called before any message

@@ -43,7 +43,7 @@ type Source struct {
 	ahead []*broker.Delivery
 	// mayConsume is true if the queue is known to take no harm from having a consumer for a moment.
 	mayConsume bool
-	// mayBeDown is true until a queue that has looked empty has answered.
+	// mayBeDown is true of a queue that looks empty, but is not known to be up.
 	mayBeDown bool
 	// largest is the size of the largest body so far.
 	largest int
@@ -129,6 +129,19 @@ func (s *Source) PutBackRisk() error {
 	return nil
 }
 
+// CheckUp fails if a queue that looks empty is in fact down. It may take a message that has just come, so it is the last check before the first is taken.
+func (s *Source) CheckUp(ctx context.Context) error {
+	if !s.mayBeDown {
+		return nil
+	}
+	if err := s.fetch(ctx, 1); err != nil {
+		return &broker.UnavailableError{Queue: s.Name, Why: err.Error()}
+	}
+	s.Ready = s.Taken
+	s.info.Consumers = broker.Counted(0)
+	return nil
+}
+
 // Next takes a message, or returns nil after the last. expected is how many the caller will go on to
 // look at, this one included, unless something fails. That many may be taken at once.
 //
@@ -149,7 +162,7 @@ func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, erro
 }
 
 // exhausted reports whether Next has returned all the messages that were ready at the start.
-func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready && !s.mayBeDown }
+func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready }
 
 // fetch fills ahead.
 func (s *Source) fetch(ctx context.Context, expected int) error {
@@ -163,11 +176,6 @@ func (s *Source) fetch(ctx context.Context, expected int) error {
 	if d != nil {
 		s.hold(d)
 	}
-	if s.mayBeDown && err != nil {
-		err = &broker.UnavailableError{Queue: s.Name, Why: err.Error()}
-	}
-	s.mayBeDown = false
-	s.Ready = max(s.Ready, s.Taken)
 	return err
 }
 

@@ -29,7 +29,7 @@ func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []
 			add(about, "and %d more", len(texts)-mostOfAKind)
 		}
 	}
-	add("messages", "%s ready, %s unacked", q.Ready, q.Unacked)
+	add("messages", "%s ready, %s unacked%s", q.Ready, q.Unacked, phrase.If(q.Withheld.Exceeds(0), ", %s withheld", q.Withheld))
 	if flow := q.Flow; flow != nil {
 		add("rates", "in %s/s, out %s/s%s%s", rate(flow.In), rate(flow.Out), phrase.If(flow.Out > 0, ", acknowledged %s/s", rate(flow.Acked)),
 			phrase.If(flow.Redelivered > 0, ", redelivered %s/s", rate(flow.Redelivered)))

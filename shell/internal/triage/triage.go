@@ -38,6 +38,7 @@ const (
 	causePrefetch       = "prefetch-full"
 	causeHoarding       = "hoarding"
 	causeNotDelivering  = "not-delivering"
+	causeWithheld       = "withheld"
 	causeShovel         = "shovel-down"
 	causeSlow           = "slow-consumers"
 	causeExpiring       = "expiring"
@@ -51,7 +52,7 @@ const (
 // troubles are the causes that need attention, the worst first. What loses messages comes before what only holds them up.
 var troubles = []string{
 	causeUnreachable, causeUnacknowledged, causeExpiring, causeRetryLoop, causeRequeueLoop, causePrefetch, causeHoarding,
-	causeNotDelivering, causeShovel, causeSlow, causeNoConsumer, causeUnacked, causeDeadLetters,
+	causeNotDelivering, causeWithheld, causeShovel, causeSlow, causeNoConsumer, causeUnacked, causeDeadLetters,
 }
 
 // subject is a queue, in the snapshot that it is judged by.

@@ -27,6 +27,8 @@ func (q subject) verdict() verdict {
 	}
 	v, failing := q.whyFailing()
 	switch {
+	case !failing && q.Withheld.Exceeds(0) && !q.Ready.Exceeds(0):
+		v = q.whyWithheld()
 	case !failing && q.Ready.Is(0):
 		return q.whyNoneReady()
 	case !failing:
@@ -98,6 +100,14 @@ func (q subject) whyFailing() (_ verdict, failing bool) {
 		fate = "; what they reject is dead-lettered"
 	}
 	return conclude(stuck, causeUnacknowledged, "%s%s", facts, fate), true
+}
+
+// whyWithheld is the verdict on a quorum queue whose messages are neither ready nor with a consumer.
+func (q subject) whyWithheld() verdict {
+	if q.Limits != nil && q.Limits.Retry != (broker.DelayedRetry{}) {
+		return conclude(waiting, causeWithheld, "it has %s that wait for a retry, or to be dead-lettered", render.Known(q.Withheld, "message"))
+	}
+	return conclude(stuck, causeWithheld, "it keeps %s, since no queue has taken them from its dead-letter exchange", render.Known(q.Withheld, "dead letter"))
 }
 
 // whyHeld looks for consumers that hold messages, and do not get on with them.

@@ -120,6 +120,9 @@ func scanQueue(
 	if err == nil && scan.Complete {
 		err = scan.From.AwaitHeldCount(ctx)
 	}
+	if err == nil {
+		err = scan.From.CheckUp(ctx)
+	}
 	if err == nil && start != nil {
 		err = start()
 	}
@@ -150,6 +153,8 @@ func describeHeld(source *transfer.Source) string {
 	switch held := source.HeldByOthers(); {
 	case !source.MayBeHeld():
 		return ""
+	case !held.Exceeds(0) && source.Withheld().Exceeds(0):
+		return fmt.Sprintf("%s withholds %s, to be dead-lettered or retried", source.Name, render.Known(source.Withheld(), "more message"))
 	case held.Known():
 		return fmt.Sprintf("%s of %s %s held by consumers, unacknowledged", render.Known(held, "more message"), source.Name,
 			cmp.Or(phrase.If(held.Is(1), "is"), "are"))

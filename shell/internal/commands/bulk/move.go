@@ -145,7 +145,11 @@ func waiverFor(call *interp.Call, move transfer.Move) transfer.Waiver {
 
 // runOpenedMove runs a move, closes its source, and reports what was done.
 func runOpenedMove(ctx context.Context, call *interp.Call, move transfer.Move, receiver *link.Conn) error {
-	if err := move.Check(ctx); err != nil {
+	err := move.Check(ctx)
+	if err == nil {
+		err = move.From.CheckUp(ctx)
+	}
+	if err != nil {
 		_ = move.From.Close(ctx) // Nothing has been taken.
 		return err
 	}

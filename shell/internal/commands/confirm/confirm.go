@@ -50,6 +50,10 @@ func Loss(ctx context.Context, call *interp.Call, verb, queue string) error {
 	if !q.Ready.Known() {
 		return Ask(ctx, call, "What %s holds is unknown: %s. %s it all the same?", queue, q.Ready.Why(), verb)
 	}
+	if q.Withheld.Exceeds(0) {
+		return Ask(ctx, call, "%s %s, with %s ready, %s unacked, and %s that wait to be dead-lettered or retried?",
+			verb, queue, q.Ready, q.Unacked, q.Withheld)
+	}
 	// Without the API, only its consumers show that a queue may have unacked messages.
 	if q.Ready.Is(0) && (q.Unacked.Is(0) || !q.Unacked.Known() && q.Consumers.Is(0)) && !q.Ready.Lagging() {
 		return nil

@@ -37,6 +37,7 @@ func runQueueShow(ctx context.Context, call *interp.Call) error {
 	detail := event.QueueDetail{
 		Queue:      queueRow(q),
 		ReadyBytes: q.ReadyBytes,
+		Withheld:   q.Withheld,
 		Bindings:   vhost.BindingsTo(broker.KindQueue, q.Name),
 		Settings:   settingRows(q.Settings),
 	}
