@@ -22,7 +22,8 @@ test:
 
 # One package at a time, since some tests change the whole broker.
 test-live:
-	.ci/with-brokers --all $(GO) test $(RACE) -tags live -run Live -count 1 -p 1 -timeout 30m ./...
+	.ci/with-brokers --all $(GO) test $(RACE) -tags live -run Live -skip LiveCluster -count 1 -p 1 -timeout 45m ./...
+	.ci/with-brokers --cluster $(GO) test $(RACE) -tags live -run LiveCluster -count 1 ./shell
 
 # Each row is measured beside its peer. BENCH picks rows by a regular expression.
 bench: build

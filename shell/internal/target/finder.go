@@ -13,8 +13,8 @@ import (
 	"stompsh/gateway"
 )
 
-// Where RabbitMQ has its management API, unless it is told otherwise.
-const (
+// Where RabbitMQ has its management API, unless it is told otherwise. Tests move these ports, and those below.
+var (
 	apiPort       = "15672"
 	secureAPIPort = "15671"
 )

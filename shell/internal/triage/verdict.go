@@ -14,7 +14,7 @@ import (
 
 func (q subject) verdict() verdict {
 	if why := q.Outage(); why != "" {
-		return conclude(down, causeUnreachable, "%s, so it delivers nothing and cannot be counted", why)
+		return conclude(down, causeUnreachable, "%s", why)
 	}
 	if why := q.Halt(); why != "" {
 		return conclude(stuck, causeUnreachable, "%s, and delivers nothing", why)
