@@ -15,10 +15,10 @@ import (
 	"stompsh/shell/internal/commands/outside"
 )
 
-// eachSourceFile parses every Go file under root but the tests, and the programs that CI runs.
+// eachSourceFile parses every Go file under root but the tests.
 func eachSourceFile(t *testing.T, root string, visit func(path string, file *ast.File)) {
 	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.Contains(path, ".ci") {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)

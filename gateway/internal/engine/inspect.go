@@ -55,7 +55,7 @@ func (w View) Queues(context.Context) ([]broker.QueueInfo, error) {
 func (w View) Exchanges(context.Context) ([]broker.ExchangeInfo, error) {
 	return withVhost(w, func(v *vhost) ([]broker.ExchangeInfo, error) {
 		return mapSlice(sortedValues(v.exchanges), func(x *exchange) broker.ExchangeInfo {
-			return broker.ExchangeInfo{Exchange: x.Exchange}
+			return broker.ExchangeInfo{Exchange: x.Exchange, Policy: new(v.policies.forExchange(x.Name).nameOrNone())}
 		}), nil
 	})
 }

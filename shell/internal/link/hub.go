@@ -132,6 +132,9 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 	if a.IgnoredParameters != "" {
 		h.note("ignored in the URL, as unknown or as needing TLS: %s", a.IgnoredParameters)
 	}
+	if h.options.Interactive {
+		t.StartSearch()
+	}
 	h.targets = append(h.targets, t)
 	h.records[t] = newRecords(t)
 	h.SetTrace(h.tracing)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,9 @@ type apiFinder struct {
 	candidates []*gateway.API
 	given      bool
 	found      atomic.Pointer[gateway.API]
+	// stop ends a search in the background. It is nil unless one was started.
+	stop      context.CancelFunc
+	searching sync.WaitGroup
 
 	// turn is a lock that a cancelled step can give up waiting for. It guards the rest.
 	turn       chan struct{}
@@ -120,6 +124,16 @@ func (t *Target) APIOf(ctx context.Context, vhost string) (*gateway.API, error) 
 	return api.In(vhost), nil
 }
 
+// StartSearch looks for the API in the background, so that the first step which needs it does not wait.
+func (t *Target) StartSearch() {
+	if !t.MustSearch() {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	t.finder.stop = cancel
+	t.finder.searching.Go(func() { _, _ = t.finder.find(ctx) }) // A step that needs the API is told why there is none.
+}
+
 // MustSearch reports whether APIOf would have to try a guess. A step that can do without the API does not wait for that.
 func (t *Target) MustSearch() bool {
 	return t.finder != nil && !t.finder.given && t.finder.found.Load() == nil
@@ -190,6 +204,10 @@ func (f *apiFinder) checkLogin(ctx context.Context, api *gateway.API) error {
 }
 
 func (f *apiFinder) close() {
+	if f.stop != nil {
+		f.stop()
+	}
+	f.searching.Wait()
 	for _, api := range f.candidates {
 		api.Close()
 	}
