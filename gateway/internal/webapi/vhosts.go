@@ -13,7 +13,7 @@ func vhostRoutes() []route {
 			return r.answerPages(rowsOf(all, func(v mgmt.VhostReport) string { return v.Name }), err)
 		}},
 		{"GET vhosts/{vhost}", broker.Administrator, func(r *request) error {
-			report, err := r.vhost().VhostReport()
+			report, err := r.reportOn(r.vhost())
 			return answer(r, report, err)
 		}},
 		{"PUT vhosts/{vhost}", broker.Administrator, putVhost},
@@ -23,9 +23,18 @@ func vhostRoutes() []route {
 	}
 }
 
+// reportOn describes a vhost. As in RabbitMQ, a rate comes with its samples only if those were asked for.
+func (r *request) reportOn(view engine.View) (mgmt.VhostReport, error) {
+	report, err := view.VhostReport()
+	if !r.URL.Query().Has("msg_rates_age") {
+		report.Stats.DropUnroutable.Samples = nil
+	}
+	return report, err
+}
+
 func (r *request) vhostReports() ([]mgmt.VhostReport, error) {
 	return gather(r, broker.Monitoring, func(_ string, view engine.View) ([]mgmt.VhostReport, error) {
-		report, err := view.VhostReport()
+		report, err := r.reportOn(view)
 		if err != nil {
 			return nil, err
 		}

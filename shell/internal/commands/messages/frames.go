@@ -84,6 +84,9 @@ func resolveDestination(ctx context.Context, call *interp.Call, text string, hea
 	destination := gateway.Destination("", text)
 	if !call.Conn.Target.Can(target.AMQP) {
 		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // RabbitMQ's plugin decodes no other escape.
+		if call.Conn.Target.MustSearch() {
+			return destination, nil // A look is not worth the search for an API.
+		}
 	}
 	topology, err := call.Conn.Topology(ctx)
 	if errors.Is(err, target.ErrNeedsAPI) {
