@@ -53,7 +53,7 @@ func TestLintNamesEachMistakeAndNoOther(t *testing.T) {
 
 	file, report := filepath.Join(t.TempDir(), "shop.json"), filepath.Join(t.TempDir(), "lint.xml")
 	stompsh(soundShop+plantMistakes+"export "+file).want(t, 0)
-	wantPlantedMistakes(t, stompsh("", "lint", file, "-o", "json", "--junit", report))
+	wantPlantedMistakes(t, stompsh("", "lint", file, "-o", "json", "--junit", report, "--ignore", "no-users"))
 	if xml := read(t, report); !strings.Contains(xml, `classname="bad-wildcard"`) {
 		t.Errorf("the report is:\n%s", xml)
 	}

@@ -25,5 +25,5 @@ type Definitions struct {
 	// VhostMustExist is true if a file puts things in this vhost but does not list the vhost itself.
 	VhostMustExist bool
 	// Remarks describe the file's entries for this vhost that were ignored or left out.
-	Remarks []string
+	Remarks []Remark
 }

@@ -3,7 +3,7 @@ package definitions
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
+	"strings"
 
 	"stompsh/gateway/broker"
 )
@@ -39,7 +39,10 @@ func ParseAccounts(text []byte) (broker.Accounts, error) {
 
 func describeAccountsError(text []byte, err error) error {
 	if errors.Is(err, broker.ErrNotLimits) {
-		return fmt.Errorf("users: %w", err)
+		return &broker.MalformedEntry{Place: "users", Problem: err.Error()}
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return &broker.MalformedEntry{Place: strings.TrimPrefix(wrong.Field, "Accounts."), Problem: "it has the wrong type"}
 	}
 	return describeJSONError(text, err)
 }

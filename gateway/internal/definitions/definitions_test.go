@@ -57,10 +57,11 @@ func TestRemarksNameWhatIsLeftOut(t *testing.T) {
 		"queues": [{"name": "q", "type": "quorum"}]
 	}`)[0]
 	want := []string{
-		"exchange 'amq.mine' was left out, as RabbitMQ leaves out any whose name starts with amq.",
+		"exchange 'amq.mine' was left out: RabbitMQ passes over any whose name starts with amq.",
 		"the type of queue 'q' is ignored, as RabbitMQ ignores it: only the argument x-queue-type makes it quorum",
 	}
-	if !slices.Equal(got.Remarks, want) || len(got.Exchanges) != 0 {
+	says := func(r broker.Remark, text string) bool { return r.String() == text }
+	if !slices.EqualFunc(got.Remarks, want, says) || len(got.Exchanges) != 0 {
 		t.Errorf("got exchanges %v, and remarks %q", got.Exchanges, got.Remarks)
 	}
 }

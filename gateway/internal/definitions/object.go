@@ -29,7 +29,7 @@ func (o *object) fail(format string, args ...any) {
 	if name := o.textOrEmpty("name"); name != "" {
 		label += fmt.Sprintf(" ('%s')", name)
 	}
-	*o.firstErr = fmt.Errorf("%s: %s", label, fmt.Sprintf(format, args...))
+	*o.firstErr = &broker.MalformedEntry{Place: label, Problem: fmt.Sprintf(format, args...)}
 }
 
 func (o *object) has(field string) bool { return o.fields[field] != nil }

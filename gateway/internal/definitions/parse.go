@@ -74,6 +74,9 @@ func Parse(text []byte) ([]*broker.Definitions, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	for _, d := range p.all {
+		remarkOnRepeats(d)
+	}
 	return p.all, nil
 }
 
@@ -117,9 +120,20 @@ func (p *parser) vhostOf(entry *object) *broker.Definitions {
 	return p.vhost(entry.nonEmptyText("vhost"))
 }
 
-func addRemark(d *broker.Definitions, format string, args ...any) {
-	d.Remarks = append(d.Remarks, fmt.Sprintf(format, args...))
+func leaveOut(d *broker.Definitions, entry broker.Entry, reason string) {
+	d.Remarks = append(d.Remarks, broker.Remark{Entry: entry, Vhost: d.Vhost.Name, Fate: broker.EntryLeftOut, Reason: reason})
 }
+
+func ignore(d *broker.Definitions, kind broker.Kind, name, format string, args ...any) {
+	d.Remarks = append(d.Remarks, broker.Remark{
+		Entry:  broker.Entry{Kind: kind, Name: name},
+		Vhost:  d.Vhost.Name,
+		Fate:   broker.EntryIgnored,
+		Reason: fmt.Sprintf(format, args...),
+	})
+}
+
+const reservedName = "RabbitMQ passes over any whose name starts with amq."
 
 func isQuorumOrStream(queueType string) bool {
 	return queueType == string(broker.Quorum) || queueType == string(broker.Stream)
@@ -131,7 +145,7 @@ func (p *parser) readVhost(entry *object) {
 	readMetadata(entry, d)
 	misplaced := entry.textOrEmpty("default_queue_type")
 	if d.Vhost.DefaultQueueType == "" && isQuorumOrStream(misplaced) {
-		addRemark(d, "the default_queue_type of vhost '%s' is ignored, as RabbitMQ ignores it: "+
+		ignore(d, broker.KindVhost, d.Vhost.Name, "the default_queue_type of vhost '%s' is ignored, as RabbitMQ ignores it: "+
 			"it belongs in the vhost's metadata", d.Vhost.Name)
 	}
 }
@@ -173,7 +187,7 @@ func (p *parser) readExchange(entry *object) {
 	// The broker's own exchanges are skipped silently. Any other amq. name deserves a remark.
 	sameName := func(other broker.Exchange) bool { return other.Name == x.Name }
 	if !slices.ContainsFunc(broker.BuiltInExchanges(), sameName) && !strings.HasPrefix(x.Name, "amq.rabbitmq.") {
-		addRemark(d, "exchange '%s' was left out, as RabbitMQ leaves out any whose name starts with amq.", x.Name)
+		leaveOut(d, broker.Entry{Kind: broker.KindExchange, Name: x.Name}, reservedName)
 	}
 }
 
@@ -185,8 +199,12 @@ func (p *parser) readQueue(entry *object) {
 		AutoDelete: entry.boolean("auto_delete", false),
 		Arguments:  entry.table("arguments"),
 	}
+	if strings.HasPrefix(q.Name, "amq.gen-") {
+		ignore(d, broker.KindQueue, q.Name, "queue '%s' is ignored, as RabbitMQ ignores any that it has named itself", q.Name)
+		return
+	}
 	if strings.HasPrefix(q.Name, "amq.") {
-		addRemark(d, "queue '%s' was left out, as RabbitMQ leaves out any whose name starts with amq.", q.Name)
+		leaveOut(d, broker.Entry{Kind: broker.KindQueue, Name: q.Name}, reservedName)
 		return
 	}
 	// RabbitMQ 3 exports this for a queue of the vhost's default type.
@@ -195,7 +213,7 @@ func (p *parser) readQueue(entry *object) {
 	}
 	misplaced := entry.textOrEmpty("type")
 	if q.Arguments.Get("x-queue-type") == nil && isQuorumOrStream(misplaced) {
-		addRemark(d, "the type of queue '%s' is ignored, as RabbitMQ ignores it: "+
+		ignore(d, broker.KindQueue, q.Name, "the type of queue '%s' is ignored, as RabbitMQ ignores it: "+
 			"only the argument x-queue-type makes it %s", q.Name, misplaced)
 	}
 	d.Queues = append(d.Queues, q)
@@ -217,8 +235,7 @@ func (p *parser) readBinding(entry *object) {
 		d.Bindings = append(d.Bindings, b)
 	case b.To != broker.KindQueue || b.Key != b.Destination:
 		// RabbitMQ accepts such a binding, but the default exchange routes by the queue's name alone.
-		addRemark(d, "the binding from the default exchange to '%s' by '%s' was left out: it would route nothing",
-			b.Destination, b.Key)
+		leaveOut(d, broker.Entry{Kind: broker.KindBinding, Binding: &b}, "the default exchange routes by a queue's name alone")
 	}
 }
 

@@ -79,9 +79,8 @@ func (f *flavor) with(kind broker.ExchangeType) *flavor {
 
 // refuseObjections refuses with the first of the objections that this release has.
 func (f *flavor) refuseObjections(objections []broker.Objection) error {
-	release := broker.Release{LavinMQ: f.product == lavinMQ.product, Version: f.version}
 	for _, o := range objections {
-		if release.Since(o.Since...) {
+		if f.release().Since(o.Since...) {
 			return broker.Refuse(o.Code, "%s; %s", o.Reason, o.Fix)
 		}
 	}

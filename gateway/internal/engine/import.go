@@ -47,21 +47,32 @@ func (w View) Import(_ context.Context, all []*broker.Definitions) (remarks []st
 	return im.remarks, im.failure
 }
 
-// importer loads definitions into a vhost, and collects the remarks about them.
+// importer loads definitions into a vhost. It takes more than a real broker would, so that any export can be explored.
 type importer struct {
 	*vhost
+	// remarks and failure are about what the engine did.
 	remarks []string
 	failure error
+	// outcomes are about what the real broker would do. exchangeTypes are that broker's, if they are known.
+	outcomes      []broker.Remark
+	exchangeTypes []broker.ExchangeType
 }
 
 func (im *importer) remark(format string, args ...any) {
 	im.remarks = append(im.remarks, fmt.Sprintf(format, args...))
 }
 
-// check notes that something was left out, unless err is nil.
-func (im *importer) check(what string, err error) {
+// record notes what the real broker does with an entry, unless err is nil.
+func (im *importer) record(entry broker.Entry, fate broker.Fate, err error) {
 	if err != nil {
-		im.remark("%s was left out: %v", what, err)
+		im.outcomes = append(im.outcomes, remarkOn(entry, fate, err))
+	}
+}
+
+// check notes that the engine has left an entry out, unless err is nil.
+func (im *importer) check(entry broker.Entry, err error) {
+	if err != nil {
+		im.remark("%s was left out: %v", entry, err)
 		im.failure = definitions.ErrLeftOut
 	}
 }
@@ -106,6 +117,7 @@ func (im *importer) loadSettings(d *broker.Definitions) {
 
 // loadParameter does not fail the import for a shovel or an upstream, so that a production export can be loaded.
 func (im *importer) loadParameter(p broker.Parameter) {
+	im.record(broker.Entry{Kind: broker.Kind(p.Component), Name: p.Name}, broker.EntryRefused, checkPluginParameter(p))
 	if CheckParameter(p) != nil {
 		im.remark("%s", definitions.NotImported(p))
 		return
@@ -114,6 +126,13 @@ func (im *importer) loadParameter(p broker.Parameter) {
 }
 
 func (im *importer) loadPolicy(p broker.Policy) {
+	p.ApplyTo = cmp.Or(p.ApplyTo, "all")
+	refusal := im.engine.flavor.checkPolicy(p)
+	if refusal == nil && isMalformed(p.Pattern) {
+		refusal = invalidPolicy("its pattern '%s' is not a regular expression", p.Pattern)
+	}
+	im.record(p.Entry(), broker.EntryRefused, refusal)
+
 	// Mirroring, which RabbitMQ 3 had and 4 refuses, never affected routing.
 	isMirroring := func(f broker.Field) bool { return strings.HasPrefix(f.Name, "ha-") }
 	hadMirroring := !im.engine.flavor.mirroring && slices.ContainsFunc(p.Definition, isMirroring)
@@ -127,8 +146,7 @@ func (im *importer) loadPolicy(p broker.Policy) {
 	if hadMirroring {
 		im.remark("policy '%s' was imported without its mirroring keys, which RabbitMQ 4 refuses", p.Name)
 	}
-	p.ApplyTo = cmp.Or(p.ApplyTo, "all")
-	im.check("policy '"+p.Name+"'", im.addPolicy(p))
+	im.check(p.Entry(), im.addPolicy(p))
 }
 
 func (im *importer) addPolicy(p broker.Policy) error {
@@ -152,9 +170,11 @@ func (im *importer) loadExchange(x broker.Exchange) {
 	if x.Type == delayedAsExported && f.has(delayedMessage) {
 		x.Type = delayedMessage
 	}
+	entry := broker.Entry{Kind: broker.KindExchange, Name: x.Name}
+	im.record(entry, broker.EntryRefused, cmp.Or(x.Check(), im.checkExchangeType(x.Type), f.checkForNull(x.Arguments)))
 	if x.Type == "" || x.Check() != nil {
 		_, refusal := im.declareExchange(x)
-		im.check("exchange '"+x.Name+"'", refusal)
+		im.check(entry, refusal)
 		return
 	}
 	if f.newMatcher(x) == nil {
@@ -168,9 +188,16 @@ func (im *importer) loadExchange(x broker.Exchange) {
 func (im *importer) loadQueue(q broker.Queue) {
 	q.Name = broker.StoredName(q.Name)
 	q.Exclusive = false
-	if im.queues[q.Name] == nil {
-		_, err := im.makeQueue(q, nil)
-		im.check("queue '"+q.Name+"'", err)
+	if im.queues[q.Name] != nil {
+		return
+	}
+	entry := broker.Entry{Kind: broker.KindQueue, Name: q.Name}
+	_, err := im.makeQueue(q, nil)
+	im.check(entry, err)
+	if null := im.engine.flavor.checkForNull(q.Arguments); null != nil {
+		im.record(entry, broker.EntryRefused, null)
+	} else if err != nil {
+		im.record(entry, im.fateOfQueue(q), err)
 	}
 }
 
@@ -182,9 +209,10 @@ func (im *importer) loadBinding(b broker.Binding) {
 	if im.name == "/" && slices.Contains(systemExchanges, b.Source) {
 		im.loadExchange(broker.Exchange{Name: b.Source, Type: broker.Topic, Durable: true, Internal: true})
 	}
-	if err := im.bind(b, nil); err != nil {
-		im.check("the binding from '"+b.Source+"' to '"+b.Destination+"'", err)
-	}
+	entry := broker.Entry{Kind: broker.KindBinding, Binding: &b}
+	err := im.bind(b, nil)
+	im.check(entry, err)
+	im.record(entry, broker.EntryRefused, cmp.Or(err, im.engine.flavor.checkForNull(b.Arguments)))
 }
 
 // Export leaves out exclusive queues and built-in exchanges, as RabbitMQ does.

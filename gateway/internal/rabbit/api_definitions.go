@@ -86,8 +86,20 @@ func (a *API) vhostLimits(ctx context.Context) (broker.UsageLimits, error) {
 	return rows[0].Value, nil
 }
 
-// listParameters fills in the vhost's limits, and its Parameters or the reason why they are unknown.
-func (a *API) listParameters(ctx context.Context, d *broker.Definitions) (err error) {
+// ExchangeTypes returns those that the broker has, with its plugins. They are nil if it does not tell.
+func (a *API) ExchangeTypes(ctx context.Context) (types []broker.ExchangeType, _ error) {
+	type overview struct {
+		Types []struct{ Name broker.ExchangeType } `json:"exchange_types"`
+	}
+	answer, err := getList[overview](ctx, a, "overview?columns=exchange_types")
+	for _, listed := range answer.Types {
+		types = append(types, listed.Name)
+	}
+	return types, err
+}
+
+// FillParameters fills in the vhost's limits, and its Parameters or the reason why they are unknown.
+func (a *API) FillParameters(ctx context.Context, d *broker.Definitions) (err error) {
 	d.Limits, err = a.vhostLimits(ctx)
 	if err != nil {
 		return err
@@ -118,7 +130,7 @@ func (a *API) GlobalParameters(ctx context.Context) ([]broker.Parameter, error) 
 
 // Export gives an administrator RabbitMQ's own export, which includes the vhosts that they have no
 // permissions in. For any other user it builds the definitions from the listings, which every user of
-// the API may read, and everyVhost then covers only the vhosts that the user has access to.
+// the API may read, and everyVhost then covers the vhosts that the user is shown. It fails if they may not enter one.
 func (a *API) Export(ctx context.Context, everyVhost bool) ([]*broker.Definitions, error) {
 	access, err := a.Access(ctx)
 	if err != nil {
@@ -176,7 +188,8 @@ func (a *API) exportListings(ctx context.Context, everyVhost bool) ([]*broker.De
 	for _, v := range vhosts {
 		d, err := a.In(v.Name).listTopology(ctx)
 		if everyVhost && errors.Is(err, ErrUnauthorized) {
-			continue // A monitoring user is shown vhosts that they may not enter.
+			// A monitoring user is shown vhosts that they may not enter.
+			return nil, fmt.Errorf("vhost %s cannot be exported: %w", v.Name, err)
 		}
 		if err != nil {
 			return nil, err
@@ -222,7 +235,7 @@ func (a *API) listTopology(ctx context.Context) (*broker.Definitions, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d, a.listParameters(ctx, d)
+	return d, a.FillParameters(ctx, d)
 }
 
 // boundToUnlistedQueue returns a function that reports whether a binding leads to a queue not in queues.

@@ -17,6 +17,8 @@ type Report struct {
 	Routes      []event.RouteChange
 	// Cut is true if there may be more changes in routing than were looked for.
 	Cut bool
+	// UncertainPasswords names the users whose hashes differ, which says nothing of their passwords.
+	UncertainPasswords []string
 }
 
 // Emit prints the report. Vhosts are named only if there are several.
@@ -47,30 +49,54 @@ func (r *Report) Add(ctx context.Context, before, after *snapshot.Vhost) error {
 	return r.compareRoutes(ctx, before, after, bindings)
 }
 
-// AddImport compares a vhost, which may be nil, with what importing would make of it.
-// An import removes nothing, and leaves an existing queue or exchange as it is.
-func (r *Report) AddImport(ctx context.Context, before *snapshot.Vhost, d *broker.Definitions) error {
-	if before == nil {
-		return r.Add(ctx, nil, snapshot.FromDefinitions(broker.Release{}, d).Vhosts[0])
+// Pending returns what a vhost lacks of some definitions, and what it has in another form. A nil vhost lacks them all.
+func Pending(v *snapshot.Vhost, d *broker.Definitions) []event.Difference {
+	if v == nil {
+		v = emptyVhost(broker.Release{Version: broker.DefaultVersion}, broker.Vhost{Name: d.Vhost.Name})
 	}
-	d.Vhost.DefaultQueueType = cmp.Or(d.Vhost.DefaultQueueType, before.DefaultQueueType)
-	d = snapshot.WithStoredNames(d)
-	start := len(r.Differences)
-	imported := snapshot.FromDefinitions(before.Broker.Rules, d).Vhosts[0]
-	r.compareDefaultTypes(before, imported)
-	r.compareThings(before, imported, changedBindings(before, imported))
-	kept := slices.DeleteFunc(r.Differences[start:], func(d event.Difference) bool { return d.Change == removed })
-	r.Differences = r.Differences[:start+len(kept)]
+	wanted := snapshot.FromDefinitions(v.Broker.Rules, destinedFor(v, d)).Vhosts[0]
+	var r Report
+	r.compareDefaultTypes(v, wanted)
+	if d.Limits != nil {
+		r.compareLimits(v, wanted)
+	}
+	r.compareThings(v, wanted, changedBindings(v, wanted))
+	return slices.DeleteFunc(r.Differences, func(d event.Difference) bool { return d.Change == Removed })
+}
 
-	merged := &broker.Definitions{Vhost: d.Vhost, Bindings: slices.Concat(before.Bindings, d.Bindings)}
-	merged.Exchanges = firstOfEach(slices.Concat(ownExchanges(before), d.Exchanges), exchangeName)
-	merged.Policies = firstOfEach(slices.Concat(d.Policies, before.Policies), policyName)
-	for _, q := range before.Queues {
-		merged.Queues = append(merged.Queues, q.Queue)
+// destinedFor returns the definitions as an import into a vhost reads them. A file of one vhost cannot set the default queue type.
+func destinedFor(v *snapshot.Vhost, d *broker.Definitions) *broker.Definitions {
+	d = snapshot.WithStoredNames(d)
+	if d.Vhost.Name == "" || d.Vhost.DefaultQueueType == "" {
+		d.Vhost = v.Vhost
 	}
-	merged.Queues = firstOfEach(append(merged.Queues, d.Queues...), func(q broker.Queue) string { return q.Name })
-	after := snapshot.FromDefinitions(before.Broker.Rules, merged).Vhosts[0]
+	return d
+}
+
+// AddImport compares a vhost with what importing would make of it, under some rules. The vhost is nil if it does not exist yet.
+// An import removes nothing, and leaves an existing queue or exchange as it is.
+func (r *Report) AddImport(ctx context.Context, rules broker.Release, before *snapshot.Vhost, d *broker.Definitions) error {
+	if before == nil {
+		r.Differences = append(r.Differences, event.Difference{Change: Added, Kind: broker.KindVhost, Name: d.Vhost.Name})
+		before = emptyVhost(rules, d.Vhost)
+	}
+	r.Differences = append(r.Differences, Pending(before, d)...)
+
+	d = destinedFor(before, d)
+	held := before.Definitions()
+	merged := &broker.Definitions{
+		Vhost:     d.Vhost,
+		Exchanges: firstOfEach(slices.Concat(held.Exchanges, d.Exchanges), exchangeName),
+		Queues:    firstOfEach(slices.Concat(held.Queues, d.Queues), func(q broker.Queue) string { return q.Name }),
+		Bindings:  slices.Concat(held.Bindings, d.Bindings),
+		Policies:  firstOfEach(slices.Concat(d.Policies, held.Policies), policyName),
+	}
+	after := snapshot.FromDefinitions(rules, merged).Vhosts[0]
 	return r.compareRoutes(ctx, before, after, changedBindings(before, after))
+}
+
+func emptyVhost(rules broker.Release, named broker.Vhost) *snapshot.Vhost {
+	return snapshot.FromDefinitions(rules, &broker.Definitions{Vhost: named}).Vhosts[0]
 }
 
 // compareDefaultTypes passes over a file of one vhost, which has no name and need not say its default queue type.
@@ -80,7 +106,7 @@ func (r *Report) compareDefaultTypes(before, after *snapshot.Vhost) {
 		return
 	}
 	details := []string{"default queue type " + string(was) + " → " + string(is)}
-	r.Differences = append(r.Differences, event.Difference{Change: changed, Kind: "vhost", Name: after.Name, Details: details})
+	r.Differences = append(r.Differences, event.Difference{Change: Changed, Kind: broker.KindVhost, Name: after.Name, Details: details})
 }
 
 func firstOfEach[T any](all []T, name func(T) string) []T {
@@ -95,12 +121,12 @@ func firstOfEach[T any](all []T, name func(T) string) []T {
 // fillMissing reports a vhost that only one side has, and stands an empty one in for it.
 func (r *Report) fillMissing(before, after *snapshot.Vhost) (_, _ *snapshot.Vhost) {
 	present := cmp.Or(before, after)
-	empty := snapshot.FromDefinitions(present.Broker.Rules, &broker.Definitions{Vhost: present.Vhost}).Vhosts[0]
+	empty := emptyVhost(present.Broker.Rules, present.Vhost)
 	if before == nil {
-		r.Differences = append(r.Differences, event.Difference{Change: added, Kind: "vhost", Name: present.Name})
+		r.Differences = append(r.Differences, event.Difference{Change: Added, Kind: "vhost", Name: present.Name})
 	}
 	if after == nil {
-		r.Differences = append(r.Differences, event.Difference{Change: removed, Kind: "vhost", Name: present.Name})
+		r.Differences = append(r.Differences, event.Difference{Change: Removed, Kind: "vhost", Name: present.Name})
 	}
 	return cmp.Or(before, empty), cmp.Or(after, empty)
 }

@@ -34,7 +34,7 @@ func TestAFileWithLineBreaksInNamesEqualsItsImport(t *testing.T) {
 
 	var report Report
 	check(report.Add(ctx, imported, snapshot.FromDefinitions(imported.Broker.Rules, file).Vhosts[0]))
-	check(report.AddImport(ctx, imported, file))
+	check(report.AddImport(ctx, imported.Broker.Rules, imported, file))
 	if len(report.Differences)+len(report.Routes) > 0 {
 		t.Errorf("got %+v", report)
 	}

@@ -14,12 +14,12 @@ import (
 
 // The kinds of change.
 const (
-	added   = "added"
-	removed = "removed"
-	changed = "changed"
+	Added   = "added"
+	Removed = "removed"
+	Changed = "changed"
 )
 
-// kindOfThing describes how queues, exchanges or policies are compared.
+// kindOfThing describes how things of one kind are compared.
 type kindOfThing[T any] struct {
 	kind broker.Kind
 	name func(T) string
@@ -27,6 +27,8 @@ type kindOfThing[T any] struct {
 	settings func(T) broker.Table
 	// fixed is true if one must be deleted to be changed.
 	fixed bool
+	// show returns a setting as it may be printed. If it is nil, all are printed as they are.
+	show func(name string, value broker.Value) broker.Value
 }
 
 func exchangeName(x broker.Exchange) string { return x.Name }
@@ -41,6 +43,9 @@ var (
 	exchanges = kindOfThing[broker.Exchange]{
 		kind: broker.KindExchange, name: exchangeName, fixed: true,
 		settings: func(x broker.Exchange) broker.Table {
+			if x.Type == "x-delayed-exchange" {
+				x.Type = "x-delayed-message" // LavinMQ exports the type under another name than it lists.
+			}
 			return append(broker.Table{
 				setting("type", broker.String(x.Type)), setting("durable", broker.Bool(x.Durable)),
 				setting("auto-delete", broker.Bool(x.AutoDelete)), setting("internal", broker.Bool(x.Internal)),
@@ -56,7 +61,7 @@ var (
 		},
 	}
 	policies = kindOfThing[broker.Policy]{
-		kind: "policy", name: policyName,
+		kind: broker.KindPolicy, name: policyName,
 		settings: func(p broker.Policy) broker.Table {
 			return append(broker.Table{
 				setting("pattern", broker.String(p.Pattern)), setting("apply-to", broker.String(p.ApplyTo)), setting("priority", broker.Int(p.Priority)),
@@ -86,20 +91,23 @@ func ownExchanges(v *snapshot.Vhost) (own []broker.Exchange) {
 
 func (r *Report) compareThings(before, after *snapshot.Vhost, changes bindingChanges) {
 	var bindings []event.Difference
-	for change, list := range map[string][]broker.Binding{removed: changes.gone, added: changes.come} {
+	for change, list := range map[string][]broker.Binding{Removed: changes.gone, Added: changes.come} {
 		for _, b := range list {
-			bindings = append(bindings, event.Difference{Change: change, Kind: "binding", Name: render.Arrow(b)})
+			bindings = append(bindings, event.Difference{Change: change, Kind: broker.KindBinding, Name: render.Arrow(b)})
 		}
 	}
 	slices.SortFunc(bindings, byName)
-	all := slices.Concat(
+	r.addIn(cmp.Or(after.Name, before.Name), slices.Concat(
 		exchanges.compare(ownExchanges(before), ownExchanges(after)),
 		queues.compare(ownQueues(before), ownQueues(after)),
 		bindings,
 		policies.compare(before.Policies, after.Policies),
-	)
-	for _, d := range all {
-		d.Vhost = cmp.Or(after.Name, before.Name)
+	))
+}
+
+func (r *Report) addIn(vhost string, differences []event.Difference) {
+	for _, d := range differences {
+		d.Vhost = vhost
 		r.Differences = append(r.Differences, d)
 	}
 }
@@ -114,30 +122,43 @@ func (k kindOfThing[T]) compare(before, after []T) (differences []event.Differen
 		old[k.name(item)] = item
 	}
 	for _, item := range firstOfEach(slices.Clone(after), k.name) {
-		d := event.Difference{Change: added, Kind: k.kind, Name: k.name(item)}
+		d := event.Difference{Change: Added, Kind: k.kind, Name: k.name(item)}
 		earlier, existed := old[d.Name]
 		delete(old, d.Name)
 		if !existed {
 			isOff := func(f broker.Field) bool { return f.Value == broker.Bool(false) && f.Name != "durable" }
-			d.Details = []string{render.Arguments(slices.DeleteFunc(k.settings(item), isOff))}
+			settings := slices.DeleteFunc(k.settings(item), isOff)
+			for i, f := range settings {
+				settings[i].Value = k.shown(f.Name, f.Value)
+			}
+			if len(settings) > 0 {
+				d.Details = []string{render.Arguments(settings)}
+			}
 			differences = append(differences, d)
 			continue
 		}
-		d.Change = changed
+		d.Change = Changed
 		d.NeedsDelete = k.fixed
-		d.Details = changedSettings(k.settings(earlier), k.settings(item))
+		d.Details = k.changedSettings(k.settings(earlier), k.settings(item))
 		if len(d.Details) > 0 {
 			differences = append(differences, d)
 		}
 	}
 	for name := range old {
-		differences = append(differences, event.Difference{Change: removed, Kind: k.kind, Name: name})
+		differences = append(differences, event.Difference{Change: Removed, Kind: k.kind, Name: name})
 	}
 	slices.SortFunc(differences, byName)
 	return differences
 }
 
-func changedSettings(before, after broker.Table) (details []string) {
+func (k kindOfThing[T]) shown(name string, value broker.Value) broker.Value {
+	if k.show == nil || value == nil {
+		return value
+	}
+	return k.show(name, value)
+}
+
+func (k kindOfThing[T]) changedSettings(before, after broker.Table) (details []string) {
 	// An array prints its items as JSON, in which 5 and "5" differ.
 	show := func(v broker.Value) string {
 		if v == nil {
@@ -147,7 +168,14 @@ func changedSettings(before, after broker.Table) (details []string) {
 		return array[1 : len(array)-1]
 	}
 	for _, f := range firstOfEach(slices.Concat(before, after), func(f broker.Field) string { return f.Name }) {
-		if was, is := before.Get(f.Name), after.Get(f.Name); !broker.Equivalent(was, is) {
+		was, is := before.Get(f.Name), after.Get(f.Name)
+		if broker.Equivalent(was, is) {
+			continue
+		}
+		was, is = k.shown(f.Name, was), k.shown(f.Name, is)
+		if broker.Equivalent(was, is) {
+			details = append(details, f.Name+" differs in a part that is not shown")
+		} else {
 			details = append(details, f.Name+" "+show(was)+" → "+show(is))
 		}
 	}

@@ -23,7 +23,6 @@ const (
 
 // The codes for a client's traffic.
 const (
-	Refused         Code = "refused"
 	Unrouted        Code = "unrouted"
 	NearMiss        Code = "near-miss"
 	BadAck          Code = "bad-ack"
@@ -37,8 +36,11 @@ const (
 	BadLength       Code = "bad-length"
 )
 
-// RefusedBy43 is found both in traffic and in a topology.
-const RefusedBy43 Code = "refused-by-4.3"
+// The codes that are found both in traffic and in a topology.
+const (
+	Refused     Code = "refused"
+	RefusedBy43 Code = "refused-by-4.3"
+)
 
 // The codes for a topology.
 const (
@@ -54,12 +56,17 @@ const (
 	UnboundExchange           Code = "unbound-exchange"
 	MisspelledArgument        Code = "misspelled-argument"
 	DiscardsAtDeliveryLimit   Code = "discards-at-delivery-limit"
+	DeadLettersStuck          Code = "dead-letters-stuck"
+	LeftOut                   Code = "left-out"
+	Ignored                   Code = "ignored"
+	NoUsers                   Code = "no-users"
 )
 
 // OfTopology lists the codes that lint can give.
 var OfTopology = []Code{
 	MissingDeadLetterExchange, DeadLettersDropped, DeadLetterCycle, MissingAlternateExchange, WildcardOnDirect, BadWildcard,
-	DanglingBinding, TiedPolicies, ShadowedPolicy, UnboundExchange, MisspelledArgument, DiscardsAtDeliveryLimit, RefusedBy43,
+	DanglingBinding, TiedPolicies, ShadowedPolicy, UnboundExchange, MisspelledArgument, DiscardsAtDeliveryLimit, DeadLettersStuck,
+	Refused, RefusedBy43, LeftOut, Ignored, NoUsers,
 }
 
 // OfTraffic lists the codes that watching a client can give.
@@ -73,7 +80,7 @@ func (c Code) Severity() Severity {
 	switch c {
 	case Refused, Unrouted, BadAck, RedeliveryLoop, NotUTF8, BadLength,
 		MissingDeadLetterExchange, DeadLettersDropped, DeadLetterCycle, MissingAlternateExchange,
-		WildcardOnDirect, BadWildcard, DanglingBinding, TiedPolicies, MisspelledArgument:
+		WildcardOnDirect, BadWildcard, DanglingBinding, TiedPolicies, MisspelledArgument, LeftOut:
 		return Error
 	}
 	return Warning

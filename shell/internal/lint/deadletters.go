@@ -48,20 +48,18 @@ func (c *checker) checkDeadLetters(ctx context.Context) error {
 func (d *deadLetterChecker) checkQueue(q broker.QueueInfo) error {
 	subject := "queue " + q.Name
 	if q.Limits.DeadLetterExchange == nil {
-		if q.Limits.DeliveryLimit != broker.NoLimit {
-			d.find(finding.DiscardsAtDeliveryLimit, subject, "a message that returns more than %d times is discarded, since the queue has "+
-				"no dead-letter exchange; give it one, or set the delivery limit to -1", q.Limits.DeliveryLimit)
-		}
+		d.checkDeliveryLimit(q)
 		return nil
 	}
 	exchange := *q.Limits.DeadLetterExchange
+	code, fate := fateOfUnrouted(q)
 	if d.Exchange(exchange) == nil {
 		d.find(finding.MissingDeadLetterExchange, subject,
-			"its dead-letter exchange %s does not exist, so its dead letters are dropped%s", exchange, d.missingHint(exchange))
+			"its dead-letter exchange %s does not exist, so its dead letters %s%s", exchange, fate, d.missingHint(exchange))
 		return nil
 	}
 	if _, hasAlternate := d.AlternateOf(exchange); exchange != "" && !hasAlternate && len(d.BindingsFrom(exchange)) == 0 {
-		d.find(finding.DeadLettersDropped, subject, "its dead-letter exchange %s has no binding, so its dead letters are dropped; bind a queue to it", exchange)
+		d.find(code, subject, "its dead-letter exchange %s has no binding, so its dead letters %s; bind a queue to it", exchange, fate)
 		return nil
 	}
 	reported := false
@@ -73,23 +71,50 @@ func (d *deadLetterChecker) checkQueue(q broker.QueueInfo) error {
 		d.next[q.Name] = append(d.next[q.Name], route.queues...)
 		if route.certain && len(route.queues) == 0 && !reported {
 			reported = true
-			d.reportDropped(q, key)
+			d.reportUnrouted(q, key)
 		}
 	}
 	return nil
 }
 
-func (d *deadLetterChecker) reportDropped(q broker.QueueInfo, key deadLetterKey) {
+func (d *deadLetterChecker) checkDeliveryLimit(q broker.QueueInfo) {
+	subject := "queue " + q.Name
+	switch limit := q.Limits.DeliveryLimit; {
+	case limit == broker.NoLimit:
+	case limit < 0:
+		d.find(finding.DiscardsAtDeliveryLimit, subject, "this broker takes its delivery limit of %d literally, so messages are "+
+			"discarded, since the queue has no dead-letter exchange; remove the limit", limit)
+	default:
+		// Only RabbitMQ 4 has a limit by default, and only it takes -1 for none.
+		lift := "remove the delivery limit"
+		if d.Broker.Rules.Since("4.0.0") {
+			lift = "set the delivery limit to -1"
+		}
+		d.find(finding.DiscardsAtDeliveryLimit, subject, "a message that returns more than %d times is discarded, since the queue has "+
+			"no dead-letter exchange; give it one, or %s", limit, lift)
+	}
+}
+
+// fateOfUnrouted says what becomes of a queue's dead letters that have no route.
+func fateOfUnrouted(q broker.QueueInfo) (_ finding.Code, fate string) {
+	if q.Limits.AtLeastOnce {
+		return finding.DeadLettersStuck, "stay in the queue, and count towards its length limit"
+	}
+	return finding.DeadLettersDropped, "are dropped"
+}
+
+func (d *deadLetterChecker) reportUnrouted(q broker.QueueInfo, key deadLetterKey) {
 	whose := "keep their own key"
 	if q.Limits.DeadLetterKey != nil {
 		whose = "get the key"
 	}
-	fate := "which no binding of " + key.exchange + " matches, so they are dropped; bind a queue by it"
+	code, fate := fateOfUnrouted(q)
+	outcome := "which no binding of " + key.exchange + " matches, so they " + fate + "; bind a queue by it"
 	if key.exchange == "" {
-		fate = "and there is no queue of that name, so they are dropped; declare it"
+		outcome = "and there is no queue of that name, so they " + fate + "; declare it"
 	}
-	d.find(finding.DeadLettersDropped, "queue "+q.Name, "its dead letters %s '%s', %s, or set the dead-letter routing key to another",
-		whose, key.key, fate)
+	d.find(code, "queue "+q.Name, "its dead letters %s '%s', %s, or set the dead-letter routing key to another",
+		whose, key.key, outcome)
 }
 
 // keysOf returns the keys that a queue's dead letters are known to have.
@@ -174,8 +199,9 @@ func (d *deadLetterChecker) checkCycles() {
 	visit = func(name string) {
 		if states[name] == visiting {
 			cycle := append(slices.Clone(path[slices.Index(path, name):]), name)
-			d.find(finding.DeadLetterCycle, "queue "+name, "its messages expire round the cycle %s, and RabbitMQ drops a message that "+
-				"comes back without having been rejected; end the chain in a queue that has no TTL", strings.Join(cycle, " → "))
+			_, fate := fateOfUnrouted(*d.Queue(path[len(path)-1]))
+			d.find(finding.DeadLetterCycle, "queue "+name, "its messages expire round the cycle %s, and those that would come back "+
+				"without having been rejected %s; end the chain in a queue that has no TTL", strings.Join(cycle, " → "), fate)
 		}
 		if states[name] != 0 || !expires(name) {
 			return

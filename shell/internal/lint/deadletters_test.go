@@ -21,7 +21,7 @@ func TestAStarInADeadLetterKeyIsAPlainCharacter(t *testing.T) {
 			Queues:    []broker.Queue{{Name: "work", Durable: true, Arguments: arguments}, {Name: "dead", Durable: true}},
 			Bindings:  []broker.Binding{{Source: "dlx", Destination: "dead", To: broker.KindQueue, Key: bindingKey}},
 		}).Vhosts[0]
-		findings, err := Check(t.Context(), vhost, Options{})
+		findings, err := Vhost(t.Context(), vhost, Options{})
 		dropped := slices.ContainsFunc(findings, func(f event.Finding) bool { return f.Code == finding.DeadLettersDropped })
 		if err != nil || dropped != wantDropped {
 			t.Errorf("bound by %s: got %+v, %v", bindingKey, findings, err)

@@ -1,4 +1,4 @@
-// Package lint finds the mistakes in a topology that a broker accepts in silence.
+// Package lint finds the mistakes in a topology that a broker refuses, and those that it accepts in silence.
 package lint
 
 import (
@@ -7,29 +7,96 @@ import (
 	"fmt"
 	"slices"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
-	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/spelling"
 )
 
 // Options choose further checks.
 type Options struct {
-	// For43 reports what RabbitMQ 4.3 would refuse.
+	// For43 judges by the rules of RabbitMQ 4.3.
 	For43 bool
-	// FromFile reports bindings whose ends are missing, which a live broker shows only while it is changing.
-	FromFile bool
 }
 
+var (
+	rabbitMQ42 = broker.Release{Version: broker.DefaultVersion}
+	rabbitMQ43 = broker.Release{Version: "4.3"}
+)
+
+// Vhost returns the findings of a vhost that a broker holds, the errors first. It fails if the vhost has not been seen whole.
+func Vhost(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Finding, error) {
+	findings, err := check(ctx, v, options)
+	if err != nil || !options.For43 {
+		return errorsFirst(findings), err
+	}
+	held := []*broker.Definitions{v.Definitions()}
+	remarks := gateway.Rehearsal{Release: rabbitMQ43}.Import(held, broker.Accounts{})
+	for _, remark := range slices.DeleteFunc(remarks, lacksEnd) {
+		remark.Fate = broker.EntryRefused // It is a client that will declare it again.
+		findings = append(findings, as43(findingOf(remark, rabbitMQ43)))
+	}
+	return errorsFirst(findings), nil
+}
+
+// File returns the findings of a definitions file under a release's rules, the errors first.
+// If it cannot check everything it fails, and also returns what it has found.
+func File(ctx context.Context, file *gateway.DefinitionsFile, rules broker.Release, options Options) ([]event.Finding, error) {
+	rehearse := func(rules broker.Release) []broker.Remark {
+		return gateway.Rehearsal{Release: rules}.Import(file.Vhosts, file.Accounts)
+	}
+	if options.For43 {
+		rules = rabbitMQ43
+	}
+	remarks := rehearse(rules)
+	findings := Refusals(remarks, rules)
+	if options.For43 {
+		markNewIn43(findings, Refusals(rehearse(rabbitMQ42), rabbitMQ42))
+	}
+	findings = append(findings, checkLogins(file)...)
+	for _, d := range file.Vhosts {
+		v := snapshot.FromDefinitions(rules, WithoutRefusedPolicies(d, remarks)).Vhosts[0]
+		more, err := check(ctx, v, options)
+		if err != nil {
+			return errorsFirst(findings), err
+		}
+		findings = append(findings, more...)
+	}
+	return errorsFirst(findings), nil
+}
+
+func errorsFirst(findings []event.Finding) []event.Finding {
+	slices.SortStableFunc(findings, func(a, b event.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	return findings
+}
+
+// checkLogins warns of a whole broker's file without users. A node that imports definitions as it boots makes no default user.
+func checkLogins(file *gateway.DefinitionsFile) []event.Finding {
+	listsVhost := func(d *broker.Definitions) bool { return d.Vhost.Name != "" && !d.VhostMustExist }
+	if len(file.Accounts.Users) > 0 || !slices.ContainsFunc(file.Vhosts, listsVhost) {
+		return nil
+	}
+	return []event.Finding{{
+		Code: finding.NoUsers, Severity: finding.NoUsers.Severity(), Subject: "the file",
+		Text: "it has no users, so a new node that boots from it has no login, not even guest; add one, or import it once the node runs",
+	}}
+}
+
+// checker finds the mistakes that a broker accepts.
 type checker struct {
 	*snapshot.Vhost
 	findings []event.Finding
 }
 
-// Check returns a vhost's findings, the errors first. It fails only if ctx ends.
-func Check(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Finding, error) {
+func check(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Finding, error) {
+	if err := v.RequireWhole(snapshot.Topology); err != nil {
+		return nil, fmt.Errorf("lint is incomplete: %w", err)
+	}
+	if why := v.UnreadPolicies(); why != "" {
+		return nil, fmt.Errorf("lint is incomplete: %s, so it is not known what that applies to", why)
+	}
 	c := &checker{Vhost: v}
 	if err := c.checkDeadLetters(ctx); err != nil {
 		return nil, err
@@ -37,25 +104,29 @@ func Check(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Fin
 	c.checkExchanges()
 	for _, b := range v.Bindings {
 		c.checkBinding(b)
-		if options.FromFile {
-			c.checkEnds(b)
-		}
 	}
 	c.checkPolicies()
 	c.checkArguments()
 	if options.For43 {
-		c.checkFor43()
+		c.checkQueueModes()
 	}
-	slices.SortStableFunc(c.findings, func(a, b event.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return c.findings, nil
 }
 
-func (c *checker) find(code finding.Code, subject, format string, args ...any) {
-	c.findAs(code.Severity(), code, subject, format, args...)
+// checkQueueModes only warns, since the source of 4.3 takes the argument.
+func (c *checker) checkQueueModes() {
+	for _, q := range c.Queues {
+		if q.Arguments.Get("x-queue-mode") != nil {
+			c.find(finding.RefusedBy43, "queue "+q.Name,
+				"the release notes of 4.3.0 say that x-queue-mode is refused; it has had no effect since 3.12, so remove it")
+		}
+	}
 }
 
-func (c *checker) findAs(severity finding.Severity, code finding.Code, subject, format string, args ...any) {
-	c.findings = append(c.findings, event.Finding{Code: code, Severity: severity, Subject: subject, Text: fmt.Sprintf(format, args...)})
+func (c *checker) find(code finding.Code, subject, format string, args ...any) {
+	c.findings = append(c.findings, event.Finding{
+		Code: code, Severity: code.Severity(), Vhost: c.Name, Subject: subject, Text: fmt.Sprintf(format, args...),
+	})
 }
 
 // missingHint ends a sentence about an exchange that does not exist.
@@ -69,25 +140,4 @@ func (c *checker) missingHint(name string) string {
 		}
 	}
 	return cmp.Or(spelling.DidYouMean(name, names), "; declare it")
-}
-
-func (c *checker) checkFor43() {
-	report := func(subject string, objections []broker.Objection) {
-		for _, o := range objections {
-			c.findAs(finding.Error, finding.RefusedBy43, subject, "RabbitMQ 4.3 refuses it with %d (%s); %s", int(o.Code), o.Reason, o.Fix)
-		}
-	}
-	for _, q := range c.Queues {
-		report("queue "+q.Name, q.Objections43())
-		if q.Arguments.Get("x-queue-mode") != nil {
-			c.findAs(finding.Warning, finding.RefusedBy43, "queue "+q.Name,
-				"the release notes of 4.3.0 say that x-queue-mode is refused; it has had no effect since 3.12, so remove it")
-		}
-	}
-	for _, b := range c.Bindings {
-		report("binding "+render.Arrow(b), b.Objections43(c.TypeOf(b.Source)))
-	}
-	for _, p := range c.Policies {
-		report("policy "+p.Name, p.Objections43())
-	}
 }

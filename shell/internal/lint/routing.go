@@ -74,18 +74,3 @@ func separateWildcards(key string) string {
 	}
 	return strings.Join(words, ".")
 }
-
-func (c *checker) checkEnds(b broker.Binding) {
-	// A file leaves out the exchanges that RabbitMQ and its plugins make.
-	lacksExchange := func(name string) bool { return c.Exchange(name) == nil && !strings.HasPrefix(name, "amq.rabbitmq.") }
-	var missing string
-	switch {
-	case lacksExchange(b.Source):
-		missing = "exchange " + b.Source
-	case b.To == broker.KindExchange && lacksExchange(b.Destination), b.To == broker.KindQueue && c.Queue(b.Destination) == nil:
-		missing = string(b.To) + " " + b.Destination
-	default:
-		return
-	}
-	c.find(finding.DanglingBinding, "binding "+render.Arrow(b), "the file has no %s; add it, or correct the name", missing)
-}

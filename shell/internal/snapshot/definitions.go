@@ -20,7 +20,8 @@ func FromDefinitions(rules broker.Release, all ...*broker.Definitions) *Snapshot
 func (s *Snapshot) addDefinitions(d *broker.Definitions) {
 	v := s.Add(d.Vhost)
 	v.Miss(Everything, "a definitions file has none")
-	v.Saw(Topology)
+	v.Saw(Topology | Limits)
+	v.Limits = d.Limits
 	v.Bindings = d.Bindings
 	for _, p := range d.Policies {
 		p.ApplyTo = cmp.Or(p.ApplyTo, "all")

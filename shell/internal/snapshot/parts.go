@@ -25,6 +25,17 @@ const (
 	// Health is the whole broker's nodes and alarms.
 	Health
 	Unrouted
+	// Limits are the vhost's, and Parameters its shovels, upstreams and other runtime parameters as they are defined.
+	Limits
+	Parameters
+	Permissions
+	TopicPermissions
+	// Users and Globals, the runtime parameters of no vhost, are the whole broker's.
+	Users
+	Globals
+
+	// Administration is loaded by itself, and is no part of Everything.
+	Administration = Limits | Parameters | Permissions | TopicPermissions | Users | Globals
 
 	Everything = Unrouted<<1 - 1
 	// Topology is all that a definitions file would hold.
@@ -43,6 +54,13 @@ var partNames = map[Part]string{
 	Links:       "shovels and upstreams",
 	Health:      "alarms",
 	Unrouted:    "unrouted messages",
+
+	Limits:           "limits",
+	Parameters:       "parameters (shovels and upstreams)",
+	Permissions:      "permissions",
+	TopicPermissions: "topic permissions",
+	Users:            "users",
+	Globals:          "global parameters",
 }
 
 // Has reports whether any of some parts is among p.

@@ -20,6 +20,9 @@ type Snapshot struct {
 	// Health is nil unless it has been loaded.
 	Health *broker.Health `json:"health"`
 	Vhosts []*Vhost       `json:"vhosts"`
+	// Users hold secrets, so they are never written.
+	Users   []User             `json:"-"`
+	Globals []broker.Parameter `json:"global_parameters,omitempty"`
 }
 
 // New returns the snapshot of a broker with these rules. It has no vhost yet.
@@ -28,7 +31,7 @@ func New(rules broker.Release, at time.Time) *Snapshot { return &Snapshot{Rules:
 // Add adds a vhost of which nothing has been seen yet.
 func (s *Snapshot) Add(named broker.Vhost) *Vhost {
 	v := &Vhost{Vhost: named, Broker: s, Gaps: map[Part]string{}}
-	v.Miss(Everything, notLoaded)
+	v.Miss(Everything|Administration, notLoaded)
 	s.Vhosts = append(s.Vhosts, v)
 	return v
 }

@@ -23,6 +23,7 @@ type Vhost struct {
 	Connections []broker.ConnectionInfo `json:"connections"`
 	Links       []broker.Link           `json:"links"`
 	Unrouted    broker.Unrouted         `json:"unrouted"`
+	Administered
 	// Gaps says, for each part that may not be whole, why not. An empty list means that there is none only if it has no gap.
 	Gaps map[Part]string `json:"gaps"`
 	// Partial is true if the vhost holds only what some clients have made or used.

@@ -11,12 +11,16 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/config"
 	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
@@ -27,7 +31,8 @@ func diffCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "diff", Summary: "Compare two topologies, and show what changes in routing",
 			Detail: "Each side is a definitions file, a management API's URL, a named broker, or a broker's URL with --api. " +
-				"Order and generated names are ignored. It fails if they differ.",
+				"It also compares limits, users, permissions, shovels and upstreams, but against a broker only those that a file has a section for. " +
+				"Order and generated names are ignored. It fails if they differ, or if a broker hides a part.",
 			Params:   command.Params{command.Required("A", command.File), command.Required("B", command.File)},
 			Examples: []string{"queue declare jobs", "export before.json", "diff before.json embedded"},
 		},
@@ -37,72 +42,159 @@ func diffCommand() *interp.Entry {
 
 // side is one of the two things that diff compares.
 type side struct {
-	vhosts []*snapshot.Vhost
+	*snapshot.Snapshot
+	label string
+	// file is nil for a broker, and target for a file.
+	file   *gateway.DefinitionsFile
+	target *target.Target
 	// single is true if it stands for one vhost, whose name then does not count.
 	single bool
-	// host is a broker's address, and borrowedAPI is true if it was read through the session's API.
-	host        string
+	// borrowedAPI is true if a broker was read through the session's API.
 	borrowedAPI bool
+	// hidesVhosts is true if a broker shows its user only the vhosts that they may enter.
+	hidesVhosts bool
 }
 
 func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
-	before, err := readSide(ctx, call, s, call.Text("A"))
+	before, after, err := readSides(ctx, call, s)
 	if err != nil {
 		return err
-	}
-	after, err := readSide(ctx, call, s, call.Text("B"))
-	if err != nil {
-		return err
-	}
-	if before.borrowedAPI && after.borrowedAPI && before.host != after.host {
-		return fail.Usage("--api can stand for only one of %s and %s; give each by its management API's http:// URL",
-			before.host, after.host)
 	}
 	pairs, err := pair(before, after, call.Conn.Vhost())
 	if err != nil {
 		return err
+	}
+	whole := !before.single && !after.single
+	scope := scopeOf(before, after, whole)
+	for _, side := range []*side{before, after} {
+		if err := side.addAdministration(ctx, &scope); err != nil {
+			return err
+		}
 	}
 	var report diff.Report
 	for _, p := range pairs {
 		if err := report.Add(ctx, p[0], p[1]); err != nil {
 			return err
 		}
+		report.AddAdministration(p[0], p[1], scope.compared)
+	}
+	if whole {
+		report.AddBrokers(before.Snapshot, after.Snapshot, scope.compared)
+	} else if scope.compared.Has(snapshot.Users) {
+		report.AddUsersOf(pairs[0][0], pairs[0][1])
 	}
 	report.Emit(call, len(pairs) > 1)
-	if len(report.Differences) == 0 {
-		return call.Passed("the topologies are the same")
-	}
-	changes := render.Count(len(report.Differences), "change")
-	return fail.Found(fmt.Sprintf("the topologies differ: %s, and %d in routing", changes, len(report.Routes)))
+	return conclude(call, &report, scope, namesOf(pairs))
 }
 
-func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text string) (side, error) {
+// conclude says what was compared and what was not, so that "the same" claims no more than was seen.
+func conclude(call *interp.Call, report *diff.Report, scope scope, vhosts string) error {
+	omitted := scope.omitted
+	if users := report.UncertainPasswords; len(users) > 0 {
+		omitted = append(omitted, "the passwords of "+render.Fold(users, 3)+", since their hashes are salted")
+	}
+	extent := vhosts + phrase.If(len(omitted) > 0, "; not compared: %s", strings.Join(omitted, "; "))
+	changes := render.Count(len(report.Differences), "change")
+	switch {
+	case len(scope.hidden) > 0:
+		err := fmt.Errorf("the comparison is incomplete: %s", strings.Join(scope.hidden, "; "))
+		return fail.Explain(err, "what could be seen has "+changes+extent, "to compare only the topology, export one side and compare that file")
+	case len(report.Differences)+len(report.Routes) > 0:
+		return fail.Found(fmt.Sprintf("the topologies differ: %s, and %d in routing,%s", changes, len(report.Routes), extent))
+	}
+	return call.Passed("the topologies are the same%s", extent)
+}
+
+// namesOf names the vhosts that were compared, as the end of a sentence.
+func namesOf(pairs [][2]*snapshot.Vhost) string {
+	var names []string
+	for _, p := range pairs {
+		a, b := cmp.Or(p[0], p[1]).Name, cmp.Or(p[1], p[0]).Name
+		if a != b && a != "" && b != "" {
+			return " in vhosts " + a + " and " + b
+		}
+		names = append(names, cmp.Or(a, b))
+	}
+	switch {
+	case len(names) > 1:
+		return " in vhosts " + strings.Join(names, ", ")
+	case len(names) == 1 && names[0] != "":
+		return " in vhost " + names[0]
+	}
+	return " in the one vhost of each file"
+}
+
+func readSides(ctx context.Context, call *interp.Call, s *interp.Session) (before, after *side, err error) {
+	if before, err = readSide(ctx, call, s, call.Text("A")); err != nil {
+		return nil, nil, err
+	}
+	if after, err = readSide(ctx, call, s, call.Text("B")); err != nil {
+		return nil, nil, err
+	}
+	if before.borrowedAPI && after.borrowedAPI && before.target.Host != after.target.Host {
+		return nil, nil, fail.Usage("--api can stand for only one of %s and %s; give each by its management API's http:// URL",
+			before.target.Host, after.target.Host)
+	}
+	// A file routes as it would on the broker that it is compared with.
+	rules := rulesForFiles(call)
+	if seen := cmp.Or(before.Snapshot, after.Snapshot); seen != nil {
+		rules = seen.Rules
+	}
+	for _, side := range []*side{before, after} {
+		if side.file != nil {
+			side.Snapshot = snapshot.FromFile(rules, side.file, call.Conn.Vhost())
+			side.choose(s.Env.Settings.Given.Vhost)
+		}
+	}
+	return before, after, nil
+}
+
+// choose narrows a file to the vhost that was asked for, if it has that.
+func (s *side) choose(vhost string) {
+	if v := s.Vhost(vhost); v != nil {
+		s.Vhosts = []*snapshot.Vhost{v}
+		s.single = true
+	}
+	s.single = s.single || len(s.Vhosts) == 1 && s.Vhosts[0].Name == ""
+}
+
+// readSide leaves a file without its snapshot, whose rules depend on the other side.
+func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text string) (*side, error) {
 	if isFile(call, text) {
-		vhosts, err := readVhosts(ctx, call, text)
-		return side{vhosts: vhosts, single: len(vhosts) == 1 && vhosts[0].Name == ""}, err
+		file, err := topology.ReadDefinitions(ctx, call, text)
+		if err == nil && len(file.Vhosts) == 0 {
+			err = fail.Usage("%s: %w", text, broker.ErrNoTopology)
+		}
+		return &side{label: text, file: file}, err
 	}
 	t, err := targetOf(ctx, call, s, text)
 	if err != nil {
-		return side{}, err
+		return nil, err
 	}
-	vhost := cmp.Or(t.Login.Vhost, s.Env.Settings.Given.Vhost)
+	// --vhost wins over the config file, but not over a URL that is written in the step.
+	vhost := cmp.Or(s.Env.Settings.Given.Vhost, t.Login.Vhost)
+	if strings.Contains(text, "://") {
+		vhost = cmp.Or(t.Login.Vhost, vhost)
+	}
 	seen, err := inspect.LoadBroker(ctx, t, snapshot.Topology|snapshot.Health, func(name string) bool { return vhost == "" || name == vhost })
 	if errors.Is(err, target.ErrNeedsAPI) {
-		return side{}, fail.Usage("diff reads %s through its management API; "+
+		return nil, fail.Usage("diff reads %s through its management API; "+
 			"give that API's http:// URL, or api in the config file", t.Label)
 	}
 	if err != nil {
-		return side{}, err
+		return nil, err
 	}
-	vhosts := seen.Vhosts
-	if len(vhosts) == 0 {
-		err = fmt.Errorf("%s shows no vhost %s", t.Label, vhost)
+	if len(seen.Vhosts) == 0 {
+		return nil, fmt.Errorf("%s shows no vhost %s", t.Label, vhost)
 	}
-	for _, v := range vhosts {
-		err = cmp.Or(err, v.RequireWhole(snapshot.Topology))
+	for _, v := range seen.Vhosts {
+		if err := v.RequireWhole(snapshot.Topology); err != nil {
+			return nil, err
+		}
 	}
+	showsAll, err := inspect.ShowsEveryVhost(ctx, t)
 	borrowed := !isAPI(text) && t.NamesAPI() && t.API == call.Conn.Target.API
-	return side{vhosts: vhosts, single: vhost != "", host: t.Host, borrowedAPI: borrowed}, err
+	return &side{Snapshot: seen, label: t.Label, target: t, single: vhost != "", borrowedAPI: borrowed, hidesVhosts: !showsAll}, err
 }
 
 func isAPI(text string) bool {
@@ -142,13 +234,13 @@ func targetOf(ctx context.Context, call *interp.Call, s *interp.Session, text st
 }
 
 // pair matches vhosts by name. A single one goes with the other side's only vhost, or with that of its name.
-func pair(before, after side, current string) (pairs [][2]*snapshot.Vhost, _ error) {
+func pair(before, after *side, current string) (pairs [][2]*snapshot.Vhost, _ error) {
 	if before.single || after.single {
 		single := after
 		if before.single {
 			single = before
 		}
-		name := cmp.Or(single.vhosts[0].Name, current)
+		name := cmp.Or(single.Vhosts[0].Name, current)
 		a, b := before.pick(name), after.pick(name)
 		if a == nil || b == nil {
 			return nil, fail.Usage("one side has several vhosts, and none is %s; choose one with --vhost", name)
@@ -156,22 +248,28 @@ func pair(before, after side, current string) (pairs [][2]*snapshot.Vhost, _ err
 		return [][2]*snapshot.Vhost{{a, b}}, nil
 	}
 	byName := map[string][2]*snapshot.Vhost{}
-	for i, s := range []side{before, after} {
-		for _, v := range s.vhosts {
+	for i, s := range []*side{before, after} {
+		for _, v := range s.Vhosts {
 			p := byName[v.Name]
 			p[i] = v
 			byName[v.Name] = p
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		for i, s := range []*side{before, after} {
+			if byName[name][i] == nil && s.hidesVhosts {
+				return nil, fmt.Errorf("it is not known whether %s has vhost %s, since it shows this user "+
+					"only the vhosts that they may enter; choose one with --vhost", s.label, name)
+			}
+		}
 		pairs = append(pairs, byName[name])
 	}
 	return pairs, nil
 }
 
-func (s side) pick(name string) *snapshot.Vhost {
-	for _, v := range s.vhosts {
-		if v.Name == name || len(s.vhosts) == 1 {
+func (s *side) pick(name string) *snapshot.Vhost {
+	for _, v := range s.Vhosts {
+		if v.Name == name || len(s.Vhosts) == 1 {
 			return v
 		}
 	}

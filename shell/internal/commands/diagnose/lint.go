@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"stompsh/shell/internal/lint"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/snapshot"
 )
 
@@ -23,16 +25,16 @@ func lintCommand() *interp.Entry {
 	codes := finding.Names(finding.OfTopology)
 	return &interp.Entry{
 		Spec: command.Spec{
-			Name: "lint", Summary: "Find the mistakes in a topology that a broker accepts in silence",
+			Name: "lint", Summary: "Find what a broker would refuse in a topology, and the mistakes that it accepts",
 			Detail: "It checks every vhost of a definitions FILE, or else the current vhost, " +
-				"for which a live broker needs --api. It fails if a finding is an error. The codes are: " + strings.Join(codes, ", ") + ".",
+				"for which a live broker needs --api. It fails if a finding is an error, or if it cannot check everything. The codes are: " + strings.Join(codes, ", ") + ".",
 			Params: command.Params{command.Optional("FILE", command.File)},
 			Flags: command.Params{
 				{
 					Name: "ignore", Kind: "CODE", Repeated: true, Suggestions: codes,
 					Help: "leave out the findings with this code",
 				},
-				{Name: "for", Kind: command.Text, Choices: []string{"4.3"}, Help: "also find what this release of RabbitMQ refuses"},
+				{Name: "for", Kind: command.Text, Choices: []string{"4.3"}, Help: "find what this release of RabbitMQ refuses"},
 				command.Flag("junit", command.File, "also write the findings to this JUnit XML file"),
 			},
 			Examples: []string{"exchange declare orders topic", "lint"},
@@ -53,84 +55,80 @@ func runLint(ctx context.Context, call *interp.Call) error {
 			return err
 		}
 	}
-	vhosts, subject, err := lintSubject(ctx, call)
-	if err != nil {
-		return err
+	subject := call.Text("FILE")
+	if !call.Has("FILE") {
+		subject = "vhost " + call.Conn.Vhost() + " of " + call.Conn.Target.Label
 	}
-	summary := event.Linted{Subject: subject}
-	var reported []event.Finding
-	for _, v := range vhosts {
-		noteUnreadPolicies(call, v)
-		findings, err := lint.Check(ctx, v, lint.Options{For43: call.Has("for"), FromFile: call.Has("FILE")})
-		if err != nil {
-			return err
-		}
-		for _, f := range findings {
-			f.Vhost = ""
-			if len(vhosts) > 1 {
-				f.Vhost = v.Name
-			}
-			switch {
-			case slices.Contains(ignored, string(f.Code)):
-				summary.Ignored++
-				continue
-			case f.Severity == finding.Error:
-				summary.Errors++
-			default:
-				summary.Warnings++
-			}
-			call.Emit(f)
-			reported = append(reported, f)
+	findings, incomplete := findMistakes(ctx, call)
+	if fail.Is[fail.UsageError](incomplete) {
+		return incomplete
+	}
+	isIgnored := func(f event.Finding) bool { return slices.Contains(ignored, string(f.Code)) }
+	reported := slices.DeleteFunc(slices.Clone(findings), isIgnored)
+	summary := event.Linted{Subject: subject, Ignored: len(findings) - len(reported)}
+	for _, f := range reported {
+		call.Emit(f)
+		if f.Severity == finding.Error {
+			summary.Errors++
+		} else {
+			summary.Warnings++
 		}
 	}
-	call.Emit(summary)
+	if incomplete == nil {
+		call.Emit(summary)
+	}
 	if call.Has("junit") {
-		if err := junit.Write(call.Path(call.Text("junit")), casesOf(reported, subject)); err != nil {
+		if err := junit.Write(call.Path(call.Text("junit")), casesOf(reported, subject, incomplete)); err != nil {
 			return err
 		}
 	}
-	if summary.Errors > 0 {
+	if incomplete == nil && summary.Errors > 0 {
 		return fail.Found("lint found " + render.Count(summary.Errors, "error"))
 	}
-	return nil
+	return incomplete
 }
 
-func lintSubject(ctx context.Context, call *interp.Call) (_ []*snapshot.Vhost, name string, _ error) {
-	if call.Has("FILE") {
-		vhosts, err := readVhosts(ctx, call, call.Text("FILE"))
-		return vhosts, call.Text("FILE"), err
+// findMistakes checks the file, or else the current vhost. It may return some findings with an error.
+func findMistakes(ctx context.Context, call *interp.Call) ([]event.Finding, error) {
+	options := lint.Options{For43: call.Has("for")}
+	if !call.Has("FILE") {
+		v, err := call.Conn.Inspect().Whole().Load(ctx, snapshot.Topology|snapshot.Health)
+		if err != nil {
+			return nil, err
+		}
+		findings, err := lint.Vhost(ctx, v, options)
+		return lint.WithoutVhosts(findings), err
 	}
-	v, err := call.Conn.Inspect().Whole().Load(ctx, snapshot.Topology|snapshot.Health)
-	if err == nil {
-		err = v.RequireWhole(snapshot.Topology)
+	file, err := topology.ReadDefinitions(ctx, call, call.Text("FILE"))
+	if mistake, ok := errors.AsType[*broker.MalformedEntry](err); ok {
+		return []event.Finding{lint.Malformed(mistake)}, nil
 	}
-	return []*snapshot.Vhost{v}, "vhost " + call.Conn.Vhost() + " of " + call.Conn.Target.Label, err
+	if err != nil {
+		return nil, err
+	}
+	findings, err := lint.File(ctx, file, rulesForFiles(call), options)
+	if len(file.Vhosts) == 1 {
+		findings = lint.WithoutVhosts(findings)
+	}
+	return findings, err
 }
 
-func readVhosts(ctx context.Context, call *interp.Call, file string) (vhosts []*snapshot.Vhost, _ error) {
-	all, err := topology.ReadDefinitions(ctx, call, file)
-	var release broker.Release
+// rulesForFiles returns those of the engine. A file is checked without asking a live broker anything.
+func rulesForFiles(call *interp.Call) broker.Release {
 	if engine := call.Conn.Target.Engine; engine != nil {
-		release = engine.Release()
+		return engine.Release()
 	}
-	for _, d := range all {
-		vhosts = append(vhosts, snapshot.FromDefinitions(release, d).Vhosts[0])
-	}
-	return vhosts, err
-}
-
-func noteUnreadPolicies(call *interp.Call, v *snapshot.Vhost) {
-	if why := v.UnreadPolicies(); why != "" {
-		call.Note("a policy is left out: %s", why)
-	}
+	return broker.Release{Version: broker.DefaultVersion}
 }
 
 // casesOf makes a case of each finding, which fails if that is an error. A sound topology is one case that passes.
-func casesOf(findings []event.Finding, subject string) []junit.Case {
-	if len(findings) == 0 {
+func casesOf(findings []event.Finding, subject string, incomplete error) (cases []junit.Case) {
+	if incomplete != nil {
+		problem := &junit.Problem{Message: render.Safe(secret.Hide(incomplete.Error()))}
+		cases = append(cases, junit.Case{Name: "everything is checked", Class: "lint", File: subject, Failure: problem})
+	} else if len(findings) == 0 {
 		return []junit.Case{{Name: "no findings", Class: "lint", File: subject}}
 	}
-	var cases []junit.Case
 	for _, f := range findings {
 		line := render.Lines(f)[0]
 		name := f.Subject + phrase.If(f.Vhost != "", " in vhost %s", f.Vhost)

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -35,14 +34,15 @@ func definitionCommands() []*interp.Entry {
 	}
 	importing := onAdmin(command.Spec{
 		Name: "import", Summary: "Add the topology in RabbitMQ's definitions JSON",
-		Detail: "It reads vhosts, exchanges, queues, bindings and policies. " +
+		Detail: "It reads vhosts, their limits, exchanges, queues, bindings and policies, and starts no shovel or upstream. " +
+			"It fails for what it did not apply, such as a queue that exists with other arguments. " +
 			"A file of one vhost goes into the current one. On a live broker it needs --api.",
 		Params: file,
 		Flags: command.Params{
 			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
 			command.Toggle("with-users",
 				"also write the file's users, passwords and permissions, in place of any of the same names"),
-			command.Toggle("dry-run", "change nothing, and show what would be added and how routing would change"),
+			command.Toggle("dry-run", "change nothing, and show what would be added or refused, and how routing would change"),
 		},
 		Examples: examples,
 	}, runImport)
@@ -51,7 +51,7 @@ func definitionCommands() []*interp.Entry {
 		Spec: command.Spec{
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
 			Detail: "Users, password hashes, permissions, shovels and upstreams are never written; a vhost's limits are. " +
-				"- is standard output. On a live broker it needs --api.",
+				"It fails if a part of the topology cannot be seen. - is standard output. On a live broker it needs --api.",
 			Params: file,
 			Flags: command.Params{
 				command.Toggle("this-vhost", "only the current vhost, in the form that fits any vhost"),
@@ -62,17 +62,17 @@ func definitionCommands() []*interp.Entry {
 	}}
 }
 
-// parseDefinitions parses a definitions file, one element a vhost. A mistake is a usage error that starts with name.
-func parseDefinitions(text []byte, name string) ([]*broker.Definitions, error) {
-	all, err := gateway.ParseDefinitions(text)
+// parseDefinitions parses a definitions file. A mistake is a usage error that starts with name.
+func parseDefinitions(text []byte, name string) (*gateway.DefinitionsFile, error) {
+	file, err := gateway.ParseDefinitionsFile(text)
 	if err != nil {
 		return nil, fail.Usage("%s: %w", name, err)
 	}
-	return all, nil
+	return file, nil
 }
 
 // ReadDefinitions reads a definitions file that a step names.
-func ReadDefinitions(ctx context.Context, call *interp.Call, name string) ([]*broker.Definitions, error) {
+func ReadDefinitions(ctx context.Context, call *interp.Call, name string) (*gateway.DefinitionsFile, error) {
 	text, err := readDefinitionsText(ctx, call, name)
 	if err != nil {
 		return nil, err
@@ -100,41 +100,23 @@ func looksLikeLogin(name string) bool {
 	return strings.Contains(afterUser, "@") && !strings.HasPrefix(afterUser, "//")
 }
 
-func parseAccounts(text []byte, name string) (broker.Accounts, error) {
-	accounts, err := gateway.ParseAccounts(text)
-	if err != nil {
-		return accounts, fail.Usage("%s: %w", name, err)
-	}
-	return accounts, nil
-}
-
 // Preload gives a session's engine the topology and the users of a definitions file.
 func Preload(ctx context.Context, s *interp.Session, path string) error {
 	text, err := textfile.Read(path, maxDefinitions)
 	if err != nil {
 		return err
 	}
-	accounts, err := parseAccounts(text, path)
+	file, err := parseDefinitions(text, path)
 	if err != nil {
 		return err
 	}
 	engine := s.Hub.Current.Target.Engine
-	all, err := parseDefinitions(text, path)
-	if err != nil && !hasOnlyAccounts(accounts, err) {
-		return err
-	}
-	remarks, err := engine.Vhost(s.Hub.Current.Vhost()).Import(ctx, all)
-	noteRemarks(s.Reporter, slices.Concat(remarksOf(all), remarks))
+	remarks, err := engine.Vhost(s.Hub.Current.Vhost()).Import(ctx, file.Vhosts)
+	noteRemarks(s.Reporter, slices.Concat(remarksOf(file.Vhosts), remarks))
 	if err != nil {
 		return err
 	}
-	return engine.Gatekeeper().SetAccounts(ctx, accounts)
-}
-
-// hasOnlyAccounts reports whether a file has accounts, and could not be parsed only because it has no topology.
-func hasOnlyAccounts(accounts broker.Accounts, parseErr error) bool {
-	count := len(accounts.Users) + len(accounts.Permissions) + len(accounts.TopicPermissions)
-	return count > 0 && errors.Is(parseErr, broker.ErrNoTopology)
+	return engine.Gatekeeper().SetAccounts(ctx, file.Accounts)
 }
 
 func noteRemarks(to interp.Reporter, remarks []string) {
@@ -149,25 +131,34 @@ func noteRemarks(to interp.Reporter, remarks []string) {
 // remarksOf returns what the parser noted about the definitions of all the vhosts.
 func remarksOf(all []*broker.Definitions) (remarks []string) {
 	for _, d := range all {
-		remarks = append(remarks, d.Remarks...)
+		for _, remark := range d.Remarks {
+			remarks = append(remarks, remark.String())
+		}
 	}
 	return remarks
 }
 
-// summarize counts what the definitions hold, as in "1 vhost, 2 exchanges, …".
-func summarize(all []*broker.Definitions) string {
-	var exchanges, queues, bindings, policies int
+// tally counts the entries of some definitions.
+type tally struct{ vhosts, exchanges, queues, bindings, policies int }
+
+func tallyOf(all []*broker.Definitions) tally {
+	t := tally{vhosts: len(all)}
 	for _, d := range all {
-		exchanges += len(d.Exchanges)
-		queues += len(d.Queues)
-		bindings += len(d.Bindings)
-		policies += len(d.Policies)
+		t.exchanges += len(d.Exchanges)
+		t.queues += len(d.Queues)
+		t.bindings += len(d.Bindings)
+		t.policies += len(d.Policies)
 	}
+	return t
+}
+
+// String gives the counts, as in "1 vhost, 2 exchanges, …".
+func (t tally) String() string {
 	return strings.Join([]string{
-		render.Count(len(all), "vhost"),
-		render.Count(exchanges, "exchange"),
-		render.Count(queues, "queue"),
-		render.Count(bindings, "binding"),
-		strings.Replace(render.Count(policies, "policy"), "policys", "policies", 1),
+		render.Count(t.vhosts, "vhost"),
+		render.Count(t.exchanges, "exchange"),
+		render.Count(t.queues, "queue"),
+		render.Count(t.bindings, "binding"),
+		strings.Replace(render.Count(t.policies, "policy"), "policys", "policies", 1),
 	}, ", ")
 }

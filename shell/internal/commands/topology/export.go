@@ -2,13 +2,18 @@ package topology
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 )
 
 func runExport(ctx context.Context, call *interp.Call) error {
@@ -16,14 +21,21 @@ func runExport(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	all, err := admin.Export(ctx, !call.Has("this-vhost"))
+	var all []*broker.Definitions
+	err = requireWholeTopology(ctx, call)
+	if err == nil {
+		all, err = admin.Export(ctx, !call.Has("this-vhost"))
+	}
+	if errors.Is(err, gateway.ErrAPILogin) && !call.Has("this-vhost") {
+		return fail.Explain(err, "to export only the current vhost, add --this-vhost")
+	}
 	if err != nil {
 		return err
 	}
 	if api, err := call.Conn.Target.APIOf(ctx, ""); err == nil {
 		if access, err := api.Access(ctx); err == nil && !access.Administrator {
 			call.Note("user %s is not an administrator, "+
-				"so this is built from the listings of the vhosts that they may enter", access.User)
+				"so this is built from the listings of the vhosts that they are shown", access.User)
 		}
 	}
 	text, err := gateway.FormatDefinitions(all)
@@ -38,6 +50,31 @@ func runExport(ctx context.Context, call *interp.Call) error {
 	if err := os.WriteFile(call.Path(name), text, 0o666); err != nil {
 		return fail.AsUsage(err)
 	}
-	call.Emit(event.Change{Action: "exported", Kind: "file", Name: name, Reason: summarize(all)})
+	call.Emit(event.Change{Action: "exported", Kind: "file", Name: name, Reason: tallyOf(all).String()})
+	return nil
+}
+
+// requireWholeTopology fails if the broker would leave something out of an export. It does that in silence while a node is down.
+func requireWholeTopology(ctx context.Context, call *interp.Call) error {
+	t := call.Conn.Target
+	if t.Engine != nil {
+		return nil
+	}
+	vhosts := []broker.Vhost{{Name: call.Conn.Vhost()}}
+	if !call.Has("this-vhost") {
+		var err error
+		if vhosts, err = inspect.DeclaredVhosts(ctx, t); err != nil {
+			return err
+		}
+	}
+	for _, named := range vhosts {
+		v, err := inspect.Vhost{Name: named.Name, Target: t}.Load(ctx, snapshot.Topology|snapshot.Health)
+		if err != nil {
+			return fmt.Errorf("vhost %s cannot be exported: %w", named.Name, err)
+		}
+		if err := v.RequireWhole(snapshot.Topology); err != nil {
+			return fmt.Errorf("nothing was exported, since %w", err)
+		}
+	}
 	return nil
 }

@@ -3,141 +3,220 @@ package topology
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/syntax"
-	"stompsh/shell/internal/target"
 )
 
 func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error {
 	name := call.Text("FILE")
-	text, err := readDefinitionsText(ctx, call, name)
+	file, err := ReadDefinitions(ctx, call, name)
 	if err != nil {
 		return err
 	}
-	if !call.Has("with-users") {
-		return importTopology(ctx, call, admin, text)
-	}
-	accounts, err := parseAccounts(text, name)
-	if err != nil {
-		return err
-	}
-	if err := importTopology(ctx, call, admin, text); err != nil && !hasOnlyAccounts(accounts, err) {
-		return err
+	if len(file.Vhosts) == 0 && !call.Has("with-users") {
+		return fail.Usage("%s has only users and permissions; to import those, add --with-users", name)
 	}
 	if call.Has("this-vhost") {
-		accounts = accountsIn(accounts, call.Conn.Vhost())
-	}
-	return importAccounts(ctx, call, accounts)
-}
-
-func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, text []byte) error {
-	name := call.Text("FILE")
-	all, err := parseDefinitions(text, name)
-	if err != nil {
-		return err
-	}
-	elsewhere := func(d *broker.Definitions) bool { return d.Vhost.Name != "" && d.Vhost.Name != call.Conn.Vhost() }
-	if call.Has("this-vhost") {
-		all = slices.DeleteFunc(all, elsewhere)
-		if len(all) == 0 {
-			return fail.Usage("%s has no vhost %s", name, call.Conn.Vhost())
+		if err := keepThisVhost(call, file); err != nil {
+			return err
 		}
 	}
 	if call.Has("dry-run") {
-		return previewImport(ctx, call, all)
+		return previewImport(ctx, call, file)
 	}
-	remarks, err := admin.Import(ctx, all)
-	remarks = slices.Concat(remarksOf(all), remarks)
-	var imported []*broker.Definitions
-	var missing []string
-	if err == nil {
-		imported, missing = verifyImport(ctx, call, all)
-	}
-	// RabbitMQ passes over some mistakes in silence, such as a quorum queue that is not durable.
-	if call.Conn.Target.Can(target.Live) && len(missing) > 0 {
-		for _, what := range missing {
-			remarks = append(remarks, what+" was left out by the broker, which gave no reason")
+	if len(file.Vhosts) > 0 {
+		if err := importTopology(ctx, call, admin, file); err != nil {
+			return err
 		}
-		err = broker.Refuse(broker.PreconditionFailed, "some of the definitions were left out; the rest were imported")
 	}
-	noteRemarks(call.Reporter, remarks)
+	if !call.Has("with-users") {
+		return nil
+	}
+	keeper, err := call.Conn.Gatekeeper(ctx)
 	if err != nil {
 		return err
 	}
-	call.Emit(event.Change{Action: "imported", Kind: "file", Name: name, Reason: summarize(imported)})
-	if at := slices.IndexFunc(all, elsewhere); at >= 0 {
+	err = keeper.SetAccounts(ctx, file.Accounts)
+	return call.Changed(err, event.Change{Action: "imported", Kind: "file", Name: name, Reason: countAccounts(file.Accounts)})
+}
+
+func keepThisVhost(call *interp.Call, file *gateway.DefinitionsFile) error {
+	current := call.Conn.Vhost()
+	hadTopology := len(file.Vhosts) > 0
+	file.Vhosts = slices.DeleteFunc(file.Vhosts, func(d *broker.Definitions) bool { return vhostOf(call, d) != current })
+	if hadTopology && len(file.Vhosts) == 0 {
+		return fail.Usage("%s has no vhost %s", call.Text("FILE"), current)
+	}
+	file.Accounts = accountsIn(file.Accounts, current)
+	file.Globals = nil
+	return nil
+}
+
+// vhostOf names the vhost that some definitions go into.
+func vhostOf(call *interp.Call, d *broker.Definitions) string {
+	return cmp.Or(d.Vhost.Name, call.Conn.Vhost())
+}
+
+// loadDestinations returns those of the definitions' vhosts that exist.
+func loadDestinations(ctx context.Context, call *interp.Call, all []*broker.Definitions) (*snapshot.Snapshot, error) {
+	wanted := map[string]bool{}
+	for _, d := range all {
+		wanted[vhostOf(call, d)] = true
+	}
+	seen, err := inspect.LoadBroker(ctx, call.Conn.Target, snapshot.Topology|snapshot.Health, func(name string) bool { return wanted[name] })
+	if err != nil {
+		return nil, err
+	}
+	return seen, inspect.AddAdministration(ctx, call.Conn.Target, seen, snapshot.Limits)
+}
+
+// importTopology does not take the broker's word for success, since RabbitMQ passes over some entries in silence.
+// It looks at what the definitions would change, both before the import and after it.
+func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, file *gateway.DefinitionsFile) error {
+	all := file.Vhosts
+	before, err := loadDestinations(ctx, call, all)
+	if err != nil {
+		return err
+	}
+	remarks, err := admin.Import(ctx, all)
+	noteRemarks(call.Reporter, slices.Concat(remarksOf(all), remarks))
+	if err != nil {
+		return err
+	}
+	after, err := loadDestinations(ctx, call, all)
+	if err == nil {
+		err = verifyImport(call, after, all)
+	} else {
+		err = unverified(err)
+	}
+	if err != nil {
+		return err
+	}
+	summary := summarizeImport(call, before, after, all) + leftOutOnPurpose(call, file)
+	call.Emit(event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: summary})
+	if at := slices.IndexFunc(all, func(d *broker.Definitions) bool { return vhostOf(call, d) != call.Conn.Vhost() }); at >= 0 {
 		call.Note("this connection is in vhost %s; to enter another, write: vhost use %s",
 			call.Conn.Vhost(), syntax.Quote(all[at].Vhost.Name))
 	}
 	return nil
 }
 
-// previewImport shows how the broker would differ after an import.
-func previewImport(ctx context.Context, call *interp.Call, all []*broker.Definitions) error {
-	inFile := map[string]bool{}
+func unverified(err error) error {
+	return fmt.Errorf("the definitions were sent, but the result could not be verified: %w", err)
+}
+
+// verifyImport fails unless the broker holds all that the definitions ask for.
+func verifyImport(call *interp.Call, after *snapshot.Snapshot, all []*broker.Definitions) error {
+	var unapplied []string
+	leftOut := 0
 	for _, d := range all {
-		d.Vhost.Name = cmp.Or(d.Vhost.Name, call.Conn.Vhost())
-		inFile[d.Vhost.Name] = true
-	}
-	current, err := inspect.LoadBroker(ctx, call.Conn.Target, snapshot.Topology, func(name string) bool { return inFile[name] })
-	if err != nil {
-		return err
-	}
-	var report diff.Report
-	for _, d := range all {
-		if err := report.AddImport(ctx, current.Vhost(d.Vhost.Name), d); err != nil {
-			return err
+		v := after.Vhost(vhostOf(call, d))
+		if v == nil {
+			return unverified(fmt.Errorf("the broker does not show vhost %s", vhostOf(call, d)))
+		}
+		if err := v.RequireWhole(snapshot.Topology); err != nil {
+			return unverified(err)
+		}
+		for _, pending := range diff.Pending(v, d) {
+			// The engine has already failed for any policy that it could not take, and drops mirroring on purpose.
+			if pending.Kind != broker.KindPolicy || call.Conn.Target.Engine == nil {
+				unapplied = append(unapplied, describeUnapplied(pending, len(all) > 1))
+			}
+		}
+		for _, remark := range d.Remarks {
+			if remark.Fate == broker.EntryLeftOut {
+				leftOut++
+			}
 		}
 	}
-	report.Emit(call, len(all) > 1)
-	if slices.ContainsFunc(report.Differences, func(d event.Difference) bool { return d.NeedsDelete }) {
-		call.Note("import leaves a queue or exchange that exists as it is, so the marked changes would not be made")
+	noteRemarks(call.Reporter, unapplied)
+	if count := len(unapplied) + leftOut; count > 0 {
+		return broker.Refuse(broker.PreconditionFailed, "%d of the definitions could not be applied; the rest are in force", count)
 	}
-	call.Note("%s, and nothing was imported", render.Count(len(report.Differences), "difference"))
 	return nil
 }
 
-// verifyImport returns the part of the definitions that the broker now has, and names the queues
-// and policies that it lacks. Those are what a broker may leave out without refusing the file.
-func verifyImport(
-	ctx context.Context, call *interp.Call, all []*broker.Definitions,
-) (imported []*broker.Definitions, missing []string) {
-	for _, d := range all {
-		vhost := cmp.Or(d.Vhost.Name, call.Conn.Vhost())
-		now, err := inspect.Vhost{Name: vhost, Target: call.Conn.Target}.Load(ctx, snapshot.Queues|snapshot.Policies)
-		if err != nil {
-			call.Note("what vhost %s now holds could not be checked: %v", vhost, err)
-			imported = append(imported, d)
-			continue
-		}
-		found := &broker.Definitions{Exchanges: d.Exchanges, Bindings: d.Bindings}
-		for _, q := range d.Queues {
-			if now.Queue(q.Name) != nil {
-				found.Queues = append(found.Queues, q)
-			} else {
-				missing = append(missing, "queue '"+q.Name+"'")
-			}
-		}
-		for _, p := range d.Policies {
-			isSame := func(other broker.Policy) bool { return other.Name == p.Name && other.Operator == p.Operator }
-			if slices.ContainsFunc(now.Policies, isSame) {
-				found.Policies = append(found.Policies, p)
-			} else {
-				missing = append(missing, "policy '"+p.Name+"'")
-			}
-		}
-		imported = append(imported, found)
+func describeUnapplied(d event.Difference, nameVhost bool) string {
+	what := fmt.Sprintf("%s '%s'", d.Kind, d.Name) + phrase.If(nameVhost, " in vhost %s", d.Vhost)
+	if d.Change == diff.Added {
+		return what + " was left out by the broker, which gave no reason; --dry-run may tell why"
 	}
-	return imported, missing
+	return what + " was not changed (" + strings.Join(d.Details, ", ") + ")" + phrase.If(d.NeedsDelete, "; it must be deleted first")
+}
+
+// summarizeImport counts the entries that the import has made or changed, and those that it found as they should be.
+func summarizeImport(call *interp.Call, before, after *snapshot.Snapshot, all []*broker.Definitions) string {
+	made := map[broker.Kind]int{}
+	unchanged := 0
+	for _, d := range all {
+		name := vhostOf(call, d)
+		changes := entriesOnly(diff.Pending(before.Vhost(name), d))
+		for _, change := range changes {
+			made[change.Kind]++
+		}
+		unchanged += len(entriesOnly(diff.Pending(nil, d))) - len(changes)
+		// Only a policy can still be pending. It counts if the engine has taken it without its mirroring.
+		for _, pending := range diff.Pending(after.Vhost(name), d) {
+			if pending.Change == diff.Added {
+				made[pending.Kind]--
+			}
+		}
+	}
+	counts := tally{
+		vhosts: len(all), exchanges: made[broker.KindExchange], queues: made[broker.KindQueue],
+		bindings: made[broker.KindBinding], policies: made[broker.KindPolicy],
+	}
+	return counts.String() + phrase.If(unchanged > 0, "; %d already in force", unchanged)
+}
+
+// entriesOnly drops the changes to a vhost's own settings.
+func entriesOnly(changes []event.Difference) []event.Difference {
+	return slices.DeleteFunc(changes, func(d event.Difference) bool { return d.Kind == broker.KindVhost })
+}
+
+// leftOutOnPurpose ends the summary with what an import never writes, or writes only when it is asked to.
+func leftOutOnPurpose(call *interp.Call, file *gateway.DefinitionsFile) string {
+	var shovels, upstreams int
+	others := len(snapshot.WithoutIdentity(file.Globals))
+	for _, d := range file.Vhosts {
+		for _, p := range d.Parameters {
+			switch {
+			case p.Component == broker.Shovel:
+				shovels++
+			case p.Component == broker.FederationUpstream:
+				upstreams++
+			case p.Component != broker.FederationUpstreamSet || call.Conn.Target.Engine == nil:
+				others++
+			}
+		}
+	}
+	var counts []string
+	add := func(count int, noun string) {
+		if count > 0 {
+			counts = append(counts, render.Count(count, noun))
+		}
+	}
+	add(shovels, "shovel")
+	add(upstreams, "upstream")
+	add(others, "other parameter")
+	if !call.Has("with-users") {
+		add(len(file.Accounts.Users), "user")
+		add(len(file.Accounts.Permissions)+len(file.Accounts.TopicPermissions), "permission")
+	}
+	return phrase.If(len(counts) > 0, "; skipped on purpose: %s", strings.Join(counts, ", "))
 }
 
 // accountsIn keeps the permissions of one vhost, and the users who have one there.
@@ -163,18 +242,7 @@ func accountsIn(accounts broker.Accounts, vhost string) broker.Accounts {
 	return kept
 }
 
-// importAccounts writes the users and permissions of a definitions file.
-func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Accounts) error {
+func countAccounts(accounts broker.Accounts) string {
 	permissions := len(accounts.Permissions) + len(accounts.TopicPermissions)
-	what := render.Count(len(accounts.Users), "user") + " and " + render.Count(permissions, "permission")
-	if call.Has("dry-run") {
-		call.Note("%s would be written, in place of any of the same names", what)
-		return nil
-	}
-	keeper, err := call.Conn.Gatekeeper(ctx)
-	if err != nil {
-		return err
-	}
-	err = keeper.SetAccounts(ctx, accounts)
-	return call.Changed(err, event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: what})
+	return render.Count(len(accounts.Users), "user") + " and " + render.Count(permissions, "permission")
 }
