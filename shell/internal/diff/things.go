@@ -55,6 +55,9 @@ var (
 	queues = kindOfThing[broker.QueueInfo]{
 		kind: broker.KindQueue, name: func(q broker.QueueInfo) string { return q.Name }, fixed: true,
 		settings: func(q broker.QueueInfo) broker.Table {
+			if q.Limits != nil {
+				q.Type = q.Limits.Type // LavinMQ makes a plain queue of a quorum queue.
+			}
 			return append(broker.Table{
 				setting("type", broker.String(q.Type)), setting("durable", broker.Bool(q.Durable)), setting("auto-delete", broker.Bool(q.AutoDelete)),
 			}, q.Arguments.Without("x-queue-type")...)

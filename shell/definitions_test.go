@@ -1,0 +1,184 @@
+package shell
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+)
+
+// onFile runs steps in an empty folder, in which d.json has some text.
+func onFile(t *testing.T, text, steps string, args ...string) result {
+	t.Chdir(t.TempDir())
+	write(t, "d.json", text)
+	return stompsh(steps, args...)
+}
+
+func TestLintAndDryRunFindWhatTheBrokerWouldNotTake(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"policies": [{"name": "p", "pattern": "", "definition": {"max-lenght": 1}}]}`:            "refuses it: Validation failed: 'max-lenght'",
+		`{"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]}`:           "RabbitMQ 4.2 refuses it",
+		`{"policies": [{"name": "p", "pattern": "*", "definition": {"max-length": 1}}]}`:           "not a regular expression",
+		`{"exchanges": [{"name": "x", "type": "FANOUT"}]}`:                                         "invalid exchange type 'FANOUT'",
+		`{"queues": [{"name": "q", "durable": false, "arguments": {"x-queue-type": "quorum"}}]}`:   "left-out",
+		`{"queues": [{"name": "q"}, {"name": "q", "durable": false}]}`:                             "defines it twice",
+		`{"queues": [{"name": "amq.mine"}]}`:                                                       "left-out",
+		`{"queues": [{"name": "q", "vhost": "unlisted"}]}`:                                         "does not exist",
+		`{"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`: "dangling-binding",
+	} {
+		onFile(t, text, "lint d.json").want(t, 1, want)
+		onFile(t, text, "import d.json --dry-run").want(t, 3, want)
+	}
+	onFile(t, `{"queues": [{"name": "q", "durable": "yes"}]}`, "lint d.json").want(t, 1, "refused", "queues[0]")
+	const binding = `{"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`
+	onFile(t, binding, "queue declare q\nimport d.json --dry-run").want(t, 0)
+}
+
+func TestLintFollowsTheRelease(t *testing.T) {
+	const delayed = `{"exchanges": [{"name": "x", "type": "x-delayed-message", "arguments": {"x-delayed-type": "topic"}}]}`
+	onFile(t, delayed, "lint d.json").want(t, 0)
+	onFile(t, delayed, "lint d.json", "-b", "embedded:lavinmq").want(t, 0)
+	onFile(t, delayed, "lint d.json --for 4.3").want(t, 1, "refused-by-4.3", "archived")
+	onFile(t, `{"exchanges": [{"name": "x", "type": "x-random"}]}`, "lint d.json", "-b", "embedded:lavinmq").want(t, 1, "LavinMQ refuses")
+
+	const retry = `{"policies": [{"name": "p", "pattern": "", "definition": {"delayed-retry-type": "all", "delayed-retry-min": 9}}]}`
+	onFile(t, retry, "lint d.json").want(t, 1, "delayed-retry-type")
+	onFile(t, retry, "lint d.json --for 4.3").want(t, 0)
+
+	const transient = `{"queues": [{"name": "q", "durable": false}],
+		"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`
+	onFile(t, transient, "lint d.json --for 4.3").want(t, 1, "refused-by-4.3", "541")
+	onFile(t, transient, "lint d.json --for 4.3 --ignore refused-by-4.3").want(t, 0)
+}
+
+func TestLintWarnsOfABrokerWithoutUsers(t *testing.T) {
+	onFile(t, `{"vhosts": [{"name": "/"}]}`, "lint d.json").want(t, 0, "no-users")
+	onFile(t, `{"vhosts": [{"name": "/"}], "users": [{"name": "u", "password": "p"}]}`, "lint d.json").want(t, 0).lacks(t, "no-users")
+	onFile(t, `{"queues": [{"name": "q"}]}`, "lint d.json").want(t, 0).lacks(t, "no-users")
+}
+
+func TestLintIsIncompleteWithAPatternThatItCannotRead(t *testing.T) {
+	const text = `{"policies": [{"name": "p", "pattern": "^(q(?1)?)$", "definition": {"max-length": 1}}]}`
+	onFile(t, text, "lint d.json --junit r.xml").want(t, 3, "incomplete", "policy p")
+	result{text: read(t, "r.xml")}.want(t, 0, "<failure")
+}
+
+func TestLintKnowsThatAtLeastOnceDeadLettersAreKept(t *testing.T) {
+	const queue = "queue declare q x-queue-type=quorum x-dead-letter-strategy=at-least-once x-overflow=reject-publish x-dead-letter-exchange="
+	stompsh(queue+"amq.direct\nlint").want(t, 0, "dead-letters-stuck").lacks(t, "dropped")
+	stompsh(queue+"missing\nlint").want(t, 1, "stay in the queue").lacks(t, "dropped")
+}
+
+func TestLintAdvisesMinusOneOnlyWhereItMeansNoLimit(t *testing.T) {
+	const steps = "queue declare q x-queue-type=quorum x-delivery-limit=3\nlint"
+	stompsh(steps).want(t, 0, "limit to -1")
+	stompsh(steps, "-b", "embedded:lavinmq").want(t, 0, "remove the delivery limit").lacks(t, "-1")
+}
+
+const administered = `{"vhosts": [{"name": "/"}],
+	"users": [{"name": "app", "password_hash": "c2VjcmV0c2VjcmV0", "tags": ["monitoring"], "limits": {"max-channels": 5}}],
+	"permissions": [{"user": "app", "vhost": "/", "configure": "", "write": "^w", "read": ""}],
+	"topic_permissions": [{"user": "app", "vhost": "/", "exchange": "amq.topic", "write": "^t", "read": ""}],
+	"global_parameters": [{"name": "token", "value": "secret1"}],
+	"parameters": [
+		{"vhost": "/", "component": "vhost-limits", "name": "limits", "value": {"max-queues": 9}},
+		{"vhost": "/", "component": "federation-upstream", "name": "up", "value": {"uri": ["amqp://u:secret2?x@far", "amqps://near?password=secret3"]}},
+		{"vhost": "/", "component": "shovel", "name": "drain", "value": {"src-uri": "amqp://u:se/cret4@old", "src-queue": "q", "dest-uri": "amqp://"}}]}`
+
+func TestDiffCoversWhatAdministratorsSetAndShowsNoSecret(t *testing.T) {
+	onFile(t, administered, "diff d.json d.json").want(t, 0, "the same in vhost /")
+	write(t, "bare.json", `{"vhosts": [{"name": "/"}]}`)
+	for _, format := range []string{"text", "json"} {
+		stompsh("", "diff", "bare.json", "d.json", "-o", format).
+			want(t, 1, "drain", "amqp://old", "amqps://near", "max-queues none → 9", "monitoring", "max-channels", "^w", "^t", "token").
+			lacks(t, "cret", "c2Vj")
+	}
+	for _, c := range []struct {
+		was, is string
+		status  int
+		want    string
+	}{
+		{"se/cret4", "other", 1, "src-uri differs in a part that is not shown"},
+		{`"monitoring"`, `"administrator"`, 1, `"monitoring" → "administrator"`},
+		{`"c2VjcmV0c2VjcmV0"`, `""`, 1, "the password differs"},
+		{`"password_hash": "c2VjcmV0c2VjcmV0"`, `"password": "secret5"`, 1, "the password differs"},
+		{"c2VjcmV0c2VjcmV0", "c2VjcmV0b3RoZXIh", 0, "not compared: the passwords of app"},
+	} {
+		write(t, "new.json", strings.Replace(administered, c.was, c.is, 1))
+		stompsh("", "diff", "d.json", "new.json").want(t, c.status, c.want).lacks(t, "cret", "c2Vj")
+	}
+}
+
+func TestDiffHoldsABrokerOnlyToAFilesSections(t *testing.T) {
+	onFile(t, administered, "import d.json --with-users\nexport e.json\ndiff e.json embedded").
+		want(t, 0, "the same in vhost /; not compared:", "shovels", "users", "no such section")
+	stompsh("import d.json --with-users\ndiff d.json embedded").want(t, 1, "- shovel drain", "+ user guest")
+	stompsh("export empty.json --this-vhost\ndiff empty.json embedded").want(t, 0)
+}
+
+// serveAsViewer serves an engine with the vhosts / and shop, and returns its API's URL for a user who may enter only /.
+func serveAsViewer(t *testing.T, tag string) (amqp, api string) {
+	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{Vhosts: []string{"shop"}}))(t)
+	t.Cleanup(func() { _ = engine.Close() })
+	noError(t, engine.Gatekeeper().SetAccounts(t.Context(), broker.Accounts{
+		Users:       []broker.User{broker.User{Name: "viewer", Tags: broker.Tags{tag}}.WithPassword("pw")},
+		Permissions: []broker.Permission{broker.FullPermission("viewer", "/")},
+	}))
+	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
+	t.Cleanup(func() { _ = server.Close() })
+	return withLogin(server.AMQPURL(), "viewer:pw"), withLogin(server.HTTPURL(), "viewer:pw")
+}
+
+func TestDiffFailsForWhatABrokerHides(t *testing.T) {
+	_, api := serveAsViewer(t, broker.Management)
+	onFile(t, `{"vhosts": [{"name": "/"}]}`, "diff d.json "+api).want(t, 0)
+	onFile(t, `{"vhosts": [{"name": "/"}], "users": []}`, "diff d.json "+api).want(t, 3, "hides its users", "not an administrator").lacks(t, "the same")
+	onFile(t, `{"vhosts": [{"name": "/"}, {"name": "shop"}]}`, "diff d.json "+api).want(t, 3, "not known whether", "shop")
+}
+
+func TestDiffTakesTheVhostFlagForANamedBroker(t *testing.T) {
+	amqp, api := serveAsViewer(t, broker.Administrator)
+	t.Chdir(t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", orFatal(os.Getwd())(t))
+	noError(t, os.Mkdir("stompsh", 0o700))
+	write(t, "stompsh/config.toml", "[brokers.prod]\nurl = '"+amqp+"'\napi = '"+api+"'\nvhost = '/'\n")
+	write(t, "d.json", `{"queues": []}`)
+	stompsh("", "diff", "prod", "d.json").want(t, 0, "in vhost /")
+	stompsh("", "--vhost", "shop", "diff", "prod", "d.json").want(t, 0, "in vhost shop")
+}
+
+func TestExportFailsForAVhostThatItMayNotEnter(t *testing.T) {
+	amqp, api := serveAsViewer(t, broker.Monitoring)
+	onFile(t, "", "export e.json", "-b", amqp, "--api", api).want(t, 3, "vhost shop", "--this-vhost")
+	if _, err := os.Stat("e.json"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a partial file was written: %v", err)
+	}
+	stompsh("export e.json --this-vhost", "-b", amqp, "--api", api).want(t, 0)
+}
+
+func TestImportFailsForWhatItDidNotApply(t *testing.T) { checkImportIsVerified(t) }
+
+func TestAQuorumQueueIsImportedIntoLavinMQAsAPlainOne(t *testing.T) {
+	const text = `{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]}`
+	onFile(t, text, "import d.json\ndiff d.json embedded:lavinmq", "-b", "embedded:lavinmq").want(t, 0)
+}
+
+func checkImportIsVerified(t *testing.T, args ...string) {
+	const text = `{"queues": [{"name": "verified", "arguments": {"x-max-length": 5}}], "exchanges": [{"name": "verified", "type": "topic"}]}`
+	run := func(text, steps string) result {
+		defer stompsh("queue delete verified\nexchange delete verified", args...)
+		return onFile(t, text, steps, args...)
+	}
+	run(text, "queue declare verified x-max-length=1\nimport d.json").want(t, 3, "x-max-length 1 → 5", "deleted first").lacks(t, "imported file")
+	run(text, "queue declare verified x-max-length=1\nimport d.json --dry-run").want(t, 3, "deleted first")
+	run(text, "exchange declare verified fanout\nimport d.json").want(t, 3, `"fanout" → "topic"`)
+	run(text, "queue declare verified x-max-length=5\nimport d.json").want(t, 0, "1 exchange, 0 queues", "1 already in force")
+	run(`{"queues": [{"name": "amq.mine"}]}`, "import d.json").want(t, 3, "left out")
+	run(`{"queues": [{"name": "verified", "durable": false, "arguments": {"x-queue-type": "quorum"}}]}`, "import d.json").want(t, 3, "left out")
+	run(`{"parameters": [{"component": "shovel", "name": "s", "value": {"src-uri": "amqp://", "dest-uri": "amqp://"}}]}`, "import d.json").
+		want(t, 0, "skipped on purpose: 1 shovel")
+}
