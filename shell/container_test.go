@@ -94,7 +94,7 @@ func TestAMisplacedPasswordIsNotPrinted(t *testing.T) {
 }
 
 func TestDataOfFormat1GainsUsers(t *testing.T) {
-	dir := format1Data(t)
+	dir := releasedData(t, 1)
 	stompsh("CONNECT login:guest passcode:guest\nuser set ann password=hunter2\npermission set ann read=^q", "--data", dir).want(t, 0)
 	stompsh("", "--data", dir, "run", "testdata/filled.stomp").want(t, 0)
 	stompsh("CONNECT login:ann passcode:hunter2\nusers\npermissions", "--data", dir).want(t, 0, "guest", "administrator", "^q")

@@ -3,6 +3,7 @@ package shell
 import (
 	"bufio"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -69,10 +70,10 @@ func killAndWait(cmd *exec.Cmd) {
 	_ = cmd.Wait()
 }
 
-// format1Data returns a new folder for --data, with a database that was written in format 1.
-func format1Data(t *testing.T) string {
+// releasedData returns a new folder for --data, with a database that a release wrote in an earlier format.
+func releasedData(t *testing.T, format int) string {
 	t.Helper()
-	packed := orFatal(gzip.NewReader(strings.NewReader(read(t, "testdata/format-1.db.gz"))))(t)
+	packed := orFatal(gzip.NewReader(strings.NewReader(read(t, fmt.Sprintf("testdata/format-%d.db.gz", format)))))(t)
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "stompsh.db"), string(orFatal(io.ReadAll(packed))(t)))
 	return dir

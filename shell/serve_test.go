@@ -79,13 +79,19 @@ func TestListenShowsOutsideClients(t *testing.T) {
 }
 
 func TestDataKeepsOpening(t *testing.T) {
-	fresh, released := t.TempDir(), format1Data(t)
+	fresh := t.TempDir()
 	stompsh("", "--data", fresh, "run", "testdata/fill.stomp").want(t, 0)
-	for _, dir := range []string{fresh, released} {
+	for _, dir := range []string{fresh, releasedData(t, 1), releasedData(t, 2)} {
 		stompsh("", "--data", dir, "run", "testdata/filled.stomp").want(t, 0)
 		stompsh("expect queue q ready=0\npolicies\nqueue delete s\nexchange delete x", "--data", dir).want(t, 0, "no policies")
 		stompsh("expect queue s --absent", "--data", dir).want(t, 0)
 	}
+}
+
+func TestDataOfFormat2KeepsUsersAndDeliveryCounts(t *testing.T) {
+	dir := releasedData(t, 2)
+	stompsh("CONNECT login:ann passcode:hunter2\npermissions", "--data", dir).want(t, 0, "^q")
+	stompsh("subscribe qq\nexpect message --body returned -H x-delivery-count:2", "--data", dir).want(t, 0)
 }
 
 func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
