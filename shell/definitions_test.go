@@ -49,6 +49,8 @@ func TestLintFollowsTheRelease(t *testing.T) {
 	onFile(t, retry, "lint d.json").want(t, 1, "delayed-retry-type")
 	onFile(t, retry, "lint d.json --for 4.3").want(t, 0)
 
+	stompsh("queue declare q --transient x-queue-version=1\nlint --for 4.3").want(t, 1, "541", "406", "2 errors")
+
 	const transient = `{"queues": [{"name": "q", "durable": false}],
 		"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`
 	onFile(t, transient, "lint d.json --for 4.3").want(t, 1, "refused-by-4.3", "541")

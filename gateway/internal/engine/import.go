@@ -194,10 +194,9 @@ func (im *importer) loadQueue(q broker.Queue) {
 	entry := broker.Entry{Kind: broker.KindQueue, Name: q.Name}
 	_, err := im.makeQueue(q, nil)
 	im.check(entry, err)
-	if null := im.engine.flavor.checkForNull(q.Arguments); null != nil {
-		im.record(entry, broker.EntryRefused, null)
-	} else if err != nil {
-		im.record(entry, im.fateOfQueue(q), err)
+	im.record(entry, broker.EntryRefused, im.engine.flavor.checkForNull(q.Arguments))
+	if err != nil {
+		im.recordQueue(entry, q, err)
 	}
 }
 

@@ -125,18 +125,28 @@ func (im *importer) checkExchangeType(kind broker.ExchangeType) error {
 		"invalid exchange type '%s'; it is direct, fanout, topic, headers or that of a plugin", kind)
 }
 
-// fateOfQueue tells how an import ends for a queue that cannot be declared. RabbitMQ's import
-// stops at a bad argument, and overlooks a declare that fails for any other reason.
-func (im *importer) fateOfQueue(q broker.Queue) broker.Fate {
+// recordQueue notes how an import ends for a queue whose declare has failed, with all that the release objects to.
+// RabbitMQ's import stops at a bad argument, and overlooks a declare that fails for any other reason.
+func (im *importer) recordQueue(entry broker.Entry, q broker.Queue, failure error) {
 	f := im.engine.flavor
 	declared, typeErr := im.typeOf(q, "")
 	kind := f.kindOf(declared)
-	objection := f.refuseObjections(broker.QueueInfo{Queue: q, Type: kind}.Objections43())
 	badArgument := cmp.Or(q.Check(), typeErr, f.checkValues(q.Arguments, kind, ""), f.checkKind(q.Arguments, kind, ""))
-	if badArgument != nil || broker.CodeOf(objection) == broker.PreconditionFailed || f.release().LavinMQ {
-		return broker.EntryRefused
+	if badArgument != nil || f.release().LavinMQ {
+		im.record(entry, broker.EntryRefused, failure)
+		return
 	}
-	return broker.EntryLeftOut
+	earlier := len(im.outcomes)
+	for _, objection := range (broker.QueueInfo{Queue: q, Type: kind}).Objections43() {
+		fate := broker.EntryLeftOut
+		if objection.Code == broker.PreconditionFailed {
+			fate = broker.EntryRefused
+		}
+		im.record(entry, fate, f.refuseObjections([]broker.Objection{objection}))
+	}
+	if len(im.outcomes) == earlier {
+		im.record(entry, broker.EntryLeftOut, failure)
+	}
 }
 
 // checkForNull refuses an argument that AMQP could carry, but that RabbitMQ does not read from JSON.

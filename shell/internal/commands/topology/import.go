@@ -91,6 +91,12 @@ func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, 
 	if err != nil {
 		return err
 	}
+	// A cluster without a majority would leave the request waiting, and might apply it much later.
+	for _, v := range before.Vhosts {
+		if err := v.RequireWhole(snapshot.Queues); err != nil {
+			return fmt.Errorf("nothing was imported, since %w", err)
+		}
+	}
 	remarks, err := admin.Import(ctx, all)
 	noteRemarks(call.Reporter, slices.Concat(remarksOf(all), remarks))
 	if err != nil {
