@@ -20,7 +20,7 @@ func onFile(t *testing.T, text, steps string, args ...string) result {
 
 func TestLintAndDryRunFindWhatTheBrokerWouldNotTake(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"policies": [{"name": "p", "pattern": "", "definition": {"max-lenght": 1}}]}`:            "refuses it: Validation failed: 'max-lenght'",
+		`{"policies": [{"name": "p", "pattern": "", "definition": {"max-len": 1}}]}`:               "refuses it: Validation failed: 'max-len'",
 		`{"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]}`:           "RabbitMQ 4.2 refuses it",
 		`{"policies": [{"name": "p", "pattern": "*", "definition": {"max-length": 1}}]}`:           "not a regular expression",
 		`{"exchanges": [{"name": "x", "type": "FANOUT"}]}`:                                         "invalid exchange type 'FANOUT'",
