@@ -34,6 +34,15 @@ func TestLiveGatewayMode(t *testing.T) {
 	stompsh("CONNECT login:guest passcode:wrong", "-b", s.stomp).want(t, 3, "Access refused")
 }
 
+func TestLiveAClosedSubscriptionGetsNoPublishNacked(t *testing.T) {
+	const round = `connect listener
+@listener subscribe /topic/${run}.#
+@listener disconnect
+@main send /topic/${run}.a x --count 20
+`
+	stompsh(strings.Repeat(round, 100), "-b", live(t, "AMQP")).want(t, 0)
+}
+
 func TestLiveServeTLS(t *testing.T) {
 	certs := live(t, "CERTS")
 	s := startServer(t, serveAll+" --tls-cert "+certs+"/node.pem --tls-key "+certs+"/node.key")

@@ -22,9 +22,10 @@ type conn struct {
 	ended     atomic.Bool // set by Close or Drop
 	workers   sync.WaitGroup
 
-	mu        sync.Mutex      // guards secondary and exclusive
-	secondary *amqpConn       // nil until it is first needed
-	exclusive map[string]bool // the exclusive queues that this connection declared
+	mu        sync.Mutex // guards secondary and exclusive
+	secondary *amqpConn  // nil until it is first needed
+	// exclusive has the exclusive queues that this connection declared, each with the bindings that it gave them.
+	exclusive map[string]bindingSet
 }
 
 func newConn(b Broker, login broker.Login, main *amqpConn, watcher broker.Watcher) *conn {
@@ -33,7 +34,7 @@ func newConn(b Broker, login broker.Login, main *amqpConn, watcher broker.Watche
 		login:     login,
 		main:      main,
 		publisher: newPublisher(main),
-		exclusive: map[string]bool{},
+		exclusive: map[string]bindingSet{},
 	}
 	closed := main.NotifyClose(make(chan *amqp.Error, 1))
 	blocked := main.NotifyBlocked(make(chan amqp.Blocking, 1))
@@ -69,8 +70,9 @@ func (c *conn) Release() broker.Release {
 	return broker.Release{LavinMQ: c.main.Properties["product"] == "LavinMQ", Version: version}
 }
 
-func (c *conn) Close(context.Context) error {
+func (c *conn) Close(ctx context.Context) error {
 	c.ended.Store(true)
+	c.unbindExclusive(ctx)
 	err := c.main.close()
 	c.Drop()
 	return err
@@ -152,26 +154,4 @@ func (c *conn) call(ctx context.Context, choice connChoice, method func(*amqp.Ch
 		return struct{}{}, method(ch)
 	})
 	return err
-}
-
-// connFor chooses the connection for a delete, purge or get. RabbitMQ may close the connection over
-// one of those on a quorum queue or a stream. An exclusive queue is always classic, so it is safe on
-// the main connection, which owns it.
-func (c *conn) connFor(queue string) connChoice {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.exclusive[queue] {
-		return onMain
-	}
-	return onSecondary
-}
-
-func (c *conn) setExclusive(queue string, exclusive bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if exclusive {
-		c.exclusive[queue] = true
-	} else {
-		delete(c.exclusive, queue)
-	}
 }

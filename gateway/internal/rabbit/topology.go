@@ -111,7 +111,7 @@ func (c *conn) PurgeQueue(ctx context.Context, name string) (int, error) {
 }
 
 func (c *conn) Bind(ctx context.Context, b broker.Binding) error {
-	return c.changeBinding(ctx, b, func(ch *amqp.Channel) error {
+	return c.changeBinding(ctx, b, true, func(ch *amqp.Channel) error {
 		if b.To == broker.KindExchange {
 			return ch.ExchangeBind(b.Destination, b.Key, b.Source, false, toTable(b.Arguments))
 		}
@@ -120,7 +120,7 @@ func (c *conn) Bind(ctx context.Context, b broker.Binding) error {
 }
 
 func (c *conn) Unbind(ctx context.Context, b broker.Binding) error {
-	return c.changeBinding(ctx, b, func(ch *amqp.Channel) error {
+	return c.changeBinding(ctx, b, false, func(ch *amqp.Channel) error {
 		if b.To == broker.KindExchange {
 			return ch.ExchangeUnbind(b.Destination, b.Key, b.Source, false, toTable(b.Arguments))
 		}
@@ -128,8 +128,8 @@ func (c *conn) Unbind(ctx context.Context, b broker.Binding) error {
 	})
 }
 
-// changeBinding checks b, and then runs a bind or an unbind.
-func (c *conn) changeBinding(ctx context.Context, b broker.Binding, method func(*amqp.Channel) error) error {
+// changeBinding checks b, and then runs a bind or an unbind. bound says which.
+func (c *conn) changeBinding(ctx context.Context, b broker.Binding, bound bool, method func(*amqp.Channel) error) error {
 	if err := b.Check(); err != nil {
 		return err
 	}
@@ -138,7 +138,11 @@ func (c *conn) changeBinding(ctx context.Context, b broker.Binding, method func(
 			return err
 		}
 	}
-	return c.call(ctx, onMain, method)
+	if err := c.call(ctx, onMain, method); err != nil {
+		return err
+	}
+	c.setBound(b, bound)
+	return nil
 }
 
 func (c *conn) Exists(ctx context.Context, kind broker.Kind, name string) (bool, error) {
