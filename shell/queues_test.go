@@ -29,3 +29,9 @@ func TestQueuesExplainThemselves(t *testing.T) {
 		t.Run(script, func(t *testing.T) { stompsh(script).want(t, 0, want) })
 	}
 }
+
+func TestRestartCountsKeptDeadLetters(t *testing.T) {
+	const keeping = "queue declare q x-queue-type=quorum x-message-ttl=0 x-overflow=reject-publish " +
+		"x-dead-letter-strategy=at-least-once x-dead-letter-exchange=amq.fanout"
+	stompsh(keeping+"\nsend q kept\nrestart").want(t, 0, "1 of 1 message survived")
+}
