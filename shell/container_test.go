@@ -84,7 +84,7 @@ func TestADefinitionsFileMayHoldOnlyUsers(t *testing.T) {
 	inFolder(t, "users.json", `{"users": [{"name": "ann", "password": "hunter2", "tags": "monitoring"}]}`, "other.json", `{"name": "x"}`)
 	runProcess(t, "stompsh serve --definitions users.json -- sh -c 'stompsh -b $AMQP_URL --api $API_URL users'").want(t, 0, "ann").lacks(t, "hunter2")
 	stompsh("import users.json --with-users\nusers").want(t, 0, "monitoring")
-	stompsh("import users.json").want(t, 2, "no vhosts")
+	stompsh("import users.json").want(t, 2, "has only users and permissions", "--with-users")
 	runProcess(t, "stompsh serve --definitions other.json -- true").want(t, 2, "no vhosts")
 }
 
