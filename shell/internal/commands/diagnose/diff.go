@@ -30,7 +30,8 @@ func diffCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "diff", Summary: "Compare two topologies, and show what changes in routing",
-			Detail: "Each side is a definitions file, a management API's URL, a named broker, or a broker's URL with --api. " +
+			Detail: "Each side is a definitions file, a management API's URL, a named broker, " +
+				"or the URL of a broker whose API is found or given. " +
 				"It also compares limits, users, permissions, shovels and upstreams, but against a broker only those that a file has a section for. " +
 				"Order and generated names are ignored. It fails if they differ, or if a broker hides a part.",
 			Params:   command.Params{command.Required("A", command.File), command.Required("B", command.File)},

@@ -27,7 +27,8 @@ func lintCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "lint", Summary: "Find what a broker would refuse in a topology, and the mistakes that it accepts",
 			Detail: "It checks every vhost of a definitions FILE, or else the current vhost, " +
-				"for which a live broker needs --api. It fails if a finding is an error, or if it cannot check everything. The codes are: " + strings.Join(codes, ", ") + ".",
+				"for which a live broker needs the management API. " +
+				"It fails if a finding is an error, or if it cannot check everything. The codes are: " + strings.Join(codes, ", ") + ".",
 			Params: command.Params{command.Optional("FILE", command.File)},
 			Flags: command.Params{
 				{

@@ -34,7 +34,7 @@ func queueExpectation() *interp.Entry {
 		Spec: command.Spec{
 			Name: "expect queue", Summary: "The queue exists with these counts, or is gone",
 			Detail: "The counts are ready=N, unacked=N and consumers=N. It waits for them. " +
-				"On a live broker unacked needs --api, unless the queue is private.",
+				"On a live broker unacked needs the management API, unless the queue is private.",
 			Params: command.Params{
 				command.Required("NAME", command.Queue),
 				command.Remaining("COUNTS", command.Argument).Suggesting(queueCounts...),

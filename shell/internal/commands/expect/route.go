@@ -22,7 +22,7 @@ func routeExpectation() *interp.Entry {
 		Spec: command.Spec{
 			Name:    "expect route",
 			Summary: "Such a message would reach exactly these queues",
-			Detail:  "It publishes nothing. On a live broker it needs --api.",
+			Detail:  "It publishes nothing. On a live broker it needs the management API.",
 			Params: command.Params{
 				command.Required("EXCHANGE", command.Exchange),
 				command.Required("KEY", command.Text),

@@ -24,7 +24,7 @@ func explainCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "explain", Summary: "Show where a message would go, and why not elsewhere",
 			Detail: "Give an exchange and a routing key, or a destination alone. It publishes nothing. " +
-				"On a live RabbitMQ it needs --api. On a server without exchanges it tries this shell's own subscriptions.",
+				"On a live RabbitMQ it needs the management API. On a server without exchanges it tries this shell's own subscriptions.",
 			Params: command.Params{
 				command.Required("EXCHANGE|DEST", command.Exchange),
 				command.Optional("KEY", command.Text),

@@ -25,7 +25,7 @@ func Proxy() *interp.Entry {
 			Detail: "ADDR is host:port, or a port on loopback; 0 takes a free one. " +
 				"Point the application at the address that is printed, which ${proxy.url} holds. " +
 				"It forwards to BROKER, or else to the current broker, and changes nothing. " +
-				"With --api it also finds messages that reach no queue.",
+				"With the management API it also finds messages that reach no queue.",
 			Params:   command.Params{command.Required("ADDR", command.Address), command.Optional("BROKER", command.Text)},
 			Flags:    slices.Concat(watchFlags, tlsFlags),
 			Examples: proxyExample,

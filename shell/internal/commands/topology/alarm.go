@@ -13,7 +13,7 @@ func alarmCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "alarm", Summary: "Block the engine's publishers as a memory alarm does, or free them",
-			Detail:   "With --api it works on the engine of a stompsh serve.",
+			Detail:   "Through the management API it works on the engine of a stompsh serve.",
 			Params:   command.Params{{Name: "STATE", Kind: command.Text, Choices: []string{"on", "off"}}},
 			Examples: []string{"alarm on", "send jobs hello", "expect error alarm", "alarm off"},
 		},

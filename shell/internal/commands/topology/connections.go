@@ -21,7 +21,7 @@ func closeCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "connection close", Summary: "Have the broker close another client's connection",
 			Detail: "NAME is as connections shows it, or the client's host:port. Its unacknowledged messages are requeued. " +
-				"On a live broker it needs --api.",
+				"On a live broker it needs the management API.",
 			Params:   command.Params{command.Required("NAME", command.Text)},
 			Examples: []string{"connection close worker-7", "expect error not_found"},
 		},

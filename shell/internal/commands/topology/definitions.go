@@ -36,7 +36,7 @@ func definitionCommands() []*interp.Entry {
 		Name: "import", Summary: "Add the topology in RabbitMQ's definitions JSON",
 		Detail: "It reads vhosts, their limits, exchanges, queues, bindings and policies, and starts no shovel or upstream. " +
 			"It fails for what it did not apply, such as a queue that exists with other arguments. " +
-			"A file of one vhost goes into the current one. On a live broker it needs --api.",
+			"A file of one vhost goes into the current one. On a live broker it needs the management API.",
 		Params: file,
 		Flags: command.Params{
 			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
@@ -51,7 +51,7 @@ func definitionCommands() []*interp.Entry {
 		Spec: command.Spec{
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
 			Detail: "Users, password hashes, permissions, shovels and upstreams are never written; a vhost's limits are. " +
-				"It fails if a part of the topology cannot be seen. - is standard output. On a live broker it needs --api.",
+				"It fails if a part of the topology cannot be seen. - is standard output. On a live broker it needs the management API.",
 			Params: file,
 			Flags: command.Params{
 				command.Toggle("this-vhost", "only the current vhost, in the form that fits any vhost"),

@@ -32,7 +32,7 @@ func policyCommands() []*interp.Entry {
 			Name: "policy set", Summary: "Apply settings to all queues or exchanges whose names match",
 			Detail: "PATTERN is a regular expression, and the keys have no x-. " +
 				"Of the policies that match, only the one with the highest priority applies. " +
-				"On a live broker it needs --api.",
+				"On a live broker it needs the management API.",
 			Params: command.Params{name, command.Required("PATTERN", command.Text), definition},
 			Flags:  command.Params{priority, operator, applyTo},
 			Examples: []string{

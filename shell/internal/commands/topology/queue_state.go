@@ -12,7 +12,7 @@ import (
 )
 
 func queueStateCommands() []*interp.Entry {
-	const where = "It works on the embedded engine, and on LavinMQ with --api."
+	const where = "It works on the embedded engine, and on LavinMQ through its management API."
 	closing := queueStateCommand(broker.Close, "closed", "Close a queue, as a storage fault does in LavinMQ",
 		"Its consumers are cancelled and publishes to it are nacked. Embedded only.")
 	closing.Needs |= target.Control

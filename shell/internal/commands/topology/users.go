@@ -52,7 +52,7 @@ func userCommands() []*interp.Entry {
 type gatekeeperHandler func(context.Context, *interp.Call, *interp.Session, broker.Gatekeeper) error
 
 func onGatekeeper(spec command.Spec, run gatekeeperHandler) *interp.Entry {
-	spec.Detail = strings.TrimSpace(spec.Detail + " On a live broker it needs --api, and an administrator.")
+	spec.Detail = strings.TrimSpace(spec.Detail + " On a live broker it needs the management API, and an administrator.")
 	control := func(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		keeper, err := call.Conn.Gatekeeper(ctx)
 		if err != nil {

@@ -21,7 +21,7 @@ func vhostCommands() []*interp.Entry {
 	return []*interp.Entry{
 		onAdmin(command.Spec{
 			Name: "vhost declare", Summary: "Make a vhost, or set its default queue type",
-			Detail: "vhost use enters it. On a live broker it needs --api.", Params: name,
+			Detail: "vhost use enters it. On a live broker it needs the management API.", Params: name,
 			Flags: command.Params{{
 				Name: "default-queue-type", Kind: command.Text, Choices: []string{"classic", "quorum", "stream"},
 				Help: "the type of durable, shared queues that name none",
