@@ -29,7 +29,8 @@ var patterns = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(`(?i)\S[ \t]+pass(?:code|word)[ \t]*[:=][ \t]*` + wordValue),
 
 		// A URL. Its password runs to the last @, because the user may not have escaped it.
-		regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\n]*)@`),
+		// A port at the end of a word is no password, though a node's name may follow.
+		regexp.MustCompile(`(?i)[a-z]://[^\s:/]*:([^\d\n].*|\d+[^\d\s:,;)/].*|\S*)@`),
 		// A URL that was taken for a file's path, and so has lost a slash.
 		regexp.MustCompile(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
 		// A URL without its scheme.
