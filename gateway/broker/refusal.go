@@ -109,7 +109,7 @@ func CodeOf(err error) Code {
 // ErrNacked is the refusal for a publish that the broker confirmed negatively.
 var ErrNacked error = &Refusal{
 	Title:  "Publish nacked",
-	Reason: "a queue rejected the message: it is full and its overflow is reject-publish, or it could not store it",
+	Reason: "a queue rejected the message: it is full and its overflow is reject-publish, or it is down; any other queue that the message reached has it",
 }
 
 // ErrClosed is wrapped by the error for any use of a connection that has ended.
