@@ -123,10 +123,12 @@ func (s ledgerSource) queue(ctx context.Context, name string) (broker.QueueInfo,
 			return q, err
 		}
 	}
-	if kind == broker.Quorum || kind == broker.Stream {
+	rules, err := s.rules(ctx)
+	// A user who may not read the queue is not told its type.
+	if kind != broker.Classic && !rules.LavinMQ {
 		q.ForgetFigures(ZeroOrDown)
 	}
-	return q, nil
+	return q, err
 }
 
 // describe tells what follows from a queue's declaration, if the ledger has that.

@@ -42,6 +42,23 @@ func (v Vhost) QueueType(ctx context.Context, name string) (broker.QueueType, er
 	return remote.QueueType(ctx, name)
 }
 
+// IsPlainlyClassic reports whether a queue is known to be classic without the management API.
+// Such a queue answers for itself, and its consumers are cancelled when it goes down.
+func (v Vhost) IsPlainlyClassic(ctx context.Context, name string) bool {
+	if known, _ := v.Ledger.Queue(name); known.Declared && known.TypeUnder("") != "" {
+		return known.TypeUnder("") == broker.Classic
+	}
+	if !v.Target.Can(target.AMQP | target.Live) {
+		return false
+	}
+	remote, err := v.Connection.Remote(ctx)
+	if err != nil {
+		return false
+	}
+	kind, _ := remote.QueueType(ctx, name) // Whoever looks next meets the same failure.
+	return kind == broker.Classic
+}
+
 // HasBinding reports whether a binding exists, and whether that can be known: AMQP alone does not tell.
 func (v Vhost) HasBinding(ctx context.Context, b broker.Binding) (exists, known bool) {
 	manager, err := v.Target.ManagerOf(ctx, v.Name)

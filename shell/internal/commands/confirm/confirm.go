@@ -54,8 +54,10 @@ func Loss(ctx context.Context, call *interp.Call, verb, queue string) error {
 		return Ask(ctx, call, "%s %s, with %s ready, %s unacked, and %s that wait to be dead-lettered or retried?",
 			verb, queue, q.Ready, q.Unacked, q.Withheld)
 	}
-	// Without the API, only its consumers show that a queue may have unacked messages.
-	if q.Ready.Is(0) && (q.Unacked.Is(0) || !q.Unacked.Known() && q.Consumers.Is(0)) && !q.Ready.Lagging() {
+	// Where the count of unacked messages is late or unknown, only its consumers show that a queue may have some.
+	isCurrentlyZero := func(c broker.Count) bool { return c.Is(0) && !c.Lagging() }
+	noneUnacked := isCurrentlyZero(q.Unacked) || !q.Unacked.Exceeds(0) && isCurrentlyZero(q.Consumers)
+	if isCurrentlyZero(q.Ready) && noneUnacked {
 		return nil
 	}
 	return Ask(ctx, call, "%s %s, with %s ready and %s unacked?", verb, queue, q.Ready, q.Unacked)

@@ -111,13 +111,16 @@ func (s scope) whyNotSilent() string {
 
 // checkQueuesAreUp fails if a subscription's queue is down. RabbitMQ does not tell the consumer of a queue that has lost its majority.
 func checkQueuesAreUp(ctx context.Context, call *interp.Call, s scope) error {
+	if !call.Conn.Target.Can(target.Live) {
+		return nil
+	}
 	var shared []string
 	for _, sub := range s.subs() {
-		if !sub.Private() && sub.Queue.Name != "" {
+		if !sub.Private() && sub.Queue.Name != "" && !call.Conn.Inspect().IsPlainlyClassic(ctx, sub.Queue.Name) {
 			shared = append(shared, sub.Queue.Name)
 		}
 	}
-	if shared == nil || !call.Conn.Target.Can(target.Live) {
+	if shared == nil {
 		return nil
 	}
 	vhost, err := call.Conn.Inspect().Whole().LoadQueues(ctx, 0, shared...)

@@ -105,6 +105,8 @@ type queueWatch struct {
 	nextCount time.Time
 	// lag is how old a lagging count can be.
 	lag time.Duration
+	// isClassic is true once the step has found that it can do without the API.
+	isClassic bool
 	// probed is the queue's type as found out over AMQP. It is nil until that has been tried.
 	probed *broker.QueueType
 }
@@ -183,7 +185,11 @@ func (w *queueWatch) look(ctx context.Context) error {
 }
 
 func (w *queueWatch) count(ctx context.Context) error {
-	vhost, info, err := w.Conn.Inspect().LoadQueue(ctx, w.name, snapshot.Counts)
+	look := w.Conn.Inspect()
+	if w.canSpareSearch(ctx) {
+		look = look.InPassing()
+	}
+	vhost, info, err := look.LoadQueue(ctx, w.name, snapshot.Counts)
 	if broker.IsMissing(err) {
 		w.got = "there is no such queue"
 		return nil
@@ -198,11 +204,22 @@ func (w *queueWatch) count(ctx context.Context) error {
 		return err
 	}
 	w.unknown = nil
-	w.noAPI = w.Conn.Target.Require(ctx, target.Admin, "")
+	if vhost.Partial && !w.isClassic {
+		w.noAPI = w.Conn.Target.Require(ctx, target.Admin, "")
+	}
 	if info.Ready.Why() == inspect.ZeroOrDown {
 		return w.judgeZeros(ctx)
 	}
 	return w.judge(info)
+}
+
+// canSpareSearch reports whether AMQP tells all that the step asks, so that it need not wait for the API to be found.
+func (w *queueWatch) canSpareSearch(ctx context.Context) bool {
+	t := w.Conn.Target
+	if !w.isClassic && t.MustSearch() && t.Can(target.AMQP) && !slices.Contains(w.needed, "unacked") {
+		w.isClassic = w.Conn.Inspect().IsPlainlyClassic(ctx, w.name)
+	}
+	return w.isClassic
 }
 
 // judge compares the counts with those that are wanted. One that is unknown satisfies nothing.
@@ -278,7 +295,7 @@ func countsSatisfy(where *jq.Query, counts map[string]jq.Value) (bool, error) {
 
 // allowForStream marks a live stream's depth as lagging. Without the API that takes asking for the queue's type.
 func (w *queueWatch) allowForStream(ctx context.Context, info *broker.QueueInfo) error {
-	if !slices.Contains(w.needed, "ready") || w.Conn.Target.Can(target.Control) {
+	if !slices.Contains(w.needed, "ready") || w.isClassic || w.Conn.Target.Can(target.Control) {
 		return nil
 	}
 	if w.probed == nil && info.Type == "" {
