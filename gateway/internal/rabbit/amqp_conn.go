@@ -88,9 +88,12 @@ func await[T any](ctx context.Context, on *amqpConn, call func() (T, error)) (T,
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	case <-timeout.C:
-		return none, fmt.Errorf("the broker did not answer within %v", replyTimeout)
+		return none, errors.New("the broker " + noAnswer)
 	}
 }
+
+// noAnswer tells of a time-out. A node waits for another that is frozen or cut off until Erlang gives that up, after about a minute.
+var noAnswer = fmt.Sprintf("did not answer within %v; in a cluster, it may be waiting for a node that is frozen or cut off", replyTimeout)
 
 // awaitErr is await for a call that returns only an error.
 func awaitErr(ctx context.Context, on *amqpConn, call func() error) error {

@@ -152,9 +152,13 @@ func (a *API) callOnce(ctx context.Context, method, path string, body []byte) ([
 	}
 	request.SetBasicAuth(a.login.User, a.login.Password)
 	request.Header.Set("Content-Type", "application/json")
+	began := time.Now()
 	response, err := a.client.Do(request)
 	if err != nil {
 		cause := context.Cause(ctx)
+		if cause == nil && time.Since(began) >= replyTimeout {
+			return nil, fmt.Errorf("the management API at %s %s", a.base, noAnswer)
+		}
 		if cause == nil {
 			cause = errors.Unwrap(err) // The *url.Error around it would repeat the URL.
 		}

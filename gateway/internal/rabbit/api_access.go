@@ -85,3 +85,15 @@ func (a *API) HasConnection(ctx context.Context, client, server string) bool {
 	found, err := getJSON[mgmt.Connection](ctx, a, "connections/"+escapeSegment(name)+"?disable_stats=true")
 	return err == nil && found.Name == name
 }
+
+// OpenConnections returns the names of the vhost's connections that this user may see. Unlike Connections it is never late.
+func (a *API) OpenConnections(ctx context.Context) (map[string]bool, error) {
+	listed, err := getList[[]mgmt.Connection](ctx, a, "connections?disable_stats=true&columns=name,vhost")
+	names := map[string]bool{}
+	for _, c := range listed {
+		if c.Vhost == a.login.Vhost {
+			names[c.Name] = true
+		}
+	}
+	return names, err
+}

@@ -160,8 +160,23 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	c.wasOpened = true
 	if c.Target.Can(target.Live) {
 		c.hub.runClocks()
+		c.offerAsProof()
 	}
 	return nil
+}
+
+// offerAsProof lets a management API prove by this connection that it is the broker's own.
+func (c *Conn) offerAsProof() {
+	var ends target.Ends
+	switch {
+	case c.remote != nil:
+		ends.Client, ends.Server = c.remote.Ends()
+	case c.Dialect().Exchanges:
+		ends.Client, ends.Server = c.stomp.Ends()
+	default:
+		return // It is not RabbitMQ, and has no such API.
+	}
+	c.Target.Opened(ends)
 }
 
 // newTransport returns a STOMP client for a STOMP broker, and otherwise a session of the gateway.

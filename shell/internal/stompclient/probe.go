@@ -27,10 +27,13 @@ func (p Probe) send(ctx context.Context, command frames.Command, headers frames.
 	return p.session.Handle(ctx, gateway.Request{Frame: frames.Frame{Command: command, Headers: headers}})
 }
 
-// Ends returns the addresses of the two ends of the socket. They are empty for a WebSocket.
-func (p Probe) Ends() (client, server string) {
-	conn, isPlain := p.session.socket.conn.(net.Conn)
-	if !isPlain || p.session.endpoint.Path != "" {
+// Ends returns the addresses of the two ends of the socket.
+func (p Probe) Ends() (client, server string) { return p.session.Ends() }
+
+// Ends returns the addresses of the two ends of an open session's socket. They are empty for a WebSocket.
+func (s *Session) Ends() (client, server string) {
+	conn, isPlain := s.socket.conn.(net.Conn)
+	if !isPlain || s.endpoint.Path != "" {
 		return "", ""
 	}
 	return conn.LocalAddr().String(), conn.RemoteAddr().String()

@@ -46,6 +46,10 @@ type apiFinder struct {
 	candidates []*gateway.API
 	given      bool
 	found      atomic.Pointer[gateway.API]
+	// foundByName is true while only the name of its cluster speaks for the API that was found.
+	foundByName atomic.Bool
+	// latest holds the ends of the connection that the shell has opened last, which spares it a witness.
+	latest atomic.Pointer[Ends]
 	// stop ends a search in the background. It is nil unless one was started.
 	stop      context.CancelFunc
 	searching sync.WaitGroup
@@ -124,6 +128,17 @@ func (t *Target) APIOf(ctx context.Context, vhost string) (*gateway.API, error) 
 	return api.In(vhost), nil
 }
 
+// Opened tells of a connection that the shell has opened to RabbitMQ. An API can prove itself by showing that.
+func (t *Target) Opened(ends Ends) {
+	if t.finder == nil {
+		return
+	}
+	t.finder.latest.Store(&ends)
+	if t.finder.foundByName.Swap(false) {
+		t.finder.found.Store(nil)
+	}
+}
+
 // StartSearch looks for the API in the background, so that the first step which needs it does not wait.
 func (t *Target) StartSearch() {
 	if !t.MustSearch() {
@@ -161,46 +176,77 @@ func (f *apiFinder) find(ctx context.Context) (*gateway.API, error) {
 	}
 	f.found.Store(api)
 	f.failure = err
-	f.retryAfter = time.Now().Add(checkAgainAfter)
+	if err != nil {
+		f.retryAfter = time.Now().Add(checkAgainAfter)
+	}
 	if errors.Is(err, ErrNeedsAPI) {
 		f.retryAfter = time.Now().Add(guessAgainAfter)
 	}
 	return api, err
 }
 
-func (f *apiFinder) search(ctx context.Context) (*gateway.API, error) {
-	w, err := f.target.openWitness(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer w.close(ctx)
-	if !f.given && w.isOtherServer {
-		return nil, ErrNeedsAPI // It has no such API, and whatever listens on that port must not get its login.
-	}
+func (f *apiFinder) search(ctx context.Context) (_ *gateway.API, err error) {
 	for _, api := range f.candidates {
-		if err = f.checkLogin(ctx, api); err == nil {
-			err = w.vouchFor(ctx, api)
-		}
+		err = f.check(ctx, api)
 		if err == nil {
 			return api, nil
 		}
+		if _, tryNext := errors.AsType[NotFoundError](err); !tryNext {
+			break
+		}
 	}
-	if f.given {
-		return nil, err
+	return nil, err
+}
+
+// check returns nil if an API is the broker's own, and a NotFoundError for a guess that was no use.
+func (f *apiFinder) check(ctx context.Context, api *gateway.API) error {
+	t := f.target
+	if latest := f.latest.Load(); latest != nil {
+		if err := f.checkLogin(ctx, api); err != nil || showsEnds(ctx, api, *latest) {
+			return err
+		}
 	}
-	if w.refusal != nil {
-		return nil, w.refusal // That is the first thing to put right.
+	w, err := t.openWitness(ctx, t.Login.Vhost)
+	refused, isRefused := errors.AsType[loginError](err)
+	if err == nil {
+		defer func() { w.close(ctx) }()
 	}
-	return nil, NotFoundError{err}
+	// Whatever listens on a guessed port gets the login only once the broker has taken it, and may be RabbitMQ.
+	mayGoOn := isRefused && (f.given || refused.tookPassword())
+	switch {
+	case err != nil && !mayGoOn:
+		return err
+	case err == nil && w.isOtherServer && !f.given:
+		return ErrNeedsAPI
+	}
+	loginErr := f.checkLogin(ctx, api)
+	switch {
+	case isRefused && loginErr != nil:
+		return refused // That is the first thing to put right.
+	case isRefused:
+		byName, err := t.proveElsewhere(ctx, api, refused)
+		f.foundByName.Store(byName)
+		return err
+	case loginErr != nil:
+		return loginErr
+	}
+	err = t.prove(ctx, api, w)
+	if _, unproven := errors.AsType[UnprovenError](err); unproven && !f.given {
+		return NotFoundError{err}
+	}
+	return err
 }
 
 func (f *apiFinder) checkLogin(ctx context.Context, api *gateway.API) error {
-	if !f.given {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, guessTimeout, fmt.Errorf("no answer within %v", guessTimeout))
-		defer cancel()
+	if f.given {
+		return api.CheckLogin(ctx)
 	}
-	return api.CheckLogin(ctx)
+	ctx, cancel := context.WithTimeoutCause(ctx, guessTimeout, fmt.Errorf("no answer within %v", guessTimeout))
+	defer cancel()
+	if err := api.CheckLogin(ctx); err != nil {
+		return NotFoundError{err}
+	}
+	return nil
 }
 
 func (f *apiFinder) close() {

@@ -98,6 +98,45 @@ func TestAnAdministratorNeedsNoVhostToUseTheAPI(t *testing.T) {
 	}
 }
 
+func TestARefusedLoginProvesNothing(t *testing.T) {
+	ours, other := serve(t), serve(t)
+	api := strings.Replace(other.HTTPURL(), "//", "//guest:guest@", 1)
+	for brokerURL, want := range map[string]string{
+		strings.Replace(ours.AMQPURL(), "//", "//guest:wrong@", 1):  "cannot log in",
+		strings.Replace(ours.STOMPURL(), "//", "//guest:wrong@", 1): "cannot log in",
+		ours.AMQPURL() + "/not-made-yet":                            "is of another broker",
+		ours.STOMPURL() + "/not-made-yet":                           "is of another broker",
+	} {
+		if err := targetAt(t, brokerURL, api).Require(t.Context(), Admin, ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", brokerURL, err, want)
+		}
+	}
+}
+
+func TestAGuessGetsNoLoginThatTheBrokerRefused(t *testing.T) {
+	server := serve(t)
+	api, connections := tunnel(t, server.HTTPURL())
+	moveDefaultPorts(t, server.AMQPURL(), api)
+	err := targetAt(t, strings.Replace(server.AMQPURL(), "//", "//guest:wrong@", 1), "").Require(t.Context(), Admin, "")
+	if err == nil || !strings.Contains(err.Error(), "cannot log in") || connections.Load() > 0 {
+		t.Errorf("it made %d connections to the API, and gave %v", connections.Load(), err)
+	}
+}
+
+func TestAnOpenConnectionSparesAWitness(t *testing.T) {
+	server := serve(t)
+	own := must(gateway.LiveBroker{Address: must(url.Parse(server.AMQPURL())).Host}.Connect(t.Context(), broker.Login{User: "guest", Password: "guest"}, nil))
+	defer own.Drop()
+	var ends Ends
+	ends.Client, ends.Server = own.(broker.Remote).Ends()
+	brokerURL, witnesses := tunnel(t, server.AMQPURL())
+	target := targetAt(t, brokerURL, server.HTTPURL())
+	target.Opened(ends)
+	if err := target.Require(t.Context(), Admin, ""); err != nil || witnesses.Load() > 0 {
+		t.Errorf("it opened %d connections, and gave %v", witnesses.Load(), err)
+	}
+}
+
 func TestWhereAnAPIIsLookedFor(t *testing.T) {
 	for brokerURL, want := range map[string][]string{
 		"amqp://mq":               {"http://mq:15672"},
