@@ -4,6 +4,9 @@ package shell
 
 import (
 	"encoding/json"
+	"io"
+	"net"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -103,6 +106,31 @@ func killNode(t *testing.T, name string, args []string, down int) {
 	t.Fatalf("status never showed %d nodes down", down)
 }
 
+// tunnelTo returns a URL that leads to the same server through another port, so that the server sees other addresses than its client.
+func tunnelTo(t *testing.T, to string) string {
+	u := orFatal(url.Parse(to))(t)
+	far := u.Host
+	listener := orFatal(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { _ = listener.Close() })
+	pipe := func(from, to net.Conn) {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			onward, err := net.Dial("tcp", far)
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			go pipe(near, onward)
+			go pipe(onward, near)
+		}
+	}()
+	u.Host = listener.Addr().String()
+	return u.String()
+}
+
 func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 	for _, group := range table.Groups {
 		for _, e := range group.Entries {
@@ -122,6 +150,14 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 
 	t.Run("the API of another node is of the same cluster", func(t *testing.T) {
 		stompsh("expect queue plain ready=30", append(slices.Clip(bare), "--api", live(t, "NODE2_API"))...).want(t, 0)
+	})
+	tunnelled := []string{"-b", tunnelTo(t, live(t, "NODE1_AMQP")), "--api", live(t, "NODE1_API")}
+	t.Run("the API is proved to a user who may declare nothing", func(t *testing.T) {
+		stompsh("user set writer password=secret tags=monitoring\npermission set writer write=.*", overAMQP...).want(t, 0)
+		for _, protocol := range []string{"AMQP", "STOMP", "WS"} {
+			address := strings.Replace(tunnelTo(t, live(t, "NODE1_"+protocol)), "guest:guest", "writer:secret", 1)
+			stompsh("expect queue plain ready=30 --within 15s", "-b", address, "--api", live(t, "NODE1_API")).want(t, 0)
+		}
 	})
 	checkAll := func(t *testing.T, queues ...string) {
 		for _, queue := range queues {
@@ -161,6 +197,7 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 	killNode(t, "NODE2", overAMQP, 2)
 	t.Run("the majority is lost", func(t *testing.T) {
 		checkAll(t, "lone", "spread")
+		checkReading(t, reading{"why QUEUE", `QUEUE is (down|unavailable)|majority`}, "spread", tunnelled)
 		waiter.types("expect none\r").shows("queue idle is unavailable")
 		for _, step := range []string{"lint", "export -", "diff " + exported + " " + live(t, "NODE1_AMQP")} {
 			checkReading(t, reading{step: step}, "", overAMQP)

@@ -43,6 +43,7 @@ func TestHideLeavesOtherTextAlone(t *testing.T) {
 		"source tokens.stomp passenger=ann token=${token}",
 		"send q token=abc",
 		"set tokenizer simple",
+		"the API at http://localhost:15672 is of another broker, and calls its cluster node1@vm",
 	} {
 		if got := secret.Hide(text); got != text {
 			t.Errorf("Hide(%q) = %q, want it unchanged", text, got)
