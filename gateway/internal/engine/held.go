@@ -72,9 +72,10 @@ func (q *queue) forwardWaiting() {
 	}
 }
 
-// forward leaves one attempt for routeDeadLetters.
+// forward leaves one attempt for routeDeadLetters. A data folder that is opened under another broker's rules
+// may give dead letters to a queue whose policy no longer applies. Those wait until it has a dead-letter exchange.
 func (q *queue) forward(h *heldLetter) {
-	if h.routing {
+	if h.routing || q.DeadLetterExchange == nil {
 		return
 	}
 	h.routing = true
@@ -91,13 +92,8 @@ func (q *queue) forward(h *heldLetter) {
 }
 
 // retryHeld tries again the dead letters that had no route, and those that were refused long enough ago.
-// If the queue has ceased to be at-least-once, it drops them all, as RabbitMQ does.
 func (q *queue) retryHeld() {
 	if q.held == nil {
-		return
-	}
-	if !q.AtLeastOnce {
-		q.dropHeld("it was a dead letter, and at-least-once was switched off")
 		return
 	}
 	for _, h := range q.held.forwarding {

@@ -158,3 +158,43 @@ func TestKeptDeadLettersOutliveTheProcess(t *testing.T) {
 	}
 	must(t, e.Close())
 }
+
+func TestAFolderOpensWholeUnderLavinMQsRules(t *testing.T) {
+	const byPolicy = "message-ttl=0 overflow=reject-publish dead-letter-strategy=at-least-once dead-letter-exchange=amq.fanout"
+	policy := broker.Policy{Name: "p", Pattern: "^q$", ApplyTo: "quorum_queues", Definition: tableOf(byPolicy)}
+	openAsLavinMQ := func(folder string) (*Engine, broker.Conn) {
+		e, err := Open(Options{DataDir: folder, StopClock: true, LavinMQ: true})
+		must(t, err)
+		conn, err := e.Connect(t.Context(), broker.Login{}, broker.NoWatcher{})
+		must(t, err)
+		return e, conn
+	}
+	for _, arguments := range []string{keeping, "x-queue-type=quorum"} {
+		folder := t.TempDir()
+		e, conn := openEngine(t, folder)
+		must(t, e.View("/").SetPolicy(t.Context(), policy))
+		declare(t, conn, "q", tableOf(arguments)...)
+		publish(t, conn, "", "q")
+		must(t, e.Close())
+
+		e, conn = openAsLavinMQ(folder)
+		declareTarget(t, conn, "dead", "x-queue-type=quorum")
+		if kept := e.vhosts["/"].queues["q"].heldDepth().Messages; kept != 1 {
+			t.Errorf("with %s, q keeps %d dead letters", arguments, kept)
+		}
+		must(t, e.Close())
+
+		e, _ = openEngine(t, folder)
+		wantReady(t, e, "dead", 1)
+		must(t, e.Close())
+
+		// A message that is not persistent has a record too, which must go with it.
+		e, conn = openAsLavinMQ(folder)
+		_, err := conn.PurgeQueue(t.Context(), "dead")
+		must(t, err)
+		must(t, e.Close())
+		e, _ = openEngine(t, folder)
+		wantReady(t, e, "dead", 0)
+		must(t, e.Close())
+	}
+}

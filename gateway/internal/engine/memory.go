@@ -64,7 +64,9 @@ func (q *queue) untrack(e entry) envelope {
 		engine.maybeDelivered--
 	}
 	engine.memory -= e.size()
-	if engine.store != nil && q.persists(e.message) {
+	// Under RabbitMQ's rules a quorum queue stores every message, and the folder may since have been opened under LavinMQ's.
+	mayBeStored := q.persists(e.message) || q.Durable && q.declaredType == broker.Quorum
+	if engine.store != nil && mayBeStored {
 		engine.write(messageRecord, q.serial, e.position, nil)
 	}
 	return e.envelope

@@ -114,7 +114,11 @@ func (v *vhost) applyPoliciesTo(affected func(name string) bool) {
 		}
 	}
 	for _, q := range sortedValues(queues) {
+		wasAtLeastOnce := q.AtLeastOnce
 		q.configure()
+		if wasAtLeastOnce && !q.AtLeastOnce {
+			q.dropHeld("it was a dead letter, and at-least-once was switched off") // RabbitMQ does the same.
+		}
 		q.dropSpent()
 		q.retryHeld()
 		q.dispatch()
