@@ -29,8 +29,9 @@ const (
 const (
 	// maxBodyFile is the largest body that RabbitMQ takes by default, in any release.
 	maxBodyFile = 128 << 20
-	// maxAhead limits the messages that are read in search of one with a body.
-	maxAhead = 10_000
+	// The search for a message with a body ends after maxAhead messages, or once it has read maxAheadBytes.
+	maxAhead      = 10_000
+	maxAheadBytes = 16 << 20
 )
 
 func parseRabtap(o gjson.Result) (Record, error) {
@@ -78,11 +79,12 @@ func (r *Reader) findBody(record *Record) error {
 	if record.body == bodyInDoubt && r.sawRabtapBody {
 		return nil
 	}
-	for !r.sawRabtapBody && r.aheadErr == nil && len(r.ahead) < maxAhead {
+	for !r.sawRabtapBody && r.aheadErr == nil && len(r.ahead) < maxAhead && r.aheadBytes < maxAheadBytes {
 		next, err := r.read()
 		r.aheadErr = err
 		if err == nil {
 			r.ahead = append(r.ahead, next)
+			r.aheadBytes += next.size
 		}
 	}
 	switch {

@@ -32,9 +32,10 @@ type Reader struct {
 	messages, others int
 	// place is where the last message that Next returned was, or what ended the file.
 	place place
-	// ahead holds the messages that findBody has read, and aheadErr what came after them.
-	ahead    []placedRecord
-	aheadErr error
+	// ahead holds the messages that findBody has read, aheadBytes their size, and aheadErr what came after them.
+	ahead      []placedRecord
+	aheadBytes int
+	aheadErr   error
 	// sawRabtapBody is true once a message in rabtap's JSON has had its body with it.
 	sawRabtapBody bool
 }
@@ -45,6 +46,8 @@ type place struct{ line, element int }
 type placedRecord struct {
 	Record
 	place place
+	// size is that of its JSON, in bytes.
+	size int
 }
 
 // NewReader returns a reader. name is for errors.
@@ -71,6 +74,7 @@ func (r *Reader) Next() (Record, error) {
 	err := r.aheadErr
 	if len(r.ahead) > 0 {
 		next, r.ahead, err = r.ahead[0], r.ahead[1:], nil
+		r.aheadBytes -= next.size
 	} else if err == nil {
 		next, err = r.read()
 	}
@@ -117,7 +121,7 @@ func (r *Reader) read() (placedRecord, error) {
 		}
 		r.messages++
 		r.sawRabtapBody = r.sawRabtapBody || record.Origin == Rabtap && len(record.Body) > 0
-		return placedRecord{record, r.position()}, nil
+		return placedRecord{record, r.position(), len(value)}, nil
 	}
 }
 
