@@ -3,10 +3,17 @@
 package shell
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"stompsh/gateway/broker"
 )
 
 func TestWatch(t *testing.T) {
@@ -23,4 +30,39 @@ func TestWatch(t *testing.T) {
 	v.exits(143)
 	v.until("the first screen", func(string) bool { return strings.Count(v.output(), "\x1b[?1049l") == 2 })
 	stompsh("watch").want(t, 2, "needs a terminal")
+}
+
+func TestWatchOutlastsAnAPIThatStopsAnswering(t *testing.T) {
+	amqp, api := serveAsViewer(t, broker.Administrator)
+	address := orFatal(url.Parse(api))(t)
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})
+	var silent atomic.Bool
+	giveUp := make(chan struct{})
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !silent.Load() {
+			forward.ServeHTTP(w, r)
+			return
+		}
+		select {
+		case <-giveUp:
+			w.WriteHeader(http.StatusGatewayTimeout)
+		case <-r.Context().Done():
+		}
+	}))
+	t.Cleanup(front.Close)
+	address.Host = front.Listener.Addr().String()
+
+	v := openTerminal(t, 60, 24, "-b", amqp, "--api", address.String()).types("queue declare early\rwatch\r").shows("q leaves")
+	silent.Store(true)
+	v.shows("these figures are").types("qecho back\r").shows("\nback")
+	silent.Store(false)
+	v.types("watch\r").shows("q leaves")
+	silent.Store(true)
+	v.shows("these figures are")
+	close(giveUp)
+	v.shows("trying again").shows("Timeout")
+	stompsh("queue declare later", "-b", amqp).want(t, 0)
+	silent.Store(false)
+	v.shows("[later]")
+	v.until("no warning", func(text string) bool { return !strings.Contains(text, "these figures") })
 }

@@ -1,6 +1,9 @@
 package event
 
-import "stompsh/gateway/broker"
+import (
+	"stompsh/gateway/broker"
+	"time"
+)
 
 // Graph is a vhost's topology. A queue's binding to the default exchange is included only if it has no other.
 type Graph struct {
@@ -81,6 +84,9 @@ type Scene struct {
 	Title  string
 	// Clients are the connections that are not this shell's.
 	Clients []string
-	// Remark says what the scene lacks, or why it is out of date.
+	// Remark says what the scene lacks.
 	Remark string
+	// Age is zero while the figures are fresh. Failure says why the latest look at the broker gave no newer ones.
+	Age     time.Duration
+	Failure string
 }

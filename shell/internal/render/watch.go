@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fatih/color"
 	"github.com/mattn/go-runewidth"
@@ -84,18 +85,33 @@ func Watch(scene event.Scene, w Window) (screen []string, top int) {
 		title += "; " + Count(len(scene.Clients), "client") + ": " + Fold(scene.Clients, 8)
 	}
 	head := []string{fit(color.Bold, title), ""}
-	const footLines = 2
-	room := max(1, w.Rows-len(head)-footLines)
+	var foot []string
+	for _, line := range wrapTo(Safe(warningOf(scene)), "", w.Columns) {
+		foot = append(foot, fit(color.FgYellow, line))
+	}
+	foot = foot[:min(len(foot), max(1, w.Rows/3))]
+	if warningOf(scene) == "" && scene.Latest != nil {
+		foot = []string{fit(color.FgGreen, journeyLine(scene.Latest))}
+	}
+	room := max(1, w.Rows-len(head)-len(foot)-1)
 	top = max(0, min(w.Top, len(graph)-room))
 	shown := graph[top:min(len(graph), top+room)]
 	keys := fmt.Sprintf("q leaves   █ ready  ▒ unacked  (full bar: %d)", scale) +
 		when(len(shown) < len(graph), fmt.Sprintf("   ↑↓ lines %d-%d of %d", top+1, top+len(shown), len(graph)))
-	status := fit(color.FgYellow, scene.Remark)
-	if scene.Remark == "" && scene.Latest != nil {
-		status = fit(color.FgGreen, journeyLine(scene.Latest))
-	}
-	screen = slices.Concat(head, shown, make([]string, room-len(shown)), []string{status, fit(color.Faint, keys)})
+	screen = slices.Concat(head, shown, make([]string, room-len(shown)), foot, []string{fit(color.Faint, keys)})
 	return screen[:min(len(screen), w.Rows)], top
+}
+
+// warningOf says how old a scene is, and what it lacks. The age comes first, so that the smallest screen shows it.
+func warningOf(scene event.Scene) string {
+	if scene.Age == 0 {
+		return scene.Remark
+	}
+	age := "these figures are " + scene.Age.Round(time.Second).String() + " old"
+	if scene.Failure != "" {
+		return age + "; trying again, since " + scene.Failure
+	}
+	return age + when(scene.Remark != "", "; "+scene.Remark)
 }
 
 const barWidth = 10

@@ -20,13 +20,16 @@ func Wrap(text, indent string) string {
 
 // wrapLine breaks a line between words to fit textWidth, and keeps its spacing. Each continuation line
 // starts with hanging.
-func wrapLine(line, hanging string) (lines []string) {
+func wrapLine(line, hanging string) []string { return wrapTo(line, hanging, textWidth) }
+
+// wrapTo is wrapLine for any number of columns.
+func wrapTo(line, hanging string, columns int) (lines []string) {
 	hangingWidth := runewidth.StringWidth(hanging)
 	current := ""
 	width := 0
 	for word := range strings.SplitAfterSeq(line+" ", " ") {
 		wordWidth := runewidth.StringWidth(colourCode().ReplaceAllString(word, ""))
-		overflows := width+wordWidth > textWidth+1 // the word's trailing space need not fit
+		overflows := width+wordWidth > columns+1 // the word's trailing space need not fit
 		if overflows && word != " " && width > hangingWidth {
 			lines = append(lines, strings.TrimRight(current, " "))
 			current = hanging

@@ -3,6 +3,8 @@ package look
 import (
 	"cmp"
 	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"stompsh/shell/internal/board"
@@ -24,6 +26,10 @@ const (
 	// restFactor spaces the looks further where they take long, so that a large topology does not keep a
 	// processor busy.
 	restFactor = 20
+	// longestRest keeps one look that was held up from putting off the next for minutes.
+	longestRest = 15 * time.Second
+	// oldAfter is the age from which the screen gives the age of its figures.
+	oldAfter = 3 * time.Second
 )
 
 func watchCommand() *interp.Entry {
@@ -53,68 +59,113 @@ func runWatch(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err != nil {
 		return err
 	}
-	screen := s.Terminal.FullScreen()
-	defer screen.Close()
-	interval := liveRefresh
+	w := &watcher{call: call, screen: s.Terminal.FullScreen(), scene: scene, seen: time.Now(), interval: liveRefresh}
+	defer w.screen.Close()
+	w.window.Colour = interp.StreamOf(s.Env.Stdout).Colour
 	if call.Conn.Target.Can(target.Control) {
-		interval = engineRefresh
+		w.interval = engineRefresh
 	}
-	refresh := time.NewTicker(interval)
-	defer refresh.Stop()
-	colour := interp.StreamOf(s.Env.Stdout).Colour
-	top := 0
-	for {
-		columns, rows := screen.Size()
-		var lines []string
-		lines, top = render.Watch(scene, render.Window{Columns: columns, Rows: rows, Top: top, Colour: colour})
-		screen.Show(lines)
-		gesture, err := awaitGesture(ctx, call, screen, refresh.C)
-		switch {
-		case gesture == console.Quit || fail.Is[fail.Stopped](err):
-			return nil
-		case err != nil:
+	if err := w.run(ctx); !errors.Is(err, errLeft) && !fail.Is[fail.Stopped](err) {
+		return err
+	}
+	return nil
+}
+
+// errLeft says that the user has left the screen.
+var errLeft = errors.New("the watch was left")
+
+// watcher keeps a scene on the screen.
+type watcher struct {
+	call     *interp.Call
+	screen   *console.FullScreen
+	window   render.Window
+	interval time.Duration
+	// scene is the latest that could be built, and seen is when that was.
+	scene event.Scene
+	seen  time.Time
+}
+
+func (w *watcher) run(ctx context.Context) error {
+	for rest := w.interval; ; {
+		if err := w.rest(ctx, rest); err != nil {
 			return err
-		case gesture != console.NoGesture:
-			top += gesture.Lines(rows)
-		default:
-			began := time.Now()
-			scene = refreshScene(ctx, call, scene)
-			refresh.Reset(max(interval, restFactor*time.Since(began)))
+		}
+		began := time.Now()
+		if err := w.look(ctx); err != nil {
+			return err
+		}
+		rest = w.interval
+		if w.scene.Failure == "" {
+			rest = max(rest, min(restFactor*time.Since(began), longestRest))
 		}
 	}
 }
 
-// refreshScene keeps the old scene if it cannot build a new one, so that a short outage does not end the watch.
-func refreshScene(ctx context.Context, call *interp.Call, old event.Scene) event.Scene {
-	fresh, err := buildScene(ctx, call)
-	if err != nil {
-		old.Remark = "out of date: " + fail.Describe(err).Text
-		return old
-	}
-	return fresh
+// rest goes on receiving messages, which are printed when the screen is given back.
+func (w *watcher) rest(ctx context.Context, length time.Duration) error {
+	resting, cancel := context.WithTimeout(ctx, length)
+	defer cancel()
+	w.draw()
+	return w.showUntil(ctx, resting.Done(), w.call.Hub.Woken())
 }
 
-// awaitGesture waits for a key or for the next refresh.
-// Meanwhile it goes on receiving messages, which are printed when the screen is given back.
-func awaitGesture(
-	ctx context.Context, call *interp.Call, screen *console.FullScreen, refresh <-chan time.Time,
-) (console.Gesture, error) {
+// look keeps the old scene if it cannot build a new one, so that an outage does not end the watch.
+// The keys still work while a broker is slow to answer. Until the look has ended, nothing else uses the session.
+func (w *watcher) look(ctx context.Context) error {
+	looking, end := context.WithCancel(ctx)
+	var fresh event.Scene
+	var failure error
+	var looker sync.WaitGroup
+	looker.Go(func() {
+		defer end()
+		fresh, failure = buildScene(looking, w.call)
+	})
+	err := w.showUntil(ctx, looking.Done(), nil)
+	end()
+	looker.Wait()
+	if failure != nil {
+		w.scene.Failure = fail.Describe(failure).Text
+	} else {
+		w.scene = fresh
+		w.seen = time.Now()
+	}
+	return err
+}
+
+// showUntil draws the scene and obeys the keys until done is closed. It receives messages whenever woken says that some wait.
+func (w *watcher) showUntil(ctx context.Context, done, woken <-chan struct{}) error {
+	ageing := time.NewTicker(time.Second)
+	defer ageing.Stop()
 	for {
-		if gesture := screen.Gesture(); gesture != console.NoGesture {
-			return gesture, nil
+		for gesture := w.screen.Gesture(); gesture != console.NoGesture; gesture = w.screen.Gesture() {
+			if gesture == console.Quit {
+				return errLeft
+			}
+			w.window.Top += gesture.Lines(w.window.Rows)
+			w.draw()
 		}
 		select {
-		case <-screen.Touched():
-		case <-refresh:
-			return console.NoGesture, nil
-		case <-ctx.Done():
-			return console.NoGesture, context.Cause(ctx)
-		case <-call.Hub.Woken():
-			if err := call.Hub.Pump(ctx); err != nil {
-				return console.NoGesture, err
+		case <-w.screen.Touched():
+		case <-ageing.C:
+			w.draw()
+		case <-woken:
+			if err := w.call.Hub.Pump(ctx); err != nil {
+				return err
 			}
+		case <-done:
+			return context.Cause(ctx)
 		}
 	}
+}
+
+func (w *watcher) draw() {
+	if age := time.Since(w.seen); age >= oldAfter || w.scene.Failure != "" {
+		w.scene.Age = age
+	}
+	w.window.Columns, w.window.Rows = w.screen.Size()
+	var lines []string
+	lines, w.window.Top = render.Watch(w.scene, w.window)
+	w.screen.Show(lines)
 }
 
 func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error) {
