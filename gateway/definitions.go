@@ -9,7 +9,13 @@ import (
 // DefinitionsFile is all that a definitions file holds: vhosts, accounts and global parameters.
 type DefinitionsFile = definitions.Contents
 
-// ParseDefinitionsFile reads a whole file. A mistake in an entry is a *broker.MalformedEntry.
+// MalformedFile holds all the mistakes in a file's entries, and the rest of the file.
+type MalformedFile = definitions.MalformedFile
+
+// ErrLeftOut is the engine's error for an import of which it has taken only a part.
+var ErrLeftOut = definitions.ErrLeftOut
+
+// ParseDefinitionsFile reads a whole file. If entries have mistakes, the error is a *MalformedFile.
 func ParseDefinitionsFile(text []byte) (*DefinitionsFile, error) {
 	return definitions.ParseContents(text)
 }

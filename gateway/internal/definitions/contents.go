@@ -1,7 +1,6 @@
 package definitions
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -23,56 +22,32 @@ type Contents struct {
 	ListsParameters bool
 }
 
-// ParseContents reads a whole file. A mistake in an entry is a *broker.MalformedEntry.
+// ParseContents reads a whole file. If entries have mistakes, the error is a *MalformedFile.
 func ParseContents(text []byte) (*Contents, error) {
-	vhosts, topologyErr := Parse(text)
+	var found mistakes
+	vhosts, topologyErr := parseTopology(text, &found)
 	if topologyErr != nil && !errors.Is(topologyErr, broker.ErrNoTopology) {
-		return nil, topologyErr
-	}
-	accounts, err := ParseAccounts(text)
-	if err != nil {
-		return nil, err
-	}
-	if topologyErr != nil && len(accounts.Users)+len(accounts.Permissions)+len(accounts.TopicPermissions) == 0 {
 		return nil, topologyErr
 	}
 	if topologyErr == nil && len(vhosts) == 0 {
 		vhosts = []*broker.Definitions{{}} // It is the file of one empty vhost.
 	}
-	c := &Contents{Vhosts: vhosts, Accounts: accounts, Passwords: map[string]string{}}
-	c.Globals, err = ParseGlobalParameters(text)
+	file, err := readFile(text, &found)
 	if err != nil {
 		return nil, err
 	}
-	return c, c.readSections(text)
-}
-
-// readSections tells an empty section from one that is absent.
-func (c *Contents) readSections(text []byte) error {
-	var file struct {
-		Users      []UserEntry     `json:"users"`
-		Parameters json.RawMessage `json:"parameters"`
-		Globals    json.RawMessage `json:"global_parameters"`
-		Rabbit     json.RawMessage `json:"rabbit_version"`
-		RabbitMQ   json.RawMessage `json:"rabbitmq_version"`
-		LavinMQ    json.RawMessage `json:"lavinmq_version"`
+	c := &Contents{Vhosts: vhosts}
+	c.Accounts, c.Passwords = readAccounts(file)
+	accounts := len(c.Accounts.Users) + len(c.Accounts.Permissions) + len(c.Accounts.TopicPermissions)
+	if topologyErr != nil && accounts == 0 && len(found) == 0 {
+		return nil, topologyErr
 	}
-	if err := json.Unmarshal(text, &file); err != nil {
-		return describeJSONError(text, err)
-	}
-	if file.Users != nil && c.Accounts.Users == nil {
-		c.Accounts.Users = []broker.User{}
-	}
-	for _, u := range file.Users {
-		if u.Password != "" {
-			c.Passwords[u.Name] = u.Password
-		}
-	}
-	if file.Globals != nil && c.Globals == nil {
-		c.Globals = []broker.Parameter{}
-	}
-	byBroker := file.Rabbit != nil || file.RabbitMQ != nil || file.LavinMQ != nil
+	c.Globals = readGlobals(file)
+	byBroker := slices.ContainsFunc([]string{"rabbit_version", "rabbitmq_version", "lavinmq_version"}, file.has)
 	hasParameters := func(d *broker.Definitions) bool { return len(d.Parameters) > 0 }
-	c.ListsParameters = byBroker && file.Parameters != nil || slices.ContainsFunc(c.Vhosts, hasParameters)
-	return nil
+	c.ListsParameters = byBroker && file.has("parameters") || slices.ContainsFunc(c.Vhosts, hasParameters)
+	if len(found) > 0 {
+		return nil, &MalformedFile{Mistakes: found, Rest: c}
+	}
+	return c, nil
 }

@@ -3,6 +3,7 @@ package definitions
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -11,30 +12,42 @@ import (
 // object is a JSON object whose fields are found by their exact names. encoding/json's structs would
 // take "Durable" for "durable", and null for false, where RabbitMQ does neither.
 //
-// A field of the wrong type gives a zero value and sets firstErr, so a run of reads needs only one check.
+// A field of the wrong type gives its default and is added to mistakes, so a run of reads needs only one check.
 type object struct {
 	// label names the object in an error, such as "queues[2]".
 	label  string
 	fields map[string]json.RawMessage
-	// firstErr is shared by all the objects of one file.
-	firstErr *error
+	// mistakes are shared by all the objects of one file.
+	mistakes *mistakes
 }
 
-// fail records a mistake in this object, unless the file already has an earlier one.
-func (o *object) fail(format string, args ...any) {
-	if *o.firstErr != nil {
-		return
+// readFile returns the outermost object of a file.
+func readFile(text []byte, into *mistakes) (*object, error) {
+	file := &object{label: "the file", mistakes: into}
+	if err := json.Unmarshal(text, &file.fields); err != nil {
+		return nil, describeJSONError(text, err)
 	}
+	return file, nil
+}
+
+// fail records a mistake in this object.
+func (o *object) fail(format string, args ...any) {
 	label := o.label
 	if name := o.textOrEmpty("name"); name != "" {
 		label += fmt.Sprintf(" ('%s')", name)
 	}
-	*o.firstErr = &broker.MalformedEntry{Place: label, Problem: fmt.Sprintf(format, args...)}
+	*o.mistakes = append(*o.mistakes, &broker.MalformedEntry{Place: label, Problem: fmt.Sprintf(format, args...)})
+}
+
+// mark returns a function that reports whether all that has been read since was free of mistakes.
+func (o *object) mark() (isSound func() bool) {
+	before := len(*o.mistakes)
+	return func() bool { return len(*o.mistakes) == before }
 }
 
 func (o *object) has(field string) bool { return o.fields[field] != nil }
 
-// decode returns a field's value, or fallback if it is absent. wanted describes the type in an error.
+// decode returns a field's value, or fallback if it is absent or of another type. wanted describes the type in an error.
 func decode[T any](o *object, field string, fallback T, wanted string) T {
 	if !o.has(field) {
 		return fallback
@@ -42,6 +55,7 @@ func decode[T any](o *object, field string, fallback T, wanted string) T {
 	var value T
 	if string(o.fields[field]) == "null" || json.Unmarshal(o.fields[field], &value) != nil {
 		o.fail("%s must be %s", field, wanted)
+		return fallback
 	}
 	return value
 }
@@ -67,8 +81,9 @@ func (o *object) requiredText(field string) string {
 
 // nonEmptyText returns a string that must be there and cannot be empty.
 func (o *object) nonEmptyText(field string) string {
+	isSound := o.mark()
 	name := o.requiredText(field)
-	if name == "" {
+	if name == "" && isSound() {
 		o.fail("%s cannot be empty", field)
 	}
 	return name
@@ -127,15 +142,21 @@ func tableOfPairs(value broker.Value) (table broker.Table, isPairs bool) {
 // child returns a field that is an object. An absent one has no fields.
 func (o *object) child(field string) *object {
 	fields := decode(o, field, map[string]json.RawMessage(nil), "a JSON object")
-	return &object{label: o.label + "." + field, fields: fields, firstErr: o.firstErr}
+	return &object{label: o.label + "." + field, fields: fields, mistakes: o.mistakes}
 }
 
-// list returns a field that is a list of objects. An absent one is empty.
-func (o *object) list(field string) []*object {
-	entries := decode(o, field, []map[string]json.RawMessage(nil), "a list of JSON objects")
-	objects := make([]*object, len(entries))
+// list returns a field that is a list of objects. An absent one is empty, and an item that is no object is left out.
+func (o *object) list(field string) (objects []*object) {
+	var entries []map[string]json.RawMessage
+	if o.has(field) && (json.Unmarshal(o.fields[field], &entries) != nil || entries == nil || slices.ContainsFunc(entries, isNoObject)) {
+		o.fail("%s must be a list of JSON objects", field)
+	}
 	for i, fields := range entries {
-		objects[i] = &object{label: fmt.Sprintf("%s[%d]", field, i), fields: fields, firstErr: o.firstErr}
+		if !isNoObject(fields) {
+			objects = append(objects, &object{label: fmt.Sprintf("%s[%d]", field, i), fields: fields, mistakes: o.mistakes})
+		}
 	}
 	return objects
 }
+
+func isNoObject(fields map[string]json.RawMessage) bool { return fields == nil }

@@ -93,33 +93,48 @@ func ParameterEntries(d *broker.Definitions) []ParameterEntry {
 
 // ParseGlobalParameters reads the runtime parameters that belong to no vhost, such as the cluster's name.
 func ParseGlobalParameters(text []byte) ([]broker.Parameter, error) {
-	var firstErr error
-	file := &object{label: "the file", firstErr: &firstErr}
-	if err := json.Unmarshal(text, &file.fields); err != nil {
-		return nil, describeJSONError(text, err)
+	var found mistakes
+	file, err := readFile(text, &found)
+	if err != nil {
+		return nil, err
 	}
-	var all []broker.Parameter
-	for _, entry := range file.list("global_parameters") {
-		all = append(all, broker.Parameter{Name: entry.nonEmptyText("name"), Value: valueOf(entry)})
-	}
-	if firstErr != nil {
-		return nil, firstErr
+	all := readGlobals(file)
+	if err := found.first(); err != nil {
+		return nil, err
 	}
 	return all, nil
 }
 
+// readGlobals returns nil only if the file has no such section.
+func readGlobals(file *object) (all []broker.Parameter) {
+	if file.has("global_parameters") {
+		all = []broker.Parameter{}
+	}
+	for _, entry := range file.list("global_parameters") {
+		all = append(all, broker.Parameter{Name: entry.nonEmptyText("name"), Value: valueOf(entry)})
+	}
+	return all
+}
+
 func (p *parser) readParameter(entry *object) {
+	isSound := entry.mark()
 	d := p.vhostOf(entry)
 	component := entry.nonEmptyText("component")
 	name := entry.nonEmptyText("name")
 	switch component {
 	case OperatorPolicy:
-		d.Policies = append(d.Policies, operatorPolicyOf(name, entry.child("value")))
+		if policy := operatorPolicyOf(name, entry.child("value")); isSound() {
+			d.Policies = append(d.Policies, policy)
+		}
 	case VhostLimits:
 		// RabbitMQ takes a vhost's limits only from here, and ignores those in the vhost's own entry.
-		d.Limits = vhostLimitsOf(entry)
+		if limits := vhostLimitsOf(entry); isSound() {
+			d.Limits = limits
+		}
 	default:
-		d.Parameters = append(d.Parameters, broker.Parameter{Component: component, Name: name, Value: valueOf(entry)})
+		if isSound() {
+			d.Parameters = append(d.Parameters, broker.Parameter{Component: component, Name: name, Value: valueOf(entry)})
+		}
 	}
 }
 

@@ -31,15 +31,25 @@ func MissingVhost(name string) error {
 // Parse reads the definitions of a whole broker, or of one vhost, which then has no name. If the file
 // has mistakes, it returns no definitions and an error that locates the first.
 func Parse(text []byte) ([]*broker.Definitions, error) {
+	var found mistakes
+	all, err := parseTopology(text, &found)
+	if err := cmp.Or(err, found.first()); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// parseTopology goes on after a malformed entry. It fails only if there are no entries to read.
+func parseTopology(text []byte, found *mistakes) ([]*broker.Definitions, error) {
 	// Each value takes many times its bytes once it is parsed. A real file has about six for each queue or binding.
 	const maxValues = 4_000_000
 	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > maxValues {
 		return nil, fmt.Errorf("it has more than the limit of %d values", maxValues)
 	}
 	p := &parser{byName: map[string]*broker.Definitions{}}
-	file := &object{label: "the file", firstErr: &p.err}
-	if err := json.Unmarshal(text, &file.fields); err != nil {
-		return nil, describeJSONError(text, err)
+	file, err := readFile(text, found)
+	if err != nil {
+		return nil, err
 	}
 	sections := []string{"vhosts", "exchanges", "queues", "bindings", "policies", "parameters"}
 	if !slices.ContainsFunc(sections, file.has) {
@@ -71,9 +81,6 @@ func Parse(text []byte) ([]*broker.Definitions, error) {
 	readEach(bindings, p.readBinding)
 	readEach(policies, p.readPolicy)
 	readEach(parameters, p.readParameter)
-	if p.err != nil {
-		return nil, p.err
-	}
 	for _, d := range p.all {
 		remarkOnRepeats(d)
 	}
@@ -100,8 +107,6 @@ type parser struct {
 	wholeBroker bool
 	all         []*broker.Definitions
 	byName      map[string]*broker.Definitions
-	// err is the first mistake in the file.
-	err error
 }
 
 // vhost returns the definitions for a vhost, and adds them if this is its first mention.
@@ -117,7 +122,15 @@ func (p *parser) vhostOf(entry *object) *broker.Definitions {
 	if !p.wholeBroker {
 		return p.vhost("")
 	}
-	return p.vhost(entry.nonEmptyText("vhost"))
+	return p.namedVhost(entry.nonEmptyText("vhost"))
+}
+
+// namedVhost returns definitions that are no part of the file if the name could not be read.
+func (p *parser) namedVhost(name string) *broker.Definitions {
+	if name == "" {
+		return &broker.Definitions{}
+	}
+	return p.vhost(name)
 }
 
 func leaveOut(d *broker.Definitions, entry broker.Entry, reason string) {
@@ -140,7 +153,7 @@ func isQuorumOrStream(queueType string) bool {
 }
 
 func (p *parser) readVhost(entry *object) {
-	d := p.vhost(entry.nonEmptyText("name"))
+	d := p.namedVhost(entry.nonEmptyText("name"))
 	d.VhostMustExist = false
 	readMetadata(entry, d)
 	misplaced := entry.textOrEmpty("default_queue_type")
@@ -173,8 +186,9 @@ func readMetadata(entry *object, d *broker.Definitions) {
 func (p *parser) readExchange(entry *object) {
 	d := p.vhostOf(entry)
 	x := broker.Exchange{
-		Name:       entry.requiredText("name"),
-		Type:       broker.ExchangeType(entry.nonEmptyText("type")),
+		Name: entry.requiredText("name"),
+		// Fanout stands in for a type that cannot be read, since no binding is wrong for it.
+		Type:       cmp.Or(broker.ExchangeType(entry.nonEmptyText("type")), broker.Fanout),
 		Durable:    entry.boolean("durable", true),
 		AutoDelete: entry.boolean("auto_delete", false),
 		Internal:   entry.boolean("internal", false),
@@ -199,6 +213,9 @@ func (p *parser) readQueue(entry *object) {
 		AutoDelete: entry.boolean("auto_delete", false),
 		Arguments:  entry.table("arguments"),
 	}
+	if q.Name == "" {
+		return
+	}
 	if strings.HasPrefix(q.Name, "amq.gen-") {
 		ignore(d, broker.KindQueue, q.Name, "queue '%s' is ignored, as RabbitMQ ignores any that it has named itself", q.Name)
 		return
@@ -220,17 +237,19 @@ func (p *parser) readQueue(entry *object) {
 }
 
 func (p *parser) readBinding(entry *object) {
+	isSound := entry.mark()
 	d := p.vhostOf(entry)
 	b := broker.Binding{
 		Source:      entry.requiredText("source"),
 		Destination: entry.requiredText("destination"),
-		To:          broker.Kind(entry.text("destination_type")),
+		To:          broker.Kind(entry.textOrEmpty("destination_type")),
 		Key:         entry.text("routing_key"),
 		Arguments:   entry.table("arguments"),
 	}
 	switch {
 	case b.To != broker.KindQueue && b.To != broker.KindExchange:
 		entry.fail("it needs a destination_type of queue or exchange")
+	case !isSound():
 	case b.Source != "":
 		d.Bindings = append(d.Bindings, b)
 	case b.To != broker.KindQueue || b.Key != b.Destination:
@@ -240,8 +259,12 @@ func (p *parser) readBinding(entry *object) {
 }
 
 func (p *parser) readPolicy(entry *object) {
+	isSound := entry.mark()
 	d := p.vhostOf(entry)
-	d.Policies = append(d.Policies, policyOf(entry.nonEmptyText("name"), entry, entry.table("definition")))
+	policy := policyOf(entry.nonEmptyText("name"), entry, entry.table("definition"))
+	if isSound() {
+		d.Policies = append(d.Policies, policy)
+	}
 }
 
 func policyOf(name string, entry *object, definition broker.Table) broker.Policy {

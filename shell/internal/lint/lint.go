@@ -56,15 +56,17 @@ func File(ctx context.Context, file *gateway.DefinitionsFile, rules broker.Relea
 		markNewIn43(findings, Refusals(rehearse(rabbitMQ42), rabbitMQ42))
 	}
 	findings = append(findings, checkLogins(file)...)
+	var incomplete error
 	for _, d := range file.Vhosts {
 		v := snapshot.FromDefinitions(rules, WithoutRefusedPolicies(d, remarks)).Vhosts[0]
 		more, err := check(ctx, v, options)
-		if err != nil {
-			return errorsFirst(findings), err
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
 		}
 		findings = append(findings, more...)
+		incomplete = cmp.Or(incomplete, err)
 	}
-	return errorsFirst(findings), nil
+	return errorsFirst(findings), incomplete
 }
 
 func errorsFirst(findings []event.Finding) []event.Finding {

@@ -25,10 +25,9 @@ func Refusals(remarks []broker.Remark, rules broker.Release) (findings []event.F
 	return findings
 }
 
-// Malformed is the finding for a file that has an entry which cannot be read.
+// Malformed is the finding for a field that is missing, or cannot be read.
 func Malformed(mistake *broker.MalformedEntry) event.Finding {
-	text := mistake.Problem + "; the rest of the file is checked once this is mended"
-	return event.Finding{Code: finding.Refused, Severity: finding.Error, Subject: mistake.Place, Text: text}
+	return event.Finding{Code: finding.Refused, Severity: finding.Error, Subject: mistake.Place, Text: mistake.Problem}
 }
 
 func findingOf(remark broker.Remark, rules broker.Release) event.Finding {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/topology"
@@ -101,13 +102,17 @@ func findMistakes(ctx context.Context, call *interp.Call) ([]event.Finding, erro
 		return lint.WithoutVhosts(findings), err
 	}
 	file, err := topology.ReadDefinitions(ctx, call, call.Text("FILE"))
-	if mistake, ok := errors.AsType[*broker.MalformedEntry](err); ok {
-		return []event.Finding{lint.Malformed(mistake)}, nil
-	}
-	if err != nil {
+	var findings []event.Finding
+	if malformed, ok := errors.AsType[*gateway.MalformedFile](err); ok {
+		for _, mistake := range malformed.Mistakes {
+			findings = append(findings, lint.Malformed(mistake))
+		}
+		file = malformed.Rest
+	} else if err != nil {
 		return nil, err
 	}
-	findings, err := lint.File(ctx, file, rulesForFiles(call), options)
+	more, err := lint.File(ctx, file, rulesForFiles(call), options)
+	findings = append(findings, more...)
 	if len(file.Vhosts) == 1 {
 		findings = lint.WithoutVhosts(findings)
 	}
