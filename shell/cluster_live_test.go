@@ -202,5 +202,6 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 		for _, step := range []string{"lint", "export -", "diff " + exported + " " + live(t, "NODE1_AMQP")} {
 			checkReading(t, reading{step: step}, "", overAMQP)
 		}
+		onFile(t, `{"vhosts": [{"name": "new"}]}`, "import d.json", overAMQP...).want(t, 3, "nothing was imported")
 	})
 }

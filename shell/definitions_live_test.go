@@ -273,3 +273,9 @@ func TestLiveDiffSeesLimitsShovelsAndPermissions(t *testing.T) {
 		stompsh("export d.json --this-vhost\n"+compare+"\nexport d.json\n"+compare, args...).want(t, 0, "not compared")
 	}
 }
+
+func TestLiveDiffSeesAVhostsDescriptionAndTags(t *testing.T) {
+	for _, prefix := range []string{"", "OLD_"} {
+		checkLabelsAreCompared(t, live(t, prefix+"AMQP"), "-b", live(t, prefix+"AMQP"), "--api", live(t, prefix+"API"))
+	}
+}

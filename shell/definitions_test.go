@@ -38,6 +38,32 @@ func TestLintAndDryRunFindWhatTheBrokerWouldNotTake(t *testing.T) {
 	onFile(t, binding, "queue declare q\nimport d.json --dry-run").want(t, 0)
 }
 
+func TestLintReportsEveryMistakeOnceAndChecksTheRest(t *testing.T) {
+	const text = `{"vhosts": [{"name": "/"}, {}],
+		"users": [{"name": "u", "tags": 5, "password": 12345, "limits": "none"}],
+		"permissions": [{"user": "u", "vhost": "/", "configure": "", "write": "", "read": ""}, {"user": "u", "vhost": "/", "read": 1}],
+		"global_parameters": [{"value": 1}],
+		"exchanges": [{"vhost": "/", "name": "x"}, {"vhost": "/", "name": "y", "type": "FANOUT"}],
+		"queues": [{"vhost": "/", "name": "q", "durable": "yes", "auto_delete": 0}, {"vhost": "/"}, {"name": "nowhere"}, 7,
+			{"vhost": "/", "name": "r", "arguments": {"x-dead-letter-exchange": "gone"}}],
+		"bindings": [{"vhost": "/", "source": "x", "destination": "q", "destination_type": "queue"}, {"vhost": "/", "destination_type": "queue"}],
+		"policies": [{"vhost": "/", "name": "a", "definition": {"max-length": 1}}, {"vhost": "/", "name": "b", "pattern": "", "definition": {"max-length": 2}}]}`
+	onFile(t, text, "lint d.json").
+		want(t, 1, "vhosts[1]", "tags has the wrong type", "password has", "limits must", "permissions[1]", "global_parameters[0]",
+			"exchanges[0]", "durable must", "auto_delete must", "queues[1]", "queues[2]", "queues must be a list", "has no source",
+			"has no destination", "policies[0]", "FANOUT", "missing-dead-letter-exchange", "17 errors").
+		lacks(t, "dangling", "tied", "12345")
+	stompsh("lint d.json --ignore refused").want(t, 1, "missing-dead-letter-exchange")
+	stompsh("import d.json").want(t, 2, "and 14 more")
+}
+
+func TestLintChecksTheVhostsAfterOneThatItCannot(t *testing.T) {
+	const text = `{"vhosts": [{"name": "a"}, {"name": "b"}],
+		"policies": [{"vhost": "a", "name": "p", "pattern": "^(q(?1)?)$", "definition": {"max-length": 1}}],
+		"queues": [{"vhost": "b", "name": "q", "arguments": {"x-dead-letter-exchange": "gone"}}]}`
+	onFile(t, text, "lint d.json").want(t, 3, "incomplete", "missing-dead-letter-exchange")
+}
+
 func TestLintFollowsTheRelease(t *testing.T) {
 	const delayed = `{"exchanges": [{"name": "x", "type": "x-delayed-message", "arguments": {"x-delayed-type": "topic"}}]}`
 	onFile(t, delayed, "lint d.json").want(t, 0)
@@ -115,6 +141,50 @@ func TestDiffCoversWhatAdministratorsSetAndShowsNoSecret(t *testing.T) {
 	}
 }
 
+func TestDiffComparesAVhostsDescriptionAndTags(t *testing.T) {
+	checkLabelsAreCompared(t, "embedded")
+	amqp, api := serveAsViewer(t, broker.Administrator)
+	checkLabelsAreCompared(t, amqp, "-b", amqp, "--api", api)
+
+	onFile(t, `{"vhosts": [{"name": "/", "description": "Default virtual host", "tags": []}]}`, "diff d.json embedded").want(t, 0)
+	write(t, "e.json", `{"vhosts": [{"name": "/", "tags": "eu"}]}`)
+	stompsh("diff d.json e.json").want(t, 1, `tags none → "eu"`)
+}
+
+func checkLabelsAreCompared(t *testing.T, address string, args ...string) {
+	const text = `{"vhosts": [{"name": "labelled", "metadata": {"description": "sales", "tags": ["eu", "prod"]}}]}`
+	defer stompsh("vhost delete labelled", args...)
+	run := func(other, step string) result {
+		t.Chdir(t.TempDir())
+		write(t, "first.json", text)
+		write(t, "d.json", other)
+		return stompsh("import first.json\n"+step, args...)
+	}
+	compare := "diff d.json " + address
+	if address != "embedded" {
+		compare = "diff d.json " + strings.TrimSuffix(address, "/") + "/labelled"
+	}
+	withRoot := func(text string) string { return strings.Replace(text, `[{"name"`, `[{"name": "/"}, {"name"`, 1) }
+	run(withRoot(strings.Replace(text, `"eu", "prod"`, `"prod", "eu"`, 1)), compare).want(t, 0, "the same")
+	changed := withRoot(strings.NewReplacer("sales", "stock", `"eu", `, "").Replace(text))
+	run(changed, compare).want(t, 1, `description "stock" → "sales"`, `tags "prod" → "eu,prod"`)
+	run(changed, "import d.json --dry-run").want(t, 0, `description "sales" → "stock"`)
+	run(changed, "import d.json\n"+compare).want(t, 0, "the same")
+	run(`{"vhosts": [{"name": "labelled", "tags": []}]}`, "import d.json\nimport d.json --dry-run").want(t, 0, "0 differences")
+}
+
+func TestDiffReadsAFileAsAnImportWould(t *testing.T) {
+	const repeats = `{"queues": [{"name": "q"}, {"name": "q", "arguments": {"x-max-length": 1}}],
+		"policies": [{"name": "p", "pattern": "a", "definition": {"max-length": 1}}, {"name": "p", "pattern": "b", "definition": {"max-length": 1}}]}`
+	onFile(t, repeats, "diff d.json d.json").want(t, 0)
+
+	onFile(t, `{"queues": [{"name": "q", "arguments": {"durable": true}}]}`, "queue declare q\ndiff d.json embedded").want(t, 1, "arguments.durable")
+
+	const declare = "vhost declare v --default-queue-type quorum\nvhost use v\nimport d.json\ndiff d.json embedded"
+	onFile(t, `{"queues": [{"name": "q"}]}`, declare).want(t, 0, "the same")
+	onFile(t, `{"vhosts": [{"name": "/"}], "queues": [{"vhost": "v", "name": "q"}]}`, declare).want(t, 0, "the same")
+}
+
 func TestDiffHoldsABrokerOnlyToAFilesSections(t *testing.T) {
 	onFile(t, administered, "import d.json --with-users\nexport e.json\ndiff e.json embedded").
 		want(t, 0, "the same in vhost /; not compared:", "shovels", "users", "no such section")
@@ -163,6 +233,14 @@ func TestExportFailsForAVhostThatItMayNotEnter(t *testing.T) {
 }
 
 func TestImportFailsForWhatItDidNotApply(t *testing.T) { checkImportIsVerified(t) }
+
+func TestAPartialImportStillWritesTheUsers(t *testing.T) {
+	const accounts = `"users": [{"name": "app", "password": "p"}],
+		"topic_permissions": [{"user": "app", "vhost": "/", "exchange": "amq.topic", "write": "", "read": ""}]`
+	for _, queue := range []string{`{"name": "amq.mine"}`, `{"name": "q", "arguments": {"x-max-length": "many"}}`} {
+		onFile(t, `{"queues": [`+queue+`], `+accounts+`}`, "import d.json --with-users --this-vhost").want(t, 3, "1 user and 1 permission", "the rest")
+	}
+}
 
 func TestAQuorumQueueIsImportedIntoLavinMQAsAPlainOne(t *testing.T) {
 	const text = `{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]}`

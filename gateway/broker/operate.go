@@ -1,6 +1,9 @@
 package broker
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Operator has what the person on call needs beyond an Inspector. On a live broker it goes through the management API.
 type Operator interface {
@@ -42,6 +45,15 @@ func (h Health) Down() (names []string) {
 		}
 	}
 	return names
+}
+
+// WhyNoMajority is empty unless half or more of the nodes are known to be down.
+func (h Health) WhyNoMajority() string {
+	up := len(h.Nodes) - len(h.Down())
+	if len(h.Nodes) == 0 || 2*up > len(h.Nodes) {
+		return ""
+	}
+	return fmt.Sprintf("only %d of the cluster's %d nodes can be reached", up, len(h.Nodes))
 }
 
 // Alarm is a node's shortage of a resource, such as memory or disk.

@@ -118,6 +118,16 @@ func (a *API) FillParameters(ctx context.Context, d *broker.Definitions) (err er
 	return err
 }
 
+// Labels returns those of the vhosts that the user is shown, by name.
+func (a *API) Labels(ctx context.Context) (map[string]*broker.Label, error) {
+	vhosts, err := getWhole[mgmt.Vhost](ctx, a, "vhosts?disable_stats=true")
+	labels := map[string]*broker.Label{}
+	for _, v := range vhosts {
+		labels[v.Name] = &broker.Label{Description: v.Description, Tags: v.Tags}
+	}
+	return labels, err
+}
+
 // GlobalParameters lists the runtime parameters that belong to no vhost. It takes the policymaker tag.
 func (a *API) GlobalParameters(ctx context.Context) ([]broker.Parameter, error) {
 	entries, err := getWhole[definitions.ParameterEntry](ctx, a, "global-parameters")

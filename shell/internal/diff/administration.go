@@ -31,8 +31,7 @@ var (
 		kind: broker.KindUser,
 		name: func(u snapshot.User) string { return u.Name },
 		settings: func(u snapshot.User) broker.Table {
-			tags := slices.Compact(slices.Sorted(slices.Values(u.Tags)))
-			return append(broker.Table{setting("tags", broker.String(strings.Join(tags, ",")))}, limitsInForce(u.Limits)...)
+			return append(broker.Table{tagsSetting(u.Tags)}, limitsInForce(u.Limits)...)
 		},
 	}
 )
@@ -45,13 +44,15 @@ func limitsInForce(limits broker.UsageLimits) broker.Table {
 	})
 }
 
-// AddAdministration compares those of two vhosts' limits, parameters and permissions that are among parts. One vhost may be nil.
+// AddAdministration compares those of two vhosts' limits, labels, parameters and permissions that are among parts. One vhost may be nil.
 func (r *Report) AddAdministration(before, after *snapshot.Vhost, parts snapshot.Part) {
 	present := cmp.Or(after, before)
 	empty := &snapshot.Vhost{Vhost: present.Vhost}
+	empty.Label = &broker.Label{}
 	before, after = cmp.Or(before, empty), cmp.Or(after, empty)
 	if parts.Has(snapshot.Limits) {
 		r.compareLimits(before, after)
+		r.compareLabels(before, after)
 	}
 	if parts.Has(snapshot.Parameters) {
 		r.addIn(present.Name, compareParameters(before.Parameters, after.Parameters))
@@ -65,9 +66,36 @@ func (r *Report) AddAdministration(before, after *snapshot.Vhost, parts snapshot
 }
 
 func (r *Report) compareLimits(before, after *snapshot.Vhost) {
-	var limits kindOfThing[broker.UsageLimits]
-	if details := limits.changedSettings(limitsInForce(before.Limits), limitsInForce(after.Limits)); len(details) > 0 {
-		name := cmp.Or(after.Name, before.Name)
+	r.compareVhostSettings(cmp.Or(after.Name, before.Name), limitsInForce(before.Limits), limitsInForce(after.Limits))
+}
+
+func (r *Report) compareLabels(before, after *snapshot.Vhost) {
+	if before.Label != nil && after.Label != nil {
+		r.compareVhostSettings(after.Name, labelSettings(*before.Label), labelSettings(*after.Label))
+	}
+}
+
+// stockDescription is what RabbitMQ gives the vhost that it makes by itself.
+const stockDescription = "Default virtual host"
+
+func labelSettings(label broker.Label) (settings broker.Table) {
+	if label.Description != "" && label.Description != stockDescription {
+		settings = append(settings, setting("description", broker.String(label.Description)))
+	}
+	if len(label.Tags) > 0 {
+		settings = append(settings, tagsSetting(label.Tags))
+	}
+	return settings
+}
+
+// tagsSetting ignores order and repeats.
+func tagsSetting(tags broker.Tags) broker.Field {
+	return setting("tags", broker.String(strings.Join(slices.Compact(slices.Sorted(slices.Values(tags))), ",")))
+}
+
+func (r *Report) compareVhostSettings(name string, before, after broker.Table) {
+	var vhosts kindOfThing[broker.Vhost]
+	if details := vhosts.changedSettings(before, after); len(details) > 0 {
 		r.Differences = append(r.Differences, event.Difference{Change: Changed, Kind: broker.KindVhost, Name: name, Details: details})
 	}
 }

@@ -60,13 +60,19 @@ func Pending(v *snapshot.Vhost, d *broker.Definitions) []event.Difference {
 	if d.Limits != nil {
 		r.compareLimits(v, wanted)
 	}
+	if v.Label != nil && wanted.Label != nil {
+		wanted.Label = new(d.LabelOver(*v.Label))
+		r.compareLabels(v, wanted)
+	}
 	r.compareThings(v, wanted, changedBindings(v, wanted))
 	return slices.DeleteFunc(r.Differences, func(d event.Difference) bool { return d.Change == Removed })
 }
 
-// destinedFor returns the definitions as an import into a vhost reads them. A file of one vhost cannot set the default queue type.
+// destinedFor returns the definitions as an import into a vhost reads them. A file of one vhost cannot set the default queue type,
+// the description or the tags.
 func destinedFor(v *snapshot.Vhost, d *broker.Definitions) *broker.Definitions {
 	d = snapshot.WithStoredNames(d)
+	d.VhostMustExist = d.VhostMustExist || d.Vhost.Name == ""
 	if d.Vhost.Name == "" || d.Vhost.DefaultQueueType == "" {
 		d.Vhost = v.Vhost
 	}

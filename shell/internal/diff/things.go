@@ -39,6 +39,18 @@ func setting(name string, value broker.Value) broker.Field {
 	return broker.Field{Name: name, Value: value}
 }
 
+// withArguments keeps an argument such as durable=true from being hidden by the setting of that name.
+func withArguments(settings, arguments broker.Table) broker.Table {
+	own := settings
+	for _, f := range arguments {
+		if own.Get(f.Name) != nil {
+			f.Name = "arguments." + f.Name
+		}
+		settings = append(settings, f)
+	}
+	return settings
+}
+
 var (
 	exchanges = kindOfThing[broker.Exchange]{
 		kind: broker.KindExchange, name: exchangeName, fixed: true,
@@ -46,10 +58,10 @@ var (
 			if x.Type == "x-delayed-exchange" {
 				x.Type = "x-delayed-message" // LavinMQ exports the type under another name than it lists.
 			}
-			return append(broker.Table{
+			return withArguments(broker.Table{
 				setting("type", broker.String(x.Type)), setting("durable", broker.Bool(x.Durable)),
 				setting("auto-delete", broker.Bool(x.AutoDelete)), setting("internal", broker.Bool(x.Internal)),
-			}, x.Arguments...)
+			}, x.Arguments)
 		},
 	}
 	queues = kindOfThing[broker.QueueInfo]{
@@ -58,9 +70,9 @@ var (
 			if q.Limits != nil {
 				q.Type = q.Limits.Type // LavinMQ makes a plain queue of a quorum queue.
 			}
-			return append(broker.Table{
+			return withArguments(broker.Table{
 				setting("type", broker.String(q.Type)), setting("durable", broker.Bool(q.Durable)), setting("auto-delete", broker.Bool(q.AutoDelete)),
-			}, q.Arguments.Without("x-queue-type")...)
+			}, q.Arguments.Without("x-queue-type"))
 		},
 	}
 	policies = kindOfThing[broker.Policy]{
@@ -121,10 +133,10 @@ func byName(a, b event.Difference) int {
 
 func (k kindOfThing[T]) compare(before, after []T) (differences []event.Difference) {
 	old := make(map[string]T, len(before))
-	for _, item := range before {
+	for _, item := range k.inForce(before) {
 		old[k.name(item)] = item
 	}
-	for _, item := range firstOfEach(slices.Clone(after), k.name) {
+	for _, item := range k.inForce(after) {
 		d := event.Difference{Change: Added, Kind: k.kind, Name: k.name(item)}
 		earlier, existed := old[d.Name]
 		delete(old, d.Name)
@@ -152,6 +164,15 @@ func (k kindOfThing[T]) compare(before, after []T) (differences []event.Differen
 	}
 	slices.SortFunc(differences, byName)
 	return differences
+}
+
+// inForce drops the repeats of a name. An import keeps the first of things that cannot be changed, and the last of others.
+func (k kindOfThing[T]) inForce(all []T) []T {
+	all = slices.Clone(all)
+	if !k.fixed {
+		slices.Reverse(all)
+	}
+	return firstOfEach(all, k.name)
 }
 
 func (k kindOfThing[T]) shown(name string, value broker.Value) broker.Value {

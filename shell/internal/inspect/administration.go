@@ -29,8 +29,13 @@ func AddAdministration(ctx context.Context, t *target.Target, to *snapshot.Snaps
 	if err != nil {
 		return err
 	}
+	labels, err := api.Labels(ctx)
+	if err != nil {
+		return err
+	}
 	for _, v := range to.Vhosts {
 		v.Saw(parts)
+		v.Label = labels[v.Name]
 		if !access.Administrator {
 			v.Miss(parts&(accountParts|snapshot.Globals), fmt.Sprintf("user %s is not an administrator", access.User))
 		}
@@ -60,6 +65,7 @@ func addEngineAdministration(ctx context.Context, engine *gateway.Engine, to *sn
 			return err
 		}
 		v.Saw(snapshot.Administration)
+		v.Label = new(exported[0].LabelOver(broker.Label{}))
 		setParameters(v, exported[0])
 	}
 	to.Globals = engine.GlobalParameters()

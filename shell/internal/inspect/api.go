@@ -96,9 +96,8 @@ func noteGaps(to *snapshot.Vhost, parts snapshot.Part, access gateway.Access) {
 			to.Miss(snapshot.Bindings, why)
 		}
 	}
-	if health != nil && 2*len(health.Down()) >= len(health.Nodes) && len(health.Nodes) > 0 {
-		to.Miss(parts&snapshot.Topology, fmt.Sprintf("only %d of the cluster's %d nodes can be reached, so what this one knows may be out of date",
-			len(health.Nodes)-len(health.Down()), len(health.Nodes)))
+	if health != nil && health.WhyNoMajority() != "" {
+		to.Miss(parts&snapshot.Topology, health.WhyNoMajority()+", so what this one knows may be out of date")
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 
 // Administered is what administrators have set for a vhost, beside its topology.
 type Administered struct {
+	// Label is loaded with the Limits. It is nil in a file that does not list the vhost.
+	Label            *broker.Label            `json:"label,omitempty"`
 	Limits           broker.UsageLimits       `json:"limits,omitempty"`
 	Parameters       []broker.Parameter       `json:"parameters,omitempty"`
 	Permissions      []broker.Permission      `json:"permissions,omitempty"`
@@ -32,7 +34,7 @@ func FromFile(rules broker.Release, file *gateway.DefinitionsFile, current strin
 	}
 	for _, p := range file.Accounts.Permissions {
 		if s.Vhost(p.Vhost) == nil && s.Vhost("") == nil {
-			s.addDefinitions(&broker.Definitions{Vhost: broker.Vhost{Name: p.Vhost}})
+			s.addDefinitions(&broker.Definitions{Vhost: broker.Vhost{Name: p.Vhost}, VhostMustExist: true})
 		}
 	}
 	s.SetAccounts(file.Accounts, current)

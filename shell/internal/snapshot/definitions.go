@@ -22,6 +22,9 @@ func (s *Snapshot) addDefinitions(d *broker.Definitions) {
 	v.Miss(Everything, "a definitions file has none")
 	v.Saw(Topology | Limits)
 	v.Limits = d.Limits
+	if d.Vhost.Name != "" && !d.VhostMustExist {
+		v.Label = new(d.LabelOver(broker.Label{}))
+	}
 	v.Bindings = d.Bindings
 	for _, p := range d.Policies {
 		p.ApplyTo = cmp.Or(p.ApplyTo, "all")

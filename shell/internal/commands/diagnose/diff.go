@@ -141,6 +141,8 @@ func readSides(ctx context.Context, call *interp.Call, s *interp.Session) (befor
 	if seen := cmp.Or(before.Snapshot, after.Snapshot); seen != nil {
 		rules = seen.Rules
 	}
+	before.adoptDefaultTypes(after, call.Conn.Vhost())
+	after.adoptDefaultTypes(before, call.Conn.Vhost())
 	for _, side := range []*side{before, after} {
 		if side.file != nil {
 			side.Snapshot = snapshot.FromFile(rules, side.file, call.Conn.Vhost())
@@ -148,6 +150,23 @@ func readSides(ctx context.Context, call *interp.Call, s *interp.Session) (befor
 		}
 	}
 	return before, after, nil
+}
+
+// adoptDefaultTypes gives each vhost that a file does not list the default queue type that it has on a broker.
+// That is the type which an import would give the file's queues.
+func (s *side) adoptDefaultTypes(other *side, current string) {
+	if s.file == nil || other.file != nil {
+		return
+	}
+	for _, d := range s.file.Vhosts {
+		there := other.Vhost(d.Vhost.Name)
+		if d.Vhost.Name == "" {
+			there = other.pick(current)
+		}
+		if there != nil && (d.Vhost.Name == "" || d.VhostMustExist) {
+			d.Vhost.DefaultQueueType = cmp.Or(d.Vhost.DefaultQueueType, there.DefaultQueueType)
+		}
+	}
 }
 
 // choose narrows a file to the vhost that was asked for, if it has that.

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,21 +38,46 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 	if call.Has("dry-run") {
 		return previewImport(ctx, call, file)
 	}
+	if err := requireMajority(ctx, call); err != nil {
+		return err
+	}
 	if len(file.Vhosts) > 0 {
-		if err := importTopology(ctx, call, admin, file); err != nil {
-			return err
-		}
+		err = importTopology(ctx, call, admin, file)
 	}
-	if !call.Has("with-users") {
-		return nil
+	// After a partial import the user is told that the rest is in force, and the accounts are part of that.
+	isPartial := errors.Is(err, gateway.ErrLeftOut) || fail.Is[partlyApplied](err)
+	if !call.Has("with-users") || err != nil && !isPartial {
+		return err
 	}
+	return cmp.Or(importAccounts(ctx, call, file.Accounts), err)
+}
+
+// requireMajority fails for a cluster that would leave the request waiting, and might apply it much later.
+func requireMajority(ctx context.Context, call *interp.Call) error {
+	v, err := call.Conn.Inspect().Whole().Load(ctx, snapshot.Health)
+	if err != nil {
+		return err
+	}
+	if why := v.Broker.Health.WhyNoMajority(); why != "" {
+		return errors.New("nothing was imported, since " + why)
+	}
+	return nil
+}
+
+func importAccounts(ctx context.Context, call *interp.Call, accounts broker.Accounts) error {
 	keeper, err := call.Conn.Gatekeeper(ctx)
 	if err != nil {
 		return err
 	}
-	err = keeper.SetAccounts(ctx, file.Accounts)
-	return call.Changed(err, event.Change{Action: "imported", Kind: "file", Name: name, Reason: countAccounts(file.Accounts)})
+	err = keeper.SetAccounts(ctx, accounts)
+	return call.Changed(err, event.Change{Action: "imported", Kind: "file", Name: call.Text("FILE"), Reason: countAccounts(accounts)})
 }
+
+// partlyApplied is the error for an import of which the broker holds all but some entries.
+type partlyApplied struct{ error }
+
+// Unwrap returns the refusal.
+func (e partlyApplied) Unwrap() error { return e.error }
 
 func keepThisVhost(call *interp.Call, file *gateway.DefinitionsFile) error {
 	current := call.Conn.Vhost()
@@ -90,12 +116,6 @@ func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, 
 	before, err := loadDestinations(ctx, call, all)
 	if err != nil {
 		return err
-	}
-	// A cluster without a majority would leave the request waiting, and might apply it much later.
-	for _, v := range before.Vhosts {
-		if err := v.RequireWhole(snapshot.Queues); err != nil {
-			return fmt.Errorf("nothing was imported, since %w", err)
-		}
 	}
 	remarks, err := admin.Import(ctx, all)
 	noteRemarks(call.Reporter, slices.Concat(remarksOf(all), remarks))
@@ -150,7 +170,7 @@ func verifyImport(call *interp.Call, after *snapshot.Snapshot, all []*broker.Def
 	}
 	noteRemarks(call.Reporter, unapplied)
 	if count := len(unapplied) + leftOut; count > 0 {
-		return broker.Refuse(broker.PreconditionFailed, "%d of the definitions could not be applied; the rest are in force", count)
+		return partlyApplied{broker.Refuse(broker.PreconditionFailed, "%d of the definitions could not be applied; the rest are in force", count)}
 	}
 	return nil
 }
@@ -238,6 +258,7 @@ func accountsIn(accounts broker.Accounts, vhost string) broker.Accounts {
 	for _, p := range accounts.TopicPermissions {
 		if p.Vhost == vhost {
 			kept.TopicPermissions = append(kept.TopicPermissions, p)
+			permitted[p.User] = true
 		}
 	}
 	for _, u := range accounts.Users {
