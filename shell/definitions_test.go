@@ -207,7 +207,7 @@ func serveAsViewer(t *testing.T, tag string) (amqp, api string) {
 
 func TestDiffFailsForWhatABrokerHides(t *testing.T) {
 	_, api := serveAsViewer(t, broker.Management)
-	onFile(t, `{"vhosts": [{"name": "/"}]}`, "diff d.json "+api).want(t, 0)
+	onFile(t, `{"vhosts": [{"name": "/"}]}`, "diff d.json "+api).want(t, 3, "0 changes", "monitoring tag").lacks(t, "the same")
 	onFile(t, `{"vhosts": [{"name": "/"}], "users": []}`, "diff d.json "+api).want(t, 3, "hides its users", "not an administrator").lacks(t, "the same")
 	onFile(t, `{"vhosts": [{"name": "/"}, {"name": "shop"}]}`, "diff d.json "+api).want(t, 3, "not known whether", "shop")
 }

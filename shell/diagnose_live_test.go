@@ -27,7 +27,7 @@ func inOwnVhost(t *testing.T) (args []string, vhost string) {
 // untilItSays repeats a step, since the broker gathers its statistics only every few seconds.
 func untilItSays(t *testing.T, step, fragment string, args ...string) {
 	t.Helper()
-	for end := time.Now().Add(time.Minute); ; time.Sleep(250 * time.Millisecond) {
+	for end := time.Now().Add(2 * time.Minute); ; time.Sleep(250 * time.Millisecond) {
 		if r := stompsh(step, args...); strings.Contains(r.text, fragment) || time.Now().After(end) {
 			r.want(t, 0, fragment)
 			return
@@ -96,4 +96,50 @@ func TestLiveTheEngineRefusesAs43Does(t *testing.T) {
 
 func TestLiveDiffDoesNotReadTwoBrokersThroughOneAPI(t *testing.T) {
 	stompsh("", "diff", live(t, "AMQP"), live(t, "STRICT_AMQP"), "--api", live(t, "API")).want(t, 2, "only one of")
+}
+
+func TestLiveAStreamsConsumersAreCountedAndJudged(t *testing.T) {
+	args, _ := inOwnVhost(t)
+	reader := exec.Command("stompsh", args...)
+	reader.Stdin = strings.NewReader("queue declare log x-queue-type=stream\nsubscribe /amq/queue/log --ack client --prefetch 2\n" +
+		"send /amq/queue/log entry --count 5\nsleep 5m")
+	if err := reader.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { killAndWait(reader) })
+	untilItSays(t, "why log", "2 unacked of a prefetch of 2", args...)
+	untilItSays(t, "status", "log is stuck", args...)
+	stompsh("expect queue log consumers=1", args...).want(t, 0)
+}
+
+func TestLiveStatusCountsWhatThisRunHasJustPublished(t *testing.T) {
+	args, _ := inOwnVhost(t)
+	var declarations strings.Builder
+	for i := range 250 {
+		fmt.Fprintf(&declarations, "queue declare q%d\n", i)
+	}
+	stompsh(declarations.String()+"bind amq.fanout q7", args...).want(t, 0)
+	untilItSays(t, "status", "some counts are up to 5 s old", args...)
+	stompsh("send /exchange/amq.fanout/k m --count 3\nstatus", args...).want(t, 0, "q7 is", "it holds 3 messages")
+}
+
+func TestLiveNodesThatCannotBeSeenAreNotTakenToBeUp(t *testing.T) {
+	_, vhost := inOwnVhost(t)
+	rabbitmqctl(t, "add_user", vhost, "secret")
+	t.Cleanup(func() { rabbitmqctl(t, "delete_user", vhost) })
+	rabbitmqctl(t, "set_user_tags", vhost, "management")
+	rabbitmqctl(t, "set_permissions", "-p", vhost, vhost, ".*", ".*", ".*")
+	asUser := func(name string) string {
+		address := orFatal(url.Parse(live(t, name)))(t)
+		address.User = url.UserPassword(vhost, "secret")
+		return address.String()
+	}
+	args := []string{"-b", asUser("AMQP"), "--api", asUser("API"), "--vhost", vhost}
+	stompsh("status", append(args, "-o", "json")...).want(t, 0, `"nodes_seen":false`, `"all_well":false`, "whether a node is down")
+	stompsh("queue declare q\nwhy q", args...).want(t, 0, "policymaker")
+	stompsh("lint", args...).want(t, 0)
+	rabbitmqctl(t, "set_permissions", "-p", vhost, vhost, "", "", ".*")
+	for _, step := range []string{"lint", "export -"} {
+		stompsh(step, args...).want(t, 3, "monitoring tag")
+	}
 }

@@ -22,6 +22,12 @@ type ConsumerInfo struct {
 	// Active is false while it waits for its turn as the single active consumer.
 	Active    bool  `json:"active"`
 	Arguments Table `json:"arguments"`
+	// ByHand is true of the looking shell's own consumer. It is working on nothing: it waits for an ack to be typed.
+	ByHand bool `json:"-"`
+	// OwnChannel is the management API's name for its channel, if no other consumer shares that.
+	OwnChannel string `json:"-"`
+	// History is only for a stream's consumer.
+	History History `json:"-"`
 }
 
 // PrefetchFull reports whether the consumer is known to hold all that it may, and so gets no more.

@@ -9,6 +9,8 @@ import (
 type Operator interface {
 	// Health describes the whole broker.
 	Health(ctx context.Context) (Health, error)
+	// History returns the samples of a queue, or nil if there are none.
+	History(ctx context.Context, queue string) (History, error)
 	// Vhosts lists those that the user may see.
 	Vhosts(ctx context.Context) ([]VhostInfo, error)
 	// Unrouted tells of the vhost's latest publishes that reached no queue.

@@ -42,6 +42,8 @@ type QueueInfo struct {
 	ReadyBytes Count `json:"message_bytes_ready"`
 	// Flow is nil where the broker has no statistics for the queue.
 	Flow *Flow `json:"flow"`
+	// History is loaded only for the queues whose verdict depends on it.
+	History History `json:"history,omitempty"`
 	// HeadAge is how long the next message has waited, or nil. RabbitMQ knows it only from a timestamp property.
 	HeadAge *time.Duration `json:"head_age,omitempty"`
 	// Publishers names the connections that have lately published to the queue. Only the engine knows them.
@@ -81,6 +83,8 @@ type Flow struct {
 	Acked float64 `json:"acked"`
 	// Held is how many messages were unacknowledged when the rates were measured.
 	Held int `json:"held"`
+	// Unfinished is how many of all the messages that it has ever had were not acknowledged.
+	Unfinished int `json:"unfinished"`
 	// Over is the time that the rates were measured over.
 	Over time.Duration `json:"over"`
 }
@@ -131,6 +135,7 @@ func (q *QueueInfo) ForgetFigures(why string) {
 	q.Withheld = Unknown(why)
 	q.ReadyBytes = Unknown(why)
 	q.Flow = nil
+	q.History = nil
 	q.HeadAge = nil
 }
 

@@ -121,12 +121,15 @@ func (ch *Channel) Cancel(tag string) error {
 // deliver gives a message its delivery tag and returns the delivery, for the caller to send.
 // Unless autoAck is set, the message stays unacked until it is settled.
 func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker.Delivery {
+	now := q.clock().now
+	q.takeSample(now)
+	to.takeSample(q, now)
+	to.delivered++
 	ch.lastTag++
 	q.unacked++
 	if !q.isStream() {
 		q.unackedBytes += len(e.message.Body)
 	}
-	now := q.clock().now
 	q.deliveries.count(now)
 	q.vhost.deliveries.count(now)
 	to.lastTag = ch.lastTag
@@ -179,6 +182,8 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 		if d.isSampled() {
 			d.queue.moveAt(&d.envelope, movementOf(verdict), d.consumer, "")
 		}
+		d.queue.takeSample(v.engine.clock.now)
+		d.consumer.takeSample(d.queue, v.engine.clock.now)
 		d.queue.settle(d.entry, verdict)
 		d.consumer.unacked--
 		if d.consumer.isGet {

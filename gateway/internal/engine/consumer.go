@@ -24,8 +24,10 @@ type consumer struct {
 	// timedOut is true if that timeout has cancelled it.
 	timedOut bool
 	// offset is that of the next message to read from a stream.
-	offset  uint64
-	unacked int
+	offset    uint64
+	unacked   int
+	delivered int
+	samples   samples
 	// lastTag is that of its latest delivery.
 	lastTag uint64
 	// isGet is true of the stand-in that holds a message which was taken by basic.get.

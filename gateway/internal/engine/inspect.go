@@ -170,7 +170,7 @@ func (q *queue) info() broker.QueueInfo {
 }
 
 func (c *consumer) info() broker.ConsumerInfo {
-	return broker.ConsumerInfo{
+	info := broker.ConsumerInfo{
 		Queue:      c.queue.Name,
 		Tag:        c.Tag,
 		Connection: c.channel.conn.info.Name,
@@ -181,4 +181,8 @@ func (c *consumer) info() broker.ConsumerInfo {
 		Active:     c.queue.consumers.isActive(c),
 		Arguments:  c.Arguments,
 	}
+	if c.queue.isStream() && info.PrefetchFull() {
+		info.History = c.samples.history(c.queue.clock().now, c.sample())
+	}
+	return info
 }

@@ -40,6 +40,7 @@ type queue struct {
 	headTimer, idleTimer timer
 	meters
 	history history
+	samples samples
 }
 
 func (q *queue) describe() string { return q.vhost.describe(broker.KindQueue, q.Name) }
@@ -84,6 +85,7 @@ func (q *queue) accept(env envelope) bool {
 // enqueue returns false if the publish must be nacked.
 func (q *queue) enqueue(env envelope) bool {
 	now := q.clock().now
+	q.takeSample(now)
 	q.arrivals.count(now)
 	q.history.noteArrival(q.lastPosition+1, now, q.ready.length+q.unacked == 0)
 	key := q.duplicates.keyOf(env.message)

@@ -42,6 +42,7 @@ func (q *queue) flow(now instant) *broker.Flow {
 		Redelivered: q.redeliveries.rate(now),
 		Acked:       q.acks.rate(now) + q.autoAcks.rate(now),
 		Held:        q.unacked,
+		Unfinished:  int(max(q.arrivals.total, q.deliveries.total)) - int(q.acks.total+q.autoAcks.total),
 		Over:        time.Second,
 	}
 	// What was delivered in the last second may have been acknowledged in this one.

@@ -106,9 +106,23 @@ type Queue struct {
 	Unacked    broker.Count `json:"messages_unacknowledged"`
 	ReadyBytes broker.Count `json:"message_bytes_ready"`
 	Consumers  broker.Count `json:"consumers"`
-	Stats      MessageStats `json:"message_stats"`
+	Stats      QueueStats   `json:"message_stats"`
 	// HeadTimestamp is the timestamp property of the next message, if that has one.
 	HeadTimestamp broker.Count `json:"head_message_timestamp"`
+}
+
+// QueueStats are a queue's rates, with its running totals.
+type QueueStats struct {
+	Counters
+	DeliveredNoAck uint64 `json:"deliver_no_ack"`
+	GotNoAck       uint64 `json:"get_no_ack"`
+}
+
+// Sampled is a queue or a channel, with the samples of some period. A channel has no lengths.
+type Sampled struct {
+	Stats   MessageStats `json:"message_stats"`
+	Ready   Rate         `json:"messages_ready_details"`
+	Unacked Rate         `json:"messages_unacknowledged_details"`
 }
 
 // Exchange is an exchange, with its policy and statistics.
@@ -168,6 +182,17 @@ type Rate struct {
 	Rate float64 `json:"rate"`
 	// Samples are there if a period was asked for. The newest comes first.
 	Samples []Sample `json:"samples,omitempty"`
+}
+
+// At returns the newest sample that is no later than a time, or else the oldest. It is 0 if there is none.
+func (r Rate) At(time int64) (count int) {
+	for _, s := range r.Samples {
+		count = s.Count
+		if s.Time <= time {
+			break
+		}
+	}
+	return count
 }
 
 // Events returns how many there were in the period of the samples.

@@ -1,6 +1,9 @@
 package mgmt
 
-import "stompsh/gateway/broker"
+import (
+	"stompsh/gateway/broker"
+	"time"
+)
 
 // The types in this file are the answers of the engine's own API. They leave out the fields that it has no value for.
 
@@ -50,6 +53,22 @@ type Histories struct {
 	MessagesHistory History `json:"messages_details,omitzero"`
 	ReadyHistory    History `json:"messages_ready_details,omitzero"`
 	UnackedHistory  History `json:"messages_unacknowledged_details,omitzero"`
+}
+
+// WithSamples returns the report with a history of its lengths and its running totals, which ends now.
+func (r QueueReport) WithSamples(history broker.History, now time.Time) QueueReport {
+	for i, s := range history {
+		at := now.Add(-time.Duration(i) * broker.SampleInterval).UnixMilli()
+		add := func(to *[]Sample, count int) { *to = append(*to, Sample{Count: count, Time: at}) }
+		add(&r.MessagesHistory.Samples, s.Ready+s.Unacked)
+		add(&r.ReadyHistory.Samples, s.Ready)
+		add(&r.UnackedHistory.Samples, s.Unacked)
+		add(&r.Stats.Publish.Samples, s.Published)
+		add(&r.Stats.Deliver.Samples, s.Delivered)
+		add(&r.Stats.Redeliver.Samples, s.Redelivered)
+		add(&r.Stats.Ack.Samples, s.Acked)
+	}
+	return r
 }
 
 // History is a count over time.

@@ -110,7 +110,10 @@ func (a *API) NamedConsumers(ctx context.Context) ([]broker.ConsumerInfo, error)
 	all := consumerInfos(listed)
 	for i := range all {
 		channel, _ := listed[i].Channel.Text("name")
-		all[i].Unacked = unacked[channel]
+		if count, alone := unacked[channel]; alone {
+			all[i].Unacked = count
+			all[i].OwnChannel = channel
+		}
 		all[i].Connection = cmp.Or(names[all[i].Connection], all[i].Connection)
 	}
 	return all, nil

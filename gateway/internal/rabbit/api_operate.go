@@ -3,6 +3,7 @@ package rabbit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"net/http"
 	"slices"
@@ -124,6 +125,9 @@ func (a *API) Links(ctx context.Context) ([]broker.Link, error) {
 	var links []broker.Link
 	for _, component := range []string{"shovel", "federation-upstream"} {
 		listed, err := getJSON[[]mgmt.Parameter](ctx, a, a.path("parameters/"+component))
+		if errors.Is(err, ErrUnauthorized) || errors.Is(err, errForbidden) {
+			return nil, errors.New("they take the policymaker tag")
+		}
 		if err != nil && broker.CodeOf(err) != broker.NotFound {
 			return nil, err
 		}

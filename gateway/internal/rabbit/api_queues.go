@@ -70,6 +70,7 @@ func (a *API) infoOf(ctx context.Context, q mgmt.Queue, access Access) broker.Qu
 		info.Flow = flowOf(q.Stats)
 		info.Flow.Held = q.Unacked.Or(0)
 	}
+	doubtEmptyStream(&info)
 	age := time.Since(time.Unix(int64(q.HeadTimestamp.Or(0)), 0))
 	// The age is negative if a publisher has given the timestamp in milliseconds.
 	if q.HeadTimestamp.Exceeds(0) && age >= 0 {
@@ -91,12 +92,13 @@ func withheldIn(q mgmt.Queue, kind broker.QueueType) broker.Count {
 	return broker.Counted(max(0, total-plain)).Lagged()
 }
 
-func flowOf(stats mgmt.MessageStats) *broker.Flow {
+func flowOf(stats mgmt.QueueStats) *broker.Flow {
 	return &broker.Flow{
 		In:          stats.Publish.Rate,
 		Out:         stats.Deliver.Rate,
 		Redelivered: stats.Redeliver.Rate,
 		Acked:       stats.Ack.Rate + stats.DeliverNoAck.Rate + stats.GetNoAck.Rate,
+		Unfinished:  int(max(stats.Published, stats.Delivered)) - int(stats.Acked+stats.DeliveredNoAck+stats.GotNoAck),
 		Over:        StatisticsInterval,
 	}
 }
@@ -116,6 +118,15 @@ func addTotals(info *broker.QueueInfo, totals mgmt.Queue) {
 		// Even the totals of a replicated queue are those of its last tick.
 		info.Ready = info.Ready.Lagged()
 		info.Unacked = info.Unacked.Lagged()
+	}
+	doubtEmptyStream(info)
+}
+
+// doubtEmptyStream forgets the depth of a stream that reads as empty while a member is down. RabbitMQ gives 0 for
+// a stream of which it has no figures, and a new leader has none until its first tick.
+func doubtEmptyStream(info *broker.QueueInfo) {
+	if info.Type == broker.Stream && info.Ready.Is(0) && len(info.Online) < len(info.Members) {
+		info.Ready = broker.Unknown("one of its members is down, and the broker gives 0 for a stream that its new leader has not counted yet")
 	}
 }
 

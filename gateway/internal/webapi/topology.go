@@ -25,7 +25,11 @@ func topologyRoutes() []route {
 		{"GET queues/{vhost}", broker.Management, getQueues},
 		{"GET queues/{vhost}/{queue}", broker.Management, func(r *request) error {
 			report, err := r.vhost().QueueReport(r.values["queue"], true)
-			return answer(r, r.withHistories(report), err)
+			if err != nil || !r.URL.Query().Has("msg_rates_age") {
+				return answer(r, r.withHistories(report), err)
+			}
+			history, err := r.vhost().History(r.Context(), r.values["queue"])
+			return answer(r, report.WithSamples(history, r.engine.Now()), err)
 		}},
 		{"PUT queues/{vhost}/{queue}", broker.Management, putQueue},
 		{"DELETE queues/{vhost}/{queue}", broker.Management, deleteQueue},

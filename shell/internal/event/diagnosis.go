@@ -11,6 +11,8 @@ type Status struct {
 	// Alarms is nil if they cannot be seen.
 	Alarms    []broker.Alarm `json:"alarms"`
 	NodesDown []string       `json:"nodes_down,omitempty"`
+	// NodesSeen is false if the user may not see the nodes, so that any of them may be down.
+	NodesSeen bool `json:"nodes_seen"`
 	// Blocked names the connections that an alarm is holding up. It is nil if none shows, and not all can be seen.
 	Blocked     []string     `json:"blocked"`
 	Connections broker.Count `json:"connections"`
@@ -19,12 +21,16 @@ type Status struct {
 	Ready       broker.Count `json:"ready"`
 	Unacked     broker.Count `json:"unacked"`
 	Rates
+	// MaxAge is how many seconds old the counts of some queues may be.
+	MaxAge   int             `json:"max_age_seconds"`
 	Unrouted broker.Unrouted `json:"unrouted"`
 	// AllWell is true only if nothing is wrong, and enough was seen to know that.
 	AllWell bool `json:"all_well"`
 	// Attention holds the queues that need it, the worst first.
 	Attention []Diagnosis `json:"attention"`
 	Unseen    []string    `json:"unseen,omitempty"`
+	// ShowAll asks for all of Attention as text too.
+	ShowAll bool `json:"-"`
 }
 
 // Rates are in messages a second. They are nil where they are not known.

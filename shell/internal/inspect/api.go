@@ -61,7 +61,7 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 	}
 	to.Saw(parts)
 	if linksErr != nil {
-		to.Miss(snapshot.Links, "they take the policymaker tag")
+		to.Miss(snapshot.Links, linksErr.Error())
 	}
 	if parts.Has(snapshot.Consumers) {
 		to.Consumers = s.withOwn(to.Consumers)
@@ -96,6 +96,9 @@ func noteGaps(to *snapshot.Vhost, parts snapshot.Part, access gateway.Access) {
 			to.Miss(snapshot.Bindings, why)
 		}
 	}
+	if parts.Has(snapshot.Health) && health.Nodes == nil {
+		to.Broker.NodesUnseen = fmt.Sprintf("user %s cannot see the cluster's nodes; that takes the monitoring tag", access.User)
+	}
 	if health != nil && health.WhyNoMajority() != "" {
 		to.Miss(parts&snapshot.Topology, health.WhyNoMajority()+", so what this one knows may be out of date")
 	}
@@ -109,7 +112,7 @@ func whyBindingsMayLack(v *snapshot.Vhost) string {
 			continue
 		}
 		if !slices.ContainsFunc(v.Bindings, func(b broker.Binding) bool { return b.To == broker.KindQueue && b.Destination == q.Name }) {
-			return fmt.Sprintf("queue %s may have some that do not show, since %s", q.Name, q.Outage())
+			return fmt.Sprintf("the broker may be hiding the bindings of queue %s, since %s", q.Name, q.Outage())
 		}
 	}
 	return ""
@@ -130,6 +133,7 @@ func (s apiSource) withOwn(listed []broker.ConsumerInfo) []broker.ConsumerInfo {
 		}
 		listed[at].Connection = own.Connection
 		listed[at].Unacked = own.Unacked
+		listed[at].ByHand = true
 	}
 	return listed
 }

@@ -67,6 +67,11 @@ func (s apiSource) freshen(ctx context.Context, to *snapshot.Vhost, listed []bro
 	if len(listed) > maxTotalled && len(doubtful) <= MaxRecounted {
 		return listed, s.freshenEach(ctx, listed, doubtful)
 	}
+	return s.withTotals(ctx, listed)
+}
+
+// withTotals lists the queues again with their totals, and keeps what else their statistics have.
+func (s apiSource) withTotals(ctx context.Context, listed []broker.QueueInfo) ([]broker.QueueInfo, error) {
 	statistics := make(map[string]broker.QueueInfo, len(listed))
 	for _, q := range listed {
 		statistics[q.Name] = q
@@ -75,6 +80,7 @@ func (s apiSource) freshen(ctx context.Context, to *snapshot.Vhost, listed []bro
 	for i := range fresh {
 		if older, has := statistics[fresh[i].Name]; has {
 			fresh[i].AddStatistics(older)
+			fresh[i].Owner = older.Owner
 		}
 	}
 	return fresh, err
@@ -217,11 +223,15 @@ func (s apiSource) declarePassively(ctx context.Context, q *broker.QueueInfo) {
 	if err != nil || mayHaveTimedOut {
 		return
 	}
+	if q.Type == broker.Stream {
+		// A passive declare counts none of a stream's consumers. It gives the depth as of the last tick, and a new leader has had none.
+		if status.Ready > 0 || !q.Ready.Known() && len(q.Online) == len(q.Members) {
+			q.Recount(broker.Counted(status.Ready).Lagged())
+		}
+		return
+	}
 	q.Consumers = broker.Counted(status.Consumers)
 	if q.Type == broker.Quorum {
 		q.Recount(broker.Counted(status.Ready))
-	} else if q.Type == broker.Stream && (status.Ready > 0 || !q.Ready.Known()) {
-		// Even a passive declare gives a stream's depth as of its last tick, and a new leader has had none.
-		q.Recount(broker.Counted(status.Ready).Lagged())
 	}
 }

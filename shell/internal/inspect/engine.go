@@ -12,6 +12,8 @@ import (
 type engineSource struct {
 	engine *gateway.Engine
 	view   gateway.Vhost
+	// own may be nil.
+	own Connection
 }
 
 func (s engineSource) rules(context.Context) (broker.Release, error) { return s.engine.Release(), nil }
@@ -26,7 +28,20 @@ func (s engineSource) add(ctx context.Context, to *snapshot.Vhost, parts snapsho
 		}
 	}
 	to.Saw(parts)
+	if parts.Has(snapshot.Consumers) && s.own != nil {
+		markOwn(to.Consumers, s.own.OwnConsumers())
+	}
 	return nil
+}
+
+func markOwn(listed, own []broker.ConsumerInfo) {
+	isOwn := map[[2]string]bool{}
+	for _, c := range own {
+		isOwn[[2]string{c.Connection, c.Tag}] = true
+	}
+	for i, c := range listed {
+		listed[i].ByHand = isOwn[[2]string{c.Connection, c.Tag}]
+	}
 }
 
 // addList loads one part as the engine or the API lists it. Counts and rates come with the queues.

@@ -114,7 +114,7 @@ func (s ledgerSource) queue(ctx context.Context, name string) (broker.QueueInfo,
 	if q.Type == broker.Stream {
 		q.Ready = q.Ready.Lagged()
 	}
-	if !status.IsAllZeros() {
+	if status.Consumers > 0 {
 		return q, nil
 	}
 	kind := q.Type
@@ -124,9 +124,12 @@ func (s ledgerSource) queue(ctx context.Context, name string) (broker.QueueInfo,
 		}
 	}
 	rules, err := s.rules(ctx)
-	// A user who may not read the queue is not told its type.
-	if kind != broker.Classic && !rules.LavinMQ {
+	switch {
+	case rules.LavinMQ:
+	case status.IsAllZeros() && kind != broker.Classic: // A user who may not read the queue is not told its type.
 		q.ForgetFigures(ZeroOrDown)
+	case kind == broker.Stream:
+		q.Consumers = broker.Unknown("only the management API counts a stream's consumers")
 	}
 	return q, err
 }

@@ -69,12 +69,14 @@ type source interface {
 	addQueues(ctx context.Context, to *snapshot.Vhost, names []string, parts snapshot.Part) error
 	// addRoutes loads all that a message to one of some exchanges could pass through. keys are those of the messages.
 	addRoutes(ctx context.Context, to *snapshot.Vhost, exchanges, keys []string) error
+	// history returns nil if there are no samples of the queue. Several may run at once.
+	history(ctx context.Context, queue string) (broker.History, error)
 }
 
 // source returns an error that wraps target.ErrNeedsAPI if there is no way to look.
 func (v Vhost) source(ctx context.Context) (source, error) {
 	if engine := v.Target.Engine; engine != nil {
-		return engineSource{engine, engine.Vhost(v.Name)}, nil
+		return engineSource{engine, engine.Vhost(v.Name), v.Connection}, nil
 	}
 	api, err := v.api(ctx)
 	if err == nil {
@@ -206,6 +208,19 @@ func (v Vhost) Recount(ctx context.Context, seen *snapshot.Vhost, names []string
 		return err
 	}
 	_, err = indexed(seen, from.addQueues(ctx, seen, names, snapshot.Counts|snapshot.Rates))
+	return err
+}
+
+// RecountAll gives every queue of a long list the broker's present totals, in place of its statistics. A short list has them already.
+func (v Vhost) RecountAll(ctx context.Context, seen *snapshot.Vhost) error {
+	from, err := v.source(ctx)
+	api, lags := from.(apiSource)
+	isStatistic := func(q broker.QueueInfo) bool { return q.Type == broker.Classic && q.Ready.Lagging() }
+	if !lags || !slices.ContainsFunc(seen.Queues, isStatistic) {
+		return err
+	}
+	seen.Queues, err = api.withTotals(ctx, seen.Queues)
+	_, err = indexed(seen, err)
 	return err
 }
 

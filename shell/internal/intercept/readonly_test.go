@@ -41,7 +41,7 @@ var reads = []string{
 	"Exists", "CheckQueue", "Close", "Drop",
 	"Queue", "Queues", "Exchanges", "Bindings", "BindingsTo", "BindingsFrom", "Consumers", "Connections",
 	"Policies", "HasBinding", "Export",
-	"Health", "Vhosts", "Unrouted", "Links",
+	"Health", "History", "Vhosts", "Unrouted", "Links",
 	"Accounts",
 }
 

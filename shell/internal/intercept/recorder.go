@@ -101,12 +101,17 @@ func (t recordedTopology) Unbind(ctx context.Context, b broker.Binding) error {
 	return err
 }
 
-// Messaging records each queue that is consumed from.
+// Messaging records each queue that is consumed from, and that something was published.
 func (r Recorder) Messaging(inner Messaging) Messaging { return recordedMessaging{inner, r.Ledger} }
 
 type recordedMessaging struct {
 	Messaging
 	ledger *ledger.Ledger
+}
+
+func (m recordedMessaging) Publish(ctx context.Context, message *broker.Message, confirm func(broker.Outcome)) {
+	m.ledger.MarkPublished()
+	m.Messaging.Publish(ctx, message, confirm)
 }
 
 func (m recordedMessaging) Consume(

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"stompsh/gateway/broker"
 )
@@ -19,6 +20,8 @@ type Ledger struct {
 	touching map[broker.Resource]map[string]bool
 	// serial orders the queues and bindings by age.
 	serial int
+	// published is the one field that any goroutine may set.
+	published atomic.Bool
 }
 
 // Queue is a queue that the shell has used.
@@ -71,6 +74,12 @@ func (l *Ledger) UseQueue(name string) {
 		l.queues[name] = &Queue{Queue: broker.Queue{Name: name}, serial: l.serial}
 	}
 }
+
+// MarkPublished records that a message was published, and so that any queue may have changed.
+func (l *Ledger) MarkPublished() { l.published.Store(true) }
+
+// HasPublished reports whether the shell has published a message in the vhost.
+func (l *Ledger) HasPublished() bool { return l.published.Load() }
 
 // DeclareQueue records a queue's declaration by one of the shell's connections.
 func (l *Ledger) DeclareQueue(q broker.Queue, connection string) {

@@ -68,6 +68,7 @@ func (s *Sub) asConsumer() broker.ConsumerInfo {
 		Prefetch:   s.Prefetch,
 		Unacked:    broker.Counted(s.Unacked()),
 		Active:     true,
+		ByHand:     true,
 	}
 }
 

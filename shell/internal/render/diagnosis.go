@@ -13,8 +13,8 @@ import (
 	"stompsh/shell/internal/event"
 )
 
-// AttentionShown is how many queues fit on the one screen of status.
-const AttentionShown = 8
+// attentionShown is how many queues fit on the one screen of status.
+const attentionShown = 8
 
 // Known is Count for a number that may be unknown, as in "? consumers".
 func Known(c broker.Count, noun string) string {
@@ -47,7 +47,7 @@ func (s style) status(e event.Status) []string {
 		lines = append(lines, s.paint(color.FgRed, Safe(a.Resource+" alarm on "+a.Node+": every publisher is blocked")))
 	}
 	if e.Alarms != nil && len(e.Alarms) == 0 {
-		lines = append(lines, "no alarms")
+		lines = append(lines, "no alarms"+when(!e.NodesSeen, " on the nodes that answer"))
 	}
 	if len(e.NodesDown) > 0 {
 		lines = append(lines, s.paint(color.FgRed, "nodes down: "+Safe(Fold(e.NodesDown, 4))))
@@ -60,15 +60,20 @@ func (s style) status(e event.Status) []string {
 	}
 	lines = append(lines,
 		fmt.Sprintf("%s, %s, %s", Known(e.Connections, "connection"), Count(e.Queues, "queue"), Known(e.Consumers, "consumer")),
-		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out)), "")
+		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out))+
+			when(e.MaxAge > 0, fmt.Sprintf("; some counts are up to %d s old", e.MaxAge)), "")
 	if e.AllWell {
 		lines = append(lines, "no queue needs attention")
 	}
-	for _, d := range e.Attention[:min(len(e.Attention), AttentionShown)] {
+	shown := e.Attention
+	if !e.ShowAll {
+		shown = shown[:min(len(shown), attentionShown)]
+	}
+	for _, d := range shown {
 		lines = append(lines, wrapLine(s.headline(d), "    ")...)
 	}
-	if more := len(e.Attention) - AttentionShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more; -o json has them all", more))
+	if more := len(e.Attention) - len(shown); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more; status --all lists them", more))
 	}
 	if len(e.Attention) > 0 {
 		lines = append(lines, s.paint(color.Faint, "why QUEUE gives the evidence"))

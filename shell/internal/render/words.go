@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +20,25 @@ func Fold(names []string, most int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Reason is something that is to be said of several names at once.
+type Reason struct {
+	Why   string
+	Names []string
+}
+
+// Reasons are in the order in which they were first given.
+type Reasons []Reason
+
+// Add puts a name under its reason.
+func (all *Reasons) Add(why, name string) {
+	at := slices.IndexFunc(*all, func(r Reason) bool { return r.Why == why })
+	if at < 0 {
+		*all = append(*all, Reason{why, []string{name}})
+		return
+	}
+	(*all)[at].Names = append((*all)[at].Names, name)
 }
 
 // clauses returns "head: a, b" from the parts that are not empty, or just head if they all are.

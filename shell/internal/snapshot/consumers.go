@@ -18,13 +18,14 @@ func (v *Vhost) indexConsumers() {
 		v.readers[c.Queue] = append(v.readers[c.Queue], c)
 	}
 	for name, readers := range v.readers {
-		if q := v.queues[name]; q != nil {
+		if q := v.queues[name]; q != nil && q.Type != broker.Stream {
 			creditSoleConsumer(*q, readers)
 		}
 	}
 }
 
 // creditSoleConsumer gives all that a queue has out to its only active consumer. The API has no count by consumer, or an older one.
+// That is of no use for a stream, of which RabbitMQ always says that it has nothing out.
 func creditSoleConsumer(q broker.QueueInfo, readers []broker.ConsumerInfo) {
 	isActive := func(c broker.ConsumerInfo) bool { return c.Active }
 	at := slices.IndexFunc(readers, isActive)

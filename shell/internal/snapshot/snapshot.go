@@ -19,7 +19,9 @@ type Snapshot struct {
 	Time time.Time `json:"time,omitzero"`
 	// Health is nil unless it has been loaded.
 	Health *broker.Health `json:"health"`
-	Vhosts []*Vhost       `json:"vhosts"`
+	// NodesUnseen says why Health has no nodes, or is "".
+	NodesUnseen string   `json:"nodes_unseen,omitempty"`
+	Vhosts      []*Vhost `json:"vhosts"`
 	// Users hold secrets, so they are never written.
 	Users   []User             `json:"-"`
 	Globals []broker.Parameter `json:"global_parameters,omitempty"`

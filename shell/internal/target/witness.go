@@ -101,3 +101,19 @@ func (w *witness) closeOnce(hangUp func(context.Context)) {
 		hangUp(ctx)
 	}
 }
+
+// TakesADeclaration reports whether the broker makes a private queue at once, which a node without a majority cannot do.
+func (t *Target) TakesADeclaration(ctx context.Context, vhost string) bool {
+	if t.Broker == nil {
+		return false
+	}
+	w, err := t.openWitness(ctx, vhost)
+	if err != nil {
+		return false
+	}
+	defer func() { w.close(ctx) }()
+	declaring, cancel := context.WithTimeout(ctx, declareTimeout)
+	defer cancel()
+	_, err = w.declare(declaring)
+	return err == nil
+}

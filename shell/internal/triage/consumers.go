@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/snapshot"
@@ -44,4 +45,10 @@ func (q subject) standbys() (count int) {
 		}
 	}
 	return count
+}
+
+// isConsumedByHand reports whether every consumer is this shell's own.
+func (q subject) isConsumedByHand() bool {
+	readers := q.readers()
+	return q.Consumers.Is(len(readers)) && !slices.ContainsFunc(readers, func(c broker.ConsumerInfo) bool { return !c.ByHand })
 }

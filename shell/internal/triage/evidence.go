@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ const mostOfAKind = 5
 
 // Evidence lists the facts behind the verdict on a queue. likelyPublishers are known only to be publishing in its vhost.
 func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []string) (lines []event.Evidence) {
-	q := subject{queue, vhost}
+	q := asJudged(vhost, queue)
 	add := func(about, format string, args ...any) {
 		lines = append(lines, event.Evidence{About: about, Text: fmt.Sprintf(format, args...)})
 	}
@@ -29,10 +30,17 @@ func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []
 			add(about, "and %d more", len(texts)-mostOfAKind)
 		}
 	}
-	add("messages", "%s ready, %s unacked%s", q.Ready, q.Unacked, phrase.If(q.Withheld.Exceeds(0), ", %s withheld", q.Withheld))
+	if q.Type == broker.Stream {
+		add("messages", "%s kept", q.Ready)
+	} else {
+		add("messages", "%s ready, %s unacked%s", q.Ready, q.Unacked, phrase.If(q.Withheld.Exceeds(0), ", %s withheld", q.Withheld))
+	}
 	if flow := q.Flow; flow != nil {
-		add("rates", "in %s/s, out %s/s%s%s", rate(flow.In), rate(flow.Out), phrase.If(flow.Out > 0, ", acknowledged %s/s", rate(flow.Acked)),
-			phrase.If(flow.Redelivered > 0, ", redelivered %s/s", rate(flow.Redelivered)))
+		add("rates", "in %s/s, out %s/s%s%s%s", rate(flow.In), rate(flow.Out), phrase.If(flow.Out > 0, ", acknowledged %s/s", rate(flow.Acked)),
+			phrase.If(flow.Redelivered > 0, ", redelivered %s/s", rate(flow.Redelivered)), phrase.If(q.History != nil, ", over the last %v", flow.Over))
+	}
+	if q.History != nil && unacknowledgedFor(q.History) > 0 {
+		add("held", "for at least %v without an acknowledgement", unacknowledgedFor(q.History))
 	}
 	if q.HeadAge != nil {
 		add("oldest", "%v old", q.HeadAge.Round(time.Second))
@@ -43,7 +51,7 @@ func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []
 	for _, a := range vhost.Broker.Alarms() {
 		add("alarm", "%s, on %s", a.Resource, a.Node)
 	}
-	if vhost.Unrouted.Count.Exceeds(0) {
+	if q.unroutedNearby() != "" {
 		add("unrouted", "%s", render.Unrouted(vhost.Unrouted))
 	}
 	if len(q.Publishers) > 0 {
@@ -56,9 +64,17 @@ func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []
 	addEach("fed by", q.feeders())
 	addEach("drained by", q.drainers())
 	for _, s := range q.Settings {
-		add("setting", "%s=%s, from %s", s.Name, broker.Text(s.Value), s.Source)
+		add("setting", "%s=%s, from %s", s.Name, settingText(s), s.Source)
 	}
 	return lines
+}
+
+func settingText(s broker.Setting) string {
+	text := broker.Text(s.Value)
+	if text == "" && strings.HasSuffix(s.Name, "exchange") {
+		return `"" (the default exchange)`
+	}
+	return cmp.Or(text, `""`)
 }
 
 func foldClients(connections []string) string {

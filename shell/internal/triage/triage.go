@@ -46,6 +46,7 @@ const (
 	causeUnacked        = "unacked"
 	causeDeadLetters    = "dead-letters"
 	causeDelay          = "delay"
+	causeStream         = "stream"
 	causeUnknown        = "unknown"
 )
 
@@ -67,9 +68,42 @@ func conclude(state, cause, format string, args ...any) verdict {
 	return verdict{state, cause, fmt.Sprintf(format, args...)}
 }
 
+// asJudged returns a queue with the figures that its verdict rests on. A history that the verdict does not depend on is
+// set aside, so that the verdict is the same whether or not it was loaded.
+func asJudged(vhost *snapshot.Vhost, q broker.QueueInfo) subject {
+	if q.History != nil && !DependsOnHistory(vhost, q) {
+		q.History = nil
+	}
+	return subject{q, vhost}.averaged()
+}
+
+// DependsOnHistory reports whether a queue's present figures are too little for a verdict.
+func DependsOnHistory(vhost *snapshot.Vhost, queue broker.QueueInfo) bool {
+	queue.History = nil
+	q := subject{queue, vhost}
+	if q.Flow == nil || q.Halt() != "" {
+		return false
+	}
+	if q.Type == broker.Stream {
+		return !q.Consumers.Is(0)
+	}
+	switch v := q.verdict(); {
+	case v.cause == causeNoConsumer:
+		return q.Flow.In > 0 || q.Flow.Out > 0 || q.Flow.Unfinished > q.Ready.Or(0)
+	case v.state == empty:
+		// What comes seldom may be rejected, or expire, between two looks.
+		return q.Flow.In > 0 || q.Flow.Unfinished > 0
+	case v.state == flowing || v.state == draining:
+		return q.Flow.In == 0 || q.Ready.Exceeds(int(q.Flow.Out))
+	default:
+		return v.cause != causeDelay
+	}
+}
+
 // Diagnose gives the verdict on a queue of a snapshot, without its evidence.
 func Diagnose(vhost *snapshot.Vhost, q broker.QueueInfo) event.Diagnosis {
-	v := subject{q, vhost}.verdict()
+	judged := asJudged(vhost, q)
+	v := judged.verdict()
 	return event.Diagnosis{
 		Queue:          q.Name,
 		State:          v.state,
@@ -78,13 +112,14 @@ func Diagnose(vhost *snapshot.Vhost, q broker.QueueInfo) event.Diagnosis {
 		NeedsAttention: v.state == full || slices.Contains(troubles, v.cause),
 		Ready:          q.Ready,
 		Unacked:        q.Unacked,
-		Rates:          event.RatesOf(q.Flow),
+		Rates:          event.RatesOf(judged.Flow),
 	}
 }
 
 // DependsOnDeadLetters reports whether a verdict could change once the vhost's whole topology shows where dead letters go.
 func DependsOnDeadLetters(d event.Diagnosis) bool {
-	return d.Cause == causeNoConsumer || d.Cause == causeUnacknowledged
+	deliversUnpublished := d.In != nil && *d.In == 0 && *d.Out > 0
+	return d.Cause == causeNoConsumer || d.Cause == causeUnacknowledged || d.Cause == causeExpiring || deliversUnpublished
 }
 
 // NeedingAttention returns the diagnoses that someone should act on, the worst first.
@@ -109,21 +144,19 @@ func NeedingAttention(all []event.Diagnosis) []event.Diagnosis {
 	return troubled
 }
 
+// IsUndecided reports whether too little was seen for a verdict.
+func IsUndecided(d event.Diagnosis) bool { return d.Cause == causeUnknown }
+
 // Undecided says of which queues too little was seen for a verdict, with a line for each reason.
 func Undecided(all []event.Diagnosis) (lines []string) {
-	var reasons []string
-	names := map[string][]string{}
+	var reasons render.Reasons
 	for _, d := range all {
-		if d.Cause != causeUnknown {
-			continue
+		if IsUndecided(d) {
+			reasons.Add(d.Text, d.Queue)
 		}
-		if names[d.Text] == nil {
-			reasons = append(reasons, d.Text)
-		}
-		names[d.Text] = append(names[d.Text], d.Queue)
 	}
-	for _, reason := range reasons {
-		lines = append(lines, fmt.Sprintf("how %s %s: %s", render.Fold(names[reason], 3), verb(len(names[reason])), reason))
+	for _, r := range reasons {
+		lines = append(lines, fmt.Sprintf("how %s %s: %s", render.Fold(r.Names, 3), verb(len(r.Names)), r.Why))
 	}
 	return lines
 }

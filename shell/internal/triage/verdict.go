@@ -23,7 +23,7 @@ func (q subject) verdict() verdict {
 	case !q.Ready.Known():
 		return conclude(unknown, causeUnknown, "%s", q.Ready.Why())
 	case q.Type == broker.Stream:
-		return conclude(flowing, "stream", "a stream keeps its %s after they have been read, so they are no backlog", q.messages())
+		return q.streamVerdict()
 	}
 	v, failing := q.whyFailing()
 	switch {
@@ -51,6 +51,24 @@ func (q subject) withoutRates() verdict {
 	return conclude(unknown, causeUnknown, "the rates cannot be seen, since %s", why)
 }
 
+// tooEarly is the verdict on consumers that have not acknowledged, and have not been silent for long enough to be stuck.
+func tooEarly() verdict {
+	return conclude(unknown, causeUnknown, "no acknowledgement has come lately, but it is too early to tell a stuck consumer from a slow one")
+}
+
+func newBacklog() verdict {
+	return conclude(unknown, causeUnknown, "the backlog is too new to tell whether the consumers keep up")
+}
+
+func (q subject) ttl() time.Duration {
+	if q.Limits == nil {
+		return broker.Forever
+	}
+	return q.Limits.MessageTTL
+}
+
+func (q subject) hasTTL() bool { return q.ttl() != broker.Forever }
+
 // overflow says what happens to the next message if the queue is at a limit, or returns "".
 func (q subject) overflow() string {
 	depth, _ := q.Depth()
@@ -70,17 +88,37 @@ func (q subject) overflow() string {
 // fewestUnaccounted is how many deliveries must be neither acknowledged nor held, before that is more than a gap between two figures.
 const fewestUnaccounted = 3
 
+// failingFlow returns the rates of a stretch in which most deliveries were not acknowledged, and are not held either.
+// It returns nil if there was none. The longer stretch is for a queue that gets few messages.
+func (q subject) failingFlow() *broker.Flow {
+	if q.History == nil {
+		unaccounted := (q.Flow.Out-q.Flow.Acked)*q.Flow.Over.Seconds() - float64(max(q.Flow.Held, q.Unacked.Or(0)))
+		if q.Flow.Acked < q.Flow.Out/2 && unaccounted >= fewestUnaccounted {
+			return q.Flow
+		}
+		return nil
+	}
+	for _, length := range []time.Duration{shortestStretch, longWait} {
+		stretch := q.History.Last(length)
+		moved := stretch.Change()
+		if 2*moved.Acked < moved.Delivered && q.unaccounted(stretch) >= fewestUnaccounted {
+			return new(ratesOf(moved, stretch.Span()))
+		}
+	}
+	return nil
+}
+
 // whyFailing looks for consumers that get messages, and reject them or give them back.
 func (q subject) whyFailing() (_ verdict, failing bool) {
 	flow := q.Flow
 	if flow == nil {
 		return verdict{}, false
 	}
-	if flow.Redelivered > 1 && flow.Redelivered > flow.Out/2 && flow.Acked < flow.Out/2 {
+	if flow.Redelivered > 1 && flow.Redelivered > flow.Out/2 && flow.Acked < flow.Out/2 && (q.History == nil || q.failingFlow() != nil) {
 		return conclude(stuck, causeRequeueLoop, "its consumers give messages back as fast as they get them, %s a second", rate(flow.Redelivered)), true
 	}
-	unaccounted := (flow.Out-flow.Acked)*flow.Over.Seconds() - float64(max(flow.Held, q.Unacked.Or(0)))
-	if q.Consumers.Is(0) || flow.Acked >= flow.Out/2 || unaccounted < fewestUnaccounted {
+	flow = q.failingFlow()
+	if q.Consumers.Is(0) || flow == nil {
 		return verdict{}, false
 	}
 	acked := "none"
@@ -117,12 +155,16 @@ func (q subject) whyHeld() (_ verdict, held bool) {
 	}
 	hoarders := q.hoarders()
 	if q.Flow.Acked > 0 {
-		// At their pace, they hold more than a minute's work.
-		if len(hoarders) == 0 || !q.Unacked.Exceeds(int(q.Flow.Acked*time.Minute.Seconds())) {
+		// At their pace, they hold more than a minute's work, and more than they have lately acknowledged.
+		work := max(q.Flow.Acked*max(time.Minute, q.Flow.Over).Seconds(), float64(len(hoarders)))
+		if len(hoarders) == 0 || !q.Unacked.Exceeds(int(work)) {
 			return verdict{}, false
 		}
 		return conclude(growing, causeHoarding, "%s has no prefetch, so its consumers hold %s while they acknowledge only %s a second",
 			render.Fold(hoarders, 3), render.Known(q.Unacked, "message"), rate(q.Flow.Acked)), true
+	}
+	if !q.holdsTooLong() {
+		return tooEarly(), true
 	}
 	if holders := q.fullPrefetches(); len(holders) > 0 {
 		return conclude(stuck, causePrefetch, "%s holds its whole prefetch, and is acknowledging nothing%s", render.Fold(holders, 3),
@@ -136,6 +178,25 @@ func (q subject) whyHeld() (_ verdict, held bool) {
 		return conclude(stuck, causePrefetch, "%s ready, while its consumers hold %s unacknowledged and take no more", q.Ready, q.Unacked), true
 	}
 	return conclude(waiting, causeUnacked, "none is ready, and its consumers hold %s that they have not acknowledged", q.Unacked), true
+}
+
+// holdsTooLong reports whether consumers that acknowledge nothing have had time enough. While one with a prefetch
+// still gets messages, it may be filling a batch.
+func (q subject) holdsTooLong() bool {
+	if q.isConsumedByHand() {
+		return true
+	}
+	if len(q.hoarders()) > 0 {
+		return overdue(q.History, unacknowledgedFor, longWait)
+	}
+	if len(q.fullPrefetches()) == 0 {
+		return overdue(q.History, stillFor, longWait)
+	}
+	var least time.Duration
+	for _, c := range q.readers() {
+		least = max(least, patienceWith(c))
+	}
+	return overdue(q.History, stillFor, least)
 }
 
 func (q subject) whyWaiting() verdict {
@@ -154,9 +215,11 @@ func (q subject) whyWaiting() verdict {
 	in, out := q.Flow.In, q.Flow.Out
 	ready := float64(q.Ready.Or(0))
 	switch {
+	case (out == 0 || in > out && ready > max(out, 1)) && q.backlogIsNew():
+		return newBacklog()
 	case out == 0:
 		return conclude(stuck, causeNotDelivering, "it holds %s and has consumers, but delivers nothing", q.messages())
-	case in > out && ready > out:
+	case in > out && ready > out && q.backlogRises():
 		return conclude(growing, causeSlow, "%s messages a second come in, and its consumers take only %s", rate(in), rate(out))
 	case q.Flow.Acked == 0:
 		return q.notYetAcknowledged()
@@ -168,6 +231,9 @@ func (q subject) whyWaiting() verdict {
 }
 
 func (q subject) notYetAcknowledged() verdict {
+	if q.History != nil {
+		return tooEarly()
+	}
 	return conclude(waiting, causeUnacked, "it has lately delivered %s messages a second, and none was acknowledged", rate(q.Flow.Out))
 }
 
@@ -184,6 +250,8 @@ func (q subject) whyUnconsumed() verdict {
 		return conclude(state, causeShovel, "it holds %s, and %s, which should drain it, is not consuming", q.messages(), drainers[0])
 	case q.Flow != nil && q.Flow.Acked > 0:
 		return conclude(draining, "polled", "it has no consumer, but %s messages a second are taken by basic.get", rate(q.Flow.Acked))
+	case len(sources) == 0 && q.expiresUnread():
+		return q.expiring(stuck)
 	case len(sources) > 0 && state == growing:
 		return conclude(growing, causeDeadLetters, "it takes the dead letters of %s, %s a second, and holds %s",
 			render.Fold(sources, 3), rate(q.Flow.In), q.Ready)
@@ -192,6 +260,21 @@ func (q subject) whyUnconsumed() verdict {
 			render.Fold(sources, 3), q.Ready)
 	}
 	return conclude(state, causeNoConsumer, "it holds %s, and has no consumer", q.messages())
+}
+
+func (q subject) expiring(state string) verdict {
+	return conclude(state, causeExpiring, "it has no consumer, and the messages that come in expire unread%s",
+		phrase.If(q.hasTTL(), ", after %v", q.ttl()))
+}
+
+// expiresUnread is for a queue with no consumer. A short TTL leaves no time for one to come, and any other must be seen at work.
+func (q subject) expiresUnread() bool {
+	if q.Flow == nil {
+		return false
+	}
+	arriving := q.Flow.In > 0 || q.History != nil && q.History.Last(longWait).Change().Published > 0
+	mayPassOn := q.Limits == nil || q.Limits.DeadLetterExchange != nil || q.overflow() != ""
+	return arriving && q.hasTTL() && q.ttl() <= longWait || !mayPassOn && q.vanishes()
 }
 
 func isDelayQueue(q broker.QueueInfo) bool {
@@ -225,13 +308,14 @@ func (q subject) whyNoneReady() verdict {
 func (q subject) whyEmpty() verdict {
 	alarms, feeders := q.vhost.Broker.Alarms(), q.feeders()
 	arriving := q.Flow != nil && q.Flow.In > 0
-	expires := q.Limits != nil && q.Limits.MessageTTL != broker.Forever
 	switch {
 	case len(alarms) > 0:
 		return conclude(empty, "alarm", "a %s alarm is blocking every publisher", alarms[0].Resource)
 	case arriving && isDelayQueue(q.QueueInfo):
 		return conclude(empty, "passing-on", "messages come in, and are dead-lettered after %v", q.Limits.MessageTTL)
-	case arriving && expires:
+	case q.Consumers.Is(0) && !isDelayQueue(q.QueueInfo) && q.expiresUnread():
+		return q.expiring(empty)
+	case arriving && q.hasTTL() && q.Flow.Out == 0:
 		return conclude(empty, causeExpiring, "messages come in, but expire after %v", q.Limits.MessageTTL)
 	case arriving:
 		return conclude(empty, "not-kept", "%s messages a second have lately come in, and none was delivered: they have expired, or were dropped or purged", rate(q.Flow.In))

@@ -71,6 +71,9 @@ func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		if err := side.addAdministration(ctx, &scope); err != nil {
 			return err
 		}
+		if err := inspect.RequireMajority(ctx, side.target, side.Snapshot); err != nil {
+			scope.hidden = append(scope.hidden, side.label+": "+err.Error())
+		}
 	}
 	var report diff.Report
 	for _, p := range pairs {

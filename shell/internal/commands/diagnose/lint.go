@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/junit"
 	"stompsh/shell/internal/lint"
@@ -99,7 +101,7 @@ func findMistakes(ctx context.Context, call *interp.Call) ([]event.Finding, erro
 			return nil, err
 		}
 		findings, err := lint.Vhost(ctx, v, options)
-		return lint.WithoutVhosts(findings), err
+		return lint.WithoutVhosts(findings), cmp.Or(err, inspect.RequireMajority(ctx, call.Conn.Target, v.Broker))
 	}
 	file, err := topology.ReadDefinitions(ctx, call, call.Text("FILE"))
 	var findings []event.Finding

@@ -32,6 +32,7 @@ func statusCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "status", Summary: "Show alarms, totals, and the queues that need attention",
 			Detail:   "The alarms are the whole broker's, and the rest is of the current vhost. On a live broker it needs the management API.",
+			Flags:    command.Params{command.Toggle("all", "list every queue that needs attention, and not just the worst eight")},
 			Examples: append(slices.Clip(stuckExample), "status"),
 		},
 		Needs: target.Admin, Run: runStatus,
@@ -44,34 +45,49 @@ func runStatus(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	// The queues that are shown get the same fresh counts that why would give them.
-	suspects := vhost.Names(broker.KindQueue)
-	if len(suspects) > inspect.MaxRecounted {
-		suspects = suspects[:0]
-		for _, d := range triage.NeedingAttention(diagnoseAll(vhost)) {
-			suspects = append(suspects, d.Queue)
-		}
-		suspects = suspects[:min(len(suspects), render.AttentionShown)]
-	}
-	if err := look.Recount(ctx, vhost, suspects); err != nil {
+	if err := recount(ctx, look, vhost); err != nil {
 		return err
 	}
-	diagnoses := diagnoseAll(vhost)
-	if slices.ContainsFunc(diagnoses, triage.DependsOnDeadLetters) {
-		if err := look.AddDeadLetterRoutes(ctx, vhost); err != nil {
-			return err
-		}
-		diagnoses = diagnoseAll(vhost)
+	diagnoses, err := judge(ctx, look, vhost, vhost.Names(broker.KindQueue))
+	if err != nil {
+		return err
 	}
-	call.Emit(statusOf(vhost, diagnoses))
+	status := statusOf(vhost, diagnoses)
+	status.ShowAll = call.Has("all")
+	call.Emit(status)
 	return nil
 }
 
-func diagnoseAll(vhost *snapshot.Vhost) (all []event.Diagnosis) {
-	for _, q := range vhost.Queues {
-		all = append(all, triage.Diagnose(vhost, q))
+// recount gives the fresh counts that why would use to the queues that seem to be in trouble or in doubt, and to those
+// that this run has used. If they are too many to ask for one by one, or this run has published and so may have reached
+// any queue, the whole list is counted first.
+func recount(ctx context.Context, look inspect.Vhost, vhost *snapshot.Vhost) error {
+	names := vhost.Names(broker.KindQueue)
+	if len(names) <= inspect.MaxRecounted {
+		return look.Recount(ctx, vhost, names)
 	}
-	return all
+	names = suspects(look, vhost)
+	if len(names) > inspect.MaxRecounted || look.Ledger.HasPublished() {
+		if err := look.RecountAll(ctx, vhost); err != nil {
+			return err
+		}
+		names = suspects(look, vhost)
+	}
+	return look.Recount(ctx, vhost, names[:min(len(names), inspect.MaxRecounted)])
+}
+
+// suspects names the queues that are worth a recount, the worst first.
+func suspects(look inspect.Vhost, vhost *snapshot.Vhost) (names []string) {
+	diagnoses := diagnose(vhost, vhost.Names(broker.KindQueue))
+	for _, d := range triage.NeedingAttention(diagnoses) {
+		names = append(names, d.Queue)
+	}
+	for _, d := range diagnoses {
+		if _, used := look.Ledger.Queue(d.Queue); !d.NeedsAttention && (used || triage.IsUndecided(d)) {
+			names = append(names, d.Queue)
+		}
+	}
+	return names
 }
 
 func statusOf(vhost *snapshot.Vhost, diagnoses []event.Diagnosis) event.Status {
@@ -83,8 +99,12 @@ func statusOf(vhost *snapshot.Vhost, diagnoses []event.Diagnosis) event.Status {
 		Vhost:     vhost.Name,
 		Alarms:    health.Alarms,
 		NodesDown: health.Down(),
+		NodesSeen: vhost.Broker.NodesUnseen == "",
 		Unrouted:  vhost.Unrouted,
 		Attention: triage.NeedingAttention(diagnoses),
+	}
+	if slices.ContainsFunc(vhost.Queues, func(q broker.QueueInfo) bool { return q.Ready.Lagging() }) {
+		status.MaxAge = int(broker.SampleInterval.Seconds())
 	}
 	addConnections(&status, vhost)
 	addTotals(&status, vhost.Queues)
@@ -106,6 +126,9 @@ func statusOf(vhost *snapshot.Vhost, diagnoses []event.Diagnosis) event.Status {
 func unseenOfBroker(vhost *snapshot.Vhost) (unseen []string) {
 	if why := vhost.Hides(snapshot.Health); why != "" {
 		unseen = append(unseen, "alarms, since "+why)
+	}
+	if why := vhost.Broker.NodesUnseen; why != "" {
+		unseen = append(unseen, "whether a node is down, since "+why)
 	}
 	if count := vhost.Unrouted.Count; !count.Known() {
 		unseen = append(unseen, "unrouted messages, since "+count.Why())

@@ -30,13 +30,15 @@ func runWhy(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	d := triage.Diagnose(vhost, q)
-	if triage.DependsOnDeadLetters(d) {
-		if err := look.AddDeadLetterRoutes(ctx, vhost); err != nil {
-			return err
-		}
-		d = triage.Diagnose(vhost, q)
+	diagnoses, err := judge(ctx, look, vhost, []string{q.Name})
+	if err != nil {
+		return err
 	}
+	if len(diagnoses) == 0 {
+		return broker.RefuseMissing(broker.KindQueue, q.Name, vhost.Name)
+	}
+	d := diagnoses[0]
+	q = *vhost.Queue(q.Name)
 	var likelyPublishers []string
 	if api, err := call.Conn.Target.APIOf(ctx, vhost.Name); err == nil && q.Flow != nil && q.Flow.In > 0 {
 		likelyPublishers = api.Publishers(ctx)

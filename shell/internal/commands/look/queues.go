@@ -47,18 +47,14 @@ const maxReasons = 5
 
 // noteUncounted says why the depth of some queues is unknown, with a note for each reason.
 func noteUncounted(call *interp.Call, queues []broker.QueueInfo) {
-	var reasons []string
-	names := map[string][]string{}
+	var reasons render.Reasons
 	for _, q := range queues {
 		if why := q.Ready.Why(); why != "" {
-			if names[why] == nil {
-				reasons = append(reasons, why)
-			}
-			names[why] = append(names[why], q.Name)
+			reasons.Add(why, q.Name)
 		}
 	}
-	for _, why := range reasons[:min(len(reasons), maxReasons)] {
-		call.Note("no count for %s: %s", render.Fold(names[why], 3), why)
+	for _, r := range reasons[:min(len(reasons), maxReasons)] {
+		call.Note("no count for %s: %s", render.Fold(r.Names, 3), r.Why)
 	}
 }
 

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func requireWholeTopology(ctx context.Context, call *interp.Call) error {
 		if err != nil {
 			return fmt.Errorf("vhost %s cannot be exported: %w", named.Name, err)
 		}
-		if err := v.RequireWhole(snapshot.Topology); err != nil {
+		if err := cmp.Or(v.RequireWhole(snapshot.Topology), inspect.RequireMajority(ctx, t, v.Broker)); err != nil {
 			return fmt.Errorf("nothing was exported, since %w", err)
 		}
 	}
