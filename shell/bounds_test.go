@@ -188,7 +188,7 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 		},
 		"repeated keys": func(t *testing.T, s served) {
 			queues := "for n in " + strings.Repeat("x ", 1000) + "\n" +
-				"queue declare ''\nbind amq.direct ${declared.queue} k\nend\n"
+				"queue declare ''\nbind amq.direct ${declared.queue} k --allow-diversion\nend\n"
 			send := "send /exchange/amq.direct/k x -H 'BCC:=[" + strings.Repeat(`"k",`, 19_999) + `"k"]'`
 			stompsh(queues+send, "-b", s.amqp).want(t, 0)
 		},

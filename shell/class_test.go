@@ -27,7 +27,7 @@ func TestAClassSharesOneBroker(t *testing.T) {
 func TestFindingsInAClassNameTheStudent(t *testing.T) {
 	t.Setenv("STOMPSH_PASSWORD", "chalk")
 	w := startWatcher(t, "serve", "--amqp", "0", "--class", "--quiet")
-	steps := "queue declare hello --transient\nbind amq.topic hello a\nsend /topic/a arrives\nsend /topic/b lost"
+	steps := "queue declare hello --transient\nbind amq.topic hello a --allow-diversion\nsend /topic/a arrives\nsend /topic/b lost"
 	stompsh(steps, "-b", withLogin(w.url, "ann:chalk")).want(t, 0)
 	w.stop().want(t, 0, `"code":"unrouted"`, `"subject":"ann`).lacks(t, "refused-by-4.3")
 }

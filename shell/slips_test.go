@@ -124,9 +124,9 @@ func TestSlipsInSteps(t *testing.T) {
 }
 
 func TestReadOnlyTestHasNothingToCleanUp(t *testing.T) {
-	s := startServer(t, serveAll)
+	broker := apiOf(t, "")
 	inFolder(t, "a.stomp", "tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexpect none t --for 1ms\n")
-	stompsh("", "test", "a.stomp", "--read-only", "-b", s.amqp).want(t, 0, "1 passed, 0 failed").lacks(t, "read-only")
+	stompsh("", append(broker, "test", "a.stomp", "--read-only")...).want(t, 0, "1 passed, 0 failed").lacks(t, "read-only")
 }
 
 func TestAMissNamesOnlyTheFirstHeaders(t *testing.T) {

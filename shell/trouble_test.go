@@ -56,7 +56,7 @@ func TestTrouble(t *testing.T) {
 		"a move that only a tap would get":    {"tap amq.topic\nsend a x\nmove a /topic/typo\nexpect error no_route\nexpect queue a ready=1", 0, nil},
 		"a move that would overflow":          {"queue declare b x-max-length=1\nsend a x --count 2\nmove a b", 3, []string{"drops its oldest"}},
 		"a mistyped move from a quorum queue": {"queue declare q x-queue-type=quorum x-delivery-limit=0\nsend q x\nmove q /topic/typo\nexpect error\nexpect queue q ready=1", 0, nil},
-		"a tap on an auto-delete exchange":    {"exchange declare x fanout --auto-delete\ntap x", 0, []string{"will be deleted when the tap ends"}},
+		"a tap on an auto-delete exchange":    {"exchange declare x fanout --auto-delete\ntap x", 0, []string{"subscribed"}},
 		"digits in a name":                    {"queue declare q404\nqueue declare q404 --transient\nexpect error 404", 1, nil},
 		"a forgotten COMMIT":                  {"BEGIN transaction:t\nsend q x -H transaction:t", 0, []string{"transaction t ended without COMMIT; its 1 frame"}},
 		"the end of time":                     {"send q x\nsleep 2562047h\npeek q", 0, []string{"1 of 1"}},

@@ -43,6 +43,8 @@ type Remote interface {
 	Release() Release
 	// QueueType finds a queue's type over AMQP alone. It returns "" if the broker does not tell.
 	QueueType(ctx context.Context, name string) (QueueType, error)
+	// IsAutoDelete finds over AMQP alone whether a queue is auto-delete. It returns false if the broker does not tell.
+	IsAutoDelete(ctx context.Context, name string) bool
 }
 
 // Topology changes a vhost's exchanges, queues and bindings. A *Refusal changes nothing and leaves

@@ -205,3 +205,21 @@ func (c *conn) QueueType(ctx context.Context, name string) (broker.QueueType, er
 	}
 	return "", nil
 }
+
+// IsAutoDelete implements broker.Remote. It declares the queue with an argument that no queue can have. RabbitMQ
+// refuses that whether the queue exists or not, and names the first flag in which the two declarations differ.
+func (c *conn) IsAutoDelete(ctx context.Context, name string) bool {
+	if product := c.main.Properties["product"]; product != "RabbitMQ" && product != "stompsh" {
+		return false // Another broker might accept the declaration.
+	}
+	for _, durable := range []bool{true, false} {
+		_, err := callOnQueue(ctx, c, onMain, name, func(ch *amqp.Channel) (amqp.Queue, error) {
+			return ch.QueueDeclare(name, durable, false, false, false, amqp.Table{"x-message-ttl": "stompsh is only looking"})
+		})
+		refusal, refused := errors.AsType[*broker.Refusal](err)
+		if !refused || refusal.Argument != "durable" {
+			return refused && refusal.Argument == "auto_delete"
+		}
+	}
+	return false
+}

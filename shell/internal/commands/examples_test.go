@@ -71,9 +71,6 @@ func TestEachEntryHasOneHandler(t *testing.T) {
 			if e.Closes == "" && (e.Run == nil) == (e.Control == nil) {
 				t.Errorf("%s needs either Run or Control", e.Name)
 			}
-			if e.DryRunFlag != "" && !e.Declares(e.DryRunFlag) {
-				t.Errorf("%s has no flag %s", e.Name, e.DryRunFlag)
-			}
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 // Table returns every command, in the order of help.
 func Table() *interp.Table {
-	return &interp.Table{
+	table := &interp.Table{
 		Groups: []interp.Group{
 			{Title: "Messages", Entries: slices.Concat(messages.Commands(), bulk.Commands())},
 			{Title: "Topology", Entries: topology.Commands()},
@@ -55,4 +55,6 @@ func Table() *interp.Table {
 		},
 		RunFrame: messages.RunFrame,
 	}
+	table.AddGuardFlags()
+	return table
 }

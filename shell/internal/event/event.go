@@ -38,6 +38,26 @@ type Note struct {
 	Warning bool `json:"warning,omitempty"`
 }
 
+// Effect is what a step would do, in a dry run.
+type Effect struct {
+	// Does is what the step's words ask for, and Harms are what it would do beyond them.
+	Does  string `json:"does"`
+	Harms []Harm `json:"harms"`
+	// ReadOnly is true if the step would be refused because its broker is read-only.
+	ReadOnly bool `json:"read_only"`
+}
+
+// Harm is one way in which a step would go beyond its words.
+type Harm struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+	// Seen is false for a harm that only cannot be ruled out.
+	Seen bool `json:"seen"`
+	// Flag consents to it, and Allowed is true if the step has that flag.
+	Flag    string `json:"flag"`
+	Allowed bool   `json:"allowed"`
+}
+
 // Error is a failed step, or a lost connection.
 type Error struct {
 	File string `json:"file,omitempty"`
@@ -217,6 +237,7 @@ type Change struct {
 }
 
 func (Step) Type() string         { return "step" }
+func (Effect) Type() string       { return "effect" }
 func (Note) Type() string         { return "note" }
 func (Error) Type() string        { return "error" }
 func (Passed) Type() string       { return "passed" }

@@ -17,13 +17,24 @@ func (v Vhost) SeesWhole(ctx context.Context) bool {
 	return err == nil
 }
 
-// QueueExists looks for a queue without renewing its x-expires.
-func (v Vhost) QueueExists(ctx context.Context, name string) (bool, error) {
+// Exists looks for a queue or an exchange. It does not renew a queue's x-expires.
+func (v Vhost) Exists(ctx context.Context, kind broker.Kind, name string) (bool, error) {
 	topology, err := v.Connection.Topology(ctx)
 	if err != nil {
 		return false, err
 	}
-	return topology.Exists(ctx, broker.KindQueue, name)
+	return topology.Exists(ctx, kind, name)
+}
+
+// QueueExists is Exists for a queue.
+func (v Vhost) QueueExists(ctx context.Context, name string) (bool, error) {
+	return v.Exists(ctx, broker.KindQueue, name)
+}
+
+// IsAutoDelete reports whether a live broker says, over AMQP, that a queue is auto-delete.
+func (v Vhost) IsAutoDelete(ctx context.Context, name string) bool {
+	remote, err := v.Connection.Remote(ctx)
+	return err == nil && remote.IsAutoDelete(ctx, name)
 }
 
 // QueueType returns a queue's type, or "" if it cannot be known. It does not renew the queue's x-expires.

@@ -46,6 +46,13 @@ func (v Vhost) InPassing() Vhost {
 	return v
 }
 
+// IfNear returns the same vhost, for a step that is better off with the management API, but must not be slowed by the
+// lack of one. That step waits for a search only if something answers at once on the API's port.
+func (v Vhost) IfNear(ctx context.Context) Vhost {
+	v.inPassing = v.Target.MustSearch() && !v.Target.APIPortAnswers(ctx)
+	return v
+}
+
 // WithoutRenewing returns the same vhost, for a step that looks again and again, and must keep no queue from expiring.
 func (v Vhost) WithoutRenewing() Vhost {
 	v.withoutRenewing = true

@@ -1,5 +1,5 @@
 // Package intercept wraps a broker's interfaces, so that something happens on every call that passes
-// through them: Guard enforces --read-only, Tracer shows the call, and Recorder writes it in the ledger.
+// through them: Tracer shows the call, and Recorder writes it in the ledger.
 package intercept
 
 import (

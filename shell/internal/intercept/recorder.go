@@ -42,6 +42,9 @@ func (t recordedTopology) DeclareExchange(ctx context.Context, x broker.Exchange
 	if err == nil {
 		t.recorder.Ledger.DeclareExchange(x)
 	}
+	if err == nil && created {
+		t.recorder.Ledger.MarkExchangeCreated(x.Name)
+	}
 	return created, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
 )
@@ -28,12 +29,14 @@ type Entry struct {
 
 	// Needs is what the broker must be capable of. Otherwise the step is refused before it runs.
 	Needs target.Capability
-	// Writes completes "this would …", and has the step refused on a read-only broker before it begins.
+	// Writes completes "this would …", and has the step refused on a read-only broker before it needs anything else.
 	// Most commands leave it empty, and rely on the guard that every write passes through.
 	Writes string
-	// DryRunFlag names a flag with which the command does not write after all.
-	DryRunFlag string
-	Traits     Trait
+	// Harms are those that the guard can find in the command. Each gives it a flag of consent.
+	Harms []guard.Harm
+	// Forces holds those of the Harms that its --force consents to.
+	Forces []guard.Harm
+	Traits Trait
 
 	// Sections makes the command open a block. It lists the word that ends each section, as in check, end.
 	Sections []string
@@ -76,6 +79,8 @@ const (
 	RunsOthers
 	// Timed means that ${elapsed} tells how long it took, as it does of an expectation.
 	Timed
+	// Changes means that it changes a broker, which gives it the flag --dry-run.
+	Changes
 )
 
 // Has reports whether the command has any of the traits. A nil entry, which is a frame's, has none.
@@ -102,12 +107,11 @@ func (e *Entry) Parse(words []syntax.Word, commandLine bool) (*command.Call, err
 
 // checkTarget refuses a step that its broker cannot, or may not, carry out.
 // Of several reasons, it gives the one that is hardest to remove.
-func (e *Entry) checkTarget(ctx context.Context, t *target.Target, args command.Args) error {
+func (e *Entry) checkTarget(ctx context.Context, t *target.Target) error {
 	if err := t.Require(ctx, e.Needs&target.Control, e.Name); err != nil {
 		return err
 	}
-	dryRun := e.DryRunFlag != "" && args.Has(e.DryRunFlag)
-	if e.Writes != "" && !dryRun {
+	if e.Writes != "" && !guard.IsDryRun(ctx) {
 		if err := t.RequireWrite("%s", e.Writes); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/secret"
 )
@@ -101,12 +102,13 @@ func (s *Session) invoke(ctx context.Context, call *Call) error {
 		observer.BeforeStep(st, conn)
 	}
 	if st.Frame != nil {
-		return explainFailure(ctx, call, s.Env.Table.RunFrame(ctx, call))
+		return explainFailure(ctx, call, s.Env.Table.RunFrame(call.guarded(ctx), call))
 	}
 	if err := call.Expand(); err != nil {
 		return fail.AsUsage(err)
 	}
-	if err := st.Entry.checkTarget(ctx, conn.Target, call.Args); err != nil {
+	ctx = call.guarded(ctx)
+	if err := st.Entry.checkTarget(ctx, conn.Target); err != nil {
 		return err
 	}
 	if st.Entry.Control != nil {
@@ -129,6 +131,9 @@ func (s *Session) connectionOf(st *Step) (*link.Conn, error) {
 
 // explainFailure reopens a connection that the broker closed over a refusal, and adds advice to the error.
 func explainFailure(ctx context.Context, call *Call, err error) error {
+	if errors.Is(err, guard.ErrDryRun) {
+		return nil
+	}
 	if err == nil || fail.Is[fail.StepError](err) {
 		return err // A sourced file's step has been through here already.
 	}

@@ -169,12 +169,13 @@ func (s *Session) OtherBroker(ctx context.Context, nameOrURL string) (target.Add
 	return config.Resolve(ctx, nameOrURL, inherited, config.Broker{}, s.AskSecret)
 }
 
-// OtherTarget is OtherBroker, ready to be connected to.
-func (s *Session) OtherTarget(ctx context.Context, nameOrURL string) (*target.Target, error) {
+// OtherTarget is OtherBroker, ready to be connected to. api names its management API, and may be empty.
+func (s *Session) OtherTarget(ctx context.Context, nameOrURL, api string) (*target.Target, error) {
 	address, err := s.OtherBroker(ctx, nameOrURL)
 	if err != nil {
 		return nil, err
 	}
+	address.API = cmp.Or(api, address.API)
 	t, err := s.Hub.Target(address)
 	if err != nil {
 		return nil, fail.AsUsage(err)

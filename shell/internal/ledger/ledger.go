@@ -15,7 +15,9 @@ import (
 type Ledger struct {
 	queues    map[string]*Queue
 	exchanges map[string]broker.Exchange
-	bindings  map[string]binding
+	// created holds the exchanges that were not there before the shell declared them.
+	created  map[string]bool
+	bindings map[string]binding
 	// touching holds, for each queue or exchange, the IDs of the bindings that start or end there.
 	touching map[broker.Resource]map[string]bool
 	// serial orders the queues and bindings by age.
@@ -47,6 +49,7 @@ func New() *Ledger {
 	return &Ledger{
 		queues:    map[string]*Queue{},
 		exchanges: map[string]broker.Exchange{},
+		created:   map[string]bool{},
 		bindings:  map[string]binding{},
 		touching:  map[broker.Resource]map[string]bool{},
 	}
@@ -97,6 +100,12 @@ func (l *Ledger) MarkCreated(name string) { l.queues[name].Created = true }
 
 // DeclareExchange records an exchange's declaration.
 func (l *Ledger) DeclareExchange(x broker.Exchange) { l.exchanges[x.Name] = x }
+
+// MarkExchangeCreated records that an exchange was not there before the shell declared it.
+func (l *Ledger) MarkExchangeCreated(name string) { l.created[name] = true }
+
+// CreatedExchange reports whether the shell has made an exchange.
+func (l *Ledger) CreatedExchange(name string) bool { return l.created[name] }
 
 // Exchanges returns the built-in exchanges, and then the declared ones in order of name.
 func (l *Ledger) Exchanges() (all []broker.ExchangeInfo) {
@@ -170,6 +179,7 @@ func (l *Ledger) Forget(kind broker.Kind, name string) {
 		delete(l.queues, name)
 	} else {
 		delete(l.exchanges, name)
+		delete(l.created, name)
 	}
 	for id := range l.touching[broker.Resource{Kind: kind, Name: name}] {
 		l.removeBinding(id)

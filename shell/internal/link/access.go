@@ -7,6 +7,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/cleanup"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/intercept"
 	"stompsh/shell/internal/ledger"
@@ -53,7 +54,7 @@ func (c *Conn) Admin(ctx context.Context) (broker.Admin, error) {
 	if tracker := c.tracker(); tracker != nil {
 		admin = tracker.Admin(admin)
 	}
-	return c.guard().Admin(admin), nil
+	return c.Guard().Admin(admin), nil
 }
 
 // Operator returns what the person on call needs of the engine, or of the management API.
@@ -62,16 +63,16 @@ func (c *Conn) Operator(ctx context.Context) (broker.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.guard().Operator(manager), nil
+	return c.Guard().Operator(manager), nil
 }
 
-// Gatekeeper returns what manages the broker's users, behind the read-only guard.
+// Gatekeeper returns what manages the broker's users, behind the guard.
 func (c *Conn) Gatekeeper(ctx context.Context) (broker.Gatekeeper, error) {
 	keeper, err := c.Target.Gatekeeper(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.guard().Gatekeeper(keeper), nil
+	return c.Guard().Gatekeeper(keeper), nil
 }
 
 // ConfirmEmpty asks a queue that looks empty for a message, which shows whether it is up. A message that has
@@ -84,7 +85,7 @@ func (c *Conn) ConfirmEmpty(ctx context.Context, queue string) (confirmed bool, 
 	if err != nil {
 		return false, err
 	}
-	fetcher, err := conn.Fetch(ctx, queue)
+	fetcher, err := conn.Fetch(guard.Cleared(ctx), queue)
 	if err != nil {
 		return false, err
 	}
@@ -100,7 +101,8 @@ func (c *Conn) Inspect() inspect.Vhost {
 
 func (c *Conn) ledger() *ledger.Ledger { return c.hub.ledger(c.Target, c.Vhost()) }
 
-func (c *Conn) guard() intercept.Guard { return intercept.Guard{Vhost: c.Inspect()} }
+// Guard returns the guard of the connection's vhost.
+func (c *Conn) Guard() guard.Guard { return guard.Guard{Vhost: c.Inspect(), History: inspected{c}} }
 
 func (c *Conn) tracer() intercept.Tracer {
 	return intercept.Tracer{Connection: c.Name, On: &c.hub.tracing, Out: c.hub.out}
@@ -128,14 +130,14 @@ func (c *Conn) wrapTopology(topology broker.Topology) broker.Topology {
 		topology = tracker.Topology(topology)
 	}
 	topology = c.recorder().Topology(topology)
-	topology = c.guard().Topology(topology)
+	topology = c.Guard().Topology(topology)
 	return c.tracer().Topology(topology)
 }
 
 func (c *Conn) wrapMessaging(messaging intercept.Messaging) intercept.Messaging {
 	messaging = c.recorder().Messaging(messaging)
 	messaging = c.tracer().Messaging(messaging)
-	return c.guard().Messaging(messaging)
+	return c.Guard().Messaging(messaging)
 }
 
 // sharingBroker opens the broker connection of a gateway session, wraps it, and keeps it in the
@@ -159,8 +161,14 @@ func (b sharingBroker) Connect(ctx context.Context, login broker.Login, watcher 
 	return c.amqp, nil
 }
 
-// inspected is a Conn as package inspect needs it.
+// inspected is a Conn as the packages inspect and guard need it.
 type inspected struct{ *Conn }
+
+func (c inspected) Alone() bool {
+	return c.Target.Engine != nil && !c.Target.Can(target.Lasting) && len(c.hub.servers) == 0
+}
+
+func (c inspected) CleansUp() bool { return c.tracker() != nil }
 
 func (c inspected) CheckQueue(ctx context.Context, name string) (broker.QueueStatus, error) {
 	asker := c.Conn

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -147,6 +148,7 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	session := c.newTransport(typed)
 	c.listener.session = session
 	c.traceRequest(r)
+	began := time.Now()
 	if err := session.Handle(ctx, r); err != nil {
 		c.listener = nil
 		c.stomp = nil
@@ -159,6 +161,7 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	}
 	c.wasOpened = true
 	if c.Target.Can(target.Live) {
+		c.Target.OpeningTime = time.Since(began)
 		c.hub.runClocks()
 		c.offerAsProof()
 	}

@@ -10,6 +10,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/target"
 )
 
@@ -40,10 +41,11 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 	if !c.IsOpen() {
 		return fmt.Errorf("connection %s: %w", c.Name, broker.ErrClosed)
 	}
-	if !c.Target.Can(target.Write) {
-		if err := c.guard().CheckFrame(ctx, r); err != nil {
+	if r.Command != frames.Send { // A run of those has been checked as a whole.
+		if err := c.checkFrame(ctx, r); err != nil {
 			return err
 		}
+		ctx = guard.Cleared(ctx)
 	}
 	if c.stomp != nil {
 		if tracker := c.tracker(); tracker != nil {
@@ -52,6 +54,18 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 	}
 	c.traceRequest(r)
 	return c.session.Handle(ctx, r)
+}
+
+func (c *Conn) checkFrame(ctx context.Context, r gateway.Request) error {
+	switch r.Command {
+	case frames.Subscribe:
+		return c.Guard().Subscribe(ctx, r, c.Dialect())
+	case frames.Unsubscribe:
+		return c.Guard().Unsubscribe(ctx, r)
+	case frames.Ack, frames.Nack:
+		return c.Guard().Settle(ctx, r)
+	}
+	return nil
 }
 
 // Subscribe sends a SUBSCRIBE, giving it an id if it has none.

@@ -223,9 +223,6 @@ func (h *Hub) Close() (err error) {
 
 // Restart restarts an engine, and reopens the connections that were open to it.
 func (h *Hub) Restart(ctx context.Context, t *target.Target) error {
-	if err := t.RequireWrite("restart it"); err != nil {
-		return err
-	}
 	t.Engine.Restart()
 	for _, c := range h.conns {
 		if c.Target != t || !c.IsOpen() {

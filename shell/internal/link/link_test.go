@@ -183,7 +183,6 @@ func TestReadOnlySendIsRefusedBeforeAnythingHappens(t *testing.T) {
 	contains(t, f.send("x", "destination:/queue/q"), "embedded is read-only, and this would publish")
 	_, sender := f.LastSend()
 	equal(t, sender, nil)
-	contains(t, f.Restart(f.ctx, f.Current.Target), "would restart it")
 	contains(t, must(f.Current.Admin(t.Context())).DeleteVhost(f.ctx, "/"), "would delete the vhost /")
 }
 

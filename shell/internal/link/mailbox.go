@@ -6,6 +6,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 )
 
 // post queues work for Pump. It may be called from any goroutine, and never blocks.
@@ -72,6 +73,8 @@ const maxAnswerRounds = 1000
 
 // Pump tells the user what has arrived. It returns the hub's fault, if it has one.
 func (h *Hub) Pump(ctx context.Context) error {
+	// What is done here is for no step, though a step that waits may be the caller.
+	ctx = guard.WithStep(ctx, guard.Step{})
 	for answered := 0; answered < maxAnswerRounds; {
 		h.mu.Lock()
 		batch := h.mailbox

@@ -9,6 +9,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/target"
 )
 
@@ -82,6 +83,7 @@ func (c *Conn) retryAfter(o *outage, wait time.Duration) {
 
 // restore subscribes again, and says what could have been missed.
 func (c *Conn) restore(ctx context.Context, o *outage) {
+	ctx = guard.Cleared(ctx) // The guard has passed each of them before.
 	gap := time.Since(o.since).Round(time.Millisecond)
 	for i, s := range o.subs {
 		temporary := s.Private() || s.Queue.AutoDelete || s.Queue.Name == ""

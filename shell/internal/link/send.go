@@ -9,16 +9,24 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/target"
 )
 
 // Sending is a run of SENDs.
 type Sending struct {
 	Requests iter.Seq2[gateway.Request, error]
+	// Like has the headers that they all share, so that the guard need not wait for the first body.
+	Like gateway.Request
 	// Mandatory makes an unrouted message a refusal.
 	Mandatory bool
 	// Quiet reports nothing.
 	Quiet bool
+}
+
+// Single returns a run of one SEND.
+func Single(r gateway.Request) Sending {
+	return Sending{Like: r, Requests: func(yield func(gateway.Request, error) bool) { yield(r, nil) }}
 }
 
 // Arrivals are shown after this many SENDs, or bytes of their bodies. The SENDs may come back by a
@@ -35,8 +43,7 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 		return nil, errors.New("a STOMP broker does not say whether a message was routed, " +
 			"so --mandatory cannot be kept; use an amqp:// broker")
 	}
-	// The guard would refuse each frame too, but only after the input had been read and the SEND remembered.
-	if err := c.Target.RequireWrite("publish"); err != nil {
+	if err := c.Guard().Send(ctx, s.Like); err != nil {
 		return nil, err
 	}
 	if err := c.Open(ctx); err != nil {
@@ -45,7 +52,7 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 	c.hub.sending = true
 	defer func() { c.hub.sending = false }()
 	session := c.session // The connection may be lost while sending.
-	last, count, err := c.sendAll(ctx, s.Requests)
+	last, count, err := c.sendAll(guard.Cleared(ctx), s.Requests)
 	if err == nil {
 		if t := c.holdInTransaction(last, count); t != nil {
 			t.mandatory = t.mandatory || s.Mandatory

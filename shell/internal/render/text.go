@@ -35,6 +35,8 @@ func (s style) lines(e event.Event) []string {
 		return s.failure(e)
 	case event.Note:
 		return detailed(s.paint(color.FgYellow, "note: ")+Safe(e.Text), e.Details)
+	case event.Effect:
+		return s.effect(e)
 	case event.Passed:
 		return []string{s.paint(color.FgGreen, "ok: ") + Safe(e.Text)}
 	case event.Echo:
@@ -185,4 +187,19 @@ func clearance(e event.Clearance) []string {
 		return []string{Safe(e.User) + " may publish it"}
 	}
 	return []string{Safe(e.User + " may not publish it: " + e.Permission), "  " + Safe(e.Refusal)}
+}
+
+func (s style) effect(e event.Effect) []string {
+	var details []string
+	for _, harm := range e.Harms {
+		line := "it " + harm.Text
+		if !harm.Allowed && !e.ReadOnly {
+			line += "; that needs " + harm.Flag
+		}
+		details = append(details, line)
+	}
+	if e.ReadOnly {
+		details = append(details, "it would be refused, since the broker is read-only")
+	}
+	return detailed(s.paint(color.FgYellow, "dry run: ")+"this would "+Safe(e.Does), details)
 }

@@ -57,7 +57,7 @@ func wrapEvent(e event.Event, lines []string) (broken []string) {
 		return lines
 	}
 	switch e.(type) {
-	case event.Note, event.Error, event.Explanation, event.Change,
+	case event.Note, event.Error, event.Effect, event.Explanation, event.Change,
 		event.Subscribed, event.Unsubscribed, event.Disconnected, event.Trace, event.Message:
 		for _, line := range lines {
 			broken = append(broken, wrapIndented(line)...)

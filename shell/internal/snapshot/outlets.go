@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"fmt"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -14,6 +13,8 @@ type Outlets struct {
 	Bindings []broker.Binding
 	// Alternate names the exchange that gets what no binding matches, or is nil.
 	Alternate *string
+	// AlternateUnknown is true if a policy that cannot be read may give it one.
+	AlternateUnknown bool
 }
 
 // OutletsOf returns an exchange's type, bindings and alternate exchange.
@@ -25,6 +26,7 @@ func (v *Vhost) OutletsOf(name string) Outlets {
 	}
 	outlets.Exchange = x.Exchange
 	outlets.Bindings = v.BindingsFrom(name)
+	outlets.AlternateUnknown = v.doubtful[name] || !v.Partial && v.Hides(Policies) != ""
 	// An alternate that is known to be missing gets nothing in any case.
 	if alternate, has := v.AlternateOf(name); has && (v.Partial || v.Exchange(alternate) != nil) {
 		outlets.Alternate = &alternate
@@ -42,17 +44,16 @@ func (o Outlets) PicksOneQueue() bool {
 	return slices.Contains(types, o.Exchange.Type)
 }
 
-// Diversion says how a new binding would take messages away from other queues, or returns "".
-func (o Outlets) Diversion(b broker.Binding) string {
-	if o.PicksOneQueue() {
-		return fmt.Sprintf("take messages from the other queues of %s, whose type %s gives each message to only one",
-			o.Exchange.Name, o.Exchange.Type)
-	}
-	if o.Alternate == nil {
-		return ""
-	}
-	// What an existing binding matches never goes to the alternate.
-	covers := func(existing broker.Binding) bool {
+// Has reports whether the very binding is there already.
+func (o Outlets) Has(b broker.Binding) bool {
+	return slices.ContainsFunc(o.Bindings, func(existing broker.Binding) bool {
+		return existing.Destination == b.Destination && existing.ID() == b.ID()
+	})
+}
+
+// Covers reports whether a binding that is there already matches all that a new one would. None of that goes to the alternate.
+func (o Outlets) Covers(b broker.Binding) bool {
+	return slices.ContainsFunc(o.Bindings, func(existing broker.Binding) bool {
 		switch o.Exchange.Type {
 		case broker.Fanout:
 			return true
@@ -64,10 +65,5 @@ func (o Outlets) Diversion(b broker.Binding) string {
 			return existing.Key == b.Key || existing.Key == "#"
 		}
 		return existing.Key == b.Key && broker.Equivalent(existing.Arguments, b.Arguments)
-	}
-	if slices.ContainsFunc(o.Bindings, covers) {
-		return ""
-	}
-	return fmt.Sprintf("divert messages from %s, the alternate exchange of %s, which gets only what no binding matches",
-		*o.Alternate, o.Exchange.Name)
+	})
 }

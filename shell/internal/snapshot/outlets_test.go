@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"strings"
 	"testing"
 
 	"stompsh/gateway/broker"
@@ -18,16 +17,18 @@ func TestABindingDivertsOnlyWhatTheAlternateWouldGet(t *testing.T) {
 		Queues:    []broker.Queue{{Name: "q", Durable: true}},
 		Bindings:  []broker.Binding{{Source: "x", Destination: "q", To: broker.KindQueue, Key: "bound"}},
 	}).Vhosts[0]
-	for _, test := range []struct{ exchange, key, want string }{
-		{"x", "other", "divert messages from amq.fanout"},
-		{"x", "bound", ""},
-		{"dangling", "other", ""},
-		{"missing", "other", ""},
+	for _, test := range []struct {
+		exchange, key string
+		diverts       bool
+	}{
+		{"x", "other", true},
+		{"x", "bound", false},
+		{"dangling", "other", false},
+		{"missing", "other", false},
 	} {
 		outlets := vhost.OutletsOf(test.exchange)
-		got, _, _ := strings.Cut(outlets.Diversion(broker.Binding{Key: test.key}), ",")
-		if got != test.want {
-			t.Errorf("%+v: got %q", test, got)
+		if got := outlets.Alternate != nil && !outlets.Covers(broker.Binding{Key: test.key}); got != test.diverts {
+			t.Errorf("%+v: got %v", test, got)
 		}
 	}
 }

@@ -33,6 +33,8 @@ var defaultPorts = map[string]string{
 const (
 	// guessTimeout limits the wait for an API that nobody has said is there. A firewall may drop the packets.
 	guessTimeout = 2 * time.Second
+	// minKnockWait allows for a busy machine, where the broker itself is very near.
+	minKnockWait = 50 * time.Millisecond
 	// A failure is remembered, so that a step which looks again and again does not wait each time.
 	guessAgainAfter = time.Minute
 	checkAgainAfter = time.Second
@@ -50,6 +52,9 @@ type apiFinder struct {
 	foundByName atomic.Bool
 	// latest holds the ends of the connection that the shell has opened last, which spares it a witness.
 	latest atomic.Pointer[Ends]
+	// knock sets portAnswers.
+	knock       sync.Once
+	portAnswers bool
 	// stop ends a search in the background. It is nil unless one was started.
 	stop      context.CancelFunc
 	searching sync.WaitGroup
@@ -152,6 +157,24 @@ func (t *Target) StartSearch() {
 // MustSearch reports whether APIOf would have to try a guess. A step that can do without the API does not wait for that.
 func (t *Target) MustSearch() bool {
 	return t.finder != nil && !t.finder.given && t.finder.found.Load() == nil
+}
+
+// APIPortAnswers reports whether a guessed API's port takes a connection about as quickly as the broker let the shell in.
+// It knocks once, and sends nothing.
+func (t *Target) APIPortAnswers(ctx context.Context) bool {
+	f := t.finder
+	f.knock.Do(func() {
+		dialer := net.Dialer{Timeout: min(max(t.OpeningTime, minKnockWait), guessTimeout)}
+		for _, api := range f.candidates {
+			_, address, _ := strings.Cut(api.Base(), "://")
+			if conn, err := dialer.DialContext(ctx, "tcp", address); err == nil {
+				f.portAnswers = true
+				_ = conn.Close()
+				return
+			}
+		}
+	})
+	return f.portAnswers
 }
 
 func (f *apiFinder) find(ctx context.Context) (*gateway.API, error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"time"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -22,6 +23,8 @@ type Target struct {
 	Broker broker.Broker
 	// TLSConfig is nil for plain connections.
 	TLSConfig *tls.Config
+	// OpeningTime is how long the latest connection took to open.
+	OpeningTime time.Duration
 
 	// finder is nil if there is no management API to try.
 	finder       *apiFinder

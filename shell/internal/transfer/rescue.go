@@ -8,6 +8,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 )
 
 // rescues counts the messages that were published again because putting them back would have discarded them.
@@ -26,7 +27,7 @@ func (s *Source) holdingQueue() string {
 
 // rescue publishes a message to its own queue, and acknowledges the original once that is confirmed.
 func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
-	ctx, cancel := grace.CleanupContext(ctx)
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
 	m := s.Copy(d)
 	// A queue that drops duplicates would confirm the copy and discard it.
@@ -56,7 +57,7 @@ func (s *Source) restore(ctx context.Context, messages []*broker.Message) (resto
 			copies[i] = new(*m)
 			copies[i].Exchange, copies[i].RoutingKey = "", s.Name
 		}
-		batchCtx, cancel := grace.CleanupContext(ctx)
+		batchCtx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 		verdicts := s.site.publish(batchCtx, copies...)
 		cancel()
 		for _, verdict := range verdicts {

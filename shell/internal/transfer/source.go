@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -83,7 +84,7 @@ func Open(ctx context.Context, site Site, name string, force bool) (*Source, err
 	if info.Halt() != "" {
 		return nil, fmt.Errorf("%s is %s, and gives out no message", name, info.State)
 	}
-	s.fetcher, err = site.Conn.Fetch(ctx, name)
+	s.fetcher, err = site.Conn.Fetch(guard.WithStep(ctx, guard.Step{}), name)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func moveCommand() *interp.Entry {
 			},
 		},
 		Check: func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
-		Needs: target.AMQP, Writes: "publish", DryRunFlag: "dry-run", Control: runMove,
+		Needs: target.AMQP, Writes: "publish", Traits: interp.Changes, Control: runMove,
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/edit"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/transfer"
@@ -47,7 +47,7 @@ func planOf(ctx context.Context, call *interp.Call) (transfer.Plan, filter, erro
 		if call.Has("dry-run") {
 			return nil
 		}
-		err := confirm.Ask(ctx, call, "Publish to %s too?", names)
+		err := call.Conn.Guard().Check(ctx, guard.Effect{Does: "publish", Question: "Publish to " + names + " too?"})
 		if err != nil && ctx.Err() == nil {
 			// The usual answer, that nothing was done, is not true of a move that has come part of the way.
 			return fmt.Errorf("stopped before publishing to %s", names)

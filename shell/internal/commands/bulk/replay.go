@@ -37,7 +37,7 @@ func replayCommand() *interp.Entry {
 			},
 		},
 		Check:  func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
-		Writes: "publish", DryRunFlag: "dry-run", Run: runReplay,
+		Writes: "publish", Traits: interp.Changes, Run: runReplay,
 	}
 }
 

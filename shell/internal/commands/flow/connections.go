@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
@@ -25,6 +26,7 @@ func connectionCommands() []*interp.Entry {
 			Detail: "It goes to the same broker unless BROKER is given, and does not become the current one. " +
 				"@NAME before a step runs that step on it.",
 			Params:   command.Params{command.Required("NAME", command.Text), command.Optional("BROKER", command.Text)},
+			Flags: command.Params{command.Flag("api", "URL", "the management API of BROKER")},
 			Examples: []string{"connect worker", "@worker subscribe /queue/jobs"},
 		},
 		Control: runConnect,
@@ -64,7 +66,7 @@ func connectionCommands() []*interp.Entry {
 				"expect queue jobs ready=1",
 			},
 		},
-		Needs: target.Control, Writes: "restart it", Control: runRestart,
+		Needs: target.Control, Traits: interp.Changes, Control: runRestart,
 	}}
 }
 
@@ -72,6 +74,9 @@ func runConnect(ctx context.Context, call *interp.Call, s *interp.Session) error
 	name := call.Text("NAME")
 	if name == "" || strings.ContainsAny(name, " \t/:@") {
 		return fail.Usage("a connection's name is one plain word, and comes before the broker: connect NAME [BROKER]")
+	}
+	if call.Has("api") && !call.Has("BROKER") {
+		return fail.Usage("--api goes with a BROKER: connect NAME BROKER --api URL")
 	}
 	earlier := s.Hub.Find(name)
 	if earlier != nil && earlier.IsOpen() {
@@ -90,7 +95,7 @@ func runConnect(ctx context.Context, call *interp.Call, s *interp.Session) error
 		r.Headers = slices.DeleteFunc(slices.Clone(r.Headers), func(h frames.Header) bool { return h.Name == "client-id" })
 	}
 	if call.Has("BROKER") {
-		other, err := s.OtherTarget(ctx, call.Text("BROKER"))
+		other, err := s.OtherTarget(ctx, call.Text("BROKER"), call.Text("api"))
 		if err != nil {
 			return err
 		}
@@ -142,10 +147,12 @@ func moveToNamed(call *interp.Call, s *interp.Session) error {
 }
 
 func runRestart(ctx context.Context, call *interp.Call, s *interp.Session) error {
-	if clients := call.Conn.OutsideClients(ctx); clients > 0 && call.Typed() {
-		if !call.Confirm(ctx, "Restart, and cut off "+render.Count(clients, "client")+"?") {
-			return fail.Usage("nothing was restarted")
-		}
+	effect := guard.Effect{Does: "restart it, and so discard all that is not durable and persistent"}
+	if clients := call.Conn.OutsideClients(ctx); clients > 0 {
+		effect.Question = "Restart, and cut off " + render.Count(clients, "client") + "?"
+	}
+	if err := call.Conn.Guard().Check(ctx, effect); err != nil {
+		return err
 	}
 	queuesBefore, messagesBefore := countContents(ctx, call.Conn)
 	if err := s.Hub.Restart(ctx, call.Conn.Target); err != nil {

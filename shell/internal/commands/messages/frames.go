@@ -4,7 +4,6 @@ package messages
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
@@ -51,21 +49,17 @@ func RunFrame(ctx context.Context, call *interp.Call) error {
 
 // doFrame is the one path to the broker for typed frames and for the commands that stand for them.
 func doFrame(ctx context.Context, call *interp.Call, r gateway.Request) error {
-	if err := vetFrame(ctx, call, r); err != nil {
-		return err
-	}
+	noteIgnoredHeaders(call, r)
 	if r.Command == frames.Send {
-		return sendAll(ctx, call, link.Sending{Requests: only(r)})
+		return sendAll(ctx, call, link.Single(r))
 	}
 	return call.Conn.Do(ctx, r)
 }
 
-// vetFrame notes a frame's doubtful headers and, at the prompt, asks before one that does lasting harm.
-func vetFrame(ctx context.Context, call *interp.Call, r gateway.Request) error {
+func noteIgnoredHeaders(call *interp.Call, r gateway.Request) {
 	for _, note := range advice.IgnoredHeaders(r.Frame) {
 		call.Note("%s", note)
 	}
-	return confirm.Frame(ctx, call, r)
 }
 
 // buildRequest builds the frame for a command with a DEST and -H flags.
@@ -112,9 +106,4 @@ func resolveDestination(ctx context.Context, call *interp.Call, text string, hea
 		return "/amq" + destination, nil
 	}
 	return destination, nil
-}
-
-// only returns a sequence of one request.
-func only(r gateway.Request) iter.Seq2[gateway.Request, error] {
-	return func(yield func(gateway.Request, error) bool) { yield(r, nil) }
 }

@@ -8,6 +8,7 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
@@ -23,7 +24,7 @@ var intakeFlags = slices.Concat(
 // intakeOf opens the files that intakeFlags name. It is called before subscribing, so that a mistake takes no message.
 func intakeOf(ctx context.Context, call *interp.Call) (link.Intake, error) {
 	codec, err := call.Codec(ctx)
-	if err != nil || !call.Has("record") {
+	if err != nil || !call.Has("record") || guard.IsDryRun(ctx) {
 		return link.Intake{Codec: codec}, err
 	}
 	if call.Text("record") == "-" {

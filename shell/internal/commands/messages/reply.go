@@ -54,7 +54,9 @@ func sendAnswer(ctx context.Context, call *interp.Call, request event.Message, b
 			addIfMissing(&answer.Headers, name, value)
 		}
 	}
-	unrouted, err := call.Conn.Send(ctx, link.Sending{Requests: only(answer), Quiet: true})
+	sending := link.Single(answer)
+	sending.Quiet = true
+	unrouted, err := call.Conn.Send(ctx, sending)
 	if err != nil {
 		call.Note("the answer to #%d was not sent: %v", request.N, err)
 		return

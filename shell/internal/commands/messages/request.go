@@ -8,7 +8,6 @@ import (
 
 	"stompsh/frames"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/interp"
@@ -36,7 +35,7 @@ func requestCommands() []*interp.Entry {
 			},
 			Examples: examples,
 		},
-		Check: oneBody, Run: runRequest, Traits: interp.Timed,
+		Check: oneBody, Run: runRequest, Traits: interp.Timed | interp.Changes,
 	}, {
 		Spec: command.Spec{
 			Name: "reply", Summary: "Answer each message that comes to a destination",
@@ -50,7 +49,8 @@ func requestCommands() []*interp.Entry {
 			}, followFlags...),
 			Examples: examples,
 		},
-		Check: oneBody, Run: runReply, Writes: "publish answers", Traits: interp.Follows | interp.UsesMessages,
+		Check: oneBody, Run: runReply, Writes: "publish answers", Harms: subscribeHarms,
+		Traits: interp.Follows | interp.UsesMessages | interp.Changes,
 	}}
 }
 
@@ -65,11 +65,9 @@ func runRequest(ctx context.Context, call *interp.Call) error {
 	}
 	addIfMissing(&r.Headers, "reply-to", replyQueue)
 	addIfMissing(&r.Headers, "correlation-id", correlationID(call))
-	if err := confirm.Frame(ctx, call, r); err != nil {
-		return err
-	}
 	lastSeen := call.Hub.Inbox().Last()
-	sending := link.Sending{Requests: only(r), Mandatory: call.Conn.Target.Can(target.AMQP)}
+	sending := link.Single(r)
+	sending.Mandatory = call.Conn.Target.Can(target.AMQP)
 	if err := sendAll(ctx, call, sending); err != nil {
 		return err
 	}

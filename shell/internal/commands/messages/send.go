@@ -43,8 +43,8 @@ func sendCommand() *interp.Entry {
 			},
 			Examples: []string{`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3"},
 		},
-		Check: func(c *command.Call) error { return c.AtMostOne("BODY", "file", "lines") },
-		Run:   runSend,
+		Check:  func(c *command.Call) error { return c.AtMostOne("BODY", "file", "lines") },
+		Traits: interp.Changes, Run: runSend,
 	}
 }
 
@@ -58,9 +58,7 @@ func runSend(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := vetFrame(ctx, call, r); err != nil {
-		return err
-	}
+	noteIgnoredHeaders(call, r)
 	count := call.Int("count", 1)
 	total := count
 	if call.Has("lines") {
@@ -81,7 +79,7 @@ func runSend(ctx context.Context, call *interp.Call) error {
 			}
 		}
 	}
-	return sendAll(ctx, call, link.Sending{Requests: requests, Mandatory: call.Has("mandatory")})
+	return sendAll(ctx, call, link.Sending{Requests: requests, Like: r, Mandatory: call.Has("mandatory")})
 }
 
 // sendAll publishes and waits for the confirms. If a message reached no queue, it says why.

@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
@@ -29,7 +30,8 @@ func settleCommands() []*interp.Entry {
 			Flags:    command.Params{header},
 			Examples: append(setUp, "ack"),
 		},
-		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
+		Traits: interp.Changes,
+		Run:    func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
 	}, {
 		Spec: command.Spec{
 			Name: "nack", Summary: "Give a message back to its queue, or reject it", Detail: which,
@@ -37,7 +39,8 @@ func settleCommands() []*interp.Entry {
 			Flags:    command.Params{command.Toggle("no-requeue", "discard the message, or dead-letter it"), header},
 			Examples: append(setUp, "nack 1 --no-requeue"),
 		},
-		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
+		Traits: interp.Changes,
+		Run:    func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
 	}, {
 		Spec: command.Spec{
 			Name: "show", Summary: "Print one message in full",
@@ -64,7 +67,9 @@ func runSettle(ctx context.Context, call *interp.Call, verb frames.Command) erro
 	if discards {
 		r.Headers.Set("requeue", "false")
 	}
-	call.Settled = &interp.Settlement{N: u.N, Headers: call.Values("header"), Discards: discards}
+	if !guard.IsDryRun(ctx) {
+		call.Settled = &interp.Settlement{N: u.N, Headers: call.Values("header"), Discards: discards}
+	}
 	call.Conn = u.Sub.Conn // Only the connection that received a message can settle it.
 	return doFrame(ctx, call, r)
 }

@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
@@ -26,6 +27,9 @@ var followFlags = command.Params{
 		Help:        "stop after this long; exit 1 if --count was not reached",
 	},
 }
+
+// subscribeHarms are those that any subscription can do.
+var subscribeHarms = []guard.Harm{guard.Diversion, guard.Deletion}
 
 func subscribeCommands() []*interp.Entry {
 	return []*interp.Entry{{
@@ -52,7 +56,7 @@ func subscribeCommands() []*interp.Entry {
 				"subscribe /queue/jobs --id worker --ack client-individual --prefetch 1",
 			},
 		},
-		Run: runSubscribe, Traits: interp.Follows,
+		Harms: subscribeHarms, Traits: interp.Follows | interp.Changes, Run: runSubscribe,
 	}, {
 		Spec: command.Spec{
 			Name: "unsubscribe", Summary: "End a subscription",
@@ -64,7 +68,7 @@ func subscribeCommands() []*interp.Entry {
 			},
 			Examples: []string{"subscribe /topic/news --id news", "unsubscribe news"},
 		},
-		Run: runUnsubscribe,
+		Traits: interp.Changes, Run: runUnsubscribe,
 	}}
 }
 
@@ -111,9 +115,7 @@ func subscribe(ctx context.Context, call *interp.Call, r gateway.Request, intake
 	if call.CommandLine && intake.Wanted != nil {
 		r.Limit = math.MaxInt // The filter counts instead.
 	}
-	if err := vetFrame(ctx, call, r); err != nil {
-		return nil, err
-	}
+	noteIgnoredHeaders(call, r)
 	sub, err := call.Conn.Subscribe(ctx, r)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
@@ -20,8 +21,6 @@ import (
 
 // tapLength bounds a tap's queue, so that a slow terminal cannot fill a production broker.
 const tapLength = "100000"
-
-const mandatoryCaveat = "mandatory publishes that only the tap matches stop being returned"
 
 func tapCommand() *interp.Entry {
 	return &interp.Entry{
@@ -38,13 +37,11 @@ func tapCommand() *interp.Entry {
 			},
 			Flags: append(command.Params{
 				command.Flag("id", command.Text, "name the subscription"),
-				command.Toggle("force", "bind as asked, even if an alternate exchange then stops getting what "+
-					"the tap matches"),
 				match.WhereFlag,
 			}, slices.Concat(intakeFlags, followFlags)...),
 			Examples: []string{"tap amq.topic", "send /topic/orders.created hello"},
 		},
-		Run: runTap, Traits: interp.Follows,
+		Harms: subscribeHarms, Forces: subscribeHarms, Traits: interp.Follows | interp.Changes, Run: runTap,
 	}
 }
 
@@ -57,16 +54,14 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	if outlets.DiesWithBinding() {
-		if err := call.Conn.Target.RequireWrite("in the end delete the auto-delete exchange %s", exchange); err != nil {
-			return err
-		}
-		call.Note("%s is auto-delete and has no other binding, so it will be deleted when the tap ends", exchange)
-	}
 	bindings, err := tapBindings(ctx, call, outlets)
 	if err != nil {
 		return err
 	}
+	if err := checkTap(ctx, call, exchange, bindings); err != nil {
+		return err
+	}
+	ctx = guard.Cleared(ctx)
 	r := compose.Request(frames.Subscribe, []command.Value{
 		{Name: "destination", Text: gateway.Destination(bindings[0].Source, bindings[0].Key)},
 		{Name: "x-max-length", Text: tapLength},
@@ -87,48 +82,36 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	return follow(ctx, call, sub)
 }
 
-// tapBindings returns the bindings to make, and first warns of what they would change. The first
-// has no arguments, so that a destination can stand for it.
+func checkTap(ctx context.Context, call *interp.Call, exchange string, bindings []broker.Binding) error {
+	if err := call.Conn.Open(ctx); err != nil {
+		return err
+	}
+	if !call.Conn.Dialect().Exchanges {
+		return fail.Usage("%s has no exchanges to tap; subscribe to a topic instead", call.Conn.Dialect().Title)
+	}
+	return call.Conn.Guard().Tap(ctx, exchange, bindings)
+}
+
+// tapBindings returns the bindings to make. The first has no arguments, so that a destination can stand for it.
 func tapBindings(ctx context.Context, call *interp.Call, outlets snapshot.Outlets) ([]broker.Binding, error) {
 	exchange := outlets.Exchange.Name
-	asked := broker.Binding{Source: exchange, Key: "#"}
-	if call.Has("KEY") {
-		asked.Key = call.Text("KEY")
-	}
-	if !call.Conn.Inspect().SeesWhole(ctx) && outlets.Alternate == nil {
-		call.Note("without --api the exchange's settings are unknown. " +
-			"If it has an alternate exchange, that stops getting what the tap matches; " + mandatoryCaveat)
-		if exchange == "amq.direct" && !call.Has("KEY") {
-			return nil, fail.Usage("a direct exchange has no wildcard; give a KEY, or --api to tap every bound key")
-		}
-	}
-	if outlets.PicksOneQueue() {
+	everything := broker.Binding{Source: exchange, Key: "#"}
+	switch {
+	case outlets.PicksOneQueue():
 		return nil, fmt.Errorf("an exchange of type %s gives each message to one queue, so a tap would steal; use peek",
 			outlets.Exchange.Type)
-	}
-	if outlets.Alternate != nil && !call.Has("KEY") && !call.Has("force") && outlets.Diversion(asked) != "" {
+	case call.Has("KEY"):
+		return []broker.Binding{{Source: exchange, Key: call.Text("KEY")}}, nil
+	case exchange == "amq.direct" && !call.Conn.Inspect().SeesWhole(ctx):
+		return nil, fail.Usage("a direct exchange has no wildcard; give a KEY, or --api to tap every bound key")
+	case outlets.Alternate != nil && !outlets.Covers(everything) && !guard.Allows(ctx, guard.Diversion):
 		return tapWithoutDiverting(ctx, call, outlets)
+	case outlets.Exchange.Type != broker.Direct:
+		return []broker.Binding{everything}, nil
+	case len(outlets.Bindings) == 0:
+		return nil, fail.Usage("a direct exchange has no wildcard, and %s has no binding to copy; give a KEY", exchange)
 	}
-	if outlets.Exchange.Type == broker.Direct && !call.Has("KEY") {
-		if len(outlets.Bindings) == 0 {
-			return nil, fail.Usage("a direct exchange has no wildcard, and %s has no binding to copy; give a KEY",
-				exchange)
-		}
-		return copyBindings(outlets), nil
-	}
-	if harm := outlets.Diversion(asked); harm != "" {
-		if err := call.Conn.Target.RequireWrite("%s", harm); err != nil {
-			return nil, err
-		}
-		if !call.Has("force") {
-			return nil, fail.NeedsForce("this tap would %s; leave KEY out to tap without diverting, or add --force",
-				harm)
-		}
-		call.Note("%s has the alternate exchange %s, "+
-			"which stops getting whatever the tap matches for as long as it lasts; "+mandatoryCaveat,
-			exchange, *outlets.Alternate)
-	}
-	return []broker.Binding{asked}, nil
+	return copyBindings(outlets), nil
 }
 
 // tapWithoutDiverting copies an exchange's bindings, which leaves its alternate just what it got
@@ -140,14 +123,8 @@ func tapWithoutDiverting(ctx context.Context, call *interp.Call, first snapshot.
 	}
 	plain := slices.IndexFunc(bindings, func(b broker.Binding) bool { return len(b.Arguments) == 0 })
 	if plain < 0 {
-		// On a read-only broker --force would not help, so it must not be suggested.
-		harm := first.Diversion(broker.Binding{Source: first.Exchange.Name, Key: "#"})
-		if err := call.Conn.Target.RequireWrite("%s", harm); err != nil {
-			return nil, err
-		}
-		return nil, fail.NeedsForce("any tap of %s would divert messages from its alternate exchange %s; "+
-			"add --force to do it anyway",
-			first.Exchange.Name, *first.Alternate)
+		// There is no such way, so it is for the guard to refuse the plain one.
+		return []broker.Binding{{Source: first.Exchange.Name, Key: "#"}}, nil
 	}
 	bindings[0], bindings[plain] = bindings[plain], bindings[0]
 	call.Note("%s has the alternate exchange %s, which stops getting whatever the tap matches. "+

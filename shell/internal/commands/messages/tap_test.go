@@ -16,14 +16,14 @@ func TestOnlyAWritableTapIsToldToForce(t *testing.T) {
 	commandtest.With(t, setUp, func(sh *commandtest.Shell) {
 		steps := []string{"tap x", "tap x key"}
 		for _, step := range steps {
-			if got := refusal(t, sh, step); !strings.Contains(got, "add --force") {
+			if got := refusal(t, sh, step); !strings.Contains(got, "add --allow-diversion") {
 				t.Errorf("%s: %s", step, got)
 			}
 		}
 		makeReadOnly(t, sh.Hub.Current.Target)
 		for _, step := range steps {
 			got := refusal(t, sh, step)
-			if !strings.Contains(got, "is read-only, and this would") || strings.Contains(got, "--force") {
+			if !strings.Contains(got, "is read-only, and this would") || strings.Contains(got, "--allow-") {
 				t.Errorf("read-only %s: %s", step, got)
 			}
 		}

@@ -75,7 +75,7 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	t := call.Conn.Target
 	if call.Has("BROKER") {
 		var err error
-		t, err = s.OtherTarget(ctx, call.Text("BROKER"))
+		t, err = s.OtherTarget(ctx, call.Text("BROKER"), "")
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/target"
 )
@@ -17,12 +18,19 @@ func alarmCommand() *interp.Entry {
 			Params:   command.Params{{Name: "STATE", Kind: command.Text, Choices: []string{"on", "off"}}},
 			Examples: []string{"alarm on", "send jobs hello", "expect error alarm", "alarm off"},
 		},
-		Needs: target.Admin, Writes: "block its publishers", Run: runAlarm,
+		Needs: target.Admin, Writes: "block its publishers", Traits: interp.Changes, Run: runAlarm,
 	}
 }
 
 func runAlarm(ctx context.Context, call *interp.Call) error {
 	raised := call.Text("STATE") == "on"
+	effect := guard.Effect{Does: "let the broker's publishers go on"}
+	if raised {
+		effect = guard.Effect{Does: "block every publisher of the broker", Question: "Block every publisher of the broker?"}
+	}
+	if err := call.Conn.Guard().Check(ctx, effect); err != nil {
+		return err
+	}
 	change := event.Change{Action: "set", Kind: "alarm", Name: call.Text("STATE")}
 	if engine := call.Conn.Target.Engine; engine != nil {
 		engine.SetAlarm(raised)

@@ -6,6 +6,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 )
 
@@ -28,7 +29,7 @@ func bindingCommands() []*interp.Entry {
 				"bind amq.headers eu x-match=all region=eu",
 			},
 		},
-		Run: onTopology(runBind),
+		Harms: []guard.Harm{guard.Diversion, guard.Deletion}, Traits: interp.Changes, Run: onTopology(runBind),
 	}, {
 		Spec: command.Spec{
 			Name: "unbind", Summary: "Remove a binding",
@@ -36,7 +37,7 @@ func bindingCommands() []*interp.Entry {
 			Params: params, Flags: flags,
 			Examples: []string{"queue declare eu", "bind amq.topic eu orders.eu.#", "unbind amq.topic eu orders.eu.#"},
 		},
-		Run: onTopology(runUnbind),
+		Traits: interp.Changes, Run: onTopology(runUnbind),
 	}}
 }
 

@@ -6,9 +6,9 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/snapshot"
@@ -25,7 +25,8 @@ func closeCommand() *interp.Entry {
 			Params:   command.Params{command.Required("NAME", command.Text)},
 			Examples: []string{"connection close worker-7", "expect error not_found"},
 		},
-		Needs: target.Admin, Writes: "close a connection", Run: runConnectionClose,
+		Needs: target.Admin, Writes: "close a connection",
+		Harms: []guard.Harm{guard.Deletion}, Traits: interp.Changes, Run: runConnectionClose,
 	}
 }
 
@@ -51,9 +52,6 @@ func runConnectionClose(ctx context.Context, call *interp.Call) error {
 			peers[i] = snapshot.ClientName(peers[i])
 		}
 		return fail.Usage("%d connections are named %s; give the address of one: %s", len(peers), name, render.Fold(peers, 8))
-	}
-	if err := confirm.Ask(ctx, call, "Close the connection %s, and requeue what it holds?", name); err != nil {
-		return err
 	}
 	operator, err := call.Conn.Operator(ctx)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
@@ -45,8 +46,7 @@ func definitionCommands() []*interp.Entry {
 			command.Toggle("dry-run", "change nothing, and show what would be added or refused, and how routing would change"),
 		},
 		Examples: examples,
-	}, runImport)
-	importing.DryRunFlag = "dry-run"
+	}, runImport, guard.Drops, guard.Diversion)
 	return []*interp.Entry{importing, {
 		Spec: command.Spec{
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",

@@ -5,7 +5,6 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 )
@@ -31,7 +30,7 @@ func exchangeCommands() []*interp.Entry {
 				"exchange declare orders topic alternate-exchange=unrouted",
 			},
 		},
-		Run: onTopology(runExchangeDeclare),
+		Traits: interp.Changes, Run: onTopology(runExchangeDeclare),
 	}, {
 		Spec: command.Spec{
 			Name: "exchange delete", Summary: "Delete an exchange and its bindings",
@@ -39,7 +38,7 @@ func exchangeCommands() []*interp.Entry {
 			Flags:    command.Params{command.Toggle("if-unused", "refuse if bindings lead from it")},
 			Examples: []string{"exchange declare orders topic", "exchange delete orders --if-unused"},
 		},
-		Run: onTopology(runExchangeDelete),
+		Traits: interp.Changes, Run: onTopology(runExchangeDelete),
 	}}
 }
 
@@ -58,6 +57,6 @@ func runExchangeDelete(ctx context.Context, call *interp.Call, t broker.Topology
 	if err != nil {
 		return err
 	}
-	err = confirm.DeleteExchange(ctx, call, t, change.Name, broker.Condition{IfUnused: call.Has("if-unused")})
+	err = t.DeleteExchange(ctx, change.Name, broker.Condition{IfUnused: call.Has("if-unused")})
 	return call.Changed(err, change)
 }

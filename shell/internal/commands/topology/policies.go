@@ -8,6 +8,7 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 )
 
@@ -40,14 +41,14 @@ func policyCommands() []*interp.Entry {
 				"policy set short ^jobs max-length=10",
 				"queue show jobs",
 			},
-		}, runPolicySet),
+		}, runPolicySet, guard.Drops),
 		onAdmin(command.Spec{
 			Name:     "policy delete",
 			Summary:  "Delete a policy",
 			Params:   command.Params{name},
 			Flags:    command.Params{operator},
 			Examples: []string{"policy set short ^jobs max-length=10", "policy delete short"},
-		}, runPolicyDelete),
+		}, runPolicyDelete, guard.Drops),
 	}
 }
 

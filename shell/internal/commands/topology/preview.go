@@ -36,6 +36,9 @@ func previewImport(ctx context.Context, call *interp.Call, file *gateway.Definit
 	if err != nil {
 		return err
 	}
+	if effect := call.Conn.Guard().Importing(ctx, file.Vhosts); len(effect.Risks) > 0 {
+		_ = call.Conn.Guard().Check(ctx, effect) // In a dry run this only prints it.
+	}
 	var report diff.Report
 	for _, d := range file.Vhosts {
 		if err := report.AddImport(ctx, current.Rules, current.Vhost(d.Vhost.Name), lint.WithoutRefusedPolicies(d, remarks)); err != nil {

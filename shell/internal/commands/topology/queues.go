@@ -8,7 +8,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 )
@@ -31,7 +30,7 @@ func queueCommands() []*interp.Entry {
 			},
 			Examples: []string{"queue declare jobs x-max-length=1000", "queue declare '' --exclusive"},
 		},
-		Traits: interp.DeclaresQueue, Run: onTopology(runQueueDeclare),
+		Traits: interp.DeclaresQueue | interp.Changes, Run: onTopology(runQueueDeclare),
 	}, {
 		Spec: command.Spec{
 			Name:    "queue delete",
@@ -43,13 +42,13 @@ func queueCommands() []*interp.Entry {
 			},
 			Examples: []string{"queue declare jobs", "queue delete jobs --if-empty"},
 		},
-		Run: onTopology(runQueueDelete),
+		Traits: interp.Changes, Run: onTopology(runQueueDelete),
 	}, {
 		Spec: command.Spec{
 			Name: "queue purge", Summary: "Discard a queue's ready messages", Params: command.Params{name},
 			Examples: []string{"send /queue/jobs stale", "queue purge jobs"},
 		},
-		Run: onTopology(runQueuePurge),
+		Traits: interp.Changes, Run: onTopology(runQueuePurge),
 	}}
 }
 
@@ -57,9 +56,6 @@ func runQueueDeclare(ctx context.Context, call *interp.Call, t broker.Topology) 
 	q := broker.Queue{
 		Name: call.Text("NAME"), Durable: !call.Has("transient"), Exclusive: call.Has("exclusive"),
 		AutoDelete: call.Has("auto-delete"), Arguments: call.Table("ARGUMENTS"),
-	}
-	if err := confirm.NewQueue(ctx, call, q.Name); err != nil {
-		return err
 	}
 	status, err := t.DeclareQueue(ctx, q)
 	if err != nil {
@@ -83,20 +79,12 @@ func runQueueDelete(ctx context.Context, call *interp.Call, t broker.Topology) e
 		return err
 	}
 	only := broker.Condition{IfUnused: call.Has("if-unused"), IfEmpty: call.Has("if-empty")}
-	if !only.IfEmpty {
-		if err := confirm.Loss(ctx, call, "Delete", change.Name); err != nil {
-			return err
-		}
-	}
 	change.Messages, err = t.DeleteQueue(ctx, change.Name, only)
 	return call.Changed(err, change)
 }
 
 func runQueuePurge(ctx context.Context, call *interp.Call, t broker.Topology) error {
 	name := call.QueueName("NAME")
-	if err := confirm.Loss(ctx, call, "Purge", name); err != nil {
-		return err
-	}
 	count, err := t.PurgeQueue(ctx, name)
 	return call.Changed(err, event.Change{Action: "purged", Kind: broker.KindQueue, Name: name, Messages: count})
 }

@@ -9,6 +9,7 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/look"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/target"
 )
@@ -57,11 +58,13 @@ func describeDeletion(ctx context.Context, t broker.Topology, kind broker.Kind, 
 }
 
 // onAdmin returns the entry of a command that changes something through the engine or the management API.
-func onAdmin(spec command.Spec, run func(context.Context, *interp.Call, broker.Admin) error) *interp.Entry {
+func onAdmin(spec command.Spec, run func(context.Context, *interp.Call, broker.Admin) error, harms ...guard.Harm) *interp.Entry {
 	return &interp.Entry{
 		Spec:   spec,
 		Needs:  target.Admin,
 		Writes: "run " + spec.Name,
+		Harms:  harms,
+		Traits: interp.Changes,
 		Run: func(ctx context.Context, call *interp.Call) error {
 			admin, err := call.Conn.Admin(ctx)
 			if err != nil {

@@ -8,9 +8,9 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/target"
@@ -60,7 +60,7 @@ func onGatekeeper(spec command.Spec, run gatekeeperHandler) *interp.Entry {
 		}
 		return run(ctx, call, s, keeper)
 	}
-	return &interp.Entry{Spec: spec, Needs: target.Admin, Writes: "change users or permissions", Control: control}
+	return &interp.Entry{Spec: spec, Needs: target.Admin, Writes: "change users or permissions", Traits: interp.Changes, Control: control}
 }
 
 // settingsOf reads name=value words. Its error repeats none of them, since one may be a password.
@@ -100,7 +100,7 @@ func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keepe
 	}
 	password, given := settings["password"]
 	ask := s.SecretAsker()
-	if isNew && !given && ask != nil {
+	if isNew && !given && ask != nil && !guard.IsDryRun(ctx) {
 		password, err = ask(ctx, fmt.Sprintf("Password for %q: ", user.Name))
 		if err != nil {
 			return err
@@ -108,7 +108,7 @@ func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keepe
 	}
 	if password != "" {
 		user = user.WithPassword(password)
-	} else if given || isNew {
+	} else if given || isNew && !guard.IsDryRun(ctx) {
 		return fail.Usage("the user needs a password that is not empty: add password=${env.NAME}")
 	}
 	err = keeper.SetAccounts(ctx, broker.Accounts{Users: []broker.User{user}})
@@ -120,9 +120,6 @@ func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keepe
 
 func runUserDelete(ctx context.Context, call *interp.Call, _ *interp.Session, keeper broker.Gatekeeper) error {
 	name := call.Text("USER")
-	if err := confirm.Ask(ctx, call, "Delete user %s, and end their connections?", name); err != nil {
-		return err
-	}
 	return call.Changed(keeper.DeleteUser(ctx, name), event.Change{Action: "deleted", Kind: "user", Name: name})
 }
 
@@ -156,9 +153,6 @@ func runPermissionSet(ctx context.Context, call *interp.Call, _ *interp.Session,
 
 func runPermissionDelete(ctx context.Context, call *interp.Call, _ *interp.Session, keeper broker.Gatekeeper) error {
 	user, vhost := call.Text("USER"), call.Conn.Vhost()
-	if err := confirm.Ask(ctx, call, "Delete this permission of %s in vhost %s?", user, vhost); err != nil {
-		return err
-	}
 	if call.Has("topic") {
 		err := keeper.DeleteTopicPermission(ctx, user, vhost, call.Text("topic"))
 		return call.Changed(err, permissionChange(call, "deleted"))

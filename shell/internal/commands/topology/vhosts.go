@@ -7,7 +7,6 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/confirm"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/inspect"
@@ -86,9 +85,6 @@ func runVhostDeclare(ctx context.Context, call *interp.Call, admin broker.Admin)
 
 func runVhostDelete(ctx context.Context, call *interp.Call, admin broker.Admin) error {
 	name := call.Text("NAME")
-	if err := confirm.Ask(ctx, call, "Delete vhost %s, with all its queues and messages?", name); err != nil {
-		return err
-	}
 	err := admin.DeleteVhost(ctx, name)
 	return call.Changed(err, event.Change{Action: "deleted", Kind: "vhost", Name: name})
 }

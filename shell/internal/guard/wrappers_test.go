@@ -1,4 +1,4 @@
-package intercept
+package guard
 
 import (
 	"context"
@@ -10,7 +10,9 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/intercept"
 	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/target"
 )
@@ -28,8 +30,14 @@ func readOnly(t *testing.T) (Guard, broker.Conn) {
 	engine := must(target.New(address, gateway.EngineOptions{}))
 	t.Cleanup(func() { _ = engine.Close() })
 	conn := must(engine.Broker.Connect(t.Context(), broker.Login{Vhost: "/"}, broker.NoWatcher{}))
-	return Guard{inspect.Vhost{Name: "/", Target: engine, Ledger: ledger.New()}}, conn
+	return Guard{inspect.Vhost{Name: "/", Target: engine, Ledger: ledger.New()}, shared{}}, conn
 }
+
+// shared is the history of a run on a broker that others use too.
+type shared struct{}
+
+func (shared) Alone() bool    { return false }
+func (shared) CleansUp() bool { return false }
 
 func isRefused(err error) bool {
 	refusal, is := errors.AsType[*broker.Refusal](err)
@@ -47,7 +55,7 @@ var reads = []string{
 
 func TestEveryWriteIsGuarded(t *testing.T) {
 	guard, inner := readOnly(t)
-	var conn broker.Conn = Conn{guard.Topology(inner), guard.Messaging(inner)}
+	var conn broker.Conn = intercept.Conn{Topology: guard.Topology(inner), Messaging: guard.Messaging(inner)}
 	admin := guard.Admin(guard.Vhost.Target.Engine.Vhost("/"))
 	operator := guard.Operator(guard.Vhost.Target.Engine.Vhost("/"))
 	gatekeeper := guard.Gatekeeper(guard.Vhost.Target.Engine.Gatekeeper())
@@ -98,7 +106,7 @@ func call(ctx context.Context, method reflect.Value) (err error) {
 func TestPrivateQueuesAreAllowedUnlessTheyAffectOthers(t *testing.T) {
 	ctx := t.Context()
 	guard, inner := readOnly(t)
-	recorder := Recorder{Ledger: guard.Vhost.Ledger, Connection: "main"}
+	recorder := intercept.Recorder{Ledger: guard.Vhost.Ledger, Connection: "main"}
 	topology := guard.Topology(recorder.Topology(inner))
 	must(topology.DeclareQueue(ctx, broker.Queue{Name: "mine", Exclusive: true}))
 	alternate := broker.Table{{Name: "alternate-exchange", Value: broker.String("amq.fanout")}}
@@ -123,10 +131,17 @@ func TestPrivateQueuesAreAllowedUnlessTheyAffectOthers(t *testing.T) {
 	}
 }
 
-func TestCheckFrameOverSTOMP(t *testing.T) {
-	// CheckFrame does not connect for these frames, so the address needs no host.
+func TestReadOnlyAllowsOnlyPlainTopicsOnAnotherServer(t *testing.T) {
+	// The guard does not connect for these frames, so the address needs no host.
 	stomp := must(target.New(target.Address{Protocol: target.OverSTOMP, ReadOnly: true}, gateway.EngineOptions{}))
-	guard := Guard{inspect.Vhost{Name: "/", Target: stomp, Ledger: ledger.New()}}
+	guard := Guard{inspect.Vhost{Name: "/", Target: stomp, Ledger: ledger.New()}, shared{}}
+	checks := map[frames.Command]func(context.Context, gateway.Request) error{
+		frames.Send:        guard.Send,
+		frames.Unsubscribe: guard.Unsubscribe,
+		frames.Subscribe: func(ctx context.Context, r gateway.Request) error {
+			return guard.Subscribe(ctx, r, dialect.ActiveMQ)
+		},
+	}
 	for _, test := range []struct {
 		command             frames.Command
 		destination, header string
@@ -146,7 +161,7 @@ func TestCheckFrameOverSTOMP(t *testing.T) {
 	} {
 		headers := frames.Headers{{Name: "destination", Value: test.destination}, {Name: test.header, Value: "true"}}
 		frame := frames.Frame{Command: test.command, Headers: headers}
-		err := guard.CheckFrame(t.Context(), gateway.Request{Frame: frame})
+		err := checks[test.command](t.Context(), gateway.Request{Frame: frame})
 		if isRefused(err) != test.refused {
 			t.Errorf("%+v: got %v", test, err)
 		}
