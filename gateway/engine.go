@@ -27,6 +27,8 @@ type EngineOptions struct {
 	RabbitMQ43 bool
 	// DelayedMessages adds the exchange type x-delayed-message, as RabbitMQ's plugin does.
 	DelayedMessages bool
+	// KeepTransient also keeps in DataDir the messages of durable queues that are not persistent.
+	KeepTransient bool
 }
 
 // Engine is the embedded broker, which behaves as RabbitMQ 4.2. It is safe for concurrent use.

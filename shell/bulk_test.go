@@ -41,7 +41,7 @@ func TestBadInputIsFoundBeforeAnythingHappens(t *testing.T) {
 	stompsh(watched+"replay f --where 'until(false; .)'").want(t, 2, "does not end").lacks(t, "#1")
 	stompsh(watched+"replay f --where '.a =='").want(t, 2, "stdin:2", "--where").lacks(t, "subscribed")
 	stompsh(watched+"replay cut\nexpect message --count 3").want(t, 0, "cut:4 is cut short")
-	stompsh(`{"type":"order"}`, "replay", "-").want(t, 2, "holds no message")
+	stompsh(`{"type":"order"}`, "-b", "embedded", "replay", "-").want(t, 2, "holds no message")
 	stompsh(watched+"subscribe /queue/cc\nreplay f --set-header 'BCC:=[\"cc\"]'\nexpect none sub-2").want(t, 0, "BCC header is stripped")
 	stompsh("replay f").want(t, 3, "no queue 'jobs'", "nothing was published")
 }

@@ -24,7 +24,6 @@ import (
 	"stompsh/shell/internal/repl"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/syntax"
-	"stompsh/shell/internal/target"
 )
 
 const (
@@ -213,36 +212,34 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 	if err != nil {
 		return fail.AsUsage(err)
 	}
+	usesBroker := e.UsesBroker(call)
+	if usesBroker && !a.Settings.NamesBroker() {
+		return unnamedBroker(e)
+	}
+	// The engine ends with the command, but to its user that is no restart.
+	engine := gateway.EngineOptions{KeepTransient: usesBroker}
 	step := &interp.Step{Entry: e, Call: call}
 	if e.Has(interp.NeedsConsole) && !call.Has("web") && interp.TerminalOf(a.Stdin) != nil {
-		return repl.With(ctx, a.Env, link.Options{}, func(r *repl.REPL) error { return r.Perform(ctx, step) })
+		return repl.With(ctx, a.Env, link.Options{Engine: engine}, func(r *repl.REPL) error { return r.Perform(ctx, step) })
 	}
 	options := link.Options{
+		Engine:   engine,
 		Forget:   e.Has(interp.Follows),
 		NoOutput: !e.Has(interp.UsesMessages) && console.WasClosed(a.Stdout),
 	}
 	return a.WithSession(ctx, options, a.Printer(), func(s *interp.Session) error {
 		s.CommandLine = true
-		if a.forgotBroker(e) {
-			s.Note("no broker was named, so this runs on an empty engine of its own; name one with -b")
-		}
 		return s.RunStep(ctx, step)
 	})
 }
 
-// forgotBroker reports whether a command that was meant for a live broker is about to run on a new engine.
-// That engine has no alarms and no queues, which would pass for good news.
-func (a *app) forgotBroker(e *interp.Entry) bool {
-	if a.Settings.NamedBroker() != "" || a.Settings.Data != "" {
-		return false
-	}
-	switch e.Name {
-	case "status":
-		return true
-	case "diff", "proxy":
-		return false // Their arguments name the broker that --api belongs to.
-	}
-	return target.Address{API: a.Settings.Given.API}.NamesAPI()
+// unnamedBroker refuses a command that would run on a new engine by default. What it sent there would be gone
+// at once, and an engine with no alarms and no queues would pass for good news.
+func unnamedBroker(e *interp.Entry) error {
+	return fail.Explain(fail.Usage("%s needs a broker, and none is named", e.Name),
+		"for a live broker, add -b URL or set STOMPSH_BROKER",
+		"for an engine that keeps its queues between commands, add --data DIR",
+		"for an empty engine that ends with the command, add -b embedded")
 }
 
 func (a *app) versionCommand() *cobra.Command {

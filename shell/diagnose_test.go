@@ -59,7 +59,7 @@ func TestLintNamesEachMistakeAndNoOther(t *testing.T) {
 	}
 	stompsh("queue declare q\nbind amq.direct q a.*\nlint").want(t, 1)
 	stompsh("queue declare q\nbind amq.direct q a.*\nlint --ignore wildcard-on-direct").want(t, 0)
-	stompsh("", "lint", "--ignore", "bad-wildcrd").want(t, 2, "bad-wildcard")
+	stompsh("", "lint", "-b", "embedded", "--ignore", "bad-wildcrd").want(t, 2, "bad-wildcard")
 }
 
 func TestWhyNamesEachCause(t *testing.T) {

@@ -74,7 +74,7 @@ func (*size) Type() string { return string(command.Size) }
 
 func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	// Defaults from the environment are applied later, or --help would print a password.
-	flags.StringVarP(&s.Broker, "broker", "b", "", "embedded (the default), a `URL`, or a name (STOMPSH_BROKER)")
+	flags.StringVarP(&s.Broker, "broker", "b", "", "a `URL`, a name, or embedded, which the prompt and scripts default to (STOMPSH_BROKER)")
 	flags.StringVar(&s.Given.API, "api", "", "the management API's `URL`, or none; on a default port it is found (STOMPSH_API)")
 	flags.StringVar(&s.Given.Vhost, "vhost", "", "the vhost's `NAME`, in place of the URL's path")
 	flags.StringVarP(&s.Output, "output", "o", "", "`FORMAT`: text (the default), json or raw")

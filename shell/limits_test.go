@@ -49,6 +49,7 @@ func TestLimitsRefuse(t *testing.T) {
 			line = strings.Replace(line, "./stompsh serve --stomp 0", `sh -c 'echo $$ >pid; exec ./stompsh serve --stomp 0'`, 1)
 			cmd := exec.CommandContext(ctx, "bash", "-c", "ulimit -v 4000000 -f 1000000; exec 2>&1 >/dev/null; "+line)
 			cmd.Dir = dir
+			cmd.Env = append(cmd.Environ(), "STOMPSH_BROKER=embedded")
 			if out, _ := cmd.Output(); !strings.Contains(string(out), why) || cmd.ProcessState.ExitCode() < 1 || strings.Contains(string(out), "goroutine ") {
 				t.Fatalf("%v: %.900s", cmd.ProcessState, out)
 			}

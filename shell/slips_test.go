@@ -24,7 +24,7 @@ func TestJUnitDoesNotReplaceAnInput(t *testing.T) {
 	const script, definitions = "send q hello\n", "{}\n"
 	inFolder(t, "a.stomp", script, "b.stomp", script, "shop.json", definitions)
 	stompsh("", "test", "--junit", "a.stomp", "b.stomp").want(t, 2, "--junit would replace a.stomp")
-	stompsh("", "lint", "--junit", "shop.json").want(t, 2, "--junit would replace shop.json")
+	stompsh("", "lint", "-b", "embedded", "--junit", "shop.json").want(t, 2, "--junit would replace shop.json")
 	if read(t, "a.stomp") != script || read(t, "shop.json") != definitions {
 		t.Fatal("a file was replaced")
 	}
@@ -90,14 +90,6 @@ func TestEmptyListingSaysThatItWasFiltered(t *testing.T) {
 	stompsh(twoOrders+"queues zz").want(t, 0, "no queues match")
 	stompsh(twoOrders+"tally in --body zz").want(t, 0, "no messages match")
 	stompsh("queues").want(t, 0, "no queues\n")
-}
-
-func TestForgottenBrokerGetsANote(t *testing.T) {
-	const note = "no broker was named"
-	stompsh("", "status").want(t, 0, note)
-	stompsh("", "queues", "--api", "http://127.0.0.1:1").want(t, 0, note)
-	stompsh("", "status", "-b", "embedded").want(t, 0).lacks(t, note)
-	stompsh("", "send", "jobs", "hello").want(t, 0).lacks(t, note)
 }
 
 func TestSlipsOnTheCommandLine(t *testing.T) {

@@ -61,7 +61,7 @@ func TestAVariableReachesJQAsAValue(t *testing.T) {
 	stompsh(received+"set id 9-4\nexpect none --where \".json.id == ${id}\"").want(t, 2, "would be read as code")
 	stompsh(received+`expect none --where '.json.id == ${id} )'`).want(t, 2, "column").lacks(t, "subscribed")
 	stompsh(received+"defer expect none --where '.json.id == ${id}'\nset id 6").want(t, 1, ".json.id == 5")
-	stompsh("", "--var", "n=0", "queues", "--where", ".ready > ${m}").want(t, 2, "${m} is not set")
+	stompsh("", "-b", "embedded", "--var", "n=0", "queues", "--where", ".ready > ${m}").want(t, 2, "${m} is not set")
 }
 
 func TestTextThatWasMeantAsAVariableCannotMakeACheckPass(t *testing.T) {

@@ -42,7 +42,7 @@ func definitions(b *testing.B, queues int, variant string) string {
 
 // benchmarkTopology holds a command on 10,000 queues against importing them, and against itself on a tenth.
 func benchmarkTopology(b *testing.B, on func(queues int) func() float64) {
-	importing := process(os.DevNull, program, "import", definitions(b, 10_000, ""))
+	importing := process(os.DevNull, program, "-b", "embedded", "import", definitions(b, 10_000, ""))
 	b.Run("import", row{unit: "ms", rounds: 5, ours: on(10_000), peer: importing, target: 3}.report)
 	b.Run("tenth", row{unit: "ms", rounds: 5, ours: on(10_000), peer: on(1_000), target: 12}.report)
 }

@@ -53,7 +53,7 @@ func (v *vhost) addDelayed(x *exchange, env envelope, until instant) {
 	}
 	x.delayedMessages[serial] = d
 	v.engine.memory += env.size()
-	if x.Durable && persistent(env.message) {
+	if x.Durable && (persistent(env.message) || v.engine.options.KeepTransient) {
 		v.engine.saveMessage(delayedRecord, serial, v.serial, env, progress{at: until})
 	}
 	v.engine.clock.set(&d.timer, until)

@@ -34,6 +34,8 @@ type Options struct {
 	RabbitMQ43 bool
 	// DelayedMessages adds the exchange type x-delayed-message, as RabbitMQ's plugin does.
 	DelayedMessages bool
+	// KeepTransient also keeps in DataDir the messages of durable queues that are not persistent.
+	KeepTransient bool
 }
 
 // DefaultMaxMemory is what a MaxMemory of zero means.

@@ -250,6 +250,7 @@ func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, cra
 		q.log.add(q, streamEntry{env, p.at})
 		return nil
 	}
+	q.loadedTransient = q.loadedTransient || !q.stores(env.message)
 	q.lastPosition = position
 	e := entry{envelope: env, position: position, expires: p.at, requeues: p.requeues, nacks: p.nacks}
 	switch {

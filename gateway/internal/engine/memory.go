@@ -51,7 +51,7 @@ func (q *queue) trackAs(e entry, p progress) {
 		engine.maybeDelivered++
 	}
 	engine.memory += e.size()
-	if engine.store != nil && q.persists(e.message) {
+	if engine.store != nil && q.stores(e.message) {
 		p.requeues, p.nacks = e.requeues, e.nacks
 		engine.saveMessage(messageRecord, q.serial, e.position, e.envelope, p)
 	}
@@ -64,9 +64,7 @@ func (q *queue) untrack(e entry) envelope {
 		engine.maybeDelivered--
 	}
 	engine.memory -= e.size()
-	// Under RabbitMQ's rules a quorum queue stores every message, and the folder may since have been opened under LavinMQ's.
-	mayBeStored := q.persists(e.message) || q.Durable && q.declaredType == broker.Quorum
-	if engine.store != nil && mayBeStored {
+	if engine.store != nil && (q.stores(e.message) || q.loadedTransient) {
 		engine.write(messageRecord, q.serial, e.position, nil)
 	}
 	return e.envelope

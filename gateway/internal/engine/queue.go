@@ -41,6 +41,9 @@ type queue struct {
 	meters
 	history history
 	samples samples
+	// loadedTransient is true if the folder held a message that this engine would not have stored, because it was
+	// written with KeepTransient or under another broker's rules.
+	loadedTransient bool
 }
 
 func (q *queue) describe() string { return q.vhost.describe(broker.KindQueue, q.Name) }
@@ -75,7 +78,7 @@ func (q *queue) refuses(m *broker.Message) bool {
 // disk is failing. A dead letter has no such publisher: it is kept in memory, and its move from
 // queue to queue is written once the disk works again.
 func (q *queue) accept(env envelope) bool {
-	if q.persists(env.message) && q.vhost.engine.diskFailing() {
+	if q.stores(env.message) && q.vhost.engine.diskFailing() {
 		q.drop(env, "it cannot be written to disk")
 		return false
 	}

@@ -31,6 +31,11 @@ func (q *queue) persists(m *broker.Message) bool {
 	return q.Durable && (q.kind != broker.Classic || persistent(m))
 }
 
+// stores reports whether a message in this queue is written to disk.
+func (q *queue) stores(m *broker.Message) bool {
+	return q.persists(m) || q.Durable && q.vhost.engine.options.KeepTransient
+}
+
 func (q *queue) restart() {
 	if !q.Durable {
 		q.autoDelete(lostAsTransient)

@@ -40,6 +40,12 @@ type Asker func(ctx context.Context, question string) (string, error)
 // NamedBroker returns the URL or name that the flag or else the environment gives, or "" if neither does.
 func (s Settings) NamedBroker() string { return cmp.Or(s.Broker, os.Getenv("STOMPSH_BROKER")) }
 
+// NamesBroker reports whether the user has chosen a broker, even if by an empty value, which Address refuses.
+func (s Settings) NamesBroker() bool {
+	_, inEnvironment := os.LookupEnv("STOMPSH_BROKER")
+	return s.BrokerGiven || inEnvironment || s.Data != ""
+}
+
 // Address returns the broker that the flags and the environment name.
 func (s Settings) Address(ctx context.Context, ask Asker) (target.Address, error) {
 	// An unset secret in CI leaves these empty, and a test must not then pass on the engine.

@@ -27,6 +27,9 @@ type Entry struct {
 	// Control takes Run's place in a command that changes the session itself, such as set or connect.
 	Control func(context.Context, *Call, *Session) error
 
+	// StandsAlone reports whether a call has no use for the current broker, because it works on files, names a broker
+	// itself or starts one. If it is nil, every call has. On the command line that broker must then be named.
+	StandsAlone func(*command.Call) bool
 	// Needs is what the broker must be capable of. Otherwise the step is refused before it runs.
 	Needs target.Capability
 	// Writes completes "this would …", and has the step refused on a read-only broker before it needs anything else.
@@ -85,6 +88,19 @@ const (
 
 // Has reports whether the command has any of the traits. A nil entry, which is a frame's, has none.
 func (e *Entry) Has(traits Trait) bool { return e != nil && e.Traits&traits != 0 }
+
+// Always is the StandsAlone of a command that never needs a broker to be named.
+func Always(*command.Call) bool { return true }
+
+// With returns the StandsAlone of a command that needs no broker to be named if it has this parameter.
+func With(param string) func(*command.Call) bool {
+	return func(call *command.Call) bool { return call.Has(param) }
+}
+
+// UsesBroker reports whether a call works on the current broker.
+func (e *Entry) UsesBroker(call *command.Call) bool {
+	return e.StandsAlone == nil || !e.StandsAlone(call)
+}
 
 // Parse sorts the words after the command's name into its parameters, and checks all that it can.
 func (e *Entry) Parse(words []syntax.Word, commandLine bool) (*command.Call, error) {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/shell/internal/config"
 	"stompsh/shell/internal/console"
 	"stompsh/shell/internal/event"
@@ -92,13 +91,10 @@ func (e *Env) WithSessionAt(
 // Only ${run} is kept.
 func (s *Session) Reopen(address target.Address, options link.Options) error {
 	settings := s.Env.Settings
-	options.Engine = gateway.EngineOptions{
-		DataDir:   settings.Data,
-		MaxMemory: settings.MaxMemory,
-		MaxBody:   settings.MaxBody,
-
-		DelayedMessages: slices.Contains(settings.Plugins, config.DelayedMessagePlugin),
-	}
+	options.Engine.DataDir = settings.Data
+	options.Engine.MaxMemory = settings.MaxMemory
+	options.Engine.MaxBody = settings.MaxBody
+	options.Engine.DelayedMessages = slices.Contains(settings.Plugins, config.DelayedMessagePlugin)
 	hub, err := link.NewHub(address, s.out, options)
 	if fail.Is[target.EngineError](err) {
 		return err

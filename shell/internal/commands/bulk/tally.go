@@ -56,7 +56,7 @@ func tallyCommand() *interp.Entry {
 			}
 			return c.AtMostOne("QUEUE", "file")
 		},
-		Run: runTally,
+		StandsAlone: interp.With("file"), Run: runTally,
 	}
 }
 

@@ -37,7 +37,7 @@ func diffCommand() *interp.Entry {
 			Params:   command.Params{command.Required("A", command.File), command.Required("B", command.File)},
 			Examples: []string{"queue declare jobs", "export before.json", "diff before.json embedded"},
 		},
-		Control: runDiff,
+		StandsAlone: interp.Always, Control: runDiff,
 	}
 }
 

@@ -43,7 +43,7 @@ func lintCommand() *interp.Entry {
 			},
 			Examples: []string{"exchange declare orders topic", "lint"},
 		},
-		Run: runLint,
+		StandsAlone: interp.With("FILE"), Run: runLint,
 	}
 }
 

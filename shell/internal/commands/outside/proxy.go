@@ -30,7 +30,8 @@ func Proxy() *interp.Entry {
 			Flags:    slices.Concat(watchFlags, tlsFlags),
 			Examples: proxyExample,
 		},
-		Traits: interp.Follows | interp.HeadsFamily, Control: runProxy,
+		StandsAlone: interp.Always, // It refuses the engine itself, and so must not suggest it.
+		Traits:      interp.Follows | interp.HeadsFamily, Control: runProxy,
 	}
 }
 

@@ -34,7 +34,7 @@ func Serve() *interp.Entry {
 				"runs the command with AMQP_URL, STOMP_URL, WS_URL and API_URL set, and exits with its status. " +
 				"With -b amqp://… the STOMP listeners stand before that broker, and each client logs in to it as itself.",
 		},
-		Traits: interp.Follows, Control: runServe,
+		StandsAlone: interp.Always, Traits: interp.Follows, Control: runServe,
 	}
 }
 
