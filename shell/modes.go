@@ -13,6 +13,7 @@ import (
 	"stompsh/shell/internal/class"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/lesson"
 	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/suite"
@@ -61,6 +62,7 @@ func declareSuiteFlags(s *suite.Suite, flags *pflag.FlagSet) {
 	flags.BoolVar(&s.Keep, "keep", false, "leave what the scripts made on a live broker")
 	flags.StringVar(&s.Definitions, "definitions", "", "start each engine from this definitions `FILE`")
 	flags.StringVar(&s.JUnit, "junit", "", "also write the results to this JUnit XML `FILE`")
+	flags.BoolVar(&s.Overwrite, "overwrite", false, interp.OverwriteHelp)
 }
 
 func (a *app) learnCommand() *cobra.Command {

@@ -23,27 +23,10 @@ func TestABrokersURLIsNotTakenForAName(t *testing.T) {
 func TestJUnitDoesNotReplaceAnInput(t *testing.T) {
 	const script, definitions = "send q hello\n", "{}\n"
 	inFolder(t, "a.stomp", script, "b.stomp", script, "shop.json", definitions)
-	stompsh("", "test", "--junit", "a.stomp", "b.stomp").want(t, 2, "--junit would replace a.stomp")
-	stompsh("", "lint", "-b", "embedded", "--junit", "shop.json").want(t, 2, "--junit would replace shop.json")
+	stompsh("", "test", "--junit", "a.stomp", "b.stomp").want(t, 2, "a.stomp exists")
+	stompsh("", "lint", "-b", "embedded", "--junit", "shop.json").want(t, 2, "shop.json exists")
 	if read(t, "a.stomp") != script || read(t, "shop.json") != definitions {
 		t.Fatal("a file was replaced")
-	}
-}
-
-func TestJUnitReplacesAnOldReport(t *testing.T) {
-	inFolder(t, "a.stomp", "send q hello\n")
-	for name, old := range map[string]string{
-		"marked.xml":  "\ufeff<testsuites/>",
-		"marked.json": "\ufeff\r\n <testsuites/>",
-		"blank.json":  "\n",
-		"report.xml":  "the tests did not run",
-		"report":      "{}",
-	} {
-		write(t, name, old)
-		stompsh("", "test", "--junit", name, "a.stomp").want(t, 0)
-		if got := read(t, name); !strings.Contains(got, `tests="1"`) {
-			t.Errorf("%s holds %q", name, got)
-		}
 	}
 }
 

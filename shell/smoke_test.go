@@ -44,7 +44,7 @@ func TestAnyBodySurvivesSave(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		text := awkwardBody.Draw(rt, "body")
 		write(rt, body, text)
-		typed := fmt.Sprintf("subscribe /topic/t\nsend /topic/t --file %s\nsend /topic/t %s\nsave %s", body, syntax.Quote(text), saved)
+		typed := fmt.Sprintf("subscribe /topic/t\nsend /topic/t --file %s\nsend /topic/t %s\nsave %s --overwrite", body, syntax.Quote(text), saved)
 		if r := stompsh(typed); r.status != 0 {
 			rt.Fatal(r.text)
 		}

@@ -44,6 +44,8 @@ type Param struct {
 	Help        string
 	// CommandLine marks a flag that only stompsh COMMAND takes.
 	CommandLine bool
+	// Output is the outfile.Kind of a file that the command writes. It is empty for any other parameter.
+	Output string
 }
 
 // Kind says what a value must look like and how it is completed. It is also its name in usage lines.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/shell/internal/outfile"
+
 	prompt "github.com/c-bata/go-prompt"
 )
 
@@ -33,7 +35,7 @@ func loadHistory(path string) *history {
 	overgrown := len(h.entries) > 2*maxEntries
 	h.trim()
 	if overgrown {
-		_ = os.WriteFile(path, []byte(strings.Join(h.entries, "\n")+"\n"), 0o600)
+		_ = outfile.WriteState(path, []byte(strings.Join(h.entries, "\n")+"\n"))
 	}
 	return h
 }
@@ -49,7 +51,8 @@ func (h *history) add(entry string) {
 	if h.path == "" || os.MkdirAll(filepath.Dir(h.path), 0o700) != nil {
 		return
 	}
-	if file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+	if file, err := outfile.Append(h.path); err == nil {
+		outfile.MakePrivate(file)
 		_, _ = file.WriteString(entry + "\n")
 		_ = file.Close()
 	}

@@ -12,10 +12,11 @@ import (
 
 const dryRunFlag = "dry-run"
 
-// AddGuardFlags gives each command the flags that follow from its Harms, its Forces and its trait Changes.
+// AddGuardFlags gives each command the flags that follow from its outputs, its Harms, its Forces and its trait Changes.
 func (t *Table) AddGuardFlags() {
 	for _, g := range t.Groups {
 		for _, e := range g.Entries {
+			e.AddOverwriteFlag()
 			e.Flags = append(e.Flags[:len(e.Flags):len(e.Flags)], e.guardFlags()...)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/spelling"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
@@ -38,6 +39,8 @@ type Session struct {
 	RunPass func(context.Context, []Step) error
 
 	out *observedOutput
+	// outputs are the files that steps have written.
+	outputs map[outputKey]*outfile.File
 	// requests counts the request steps so far.
 	requests int
 	// depth counts the sourced files that are running.
@@ -74,7 +77,7 @@ func (e *Env) WithSessionAt(
 	address target.Address, options link.Options, out event.Output, run func(*Session) error,
 ) error {
 	observed := &observedOutput{Output: out}
-	s := &Session{Reporter: Reporter{observed}, Env: e, Stdin: e.Stdin, out: observed}
+	s := &Session{Reporter: Reporter{observed}, Env: e, Stdin: e.Stdin, out: observed, outputs: map[outputKey]*outfile.File{}}
 	if err := s.Reopen(address, options); err != nil {
 		return err
 	}

@@ -2,12 +2,10 @@
 package junit
 
 import (
-	"bytes"
 	"encoding/xml"
-	"os"
-	"path/filepath"
 
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/outfile"
 )
 
 // Case is one test. At most one of Failure, Error and Skipped is set.
@@ -39,26 +37,8 @@ type suite struct {
 	Cases    []Case   `xml:"testcase"`
 }
 
-// CheckPath returns an error of usage if a report would replace a script or a definitions file. That happens when
-// the name after --junit is forgotten, and the next word is taken for it. Any other file may be replaced.
-func CheckPath(path string) error {
-	extension := filepath.Ext(path)
-	if extension != ".stomp" && extension != ".json" {
-		return nil
-	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	text, _ := os.ReadFile(path) // What cannot be read counts as empty.
-	text = bytes.TrimLeft(text, "\ufeff \t\r\n")
-	if len(text) == 0 || text[0] == '<' {
-		return nil
-	}
-	return fail.Usage("--junit would replace %s, which is not a report; give it the name of the report to write", path)
-}
-
-// Write replaces a file with the cases. Its error is one of usage.
-func Write(path string, cases []Case) error {
+// Write gives a file that has been claimed the cases. Its error is one of usage.
+func Write(file *outfile.File, cases []Case) error {
 	all := suite{Name: "stompsh", Tests: len(cases), Cases: cases}
 	for _, c := range cases {
 		all.Seconds += c.Seconds
@@ -78,8 +58,5 @@ func Write(path string, cases []Case) error {
 	if err != nil {
 		return fail.AsUsage(err)
 	}
-	if err := os.WriteFile(path, []byte(xml.Header+string(text)+"\n"), 0o666); err != nil {
-		return fail.AsUsage(err)
-	}
-	return nil
+	return file.Write([]byte(xml.Header + string(text) + "\n"))
 }

@@ -1,12 +1,11 @@
 package lesson
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"stompsh/shell/internal/config"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/textfile"
 )
 
@@ -24,9 +23,5 @@ func rememberDone(name string) error {
 	if slices.Contains(done, name) {
 		return nil
 	}
-	file := config.StatePath(progressFile)
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(file, []byte(strings.Join(append(done, name), "\n")+"\n"), 0o600)
+	return outfile.WriteState(config.StatePath(progressFile), []byte(strings.Join(append(done, name), "\n")+"\n"))
 }

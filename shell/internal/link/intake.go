@@ -64,7 +64,7 @@ func (c *Conn) Recording(path string) (*msgfile.Writer, error) {
 	if w := c.hub.recordings[path]; w != nil {
 		return w, nil
 	}
-	w, err := msgfile.Create(path, msgfile.AppendTo)
+	w, err := msgfile.AppendTo(path)
 	if err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func TestAppendingFollowsTheLastWholeLine(t *testing.T) {
 		if err := os.WriteFile(path, []byte(before), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		w, err := Create(path, AppendTo)
+		w, err := AppendTo(path)
 		if want == 0 {
 			if err == nil || !bytes.Equal(must(os.ReadFile(path)), []byte(before)) {
 				t.Errorf("%q was opened or changed", before)
@@ -139,7 +139,7 @@ func TestOtherToolsFilesAreRead(t *testing.T) {
 
 func TestWhatCouldNotBeReadIsNotWritten(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "messages")
-	w := must(Create(path, New))
+	w := must(AppendTo(path))
 	commas := &broker.Message{Body: bytes.Repeat([]byte(`",`), maxValues+1)}
 	if err := w.Write(Record{Message: commas}); err != nil {
 		t.Fatal(err)

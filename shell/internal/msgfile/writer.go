@@ -8,65 +8,46 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"runtime"
-)
 
-// Mode says what becomes of a file that exists.
-type Mode int
-
-// The modes.
-const (
-	// New fails with an error that wraps fs.ErrExist.
-	New Mode = iota
-	Overwrite
-	// AppendTo refuses a file that is not a message file. It first drops a last line that a crash cut short.
-	AppendTo
+	"stompsh/shell/internal/outfile"
 )
 
 // Writer writes a message file. After an error, every later Sync fails too.
 type Writer struct {
-	file   *os.File
+	file *os.File
+	// draft is nil if the file is being added to.
+	draft  *outfile.Draft
 	buffer *bufio.Writer
 	line   []byte
-	// unsynced is true if something has been written since the last Sync.
+	// unsynced is true if there is something that Sync has not yet made safe.
 	unsynced bool
 	failure  error
 }
 
-// Create opens a regular file for writing. Only its owner may read a new one, since messages may be confidential.
-func Create(path string, mode Mode) (*Writer, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file, so nothing could be synced to it", path)
-	}
-	flags := os.O_RDWR | os.O_CREATE | os.O_APPEND
-	switch mode {
-	case New:
-		flags |= os.O_EXCL
-	case Overwrite:
-		flags |= os.O_TRUNC
-	}
-	file, err := os.OpenFile(path, flags, 0o600)
+const bufferSize = 64 << 10
+
+// Create starts a message file that has been claimed. An earlier file of its name stays until the first message is synced, or until Close.
+func Create(f *outfile.File) (*Writer, error) {
+	draft, err := f.Begin()
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(prepareEnd(file), syncFolder(filepath.Dir(path))); err != nil {
+	return &Writer{file: draft.File, draft: draft, buffer: bufio.NewWriterSize(draft.File, bufferSize)}, nil
+}
+
+// AppendTo opens a message file to add to it, or makes one. It refuses a file that is not a message file,
+// and drops a last line that a crash cut short.
+func AppendTo(path string) (*Writer, error) {
+	file, err := outfile.Append(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := prepareEnd(file); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
-	return &Writer{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}, nil
-}
-
-// syncFolder makes a new file's name as safe as its content. Windows has no call for that.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	outfile.MakePrivate(file)
+	return &Writer{file: file, buffer: bufio.NewWriterSize(file, bufferSize)}, nil
 }
 
 // prepareEnd makes sure that the next line starts on a line of its own.
@@ -140,7 +121,9 @@ func (w *Writer) Sync() error {
 	}
 	w.unsynced = false
 	err := w.buffer.Flush()
-	if err == nil {
+	if err == nil && w.draft != nil {
+		err = w.draft.Commit()
+	} else if err == nil {
 		err = w.file.Sync()
 	}
 	if w.failure == nil {
@@ -150,4 +133,24 @@ func (w *Writer) Sync() error {
 }
 
 // Close syncs the file and closes it.
-func (w *Writer) Close() error { return errors.Join(w.Sync(), w.file.Close()) }
+func (w *Writer) Close() error {
+	if w.draft == nil {
+		return errors.Join(w.Sync(), w.file.Close())
+	}
+	defer w.draft.Discard()
+	if w.failure != nil && w.draft.IsBeside() {
+		return w.failure
+	}
+	w.unsynced = true // A file without messages takes the earlier one's place too.
+	return w.Sync()
+}
+
+// Abandon is Close for a step that has failed. If nothing has been synced yet, it leaves an earlier file
+// as it was and drops what was written, and then it reports true.
+func (w *Writer) Abandon() (keptEarlier bool, _ error) {
+	if w.draft == nil || !w.draft.IsBeside() {
+		return false, w.Close()
+	}
+	w.draft.Discard()
+	return true, w.failure
+}

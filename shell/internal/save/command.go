@@ -3,7 +3,6 @@ package save
 import (
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/render"
 )
 
@@ -25,7 +25,7 @@ func Command() *interp.Entry {
 			Detail: "Refused steps get an expect error, and other failed ones are left out. " +
 				"Arrivals become expect message, names that the broker made up become variables, " +
 				"and passwords become ${env.…}.",
-			Params:   command.Params{command.Required("FILE", command.File)},
+			Params:   command.Params{interp.Written(command.Required("FILE", command.File), outfile.Script)},
 			Examples: []string{"subscribe /topic/news", "send /topic/news hello", "save news.stomp"},
 		},
 		Control: runSave,
@@ -33,7 +33,7 @@ func Command() *interp.Entry {
 	}
 }
 
-func runSave(_ context.Context, call *interp.Call, s *interp.Session) error {
+func runSave(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	j := journalOf(s)
 	switch {
 	case j == nil:
@@ -45,8 +45,8 @@ func runSave(_ context.Context, call *interp.Call, s *interp.Session) error {
 	path := call.Path(call.Text("FILE"))
 	w := newScriptWriter(s.Variables, filepath.Dir(path))
 	text := w.write(j.entries)
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-		return fail.AsUsage(err)
+	if err := call.WriteFile(ctx, "FILE", []byte(text)); err != nil {
+		return err
 	}
 	contents := render.Count(w.steps, "step") + " and " + render.Count(w.expectations, "expectation")
 	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("FILE"), Reason: contents})

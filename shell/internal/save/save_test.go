@@ -62,7 +62,7 @@ func TestSavedScriptsPass(t *testing.T) {
 			if got != c.want {
 				t.Errorf("got:\n%swant:\n%s", got, c.want)
 			}
-			runAndSave(t, got, "saved.stomp")
+			runAndSave(t, got, "again.stomp")
 		})
 	}
 }

@@ -6,11 +6,12 @@ import (
 
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/junit"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/render"
 )
 
 // writeJUnit counts an unmet expectation as a failure, and anything else that went wrong as an error.
-func writeJUnit(path string, finished []*result) error {
+func writeJUnit(file *outfile.File, finished []*result) error {
 	var cases []junit.Case
 	for _, t := range finished {
 		c := junit.Case{
@@ -34,5 +35,5 @@ func writeJUnit(path string, finished []*result) error {
 		}
 		cases = append(cases, c)
 	}
-	return junit.Write(path, cases)
+	return junit.Write(file, cases)
 }

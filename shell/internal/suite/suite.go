@@ -16,7 +16,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/junit"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/phrase"
 )
 
@@ -31,6 +31,8 @@ type Suite struct {
 	Wait time.Duration
 	// Definitions names a file that each engine starts from, and JUnit one to write the results to.
 	Definitions, JUnit string
+	// Overwrite lets the results replace a file that is no earlier report.
+	Overwrite bool
 	// Jobs is how many scripts run at once.
 	Jobs     int
 	FailFast bool
@@ -41,6 +43,8 @@ type Suite struct {
 
 	// ranOn names the broker in the summary.
 	ranOn string
+	// junitFile is the file that JUnit names, or nil.
+	junitFile *outfile.File
 }
 
 // find returns the named files, and the .stomp files under the named folders.
@@ -106,8 +110,11 @@ func (s *Suite) run(ctx context.Context, paths []string, runLoaded runner) error
 	if s.Jobs < 1 || s.Timeout < 0 {
 		return fail.Usage("--jobs must be at least 1, and --timeout cannot be negative")
 	}
-	if err := junit.CheckPath(s.JUnit); err != nil {
-		return err
+	if s.JUnit != "" {
+		s.junitFile = &outfile.File{Path: s.JUnit, Name: s.JUnit, Kind: outfile.Report}
+		if err := s.junitFile.Claim(outfile.Consent{Overwrite: s.Overwrite}); err != nil {
+			return err
+		}
 	}
 	results := make([]chan *result, len(files))
 	pending := make(chan int, len(files))
@@ -189,8 +196,8 @@ func (s *Suite) report(ctx context.Context, results []chan *result) error {
 	}
 	out.Emit(summary)
 	err := out.Flush()
-	if s.JUnit != "" {
-		if junitErr := writeJUnit(s.JUnit, finished); junitErr != nil {
+	if s.junitFile != nil {
+		if junitErr := writeJUnit(s.junitFile, finished); junitErr != nil {
 			err = junitErr
 		}
 	}

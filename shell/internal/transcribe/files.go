@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/secret"
 )
 
@@ -23,7 +23,7 @@ const maxRemembered = 100_000
 
 // Files are a script and a message file, either of which may be missing. They are safe for concurrent use.
 type Files struct {
-	scriptPath string
+	scriptFile *outfile.File
 	// failure is the first error in writing. Only Sync and Close use it.
 	failure error
 
@@ -37,25 +37,18 @@ type Files struct {
 	remarked map[string]bool
 }
 
-// Create opens the files. An empty path leaves that one out. A script is replaced, and a message file added to.
-func Create(scriptPath, recordingPath string) (*Files, error) {
-	f := &Files{scriptPath: scriptPath, seed: maphash.MakeSeed(), published: map[uint64]bool{}, remarked: map[string]bool{}}
-	if scriptPath != "" {
+// Create takes a script's file that has been claimed, or nil, and the path of a message file to add to, or "".
+// What the script's file holds is kept until there is a step to write, since the listener may yet fail to start.
+func Create(scriptFile *outfile.File, recordingPath string) (*Files, error) {
+	f := &Files{scriptFile: scriptFile, seed: maphash.MakeSeed(), published: map[uint64]bool{}, remarked: map[string]bool{}}
+	if scriptFile != nil {
 		f.script = newScript()
-		// What the file holds is kept until there is a step to write, since the listener may yet fail to start.
-		file, err := os.OpenFile(scriptPath, os.O_WRONLY|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		if err := file.Close(); err != nil {
-			return nil, err
-		}
 	}
 	if recordingPath == "" {
 		return f, nil
 	}
 	var err error
-	f.recording, err = msgfile.Create(recordingPath, msgfile.AppendTo)
+	f.recording, err = msgfile.AppendTo(recordingPath)
 	return f, err
 }
 
@@ -134,7 +127,7 @@ func (f *Files) Sync() (remarks []string) {
 	remarks, f.remarks = f.remarks, nil
 	f.mu.Unlock()
 	if text != "" {
-		err = errors.Join(err, os.WriteFile(f.scriptPath, []byte(text), 0o600))
+		err = errors.Join(err, f.scriptFile.Write([]byte(text)))
 	}
 	if err != nil && f.failure == nil {
 		f.failure = err

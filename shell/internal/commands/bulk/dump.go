@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -13,6 +12,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/transfer"
@@ -25,11 +25,10 @@ func dumpCommand() *interp.Entry {
 			Detail: "The file keeps every property, header and byte, and replay publishes it again. - is standard output. " +
 				"Without --take, or with a filter, messages are put back, which needs --force where peek does. " +
 				"Without --count, it fails if consumers hold messages that it could not copy.",
-			Params: command.Params{command.Required("QUEUE", command.Queue), command.Required("FILE", command.File)},
+			Params: command.Params{command.Required("QUEUE", command.Queue), interp.Written(command.Required("FILE", command.File), outfile.Messages)},
 			Flags: slices.Concat(command.Params{
 				command.Toggle("take", "remove each message from the queue, once it is synced to disk"),
 				command.Toggle("append", "add to the file, if it exists"),
-				command.Toggle("overwrite", "replace the file, if it exists"),
 				command.Flag("count", command.Number, "copy at most N"),
 				forceFlag,
 			}, filterFlags),
@@ -65,7 +64,16 @@ func runDump(ctx context.Context, call *interp.Call) error {
 	if source == nil {
 		return scanErr
 	}
-	if err := file.Close(); err != nil {
+	keptEarlier := false
+	if scanErr != nil {
+		keptEarlier, err = file.Abandon()
+	} else {
+		err = file.Close()
+	}
+	if keptEarlier {
+		return fail.Explain(scanErr, call.Text("FILE")+" is as it was")
+	}
+	if err != nil {
 		removed := render.Count(done.Removed, "message")
 		return fail.Explain(err, "the file holds the "+removed+" that left the queue, and may hold copies of others")
 	}
@@ -95,27 +103,19 @@ func reportOfDump(call *interp.Call, source *transfer.Source, done transfer.Scan
 	}
 }
 
-// createDump opens the file. It replaces one only if a flag, or the person at the prompt, says so.
 func createDump(ctx context.Context, call *interp.Call) (*msgfile.Writer, error) {
-	name := call.Text("FILE")
-	mode := msgfile.New
 	if call.Has("append") {
-		mode = msgfile.AppendTo
-	} else if call.Has("overwrite") {
-		mode = msgfile.Overwrite
+		file, err := msgfile.AppendTo(call.Path(call.Text("FILE")))
+		if err != nil {
+			return nil, fail.AsUsage(err)
+		}
+		return file, nil
 	}
-	file, err := msgfile.Create(call.Path(name), mode)
-	if errors.Is(err, fs.ErrExist) && call.Typed() && call.Confirm(ctx, name+" exists. Overwrite it?") {
-		file, err = msgfile.Create(call.Path(name), msgfile.Overwrite)
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fail.Usage("%s exists, and may hold the only copy of its messages; "+
-			"add --append or --overwrite, or choose another name", name)
-	}
+	claimed, err := call.ClaimFile(ctx, "FILE")
 	if err != nil {
-		return nil, fail.AsUsage(err)
+		return nil, err
 	}
-	return file, nil
+	return msgfile.Create(claimed)
 }
 
 func dumpToOutput(ctx context.Context, call *interp.Call, scan transfer.Scan) error {

@@ -18,6 +18,7 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/junit"
 	"stompsh/shell/internal/lint"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/secret"
@@ -39,7 +40,7 @@ func lintCommand() *interp.Entry {
 					Help: "leave out the findings with this code",
 				},
 				{Name: "for", Kind: command.Text, Choices: []string{"4.3"}, Help: "find what this release of RabbitMQ refuses"},
-				command.Flag("junit", command.File, "also write the findings to this JUnit XML file"),
+				interp.Written(command.Flag("junit", command.File, "also write the findings to this JUnit XML file"), outfile.Report),
 			},
 			Examples: []string{"exchange declare orders topic", "lint"},
 		},
@@ -54,8 +55,10 @@ func runLint(ctx context.Context, call *interp.Call) error {
 			return fail.AsUsage(err)
 		}
 	}
+	var report *outfile.File
 	if call.Has("junit") {
-		if err := junit.CheckPath(call.Path(call.Text("junit"))); err != nil {
+		var err error
+		if report, err = call.ClaimFile(ctx, "junit"); err != nil {
 			return err
 		}
 	}
@@ -81,8 +84,8 @@ func runLint(ctx context.Context, call *interp.Call) error {
 	if incomplete == nil {
 		call.Emit(summary)
 	}
-	if call.Has("junit") {
-		if err := junit.Write(call.Path(call.Text("junit")), casesOf(reported, subject, incomplete)); err != nil {
+	if report != nil {
+		if err := junit.Write(report, casesOf(reported, subject, incomplete)); err != nil {
 			return err
 		}
 	}

@@ -12,12 +12,13 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/target"
 )
 
 // intakeFlags are those that subscribe and tap share.
 var intakeFlags = slices.Concat(
-	command.Params{command.Flag("record", command.File, "append each message to this message file, for replay")},
+	command.Params{interp.Written(command.Flag("record", command.File, "append each message to this message file, for replay"), outfile.Recording)},
 	interp.CodecFlags,
 )
 

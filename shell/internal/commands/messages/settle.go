@@ -3,7 +3,6 @@ package messages
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
@@ -15,6 +14,7 @@ import (
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/render"
 )
 
@@ -48,7 +48,7 @@ func settleCommands() []*interp.Entry {
 				"JSON is indented, and binary is hex. Without N it shows the latest.",
 			Params: command.Params{command.Optional("N", command.Number)},
 			Flags: append(command.Params{
-				command.Flag("save", command.File, "write the body's exact bytes to this file"),
+				interp.Written(command.Flag("save", command.File, "write the body's exact bytes to this file"), outfile.Body),
 			}, interp.CodecFlags...),
 			Examples: append(setUp, "show 1"),
 		},
@@ -146,8 +146,8 @@ func runShow(ctx context.Context, call *interp.Call) error {
 		call.Emit(full)
 		return nil
 	}
-	if err := os.WriteFile(call.Path(call.Text("save")), m.Frame.Body, 0o666); err != nil {
-		return fail.AsUsage(err)
+	if err := call.WriteFile(ctx, "save", m.Frame.Body); err != nil {
+		return err
 	}
 	reason := fmt.Sprintf("the body of #%d, %s", n, render.Count(len(m.Frame.Body), "byte"))
 	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("save"), Reason: reason})

@@ -21,7 +21,7 @@ import (
 
 // Serve returns the entry for stompsh serve. It is not in the table, since a script says listen instead.
 func Serve() *interp.Entry {
-	return &interp.Entry{
+	serve := &interp.Entry{
 		Spec: command.Spec{
 			Name: "serve", Summary: "Be a broker for real clients, or a STOMP gateway to one",
 			Params: command.Params{command.Remaining("COMMAND", command.Text)},
@@ -36,6 +36,8 @@ func Serve() *interp.Entry {
 		},
 		StandsAlone: interp.Always, Traits: interp.Follows, Control: runServe,
 	}
+	serve.AddOverwriteFlag()
+	return serve
 }
 
 func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {

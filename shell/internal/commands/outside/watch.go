@@ -2,6 +2,7 @@ package outside
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"stompsh/shell/internal/command"
@@ -11,6 +12,7 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/monitor"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/transcribe"
 )
@@ -20,8 +22,8 @@ var watchFlags = slices.Concat(command.Params{
 	command.Flag("where", command.JQ, `print only the frames for which this jq expression holds, such as '.name == "SEND"'`),
 	command.Toggle("quiet", "print only findings"),
 	command.Toggle("heartbeats", "print heart-beats too"),
-	command.Flag("script", command.File, "write what the clients do as a script, for run"),
-	command.Flag("record", command.File, "append their messages to this message file, for replay"),
+	interp.Written(command.Flag("script", command.File, "write what the clients do as a script, for run"), outfile.Script),
+	interp.Written(command.Flag("record", command.File, "append their messages to this message file, for replay"), outfile.Recording),
 }, interp.CodecFlags)
 
 // watchOf returns how the clients of a broker are to be followed.
@@ -43,7 +45,7 @@ func watchOf(
 	if !call.Has("quiet") {
 		w.Shows = frameFilter(call, match.ParseWhere(call.Args, codec), hidden)
 	}
-	return w, addFiles(call, s, w)
+	return w, addFiles(ctx, call, s, w)
 }
 
 // frameFilter returns the test of whether a frame is printed. If --where fails, it notes that and prints no more.
@@ -68,17 +70,25 @@ func frameFilter(call *interp.Call, filter *match.Filter, hidden func() bool) fu
 }
 
 // addFiles opens the files of --script and --record, which are kept up to date until the session ends.
-func addFiles(call *interp.Call, s *interp.Session, w *monitor.Watch) error {
+func addFiles(ctx context.Context, call *interp.Call, s *interp.Session, w *monitor.Watch) error {
 	if !call.Has("script") && !call.Has("record") {
 		return nil
 	}
-	path := func(flag string) string {
-		if !call.Has(flag) {
-			return ""
+	var script *outfile.File
+	if call.Has("script") {
+		var err error
+		if script, err = call.ClaimFile(ctx, "script"); err != nil {
+			return err
 		}
-		return call.Path(call.Text(flag))
 	}
-	files, err := transcribe.Create(path("script"), path("record"))
+	recording := ""
+	if call.Has("record") {
+		recording = call.Path(call.Text("record"))
+	}
+	if script != nil && filepath.Clean(script.Path) == filepath.Clean(recording) {
+		return fail.Usage("--script and --record need a file each")
+	}
+	files, err := transcribe.Create(script, recording)
 	if err != nil {
 		return fail.AsUsage(err)
 	}

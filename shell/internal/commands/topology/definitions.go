@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
@@ -25,7 +26,7 @@ const (
 )
 
 func definitionCommands() []*interp.Entry {
-	file := command.Params{command.Required("FILE", command.File)}
+	file := command.Required("FILE", command.File)
 	examples := []string{
 		"queue declare jobs",
 		"export definitions.json",
@@ -38,7 +39,7 @@ func definitionCommands() []*interp.Entry {
 		Detail: "It reads vhosts, their limits, exchanges, queues, bindings and policies, and starts no shovel or upstream. " +
 			"It fails for what it did not apply, such as a queue that exists with other arguments. " +
 			"A file of one vhost goes into the current one. On a live broker it needs the management API.",
-		Params: file,
+		Params: command.Params{file},
 		Flags: command.Params{
 			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
 			command.Toggle("with-users",
@@ -52,7 +53,7 @@ func definitionCommands() []*interp.Entry {
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
 			Detail: "Users, password hashes, permissions, shovels and upstreams are never written; a vhost's limits are. " +
 				"It fails if a part of the topology cannot be seen. - is standard output. On a live broker it needs the management API.",
-			Params: file,
+			Params: command.Params{interp.Written(file, outfile.Definitions)},
 			Flags: command.Params{
 				command.Toggle("this-vhost", "only the current vhost, in the form that fits any vhost"),
 			},

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -48,8 +47,8 @@ func runExport(ctx context.Context, call *interp.Call) error {
 		call.Emit(event.Document{Text: render.ShowableJSON(text)})
 		return nil
 	}
-	if err := os.WriteFile(call.Path(name), text, 0o666); err != nil {
-		return fail.AsUsage(err)
+	if err := call.WriteFile(ctx, "FILE", text); err != nil {
+		return err
 	}
 	call.Emit(event.Change{Action: "exported", Kind: "file", Name: name, Reason: tallyOf(all).String()})
 	return nil
