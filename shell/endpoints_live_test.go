@@ -50,6 +50,11 @@ func TestLiveLoginByCertificate(t *testing.T) {
 	certs := live(t, "CERTS")
 	query := fmt.Sprintf("?auth_mechanism=external&cacertfile=%s/ca.pem&certfile=%[1]s/node.pem&keyfile=%[1]s/node.key", certs)
 	stompsh("expect none", "-b", live(t, "AMQPS")+query).want(t, 3, "refused for the client certificate")
+	// The broker takes no user from a certificate over WebSocket, and would let a CONNECT without a login in as guest.
+	for _, url := range []string{live(t, "AMQPS"), live(t, "STOMPS"), live(t, "WSS")} {
+		stompsh("expect none", "-b", url, "--ca", certs+"/ca.pem", "--cert", certs+"/node.pem", "--key", certs+"/node.key").
+			want(t, 3, "refused for the client certificate")
+	}
 	addUser(t, "localhost", ".*", ".*", ".*") // This is the certificate's name.
 	// The broker refuses a user-id that is not the connection's own.
 	const script = "subscribe /topic/cert\nsend /topic/cert x -H user-id:localhost\nexpect message"

@@ -11,7 +11,7 @@ import (
 )
 
 // authenticate checks a login against the server's own, and then against the engine's users.
-// An empty login becomes guest/guest, as in RabbitMQ.
+// As in RabbitMQ, a missing user is guest, and so is that user's missing password.
 func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity, error) {
 	defaultToGuest(&login)
 	isOwnUser := login.User == s.options.User
@@ -46,7 +46,7 @@ func (s *Server) admit(who engine.Identity, from engine.Arrival, watcher broker.
 func defaultToGuest(login *broker.Login) {
 	if login.User == "" {
 		login.User = engine.Guest
-		login.Password = "guest"
+		login.Password = cmp.Or(login.Password, "guest")
 	}
 }
 

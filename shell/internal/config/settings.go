@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
@@ -109,8 +110,14 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 		sources = append(sources, named, defaults, Broker{AskPassword: a.OwnUser && ask != nil})
 	}
 	first := slices.IndexFunc(sources, Broker.HasPasswordSource)
+	if first < 0 && hasCertificate && !a.OwnUser && !a.Tuning.PasswordOnly {
+		a.ByCertificate = true
+	}
+	if a.ByCertificate && !a.OwnUser {
+		a.Login = broker.Login{Vhost: a.Login.Vhost} // Nobody has named guest, who must not stand in for the certificate.
+		return a, nil
+	}
 	if first < 0 {
-		a.ByCertificate = a.ByCertificate || hasCertificate && !a.OwnUser && !a.Tuning.PasswordOnly
 		return a, nil
 	}
 	question := fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label)

@@ -37,6 +37,7 @@ type Endpoint struct {
 	// Login is used when a CONNECT frame has no login header.
 	Login broker.Login
 	// ByCertificate first tries a CONNECT without a login, so that the server takes the user from the client certificate.
+	// If that is refused, Login is tried only if it has a user.
 	ByCertificate bool
 	// BindingsFrom, if it is set, is used to find the queue behind each subscription. It returns none where they cannot be seen.
 	BindingsFrom func(ctx context.Context, exchange string) []broker.Binding

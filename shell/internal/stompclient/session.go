@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,18 +102,27 @@ func (s *Session) connect(ctx context.Context, f frames.Frame) error {
 	if f.Headers.Has("login") {
 		return s.open(ctx, f)
 	}
-	var certificateErr error
 	if s.endpoint.ByCertificate {
-		certificateErr = s.open(ctx, f)
-		if !isRefusal(certificateErr) {
-			return certificateErr
+		err := s.openByCertificate(ctx, f)
+		if !isRefusal(err) || s.endpoint.Login.User == "" {
+			return err
 		}
 	}
 	f.Headers.Add("login", s.endpoint.Login.User)
 	f.Headers.Set("passcode", s.endpoint.Login.Password)
+	return s.open(ctx, f)
+}
+
+// openByCertificate sends a CONNECT without a login. Where RabbitMQ takes no user from the certificate, it would let
+// that in as its default user, guest. So the frame has a passcode that is nobody's, which a certificate's user does not need.
+func (s *Session) openByCertificate(ctx context.Context, f frames.Frame) error {
+	if !f.Headers.Has("passcode") {
+		f.Headers = append(slices.Clip(f.Headers), frames.Header{Name: "passcode", Value: rand.Text()})
+	}
 	err := s.open(ctx, f)
-	if isRefusal(err) && certificateErr != nil {
-		return certificateErr // The user gave no other login, so this is the refusal that concerns them.
+	if refusal, ok := errors.AsType[*broker.Refusal](err); ok && refusal.Cause == broker.FailedLogin {
+		refusal.Reason = "Access refused for the client certificate: the broker must take logins from certificates on this port, " +
+			"and have a user with the certificate's name. It said: " + refusal.Reason
 	}
 	return err
 }

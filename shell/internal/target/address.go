@@ -44,7 +44,7 @@ type Address struct {
 	Login      broker.Login
 	// OwnPassword is true if the URL gave the password, and OwnUser if it gave the user.
 	OwnUser, OwnPassword bool
-	// ByCertificate logs in with the client certificate, and with Login only if that is refused.
+	// ByCertificate logs in with the client certificate, and with Login only if that is refused and the URL names a user.
 	ByCertificate bool
 	Tuning        Tuning
 	// IgnoredParameters lists the names in the URL's query that mean nothing here.
@@ -234,6 +234,10 @@ func (a Address) apiEndpoint() (string, broker.Login, error) {
 		return "", broker.Login{}, fmt.Errorf("--api takes a URL such as http://localhost:15672, or none: %w", err)
 	}
 	login := loginOf(u, a.Login)
+	if a.ByCertificate && login.User == "" {
+		return "", login, errors.New("the management API takes no certificate as a login, so it needs a login of its own, " +
+			"as in STOMPSH_API=https://USER:PASSWORD@HOST:15671")
+	}
 	login.Vhost = a.Login.Vhost
 	u.User, u.Fragment, u.RawQuery = nil, "", ""
 	return u.String(), login, nil

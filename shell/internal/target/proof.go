@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -52,7 +53,7 @@ func (t *Target) prove(ctx context.Context, api *gateway.API, w *witness) error 
 		return mismatch
 	case !access.SeesOthers && access.User != t.Login.User:
 		return UnprovenError(fmt.Sprintf("the management API at %s cannot be checked against %s: it hides the connections of user %s "+
-			"from user %s, and no private queue could be declared for it to show", api.Base(), t.Label, t.Login.User, access.User))
+			"from user %s, and no private queue could be declared for it to show", api.Base(), t.Label, cmp.Or(t.Login.User, "of the certificate"), access.User))
 	}
 	w.close(ctx)
 	for range visits {
