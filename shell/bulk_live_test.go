@@ -17,6 +17,10 @@ func TestLiveAKilledDumpOrMoveLosesNothing(t *testing.T) {
 	t.Run("api", func(t *testing.T) { checkKills(t, live(t, "AMQP"), 50, "--api", live(t, "API")) })
 }
 
+func TestLiveBulkCommandsHarmNothing(t *testing.T) {
+	checkBulkHarms(t, live(t, "AMQP"), live(t, "API"))
+}
+
 // The page's transcript is the engine's. Its steps, with their expectations, must pass on RabbitMQ too.
 func TestLiveDeadLetterPage(t *testing.T) {
 	job := typedIn(codeBlock.FindStringSubmatch(read(t, "../docs/dead-letters.md"))[2])
@@ -64,7 +68,7 @@ func TestLiveALongMoveKeepsTheOrder(t *testing.T) {
 	write(t, "lines", lines.String())
 	stompsh("send order-a --lines lines\ntally order-a\nmove order-a order-b --count 2000\nexpect queue order-a ready=1000\nmove order-a order-b",
 		"-b", live(t, "AMQP"), "--api", live(t, "API")).want(t, 0, "moved 2000 messages from order-a to order-b\n")
-	stompsh("", "move", "order-b", "order-a", "-b", live(t, "AMQP")).want(t, 0, "moved 3000")
+	stompsh("", "move", "order-b", "order-a", "--allow-drops", "-b", live(t, "AMQP")).want(t, 0, "moved 3000")
 	if got := stompsh("", "subscribe", "order-a", "--count", "3000", "-o", "raw", "-b", live(t, "AMQP")).text; got != lines.String() {
 		t.Fatalf("the order has changed:\n%.300s", got)
 	}

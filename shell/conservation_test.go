@@ -84,7 +84,7 @@ func newMoveCase(seed uint64, live bool) *moveCase {
 		limit := c.pick("", fmt.Sprint("max-length=", room), fmt.Sprint("max-length=", room), fmt.Sprint("max-length-bytes=", 4*room))
 		c.declare(name, limit, c.pick("", "overflow=drop-head", "overflow=reject-publish", "overflow=reject-publish-dlx"))
 		// The size of what a live queue already holds takes seconds to learn, so few cases have any.
-		if !c.blind && (!live || !strings.Contains(limit, "bytes") || c.IntN(8) == 0) {
+		if !live || !strings.Contains(limit, "bytes") || c.IntN(8) == 0 {
 			for range c.IntN(room + 1) {
 				c.send(name, "")
 			}
@@ -107,13 +107,7 @@ func newMoveCase(seed uint64, live bool) *moveCase {
 			"move "+source+" "+source,
 		))
 		dest := c.pick(c.pick(targets...), "", "/exchange/"+exchange+"/k", "/exchange/"+exchange+"/k")
-		if !c.blind {
-			c.steps = append(c.steps, "move "+source+" "+dest+" "+c.pick("", "", "--count 2", "--count 5", "-H h:b", c.forcedFilter))
-		}
-	}
-	if c.blind {
-		// Without the API only an empty queue that DEST names can be filled with no loss at all.
-		c.steps = append(c.steps, "move "+source+" "+c.pick(targets...))
+		c.steps = append(c.steps, "move "+source+" "+dest+" "+c.pick("", "", "--count 2", "--count 5", "-H h:b", c.forcedFilter))
 	}
 	return c
 }

@@ -116,7 +116,7 @@ func checkKills(t *testing.T, url string, kills int, flags ...string) {
 	const from, to, perRound = "kill-from", "kill-to", 1200
 	flags = append(flags, "-b", url)
 	path := filepath.Join(t.TempDir(), "f")
-	for _, args := range [][]string{{"dump", from, path, "--take", "--append"}, {"move", from, to}} {
+	for _, args := range [][]string{{"dump", from, path, "--take", "--append"}, {"move", from, to, "--allow-drops"}} {
 		t.Run(args[0], func(t *testing.T) {
 			ch := outsideClient(t, url, from, to)
 			ready := func() int { return orFatal(ch.QueueDeclarePassive(from, true, false, false, false, nil))(t).Messages }

@@ -23,19 +23,19 @@ func TestLiveImportKeepsWhatItDoesNotName(t *testing.T) {
 	checkImportKeepsSettings(t, withAPI(t, "AMQP")...)
 }
 
+// A run may move its own messages without the API, and is then stopped by a depth that falls short.
 func TestLiveMoveWithoutTheAPI(t *testing.T) {
-	bare := []string{"-b", live(t, "AMQP")}
-	stompsh("queue declare blind-to x-max-length=3\nsend blind-from x --count 10", bare...).want(t, 0)
-	stompsh("move blind-from blind-to", bare...).want(t, 3, "limits of blind-to cannot be seen", "should hold 7 messages but holds 3")
-	stompsh("expect queue blind-from ready=10\nqueue delete blind-to\nqueue declare blind-to", bare...).want(t, 0)
-	stompsh("move blind-from blind-to\nexpect queue blind-from ready=0\nexpect queue blind-to ready=10\nqueue delete blind-to\nqueue delete blind-from", bare...).want(t, 0)
-}
-
-func TestLiveALargeMessageCostsNoOthers(t *testing.T) {
-	bare := []string{"-b", live(t, "AMQP")}
-	stompsh("queue declare small-to x-max-length-bytes=10000\nsend small-from 0123456789 --count 900\nsend small-from "+strings.Repeat("x", 9000), bare...).want(t, 0)
-	stompsh("move small-from small-to", bare...).want(t, 3, "moved 0 messages", "it has dropped 800")
-	stompsh("expect queue small-from ready=901\nmove small-from small-to --allow-drops\nqueue delete small-from\nqueue delete small-to", bare...).want(t, 0, "moved 901")
+	stompsh("queue declare blind-to x-max-length=3", "-b", live(t, "AMQP")).want(t, 0)
+	stompsh(`send from${run} x --count 10
+		move from${run} blind-to
+		expect error should hold 7 messages but holds 3
+		expect queue from${run} ready=7
+		queue delete blind-to
+		queue declare blind-to
+		move from${run} blind-to
+		expect queue blind-to ready=7
+		queue delete blind-to
+		queue delete from${run}`, "-b", live(t, "AMQP")).want(t, 0)
 }
 
 func TestLiveNothingUnwrittenIsAcknowledged(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // callAPI makes a request of RabbitMQ's management API.
@@ -56,6 +58,33 @@ func BenchmarkMove(b *testing.B) {
 		ours: func() float64 { refill(); return move() },
 		peer: func() float64 { refill(); return shovel() },
 	}.report(b)
+}
+
+// BenchmarkReadQuorum compares two ways to empty a quorum queue with a subscriber that syncs the same messages to a file.
+func BenchmarkReadQuorum(b *testing.B) {
+	const count, from, to = "20000", "bench-quorum", "bench-to"
+	ch := onRabbit(b)
+	must(ch.QueueDeclare(from, true, false, false, false, amqp.Table{"x-queue-type": "quorum"}))
+	must(ch.QueueDeclare(to, true, false, false, false, nil))
+	b.Cleanup(func() {
+		_, _ = must(ch.QueueDelete(from, false, false, false)), must(ch.QueueDelete(to, false, false, false))
+	})
+	step := func(words ...string) func() float64 {
+		return process(os.DevNull, append([]string{program, "-b", rabbit("AMQP"), "--api", rabbit("API")}, words...)...)
+	}
+	fill := step("send", "/amq/queue/"+from, "sixteen bytes...", "-H", "persistent:true", "--count", count)
+	path := filepath.Join(b.TempDir(), "messages.jsonl")
+	afterFilling := func(words ...string) func() float64 {
+		return func() float64 {
+			check(os.RemoveAll(path))
+			must(ch.QueuePurge(to, false))
+			fill()
+			return step(words...)()
+		}
+	}
+	record := afterFilling("subscribe", "/amq/queue/"+from, "--record", path, "--count", count)
+	b.Run("dump", row{unit: "ms", rounds: 5, target: 3, peer: record, ours: afterFilling("dump", from, path, "--take")}.report)
+	b.Run("move", row{unit: "ms", rounds: 5, target: 3, peer: record, ours: afterFilling("move", from, to)}.report)
 }
 
 // peakMemory runs stompsh, and returns the most megabytes that it had resident.

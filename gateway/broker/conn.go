@@ -157,4 +157,7 @@ type BatchFetcher interface {
 	// ConsumeBatch is a faster NextBatch, which is the queue's consumer for a moment. So it would delete an
 	// auto-delete queue, and is refused beside an exclusive consumer. It may return fewer than are ready.
 	ConsumeBatch(ctx context.Context, n int) ([]*Delivery, error)
+	// ConsumeInOrder is ConsumeBatch for a quorum queue. What it takes returns to the queue in the order of taking,
+	// however the channel ends, which is not so after gets. It returns fewer than n only if the queue has run out.
+	ConsumeInOrder(ctx context.Context, n int) ([]*Delivery, error)
 }

@@ -30,6 +30,8 @@ type Channel struct {
 	serial    uint64
 	outlet    Outlet
 	consumers map[string]*consumer
+	// resumable has, by tag, the cancelled consumers of quorum queues that still hold messages. It may be nil.
+	resumable map[string]*consumer
 	lastTag   uint64
 	unacked   unackedList
 	// stalled stops deliveries, because the outlet is full or the channel is closing.
@@ -100,6 +102,13 @@ func (ch *Channel) consume(spec broker.Consumption, autoAck bool, accepted func(
 	q.vhost.engine.topologyMemory += c.cost()
 	accepted()
 	c.queue = q
+	if earlier := ch.resumable[spec.Tag]; earlier != nil && earlier.queue == q {
+		// A quorum queue takes it for the same consumer, so what that holds counts against the new prefetch.
+		earlier.uncount()
+		c.unacked = earlier.unacked
+		*earlier = *c
+		c = earlier
+	}
 	ch.consumers[spec.Tag] = c
 	q.consumers.add(c)
 	q.resetIdleTimer()
@@ -227,7 +236,7 @@ func (ch *Channel) close() {
 		c.cancel()
 	}
 	ch.rollback()
-	ch.apply(ch.unacked.takeAll(), Failed)
+	ch.apply(ch.unacked.takeAll(), abandoned)
 	delete(ch.conn.vhost.engine.channels, ch)
 	for _, c := range consumers {
 		c.dispatchQueue()

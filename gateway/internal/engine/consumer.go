@@ -144,8 +144,7 @@ func (c *consumer) deliver(e entry) {
 // resume returns the consumer to the rotation if it has credit again.
 func (c *consumer) resume() {
 	if c.countedAfterCancel && c.unacked == 0 {
-		c.countedAfterCancel = false
-		c.queue.cancelledConsumers--
+		c.uncount()
 	}
 	if c.cancelled || c.queue == nil {
 		return
@@ -156,6 +155,15 @@ func (c *consumer) resume() {
 	}
 	if c.element == nil && s.isActive(c) && c.hasCredit() {
 		s.join(c)
+	}
+}
+
+// uncount takes the consumer from its queue's cancelled consumers.
+func (c *consumer) uncount() {
+	c.countedAfterCancel = false
+	c.queue.cancelledConsumers--
+	if c.channel.resumable[c.Tag] == c {
+		delete(c.channel.resumable, c.Tag)
 	}
 }
 
@@ -173,6 +181,10 @@ func (c *consumer) cancel() {
 	c.countedAfterCancel = q.kind == broker.Quorum && c.unacked > 0
 	if c.countedAfterCancel {
 		q.cancelledConsumers++
+		if c.channel.resumable == nil {
+			c.channel.resumable = map[string]*consumer{}
+		}
+		c.channel.resumable[c.Tag] = c
 	}
 	q.resetIdleTimer()
 	if q.AutoDelete && len(q.consumers.all) == 0 && q.state != broker.Closed {

@@ -218,9 +218,12 @@ func (q *queue) onIdle() {
 	q.autoDelete(fmt.Sprintf("it was unused for its x-expires of %v", q.Expires))
 }
 
-// Failed is broker.Requeue for a delivery that has failed: by basic.reject, or with its channel.
-// Since RabbitMQ 4.3, only these count towards a quorum queue's delivery limit.
+// Failed is broker.Requeue for a delivery that has failed: by basic.reject.
+// Since RabbitMQ 4.3, only these, and the abandoned, count towards a quorum queue's delivery limit.
 const Failed broker.Verdict = -1
+
+// abandoned is Failed for a delivery whose channel has ended. A quorum queue never puts that at its back.
+const abandoned broker.Verdict = -3
 
 // timedOut is broker.Requeue for a delivery that a quorum queue takes back by itself, since RabbitMQ 4.3.
 const timedOut broker.Verdict = -2
@@ -247,13 +250,14 @@ func (q *queue) settle(e entry, verdict broker.Verdict) {
 		q.deadLetter(e.envelope, "delivery_limit")
 	default:
 		e.requeues++
-		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited)
+		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited && verdict != abandoned)
 	}
 }
 
 // takeBack returns a message to a quorum queue by the rules of RabbitMQ 4.3, which counts only failed deliveries.
 func (q *queue) takeBack(e entry, verdict broker.Verdict) {
-	if verdict == Failed {
+	failed := verdict == Failed || verdict == abandoned
+	if failed {
 		e.requeues++
 	} else {
 		e.nacks++
@@ -264,7 +268,7 @@ func (q *queue) takeBack(e entry, verdict broker.Verdict) {
 	case verdict == broker.Requeue && q.DeliveryLimit == unlimited:
 		q.requeue(e, true) // RabbitMQ enqueues it anew, and so applies no delayed retry.
 	default:
-		q.putBack(e, verdict == Failed)
+		q.putBack(e, failed)
 	}
 }
 

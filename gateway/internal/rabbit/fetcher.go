@@ -15,7 +15,10 @@ import (
 
 // fetcher implements broker.Fetcher with basic.get. It embeds a consumer that was never started, for
 // the methods that settle deliveries and close the channel.
-type fetcher struct{ *consumer }
+type fetcher struct {
+	*consumer
+	run quorumRun
+}
 
 // Fetch avoids the main connection where it can, because RabbitMQ answers a get from a stream by
 // closing the connection.
@@ -34,10 +37,10 @@ func (c *conn) Fetch(ctx context.Context, queue string) (broker.Fetcher, error) 
 	// No goroutine forwards deliveries, so Close has nothing to wait for.
 	drained := make(chan struct{})
 	close(drained)
-	return fetcher{&consumer{conn: chosen, channel: ch, spec: broker.Consumption{Queue: queue}, drained: drained}}, nil
+	return &fetcher{consumer: &consumer{conn: chosen, channel: ch, spec: broker.Consumption{Queue: queue}, drained: drained}}, nil
 }
 
-func (f fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
+func (f *fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
 	return await(ctx, f.conn, func() (*broker.Delivery, error) {
 		d, ok, err := f.channel.Get(f.spec.Queue, false)
 		if !ok {
@@ -52,7 +55,7 @@ func (f fetcher) Next(ctx context.Context) (*broker.Delivery, error) {
 //
 // amqp091-go may hand any answer to any of the waiting calls. That does no harm, because the requests
 // are all the same, and the delivery tags give the order.
-func (f fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
+func (f *fetcher) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
 		batch := make([]*broker.Delivery, n)
 		failures := make([]error, n)
@@ -94,25 +97,33 @@ func bestExplained(failures []error) error {
 
 // ConsumeBatch starts a consumer whose prefetch is n, and cancels it before anything is acknowledged.
 // So it takes no more than n. That costs the broker half the work of as many gets.
-func (f fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
-	const tag = "stompsh-batch"
+func (f *fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
-		if err := f.channel.Qos(n, 0, false); err != nil {
-			return nil, err
-		}
-		deliveries, err := f.channel.Consume(f.spec.Queue, tag, false, false, false, false, nil)
-		if err != nil {
-			return nil, err
-		}
-		batch := collect(deliveries, n)
-		if err := f.channel.Cancel(tag, false); err != nil {
-			return nil, err
-		}
-		for d := range deliveries {
-			batch = append(batch, new(fromDelivery(&d)))
-		}
-		return batch, nil
+		return f.consumeBriefly("stompsh-batch", n, func(deliveries <-chan amqp.Delivery) []*broker.Delivery {
+			return collect(deliveries, n)
+		})
 	})
+}
+
+// consumeBriefly runs a consumer until gather returns, and returns all that it was given.
+func (f *fetcher) consumeBriefly(
+	tag string, prefetch int, gather func(<-chan amqp.Delivery) []*broker.Delivery,
+) ([]*broker.Delivery, error) {
+	if err := f.channel.Qos(prefetch, 0, false); err != nil {
+		return nil, err
+	}
+	deliveries, err := f.channel.Consume(f.spec.Queue, tag, false, false, false, false, nil)
+	if err != nil {
+		return nil, err
+	}
+	batch := gather(deliveries)
+	if err := f.channel.Cancel(tag, false); err != nil {
+		return nil, err
+	}
+	for d := range deliveries {
+		batch = append(batch, new(fromDelivery(&d)))
+	}
+	return batch, nil
 }
 
 // collect returns the next n deliveries, or those that come in a short time, since a broker does not say

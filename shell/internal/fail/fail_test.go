@@ -20,7 +20,7 @@ func TestStatusOf(t *testing.T) {
 		{Explain(&Unmet{}, "why"), 1},
 		{Usage("bad"), 2},
 		{&syntax.Error{Err: errors.New("bad")}, 2},
-		{NeedsForce("risky"), 3},
+		{Refuse("Refused", "risky"), 3},
 		{AsUsage(Stopped{Signal: syscall.SIGINT}), 130},
 		{QuietOnClosedPipe(&fs.PathError{Err: syscall.EPIPE}), 141},
 		{QuietOnClosedPipe(syscall.EPIPE), 3},

@@ -20,9 +20,6 @@ func Refuse(title, format string, args ...any) error {
 	return Local{&broker.Refusal{Title: title, Reason: fmt.Sprintf(format, args...)}}
 }
 
-// NeedsForce refuses a step that could lose messages.
-func NeedsForce(format string, args ...any) error { return Refuse("Needs --force", format, args...) }
-
 // NoRoute is the refusal for a message that had to reach a queue, and did not.
 func NoRoute(m *broker.Message) error {
 	return broker.Refuse(broker.NoRoute, "the message to exchange '%s' with key '%s' reached no queue",

@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"errors"
+
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
 )
@@ -11,22 +13,11 @@ type UnroutedError struct{ Message *broker.Message }
 func (e *UnroutedError) Error() string { return e.Unwrap().Error() }
 func (e *UnroutedError) Unwrap() error { return fail.NoRoute(e.Message) }
 
-// fullError is the refusal for a message that a queue has no room for just now.
-type fullError struct{ error }
-
-func (e fullError) Unwrap() error { return e.error }
+// errFlushFirst is the answer for a message that runs a risk while others wait to be published.
+// Once those have gone, consumers may have made room for it.
+var errFlushFirst = errors.New("the messages before it must be published first")
 
 // dropError reports that a queue holds fewer messages than it has confirmed.
-type dropError struct {
-	error
-	missing int
-}
+type dropError struct{ error }
 
 func (e dropError) Unwrap() error { return e.error }
-
-func refuseFull(format string, args ...any) error {
-	return fullError{fail.Refuse(titleDrops, format, args...)}
-}
-
-// titleDrops heads the refusals that --allow-drops overrides. Scripts may expect the word "force" in them.
-const titleDrops = "Would force messages out"

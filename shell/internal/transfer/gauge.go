@@ -7,6 +7,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 )
 
 // gauge follows the depth of one queue that messages are published to.
@@ -20,11 +21,15 @@ type gauge struct {
 	watched bool
 	// depth is what the queue will hold once the admitted messages have arrived.
 	depth broker.Depth
-	// initial is the number of messages that it had at first, and added how many have been admitted since.
-	initial, added int
-	// addedBytes is about the memory that those take.
-	addedBytes int
-	consumers  int
+	// initial is the number of messages that it had at first.
+	initial int
+	// isOwn is true if it is this run's alone, and temporary if it goes with its client or its consumers.
+	isOwn, temporary bool
+	// contested is set if another step may be filling it at the same time.
+	contested *guard.Risk
+	// sizeUnknown is true if a limit depends on the size of its messages, and the broker gives no current figure.
+	sizeUnknown bool
+	consumers   int
 	// withheld is how many messages take up room without being ready.
 	withheld int
 	// batch holds the admitted messages that have not been published yet.
@@ -39,16 +44,11 @@ type gauge struct {
 	announced bool
 }
 
-func measure(ctx context.Context, site Site, name string, strict bool) (*gauge, error) {
-	info, err := site.Look.Queue(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if err := info.CheckAvailable(); err != nil {
-		return nil, err
-	}
+func measure(ctx context.Context, site Site, info broker.QueueInfo, strict bool) (_ *gauge, err error) {
 	g := &gauge{
-		name:         name,
+		name:         info.Name,
+		isOwn:        site.Guard.Owns(info),
+		temporary:    info.Exclusive || info.AutoDelete,
 		limits:       info.Limits,
 		hiddenLimits: !info.LimitsKnown(),
 		strict:       strict,
@@ -103,7 +103,7 @@ func (g *gauge) count(ctx context.Context, site Site) error {
 // measureBytes finds the size of the ready messages, if a limit depends on it. RabbitMQ has that only as a
 // statistic, which is trusted once the queue has stood still for as long as a statistic can lag.
 func (g *gauge) measureBytes(ctx context.Context, site Site) error {
-	if !g.strict || g.hiddenLimits || g.depth.Messages == 0 {
+	if !g.strict || g.sizeUnknown || g.hiddenLimits || g.depth.Messages == 0 {
 		return nil
 	}
 	if g.limits.MaxBytes == broker.NoLimit || g.limits.Overflow != broker.DropHead {
@@ -139,9 +139,8 @@ func (g *gauge) measureBytes(ctx context.Context, site Site) error {
 			return context.Cause(ctx)
 		}
 	}
-	return fail.Refuse(titleDrops, "%s drops its oldest at %d bytes, "+
-		"and the broker gave no current figure for what it holds; let it drain, or add --allow-drops",
-		g.name, g.limits.MaxBytes)
+	g.sizeUnknown = true
+	return nil
 }
 
 // refresh reads the depth again at the start of a batch, since other clients may have changed it.
@@ -160,71 +159,66 @@ func (g *gauge) refresh(ctx context.Context, site Site) error {
 	return nil
 }
 
-// riskOf says how one more message would cost messages, or returns "".
-func (g *gauge) riskOf(m *broker.Message) string {
-	if g.limits == nil {
-		return ""
-	}
+// occupied is the depth that counts against the limits.
+func (g *gauge) occupied() broker.Depth {
 	depth := g.depth
 	depth.Messages += g.withheld
 	if g.held != nil {
 		depth.Messages += g.held().Messages
 		depth.Bytes += g.held().Bytes
 	}
-	switch {
-	case g.limits.DropsHead(depth.With(g.limits.SizeOf(m))):
-		return "is full, and would drop its oldest for the next message"
-	case g.limits.Overflow == broker.RejectPublishDLX && g.limits.Rejects(depth, g.limits.SizeOf(m)):
-		return "is full, and would dead-letter a copy of the next message as it refused it"
-	case g.limits.MessageTTL == 0 && g.consumers == 0:
-		return "has a message TTL of zero and no consumer, so the next message would expire at once"
-	case g.limits.Deduplicates:
-		return "drops duplicates, and would confirm the next message even if it dropped it"
+	return depth
+}
+
+// room is how many more messages the queue's length limit allows.
+func (g *gauge) room() int {
+	if g.limits == nil || g.kind == broker.Stream || g.limits.MaxLength == broker.NoLimit {
+		return broker.NoLimit
 	}
-	return ""
+	room := g.limits.MaxLength - g.occupied().Messages
+	if g.kind == broker.Quorum && g.limits.Overflow != broker.DropHead {
+		room++ // It refuses only once it is over its limit.
+	}
+	return max(0, room)
+}
+
+// riskOf says how one more message would cost messages, or returns nil.
+func (g *gauge) riskOf(m *broker.Message) *guard.Risk {
+	if g.limits == nil {
+		return nil
+	}
+	risk := func(would, instead string) *guard.Risk {
+		return &guard.Risk{Harm: guard.Drops, Would: fmt.Sprintf(would, g.name), Instead: instead}
+	}
+	depth, size := g.occupied(), g.limits.SizeOf(m)
+	switch {
+	case g.limits.DropsHead(depth.With(size)):
+		return risk("drop the oldest message of %s, which is full", letDrain)
+	case g.limits.Overflow == broker.RejectPublishDLX && g.limits.Rejects(depth, size):
+		return risk("have a copy dead-lettered by %s, which is full", letDrain)
+	case g.limits.MessageTTL == 0 && g.consumers == 0:
+		return risk("have it expire at once in %s, which has a message TTL of zero and no consumer", "")
+	case g.limits.Deduplicates:
+		return risk("hand it to %s, which drops duplicates and confirms them all the same", "")
+	case g.sizeUnknown:
+		unseen := risk("push messages out of %s, which has a limit in bytes", letDrain)
+		unseen.Unseen = "the broker gives no current figure for what it holds"
+		return unseen
+	}
+	return nil
 }
 
 func (g *gauge) add(m *broker.Message) {
 	g.depth = g.depth.With(g.limits.SizeOf(m))
-	g.added++
-	g.addedBytes += len(m.Body) + messageOverhead
 	g.fresh = false
-	if g.watched {
-		g.batch = append(g.batch, m)
-	}
+	g.batch = append(g.batch, m)
 }
 
-// Exposure says how likely a limit that cannot be seen is to drop a message before the drop is noticed.
-type Exposure int
-
-const (
-	// Safe is a message with enough ahead of it that a drop would be noticed first.
-	Safe Exposure = iota
-	// ExposedToLarge is one that a batch of large messages could push out of a queue with a limit in bytes.
-	ExposedToLarge
-	// Exposed is one of the queue's oldest, which any batch could push out.
-	Exposed
-)
-
-// messageOverhead is about the memory that a message takes beyond its body.
-const messageOverhead = 256
-
-// exposure is that of the next message. A batch can push out no more than its own count or size.
-func (g *gauge) exposure() Exposure {
-	switch {
-	case !g.hiddenLimits || !g.watched:
-		return Safe
-	case g.added < maxBatch:
-		return Exposed
-	case g.addedBytes < 2*maxBatchBytes:
-		return ExposedToLarge
-	}
-	return Safe
+// isHalfSpent reports whether the batch has taken half of the room in a queue that drops its oldest.
+// The other half is left to what other clients publish before the depth is read again.
+func (g *gauge) isHalfSpent() bool {
+	return g.strict && g.limits != nil && g.limits.Overflow == broker.DropHead && len(g.batch) >= g.room()
 }
-
-// needsSingleSteps is true if an unseen limit would drop messages that were there before. Those have
-// no original to fall back on, so the queue gets one message at a time, and loses only what makes room for one.
-func (g *gauge) needsSingleSteps() bool { return g.hiddenLimits && g.watched && g.initial > 0 }
 
 // verify checks, after a batch, that the queue holds all the messages that were not refused.
 func (g *gauge) verify(ctx context.Context, site Site, refused map[*broker.Message]bool) error {
@@ -239,7 +233,7 @@ func (g *gauge) verify(ctx context.Context, site Site, refused map[*broker.Messa
 		return nil
 	}
 	if err := g.count(ctx, site); err != nil {
-		return dropError{error: fmt.Errorf("the depth of %s could not be checked: %w", g.name, err)}
+		return dropError{fmt.Errorf("the depth of %s could not be checked: %w", g.name, err)}
 	}
 	if !g.watched || g.depth.Messages >= expected {
 		g.fresh = g.depth.Messages == expected
@@ -252,12 +246,8 @@ func (g *gauge) verify(ctx context.Context, site Site, refused map[*broker.Messa
 	text := fmt.Sprintf("%s should hold %d messages but holds %d: "+
 		"it has dropped %d by a length limit or a TTL, unless another client took them",
 		g.name, expected, g.depth.Messages, missing)
-	if g.initial > 0 {
-		text += fmt.Sprintf(". It drops its oldest first, so up to %d that it held before may be gone",
-			min(missing, g.initial))
-	}
 	if g.hiddenLimits {
 		text += ". With --api its limits are checked beforehand; if the loss is meant, add --allow-drops"
 	}
-	return dropError{fail.Refuse("Destination dropped messages", "%s", text), missing}
+	return dropError{fail.Refuse("Destination dropped messages", "%s", text)}
 }

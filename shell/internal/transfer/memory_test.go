@@ -4,11 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/msgfile"
-	"stompsh/shell/internal/target"
 )
 
 // largeBacklog is how many messages of 1 MiB openLargeBacklog puts in its queue.
@@ -17,16 +14,13 @@ const largeBacklog = 80
 // openLargeBacklog fills the queue "from" of a new engine, and opens it.
 func openLargeBacklog(t *testing.T, arguments broker.Table, properties broker.Properties) (Site, *Source) {
 	ctx := t.Context()
-	engine := must(target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{}))
-	t.Cleanup(func() { _ = engine.Close() })
-	conn := must(engine.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
-	site := Site{Conn: conn, Look: inspect.Vhost{Name: "/", Target: engine}, Out: discard{}}
-	must(conn.DeclareQueue(ctx, broker.Queue{Name: "from", Durable: true, Arguments: arguments}))
+	site := newSite(t)
+	must(site.Conn.DeclareQueue(ctx, broker.Queue{Name: "from", Durable: true, Arguments: arguments}))
 	body := make([]byte, 1<<20)
 	for range largeBacklog {
 		site.publish(ctx, &broker.Message{RoutingKey: "from", Properties: properties, Body: body})
 	}
-	return site, must(Open(ctx, site, "from", true))
+	return site, must(Open(ctx, site, "from"))
 }
 
 func carryOn(int) error { return nil }
@@ -40,20 +34,18 @@ func TestADryRunKeepsNoMessage(t *testing.T) {
 		To: &Address{Key: "to"}, Limit: broker.NoLimit, AfterBatch: carryOn,
 		Preview: func(*broker.Delivery, *broker.Message) {},
 	}
-	sink := NewSink(site, source, Waiver{})
+	sink := sinkFor(site, source)
 	must(Move{Plan: plan, From: source, Sink: sink}.Run(ctx))
-	if g := sink.gauges["to"]; len(g.batch) != 0 || g.added != largeBacklog {
-		t.Errorf("the move counted %d messages, and kept %d", g.added, len(g.batch))
+	if g := sink.gauges["to"]; len(g.batch) != 0 || g.depth.Messages != largeBacklog {
+		t.Errorf("the move counted %d messages, and kept %d", g.depth.Messages, len(g.batch))
 	}
 
 	file := func() *msgfile.Reader { return msgfile.NewReader(strings.NewReader(`{"stompsh":1,"body":""}`), "f") }
 	replay := Replay{Plan: plan, Publisher: sink, OwnAddress: func(msgfile.Record) Address { return Address{} }}
-	if err := replay.Check(ctx, file()); err != nil {
-		t.Fatal(err)
-	}
+	must(replay.Effect(ctx, file(), "to"))
 	must(replay.Run(ctx, file()))
-	if g := sink.gauges["to"]; len(g.batch) != 0 || g.added != largeBacklog+1 {
-		t.Errorf("with the replay, %d messages were counted and %d kept", g.added, len(g.batch))
+	if g := sink.gauges["to"]; len(g.batch) != 0 || g.depth.Messages != largeBacklog+1 {
+		t.Errorf("with the replay, %d messages were counted and %d kept", g.depth.Messages, len(g.batch))
 	}
 }
 
@@ -73,15 +65,20 @@ func TestAScanCommitsLargeMessagesInSmallBatches(t *testing.T) {
 	}
 }
 
-func TestAScanStopsBeforeItHoldsTooMuchAndLosesNothing(t *testing.T) {
+func TestAScanHoldsOneLastDeliveryAtATime(t *testing.T) {
 	ctx := t.Context()
 	lastDelivery := broker.Table{
 		{Name: "x-queue-type", Value: broker.String(broker.Quorum)}, {Name: "x-delivery-limit", Value: broker.Int(0)},
 	}
 	site, source := openLargeBacklog(t, lastDelivery, broker.Properties{Priority: 5, HasPriority: true})
-	scan := Scan{From: source, Limit: broker.NoLimit, Progress: carryOn, Visit: func(*broker.Delivery) error { return nil }}
-	if _, err := scan.Run(ctx); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
-		t.Errorf("the scan ended with %v", err)
+	mostHeld := 0
+	visit := func(*broker.Delivery) error {
+		mostHeld = max(mostHeld, source.held().Messages)
+		return nil
+	}
+	done := must(Scan{From: source, Limit: broker.NoLimit, Progress: carryOn, Visit: visit}.Run(ctx))
+	if done.Visited != largeBacklog || mostHeld != 1 {
+		t.Errorf("%d were visited, and %d held at once", done.Visited, mostHeld)
 	}
 	if err := source.Close(ctx); err != nil {
 		t.Fatal(err)

@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 )
 
 // Batches double from one message up to these, so that a mistake shows before much has been taken.
@@ -33,35 +34,27 @@ type mover struct {
 	report event.Moved
 	// waiting is a message that was taken, but has no room until the batch before it has gone.
 	waiting *pendingCopy
-	// unacknowledged are the tags of the originals that are kept until the end, because a limit
-	// that cannot be seen would drop their copies first.
-	unacknowledged []uint64
-	// spares are acknowledged originals, kept in memory in case a large message pushes their copies out.
-	spares []*broker.Message
 }
 
 // pendingCopy is a message that has been taken, and its copy.
 type pendingCopy struct {
 	original *broker.Delivery
 	copy     *broker.Message
-	exposure Exposure
 }
 
-// Check refuses, before any message has been touched, a move that is sure to fail or to lose messages.
-func (m Move) Check(ctx context.Context) error {
-	if m.Wanted != nil || m.Preview != nil {
-		if err := m.From.checkPutBack(); err != nil {
-			return err
-		}
-	}
-	if m.To == nil {
-		return nil
-	}
+// Effect returns what the move would do. It refuses one that is sure to fail, and touches no message.
+func (m Move) Effect(ctx context.Context) (guard.Effect, error) {
+	does := fmt.Sprintf("move %s to %s", m.From.describe(m.Limit, m.Wanted != nil), m.describeTarget("the queues they died in"))
+	e := m.From.site.Guard.Taking(m.From.info, does, true)
+	e.Private = false // It publishes.
 	coming := min(m.From.Ready, m.Limit)
 	if m.Wanted != nil {
+		e.Risks = m.From.RisksOfPuttingBack(m.From.Ready)
 		coming = 0 // Each message is checked as it comes.
 	}
-	return m.Sink.checkRoom(ctx, *m.To, coming)
+	risks, err := m.Sink.RisksAt(ctx, m.To, coming)
+	e.Risks = append(e.Risks, risks...)
+	return e, err
 }
 
 // Run moves the messages. An original is acknowledged only once its copy is confirmed and routed.
@@ -69,34 +62,8 @@ func (m Move) Check(ctx context.Context) error {
 func (m Move) Run(ctx context.Context) (event.Moved, error) {
 	run := &mover{Move: m, report: event.Moved{From: m.From.Name, DryRun: m.Preview != nil, ToOrigin: m.ToOrigin}}
 	err := run.moveBatches(ctx)
-	if drop, dropped := errors.AsType[dropError](err); dropped {
-		restoreErr := run.takeBack(ctx, drop.missing)
-		err = errors.Join(err, restoreErr)
-	} else {
-		ackErr := run.acknowledgeRest(ctx)
-		if err == nil {
-			err = ackErr
-		}
-	}
 	run.report.PutBack = m.From.Taken - run.report.Moved
 	return run.report, err
-}
-
-// takeBack leaves in the source, or returns to it, each message whose copy may be among those dropped.
-func (m *mover) takeBack(ctx context.Context, missing int) (err error) {
-	kept := len(m.unacknowledged)
-	if missing > maxBatch {
-		var restored int
-		restored, err = m.From.restore(ctx, m.spares)
-		kept += restored
-	}
-	m.report.Moved -= kept
-	if kept > 0 {
-		m.From.site.note("%d confirmed message(s) stay in %s, since their copies may be the ones dropped; "+
-			"those whose copies were not are now duplicates",
-			kept, m.From.Name)
-	}
-	return err
 }
 
 func (m *mover) moveBatches(ctx context.Context) error {
@@ -121,7 +88,7 @@ func (m *mover) moveBatches(ctx context.Context) error {
 func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 	var batch []pendingCopy
 	bytes := 0
-	for len(batch) < size && bytes < maxBatchBytes {
+	for m.From.mustFinish() || len(batch) < size && bytes < maxBatchBytes && (len(batch) == 0 || !m.mustFlush()) {
 		// The wait comes before a message is taken, so that none is held for it.
 		if delay := m.Pacer.delay(time.Time{}); delay > 0 && m.waiting == nil && !m.From.exhausted() {
 			if len(batch) > 0 {
@@ -131,13 +98,17 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 				return nil, err
 			}
 		}
-		p, err := m.next(ctx, m.Limit-m.report.Moved-len(batch))
+		left, err := m.mayTake(ctx, size, len(batch))
+		if left == 0 {
+			return batch, err
+		}
+		p, err := m.next(ctx, left)
 		if p == nil {
 			return batch, err
 		}
-		p.exposure, err = m.Sink.Admit(ctx, p.copy)
-		if _, isFull := errors.AsType[fullError](err); isFull && len(batch) > 0 {
-			m.waiting = p // Consumers may have made room by the next batch.
+		err = m.Sink.Admit(ctx, p.copy)
+		if errors.Is(err, errFlushFirst) {
+			m.waiting = p
 			break
 		}
 		if err != nil {
@@ -146,11 +117,28 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 		m.Pacer.count()
 		batch = append(batch, *p)
 		bytes += max(len(p.original.Body), len(p.copy.Body))
-		if m.Sink.MustFlush() {
-			break
-		}
 	}
 	return batch, nil
+}
+
+func (m *mover) mustFlush() bool { return m.Sink.MustFlush() || m.From.mustSettle() }
+
+// mayTake returns how many more messages may be taken for a batch that has some already. Where putting one back would
+// spend a delivery, that is no more than the batch will use, and than the destination is sure to have room for.
+func (m *mover) mayTake(ctx context.Context, size, has int) (int, error) {
+	left := m.Limit - m.report.Moved - has
+	if !m.From.mayLimitDeliveries() || m.From.mustFinish() || m.From.exhausted() || m.waiting != nil || m.Wanted != nil {
+		return left, nil
+	}
+	if m.Sink.room() == 0 && m.To != nil {
+		if has > 0 {
+			return 0, nil
+		}
+		if err := m.Sink.checkNotFull(ctx, *m.To); err != nil {
+			return 0, err
+		}
+	}
+	return min(left, size-has, max(1, m.Sink.room())), nil
 }
 
 // next returns the next message that is to move, or nil if there is none. left is how many more may move.
@@ -177,15 +165,24 @@ func (m *mover) next(ctx context.Context, left int) (*pendingCopy, error) {
 		}
 		if wanted {
 			m.report.NotDead++
-			if err := m.From.checkPutBack(); err != nil {
-				return nil, fmt.Errorf("a message has no x-death to say where it came from, "+
-					"so give a DEST to move it. %w", err)
+			if err := m.passLiving(ctx); err != nil {
+				return nil, err
 			}
 		}
 		if err := m.From.pass(ctx, d); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// passLiving has the guard decide whether the move may go on past a message that is no dead letter.
+func (m *mover) passLiving(ctx context.Context) error {
+	risks := m.From.RisksOfPuttingBack(m.From.Ready - m.report.Moved)
+	for i := range risks {
+		risks[i].Instead = "give a DEST to move them"
+	}
+	does := "pass over the messages of " + m.From.Name + " that have no x-death to say where they came from"
+	return m.From.site.consent(ctx, guard.Effect{Does: does, Risks: risks})
 }
 
 func (m *mover) addressOf(d *broker.Delivery) (to Address, known bool) {
@@ -246,15 +243,12 @@ func (m *mover) deliver(ctx context.Context, batch []pendingCopy) error {
 		switch {
 		case verdicts[i] != nil:
 			failure = cmp.Or(failure, verdicts[i])
-		case p.exposure == Exposed || dropped != nil:
-			m.unacknowledged = append(m.unacknowledged, p.original.Tag)
-			m.report.Moved++
-		case p.exposure == ExposedToLarge:
-			m.spares = append(m.spares, m.From.Copy(p.original))
-			confirmed = append(confirmed, p.original.Tag)
-		default:
+		case dropped == nil:
 			confirmed = append(confirmed, p.original.Tag)
 		}
+	}
+	if dropped != nil {
+		m.From.site.note("the last batch stays in %s, since its copies may be the ones dropped; those that were not are now duplicates", m.From.Name)
 	}
 	if err := m.From.Ack(confirmed...); err != nil {
 		return cmp.Or(failure, err)
@@ -274,19 +268,4 @@ func (m *mover) preview(ctx context.Context, batch []pendingCopy) error {
 		}
 	}
 	return nil
-}
-
-func (m *mover) acknowledgeRest(ctx context.Context) error {
-	if len(m.unacknowledged) == 0 {
-		return nil
-	}
-	for i, tag := range m.unacknowledged {
-		if err := m.From.Ack(tag); err != nil {
-			m.report.Moved -= len(m.unacknowledged) - i
-			return err
-		}
-	}
-	ctx, cancel := grace.CleanupContext(ctx)
-	defer cancel()
-	return m.From.Sync(ctx)
 }

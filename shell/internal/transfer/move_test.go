@@ -7,7 +7,9 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/target"
 )
 
@@ -22,6 +24,28 @@ type discard struct{}
 
 func (discard) Emit(event.Event) {}
 func (discard) Flush() error     { return nil }
+
+// soleClient is the history and the connection of a run that has an engine to itself, and no consumer.
+type soleClient struct{ inspect.Connection }
+
+func (soleClient) Alone() bool                         { return true }
+func (soleClient) CleansUp() bool                      { return false }
+func (soleClient) OwnConsumers() []broker.ConsumerInfo { return nil }
+
+func newSite(t *testing.T) Site {
+	engine := must(target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{}))
+	t.Cleanup(func() { _ = engine.Close() })
+	conn := must(engine.Broker.Connect(t.Context(), broker.Login{Vhost: "/"}, broker.NoWatcher{}))
+	look := inspect.Vhost{Name: "/", Target: engine}
+	guarded := inspect.Vhost{Name: "/", Target: engine, Ledger: ledger.New(), Connection: soleClient{}}
+	return Site{Conn: conn, Look: look, Guard: guard.Guard{Vhost: guarded, History: soleClient{}}, Out: discard{}}
+}
+
+func sinkFor(site Site, source *Source) *Sink {
+	sink := NewSink(site)
+	sink.Origin, sink.Beside = source, true
+	return sink
+}
 
 func TestMoveLosesNoMessage(t *testing.T) {
 	maxTwo := broker.Table{{Name: "x-max-length", Value: broker.Int(2)}}
@@ -40,19 +64,17 @@ func TestMoveLosesNoMessage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx := t.Context()
-			engine := must(target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{}))
-			defer func() { _ = engine.Close() }()
-			conn := must(engine.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
-			site := Site{Conn: conn, Look: inspect.Vhost{Name: "/", Target: engine}, Out: discard{}}
+			site := newSite(t)
+			conn := site.Conn
 			must(conn.DeclareQueue(ctx, broker.Queue{Name: "from", Durable: true}))
 			must(conn.DeclareQueue(ctx, broker.Queue{Name: "to", Durable: true, Arguments: test.arguments}))
 			for _, body := range []string{"a", "b", "c"} {
 				site.publish(ctx, &broker.Message{RoutingKey: "from", Body: []byte(body)})
 			}
-			source := must(Open(ctx, site, "from", false))
+			source := must(Open(ctx, site, "from"))
 			report, err := Move{
 				From: source,
-				Sink: NewSink(site, source, Waiver{}),
+				Sink: sinkFor(site, source),
 				Plan: Plan{
 					To:         &Address{Key: "to"},
 					Wanted:     func(d *broker.Delivery) (bool, error) { return test.wanted == nil || test.wanted(d), nil },

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/death"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 )
 
 // Plan is what a move and a replay share: which messages go where, with what changes, and how fast.
@@ -25,14 +27,22 @@ type Plan struct {
 	Pacer Pacer
 	// Preview, if it is set, makes this a dry run. It sees each message that would go, and its copy.
 	Preview func(original *broker.Delivery, copied *broker.Message)
-	// OnRepeat hears, before it happens, of queues that would get a dead letter which they have had
-	// already. An error from it stops the run.
-	OnRepeat func(ctx context.Context, to Address, queues []string) error
 	// AfterBatch hears how many messages have gone so far. An error from it stops the run.
 	AfterBatch func(done int) error
 	Out        event.Output
 
 	told map[string]bool
+}
+
+// describeTarget completes "to …". own is where the messages go if the plan does not say.
+func (p *Plan) describeTarget(own string) string {
+	switch {
+	case p.To != nil:
+		return p.To.String()
+	case p.ToOrigin:
+		return "their original exchanges"
+	}
+	return own
 }
 
 // firstMention returns true the first time that it is given a subject, and false after that.
@@ -95,17 +105,19 @@ func (p *Plan) announceRepeats(ctx context.Context, sink *Sink, original, copied
 		p.noteOnce("without --api it cannot be seen which other queues are bound to the original exchange; " +
 			"each of them gets the message again")
 	}
-	queues, _, err := sink.findRoute(ctx, copied)
+	route, err := sink.findRoute(ctx, copied)
 	if err != nil {
 		return err
 	}
 	first, _ := death.First(original)
 	// Each queue is named once, since every key may be different.
-	others := slices.DeleteFunc(slices.Clone(queues), func(queue string) bool {
+	others := slices.DeleteFunc(slices.Clone(route.queues), func(queue string) bool {
 		return queue == first.Queue() || !p.firstMention("repeat in "+queue)
 	})
 	if len(others) == 0 {
 		return nil
 	}
-	return p.OnRepeat(ctx, Address{copied.Exchange, copied.RoutingKey}, others)
+	names := strings.Join(others, ", ")
+	sink.site.note("%s also leads to %s, which would get the message again", Address{copied.Exchange, copied.RoutingKey}, names)
+	return sink.site.consent(ctx, guard.Effect{Does: "publish to " + names, Question: "Publish to " + names + " too?"})
 }

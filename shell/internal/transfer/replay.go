@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,20 +11,22 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/render"
 )
 
 // Publisher is where a replay's messages go: a Sink, or a STOMP connection, which can check less.
 type Publisher interface {
 	// Admit refuses a message that would be lost, or would push out others.
-	Admit(context.Context, *broker.Message) (Exposure, error)
+	Admit(context.Context, *broker.Message) error
 	// MustFlush reports whether the admitted messages should be published before any more are admitted.
 	MustFlush() bool
 	// Publish returns an error for each message that was not confirmed, and one more if messages were dropped.
 	Publish(context.Context, []*broker.Message) ([]error, error)
 }
 
-// Replay publishes the messages of a file. Check must be called before Run.
+// Replay publishes the messages of a file. Effect must be called before Run.
 type Replay struct {
 	Plan
 	Publisher Publisher
@@ -31,11 +34,12 @@ type Replay struct {
 	OwnAddress func(msgfile.Record) Address
 	// Skip is how many of the file's first messages are left out, whatever the filter says of them.
 	Skip int
-	// Coming is how many messages Check found to publish.
+	// Coming is how many messages Effect found to publish.
 	Coming int
 
 	// checked holds the exchanges, and the default exchange's queues, that have been looked for.
 	checked map[Address]bool
+	risks   []guard.Risk
 	report  event.Replayed
 	batch   []*broker.Message
 	// places holds, for each message of the batch, how many of the file's messages come before it.
@@ -64,9 +68,15 @@ func (r *Replay) copyOf(record msgfile.Record) (*broker.Message, error) {
 	return &copied, r.prepare(&copied, to)
 }
 
-// Check reads the whole file and makes every copy, but publishes none. So a bad line, an edit that
-// does not fit or a missing exchange is found before anything has happened.
-func (r *Replay) Check(ctx context.Context, file *msgfile.Reader) error {
+// Effect reads the whole file and makes every copy, but publishes none. So a bad line, an edit that
+// does not fit or a missing exchange is found before anything has happened. destination is DEST as it was written.
+func (r *Replay) Effect(ctx context.Context, file *msgfile.Reader, destination string) (guard.Effect, error) {
+	err := r.check(ctx, file)
+	does := fmt.Sprintf("publish %s to %s", render.Count(r.Coming, "message"), cmp.Or(destination, r.describeTarget("their own exchanges")))
+	return guard.Effect{Does: does, Risks: r.risks}, err
+}
+
+func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
 	sink, guarded := r.Publisher.(*Sink)
 	r.checked = map[Address]bool{}
 	for ctx.Err() == nil {
@@ -103,7 +113,9 @@ func (r *Replay) Check(ctx context.Context, file *msgfile.Reader) error {
 	case r.Skip > r.report.Total:
 		return fail.Usage("--skip %d is more than the file has: %d", r.Skip, r.report.Total)
 	case guarded && r.To != nil:
-		return sink.checkRoom(ctx, *r.To, r.Coming)
+		var err error
+		r.risks, err = sink.RisksAt(ctx, r.To, r.Coming)
+		return err
 	}
 	return nil
 }
@@ -127,6 +139,13 @@ func (r *Replay) checkAddress(ctx context.Context, sink *Sink, original, copied 
 		r.checked[to] = true
 		if err := CheckExists(ctx, sink.site, to); err != nil {
 			return err
+		}
+		if to.Exchange == "" && r.To == nil {
+			risks, err := sink.RisksAt(ctx, &to, 0)
+			if err != nil {
+				return err
+			}
+			r.risks = append(r.risks, risks...)
 		}
 	}
 	return r.announceRepeats(ctx, sink, original, copied)
@@ -216,16 +235,14 @@ func (r *Replay) pace(ctx context.Context, record msgfile.Record) error {
 }
 
 func (r *Replay) admit(ctx context.Context, m *broker.Message) error {
-	_, err := r.Publisher.Admit(ctx, m)
-	if !fail.Is[fullError](err) || len(r.batch) == 0 {
+	err := r.Publisher.Admit(ctx, m)
+	if !errors.Is(err, errFlushFirst) {
 		return err
 	}
-	// Consumers may have made room once the batch has gone.
 	if err := r.flush(ctx); err != nil {
 		return err
 	}
-	_, err = r.Publisher.Admit(ctx, m)
-	return err
+	return r.Publisher.Admit(ctx, m)
 }
 
 // batchError is a failure within a batch. flush has then set the report's Skip to the place of that failure.

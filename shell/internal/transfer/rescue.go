@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -15,14 +16,24 @@ import (
 type rescues struct {
 	// republished went to their own queue. parked went to the holding queue, since their own refused them.
 	republished, parked int
+	// aside wait in the holding queue until the step ends.
+	aside int
 	// renamedUser is true if a user-id had to be moved to a header.
 	renamedUser bool
 }
 
 // holdingQueue names the queue for messages that can be neither put back nor published to their own.
-func (s *Source) holdingQueue() string {
-	const suffix, longestName = ".rescued", 255
-	return s.Name[:min(len(s.Name), longestName-len(suffix))] + suffix
+func (s *Source) holdingQueue() string { return withSuffix(s.Name, ".rescued") }
+
+// rescueHeld rescues each message that is held on its last delivery.
+func (s *Source) rescueHeld(ctx context.Context) error {
+	for _, tag := range slices.Sorted(maps.Keys(s.lastDeliveries)) {
+		if err := s.rescue(ctx, s.lastDeliveries[tag]); err != nil {
+			return fmt.Errorf("%d message(s) of %s could not be published again, and the broker may discard them at its delivery limit: %s",
+				len(s.lastDeliveries), s.Name, err.Error())
+		}
+	}
+	return nil
 }
 
 // rescue publishes a message to its own queue, and acknowledges the original once that is confirmed.
@@ -49,26 +60,64 @@ func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 	return s.Ack(d.Tag)
 }
 
-// restore publishes messages that have been acknowledged to the queue again, and counts those that it took.
-func (s *Source) restore(ctx context.Context, messages []*broker.Message) (restored int, _ error) {
-	for batch := range slices.Chunk(messages, maxBatch) {
-		copies := make([]*broker.Message, len(batch))
-		for i, m := range batch {
-			copies[i] = new(*m)
-			copies[i].Exchange, copies[i].RoutingKey = "", s.Name
-		}
-		batchCtx, cancel := grace.CleanupContext(guard.Cleared(ctx))
-		verdicts := s.site.publish(batchCtx, copies...)
-		cancel()
-		for _, verdict := range verdicts {
-			if verdict != nil {
-				return restored, fmt.Errorf("%d message(s) that may have been dropped could not be returned to %s: %s",
-					len(messages)-restored, s.Name, verdict.Error())
-			}
-			restored++
-		}
+// mayOvertake reports whether a message that is published again could pass the others by its priority, and be taken twice.
+// Since RabbitMQ 4.3, a message without a priority has one in the middle.
+func (s *Source) mayOvertake(d *broker.Delivery) bool {
+	return !s.deduplicates() && (d.Priority > 0 || s.rules.Since("4.3.0"))
+}
+
+// setAside copies a message to the holding queue, and acknowledges the original. bringBack returns it.
+func (s *Source) setAside(ctx context.Context, d *broker.Delivery) error {
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	if err := s.park(ctx, s.Copy(d)); err != nil {
+		return fmt.Errorf("a message on its last delivery could not be set aside in %s: %w", s.holdingQueue(), err)
 	}
-	return restored, nil
+	s.rescues.aside++
+	s.rescues.parked++
+	return s.Ack(d.Tag)
+}
+
+// bringBack moves the holding queue's messages to their own, and deletes it if that leaves it empty.
+func (s *Source) bringBack(ctx context.Context) error {
+	if s.rescues.aside == 0 {
+		return nil
+	}
+	ctx = guard.Cleared(ctx)
+	holding, err := s.site.Conn.Fetch(ctx, s.holdingQueue())
+	if err != nil {
+		return err
+	}
+	err = s.republishFrom(ctx, holding)
+	if _, refused := errors.AsType[*broker.Refusal](err); refused {
+		return holding.Close(ctx) // The rest stay parked, and the report says so.
+	}
+	if err := errors.Join(err, holding.Close(ctx)); err != nil {
+		return err
+	}
+	// If another step has put a message there meanwhile, the queue stays.
+	_, _ = s.site.Conn.DeleteQueue(ctx, s.holdingQueue(), broker.Condition{IfEmpty: true, IfUnused: true})
+	return nil
+}
+
+func (s *Source) republishFrom(ctx context.Context, holding broker.Fetcher) error {
+	for {
+		d, err := holding.Next(ctx)
+		if d == nil {
+			return err
+		}
+		publishing, cancel := grace.CleanupContext(ctx)
+		err = s.publishTo(publishing, s.Name, d.Message)
+		cancel()
+		if err != nil {
+			return err
+		}
+		if err := holding.Settle(d.Tag, false, broker.Ack); err != nil {
+			return err
+		}
+		s.rescues.parked = max(0, s.rescues.parked-1) // An earlier step may have left some there.
+		s.rescues.republished++
+	}
 }
 
 func (s *Source) park(ctx context.Context, m *broker.Message) error {

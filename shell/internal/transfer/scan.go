@@ -5,6 +5,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 )
 
 // Scan goes through a queue's messages without publishing any. It is what peek, tally and dump are made of.
@@ -27,12 +28,16 @@ type Scan struct {
 // Scanned counts what a scan did. It is true even if the scan failed.
 type Scanned struct{ Visited, Removed int }
 
-// Check refuses, before any message has been touched, a scan that would put messages back at a cost.
-func (s Scan) Check() error {
-	if s.Commit != nil && s.Wanted == nil {
-		return nil
+// Effect returns what the scan would do. does completes "this would …", given words such as "3 messages from jobs".
+func (s Scan) Effect(does func(messages string) string) guard.Effect {
+	e := s.From.site.Guard.Taking(s.From.info, does(s.From.describe(s.Limit, s.Wanted != nil)), s.Commit != nil)
+	switch {
+	case s.Wanted != nil:
+		e.Risks = s.From.RisksOfPuttingBack(s.From.Ready)
+	case s.Commit == nil:
+		e.Risks = s.From.RisksOfPuttingBack(s.Limit)
 	}
-	return s.From.checkPutBack()
+	return e
 }
 
 // Run visits the messages. The caller closes the source afterwards, which puts back those that remain.
@@ -55,11 +60,11 @@ func (s Scan) Run(ctx context.Context) (Scanned, error) {
 // visitBatch looks at up to size messages or maxBatchBytes, and returns the tags of those that are to be removed.
 func (s Scan) visitBatch(ctx context.Context, size int, done *Scanned) (tags []uint64, more bool, _ error) {
 	bytes := 0
-	for looked := 0; looked < size && bytes < maxBatchBytes; looked++ {
+	for looked := 0; s.From.mustFinish() || looked < size && bytes < maxBatchBytes && !s.From.mustSettle(); looked++ {
 		if done.Visited >= s.Limit {
 			return tags, false, nil
 		}
-		d, err := s.From.Next(ctx, s.Limit-done.Visited)
+		d, err := s.From.Next(ctx, min(s.Limit-done.Visited, maxBatch-looked))
 		if d == nil {
 			return tags, false, err
 		}

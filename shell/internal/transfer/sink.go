@@ -3,28 +3,54 @@ package transfer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/snapshot"
 )
 
 // Address is where a message is published to.
 type Address struct{ Exchange, Key string }
 
+func (a Address) String() string {
+	if a.Exchange == "" {
+		return a.Key
+	}
+	return fmt.Sprintf("the exchange %s with key '%s'", a.Exchange, a.Key)
+}
+
+// route holds the queues that a message will reach, as far as they can be seen.
+type route struct {
+	queues []string
+	// possible are those of them that are behind an exchange whose type cannot be modelled, and may not get it.
+	possible []string
+	// fixed is true if every message with the same address takes the same route.
+	fixed bool
+}
+
 // Sink publishes messages only where they will be kept. A broker confirms a message even when it
 // drops another to make room for it, so the sink follows each message's route to its queues, and
-// keeps count of their depths.
+// keeps count of their depths. The caller must Close it.
 type Sink struct {
-	site   Site
-	waiver Waiver
-	// origin is the queue that the messages are taken from, if it is in the same vhost.
-	origin *Source
+	// Origin is the queue that the messages are taken from, or nil. Beside says that it is in the same vhost.
+	Origin *Source
+	Beside bool
+	// IgnoresLimits accepts the drops by a limit that can be seen, and no other loss.
+	IgnoresLimits bool
+
+	site Site
+	// locks are the exclusive queues that keep other steps from filling the same queues.
+	locks []string
+	// admitted counts the messages of the batch in progress.
+	admitted int
 	// snapshots holds the topology behind each exchange that has been used.
 	snapshots map[string]*snapshot.Vhost
 	// routes holds the queues behind each address whose route does not depend on headers.
-	routes map[Address][]string
+	routes map[Address]route
 	gauges map[string]*gauge
 	// active holds the gauges of the batch in progress.
 	active []*gauge
@@ -36,26 +62,30 @@ type Sink struct {
 // maxRoutes bounds the memory of routes. Forgetting one costs only finding it again.
 const maxRoutes = 10_000
 
-// Waiver says which losses at the destination the user has accepted.
-type Waiver struct {
-	// SeenLimits publishes even where a limit that can be seen drops messages.
-	SeenLimits bool
-	// FallingDepth goes on even when a queue's depth shows a drop.
-	FallingDepth bool
-	// Flag is what a refusal tells the user to add.
-	Flag string
-}
-
-// NewSink returns a sink. origin may be nil.
-func NewSink(site Site, origin *Source, waiver Waiver) *Sink {
+// NewSink returns a sink for a vhost.
+func NewSink(site Site) *Sink {
 	return &Sink{
-		site: site, waiver: waiver, origin: origin,
+		site:      site,
 		snapshots: map[string]*snapshot.Vhost{},
-		routes:    map[Address][]string{},
+		routes:    map[Address]route{},
 		gauges:    map[string]*gauge{},
 		uncertain: map[string]bool{},
 		noted:     map[string]bool{},
 	}
+}
+
+// Close lets other steps fill the same queues.
+func (s *Sink) Close(ctx context.Context) {
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	for _, name := range s.locks {
+		_, _ = s.site.Conn.DeleteQueue(ctx, name, broker.Condition{}) // At the latest it goes with the connection.
+	}
+}
+
+// acceptsLimits reports whether the step has consented to what a limit drops.
+func (s *Sink) acceptsLimits(ctx context.Context) bool {
+	return s.IgnoresLimits || guard.Allows(ctx, guard.Drops)
 }
 
 func (s *Sink) noteOnce(subject, format string, args ...any) {
@@ -78,77 +108,90 @@ func CheckExists(ctx context.Context, site Site, to Address) error {
 	return broker.RefuseMissing(kind, name, site.Look.Name)
 }
 
-// checkRoom refuses, before any message has been touched, an address that is sure to take none of
-// them, or to have no room for so many.
-func (s *Sink) checkRoom(ctx context.Context, to Address, coming int) error {
-	probe := &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key}
-	queues, fixed, err := s.findRoute(ctx, probe)
-	if err != nil || !fixed {
+// Admit counts a message against each queue that it will reach. If one would lose messages over it, the guard decides.
+func (s *Sink) Admit(ctx context.Context, m *broker.Message) error {
+	route, err := s.findRoute(ctx, m)
+	if err != nil {
 		return err
 	}
-	gauges, err := s.gaugesOf(ctx, probe, queues)
-	if err != nil || s.waiver.SeenLimits {
+	gauges, err := s.gaugesOf(ctx, m, route.queues)
+	if err != nil {
 		return err
 	}
-	for _, g := range gauges {
-		if g.limits == nil {
-			continue
-		}
-		if g.limits.DropsHead(broker.Depth{Messages: g.depth.Messages + coming}) {
-			room := max(0, g.limits.MaxLength-g.depth.Messages)
-			return fail.Refuse(titleDrops, "%s has room for %d, and drops its oldest when full; "+
-				"move fewer than %d with --count, or add %s", g.name, room, coming, s.waiver.Flag)
-		}
-	}
-	return nil
-}
-
-// Admit counts a message against each queue that it will reach, and refuses it if one would lose
-// messages over it.
-func (s *Sink) Admit(ctx context.Context, m *broker.Message) (Exposure, error) {
-	queues, _, err := s.findRoute(ctx, m)
-	if err != nil {
-		return Safe, err
-	}
-	gauges, err := s.gaugesOf(ctx, m, queues)
-	if err != nil {
-		return Safe, err
+	to := Address{m.Exchange, m.RoutingKey}
+	var risks []guard.Risk
+	if !guard.Allows(ctx, guard.Drops) {
+		risks = s.risksOfRoute(to, route, gauges)
 	}
 	for _, g := range gauges {
-		if err := s.checkLimits(ctx, g, m); err != nil {
-			return Safe, err
-		}
-	}
-	exposure := Safe
-	for _, g := range gauges {
-		exposure = max(exposure, g.exposure())
-		g.add(m)
-	}
-	return exposure, nil
-}
-
-func (s *Sink) checkLimits(ctx context.Context, g *gauge, m *broker.Message) error {
-	if !slices.Contains(s.active, g) {
-		if err := g.refresh(ctx, s.site); err != nil {
+		if err := s.activate(ctx, g); err != nil {
 			return err
 		}
-		s.active = append(s.active, g)
+		switch risk := g.riskOf(m); {
+		case risk == nil:
+		case s.acceptsLimits(ctx):
+			g.watched = false
+			s.noteOnce("forced "+g.name, "the next message would %s; going on, as asked", risk.Would)
+		default:
+			risks = append(risks, *risk)
+		}
 	}
-	risk := g.riskOf(m)
-	if risk == "" {
+	if len(risks) > 0 && s.admitted > 0 && !guard.IsDryRun(ctx) {
+		return errFlushFirst
+	}
+	if len(risks) > 0 {
+		if err := s.site.consent(ctx, guard.Effect{Does: "publish the next message to " + to.String(), Risks: risks}); err != nil {
+			return err
+		}
+	}
+	for _, g := range gauges {
+		g.watched = g.watched && !guard.Allows(ctx, guard.Drops)
+		g.add(m)
+	}
+	s.admitted++
+	return nil
+}
+
+// activate reads a queue's depth again, if this is the batch's first message for it.
+func (s *Sink) activate(ctx context.Context, g *gauge) error {
+	if slices.Contains(s.active, g) {
 		return nil
 	}
-	if !s.waiver.SeenLimits {
-		return refuseFull("%s %s; let it drain, or add %s", g.name, risk, s.waiver.Flag)
-	}
-	g.watched = false
-	s.noteOnce("forced "+g.name, "%s %s; going on, as asked", g.name, risk)
-	return nil
+	s.active = append(s.active, g)
+	return g.refresh(ctx, s.site)
 }
 
 // MustFlush reports whether the admitted messages should be published before any more are admitted.
-func (s *Sink) MustFlush() bool {
-	return slices.ContainsFunc(s.active, (*gauge).needsSingleSteps)
+func (s *Sink) MustFlush() bool { return slices.ContainsFunc(s.active, (*gauge).isHalfSpent) }
+
+// room returns how many more messages are sure to fit into each of the queues that have been met.
+func (s *Sink) room() int {
+	room := broker.NoLimit
+	for _, g := range s.gauges {
+		room = min(room, g.room())
+	}
+	return room
+}
+
+// checkNotFull refuses an address whose next message would be nacked, so that it need not be taken to find that out.
+func (s *Sink) checkNotFull(ctx context.Context, to Address) error {
+	route, err := s.findRoute(ctx, &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key})
+	if err != nil || !route.fixed {
+		return err
+	}
+	for _, name := range route.queues {
+		g := s.gauges[name]
+		if g == nil || g.room() > 0 || g.limits.Overflow != broker.RejectPublish || slices.Contains(route.possible, name) {
+			continue
+		}
+		if err := g.count(ctx, s.site); err != nil {
+			return err
+		}
+		if g.room() == 0 {
+			return fail.Refuse("Publish nacked", "%s is full, and the next message would be nacked; %s", name, letDrain)
+		}
+	}
+	return nil
 }
 
 // Publish sends a batch of admitted messages, and returns the broker's verdict on each. It returns
@@ -166,6 +209,7 @@ func (s *Sink) Publish(ctx context.Context, batch []*broker.Message) (verdicts [
 		failure = errors.Join(failure, g.verify(ctx, s.site, refused))
 	}
 	s.active = nil
+	s.admitted = 0
 	return verdicts, failure
 }
 
@@ -177,44 +221,41 @@ func (s *Sink) forgetBatch() {
 	}
 }
 
-// findRoute returns the queues that a message will reach, as far as they can be seen. fixed is true
-// if every message with the same address takes the same route.
-func (s *Sink) findRoute(ctx context.Context, m *broker.Message) (queues []string, fixed bool, _ error) {
+func (s *Sink) findRoute(ctx context.Context, m *broker.Message) (route, error) {
 	if m.Exchange == "" {
-		return []string{m.RoutingKey}, true, nil
+		return route{queues: []string{m.RoutingKey}, fixed: true}, nil
 	}
 	to := Address{m.Exchange, m.RoutingKey}
-	if queues, known := s.routes[to]; known {
-		return queues, true, nil
+	if known, has := s.routes[to]; has {
+		return known, nil
 	}
 	if s.site.Partial && len(s.site.Taps) > 0 {
-		return nil, false, errors.New("a tap of this shell's could make any DEST look routed; " +
+		return route{}, errors.New("a tap of this shell's could make any DEST look routed; " +
 			"unsubscribe it first, or add --api")
 	}
-	if s.site.Partial {
-		s.noteOnce("exchange "+m.Exchange, "without --api the queues behind %s cannot be seen, "+
-			"beyond this shell's own bindings; one that is full may drop its oldest messages unnoticed", m.Exchange)
-	}
-	route, err := s.explain(ctx, m)
+	explained, err := s.explain(ctx, m)
 	if s.site.Partial && broker.CodeOf(err) == broker.NotFound {
-		return nil, true, nil // This shell did not declare the exchange.
+		return route{fixed: true}, nil // This shell did not declare the exchange.
 	}
 	if err != nil {
-		return nil, false, err
+		return route{}, err
 	}
-	// An exchange whose type cannot be modelled may pass the message to any queue that is bound to it.
-	for _, name := range route.Possible {
+	for _, name := range explained.Possible {
 		s.uncertain[name] = true
 	}
-	queues = slices.DeleteFunc(slices.Concat(route.Queues, route.Possible), func(q string) bool { return slices.Contains(s.site.Taps, q) })
-	if route.DependsOnHeaders() {
-		return queues, false, nil
+	isTap := func(queue string) bool { return slices.Contains(s.site.Taps, queue) }
+	found := route{
+		queues:   slices.DeleteFunc(slices.Concat(explained.Queues, explained.Possible), isTap),
+		possible: explained.Possible,
+		fixed:    !explained.DependsOnHeaders(),
 	}
 	if len(s.routes) >= maxRoutes {
 		clear(s.routes)
 	}
-	s.routes[to] = queues
-	return queues, true, nil
+	if found.fixed {
+		s.routes[to] = found
+	}
+	return found, nil
 }
 
 func (s *Sink) explain(ctx context.Context, m *broker.Message) (broker.Route, error) {
@@ -236,7 +277,7 @@ func (s *Sink) gaugesOf(ctx context.Context, m *broker.Message, queues []string)
 		return nil, fail.Locally(&UnroutedError{m})
 	}
 	// A copy that goes only to its own queue just takes the place of its original.
-	if s.origin != nil && len(queues) == 1 && queues[0] == s.origin.Name && !s.origin.deduplicates() {
+	if s.Beside && len(queues) == 1 && queues[0] == s.Origin.Name && !s.Origin.deduplicates() {
 		return nil, nil
 	}
 	var gauges []*gauge
@@ -257,28 +298,33 @@ func (s *Sink) gaugesOf(ctx context.Context, m *broker.Message, queues []string)
 }
 
 func (s *Sink) newGauge(ctx context.Context, name string) (*gauge, error) {
-	g, err := measure(ctx, s.site, name, !s.waiver.SeenLimits)
+	info, err := s.site.Look.Queue(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if s.origin != nil && name == s.origin.Name {
+	if err := info.CheckAvailable(); err != nil {
+		return nil, err
+	}
+	var contested *guard.Risk
+	// The lock comes before the depth is read. A dry run fills nothing, and an engine of the run's own has no other step.
+	dropsOldest := info.Limits != nil && info.Limits.LimitsLength() && info.Limits.Overflow == broker.DropHead
+	if dropsOldest && !guard.IsDryRun(ctx) && !s.site.Guard.History.Alone() {
+		if contested, err = s.lock(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	g, err := measure(ctx, s.site, info, !s.acceptsLimits(ctx) && contested == nil)
+	if err != nil {
+		return nil, err
+	}
+	g.contested = contested
+	if s.Beside && name == s.Origin.Name {
 		// The originals that are held may all return, and need their room.
-		g.held = s.origin.held
+		g.held = s.Origin.held
 		g.watched = false
 	}
 	if s.uncertain[name] {
 		g.watched = false // It may get only some of the messages.
-	}
-	if s.waiver.FallingDepth {
-		g.watched = false
-		return g, nil
-	}
-	if g.hiddenLimits && g.watched {
-		s.site.note("without --api the limits of %s cannot be seen; "+
-			"its depth is watched instead, and a drop stops this", name)
-	} else if g.hiddenLimits && g.kind != broker.Stream {
-		s.site.note("without --api the limits of %s cannot be seen, "+
-			"and with others taking from it, its depth cannot show whether it drops messages", name)
 	}
 	return g, nil
 }

@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/syntax"
 )
 
 // deliveryCount is the header in which a queue with a delivery limit counts a message's returns.
 const deliveryCount = "x-delivery-count"
-
-// maxPostponedBytes limits the messages that wait in memory for Close to publish them again.
-const maxPostponedBytes = 64 << 20
 
 // Source gives out the messages that were ready in a queue when it was opened. The caller must
 // Close it, which puts back each message that has not been acknowledged.
@@ -31,10 +28,12 @@ type Source struct {
 
 	site    Site
 	info    broker.QueueInfo
-	force   bool
+	rules   broker.Release
 	fetcher broker.Fetcher
 	// kind is the queue's type, which may be known even where info lacks it.
 	kind broker.QueueType
+	// isOwn is true if the queue is this run's alone.
+	isOwn bool
 	// sizes holds, by delivery tag, the body size of each message that has been taken and not acknowledged.
 	sizes     map[uint64]int
 	heldBytes int
@@ -44,20 +43,20 @@ type Source struct {
 	ahead []*broker.Delivery
 	// mayConsume is true if the queue is known to take no harm from having a consumer for a moment.
 	mayConsume bool
+	// reachedFresh is true if the latest message had never been delivered. A quorum queue serves the others first.
+	reachedFresh bool
 	// mayBeDown is true of a queue that looks empty, but is not known to be up.
 	mayBeDown bool
 	// largest is the size of the largest body so far.
 	largest int
-	// atDeliveryLimit holds, by delivery tag, the messages that the queue would discard if they were put back.
-	atDeliveryLimit map[uint64]*broker.Delivery
-	// postponedBytes is about the memory of those among them that pass has left for Close.
-	postponedBytes int
+	// lastDeliveries holds, by delivery tag, the messages that the queue would discard if they were put back.
+	lastDeliveries map[uint64]*broker.Delivery
 	rescues        rescues
 }
 
-// Open prepares to take from a queue. With force, messages may be put back though that costs them a delivery.
-func Open(ctx context.Context, site Site, name string, force bool) (*Source, error) {
-	info, err := site.Look.Queue(ctx, name)
+// Open prepares to take from a queue. It takes nothing, and the caller must first pass its effect through the guard.
+func Open(ctx context.Context, site Site, name string) (*Source, error) {
+	seen, info, err := site.Look.LoadQueue(ctx, name, snapshot.Counts)
 	if err != nil {
 		return nil, err
 	}
@@ -65,12 +64,12 @@ func Open(ctx context.Context, site Site, name string, force bool) (*Source, err
 		return nil, err
 	}
 	s := &Source{
-		Name:            name,
-		site:            site,
-		info:            info,
-		force:           force,
-		sizes:           map[uint64]int{},
-		atDeliveryLimit: map[uint64]*broker.Delivery{},
+		Name:           name,
+		site:           site,
+		info:           info,
+		rules:          seen.Broker.Rules,
+		sizes:          map[uint64]int{},
+		lastDeliveries: map[uint64]*broker.Delivery{},
 	}
 	s.kind, err = site.typeOf(ctx, info)
 	if err != nil {
@@ -84,7 +83,7 @@ func Open(ctx context.Context, site Site, name string, force bool) (*Source, err
 	if info.Halt() != "" {
 		return nil, fmt.Errorf("%s is %s, and gives out no message", name, info.State)
 	}
-	s.fetcher, err = site.Conn.Fetch(guard.WithStep(ctx, guard.Step{}), name)
+	s.fetcher, err = site.Conn.Fetch(guard.Cleared(ctx), name)
 	if err != nil {
 		return nil, err
 	}
@@ -93,41 +92,20 @@ func Open(ctx context.Context, site Site, name string, force bool) (*Source, err
 		return nil, errors.Join(err, s.Close(ctx))
 	}
 	s.Ready = status.Ready
+	s.info.Consumers = broker.Counted(status.Consumers)
+	s.isOwn = site.Guard.Owns(s.info)
 	// Where the queue's state cannot be seen, these zeros may be those of a queue that is down. A get then tells.
 	s.mayBeDown = status.IsAllZeros() && s.kind != broker.Classic && site.Partial
 	singleActive := info.Arguments.Get("x-single-active-consumer") != nil
-	s.mayConsume = info.LimitsKnown() && !info.AutoDelete && !singleActive && status.Consumers == 0
+	// A quorum queue has no exclusive consumer, which would have the broker refuse another.
+	hasRoomForOne := status.Consumers == 0 || s.kind == broker.Quorum
+	s.mayConsume = info.LimitsKnown() && !info.AutoDelete && !singleActive && hasRoomForOne
 	return s, nil
 }
 
-// mayLimitDeliveries is true unless the queue is known to have no delivery limit.
-func (s *Source) mayLimitDeliveries() bool {
-	if s.info.LimitsKnown() {
-		return s.info.Limits.DeliveryLimit != broker.NoLimit
-	}
-	return s.kind != broker.Classic
-}
-
-// checkPutBack refuses, unless forced, to put messages back where that may count against them.
-func (s *Source) checkPutBack() error {
-	if s.force {
-		return nil
-	}
-	return s.PutBackRisk()
-}
-
-// PutBackRisk returns the refusal that --force overrides, or nil if putting a message back is harmless.
-func (s *Source) PutBackRisk() error {
-	switch {
-	case s.info.Type == "":
-		return fail.NeedsForce("the type of %s and its limits are not shown without --api, "+
-			"and on a quorum queue putting a message back counts towards its delivery limit; "+
-			"add --api, or --force, which on a quorum queue publishes each such message again, at the back", s.Name)
-	case s.mayLimitDeliveries():
-		return fail.NeedsForce("putting a message back counts towards the delivery limit of %s, "+
-			"so its consumers get one try fewer; add --force to do it anyway", s.Name)
-	}
-	return nil
+// describe names the messages that a step is to work on.
+func (s *Source) describe(limit int, filtered bool) string {
+	return phrase.If(filtered, "up to ") + render.Count(min(limit, s.Ready), "message") + " from " + s.Name
 }
 
 // CheckUp fails if a queue that looks empty is in fact down. It may take a message that has just come, so it is the last check before the first is taken.
@@ -139,7 +117,6 @@ func (s *Source) CheckUp(ctx context.Context) error {
 		return &broker.UnavailableError{Queue: s.Name, Why: err.Error()}
 	}
 	s.Ready = s.Taken
-	s.info.Consumers = broker.Counted(0)
 	return nil
 }
 
@@ -147,8 +124,9 @@ func (s *Source) CheckUp(ctx context.Context) error {
 // look at, this one included, unless something fails. That many may be taken at once.
 //
 // Ctrl-C does not abandon a get that is under way, because its message would be put back unseen.
+// Nor does it keep back what has been taken from a quorum queue, where that would spend a delivery.
 func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, error) {
-	if ctx.Err() != nil || s.exhausted() {
+	if ctx.Err() != nil && !s.mustFinish() || s.exhausted() {
 		return nil, context.Cause(ctx)
 	}
 	if len(s.ahead) == 0 {
@@ -165,8 +143,22 @@ func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, erro
 // exhausted reports whether Next has returned all the messages that were ready at the start.
 func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Ready }
 
+// mustFinish reports whether messages have been taken ahead that cannot be put back for nothing.
+func (s *Source) mustFinish() bool { return len(s.ahead) > 0 && s.mayLimitDeliveries() }
+
+// mustSettle reports whether a message on its last delivery must be made safe before another is taken.
+// Its queue would discard it if this process were killed.
+func (s *Source) mustSettle() bool { return len(s.lastDeliveries) > 0 && len(s.ahead) == 0 }
+
 // fetch fills ahead.
 func (s *Source) fetch(ctx context.Context, expected int) error {
+	if batcher, batches := s.fetcher.(broker.BatchFetcher); batches && s.kind == broker.Quorum && s.mayConsume {
+		ctx, cancel := grace.Extend(ctx)
+		defer cancel()
+		batch, err := batcher.ConsumeInOrder(ctx, max(1, s.quorumBatchSize(expected)))
+		s.hold(batch...)
+		return err
+	}
 	// Only a get shows for certain that the queue has run out.
 	if err := s.fetchInBackground(ctx, expected)(); err != nil || len(s.ahead) > 0 {
 		return err
@@ -180,24 +172,30 @@ func (s *Source) fetch(ctx context.Context, expected int) error {
 	return err
 }
 
-// batchSize returns how many messages may be taken at once. It is more than one only where putting a message back
-// costs it nothing, and never more than have been taken already, so that a mistake shows before much has been touched.
+// batchSize returns how many messages may be taken at once. It is never more than have been taken already,
+// so that a mistake shows before much has been touched.
 func (s *Source) batchSize(expected int) int {
-	_, batches := s.fetcher.(broker.BatchFetcher)
-	if !batches || s.kind != broker.Classic || s.mayLimitDeliveries() {
-		return 1
-	}
 	return min(expected, s.Ready-s.Taken, s.Taken, maxBatch, maxBatchBytes/max(1, s.largest))
 }
 
-// fetchInBackground starts to take the messages that Next is expected to be asked for, if several may be taken at once.
+// quorumBatchSize is one unless none of the next messages can be on its last delivery. That is so once the returned
+// messages, which come first, are past, if the queue has no consumer that could return more.
+func (s *Source) quorumBatchSize(expected int) int {
+	allFresh := s.reachedFresh && s.info.Consumers.Is(0)
+	if s.mayLimitDeliveries() && (!allFresh || s.info.Limits.DiscardsOnReturn(0)) {
+		return 1
+	}
+	return s.batchSize(expected)
+}
+
+// fetchInBackground starts to take the messages that Next is expected to be asked for, where putting them back costs nothing.
 // Nothing else may be done with the source until wait has returned.
 func (s *Source) fetchInBackground(ctx context.Context, expected int) (wait func() error) {
 	n := s.batchSize(min(expected, maxBatch) - len(s.ahead))
-	if n <= 1 {
+	batcher, batches := s.fetcher.(broker.BatchFetcher)
+	if n <= 1 || !batches || s.kind != broker.Classic || s.mayLimitDeliveries() {
 		return func() error { return nil }
 	}
-	batcher := s.fetcher.(broker.BatchFetcher) // batchSize has checked this.
 	take := batcher.NextBatch
 	if s.mayConsume && n == maxBatch {
 		take = batcher.ConsumeBatch
@@ -213,21 +211,22 @@ func (s *Source) fetchInBackground(ctx context.Context, expected int) (wait func
 	}()
 	return func() error {
 		err := <-done
-		for _, d := range batch {
-			s.hold(d)
-		}
+		s.hold(batch...)
 		return err
 	}
 }
 
-func (s *Source) hold(d *broker.Delivery) {
-	s.ahead = append(s.ahead, d)
-	s.Taken++
-	s.sizes[d.Tag] = len(d.Body)
-	s.heldBytes += len(d.Body)
-	s.largest = max(s.largest, len(d.Body))
-	if s.isAtDeliveryLimit(d) {
-		s.atDeliveryLimit[d.Tag] = d
+func (s *Source) hold(batch ...*broker.Delivery) {
+	for _, d := range batch {
+		s.ahead = append(s.ahead, d)
+		s.Taken++
+		s.sizes[d.Tag] = len(d.Body)
+		s.heldBytes += len(d.Body)
+		s.largest = max(s.largest, len(d.Body))
+		s.reachedFresh = !d.Redelivered
+		if s.isAtDeliveryLimit(d) {
+			s.lastDeliveries[d.Tag] = d
+		}
 	}
 }
 
@@ -248,7 +247,7 @@ func (s *Source) isAtDeliveryLimit(d *broker.Delivery) bool {
 	if s.info.LimitsKnown() {
 		return s.info.Limits.DiscardsOnReturn(int(returns))
 	}
-	return s.kind == broker.Quorum || s.kind == "" && counted
+	return s.kind == broker.Quorum || s.mayLimitDeliveries() && counted
 }
 
 // Copy returns a message as it can be published again: without this queue's count of its
@@ -275,7 +274,7 @@ func (s *Source) Ack(tags ...uint64) error {
 		}
 		s.heldBytes -= s.sizes[tag]
 		delete(s.sizes, tag)
-		delete(s.atDeliveryLimit, tag)
+		delete(s.lastDeliveries, tag)
 	}
 	return nil
 }
@@ -296,49 +295,3 @@ func (s *Source) areOldestHeld(tags []uint64) bool {
 
 // Sync waits until the broker has seen every Ack.
 func (s *Source) Sync(ctx context.Context) error { return s.fetcher.Sync(ctx) }
-
-// pass says that a message is to stay in the queue. Most are held until Close, so that they return
-// in order. One at its delivery limit is published again at once, since it would be lost if this
-// process were killed.
-// If it has a priority it waits too, or it could overtake the rest and be taken again.
-func (s *Source) pass(ctx context.Context, d *broker.Delivery) error {
-	if s.atDeliveryLimit[d.Tag] == nil {
-		delete(s.sizes, d.Tag)
-		s.passed++
-		return nil
-	}
-	if d.Priority == 0 {
-		return s.rescue(ctx, d)
-	}
-	s.postponedBytes += len(d.Body) + messageOverhead
-	if s.postponedBytes > maxPostponedBytes {
-		return fmt.Errorf("messages of %s that have a priority, and may be at its delivery limit, must be kept in memory "+
-			"until the end, and they are past the limit of %d MiB; look at fewer with --count", s.Name, maxPostponedBytes>>20)
-	}
-	return nil
-}
-
-// Close puts back what has not been acknowledged. It does so even after ctx has ended.
-func (s *Source) Close(ctx context.Context) error {
-	var failure error
-	for _, tag := range slices.Sorted(maps.Keys(s.atDeliveryLimit)) {
-		failure = s.rescue(ctx, s.atDeliveryLimit[tag])
-		if failure != nil {
-			failure = fmt.Errorf("%d message(s) of %s could not be published again, "+
-				"and the broker may discard them at its delivery limit: %s",
-				len(s.atDeliveryLimit), s.Name, failure.Error())
-			break
-		}
-	}
-	ctx, cancel := grace.CleanupContext(ctx)
-	defer cancel()
-	err := s.fetcher.Close(ctx)
-	s.reportRescues()
-	if s.held().Messages > 0 && s.mayLimitDeliveries() {
-		s.site.note("what was put back has spent a delivery, which counts towards the delivery limit of %s", s.Name)
-	} else if s.held().Messages > 0 && s.kind == broker.Quorum {
-		s.site.note("%s is a quorum queue without a delivery limit, "+
-			"so what was put back may now be behind its other messages", s.Name)
-	}
-	return errors.Join(failure, err)
-}

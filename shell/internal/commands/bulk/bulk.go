@@ -12,9 +12,9 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
@@ -29,7 +29,8 @@ func Commands() []*interp.Entry {
 	return []*interp.Entry{peekCommand(), tallyCommand(), dumpCommand(), moveCommand(), replayCommand()}
 }
 
-var forceFlag = command.Toggle("force", "put messages back even where that counts towards a delivery limit")
+// putBackHarms are what it can cost to take messages and to put them back. --force consents to them.
+var putBackHarms = []guard.Harm{guard.Redelivery, guard.Reordering}
 
 // filterFlags choose messages, and say how their bodies are read.
 var filterFlags = slices.Concat(match.Flags, interp.CodecFlags)
@@ -72,7 +73,7 @@ func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Sit
 	if noAPI != nil && !errors.Is(noAPI, target.ErrNeedsAPI) {
 		return transfer.Site{}, noAPI
 	}
-	site := transfer.Site{Conn: conn, Look: on.Inspect(), Partial: noAPI != nil, Out: call.Output}
+	site := transfer.Site{Conn: conn, Look: on.Inspect(), Guard: on.Guard(), Partial: noAPI != nil, Out: call.Output}
 	for _, c := range call.Hub.Conns() {
 		for _, s := range c.Subs() {
 			if s.Tap && s.Active && sameVhost(c, on) {
@@ -103,20 +104,20 @@ func sourceName(call *interp.Call) string {
 }
 
 // scanQueue runs a scan over the step's QUEUE, shows its progress, and puts back what remains.
-// start, if it is set, is called once nothing more stands in the way, before the first message is taken.
+// does is for Scan.Effect. start, if it is set, is called once nothing more stands in the way, before the first message is taken.
 // The source is nil if the scan never began.
 func scanQueue(
-	ctx context.Context, call *interp.Call, scan transfer.Scan, start func() error,
+	ctx context.Context, call *interp.Call, scan transfer.Scan, does func(messages string) string, start func() error,
 ) (*transfer.Source, transfer.Scanned, error) {
 	site, err := siteOf(ctx, call, call.Conn)
 	if err != nil {
 		return nil, transfer.Scanned{}, err
 	}
-	scan.From, err = transfer.Open(ctx, site, sourceName(call), call.Has("force"))
+	scan.From, err = transfer.Open(ctx, site, sourceName(call))
 	if err != nil {
 		return nil, transfer.Scanned{}, err
 	}
-	err = scan.Check()
+	err = site.Guard.Check(ctx, scan.Effect(does))
 	if err == nil && scan.Complete {
 		err = scan.From.AwaitHeldCount(ctx)
 	}
@@ -146,6 +147,11 @@ func scanQueue(
 		return scan.From, done, err
 	}
 	return scan.From, done, scanErr
+}
+
+// lookingAt returns the words for a scan that puts back all that it takes.
+func lookingAt(verb string) func(string) string {
+	return func(messages string) string { return verb + " " + messages + ", and put them back" }
 }
 
 // describeHeld says what a step has not seen of a queue because consumers hold it, or returns "".

@@ -23,19 +23,19 @@ func dumpCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "dump", Summary: "Copy a queue's messages to a message file",
 			Detail: "The file keeps every property, header and byte, and replay publishes it again. - is standard output. " +
-				"Without --take, or with a filter, messages are put back, which needs --force where peek does. " +
+				"Without --take, or with a filter, messages are put back, which needs consent where peek does. " +
 				"Without --count, it fails if consumers hold messages that it could not copy.",
 			Params: command.Params{command.Required("QUEUE", command.Queue), interp.Written(command.Required("FILE", command.File), outfile.Messages)},
 			Flags: slices.Concat(command.Params{
 				command.Toggle("take", "remove each message from the queue, once it is synced to disk"),
 				command.Toggle("append", "add to the file, if it exists"),
 				command.Flag("count", command.Number, "copy at most N"),
-				forceFlag,
 			}, filterFlags),
 			Examples: []string{"send jobs hello --count 3", "dump jobs jobs.jsonl", "expect queue jobs ready=3"},
 		},
 		Check: func(c *command.Call) error { return c.AtMostOne("append", "overwrite") },
-		Needs: target.AMQP, Run: runDump,
+		Harms: putBackHarms, Forces: putBackHarms,
+		Needs: target.AMQP, Traits: interp.Changes, Run: runDump,
 	}
 }
 
@@ -57,10 +57,12 @@ func runDump(ctx context.Context, call *interp.Call) error {
 	scan.Visit = func(d *broker.Delivery) error {
 		return file.Write(msgfile.Record{Message: d.Message, Time: call.Hub.Now()})
 	}
+	does := lookingAt("copy")
 	if call.Has("take") {
 		scan.Commit = func() error { return file.Sync() }
+		does = func(messages string) string { return "move " + messages + " to the file " + call.Text("FILE") }
 	}
-	source, done, scanErr := scanQueue(ctx, call, scan, create)
+	source, done, scanErr := scanQueue(ctx, call, scan, does, create)
 	if source == nil {
 		return scanErr
 	}
@@ -127,7 +129,7 @@ func dumpToOutput(ctx context.Context, call *interp.Call, scan transfer.Scan) er
 		call.Emit(event.Document{Text: render.ShowableJSON(line)})
 		return nil
 	}
-	source, done, err := scanQueue(ctx, call, scan, nil)
+	source, done, err := scanQueue(ctx, call, scan, lookingAt("copy"), nil)
 	if source == nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/syntax"
@@ -21,17 +22,17 @@ func moveCommand() *interp.Entry {
 			Name: "move", Summary: "Move messages from a queue, losing none",
 			Detail: "Without DEST, dead letters return to the queue that they last died in. " +
 				"A message leaves its queue only once its copy is confirmed and routed, " +
-				"so a move that is killed may duplicate. It stops before a full queue would drop a message, " +
-				"and looks at no more messages than were ready when it began. " +
-				"A filter or --dry-run puts messages back, and needs --force where peek does.",
+				"so a move that is killed may duplicate. It looks at no more messages than were ready when it began. " +
+				"It stops before the destination would drop a message, which only the management API shows on a live broker. " +
+				"A filter puts messages back, and needs consent where peek does. " +
+				"Where that needs none, --force accepts the drops by a limit that can be seen.",
 			Params: command.Params{
 				command.Required("QUEUE", command.Queue),
 				command.Optional("DEST", command.Destination),
 			},
 			Flags: slices.Concat(command.Params{
 				command.Flag("count", command.Number, "move at most N"),
-				command.Toggle("dry-run", "change nothing, and show what would be moved"),
-				forceFlag,
+				command.Toggle("dry-run", "change nothing, and show the effect; where looking is harmless, show each message too"),
 				command.Flag("to-broker", "BROKER", "publish to this broker, vhost or open connection; "+
 					"without DEST, to the queue of the same name"),
 			}, planFlags),
@@ -44,6 +45,7 @@ func moveCommand() *interp.Entry {
 			},
 		},
 		Check: func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
+		Harms: append([]guard.Harm{guard.Drops}, putBackHarms...), Forces: putBackHarms,
 		Needs: target.AMQP, Writes: "publish", Traits: interp.Changes, Control: runMove,
 	}
 }
@@ -81,15 +83,15 @@ func runMove(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		}
 	}
 	move := transfer.Move{Plan: plan}
-	move.From, err = transfer.Open(ctx, from, sourceName(call), call.Has("force"))
+	move.From, err = transfer.Open(ctx, from, sourceName(call))
 	if err != nil {
 		return err
 	}
-	origin := move.From
-	if !sameVhost(receiver, call.Conn) {
-		origin = nil
-	}
-	move.Sink = transfer.NewSink(to, origin, waiverFor(call, move))
+	move.Sink = transfer.NewSink(to)
+	defer move.Sink.Close(ctx)
+	move.Sink.Origin = move.From
+	move.Sink.Beside = sameVhost(receiver, call.Conn)
+	move.Sink.IgnoresLimits = forcesLimits(call, move)
 	err = runOpenedMove(ctx, call, move, receiver)
 	filter.reportUnread(call, "the filter")
 	return explainPublish(ctx, call, receiver, err)
@@ -98,7 +100,7 @@ func runMove(ctx context.Context, call *interp.Call, s *interp.Session) error {
 // connectToOther returns the connection for --to-broker. release closes it, if it was opened for this step.
 func connectToOther(ctx context.Context, call *interp.Call, s *interp.Session) (_ *link.Conn, release func(), _ error) {
 	if named := s.Hub.Find(call.Text("to-broker")); named != nil {
-		return named, func() {}, checkReceiver(call, named.Target)
+		return named, func() {}, checkReceiver(ctx, call, named.Target)
 	}
 	address, err := s.OtherBroker(ctx, call.Text("to-broker"))
 	if err != nil {
@@ -111,41 +113,68 @@ func connectToOther(ctx context.Context, call *interp.Call, s *interp.Session) (
 	if err != nil {
 		return nil, nil, fail.AsUsage(err)
 	}
-	if err := checkReceiver(call, t); err != nil {
+	if err := checkReceiver(ctx, call, t); err != nil {
 		return nil, nil, err
 	}
 	conn, release := s.Hub.Borrow(t)
 	return conn, release, nil
 }
 
-func checkReceiver(call *interp.Call, t *target.Target) error {
+func checkReceiver(ctx context.Context, call *interp.Call, t *target.Target) error {
 	if !t.Can(target.AMQP) {
 		return fail.Usage("--to-broker needs an amqp:// broker, since STOMP does not say whether a message was routed")
 	}
 	if call.Has("dry-run") {
 		return nil
 	}
-	if call.Conn.Target.Can(target.Lasting) && !t.Can(target.Lasting) {
-		return fail.Refuse("Would lose messages", "%s keeps nothing once this shell has ended; "+
-			"to work on a copy there, use dump and replay", t.Label)
+	// This comes before the rest of the effect, since a new engine has no queue to work that out with.
+	if risks := risksOfReceiver(call, t); risks != nil {
+		if err := call.Conn.Guard().Check(ctx, guard.Effect{Does: "move messages to " + t.Label, Risks: risks}); err != nil {
+			return err
+		}
 	}
 	return t.RequireWrite("publish")
 }
 
-// waiverFor lets --force accept drops at the destination only if it cannot have been given in order
-// to put messages back. Otherwise a filtered move from a quorum queue would always be unguarded.
-func waiverFor(call *interp.Call, move transfer.Move) transfer.Waiver {
-	waiver := waiverOf(call)
-	putsBack := move.Wanted != nil || move.Preview != nil || move.To == nil
-	if call.Has("force") && (!putsBack || move.From.PutBackRisk() == nil) {
-		waiver.SeenLimits = true
+func risksOfReceiver(call *interp.Call, t *target.Target) []guard.Risk {
+	if !call.Conn.Target.Can(target.Lasting) || t.Can(target.Lasting) {
+		return nil
 	}
-	return waiver
+	return []guard.Risk{{
+		Harm:    guard.Drops,
+		Would:   "lose them when this shell ends, since " + t.Label + " keeps nothing after that",
+		Instead: "work on a copy there with dump and replay",
+	}}
+}
+
+// forcesLimits lets --force accept drops at the destination only if it cannot have been given in order
+// to put messages back. Otherwise a filtered move from a quorum queue would always be unguarded.
+func forcesLimits(call *interp.Call, move transfer.Move) bool {
+	putsBack := move.Wanted != nil || move.To == nil
+	return call.Has("force") && (!putsBack || move.From.CanLookFreely())
+}
+
+// passMove has the guard decide on a move. It ends a dry run that could show its messages only at a cost.
+func passMove(ctx context.Context, call *interp.Call, move transfer.Move, receiver *target.Target) error {
+	effect, err := move.Effect(ctx)
+	if err != nil {
+		return err
+	}
+	effect.Risks = append(effect.Risks, risksOfReceiver(call, receiver)...)
+	if err := pass(ctx, call.Conn.Guard(), effect); err != nil {
+		return err
+	}
+	if move.Preview != nil && !move.From.CanLookFreely() {
+		call.Note("the messages are not shown, since looking at them would change %s; to try a filter or an edit, "+
+			"use replay --dry-run on a dump", move.From.Name)
+		return guard.ErrDryRun
+	}
+	return nil
 }
 
 // runOpenedMove runs a move, closes its source, and reports what was done.
 func runOpenedMove(ctx context.Context, call *interp.Call, move transfer.Move, receiver *link.Conn) error {
-	err := move.Check(ctx)
+	err := passMove(ctx, call, move, receiver.Target)
 	if err == nil {
 		err = move.From.CheckUp(ctx)
 	}

@@ -22,21 +22,20 @@ func peekCommand() *interp.Entry {
 	return &interp.Entry{
 		Spec: command.Spec{
 			Name: "peek", Summary: "Show a queue's first messages, and leave them there",
-			Detail: "It takes them and puts them back, so they become redelivered. " +
-				"That counts towards a delivery limit, " +
-				"so it needs --force on a queue that has one, or whose type is unknown. " +
-				"A message that is at the limit is published to its queue again instead. " +
+			Detail: "It takes them and puts them back in their order, marked as redelivered. " +
+				"On a queue with a delivery limit, as a quorum queue has by default, that needs --allow-redelivery. " +
+				"Where consumers at work would get later messages first, it needs --allow-reordering. " +
 				"With a filter it goes on until enough messages match.",
 			Params: command.Params{command.Required("QUEUE", command.Queue)},
 			Flags: slices.Concat(command.Params{
 				command.Flag("count", command.Number, "show at most N; 10 unless given"),
 				command.Toggle("all", "show every message"),
-				forceFlag,
 			}, filterFlags),
 			Examples: []string{"send jobs hello --count 3", "peek jobs --count 2", "expect queue jobs ready=3"},
 		},
 		Check: func(c *command.Call) error { return c.AtMostOne("count", "all") },
-		Needs: target.AMQP, Run: runPeek,
+		Harms: putBackHarms, Forces: putBackHarms,
+		Needs: target.AMQP, Traits: interp.Changes, Run: runPeek,
 	}
 }
 
@@ -53,7 +52,7 @@ func runPeek(ctx context.Context, call *interp.Call) error {
 	if call.Has("all") {
 		scan.Limit = math.MaxInt
 	}
-	source, done, err := scanQueue(ctx, call, scan, nil)
+	source, done, err := scanQueue(ctx, call, scan, lookingAt("show"), nil)
 	filter.reportUnread(call, "the filter")
 	if err != nil {
 		return err

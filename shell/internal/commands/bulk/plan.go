@@ -3,9 +3,7 @@ package bulk
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -22,7 +20,6 @@ import (
 
 // planFlags are those that move and replay share, beside --count and --dry-run.
 var planFlags = slices.Concat(command.Params{
-	command.Toggle("allow-drops", "go ahead even where the destination drops messages"),
 	command.Toggle("to-origin", "publish dead letters to their original exchange, with their original key"),
 	command.Flag("rate", command.Rate, "publish no faster than this, such as 20/s"),
 }, edit.Flags, filterFlags)
@@ -40,19 +37,6 @@ func planOf(ctx context.Context, call *interp.Call) (transfer.Plan, filter, erro
 	plan := transfer.Plan{ToOrigin: call.Has("to-origin"), Wanted: filter.wanted(), Limit: limitOf(call), Out: call.Output}
 	if edits != nil {
 		plan.Edit = edits.Apply
-	}
-	plan.OnRepeat = func(ctx context.Context, to transfer.Address, queues []string) error {
-		names := strings.Join(queues, ", ")
-		call.Note("the exchange %s with key '%s' also leads to %s, which would get the message again", to.Exchange, to.Key, names)
-		if call.Has("dry-run") {
-			return nil
-		}
-		err := call.Conn.Guard().Check(ctx, guard.Effect{Does: "publish", Question: "Publish to " + names + " too?"})
-		if err != nil && ctx.Err() == nil {
-			// The usual answer, that nothing was done, is not true of a move that has come part of the way.
-			return fmt.Errorf("stopped before publishing to %s", names)
-		}
-		return err
 	}
 	if call.Has("dry-run") {
 		plan.Preview = previewOf(call, filter, edits != nil || plan.ToOrigin)
@@ -106,8 +90,13 @@ func destinationOf(ctx context.Context, call *interp.Call, site transfer.Site) (
 	return &to, transfer.CheckExists(ctx, site, to)
 }
 
-func waiverOf(call *interp.Call) transfer.Waiver {
-	return transfer.Waiver{SeenLimits: call.Has("allow-drops"), FallingDepth: call.Has("allow-drops"), Flag: "--allow-drops"}
+// pass has the guard decide on the effect of a move or a replay. A dry run prints it, and goes on to show the messages.
+func pass(ctx context.Context, g guard.Guard, e guard.Effect) error {
+	err := g.Check(ctx, e)
+	if errors.Is(err, guard.ErrDryRun) {
+		return g.ForeseeDrops(ctx, e)
+	}
+	return err
 }
 
 // explainPublish adds advice to the refusal of a copy that was published on a connection.

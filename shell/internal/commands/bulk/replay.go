@@ -8,6 +8,7 @@ import (
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/msgfile"
 	"stompsh/shell/internal/target"
@@ -21,13 +22,13 @@ func replayCommand() *interp.Entry {
 			Detail: "Without DEST, each goes to its own exchange and key. " +
 				"FILE is a message file, the output of -o json, rabtap's JSON, or the management API's answer to a get; " +
 				"- is standard input. The whole file is checked first. " +
-				"As move does, it stops at a message that reaches no queue, or that would push another out.",
+				"Over AMQP it stops at a message that reaches no queue, or that would push another out.",
 			Params: command.Params{command.Required("FILE", command.File), command.Optional("DEST", command.Destination)},
 			Flags: slices.Concat(command.Params{
 				command.Flag("count", command.Number, "publish at most N"),
 				command.Flag("skip", command.Number, "leave out the file's first N messages, to go on after a failure"),
 				command.Flag("speed", command.Speed, "follow the recorded timing: 1x as it was, 2x twice as fast"),
-				command.Toggle("dry-run", "change nothing, and show what would be published"),
+				command.Toggle("dry-run", "change nothing, and show the effect and each message"),
 			}, planFlags),
 			Examples: []string{
 				`send jobs {"id": 7, "state": "bad"}`,
@@ -37,6 +38,7 @@ func replayCommand() *interp.Entry {
 			},
 		},
 		Check:  func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
+		Harms:  []guard.Harm{guard.Drops},
 		Writes: "publish", Traits: interp.Changes, Run: runReplay,
 	}
 }
@@ -63,11 +65,18 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
+	if sink, isSink := replay.Publisher.(*transfer.Sink); isSink {
+		defer sink.Close(ctx)
+	}
 
 	name := displayName(call.Text("FILE"))
 	firstReading := readerOf(call, input, call.Text("FILE"))
-	if err := replay.Check(ctx, firstReading); err != nil {
+	effect, err := replay.Effect(ctx, firstReading, call.Text("DEST"))
+	if err != nil {
 		return explainPublish(ctx, call, call.Conn, err)
+	}
+	if err := pass(ctx, call.Conn.Guard(), effect); err != nil {
+		return err
 	}
 	noteCut(call, firstReading)
 	filter.ForgetUnread()
@@ -103,7 +112,7 @@ func replayOverAMQP(ctx context.Context, call *interp.Call, replay *transfer.Rep
 	if err != nil {
 		return err
 	}
-	replay.Publisher = transfer.NewSink(site, nil, waiverOf(call))
+	replay.Publisher = transfer.NewSink(site)
 	replay.OwnAddress = func(r msgfile.Record) transfer.Address {
 		return transfer.Address{Exchange: r.Exchange, Key: r.RoutingKey}
 	}

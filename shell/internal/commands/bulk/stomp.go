@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/msgfile"
@@ -56,9 +57,7 @@ func replayOverSTOMP(ctx context.Context, call *interp.Call, replay *transfer.Re
 // stompPublisher sends a replay's messages as SEND frames. It can check nothing beforehand.
 type stompPublisher struct{ conn *link.Conn }
 
-func (stompPublisher) Admit(context.Context, *broker.Message) (transfer.Exposure, error) {
-	return transfer.Safe, nil
-}
+func (stompPublisher) Admit(context.Context, *broker.Message) error { return nil }
 
 func (stompPublisher) MustFlush() bool { return false }
 
@@ -71,7 +70,7 @@ func (p stompPublisher) Publish(ctx context.Context, batch []*broker.Message) ([
 			}
 		}
 	}
-	_, err := p.conn.Send(ctx, link.Sending{Requests: requests, Quiet: true})
+	_, err := p.conn.Send(guard.Cleared(ctx), link.Sending{Requests: requests, Quiet: true})
 	if len(batch) > 1 {
 		err = fail.Explain(err, "some of the messages that were under way may have arrived, and going on sends those again")
 	}

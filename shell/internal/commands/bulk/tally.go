@@ -16,6 +16,7 @@ import (
 	"stompsh/shell/internal/death"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/match"
@@ -37,12 +38,11 @@ func tallyCommand() *interp.Entry {
 			Name: "tally", Summary: "Group and count the messages of a queue or a file",
 			Detail: "Without --by it groups by why and where each message last died, and by its original routing key. " +
 				"The times are those of death or, failing that, of the timestamp property or of recording. " +
-				"It puts a queue's messages back, which needs --force where peek does.",
+				"It puts a queue's messages back, and needs consent where peek does.",
 			Params: command.Params{command.Optional("QUEUE", command.Queue)},
 			Flags: slices.Concat(command.Params{
 				command.Flag("file", command.File, "count a message file instead; - is standard input"),
 				command.Flag("by", command.JQ, "group by this jq expression, such as .json.customer"),
-				forceFlag,
 			}, filterFlags),
 			Examples: []string{
 				`send jobs {"kind": "mail"} --count 2`,
@@ -56,7 +56,8 @@ func tallyCommand() *interp.Entry {
 			}
 			return c.AtMostOne("QUEUE", "file")
 		},
-		StandsAlone: interp.With("file"), Run: runTally,
+		Harms: putBackHarms, Forces: putBackHarms,
+		Traits: interp.Changes, StandsAlone: interp.With("file"), Run: runTally,
 	}
 }
 
@@ -102,7 +103,7 @@ func (t *tally) addQueue(ctx context.Context, call *interp.Call) error {
 	}
 	visit := func(d *broker.Delivery) error { return t.add(d, time.Time{}) }
 	scan := transfer.Scan{Wanted: t.filter.wanted(), Limit: math.MaxInt, Visit: visit}
-	source, _, err := scanQueue(ctx, call, scan, nil)
+	source, _, err := scanQueue(ctx, call, scan, lookingAt("count"), nil)
 	if err == nil {
 		t.partial = source.MayBeHeld()
 		noteHeld(call, source)
@@ -116,6 +117,9 @@ func (t *tally) addFile(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	defer func() { _ = input.Close() }()
+	if guard.IsDryRun(ctx) {
+		return call.Conn.Guard().Check(ctx, guard.Effect{Does: "count the messages of " + displayName(call.Text("file")), Private: true})
+	}
 	file := readerOf(call, input, call.Text("file"))
 	progress := call.NewProgress("read", 0)
 	defer progress.Finish()
