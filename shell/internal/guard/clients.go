@@ -31,27 +31,43 @@ func (g Guard) closingConnection(ctx context.Context, peer string) Effect {
 			names = append(names, c.Name)
 		}
 	}
-	var doomed []string
-	messages := 0
+	var doomed, doubtful []string
+	messages := broker.Counted(0)
 	for _, q := range seen.Queues {
-		if waiting := q.Ready.Or(0) + q.Unacked.Or(0); waiting > 0 && goesWith(seen, q, names) {
+		waiting := q.Ready.Plus(q.Unacked)
+		switch goes, known := goesWith(seen, q, names); {
+		case waiting.Is(0):
+		case !known:
+			doubtful = append(doubtful, q.Name)
+		case goes:
 			doomed = append(doomed, q.Name)
-			messages += waiting
+			messages = messages.Plus(waiting)
 		}
 	}
 	if len(doomed) > 0 {
-		would := fmt.Sprintf("delete %s with it, and the %s there", render.Fold(doomed, maxNamed), render.Count(messages, "message"))
-		e.Risks = []Risk{{Harm: Deletion, Would: would}}
+		would := fmt.Sprintf("delete %s with it, and the %s there", render.Fold(doomed, maxNamed), render.Known(messages, "message"))
+		e.Risks = append(e.Risks, Risk{Harm: Deletion, Would: would})
+	}
+	if len(doubtful) > 0 {
+		would := fmt.Sprintf("delete %s with it, and the messages there", render.Fold(doubtful, maxNamed))
+		e.Risks = append(e.Risks, Risk{Harm: Deletion, Would: would, Unseen: "the broker does not say which connection uses it"})
 	}
 	return e
 }
 
 // goesWith reports whether a queue is deleted when the connection with these names ends.
-func goesWith(seen *snapshot.Vhost, q broker.QueueInfo, names []string) bool {
+func goesWith(seen *snapshot.Vhost, q broker.QueueInfo, names []string) (goes, known bool) {
 	consumers := seen.ConsumersOf(q.Name)
 	isOthers := func(c broker.ConsumerInfo) bool { return !slices.Contains(names, c.Connection) }
-	isSoleConsumer := len(consumers) > 0 && !slices.ContainsFunc(consumers, isOthers)
-	return (q.Exclusive || q.AutoDelete) && isSoleConsumer || q.Exclusive && slices.Contains(names, q.Owner)
+	switch {
+	case !q.Exclusive && !q.AutoDelete:
+		return false, true
+	case q.Owner != "":
+		return slices.Contains(names, q.Owner), true
+	case len(consumers) > 0:
+		return !slices.ContainsFunc(consumers, isOthers), true
+	}
+	return false, !q.Exclusive && q.Consumers.Is(0)
 }
 
 func (g Guard) deletingVhost(ctx context.Context, name string) Effect {
