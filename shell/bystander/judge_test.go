@@ -204,7 +204,7 @@ func (j *judge) checkContents(q *queue) {
 		delete(expected, d.MessageId)
 		spent, _ := d.Headers["x-delivery-count"].(int64)
 		switch {
-		case !belongs && !mayGain:
+		case !belongs && !mayGain && !slices.Contains(j.unconfirmed, d.MessageId):
 			j.fault("%s has gained %s", q.name, d.Body)
 		case !belongs, j.holdsCopies(q):
 			continue

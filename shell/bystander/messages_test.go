@@ -49,7 +49,7 @@ func (w *world) confirm(c *amqp.DeferredConfirmation) bool {
 	return confirmed
 }
 
-// publish sends a message along each route. One that the broker does not confirm is still the bystander's, and so not expected.
+// publish sends a message along each route.
 func (w *world) publish(routes []route, late bool) {
 	var messages []message
 	var confirmations []*amqp.DeferredConfirmation
@@ -62,6 +62,8 @@ func (w *world) publish(routes []route, late bool) {
 	for i, m := range messages {
 		if w.confirm(confirmations[i]) {
 			m.route.to.expected = append(m.route.to.expected, m)
+		} else {
+			w.unconfirmed = append(w.unconfirmed, m.mark())
 		}
 	}
 }

@@ -35,7 +35,10 @@ type world struct {
 	policies  []string
 	routes    []route
 	published int
-	story     []string
+	// unconfirmed holds the marks of the messages that the broker did not confirm. They may be anywhere.
+	// RabbitMQ nacks a message that is on its way to any client's queue while that is deleted.
+	unconfirmed []string
+	story       []string
 }
 
 type queue struct {
@@ -76,7 +79,9 @@ func buildWorld(t *testing.T, s server, d dice) *world {
 	return w
 }
 
-func (w *world) String() string { return strings.Join(w.story, "\n") }
+func (w *world) String() string {
+	return fmt.Sprintf("%s\nunconfirmed: %v", strings.Join(w.story, "\n"), w.unconfirmed)
+}
 
 func (w *world) dial() *amqp.Connection {
 	conn, err := amqp.DialConfig(w.amqp, amqp.Config{Vhost: w.vhost})
