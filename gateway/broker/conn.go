@@ -45,6 +45,8 @@ type Remote interface {
 	QueueType(ctx context.Context, name string) (QueueType, error)
 	// IsAutoDelete finds over AMQP alone whether a queue is auto-delete. It returns false if the broker does not tell.
 	IsAutoDelete(ctx context.Context, name string) bool
+	// IsAutoDeleteExchange is IsAutoDelete for an exchange.
+	IsAutoDeleteExchange(ctx context.Context, name string) bool
 }
 
 // Topology changes a vhost's exchanges, queues and bindings. A *Refusal changes nothing and leaves

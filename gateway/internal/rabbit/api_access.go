@@ -86,14 +86,23 @@ func (a *API) HasConnection(ctx context.Context, client, server string) bool {
 	return err == nil && found.Name == name
 }
 
-// OpenConnections returns the names of the vhost's connections that this user may see. Unlike Connections it is never late.
-func (a *API) OpenConnections(ctx context.Context) (map[string]bool, error) {
-	listed, err := getList[[]mgmt.Connection](ctx, a, "connections?disable_stats=true&columns=name,vhost")
-	names := map[string]bool{}
+// PresentConnections returns the peers and users of the vhost's connections that this user may see. Unlike Connections it is never late.
+func (a *API) PresentConnections(ctx context.Context) (present []broker.ConnectionInfo, _ error) {
+	listed, err := getList[[]mgmt.Connection](ctx, a, "connections?disable_stats=true&columns=name,vhost,user")
 	for _, c := range listed {
 		if c.Vhost == a.login.Vhost {
-			names[c.Name] = true
+			present = append(present, broker.ConnectionInfo{Name: c.Name, Peer: c.Name, User: c.User, Vhost: c.Vhost})
 		}
+	}
+	return present, err
+}
+
+// OpenConnections returns the names of the PresentConnections.
+func (a *API) OpenConnections(ctx context.Context) (map[string]bool, error) {
+	present, err := a.PresentConnections(ctx)
+	names := map[string]bool{}
+	for _, c := range present {
+		names[c.Name] = true
 	}
 	return names, err
 }

@@ -223,3 +223,28 @@ func (c *conn) IsAutoDelete(ctx context.Context, name string) bool {
 	}
 	return false
 }
+
+// IsAutoDeleteExchange implements broker.Remote, in the way of IsAutoDelete. It corrects the type and the durability
+// of its declaration, which RabbitMQ compares first.
+func (c *conn) IsAutoDeleteExchange(ctx context.Context, name string) bool {
+	if product := c.main.Properties["product"]; product != "RabbitMQ" && product != "stompsh" {
+		return false
+	}
+	kind, durable := string(broker.Topic), true
+	for range 3 {
+		err := c.call(ctx, onSecondary, func(ch *amqp.Channel) error {
+			return ch.ExchangeDeclare(name, kind, durable, false, false, false, amqp.Table{"alternate-exchange": true})
+		})
+		refusal, refused := errors.AsType[*broker.Refusal](err)
+		switch {
+		case refused && refusal.Argument == "type":
+			_, current, _ := strings.Cut(refusal.Reason, "but current is ")
+			kind = strings.Trim(current, "'")
+		case refused && refusal.Argument == "durable":
+			durable = false
+		default:
+			return refused && refusal.Argument == "auto_delete"
+		}
+	}
+	return false
+}

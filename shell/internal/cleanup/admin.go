@@ -3,7 +3,6 @@ package cleanup
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -19,16 +18,22 @@ type adminTracker struct {
 }
 
 // rememberPolicy notes what a policy's name stands for, unless the test has changed that already.
-func (t adminTracker) rememberPolicy(ctx context.Context, name policyName) error {
-	if _, known := t.footprint().policies[name]; known {
-		return nil
-	}
+func (t adminTracker) rememberPolicy(ctx context.Context, next broker.Policy) error {
 	all, err := t.Policies(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		t.footprint().rememberPolicy(next, all)
 	}
-	t.footprint().policies[name] = findPolicy(all, name)
-	return nil
+	return err
+}
+
+func (f *Footprint) rememberPolicy(next broker.Policy, before []broker.Policy) {
+	name := policyName{next.Name, next.Operator}
+	change, known := f.policies[name]
+	if !known {
+		change.before = findPolicy(before, name)
+	}
+	change.set = append(change.set, next.Definition)
+	f.policies[name] = change
 }
 
 func findPolicy(all []broker.Policy, name policyName) *broker.Policy {
@@ -42,7 +47,7 @@ func findPolicy(all []broker.Policy, name policyName) *broker.Policy {
 func (t adminTracker) SetPolicy(ctx context.Context, p broker.Policy) error {
 	ctx, cancel := grace.Extend(ctx)
 	defer cancel()
-	if err := t.rememberPolicy(ctx, policyName{p.Name, p.Operator}); err != nil {
+	if err := t.rememberPolicy(ctx, p); err != nil {
 		return err
 	}
 	return t.Admin.SetPolicy(ctx, p)
@@ -51,7 +56,7 @@ func (t adminTracker) SetPolicy(ctx context.Context, p broker.Policy) error {
 func (t adminTracker) DeletePolicy(ctx context.Context, name string, operator bool) error {
 	ctx, cancel := grace.Extend(ctx)
 	defer cancel()
-	if err := t.rememberPolicy(ctx, policyName{name, operator}); err != nil {
+	if err := t.rememberPolicy(ctx, broker.Policy{Name: name, Operator: operator}); err != nil {
 		return err
 	}
 	return t.Admin.DeletePolicy(ctx, name, operator)
@@ -60,10 +65,13 @@ func (t adminTracker) DeletePolicy(ctx context.Context, name string, operator bo
 func (t adminTracker) DeclareVhost(ctx context.Context, v broker.Vhost) (bool, error) {
 	ctx, cancel := grace.Extend(ctx)
 	defer cancel()
+	f := t.footprintIn(v.Name)
+	before, _ := f.export(ctx) // A vhost that is missing has no settings to restore.
 	created, err := t.Admin.DeclareVhost(ctx, v)
 	if created {
-		f := t.footprintIn(v.Name)
 		f.madeVhost = !f.vhostExisted
+	} else if err == nil && before != nil {
+		f.rememberSettings(&broker.Definitions{Vhost: v}, before)
 	}
 	return created, err
 }
@@ -74,7 +82,9 @@ func (t adminTracker) DeleteVhost(ctx context.Context, name string) error {
 		return err
 	}
 	f := t.footprintIn(name)
-	f.vhostExisted = !f.madeVhost
+	// All that the test had made or changed there has gone with it.
+	delete(t.broker.footprints, name)
+	t.footprintIn(name).vhostExisted = !f.madeVhost
 	return nil
 }
 
@@ -84,7 +94,7 @@ func (t adminTracker) Import(ctx context.Context, all []*broker.Definitions) ([]
 	defer cancel()
 	for _, d := range all {
 		f := t.footprintIn(cmp.Or(d.Vhost.Name, t.vhost))
-		before, exportErr := f.admin(ctx).Export(ctx, false)
+		before, exportErr := f.export(ctx)
 		if exportErr == nil {
 			f.addNew(d, before)
 			continue
@@ -96,20 +106,26 @@ func (t adminTracker) Import(ctx context.Context, all []*broker.Definitions) ([]
 		if !created {
 			return nil, exportErr
 		}
+		f.addNew(d, &broker.Definitions{})
 	}
 	return t.Admin.Import(ctx, all)
 }
 
+// export returns the definitions of the vhost.
+func (f *Footprint) export(ctx context.Context) (*broker.Definitions, error) {
+	exported, err := f.admin(ctx).Export(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	if len(exported) == 0 {
+		return &broker.Definitions{}, nil
+	}
+	return exported[0], nil
+}
+
 // addNew records whatever is in the imported definitions and not in the vhost's export.
-func (f *Footprint) addNew(imported *broker.Definitions, exported []*broker.Definitions) {
-	before := &broker.Definitions{}
-	if len(exported) > 0 {
-		before = exported[0]
-	}
-	if imported.Limits != nil && f.limits == nil {
-		f.limits = broker.UsageLimits{}
-		maps.Copy(f.limits, before.Limits)
-	}
+func (f *Footprint) addNew(imported, before *broker.Definitions) {
+	f.rememberSettings(imported, before)
 	old := map[broker.Resource]bool{}
 	for _, q := range before.Queues {
 		old[queue(q.Name)] = true
@@ -133,13 +149,10 @@ func (f *Footprint) addNew(imported *broker.Definitions, exported []*broker.Defi
 	}
 	for _, b := range imported.Bindings {
 		if !oldBindings[b.ID()] && !f.oldBindings[b.ID()] {
-			f.bindings[b.ID()] = b
+			f.bound(b)
 		}
 	}
 	for _, p := range imported.Policies {
-		name := policyName{p.Name, p.Operator}
-		if _, known := f.policies[name]; !known {
-			f.policies[name] = findPolicy(before.Policies, name)
-		}
+		f.rememberPolicy(p, before.Policies)
 	}
 }

@@ -10,6 +10,10 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/ledger"
+	"stompsh/shell/internal/target"
 )
 
 func must[T any](value T, err error) T {
@@ -54,19 +58,30 @@ type fixture struct {
 	topology broker.Topology
 	admin    broker.Admin
 	before   []string
+	target   *target.Target
 }
 
 func newFixture(t *testing.T, withAPI bool) *fixture {
 	ctx := t.Context()
 	f := &fixture{engine: must(gateway.NewEngine(gateway.EngineOptions{}))}
 	t.Cleanup(func() { check(f.engine.Close()) })
-	f.conn = must(f.engine.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
+	server := must(gateway.Serve(f.engine, gateway.ServeOptions{AMQP: "0", HTTP: "0"}))
+	t.Cleanup(func() { check(server.Close()) })
+	address := must(target.ParseAddress(server.AMQPURL()))
+	address.API = "none"
+	if withAPI {
+		address.API = server.HTTPURL()
+	}
+	f.target = must(target.New(address, gateway.EngineOptions{}))
+	t.Cleanup(func() { check(f.target.Close()) })
+	f.conn = must(f.target.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
+	t.Cleanup(f.conn.Drop)
 	must(f.conn.DeclareQueue(ctx, durable("old")))
 	must(f.conn.DeclareExchange(ctx, topic("old")))
 	check(f.conn.Bind(ctx, binding("old", "old", "old")))
 	check(f.engine.Vhost("/").SetPolicy(ctx, policy("old", 1)))
 	f.before = f.contents(ctx)
-	f.record = New(func(_ context.Context, vhost string) broker.Admin {
+	f.record = New(NewAuthorship(), func(_ context.Context, vhost string) broker.Admin {
 		if !withAPI {
 			return nil
 		}
@@ -103,12 +118,38 @@ func (f *fixture) contents(ctx context.Context) []string {
 	return lines
 }
 
-func (f *fixture) undo(ctx context.Context) (left []string) {
-	for _, footprint := range f.record.Footprints() {
-		left = append(left, footprint.Left...)
-		check(footprint.Undo(ctx, func(context.Context) (broker.Topology, error) { return f.conn, nil }))
-	}
-	return left
+// site reaches the fixture's broker. It leaves out the guard's wrappers, which a shell's connection has.
+type site struct {
+	*fixture
+	vhost string
+	// refusal is the answer to logging in, or nil.
+	refusal error
+}
+
+func (s site) Guard() guard.Guard {
+	return guard.Guard{Vhost: inspect.Vhost{Name: s.vhost, Target: s.target, Ledger: ledger.New(), Connection: s}, History: s}
+}
+
+func (s site) Topology(context.Context) (broker.Topology, error) { return s.conn, s.refusal }
+func (s site) AMQP(context.Context) (broker.Conn, error)         { return s.conn, s.refusal }
+func (s site) Remote(context.Context) (broker.Remote, error) {
+	return s.conn.(broker.Remote), s.refusal
+}
+func (s site) Admin(context.Context) (broker.Admin, error) { return s.engine.Vhost(s.vhost), nil }
+func (s site) Gatekeeper(context.Context) (broker.Gatekeeper, error) {
+	return s.engine.Gatekeeper(), nil
+}
+func (site) HangUp(context.Context)              {}
+func (site) OwnConsumers() []broker.ConsumerInfo { return nil }
+func (site) Alone() bool                         { return false }
+func (site) CleansUp() bool                      { return false }
+
+func (s site) CheckQueue(ctx context.Context, name string) (broker.QueueStatus, error) {
+	return s.conn.CheckQueue(ctx, name)
+}
+
+func (f *fixture) undo(ctx context.Context) (notes []string) {
+	return must(f.record.Undo(ctx, func(footprint *Footprint) Site { return site{fixture: f, vhost: footprint.vhost} }))
 }
 
 // frame tells the tracker of a frame, and then declares what a STOMP broker would declare for it.
@@ -211,7 +252,8 @@ func TestWithoutTheAPIWhatMayBeOldIsLeftAndNamed(t *testing.T) {
 	f.frame(ctx, frames.Send, "/queue/old")
 	f.frame(ctx, frames.Subscribe, "/queue/old")
 	must(f.topology.DeclareQueue(ctx, durable("new")))
-	equal(t, f.undo(ctx), []string{"the binding from old to old by 'old'", "the queue old"})
+	const why = " was left, because without --api it cannot be told whether it was there before"
+	equal(t, f.undo(ctx), []string{"the binding from old to old by 'old'" + why, "the queue old" + why})
 	equal(t, f.contents(ctx), f.before)
 }
 
@@ -228,9 +270,7 @@ func TestAFailedUndoIsNotARefusal(t *testing.T) {
 	f := newFixture(t, true)
 	must(f.topology.DeclareQueue(t.Context(), durable("new")))
 	refusal := broker.Refuse(broker.AccessRefused, "no")
-	err := f.record.Footprints()[0].Undo(t.Context(), func(context.Context) (broker.Topology, error) {
-		return nil, refusal
-	})
+	_, err := f.record.Undo(t.Context(), func(*Footprint) Site { return site{f, "/", refusal} })
 	equal(t, []string{fmt.Sprint(err)}, []string{"what the script made could not be cleaned up: " + refusal.Error()})
 	if errors.Is(err, refusal) {
 		t.Error("the failure wraps the refusal")

@@ -1,12 +1,11 @@
 // Package cleanup records what a test creates on a live broker, so that it can be removed afterwards.
 //
-// The rule is that nothing which was there before is ever removed. Where it cannot be told whether
-// something was there before, it is left, and named.
+// Nothing that was there before is ever removed, and nothing that another client has started to use.
+// What is left is named, with the reason.
 package cleanup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,11 +19,14 @@ type Broker struct {
 	// adminFor returns the management API for a vhost, or nil if there is none.
 	adminFor   func(ctx context.Context, vhost string) broker.Admin
 	footprints map[string]*Footprint
+	authorship *Authorship
+	// accounts is nil until the test changes a user or a permission.
+	accounts *accounts
 }
 
 // New returns a record with nothing in it yet.
-func New(adminFor func(ctx context.Context, vhost string) broker.Admin) *Broker {
-	return &Broker{adminFor: adminFor, footprints: map[string]*Footprint{}}
+func New(authorship *Authorship, adminFor func(ctx context.Context, vhost string) broker.Admin) *Broker {
+	return &Broker{adminFor: adminFor, authorship: authorship, footprints: map[string]*Footprint{}}
 }
 
 // Tracker records what one connection makes. The clean-up of a vhost logs in as the first connection
@@ -58,7 +60,8 @@ func (b *Broker) footprint(vhost string, login frames.Headers) *Footprint {
 		checked:     map[string]bool{},
 		bindings:    map[string]broker.Binding{},
 		oldBindings: map[string]bool{},
-		policies:    map[policyName]*broker.Policy{},
+		policies:    map[policyName]policyChange{},
+		mayDelete:   map[string]bool{},
 	}
 	f.Login.Set("host", vhost)
 	b.footprints[vhost] = f
@@ -78,14 +81,14 @@ func (b *Broker) Footprints() []*Footprint {
 type Footprint struct {
 	// Login holds the CONNECT headers that enter the vhost.
 	Login frames.Headers
-	// Left names what will not be removed because it may have been there before.
-	Left []string
 
 	broker    *Broker
 	vhost     string
 	madeVhost bool
 	// vhostExisted is true if the vhost was deleted without having been made first.
 	vhostExisted bool
+	// unsure names what will not be removed because it may have been there before.
+	unsure []string
 	// made holds the queues and exchanges that were not there before. foreign holds those that were,
 	// so that they do not count as made if they are deleted and declared again.
 	made, foreign map[broker.Resource]bool
@@ -95,10 +98,18 @@ type Footprint struct {
 	// the IDs of the bindings that were there before and that the test has removed.
 	bindings    map[string]broker.Binding
 	oldBindings map[string]bool
-	// policies holds what each name stood for before it was first changed, which is nil for nothing.
-	policies map[policyName]*broker.Policy
-	// limits holds the vhost's limits from before an import first replaced them. It is nil until then.
-	limits broker.UsageLimits
+	// mayDelete holds the auto-delete exchanges whose end a step has consented to.
+	mayDelete map[string]bool
+	policies  map[policyName]policyChange
+	// settings holds what the vhost's own settings were, of those that the test has changed. It is nil if there are none.
+	settings *broker.Definitions
+}
+
+type policyChange struct {
+	// before is what the name stood for before it was first changed, which is nil for nothing.
+	before *broker.Policy
+	// set holds the definitions that the test has tried to give it, oldest first. That of a deletion is nil.
+	set []broker.Table
 }
 
 type policyName struct {
@@ -120,69 +131,36 @@ func (f *Footprint) created(r broker.Resource) {
 	}
 }
 
-func (f *Footprint) leave(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if !slices.Contains(f.Left, text) {
-		f.Left = append(f.Left, text)
+// deleted forgets a queue or exchange, since another client may be the next to declare one of that name.
+func (f *Footprint) deleted(r broker.Resource) {
+	delete(f.made, r)
+	if r.Kind == broker.KindQueue {
+		delete(f.checked, r.Name)
 	}
 }
 
-// Undo removes what was made, and restores the policies and limits that were changed. It goes on after a failure,
-// and returns them all. open is called only if there are queues, exchanges or bindings to remove.
-func (f *Footprint) Undo(ctx context.Context, open func(context.Context) (broker.Topology, error)) error {
-	if f.madeVhost {
-		return failure("vhost "+f.vhost, f.admin(ctx).DeleteVhost(ctx, f.vhost))
+func (f *Footprint) doubt(what string) {
+	if !slices.Contains(f.unsure, what) {
+		f.unsure = append(f.unsure, what)
 	}
-	failures := f.restorePolicies(ctx)
-	if f.limits != nil {
-		_, err := f.admin(ctx).Import(ctx, []*broker.Definitions{{Limits: f.limits}})
-		failures = append(failures, failure("the limits of vhost "+f.vhost, err))
-	}
-	if len(f.made)+len(f.bindings) == 0 {
-		return errors.Join(failures...)
-	}
-	topology, err := open(ctx)
-	if err != nil {
-		return errors.Join(append(failures, failure("what the script made", err))...)
-	}
-	for _, b := range f.bindings {
-		failures = append(failures, failure("a binding of "+b.Source, topology.Unbind(ctx, b)))
-	}
-	for r := range f.made {
-		failures = append(failures, failure(string(r.Kind)+" "+r.Name, remove(ctx, topology, r)))
-	}
-	return errors.Join(failures...)
 }
 
-func (f *Footprint) restorePolicies(ctx context.Context) (failures []error) {
-	for policy, before := range f.policies {
-		var err error
-		if before == nil {
-			err = f.admin(ctx).DeletePolicy(ctx, policy.name, policy.operator)
-		} else {
-			err = f.admin(ctx).SetPolicy(ctx, *before)
-		}
-		failures = append(failures, failure("policy "+policy.name, err))
+// bound records a binding that was not there before.
+func (f *Footprint) bound(b broker.Binding) {
+	f.broker.authorship.bind(f.vhost, b)
+	if !f.made[exchange(b.Source)] && !f.made[destinationOf(b)] {
+		f.bindings[b.ID()] = b
 	}
-	return failures
 }
 
-func remove(ctx context.Context, topology broker.Topology, r broker.Resource) error {
-	if r.Kind == broker.KindExchange {
-		return topology.DeleteExchange(ctx, r.Name, broker.Condition{})
-	}
-	_, err := topology.DeleteQueue(ctx, r.Name, broker.Condition{})
-	if broker.CodeOf(err) == broker.ResourceLocked {
-		return nil // It is exclusive, and goes as soon as the broker notices that its connection has.
-	}
-	return err
+func describeBinding(b broker.Binding) string {
+	return fmt.Sprintf("the binding from %s to %s by '%s'", b.Source, b.Destination, b.Key)
 }
 
-// failure returns nil for something that is gone already. It does not wrap err, so that a failed
-// clean-up cannot pass for a refusal of the script's own.
-func failure(what string, err error) error {
-	if err == nil || broker.CodeOf(err) == broker.NotFound {
-		return nil
+// Size counts the things that are to be undone.
+func (b *Broker) Size() (things int) {
+	for _, f := range b.footprints {
+		things += len(f.made) + len(f.bindings) + len(f.policies)
 	}
-	return fmt.Errorf("%s could not be cleaned up: %s", what, err.Error())
+	return things
 }

@@ -7,6 +7,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 )
 
 // Topology records what is made through inner. A call that may make something waits for the broker's
@@ -54,14 +55,22 @@ func (t topologyTracker) DeleteExchange(ctx context.Context, name string, only b
 	if err := t.beforeDeleting(ctx, exchange(name)); err != nil {
 		return err
 	}
-	return t.Topology.DeleteExchange(ctx, name, only)
+	err := t.Topology.DeleteExchange(ctx, name, only)
+	if err == nil {
+		t.footprint().deleted(exchange(name))
+	}
+	return err
 }
 
 func (t topologyTracker) DeleteQueue(ctx context.Context, name string, only broker.Condition) (int, error) {
 	if err := t.beforeDeleting(ctx, queue(name)); err != nil {
 		return 0, err
 	}
-	return t.Topology.DeleteQueue(ctx, name, only)
+	count, err := t.Topology.DeleteQueue(ctx, name, only)
+	if err == nil {
+		t.footprint().deleted(queue(name))
+	}
+	return count, err
 }
 
 func (t topologyTracker) Bind(ctx context.Context, b broker.Binding) error {
@@ -72,18 +81,26 @@ func (t topologyTracker) Bind(ctx context.Context, b broker.Binding) error {
 		return err
 	}
 	record()
+	if guard.Allows(ctx, guard.Deletion) {
+		t.footprint().mayDelete[b.Source] = true
+	}
 	return nil
 }
 
 // Unbind keeps a binding that was there before from counting as made, should it be bound again.
 func (t topologyTracker) Unbind(ctx context.Context, b broker.Binding) error {
 	f := t.footprint()
-	if _, own := f.bindings[b.ID()]; !own {
+	if !f.broker.authorship.bound(f.vhost, b) {
 		if exists, _ := f.hasBinding(ctx, b); exists {
 			f.oldBindings[b.ID()] = true
 		}
 	}
-	return t.Topology.Unbind(ctx, b)
+	if err := t.Topology.Unbind(ctx, b); err != nil {
+		return err
+	}
+	delete(f.bindings, b.ID())
+	f.broker.authorship.unbind(f.vhost, b)
+	return nil
 }
 
 // hasBinding reports whether a binding exists, and whether that can be known.
@@ -98,24 +115,29 @@ func (f *Footprint) hasBinding(ctx context.Context, b broker.Binding) (exists, k
 
 // beforeBinding looks whether a binding is there already, and returns what to call once it has been made.
 func (f *Footprint) beforeBinding(ctx context.Context, b broker.Binding) (record func()) {
-	deletedWithEnd := f.made[exchange(b.Source)] || f.made[broker.Resource{Kind: b.To, Name: b.Destination}]
-	if deletedWithEnd || f.oldBindings[b.ID()] {
+	if f.made[exchange(b.Source)] || f.made[destinationOf(b)] {
+		return func() { f.bound(b) }
+	}
+	if f.oldBindings[b.ID()] {
 		return func() {}
 	}
 	exists, known := f.hasBinding(ctx, b)
 	return func() {
 		if !known {
-			f.leave("the binding from %s to %s by '%s'", b.Source, b.Destination, b.Key)
+			f.doubt(describeBinding(b))
 		} else if !exists {
-			f.bindings[b.ID()] = b
+			f.bound(b)
 		}
 	}
 }
 
-// BeforeFrame records what a STOMP broker is about to declare by itself for a SEND or SUBSCRIBE.
+// BeforeFrame records what a STOMP broker is about to declare or publish for a SEND or SUBSCRIBE.
 func (t *Tracker) BeforeFrame(ctx context.Context, r gateway.Request) {
 	if r.Command != frames.Send && r.Command != frames.Subscribe {
 		return
+	}
+	if r.Command == frames.Send {
+		t.beforeSend(r)
 	}
 	plan, err := gateway.Plan(r)
 	name := plan.Queue.Name
@@ -132,7 +154,7 @@ func (t *Tracker) BeforeFrame(ctx context.Context, r gateway.Request) {
 		f.checked[name] = true
 		deletesItself := plan.Queue.Exclusive || plan.Queue.AutoDelete && r.Command == frames.Subscribe
 		if !deletesItself {
-			f.leave("the queue %s", name)
+			f.doubt(describe(queue(name)))
 		}
 		return
 	}
@@ -147,5 +169,11 @@ func (t *Tracker) BeforeFrame(ctx context.Context, r gateway.Request) {
 	if plan.Binding != nil {
 		record := f.beforeBinding(ctx, *plan.Binding)
 		record()
+	}
+}
+
+func (t *Tracker) beforeSend(r gateway.Request) {
+	if m, err := gateway.MessageOf(r); err == nil {
+		t.broker.authorship.publish(t.vhost, m, true)
 	}
 }

@@ -33,9 +33,11 @@ type Broker struct {
 	PasswordEnv  string `toml:"password_env"`
 	PasswordFile string `toml:"password_file"`
 	AskPassword  bool   `toml:"ask_password"`
-	ReadOnly     bool   `toml:"read_only"`
 	Dialect      string `toml:"dialect"`
 	NoReceipts   bool   `toml:"no_receipts"`
+	// ReadOnlyKey is nil unless the file has it. False keeps the broker writable, whatever other entries say.
+	ReadOnlyKey *bool `toml:"read_only"`
+	ReadOnly    bool  `toml:"-"`
 	// HTTPHeaders and ConnectHeaders hold "name: value" lines.
 	HTTPHeaders    []string `toml:"http_headers"`
 	ConnectHeaders []string `toml:"connect_headers"`
@@ -73,10 +75,14 @@ func Brokers() (map[string]Broker, error) {
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file); err != nil {
 		return nil, configError(path, err)
 	}
+	for name, c := range file.Brokers {
+		c.ReadOnly = c.ReadOnlyKey != nil && *c.ReadOnlyKey
+		file.Brokers[name] = c
+	}
 	return file.Brokers, nil
 }
 
-// namedBroker returns one broker of the config file. Its relative paths start from that file's folder.
+// namedBroker returns one broker of the config file.
 func namedBroker(name string) (Broker, error) {
 	brokers, err := Brokers()
 	if err != nil {
@@ -89,12 +95,17 @@ func namedBroker(name string) (Broker, error) {
 		hint := cmp.Or(spelling.DidYouMean(name, names), "; for a host, write amqp://"+name)
 		return c, fmt.Errorf("there is no [brokers.%s] in %s%s", name, path, hint)
 	}
+	return c.withFullPaths(), nil
+}
+
+// withFullPaths has the broker's relative paths start from the config file's folder.
+func (c Broker) withFullPaths() Broker {
 	for _, named := range []*string{&c.CA, &c.Cert, &c.Key, &c.PasswordFile} {
 		if *named != "" && !filepath.IsAbs(*named) {
-			*named = filepath.Join(filepath.Dir(path), *named)
+			*named = filepath.Join(filepath.Dir(StatePath(configFile)), *named)
 		}
 	}
-	return c, nil
+	return c
 }
 
 // configError gives the line's number but not its text, which may hold a password.

@@ -86,10 +86,8 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	a.API = cmp.Or(given.API, named.API, defaults.API)
 	a.Login.Vhost = cmp.Or(given.Vhost, named.Vhost, a.Login.Vhost)
 	a.ReadOnly = given.ReadOnly || named.ReadOnly
-	a.TLS.CA = cmp.Or(given.CA, named.CA, a.TLS.CA)
-	a.TLS.Cert = cmp.Or(given.Cert, named.Cert, a.TLS.Cert)
-	a.TLS.Key = cmp.Or(given.Key, named.Key, a.TLS.Key)
-	a.TLS.Insecure = given.Insecure || named.Insecure || a.TLS.Insecure
+	named.setTLS(&a)
+	given.setTLS(&a)
 	hasCertificate := a.Secure && a.TLS.Cert != ""
 	if a.ByCertificate && !hasCertificate {
 		return a, fail.Usage("auth_mechanism=external needs amqps:// and a client certificate; give that with --cert")
@@ -102,6 +100,12 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	}
 	if target.IsName(text) {
 		a.Label = text
+	}
+	a.Writable = !a.ReadOnly && named.ReadOnlyKey != nil
+	if !a.ReadOnly && !a.Writable {
+		if err := inheritReadOnly(ctx, &a); err != nil {
+			return a, fail.AsUsage(err)
+		}
 	}
 
 	// Only a flag wins over a password in the URL. If the URL names a user alone, asking is the last resort.
@@ -123,6 +127,14 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	question := fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label)
 	a.Login.Password, err = sources[first].Password(ctx, question, ask)
 	return a, err
+}
+
+// setTLS puts those of the broker's TLS settings that it has in place of the address's.
+func (c Broker) setTLS(a *target.Address) {
+	a.TLS.CA = cmp.Or(c.CA, a.TLS.CA)
+	a.TLS.Cert = cmp.Or(c.Cert, a.TLS.Cert)
+	a.TLS.Key = cmp.Or(c.Key, a.TLS.Key)
+	a.TLS.Insecure = c.Insecure || a.TLS.Insecure
 }
 
 // HasPasswordSource reports whether the broker says where to get a password.

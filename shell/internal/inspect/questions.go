@@ -37,6 +37,21 @@ func (v Vhost) IsAutoDelete(ctx context.Context, name string) bool {
 	return err == nil && remote.IsAutoDelete(ctx, name)
 }
 
+// IsAutoDeleteExchange is IsAutoDelete for an exchange.
+func (v Vhost) IsAutoDeleteExchange(ctx context.Context, name string) bool {
+	remote, err := v.Connection.Remote(ctx)
+	return err == nil && remote.IsAutoDeleteExchange(ctx, name)
+}
+
+// OpenConnections lists a live broker's connections to the vhost, by their peers and users. The list is never late.
+func (v Vhost) OpenConnections(ctx context.Context) ([]broker.ConnectionInfo, error) {
+	api, err := v.Target.APIOf(ctx, v.Name)
+	if err != nil {
+		return nil, err
+	}
+	return api.PresentConnections(ctx)
+}
+
 // QueueType returns a queue's type, or "" if it cannot be known. It does not renew the queue's x-expires.
 func (v Vhost) QueueType(ctx context.Context, name string) (broker.QueueType, error) {
 	q, err := v.Whole().Queue(ctx, name)

@@ -165,7 +165,11 @@ func (s *Session) SwitchTo(ctx context.Context, c *link.Conn) {
 func (s *Session) OtherBroker(ctx context.Context, nameOrURL string) (target.Address, error) {
 	given := s.Env.Settings.Given
 	inherited := config.Broker{CA: given.CA, Cert: given.Cert, Key: given.Key, Insecure: given.Insecure, ReadOnly: given.ReadOnly}
-	return config.Resolve(ctx, nameOrURL, inherited, config.Broker{}, s.AskSecret)
+	address, err := config.Resolve(ctx, nameOrURL, inherited, config.Broker{}, s.AskSecret)
+	if err != nil {
+		return address, err
+	}
+	return s.Hub.InheritReadOnly(ctx, address), nil
 }
 
 // OtherTarget is OtherBroker, ready to be connected to. api names its management API, and may be empty.

@@ -57,6 +57,9 @@ func newVariables(pairs []string, hub *link.Hub) *Variables {
 // Run returns ${run}, which makes the names of one run differ from another's.
 func (v *Variables) Run() string { return v.values["run"] }
 
+// Seed returns the random value that ${run} started with.
+func (v *Variables) Seed() string { return v.seed }
+
 // SetRun sets ${run}, so that two sessions can use the same names.
 func (v *Variables) SetRun(value string) {
 	v.values["run"] = value

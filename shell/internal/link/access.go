@@ -72,6 +72,9 @@ func (c *Conn) Gatekeeper(ctx context.Context) (broker.Gatekeeper, error) {
 	if err != nil {
 		return nil, err
 	}
+	if tracker := c.tracker(); tracker != nil {
+		keeper = tracker.Gatekeeper(keeper)
+	}
 	return c.Guard().Gatekeeper(keeper), nil
 }
 
@@ -135,6 +138,9 @@ func (c *Conn) wrapTopology(topology broker.Topology) broker.Topology {
 }
 
 func (c *Conn) wrapMessaging(messaging intercept.Messaging) intercept.Messaging {
+	if tracker := c.tracker(); tracker != nil {
+		messaging = tracker.Messaging(messaging)
+	}
 	messaging = c.recorder().Messaging(messaging)
 	messaging = c.tracer().Messaging(messaging)
 	return c.Guard().Messaging(messaging)

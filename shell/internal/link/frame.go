@@ -10,6 +10,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/cleanup"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/target"
 )
@@ -47,8 +48,9 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 		}
 		ctx = guard.Cleared(ctx)
 	}
-	if c.stomp != nil {
-		if tracker := c.tracker(); tracker != nil {
+	if tracker := c.tracker(); tracker != nil {
+		ctx = cleanup.ForFrame(ctx)
+		if c.stomp != nil {
 			tracker.BeforeFrame(ctx, r)
 		}
 	}

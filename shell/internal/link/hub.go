@@ -5,6 +5,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/cleanup"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/inbox"
@@ -58,11 +60,13 @@ type Hub struct {
 	out     event.Output
 	targets []*target.Target
 	records map[*target.Target]records
-	conns   []*Conn
-	servers []*gateway.Server
-	proxies []Proxy
-	monitor *monitor.Monitor
-	closers []func() error
+	// authorship is filled only if the hub is to clean up.
+	authorship *cleanup.Authorship
+	conns      []*Conn
+	servers    []*gateway.Server
+	proxies    []Proxy
+	monitor    *monitor.Monitor
+	closers    []func() error
 	// recordings are the files of --record, by their absolute paths.
 	recordings map[string]*msgfile.Writer
 	// lateRefusal is one that a server without receipts sent as its connection was being closed.
@@ -94,6 +98,7 @@ func NewHub(a target.Address, out event.Output, options Options) (*Hub, error) {
 		records: map[*target.Target]records{},
 		woken:   make(chan struct{}, 1),
 	}
+	h.authorship = cleanup.NewAuthorship()
 	h.monitor = monitor.New(h.post, out)
 	first, err := h.Target(a)
 	if err != nil {
@@ -136,9 +141,20 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 		t.StartSearch()
 	}
 	h.targets = append(h.targets, t)
-	h.records[t] = newRecords(t)
+	h.records[t] = h.newRecords(t)
 	h.SetTrace(h.tracing)
 	return t, nil
+}
+
+// InheritReadOnly makes an address read-only if it leads to another node of a read-only broker that is in use.
+func (h *Hub) InheritReadOnly(ctx context.Context, a target.Address) target.Address {
+	for _, t := range h.targets {
+		if t.ReadOnly && !a.ReadOnly && !a.Writable && a.SharesCluster(ctx, t.Address) {
+			a.ReadOnly = true
+			a.ReadOnlyAs = cmp.Or(t.ReadOnlyAs, t.Label)
+		}
+	}
+	return a
 }
 
 // Add makes a connection that is not yet open, in place of any closed one of that name.

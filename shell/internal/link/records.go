@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -19,12 +20,12 @@ type records struct {
 	made *cleanup.Broker
 }
 
-func newRecords(t *target.Target) records {
+func (h *Hub) newRecords(t *target.Target) records {
 	adminFor := func(ctx context.Context, vhost string) broker.Admin {
 		manager, _ := t.ManagerOf(ctx, vhost) // Without one, the clean-up names what it has had to leave.
 		return manager
 	}
-	return records{ledgers: map[string]*ledger.Ledger{}, made: cleanup.New(adminFor)}
+	return records{ledgers: map[string]*ledger.Ledger{}, made: cleanup.New(h.authorship, adminFor)}
 }
 
 func (h *Hub) ledger(t *target.Target, vhost string) *ledger.Ledger {
@@ -35,26 +36,44 @@ func (h *Hub) ledger(t *target.Target, vhost string) *ledger.Ledger {
 	return ledgers[vhost]
 }
 
-const cleanUpTimeout = 30 * time.Second
+// A clean-up may take cleanUpTimeout, and cleanUpStep more for each thing that it must judge.
+const (
+	cleanUpTimeout = 30 * time.Second
+	cleanUpStep    = 100 * time.Millisecond
+)
 
-// CleanUp closes the connections, and then undoes what they did to live brokers. It names each thing
-// that it left because it cannot tell whether that was there before.
-func (h *Hub) CleanUp(ctx context.Context) (left []string, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
-	defer cancel()
+// CleanUp closes the connections, and then undoes what they did to live brokers. Each note names
+// something that it has left, and says why.
+func (h *Hub) CleanUp(ctx context.Context) (notes []string, err error) {
 	h.hangUp()
 	h.options.CleanUp = false // The clean-up itself is not to be recorded.
-	for _, t := range h.targets {
+	// A later target may lead to the same broker, and have built on what an earlier one made.
+	for _, t := range slices.Backward(h.targets) {
 		if !t.Can(target.Write) {
 			continue // Only private queues were made there, and those went with their connections.
 		}
-		for _, footprint := range h.records[t].made.Footprints() {
-			conn := h.Add("clean-up", t)
-			conn.login = footprint.Login
-			left = append(left, footprint.Left...)
-			err = errors.Join(err, footprint.Undo(ctx, conn.Topology))
-			conn.hangUp(ctx)
-		}
+		left, undoErr := h.undo(ctx, t)
+		notes = append(notes, left...)
+		err = errors.Join(err, undoErr)
 	}
-	return left, err
+	return notes, err
+}
+
+func (h *Hub) undo(ctx context.Context, t *target.Target) ([]string, error) {
+	made := h.records[t].made
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout+cleanUpStep*time.Duration(made.Size()))
+	defer cancel()
+	return made.Undo(ctx, func(f *cleanup.Footprint) cleanup.Site {
+		conn := h.Add("clean-up", t)
+		conn.login = f.Login
+		return cleaner{conn}
+	})
+}
+
+// cleaner is a Conn as the package cleanup needs it.
+type cleaner struct{ *Conn }
+
+func (c cleaner) HangUp(ctx context.Context) {
+	c.hangUp(ctx)
+	c.wasOpened = false // Its next opening is nothing to remark on.
 }

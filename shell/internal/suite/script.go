@@ -8,6 +8,7 @@ import (
 
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/render"
@@ -45,11 +46,8 @@ func (s *Suite) runScript(
 	}
 	return s.Env.WithSessionAt(address, link.Options{CleanUp: !s.Keep}, out, func(run *interp.Session) error {
 		err := runSteps(run)
-		left, cleanupErr := run.Hub.CleanUp(ctx)
-		for _, what := range left {
-			note := what + " was left, because without --api it cannot be told whether it was there before"
-			t.Notes = append(t.Notes, note)
-		}
+		left, cleanupErr := run.Hub.CleanUp(guard.WithStep(ctx, guard.Step{Run: run.Variables.Seed()}))
+		t.Notes = append(t.Notes, left...)
 		if err == nil {
 			return cleanupErr
 		}

@@ -54,6 +54,10 @@ type Address struct {
 	// APIAlone is true if the address names a management API, and no broker that this must be checked against.
 	APIAlone bool
 	ReadOnly bool
+	// ReadOnlyAs names the read-only broker that this one is taken for. It is empty if the user has made this one read-only.
+	ReadOnlyAs string
+	// Writable is true if the user has said that it is not read-only, whatever broker it leads to.
+	Writable bool
 
 	// The rest is only for a broker that is reached over STOMP.
 

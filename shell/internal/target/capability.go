@@ -71,5 +71,10 @@ func (t *Target) RequireWrite(format string, args ...any) error {
 	if t.Can(Write) {
 		return nil
 	}
-	return fail.Refuse("Read-only", "%s is read-only, and this would %s", t.Label, fmt.Sprintf(format, args...))
+	refusal := fail.Refuse("Read-only", "%s is read-only, and this would %s", t.Label, fmt.Sprintf(format, args...))
+	if t.ReadOnlyAs == "" {
+		return refusal
+	}
+	return fail.Explain(refusal, fmt.Sprintf("it is taken for the read-only broker %s; "+
+		"to write to it, give it a name of its own in the config file, with read_only = false", t.ReadOnlyAs))
 }

@@ -85,6 +85,10 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		return fail.Usage("proxy needs a live broker to forward to, so give its URL; " +
 			"for the engine, listen and serve --trace show the same")
 	}
+	// This comes before any file is made.
+	if err := t.RequireWrite("let others change it through a proxy"); err != nil {
+		return err
+	}
 	config, err := servedTLS(call)
 	if err != nil {
 		return err

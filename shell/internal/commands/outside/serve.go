@@ -43,8 +43,11 @@ func Serve() *interp.Entry {
 func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	t := call.Conn.Target
 	hasEngineFlags := call.Has("user") || call.Has("definitions")
-	if !t.Can(target.AMQP|target.Write) || t.Can(target.Live) && hasEngineFlags {
-		return fail.Usage("serve takes an embedded or amqp:// broker, and not --read-only; " +
+	if err := t.RequireWrite("let others change it"); err != nil {
+		return fail.AsUsage(err)
+	}
+	if !t.Can(target.AMQP) || t.Can(target.Live) && hasEngineFlags {
+		return fail.Usage("serve takes an embedded or amqp:// broker; " +
 			"before a live one, clients have their own logins, so neither --user nor --definitions")
 	}
 	restore := tuneCollector(s.Env.Settings.MaxMemory)

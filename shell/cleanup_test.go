@@ -1,0 +1,244 @@
+package shell
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+)
+
+// sharedBroker is a live broker that a test shares with another client.
+type sharedBroker struct{ amqp, stomp, api string }
+
+func startSharedBroker(t *testing.T) sharedBroker {
+	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{}))(t)
+	t.Cleanup(func() { _ = engine.Close() })
+	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"}))(t)
+	t.Cleanup(func() { _ = server.Close() })
+	return sharedBroker{server.AMQPURL(), server.STOMPURL(), server.HTTPURL()}
+}
+
+func (b sharedBroker) host() string { return b.amqp[strings.LastIndexAny(b.amqp, "@/")+1:] }
+
+// connect opens another client's connection, which lasts until the test ends.
+func (b sharedBroker) connect(t *testing.T, login broker.Login) broker.Conn {
+	conn := orFatal(gateway.Live(b.host(), login, nil).Connect(t.Context(), login, broker.NoWatcher{}))(t)
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+type idleReceiver struct{}
+
+func (idleReceiver) Deliver(broker.Delivery) {}
+func (idleReceiver) Cancelled(string)        {}
+
+// cleanUpCase is a test's script, and another client's doings. In all of them, ${v} is the vhost's name.
+type cleanUpCase struct {
+	// before, meanwhile and after are the other client's steps. after holds expectations.
+	before, test, meanwhile, after string
+	// consumes names a queue that the other client consumes from, and entersAs a user and vhost that it logs in as and to.
+	consumes, entersAs string
+	// says is what the test's output must hold. If it is empty, nothing may be left.
+	says string
+	// needsAPI and needsAMQP leave out the ways of reaching the broker that the script cannot run on.
+	needsAPI, needsAMQP bool
+}
+
+const quorum = " x-queue-type=quorum"
+
+var cleanUpCases = map[string]cleanUpCase{
+	"its own messages go": {
+		test: "queue declare c\nqueue declare q" + quorum + "\nqueue declare s x-queue-type=stream\nexchange declare x fanout\n" +
+			"bind x c\nbind x q\nbind x s\nsend /exchange/x/k same --count 300\nsend c other\nsubscribe q --ack client\nexpect message",
+		after: "expect queue c --absent\nexpect queue q --absent\nexpect queue s --absent\nexchange declare x topic",
+	},
+	"its own dead letters go": {
+		test: "queue declare dead\nexchange declare x fanout\nfor q in a b\n" +
+			"queue declare ${q} x-message-ttl=0 x-dead-letter-exchange= x-dead-letter-routing-key=dead\nbind x ${q}\nend\n" +
+			"send /exchange/x/k m\nexpect queue dead ready=2",
+		after: "expect queue dead --absent",
+	},
+	"its own edited messages go": {
+		test:  "queue declare b\nsend a {\"n\":1}\nmove a b --set n=2",
+		after: "expect queue b --absent", needsAMQP: true,
+	},
+	"copies in a queue of this run go": {
+		test:      "queue declare probe-${run}\nbind amq.topic probe-${run} '#' --allow-diversion",
+		meanwhile: "send /topic/k theirs --mandatory", after: "send /topic/k theirs --mandatory\nexpect error",
+	},
+	"a queue with a consumer stays": {
+		test: "queue declare q", consumes: "q",
+		after: "expect queue q", says: "the queue q was left, because another client",
+	},
+	"a quorum queue with a consumer stays": {
+		test: "queue declare q" + quorum, consumes: "q", after: "expect queue q", says: "another client consumes from it",
+	},
+	"a queue with more messages than were sent stays": {
+		test: "send q mine", meanwhile: "send q theirs --count 50",
+		after: "expect queue q ready=51", says: "the queue q was left, because it holds messages that are not the test's",
+	},
+	"a queue with as many messages as were sent stays": {
+		test:      "send q mine --count 2\nqueue purge q\nsend q mine",
+		meanwhile: "send q first\nsend q second",
+		after:     "subscribe q\nexpect message --body mine\nexpect message --body first\nexpect message --body second", says: "not the test's",
+	},
+	"a message on its last delivery survives": {
+		test:      "queue declare q x-delivery-limit=0" + quorum + "\nsend other mine",
+		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message --body theirs", says: "not the test's",
+	},
+	"a stream with another's message stays": {
+		test:      "queue declare s x-queue-type=stream\nsend other mine",
+		meanwhile: "send /amq/queue/s theirs", after: "expect queue s", says: "not the test's", needsAMQP: true,
+	},
+	"parked messages stay": {
+		before: "send dead theirs --count 20", test: "queue declare a\nqueue declare b\nmove dead a --allow-drops\nmove a b --allow-drops",
+		after: "expect queue b ready=20\nexpect queue a --absent", says: "the queue b was left", needsAMQP: true,
+	},
+	"messages parked from a quorum queue stay": {
+		before: "queue declare dead" + quorum + "\nsend /amq/queue/dead theirs --count 20", test: "queue declare a\nmove dead a",
+		after: "expect queue a ready=20", says: "the queue a was left", needsAPI: true, needsAMQP: true,
+	},
+	"the ways into and out of a queue that stays stay": {
+		test: "exchange declare in topic\nexchange declare dlx fanout\nqueue declare dead\nbind dlx dead\nqueue declare spare\nbind in spare b\n" +
+			"queue declare q x-dead-letter-exchange=dlx\nbind in q a",
+		consumes: "q", after: "expect route in a q\nexpect route dlx k dead\nexpect queue spare --absent", says: "the exchange in was left",
+	},
+	"an exchange that another has bound to stays": {
+		test: "exchange declare x topic\nqueue declare mine\nbind x mine k", meanwhile: "queue declare theirs\nbind x theirs k",
+		after: "expect route x k theirs\nexpect queue mine --absent", says: "the exchange x was left, because another client has bound",
+	},
+	"a queue that another has bound stays": {
+		test: "queue declare q", meanwhile: "bind amq.direct q k",
+		after: "expect route amq.direct k q", says: "another client has bound the queue q", needsAPI: true,
+	},
+	"a queue that another has made anew stays": {
+		test: "queue declare q\nqueue delete q", meanwhile: "queue declare q", after: "expect queue q",
+	},
+	"another's auto-delete exchange stays": {
+		before: "exchange declare x direct --auto-delete\nqueue declare theirs\nbind x theirs k",
+		test:   "queue declare mine\nbind x mine k --allow-diversion", meanwhile: "unbind x theirs k",
+		after: "bind x theirs k", says: "the auto-delete exchange x",
+	},
+	"a policy is restored though that takes its dead-letter exchange away": {
+		before: "policy set p ^theirs max-length=5\nsend theirs m --count 3",
+		test:   "policy set p ^theirs max-length=9 dead-letter-exchange=amq.fanout",
+		after:  "send theirs m --count 9\nexpect queue theirs ready=5", needsAPI: true,
+	},
+	"a policy is not restored where that drops": {
+		before: "policy set p ^theirs max-length=5\nqueue declare theirs", test: "policy set p ^theirs max-length=50",
+		meanwhile: "send theirs m --count 20", after: "expect queue theirs ready=20", says: "would drop 15 messages now", needsAPI: true,
+	},
+	"a policy that another has set stays": {
+		test: "policy set p ^theirs max-length=50", meanwhile: "policy set p ^theirs max-length=2",
+		after: "send theirs m --count 3\nexpect queue theirs ready=2", says: "another client has set it since", needsAPI: true,
+	},
+	"its own vhost and user go": {
+		test: "vhost declare ${v}-new\nuser set ${v} password=pw tags=administrator\nvhost use ${v}-new\n" +
+			"permission set ${v} configure=.* write=.* read=.*\nCONNECT login:${v} passcode:pw host:${v}-new\nsend q mine\nCONNECT host:${v}",
+		after: "user delete ${v}\nexpect error\nvhost delete ${v}-new\nexpect error", needsAPI: true,
+	},
+	"a vhost with another's queue stays": {
+		test: "vhost declare ${v}-new", meanwhile: "vhost use ${v}-new\nsend theirs m",
+		after: "vhost use ${v}-new\nexpect queue theirs ready=1", says: "another client uses its queue theirs", needsAPI: true,
+	},
+	"a vhost and a user that another is connected with stay": {
+		test:     "vhost declare ${v}-new\nuser set ${v} password=pw\nvhost use ${v}-new\npermission set ${v} read=.*\nvhost use ${v}",
+		entersAs: "-new", after: "vhost use ${v}-new\nuser delete ${v}", says: "another client is logged in as that user", needsAPI: true,
+	},
+}
+
+// inNewVhost returns the flags for a new vhost, and a function that runs another client's steps there.
+func (b sharedBroker) inNewVhost(t *testing.T) (vhost string, flags []string, other func(string) result) {
+	vhost = "clean-" + strings.ToLower(rand.Text()[:8])
+	admin := []string{"-b", b.amqp, "--api", b.api}
+	stompsh("vhost declare "+vhost, admin...).want(t, 0)
+	t.Cleanup(func() {
+		for _, step := range []string{"vhost delete %s", "vhost delete %s-new", "user delete %s"} {
+			stompsh(fmt.Sprintf(step, vhost), admin...)
+		}
+	})
+	flags = []string{"--vhost", vhost, "--var", "v=" + vhost}
+	return vhost, flags, func(steps string) result { return stompsh(steps, slices.Concat(admin, flags)...) }
+}
+
+func (c cleanUpCase) run(t *testing.T, b sharedBroker, way []string) {
+	vhost, flags, other := b.inNewVhost(t)
+	other(c.before).want(t, 0)
+	script := filepath.Join(t.TempDir(), "a.stomp")
+	write(t, script, c.test+"\nqueue declare ready\nexpect queue go --within 30s")
+	finished := make(chan result)
+	go func() { finished <- stompsh("", slices.Concat([]string{"test", script}, way, flags)...) }()
+	if got := other("expect queue ready --within 15s"); got.status != 0 {
+		t.Fatal((<-finished).text)
+	}
+	other(c.meanwhile).want(t, 0)
+	if c.consumes != "" {
+		conn := b.connect(t, broker.Login{User: "guest", Password: "guest", Vhost: vhost})
+		orFatal(conn.Consume(t.Context(), broker.Consumption{Queue: c.consumes}, idleReceiver{}))(t)
+	}
+	if c.entersAs != "" {
+		b.connect(t, broker.Login{User: vhost, Password: "pw", Vhost: vhost + c.entersAs})
+	}
+	other("queue declare go").want(t, 0)
+	got := (<-finished).want(t, 0, c.says)
+	if c.says == "" {
+		got.lacks(t, "was left")
+	}
+	other(c.after+"\nexpect queue ready --absent").want(t, 0)
+}
+
+func checkCleanUp(t *testing.T, b sharedBroker) {
+	ways := map[string][]string{
+		"AMQP":          {"-b", b.amqp, "--api", "none"},
+		"AMQP and API":  {"-b", b.amqp, "--api", b.api},
+		"STOMP and API": {"-b", b.stomp, "--api", b.api},
+	}
+	for name, c := range cleanUpCases {
+		for way, flags := range ways {
+			if c.needsAPI && way == "AMQP" || c.needsAMQP && way == "STOMP and API" {
+				continue
+			}
+			t.Run(name+"/"+way, func(t *testing.T) {
+				t.Parallel()
+				c.run(t, b, flags)
+			})
+		}
+	}
+}
+
+func TestCleanUpRemovesOnlyWhatIsStillTheTests(t *testing.T) { checkCleanUp(t, startSharedBroker(t)) }
+
+func checkRestoring(t *testing.T, b sharedBroker) {
+	vhost, flags, other := b.inNewVhost(t)
+	other("user set ${v} password=old tags=monitoring\npermission set ${v} configure=.* write=.* read=.*\n"+
+		"permission set ${v} --topic amq.topic write=^a read=^a").want(t, 0)
+	state := func() string {
+		return other("users ${v}\npermissions ${v}\nexport - --this-vhost\nqueue declare q\nqueues\nqueue delete q\nCONNECT login:${v} passcode:old").want(t, 0).text
+	}
+	before := state()
+	inFolder(t, "d.json", `{"vhosts": [{"name": "`+vhost+`", "description": "changed", "tags": ["t"]}],
+		"users": [{"name": "`+vhost+`", "password": "new", "tags": "", "limits": {"max-connections": 0}}]}`)
+	for _, steps := range []string{
+		"user set ${v} password=new tags=administrator\npermission set ${v} read=^x",
+		"permission set ${v} --topic amq.topic write=.* read=.*\npermission set ${v} --topic amq.direct write=^b",
+		"permission delete ${v} --topic amq.topic\npermission delete ${v}",
+		"user delete ${v}",
+		"vhost declare ${v} --default-queue-type quorum",
+		"import d.json --with-users",
+		"CONNECT login:${v} passcode:old\nqueue declare made\npermission set ${v} read=^x",
+	} {
+		write(t, "a.stomp", steps)
+		stompsh("", append([]string{"test", "a.stomp", "-b", b.amqp, "--api", b.api}, flags...)...).want(t, 0).lacks(t, "was left")
+		if after := state(); after != before {
+			t.Fatalf("%s\nbefore:\n%s\nafter:\n%s", steps, before, after)
+		}
+	}
+}
+
+func TestCleanUpRestoresAccountsAndSettings(t *testing.T) { checkRestoring(t, startSharedBroker(t)) }
