@@ -40,6 +40,7 @@ func TestLimitsRefuse(t *testing.T) {
 		"longer than the limit of 192 MiB":          `(printf '{"body":"'; tr '\0' x </dev/zero) | ./stompsh replay -`,
 		"limit of 1000000 values":                   `(printf '{"stompsh":1,"headers":{"a":['; yes 1, | head -50000000 | tr -d '\n'; echo '1]}}') | ./stompsh replay -`,
 		"element 1: it is JSON, but no message":     `(printf '['; yes '{},' | head -50000000 | tr -d '\n'; echo '{}]') | ./stompsh replay -`,
+		"more memory than the limit of 256 MiB":     `printf 'send q x\npeek q --where %s' "'\"x\" * 2000000000'" | ./stompsh`,
 		"the limit is 255":                          `./stompsh queue declare $(printf %0256d)`,
 		"nested deeper than the limit of 64":        `./stompsh send q x -H "a:=$(printf %070d | tr 0 [)$(printf %070d | tr 0 ])"`,
 	} {

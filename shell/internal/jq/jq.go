@@ -1,4 +1,4 @@
-// Package jq compiles and runs the user's jq expressions, within a limit on time.
+// Package jq compiles and runs the user's jq expressions, within limits on time and memory.
 //
 // It departs from jq so that a condition is never true by accident. A number and numeric text compare as numbers.
 // Any other ordering of different types cannot be judged, and neither can a result such as 0 or [false].
@@ -12,19 +12,9 @@ import (
 	"regexp"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/itchyny/gojq"
 )
-
-// timeLimit is how long an expression may take on one message. It is given as long again for each bytesPerLimit of body.
-const (
-	timeLimit     = time.Second
-	bytesPerLimit = 4 << 20
-)
-
-// ErrEndless is wrapped by the error for an expression that ran out of time.
-var ErrEndless = errors.New("the expression does not end")
 
 // Unjudged is the error for an input of which an expression is neither true nor false. Its text says why.
 type Unjudged string
@@ -151,9 +141,8 @@ func (q *Query) Holds(input Value, size int) (bool, error) {
 }
 
 func (q *Query) run(code *gojq.Code, input Value, size int, yield func(Value) bool) error {
-	limit := timeLimit * time.Duration(1+size/bytesPerLimit)
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
+	ctx := startWatch(size)
+	defer ctx.end()
 	outputs := code.RunWithContext(ctx, input)
 	for {
 		output, more := outputs.Next()
@@ -161,7 +150,9 @@ func (q *Query) run(code *gojq.Code, input Value, size int, yield func(Value) bo
 		halt, halted := output.(*gojq.HaltError)
 		switch {
 		case failed && ctx.Err() != nil:
-			return fmt.Errorf("%w within the limit of %v for one message: %s", ErrEndless, limit, q.Text)
+			return fmt.Errorf("%w for one message: %s", context.Cause(ctx), q.Text)
+		case halted && halt.Value() == (tooLarge{}), !failed && more && weightOf(output) > maxMemory:
+			return fmt.Errorf("%w for one message: %s", errMemory(maxMemory), q.Text)
 		case halted && isText(halt.Value()):
 			return Unjudged(fmt.Sprint(halt.Value()))
 		case failed:

@@ -30,7 +30,7 @@ func TestAnExpressionCannotRunForEver(t *testing.T) {
 	}
 	var outputs []Value
 	err = query.Run(nil, 0, func(v Value) bool { outputs = append(outputs, v); return true })
-	if !errors.Is(err, ErrEndless) || string(Marshal(outputs)) != "[null]" {
+	if !errors.Is(err, ErrLimit) || string(Marshal(outputs)) != "[null]" {
 		t.Errorf("got %v, %v", outputs, err)
 	}
 }

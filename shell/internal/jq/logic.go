@@ -18,42 +18,50 @@ func doubtf(format string, args ...any) doubt { return doubt(fmt.Sprintf(format,
 const reserved = "__"
 
 // prelude is Kleene's logic, in which a doubt decides nothing that the other operand settles. To jq's own if,
-// a doubt is true. __settle halts, because no try can catch that. The last lines replace builtins that compare.
-var prelude = sync.OnceValue(func() []*gojq.FuncDef {
-	parsed, err := gojq.Parse(`
-		def __then(f): if __is_doubt then . else f end;
-		def __settle: if __is_doubt then __reason | halt_error else . end;
-		def __not: __then(not);
-		def __if(c; a; b): c as $c | if $c | __is_doubt then $c elif $c then a else b end;
-		def __or(a; b): a as $a | if $a == true then true else b | if . then . else $a end end;
-		def __and(a; b): __or(a | __not; b | __not) | __not;
-		def __any(c): first(
-			foreach (c, "end") as $c (false; if $c and $c != "end" then $c else . end; select($c == true or $c == "end")));
-		def __all(c): __any(c | __not) | __not;
-		def __add(a; b; $text): b as $b | a as $a | __arithmetic($a; $b; "+"; $text) | __settle | $a + $b;
-		def __multiply(a; b; $text): b as $b | a as $a | __arithmetic($a; $b; "*"; $text) | __settle | $a * $b;
+// a doubt is true. __settle and __afford halt, because no try can catch that. The last lines replace builtins that compare.
+var prelude = parseDefinitions(`
+	def __afford(bytes): if bytes | __exceeds then __too_large | halt_error else . end;
+	def __times(a; b): b as $b | a as $a | __afford(__product($a; $b)) | $a * $b;
+	def __then(f): if __is_doubt then . else f end;
+	def __settle: if __is_doubt then __reason | halt_error else . end;
+	def __not: __then(not);
+	def __if(c; a; b): c as $c | if $c | __is_doubt then $c elif $c then a else b end;
+	def __or(a; b): a as $a | if $a == true then true else b | if . then . else $a end end;
+	def __and(a; b): __or(a | __not; b | __not) | __not;
+	def __any(c): first(
+		foreach (c, "end") as $c (false; if $c and $c != "end" then $c else . end; select($c == true or $c == "end")));
+	def __all(c): __any(c | __not) | __not;
+	def __add(a; b; $text): b as $b | a as $a | __arithmetic($a; $b; "+"; $text) | __settle | $a + $b;
+	def __multiply(a; b; $text): b as $b | a as $a | __arithmetic($a; $b; "*"; $text) | __settle | __times($a; $b);
 
-		def IN(source; s): __any(__compare(source; s; "=="; "IN")) | __settle;
-		def IN(s): IN(.; s);
-		def abs: if __compare(.; 0; "<"; "abs") | __settle then -. else . end;
-		def sort_by(f): _sort_by(map([f]) | __ranks | __settle);
-		def min_by(f): _min_by(map([f]) | __ranks | __settle);
-		def max_by(f): _max_by(map([f]) | __ranks | __settle);
-		def sort: sort_by(.);
-		def min: min_by(.);
-		def max: max_by(.);
-		.`)
-	if err != nil {
-		panic(err)
-	}
-	return parsed.FuncDefs
-})
+	def IN(source; s): __any(__compare(source; s; "=="; "IN")) | __settle;
+	def IN(s): IN(.; s);
+	def abs: if __compare(.; 0; "<"; "abs") | __settle then -. else . end;
+	def sort_by(f): _sort_by(map([f]) | __ranks | __settle);
+	def min_by(f): _min_by(map([f]) | __ranks | __settle);
+	def max_by(f): _max_by(map([f]) | __ranks | __settle);
+	def sort: sort_by(.);
+	def min: min_by(.);
+	def max: max_by(.);
+`)
+
+// parseDefinitions returns a function that parses some definitions at its first call.
+func parseDefinitions(text string) func() []*gojq.FuncDef {
+	return sync.OnceValue(func() []*gojq.FuncDef {
+		parsed, err := gojq.Parse(text + ".")
+		if err != nil {
+			panic(err)
+		}
+		return parsed.FuncDefs
+	})
+}
+
+func native(name string, arity int, f func(input Value, args []Value) Value) gojq.CompilerOption {
+	return gojq.WithFunction(name, arity, arity, f)
+}
 
 // natives are the functions that the prelude and the rewriter need from Go.
 func natives() []gojq.CompilerOption {
-	native := func(name string, arity int, f func(input Value, args []Value) Value) gojq.CompilerOption {
-		return gojq.WithFunction(name, arity, arity, f)
-	}
 	return []gojq.CompilerOption{
 		native("__is_doubt", 0, func(v Value, _ []Value) Value {
 			_, is := v.(doubt)

@@ -39,8 +39,12 @@ func compileAs(parsed *gojq.Query, r role) (*gojq.Code, error) {
 	}
 	rewritten, _ := w.rewrite(parsed, r)
 	whole := group(rewritten)
+	costly := w.addChecks(whole)
 	whole.FuncDefs = prelude()
-	return gojq.Compile(whole, natives()...)
+	if costly {
+		whole.FuncDefs = slices.Concat(prelude(), costPrelude())
+	}
+	return gojq.Compile(whole, append(natives(), costNatives()...)...)
 }
 
 // survey notes the functions that an expression defines, and refuses those that it must not use.

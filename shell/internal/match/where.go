@@ -31,7 +31,7 @@ func (s *subject) input(query *jq.Query) (jq.Value, error) {
 		document["json"] = false
 		_, trialErr := query.Holds(document, len(s.text()))
 		document["json"] = nil
-		if errors.Is(trialErr, jq.ErrEndless) {
+		if errors.Is(trialErr, jq.ErrLimit) {
 			return nil, trialErr
 		}
 		if trialErr != nil && strings.Contains(trialErr.Error(), "boolean (false)") {
@@ -87,7 +87,7 @@ func (f *Filter) whereCondition(query *jq.Query) condition {
 		if holds {
 			return ""
 		}
-		if errors.Is(err, jq.ErrEndless) || err != nil && !s.failsAClause(query) {
+		if errors.Is(err, jq.ErrLimit) || err != nil && !s.failsAClause(query) {
 			f.recordError(s, err)
 			return fmt.Sprintf("what --where could not read (%v)", err)
 		}
@@ -115,9 +115,9 @@ func (s *subject) failsAClause(query *jq.Query) bool {
 	})
 }
 
-// recordError keeps an expression's error. Running out of time stops the step; any other error marks one message as unread.
+// recordError keeps an expression's error. Running out of time or memory stops the step; any other error marks one message as unread.
 func (f *Filter) recordError(s *subject, err error) {
-	if errors.Is(err, jq.ErrEndless) {
+	if errors.Is(err, jq.ErrLimit) {
 		f.err = fail.AsUsage(err)
 	}
 	if err != nil && s.unread == nil {
