@@ -52,6 +52,11 @@ type Request struct {
 	Limit int
 	// Exclusive makes a SUBSCRIBE its queue's only consumer.
 	Exclusive bool
+	// Window leaves it to the client to acknowledge the messages of a SUBSCRIBE with ack:auto, by calling Acknowledge.
+	// The broker sends at most this many that it has not acknowledged.
+	Window int
+	// InOrder promises that the client does so in the order of arrival, so that a STOMP server can be asked for ack:client.
+	InOrder bool
 }
 
 // Tally sums up the broker's answers to a run of SENDs.
@@ -96,6 +101,17 @@ func (s *Session) Confirms(ctx context.Context) (Tally, error) {
 
 // Pump passes the client everything that has arrived from the broker. It returns the error from Client.Flush.
 func (s *Session) Pump(ctx context.Context) error { return s.core.Pump(ctx) }
+
+// Acknowledge acknowledges messages of a subscription, by their message-id headers. It does not wait for the broker.
+func (s *Session) Acknowledge(subscription string, ids []string) {
+	s.core.Acknowledge(subscription, ids)
+}
+
+// Stop ends a subscription's deliveries, and reports whether it has. The messages that are on their way still come,
+// and all can be acknowledged, in any order, until UNSUBSCRIBE.
+func (s *Session) Stop(ctx context.Context, subscription string) bool {
+	return s.core.Stop(ctx, subscription)
+}
 
 // Drop ends the session without a DISCONNECT, as a crash would.
 func (s *Session) Drop() { s.core.Drop() }

@@ -53,7 +53,7 @@ func checkEnding(t *testing.T, on []string, other, subscription, ending string) 
 		stompsh("queue declare "+name+" --auto-delete", "-b", other).want(t, 0)
 	}
 	// Whether a second message is routed shows whether the queue is still there, even if it has no known name.
-	script := fmt.Sprintf("subscribe %s --id s --ack client\nsend %s x\nexpect message\n%s\nsleep 300ms\n", subscription, destination, ending)
+	script := fmt.Sprintf("subscribe %s --id s --ack client --allow-deletion\nsend %s x\nexpect message\n%s\nsleep 300ms\n", subscription, destination, ending)
 	script = strings.ReplaceAll(script, "@", name) + "connect other " + other + "\n"
 	probe := "send /amq/queue/" + name
 	if strings.Contains(destination, "topic") {

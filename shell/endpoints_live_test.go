@@ -13,7 +13,7 @@ import (
 
 func TestLiveActiveMQIsReportedByItsOwnRules(t *testing.T) {
 	on := []string{"-b", live(t, "ACTIVEMQ")}
-	stompsh("subscribe /queue/n${run} --id w --ack client-individual\nsend /queue/n${run} x\nexpect message\nnack\nexpect none --for 1500ms", on...).
+	stompsh("subscribe /queue/n${run} --id w --ack client-individual\nsend /queue/n${run} x\nexpect message\nnack --allow-drops\nexpect none --for 1500ms", on...).
 		want(t, 0, "rejected #1", "does not give a message back").lacks(t, "requeued")
 	stompsh("send /queue/p${run} x --count 5\nsubscribe /queue/p${run} --ack client-individual --prefetch 1\nexpect message\nexpect none\nack\nexpect message", on...).
 		want(t, 0, "prefetch 1")

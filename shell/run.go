@@ -74,7 +74,8 @@ func (a *app) runScripts(ctx context.Context, files []string, how pace) error {
 	anyHas := func(trait interp.Trait) bool {
 		return slices.ContainsFunc(scripts, func(script *interp.Script) bool { return script.Has(trait) })
 	}
-	options := link.Options{NoOutput: !anyHas(interp.UsesMessages) && console.WasClosed(a.Stdout)}
+	options := link.Options{Unseen: console.WasClosed(a.Stdout)}
+	options.NoOutput = options.Unseen && !anyHas(interp.UsesMessages)
 	return a.WithSession(ctx, options, a.Printer(), func(s *interp.Session) error {
 		s.Echo = how == echoing
 		if slices.Contains(files, "-") {

@@ -57,7 +57,9 @@ func artemisStandIn(t *testing.T) string {
 func TestArtemisIsReportedByItsOwnRules(t *testing.T) {
 	url := artemisStandIn(t)
 	stompsh("", "-b", url, "subscribe", "jobs", "--count", "3").want(t, 0, "job 3").lacks(t, "job 4")
-	stompsh("subscribe jobs --ack client-individual --prefetch 1\nexpect message\nnack", "-b", url).
+	const takeOne = "subscribe jobs --ack client-individual --prefetch 1\nexpect message\n"
+	stompsh(takeOne+"nack", "-b", url).want(t, 3, "Artemis gives nothing back", "--allow-drops")
+	stompsh(takeOne+"nack --allow-drops", "-b", url).
 		want(t, 0, "acknowledged #1", "may not hold").lacks(t, "requeued", "prefetch 1")
 }
 

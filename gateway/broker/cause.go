@@ -97,3 +97,19 @@ func IsMissing(err error) bool {
 	refusal, refused := errors.AsType[*Refusal](err)
 	return refused && refusal.Code == NotFound && refusal.Cause != Unavailable
 }
+
+// TypeByOffsetRefusal reads a queue's type from the way in which RabbitMQ refuses a consumer that has a stream offset
+// and no prefetch. It returns "" for any other answer.
+func TypeByOffsetRefusal(err error) QueueType {
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case !refused:
+	case strings.HasSuffix(refusal.Reason, "rabbit_classic_queue"):
+		return Classic
+	case strings.HasSuffix(refusal.Reason, "rabbit_quorum_queue"):
+		return Quorum
+	case strings.HasPrefix(refusal.Reason, "consumer prefetch count is not set"):
+		return Stream
+	}
+	return ""
+}

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"math"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,54 @@ func (s *Session) acknowledge(ctx context.Context, f frames.Frame) error {
 	}
 	wait := f.Headers.Has("receipt") || (s.ConfirmAcks != nil && *s.ConfirmAcks)
 	return s.settle(ctx, serial, tag, verdict, wait)
+}
+
+// Acknowledge acknowledges messages of one subscription, without waiting for the broker.
+//
+// One acknowledgement stands for as many as it can. RabbitMQ holds back a long run of single ones on their way
+// to a quorum queue, and forgets them if the channel then closes.
+func (s *Session) Acknowledge(subscription string, ids []string) {
+	s.handleMu.Lock()
+	defer s.handleMu.Unlock()
+	sub := s.lookup(idTag(subscription))
+	if sub == nil || len(ids) == 0 {
+		return
+	}
+	upTo, later := s.takeUnsettled(sub, ids)
+	// These fail only if the channel has closed, which is reported separately.
+	if upTo > 0 {
+		_ = sub.consumer.Settle(upTo, true, broker.Ack)
+	}
+	for _, tag := range later {
+		_ = sub.consumer.Settle(tag, false, broker.Ack)
+	}
+}
+
+// takeUnsettled marks messages as settled. It returns the last of their tags before which nothing is left unsettled,
+// or zero, and the tags after it.
+func (s *Session) takeUnsettled(sub *subscription, ids []string) (upTo uint64, later []uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tags := make([]uint64, 0, len(ids))
+	for _, id := range ids {
+		tag, _ := strconv.ParseUint(strings.TrimPrefix(id, sub.idPrefix), 10, 64) // No message has the tag zero.
+		if _, open := sub.unsettled[tag]; open {
+			delete(sub.unsettled, tag)
+			tags = append(tags, tag)
+		}
+	}
+	oldest := uint64(math.MaxUint64)
+	for tag := range sub.unsettled {
+		oldest = min(oldest, tag)
+	}
+	for _, tag := range tags {
+		if tag < oldest {
+			upTo = max(upTo, tag)
+		} else {
+			later = append(later, tag)
+		}
+	}
+	return upTo, later
 }
 
 // parseMessageID reads an id of the form CONSUMER-TAG@@SESSION.SERIAL@@DELIVERY-TAG. It searches from

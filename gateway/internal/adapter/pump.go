@@ -93,7 +93,7 @@ func (s *Session) passEvents(batch []event) (autoAck []*subscription) {
 		} else if s.recordDelivery(sub, e.delivery.Tag) {
 			s.passMessage(sub, e.delivery, version)
 			justListed := len(autoAck) > 0 && autoAck[len(autoAck)-1] == sub
-			if sub.Ack == AckAuto && !justListed {
+			if sub.acksOnFlush() && !justListed {
 				autoAck = append(autoAck, sub)
 			}
 		}
@@ -116,7 +116,7 @@ func (s *Session) recordDelivery(sub *subscription, tag uint64) bool {
 		return false
 	}
 	sub.lastDelivered = tag
-	if sub.Ack != AckAuto {
+	if !sub.acksOnFlush() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		sub.unsettled[tag] = struct{}{}

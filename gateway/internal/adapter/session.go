@@ -22,6 +22,11 @@ type Request struct {
 	Limit int
 	// Exclusive makes a SUBSCRIBE its queue's only consumer.
 	Exclusive bool
+	// Window leaves it to the client to acknowledge the messages of a SUBSCRIBE with ack:auto, by calling Acknowledge.
+	// The broker sends at most this many that it has not acknowledged.
+	Window int
+	// InOrder promises that the client does so in the order of arrival, so that a STOMP server can be asked for ack:client.
+	InOrder bool
 }
 
 // Client receives a Session's output. Its methods are called from within Handle or Pump, except

@@ -75,7 +75,7 @@ func Plan(r Request) (Subscription, error) {
 }
 
 func (s *Session) newSubscription(r Request, d destination) (*subscription, error) {
-	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive}
+	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive, window: r.Window}
 	sub.ID, sub.hasID = r.Headers.Lookup("id")
 	sub.Destination = r.Headers.Get("destination")
 	sub.Classic = d.form == formClassic
@@ -214,7 +214,7 @@ func (s *Session) start(
 	sub.hasAckHeader = sub.Ack != AckAuto && s.version == frames.V12
 	sub.brokerPrefetch = sub.Prefetch
 	if sub.Ack == AckAuto {
-		sub.brokerPrefetch = autoPrefetch
+		sub.brokerPrefetch = cmp.Or(sub.window, autoPrefetch)
 	}
 	if sub.limit > 0 {
 		if sub.brokerPrefetch == 0 {

@@ -59,9 +59,10 @@ type subscription struct {
 	hasAckHeader bool
 	// brokerPrefetch is the prefetch asked of the broker. It differs from Prefetch under ack:auto or a limit.
 	brokerPrefetch int
-	// limit and exclusive come from the Request.
+	// These come from the Request.
 	limit     uint64
 	exclusive bool
+	window    int
 
 	// These are the last tag passed to the client, and the last one acknowledged under ack:auto.
 	// The session's pumpMu guards them.
@@ -75,6 +76,9 @@ type subscription struct {
 	// settledUpTo is a tag at and below which nothing is unsettled.
 	settledUpTo uint64
 }
+
+// acksOnFlush reports whether a message is acknowledged as soon as the client has flushed it.
+func (sub *subscription) acksOnFlush() bool { return sub.Ack == AckAuto && sub.window == 0 }
 
 // consumerTag returns the tag that RabbitMQ's plugin would use, or a short one if that is too long for AMQP.
 func (sub *subscription) consumerTag() string {

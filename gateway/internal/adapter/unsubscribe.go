@@ -51,6 +51,17 @@ func (s *Session) findAnonymous(h frames.Headers) *subscription {
 	return nil
 }
 
+// Stop cancels a subscription's consumer and leaves its channel open. It reports whether the broker has confirmed that.
+func (s *Session) Stop(ctx context.Context, id string) bool {
+	s.handleMu.Lock()
+	defer s.handleMu.Unlock()
+	sub := s.lookup(idTag(id))
+	if sub == nil {
+		return false
+	}
+	return sub.consumer.Cancel(ctx) == nil
+}
+
 func (s *Session) unsubscribe(ctx context.Context, r Request) error {
 	sub, err := s.findSubscription(r.Headers)
 	if err != nil {
@@ -73,7 +84,7 @@ func (s *Session) unsubscribe(ctx context.Context, r Request) error {
 	s.pumpMu.Lock()
 	defer s.pumpMu.Unlock()
 	flushErr := s.pumpLocked()
-	if flushErr == nil && sub.Ack == AckAuto {
+	if flushErr == nil && sub.acksOnFlush() {
 		sub.ackUpTo(sub.lastDelivered)
 	}
 	unsettled, wasActive := s.deactivate(sub)

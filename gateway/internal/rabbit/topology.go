@@ -192,18 +192,10 @@ func (c *conn) QueueType(ctx context.Context, name string) (broker.QueueType, er
 		}
 		return nil, &broker.Refusal{} // Any error closes the channel, and so ends the consumer.
 	})
-	refusal, refused := errors.AsType[*broker.Refusal](err)
-	switch {
-	case !refused:
+	if _, refused := errors.AsType[*broker.Refusal](err); !refused {
 		return "", err
-	case strings.HasSuffix(refusal.Reason, "rabbit_classic_queue"):
-		return broker.Classic, nil
-	case strings.HasSuffix(refusal.Reason, "rabbit_quorum_queue"):
-		return broker.Quorum, nil
-	case strings.HasPrefix(refusal.Reason, "consumer prefetch count is not set"):
-		return broker.Stream, nil
 	}
-	return "", nil
+	return broker.TypeByOffsetRefusal(err), nil
 }
 
 // IsAutoDelete implements broker.Remote. It declares the queue with an argument that no queue can have. RabbitMQ

@@ -139,5 +139,6 @@ func stateOf(ctx context.Context, sub *link.Sub, withBindings bool) string {
 			state += phrase.If(withBindings, "; %s", render.Arrow(b))
 		}
 	}
+	state += phrase.If(sub.Full(), "; it is blocked, because it holds %d messages that nothing has expected", sub.Unacked())
 	return state + phrase.If(sub.Blocked(), "; it is blocked, because its prefetch of %d is full", sub.Prefetch)
 }

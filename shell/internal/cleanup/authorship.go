@@ -66,6 +66,13 @@ func (a *Authorship) take(deliveries ...*broker.Delivery) {
 	}
 }
 
+// HasSent reports whether the test has sent a message with this body.
+func (a *Authorship) HasSent(body []byte) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.bodies[a.hash(body)] > 0
+}
+
 // sent returns how many messages the test has sent in all, and how many of them straight to a queue.
 func (a *Authorship) sent(vhost, queue string) (total, direct int) {
 	a.mu.Lock()

@@ -187,6 +187,8 @@ type Message struct {
 	Pattern string
 	// Full asks for every header and the whole body.
 	Full bool
+	// Paced is true if it is acknowledged for having been shown, so that it must be printed even in a flood.
+	Paced bool
 	// Codec is how its body is to be decoded.
 	Codec body.Codec
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,12 +36,33 @@ func (g Guard) Send(ctx context.Context, r gateway.Request) error {
 	})
 }
 
-// Subscribe checks a SUBSCRIBE for a server of that dialect.
-func (g Guard) Subscribe(ctx context.Context, r gateway.Request, d dialect.Dialect) error {
+// Subscribing is a SUBSCRIBE, and what the shell will do with its messages.
+type Subscribing struct {
+	gateway.Request
+	Dialect dialect.Dialect
+	// GivesBack says which messages return to the queue.
+	GivesBack Share
+	// AskType, if it is set, finds a queue's type where neither AMQP nor the API tells. A missing queue is an error.
+	AskType func(ctx context.Context, queue string) (broker.QueueType, error)
+}
+
+// Share is a part of a subscription's messages.
+type Share int
+
+// The shares.
+const (
+	None Share = iota
+	Some
+	All
+)
+
+// Subscribe checks a SUBSCRIBE, and returns what it has seen of the queue.
+func (g Guard) Subscribe(ctx context.Context, s Subscribing) (Source, error) {
 	if !g.minds(ctx) && !IsDryRun(ctx) {
-		return nil
+		return Source{Copies: true}, nil
 	}
-	return g.pass(ctx, func() (Effect, error) { return g.subscribing(ctx, r, d), nil })
+	e, source := g.subscribing(ctx, s)
+	return source, g.pass(ctx, func() (Effect, error) { return e, nil })
 }
 
 // Unsubscribe checks an UNSUBSCRIBE. What the end of a subscription does to its queue was judged at its start.
@@ -53,33 +75,72 @@ func (g Guard) Unsubscribe(ctx context.Context, r gateway.Request) error {
 	})
 }
 
-// Settle checks an ACK or a NACK, of a message that a subscription was allowed to take.
-func (g Guard) Settle(ctx context.Context, r gateway.Request) error {
+// Settling is an ACK or a NACK, of messages that a subscription was allowed to take.
+type Settling struct {
+	gateway.Request
+	Dialect dialect.Dialect
+	Source  Source
+	// Last counts the messages that it covers and that are on their last delivery.
+	Last int
+	// Others counts the messages of other subscriptions that the server would settle with them.
+	Others int
+}
+
+// Settle checks an ACK or a NACK.
+func (g Guard) Settle(ctx context.Context, s Settling) error {
 	return g.pass(ctx, func() (Effect, error) {
+		e := Effect{Does: "acknowledge the message", Private: true}
 		switch {
-		case r.Command == frames.Ack:
-			return Effect{Does: "acknowledge the message", Private: true}, nil
-		case r.Headers.Get("requeue") == "false":
-			return Effect{Does: "discard the message, or dead-letter it", Private: true}, nil
+		case s.Command == frames.Ack:
+		case strings.EqualFold(s.Headers.Get("requeue"), "false"):
+			e.Does = "discard the message, or dead-letter it"
+		default:
+			e.Does = "send a NACK to give the message back"
+			e.Risks = risksOfNack(s)
 		}
-		return Effect{Does: "give the message back", Private: true}, nil
+		if s.Others > 0 {
+			would := fmt.Sprintf("settle %s of other subscriptions too, since %s does not tell them apart under ack:client",
+				render.Count(s.Others, "message"), s.Dialect.Title)
+			e.Risks = append(e.Risks, Risk{Harm: Drops, Would: would, Instead: "subscribe with --ack client-individual"})
+		}
+		return e, nil
 	})
+}
+
+func risksOfNack(s Settling) []Risk {
+	risk := Risk{Harm: Drops, Instead: "disconnect to give it back, use --no-requeue to be rid of it"}
+	switch {
+	case s.Source.Copies || s.Source.Made || s.Dialect.Nack == dialect.Ignores:
+		return nil
+	case s.Dialect.Nack == dialect.Unspecified:
+		risk.Would = "lose it"
+		risk.Unseen = "STOMP leaves it to the server what a NACK does"
+	case s.Dialect.Nack != dialect.Requeues:
+		risk.Would = fmt.Sprintf("take it from its queue instead, since %s gives nothing back on NACK", s.Dialect.Title)
+	case s.Last > 0 && !s.Source.nackIsFree:
+		risk.Would = fmt.Sprintf("have %s discard or dead-letter %s at its delivery limit", s.Source.Queue, render.Count(s.Last, "message"))
+		risk.Instead = "unsubscribe, which publishes it to the queue again"
+	default:
+		return nil
+	}
+	return []Risk{risk}
 }
 
 // subscribing returns a SUBSCRIBE's effect. It asks to be a consumer like any other, so only the harm that is seen
 // counts, unless the broker is read-only.
-func (g Guard) subscribing(ctx context.Context, r gateway.Request, d dialect.Dialect) Effect {
-	destination := r.Headers.Get("destination")
-	plan, err := gateway.Plan(r)
-	if !d.Exchanges || err != nil {
+func (g Guard) subscribing(ctx context.Context, s Subscribing) (Effect, Source) {
+	destination := s.Headers.Get("destination")
+	plan, err := gateway.Plan(s.Request)
+	if !s.Dialect.Exchanges || err != nil {
 		// The server says what is wrong with a frame that has no plan.
-		return Effect{Does: "take messages from " + destination, Private: g.Vhost.Target.Can(target.AMQP) || isPlainTopic(r)}
+		e := Effect{Does: "take messages from " + destination, Private: g.Vhost.Target.Can(target.AMQP) || isPlainTopic(s.Request)}
+		return e, Source{Copies: takesCopies(s.Headers)}
 	}
 	if !g.readOnly() {
 		g.Vhost = g.Vhost.IfNear(ctx)
 	}
-	e := g.consuming(ctx, r, plan)
-	if plan.Binding != nil {
+	e, source := g.consuming(ctx, s, plan)
+	if plan.Binding != nil && !stepOf(ctx).cleared {
 		temporary := plan.Queue.Exclusive || plan.Queue.AutoDelete || g.History.CleansUp()
 		e.Does += fmt.Sprintf(", bound to %s", plan.Binding.Source) + phrase.If(plan.Binding.Key != "", " by %s", plan.Binding.Key)
 		e.Risks = append(e.Risks, g.risksOfBindings(ctx, plan.Binding.Source, []broker.Binding{*plan.Binding}, temporary)...)
@@ -87,7 +148,7 @@ func (g Guard) subscribing(ctx context.Context, r gateway.Request, d dialect.Dia
 	if !g.readOnly() {
 		e.Risks = onlySeen(e.Risks)
 	}
-	return e
+	return e, source
 }
 
 func onlySeen(risks []Risk) (seen []Risk) {
@@ -109,71 +170,120 @@ func lastingHeader(h frames.Headers) string {
 	return dialect.DurableHeaderIn(h)
 }
 
-// isPlainTopic reports whether a SUBSCRIBE gives its client only copies, and leaves nothing behind on a STOMP server.
-func isPlainTopic(r gateway.Request) bool {
-	destination := r.Headers.Get("destination")
-	isTopic := strings.HasPrefix(destination, "/topic/") || strings.HasPrefix(destination, "/exchange/")
+// isTopic reports whether a destination is a topic or an exchange, and nothing else.
+func isTopic(destination string) bool {
 	// ActiveMQ reads "/topic/a,/queue/b" and "/topic/a,queue://b" as two destinations.
 	isList := strings.Contains(destination, ",") || strings.Contains(destination, "://")
-	return isTopic && !isList && lastingHeader(r.Headers) == ""
+	return !isList && (strings.HasPrefix(destination, "/topic/") || strings.HasPrefix(destination, "/exchange/"))
+}
+
+// isPlainTopic reports whether a SUBSCRIBE gives its client only copies, and leaves nothing behind on a STOMP server.
+func isPlainTopic(r gateway.Request) bool {
+	return isTopic(r.Headers.Get("destination")) && lastingHeader(r.Headers) == ""
+}
+
+// takesCopies reports whether a SUBSCRIBE to a STOMP server takes nothing that would outlive it.
+func takesCopies(h frames.Headers) bool {
+	destination := h.Get("destination")
+	temporary := strings.HasSuffix(destination, broker.DirectReplyTo) || strings.HasPrefix(destination, "/temp-")
+	return temporary || isTopic(destination) && dialect.DurableHeaderIn(h) == ""
 }
 
 // consuming returns what a subscription does to its queue.
-func (g Guard) consuming(ctx context.Context, r gateway.Request, plan gateway.Subscription) Effect {
+func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscription) (Effect, Source) {
 	name := plan.Queue.Name
 	overAMQP := g.Vhost.Target.Can(target.AMQP)
-	_, hasOwnQueue := stompclient.LifetimeOf(r.Headers)
+	_, hasOwnQueue := stompclient.LifetimeOf(s.Headers)
 	switch {
-	case !overAMQP && isPlainTopic(r), !plan.Declared && (g.isPrivate(name) || name == broker.DirectReplyTo):
-		return Effect{Does: "take messages from a private queue", Private: true}
+	case !overAMQP && isPlainTopic(s.Request), !plan.Declared && (g.isPrivate(name) || name == broker.DirectReplyTo):
+		return Effect{Does: "take messages from a private queue", Private: true}, Source{Copies: true}
 	case overAMQP && plan.Declared && plan.Queue.Exclusive:
 		e := g.declaring(ctx, plan.Queue)
 		e.Does = "take messages from " + strings.TrimPrefix(e.Does, "declare ")
-		return e
-	case hasOwnQueue && !r.Headers.Has("x-queue-name"):
-		return Effect{Does: "take messages from a durable subscription's queue"} // Resuming it is what it is for.
+		return e, Source{Copies: true}
+	case hasOwnQueue && !s.Headers.Has("x-queue-name"):
+		// Resuming it is what it is for.
+		return Effect{Does: "take messages from a durable subscription's queue"}, Source{Queue: name, Copies: takesCopies(s.Headers)}
 	}
 	e := Effect{Does: "take messages from the shared queue " + name}
+	source := Source{Queue: name}
 	if !g.minds(ctx) && !IsDryRun(ctx) {
-		return e
+		return e, source
 	}
-	q, err := g.lookAtShared(ctx, plan)
+	q, err := g.lookAtShared(ctx, s, plan, &source)
+	drains := s.GivesBack == None && !hasOwnQueue
 	switch {
 	case broker.IsMissing(err) && plan.Declared:
 		e.Does = "declare the shared queue " + name + ", and take its messages"
 		e.Question = g.doubtName(ctx, name)
-	case errors.Is(err, target.ErrNeedsAPI) && plan.Ack == gateway.AckAuto && !hasOwnQueue && !g.made(name):
-		e.Question = fmt.Sprintf("What %s holds cannot be seen without the management API, and subscribing takes it for good. Drain it?", name)
-	case err != nil:
-		// The broker says what is wrong.
-	case q.Type == broker.Stream:
+		source.Made = true
+	case source.Type == broker.Stream:
 		e.Does = "read the stream " + name
 		e.Private = !plan.Declared
+		source.Copies = true
+	case errors.Is(err, target.ErrNeedsAPI):
+		source.Made = g.made(name)
+		e.Risks = risksOfGivingBack(s.GivesBack, source, q.Ready)
+		if drains && !source.Made {
+			e.Question = fmt.Sprintf("What %s holds cannot be seen without the management API, and subscribing takes it for good. Drain it?", name)
+		}
+	case err != nil:
+		// The broker says what is wrong.
 	default:
+		source.Made = g.Owns(q)
 		e.Does += phrase.If(q.Ready.Known(), ", with %s ready", q.Ready)
-		e.Risks = g.risksOfConsuming(ctx, q)
-		if q.Ready.Exceeds(0) && plan.Ack == gateway.AckAuto && !hasOwnQueue {
+		e.Risks = append(g.risksOfConsuming(ctx, q), risksOfGivingBack(s.GivesBack, source, q.Ready)...)
+		if q.Ready.Exceeds(0) && drains {
 			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good; peek would only show them. Drain it?",
 				name, render.Known(q.Ready, "message"))
 		}
 	}
-	return e
+	return e, source
 }
 
-// lookAtShared returns a queue that is about to be consumed from. Without the API, it asks over AMQP what matters to that.
-func (g Guard) lookAtShared(ctx context.Context, plan gateway.Subscription) (broker.QueueInfo, error) {
+// lookAtShared returns a queue that is about to be consumed from, and adds its type and limits to the source.
+// Without the API, it asks the broker itself what matters to that.
+func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan gateway.Subscription, source *Source) (broker.QueueInfo, error) {
+	if limit, declared := plan.Queue.Arguments.Int("x-delivery-limit"); declared {
+		source.declaredLimit = new(int(limit))
+	}
 	seen, q, err := g.Vhost.LoadQueue(ctx, plan.Queue.Name, snapshot.Counts)
-	if err != nil || !seen.Partial || !q.Opaque {
+	if errors.Is(err, target.ErrNeedsAPI) && s.AskType != nil {
+		var missing error
+		source.Type, missing = s.AskType(ctx, plan.Queue.Name)
+		return q, cmp.Or(missing, err)
+	}
+	if err != nil {
 		return q, err
 	}
-	if g.readOnly() || g.showsFigures(ctx) {
+	if seen.Partial && q.Opaque {
 		q.Type, _ = g.Vhost.QueueType(ctx, q.Name) // It then stays unknown.
+		// A subscription that declares its queue is refused unless it says itself whether that is auto-delete.
+		if !plan.Declared && q.Consumers.Is(0) && (q.Type == "" || q.Type == broker.Classic) {
+			q.AutoDelete = g.Vhost.IsAutoDelete(ctx, q.Name)
+		}
 	}
-	// A subscription that declares its queue is refused unless it says itself whether that is auto-delete.
-	if !plan.Declared && q.Consumers.Is(0) {
-		q.AutoDelete = g.Vhost.IsAutoDelete(ctx, q.Name)
+	source.Type = q.Type
+	source.nackIsFree = seen.Broker.Rules.Since("4.3.0")
+	if q.LimitsKnown() {
+		source.Limits = q.Limits
 	}
 	return q, nil
+}
+
+// risksOfGivingBack is for a subscription that will not acknowledge all that it is sent. One that may acknowledge
+// some is like any other consumer, unless it is about to be sent a backlog.
+func risksOfGivingBack(share Share, source Source, ready broker.Count) []Risk {
+	if !source.CountsDeliveries() || share == None || share == Some && !ready.Exceeds(0) {
+		return nil
+	}
+	would := "spend a delivery of each message that it does not acknowledge, since " + source.Queue
+	if source.Limits == nil {
+		would += " is a quorum queue"
+	} else {
+		would += fmt.Sprintf(" has a delivery limit of %d", source.Limits.DeliveryLimit)
+	}
+	return []Risk{{Harm: Redelivery, Would: would}}
 }
 
 func (g Guard) risksOfConsuming(ctx context.Context, q broker.QueueInfo) []Risk {

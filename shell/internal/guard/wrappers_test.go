@@ -139,7 +139,8 @@ func TestReadOnlyAllowsOnlyPlainTopicsOnAnotherServer(t *testing.T) {
 		frames.Send:        guard.Send,
 		frames.Unsubscribe: guard.Unsubscribe,
 		frames.Subscribe: func(ctx context.Context, r gateway.Request) error {
-			return guard.Subscribe(ctx, r, dialect.ActiveMQ)
+			_, err := guard.Subscribe(ctx, Subscribing{Request: r, Dialect: dialect.ActiveMQ})
+			return err
 		},
 	}
 	for _, test := range []struct {

@@ -12,6 +12,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/link"
@@ -47,6 +48,7 @@ type Call struct {
 
 // Hub is the part of link.Hub that any handler may use. It cannot add, switch or close connections.
 type Hub interface {
+	Accept(event.Message)
 	Conns() []*link.Conn
 	Inbox() *inbox.Inbox
 	FindUnsettled(n int) (link.Unsettled, bool)

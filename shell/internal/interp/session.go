@@ -98,6 +98,7 @@ func (s *Session) Reopen(address target.Address, options link.Options) error {
 	options.Engine.MaxMemory = settings.MaxMemory
 	options.Engine.MaxBody = settings.MaxBody
 	options.Engine.DelayedMessages = slices.Contains(settings.Plugins, config.DelayedMessagePlugin)
+	options.SparesFolder = config.StatePath("last-deliveries")
 	hub, err := link.NewHub(address, s.out, options)
 	if fail.Is[target.EngineError](err) {
 		return err

@@ -23,6 +23,8 @@ type transport interface {
 	Handle(ctx context.Context, r gateway.Request) error
 	Confirms(ctx context.Context) (gateway.Tally, error)
 	Pump(ctx context.Context) error
+	Acknowledge(subscription string, ids []string)
+	Stop(ctx context.Context, subscription string) bool
 	Drop()
 }
 
@@ -59,6 +61,7 @@ type Conn struct {
 	vhost, user  string
 	blocked      string
 	byAckID      map[string]Unsettled
+	queueTypes   map[string]broker.QueueType
 	transactions map[string]*transaction
 	// inTransaction holds the numbers of the messages whose ACK or NACK waits in a transaction.
 	inTransaction map[int]bool
@@ -142,6 +145,7 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	c.hub.sessions++
 	c.listener = &listener{conn: c}
 	c.byAckID = map[string]Unsettled{}
+	c.queueTypes = map[string]broker.QueueType{}
 	c.transactions = map[string]*transaction{}
 	c.inTransaction = map[int]bool{}
 	c.blocked = ""
@@ -224,6 +228,7 @@ func (c *Conn) leave(ctx context.Context, crashed bool, disconnect func() error)
 	if err := c.hub.Pump(ctx); err != nil {
 		return err
 	}
+	c.letGo(ctx)
 	c.endOutage()
 	if !c.IsOpen() {
 		c.hub.note("connection %s is not open", c.Name)
@@ -258,6 +263,7 @@ func (c *Conn) drop(cause string) {
 }
 
 func (c *Conn) hangUp(ctx context.Context) {
+	c.letGo(ctx)
 	c.endOutage()
 	if c.IsOpen() {
 		unconfirmed := c.unconfirmed()

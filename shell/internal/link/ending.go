@@ -36,10 +36,18 @@ type departure struct {
 	dialect dialect.Dialect
 	// unsettled counts the messages that it held.
 	unsettled int
+	// waiting are those of them that were in its custody.
+	waiting map[int]string
 }
 
 func (c *Conn) departureOf(s *Sub) departure {
-	d := departure{sub: *s, dialect: c.Dialect(), unsettled: s.Unacked()}
+	d := departure{sub: *s, dialect: c.Dialect(), unsettled: s.unacknowledged()}
+	if s.custody != nil {
+		d.waiting = s.custody.waiting
+	}
+	if s.custody != nil && s.custody.own {
+		d.unsettled = 0 // They only filled its window.
+	}
 	if s.readsStream() {
 		d.unsettled = 0 // A stream keeps its messages whatever becomes of them, and so gets none back.
 	}

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/cleanup"
+	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/target"
 )
@@ -28,7 +30,7 @@ func (c *Conn) Do(ctx context.Context, r gateway.Request) error {
 	}
 	switch r.Command {
 	case frames.Subscribe:
-		_, err := c.Subscribe(ctx, r)
+		_, err := c.Subscribe(ctx, r, Intake{})
 		return err
 	case frames.Unsubscribe:
 		return c.unsubscribe(ctx, r)
@@ -38,14 +40,12 @@ func (c *Conn) Do(ctx context.Context, r gateway.Request) error {
 	return c.transact(ctx, r)
 }
 
+// handle passes a frame to the transport. The guard must have seen it, unless it only begins or ends a transaction.
 func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 	if !c.IsOpen() {
 		return fmt.Errorf("connection %s: %w", c.Name, broker.ErrClosed)
 	}
-	if r.Command != frames.Send { // A run of those has been checked as a whole.
-		if err := c.checkFrame(ctx, r); err != nil {
-			return err
-		}
+	if r.Command != frames.Send { // A run of those has been cleared as a whole.
 		ctx = guard.Cleared(ctx)
 	}
 	if tracker := c.tracker(); tracker != nil {
@@ -58,20 +58,8 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 	return c.session.Handle(ctx, r)
 }
 
-func (c *Conn) checkFrame(ctx context.Context, r gateway.Request) error {
-	switch r.Command {
-	case frames.Subscribe:
-		return c.Guard().Subscribe(ctx, r, c.Dialect())
-	case frames.Unsubscribe:
-		return c.Guard().Unsubscribe(ctx, r)
-	case frames.Ack, frames.Nack:
-		return c.Guard().Settle(ctx, r)
-	}
-	return nil
-}
-
 // Subscribe sends a SUBSCRIBE, giving it an id if it has none.
-func (c *Conn) Subscribe(ctx context.Context, r gateway.Request) (*Sub, error) {
+func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) (*Sub, error) {
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
@@ -81,11 +69,26 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request) (*Sub, error) {
 	if c.hub.options.NoOutput && c.Target.Can(target.Lasting) && Drains(r) != "" {
 		return nil, errNoOutput
 	}
-	if err := c.handle(ctx, r); err != nil {
+	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: c.givesBack(r, intake)}
+	// Asking takes a connection. RabbitMQ refuses a plain /queue/ for a quorum queue, unless that is the vhost's default.
+	if isPlainQueue := strings.HasPrefix(r.Headers.Get("destination"), "/queue/") && !r.Headers.Has("x-queue-type"); !isPlainQueue || r.Limit > 0 {
+		subscribing.AskType = c.QueueType
+	}
+	source, err := c.Guard().Subscribe(ctx, subscribing)
+	if err != nil {
+		return nil, err
+	}
+	custody := c.newCustody(r, intake, source)
+	if err := c.handle(ctx, custody.terms(r)); err != nil {
 		return nil, err
 	}
 	sub := c.subs[r.Headers.Get("id")]
 	sub.request = r
+	sub.Intake = intake
+	sub.source = source
+	sub.custody = custody
+	sub.spares = spares{folder: c.hub.options.SparesFolder, queue: source.Queue}
+	sub.mentionSpares()
 	if d := c.Dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {
 		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or tap --where can choose instead", d.Title, sub.ID)
 	}
@@ -128,6 +131,9 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 			r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: subs[at].ID})
 		}
 	}
+	if err := c.Guard().Unsubscribe(ctx, r); err != nil {
+		return err
+	}
 	sub := c.subs[r.Headers.Get("id")]
 	if sub == nil || !sub.Active {
 		return c.handle(ctx, r) // The broker says what is wrong.
@@ -138,6 +144,15 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 		if status, err := c.amqp.CheckQueue(ctx, sub.Queue.Name); err == nil {
 			held = &status.Ready
 		}
+	}
+	if dialect.DurableHeaderIn(r.Headers) != "" {
+		// The queue is to be deleted, which RabbitMQ's plugin does only for a subscription that has not been stopped.
+		sub.source = guard.Source{Copies: true}
+		sub.spares.discard()
+	}
+	sub.letGo(ctx)
+	if !sub.Active {
+		return cmp.Or(c.hub.fault, fmt.Errorf("subscription %s has ended: %s", sub.ID, sub.Cancelled))
 	}
 	l := c.listener
 	l.ended = nil
@@ -150,6 +165,16 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 
 func (c *Conn) settle(ctx context.Context, r gateway.Request) error {
 	u, known := c.byAckID[cmp.Or(r.Headers.Get("id"), r.Headers.Get("message-id"))]
+	settling := guard.Settling{Request: r, Dialect: c.Dialect(), Source: guard.Source{Copies: true}}
+	if known {
+		u.Sub.checkSpares(ctx)
+		settling.Source = u.Sub.source
+		settling.Last = u.onLastDelivery()
+		settling.Others = u.othersCovered()
+	}
+	if err := c.Guard().Settle(ctx, settling); err != nil {
+		return err
+	}
 	if err := c.handle(ctx, r); err != nil || !known {
 		return err
 	}
@@ -168,6 +193,43 @@ func (c *Conn) settle(ctx context.Context, r gateway.Request) error {
 		c.apply(v)
 	}
 	return nil
+}
+
+// onLastDelivery counts the messages that a verdict on u covers, and that have no delivery left.
+func (u Unsettled) onLastDelivery() (count int) {
+	if !u.Sub.spares.any() {
+		return 0
+	}
+	for _, n := range u.Sub.covered(u.N) {
+		if p := u.Sub.spares.held[u.Sub.unsettled[n]]; p != nil && p.wear == guard.Last {
+			count++
+		}
+	}
+	return count
+}
+
+// othersCovered counts the messages of other subscriptions that a verdict on u would settle, though nothing has dealt with them.
+// RabbitMQ's plugin has one channel for all subscriptions, and under ack:client settles everything earlier on it.
+func (u Unsettled) othersCovered() (count int) {
+	c := u.Sub.Conn
+	if u.Sub.Ack != gateway.AckClient || c.Dialect().Name != dialect.RabbitMQ.Name {
+		return 0
+	}
+	for _, d := range c.departures() {
+		if d.sub.serial == u.Sub.serial || d.sub.source.Copies || d.sub.source.Made {
+			continue
+		}
+		held := d.sub.unsettled
+		if d.sub.custody != nil {
+			held = d.waiting
+		}
+		for n := range held {
+			if n < u.N {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // settlement is an ACK or NACK of a message, named as event.Settled names it.

@@ -38,6 +38,12 @@ type Options struct {
 	Forget bool
 	// NoOutput says that nobody would see a message, because standard output is closed.
 	NoOutput bool
+	// Unseen says that nobody reads what is printed, so that printing a message does not count as showing it.
+	Unseen bool
+	// Paced says that a person reads what is printed as it comes, so that a flood must be held back.
+	Paced bool
+	// SparesFolder is where messages on their last delivery are kept while the shell has them.
+	SparesFolder string
 	// CleanUp keeps track of what is made on live brokers, for Hub.CleanUp.
 	CleanUp bool
 	// Engine holds the limits of every engine, and the data folder of the first.
@@ -76,10 +82,13 @@ type Hub struct {
 	unprinted unprinted
 	sessions  int
 	tracing   bool
-	// reactions are the OnMessage calls that are due. They wait while a step is sending, because
+	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, because
 	// their confirms would otherwise be counted with the step's.
 	reactions []func(context.Context)
 	sending   bool
+	// owing are the subscriptions that have something to do once the output has been flushed.
+	owing     []*Sub
+	curtained bool
 	// fault is what ends a script from outside any step: a lost connection, or output that cannot be written.
 	fault error
 

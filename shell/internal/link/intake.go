@@ -1,6 +1,7 @@
 package link
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 
@@ -16,6 +17,9 @@ type Intake struct {
 	Wanted func(event.Message) (bool, error)
 	// Record, if it is set, gets each message that is shown. It is synced before any of those is acknowledged.
 	Record *msgfile.Writer
+	// Answer, if it is set, is called for each message, and may send. Only a message for which it returns true has been dealt with.
+	// No expectation sees the messages, unless it names the subscription.
+	Answer func(context.Context, event.Message) bool
 	// OnEnd, if it is set, is called when the subscription ends.
 	OnEnd func()
 }
@@ -37,12 +41,7 @@ func (s *Sub) admit(m *event.Message) bool {
 	if s.Intake.Record == nil {
 		return true
 	}
-	record := msgfile.Record{Message: m.Source}
-	if m.Source == nil {
-		record = msgfile.FromFrame(m.Frame)
-	}
-	record.Time = hub.Now()
-	_ = s.Intake.Record.Write(record) // The next flush reports a failure.
+	_ = s.Intake.Record.Write(s.recordOf(m.Frame, m.Source)) // The next flush reports a failure.
 	return true
 }
 

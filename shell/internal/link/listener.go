@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
 )
 
@@ -68,25 +70,49 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 		return
 	}
 	m.Subscription = sub.ID
+	id := cmp.Or(f.Headers.Get("ack"), f.Headers.Get("message-id"))
+	if sub.custody != nil && c.stomp != nil {
+		if c.version == frames.V12 && !c.Dialect().Exchanges {
+			id = f.Headers.Get("ack") // A server that ignores the ack mode sends none, and expects no ACK.
+		}
+		// The user asked for ack:auto, whose messages have no ack header.
+		m.Frame.Headers = slices.DeleteFunc(f.Headers, func(h frames.Header) bool { return h.Name == "ack" })
+	}
+	sub.arrived++
+	wear := sub.protect(id, m.Frame, source)
+	if !sub.hasRoomForMessage() {
+		return
+	}
 	if !sub.admit(&m.Message) {
+		if sub.custody != nil {
+			sub.take(m.Message, id, wear)
+		}
 		return
 	}
 	m.NeedsAck = sub.Ack != gateway.AckAuto
+	m.Paced = sub.custody != nil && sub.custody.pace != nil
 	if c.stomp != nil && sub.Binding == nil && strings.ContainsAny(sub.Destination, "*#>") {
 		m.Pattern = sub.Destination
 	}
-	if sub.OnMessage == nil {
+	answer := sub.Intake.Answer
+	if answer == nil {
 		c.receive(m, &c.Waiting, &sub.Waiting)
 	} else {
 		c.receive(m, &sub.Waiting)
 	}
 	sub.Received++
-	if sub.Active && m.NeedsAck {
-		sub.hold(m.N, f.Headers)
+	if sub.custody != nil {
+		sub.take(m.Message, id, wear)
+	} else if sub.Active && m.NeedsAck {
+		sub.hold(m.N, id)
 	}
-	if react := sub.OnMessage; react != nil {
-		m.Frame.Headers = slices.Clone(f.Headers)
-		c.hub.reactions = append(c.hub.reactions, func(ctx context.Context) { react(ctx, m.Message) })
+	if answer != nil {
+		m.Frame.Headers = slices.Clone(m.Frame.Headers)
+		c.hub.reactions = append(c.hub.reactions, func(ctx context.Context) {
+			if answer(ctx, m.Message) {
+				c.hub.Accept(m.Message)
+			}
+		})
 	}
 }
 
@@ -119,6 +145,9 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 		sub = &Sub{Conn: c}
 		c.subs[s.ID] = sub
 	}
+	if sub.renewing {
+		return
+	}
 	if known, _ := c.ledger().Queue(s.Queue.Name); known.Declared && !s.Declared {
 		s.Queue = known.Queue
 	}
@@ -130,7 +159,10 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	sub.Cancelled = ""
 	sub.unsettled = map[int]string{}
 	sub.request = gateway.Request{}
-	sub.OnMessage = nil
+	sub.source = guard.Source{Copies: true}
+	sub.custody = nil
+	sub.arrived = 0
+	sub.leaving = false
 	sub.Tap = false
 	sub.Intake = Intake{}
 	sub.moreBindings = nil
@@ -151,6 +183,9 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 func (l *listener) Ended(s gateway.Subscription, how gateway.Ending) {
 	c := l.conn
 	sub := c.subs[s.ID]
+	if sub.renewing && how.Cancelled == "" {
+		return
+	}
 	departed := c.departureOf(sub)
 	sub.end(how.Cancelled)
 	if sub.Intake.OnEnd != nil {

@@ -14,6 +14,11 @@ func (h *Hub) post(work func(context.Context)) {
 	h.mu.Lock()
 	h.mailbox = append(h.mailbox, work)
 	h.mu.Unlock()
+	h.wake()
+}
+
+// wake asks for a Pump. It may be called from any goroutine.
+func (h *Hub) wake() {
 	select {
 	case h.woken <- struct{}{}:
 	default:
@@ -93,6 +98,9 @@ func (h *Hub) Pump(ctx context.Context) error {
 			h.reactions[0] = nil
 			h.reactions = h.reactions[1:]
 			react(ctx)
+		}
+		if len(h.owing) > 0 {
+			h.fail(h.acknowledge())
 		}
 		// An engine answers an acknowledgement at once, with more; a live broker may never pause.
 		if len(batch) == 0 && !reacted || !h.virtual() || ctx.Err() != nil {

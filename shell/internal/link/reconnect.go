@@ -34,7 +34,7 @@ func (c *Conn) beginOutage() {
 	for _, s := range c.Subs() {
 		if s.Active && s.request.Command != "" {
 			o.subs = append(o.subs, s)
-			o.unsettled = append(o.unsettled, s.Unacked())
+			o.unsettled = append(o.unsettled, s.unacknowledged())
 		}
 	}
 	c.noteOpenTransactions()
@@ -88,16 +88,14 @@ func (c *Conn) restore(ctx context.Context, o *outage) {
 	for i, s := range o.subs {
 		temporary := s.Private() || s.Queue.AutoDelete || s.Queue.Name == ""
 		before := *s // Subscribing again resets these fields.
-		_, err := c.Subscribe(ctx, s.request)
+		_, err := c.Subscribe(ctx, s.request, before.Intake)
 		if err == nil {
-			s.Intake = before.Intake
 			err = s.BindAlso(ctx, before.moreBindings)
 		}
 		if err != nil {
 			c.hub.note("subscription %s could not be restored: %v", s.ID, err)
 			continue
 		}
-		s.OnMessage = before.OnMessage
 		s.Tap = before.Tap
 		switch {
 		case temporary && !strings.HasPrefix(s.Destination, "/queue/"):

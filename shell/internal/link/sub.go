@@ -10,7 +10,9 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
+	"stompsh/shell/internal/stompclient"
 )
 
 // Sub is a subscription of this shell. It outlives its end, so that its messages can still be
@@ -26,13 +28,20 @@ type Sub struct {
 	Tap bool
 	// moreBindings are those of a tap, beyond its destination's.
 	moreBindings []broker.Binding
-	// Intake must be set before the next Pump, which may bring the first message.
-	Intake Intake
+	Intake       Intake
 	// Received counts its messages.
 	Received int
-	// OnMessage, if it is set, is called for each message, and may send. Only an expectation that
-	// names the subscription then sees the messages.
-	OnMessage func(context.Context, event.Message)
+
+	source guard.Source
+	// arrived counts the messages that have come, shown or not.
+	arrived int
+	// custody is nil unless the shell keeps account of what it acknowledges for the user.
+	custody *custody
+	spares  spares
+	// owing is true while it is among the hub's owing.
+	owing bool
+	// renewing is true while its consumer is being replaced, and leaving once it is about to end.
+	renewing, leaving bool
 
 	serial int
 	// lastTurn is the last message that it was given by destination.
@@ -53,11 +62,29 @@ func (s *Sub) Private() bool { return s.Queue.Exclusive }
 // Headers returns those of its SUBSCRIBE. The caller must not change them.
 func (s *Sub) Headers() frames.Headers { return s.request.Headers }
 
-// Unacked counts the messages that await a verdict.
-func (s *Sub) Unacked() int { return len(s.unsettled) }
+// Unacked counts the messages that await a verdict, an expectation or an answer.
+func (s *Sub) Unacked() int {
+	if s.custody != nil {
+		return len(s.custody.waiting)
+	}
+	return len(s.unsettled)
+}
+
+// unacknowledged counts the messages that would go back if it ended now.
+func (s *Sub) unacknowledged() int {
+	if s.custody != nil {
+		return s.custody.unacknowledged()
+	}
+	return len(s.unsettled)
+}
 
 // Blocked reports whether the prefetch is full.
 func (s *Sub) Blocked() bool { return s.Active && s.asConsumer().PrefetchFull() }
+
+// Full reports whether it holds as many messages as it can that nothing has expected or answered, and so gets no more.
+func (s *Sub) Full() bool {
+	return s.Active && s.custody != nil && len(s.custody.waiting) >= s.custody.window
+}
 
 // asConsumer describes the subscription as a broker would.
 func (s *Sub) asConsumer() broker.ConsumerInfo {
@@ -104,23 +131,31 @@ type Unsettled struct {
 	N   int
 }
 
-func (s *Sub) hold(n int, h frames.Headers) {
-	id := cmp.Or(h.Get("ack"), h.Get("message-id"))
+func (s *Sub) hold(n int, id string) {
 	s.unsettled[n] = id
 	s.order = append(s.order, n)
 	s.Conn.byAckID[id] = Unsettled{s, n}
 }
 
+// covered returns the numbers of the messages that an ACK or NACK of message n is about. Some may be settled already.
+func (s *Sub) covered(n int) []int {
+	if s.Ack != gateway.AckClient {
+		return []int{n}
+	}
+	end, _ := slices.BinarySearch(s.order, n+1)
+	return s.order[:end]
+}
+
 // release forgets the messages that an ACK or NACK of message n settles.
 func (s *Sub) release(n int, verdict string) event.Settled {
 	settled := event.Settled{Connection: s.Conn.Name, Verdict: verdict, First: n, Last: n}
-	covered := []int{n}
-	if s.Ack == gateway.AckClient {
-		end, _ := slices.BinarySearch(s.order, n+1)
-		covered = s.order[:end]
-	}
-	for _, each := range covered {
+	for _, each := range s.covered(n) {
 		if id, open := s.unsettled[each]; open {
+			if verdict == "requeued" {
+				s.spares.giveBack(id)
+			} else {
+				s.spares.forget(id)
+			}
 			delete(s.unsettled, each)
 			delete(s.Conn.byAckID, id)
 			settled.First = min(settled.First, each)
@@ -136,6 +171,12 @@ func (s *Sub) release(n int, verdict string) event.Settled {
 func (s *Sub) end(cancelled string) {
 	for _, id := range s.unsettled {
 		delete(s.Conn.byAckID, id)
+	}
+	s.leaveSpares()
+	if k := s.custody; k != nil {
+		k.closed = true
+		k.waiting = nil
+		k.due = nil
 	}
 	s.Active = false
 	s.Cancelled = cancelled
@@ -188,14 +229,7 @@ func (s *Sub) oldestUnsettled() (n int, found bool) {
 
 // Frame returns the ACK or NACK for the message, with the headers that its connection's version needs.
 func (u Unsettled) Frame(command frames.Command) frames.Frame {
-	f := frames.Frame{Command: command}
-	if id := u.Sub.unsettled[u.N]; u.Sub.Conn.version == frames.V12 {
-		f.Headers.Add("id", id)
-	} else {
-		f.Headers.Add("message-id", id)
-		f.Headers.Add("subscription", u.Sub.ID)
-	}
-	return f
+	return stompclient.AckFrame(command, u.Sub.Conn.version, u.Sub.ID, u.Sub.unsettled[u.N])
 }
 
 // Promised reports whether the message's verdict already waits in a transaction.

@@ -16,7 +16,8 @@ const (
 )
 
 // FloodGate rate-limits messages, traces and receipts with a token bucket, and prints a summary of those it
-// skips. This keeps a slow terminal from stalling the connection or the prompt.
+// skips. This keeps a slow terminal from stalling the connection or the prompt. It passes every message that is
+// acknowledged for having been shown, since those are held back at their broker.
 type FloodGate struct {
 	mu         sync.Mutex // guards all of it, out included
 	out        event.Output
@@ -39,7 +40,7 @@ func (g *FloodGate) Emit(e event.Event) {
 	defer g.mu.Unlock()
 	switch m := e.(type) {
 	case event.Message:
-		if !m.Full && !g.admit() {
+		if !m.Full && !m.Paced && !g.admit() {
 			g.messages++
 			if g.messages == 1 {
 				g.first = m.N

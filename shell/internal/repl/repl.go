@@ -104,6 +104,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 		gate := render.NewFloodGate(out)
 		defer gate.Close()
 		out = gate
+		options.Paced = true
 	}
 	options.Interactive = true
 	return env.WithSessionAt(address, options, out, func(s *interp.Session) error {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"net"
+	"slices"
+	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -53,6 +55,30 @@ func (p Probe) DeclarePrivateQueue(ctx context.Context) (string, error) {
 		{Name: "auto-delete", Value: "true"},
 		{Name: "exclusive", Value: "true"},
 	})
+}
+
+// QueueType finds the type of a queue on RabbitMQ, or returns "" if that is not told. A missing queue is an error.
+// It logs in with the given CONNECT headers, on a connection of its own, since the answer is a refusal that ends it.
+func (e Endpoint) QueueType(ctx context.Context, login frames.Headers, queue string) (broker.QueueType, error) {
+	p := Probe{New(e, deaf{})}
+	login = append(slices.Clip(login),
+		frames.Header{Name: "accept-version", Value: "1.0,1.1,1.2"},
+		frames.Header{Name: "host", Value: cmp.Or(e.Login.Vhost, "/")})
+	if p.send(ctx, frames.Connect, login) != nil {
+		return "", nil
+	}
+	defer p.session.Drop()
+	// Only a stream has offsets, and even that refuses a consumer without a prefetch. So no message is touched.
+	err := p.send(ctx, frames.Subscribe, frames.Headers{
+		{Name: "id", Value: "probe"},
+		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
+		{Name: "ack", Value: string(gateway.AckClient)},
+		{Name: "x-stream-offset", Value: "next"},
+	})
+	if broker.IsMissing(err) {
+		return "", err
+	}
+	return broker.TypeByOffsetRefusal(err), nil
 }
 
 // Close disconnects.

@@ -44,8 +44,6 @@ type Session struct {
 	subscriptions map[string]*subscription
 	// subscribing is true while a SUBSCRIBE awaits its receipt. Its messages cannot be delivered yet.
 	subscribing bool
-	// endedWindows holds the ids of the ended subscriptions that the session acknowledged itself.
-	endedWindows map[string]bool
 	// endedAuto is true once a subscription that the broker saw as ack:auto has ended. Messages that were
 	// on their way to it may have been lost.
 	endedAuto bool
@@ -74,7 +72,6 @@ func New(e Endpoint, client gateway.Client) *Session {
 		client:        client,
 		subscriptions: map[string]*subscription{},
 		transactions:  map[string][]string{},
-		endedWindows:  map[string]bool{},
 		hinted:        map[string]bool{},
 	}
 	s.inbox.init(client)
@@ -213,15 +210,18 @@ func RefusalOf(f frames.Frame) *broker.Refusal {
 	return broker.ReadRefusal(0, title, reason)
 }
 
-// write fails only if the frame cannot be encoded. A broken connection shows when a receipt is awaited.
-func (s *Session) write(f frames.Frame) error {
-	var err error
-	s.buffer, err = frames.Append(s.buffer[:0], f, s.version)
-	if err != nil {
-		return err
-	}
-	if s.Sent != nil {
-		s.Sent(s.endpoint.masked(f))
+// write sends frames in one piece. It fails only if one cannot be encoded. A broken connection shows when a receipt is awaited.
+func (s *Session) write(all ...frames.Frame) error {
+	s.buffer = s.buffer[:0]
+	for _, f := range all {
+		var err error
+		s.buffer, err = frames.Append(s.buffer, f, s.version)
+		if err != nil {
+			return err
+		}
+		if s.Sent != nil {
+			s.Sent(s.endpoint.masked(f))
+		}
 	}
 	// A broker that closed the connection may have sent an ERROR first, so the reader is given time to read it.
 	if err := s.socket.write(s.buffer); err != nil {
@@ -268,8 +268,7 @@ func (s *Session) writeWithReceipt(f frames.Frame) (string, error) {
 	}
 	id, hasReceipt := f.Headers.Lookup("receipt")
 	if !hasReceipt {
-		s.lastReceipt++
-		id = fmt.Sprint(ReceiptPrefix, s.lastReceipt)
+		id = s.newReceipt()
 		f.Headers = append(slices.Clip(f.Headers), frames.Header{Name: "receipt", Value: id})
 	}
 	s.inbox.expectReceipt(id)
@@ -282,6 +281,11 @@ func (s *Session) writeWithReceipt(f frames.Frame) (string, error) {
 
 // ReceiptPrefix starts the receipt headers that a session adds.
 const ReceiptPrefix = "stompsh-"
+
+func (s *Session) newReceipt() string {
+	s.lastReceipt++
+	return fmt.Sprint(ReceiptPrefix, s.lastReceipt)
+}
 
 func (s *Session) writeAndAwait(ctx context.Context, f frames.Frame) error {
 	id, err := s.writeWithReceipt(f)

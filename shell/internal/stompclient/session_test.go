@@ -22,7 +22,7 @@ type client struct {
 	session        *stompclient.Session
 	woken          chan struct{}
 	lost           chan error
-	bodies         []string
+	bodies, ids    []string
 	receipts       []string
 }
 
@@ -41,6 +41,7 @@ func (c *client) Reply(f frames.Frame) {
 
 func (c *client) Message(f frames.Frame, _ *broker.Message) {
 	c.bodies = append(c.bodies, string(f.Body))
+	c.ids = append(c.ids, f.Headers.Get("ack"))
 }
 func (c *client) Lost(cause error)                         { c.lost <- cause }
 func (*client) Flush() error                               { return nil }
@@ -113,12 +114,12 @@ func (c *client) expectConfirmed(want int) {
 	}
 }
 
-// expectMessages subscribes for as many messages as are wanted, and unsubscribes once they have come.
-func (c *client) expectMessages(want ...string) {
+// expectMessages subscribes with room for as many messages as are wanted, and returns their ack ids once they have come.
+func (c *client) expectMessages(want ...string) []string {
 	c.t.Helper()
-	c.bodies = nil
+	c.bodies, c.ids = nil, nil
 	subscribe := request(frames.Subscribe, "id:s", "destination:/queue/jobs")
-	subscribe.Limit = len(want)
+	subscribe.Window = len(want)
 	c.handle(subscribe)
 	for len(c.bodies) < len(want) {
 		select {
@@ -128,22 +129,22 @@ func (c *client) expectMessages(want ...string) {
 			c.t.Fatal(err)
 		}
 	}
-	c.handle(request(frames.Unsubscribe, "id:s"))
 	if !slices.Equal(c.bodies, want) {
 		c.t.Fatalf("got %q, want %q", c.bodies, want)
 	}
+	return c.ids
 }
 
-func TestLimitLeavesTheRestInTheQueue(t *testing.T) {
+func TestOnlyWhatTheClientAcknowledgesLeavesTheQueue(t *testing.T) {
 	server := serve(t)
 	first := connect(t, server)
 	for _, body := range []string{"a", "b", "c", "d"} {
 		first.send(body)
 	}
 	first.expectConfirmed(4)
-	first.expectMessages("a", "b")
+	first.session.Acknowledge("s", first.expectMessages("a", "b")[1:])
 	first.handle(request(frames.Disconnect))
-	connect(t, server).expectMessages("c", "d")
+	connect(t, server).expectMessages("a", "c", "d")
 }
 
 func TestOnlyCommittedSendsAreConfirmed(t *testing.T) {

@@ -3,7 +3,6 @@ package stompclient
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,29 +13,21 @@ import (
 	"stompsh/shell/internal/dialect"
 )
 
-// autoPrefetch is the prefetch of a subscription that this side acknowledges for the user.
-const autoPrefetch = 100
-
 const requeuedHint = "more messages were on their way when a subscription ended; " +
-	"they are not acknowledged, and return to their queue, which counts as a delivery"
+	"they are not acknowledged, and return to their queue"
 
 // subscription is a SUBSCRIBE that the broker has accepted.
-//
-// Under ack:auto a broker forgets a message as it sends it, so any message that the shell does not print
-// is lost. Where that matters, the session subscribes with ack:client and a prefetch instead. It then
-// acknowledges each message itself, once the client has received and flushed it.
 type subscription struct {
 	gateway.Subscription
-	// window is the prefetch of a subscription that the session acknowledges itself, and otherwise zero.
-	window int
+	// windowed is true if the client acknowledges for the user. The broker then sees another mode than ack:auto,
+	// under which it would forget each message as it sends it.
+	windowed bool
+	// cumulative is true if an ACK covers the messages before it.
+	cumulative bool
+	// sinceStop counts the ACKs since its start, or since Stop.
+	sinceStop int
 	// browses is true of ActiveMQ's browser:true, which takes nothing from the queue, and refuses an ACK.
 	browses bool
-	// limit is the most messages that may be delivered to the client.
-	limit int
-	// delivered and acknowledged count messages since the subscription began.
-	delivered, acknowledged int
-	// pendingAcks holds an ACK frame for each message that is delivered but not yet acknowledged.
-	pendingAcks []frames.Frame
 }
 
 func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
@@ -49,19 +40,16 @@ func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
 		Destination: r.Headers.Get("destination"),
 		Ack:         gateway.AckMode(cmp.Or(r.Headers.Get("ack"), "auto")),
 	}}
-	sub.limit = cmp.Or(r.Limit, math.MaxInt)
 	sub.browses = s.dialect.Browses && r.Headers.Get("browser") == "true"
 	if sub.Ack != gateway.AckAuto {
 		sub.Prefetch = s.applyPrefetch(&r.Headers)
 	}
 	findQueue := s.predictQueue(ctx, sub, r)
-	if sub.Ack == gateway.AckAuto && (r.Limit > 0 || keepsMessages(r.Headers)) {
-		sub.window = min(sub.limit, autoPrefetch)
+	if r.Window > 0 && !sub.browses && s.dialect.Nack != dialect.Ignores {
+		sub.windowed = true
+		sub.cumulative = r.InOrder
+		s.askForWindow(&r.Headers, r)
 	}
-	if sub.window > 0 && !sub.browses {
-		s.askForWindow(&r.Headers, sub.window)
-	}
-	delete(s.endedWindows, sub.ID)
 	s.subscribing = true
 	err := s.writeAndAwait(ctx, r.Frame)
 	s.subscribing = false
@@ -90,31 +78,18 @@ func (s *Session) applyPrefetch(h *frames.Headers) int {
 	return prefetch
 }
 
-// askForWindow turns an ack:auto SUBSCRIBE into one that the session acknowledges itself.
-func (s *Session) askForWindow(h *frames.Headers, window int) {
-	if s.dialect.Nack == dialect.Ignores {
-		return
+// askForWindow turns an ack:auto SUBSCRIBE into one that the client acknowledges.
+func (s *Session) askForWindow(h *frames.Headers, r gateway.Request) {
+	mode := gateway.AckIndividual
+	if r.InOrder {
+		mode = gateway.AckClient
 	}
-	h.Set("ack", string(gateway.AckClient))
+	h.Set("ack", string(mode))
 	if s.dialect.WindowHeader != "" {
 		h.Set(s.dialect.WindowHeader, "-1")
 		return
 	}
-	h.Set(cmp.Or(s.dialect.PrefetchHeader, "prefetch-count"), strconv.Itoa(window))
-}
-
-// keepsMessages reports whether a SUBSCRIBE reads from something that outlives it: a queue, or a
-// durable subscription.
-func keepsMessages(h frames.Headers) bool {
-	destination := h.Get("destination")
-	temporary := strings.HasSuffix(destination, broker.DirectReplyTo) || strings.HasPrefix(destination, "/temp-")
-	if temporary || h.Has("browser") {
-		return false
-	}
-	if !strings.HasPrefix(destination, "/topic/") && !strings.HasPrefix(destination, "/exchange/") {
-		return true
-	}
-	return dialect.DurableHeaderIn(h) != ""
+	h.Set(cmp.Or(s.dialect.PrefetchHeader, "prefetch-count"), strconv.Itoa(r.Window))
 }
 
 // predictQueue fills in the queue and binding that RabbitMQ will create for a SUBSCRIBE. The caller runs
@@ -168,24 +143,18 @@ func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
 	if sub == nil {
 		return s.writeAndAwait(ctx, f)
 	}
-	// RabbitMQ accepts no ACK after UNSUBSCRIBE, so what has arrived is delivered and acknowledged first.
 	if err := s.Pump(ctx); err != nil {
 		return err
 	}
-	if sub.Ack == gateway.AckAuto && sub.window == 0 {
+	if sub.Ack == gateway.AckAuto && !sub.windowed {
 		s.endedAuto = true
 	}
-	s.acknowledge(sub, sub.delivered)
-	sub.limit = min(sub.limit, sub.delivered)
 	if err := s.writeAndAwait(ctx, f); err != nil {
 		return err
 	}
 	err := s.Pump(ctx)
 	if s.subscriptions[sub.ID] == sub {
 		delete(s.subscriptions, sub.ID)
-		if sub.window > 0 {
-			s.endedWindows[sub.ID] = true
-		}
 		s.client.Ended(sub.Subscription, s.endingOf(f.Headers, sub))
 	}
 	return err
@@ -197,7 +166,6 @@ func (s *Session) Pump(context.Context) error {
 	if s.sawBadText.Load() {
 		s.hintOnce(dialect.BadText)
 	}
-	var toAcknowledge []*subscription
 	for _, f := range s.inbox.take() {
 		sub := s.subscriptions[f.Headers.Get("subscription")]
 		switch {
@@ -205,64 +173,13 @@ func (s *Session) Pump(context.Context) error {
 			s.client.Reply(f)
 		case f.Command == frames.Error:
 			s.reportError(f, sub)
-		case s.endedWindows[f.Headers.Get("subscription")]:
-			s.hintOnce(requeuedHint) // ActiveMQ may go on sending after UNSUBSCRIBE's receipt.
 		case sub != nil && sub.browses && f.Headers.Get("browser") == "end":
 			s.client.Hint(sub.ID + " has shown all that the queue held")
-		case sub != nil && sub.browses && sub.delivered >= sub.limit:
-			// The message is still in its queue, so there is nothing to tell.
-		case sub != nil && sub.window > 0:
-			if sub.delivered >= sub.limit {
-				s.hintOnce(requeuedHint)
-				continue
-			}
-			sub.delivered++
-			sub.pendingAcks = append(sub.pendingAcks, s.ackOf(f))
-			toAcknowledge = append(toAcknowledge, sub)
-			// The user asked for ack:auto, whose messages have no ack header.
-			f.Headers = slices.DeleteFunc(f.Headers, func(h frames.Header) bool { return h.Name == "ack" })
-			s.client.Message(f, nil)
 		case f.Command == frames.Message:
 			s.client.Message(f, nil)
 		}
 	}
-	if err := s.client.Flush(); err != nil {
-		for _, sub := range toAcknowledge {
-			sub.acknowledged = math.MaxInt // never ACK again: it would cover the unflushed messages too
-		}
-		return err
-	}
-	for _, sub := range toAcknowledge {
-		// The last window of messages is acknowledged only at UNSUBSCRIBE. The prefetch then stays full,
-		// so the broker sends nothing beyond the limit.
-		s.acknowledge(sub, min(sub.delivered, sub.limit-sub.window))
-	}
-	return nil
-}
-
-func (s *Session) ackOf(message frames.Frame) frames.Frame {
-	h := message.Headers
-	if s.version == frames.V12 {
-		return frames.Frame{Command: frames.Ack, Headers: frames.Headers{{Name: "id", Value: h.Get("ack")}}}
-	}
-	return frames.Frame{Command: frames.Ack, Headers: frames.Headers{
-		{Name: "message-id", Value: h.Get("message-id")},
-		{Name: "subscription", Value: h.Get("subscription")},
-	}}
-}
-
-// acknowledge sends one cumulative ACK that covers the subscription's first upTo messages.
-func (s *Session) acknowledge(sub *subscription, upTo int) {
-	count := upTo - sub.acknowledged
-	if count <= 0 || sub.window <= 0 || sub.browses {
-		return
-	}
-	// A server that ignores ack:client gives its messages no ack header.
-	if ack := sub.pendingAcks[count-1]; s.dialect.Nack != dialect.Ignores && ack.Headers[0].Value != "" {
-		_ = s.write(ack) // Its headers came from the broker, so they can be encoded.
-	}
-	sub.pendingAcks = sub.pendingAcks[count:]
-	sub.acknowledged = upTo
+	return s.client.Flush()
 }
 
 // reportError tells the client about an ERROR that is not the answer to any frame.

@@ -44,7 +44,7 @@ func (s *Suite) runScript(
 		}
 		return conclude(run)
 	}
-	return s.Env.WithSessionAt(address, link.Options{CleanUp: !s.Keep}, out, func(run *interp.Session) error {
+	return s.Env.WithSessionAt(address, link.Options{CleanUp: !s.Keep, Unseen: true}, out, func(run *interp.Session) error {
 		err := runSteps(run)
 		left, cleanupErr := run.Hub.CleanUp(guard.WithStep(ctx, guard.Step{Run: run.Variables.Seed()}))
 		t.Notes = append(t.Notes, left...)

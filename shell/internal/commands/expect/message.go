@@ -48,6 +48,7 @@ func messageExpectation() *interp.Entry {
 // search is an expect message in progress.
 type search struct {
 	scope
+	hub          interp.Hub
 	filter       *match.Filter
 	count, found int
 	// skip takes the messages that do not match, and anyOrder leaves them. With neither, the first ends the search.
@@ -80,6 +81,7 @@ func (s *search) advance() (got string, _ error) {
 			if s.filter.Codec != (body.Codec{}) {
 				m.Codec = s.filter.Codec // ${message.json.PATH} and show then see what the expectation saw.
 			}
+			s.hub.Accept(m.Message)
 			s.found++
 			s.last = m
 		case s.skip || s.anyOrder:
@@ -133,7 +135,7 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	s := &search{scope: where, filter: filter, count: count, skip: call.Has("skip"), anyOrder: call.Has("any-order")}
+	s := &search{scope: where, hub: call.Hub, filter: filter, count: count, skip: call.Has("skip"), anyOrder: call.Has("any-order")}
 	var got string
 	decided := func() (bool, error) {
 		var err error

@@ -105,6 +105,9 @@ func (s scope) whyNotSilent() string {
 		if ended := advice.Ended(sub); ended != "" {
 			return ended
 		}
+		if sub.Full() {
+			return fmt.Sprintf("%s holds %d messages that nothing has expected, and gets no more", sub.ID, sub.Unacked())
+		}
 	}
 	return ""
 }
@@ -143,7 +146,7 @@ func warnIfNothingCouldCome(ctx context.Context, call *interp.Call, s scope) {
 	subs := s.subs()
 	if s.sub == nil {
 		// What a reply subscription gets is seen only by an expectation that names it.
-		subs = slices.DeleteFunc(subs, func(sub *link.Sub) bool { return sub.OnMessage != nil })
+		subs = slices.DeleteFunc(subs, func(sub *link.Sub) bool { return sub.Intake.Answer != nil })
 	}
 	if len(subs) == 0 {
 		call.Warn("connection %s has no subscription, so nothing could have come", call.Conn.Name)

@@ -60,6 +60,7 @@ func runWatch(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		return err
 	}
 	w := &watcher{call: call, screen: s.Terminal.FullScreen(), scene: scene, seen: time.Now(), interval: liveRefresh}
+	defer s.Hub.Curtain()()
 	defer w.screen.Close()
 	w.window.Colour = interp.StreamOf(s.Env.Stdout).Colour
 	if call.Conn.Target.Can(target.Control) {

@@ -65,45 +65,81 @@ func noteIgnoredHeaders(call *interp.Call, r gateway.Request) {
 // buildRequest builds the frame for a command with a DEST and -H flags.
 func buildRequest(ctx context.Context, call *interp.Call, verb frames.Command) (gateway.Request, error) {
 	r := compose.Request(verb, call.Values("header"))
-	destination, err := resolveDestination(ctx, call, call.Text("DEST"), r.Headers)
+	destination, err := resolveDestination(ctx, call, verb, r.Headers)
 	r.Headers = slices.Insert(r.Headers, 0, frames.Header{Name: "destination", Value: destination})
 	return r, err
 }
 
 // resolveDestination reads a bare DEST as the queue of that name as it stands, declared only if it is missing.
-func resolveDestination(ctx context.Context, call *interp.Call, text string, headers frames.Headers) (string, error) {
+// One command that subscribes declares none, since a typing slip would leave it on the broker for good.
+func resolveDestination(ctx context.Context, call *interp.Call, verb frames.Command, headers frames.Headers) (string, error) {
+	text := call.Text("DEST")
 	if text == "" || strings.HasPrefix(text, "/") || headers.Has("exchange") {
 		return text, nil
 	}
+	mustExist := verb == frames.Subscribe && call.CommandLine && call.Conn.Target.Can(target.Lasting)
 	destination := gateway.Destination("", text)
 	if !call.Conn.Target.Can(target.AMQP) {
 		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // RabbitMQ's plugin decodes no other escape.
-		if call.Conn.Target.MustSearch() {
-			return destination, nil // A look is not worth the search for an API.
-		}
 	}
-	topology, err := call.Conn.Topology(ctx)
-	if errors.Is(err, target.ErrNeedsAPI) {
+	exists, err := queueExists(ctx, call, text)
+	if errors.Is(err, target.ErrNeedsAPI) && mustExist {
+		return existingOverSTOMP(ctx, call, text, destination)
+	}
+	switch {
+	case errors.Is(err, target.ErrNeedsAPI):
 		return destination, nil // There is no way to look first.
-	}
-	if err != nil {
-		return "", err
-	}
-	exists, err := topology.Exists(ctx, broker.KindQueue, text)
-	if broker.CodeOf(err) == broker.AccessRefused {
+	case broker.CodeOf(err) == broker.AccessRefused:
 		// Since RabbitMQ 4.2.6, a user who may only publish cannot even look for a queue, let alone declare it.
 		return "/amq" + destination, nil
-	}
-	if err != nil {
+	case err != nil:
 		return "", err
-	}
-	isExchange, _ := topology.Exists(ctx, broker.KindExchange, text) // A failure costs only the note.
-	if isExchange {
-		call.Note("%s means the queue of that name; for the exchange, write %s/KEY",
-			text, gateway.Destination(text, ""))
-	}
-	if exists {
+	case exists:
 		return "/amq" + destination, nil
+	case mustExist:
+		return "", refuseMissing(call, text, destination)
 	}
 	return destination, nil
+}
+
+// queueExists looks for a queue, and notes it if an exchange has the same name.
+func queueExists(ctx context.Context, call *interp.Call, name string) (bool, error) {
+	if t := call.Conn.Target; !t.Can(target.AMQP) && t.MustSearch() {
+		return false, target.ErrNeedsAPI // A look is not worth the search for an API.
+	}
+	topology, err := call.Conn.Topology(ctx)
+	if err != nil {
+		return false, err
+	}
+	exists, err := topology.Exists(ctx, broker.KindQueue, name)
+	if err != nil {
+		return false, err
+	}
+	isExchange, _ := topology.Exists(ctx, broker.KindExchange, name) // A failure costs only the note.
+	if isExchange {
+		call.Note("%s means the queue of that name; for the exchange, write %s/KEY",
+			name, gateway.Destination(name, ""))
+	}
+	return exists, nil
+}
+
+// existingOverSTOMP is resolveDestination for a queue that must exist, where only the STOMP server can be asked.
+func existingOverSTOMP(ctx context.Context, call *interp.Call, name, destination string) (string, error) {
+	if err := call.Conn.Open(ctx); err != nil {
+		return "", err
+	}
+	kind, err := call.Conn.QueueType(ctx, name)
+	switch {
+	case err != nil:
+		return "", refuseMissing(call, name, destination)
+	case kind == broker.Quorum || kind == broker.Stream:
+		return "/amq" + destination, nil
+	}
+	// Declaring a classic queue again is refused if it is auto-delete, which nothing else here would show.
+	return destination, nil
+}
+
+func refuseMissing(call *interp.Call, name, destination string) error {
+	missing := broker.RefuseMissing(broker.KindQueue, name, call.Conn.Vhost())
+	return fail.Explain(missing, "to declare it, and leave it on the broker, write "+destination)
 }

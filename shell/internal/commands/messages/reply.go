@@ -17,7 +17,7 @@ func runReply(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	destination, err := resolveDestination(ctx, call, call.Text("DEST"), nil)
+	destination, err := resolveDestination(ctx, call, frames.Subscribe, nil)
 	if err != nil {
 		return err
 	}
@@ -25,20 +25,20 @@ func runReply(ctx context.Context, call *interp.Call) error {
 		{Name: "destination", Text: destination},
 		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.FreeID("reply"))},
 	})
-	sub, err := subscribe(ctx, call, r, link.Intake{})
+	answer := func(ctx context.Context, m event.Message) bool { return sendAnswer(ctx, call, m, body) }
+	sub, err := subscribe(ctx, call, r, link.Intake{Answer: answer})
 	if err != nil {
 		return err
 	}
-	sub.OnMessage = func(ctx context.Context, m event.Message) { sendAnswer(ctx, call, m, body) }
 	return follow(ctx, call, sub)
 }
 
-// sendAnswer answers one request. It runs during later steps, so it reports a failure as a note.
-func sendAnswer(ctx context.Context, call *interp.Call, request event.Message, body []byte) {
+// sendAnswer answers one request, and reports whether it has. It runs during later steps, so it reports a failure as a note.
+func sendAnswer(ctx context.Context, call *interp.Call, request event.Message, body []byte) bool {
 	replyTo, ok := request.Frame.Headers.Lookup("reply-to")
 	if !ok {
 		call.Note("#%d has no reply-to, so it gets no answer", request.N)
-		return
+		return false
 	}
 	answer := compose.Request(frames.Send, call.Values("header"))
 	answer.Headers.Set("destination", replyTo)
@@ -59,9 +59,10 @@ func sendAnswer(ctx context.Context, call *interp.Call, request event.Message, b
 	unrouted, err := call.Conn.Send(ctx, sending)
 	if err != nil {
 		call.Note("the answer to #%d was not sent: %v", request.N, err)
-		return
+		return false
 	}
 	if unrouted != nil {
 		call.Note("the answer to #%d reached no queue: its sender has gone", request.N)
 	}
+	return true
 }

@@ -40,6 +40,7 @@ func requestCommands() []*interp.Entry {
 		Spec: command.Spec{
 			Name: "reply", Summary: "Answer each message that comes to a destination",
 			Detail: "Without BODY it echoes the request. It goes on in the background until unsubscribe. " +
+				"A message that it cannot answer then goes back to its queue. " +
 				"Only an expect message that names its subscription sees the requests.",
 			Params: body,
 			Flags: append(command.Params{
@@ -49,7 +50,7 @@ func requestCommands() []*interp.Entry {
 			}, followFlags...),
 			Examples: examples,
 		},
-		Check: oneBody, Run: runReply, Writes: "publish answers", Harms: subscribeHarms,
+		Check: oneBody, Run: runReply, Writes: "publish answers", Harms: consumeHarms,
 		Traits: interp.Follows | interp.UsesMessages | interp.Changes,
 	}}
 }
@@ -91,6 +92,7 @@ func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers,
 				continue
 			}
 			if answers(m, request) {
+				call.Hub.Accept(m.Message)
 				return true, nil
 			}
 			if m.Subscription == request.Get("reply-to") {

@@ -23,6 +23,7 @@ func settleCommands() []*interp.Entry {
 		"Without it: the last expected message if that is unsettled, else the oldest unsettled."
 	setUp := []string{"subscribe /queue/jobs --ack client-individual", "send /queue/jobs one", "expect message"}
 	header := command.HeaderFlag("add a header, such as transaction:NAME")
+	harms := []guard.Harm{guard.Drops}
 	return []*interp.Entry{{
 		Spec: command.Spec{
 			Name: "ack", Summary: "Acknowledge a message", Detail: which,
@@ -30,8 +31,8 @@ func settleCommands() []*interp.Entry {
 			Flags:    command.Params{header},
 			Examples: append(setUp, "ack"),
 		},
-		Traits: interp.Changes,
-		Run:    func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
+		Harms: harms, Traits: interp.Changes,
+		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
 	}, {
 		Spec: command.Spec{
 			Name: "nack", Summary: "Give a message back to its queue, or reject it", Detail: which,
@@ -39,8 +40,8 @@ func settleCommands() []*interp.Entry {
 			Flags:    command.Params{command.Toggle("no-requeue", "discard the message, or dead-letter it"), header},
 			Examples: append(setUp, "nack 1 --no-requeue"),
 		},
-		Traits: interp.Changes,
-		Run:    func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
+		Harms: harms, Traits: interp.Changes,
+		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
 	}, {
 		Spec: command.Spec{
 			Name: "show", Summary: "Print one message in full",

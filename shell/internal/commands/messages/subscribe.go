@@ -31,13 +31,16 @@ var followFlags = command.Params{
 // subscribeHarms are those that any subscription can do.
 var subscribeHarms = []guard.Harm{guard.Diversion, guard.Deletion}
 
+// consumeHarms are those of a subscription that may be to a shared queue.
+var consumeHarms = slices.Concat(subscribeHarms, []guard.Harm{guard.Redelivery})
+
 func subscribeCommands() []*interp.Entry {
 	return []*interp.Entry{{
 		Spec: command.Spec{
 			Name: "subscribe", Summary: "Receive messages from a destination", SilentOnMistake: true,
 			Detail: "It sends a SUBSCRIBE frame. " +
 				"A bare DEST is the queue of that name as it stands, declared only if it is missing. " +
-				"On the command line it goes on until Ctrl-C, --count or --timeout.",
+				"On the command line that queue must exist, and it goes on until Ctrl-C, --count or --timeout.",
 			Params: command.Params{command.Required("DEST", command.Destination)},
 			Flags: append(command.Params{
 				command.Flag("id", command.Text, "name the subscription; otherwise sub-1, sub-2 and so on"),
@@ -56,7 +59,7 @@ func subscribeCommands() []*interp.Entry {
 				"subscribe /queue/jobs --id worker --ack client-individual --prefetch 1",
 			},
 		},
-		Harms: subscribeHarms, Traits: interp.Follows | interp.Changes, Run: runSubscribe,
+		Harms: consumeHarms, Traits: interp.Follows | interp.Changes, Run: runSubscribe,
 	}, {
 		Spec: command.Spec{
 			Name: "unsubscribe", Summary: "End a subscription",
@@ -116,12 +119,7 @@ func subscribe(ctx context.Context, call *interp.Call, r gateway.Request, intake
 		r.Limit = math.MaxInt // The filter counts instead.
 	}
 	noteIgnoredHeaders(call, r)
-	sub, err := call.Conn.Subscribe(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	sub.Intake = intake
-	return sub, nil
+	return call.Conn.Subscribe(ctx, r, intake)
 }
 
 // follow prints a subscription's messages until Ctrl-C, --count or --timeout. It does nothing in a script.
@@ -135,6 +133,10 @@ func follow(ctx context.Context, call *interp.Call, sub *link.Sub) error {
 		if sub.Blocked() && sub.Received < count && !noted {
 			noted = true
 			call.Note("the prefetch is full, and nothing on the command line acknowledges; no more messages will come")
+		}
+		if sub.Full() && sub.Received < count && !noted {
+			noted = true
+			call.Note("%s holds %d messages that it could not answer; no more will come", sub.ID, sub.Unacked())
 		}
 		if !sub.Active {
 			return false, fmt.Errorf("subscription %s has ended: %s", sub.ID, sub.Cancelled)

@@ -1,0 +1,93 @@
+//go:build live && !windows
+
+package shell
+
+import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+func liveRoutes(t *testing.T) map[string]route {
+	owner := live(t, "AMQP")
+	return map[string]route{
+		"amqp": {owner, []string{"-b", owner}}, "amqp+api": {owner, withAPI(t, "AMQP")},
+		"stomp": {owner, []string{"-b", live(t, "STOMP")}}, "stomp+api": {owner, withAPI(t, "STOMP")},
+		"ws": {owner, []string{"-b", live(t, "WS")}}, "ws+api": {owner, withAPI(t, "WS")},
+	}
+}
+
+func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
+	cases := maps.Clone(acknowledgingCases)
+	cases["a kill loses at most one last delivery"] = checkKillOnLastDeliveries
+	cases["count spends no delivery of the messages behind"] = func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 300, quorumQueue)
+		for _, count := range []string{"1", "5", "150"} {
+			r.run("", "subscribe", q.destination, "--count", count).want(t, 0)
+		}
+		for _, d := range q.holds(numbered(156, 300)...) {
+			if d.Redelivered {
+				t.Fatalf("%s has spent a delivery", d.Body)
+			}
+		}
+	}
+	cases["an end amid deliveries keeps a quorum queue's order"] = func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 2000, quorumQueue)
+		subscribe := "subscribe " + q.destination + " --allow-redelivery"
+		r.test(t, subscribe).want(t, 0)
+		q.await(func(s amqp.Queue) bool { return s.Messages == 2000 })
+		r.run(subscribe+" --ack client\nexpect message\nunsubscribe sub-1").want(t, 0)
+		q.holds(numbered(0, 2000)...)
+	}
+	cases["a quorum queue without a limit keeps its order"] = func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 25, quorumWithLimit(-1))
+		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "12", "--prefetch", "12", "--allow-redelivery").want(t, 0)
+		q.holds(numbered(0, 25)...)
+	}
+	cases["a dead letter's old count means nothing in a classic queue"] = func(t *testing.T, r route, config string) {
+		q := r.queue(t, 0, nil)
+		q.put(amqp.Publishing{Headers: amqp.Table{"x-delivery-count": 21}}, "dead")
+		q.put(amqp.Publishing{}, "m0")
+		r.wear(q, 1, 1)
+		r.run("subscribe /queue/"+q.name+" --ack client --prefetch 1\nexpect message\nnack\nexpect message").want(t, 0)
+		q.holds("dead", "m0")
+		if files := q.spareFiles(config); files != nil {
+			t.Fatalf("%v is left", files)
+		}
+	}
+	checkAcknowledging(t, liveRoutes(t), cases)
+}
+
+// RabbitMQ's plugin settles all that came earlier on the connection with an ACK under ack:client.
+func TestLiveAnAckCoversNoOtherSubscription(t *testing.T) {
+	r := liveRoutes(t)["stomp"]
+	held, taken := r.queue(t, 3, nil), r.queue(t, 2, nil)
+	hold := fmt.Sprintf("subscribe %s --ack client-individual\nexpect message --count 3\nsubscribe %s", held.destination, taken.destination)
+	r.run(hold+" --ack client\nexpect message\nack").want(t, 3, "3 messages of other subscriptions")
+	r.run(hold+"\nexpect message --count 2").want(t, 0)
+	held.holds(numbered(0, 3)...)
+	taken.holds()
+}
+
+func TestLiveAUserWhoMayOnlyReadOneQueueSpendsNoDelivery(t *testing.T) {
+	r := liveRoutes(t)["stomp"]
+	q := r.queue(t, 9, quorumQueue)
+	addUser(t, q.name, "^$", "^$", "^"+q.name+"$")
+	stompsh("", "-b", "stomp://"+q.name+":"+q.name+"@"+hostOf(live(t, "STOMP")), "subscribe", q.name, "--count", "4").want(t, 0, "m3").lacks(t, "note:")
+	if q.holds(numbered(4, 9)...)[0].Redelivered {
+		t.Fatal("m4 has spent a delivery")
+	}
+}
+
+func TestLiveActiveMQLosesNothingThatIsGivenBack(t *testing.T) {
+	r := route{on: []string{"-b", live(t, "ACTIVEMQ")}}
+	queue := "/queue/kept" + rand.Text()
+	r.run(fmt.Sprintf("send %s m0\nsend %[1]s m1\nsend %[1]s m2", queue)).want(t, 0)
+	r.run("subscribe "+queue+" --ack client-individual\nexpect message\nnack").want(t, 3, "gives nothing back on NACK", "--allow-drops")
+	r.test(t, "subscribe "+queue+"\nexpect message --body m1 --skip").want(t, 0)
+	r.run("subscribe "+queue+"\nexpect message --body m0\nexpect message --body m2\nexpect none").want(t, 0)
+	r.run("subscribe "+queue+"\nexpect none").want(t, 0)
+}

@@ -1,0 +1,379 @@
+//go:build !windows
+
+package shell
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"stompsh/gateway"
+)
+
+// route is one way for the shell to reach a broker whose queues belong to another client.
+type route struct {
+	// owner is the other client's AMQP URL, and on holds the shell's flags.
+	owner string
+	on    []string
+}
+
+func (r route) hasAPI() bool { return slices.Contains(r.on, "--api") }
+
+func (r route) overAMQP() bool { return strings.HasPrefix(r.on[1], "amqp") }
+
+func (r route) run(script string, args ...string) result {
+	return stompsh(script, slices.Concat(r.on, args)...)
+}
+
+// test runs a script as a test.
+func (r route) test(t *testing.T, script string) result {
+	path := filepath.Join(t.TempDir(), "t.stomp")
+	write(t, path, script)
+	return r.run("", "test", path)
+}
+
+// sharedQueue is a queue of the other client's.
+type sharedQueue struct {
+	t    *testing.T
+	ch   *amqp.Channel
+	name string
+	// destination names it as it stands.
+	destination string
+}
+
+var quorumQueue = amqp.Table{"x-queue-type": "quorum"}
+
+// queue declares a queue that holds the messages m0, m1 and so on.
+func (r route) queue(t *testing.T, count int, arguments amqp.Table) sharedQueue {
+	q := sharedQueue{t: t, ch: outsideClient(t, r.owner), name: "others-" + rand.Text()}
+	q.destination = "/amq/queue/" + q.name
+	orFatal(q.ch.QueueDeclare(q.name, true, false, false, false, arguments))(t)
+	t.Cleanup(func() { _, _ = q.ch.QueueDelete(q.name, false, false, false) })
+	q.put(amqp.Publishing{}, numbered(0, count)...)
+	return q
+}
+
+func numbered(from, to int) (bodies []string) {
+	for n := from; n < to; n++ {
+		bodies = append(bodies, fmt.Sprint("m", n))
+	}
+	return bodies
+}
+
+func (q sharedQueue) put(m amqp.Publishing, bodies ...string) {
+	var confirms []*amqp.DeferredConfirmation
+	for _, body := range bodies {
+		m.Body = []byte(body)
+		confirms = append(confirms, orFatal(q.ch.PublishWithDeferredConfirm("", q.name, false, false, m))(q.t))
+	}
+	for _, c := range confirms {
+		if !c.Wait() {
+			q.t.Fatal("a publish was refused")
+		}
+	}
+}
+
+// await returns the queue's counts once they meet a condition.
+func (q sharedQueue) await(holds func(amqp.Queue) bool) amqp.Queue {
+	q.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		status := orFatal(q.ch.QueueDeclarePassive(q.name, true, false, false, false, nil))(q.t)
+		if holds(status) {
+			return status
+		}
+		if time.Now().After(deadline) {
+			q.t.Fatalf("the queue still has %d messages and %d consumers", status.Messages, status.Consumers)
+		}
+	}
+}
+
+// wear makes the queue's first messages come back some times.
+func (r route) wear(q sharedQueue, count, times int) {
+	for range times {
+		ready := q.await(func(s amqp.Queue) bool { return s.Consumers == 0 }).Messages
+		conn := orFatal(amqp.Dial(r.owner))(q.t)
+		ch := orFatal(conn.Channel())(q.t)
+		orFatal(0, ch.Qos(count, 0, false))(q.t)
+		deliveries := orFatal(ch.Consume(q.name, "", false, false, false, false, nil))(q.t)
+		for range count {
+			<-deliveries
+		}
+		orFatal(0, conn.Close())(q.t)
+		q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == ready })
+	}
+}
+
+// drain takes all that the queue holds, once that is at least some number of messages.
+func (q sharedQueue) drain(atLeast int) (taken []amqp.Delivery) {
+	q.t.Helper()
+	ready := q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages >= atLeast }).Messages
+	deliveries := orFatal(q.ch.Consume(q.name, "owner", true, false, false, false, nil))(q.t)
+	for range ready {
+		taken = append(taken, <-deliveries)
+	}
+	orFatal(0, q.ch.Cancel("owner", false))(q.t)
+	return taken
+}
+
+// holds empties the queue, and fails unless it held just these bodies, in this order.
+func (q sharedQueue) holds(want ...string) []amqp.Delivery {
+	q.t.Helper()
+	taken := q.drain(len(want))
+	var got []string
+	for _, d := range taken {
+		got = append(got, string(d.Body))
+	}
+	if !slices.Equal(got, want) {
+		q.t.Fatalf("the queue holds %d messages, want %d:\ngot  %.300s\nwant %.300s", len(got), len(want), fmt.Sprint(got), fmt.Sprint(want))
+	}
+	return taken
+}
+
+var shownBody = regexp.MustCompile(`  (m\d+)\b`)
+
+func shownIn(output string) (bodies []string) {
+	for _, match := range shownBody.FindAllStringSubmatch(output, -1) {
+		bodies = append(bodies, match[1])
+	}
+	return bodies
+}
+
+// fullDisk fails every write.
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func (r route) runOntoFullDisk(args ...string) result {
+	var remarks bytes.Buffer
+	status := Main(slices.Concat(r.on, args), Process{Stdin: strings.NewReader(""), Stdout: fullDisk{}, Stderr: &remarks})
+	return result{status, remarks.String()}
+}
+
+// spareFiles returns the files in which messages of a queue have been left.
+func (q sharedQueue) spareFiles(config string) []string {
+	return orFatal(filepath.Glob(filepath.Join(config, "stompsh", "last-deliveries", q.name+"*")))(q.t)
+}
+
+// acknowledgingCases hold on every route. Each gets the config folder.
+var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
+	"a test takes only what it expects": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 1500, nil)
+		r.test(t, fmt.Sprintf("subscribe %s\nsend %[1]s probe\nexpect message --body m1 --any-order\nexpect message --body probe --skip", q.destination)).want(t, 0)
+		q.holds(slices.Concat(numbered(0, 1), numbered(2, 1500))...)
+	},
+	"a test that fails, unsubscribes or expects none takes nothing": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 30, nil)
+		for steps, status := range map[string]int{
+			"expect message --body other": 1, "expect none": 1, "expect none --body other": 0,
+			"sleep 50ms\nunsubscribe sub-1": 0, "sleep 50ms\ndisconnect": 0, "sleep 50ms\ncrash": 0, "exit": 0,
+		} {
+			r.test(t, "subscribe "+q.destination+"\n"+steps).want(t, status)
+			q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 30 })
+		}
+		q.holds(numbered(0, 30)...)
+	},
+	"a test's own messages need no expectation": func(t *testing.T, r route, _ string) {
+		if !r.hasAPI() {
+			t.Skip("only the API counts unacked messages")
+		}
+		r.test(t, "subscribe /queue/own${run}\nsend own${run} x --count 5\nexpect queue own${run} ready=0 unacked=0 --within 20s").want(t, 0)
+	},
+	"a test takes what it records": func(t *testing.T, r route, _ string) {
+		q, file := r.queue(t, 30, nil), filepath.Join(t.TempDir(), "r.jsonl")
+		r.test(t, fmt.Sprintf("subscribe %s --record %s\nexpect message --body m29 --skip", q.destination, file)).want(t, 0)
+		if recorded := len(bodiesIn(t, file)); recorded != 30 {
+			t.Fatalf("%d messages were recorded", recorded)
+		}
+		q.holds()
+	},
+	"a test takes the answer to its request": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 3, nil)
+		r.test(t, fmt.Sprintf("subscribe %s\nreply /topic/%s\nrequest /topic/%[2]s ping -H reply-to:%[1]s", q.destination, q.name)).want(t, 0)
+		q.holds(numbered(0, 3)...)
+	},
+	"reply takes only what it answers": func(t *testing.T, r route, _ string) {
+		q, answers := r.queue(t, 20, nil), r.queue(t, 0, nil)
+		q.put(amqp.Publishing{ReplyTo: answers.name}, "ping")
+		q.put(amqp.Publishing{}, numbered(20, 25)...)
+		r.run("", "reply", q.destination, "pong", "--count", "23").want(t, 0, "no reply-to")
+		answers.holds("pong")
+		q.holds(numbered(0, 25)...)
+	},
+	"subscribe takes what it prints": func(t *testing.T, r route, _ string) {
+		for _, kind := range []amqp.Table{nil, quorumQueue} {
+			q := r.queue(t, 3000, kind)
+			var shown []string
+			for _, count := range []string{"1", "2", "1234"} {
+				shown = append(shown, shownIn(r.run("", "subscribe", q.destination, "--count", count).want(t, 0).text)...)
+				q.await(func(s amqp.Queue) bool { return s.Consumers == 0 })
+			}
+			shown = append(shown, shownIn(r.run("subscribe "+q.destination+"\nexpect message --count 3").want(t, 0).text)...)
+			if !slices.Equal(shown, numbered(0, len(shown))) || len(shown) < 1240 {
+				t.Fatalf("it showed %v", shown)
+			}
+			q.holds(numbered(len(shown), 3000)...)
+		}
+	},
+	"output that fails takes nothing": func(t *testing.T, r route, _ string) {
+		for _, kind := range []amqp.Table{nil, quorumQueue} {
+			q := r.queue(t, 300, kind)
+			r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no space left")
+			q.holds(numbered(0, 300)...)
+		}
+	},
+	"the prompt holds a flood back": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 0, nil)
+		v := openTerminal(t, 200, 50, r.on...).types("subscribe " + q.destination + "\r")
+		if !r.hasAPI() && !r.overAMQP() {
+			v.shows("Drain it?").types("y\r")
+		}
+		v.shows("subscribed sub-1")
+		q.put(amqp.Publishing{}, numbered(0, 5000)...)
+		v.shows("is slowed to").types("unsubscribe sub-1\r").shows("unsubscribed sub-1").types("exit\r").exits(0)
+		shown := shownIn(v.output())
+		if !slices.Equal(shown, numbered(0, len(shown))) || len(shown) < 100 {
+			t.Fatalf("it showed %v", shown)
+		}
+		q.holds(numbered(len(shown), 5000)...)
+	},
+	"looking at a quorum queue needs consent, and keeps its order": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 25, quorumQueue)
+		look := []string{"subscribe", q.destination, "--ack", "client", "--count", "25"}
+		r.run("", look...).want(t, 3, "spend a delivery", "--allow-redelivery")
+		if r.overAMQP() { // Otherwise the backlog shows only once the API has counted it.
+			r.test(t, "subscribe "+q.destination).want(t, 3, "--allow-redelivery")
+			r.run("", "reply", q.destination, "--count", "1").want(t, 3, "--allow-redelivery")
+		}
+		for range 3 {
+			r.run("", append(look, "--allow-redelivery")...).want(t, 0, "m24")
+			q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 25 })
+		}
+		q.holds(numbered(0, 25)...)
+	},
+	"a last delivery survives every way of going back": func(t *testing.T, r route, config string) {
+		const byHand = " --ack client\nexpect message --count 10\n"
+		for _, goBack := range []func(subscribe string){
+			func(s string) { r.run(s+byHand).want(t, 0, "10 messages had no delivery left") },
+			func(s string) { r.run(s+byHand+"unsubscribe sub-1").want(t, 0, "no delivery left") },
+			func(s string) { r.run(s+" --ack client").want(t, 0, "no delivery left") },
+			func(s string) { r.run(s+byHand+"crash").want(t, 0) },
+			func(s string) { r.run(s+byHand+"nack").want(t, 3, "at its delivery limit", "--allow-drops") },
+			func(s string) { r.test(t, s+"\nexpect none --body other --for 1s").want(t, 0, "no delivery left") },
+		} {
+			q := r.queue(t, 0, quorumQueue)
+			q.put(amqp.Publishing{CorrelationId: "c", ReplyTo: "back", Headers: amqp.Table{"kind": "k"}}, numbered(0, 10)...)
+			r.wear(q, 10, 20)
+			goBack("subscribe " + q.destination + " --allow-redelivery")
+			for _, d := range q.holds(numbered(0, 10)...) {
+				if d.CorrelationId != "c" || d.ReplyTo != "back" || d.Headers["kind"] != "k" {
+					t.Fatalf("a copy differs: %+v", d)
+				}
+			}
+			if files := q.spareFiles(config); files != nil {
+				t.Fatalf("%v is left", files)
+			}
+		}
+	},
+	"a last delivery survives output that fails": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 60, quorumQueue)
+		r.wear(q, 60, 20)
+		r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no delivery left")
+		if left := q.drain(60); len(left) != 60 {
+			t.Fatalf("%d messages are left", len(left))
+		}
+	},
+	"a delivery limit that cannot be seen leaves a file to replay": func(t *testing.T, r route, config string) {
+		q := r.queue(t, 5, quorumWithLimit(1))
+		r.wear(q, 5, 1)
+		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "5", "--allow-redelivery").want(t, 0)
+		for _, file := range q.spareFiles(config) {
+			q.holds()
+			stompsh("", "-b", r.owner, "replay", file, q.name, "--allow-drops").want(t, 0)
+		}
+		q.holds(numbered(0, 5)...)
+	},
+	"one command declares no queue by a bare name": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 1, quorumQueue)
+		slip := q.name + "x"
+		r.run("", "subscribe", slip, "--timeout", "1ms").want(t, 3, "no queue", "write /queue/"+slip)
+		r.run("", "reply", slip, "pong", "--timeout", "1ms").want(t, 3, "no queue")
+		if _, err := outsideClient(t, r.owner).QueueDeclarePassive(slip, true, false, false, false, nil); err == nil {
+			t.Fatal("the queue has been declared")
+		}
+		r.run("", "subscribe", q.name, "--count", "1").want(t, 0, "m0")
+	},
+	"another client's auto-delete queue is left alone": func(t *testing.T, r route, _ string) {
+		for _, durable := range []bool{true, false} {
+			q := sharedQueue{t: t, ch: outsideClient(t, r.owner), name: "others-" + rand.Text()}
+			orFatal(q.ch.QueueDeclare(q.name, durable, true, false, false, amqp.Table{"x-expires": 60_000}))(t)
+			q.put(amqp.Publishing{}, numbered(0, 3)...)
+			refusal := r.run("", "subscribe", q.name, "--count", "1").want(t, 3)
+			if r.hasAPI() || r.overAMQP() {
+				refusal.want(t, 3, "auto-delete", "--allow-deletion")
+			}
+			q.holds(numbered(0, 3)...)
+		}
+	},
+}
+
+// checkKillOnLastDeliveries kills a subscriber whose output is stuck, while every message is on its last delivery.
+func checkKillOnLastDeliveries(t *testing.T, r route, config string) {
+	const count = 40
+	q := r.queue(t, 0, quorumQueue)
+	for _, body := range numbered(0, count) {
+		q.put(amqp.Publishing{}, body+strings.Repeat(" ", 20<<10)) // A few fill the pipe.
+	}
+	r.wear(q, count, 20)
+	cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"subscribe", q.destination, "-o", "raw"})...)
+	out := startForTest(t, cmd)
+	q.await(func(s amqp.Queue) bool { return s.Messages <= count-3 })
+	_ = cmd.Process.Kill()
+	seen := map[string]bool{}
+	for _, body := range strings.Fields(string(orFatal(io.ReadAll(out))(t))) {
+		seen[body] = true
+	}
+	shown := len(seen)
+	left := q.drain(count - shown - 1)
+	if shown+len(left) < count-1 || len(q.spareFiles(config)) > 1 {
+		t.Fatalf("of %d messages, %d were shown and %d are left", count, shown, len(left))
+	}
+}
+
+func checkAcknowledging(t *testing.T, routes map[string]route, cases map[string]func(*testing.T, route, string)) {
+	config := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", config)
+	for way, r := range routes {
+		t.Run(way, func(t *testing.T) {
+			for name, check := range cases {
+				t.Run(name, func(t *testing.T) {
+					t.Parallel()
+					check(t, r, config)
+				})
+			}
+		})
+	}
+}
+
+func TestAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
+	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{}))(t)
+	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", STOMP: "127.0.0.1:0"}))(t)
+	t.Cleanup(func() {
+		_ = server.Close()
+		_ = engine.Close()
+	})
+	owner := server.AMQPURL()
+	overAMQP := route{owner, []string{"-b", owner}}
+	checkAcknowledging(t, map[string]route{"amqp": overAMQP, "stomp": {owner, []string{"-b", server.STOMPURL()}}}, acknowledgingCases)
+	checkAcknowledging(t, map[string]route{"amqp": overAMQP}, map[string]func(*testing.T, route, string){"kill": checkKillOnLastDeliveries})
+}

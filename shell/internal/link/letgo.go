@@ -1,0 +1,108 @@
+package link
+
+import (
+	"context"
+	"time"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/stompclient"
+	"stompsh/shell/internal/target"
+)
+
+// This file has what comes before the end of a subscription, whatever ends it.
+
+// letGo prepares for a subscription's end, after which its unacknowledged messages go back. It does so even after ctx has ended.
+func (s *Sub) letGo(ctx context.Context) {
+	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() {
+		return
+	}
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	s.leaving = true
+	s.awaitLull(ctx)
+	if !s.Active {
+		return
+	}
+	s.checkSpares(ctx)
+	stopped := s.stop(ctx)
+	if s.Active {
+		s.rescue(ctx, stopped)
+	}
+	if s.custody != nil {
+		s.custody.closed = true
+	}
+}
+
+// letGo prepares for the end of the connection.
+func (c *Conn) letGo(ctx context.Context) {
+	if c.blocked != "" {
+		return // The broker reads nothing from it.
+	}
+	for _, s := range c.Subs() {
+		s.letGo(ctx)
+	}
+}
+
+// A lull is this long without a message. The shell waits for one for no more than some rounds.
+const (
+	lull       = 50 * time.Millisecond
+	lullRounds = 20
+)
+
+// awaitLull lets a quorum queue's deliveries come in. RabbitMQ turns back those that are on their way when a consumer
+// is cancelled. They would spend a delivery unseen, and get ahead of those that the shell gives back.
+func (s *Sub) awaitLull(ctx context.Context) {
+	c := s.Conn
+	if !s.source.CountsDeliveries() || !c.Target.Can(target.Live) {
+		return
+	}
+	for range lullRounds {
+		before := s.arrived
+		if s.isWindowFull() {
+			return
+		}
+		time.Sleep(lull)
+		err := c.Ping(ctx)
+		_ = c.hub.Pump(ctx) // The hub keeps its fault.
+		if err != nil || !s.Active || s.arrived == before {
+			return
+		}
+	}
+}
+
+// isWindowFull reports whether the broker has sent all that it may.
+func (s *Sub) isWindowFull() bool {
+	if k := s.custody; k != nil {
+		return k.unacknowledged() >= k.window
+	}
+	limit := s.request.Limit
+	return s.Blocked() || s.Conn.stomp == nil && limit > 0 && s.arrived >= limit
+}
+
+// stop ends the deliveries where the transport can, shows those that were on their way, and acknowledges all that is due.
+// It reports whether the deliveries have ended.
+func (s *Sub) stop(ctx context.Context) (stopped bool) {
+	c := s.Conn
+	if c.stomp == nil || s.isWorthADetour() {
+		stopped = c.session.Stop(ctx, s.ID)
+	}
+	_ = c.hub.Pump(ctx) // The hub keeps its fault.
+	if s.Active && s.custody != nil && c.hub.flush() == nil {
+		s.acknowledge(len(s.custody.due))
+	}
+	if stopped && s.Active && c.stomp != nil {
+		c.stomp.AwaitAcknowledgements(ctx, s.ID)
+	}
+	return stopped
+}
+
+// isWorthADetour reports whether it matters to stop the deliveries over STOMP, which has no frame for that.
+// It does for a quorum queue, and for one that may be such and has had a long run of acknowledgements.
+func (s *Sub) isWorthADetour() bool {
+	if s.source.Type == broker.Quorum || s.spares.any() {
+		return true
+	}
+	return s.source.Type == "" && !s.source.Copies && s.custody != nil && !s.custody.inOrder && s.custody.taken > stompclient.ShortRun
+}

@@ -1,0 +1,213 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/syntax"
+)
+
+// This file keeps a message on its last delivery from being lost by going back. It is on disk from its arrival.
+// If it is still unacknowledged when its subscription ends, it is published to its queue again.
+
+// protect keeps a spare copy of a message that has just come, if it needs one.
+func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.Wear {
+	wear, returns := s.source.WearOf(f.Headers)
+	if wear >= guard.PerhapsLast && s.Active {
+		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
+		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns})
+		s.Conn.hub.owe(s)
+	}
+	return wear
+}
+
+// recordOf returns a message as a message file has it.
+func (s *Sub) recordOf(f frames.Frame, source *broker.Message) msgfile.Record {
+	record := msgfile.Record{Message: source}
+	if source == nil {
+		record = msgfile.FromFrame(f)
+	}
+	record.Time = s.Conn.hub.Now()
+	return record
+}
+
+// QueueType asks a STOMP server like RabbitMQ for the type of a queue. It returns "" on any other, and fails if the queue is missing.
+func (c *Conn) QueueType(ctx context.Context, queue string) (broker.QueueType, error) {
+	if c.stomp == nil || !c.Dialect().Exchanges {
+		return "", nil
+	}
+	if known := c.queueTypes[queue]; known != "" {
+		return known, nil
+	}
+	found, err := c.Target.STOMPEndpoint().QueueType(ctx, c.login, queue)
+	c.queueTypes[queue] = found
+	return found, err
+}
+
+// checkSpares drops the spare copies if the queue turns out to be classic. A dead letter brings the count of its
+// deliveries along from the queue that it died in.
+func (s *Sub) checkSpares(ctx context.Context) {
+	if !s.spares.any() || s.source.Type != "" {
+		return
+	}
+	s.source.Type, _ = s.Conn.QueueType(ctx, s.source.Queue) // It then stays unknown.
+	if s.source.Type == broker.Classic {
+		s.spares.discard()
+	}
+}
+
+// rescue publishes the messages that are on their last delivery again, and acknowledges each once its copy is confirmed.
+// stopped says that the subscription gets no more messages, and that each can be acknowledged by itself.
+func (s *Sub) rescue(ctx context.Context, stopped bool) {
+	s.spares.sync()
+	// Those that might survive go back in their order, unless there is no file to fall back on.
+	endangered := inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {
+		return p.wear != guard.Last && s.spares.failure == nil
+	}))
+	if len(endangered) == 0 {
+		return
+	}
+	copied, err := s.publishAgain(ctx, endangered)
+	if err != nil {
+		s.Conn.hub.note("not every message of %s that is on its last delivery could be published again: %v", s.source.Queue, err)
+	}
+	if len(copied) == 0 {
+		return
+	}
+	// Otherwise an ACK would cover earlier messages too. The queue then discards the originals itself.
+	if coversEarlier := s.Ack == gateway.AckClient || s.custody != nil && s.custody.inOrder; stopped || !coversEarlier {
+		s.Conn.session.Acknowledge(s.ID, copied)
+	}
+	s.spares.forget(copied...)
+	s.strike(copied)
+	s.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s",
+		render.Count(len(copied), "message"), s.source.Queue)
+}
+
+// strike takes messages that have been rescued off the subscription's books.
+func (s *Sub) strike(ids []string) {
+	gone := map[string]bool{}
+	for _, id := range ids {
+		gone[id] = true
+		delete(s.Conn.byAckID, id)
+	}
+	isGone := func(_ int, id string) bool { return gone[id] }
+	maps.DeleteFunc(s.unsettled, isGone)
+	if k := s.custody; k != nil {
+		maps.DeleteFunc(k.waiting, isGone)
+		k.due = slices.DeleteFunc(k.due, func(id string) bool { return gone[id] })
+	}
+}
+
+// publishAgain returns the ack ids of the messages whose copies the queue has confirmed.
+func (s *Sub) publishAgain(ctx context.Context, spares []*spare) (copied []string, failure error) {
+	if !s.hasRoomInQueue(ctx, len(spares)) {
+		return nil, errors.New("that could push others out of the queue")
+	}
+	if s.Conn.stomp != nil {
+		return s.sendAgain(ctx, spares)
+	}
+	outcomes := make([]chan broker.Outcome, len(spares))
+	for i, p := range spares {
+		m := *p.record.Message
+		m.Exchange, m.RoutingKey = "", s.source.Queue
+		m.Headers = m.Headers.Without(guard.DeliveryCount).Without("CC") // By CC the broker would send further copies.
+		outcomes[i] = make(chan broker.Outcome, 1)
+		s.Conn.amqp.Publish(ctx, &m, func(o broker.Outcome) { outcomes[i] <- o })
+	}
+	for i, p := range spares {
+		select {
+		case <-ctx.Done():
+			return copied, context.Cause(ctx)
+		case o := <-outcomes[i]:
+			switch {
+			case o.Err != nil:
+				failure = o.Err
+			case !o.Routed:
+				failure = errors.New("the queue is gone")
+			default:
+				copied = append(copied, p.id)
+			}
+		}
+	}
+	return copied, failure
+}
+
+// hasRoomInQueue is false if the queue is seen to drop its oldest messages, and may be too full for more.
+func (s *Sub) hasRoomInQueue(ctx context.Context, more int) bool {
+	limits := s.source.Limits
+	if limits == nil || limits.Overflow != broker.DropHead || limits.MaxLength == broker.NoLimit && limits.MaxBytes == broker.NoLimit {
+		return true
+	}
+	if limits.MaxBytes != broker.NoLimit || s.Conn.amqp == nil {
+		return false
+	}
+	status, err := s.Conn.amqp.CheckQueue(ctx, s.source.Queue)
+	return err == nil && status.Ready+more+s.unacknowledged()-len(s.spares.held) <= limits.MaxLength
+}
+
+// ofDelivery are the headers of a MESSAGE that are no part of its message.
+var ofDelivery = []string{"subscription", "destination", "message-id", "ack", "redelivered", "receipt", "CC", guard.DeliveryCount}
+
+// sendAgain is publishAgain over STOMP.
+func (s *Sub) sendAgain(ctx context.Context, spares []*spare) (copied []string, _ error) {
+	destination := frames.Header{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(s.source.Queue, "/", "%2F")}
+	var failure error
+	for _, p := range spares {
+		own := slices.DeleteFunc(slices.Clone(p.headers), func(h frames.Header) bool { return slices.Contains(ofDelivery, h.Name) })
+		if own.Has("reply-to") {
+			own.Set("reply-to", p.record.ReplyTo)
+		}
+		send := frames.Frame{Command: frames.Send, Headers: append(own, destination), Body: p.record.Body}
+		if failure = s.Conn.session.Handle(ctx, gateway.Request{Frame: send}); failure != nil {
+			break
+		}
+	}
+	tally, err := s.Conn.session.Confirms(ctx)
+	for _, p := range spares[:min(len(spares), tally.Confirmed)] {
+		copied = append(copied, p.id)
+	}
+	return copied, errors.Join(failure, err)
+}
+
+// leaveSpares is for a subscription that has ended. It says where the copies are of messages that may not have got back.
+func (s *Sub) leaveSpares() {
+	if !s.spares.any() {
+		return
+	}
+	queue := s.source.Queue
+	path, count, err := s.spares.leave()
+	fate := fmt.Sprintf("%s went back to %s, which may have discarded them at its delivery limit", render.Count(count, "message"), queue)
+	if err != nil {
+		s.warn("%s, and their copies could not be saved: %v", fate, err)
+		return
+	}
+	s.warn("%s. If they are missing, restore them with: replay %s %s", fate, syntax.Quote(path), syntax.Quote(queue))
+}
+
+// mentionSpares tells of the files that were left by a run that was killed, or could not see the queue's limit.
+func (s *Sub) mentionSpares() {
+	if !s.source.CountsDeliveries() {
+		return
+	}
+	if files := s.spares.leftBehind(); len(files) > 0 {
+		s.Conn.hub.note("%s in %s may hold messages that %s has discarded at its delivery limit; replay what is missing, and delete them",
+			render.Count(len(files), "file"), s.spares.folder, s.source.Queue)
+	}
+}
+
+// warn emits a note that a test shows too.
+func (s *Sub) warn(format string, args ...any) {
+	s.Conn.hub.out.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
+}
