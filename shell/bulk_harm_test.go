@@ -30,6 +30,7 @@ type othersBroker struct {
 var bulkHarms = map[string]func(othersBroker){
 	"looking keeps the order":          checkLookingKeepsOrder,
 	"a kill costs one last delivery":   checkLastDeliveries,
+	"an interrupt spends no delivery":  checkInterruptSpendsNothing,
 	"a dry run spends no delivery":     checkDryRunsSpendNothing,
 	"a refusal names its flag":         checkRefusalsNameTheirFlag,
 	"dead letters move with no flag":   checkDeadLettersNeedNoFlag,
@@ -217,6 +218,26 @@ func checkLastDeliveries(b othersBroker) {
 			}
 		}
 	}
+}
+
+func checkInterruptSpendsNothing(b othersBroker) {
+	const count = 6000
+	from, to, file := b.queue(quorumWithLimit(3)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
+	for _, step := range [][]string{{"move", from.name, to.name}, {"dump", from.name, file, "--take"}} {
+		depth := from.ready() - 1000
+		cmd := exec.Command("stompsh", b.withAPI(step...)...)
+		orFatal(0, cmd.Start())(b.T)
+		from.await(func(status amqp.Queue) bool { return status.Messages <= max(0, depth) })
+		_ = cmd.Process.Signal(os.Interrupt) // It may have finished.
+		_ = cmd.Wait()
+	}
+	moved := to.ready()
+	to.wantUntouched(0, moved)
+	dumped := 0
+	if _, err := os.Stat(file); err == nil {
+		dumped = len(bodiesIn(b.T, file))
+	}
+	from.wantUntouched(moved+dumped, count)
 }
 
 func checkDryRunsSpendNothing(b othersBroker) {

@@ -68,20 +68,37 @@ func (m Move) Run(ctx context.Context) (event.Moved, error) {
 
 func (m *mover) moveBatches(ctx context.Context) error {
 	for size := 1; ; size = min(2*size, maxBatch) {
-		batch, takeErr := m.take(ctx, min(size, m.Limit-m.report.Moved))
-		if len(batch) == 0 {
-			return takeErr
+		moved, err := m.moveBatch(ctx, size)
+		if err == nil && moved {
+			err = m.AfterBatch(m.report.Moved)
 		}
-		if err := m.deliver(ctx, batch); err != nil {
-			return err
+		if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+			return cmp.Or(m.finish(ctx), err)
 		}
-		if takeErr != nil {
-			return takeErr
-		}
-		if err := m.AfterBatch(m.report.Moved); err != nil {
+		if err != nil || !moved {
 			return err
 		}
 	}
+}
+
+func (m *mover) moveBatch(ctx context.Context, size int) (moved bool, _ error) {
+	batch, takeErr := m.take(ctx, min(size, m.Limit-m.report.Moved))
+	if len(batch) == 0 {
+		return false, takeErr
+	}
+	return true, cmp.Or(m.deliver(ctx, batch), takeErr)
+}
+
+// finish moves what has been taken ahead of a Ctrl-C, where putting that back would spend its deliveries.
+func (m *mover) finish(ctx context.Context) error {
+	if !m.From.mustFinish() || m.Wanted != nil {
+		return nil
+	}
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
+	m.Limit = m.report.Moved + len(m.From.ahead)
+	_, err := m.moveBatch(ctx, maxBatch)
+	return err
 }
 
 // take returns up to size messages that are to move and have room. It may return some with an error.
@@ -224,8 +241,11 @@ func (m *mover) deliver(ctx context.Context, batch []pendingCopy) error {
 	}
 	// The next batch is taken while this one is published, once the move is at full speed.
 	coming := 0
-	if len(batch) == maxBatch && m.Pacer.Interval == 0 {
+	if len(batch) == maxBatch && m.Pacer.Interval == 0 && ctx.Err() == nil {
 		coming = m.Limit - m.report.Moved - len(batch)
+	}
+	if m.From.mayLimitDeliveries() {
+		coming = min(coming, m.Sink.room())
 	}
 	awaitNext := m.From.fetchInBackground(ctx, coming)
 

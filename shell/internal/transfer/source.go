@@ -152,12 +152,8 @@ func (s *Source) mustSettle() bool { return len(s.lastDeliveries) > 0 && len(s.a
 
 // fetch fills ahead.
 func (s *Source) fetch(ctx context.Context, expected int) error {
-	if batcher, batches := s.fetcher.(broker.BatchFetcher); batches && s.kind == broker.Quorum && s.mayConsume {
-		ctx, cancel := grace.Extend(ctx)
-		defer cancel()
-		batch, err := batcher.ConsumeInOrder(ctx, max(1, s.quorumBatchSize(expected)))
-		s.hold(batch...)
-		return err
+	if batcher := s.quorumConsumer(); batcher != nil {
+		return s.start(ctx, batcher.ConsumeInOrder, max(1, s.quorumBatchSize(expected)))()
 	}
 	// Only a get shows for certain that the queue has run out.
 	if err := s.fetchInBackground(ctx, expected)(); err != nil || len(s.ahead) > 0 {
@@ -170,6 +166,16 @@ func (s *Source) fetch(ctx context.Context, expected int) error {
 		s.hold(d)
 	}
 	return err
+}
+
+// quorumConsumer returns nil unless the queue is a live quorum queue, whose order only a consumer keeps.
+// Where its limits cannot be seen nothing is put back, so gets will do.
+func (s *Source) quorumConsumer() broker.BatchFetcher {
+	if s.kind != broker.Quorum || !s.mayConsume {
+		return nil
+	}
+	batcher, _ := s.fetcher.(broker.BatchFetcher)
+	return batcher
 }
 
 // batchSize returns how many messages may be taken at once. It is never more than have been taken already,
@@ -188,18 +194,26 @@ func (s *Source) quorumBatchSize(expected int) int {
 	return s.batchSize(expected)
 }
 
-// fetchInBackground starts to take the messages that Next is expected to be asked for, where putting them back costs nothing.
+// fetchInBackground starts to take the messages that Next is expected to be asked for, if several may be taken at once.
 // Nothing else may be done with the source until wait has returned.
 func (s *Source) fetchInBackground(ctx context.Context, expected int) (wait func() error) {
-	n := s.batchSize(min(expected, maxBatch) - len(s.ahead))
+	expected = min(expected, maxBatch) - len(s.ahead)
+	if batcher := s.quorumConsumer(); batcher != nil && s.quorumBatchSize(expected) > 1 {
+		return s.start(ctx, batcher.ConsumeInOrder, s.quorumBatchSize(expected))
+	}
+	n := s.batchSize(expected)
 	batcher, batches := s.fetcher.(broker.BatchFetcher)
-	if n <= 1 || !batches || s.kind != broker.Classic || s.mayLimitDeliveries() {
+	switch {
+	case n <= 1 || !batches || s.kind != broker.Classic || s.mayLimitDeliveries():
 		return func() error { return nil }
+	case s.mayConsume && n == maxBatch:
+		return s.start(ctx, batcher.ConsumeBatch, n)
 	}
-	take := batcher.NextBatch
-	if s.mayConsume && n == maxBatch {
-		take = batcher.ConsumeBatch
-	}
+	return s.start(ctx, batcher.NextBatch, n)
+}
+
+// start takes n messages in the background. wait adds them to ahead.
+func (s *Source) start(ctx context.Context, take func(context.Context, int) ([]*broker.Delivery, error), n int) (wait func() error) {
 	var batch []*broker.Delivery
 	done := make(chan error, 1)
 	go func() {
