@@ -109,8 +109,11 @@ func (f *fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, 
 func (f *fetcher) consumeBriefly(
 	tag string, prefetch int, gather func(<-chan amqp.Delivery) []*broker.Delivery,
 ) ([]*broker.Delivery, error) {
-	if err := f.channel.Qos(prefetch, 0, false); err != nil {
-		return nil, err
+	if prefetch != f.spec.Prefetch {
+		if err := f.channel.Qos(prefetch, 0, false); err != nil {
+			return nil, err
+		}
+		f.spec.Prefetch = prefetch
 	}
 	deliveries, err := f.channel.Consume(f.spec.Queue, tag, false, false, false, false, nil)
 	if err != nil {
