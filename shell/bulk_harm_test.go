@@ -363,3 +363,25 @@ func checkAutoDeleteStays(b othersBroker) {
 	b.run("move", q.name, to.name, "--count", "600").want(b.T, 0)
 	q.drain(200)
 }
+
+func TestAMoveDoesNotTakeWhatCouldNotReturn(t *testing.T) {
+	const setUp = `queue declare q x-queue-type=quorum x-delivery-limit=0
+		send q first
+		send q second
+		queue declare plain
+		queue declare small x-max-length-bytes=3 x-overflow=reject-publish
+		queue declare brief x-message-ttl=0
+		queue declare full x-max-length=0 x-overflow=reject-publish-dlx
+		`
+	for step, refusal := range map[string]string{
+		"move q": "allow-reordering", "move q plain --set a=1": "allow-reordering", "move q small": "allow-reordering",
+		"move q /exchange/amq.headers": "", "move q brief": "allow-drops", "move q full": "allow-drops",
+	} {
+		stompsh(setUp+step+"\nexpect error "+refusal+"\nsubscribe q\nexpect message --body first\nexpect message --body second").
+			want(t, 0).lacks(t, "were published again")
+	}
+	stompsh(`queue declare dead x-queue-type=quorum x-delivery-limit=0
+		queue declare work x-dead-letter-exchange= x-dead-letter-routing-key=dead
+		send work m -H expiration:0
+		move dead`).want(t, 0, "moved 1 message")
+}

@@ -98,35 +98,35 @@ func bestExplained(failures []error) error {
 // ConsumeBatch starts a consumer whose prefetch is n, and cancels it before anything is acknowledged.
 // So it takes no more than n. That costs the broker half the work of as many gets.
 func (f *fetcher) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
-	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
-		return f.consumeBriefly("stompsh-batch", n, func(deliveries <-chan amqp.Delivery) []*broker.Delivery {
-			return collect(deliveries, n)
-		})
+	return f.consumeBriefly(ctx, "stompsh-batch", n, func(deliveries <-chan amqp.Delivery) []*broker.Delivery {
+		return collect(deliveries, n)
 	})
 }
 
 // consumeBriefly runs a consumer until gather returns, and returns all that it was given.
 func (f *fetcher) consumeBriefly(
-	tag string, prefetch int, gather func(<-chan amqp.Delivery) []*broker.Delivery,
+	ctx context.Context, tag string, prefetch int, gather func(<-chan amqp.Delivery) []*broker.Delivery,
 ) ([]*broker.Delivery, error) {
 	if prefetch != f.spec.Prefetch {
-		if err := f.channel.Qos(prefetch, 0, false); err != nil {
+		f.spec.Prefetch = prefetch
+		if err := awaitErr(ctx, f.conn, func() error { return f.channel.Qos(prefetch, 0, false) }); err != nil {
 			return nil, err
 		}
-		f.spec.Prefetch = prefetch
 	}
-	deliveries, err := f.channel.Consume(f.spec.Queue, tag, false, false, false, false, nil)
-	if err != nil {
-		return nil, err
-	}
-	batch := gather(deliveries)
-	if err := f.channel.Cancel(tag, false); err != nil {
-		return nil, err
-	}
-	for d := range deliveries {
-		batch = append(batch, new(fromDelivery(&d)))
-	}
-	return batch, nil
+	return await(ctx, f.conn, func() ([]*broker.Delivery, error) {
+		deliveries, err := f.channel.Consume(f.spec.Queue, tag, false, false, false, false, nil)
+		if err != nil {
+			return nil, err
+		}
+		batch := gather(deliveries)
+		if err := f.channel.Cancel(tag, false); err != nil {
+			return nil, err
+		}
+		for d := range deliveries {
+			batch = append(batch, new(fromDelivery(&d)))
+		}
+		return batch, nil
+	})
 }
 
 // collect returns the next n deliveries, or those that come in a short time, since a broker does not say

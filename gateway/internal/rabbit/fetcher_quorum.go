@@ -33,11 +33,8 @@ func (f *fetcher) ConsumeInOrder(ctx context.Context, n int) ([]*broker.Delivery
 	if len(f.run.held)+n > math.MaxUint16 { // No prefetch is larger.
 		f.run = quorumRun{number: f.run.number + 1}
 	}
-	tag, prefetch := f.run.consumerTag(), len(f.run.held)+n
-	batch, err := await(ctx, f.conn, func() ([]*broker.Delivery, error) {
-		return f.consumeBriefly(tag, prefetch, func(deliveries <-chan amqp.Delivery) []*broker.Delivery {
-			return f.collectUntilEmpty(deliveries, n)
-		})
+	batch, err := f.consumeBriefly(ctx, f.run.consumerTag(), len(f.run.held)+n, func(deliveries <-chan amqp.Delivery) []*broker.Delivery {
+		return f.collectUntilEmpty(deliveries, n)
 	})
 	f.run.settles = 0
 	for _, d := range batch {

@@ -8,6 +8,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/render"
 )
 
 // gauge follows the depth of one queue that messages are published to.
@@ -182,6 +183,21 @@ func (g *gauge) room() int {
 	return max(0, room)
 }
 
+// riskOfMany says how many messages the queue would drop to make room for some more, or returns nil.
+func (g *gauge) riskOfMany(coming int) *guard.Risk {
+	if g.limits == nil || !g.limits.DropsHead(broker.Depth{Messages: g.depth.Messages + coming}) {
+		return nil
+	}
+	room := max(0, g.limits.MaxLength-g.depth.Messages)
+	risk := &guard.Risk{Harm: guard.Drops, Instead: letDrain}
+	risk.Would = fmt.Sprintf("push %s out of %s, which has room for %d, and drops its oldest when full",
+		render.Count(coming-room, "message"), g.name, room)
+	if room > 0 {
+		risk.Instead = fmt.Sprint("take only what fits with --count ", room)
+	}
+	return risk
+}
+
 // riskOf says how one more message would cost messages, or returns nil.
 func (g *gauge) riskOf(m *broker.Message) *guard.Risk {
 	if g.limits == nil {
@@ -197,9 +213,9 @@ func (g *gauge) riskOf(m *broker.Message) *guard.Risk {
 	case g.limits.Overflow == broker.RejectPublishDLX && g.limits.Rejects(depth, size):
 		return risk("have a copy dead-lettered by %s, which is full", letDrain)
 	case g.limits.MessageTTL == 0 && g.consumers == 0:
-		return risk("have it expire at once in %s, which has a message TTL of zero and no consumer", "")
+		return risk("have a message expire at once in %s, which has a message TTL of zero and no consumer", "")
 	case g.limits.Deduplicates:
-		return risk("hand it to %s, which drops duplicates and confirms them all the same", "")
+		return risk("publish to %s, which drops duplicates and confirms them all the same", "")
 	case g.sizeUnknown:
 		unseen := risk("push messages out of %s, which has a limit in bytes", letDrain)
 		unseen.Unseen = "the broker gives no current figure for what it holds"

@@ -13,6 +13,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/snapshot"
 )
 
 // Batches double from one message up to these, so that a mistake shows before much has been taken.
@@ -54,7 +55,38 @@ func (m Move) Effect(ctx context.Context) (guard.Effect, error) {
 	}
 	risks, err := m.Sink.RisksAt(ctx, m.To, coming)
 	e.Risks = append(e.Risks, risks...)
+	if err != nil || m.Wanted != nil || !m.From.allowsNoReturn() {
+		return e, err
+	}
+	mayStop, err := m.mayStopAtAMessage(ctx)
+	if mayStop {
+		e.Risks = append(e.Risks, guard.Risk{
+			Harm:    guard.Reordering,
+			Would:   fmt.Sprintf("publish a message that it cannot move again at the back of %s, whose delivery limit allows none to return", m.From.Name),
+			Unseen:  "that shows only once the message is taken",
+			Instead: takeInstead,
+		})
+	}
 	return e, err
+}
+
+// mayStopAtAMessage reports whether it depends on each message if it can be moved. A dead-letter queue is trusted to hold dead letters.
+func (m Move) mayStopAtAMessage(ctx context.Context) (bool, error) {
+	switch {
+	case m.Edit != nil:
+		return true, nil
+	case m.To != nil:
+		return m.Sink.dependsOnMessage(ctx, *m.To)
+	}
+	look := m.From.site.Look
+	seen, err := look.Load(ctx, snapshot.Queues|snapshot.Counts)
+	if err != nil {
+		return false, err
+	}
+	if err := look.AddDeadLetterRoutes(ctx, seen); err != nil {
+		return false, err
+	}
+	return len(seen.DeadLetterSources(m.From.Name)) == 0, nil
 }
 
 // Run moves the messages. An original is acknowledged only once its copy is confirmed and routed.

@@ -40,7 +40,7 @@ func (s *Source) risksToDeliveries(count int) []guard.Risk {
 	case !s.info.LimitsKnown():
 		would := fmt.Sprintf("spend a delivery of %s, if %s has a delivery limit", messages, s.Name)
 		return []guard.Risk{guard.Unseen(guard.Redelivery, would, s.site.whyUnseen())}
-	case s.info.Limits.DiscardsOnReturn(0):
+	case s.allowsNoReturn():
 		republish.Would = fmt.Sprintf("publish %s again at the back of %s, whose delivery limit allows none to return", messages, s.Name)
 		return []guard.Risk{republish}
 	}
@@ -48,10 +48,10 @@ func (s *Source) risksToDeliveries(count int) []guard.Risk {
 		messages += " and of any others that have been returned before"
 	}
 	spend := guard.Risk{Harm: guard.Redelivery, Instead: takeInstead}
-	spend.Would = fmt.Sprintf("spend a delivery of %s, towards the delivery limit of %d; one that has none left is published again at the back",
+	spend.Would = fmt.Sprintf("spend a delivery of %s (the limit is %d, and one that has none left is published again at the back)",
 		messages, s.info.Limits.DeliveryLimit)
 	if s.returnsByNack() {
-		spend.Unseen = "this broker counts the delivery only if the step is cut off"
+		spend.Unseen = "this broker counts it only if the step is cut off"
 	}
 	return []guard.Risk{spend}
 }
@@ -71,10 +71,10 @@ func (s *Source) risksToOrder() (risks []guard.Risk) {
 	switch {
 	case s.site.Partial:
 		risks = append(risks, guard.Unseen(guard.Reordering, overtake, target.ErrNeedsAPI))
-	case s.info.Flow == nil:
-		risks = append(risks, guard.Risk{Harm: guard.Reordering, Would: overtake, Unseen: "the broker has no rates to show whether they are at work"})
-	case s.info.Flow.Acked > 0:
-		overtake += fmt.Sprintf(", since they finish %.1f a second", s.info.Flow.Acked)
+	case s.info.History == nil:
+		risks = append(risks, guard.Risk{Harm: guard.Reordering, Would: overtake, Unseen: "the broker has no samples to show whether they are at work"})
+	case s.info.History.Change().Acked > 0:
+		overtake += fmt.Sprintf(", since they have finished %d in the last %v", s.info.History.Change().Acked, s.info.History.Span())
 		risks = append(risks, guard.Risk{Harm: guard.Reordering, Would: overtake, Instead: "stop them first"})
 	}
 	return risks
@@ -93,6 +93,11 @@ func (s *Source) mayLimitDeliveries() bool {
 		return s.info.Limits.DeliveryLimit != broker.NoLimit
 	}
 	return s.kind != broker.Classic || s.rules.LavinMQ
+}
+
+// allowsNoReturn is true if the queue is known to discard a message at its first return.
+func (s *Source) allowsNoReturn() bool {
+	return s.info.LimitsKnown() && s.info.Limits.DiscardsOnReturn(0)
 }
 
 // returnsByNack is true where a nack is better than closing the channel. Since RabbitMQ 4.3 it spends no delivery.

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,20 +36,25 @@ func (s *Sink) RisksAt(ctx context.Context, to *Address, coming int) ([]guard.Ri
 		return nil, err
 	}
 	risks := s.risksOfRoute(*to, route, gauges)
+	if s.IgnoresLimits || coming == 0 {
+		return risks, nil
+	}
 	for _, g := range gauges {
-		if s.IgnoresLimits || g.limits == nil || !g.limits.DropsHead(broker.Depth{Messages: g.depth.Messages + coming}) {
-			continue
+		if risk := cmp.Or(g.riskOfMany(coming), g.riskOf(probe)); risk != nil {
+			risks = append(risks, *risk)
 		}
-		room := max(0, g.limits.MaxLength-g.depth.Messages)
-		risk := guard.Risk{Harm: guard.Drops, Instead: letDrain}
-		risk.Would = fmt.Sprintf("push %s out of %s, which has room for %d, and drops its oldest when full",
-			render.Count(coming-room, "message"), g.name, room)
-		if room > 0 {
-			risk.Instead = fmt.Sprint("take only what fits with --count ", room)
-		}
-		risks = append(risks, risk)
 	}
 	return risks, nil
+}
+
+// dependsOnMessage reports whether a message's headers or size decide if an address takes it.
+func (s *Sink) dependsOnMessage(ctx context.Context, to Address) (bool, error) {
+	route, err := s.findRoute(ctx, &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key})
+	limitsBytes := func(queue string) bool {
+		g := s.gauges[queue]
+		return g != nil && g.limits != nil && g.limits.LimitsLength() && g.limits.MaxBytes != broker.NoLimit
+	}
+	return !route.fixed || slices.ContainsFunc(route.queues, limitsBytes), err
 }
 
 // removesOthers reports whether each copy takes the place of an original that is not this run's own.

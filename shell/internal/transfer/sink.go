@@ -181,7 +181,7 @@ func (s *Sink) checkNotFull(ctx context.Context, to Address) error {
 	}
 	for _, name := range route.queues {
 		g := s.gauges[name]
-		if g == nil || g.room() > 0 || g.limits.Overflow != broker.RejectPublish || slices.Contains(route.possible, name) {
+		if g == nil || g.room() > 0 || g.limits.Overflow == broker.DropHead || slices.Contains(route.possible, name) {
 			continue
 		}
 		if err := g.count(ctx, s.site); err != nil {

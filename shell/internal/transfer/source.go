@@ -94,6 +94,10 @@ func Open(ctx context.Context, site Site, name string) (*Source, error) {
 	s.Ready = status.Ready
 	s.info.Consumers = broker.Counted(status.Consumers)
 	s.isOwn = site.Guard.Owns(s.info)
+	if site.Guard.HasOtherConsumers(s.info) {
+		_ = site.Look.AddHistories(ctx, seen, []string{name}) // Without one, the consumers are taken to be at work.
+		s.info.History = seen.Queue(name).History
+	}
 	// Where the queue's state cannot be seen, these zeros may be those of a queue that is down. A get then tells.
 	s.mayBeDown = status.IsAllZeros() && s.kind != broker.Classic && site.Partial
 	singleActive := info.Arguments.Get("x-single-active-consumer") != nil
@@ -188,7 +192,7 @@ func (s *Source) batchSize(expected int) int {
 // messages, which come first, are past, if the queue has no consumer that could return more.
 func (s *Source) quorumBatchSize(expected int) int {
 	allFresh := s.reachedFresh && s.info.Consumers.Is(0)
-	if s.mayLimitDeliveries() && (!allFresh || s.info.Limits.DiscardsOnReturn(0)) {
+	if s.mayLimitDeliveries() && (!allFresh || s.allowsNoReturn()) {
 		return 1
 	}
 	return s.batchSize(expected)
