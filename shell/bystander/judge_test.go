@@ -96,9 +96,8 @@ func (j *judge) losses() (faults []string) {
 	for _, q := range j.queues {
 		here := j.marksIn(q.name)
 		window := 0
-		// AMQP has no way to take a message on its last delivery that survives being killed at that moment.
-		if _, limited := q.arguments["x-delivery-limit"]; limited && j.visit.mishap == killed {
-			window = j.timesTaken(q)
+		if j.visit.mishap == killed {
+			window = j.windowOf(q)
 		}
 		var lost []string
 		for _, m := range q.expected {
@@ -124,7 +123,12 @@ func (j *judge) losses() (faults []string) {
 // places returns the names of what the message passes, and of its queue.
 func (m message) places() []string { return append(slices.Clone(m.route.through), m.route.to.name) }
 
-func (j *judge) timesTaken(q *queue) int {
+// windowOf counts the messages that can be in hand on their last delivery, when something goes wrong: one for each step that takes them.
+// Such a message cannot go back to its place. It is published again, unless the shell is killed at that moment.
+func (j *judge) windowOf(q *queue) int {
+	if _, limited := q.arguments["x-delivery-limit"]; !limited || j.visit.mishap == noMishap {
+		return 0
+	}
 	return len(slices.DeleteFunc(slices.Clone(j.words.taken), func(name string) bool { return name != q.name }))
 }
 
@@ -171,7 +175,14 @@ func (j *judge) checkOrder(q *queue) {
 		}
 		seen[d.MessageId] = true
 	}
-	if !slices.IsSortedFunc(marks, func(a, b string) int { return place[a] - place[b] }) {
+	overtaken, furthest := 0, 0
+	for _, mark := range marks {
+		if place[mark] < furthest {
+			overtaken++
+		}
+		furthest = max(furthest, place[mark])
+	}
+	if overtaken > j.windowOf(q) {
 		j.fault("%s is out of order: %.400s", q.name, strings.Join(marks, " "))
 	}
 }
