@@ -112,6 +112,7 @@ func (a *app) modes() []*cobra.Command {
 // action marks the end of cobra's checks: any error before it is one of usage.
 func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		a.LearnSettings()
 		if err := checkSettings(a.Settings); err != nil {
 			return err
 		}
@@ -227,7 +228,9 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 		Forget:   e.Has(interp.Follows),
 		NoOutput: !e.Has(interp.UsesMessages) && console.WasClosed(a.Stdout),
 	}
-	return a.WithSession(ctx, options, a.Printer(), func(s *interp.Session) error {
+	printer := a.Printer()
+	printer.Records = true
+	return a.WithSession(ctx, options, printer, func(s *interp.Session) error {
 		s.CommandLine = true
 		return s.RunStep(ctx, step)
 	})

@@ -116,7 +116,7 @@ func newMoveCase(seed uint64, live bool) *moveCase {
 func (c *moveCase) run(t *testing.T, address target.Address) (lost []string, _ string) {
 	var transcript bytes.Buffer
 	inSession := func(at target.Address, work func(*interp.Session)) {
-		out := render.NewPrinter(render.Text, render.Stream{Writer: &transcript}, render.Stream{Writer: &transcript})
+		out := render.NewPrinter(render.Text, render.Stream{Writer: &transcript}, render.Stream{Writer: &transcript}, nil)
 		env := &interp.Env{Table: table}
 		err := env.WithSessionAt(at, link.Options{}, out, func(s *interp.Session) error {
 			work(s)

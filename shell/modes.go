@@ -118,7 +118,7 @@ func (a *app) joinClass(ctx context.Context, address, name string) (*class.Repor
 	if err := class.CheckName(name); err != nil {
 		return nil, fail.AsUsage(err)
 	}
-	password, err := a.Settings.LonePassword(ctx, "The class password: ", a.AskOnTerminal())
+	password, err := a.LonePassword(ctx, "The class password: ", a.AskOnTerminal())
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,8 @@ type Board struct {
 	// ViewOnly takes away the box to publish from.
 	ViewOnly bool
 
-	target atomic.Pointer[target.Target]
+	secrets *secret.Masker
+	target  atomic.Pointer[target.Target]
 	// stop ends the server that Listen has started. It does nothing while Carry has set keepServing.
 	stop        func() error
 	keepServing atomic.Bool
@@ -59,6 +60,8 @@ type Board struct {
 
 // picture is what all the viewers of one vhost share.
 type picture struct {
+	secrets *secret.Masker
+
 	asked time.Time
 	// seen holds the movements on a live broker that have not been routed yet. Like asked, it is guarded by the board's lock.
 	seen       []broker.Movement
@@ -75,8 +78,8 @@ type picture struct {
 }
 
 // New returns the board of a broker, which must have target.Admin.
-func New(t *target.Target) *Board {
-	b := &Board{run: rand.Text(), pictures: map[string]*picture{}}
+func New(t *target.Target, secrets *secret.Masker) *Board {
+	b := &Board{secrets: secrets, run: rand.Text(), pictures: map[string]*picture{}}
 	b.target.Store(t)
 	return b
 }
@@ -112,7 +115,7 @@ func (b *Board) pictureOf(vhost string) (p *picture, seen []broker.Movement, par
 	defer b.mu.Unlock()
 	maps.DeleteFunc(b.pictures, func(_ string, p *picture) bool { return time.Since(p.asked) > forgetAfter })
 	if b.pictures[vhost] == nil {
-		b.pictures[vhost] = &picture{}
+		b.pictures[vhost] = &picture{secrets: b.secrets}
 	}
 	p = b.pictures[vhost]
 	p.asked = time.Now()
@@ -196,7 +199,7 @@ func (p *picture) look(ctx context.Context, t *target.Target, vhost string) {
 	}
 	p.vhost = v
 	p.problem = ""
-	p.scene, _ = json.Marshal(s) // It holds only text and numbers.
+	p.scene, _ = json.Marshal(secret.Without(p.secrets, s)) // It holds only text and numbers.
 }
 
 // add records a movement. needsRoute is true on a live broker, which does not tell where a message went.
@@ -206,7 +209,7 @@ func (p *picture) add(m broker.Movement, needsRoute bool) {
 		m.Queues = route.Queues
 		m.Bindings = route.Bindings()
 	}
-	if !p.history.add(moveOf(m)) {
+	if !p.history.add(secret.Without(p.secrets, moveOf(m))) {
 		p.sampledAt = time.Now()
 	}
 }

@@ -52,7 +52,7 @@ func TestAFloodIsSampledButCountedExactly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				commandtest.With(t, "queue declare q\n"+flood.bindings, func(sh *commandtest.Shell) {
-					b := board.New(sh.Hub.Current.Target)
+					b := board.New(sh.Hub.Current.Target, nil)
 					askForState(t, b, "") // The first look starts the sampling.
 					for round := 1; round <= rounds; round++ {
 						sh.Run(fmt.Sprintf("send /exchange/amq.fanout %s --count %d", flood.message, perRound))
@@ -79,7 +79,7 @@ func TestAFloodIsSampledButCountedExactly(t *testing.T) {
 func TestAViewerWhoFallsBehindIsToldThatMovesAreMissing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		commandtest.With(t, "queue declare q", func(sh *commandtest.Shell) {
-			b := board.New(sh.Hub.Current.Target)
+			b := board.New(sh.Hub.Current.Target, nil)
 			got, _ := askForState(t, b, "")
 			for range 400 {
 				sh.Run("send q hello")

@@ -138,13 +138,13 @@ func (v *visit) serve(path string) {
 		http.ServeFileFS(v.writer, v.Request, page, cmp.Or(strings.TrimPrefix(path, "/"), "index.html"))
 	}
 	if err != nil {
-		http.Error(v.writer, secret.Hide(err.Error()), http.StatusBadRequest)
+		http.Error(v.writer, v.secrets.Step(err.Error()), http.StatusBadRequest)
 	}
 }
 
 func (v *visit) send(answer any) error {
 	v.writer.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(v.writer).Encode(answer)
+	return json.NewEncoder(v.writer).Encode(secret.Without(v.secrets, answer))
 }
 
 func (v *visit) receive(into any) error {

@@ -69,7 +69,7 @@ func moveOf(m broker.Movement) move {
 func messageOf(m *broker.Message) message {
 	headers := broker.Table{{Name: "(headers)", Value: broker.String("too large to show")}}
 	if len(broker.Text(m.Headers)) <= shownHeaders {
-		headers = withoutSecrets(m.Headers)
+		headers = m.Headers
 	}
 	return message{Exchange: m.Exchange, Key: m.RoutingKey, Headers: headers, Body: render.Preview(m.Body, shownBody)}
 }

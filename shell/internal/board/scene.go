@@ -69,17 +69,11 @@ func unlabelledLinkOf(b broker.Binding) link {
 func linkOf(b broker.Binding) link {
 	label := b.Key
 	if len(b.Arguments) > 0 {
-		label = render.Arguments(withoutSecrets(b.Arguments))
+		label = render.Arguments(secret.Without(nil, b.Arguments))
 	}
 	l := unlabelledLinkOf(b)
 	l.Label = strings.ToValidUTF8(label[:min(len(label), shownLabel)], "")
 	return l
-}
-
-// withoutSecrets hides the values whose names suggest a secret, and the passwords in other text, at any depth.
-func withoutSecrets(headers broker.Table) broker.Table {
-	isSecret := func(f broker.Field) bool { return secret.IsSecretHeader(f.Name) }
-	return secret.Masker{IsSecret: isSecret, HideIn: secret.Hide}.Table(headers)
 }
 
 // survey reads a vhost's topology and counts from the broker.

@@ -103,6 +103,18 @@ func (a Args) Values(name string) []Value {
 	return values
 }
 
+// Pairs returns the values that have a name, such as headers, of all parameters.
+func (a Args) Pairs() (pairs []Value) {
+	for _, values := range a.values {
+		for _, v := range values {
+			if v.Name != "" {
+				pairs = append(pairs, v)
+			}
+		}
+	}
+	return pairs
+}
+
 // NameOf returns the name of the command's first argument of a kind. It reports false if there is none.
 func (a Args) NameOf(kind Kind) (string, bool) {
 	if a.spec == nil {

@@ -119,7 +119,7 @@ type loop struct {
 }
 
 func (l *loop) String() string {
-	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), secret.Hide(l.cases[l.at].Label()))
+	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), secret.HideNamed(l.name, secret.Hide(l.cases[l.at].Label())))
 }
 
 // Repeat runs a step's block once for each case, with the case in a local variable.
@@ -139,6 +139,7 @@ func (s *Session) Repeat(ctx context.Context, call *Call, name string, all []cas
 	}
 	for l.at = range all {
 		values[name] = all[l.at].Value
+		s.Env.learnVariable(name, values[name])
 		if s.Echo {
 			s.Note("for %s", l)
 		}

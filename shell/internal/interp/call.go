@@ -70,11 +70,12 @@ func (s *Session) NewCall(st *Step) *Call {
 func (c *Call) Expand() error {
 	var err error
 	c.Args, err = c.step.Call.Expand(c.Lookup())
+	c.learnFromArgs()
 	return err
 }
 
 // Lookup returns the variables as the step's connection sees them.
-func (c *Call) Lookup() syntax.Lookup { return c.session.Variables.lookupOn(c.Conn) }
+func (c *Call) Lookup() syntax.Lookup { return c.learning(c.session.Variables.lookupOn(c.Conn)) }
 
 // Frame returns the typed frame, or nil if the step is a command.
 func (c *Call) Frame() *syntax.Frame { return c.step.Frame }

@@ -13,6 +13,7 @@ import (
 
 	"stompsh/shell/internal/config"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/textfile"
 )
@@ -23,6 +24,8 @@ type Env struct {
 	Stdout, Stderr io.Writer
 	Settings       config.Settings
 	Table          *Table
+	// Secrets learns each password and token that the run meets, and masks them in every output.
+	Secrets secret.Masker
 
 	mu sync.Mutex // guards onSignal
 	// onSignal reports whether it has dealt with a signal.
@@ -56,7 +59,7 @@ func (e *Env) Signal(received os.Signal) bool {
 
 // Printer returns a printer to the standard streams, in the format that --output asks for.
 func (e *Env) Printer() *render.Printer {
-	return render.NewPrinter(render.Format(e.Settings.Output), StreamOf(e.Stdout), StreamOf(e.Stderr))
+	return render.NewPrinter(render.Format(e.Settings.Output), StreamOf(e.Stdout), StreamOf(e.Stderr), &e.Secrets)
 }
 
 // Address returns the broker that the flags and the environment name. It may ask for a password.

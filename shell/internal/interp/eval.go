@@ -12,7 +12,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/secret"
 )
 
 // RunSteps runs steps to their end, or to the first failure that no expect error follows.
@@ -32,7 +31,7 @@ func (s *Session) RunSteps(ctx context.Context, steps []Step) error {
 
 // Announce prints a step as if it had been typed.
 func (s *Session) Announce(st *Step) {
-	s.Emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: secret.Hide(st.Text), Prompt: s.PromptText()})
+	s.Emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: s.Shown(st.Text), Prompt: s.PromptText()})
 }
 
 // Excuse reports whether err is a refusal that the next step expects. If so, it prints the refusal as expected.
@@ -48,6 +47,7 @@ func (s *Session) Excuse(err error, following []Step) bool {
 
 // RunStep runs one step, and shows what arrived because of it. Its error has the step's position.
 func (s *Session) RunStep(ctx context.Context, st *Step) error {
+	s.Env.Secrets.LearnFromStep(st.Text)
 	if st.Note != "" {
 		s.Note("%s", st.Note)
 	}

@@ -93,6 +93,7 @@ func (e *Env) WithSessionAt(
 // Reopen starts the session afresh, with new connections, engines and variables, and no observers.
 // Only ${run} is kept.
 func (s *Session) Reopen(address target.Address, options link.Options) error {
+	s.Env.learnAddress(address)
 	settings := s.Env.Settings
 	options.Engine.DataDir = settings.Data
 	options.Engine.MaxMemory = settings.MaxMemory
@@ -170,6 +171,7 @@ func (s *Session) OtherBroker(ctx context.Context, nameOrURL string) (target.Add
 	if err != nil {
 		return address, err
 	}
+	s.Env.learnAddress(address)
 	return s.Hub.InheritReadOnly(ctx, address), nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/outfile"
+	"stompsh/shell/internal/secret"
 )
 
 // Case is one test. At most one of Failure, Error and Skipped is set.
@@ -37,9 +38,9 @@ type suite struct {
 	Cases    []Case   `xml:"testcase"`
 }
 
-// Write gives a file that has been claimed the cases. Its error is one of usage.
-func Write(file *outfile.File, cases []Case) error {
-	all := suite{Name: "stompsh", Tests: len(cases), Cases: cases}
+// Write gives a file that has been claimed the cases, without their secrets. Its error is one of usage.
+func Write(file *outfile.File, cases []Case, secrets *secret.Masker) error {
+	all := suite{Name: "stompsh", Tests: len(cases), Cases: secret.Without(secrets, cases)}
 	for _, c := range cases {
 		all.Seconds += c.Seconds
 		switch {

@@ -43,7 +43,7 @@ func (h history) replay(ctx context.Context, s *interp.Session) error {
 // withScratchSession runs work on a fresh engine, and prints nothing.
 func withScratchSession(env *interp.Env, work func(*interp.Session) error) error {
 	nowhere := render.Stream{Writer: io.Discard}
-	out := render.NewPrinter(render.Raw, nowhere, nowhere)
+	out := render.NewPrinter(render.Raw, nowhere, nowhere, nil)
 	return env.WithSessionAt(lessonBroker, lessonOptions, out, func(s *interp.Session) error {
 		s.Stdin = nil
 		s.NoDefaultWait = true

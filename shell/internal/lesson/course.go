@@ -61,7 +61,7 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 	return repl.WithAt(env, lessonBroker, lessonOptions, func(r *repl.REPL) error {
 		t := &tutor{REPL: r, class: o.Class}
 		if o.Web {
-			t.board = board.New(r.Hub.Current.Target)
+			t.board = board.New(r.Hub.Current.Target, &r.Env.Secrets)
 			t.board.ViewOnly = true
 			address, stop, err := t.board.Listen("0", "/")
 			if err != nil {

@@ -23,13 +23,8 @@ func (c *Conn) traceFrame(layer event.Layer, f frames.Frame) {
 		return
 	}
 	line := event.Trace{Connection: c.Name, Layer: layer, Name: string(f.Command), Body: f.Body}
-	logsIn := f.Command == frames.Connect || f.Command == frames.Stomp
 	for _, h := range f.Headers {
-		isPassword := strings.EqualFold(h.Name, "passcode") || strings.EqualFold(h.Name, "password")
-		if isPassword || logsIn && secret.IsSecretHeader(h.Name) {
-			h.Value = secret.Mask
-		}
-		line.Fields = append(line.Fields, textField(h.Name, h.Value))
+		line.Fields = append(line.Fields, textField(h.Name, secret.HideNamed(h.Name, h.Value)))
 	}
 	c.hub.out.Emit(line)
 }

@@ -14,6 +14,7 @@ import (
 	"stompsh/shell/internal/jq"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
 )
 
 // WhereFlag is the one filter that every command which chooses messages has.
@@ -127,7 +128,7 @@ func Header(m event.Message, name string) (string, bool) {
 }
 
 func headerCondition(h command.Value) condition {
-	return condition{want: fmt.Sprintf("header %s:%s", h.Name, h.Text), check: func(m *subject) string {
+	return condition{want: fmt.Sprintf("header %s:%s", h.Name, secret.HideNamed(h.Name, h.Text)), check: func(m *subject) string {
 		value, present := Header(m.Message, h.Name)
 		if !present {
 			return "no header " + h.Name
@@ -139,10 +140,10 @@ func headerCondition(h command.Value) condition {
 		if h.Typed != nil && m.Source != nil {
 			if typed := m.Source.Headers.Get(h.Name); typed != nil {
 				return phrase.If(!broker.Equivalent(typed, h.Typed), "header %s:%s, of type %s",
-					h.Name, value, typed.Type())
+					h.Name, secret.HideNamed(h.Name, value), typed.Type())
 			}
 		}
-		return phrase.If(value != h.Text, "header %s:%s", h.Name, value)
+		return phrase.If(value != h.Text, "header %s:%s", h.Name, secret.HideNamed(h.Name, value))
 	}}
 }
 

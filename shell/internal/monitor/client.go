@@ -14,6 +14,7 @@ import (
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/snapshot"
 )
 
@@ -49,7 +50,7 @@ type client struct {
 	dialect dialect.Dialect
 	decoder *wiretap.Decoder
 	rules   rules
-	secrets []string
+	secrets secret.Masker
 
 	sides [2]side
 	// greeted is true once the client has sent a frame of STOMP or AMQP, and leaving once it has said goodbye or closed.

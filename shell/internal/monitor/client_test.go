@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/ledger"
+	"stompsh/shell/internal/secret"
 )
 
 // unattended returns a monitor whose shell never gets round to its work.
@@ -58,7 +59,7 @@ func TestAnErrorThatQuotesASecretIsStillShown(t *testing.T) {
 
 func TestASecretInAnArrayOfTablesIsMasked(t *testing.T) {
 	hop := broker.Table{{Name: "token", Value: broker.String("s3cret")}}
-	if text := broker.Text(maskTable(broker.Table{{Name: "hops", Value: broker.Array{hop}}})); strings.Contains(text, "s3cret") {
+	if text := broker.Text(secret.WithoutNamed(broker.Table{{Name: "hops", Value: broker.Array{hop}}})); strings.Contains(text, "s3cret") {
 		t.Error(text)
 	}
 }

@@ -27,36 +27,23 @@ var (
 	}
 )
 
-// maxSecrets limits the secrets that are remembered of one client, to be hidden where a broker quotes them.
-const maxSecrets = 64
-
-func (c *client) learnSecret(value string) {
-	words := secret.TokenWords(value, " ;=&,")
-	room := maxSecrets - len(c.secrets)
-	c.secrets = append(c.secrets, words[:min(len(words), room)]...)
-}
-
 func (c *client) learnConnectSecrets(f *wiretap.Frame) {
 	for _, h := range f.Headers() {
 		// A password that is the same as the login, as guest's is, shows in the login anyway.
 		if !slices.Contains(plainOnConnect, h.Name) && h.Value != f.Text("login") {
-			c.learnSecret(h.Value)
+			c.secrets.LearnWords(h.Value)
 		}
 	}
 }
 
 func (c *client) learnHTTPSecrets(f *wiretap.Frame) {
 	_, query, _ := strings.Cut(f.Text("path"), "?")
-	c.learnSecret(query)
+	c.secrets.LearnWords(query)
 	for _, field := range f.Fields() {
-		if secret.IsSecretHeader(field.Name) {
-			c.learnSecret(broker.Text(field.Value))
+		if secret.IsName(field.Name) {
+			c.secrets.LearnWords(broker.Text(field.Value))
 		}
 	}
-}
-
-func (c *client) hideSecrets(text string) string {
-	return secret.HideWords(text, c.secrets)
 }
 
 // describe copies a frame, without its secrets.
@@ -68,12 +55,12 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 		Direction:  f.Direction.String(),
 		Name:       f.Name,
 		Channel:    f.Channel,
-		Fields:     maskTable(f.Fields()),
+		Fields:     secret.WithoutNamed(f.Fields()),
 		Size:       f.Size,
 	}
 	shown.Content.Codec = c.watch.Codec
 	if m := f.Message(); m != nil {
-		m.Headers = maskTable(m.Headers)
+		m.Headers = secret.WithoutNamed(m.Headers)
 		shown.Content.Source = m
 		shown.Content.Frame = gateway.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})
 		return shown
@@ -82,7 +69,7 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 	case wiretap.HTTPRequest, wiretap.HTTPResponse:
 		shown.Fields = maskHTTP(shown.Fields)
 	case wiretap.WebSocketClose:
-		shown.Fields = shown.Fields.With("reason", broker.String(c.hideSecrets(f.Text("reason"))))
+		shown.Fields = shown.Fields.With("reason", broker.String(c.secrets.Known(f.Text("reason"))))
 	default:
 		shown.Content.Frame = c.maskSTOMP(f)
 		if f.Body != nil {
@@ -92,24 +79,19 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 	return shown
 }
 
-func maskTable(t broker.Table) broker.Table {
-	isSecret := func(f broker.Field) bool { return secret.IsSecretHeader(f.Name) && f.Value != broker.Bool(true) }
-	return secret.Masker{IsSecret: isSecret}.Table(t)
-}
-
 func (c *client) maskSTOMP(f *wiretap.Frame) frames.Frame {
 	masked := frames.Frame{Command: frames.Command(f.Name), Headers: f.Headers(), Body: bytes.Clone(f.Body)}
 	connects := masked.Command == frames.Connect || masked.Command == frames.Stomp
 	for i, h := range masked.Headers {
 		switch {
-		case secret.IsSecretHeader(h.Name), connects && !slices.Contains(plainOnConnect, h.Name):
+		case secret.IsName(h.Name), connects && !slices.Contains(plainOnConnect, h.Name):
 			masked.Headers[i].Value = secret.Mask
 		case masked.Command == frames.Error:
-			masked.Headers[i].Value = c.hideSecrets(h.Value)
+			masked.Headers[i].Value = c.secrets.Known(h.Value)
 		}
 	}
 	if masked.Command == frames.Error {
-		masked.Body = []byte(c.hideSecrets(string(masked.Body)))
+		masked.Body = []byte(c.secrets.Known(string(masked.Body)))
 	}
 	return masked
 }

@@ -13,6 +13,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/finding"
+	"stompsh/shell/internal/secret"
 )
 
 const (
@@ -191,7 +192,7 @@ func (m *Monitor) takeChecks(all bool) map[place]map[*broker.Message]routeCheck 
 }
 
 func (c *client) reportUnrouted(m *broker.Message, times int, fate string) {
-	m.Headers = maskTable(m.Headers) // The nearest miss of a headers exchange quotes them.
+	m.Headers = secret.WithoutNamed(m.Headers) // The nearest miss of a headers exchange quotes them.
 	destination := gateway.Destination(m.Exchange, m.RoutingKey)
 	advisor, vhost := c.watch.Advisor, c.vhost
 	c.observe(observation{

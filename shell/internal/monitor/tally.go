@@ -86,7 +86,7 @@ func (c *client) observe(o observation) {
 	if f == nil {
 		return
 	}
-	f.Text = cut(c.hideSecrets(o.text))
+	f.Text = cut(c.secrets.Known(o.text))
 	m.enqueue(entry{run: func(ctx context.Context) {
 		var clauses []string
 		if o.advice != nil {

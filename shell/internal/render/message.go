@@ -18,6 +18,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/death"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/stompclient"
 )
 
@@ -92,7 +93,7 @@ func notableHeaders(m event.Message) (extras []string) {
 		addedByShell := h.Name == "receipt" && strings.HasPrefix(h.Value, stompclient.ReceiptPrefix)
 		repeatsXDeath := strings.HasPrefix(h.Name, "x-first-death-") || strings.HasPrefix(h.Name, "x-last-death-")
 		if !addedByShell && !repeatsXDeath && !routineHeaders[h.Name] {
-			value := cmp.Or(dateIn(h), h.Value)
+			value := cmp.Or(dateIn(h), shownHeader(m, h))
 			extras = append(extras, h.Name+":"+when(value != "", Preview([]byte(value), lineValue)))
 		}
 	}
@@ -164,11 +165,11 @@ func typedHeaders(m event.Message) (fields broker.Table) {
 }
 
 func (s style) allHeaders(m event.Message) (lines []string) {
-	typed := typedHeaders(m)
+	typed := secret.Without(nil, typedHeaders(m))
 	typedValue := typed.Index()
 	for _, h := range m.Frame.Headers {
 		if typedValue(h.Name) == nil {
-			lines = append(lines, s.paint(color.Faint, Safe(h.Name)+": ")+Safe(h.Value)+s.dateBeside(h))
+			lines = append(lines, s.paint(color.Faint, Safe(h.Name)+": ")+Safe(shownHeader(m, h))+s.dateBeside(h))
 		}
 	}
 	for _, f := range typed {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/secret"
 )
 
 // Format is the value of --output.
@@ -35,7 +36,10 @@ type Printer struct {
 	Narrow bool
 	// NarrowRemarks does that for errors and notes alone.
 	NarrowRemarks bool
+	// Records is true if its JSON is a recording of messages, which must keep their bytes.
+	Records bool
 
+	secrets              *secret.Masker
 	format               Format
 	results, diagnostics *bufio.Writer
 	resultStyle          style
@@ -46,9 +50,10 @@ type Printer struct {
 	scratch              []byte
 }
 
-// NewPrinter returns a printer that buffers until Flush.
-func NewPrinter(format Format, results, diagnostics Stream) *Printer {
+// NewPrinter returns a printer that buffers until Flush, and masks the secrets in all that it prints.
+func NewPrinter(format Format, results, diagnostics Stream, secrets *secret.Masker) *Printer {
 	return &Printer{
+		secrets:         secrets,
 		format:          format,
 		terminal:        results.Terminal,
 		showsProgress:   diagnostics.Terminal && format != JSON,
@@ -62,6 +67,7 @@ func NewPrinter(format Format, results, diagnostics Stream) *Printer {
 // Emit prints an event. A write error is kept for Flush to return.
 func (p *Printer) Emit(e event.Event) {
 	p.showProgress(e)
+	e = p.withoutSecrets(e)
 	switch known := e.(type) {
 	case event.Progress:
 		// showProgress has drawn it.

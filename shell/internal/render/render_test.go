@@ -72,7 +72,7 @@ func TestPrinterFormats(t *testing.T) {
 	for _, test := range tests {
 		t.Run(string(test.format), func(t *testing.T) {
 			var stdout, stderr strings.Builder
-			p := render.NewPrinter(test.format, render.Stream{Writer: &stdout}, render.Stream{Writer: &stderr})
+			p := render.NewPrinter(test.format, render.Stream{Writer: &stdout}, render.Stream{Writer: &stderr}, nil)
 			p.Emit(message)
 			p.Emit(event.Note{Text: "careful"})
 			p.Emit(event.Passed{Text: "fine"})
@@ -87,7 +87,7 @@ func TestPrinterFormats(t *testing.T) {
 
 func TestThePromptWrapsNotesAndErrorsBetweenWords(t *testing.T) {
 	var stdout, stderr strings.Builder
-	p := render.NewPrinter(render.Text, render.Stream{Writer: &stdout}, render.Stream{Writer: &stderr})
+	p := render.NewPrinter(render.Text, render.Stream{Writer: &stdout}, render.Stream{Writer: &stderr}, nil)
 	p.NarrowRemarks = true
 	words := strings.Repeat("answered ", 7) + "answered"
 	p.Emit(event.Note{Text: words + " again"})
@@ -140,7 +140,7 @@ func TestANarrowTableShortensNamesLast(t *testing.T) {
 	const name = "billing.eu-west-1.invoices.retry"
 	var out strings.Builder
 	screen := render.Stream{Writer: &out, Columns: func() int { return 80 }}
-	printer := render.NewPrinter(render.Text, screen, screen)
+	printer := render.NewPrinter(render.Text, screen, screen, nil)
 	arguments := broker.Table{{Name: "x-dead-letter-exchange", Value: broker.String(strings.Repeat("d", 40))}}
 	printer.Emit(event.Listing{Of: "queues", Rows: []event.Event{event.Queue{Queue: broker.Queue{Name: name, Arguments: arguments}}}})
 	if err := printer.Flush(); err != nil {

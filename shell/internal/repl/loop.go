@@ -14,7 +14,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -136,13 +135,13 @@ func (r *REPL) runInput(ctx context.Context, text string) error {
 			r.Emit(event.Cue{Text: "type the body, and then ^@ (a caret and an at sign); Ctrl-C drops the frame"})
 		}
 		for _, parsed := range steps {
-			r.console.Remember(secret.Hide(parsed.Text))
+			r.console.Remember(r.Shown(parsed.Text))
 			if err := r.execute(ctx, parsed); errors.Is(err, fail.ErrExit) || ctx.Err() != nil {
 				return err
 			}
 		}
 		if err != nil {
-			r.console.Remember(secret.Hide(line))
+			r.console.Remember(r.Env.Secrets.Step(line))
 			r.Emit(fail.Describe(err))
 			if !wasInFrame {
 				r.drop(line)

@@ -96,7 +96,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 			r.runOnSession(r.abandon)
 		}
 	})
-	printer := render.NewPrinter(render.Format(env.Settings.Output), results, remarks)
+	printer := render.NewPrinter(render.Format(env.Settings.Output), results, remarks, &env.Secrets)
 	printer.Narrow = options.EmbeddedOnly
 	printer.NarrowRemarks = remarks.Terminal
 	var out event.Output = printer

@@ -2,10 +2,7 @@ package save
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -43,16 +40,15 @@ func runSave(ctx context.Context, call *interp.Call, s *interp.Session) error {
 			inbox.MaxKept, inbox.MaxKeptBytes>>20)
 	}
 	path := call.Path(call.Text("FILE"))
-	w := newScriptWriter(s.Variables, filepath.Dir(path))
+	w := newScriptWriter(s.Variables, &s.Env.Secrets, filepath.Dir(path))
 	text := w.write(j.entries)
 	if err := call.WriteFile(ctx, "FILE", []byte(text)); err != nil {
 		return err
 	}
 	contents := render.Count(w.steps, "step") + " and " + render.Count(w.expectations, "expectation")
 	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("FILE"), Reason: contents})
-	if len(w.secrets) > 0 {
-		names := strings.Join(slices.Sorted(maps.Values(w.secrets)), " and ")
-		call.Note("it takes its passwords from the environment; set %s before running it", names)
+	if advice := w.secrets.Advice(); advice != "" {
+		call.Note("it %s", advice)
 	}
 	return nil
 }

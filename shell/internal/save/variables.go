@@ -11,8 +11,7 @@ import (
 
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/standin"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -41,69 +40,13 @@ func (w *scriptWriter) replaceWithVariable(value, variable string) {
 	}
 }
 
-// withoutSecrets replaces each password in a step with an environment variable.
+// withoutSecrets replaces each secret in a step with an environment variable.
 func (w *scriptWriter) withoutSecrets(text string) string {
-	// Even where no way of writing it means quite the same, the password must go.
-	hidden, _ := substitute(text, func(reference referenceFunc) string {
-		return secret.Replace(text, func(password string) string {
-			words := expandedWords("set "+password, nil)
-			if len(words) == 2 && strings.ContainsAny(password[:1], `'"$`) {
-				password = words[1] // without its quotes
-			}
-			if w.secrets[password] == "" {
-				w.secrets[password] = "STOMPSH_SECRET" + phrase.If(len(w.secrets) != 0, "_%d", len(w.secrets)+1)
-			}
-			w.replaceWithVariable(password, "env."+w.secrets[password])
-			return reference("env."+w.secrets[password], password)
-		})
-	})
-	return hidden
-}
-
-// referenceFunc returns what to write for a variable that has the given value.
-type referenceFunc func(variable, value string) string
-
-// substitute puts variables in place of values in a step's text. Inside single quotes a variable
-// would not expand, so it tries each way of writing one, and takes the first that means the same.
-// It reports false if none does. rewrite returns the text with a reference for each value.
-func substitute(text string, rewrite func(reference referenceFunc) string) (string, bool) {
-	values := map[string]string{}
-	write := func(format string) string {
-		return rewrite(func(variable, value string) string {
-			values[variable] = value
-			return fmt.Sprintf(format, variable)
-		})
+	text = w.secrets.Replace(text, w.masker.FindInStep(text))
+	for i, value := range w.secrets.Values {
+		w.replaceWithVariable(value, "env."+standin.Variable(i))
 	}
-	for _, format := range []string{"${%s}", "'${%s}'", "'${%s}$'"} {
-		candidate := write(format)
-		if candidate == text || slices.Equal(expandedWords(candidate, values), expandedWords(text, values)) {
-			return candidate, true
-		}
-	}
-	return write("${%s}"), false
-}
-
-// expandedWords returns a step's words, with the given variables expanded.
-func expandedWords(text string, values map[string]string) (expanded []string) {
-	steps, _ := syntax.Parse(strings.NewReader(text), "") // a mistake leaves no words, which equal nothing
-	lookup := func(name string) (string, error) {
-		// Any other variable becomes a marker that no literal text equals.
-		return cmp.Or(values[name], "\x00"+name), nil
-	}
-	for _, st := range steps {
-		words := st.Words
-		if st.Frame != nil {
-			words = append(words, st.Frame.Body)
-			for _, h := range st.Frame.Headers {
-				words = append(words, h.Name, h.Value)
-			}
-		}
-		for _, word := range words {
-			value, _ := word.Expand(lookup)
-			expanded = append(expanded, value)
-		}
-	}
-	return expanded
+	return text
 }
 
 // literal quotes text, with variables in place of whatever differs from run to run or is secret.

@@ -17,6 +17,7 @@ import (
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/standin"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -34,8 +35,8 @@ type scriptWriter struct {
 	otherValues []string
 	// origins maps a message's generated header values to the message, and the header's name.
 	origins map[string]origin
-	// secrets maps passwords to environment variables.
-	secrets map[string]string
+	masker  *secret.Masker
+	secrets standin.Secrets
 	// aliases maps parts of messages to the variables that have been set to them.
 	aliases map[origin]string
 	// fresh holds the patterns of freshValues whose variables a step has used.
@@ -51,14 +52,14 @@ type origin struct {
 	part string
 }
 
-func newScriptWriter(v *interp.Variables, dir string) *scriptWriter {
+func newScriptWriter(v *interp.Variables, masker *secret.Masker, dir string) *scriptWriter {
 	w := &scriptWriter{
 		variables:   v,
 		dir:         dir,
 		byMessage:   map[int]int{},
 		variableFor: map[string]string{},
 		origins:     map[string]origin{},
-		secrets:     map[string]string{},
+		masker:      masker,
 		aliases:     map[origin]string{},
 	}
 	if _, fixed := v.Fixed()["run"]; !fixed {
@@ -94,12 +95,12 @@ func (w *scriptWriter) write(entries []journalEntry) string {
 		}
 		w.writeArrivals(e)
 	}
-	return strings.Join(w.lines, "\n") + "\n"
+	return w.secrets.Comment() + strings.Join(w.lines, "\n") + "\n"
 }
 
 func (w *scriptWriter) writeStep(e journalEntry) {
 	for _, comment := range e.step.Comments {
-		w.lines = append(w.lines, strings.TrimSpace("# "+secret.Hide(comment)))
+		w.lines = append(w.lines, strings.TrimSpace("# "+w.masker.Step(comment)))
 	}
 	written := e.step.Undeferred()
 	w.noteVariables(written.Variables())
@@ -152,7 +153,7 @@ func (w *scriptWriter) withMessageAliases(text string, used []string, n int) str
 
 // withoutGeneratedNames replaces the names that a broker made up with variables, if the step then means the same.
 func (w *scriptWriter) withoutGeneratedNames(text string) string {
-	replaced, same := substitute(text, func(reference referenceFunc) string {
+	return standin.Substitute(text, func(reference standin.Reference) string {
 		return match.GeneratedName().ReplaceAllStringFunc(text, func(name string) string {
 			if variable := w.variableOf(name); variable != "" {
 				return reference(variable, name)
@@ -160,10 +161,6 @@ func (w *scriptWriter) withoutGeneratedNames(text string) string {
 			return name
 		})
 	})
-	if !same {
-		return text
-	}
-	return replaced
 }
 
 // quoteTitle leaves out a title that is a broker's free text, and so may differ next time.
@@ -236,6 +233,7 @@ func (w *scriptWriter) writeArrivals(e journalEntry) {
 	var repeats int
 	for _, a := range e.arrivals {
 		line := w.expectation(a, e.current)
+		line = w.secrets.Replace(line, w.masker.FindInText(line))
 		// Messages that may be settled, or answered, one by one keep a line each.
 		needsOwnLine := a.Frame.Headers.Has("ack") || a.Frame.Headers.Has("reply-to")
 		if line == previous && len(e.arrivals) > maxListedArrivals && !needsOwnLine {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -68,7 +67,7 @@ func (e Endpoint) masked(f frames.Frame) frames.Frame {
 	}
 	f.Headers = slices.Clone(f.Headers)
 	for i, h := range f.Headers {
-		if e.ConnectHeaders.Has(h.Name) || secret.IsSecretHeader(h.Name) {
+		if e.ConnectHeaders.Has(h.Name) || secret.IsName(h.Name) {
 			f.Headers[i].Value = secret.Mask
 		}
 	}
@@ -79,7 +78,7 @@ func (e Endpoint) masked(f frames.Frame) frames.Frame {
 func (e Endpoint) secretsWith(connect frames.Frame) []string {
 	var values []string
 	for _, h := range connect.Headers {
-		if secret.IsSecretHeader(h.Name) {
+		if secret.IsName(h.Name) {
 			values = append(values, h.Value)
 		}
 	}
@@ -90,9 +89,4 @@ func (e Endpoint) secretsWith(connect frames.Frame) []string {
 		values = append(values, each...)
 	}
 	return values
-}
-
-// hideSecrets masks the session's tokens in a server's text, which may quote them.
-func (s *Session) hideSecrets(text string) string {
-	return secret.HideWords(text, secret.TokenWords(strings.Join(s.secrets, " "), " ;="))
 }

@@ -103,6 +103,6 @@ func (s *Session) hintLateRefusal() {
 	refusal := s.inbox.refusal
 	s.inbox.mu.Unlock()
 	if refusal != nil {
-		s.hintOnce("the broker sent an ERROR: " + s.hideSecrets(refusal.Error()))
+		s.hintOnce("the broker sent an ERROR: " + s.secrets.Known(refusal.Error()))
 	}
 }

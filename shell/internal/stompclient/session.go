@@ -58,7 +58,7 @@ type Session struct {
 	confirmed int
 	hinted    map[string]bool
 	// secrets are the values that the server has been given, and that its errors may quote.
-	secrets []string
+	secrets secret.Masker
 	// sawBadText is set by the reader once a WebSocket text frame has not been UTF-8.
 	sawBadText atomic.Bool
 	buffer     []byte
@@ -137,7 +137,9 @@ func (s *Session) open(ctx context.Context, f frames.Frame) error {
 		return err
 	}
 	s.Transport = transport
-	s.secrets = s.endpoint.secretsWith(f)
+	for _, value := range s.endpoint.secretsWith(f) {
+		s.secrets.LearnWords(value)
+	}
 	s.socket = &socket{conn: conn}
 	s.version = frames.V12
 	reader := frames.NewReader(bufio.NewReaderSize(s.socket, 64<<10))
@@ -184,8 +186,8 @@ func (s *Session) handshake(f frames.Frame, reader *frames.Reader) (frames.Frame
 		if password := f.Headers.Get("passcode"); password != "" && password != f.Headers.Get("login") {
 			refusal.Reason = strings.ReplaceAll(refusal.Reason, password, secret.Mask) // some brokers quote the frame
 		}
-		refusal.Title = s.hideSecrets(refusal.Title)
-		refusal.Reason = s.hideSecrets(refusal.Reason) + backslashHint
+		refusal.Title = s.secrets.Known(refusal.Title)
+		refusal.Reason = s.secrets.Known(refusal.Reason) + backslashHint
 		return answer, refusal
 	}
 	return answer, nil

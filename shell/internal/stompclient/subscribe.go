@@ -194,6 +194,6 @@ func (s *Session) reportError(f frames.Frame, sub *subscription) {
 		s.hintOnce("messages were on their way when a subscription ended. " +
 			"Under ack:auto RabbitMQ has lost them; otherwise they return when the connection closes")
 	default:
-		s.client.Hint("the broker sent an ERROR: " + s.hideSecrets(RefusalOf(f).Error()))
+		s.client.Hint("the broker sent an ERROR: " + s.secrets.Known(RefusalOf(f).Error()))
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/syntax"
 )
@@ -113,8 +114,9 @@ func (l *factLog) addEvent(e event.Event) {
 	case event.Message:
 		if !e.Full {
 			stream := "the messages of " + e.Connection + "/" + e.Subscription
-			headers := comparedHeaders(e)
-			l.add(stream, headers+string(e.Frame.Body), headers+render.Preview(e.Frame.Body, 200))
+			shown := e
+			shown.Frame.Headers = secret.Without(nil, e.Frame.Headers)
+			l.add(stream, comparedHeaders(e)+string(e.Frame.Body), comparedHeaders(shown)+render.Preview(e.Frame.Body, 200))
 		}
 	case event.Sent:
 		l.routingUnknown = l.routingUnknown || e.Blind

@@ -8,10 +8,11 @@ import (
 	"stompsh/shell/internal/junit"
 	"stompsh/shell/internal/outfile"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
 )
 
 // writeJUnit counts an unmet expectation as a failure, and anything else that went wrong as an error.
-func writeJUnit(file *outfile.File, finished []*result) error {
+func writeJUnit(file *outfile.File, finished []*result, secrets *secret.Masker) error {
 	var cases []junit.Case
 	for _, t := range finished {
 		c := junit.Case{
@@ -35,5 +36,5 @@ func writeJUnit(file *outfile.File, finished []*result) error {
 		}
 		cases = append(cases, c)
 	}
-	return junit.Write(file, cases)
+	return junit.Write(file, cases, secrets)
 }

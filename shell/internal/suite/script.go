@@ -24,7 +24,7 @@ func (s *Suite) runScript(
 	transcript := &tail{}
 	defer func() { t.transcript = transcript.String() }()
 	stream := render.Stream{Writer: transcript}
-	out := render.NewPrinter(render.Text, stream, stream)
+	out := render.NewPrinter(render.Text, stream, stream, &s.Env.Secrets)
 
 	runSteps := func(run *interp.Session) error {
 		run.Stdin = nil

@@ -197,7 +197,7 @@ func (s *Suite) report(ctx context.Context, results []chan *result) error {
 	out.Emit(summary)
 	err := out.Flush()
 	if s.junitFile != nil {
-		if junitErr := writeJUnit(s.junitFile, finished); junitErr != nil {
+		if junitErr := writeJUnit(s.junitFile, finished, &s.Env.Secrets); junitErr != nil {
 			err = junitErr
 		}
 	}

@@ -55,7 +55,7 @@ func (s *Suite) awaitBroker(ctx context.Context, address target.Address) error {
 
 func (s *Suite) probe(ctx context.Context, address target.Address) error {
 	nowhere := render.Stream{Writer: io.Discard}
-	return s.Env.WithSessionAt(address, link.Options{}, render.NewPrinter(render.Raw, nowhere, nowhere), func(run *interp.Session) error {
+	return s.Env.WithSessionAt(address, link.Options{}, render.NewPrinter(render.Raw, nowhere, nowhere, nil), func(run *interp.Session) error {
 		conn := run.Hub.Current
 		login := gateway.Request{Frame: frames.Frame{Command: frames.Connect, Headers: conn.Login()}}
 		if err := conn.Connect(ctx, login); err != nil || !address.NamesAPI() {

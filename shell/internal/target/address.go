@@ -211,6 +211,10 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, errors.New("the URL cannot be read: check its port, " +
 			"and in a password write % as %25, and other punctuation as %XX")
 	}
+	// Such a host would be printed, and looked up, with the password in it.
+	if host := u.Hostname(); strings.Contains(host, ":") && !strings.HasPrefix(u.Host, "[") && net.ParseIP(host) == nil {
+		return nil, errors.New("the URL has too many colons in its host; is the @ after a password missing?")
+	}
 	return u, nil
 }
 

@@ -39,10 +39,10 @@ type Files struct {
 
 // Create takes a script's file that has been claimed, or nil, and the path of a message file to add to, or "".
 // What the script's file holds is kept until there is a step to write, since the listener may yet fail to start.
-func Create(scriptFile *outfile.File, recordingPath string) (*Files, error) {
+func Create(scriptFile *outfile.File, recordingPath string, masker *secret.Masker) (*Files, error) {
 	f := &Files{scriptFile: scriptFile, seed: maphash.MakeSeed(), published: map[uint64]bool{}, remarked: map[string]bool{}}
 	if scriptFile != nil {
-		f.script = newScript()
+		f.script = newScript(masker)
 	}
 	if recordingPath == "" {
 		return f, nil

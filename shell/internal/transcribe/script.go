@@ -10,6 +10,8 @@ import (
 	"stompsh/shell/internal/monitor"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/standin"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -31,7 +33,9 @@ type script struct {
 	// variables maps the names that the broker made up to the variables that stand for them.
 	variables map[string]string
 	// count numbers players, subscriptions and variables.
-	count int
+	count   int
+	masker  *secret.Masker
+	secrets standin.Secrets
 }
 
 // player is one client's connection, as the script plays it.
@@ -65,17 +69,22 @@ type expected struct {
 	variable string
 }
 
-func newScript() *script {
-	return &script{players: map[int]*player{}, variables: map[string]string{}}
+func newScript(masker *secret.Masker) *script {
+	return &script{masker: masker, players: map[int]*player{}, variables: map[string]string{}}
 }
 
 // takeText returns the whole script, and marks it as unchanged.
 func (s *script) takeText() string {
 	s.changed = false
-	return preface + strings.Join(s.lines, "\n") + "\n"
+	return preface + s.secrets.Comment() + strings.Join(s.lines, "\n") + "\n"
 }
 
 func (s *script) line(text string) {
+	if strings.HasPrefix(text, "#") {
+		text = s.masker.Text(text)
+	} else {
+		text = s.secrets.Replace(text, s.masker.FindInText(text))
+	}
 	s.lines = append(s.lines, text)
 	s.bytes += len(text)
 	s.changed = true

@@ -85,7 +85,7 @@ func runLint(ctx context.Context, call *interp.Call) error {
 		call.Emit(summary)
 	}
 	if report != nil {
-		if err := junit.Write(report, casesOf(reported, subject, incomplete)); err != nil {
+		if err := junit.Write(report, casesOf(reported, subject, incomplete), call.Secrets()); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/topo"
@@ -59,6 +60,7 @@ func runWatch(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err != nil {
 		return err
 	}
+	scene = secret.Without(call.Secrets(), scene)
 	w := &watcher{call: call, screen: s.Terminal.FullScreen(), scene: scene, seen: time.Now(), interval: liveRefresh}
 	defer s.Hub.Curtain()()
 	defer w.screen.Close()
@@ -125,9 +127,9 @@ func (w *watcher) look(ctx context.Context) error {
 	end()
 	looker.Wait()
 	if failure != nil {
-		w.scene.Failure = fail.Describe(failure).Text
+		w.scene.Failure = w.call.Secrets().Text(fail.Describe(failure).Text)
 	} else {
-		w.scene = fresh
+		w.scene = secret.Without(w.call.Secrets(), fresh)
 		w.seen = time.Now()
 	}
 	return err
@@ -196,7 +198,7 @@ func serveBoard(ctx context.Context, call *interp.Call, s *interp.Session) error
 	if err := call.Conn.Target.Require(ctx, target.Admin, "watch --web"); err != nil {
 		return err
 	}
-	b := board.New(call.Conn.Target)
+	b := board.New(call.Conn.Target, call.Secrets())
 	b.ViewOnly = call.NoDefaultWait // A lesson must know of every change to its engine.
 	url, stop, err := b.Listen(cmp.Or(call.Text("NAME"), "0"), call.Conn.Vhost())
 	if err != nil {

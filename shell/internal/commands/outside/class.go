@@ -21,7 +21,7 @@ func addBoard(ctx context.Context, call *interp.Call, s *interp.Session, options
 	if t.Engine == nil {
 		return nil
 	}
-	b := board.New(t)
+	b := board.New(t, call.Secrets())
 	if call.Has("class") {
 		password, err := clientPassword(ctx, s)
 		if err != nil {

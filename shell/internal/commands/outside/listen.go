@@ -165,5 +165,5 @@ func serveOptions(ctx context.Context, call *interp.Call, s *interp.Session) (ga
 
 // clientPassword returns the password that goes with --user or --class.
 func clientPassword(ctx context.Context, s *interp.Session) (string, error) {
-	return s.Env.Settings.LonePassword(ctx, "Password for clients to use: ", s.SecretAsker())
+	return s.Env.LonePassword(ctx, "Password for clients to use: ", s.SecretAsker())
 }

@@ -88,7 +88,7 @@ func addFiles(ctx context.Context, call *interp.Call, s *interp.Session, w *moni
 	if script != nil && filepath.Clean(script.Path) == filepath.Clean(recording) {
 		return fail.Usage("--script and --record need a file each")
 	}
-	files, err := transcribe.Create(script, recording)
+	files, err := transcribe.Create(script, recording, call.Secrets())
 	if err != nil {
 		return fail.AsUsage(err)
 	}

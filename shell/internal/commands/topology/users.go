@@ -106,6 +106,7 @@ func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keepe
 			return err
 		}
 	}
+	call.Secrets().LearnLogin(user.Name, password)
 	if password != "" {
 		user = user.WithPassword(password)
 	} else if given || isNew && !guard.IsDryRun(ctx) {

@@ -1,0 +1,220 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// This file finds secrets by their place in a text. When in doubt, it finds too much.
+
+// Span is where a secret starts and ends in a text.
+type Span struct{ Start, End int }
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// stepStart matches what may come before a command's name.
+const stepStart = `[ \t]*(?:defer[ \t]+)?(?:@\S+[ \t]+)?`
+
+// In each of these patterns, the last group captures the secret.
+var (
+	// urlLogin matches the password of a well-formed URL.
+	urlLogin = lazy(`(?i)[a-z]://[^\s:/@"'\\]*:([^\s/"\\]+)@`)
+	// typedLogins match a password in a URL that a person may have got wrong.
+	typedLogins = []func() *regexp.Regexp{
+		// The password runs to the last @, because the user may not have escaped it.
+		// A port at the end of a word is no password, though a node's name may follow.
+		lazy(`(?i)[a-z]://[^\s:/]*:([^\d\n].*|\d+[^\d\s:,;)/].*|\S*)@`),
+		// The URL was taken for a file's path, and so has lost a slash.
+		lazy(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
+		// It lacks its scheme.
+		lazy(`\b(?:connect|diff|lint|import)[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
+	}
+	// afterHost matches what is a port, unless the URL lacks its @.
+	afterHost = lazy(`(?i)[a-z]:/{1,2}[^\s:/@\[$]+:([^\s/'"]+)`)
+	ports     = lazy(`^(?:\d*|PORT|\$\{[^}]*\})(?:[,?#].*|[:;.)\]]*)$`)
+
+	// namedValues match a name and its value. They apply if the name suggests a secret.
+	namedValues = []func() *regexp.Regexp{
+		lazy(`(?m)^` + stepStart + `set[ \t]+([^\s=]+)[ \t=]+(\S.*?)[ \t\r]*$`),
+		lazy(`(?m)^` + stepStart + `for[ \t]+(\S+)[ \t]+in[ \t]+(\S.*?)[ \t\r]*$`),
+		// A field of JSON, whose quotes may be escaped.
+		lazy(`"([\w.-]+)"[ \t]*:[ \t]*"((?:[^"\\\n]|\\.)+)"`),
+		lazy(`\\"([\w.-]+)\\"[ \t]*:[ \t]*\\"([^"\\\n]+)\\"`),
+	}
+	// bareLogin matches a header of a login that lacks its colon.
+	bareLogin = lazy(`(?im)^[ \t.]*pass(?:code|word)[ \t]+([^\s:=].*?)[ \t\r]*$`)
+
+	queryParameter = lazy(`[?&]([\w.-]+)=([^\s&#'"\\]+)`)
+	webSocketQuery = lazy(`(?i)\bwss?://[^\s?]*\?\S*`)
+)
+
+// longParameter is the length from which any parameter of a WebSocket's URL is taken for a token.
+const longParameter = 16
+
+// inURLs finds the passwords and tokens of well-formed URLs.
+func inURLs(text string) (found []Span) {
+	if !strings.Contains(text, "://") {
+		return nil
+	}
+	found = captured(urlLogin(), text)
+	sockets := webSocketQuery().FindAllStringIndex(text, -1)
+	for _, m := range queryParameter().FindAllStringSubmatchIndex(text, -1) {
+		ofSocket := slices.ContainsFunc(sockets, func(url []int) bool { return url[0] < m[0] && m[0] < url[1] })
+		if IsName(text[m[2]:m[3]]) || ofSocket && m[5]-m[4] >= longParameter {
+			found = append(found, Span{m[4], m[5]})
+		}
+	}
+	return found
+}
+
+// inSteps finds the secrets in what a person has typed, and in an error that may repeat it.
+func inSteps(text string) []Span {
+	if !mayHoldSecret(text) {
+		return nil
+	}
+	found := slices.Concat(inURLs(text), inPairs(text), captured(bareLogin(), text))
+	if strings.Contains(text, "@") {
+		for _, pattern := range typedLogins {
+			found = append(found, captured(pattern(), text)...)
+		}
+	}
+	for _, s := range captured(afterHost(), text) {
+		if rest := text[s.Start:s.End]; !strings.Contains(rest, "@") && !ports().MatchString(rest) {
+			found = append(found, s)
+		}
+	}
+	for _, pattern := range namedValues {
+		for _, m := range pattern().FindAllStringSubmatchIndex(text, -1) {
+			if IsName(text[m[2]:m[3]]) {
+				found = append(found, Span{m[4], m[5]})
+			}
+		}
+	}
+	return found
+}
+
+// mayHoldSecret is false only of text in which inSteps would find nothing, which is thus spared the patterns.
+func mayHoldSecret(text string) bool {
+	lower := strings.ToLower(text)
+	hasAny := func(parts []string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(lower, part) })
+	}
+	return hasAny([]string{":/", "@", "key"}) || hasAny(secretEndings) || hasAny(secretParts)
+}
+
+func captured(pattern *regexp.Regexp, text string) (found []Span) {
+	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		found = append(found, Span{m[len(m)-2], m[len(m)-1]})
+	}
+	return found
+}
+
+var (
+	// pairStart matches the name of a name:value or a name=value, and what stands between them.
+	pairStart = lazy(`(?:\\n)?([\w.-]+)['"]?[ \t]*(:=|==|[:=])[ \t]*`)
+	// typedFrame matches a step that is a frame, and a CONNECT that a log has written on one line.
+	typedFrame = lazy(`^\s*` + stepStart + `[A-Z]{3,}\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
+	headerFlag = lazy(`(?:-H|header)[ \t=]*\$?['"]?$`)
+	loginName  = lazy(`(?i)^\.*pass(?:code|word)$`)
+
+	restOfLine         = lazy(`^[^\n]*[^\s]`)
+	restOfLoggedLine   = lazy(`^[^\\\n]+`)
+	restOfSetting      = lazy(`^[^;'"\n]+`)
+	restOfParameter    = lazy(`^[^\s&#'"]+`)
+	restOfSingleQuotes = lazy(`^[^'\n]+`)
+	restOfDollarQuotes = lazy(`^(?:[^'\\\n]|\\.)+`)
+	restOfDoubleQuotes = lazy(`^(?:[^"\\\n]|\\.)+`)
+	restOfWord         = lazy(`^(?:\$'(?:[^'\\\n]|\\.)*'|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+`)
+)
+
+// inPairs finds the values of headers and settings whose names suggest a secret.
+func inPairs(text string) (found []Span) {
+	isFrame := typedFrame().MatchString(text)
+	for _, m := range pairStart().FindAllStringSubmatchIndex(text, -1) {
+		before, name, separator := text[:m[2]], text[m[2]:m[3]], text[m[4]:m[5]]
+		isJSON := strings.HasSuffix(before, `"`) && text[m[3]] == '"' && !headerFlag().MatchString(lastBytes(before))
+		if separator == "==" || isJSON || !IsName(name) {
+			continue
+		}
+		// Elsewhere a colon is ordinary, as in the queue auth:events.
+		isHeader := isFrame && !strings.HasSuffix(before, ":") && !strings.HasSuffix(before, "/") ||
+			strings.HasPrefix(name, "-H") || headerFlag().MatchString(lastBytes(before)) || loginName().MatchString(name)
+		if separator != "=" && !isHeader {
+			continue
+		}
+		if text[m[3]] == '\'' || text[m[3]] == '"' {
+			before = " word " // The name's quotes are closed, so the value is a word like any other.
+		}
+		if value := extentAfter(before).FindString(text[m[1]:]); value != "" {
+			found = append(found, Span{m[1], m[1] + len(value)})
+		}
+	}
+	return found
+}
+
+// lastBytes keeps a pattern for the end of a text from reading all of it.
+func lastBytes(text string) string { return text[max(0, len(text)-32):] }
+
+// extentAfter returns the pattern of a value, by the text before its name.
+func extentAfter(before string) *regexp.Regexp {
+	ends := func(ending string) bool { return strings.HasSuffix(before, ending) }
+	indented := strings.TrimRight(before, " \t.")
+	switch {
+	case indented == "" || strings.HasSuffix(indented, "\n"):
+		return restOfLine()
+	case ends(`\n`):
+		return restOfLoggedLine()
+	case ends(";"), ends("; "):
+		return restOfSetting()
+	case ends("?"), ends("&"):
+		return restOfParameter()
+	case ends("$'"):
+		return restOfDollarQuotes()
+	case ends("'"):
+		return restOfSingleQuotes()
+	case ends(`"`):
+		return restOfDoubleQuotes()
+	}
+	return restOfWord()
+}
+
+var (
+	variable = lazy(`\$\{([^}]*)\}`)
+	// onlyVariables matches a value that reveals nothing, such as "Bearer ${token}".
+	onlyVariables = lazy(`^['"]?(?:(?i:bearer|basic|token) +)?(?:['"]?\$\{[^}]*\}['" ]*)+$`)
+)
+
+// Variables returns the names of the variables that a step uses in a secret's place.
+func Variables(step string) (names []string) {
+	if !strings.Contains(step, "${") {
+		return nil
+	}
+	for _, s := range inSteps(step) {
+		for _, m := range variable().FindAllStringSubmatch(step[s.Start:s.End], -1) {
+			names = append(names, m[1])
+		}
+	}
+	return names
+}
+
+// revealing leaves out the spans that hold only variables.
+func revealing(text string, found []Span) []Span {
+	return slices.DeleteFunc(found, func(s Span) bool { return onlyVariables().MatchString(text[s.Start:s.End]) })
+}
+
+// joined sorts spans, and joins those that overlap.
+func joined(found []Span) (all []Span) {
+	slices.SortFunc(found, func(a, b Span) int { return a.Start - b.Start })
+	for _, s := range found {
+		if last := len(all) - 1; last >= 0 && s.Start <= all[last].End {
+			all[last].End = max(all[last].End, s.End)
+		} else {
+			all = append(all, s)
+		}
+	}
+	return all
+}
