@@ -39,9 +39,10 @@ type ServeOptions struct {
 	HTTP string
 	// Pages, if it is set, answers the requests to that address which are not for the API. They need the same login.
 	Pages func(http.ResponseWriter, *http.Request, Visitor)
-	// Enrol, if it is set, is given each login that the engine refuses, and returns true if it has made that user.
+	// Enrol, if it is set, is given each login, and whether the engine has accepted it. Its error refuses the login.
+	// Otherwise one that was not accepted is tried again, since Enrol may have made the user.
 	// A user who then has just one vhost gets that in place of "/".
-	Enrol func(user, password string) bool
+	Enrol func(user, password string, accepted bool) error
 }
 
 // Visitor is someone who has logged in to the HTTP listener.

@@ -75,7 +75,7 @@ func (a *app) learnCommand() *cobra.Command {
 	var options lesson.Options
 	verify := cmd.Flags().Bool("check", false, "check that each task fails, and passes after its solution")
 	classURL := cmd.Flags().String("class", "",
-		"report progress to the teacher's `URL`; the password comes from STOMPSH_PASSWORD, or is asked for")
+		"report progress to the teacher's `URL`; the first time, the class password comes from STOMPSH_PASSWORD, or is asked for")
 	name := cmd.Flags().String("name", "", "your `NAME` in that class")
 	cmd.Flags().BoolVar(&options.Web, "web", false, "show the board in a browser, beside the lesson")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
@@ -118,15 +118,21 @@ func (a *app) joinClass(ctx context.Context, address, name string) (*class.Repor
 	if err := class.CheckName(name); err != nil {
 		return nil, fail.AsUsage(err)
 	}
-	password, err := a.LonePassword(ctx, "The class password: ", a.AskOnTerminal())
-	if err != nil {
+	login := class.Login{URL: address, Name: name}
+	asked := false
+	reporter, err := class.Join(login, &a.Secrets, func() (string, error) {
+		asked = true
+		return a.LonePassword(ctx, "The class password, or your own: ", a.AskOnTerminal())
+	})
+	if reporter == nil {
 		return nil, err
 	}
-	reporter, err := class.Join(address, name, password)
 	out := a.Printer()
 	if err != nil {
 		why := secret.Hide(err.Error())
 		out.Emit(event.Note{Text: "the teacher does not see your progress yet, but the lesson works: " + why})
+	} else if _, missing := os.Stat(login.File()); asked && missing == nil {
+		out.Emit(event.Note{Text: "you are in the class; your own programs log in as " + name + ", with the password in " + login.File()})
 	}
 	return reporter, out.Flush()
 }

@@ -26,10 +26,16 @@ func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity,
 			"Access refused for user 'guest': it can only connect via localhost")
 	}
 	who, err := s.engine.Authenticate(login.User, login.Password)
-	if err != nil && s.options.Enrol != nil && s.options.Enrol(login.User, login.Password) {
+	if s.options.Enrol == nil {
+		return who, err
+	}
+	if refusal := s.options.Enrol(login.User, login.Password, err == nil); refusal != nil {
+		return engine.Identity{}, refusal
+	}
+	if err != nil {
 		return s.engine.Authenticate(login.User, login.Password)
 	}
-	return who, err
+	return who, nil
 }
 
 // admit opens a connection to the engine. If the server enrols users, a client that asks for the default vhost

@@ -52,8 +52,9 @@ type Options struct {
 	HTTP string
 	// Pages, if it is set, answers the requests to that address which are not for the API.
 	Pages func(http.ResponseWriter, *http.Request, Visitor)
-	// Enrol, if it is set, is given each login that the engine refuses. If it returns true, the login is tried again.
-	Enrol func(user, password string) bool
+	// Enrol, if it is set, is given each login, and whether the engine has accepted it. Its error refuses the login.
+	// Otherwise one that was not accepted is tried again.
+	Enrol func(user, password string, accepted bool) error
 }
 
 // Activity is a STOMP frame or AMQP method that a client sent or was sent.

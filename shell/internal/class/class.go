@@ -3,8 +3,6 @@ package class
 
 import (
 	"cmp"
-	"context"
-	"crypto/subtle"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,7 +11,6 @@ import (
 	"time"
 
 	"stompsh/gateway"
-	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
 
@@ -55,7 +52,7 @@ type Roster struct {
 	students map[string]student
 }
 
-// New returns an empty class, which anyone with the password may join.
+// New returns an empty class, in which anyone with the password may enrol.
 func New(engine *gateway.Engine, password string) *Roster {
 	return &Roster{engine: engine, password: password, students: map[string]student{}}
 }
@@ -70,34 +67,6 @@ func CheckName(name string) error {
 		return fmt.Errorf("a student's name is up to 32 letters, digits, dots and dashes, not %q", name)
 	}
 	return nil
-}
-
-// Enrol gives a student a user and a vhost of their name. It takes over no user or vhost that is there already.
-// It reports whether the login may go on to the engine's own check of the password.
-func (r *Roster) Enrol(name, password string) bool {
-	if subtle.ConstantTimeCompare([]byte(password), []byte(r.password)) != 1 || CheckName(name) != nil {
-		return false
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ctx := context.Background()
-	accounts, _ := r.engine.Gatekeeper().Accounts(ctx) // The engine always has them.
-	if slices.ContainsFunc(accounts.Users, func(u broker.User) bool { return u.Name == name }) {
-		return true // Their own password decides.
-	}
-	if len(r.students) >= maxStudents || name == "guest" {
-		return false
-	}
-	if created, err := r.engine.Vhost(name).DeclareVhost(ctx, broker.Vhost{Name: name}); err != nil || !created {
-		return false
-	}
-	r.students[name] = student{}
-	user := broker.User{Name: name, Tags: broker.Tags{broker.Management}}
-	err := r.engine.Gatekeeper().SetAccounts(ctx, broker.Accounts{
-		Users:       []broker.User{user.WithPassword(password)},
-		Permissions: []broker.Permission{broker.FullPermission(name, name)},
-	})
-	return err == nil
 }
 
 // Report takes a student's progress.
@@ -115,7 +84,7 @@ func (r *Roster) Has(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	_, known := r.students[name]
-	return known && name != "guest"
+	return known && name != teacher
 }
 
 // Students lists the class by name.

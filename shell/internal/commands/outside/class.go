@@ -40,7 +40,8 @@ func classCommand() *interp.Entry {
 		Spec: command.Spec{
 			Name: "class", Summary: "Show where each student is, and the commonest wrong answers",
 			Detail: "It is for the shell that has run listen --class. " +
-				"Students report with: stompsh learn --class URL --name NAME",
+				"Students report with: stompsh learn --class URL --name NAME. " +
+				"To give one a new password, write: user set NAME password=TEXT",
 			Examples: []string{"class"},
 		},
 		Traits: interp.OnlyLooks | interp.Unsaved, Control: runClass,

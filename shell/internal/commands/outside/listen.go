@@ -25,8 +25,8 @@ var listenFlags = slices.Concat(command.Params{
 	command.Flag("amqp", command.Address, "listen for AMQP 0-9-1; ADDR is as for --stomp"),
 	command.Flag("ws", command.Address, "listen for STOMP over WebSocket, at /ws; ADDR is as for --stomp"),
 	command.Flag("http", command.Address, "listen for the management API and the board; ADDR is as for --stomp"),
-	command.Toggle("class", "give each student who logs in with the class password a user and a vhost; "+
-		"the password comes as for --user"),
+	command.Toggle("class", "give a user and a vhost to each student whose own password starts with the class password, "+
+		"which comes as for --user"),
 	command.Flag("user", command.Text, "a login in place of guest; its password comes from STOMPSH_PASSWORD, "+
 		"--password-file or --ask-password"),
 	{
