@@ -77,7 +77,35 @@ func TestAProxyShowsAndSavesFramesButNoSecret(t *testing.T) {
 		w.stop().want(t, 0, `"direction":"to_broker","name":"`+name, `"author":"ann"`, `"findings":[]`).lacks(t, "s3cret", "heart-beat\",\"fields")
 
 		stompsh("", "run", script).want(t, 0, "-H author:", `ok: #1`, "acknowledged #1").lacks(t, "s3cret", "Authorization")
-		stompsh("subscribe /topic/t\nreplay "+record+"\nexpect message --json n=1 -H author:ann\nexpect none").want(t, 0).lacks(t, "s3cret")
+		stompsh("subscribe /topic/t\nreplay "+record+"\nexpect message --json n=1 -H author:ann -H Authorization:s3cret\nexpect none").want(t, 0)
+	}
+}
+
+func TestAProxyRecordsEachMessageOnce(t *testing.T) {
+	s := startServer(t, serveAll)
+	for _, url := range []string{s.amqp, s.stomp} {
+		record := filepath.Join(t.TempDir(), "m.jsonl")
+		w := startWatcher(t, "proxy", "0", "-b", url, "--record", record, "--quiet")
+		steps := "connect direct " + url + `
+for n in 1 2 3
+send out {}
+send in {}
+@direct send in {}
+@direct send in {} -H order:${n} -H token_count:5
+end
+subscribe in
+expect message --count 9
+subscribe /topic/t
+subscribe /topic/#
+send /exchange/amq.topic/t copied
+expect message --count 2 --body copied`
+		stompsh(steps, "-b", w.url).want(t, 0)
+		w.stop().want(t, 0)
+		text := read(t, record)
+		// Six are the watched client's, and six the other's. The last has reached two queues.
+		if strings.Count(text, "\n") != 13 || strings.Count(text, `"token_count"`) != 3 || strings.Count(text, "copied") != 1 {
+			t.Errorf("through %s it recorded:\n%s", url, text)
+		}
 	}
 }
 

@@ -188,7 +188,7 @@ func (c *client) show(f *wiretap.Frame) {
 	}
 	shown := c.describe(f)
 	if w.OnFrame != nil {
-		w.OnFrame(shown)
+		w.OnFrame(shown, messageAsSent(f, shown))
 	}
 	if wanted {
 		m.enqueue(entry{watch: w, frame: shown})

@@ -46,7 +46,7 @@ func TestAMessageThatCrossesAnUnsubscribeMayBeSettled(t *testing.T) {
 
 func TestAnErrorThatQuotesASecretIsStillShown(t *testing.T) {
 	var shown event.Frame
-	keep := func(f event.Frame) {
+	keep := func(f event.Frame, _ event.Message) {
 		if f.Name == "ERROR" {
 			shown = f
 		}

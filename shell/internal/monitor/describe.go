@@ -123,3 +123,15 @@ func maskSubprotocols(list string) string {
 	}
 	return strings.Join(names, ",")
 }
+
+// messageAsSent returns the message that a frame carries, with the headers that describe has masked.
+func messageAsSent(f *wiretap.Frame, shown event.Frame) event.Message {
+	if m := f.Message(); m != nil {
+		return event.Message{Source: m, Frame: gateway.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})}
+	}
+	sent := shown.Content
+	if command := sent.Frame.Command; command == frames.Send || command == frames.Message {
+		sent.Frame.Headers = f.Headers()
+	}
+	return sent
+}

@@ -48,8 +48,8 @@ type Watch struct {
 	Codec body.Codec
 	// Dialect, unless it is zero, takes the place of the one that a STOMP server is recognised as.
 	Dialect dialect.Dialect
-	// OnFrame, if it is set, gets every frame, under the monitor's lock.
-	OnFrame func(event.Frame)
+	// OnFrame, if it is set, gets every frame, under the monitor's lock. asSent is the message that it carries, unmasked.
+	OnFrame func(shown event.Frame, asSent event.Message)
 	// OnTick, if it is set, is called on the shell's goroutine from time to time, while there are clients.
 	OnTick func()
 }

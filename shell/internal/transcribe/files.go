@@ -31,7 +31,9 @@ type Files struct {
 	script    *script
 	recording *msgfile.Writer
 	seed      maphash.Seed
+	// published holds the hashes of the bodies that the script sends.
 	published map[uint64]bool
+	echoes    *echoes
 	// remarks wait for Sync, and remarked holds all that have been made.
 	remarks  []string
 	remarked map[string]bool
@@ -41,6 +43,7 @@ type Files struct {
 // What the script's file holds is kept until there is a step to write, since the listener may yet fail to start.
 func Create(scriptFile *outfile.File, recordingPath string, masker *secret.Masker) (*Files, error) {
 	f := &Files{scriptFile: scriptFile, seed: maphash.MakeSeed(), published: map[uint64]bool{}, remarked: map[string]bool{}}
+	f.echoes = newEchoes()
 	if scriptFile != nil {
 		f.script = newScript(masker)
 	}
@@ -52,8 +55,9 @@ func Create(scriptFile *outfile.File, recordingPath string, masker *secret.Maske
 	return f, err
 }
 
-// Add takes the next frame. Its secrets must be masked, and masked headers are left out.
-func (f *Files) Add(frame event.Frame) {
+// Add takes the next frame, with its secrets masked. The script leaves out masked headers.
+// The recording gets the frame's message as it was sent.
+func (f *Files) Add(frame event.Frame, asSent event.Message) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	content := &frame.Content
@@ -70,7 +74,13 @@ func (f *Files) Add(frame event.Frame) {
 		f.remark(fmt.Sprintf("a message of more than %d MiB was left out of what is written", wiretap.MaxBody>>20))
 		return
 	}
-	// A delivery of what a watched client published is the same message again.
+	if f.recording != nil && (publishes || delivers && !f.echoes.isEcho(frame, asSent)) {
+		f.record(asSent)
+	}
+	if f.recording != nil && publishes {
+		f.echoes.notePublish(asSent)
+	}
+	// The script can expect only a body that it sends itself.
 	fingerprint := maphash.Bytes(f.seed, content.Frame.Body)
 	isEcho := delivers && f.published[fingerprint]
 	if publishes {
@@ -78,9 +88,6 @@ func (f *Files) Add(frame event.Frame) {
 			clear(f.published)
 		}
 		f.published[fingerprint] = true
-	}
-	if f.recording != nil && (publishes || delivers && !isEcho) {
-		f.record(*content)
 	}
 	if f.script == nil {
 		return
