@@ -1,6 +1,7 @@
 package websock
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,11 +37,8 @@ func openSockJS(ctx context.Context, conn *websocket.Conn) (*sockJS, error) {
 func (s *sockJS) Read(p []byte) (int, error) {
 	for len(s.unread) == 0 {
 		_, frame, err := s.conn.Read(context.Background())
-		if websocket.CloseStatus(err) != -1 {
-			return 0, io.EOF
-		}
 		if err != nil {
-			return 0, err
+			return 0, endOf(err)
 		}
 		if err := s.unpack(frame); err != nil {
 			return 0, err
@@ -58,6 +56,8 @@ func (s *sockJS) unpack(frame []byte) error {
 		// Spring sends SockJS heart-beats only if no STOMP ones were agreed. Each is passed on as a STOMP heart-beat.
 		s.unread = []byte("\n")
 		return nil
+	case bytes.HasPrefix(frame, []byte("c[1000,")), bytes.HasPrefix(frame, []byte("c[3000,")): // The second is SockJS's own goodbye.
+		return io.EOF
 	case len(frame) > 0 && frame[0] == 'c':
 		return fmt.Errorf("the SockJS session was closed: %.100s", frame[1:])
 	case len(frame) == 0 || frame[0] != 'a':

@@ -30,16 +30,13 @@ func New(conn *websocket.Conn) *Stream {
 	return &Stream{conn: conn}
 }
 
-// Read reads from one message after another. It returns io.EOF once the peer has sent a close frame.
+// Read reads from one message after another. It returns io.EOF once the peer has closed without an error.
 func (s *Stream) Read(p []byte) (int, error) {
 	for {
 		if s.message == nil {
 			kind, message, err := s.conn.Reader(context.Background())
-			if websocket.CloseStatus(err) != -1 {
-				return 0, io.EOF
-			}
 			if err != nil {
-				return 0, err
+				return 0, endOf(err)
 			}
 			s.message = message
 			s.checking = s.onBadText != nil && kind == websocket.MessageText

@@ -269,7 +269,7 @@ func (c *Conn) hangUp(ctx context.Context) {
 		unconfirmed := c.unconfirmed()
 		err := c.session.Handle(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Disconnect}})
 		// The session is dropped either way. But where no step has waited for an answer, a refusal shows only now.
-		if _, refused := errors.AsType[*broker.Refusal](err); refused && unconfirmed {
+		if _, refused := errors.AsType[*broker.Refusal](err); refused && unconfirmed || errors.Is(err, stompclient.ErrMayBeLost) {
 			c.hub.lateRefusal = err
 		}
 		c.drop("")

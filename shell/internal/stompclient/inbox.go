@@ -25,6 +25,8 @@ const (
 var errNoReceipt = fmt.Errorf("%w: no RECEIPT came within %v; a memory or disk alarm may be blocking publishers",
 	broker.ErrClosed, replyTimeout)
 
+var errHungUp = errors.New("the broker closed it")
+
 var errFull = errors.New("too many bytes are waiting for Pump")
 
 // inbox passes frames, receipts and errors from the reading goroutine to the session's goroutine.
@@ -140,7 +142,7 @@ const titleCancelled = "Server cancelled subscription"
 
 func (in *inbox) end(cause error) {
 	if errors.Is(cause, io.EOF) {
-		cause = errors.New("the broker closed it")
+		cause = errHungUp
 	}
 	if !errors.Is(cause, broker.ErrClosed) {
 		cause = fmt.Errorf("%w: %w", broker.ErrClosed, cause)

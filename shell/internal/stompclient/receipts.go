@@ -3,9 +3,11 @@ package stompclient
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"stompsh/frames"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/dialect"
 )
 
@@ -105,4 +107,35 @@ func (s *Session) hintLateRefusal() {
 	if refusal != nil {
 		s.hintOnce("the broker sent an ERROR: " + s.secrets.Known(refusal.Error()))
 	}
+}
+
+// ErrMayBeLost is wrapped by the error of a DISCONNECT, if the connection has failed behind a SEND that nothing confirms.
+var ErrMayBeLost = errors.New("a message may not have arrived")
+
+// objectionTime is how long a server without receipts is given to close the connection over the last SEND.
+const objectionTime = 100 * time.Millisecond
+
+// disconnect says goodbye. Where SENDs are unconfirmed, how the connection ends is all that shows whether they were read.
+func (s *Session) disconnect(ctx context.Context, f frames.Frame) error {
+	if !s.Unconfirmed() || s.lastSend.IsZero() {
+		s.inbox.markClosing()
+		return s.writeAndAwait(ctx, f)
+	}
+	// Spring answers DISCONNECT. Another server may just hang up, which must not be mistaken for the end over a SEND.
+	answers := s.dialect.Name == dialect.Spring.Name
+	if !answers {
+		time.Sleep(objectionTime - time.Since(s.lastSend))
+	}
+	s.inbox.markClosing()
+	err := s.checkUnconfirmed()
+	if err == nil {
+		err = s.writeAndAwait(ctx, f)
+		if !answers && errors.Is(err, errHungUp) {
+			return nil
+		}
+	}
+	if errors.Is(err, broker.ErrClosed) {
+		return fmt.Errorf("%w: %w", ErrMayBeLost, err)
+	}
+	return err
 }

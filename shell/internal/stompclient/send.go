@@ -2,7 +2,10 @@ package stompclient
 
 import (
 	"context"
+	"strconv"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -17,6 +20,10 @@ func (s *Session) send(ctx context.Context, f frames.Frame) error {
 			"RabbitMQ passes a SEND's on to consumers")
 	}
 	s.warnIfMisread(f)
+	// ActiveMQ and Artemis take a body without a length for text, and replace the bytes that are not UTF-8.
+	if !f.Headers.Has("content-length") && !utf8.Valid(f.Body) {
+		f.Headers.Add("content-length", strconv.Itoa(len(f.Body)))
+	}
 	if err := s.openReplyQueue(ctx, f.Headers.Get("reply-to")); err != nil {
 		return err
 	}
@@ -31,6 +38,7 @@ func (s *Session) send(ctx context.Context, f frames.Frame) error {
 	if err != nil {
 		return err
 	}
+	s.lastSend = time.Now()
 	name, inTransaction := f.Headers.Lookup("transaction")
 	if held, open := s.transactions[name]; inTransaction && open {
 		s.transactions[name] = append(held, id)

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"stompsh/frames"
 	"stompsh/gateway"
@@ -61,8 +62,16 @@ type Session struct {
 	secrets secret.Masker
 	// sawBadText is set by the reader once a WebSocket text frame has not been UTF-8.
 	sawBadText atomic.Bool
-	buffer     []byte
-	inbox      inbox
+	// login holds the headers of the CONNECT, once that has been accepted.
+	login frames.Headers
+	// takesPieces is nil until it is known whether the server puts a frame together from several WebSocket messages.
+	// isProbing is true of the session that finds that out.
+	takesPieces *bool
+	isProbing   bool
+	// lastSend is when the latest SEND was written.
+	lastSend time.Time
+	buffer   []byte
+	inbox    inbox
 }
 
 // New returns a session that connects when it is given CONNECT.
@@ -157,6 +166,7 @@ func (s *Session) open(ctx context.Context, f frames.Frame) error {
 	s.version, _ = frames.Negotiate(answer.Headers.Get("version"))
 	reader.Version = cmp.Or(s.version, frames.V10)
 	s.recognise(answer.Headers)
+	s.login = f.Headers
 	offered, _ := frames.ParseHeartBeat(answer.Headers.Get("heart-beat")) // a malformed header means no heart-beats
 	agreed := wanted.Agree(offered)
 	s.socket.startBeats(agreed)
@@ -212,21 +222,34 @@ func RefusalOf(f frames.Frame) *broker.Refusal {
 	return broker.ReadRefusal(0, title, reason)
 }
 
-// write sends frames in one piece. It fails only if one cannot be encoded. A broken connection shows when a receipt is awaited.
+// write sends frames without a pause between them. It fails only if one cannot be encoded, or carried.
+// A broken connection shows when a receipt is awaited.
 func (s *Session) write(all ...frames.Frame) error {
 	s.buffer = s.buffer[:0]
+	// A WebSocket message must not hold two frames, since ActiveMQ would read only the first.
+	var messages [][]byte
 	for _, f := range all {
+		start := len(s.buffer)
 		var err error
 		s.buffer, err = frames.Append(s.buffer, f, s.version)
 		if err != nil {
 			return err
 		}
+		if s.overSockJS() && !utf8.Valid(s.buffer[start:]) {
+			return errors.New("SockJS carries only UTF-8 text, and this frame is binary")
+		}
+		if s.endpoint.Path != "" {
+			messages = append(messages, s.piecesOf(s.buffer[start:])...)
+		}
 		if s.Sent != nil {
 			s.Sent(s.endpoint.masked(f))
 		}
 	}
+	if messages == nil {
+		messages = [][]byte{s.buffer}
+	}
 	// A broker that closed the connection may have sent an ERROR first, so the reader is given time to read it.
-	if err := s.socket.write(s.buffer); err != nil {
+	if err := s.socket.write(messages...); err != nil {
 		time.AfterFunc(100*time.Millisecond, func() { s.socket.closeWithCause(err) })
 	}
 	return nil
@@ -256,7 +279,7 @@ func (s *Session) Handle(ctx context.Context, r gateway.Request) error {
 	case frames.Begin, frames.Commit, frames.Abort:
 		return s.handleTransaction(ctx, r.Frame)
 	case frames.Disconnect:
-		s.inbox.markClosing()
+		return s.disconnect(ctx, r.Frame)
 	}
 	return s.writeAndAwait(ctx, r.Frame)
 }

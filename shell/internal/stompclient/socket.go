@@ -50,7 +50,8 @@ func (s *socket) Read(p []byte) (int, error) {
 var errNotReading = fmt.Errorf("the broker has read nothing for %v; a memory or disk alarm may be blocking publishers",
 	replyTimeout)
 
-func (s *socket) write(p []byte) error {
+// write sends pieces, each a WebSocket message of its own, with no heart-beat between them.
+func (s *socket) write(pieces ...[]byte) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	stuck := time.AfterFunc(replyTimeout, func() { s.closeWithCause(errNotReading) })
@@ -58,8 +59,12 @@ func (s *socket) write(p []byte) error {
 	if s.beat != nil {
 		s.beat.Reset(s.beatInterval)
 	}
-	_, err := s.conn.Write(p)
-	return s.causeOf(err)
+	for _, piece := range pieces {
+		if _, err := s.conn.Write(piece); err != nil {
+			return s.causeOf(err)
+		}
+	}
+	return nil
 }
 
 // startBeats sends heart-beats a little more often than agreed, so that a late one does not cost the connection.
