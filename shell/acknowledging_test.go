@@ -293,15 +293,31 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 			t.Fatalf("%d messages are left", len(left))
 		}
 	},
-	"a delivery limit that cannot be seen leaves a file to replay": func(t *testing.T, r route, config string) {
-		q := r.queue(t, 5, quorumWithLimit(1))
+	"a queue's own delivery limit is found, or a file is left to replay": func(t *testing.T, r route, config string) {
+		q := r.queue(t, 5, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": 1, "x-message-ttl": 600_000, "x-dead-letter-exchange": "none"})
 		r.wear(q, 5, 1)
 		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "5", "--allow-redelivery").want(t, 0)
+		if files := q.spareFiles(config); files != nil && (r.overAMQP() || r.hasAPI()) {
+			t.Fatalf("%v is left", files)
+		}
 		for _, file := range q.spareFiles(config) {
 			q.holds()
 			stompsh("", "-b", r.owner, "replay", file, q.name, "--allow-drops").want(t, 0)
 		}
 		q.holds(numbered(0, 5)...)
+	},
+	"a copy pushes no other message out of a full queue": func(t *testing.T, r route, config string) {
+		if !r.hasAPI() {
+			t.Skip("only the API shows a queue's length limit")
+		}
+		q := r.queue(t, 1, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": 0, "x-max-length": 2})
+		send := "send " + q.destination
+		r.run("subscribe "+q.destination+" --ack client --prefetch 1 --allow-redelivery\nexpect message\n"+send+" m1\n"+send+" m2").
+			want(t, 0, "could push others out", "replay")
+		q.holds("m1", "m2")
+		if saved := bodiesIn(t, q.spareFiles(config)[0]); len(saved) != 1 || saved["m0"] != 1 {
+			t.Fatalf("the file holds %v", saved)
+		}
 	},
 	"one command declares no queue by a bare name": func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 1, quorumQueue)

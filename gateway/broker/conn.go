@@ -45,6 +45,9 @@ type Remote interface {
 	QueueType(ctx context.Context, name string) (QueueType, error)
 	// IsAutoDelete finds over AMQP alone whether a queue is auto-delete. It returns false if the broker does not tell.
 	IsAutoDelete(ctx context.Context, name string) bool
+	// DeclaredDeliveryLimit finds over AMQP alone the x-delivery-limit of a quorum queue. It reports false if there is
+	// none, or if the broker does not tell.
+	DeclaredDeliveryLimit(ctx context.Context, name string) (int, bool)
 	// IsAutoDeleteExchange is IsAutoDelete for an exchange.
 	IsAutoDeleteExchange(ctx context.Context, name string) bool
 }

@@ -3,6 +3,7 @@ package rabbit
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -214,6 +215,39 @@ func (c *conn) IsAutoDelete(ctx context.Context, name string) bool {
 		}
 	}
 	return false
+}
+
+// DeclaredDeliveryLimit implements broker.Remote, in the way of IsAutoDelete. The refusal quotes the queue's own value
+// of the first argument that differs, so the declaration takes over each one that RabbitMQ compares before the limit.
+func (c *conn) DeclaredDeliveryLimit(ctx context.Context, name string) (int, bool) {
+	if product := c.main.Properties["product"]; product != "RabbitMQ" && product != "stompsh" {
+		return 0, false
+	}
+	const limit = "x-delivery-limit"
+	arguments := amqp.Table{"x-queue-type": string(broker.Quorum), limit: "stompsh is only looking"}
+	for {
+		_, err := callOnQueue(ctx, c, onMain, name, func(ch *amqp.Channel) (amqp.Queue, error) {
+			return ch.QueueDeclare(name, true, false, false, false, arguments)
+		})
+		refusal, refused := errors.AsType[*broker.Refusal](err)
+		if !refused || refusal.Cause != broker.Inequivalent {
+			return 0, false
+		}
+		_, current, _ := strings.Cut(refusal.Reason, "but current is ")
+		_, current, _ = strings.Cut(current, "'")
+		current, _, quoted := strings.Cut(current, "'")
+		number, notNumber := strconv.Atoi(current)
+		switch {
+		case refusal.Argument == limit:
+			return number, notNumber == nil
+		case !quoted || arguments[refusal.Argument] != nil:
+			return 0, false
+		case notNumber == nil:
+			arguments[refusal.Argument] = number
+		default:
+			arguments[refusal.Argument] = current
+		}
+	}
 }
 
 // IsAutoDeleteExchange implements broker.Remote, in the way of IsAutoDelete. It corrects the type and the durability

@@ -245,7 +245,7 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscr
 // Without the API, it asks the broker itself what matters to that.
 func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan gateway.Subscription, source *Source) (broker.QueueInfo, error) {
 	if limit, declared := plan.Queue.Arguments.Int("x-delivery-limit"); declared {
-		source.declaredLimit = new(int(limit))
+		source.DeclaredLimit = new(int(limit))
 	}
 	seen, q, err := g.Vhost.LoadQueue(ctx, plan.Queue.Name, snapshot.Counts)
 	if errors.Is(err, target.ErrNeedsAPI) && s.AskType != nil {

@@ -21,13 +21,13 @@ type Source struct {
 	Type broker.QueueType
 	// Limits is nil unless the queue's limits are known.
 	Limits *broker.Limits
+	// DeclaredLimit is the delivery limit in the queue's arguments, if only that is known. A policy may lower it.
+	DeclaredLimit *int
 	// Copies is true if nobody else could miss a message: it is the shell's own copy, or stays in its stream.
 	Copies bool
 	// Made is true if the queue is this run's alone.
 	Made bool
 
-	// declaredLimit is the delivery limit in the queue's arguments, if it is known. A policy may lower it.
-	declaredLimit *int
 	// nackIsFree is true of a broker that does not count a nack towards the delivery limit.
 	nackIsFree bool
 }
@@ -83,10 +83,10 @@ func (s Source) highestLimit() int {
 	switch {
 	case s.Limits != nil:
 		return s.Limits.DeliveryLimit
-	case s.declaredLimit == nil:
+	case s.DeclaredLimit == nil:
 		return usualDeliveryLimit
-	case *s.declaredLimit < 0:
+	case *s.DeclaredLimit < 0:
 		return broker.NoLimit
 	}
-	return *s.declaredLimit
+	return *s.DeclaredLimit
 }

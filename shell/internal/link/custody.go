@@ -207,8 +207,6 @@ func (s *Sub) widen(ctx context.Context, k *custody) {
 	if !s.Active || s.custody != k || s.leaving || c.hub.flush() != nil {
 		return
 	}
-	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
-	defer cancel()
 	s.stop(ctx)
 	if !s.Active {
 		return
@@ -220,6 +218,8 @@ func (s *Sub) widen(ctx context.Context, k *custody) {
 	again := k.terms(s.request)
 	again.Headers = slices.DeleteFunc(slices.Clone(again.Headers), func(h frames.Header) bool { return h.Name == "receipt" })
 	unsubscribe := frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
 	s.renewing = true
 	err := c.session.Handle(ctx, gateway.Request{Frame: unsubscribe})
 	if err == nil {

@@ -167,7 +167,9 @@ func (c *Conn) settle(ctx context.Context, r gateway.Request) error {
 	u, known := c.byAckID[cmp.Or(r.Headers.Get("id"), r.Headers.Get("message-id"))]
 	settling := guard.Settling{Request: r, Dialect: c.Dialect(), Source: guard.Source{Copies: true}}
 	if known {
-		u.Sub.checkSpares(ctx)
+		if r.Command == frames.Nack {
+			u.Sub.checkSpares(ctx)
+		}
 		settling.Source = u.Sub.source
 		settling.Last = u.onLastDelivery()
 		settling.Others = u.othersCovered()

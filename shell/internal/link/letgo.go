@@ -6,7 +6,6 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
-	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
@@ -18,14 +17,12 @@ func (s *Sub) letGo(ctx context.Context) {
 	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() {
 		return
 	}
-	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
-	defer cancel()
+	// Each stage has a time limit of its own, since a slow output may hold up the one before it.
 	s.leaving = true
 	s.awaitLull(ctx)
 	if !s.Active {
 		return
 	}
-	s.checkSpares(ctx)
 	stopped := s.stop(ctx)
 	if s.Active {
 		s.rescue(ctx, stopped)
@@ -58,6 +55,8 @@ func (s *Sub) awaitLull(ctx context.Context) {
 	if !s.source.CountsDeliveries() || !c.Target.Can(target.Live) {
 		return
 	}
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
 	for range lullRounds {
 		before := s.arrived
 		if s.isWindowFull() {
@@ -84,7 +83,12 @@ func (s *Sub) isWindowFull() bool {
 // stop ends the deliveries where the transport can, shows those that were on their way, and acknowledges all that is due.
 // It reports whether the deliveries have ended.
 func (s *Sub) stop(ctx context.Context) (stopped bool) {
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
 	c := s.Conn
+	if s.source.Type == "" {
+		s.checkSpares(ctx) // The type decides how to stop.
+	}
 	if c.stomp == nil || s.isWorthADetour() {
 		stopped = c.session.Stop(ctx, s.ID)
 	}

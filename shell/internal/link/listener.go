@@ -162,6 +162,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	sub.source = guard.Source{Copies: true}
 	sub.custody = nil
 	sub.arrived = 0
+	sub.sparesChecked = false
 	sub.leaving = false
 	sub.Tap = false
 	sub.Intake = Intake{}

@@ -12,6 +12,7 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/msgfile"
 	"stompsh/shell/internal/render"
@@ -55,21 +56,38 @@ func (c *Conn) QueueType(ctx context.Context, queue string) (broker.QueueType, e
 	return found, err
 }
 
-// checkSpares drops the spare copies if the queue turns out to be classic. A dead letter brings the count of its
-// deliveries along from the queue that it died in.
+// checkSpares finds out what it can of a queue whose limits are not known, and judges the spare copies again.
+// It does so once, when one of their messages is about to go back.
 func (s *Sub) checkSpares(ctx context.Context) {
-	if !s.spares.any() || s.source.Type != "" {
+	if !s.spares.any() || s.source.Limits != nil || s.sparesChecked {
 		return
 	}
-	s.source.Type, _ = s.Conn.QueueType(ctx, s.source.Queue) // It then stays unknown.
+	s.sparesChecked = true
+	c := s.Conn
+	if s.source.Type == "" {
+		s.source.Type, _ = c.QueueType(ctx, s.source.Queue) // It then stays unknown.
+	}
 	if s.source.Type == broker.Classic {
-		s.spares.discard()
+		s.spares.discard() // A dead letter brings its count along from the queue that it died in.
+		return
+	}
+	if c.remote == nil {
+		return
+	}
+	if limit, declared := c.remote.DeclaredDeliveryLimit(ctx, s.source.Queue); declared {
+		s.source.DeclaredLimit = &limit
+		for _, p := range s.spares.held {
+			p.wear, _ = s.source.WearOf(p.headers)
+		}
 	}
 }
 
 // rescue publishes the messages that are on their last delivery again, and acknowledges each once its copy is confirmed.
 // stopped says that the subscription gets no more messages, and that each can be acknowledged by itself.
 func (s *Sub) rescue(ctx context.Context, stopped bool) {
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	s.checkSpares(ctx)
 	s.spares.sync()
 	// Those that might survive go back in their order, unless there is no file to fall back on.
 	endangered := inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {

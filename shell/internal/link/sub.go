@@ -38,6 +38,8 @@ type Sub struct {
 	// custody is nil unless the shell keeps account of what it acknowledges for the user.
 	custody *custody
 	spares  spares
+	// sparesChecked is true once checkSpares has asked the broker.
+	sparesChecked bool
 	// owing is true while it is among the hub's owing.
 	owing bool
 	// renewing is true while its consumer is being replaced, and leaving once it is about to end.
