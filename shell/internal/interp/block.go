@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"stompsh/shell/internal/cases"
 	"stompsh/shell/internal/fail"
@@ -119,7 +120,10 @@ type loop struct {
 }
 
 func (l *loop) String() string {
-	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), secret.HideNamed(l.name, secret.Hide(l.cases[l.at].Label())))
+	// The label is masked as it would be in the for step, where the variable's name may show it to be a secret.
+	step := "for " + l.name + " in "
+	label := strings.TrimPrefix(secret.Hide(step+l.cases[l.at].Label()), step)
+	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), label)
 }
 
 // Repeat runs a step's block once for each case, with the case in a local variable.

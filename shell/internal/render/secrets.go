@@ -47,9 +47,13 @@ func maskMessage(m event.Message, mask func(string) string) event.Message {
 	m.Subscription = mask(m.Subscription)
 	m.Pattern = mask(m.Pattern)
 	decoded, _ := m.Decode() // What cannot be decoded is masked as it is.
-	if text := mask(string(decoded.Bytes)); text != string(decoded.Bytes) {
-		m.Frame.Body = []byte(text)
+	if text := string(decoded.Bytes); mask(text) != text {
+		m.Frame.Body = []byte(mask(text))
 		m.Codec = body.Codec{Forced: body.None}
+	}
+	changes := func(h frames.Header) bool { return mask(h.Value) != h.Value }
+	if !slices.ContainsFunc(m.Frame.Headers, changes) && len(typedHeaders(m)) == 0 {
+		return m // Most messages have no secret, and are spared the copies.
 	}
 	m.Frame.Headers = slices.Clone(m.Frame.Headers)
 	for i, h := range m.Frame.Headers {

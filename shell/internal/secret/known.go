@@ -128,6 +128,17 @@ func (m *Masker) values() []string {
 // KnowsAny reports whether any value has been learnt.
 func (m *Masker) KnowsAny() bool { return len(m.values()) > 0 }
 
+// mayHoldKnown is false only of text in which findKnown and findCut would find nothing.
+func (m *Masker) mayHoldKnown(text string) bool {
+	values := m.values()
+	for _, value := range values {
+		if strings.Contains(text, value) {
+			return true
+		}
+	}
+	return len(values) > 0 && strings.Contains(text, ellipsis)
+}
+
 // findKnown finds the values that have been learnt.
 func (m *Masker) findKnown(text string) (found []Span) {
 	for _, value := range m.values() {

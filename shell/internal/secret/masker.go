@@ -31,6 +31,9 @@ func (m *Masker) FindInStep(text string) []Span {
 
 // Text masks the known values in any text, and the secrets of its URLs.
 func (m *Masker) Text(text string) string {
+	if !m.mayHoldKnown(text) && !strings.Contains(text, "://") {
+		return text
+	}
 	return masked(text, joined(append(m.FindInText(text), m.findCut(text)...)))
 }
 
@@ -41,6 +44,9 @@ func (m *Masker) FindInText(text string) []Span {
 
 // Known masks only the values that have been learnt.
 func (m *Masker) Known(text string) string {
+	if !m.mayHoldKnown(text) {
+		return text
+	}
 	return masked(text, joined(append(m.findKnown(text), m.findCut(text)...)))
 }
 

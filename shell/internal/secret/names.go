@@ -5,6 +5,7 @@ package secret
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -32,6 +33,9 @@ var (
 // IsName reports whether the name of a header, a variable, a field or a URL's parameter suggests a secret.
 // It is the one list of such names.
 func IsName(name string) bool {
+	if !mayHoldName(name) {
+		return false
+	}
 	words := wordsOf(name)
 	isFolder := name == "env.PWD" || name == "env.OLDPWD"
 	if len(words) == 0 || isFolder || slices.Contains(aboutSecrets, words[len(words)-1]) {
@@ -46,6 +50,33 @@ func IsName(name string) bool {
 	joined := strings.Join(words, "")
 	return slices.ContainsFunc(secretParts, func(part string) bool { return strings.Contains(joined, part) })
 }
+
+// mayHoldName is false only of text that has no secret's name in it. It is quick, since it runs for each header of each message.
+func mayHoldName(text string) bool {
+	letters := make([]byte, 0, 128)
+	for i := range len(text) {
+		if small := text[i] | ' '; small >= 'a' && small <= 'z' {
+			letters = append(letters, small)
+		}
+	}
+	index := byInitial()
+	for at := range letters {
+		for _, word := range index[letters[at]-'a'] {
+			if rest := letters[at:]; len(rest) >= len(word) && rest[1] == word[1] && string(rest[:len(word)]) == word {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var byInitial = sync.OnceValue(func() *[26][]string {
+	var index [26][]string
+	for _, word := range slices.Concat(secretParts, secretEndings) {
+		index[word[0]-'a'] = append(index[word[0]-'a'], word)
+	}
+	return &index
+})
 
 // wordsOf splits a name, in lower case, at whatever is not a letter, and where a capital follows a small letter.
 func wordsOf(name string) []string {

@@ -34,7 +34,7 @@ var (
 		lazy(`\b(?:connect|diff|lint|import)[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
 	}
 	// afterHost matches what is a port, unless the URL lacks its @.
-	afterHost = lazy(`(?i)[a-z]:/{1,2}[^\s:/@\[$]+:([^\s/'"]+)`)
+	afterHost = lazy(`://[^\s:/@\[$]+:([^\s/'"]+)`)
 	ports     = lazy(`^(?:\d*|PORT|\$\{[^}]*\})(?:[,?#].*|[:;.)\]]*)$`)
 
 	// namedValues match a name and its value. They apply if the name suggests a secret.
@@ -73,37 +73,32 @@ func inURLs(text string) (found []Span) {
 
 // inSteps finds the secrets in what a person has typed, and in an error that may repeat it.
 func inSteps(text string) []Span {
-	if !mayHoldSecret(text) {
-		return nil
-	}
-	found := slices.Concat(inURLs(text), inPairs(text), captured(bareLogin(), text))
-	if strings.Contains(text, "@") {
+	// The patterns are slow, so each group is tried only on text that it could match.
+	var found []Span
+	if _, afterColon, _ := strings.Cut(text, ":"); strings.Contains(afterColon, "@") {
 		for _, pattern := range typedLogins {
 			found = append(found, captured(pattern(), text)...)
 		}
 	}
-	for _, s := range captured(afterHost(), text) {
-		if rest := text[s.Start:s.End]; !strings.Contains(rest, "@") && !ports().MatchString(rest) {
-			found = append(found, s)
+	if strings.Contains(text, ":/") {
+		found = append(found, inURLs(text)...)
+		for _, s := range captured(afterHost(), text) {
+			if rest := text[s.Start:s.End]; !strings.Contains(rest, "@") && !ports().MatchString(rest) {
+				found = append(found, s)
+			}
 		}
 	}
-	for _, pattern := range namedValues {
-		for _, m := range pattern().FindAllStringSubmatchIndex(text, -1) {
-			if IsName(text[m[2]:m[3]]) {
-				found = append(found, Span{m[4], m[5]})
+	if mayHoldName(text) {
+		found = slices.Concat(found, inPairs(text), captured(bareLogin(), text))
+		for _, pattern := range namedValues {
+			for _, m := range pattern().FindAllStringSubmatchIndex(text, -1) {
+				if IsName(text[m[2]:m[3]]) {
+					found = append(found, Span{m[4], m[5]})
+				}
 			}
 		}
 	}
 	return found
-}
-
-// mayHoldSecret is false only of text in which inSteps would find nothing, which is thus spared the patterns.
-func mayHoldSecret(text string) bool {
-	lower := strings.ToLower(text)
-	hasAny := func(parts []string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(lower, part) })
-	}
-	return hasAny([]string{":/", "@", "key"}) || hasAny(secretEndings) || hasAny(secretParts)
 }
 
 func captured(pattern *regexp.Regexp, text string) (found []Span) {
@@ -133,7 +128,7 @@ var (
 
 // inPairs finds the values of headers and settings whose names suggest a secret.
 func inPairs(text string) (found []Span) {
-	isFrame := typedFrame().MatchString(text)
+	headersEnd := endOfHeaders(text)
 	for _, m := range pairStart().FindAllStringSubmatchIndex(text, -1) {
 		before, name, separator := text[:m[2]], text[m[2]:m[3]], text[m[4]:m[5]]
 		isJSON := strings.HasSuffix(before, `"`) && text[m[3]] == '"' && !headerFlag().MatchString(lastBytes(before))
@@ -141,7 +136,7 @@ func inPairs(text string) (found []Span) {
 			continue
 		}
 		// Elsewhere a colon is ordinary, as in the queue auth:events.
-		isHeader := isFrame && !strings.HasSuffix(before, ":") && !strings.HasSuffix(before, "/") ||
+		isHeader := m[2] < headersEnd && !strings.HasSuffix(before, ":") && !strings.HasSuffix(before, "/") ||
 			strings.HasPrefix(name, "-H") || headerFlag().MatchString(lastBytes(before)) || loginName().MatchString(name)
 		if separator != "=" && !isHeader {
 			continue
@@ -154,6 +149,20 @@ func inPairs(text string) (found []Span) {
 		}
 	}
 	return found
+}
+
+// endOfHeaders returns where a typed frame's body starts, or 0 for text that is no frame.
+// A CONNECT has no body, so what follows a stray blank line in one still counts.
+func endOfHeaders(text string) int {
+	verb := typedFrame().FindString(text)
+	headers, _, _ := strings.Cut(text, "\n\n")
+	switch {
+	case verb == "":
+		return 0
+	case strings.Contains(verb, "CONNECT"), strings.Contains(verb, "STOMP"):
+		return len(text)
+	}
+	return len(headers)
 }
 
 // lastBytes keeps a pattern for the end of a text from reading all of it.

@@ -26,7 +26,11 @@ func (s *Secrets) Advice() string {
 	for i := range s.Values {
 		names = append(names, Variable(i))
 	}
-	return phrase.If(len(names) > 0, "takes its passwords from the environment; set %s before running it", strings.Join(names, " and "))
+	separator := " and "
+	if len(names) > 2 {
+		separator = ", "
+	}
+	return phrase.If(len(names) > 0, "takes its passwords from the environment; set %s before running it", strings.Join(names, separator))
 }
 
 // Comment is the Advice as a line of the script.
