@@ -147,6 +147,11 @@ var cleanUpCases = map[string]cleanUpCase{
 		test: "vhost declare ${v}-new", meanwhile: "vhost use ${v}-new\nsend theirs m",
 		after: "vhost use ${v}-new\nexpect queue theirs ready=1", says: "another client uses its queue theirs", needsAPI: true,
 	},
+	"an old user keeps their way into a vhost that stays": {
+		before:   "user set ${v} password=pw",
+		test:     "vhost declare ${v}-new\nvhost use ${v}-new\npermission set ${v} read=.*\nvhost use ${v}",
+		entersAs: "-new", after: "CONNECT login:${v} passcode:pw host:${v}-new\nCONNECT host:${v}", says: "another client is connected to it", needsAPI: true,
+	},
 	"a vhost and a user that another is connected with stay": {
 		test:     "vhost declare ${v}-new\nuser set ${v} password=pw\nvhost use ${v}-new\npermission set ${v} read=.*\nvhost use ${v}",
 		entersAs: "-new", after: "vhost use ${v}-new\nuser delete ${v}", says: "another client is logged in as that user", needsAPI: true,
@@ -229,6 +234,7 @@ func checkRestoring(t *testing.T, b sharedBroker) {
 		"permission set ${v} --topic amq.topic write=.* read=.*\npermission set ${v} --topic amq.direct write=^b",
 		"permission delete ${v} --topic amq.topic\npermission delete ${v}",
 		"user delete ${v}",
+		"vhost declare ${v}-new\nvhost use ${v}-new\npermission set ${v} read=.*\nvhost use ${v}\nvhost delete ${v}-new",
 		"vhost declare ${v} --default-queue-type quorum",
 		"import d.json --with-users",
 		"CONNECT login:${v} passcode:old\nqueue declare made\npermission set ${v} read=^x",

@@ -82,7 +82,7 @@ func TestLiveCleanUp(t *testing.T) {
 			}
 		})
 	}
-	write(t, "binds.stomp", "bind oldx old unsure\nqueue declare kept")
+	write(t, "binds.stomp", "bind oldx old unsure --allow-diversion\nqueue declare kept")
 	stompsh("", "test", "binds.stomp", "-b", live(t, "AMQP")).want(t, 0, "the binding from oldx to old by 'unsure' was left")
 	stompsh("", "test", "binds.stomp", "--keep", "-b", live(t, "AMQP")).want(t, 0)
 	stompsh("expect route oldx unsure old\nexpect queue kept\nqueue delete kept\nexpect queue old ready=1", withAPI(t, "AMQP")...).want(t, 0)

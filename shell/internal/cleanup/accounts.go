@@ -110,6 +110,11 @@ func (a *accounts) restore(ctx context.Context, site Site, out *report) {
 	}
 	// A user of the test's own that stays keeps the permissions which its client needs.
 	isMade := func(user string) bool { return a.users[user] && len(accountOf(a.before, user).Users) == 0 }
+	// A permission in a vhost that the test has made or deleted goes, or stays, with that vhost.
+	isRestored := func(g grant) bool {
+		f := a.footprint.broker.footprints[g.vhost]
+		return !isMade(g.user) && (f == nil || !f.madeVhost && !f.vhostDeleted)
+	}
 	for _, name := range slices.Sorted(maps.Keys(a.users)) {
 		if isMade(name) {
 			removeUser(ctx, site.Guard(), keeper, accountOf(now, name), out)
@@ -118,12 +123,12 @@ func (a *accounts) restore(ctx context.Context, site Site, out *report) {
 		}
 	}
 	for g := range a.permissions {
-		if !isMade(g.user) {
+		if isRestored(g) {
 			out.fail(fmt.Sprintf("the permission of %s in vhost %s", g.user, g.vhost), a.restorePermission(ctx, keeper, g))
 		}
 	}
 	for g := range a.topics {
-		if !isMade(g.user) {
+		if isRestored(g) {
 			out.fail(fmt.Sprintf("the topic permissions of %s in vhost %s", g.user, g.vhost), a.restoreTopics(ctx, keeper, g, now))
 		}
 	}

@@ -70,6 +70,7 @@ func (t adminTracker) DeclareVhost(ctx context.Context, v broker.Vhost) (bool, e
 	created, err := t.Admin.DeclareVhost(ctx, v)
 	if created {
 		f.madeVhost = !f.vhostExisted
+		f.vhostDeleted = false
 	} else if err == nil && before != nil {
 		f.rememberSettings(&broker.Definitions{Vhost: v}, before)
 	}
@@ -84,7 +85,9 @@ func (t adminTracker) DeleteVhost(ctx context.Context, name string) error {
 	f := t.footprintIn(name)
 	// All that the test had made or changed there has gone with it.
 	delete(t.broker.footprints, name)
-	t.footprintIn(name).vhostExisted = !f.madeVhost
+	fresh := t.footprintIn(name)
+	fresh.vhostExisted = !f.madeVhost
+	fresh.vhostDeleted = true
 	return nil
 }
 

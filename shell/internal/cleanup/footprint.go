@@ -87,6 +87,8 @@ type Footprint struct {
 	madeVhost bool
 	// vhostExisted is true if the vhost was deleted without having been made first.
 	vhostExisted bool
+	// vhostDeleted is true from a deletion until the vhost is declared again.
+	vhostDeleted bool
 	// unsure names what will not be removed because it may have been there before.
 	unsure []string
 	// made holds the queues and exchanges that were not there before. foreign holds those that were,
