@@ -270,7 +270,7 @@ func TestLiveDiffSeesLimitsShovelsAndPermissions(t *testing.T) {
 		onFile(t, a.text, compare, args...).want(t, 0, "the same in vhost "+vhost)
 		changed := strings.NewReplacer(": 9", ": 8", "amq.topic", "amq.direct", `"read": ".*"`, `"read": ""`).Replace(a.text)
 		onFile(t, changed, compare, args...).want(t, 1, "max-queues 8 → 9", "~ shovel s", "~ permission guest")
-		stompsh("export d.json --this-vhost\n"+compare+"\nexport d.json\n"+compare, args...).want(t, 0, "not compared")
+		stompsh("export d.json --this-vhost --overwrite\n"+compare+"\nexport d.json\n"+compare, args...).want(t, 0, "not compared")
 	}
 }
 

@@ -24,7 +24,7 @@ func BenchmarkGrowth(b *testing.B) {
 		script func(n int) string
 	}{
 		{"save", 500, func(n int) string {
-			return "subscribe q\n" + repeated(n, "send q x%d\nqueue declare ''\n") + "save " + file(b, "")
+			return "subscribe q\n" + repeated(n, "send q x%d\nqueue declare ''\n") + "save --overwrite " + file(b, "")
 		}},
 		{"policies", 500, func(n int) string {
 			policies := repeated(n, `{"name":"p%[1]d","pattern":"^q%[1]d$","definition":{"max-length":5}},`)
