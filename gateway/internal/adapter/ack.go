@@ -2,7 +2,6 @@ package adapter
 
 import (
 	"context"
-	"math"
 	"strconv"
 	"strings"
 
@@ -67,20 +66,25 @@ func (s *Session) Acknowledge(subscription string, ids []string) {
 func (s *Session) takeUnsettled(sub *subscription, ids []string) (upTo uint64, later []uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	var newest uint64
 	tags := make([]uint64, 0, len(ids))
 	for _, id := range ids {
 		tag, _ := strconv.ParseUint(strings.TrimPrefix(id, sub.idPrefix), 10, 64) // No message has the tag zero.
 		if _, open := sub.unsettled[tag]; open {
 			delete(sub.unsettled, tag)
 			tags = append(tags, tag)
+			newest = max(newest, tag)
 		}
 	}
-	oldest := uint64(math.MaxUint64)
-	for tag := range sub.unsettled {
-		oldest = min(oldest, tag)
+	// Tags count up from 1, so this passes each of them only once.
+	for sub.settledUpTo < newest {
+		if _, open := sub.unsettled[sub.settledUpTo+1]; open {
+			break
+		}
+		sub.settledUpTo++
 	}
 	for _, tag := range tags {
-		if tag < oldest {
+		if tag <= sub.settledUpTo {
 			upTo = max(upTo, tag)
 		} else {
 			later = append(later, tag)
