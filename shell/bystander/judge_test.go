@@ -101,7 +101,7 @@ func (j *judge) losses() (faults []string) {
 		}
 		var lost []string
 		for _, m := range q.expected {
-			taken := overlap(j.words.taken, m.places())
+			taken := overlap(j.words.taken, m.queues())
 			switch {
 			case here[m.mark()], j.mayBeGone(m):
 			case taken && (anywhere[m.mark()] || strings.Contains(j.kept, m.mark()) || j.words.skips):
@@ -120,8 +120,13 @@ func (j *judge) losses() (faults []string) {
 	return faults
 }
 
-// places returns the names of what the message passes, and of its queue.
-func (m message) places() []string { return append(slices.Clone(m.route.through), m.route.to.name) }
+// queues returns the names of the queues that the message is in, at some time.
+func (m message) queues() []string {
+	if m.route.exchange == "" {
+		return []string{m.route.key, m.route.to.name}
+	}
+	return []string{m.route.to.name}
+}
 
 // windowOf counts the messages that can be in hand on their last delivery, when something goes wrong: one for each step that takes them.
 // Such a message cannot go back to its place. It is published again, unless the shell is killed at that moment.
@@ -135,14 +140,14 @@ func (j *judge) windowOf(q *queue) int {
 // mayBeGone reports whether the steps' words account for a message that is nowhere.
 func (j *judge) mayBeGone(m message) bool {
 	q, w := m.route.to, j.words
-	wasMoved := overlap(w.moved, m.places())
-	wasEmpty := q.backlog == 0 || overlap(slices.Concat(w.taken, w.erased), []string{q.name}) || len(m.route.through) > 0 && m.route.exchange == "" && m.late
+	wasMoved := overlap(w.moved, m.queues())
+	wasEmpty := q.backlog == 0 || overlap(slices.Concat(w.taken, w.erased), []string{q.name})
 	switch {
 	case slices.Contains(w.erased, q.name), m.late && overlap(w.erased, m.route.through):
 		return true
 	case wasMoved && (len(w.erased) > 0 || w.publishes || w.limits || len(w.blind) > 0):
 		return true // The steps may have done in its new queue what this allows in its own.
-	case w.publishes && q.arguments["x-overflow"] == "drop-head":
+	case w.publishes && q.full && q.arguments["x-overflow"] != "reject-publish":
 		return true
 	case w.limits && wasEmpty:
 		return true
@@ -158,7 +163,9 @@ func (j *judge) goesWithConsumer(q *queue) bool {
 func (j *judge) checkOrder(q *queue) {
 	w := j.words
 	isTaken := slices.Contains(w.taken, q.name)
-	if w.copies && (isTaken || len(w.moved) > 0) && j.holdsCopies(q) {
+	// A queue serves what was given back in the order of its return. What a consumer has held dies later than the rest.
+	diesLate := slices.ContainsFunc(j.routes, func(r route) bool { return r.to == q && r.key != q.name && slices.Contains(w.taken, r.key) })
+	if isTaken && w.givesBack || diesLate || (isTaken || len(w.moved) > 0) && j.holdsCopies(q) {
 		return
 	}
 	place := map[string]int{}
@@ -169,8 +176,7 @@ func (j *judge) checkOrder(q *queue) {
 	seen := map[string]bool{}
 	for _, d := range j.found[q.name] {
 		_, belongs := place[d.MessageId]
-		wasGivenBack := isTaken && w.givesBack && strings.Contains(j.kept, d.MessageId)
-		if belongs && !seen[d.MessageId] && !wasGivenBack {
+		if belongs && !seen[d.MessageId] {
 			marks = append(marks, d.MessageId)
 		}
 		seen[d.MessageId] = true
@@ -221,13 +227,19 @@ func (j *judge) checkContents(q *queue) {
 			continue
 		case !m.isUnchanged(d):
 			j.fault("%s in %s has changed: %+v", m.mark(), q.name, d)
-		case spent > 0 && !isTaken:
+		case spent > 0 && (!isTaken || j.wasOnlyLookedAt(m)):
 			j.fault("%s in %s has spent %d of its deliveries", m.mark(), q.name, spent)
 		default:
 			continue
 		}
 		return
 	}
+}
+
+// wasOnlyLookedAt reports whether a step has shown a waiting message and left it, though it could see what that costs.
+func (j *judge) wasOnlyLookedAt(m message) bool {
+	canSee := j.visit.withAPI || !j.visit.overSTOMP
+	return canSee && !m.late && j.visit.mishap == noMishap && strings.Contains(j.visit.output, m.mark())
 }
 
 func (m message) isUnchanged(d amqp.Delivery) bool {

@@ -157,7 +157,11 @@ func rarityOf(f command.Param, e *interp.Entry) int {
 	return max(10, 2*len(e.Flags))
 }
 
-const shortWait = "150ms"
+const (
+	shortWait = "150ms"
+	// looseLimit is never reached, but its policy takes the place of another.
+	looseLimit = "max-length=100000"
+)
 
 // value returns a word for a parameter. It goes by the parameter's name where its kind says too little.
 func (a *author) value(p command.Param) string {
@@ -172,7 +176,7 @@ func (a *author) value(p command.Param) string {
 	case "policy set PATTERN":
 		return pick(a.dice, ".*", ".*", "^q", "^x", "^q1$")
 	case "policy set DEFINITION":
-		return pick(a.dice, "max-length=1", "max-length-bytes=10", "message-ttl=0", "max-length=100000")
+		return pick(a.dice, "max-length=1", "max-length-bytes=10", "message-ttl=0", looseLimit)
 	case "import FILE":
 		return definitionsFile
 	case "source FILE":
@@ -265,9 +269,18 @@ func (a *author) exchangeName() string {
 	return a.named(pick(a.dice, a.exchanges...))
 }
 
-func (a *author) key() string { return pick(a.dice, "a", "b", "b", "#", "1", "9") }
+func (a *author) key() string {
+	if overlap(a.step.names, a.hashing) {
+		return "9" // Its key is a weight.
+	}
+	return pick(a.dice, "a", "b", "b", "#")
+}
 
 func (a *author) destination() string {
+	isTarget := len(a.step.names) > 0 || a.step.name == "replay"
+	if full := slices.IndexFunc(a.queues, func(q *queue) bool { return q.full }); full >= 0 && isTarget && a.oneIn(2) {
+		return a.named(a.queues[full].name)
+	}
 	switch a.IntN(8) {
 	case 0:
 		return "/queue/" + a.queueName()
@@ -324,7 +337,7 @@ const (
 func (a *author) files() map[string]string {
 	policy := `{"policies":[{"name":"imported","pattern":".*","priority":5,"definition":{"max-length":1}}]}`
 	binding := fmt.Sprintf(`{"queues":[{"name":"mine","durable":true}],`+
-		`"bindings":[{"source":%q,"destination":"mine","destination_type":"queue","routing_key":%q}]}`, a.exchangeName(), pick(a.dice, "b", "9"))
+		`"bindings":[{"source":%q,"destination":"mine","destination_type":"queue","routing_key":%q}]}`, a.exchangeName(), a.key())
 	return map[string]string{
 		messageFile:     strings.Repeat(fmt.Sprintf(`{"stompsh":1,"exchange":"","routing_key":%q,"body":"replayed"}`+"\n", a.queueName()), 5),
 		scriptFile:      "queues\n",

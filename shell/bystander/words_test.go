@@ -25,9 +25,9 @@ type words struct {
 	publishes bool
 	// copies is true if a step may put the bystander's messages in a queue where they would not have been.
 	copies bool
-	// limits is true if a policy may be set, which then applies to queues that were empty.
+	// limits is true if a policy with a tight limit may be set, which then applies to queues that were empty.
 	limits bool
-	// givesBack is true if a step returns a message that has been shown.
+	// givesBack is true if a step returns some messages, and not others.
 	givesBack bool
 	// skips is true if an expectation asks to pass over the messages that it does not match.
 	skips bool
@@ -59,7 +59,7 @@ func wordsOf(v *visit) (w words) {
 		case "bind":
 			w.publishes, w.copies = true, true
 		case "policy set", "import":
-			w.limits = true
+			w.limits = w.limits || !s.has(looseLimit)
 		case "nack":
 			w.givesBack = true
 		case "expect message":

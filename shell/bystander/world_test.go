@@ -32,6 +32,8 @@ type world struct {
 
 	queues    []*queue
 	exchanges []string
+	// hashing holds those of the exchanges that give each message to one queue.
+	hashing   []string
 	policies  []string
 	routes    []route
 	published int
@@ -73,7 +75,7 @@ func buildWorld(t *testing.T, s server, d dice) *world {
 	check(t, w.channel.Confirm(false))
 	w.declare(&queue{name: answers})
 	for range 1 + d.IntN(2) {
-		pick(d, w.addPlainQueue, w.addPlainQueue, w.addExchange, w.addExchange, w.addAlternate, w.addAlternate, w.addHashing, w.addUnusedExchange, w.addDeadLetters)(d)
+		pick(d, w.addPlainQueue, w.addPlainQueue, w.addExchange, w.addExchange, w.addAlternate, w.addAlternate, w.addHashing, w.addUnusedExchange, w.addDeadLetters, w.addFullQueue)(d)
 	}
 	w.publishBacklogs()
 	return w
@@ -169,6 +171,17 @@ func (w *world) addPlainQueue(d dice) {
 	w.routes = append(w.routes, route{key: q.name, to: q})
 }
 
+// addFullQueue adds a queue that has little room and drops its oldest, and another whose messages could be moved there.
+func (w *world) addFullQueue(d dice) {
+	w.addPlainQueue(d)
+	limit := pick(d, amqp.Table{"x-max-length": 6}, amqp.Table{"x-max-length-bytes": 150})
+	q := w.add(&queue{arguments: limit, backlog: pick(d, 0, 5), full: true})
+	w.routes = append(w.routes, route{key: q.name, to: q})
+	if d.oneIn(2) {
+		w.bind(w.exchange("fanout", false, nil), q, "")
+	}
+}
+
 func (w *world) addExchange(d dice) {
 	q := w.drawQueue(d)
 	exchange := "amq.topic"
@@ -202,6 +215,7 @@ func (w *world) addAlternate(d dice) {
 // addHashing learns from the broker which of two queues gets each key.
 func (w *world) addHashing(dice) {
 	exchange := w.exchange("x-consistent-hash", false, nil)
+	w.hashing = append(w.hashing, exchange)
 	shards := []*queue{w.add(&queue{backlog: 3}), w.add(&queue{backlog: 3})}
 	for _, q := range shards {
 		w.bind(exchange, q, "1")
