@@ -189,8 +189,8 @@ func TestLivePromptReconnects(t *testing.T) {
 
 func TestLivePromptAsksBeforeLosingMessages(t *testing.T) {
 	v := openTerminal(t, 80, 24, "-b", "amqp://guest@"+hostOf(live(t, "AMQP"))).shows("Password for guest").types("guest\r").shows("Ctrl-D leaves")
-	v.types("send asked x\rqueue purge asked\r").shows("Purge asked, with 1 ready").types("n\r").shows("nothing was done")
-	v.types("queue delete asked\r").shows("Delete asked").types("y\r").shows("deleted queue asked: 1 message")
+	v.types("send asked x\rqueue purge asked\r").shows("Purge the queue asked, with 1 ready").types("n\r").shows("nothing was done")
+	v.types("queue delete asked\r").shows("Delete the queue asked").types("y\r").shows("deleted queue asked: 1 message")
 	v.types("send /topic/nobody x --count 2000000000\r").shows("of 2000000000 [")
 }
 

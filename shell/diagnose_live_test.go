@@ -95,7 +95,7 @@ func TestLiveTheEngineRefusesAs43Does(t *testing.T) {
 }
 
 func TestLiveDiffDoesNotReadTwoBrokersThroughOneAPI(t *testing.T) {
-	stompsh("", "diff", live(t, "AMQP"), live(t, "STRICT_AMQP"), "--api", live(t, "API")).want(t, 2, "only one of")
+	stompsh("", "diff", live(t, "AMQP"), live(t, "STRICT_AMQP"), "--api", live(t, "API")).want(t, 3, "is of another broker")
 }
 
 func TestLiveAStreamsConsumersAreCountedAndJudged(t *testing.T) {

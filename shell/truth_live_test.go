@@ -74,7 +74,7 @@ func checkSight(t *testing.T, url, api, note string) {
 		t.Fatal(err)
 	}
 	defer func() { _ = other.Close() }()
-	stompsh("queue declare seen\nbind amq.topic seen k\nqueue declare held\nsend held x", "-b", url).want(t, 0)
+	stompsh("queue declare seen\nbind amq.topic seen k --allow-diversion\nqueue declare held\nsend held x", "-b", url).want(t, 0)
 	defer stompsh("queue delete seen\nqueue delete held", "-b", url)
 	channel, _ := other.Channel()
 	if _, err := channel.Consume("seen", "", true, false, false, false, nil); err != nil {
@@ -112,7 +112,10 @@ func TestLiveStreamDepth(t *testing.T) {
 	t.Parallel()
 	stompsh("queue declare lagging x-queue-type=stream", "-b", live(t, "AMQP")).want(t, 0)
 	defer stompsh("queue delete lagging", "-b", live(t, "AMQP"))
-	stompsh("send lagging x --count 5\nexpect queue lagging ready=0 --within 0s", "-b", live(t, "AMQP")).want(t, 1, "ready=5")
+	// Just after the publish the stream may still answer with zero, which must not pass.
+	if r := stompsh("send lagging x --count 5\nexpect queue lagging ready=0 --within 0s", "-b", live(t, "AMQP")); r.status != 1 {
+		r.want(t, 3, "cannot be known")
+	}
 	stompsh("queue show lagging", withAPI(t, "AMQP")...).want(t, 0, "ready      5")
 	stompsh("subscribe lagging --ack client --prefetch 9 -H x-stream-offset:first\nexpect message --count 5", "-b", live(t, "AMQP"), "--read-only").want(t, 0)
 }
@@ -159,7 +162,7 @@ func TestLivePromptAsksBeforeLastingHarm(t *testing.T) {
 		{"subscribe biling.dlq", "no queue biling.dlq, but there is billing.dlq"},
 		{"SEND destination:/queue/billing.dql -- x", "no queue billing.dql"},
 		{"queue declare billing_dlq", "no queue billing_dlq"},
-		{"exchange delete bound", "Delete exchange bound, with 1 binding?"},
+		{"exchange delete bound", "Delete the exchange bound, with 1 binding?"},
 	} {
 		v.types(c[0] + "\r").shows(c[1]).types("n\r").endsWith(">")
 	}

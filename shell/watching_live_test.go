@@ -72,7 +72,7 @@ func TestLiveAGoodClientHasNoFindingAndReplays(t *testing.T) {
 		}
 		w.stop().want(t, 0, `"findings":[]`).lacks(t, "cannot be decoded")
 		stompsh("", "run", script).want(t, 0, "acknowledged #1")
-		stompsh("", "run", script, "-b", live(t, broker)).want(t, 0, "acknowledged #1")
+		stompsh("", append(withAPI(t, broker), "run", script)...).want(t, 0, "acknowledged #1")
 	}
 }
 

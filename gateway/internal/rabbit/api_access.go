@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/internal/mgmt"
@@ -39,6 +40,8 @@ func (a Access) WhyNoRates() string {
 type accessCache struct {
 	mu    sync.Mutex // guards known, and is held while it is asked for
 	known *Access
+	// me is the user, if CheckLogin has asked for that already.
+	me atomic.Pointer[mgmt.User]
 }
 
 // Access asks the broker the first time, and then remembers the answer. A failure is not remembered.
@@ -53,9 +56,13 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	me, err := getList[mgmt.User](ctx, a, "whoami")
-	if err != nil {
-		return Access{}, err
+	me := a.access.me.Load()
+	if me == nil {
+		user, err := getList[mgmt.User](ctx, a, "whoami")
+		if err != nil {
+			return Access{}, err
+		}
+		me = &user
 	}
 	access := Access{
 		Release: broker.Release{
@@ -75,7 +82,10 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 
 // CheckLogin makes the cheapest request that needs the login.
 func (a *API) CheckLogin(ctx context.Context) error {
-	_, err := getJSON[mgmt.User](ctx, a, "whoami")
+	me, err := getJSON[mgmt.User](ctx, a, "whoami")
+	if err == nil {
+		a.access.me.Store(&me)
+	}
 	return err
 }
 

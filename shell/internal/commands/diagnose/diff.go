@@ -50,8 +50,6 @@ type side struct {
 	target *target.Target
 	// single is true if it stands for one vhost, whose name then does not count.
 	single bool
-	// borrowedAPI is true if a broker was read through the session's API.
-	borrowedAPI bool
 	// hidesVhosts is true if a broker shows its user only the vhosts that they may enter.
 	hidesVhosts bool
 }
@@ -135,10 +133,6 @@ func readSides(ctx context.Context, call *interp.Call, s *interp.Session) (befor
 	if after, err = readSide(ctx, call, s, call.Text("B")); err != nil {
 		return nil, nil, err
 	}
-	if before.borrowedAPI && after.borrowedAPI && before.target.Host != after.target.Host {
-		return nil, nil, fail.Usage("--api can stand for only one of %s and %s; give each by its management API's http:// URL",
-			before.target.Host, after.target.Host)
-	}
 	// A file routes as it would on the broker that it is compared with.
 	rules := rulesForFiles(call)
 	if seen := cmp.Or(before.Snapshot, after.Snapshot); seen != nil {
@@ -216,8 +210,7 @@ func readSide(ctx context.Context, call *interp.Call, s *interp.Session, text st
 		}
 	}
 	showsAll, err := inspect.ShowsEveryVhost(ctx, t)
-	borrowed := !isAPI(text) && t.NamesAPI() && t.API == call.Conn.Target.API
-	return &side{Snapshot: seen, label: t.Label, target: t, single: vhost != "", borrowedAPI: borrowed, hidesVhosts: !showsAll}, err
+	return &side{Snapshot: seen, label: t.Label, target: t, single: vhost != "", hidesVhosts: !showsAll}, err
 }
 
 func isAPI(text string) bool {
