@@ -95,7 +95,10 @@ func (c classroom) wantLogin(t *testing.T, login string, admitted bool) {
 		stompsh("send /topic/t x", "-b", withLogin(url, login)).want(t, exitStatus)
 	}
 	for _, path := range []string{"/api/queues", "/board/state", "/"} {
-		response := orFatal(http.Get(withLogin(c.http, login) + path))(t)
+		response, err := http.Get(withLogin(c.http, login) + path)
+		if err != nil {
+			t.Fatal(err)
+		}
 		_ = response.Body.Close()
 		if response.StatusCode != httpStatus {
 			t.Fatalf("%s answered %s to %s", path, response.Status, login)
@@ -103,9 +106,9 @@ func (c classroom) wantLogin(t *testing.T, login string, admitted bool) {
 	}
 }
 
-func (c classroom) learn(t *testing.T, name, password string) result {
+func (c classroom) learnAsAnn(t *testing.T, password string) result {
 	t.Setenv("STOMPSH_PASSWORD", password)
-	return stompsh("", "learn", "1", "--class", c.http, "--name", name).want(t, 0)
+	return stompsh("", "learn", "1", "--class", c.http, "--name", "ann").want(t, 0)
 }
 
 const unseen = "the teacher does not see your progress"
@@ -122,33 +125,33 @@ func TestOneStudentCannotLogInAsAnother(t *testing.T) {
 	for _, guess := range []string{"ann:chalk", "ann:chalk-otter7", "guest:chalk", "guest:chalk-otter7"} {
 		c.wantLogin(t, guess, false)
 	}
-	c.learn(t, "ann", "chalk").want(t, 0, unseen, "the name is taken")
+	c.learnAsAnn(t, "chalk").want(t, 0, unseen, "the name is taken")
 	c.wantLogin(t, "ann:chalk-tiger42", true)
 }
 
 func TestAStudentComesBackOrIsLetBackIn(t *testing.T) {
 	c := startClass(t, "")
 	file := class.Login{URL: c.http, Name: "ann"}.File()
-	first := c.learn(t, "ann", "chalk").want(t, 0, file)
+	first := c.learnAsAnn(t, "chalk").want(t, 0, file)
 	password := strings.TrimSpace(read(t, file))
 	first.lacks(t, unseen, password)
 	if mode := modeOf(t, file); mode != 0o600 {
 		t.Errorf("the password's file has mode %v", mode)
 	}
 	stompsh("send homework x", "-b", withLogin(c.amqp, "ann"), "--password-file", file).want(t, 0)
-	c.learn(t, "ann", "").lacks(t, unseen) // An empty password would be refused, if one were asked for.
+	c.learnAsAnn(t, "").lacks(t, unseen) // An empty password would be refused, if one were asked for.
 
 	// At another address, the class password leads to the same one.
 	if err := os.Remove(file); err != nil {
 		t.Fatal(err)
 	}
-	c.learn(t, "ann", "chalk").lacks(t, unseen)
+	c.learnAsAnn(t, "chalk").lacks(t, unseen)
 	c.wantLogin(t, "ann:"+password, true)
 
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	c.learn(t, "ann", "chalk").want(t, 0, unseen)
+	c.learnAsAnn(t, "chalk").want(t, 0, unseen)
 	stompsh("user set ann password=fresh-start", "-b", withLogin(c.amqp, "guest:guest"), "--api", c.http).want(t, 0)
-	c.learn(t, "ann", "fresh-start").lacks(t, unseen)
+	c.learnAsAnn(t, "fresh-start").lacks(t, unseen)
 	c.wantLogin(t, "ann:"+password, false)
 	stompsh("expect queue homework ready=1", "-b", withLogin(c.amqp, "ann:fresh-start")).want(t, 0)
 }

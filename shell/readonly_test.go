@@ -59,7 +59,11 @@ func TestAnotherClusterOnTheSameMachineStaysWritable(t *testing.T) {
 	prod, dev := startSharedBroker(t), startSharedBroker(t)
 	request := orFatal(http.NewRequestWithContext(t.Context(), http.MethodPut, dev.api+"/api/cluster-name", strings.NewReader(`{"name": "dev"}`)))(t)
 	request.SetBasicAuth("guest", "guest")
-	_ = orFatal(http.DefaultClient.Do(request))(t).Body.Close()
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = response.Body.Close()
 	writeConfig(t, fmt.Sprintf("[brokers.prod]\nurl = %q\nread_only = true\n", prod.amqp))
 	stompsh("connect dev "+dev.amqp+"\n@dev send q m\nconnect engine embedded\n@engine send q m", "-b", "prod").want(t, 0)
 }

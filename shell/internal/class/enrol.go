@@ -56,7 +56,9 @@ func (r *Roster) claim(name, password string) error {
 			return nil // Another of the student's connections has just enrolled them.
 		case user.HasPassword(r.password) && !user.Tags.Grant(broker.Monitoring) && !user.Tags.Grant(broker.Policymaker):
 			// A stored class can have students whose password is the class's own. They keep their vhost.
-			r.students[name] = r.students[name]
+			if _, listed := r.students[name]; !listed {
+				r.students[name] = student{}
+			}
 			return keeper.SetAccounts(ctx, broker.Accounts{Users: []broker.User{user.WithPassword(password)}})
 		}
 		return errTaken(name)

@@ -26,7 +26,7 @@ func connectionCommands() []*interp.Entry {
 			Detail: "It goes to the same broker unless BROKER is given, and does not become the current one. " +
 				"@NAME before a step runs that step on it.",
 			Params:   command.Params{command.Required("NAME", command.Text), command.Optional("BROKER", command.Text)},
-			Flags: command.Params{command.Flag("api", "URL", "the management API of BROKER")},
+			Flags:    command.Params{command.Flag("api", "URL", "the management API of BROKER")},
 			Examples: []string{"connect worker", "@worker subscribe /queue/jobs"},
 		},
 		Control: runConnect,
