@@ -256,6 +256,9 @@ func checkDryRunsSpendNothing(b othersBroker) {
 	q.wantUntouched(0, 5)
 	classic := b.queue(nil).fill(5)
 	b.run("move", classic.name, to.name, "--dry-run", "--read-only").want(b.T, 0, "would be refused")
+	b.run("move", classic.name, to.name, "--read-only").want(b.T, 3, "this would move messages")
+	small := b.queue(amqp.Table{"x-max-length": 2})
+	b.run("move", classic.name, small.name, "--dry-run", "--read-only").want(b.T, 3, "push 3 messages out").lacks(b.T, "Read-only:")
 	classic.wantUntouched(0, 5)
 	to.wantUntouched(0, 0)
 }

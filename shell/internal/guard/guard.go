@@ -60,7 +60,7 @@ func (g Guard) Check(ctx context.Context, e Effect) error {
 	open := slices.DeleteFunc(slices.Clone(e.Risks), step.consentsTo)
 	switch {
 	case len(open) > 0 && step.Ask == nil:
-		return fail.Refuse(refusalTitle, "this would %s; %s", e.sentence(open), advise(step, open))
+		return e.refusal(step, open)
 	case len(open) > 0:
 		return step.ask(ctx, "This would "+e.sentence(open)+". Go ahead?", open)
 	case e.Question != "" && step.Ask != nil && !g.History.Alone():
@@ -135,6 +135,11 @@ func (g Guard) ownConsumers(queue string) (count int) {
 		}
 	}
 	return count
+}
+
+// refusal is the answer to a step that has not consented to some risks.
+func (e Effect) refusal(step *Step, open []Risk) error {
+	return fail.Refuse(refusalTitle, "this would %s; %s", e.sentence(open), advise(step, open))
 }
 
 // advise names the safe ways, and the flags that consent.

@@ -29,12 +29,11 @@ func (g Guard) Permits(e Effect) bool { return len(e.Risks) == 0 && !g.refusesAs
 
 // ForeseeDrops is for a dry run that goes on to show its messages. It returns the refusal that the step itself would
 // meet for drops which can be seen, so that the dry run fails where the step would.
-func (g Guard) ForeseeDrops(ctx context.Context, e Effect) error {
-	step := *stepOf(ctx)
-	step.DryRun, step.Ask = false, nil
-	e.Risks = slices.DeleteFunc(onlySeen(e.Risks), func(r Risk) bool { return r.Harm != Drops || step.consentsTo(r) })
-	if len(e.Risks) == 0 {
+func ForeseeDrops(ctx context.Context, e Effect) error {
+	step := stepOf(ctx)
+	drops := slices.DeleteFunc(onlySeen(e.Risks), func(r Risk) bool { return r.Harm != Drops || step.consentsTo(r) })
+	if len(drops) == 0 {
 		return nil
 	}
-	return g.Check(WithStep(ctx, step), e)
+	return e.refusal(step, drops)
 }

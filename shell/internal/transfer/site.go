@@ -48,7 +48,7 @@ func (s Site) whyUnseen() error {
 // consent puts an effect to the guard that shows only once the step is under way.
 func (s Site) consent(ctx context.Context, e guard.Effect) error {
 	if guard.IsDryRun(ctx) {
-		return s.Guard.ForeseeDrops(ctx, e)
+		return guard.ForeseeDrops(ctx, e)
 	}
 	err := s.Guard.Check(ctx, e)
 	if err == nil || ctx.Err() != nil || fail.Is[*broker.Refusal](err) {

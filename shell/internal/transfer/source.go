@@ -14,9 +14,6 @@ import (
 	"stompsh/shell/internal/syntax"
 )
 
-// deliveryCount is the header in which a queue with a delivery limit counts a message's returns.
-const deliveryCount = "x-delivery-count"
-
 // Source gives out the messages that were ready in a queue when it was opened. The caller must
 // Close it, which puts back each message that has not been acknowledged.
 type Source struct {
@@ -258,7 +255,7 @@ func (s *Source) deduplicates() bool { return s.info.Limits != nil && s.info.Lim
 // isAtDeliveryLimit reports whether the queue would discard the message if it were put back. A quorum queue
 // whose limit cannot be seen may have a limit of zero, so there that holds for every message.
 func (s *Source) isAtDeliveryLimit(d *broker.Delivery) bool {
-	returns, counted := d.Headers.Int(deliveryCount)
+	returns, counted := d.Headers.Int(guard.DeliveryCount)
 	if !d.Redelivered {
 		returns, counted = 0, false // The header, if any, came from the publisher.
 	}
@@ -276,7 +273,7 @@ func (s *Source) Copy(d *broker.Delivery) *broker.Message {
 		m.Headers = m.Headers.Without("CC")
 	}
 	if d.Redelivered && (s.kind == broker.Quorum || s.mayLimitDeliveries()) {
-		m.Headers = m.Headers.Without(deliveryCount)
+		m.Headers = m.Headers.Without(guard.DeliveryCount)
 	}
 	return &m
 }

@@ -46,7 +46,7 @@ func moveCommand() *interp.Entry {
 		},
 		Check: func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
 		Harms: append([]guard.Harm{guard.Drops}, putBackHarms...), Forces: putBackHarms,
-		Needs: target.AMQP, Writes: "publish", Traits: interp.Changes, Control: runMove,
+		Needs: target.AMQP, Writes: "move messages", Traits: interp.Changes, Control: runMove,
 	}
 }
 

@@ -94,7 +94,7 @@ func destinationOf(ctx context.Context, call *interp.Call, site transfer.Site) (
 func pass(ctx context.Context, g guard.Guard, e guard.Effect) error {
 	err := g.Check(ctx, e)
 	if errors.Is(err, guard.ErrDryRun) {
-		return g.ForeseeDrops(ctx, e)
+		return guard.ForeseeDrops(ctx, e)
 	}
 	return err
 }
