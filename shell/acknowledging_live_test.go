@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -70,6 +71,43 @@ func TestLiveAnAckCoversNoOtherSubscription(t *testing.T) {
 	r.run(hold+"\nexpect message --count 2").want(t, 0)
 	held.holds(numbered(0, 3)...)
 	taken.holds()
+}
+
+// RabbitMQ nacks a message that is on its way to a queue while that is deleted.
+func TestLiveTheEndOfATapNacksNoPublish(t *testing.T) {
+	r := liveRoutes(t)["amqp+api"]
+	q := r.queue(t, 0, amqp.Table{"x-max-length": 1})
+	orFatal(0, q.ch.QueueBind(q.name, q.name, "amq.topic", false, nil))(t)
+	publisher := outsideClient(t, r.owner)
+	confirms := publisher.NotifyPublish(make(chan amqp.Confirmation, 100))
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	nacks := make(chan int, 1)
+	go func() {
+		count := 0
+		for range cap(confirms) {
+			_ = publisher.Publish("amq.topic", q.name, false, false, amqp.Publishing{})
+		}
+		for c := range confirms {
+			if !c.Ack {
+				count++
+			}
+			if ctx.Err() != nil || publisher.Publish("amq.topic", q.name, false, false, amqp.Publishing{}) != nil {
+				break
+			}
+		}
+		nacks <- count
+	}()
+	for _, end := range []string{"unsubscribe s", "disconnect", "exit"} {
+		for range 6 {
+			r.run("tap amq.topic "+q.name+" --id s\nexpect message\n"+end).want(t, 0)
+			r.run("subscribe /topic/"+q.name+" --id s\nexpect message\n"+end).want(t, 0)
+		}
+	}
+	stop()
+	if count := <-nacks; count > 0 {
+		t.Fatalf("%d publishes were nacked", count)
+	}
 }
 
 func TestLiveAUserWhoMayOnlyReadOneQueueSpendsNoDelivery(t *testing.T) {

@@ -74,7 +74,7 @@ func (c *Conn) fateOf(ctx context.Context, d departure, how parting) fate {
 			return fateDeleted
 		}
 	}
-	if queue != "" && c.isConsumed(queue) {
+	if queue != "" && c.consumersOf(queue) > 0 {
 		return fateStays
 	}
 	if found := c.checkAutoDelete(ctx, queue, how); found != fateUnknown {
@@ -87,11 +87,16 @@ func (c *Conn) fateOf(ctx context.Context, d departure, how parting) fate {
 	return fateUnknown
 }
 
-// isConsumed reports whether this shell still has a subscription to a queue.
-func (c *Conn) isConsumed(queue string) bool {
-	return slices.ContainsFunc(c.neighbours(), func(open *Conn) bool {
-		return slices.ContainsFunc(open.Subs(), func(s *Sub) bool { return s.Active && s.Queue.Name == queue })
-	})
+// consumersOf counts this shell's subscriptions to a queue.
+func (c *Conn) consumersOf(queue string) (count int) {
+	for _, open := range c.neighbours() {
+		for _, s := range open.subs {
+			if s.Active && s.Queue.Name == queue {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // reportUnsubscribed completes and emits what the transport has said of an UNSUBSCRIBE. held is how many messages

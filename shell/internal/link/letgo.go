@@ -6,6 +6,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
@@ -14,6 +15,9 @@ import (
 
 // letGo prepares for a subscription's end, after which its unacknowledged messages go back. It does so even after ctx has ended.
 func (s *Sub) letGo(ctx context.Context) {
+	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.consumersOf(s.Queue.Name) == 1 {
+		s.Conn.unbind(ctx, s.Queue.Name)
+	}
 	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() {
 		return
 	}
@@ -37,9 +41,30 @@ func (c *Conn) letGo(ctx context.Context) {
 	if c.blocked != "" {
 		return // The broker reads nothing from it.
 	}
+	for _, queue := range c.ledger().OwnedBy(c.Name) {
+		c.unbind(ctx, queue)
+	}
 	for _, s := range c.Subs() {
 		s.letGo(ctx)
 	}
+}
+
+// unbind cuts off a private queue that is about to be deleted. RabbitMQ would otherwise nack the publishes
+// that are on their way to it, which are other clients'.
+func (c *Conn) unbind(ctx context.Context, queue string) {
+	bindings := c.ledger().BindingsTo(broker.KindQueue, queue)
+	if c.remote == nil || len(bindings) == 0 {
+		return
+	}
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	for _, b := range bindings {
+		if c.amqp.Unbind(ctx, b) != nil {
+			return // The bindings go with the queue in any case.
+		}
+	}
+	// The queue answers only after it has taken in what was routed to it before.
+	_, _ = c.amqp.CheckQueue(ctx, queue)
 }
 
 // A lull is this long without a message. The shell waits for one for no more than some rounds.
@@ -86,9 +111,7 @@ func (s *Sub) stop(ctx context.Context) (stopped bool) {
 	ctx, cancel := grace.CleanupContext(ctx)
 	defer cancel()
 	c := s.Conn
-	if s.source.Type == "" {
-		s.checkSpares(ctx) // The type decides how to stop.
-	}
+	s.checkSpares(ctx) // The type decides how to stop.
 	if c.stomp == nil || s.isWorthADetour() {
 		stopped = c.session.Stop(ctx, s.ID)
 	}
