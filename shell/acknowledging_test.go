@@ -183,6 +183,11 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		}
 		q.holds(numbered(0, 30)...)
 	},
+	"a header does not make a shared queue the test's own": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 5, nil)
+		r.test(t, "send /queue/"+q.name+" m5\nsubscribe /queue/"+q.name+" -H exclusive:true\nexpect message").want(t, 0)
+		q.holds(numbered(1, 6)...)
+	},
 	"a test's own messages need no expectation": func(t *testing.T, r route, _ string) {
 		if !r.hasAPI() {
 			t.Skip("only the API counts unacked messages")
@@ -266,6 +271,7 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		for _, goBack := range []func(subscribe string){
 			func(s string) { r.run(s+byHand).want(t, 0, "10 messages had no delivery left") },
 			func(s string) { r.run(s+byHand+"unsubscribe sub-1").want(t, 0, "no delivery left") },
+			func(s string) { r.run(s+byHand+"unsubscribe sub-1 -H durable:true").want(t, 0, "no delivery left") },
 			func(s string) { r.run(s+" --ack client").want(t, 0, "no delivery left") },
 			func(s string) { r.run(s+byHand+"crash").want(t, 0) },
 			func(s string) { r.run(s+byHand+"nack").want(t, 3, "at its delivery limit", "--allow-drops") },
@@ -305,6 +311,25 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 			stompsh("", "-b", r.owner, "replay", file, q.name, "--allow-drops").want(t, 0)
 		}
 		q.holds(numbered(0, 5)...)
+	},
+	"a first delivery may be the last": func(t *testing.T, r route, config string) {
+		for _, goBack := range []func(q sharedQueue){
+			func(q sharedQueue) {
+				r.test(t, fmt.Sprintf("subscribe %s\nsend %[1]s m0\nexpect none --body other --for 300ms", q.destination)).want(t, 0)
+			},
+			func(q sharedQueue) {
+				q.put(amqp.Publishing{}, "m0")
+				r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no space left")
+			},
+		} {
+			q := r.queue(t, 0, quorumWithLimit(0))
+			goBack(q)
+			if files := q.spareFiles(config); files == nil || r.overAMQP() || r.hasAPI() {
+				q.holds("m0")
+			} else if saved := bodiesIn(t, files[0]); saved["m0"] != 1 {
+				t.Fatalf("the file holds %v", saved)
+			}
+		}
 	},
 	"a copy pushes no other message out of a full queue": func(t *testing.T, r route, config string) {
 		if !r.hasAPI() {

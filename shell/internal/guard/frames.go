@@ -197,7 +197,7 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscr
 	switch {
 	case !overAMQP && isPlainTopic(s.Request), !plan.Declared && (g.isPrivate(name) || name == broker.DirectReplyTo):
 		return Effect{Does: "take messages from a private queue", Private: true}, Source{Copies: true}
-	case overAMQP && plan.Declared && plan.Queue.Exclusive:
+	case overAMQP && plan.Declared && plan.Queue.Exclusive && !g.isShared(ctx, name):
 		e := g.declaring(ctx, plan.Queue)
 		e.Does = "take messages from " + strings.TrimPrefix(e.Does, "declare ")
 		return e, Source{Copies: true}
@@ -239,6 +239,16 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscr
 		}
 	}
 	return e, source
+}
+
+// isShared reports whether a queue exists, and is not this shell's private one. A connection does not declare a queue
+// twice, so a SUBSCRIBE that calls such a queue exclusive may be given it as it stands.
+func (g Guard) isShared(ctx context.Context, queue string) bool {
+	if queue == "" || g.isPrivate(queue) {
+		return false
+	}
+	exists, err := g.Vhost.QueueExists(ctx, queue)
+	return exists || err != nil
 }
 
 // lookAtShared returns a queue that is about to be consumed from, and adds its type and limits to the source.

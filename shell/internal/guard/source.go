@@ -50,6 +50,8 @@ type Wear int
 const (
 	// Fresh is a first delivery, or one that does not count.
 	Fresh Wear = iota
+	// Untried is a first delivery from a quorum queue whose limit cannot be seen, and so may be zero.
+	Untried
 	// Worn has come back before, and can do so again.
 	Worn
 	// PerhapsLast has come back before, to a queue whose limit cannot be seen.
@@ -70,6 +72,8 @@ func (s Source) WearOf(h frames.Headers) (_ Wear, returns int) {
 	switch {
 	case returns >= s.highestLimit():
 		return Last, returns
+	case returns == 0 && s.Limits == nil && s.Type == broker.Quorum:
+		return Untried, 0
 	case returns == 0:
 		return Fresh, 0
 	case s.Limits == nil:

@@ -138,7 +138,7 @@ func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
 	}
 	k.due = append(k.due, id)
 	hub.owe(s)
-	if wear == guard.Fresh && !k.widening && k.window < min(k.wide, k.limit-k.taken) {
+	if wear <= guard.Untried && !k.widening && k.window < min(k.wide, k.limit-k.taken) {
 		k.widening = true
 		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
 	}

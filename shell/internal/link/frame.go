@@ -14,6 +14,7 @@ import (
 	"stompsh/shell/internal/cleanup"
 	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 
@@ -78,6 +79,7 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 	if err != nil {
 		return nil, err
 	}
+	c.addDeclaredLimit(ctx, &source)
 	custody := c.newCustody(r, intake, source)
 	if err := c.handle(ctx, custody.terms(r)); err != nil {
 		return nil, err
@@ -145,7 +147,7 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 			held = &status.Ready
 		}
 	}
-	if dialect.DurableHeaderIn(r.Headers) != "" {
+	if c.deletesQueueOf(sub, r.Headers) {
 		// The queue is to be deleted, which RabbitMQ's plugin does only for a subscription that has not been stopped.
 		sub.source = guard.Source{Copies: true}
 		sub.spares.discard()
@@ -161,6 +163,13 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 		c.reportUnsubscribed(ctx, l, held)
 	}
 	return err
+}
+
+// deletesQueueOf reports whether an UNSUBSCRIBE asks for its subscription's own queue to be deleted.
+func (c *Conn) deletesQueueOf(sub *Sub, unsubscribe frames.Headers) bool {
+	deleted := stompclient.QueueDeletedBy(unsubscribe, sub.Subscription)
+	// The gateway deletes the subscription's queue, whichever one the frame names.
+	return deleted != "" && (deleted == sub.Queue.Name || c.Dialect().Name != dialect.RabbitMQ.Name)
 }
 
 func (c *Conn) settle(ctx context.Context, r gateway.Request) error {

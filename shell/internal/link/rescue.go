@@ -25,7 +25,7 @@ import (
 // protect keeps a spare copy of a message that has just come, if it needs one.
 func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.Wear {
 	wear, returns := s.source.WearOf(f.Headers)
-	if wear >= guard.PerhapsLast && s.Active {
+	if wear != guard.Fresh && wear != guard.Worn && s.Active {
 		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
 		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns})
 		s.Conn.hub.owe(s)
@@ -56,29 +56,26 @@ func (c *Conn) QueueType(ctx context.Context, queue string) (broker.QueueType, e
 	return found, err
 }
 
-// checkSpares finds out what it can of a queue whose limits are not known, and judges the spare copies again.
+// addDeclaredLimit asks over AMQP for the delivery limit in a quorum queue's arguments, where the API has not told its limits.
+func (c *Conn) addDeclaredLimit(ctx context.Context, source *guard.Source) {
+	if c.remote == nil || source.Limits != nil || !source.CountsDeliveries() {
+		return
+	}
+	if limit, declared := c.remote.DeclaredDeliveryLimit(ctx, source.Queue); declared {
+		source.DeclaredLimit = &limit
+	}
+}
+
+// checkSpares finds out the type of a queue if that is not known, and drops the spare copies if it needs none.
 // It does so once, when one of their messages is about to go back.
 func (s *Sub) checkSpares(ctx context.Context) {
-	if !s.spares.any() || s.source.Limits != nil || s.sparesChecked {
+	if !s.spares.any() || s.source.Type != "" || s.sparesChecked {
 		return
 	}
 	s.sparesChecked = true
-	c := s.Conn
-	if s.source.Type == "" {
-		s.source.Type, _ = c.QueueType(ctx, s.source.Queue) // It then stays unknown.
-	}
+	s.source.Type, _ = s.Conn.QueueType(ctx, s.source.Queue) // It then stays unknown.
 	if s.source.Type == broker.Classic {
 		s.spares.discard() // A dead letter brings its count along from the queue that it died in.
-		return
-	}
-	if c.remote == nil {
-		return
-	}
-	if limit, declared := c.remote.DeclaredDeliveryLimit(ctx, s.source.Queue); declared {
-		s.source.DeclaredLimit = &limit
-		for _, p := range s.spares.held {
-			p.wear, _ = s.source.WearOf(p.headers)
-		}
 	}
 }
 
@@ -91,7 +88,7 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 	s.spares.sync()
 	// Those that might survive go back in their order, unless there is no file to fall back on.
 	endangered := inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {
-		return p.wear != guard.Last && s.spares.failure == nil
+		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && s.spares.failure == nil
 	}))
 	if len(endangered) == 0 {
 		return

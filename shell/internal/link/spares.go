@@ -50,6 +50,7 @@ type spares struct {
 func (p *spares) any() bool { return len(p.held) > 0 || len(p.givenBack) > 0 }
 
 // keep writes a copy to the file. It is called before the message is printed, which may block.
+// A first delivery is written only if it goes back, since nearly every message is one.
 func (p *spares) keep(s *spare) {
 	if p.held == nil {
 		p.held = map[string]*spare{}
@@ -58,6 +59,9 @@ func (p *spares) keep(s *spare) {
 	p.serial++
 	s.serial = p.serial
 	p.held[s.id] = s
+	if s.wear == guard.Untried {
+		return
+	}
 	p.write(s)
 	earlier := likeness{sha256.Sum256(s.record.Body), s.returns - 1}
 	if same := p.givenBack[earlier]; len(same) > 1 {
@@ -157,7 +161,8 @@ func (p *spares) leave() (path string, count int, _ error) {
 	}
 	final.sync()
 	kept, other := final, p
-	if final.failure != nil && p.failure == nil {
+	isUnwritten := func(s *spare) bool { return s.wear == guard.Untried }
+	if final.failure != nil && p.failure == nil && !slices.ContainsFunc(remaining, isUnwritten) {
 		p.sync()
 		kept, other = p, final // It holds them all, among others.
 	}

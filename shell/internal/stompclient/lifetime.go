@@ -48,10 +48,10 @@ func isDurable(h frames.Headers) bool {
 	return flag(h, "durable", false) || flag(h, "persistent", false)
 }
 
-// queueDeletedBy returns the queue that RabbitMQ deletes for a durable UNSUBSCRIBE from a topic, or "". The plugin takes
+// QueueDeletedBy returns the queue that RabbitMQ deletes for a durable UNSUBSCRIBE from a topic, or "". The plugin takes
 // the name from that frame alone, so without the SUBSCRIBE's x-queue-name it is not the subscription's queue.
-func (s *Session) queueDeletedBy(unsubscribe frames.Headers, sub *subscription) string {
-	if !s.isRabbitMQ() || !strings.HasPrefix(sub.Destination, "/topic/") || !isDurable(unsubscribe) {
+func QueueDeletedBy(unsubscribe frames.Headers, sub gateway.Subscription) string {
+	if !strings.HasPrefix(sub.Destination, "/topic/") || !isDurable(unsubscribe) {
 		return ""
 	}
 	if name, named := unsubscribe.Lookup("x-queue-name"); named {
@@ -64,7 +64,10 @@ func (s *Session) queueDeletedBy(unsubscribe frames.Headers, sub *subscription) 
 
 // endingOf says what an UNSUBSCRIBE that the broker has confirmed did to the subscription's queue.
 func (s *Session) endingOf(unsubscribe frames.Headers, sub *subscription) gateway.Ending {
-	deleted := s.queueDeletedBy(unsubscribe, sub)
+	if !s.isRabbitMQ() {
+		return gateway.Ending{}
+	}
+	deleted := QueueDeletedBy(unsubscribe, sub.Subscription)
 	if deleted != "" && deleted != sub.Queue.Name {
 		s.client.Hint("RabbitMQ takes the queue to delete from the UNSUBSCRIBE's own id or x-queue-name. That gives " +
 			deleted + ", which is not this subscription's queue, and is deleted if it existed")
