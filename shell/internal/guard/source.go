@@ -27,6 +27,8 @@ type Source struct {
 	Copies bool
 	// Made is true if the queue is this run's alone.
 	Made bool
+	// AllowsReturn is true once a message has been seen to come back, which shows that the delivery limit is not zero.
+	AllowsReturn bool
 
 	// nackIsFree is true of a broker that does not count a nack towards the delivery limit.
 	nackIsFree bool
@@ -72,7 +74,7 @@ func (s Source) WearOf(h frames.Headers) (_ Wear, returns int) {
 	switch {
 	case returns >= s.highestLimit():
 		return Last, returns
-	case returns == 0 && s.Limits == nil && s.Type == broker.Quorum:
+	case returns == 0 && s.Limits == nil && s.Type == broker.Quorum && !s.AllowsReturn:
 		return Untried, 0
 	case returns == 0:
 		return Fresh, 0

@@ -25,6 +25,7 @@ import (
 // protect keeps a spare copy of a message that has just come, if it needs one.
 func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.Wear {
 	wear, returns := s.source.WearOf(f.Headers)
+	s.source.AllowsReturn = s.source.AllowsReturn || returns > 0
 	if wear != guard.Fresh && wear != guard.Worn && s.Active {
 		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
 		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns})
