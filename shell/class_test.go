@@ -170,3 +170,13 @@ func TestAStoredStudentWithTheClassPasswordKeepsTheirVhost(t *testing.T) {
 	c.wantLogin(t, "ann:chalk-otter7", false)
 	c.wantLogin(t, "ann:chalk-tiger42", true)
 }
+
+func TestAnEarlierClassPasswordIsNoLogin(t *testing.T) {
+	data := t.TempDir()
+	const stored = "for name in ann bob cy\nuser set ${name} password=slate tags=management\nvhost declare ${name}\nvhost use ${name}\n" +
+		"permission set ${name} configure=.* write=.* read=.*\nend\nuser set cy password=fresh-start"
+	stompsh(stored, "--data", data).want(t, 0)
+	c := startClass(t, "--data "+data)
+	c.wantLogin(t, "ann:slate", false)
+	c.wantLogin(t, "cy:fresh-start", true)
+}

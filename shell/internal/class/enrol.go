@@ -22,13 +22,21 @@ const teacher = "guest"
 var errNotOwn = broker.Refuse(broker.AccessRefused, "Access refused: the class password only enrols; "+
 	"log in with it followed by at least %d characters of your own, and use the same ones each time", minOwn)
 
+var errShared = broker.Refuse(broker.AccessRefused, "Access refused: another student has the same password, "+
+	"so it is no login; ask the teacher for one of your own")
+
 // Enrol sees each login, and whether the engine has accepted it. It gives a new student a user and a vhost of their name.
 // It takes over no vhost, and no user but one whose password is the class's. If it returns nil, the engine's own check decides.
 func (r *Roster) Enrol(name, password string, accepted bool) error {
 	start := password[:min(len(password), len(r.password))]
 	own := password[len(start):]
 	switch {
-	case name == teacher || subtle.ConstantTimeCompare([]byte(start), []byte(r.password)) != 1:
+	case name == teacher:
+		return nil
+	case subtle.ConstantTimeCompare([]byte(start), []byte(r.password)) != 1:
+		if accepted && r.isShared(name, password) {
+			return errShared
+		}
 		return nil
 	case own == "":
 		return errNotOwn // This holds even if it is a stored user's password, since every student knows it.
@@ -43,6 +51,23 @@ func (r *Roster) Enrol(name, password string, accepted bool) error {
 	return r.claim(name, password)
 }
 
+// isShared reports whether a student's password is another's too, as that of a stored class is if it had another class password.
+func (r *Roster) isShared(name, password string) bool {
+	accounts, _ := r.engine.Gatekeeper().Accounts(context.Background()) // The engine always has them.
+	var sharers []string
+	for _, user := range accounts.Users {
+		isOwnVhost := func(p broker.Permission) bool { return p.User == user.Name && p.Vhost == user.Name }
+		if !isStaff(user) && user.HasPassword(password) && slices.ContainsFunc(accounts.Permissions, isOwnVhost) {
+			sharers = append(sharers, user.Name)
+		}
+	}
+	return len(sharers) > 1 && slices.Contains(sharers, name)
+}
+
+func isStaff(user broker.User) bool {
+	return user.Tags.Grant(broker.Monitoring) || user.Tags.Grant(broker.Policymaker)
+}
+
 func (r *Roster) claim(name, password string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -54,7 +79,7 @@ func (r *Roster) claim(name, password string) error {
 		switch {
 		case user.HasPassword(password):
 			return nil // Another of the student's connections has just enrolled them.
-		case user.HasPassword(r.password) && !user.Tags.Grant(broker.Monitoring) && !user.Tags.Grant(broker.Policymaker):
+		case user.HasPassword(r.password) && !isStaff(user):
 			// A stored class can have students whose password is the class's own. They keep their vhost.
 			if _, listed := r.students[name]; !listed {
 				r.students[name] = student{}
