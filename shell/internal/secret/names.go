@@ -28,6 +28,8 @@ var (
 		"file", "path", "dir", "env", "sock", "url", "host", "port", "type", "mechanism", "count", "ttl", "expiry", "expires",
 		"queue", "exchange", "topic", "service", "user", "name",
 	}
+	// countedTokens, before "tokens", make that a number of a language model's words, as in max_tokens.
+	countedTokens = []string{"max", "min", "num", "total", "input", "output", "prompt", "completion", "cached", "reasoning"}
 )
 
 // IsName reports whether the name of a header, a variable, a field or a URL's parameter suggests a secret.
@@ -41,7 +43,10 @@ func IsName(name string) bool {
 	if len(words) == 0 || isFolder || slices.Contains(aboutSecrets, words[len(words)-1]) {
 		return false
 	}
-	for _, word := range words {
+	for i, word := range words {
+		if word == "tokens" && i > 0 && slices.Contains(countedTokens, words[i-1]) {
+			continue
+		}
 		ends := func(ending string) bool { return strings.HasSuffix(word, ending) }
 		if slices.ContainsFunc(secretEndings, ends) && !slices.Contains(ordinaryWords, word) {
 			return true

@@ -66,6 +66,7 @@ func TestOneListOfNamesServesHeadersAndVariables(t *testing.T) {
 		"x-access-key": true, "private_key": true, "jwt": true, "X-Amz-Security-Token": true, "DBPASS": true, "password_hash": true,
 		"author": false, "passenger": false, "region": false, "routing-key": false, "idempotency-key": false, "bypass": false,
 		"auth_mechanism": false, "token_queue": false, "env.PWD": false,
+		"max_tokens": false, "totalTokens": false, "access_tokens": true,
 	} {
 		for _, step := range []string{
 			"set NAME hunter2", "send q x -H NAME:hunter2", "send q x -H 'NAME: hunter2'", "send q x --header=NAME:hunter2", "SEND\nNAME:hunter2\n",
