@@ -4,6 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,13 +93,28 @@ var cleanUpCases = map[string]cleanUpCase{
 		meanwhile: "send q first\nsend q second",
 		after:     "subscribe q\nexpect message --body mine\nexpect message --body first\nexpect message --body second", says: "not the test's",
 	},
+	"a quorum queue that counts show to be another's is not read": {
+		test: "queue declare q" + quorum + "\nsend other mine", meanwhile: "send /amq/queue/q theirs",
+		after: "subscribe /amq/queue/q\nexpect message -H redelivered:false", says: "not the test's", needsAPI: true,
+	},
 	"a message on its last delivery survives": {
-		test:      "queue declare q x-delivery-limit=0" + quorum + "\nsend other mine",
+		test:      "queue declare q x-delivery-limit=0" + quorum + "\nbind amq.direct q k --allow-diversion\nsend other mine",
 		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message --body theirs", says: "not the test's",
 	},
 	"a stream with another's message stays": {
 		test:      "queue declare s x-queue-type=stream\nsend other mine",
-		meanwhile: "send /amq/queue/s theirs", after: "expect queue s", says: "not the test's", needsAMQP: true,
+		meanwhile: "send /amq/queue/s theirs", after: "expect queue s", says: "not the test's",
+	},
+	"a message that has taken the place of the test's own survives": {
+		test:      "queue declare q x-delivery-limit=2" + quorum + "\nsend /amq/queue/q mine\nqueue purge q",
+		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message --body theirs", says: "not the test's",
+	},
+	"its own messages go from a queue with few deliveries": {
+		test: "queue declare q x-delivery-limit=2" + quorum + "\nsend /amq/queue/q mine", after: "expect queue q --absent",
+	},
+	"the dead-letter queue of a queue that stays stays, whatever its name": {
+		test:     "exchange declare dlx fanout\nqueue declare q.dead\nbind dlx q.dead\nqueue declare q x-dead-letter-exchange=dlx",
+		consumes: "q", after: "expect route dlx k q.dead", says: "the queue q.dead was left, because it takes the dead letters of q",
 	},
 	"parked messages stay": {
 		before: "send dead theirs --count 20", test: "queue declare a\nqueue declare b\nmove dead a --allow-drops\nmove a b --allow-drops",
@@ -218,6 +238,27 @@ func checkCleanUp(t *testing.T, b sharedBroker) {
 }
 
 func TestCleanUpRemovesOnlyWhatIsStillTheTests(t *testing.T) { checkCleanUp(t, startSharedBroker(t)) }
+
+// withoutStatistics returns the address of an API that answers as one whose metrics are switched off.
+func (b sharedBroker) withoutStatistics(t *testing.T) string {
+	hide := strings.NewReplacer(`"disable_stats":false`, `"disable_stats":true`, `"consumers":`, `"hidden":`)
+	proxy := httputil.NewSingleHostReverseProxy(orFatal(url.Parse(b.api))(t))
+	proxy.ModifyResponse = func(r *http.Response) error {
+		text, err := io.ReadAll(r.Body)
+		r.Header.Del("Content-Length")
+		r.Body = io.NopCloser(strings.NewReader(hide.Replace(string(text))))
+		return err
+	}
+	server := httptest.NewServer(proxy)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestCleanUpLeavesAQueueWhoseConsumersCannotBeSeen(t *testing.T) {
+	b := startSharedBroker(t)
+	unseen := cleanUpCase{test: "queue declare q" + quorum, consumes: "q", after: "expect queue q", says: "its consumers cannot be seen"}
+	unseen.run(t, b, []string{"-b", b.stomp, "--api", b.withoutStatistics(t)})
+}
 
 func checkRestoring(t *testing.T, b sharedBroker) {
 	vhost, flags, other := b.inNewVhost(t)

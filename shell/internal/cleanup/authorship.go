@@ -18,8 +18,9 @@ type Authorship struct {
 	// bodies counts the test's messages by the hash of their bodies, and total counts them all.
 	bodies map[uint64]int
 	total  int
-	// direct counts those that were sent straight to each queue.
+	// direct counts those that were sent straight to each queue, and routed those that were sent to any exchange.
 	direct map[placed]int
+	routed int
 	// forwards is true once the test has taken another client's message, in a step that may publish it again.
 	forwards bool
 	// bindings holds, by ID, those that were not there before.
@@ -53,6 +54,8 @@ func (a *Authorship) publish(vhost string, m *broker.Message, composed bool) {
 	a.total++
 	if m.Exchange == "" {
 		a.direct[placed{vhost, m.RoutingKey}]++
+	} else {
+		a.routed++
 	}
 }
 
@@ -73,11 +76,11 @@ func (a *Authorship) HasSent(body []byte) bool {
 	return a.bodies[a.hash(body)] > 0
 }
 
-// sent returns how many messages the test has sent in all, and how many of them straight to a queue.
-func (a *Authorship) sent(vhost, queue string) (total, direct int) {
+// sent returns how many messages the test has sent in all, how many of them straight to a queue, and how many to exchanges.
+func (a *Authorship) sent(vhost, queue string) (total, direct, routed int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.total, a.direct[placed{vhost, queue}]
+	return a.total, a.direct[placed{vhost, queue}], a.routed
 }
 
 func (a *Authorship) hasForwarded() bool {

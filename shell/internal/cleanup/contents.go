@@ -32,20 +32,26 @@ const (
 
 // judgeContents returns the reason that a queue's messages keep it from being deleted, or "".
 func (u *undoing) judgeContents(ctx context.Context, q broker.QueueInfo) (stays string, _ error) {
-	total, direct := u.authorship.sent(u.vhost, q.Name)
+	total, direct, _ := u.authorship.sent(u.vhost, q.Name)
 	isFresh := q.Ready.Known() && !q.Ready.Lagging()
 	// Each of the test's queues can pass on one copy of a message, as a dead letter.
 	mostOwn := total * len(u.made)
 	switch {
 	case q.Withheld.Exceeds(mostOwn), isFresh && q.Ready.Exceeds(mostOwn) && !u.holdsCopies(ctx, q.Name):
 		return holdsOthers, nil
+	case q.Type == broker.Quorum && q.Ready.Exceeds(direct) && u.isOnlySentTo(q.Name): // Reading would spend a delivery.
+		return holdsOthers, nil
 	case isFresh && q.Ready.Is(0), u.holdsCopies(ctx, q.Name), isFresh && q.Ready.Is(direct) && direct >= manyMessages:
 		return "", nil
 	}
 	allOwn, err := u.read(ctx, q, mostOwn)
-	cannotRead := errors.Is(err, errUnreadable) || broker.CodeOf(err) == broker.AccessRefused
+	isRefused := broker.CodeOf(err) == broker.AccessRefused
+	cannotRead := isRefused || errors.Is(err, errUnreadable)
 	switch {
-	case cannotRead && (q.Ready.Is(0) || q.Ready.Is(direct) || q.Type == broker.Stream && !q.Ready.Exceeds(total)):
+	// A login that may not read the queue has taken nothing out of it.
+	case cannotRead && q.Ready.Is(0), cannotRead && q.Ready.Is(direct) && (isRefused || direct >= manyMessages):
+		return "", nil
+	case cannotRead && q.Type == broker.Stream && q.Ready.Known() && !q.Ready.Exceeds(u.mostSentTo(q.Name)):
 		return "", nil
 	case cannotRead:
 		return fmt.Sprintf("it may hold messages that are not the test's (%v)", err), nil
@@ -53,6 +59,25 @@ func (u *undoing) judgeContents(ctx context.Context, q broker.QueueInfo) (stays 
 		return holdsOthers, nil
 	}
 	return "", err
+}
+
+// isOnlySentTo reports whether the test has made no way into a queue, so that its messages get there only by the queue's name.
+func (u *undoing) isOnlySentTo(name string) bool {
+	for _, q := range u.queues {
+		if q.Limits == nil || q.Limits.DeadLetterExchange != nil && *q.Limits.DeadLetterExchange == "" {
+			return false
+		}
+	}
+	return len(u.bindingsTo[queue(name)]) == 0
+}
+
+// mostSentTo returns how many of the test's messages can have reached a queue, apart from dead letters.
+func (u *undoing) mostSentTo(name string) int {
+	_, direct, routed := u.authorship.sent(u.vhost, name)
+	if len(u.bindingsTo[queue(name)]) == 0 {
+		return direct
+	}
+	return direct + routed
 }
 
 // holdsCopies reports whether a queue only listens in on another's exchange: no other client knows its name,
@@ -81,7 +106,11 @@ func (u *undoing) read(ctx context.Context, q broker.QueueInfo, mostOwn int) (al
 
 // sample is read through the management API, which puts the messages back in their order.
 func (u *undoing) sample(ctx context.Context, q broker.QueueInfo, mostOwn int, isOwn func(*broker.Message) bool) (bool, error) {
-	if q.Type == broker.Stream || deliveryLimitOf(q) < defaultDeliveryLimit || q.Ready.Exceeds(maxSampled-1) {
+	// A queue that allows few deliveries is read only to confirm a count that is the test's own.
+	_, direct, _ := u.authorship.sent(u.vhost, q.Name)
+	limit := deliveryLimitOf(q)
+	hasSpare := limit >= defaultDeliveryLimit || limit > 0 && q.Ready.Is(direct)
+	if q.Type == broker.Stream || !hasSpare || q.Ready.Exceeds(maxSampled-1) {
 		return false, errUnreadable
 	}
 	api, err := u.guard.Vhost.Target.APIOf(ctx, u.vhost)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/guard"
 )
@@ -194,12 +195,23 @@ func describe(r broker.Resource) string { return fmt.Sprintf("the %s %s", r.Kind
 
 // judge has the guard decide which queues, exchanges and bindings stay.
 func (u *undoing) judge(ctx context.Context) {
-	for _, name := range u.namesOf(broker.KindQueue) {
-		u.judgeQueue(ctx, name)
+	// Every queue is looked at before any is kept, since those that take its dead letters stay with it.
+	names := u.namesOf(broker.KindQueue)
+	reasons := map[string]string{}
+	failures := map[string]error{}
+	for _, name := range names {
+		reasons[name], failures[name] = u.judgeClients(ctx, name)
+	}
+	for _, name := range names {
+		u.decide(ctx, queue(name), reasons[name], failures[name])
 	}
 	for _, name := range u.namesOf(broker.KindExchange) {
 		why, err := u.patiently(ctx, func() (string, error) { return u.guard.RemovingExchange(ctx, name, u) })
 		u.decide(ctx, exchange(name), why, err)
+	}
+	// The messages come after all the waiting, during which another client may have sent one.
+	for _, name := range names {
+		u.decideByContents(ctx, name)
 	}
 	for _, source := range slices.Sorted(maps.Keys(u.bindingsFrom)) {
 		if !u.made[exchange(source)] && !u.mayDelete[source] {
@@ -208,13 +220,20 @@ func (u *undoing) judge(ctx context.Context) {
 	}
 }
 
-func (u *undoing) judgeQueue(ctx context.Context, name string) {
+// judgeClients notes what a queue is like now, and returns the reason that other clients keep it from being deleted, or "".
+func (u *undoing) judgeClients(ctx context.Context, name string) (string, error) {
 	var q broker.QueueInfo
 	judge := func() (stays string, err error) {
 		q, stays, err = u.guard.RemovingQueue(ctx, name, u)
 		return stays, err
 	}
 	why, err := u.patiently(ctx, judge)
+	// A new queue's first figures can take two rounds.
+	awaitsFigure := func() bool { return why != "" && !q.Consumers.Known() && q.Consumers.Why() != gateway.NoStatistics }
+	for awaitsFigure() && time.Since(u.began) < 2*statisticsTime && ctx.Err() == nil {
+		time.Sleep(5 * settleStep)
+		why, err = judge()
+	}
 	// Late figures may show the test's own consumer, or miss another's. A classic queue itself refuses to go while it has one.
 	if wait := statisticsTime - time.Since(u.began); wait > 0 && q.Consumers.Lagging() && (why != "" || q.Type != broker.Classic) {
 		time.Sleep(wait)
@@ -223,13 +242,18 @@ func (u *undoing) judgeQueue(ctx context.Context, name string) {
 	// An exclusive queue goes as soon as the broker notices that its connection has.
 	if broker.IsMissing(err) || broker.CodeOf(err) == broker.ResourceLocked || q.Exclusive {
 		delete(u.queues, name)
-		return
+		return "", nil
 	}
 	u.queues[name] = q
-	if why == "" && err == nil {
-		why, err = u.judgeContents(ctx, q)
+	return why, err
+}
+
+// decideByContents does not read a queue that stays anyway.
+func (u *undoing) decideByContents(ctx context.Context, name string) {
+	if q, isThere := u.queues[name]; isThere && u.Removes(queue(name)) {
+		why, err := u.judgeContents(ctx, q)
+		u.decide(ctx, queue(name), why, err)
 	}
-	u.decide(ctx, queue(name), why, err)
 }
 
 // judgeBindings keeps one of the test's bindings from another's exchange, if that would go with the last of them.
@@ -361,7 +385,9 @@ func (u *undoing) removeQueue(ctx context.Context, topology broker.Topology, nam
 			delete(u.queues, name)
 			return
 		}
-		u.judgeQueue(ctx, name)
+		why, err := u.judgeClients(ctx, name)
+		u.decide(ctx, queue(name), why, err)
+		u.decideByContents(ctx, name)
 	}
 	u.keep(ctx, queue(name), "another client is using it")
 }
@@ -375,6 +401,11 @@ func (u *undoing) deleteUnchanged(ctx context.Context, topology broker.Topology,
 	}
 	if !only.IfEmpty && !mayGrow {
 		now, err := topology.CheckQueue(ctx, judged.Name)
+		// A quorum queue counts the clean-up's own reading as a consumer for a moment longer.
+		for began := time.Now(); err == nil && now.Consumers > 0 && time.Since(began) < settleTime; {
+			time.Sleep(settleStep)
+			now, err = topology.CheckQueue(ctx, judged.Name)
+		}
 		if err != nil || now.Consumers > 0 || now.Ready > judged.Ready.Or(now.Ready) {
 			return err == nil, err
 		}

@@ -53,6 +53,8 @@ func (g Guard) RemovingQueue(ctx context.Context, name string, test Work) (_ bro
 		return q, "another client holds " + render.Known(q.Unacked, "message") + " of it", nil
 	case seen.Partial:
 		return q, "", nil
+	case !q.Consumers.Known() && q.Type != broker.Classic: // A classic queue itself refuses to go while it has one.
+		return q, "its consumers cannot be seen: " + q.Consumers.Why(), nil
 	}
 	return q, boundByOthers(seen.BindingsTo(broker.KindQueue, name), test), nil
 }
