@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -108,13 +109,13 @@ func partsOf(value string) (parts []string) {
 	return parts
 }
 
-// formsOf returns a value as it is, and as quotes, JSON and URLs would have it.
+// formsOf returns a value as it is, and as quotes, JSON, URLs and the preview of a binary body would have it.
 func formsOf(value string) []string {
 	quoted := strconv.Quote(value)
 	inJSON, _ := json.Marshal(value) // A string always marshals.
 	return []string{
 		value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]),
-		url.QueryEscape(value), strings.TrimPrefix(url.UserPassword("", value).String(), ":"),
+		url.QueryEscape(value), strings.TrimPrefix(url.UserPassword("", value).String(), ":"), fmt.Sprintf("% x", value),
 	}
 }
 
@@ -179,7 +180,7 @@ func (m *Masker) findCut(text string) (found []Span) {
 		if at < 0 {
 			break
 		}
-		before := strings.TrimSuffix(text[:from+at], `"`)
+		before := strings.TrimRight(text[:from+at], `" `)
 		from += at + len(ellipsis)
 		for _, value := range m.values() {
 			for n := min(len(value), len(before)); n >= minKnown; n-- {

@@ -26,6 +26,8 @@ func TestAKnownValueIsMaskedInEveryForm(t *testing.T) {
 		"x:eyJhbGci… (20 bytes)":       "x:***… (20 bytes)",
 		"differs at …IUzI1NiJ9 end":    "differs at …*** end",
 		"chalk on a chalkboard":        "*** on a chalkboard",
+		"ff 63 68 61 6c 6b 00":         "ff *** 00",
+		"ff 63 68 61 …":                "ff *** …",
 		"guest billing abc":            "guest billing abc",
 	} {
 		if got := m.Text(text); got != want {
