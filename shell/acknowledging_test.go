@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -188,6 +189,10 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		r.test(t, "send /queue/"+q.name+" m5\nsubscribe /queue/"+q.name+" -H exclusive:true\nexpect message").want(t, 0)
 		q.holds(numbered(1, 6)...)
 	},
+	"one subscription's window does not limit the next": func(t *testing.T, r route, _ string) {
+		idle, q := r.queue(t, 0, quorumQueue), r.queue(t, 150, nil)
+		r.run("subscribe "+idle.destination+"\nsubscribe "+q.destination+" --ack client\nexpect message --count 150").want(t, 0)
+	},
 	"a test's own messages need no expectation": func(t *testing.T, r route, _ string) {
 		if !r.hasAPI() {
 			t.Skip("only the API counts unacked messages")
@@ -291,6 +296,7 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 			}
 		}
 	},
+	"last deliveries are on disk though the output is stuck": checkKillOnHeldLastDeliveries,
 	"a last delivery survives output that fails": func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 60, quorumQueue)
 		r.wear(q, 60, 20)
@@ -388,6 +394,29 @@ func checkKillOnLastDeliveries(t *testing.T, r route, config string) {
 	left := q.drain(count - shown - 1)
 	if shown+len(left) < count-1 || len(q.spareFiles(config)) > 1 {
 		t.Fatalf("of %d messages, %d were shown and %d are left", count, shown, len(left))
+	}
+}
+
+// checkKillOnHeldLastDeliveries does the same to a subscriber that acknowledges nothing, and so is sent them all at once.
+func checkKillOnHeldLastDeliveries(t *testing.T, r route, config string) {
+	const count = 40
+	q := r.queue(t, 0, quorumQueue)
+	for _, body := range numbered(0, count) {
+		q.put(amqp.Publishing{}, body+strings.Repeat(" ", 20<<10))
+	}
+	r.wear(q, count, 20)
+	cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"subscribe", q.destination, "--ack", "client", "--allow-redelivery", "-o", "raw"})...)
+	startForTest(t, cmd)
+	saved := func() (lines int) {
+		for _, file := range q.spareFiles(config) {
+			lines += bytes.Count(orFatal(os.ReadFile(file))(t), []byte("\n"))
+		}
+		return lines
+	}
+	q.await(func(s amqp.Queue) bool { return s.Messages == 0 && saved() == count })
+	killAndWait(cmd)
+	if bodies := bodiesIn(t, q.spareFiles(config)[0]); len(bodies) != count {
+		t.Fatalf("of %d messages, %d are in the file", count, len(bodies))
 	}
 }
 

@@ -65,6 +65,9 @@ type Conn struct {
 	transactions map[string]*transaction
 	// inTransaction holds the numbers of the messages whose ACK or NACK waits in a transaction.
 	inTransaction map[int]bool
+	// hasSetWindow is true once the shell has set a prefetch of its own, and usersPrefetch is the last that the user has set.
+	hasSetWindow  bool
+	usersPrefetch string
 }
 
 // IsOpen reports whether the connection is open.
@@ -149,6 +152,8 @@ func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
 	c.transactions = map[string]*transaction{}
 	c.inTransaction = map[int]bool{}
 	c.blocked = ""
+	c.hasSetWindow = false
+	c.usersPrefetch = ""
 	session := c.newTransport(typed)
 	c.listener.session = session
 	c.traceRequest(r)

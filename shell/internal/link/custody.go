@@ -111,6 +111,21 @@ func (k *custody) terms(r gateway.Request) gateway.Request {
 	return r
 }
 
+// withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's
+// last prefetch to a SUBSCRIBE that has none, so such a one is given the last that the user has set.
+func (c *Conn) withOwnPrefetch(r gateway.Request) gateway.Request {
+	switch {
+	case c.Dialect().Name != dialect.RabbitMQ.Name:
+	case r.Window > 0:
+		c.hasSetWindow = true
+	case r.Headers.Has("prefetch-count"):
+		c.usersPrefetch = r.Headers.Get("prefetch-count")
+	case c.hasSetWindow && isByHand(r):
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: cmp.Or(c.usersPrefetch, "0")})
+	}
+	return r
+}
+
 // unacknowledged counts the messages that would go back if the subscription ended now.
 func (k *custody) unacknowledged() int { return len(k.waiting) + len(k.due) + k.passedOver }
 

@@ -81,7 +81,7 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 	}
 	c.addDeclaredLimit(ctx, &source)
 	custody := c.newCustody(r, intake, source)
-	if err := c.handle(ctx, custody.terms(r)); err != nil {
+	if err := c.handle(ctx, c.withOwnPrefetch(custody.terms(r))); err != nil {
 		return nil, err
 	}
 	sub := c.subs[r.Headers.Get("id")]

@@ -98,11 +98,12 @@ func (s *Sub) awaitLull(ctx context.Context) {
 
 // isWindowFull reports whether the broker has sent all that it may.
 func (s *Sub) isWindowFull() bool {
+	held := s.unacknowledged() + len(s.gathering.shows)
 	if k := s.custody; k != nil {
-		return k.unacknowledged() >= k.window
+		return held >= k.window
 	}
 	limit := s.request.Limit
-	return s.Blocked() || s.Conn.stomp == nil && limit > 0 && s.arrived >= limit
+	return s.Prefetch > 0 && held >= s.Prefetch || s.Conn.stomp == nil && limit > 0 && s.arrived >= limit
 }
 
 // stop ends the deliveries where the transport can, shows those that were on their way, and acknowledges all that is due.

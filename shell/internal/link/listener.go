@@ -24,6 +24,10 @@ type listener struct {
 	departed departure
 	// stranded are the ended subscriptions whose unsettled messages RabbitMQ's plugin holds until the connection closes.
 	stranded []departure
+	// mayGather is true within pump. gatherers are the subscriptions whose messages then wait, and gatheredCount counts those.
+	mayGather     bool
+	gatherers     []*Sub
+	gatheredCount int
 }
 
 func (l *listener) post(work func(context.Context)) {
@@ -35,7 +39,7 @@ func (l *listener) post(work func(context.Context)) {
 }
 
 func (l *listener) Wake() {
-	l.post(func(ctx context.Context) { l.conn.hub.fail(l.session.Pump(ctx)) })
+	l.post(func(ctx context.Context) { l.conn.hub.fail(l.pump(ctx)) })
 }
 
 func (l *listener) Flush() error { return l.conn.hub.flush() }
@@ -80,6 +84,15 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	}
 	sub.arrived++
 	wear := sub.protect(id, m.Frame, source)
+	if l.gathers(sub, wear) {
+		l.gather(sub, &m.Frame, wear, func() { c.show(sub, m, id, wear) })
+		return
+	}
+	c.show(sub, m, id, wear)
+}
+
+// show prints a subscription's message, and enters it in the books.
+func (c *Conn) show(sub *Sub, m *inbox.Message, id string, wear guard.Wear) {
 	if !sub.hasRoomForMessage() {
 		return
 	}

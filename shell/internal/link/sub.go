@@ -38,6 +38,8 @@ type Sub struct {
 	// custody is nil unless the shell keeps account of what it acknowledges for the user.
 	custody *custody
 	spares  spares
+	// gathering is empty except within its listener's pump.
+	gathering gathering
 	// sparesChecked is true once checkSpares has asked the broker.
 	sparesChecked bool
 	// owing is true while it is among the hub's owing.
