@@ -13,6 +13,8 @@ type Step struct {
 	Ask func(ctx context.Context, question string) bool
 	// Allows holds the harms that the step's flags, or the answers at the prompt, have consented to.
 	Allows []Harm
+	// Consented, if it is set, is told of each harm that an answer has consented to.
+	Consented func(Harm)
 	// DryRun has the effect printed to Out, in place of the operation.
 	DryRun bool
 	Out    event.Output
@@ -61,6 +63,9 @@ func (s *Step) consentsTo(r Risk) bool { return slices.Contains(s.Allows, r.Harm
 func (s *Step) ask(ctx context.Context, question string, risks []Risk) error {
 	if s.Ask(ctx, question) {
 		for _, r := range risks {
+			if !s.consentsTo(r) && s.Consented != nil {
+				s.Consented(r.Harm)
+			}
 			s.Allows = append(s.Allows, r.Harm)
 		}
 		return nil

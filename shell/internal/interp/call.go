@@ -14,6 +14,7 @@ import (
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/link"
 	"stompsh/shell/internal/monitor"
@@ -41,6 +42,8 @@ type Call struct {
 	Hub  Hub
 	// Settled is set by a handler that acknowledges or rejects a message, for the observers.
 	Settled *Settlement
+	// consented holds the harms that answers at the prompt have consented to.
+	consented []guard.Harm
 
 	step    *Step
 	session *Session

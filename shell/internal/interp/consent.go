@@ -44,6 +44,7 @@ func (c *Call) guarded(ctx context.Context) context.Context {
 	step := guard.Step{Out: c.Output, Run: c.session.Variables.seed}
 	if c.Typed() {
 		step.Ask = c.Confirm
+		step.Consented = func(harm guard.Harm) { c.consented = append(c.consented, harm) }
 	}
 	e := c.step.Entry
 	if e == nil {

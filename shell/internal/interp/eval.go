@@ -63,7 +63,9 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 	if st.Has(Expectation | Timed) {
 		s.Variables.elapsed = new(elapsed())
 	}
-	s.afterStep(ctx, Outcome{Step: st, Err: err, Settled: call.Settled, Locals: s.Variables.locals(), Sourced: s.depth > 0})
+	s.afterStep(ctx, Outcome{
+		Step: st, Err: err, Settled: call.Settled, Consented: call.consented, Locals: s.Variables.locals(), Sourced: s.depth > 0,
+	})
 	s.Previous = err
 	if err != nil {
 		return fail.At(st.Pos, s.withCases(st, err))

@@ -5,6 +5,7 @@ import (
 
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/link"
 )
 
@@ -24,6 +25,8 @@ type Outcome struct {
 	Err  error
 	// Settled is the message that it acknowledged or rejected, or nil.
 	Settled *Settlement
+	// Consented holds the harms that answers at the prompt have consented to. A script needs their flags.
+	Consented []guard.Harm
 	// Locals are the variables of the loops and sourced files that it ran in.
 	Locals map[string]string
 	// Sourced is true if it ran in a sourced file.

@@ -9,6 +9,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
@@ -40,6 +41,8 @@ type journalEntry struct {
 	expected int
 	// settled is the message that it acknowledged or rejected, or nil.
 	settled *interp.Settlement
+	// consented holds the harms that the user has said yes to.
+	consented []guard.Harm
 	// named maps the queue names that a broker made up to the variables that stand for them.
 	named map[string]string
 	// on is the connection that it ran on, and current the one in use after it.
@@ -146,6 +149,7 @@ func (j *journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 	entry := j.pending
 	entry.current = j.session.Hub.Current.Name
 	entry.settled = outcome.Settled
+	entry.consented = outcome.Consented
 	entry.refusal, _ = errors.AsType[*broker.Refusal](outcome.Err)
 	if (outcome.Err == nil || entry.refusal != nil) && isSaved(outcome) {
 		entry.locals = outcome.Locals

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/phrase"
@@ -109,6 +110,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	if e.settled != nil {
 		text = w.settleStep(e)
 	}
+	text = withConsent(written.Entry, text, e.consented)
 	text = w.withRelativePaths(written, text)
 	text = w.withMessageAliases(text, written.Variables(), e.expected)
 	text = w.withoutGeneratedNames(text)
@@ -132,6 +134,16 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 		w.lines = append(w.lines, connectionPrefix(e.on, e.current)+set)
 	}
 	w.lines = append(w.lines, restore...)
+}
+
+// withConsent adds the flags that stand for answers at the prompt. They follow the command's name, since a body may follow its words.
+func withConsent(e *interp.Entry, text string, consented []guard.Harm) string {
+	for _, harm := range consented {
+		if e != nil && slices.Contains(e.Harms, harm) {
+			text = strings.Replace(text, e.Name+" ", e.Name+" --"+harm.Flag()+" ", 1)
+		}
+	}
+	return text
 }
 
 // withMessageAliases replaces each ${message.…} with a variable that is set from message n. The saved
