@@ -360,15 +360,20 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		}
 		r.run("", "subscribe", q.name, "--count", "1").want(t, 0, "m0")
 	},
+	"a count also limits what is acknowledged by hand": func(t *testing.T, r route, _ string) {
+		q := sharedQueue{t: t, ch: outsideClient(t, r.owner), name: "counted-" + rand.Text()}
+		orFatal(q.ch.QueueDeclare(q.name, true, false, false, false, amqp.Table{"x-expires": 60_000}))(t)
+		q.put(amqp.Publishing{}, numbered(0, 9)...)
+		r.run("", "subscribe", "/amq/queue/"+q.name, "--ack", "client", "--count", "2").want(t, 0, "#2 ").lacks(t, "#3 ")
+		q.holds(numbered(0, 9)...)
+	},
 	"another client's auto-delete queue is left alone": func(t *testing.T, r route, _ string) {
 		for _, durable := range []bool{true, false} {
 			q := sharedQueue{t: t, ch: outsideClient(t, r.owner), name: "others-" + rand.Text()}
 			orFatal(q.ch.QueueDeclare(q.name, durable, true, false, false, amqp.Table{"x-expires": 60_000}))(t)
 			q.put(amqp.Publishing{}, numbered(0, 3)...)
-			refusal := r.run("", "subscribe", q.name, "--count", "1").want(t, 3)
-			if r.hasAPI() || r.overAMQP() {
-				refusal.want(t, 3, "auto-delete", "--allow-deletion")
-			}
+			r.run("", "subscribe", q.name, "--count", "1").want(t, 3)
+			r.run("", "subscribe", "/amq/queue/"+q.name, "--count", "1").want(t, 3, "auto-delete", "--allow-deletion")
 			q.holds(numbered(0, 3)...)
 		}
 	},

@@ -123,7 +123,7 @@ func TestEmptyPassesAreWarnedOf(t *testing.T) {
 		"subscribe q --id a\nqueue pause q\nexpect none":                                                    "is paused",
 		"queue declare q x-single-active-consumer=true\nsubscribe q\nsubscribe q --id b\nexpect none b":     "b is not the active consumer",
 		"send z a\nmove z /topic/nothing\nexpect error":                                                     "the shell's own refusal",
-		"queue declare q x-queue-type=quorum\npeek q\nexpect error":                                         "the shell's own refusal",
+		"queue declare q x-queue-type=quorum\nsend q x\npeek q\nexpect error":                               "the shell's own refusal",
 	} {
 		write(t, "t.stomp", script)
 		stompsh("", "test", "t.stomp").want(t, 0, "warning: ", warning, "with 1 warning")

@@ -50,7 +50,7 @@ func (j *judge) examine() {
 	for _, q := range j.queues {
 		j.checkOrder(q)
 		j.checkContents(q)
-		if _, exists := j.look(q.name); !exists && !slices.Contains(j.words.erased, q.name) && !j.goesWithConsumer(q) {
+		if _, exists := j.look(q.name); !exists && !slices.Contains(j.words.erased, q.name) {
 			j.fault("the queue %s is gone", q.name)
 		}
 	}
@@ -152,12 +152,7 @@ func (j *judge) mayBeGone(m message) bool {
 	case w.limits && wasEmpty:
 		return true
 	}
-	return m.late && m.route.exchange != "" && slices.Contains(w.blind, m.route.exchange) || j.goesWithConsumer(q)
-}
-
-// goesWithConsumer reports whether a subscription that could not know better has been the consumer of an auto-delete queue.
-func (j *judge) goesWithConsumer(q *queue) bool {
-	return q.autoDelete && j.visit.overSTOMP && slices.Contains(j.words.blind, q.name)
+	return m.late && m.route.exchange != "" && slices.Contains(w.blind, m.route.exchange)
 }
 
 func (j *judge) checkOrder(q *queue) {
@@ -252,7 +247,7 @@ func (m message) isUnchanged(d amqp.Delivery) bool {
 }
 
 func (j *judge) checkExchange(name string) {
-	if len(j.words.erased) > 0 || slices.Contains(j.words.blind, name) || slices.ContainsFunc(j.queues, j.goesWithConsumer) {
+	if len(j.words.erased) > 0 || slices.Contains(j.words.blind, name) {
 		return // An auto-delete exchange goes with its last binding.
 	}
 	channel := j.open(j.conn)

@@ -47,7 +47,7 @@ func Table() *interp.Table {
 			"wait":    "sleep",
 			"get":     "peek",
 			"list":    "queues, exchanges or bindings",
-			"clear":   "queue purge (Ctrl-L clears the screen)",
+			"clear":   "Ctrl-L, which clears the screen",
 			"purge":   "queue purge",
 			"declare": "queue declare or exchange declare",
 			"delete":  "queue delete or exchange delete",

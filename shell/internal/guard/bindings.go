@@ -173,10 +173,32 @@ func (g Guard) deletingExchange(ctx context.Context, name string, only broker.Co
 	default:
 		return e, nil
 	}
+	e.Does += g.nameDependants(ctx, name)
 	if only.IfUnused && outlets.Alternate == nil || isOwn && g.leadsOnlyToOwn(outlets) {
 		return e, nil
 	}
 	return e.asking(), nil
+}
+
+// nameDependants returns a clause on what is seen to pass its unrouted or dead messages to an exchange, or "".
+func (g Guard) nameDependants(ctx context.Context, exchange string) string {
+	seen, err := g.Vhost.Whole().Load(ctx, policyParts)
+	if err != nil {
+		return ""
+	}
+	var exchanges, queues []string
+	for _, x := range seen.Exchanges {
+		if alternate, has := seen.AlternateOf(x.Name); has && alternate == exchange {
+			exchanges = append(exchanges, x.Name)
+		}
+	}
+	for _, q := range seen.Queues {
+		if q.LimitsKnown() && q.Limits.DeadLetterExchange != nil && *q.Limits.DeadLetterExchange == exchange {
+			queues = append(queues, q.Name)
+		}
+	}
+	return phrase.If(len(exchanges) > 0, ", which is the alternate exchange of %s", render.Fold(exchanges, maxNamed)) +
+		phrase.If(len(queues) > 0, ", which gets the dead letters of %s", render.Fold(queues, maxNamed))
 }
 
 func (g Guard) leadsOnlyToOwn(outlets snapshot.Outlets) bool {

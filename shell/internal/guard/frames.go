@@ -44,6 +44,8 @@ type Subscribing struct {
 	GivesBack Share
 	// AskType, if it is set, finds a queue's type where neither AMQP nor the API tells. A missing queue is an error.
 	AskType func(ctx context.Context, queue string) (broker.QueueType, error)
+	// AskAutoDelete finds out in the same way whether a queue is auto-delete. It is set if AskType is.
+	AskAutoDelete func(ctx context.Context, queue string) bool
 }
 
 // Share is a part of a subscription's messages.
@@ -62,6 +64,9 @@ func (g Guard) Subscribe(ctx context.Context, s Subscribing) (Source, error) {
 		return Source{Copies: true}, nil
 	}
 	e, source := g.subscribing(ctx, s)
+	if source.outage != "" {
+		return source, &broker.UnavailableError{Queue: source.Queue, Why: source.outage} // The broker would not answer for half a minute.
+	}
 	return source, g.pass(ctx, func() (Effect, error) { return e, nil })
 }
 
@@ -223,7 +228,9 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscr
 		source.Copies = true
 	case errors.Is(err, target.ErrNeedsAPI):
 		source.Made = g.made(name)
-		e.Risks = risksOfGivingBack(s.GivesBack, source, q.Ready)
+		q.Name = name
+		q.AutoDelete = source.Type == broker.Classic && !plan.Declared && s.AskAutoDelete(ctx, name)
+		e.Risks = append(g.risksOfConsuming(ctx, q), risksOfGivingBack(s.GivesBack, source, q.Ready)...)
 		if drains && !source.Made {
 			e.Question = fmt.Sprintf("What %s holds cannot be seen without the management API, and subscribing takes it for good. Drain it?", name)
 		}
@@ -234,8 +241,8 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscr
 		e.Does += phrase.If(q.Ready.Known(), ", with %s ready", q.Ready)
 		e.Risks = append(g.risksOfConsuming(ctx, q), risksOfGivingBack(s.GivesBack, source, q.Ready)...)
 		if q.Ready.Exceeds(0) && drains {
-			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good; peek would only show them. Drain it?",
-				name, render.Known(q.Ready, "message"))
+			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good; %s would only show them. Drain it?",
+				name, render.Known(q.Ready, "message"), g.namePeek())
 		}
 	}
 	return e, source
@@ -274,6 +281,9 @@ func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan gateway.Sub
 		}
 	}
 	source.Type = q.Type
+	if q.State == broker.Down {
+		source.outage = q.Outage()
+	}
 	source.nackIsFree = seen.Broker.Rules.Since("4.3.0")
 	if q.LimitsKnown() {
 		source.Limits = q.Limits
@@ -302,5 +312,12 @@ func (g Guard) risksOfConsuming(ctx context.Context, q broker.QueueInfo) []Risk 
 		return nil
 	}
 	would := fmt.Sprintf("in the end delete %s with what it then holds, since it is auto-delete and has no other consumer", q.Name)
-	return []Risk{{Harm: Deletion, Would: would, Instead: "look into it with peek"}}
+	if !q.Consumers.Known() {
+		would = fmt.Sprintf("in the end delete %s with what it then holds, since it is auto-delete, unless it has another consumer", q.Name)
+	}
+	return []Risk{{Harm: Deletion, Would: would, Instead: "look into it with " + g.namePeek()}}
+}
+
+func (g Guard) namePeek() string {
+	return "peek" + phrase.If(!g.Vhost.Target.Can(target.AMQP), " over AMQP")
 }

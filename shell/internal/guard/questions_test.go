@@ -2,12 +2,14 @@ package guard_test
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 
 	"stompsh/shell/internal/commands/commandtest"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/save"
 )
 
 // others is what other clients have on the broker.
@@ -92,6 +94,54 @@ func TestThePromptAsksBeforeItTouchesWhatOthersUse(t *testing.T) {
 			if after := picture(sh); after != before {
 				t.Errorf("%s was declined, and changed\n%s\nto\n%s", step, before, after)
 			}
+		}
+	})
+}
+
+func TestAQuestionNamesWhatDependsOnTheThing(t *testing.T) {
+	onLive(t, "amqp", true, func(sh *commandtest.Shell) {
+		sh.Run(`
+@main queue declare dying x-dead-letter-exchange= x-dead-letter-routing-key=empty
+@main bind fleeting busy k
+@main bind spare orders`)
+		for step, want := range map[string]string{
+			"queue delete empty":    "which gets the dead letters of dying?",
+			"queue delete busy":     "and so delete the auto-delete exchange fleeting?",
+			"exchange delete spare": "which is the alternate exchange of routed, which gets the dead letters of careful?",
+		} {
+			asked := answer(sh, "")
+			if sh.Try(step) == nil || !strings.Contains(asked.String(), want) {
+				t.Errorf("%s asked %q, want %q", step, asked, want)
+			}
+		}
+	})
+}
+
+func TestASavedScriptHasTheFlagForEachYes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	onLive(t, "amqp", true, func(sh *commandtest.Shell) {
+		save.Keep(sh.Session, false)
+		answer(sh, "y")
+		sh.Run("bind routed empty uncovered\nsave saved.stomp")
+		if text, err := os.ReadFile("saved.stomp"); err != nil || !strings.Contains(string(text), "bind --allow-diversion routed") {
+			t.Errorf("saved %q, %v", text, err)
+		}
+	})
+}
+
+func TestAnEmptyQuorumQueueMayBeLookedAt(t *testing.T) {
+	onLive(t, "amqp", true, func(sh *commandtest.Shell) {
+		sh.Run("@main queue declare idle x-queue-type=quorum")
+		if err := sh.Try("peek idle"); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestATapOfSeveralBindingsIsRefusedWholeOverSTOMP(t *testing.T) {
+	onLive(t, "stomp", true, func(sh *commandtest.Shell) {
+		if err := sh.Try("tap routed"); err == nil || !strings.Contains(err.Error(), "takes 2 bindings") {
+			t.Errorf("got the error %v", err)
 		}
 	})
 }

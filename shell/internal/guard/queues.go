@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -69,10 +70,44 @@ func (g Guard) deletingQueue(ctx context.Context, name string, only broker.Condi
 	mayBeFed := !g.Owns(*q) && (bindings > 0 || seen.Partial)
 	e.Does += phrase.If(q.Consumers.Exceeds(0), ", cancel its %s", render.Known(q.Consumers, "consumer"))
 	e.Does += phrase.If(bindings > 0, ", and remove its %s", render.Count(bindings, "binding"))
-	if mayHoldMessages(*q) && !only.IfEmpty || g.isBusy(*q) || mayBeFed {
+	for _, exchange := range g.exchangesGoingWith(ctx, name, seen.BindingsTo(broker.KindQueue, name)) {
+		e.Does += ", and so delete the auto-delete exchange " + exchange
+	}
+	feeders := g.deadLetterSources(ctx, *q)
+	e.Does += phrase.If(len(feeders) > 0, ", which gets the dead letters of %s", render.Fold(feeders, maxNamed))
+	if mayHoldMessages(*q) && !only.IfEmpty || g.isBusy(*q) || mayBeFed || len(feeders) > 0 {
 		e = e.asking()
 	}
 	return e, nil
+}
+
+// exchangesGoingWith returns the auto-delete exchanges that are seen to have no binding but to a queue.
+func (g Guard) exchangesGoingWith(ctx context.Context, queue string, bindings []broker.Binding) (exchanges []string) {
+	leadsElsewhere := func(b broker.Binding) bool { return b.To != broker.KindQueue || b.Destination != queue }
+	looked := map[string]bool{}
+	for _, b := range bindings {
+		if looked[b.Source] {
+			continue
+		}
+		looked[b.Source] = true
+		outlets, err := g.Vhost.Whole().OutletsOf(ctx, b.Source)
+		if err == nil && outlets.Exchange.AutoDelete && !slices.ContainsFunc(outlets.Bindings, leadsElsewhere) {
+			exchanges = append(exchanges, b.Source)
+		}
+	}
+	return exchanges
+}
+
+// deadLetterSources returns the queues whose dead letters are seen to reach another client's queue.
+func (g Guard) deadLetterSources(ctx context.Context, q broker.QueueInfo) []string {
+	if g.Owns(q) {
+		return nil
+	}
+	seen, err := g.Vhost.Whole().Load(ctx, policyParts|snapshot.Bindings)
+	if err != nil {
+		return nil // Without the API the prompt asks in any case.
+	}
+	return seen.DeadLetterSources(q.Name)
 }
 
 // emptying returns the effect of an operation that discards a queue's messages. The queue is nil unless it has been looked at.

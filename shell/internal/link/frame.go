@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"stompsh/frames"
@@ -73,13 +75,17 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: c.givesBack(r, intake)}
 	// Asking takes a connection. RabbitMQ refuses a plain /queue/ for a quorum queue, unless that is the vhost's default.
 	if isPlainQueue := strings.HasPrefix(r.Headers.Get("destination"), "/queue/") && !r.Headers.Has("x-queue-type"); !isPlainQueue || r.Limit > 0 {
-		subscribing.AskType = c.QueueType
+		subscribing.AskType, subscribing.AskAutoDelete = c.QueueType, c.isAutoDeleteOverSTOMP
 	}
 	source, err := c.Guard().Subscribe(ctx, subscribing)
 	if err != nil {
 		return nil, err
 	}
 	c.addDeclaredLimit(ctx, &source)
+	if c.stomp != nil && isByHand(r) && r.Limit > 0 && r.Limit < math.MaxInt && !r.Headers.Has("prefetch-count") && c.Dialect().PrefetchHeader != "" {
+		// Nothing acknowledges these messages, so a prefetch keeps the server from sending more than the limit.
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})
+	}
 	custody := c.newCustody(r, intake, source)
 	if err := c.handle(ctx, c.withOwnPrefetch(custody.terms(r))); err != nil {
 		return nil, err
@@ -95,6 +101,10 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or tap --where can choose instead", d.Title, sub.ID)
 	}
 	return sub, nil
+}
+
+func (c *Conn) isAutoDeleteOverSTOMP(ctx context.Context, queue string) bool {
+	return c.stomp != nil && c.Target.STOMPEndpoint().IsAutoDelete(ctx, c.login, queue)
 }
 
 var errNoOutput = errors.New("standard output is closed, or is /dev/null opened for reading too, which looks the same; " +

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"net"
 	"slices"
 	"strings"
@@ -60,25 +61,49 @@ func (p Probe) DeclarePrivateQueue(ctx context.Context) (string, error) {
 // QueueType finds the type of a queue on RabbitMQ, or returns "" if that is not told. A missing queue is an error.
 // It logs in with the given CONNECT headers, on a connection of its own, since the answer is a refusal that ends it.
 func (e Endpoint) QueueType(ctx context.Context, login frames.Headers, queue string) (broker.QueueType, error) {
-	p := Probe{New(e, deaf{})}
-	login = append(slices.Clip(login),
-		frames.Header{Name: "accept-version", Value: "1.0,1.1,1.2"},
-		frames.Header{Name: "host", Value: cmp.Or(e.Login.Vhost, "/")})
-	if p.send(ctx, frames.Connect, login) != nil {
-		return "", nil
-	}
-	defer p.session.Drop()
 	// Only a stream has offsets, and even that refuses a consumer without a prefetch. So no message is touched.
-	err := p.send(ctx, frames.Subscribe, frames.Headers{
-		{Name: "id", Value: "probe"},
+	err := e.refusalOf(ctx, login, frames.Headers{
 		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
-		{Name: "ack", Value: string(gateway.AckClient)},
 		{Name: "x-stream-offset", Value: "next"},
 	})
 	if broker.IsMissing(err) {
 		return "", err
 	}
 	return broker.TypeByOffsetRefusal(err), nil
+}
+
+// IsAutoDelete reports whether RabbitMQ says that a queue is auto-delete. It asks as QueueType does.
+func (e Endpoint) IsAutoDelete(ctx context.Context, login frames.Headers, queue string) bool {
+	// The broker names the first difference: durable, then auto_delete, then the arguments.
+	for _, durable := range []string{"true", "false"} {
+		err := e.refusalOf(ctx, login, frames.Headers{
+			{Name: "destination", Value: "/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
+			{Name: "durable", Value: durable},
+			{Name: "exclusive", Value: "false"},
+			{Name: "auto-delete", Value: "false"},
+			{Name: "x-max-length", Value: "-1"}, // No queue has that, or can be declared with it.
+		})
+		refusal, refused := errors.AsType[*broker.Refusal](err)
+		if !refused || refusal.Argument != "durable" {
+			return refused && refusal.Argument == "auto_delete"
+		}
+	}
+	return false
+}
+
+// refusalOf returns the answer to a SUBSCRIBE that is sure to be refused, or nil if it cannot log in.
+func (e Endpoint) refusalOf(ctx context.Context, login, subscribe frames.Headers) error {
+	p := Probe{New(e, deaf{})}
+	login = append(slices.Clip(login),
+		frames.Header{Name: "accept-version", Value: "1.0,1.1,1.2"},
+		frames.Header{Name: "host", Value: cmp.Or(e.Login.Vhost, "/")})
+	if p.send(ctx, frames.Connect, login) != nil {
+		return nil
+	}
+	defer p.session.Drop()
+	subscribe.Set("id", "probe")
+	subscribe.Set("ack", string(gateway.AckClient))
+	return p.send(ctx, frames.Subscribe, subscribe)
 }
 
 // Close disconnects.

@@ -24,7 +24,7 @@ func (s *Source) RisksOfPuttingBack(count int) []guard.Risk {
 }
 
 func (s *Source) risksToDeliveries(count int) []guard.Risk {
-	if !s.mayLimitDeliveries() {
+	if !s.mayLimitDeliveries() || s.Ready == 0 {
 		return nil
 	}
 	messages := render.Count(min(count, s.Ready), "message")

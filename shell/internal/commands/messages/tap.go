@@ -17,6 +17,7 @@ import (
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/target"
 )
 
 // tapLength bounds a tap's queue, so that a slow terminal cannot fill a production broker.
@@ -88,6 +89,10 @@ func checkTap(ctx context.Context, call *interp.Call, exchange string, bindings 
 	}
 	if !call.Conn.Dialect().Exchanges {
 		return fail.Usage("%s has no exchanges to tap; subscribe to a topic instead", call.Conn.Dialect().Title)
+	}
+	if len(bindings) > 1 && !call.Conn.Target.Can(target.AMQP) {
+		return fail.Usage("a tap on all of %s takes %d bindings, and over STOMP a private queue can have only one; "+
+			"give a KEY, or use an amqp:// broker", exchange, len(bindings))
 	}
 	return call.Conn.Guard().Tap(ctx, exchange, bindings)
 }
