@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 func writeConfig(t *testing.T, text string) {
@@ -53,6 +56,23 @@ func checkReadOnlyBelongsToTheBroker(t *testing.T, b sharedBroker) {
 
 func TestReadOnlyBelongsToTheBroker(t *testing.T) {
 	checkReadOnlyBelongsToTheBroker(t, startSharedBroker(t))
+}
+
+// A policy that matches every queue gives a private one a dead-letter exchange too.
+func TestReadOnlyDeadLettersNothing(t *testing.T) {
+	b := startSharedBroker(t)
+	publisher := outsideClient(t, b.amqp)
+	for verdict, status := range map[string]int{"ack": 0, "nack": 0, "nack --no-requeue": 3} {
+		done := make(chan result, 1)
+		go func() {
+			done <- stompsh("subscribe /topic/t --ack client\nexpect message\n"+verdict, "-b", b.amqp, "--api", b.api, "--read-only")
+		}()
+		for len(done) == 0 {
+			orFatal(publisher.PublishWithDeferredConfirm("amq.topic", "t", false, false, amqp.Publishing{}))(t).Wait()
+			time.Sleep(10 * time.Millisecond)
+		}
+		(<-done).want(t, status, "ok: #1")
+	}
 }
 
 func TestAnotherClusterOnTheSameMachineStaysWritable(t *testing.T) {

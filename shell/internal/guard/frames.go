@@ -99,6 +99,7 @@ func (g Guard) Settle(ctx context.Context, s Settling) error {
 		case s.Command == frames.Ack:
 		case strings.EqualFold(s.Headers.Get("requeue"), "false"):
 			e.Does = "discard the message, or dead-letter it"
+			e.Private = false // A policy can give even a private queue a dead-letter exchange.
 		default:
 			e.Does = "send a NACK to give the message back"
 			e.Risks = risksOfNack(s)
