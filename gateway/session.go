@@ -113,6 +113,18 @@ func (s *Session) Stop(ctx context.Context, subscription string) bool {
 	return s.core.Stop(ctx, subscription)
 }
 
+// Resume starts a stopped subscription's deliveries again, with another prefetch and no limit, and reports whether it has.
+// Only a live broker can do that.
+func (s *Session) Resume(ctx context.Context, subscription string, prefetch int) bool {
+	return s.core.Resume(ctx, subscription, prefetch)
+}
+
+// Abandon gives a subscription's unsettled messages back by closing its channel, with no cancel before that.
+// All that can follow is UNSUBSCRIBE, or the end of the session.
+func (s *Session) Abandon(ctx context.Context, subscription string) {
+	s.core.Abandon(ctx, subscription)
+}
+
 // Drop ends the session without a DISCONNECT, as a crash would.
 func (s *Session) Drop() { s.core.Drop() }
 

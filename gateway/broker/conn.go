@@ -146,6 +146,13 @@ type Consumer interface {
 	Cancel(ctx context.Context) error
 }
 
+// Resumer is a Consumer that can start again after Cancel.
+type Resumer interface {
+	// Resume consumes with the same tag on the same channel. A quorum queue takes that for the same consumer,
+	// and counts the messages that it still holds against the new prefetch.
+	Resume(ctx context.Context, prefetch int) error
+}
+
 // Fetcher takes messages from one queue.
 type Fetcher interface {
 	Settler

@@ -62,6 +62,33 @@ func (s *Session) Stop(ctx context.Context, id string) bool {
 	return sub.consumer.Cancel(ctx) == nil
 }
 
+// Resume starts a stopped subscription's consumer again, with another prefetch and no limit. It reports whether it has.
+func (s *Session) Resume(ctx context.Context, id string, prefetch int) bool {
+	s.handleMu.Lock()
+	defer s.handleMu.Unlock()
+	sub := s.lookup(idTag(id))
+	if sub == nil {
+		return false
+	}
+	consumer, canResume := sub.consumer.(broker.Resumer)
+	if !canResume {
+		return false
+	}
+	s.pumpMu.Lock()
+	sub.limit = 0
+	s.pumpMu.Unlock()
+	return consumer.Resume(ctx, prefetch) == nil
+}
+
+// Abandon closes a subscription's channel without cancelling its consumer.
+func (s *Session) Abandon(ctx context.Context, id string) {
+	s.handleMu.Lock()
+	defer s.handleMu.Unlock()
+	if sub := s.lookup(idTag(id)); sub != nil {
+		_ = sub.consumer.Close(ctx) // UNSUBSCRIBE closes it again, and reports a failure.
+	}
+}
+
 func (s *Session) unsubscribe(ctx context.Context, r Request) error {
 	sub, err := s.findSubscription(r.Headers)
 	if err != nil {

@@ -15,6 +15,8 @@ type consumer struct {
 	conn    *amqpConn
 	channel *amqp.Channel
 	spec    broker.Consumption
+	to      broker.Receiver
+	closed  <-chan *amqp.Error
 	stopped atomic.Bool // set by Cancel or Close
 	// drained is closed once the last delivery has gone to the receiver.
 	drained chan struct{}
@@ -50,17 +52,36 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 		go func() { _ = ch.Close() }()
 		return nil, err
 	}
-	running := &consumer{conn: c.main, channel: ch, spec: spec, drained: make(chan struct{})}
-	go running.forward(deliveries, closed, to)
+	running := &consumer{conn: c.main, channel: ch, spec: spec, to: to, closed: closed, drained: make(chan struct{})}
+	go running.forward(deliveries)
 	return running, nil
 }
 
+// Resume implements broker.Resumer.
+func (c *consumer) Resume(ctx context.Context, prefetch int) error {
+	spec := c.spec
+	deliveries, err := await(ctx, c.conn, func() (<-chan amqp.Delivery, error) {
+		if err := c.channel.Qos(prefetch, 0, false); err != nil {
+			return nil, err
+		}
+		return c.channel.Consume(spec.Queue, spec.Tag, false, spec.Exclusive, false, false, toTable(spec.Arguments))
+	})
+	if err != nil {
+		return err
+	}
+	c.spec.Prefetch = prefetch
+	c.drained = make(chan struct{})
+	c.stopped.Store(false)
+	go c.forward(deliveries)
+	return nil
+}
+
 // forward passes deliveries to the receiver until they end. If the broker ended them, it tells the receiver why.
-func (c *consumer) forward(deliveries <-chan amqp.Delivery, closed <-chan *amqp.Error, to broker.Receiver) {
+func (c *consumer) forward(deliveries <-chan amqp.Delivery) {
 	defer close(c.drained)
-	buffering, _ := to.(broker.BufferingReceiver)
+	buffering, _ := c.to.(broker.BufferingReceiver)
 	for d := range deliveries {
-		to.Deliver(fromDelivery(&d))
+		c.to.Deliver(fromDelivery(&d))
 		if buffering == nil {
 			continue
 		}
@@ -73,11 +94,11 @@ func (c *consumer) forward(deliveries <-chan amqp.Delivery, closed <-chan *amqp.
 	}
 	reason := fmt.Sprintf("queue '%s' was deleted, or its node went down", c.spec.Queue)
 	if c.channel.IsClosed() {
-		if e := <-closed; e != nil {
+		if e := <-c.closed; e != nil {
 			reason = translateError(e).Error()
 		}
 	}
-	to.Cancelled(reason)
+	c.to.Cancelled(reason)
 }
 
 func (c *consumer) Settle(tag uint64, multiple bool, v broker.Verdict) error {

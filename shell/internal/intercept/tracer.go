@@ -2,6 +2,7 @@ package intercept
 
 import (
 	"context"
+	"errors"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
@@ -151,6 +152,16 @@ func (t tracedConsumer) Settle(tag uint64, multiple bool, v broker.Verdict) erro
 func (t tracedConsumer) Cancel(ctx context.Context) error {
 	t.trace.method("basic.cancel", text("consumer-tag", t.tag))
 	return t.Consumer.Cancel(ctx)
+}
+
+func (t tracedConsumer) Resume(ctx context.Context, prefetch int) error {
+	consumer, canResume := t.Consumer.(broker.Resumer)
+	if !canResume {
+		return errors.ErrUnsupported
+	}
+	t.trace.method("basic.qos", number("prefetch-count", prefetch))
+	t.trace.method("basic.consume", text("consumer-tag", t.tag))
+	return consumer.Resume(ctx, prefetch)
 }
 
 func (t tracedConsumer) Close(ctx context.Context) error {

@@ -25,6 +25,8 @@ type transport interface {
 	Pump(ctx context.Context) error
 	Acknowledge(subscription string, ids []string)
 	Stop(ctx context.Context, subscription string) bool
+	Resume(ctx context.Context, subscription string, window int) bool
+	Abandon(ctx context.Context, subscription string)
 	Drop()
 }
 

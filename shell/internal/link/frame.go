@@ -162,7 +162,7 @@ func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
 		sub.source = guard.Source{Copies: true}
 		sub.spares.discard()
 	}
-	sub.letGo(ctx)
+	sub.letGo(ctx, sub.request.Limit > 0) // Only a command line has a limit, and it ends with its subscription.
 	if !sub.Active {
 		return cmp.Or(c.hub.fault, fmt.Errorf("subscription %s has ended: %s", sub.ID, sub.Cancelled))
 	}

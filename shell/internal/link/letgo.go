@@ -14,22 +14,31 @@ import (
 // This file has what comes before the end of a subscription, whatever ends it.
 
 // letGo prepares for a subscription's end, after which its unacknowledged messages go back. It does so even after ctx has ended.
-func (s *Sub) letGo(ctx context.Context) {
+// isLast says that the connection ends with it.
+func (s *Sub) letGo(ctx context.Context, isLast bool) {
 	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.consumersOf(s.Queue.Name) == 1 {
 		s.Conn.unbind(ctx, s.Queue.Name)
 	}
-	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() {
+	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
 		return
 	}
 	// Each stage has a time limit of its own, since a slow output may hold up the one before it.
 	s.leaving = true
 	s.awaitLull(ctx)
-	if !s.Active {
-		return
+	// RabbitMQ's plugin gives messages back only when the connection closes. Until then later ones pass them in any case.
+	returnsNow := s.Conn.stomp == nil || isLast
+	if returnsNow {
+		s.takeEarlierReturns(ctx)
 	}
-	stopped := s.stop(ctx)
-	if s.Active {
-		s.rescue(ctx, stopped)
+	switch {
+	case !s.Active:
+		return
+	case returnsNow && s.mustNotCancel():
+		s.abandon(ctx)
+	default:
+		if stopped := s.stop(ctx); s.Active {
+			s.rescue(ctx, stopped)
+		}
 	}
 	if s.custody != nil {
 		s.custody.closed = true
@@ -45,7 +54,7 @@ func (c *Conn) letGo(ctx context.Context) {
 		c.unbind(ctx, queue)
 	}
 	for _, s := range c.Subs() {
-		s.letGo(ctx)
+		s.letGo(ctx, true)
 	}
 }
 
@@ -77,7 +86,7 @@ const (
 // is cancelled. They would spend a delivery unseen, and get ahead of those that the shell gives back.
 func (s *Sub) awaitLull(ctx context.Context) {
 	c := s.Conn
-	if !s.source.CountsDeliveries() || !c.Target.Can(target.Live) {
+	if !s.source.CountsDeliveries() && !s.servesReturnsFirst() || !c.Target.Can(target.Live) {
 		return
 	}
 	ctx, cancel := grace.CleanupContext(ctx)
@@ -99,6 +108,9 @@ func (s *Sub) awaitLull(ctx context.Context) {
 // isWindowFull reports whether the broker has sent all that it may.
 func (s *Sub) isWindowFull() bool {
 	held := s.unacknowledged() + len(s.gathering.shows)
+	if window := s.returning.window; window > 0 {
+		return held >= window
+	}
 	if k := s.custody; k != nil {
 		return held >= k.window
 	}

@@ -84,6 +84,9 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	}
 	sub.arrived++
 	wear := sub.protect(id, m.Frame, source)
+	if sub.returning.enter(id, m.Frame.Headers, wear) {
+		return
+	}
 	if l.gathers(sub, wear) {
 		l.gather(sub, &m.Frame, wear, func() { c.show(sub, m, id, wear) })
 		return
@@ -174,6 +177,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	sub.request = gateway.Request{}
 	sub.source = guard.Source{Copies: true}
 	sub.custody = nil
+	sub.returning = returning{}
 	sub.arrived = 0
 	sub.sparesChecked = false
 	sub.leaving = false

@@ -87,10 +87,7 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 	defer cancel()
 	s.checkSpares(ctx)
 	s.spares.sync()
-	// Those that might survive go back in their order, unless there is no file to fall back on.
-	endangered := inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {
-		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && s.spares.failure == nil
-	}))
+	endangered := s.endangered()
 	if len(endangered) == 0 {
 		return
 	}
@@ -111,12 +108,21 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 		render.Count(len(copied), "message"), s.source.Queue)
 }
 
+// endangered returns the messages that need a rescue.
+// Those that might survive go back in their order, unless there is no file to fall back on.
+func (s *Sub) endangered() []*spare {
+	return inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {
+		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && s.spares.failure == nil
+	}))
+}
+
 // strike takes messages that have been rescued off the subscription's books.
 func (s *Sub) strike(ids []string) {
 	gone := map[string]bool{}
 	for _, id := range ids {
 		gone[id] = true
 		delete(s.Conn.byAckID, id)
+		delete(s.returning.unshown, id)
 	}
 	isGone := func(_ int, id string) bool { return gone[id] }
 	maps.DeleteFunc(s.unsettled, isGone)

@@ -40,6 +40,7 @@ type Sub struct {
 	spares  spares
 	// gathering is empty except within its listener's pump.
 	gathering gathering
+	returning returning
 	// sparesChecked is true once checkSpares has asked the broker.
 	sparesChecked bool
 	// owing is true while it is among the hub's owing.
@@ -77,9 +78,9 @@ func (s *Sub) Unacked() int {
 // unacknowledged counts the messages that would go back if it ended now.
 func (s *Sub) unacknowledged() int {
 	if s.custody != nil {
-		return s.custody.unacknowledged()
+		return s.custody.unacknowledged() + len(s.returning.unshown)
 	}
-	return len(s.unsettled)
+	return len(s.unsettled) + len(s.returning.unshown)
 }
 
 // Blocked reports whether the prefetch is full.

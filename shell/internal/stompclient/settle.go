@@ -3,6 +3,8 @@ package stompclient
 import (
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"stompsh/frames"
@@ -61,18 +63,7 @@ func (s *Session) Stop(ctx context.Context, id string) bool {
 	if sub == nil || !s.CanStop() {
 		return false
 	}
-	name := frames.Header{Name: "id", Value: id}
-	receipt := s.newReceipt()
-	s.inbox.expectReceipt(receipt)
-	// They go in one piece, so that no message finds the id unused.
-	err := s.write(
-		frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{name}},
-		frames.Frame{Command: frames.Subscribe, Headers: frames.Headers{
-			name, {Name: "destination", Value: directReplies}, {Name: "receipt", Value: receipt},
-		}},
-	)
-	if err != nil || s.await(ctx, receipt) != nil {
-		s.inbox.cancelReceipt(receipt)
+	if !s.moveTo(ctx, id, frames.Headers{{Name: "destination", Value: directReplies}}) {
 		return false
 	}
 	sub.cumulative = false
@@ -80,18 +71,56 @@ func (s *Session) Stop(ctx context.Context, id string) bool {
 	return s.Ping(ctx) == nil // The messages that were on their way come after the receipt.
 }
 
+// Resume starts a stopped subscription's deliveries again, with another prefetch, and reports whether it has.
+// RabbitMQ's plugin has one channel, and names a consumer by its id. So a quorum queue sees the same consumer as before.
+func (s *Session) Resume(ctx context.Context, id string, window int) bool {
+	sub := s.subscriptions[id]
+	if sub == nil || sub.Queue.Name == "" {
+		return false
+	}
+	return s.moveTo(ctx, id, frames.Headers{
+		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(sub.Queue.Name, "/", "%2F")},
+		{Name: "ack", Value: string(gateway.AckIndividual)},
+		{Name: "prefetch-count", Value: strconv.Itoa(window)},
+	})
+}
+
+// moveTo gives a subscription's id to a SUBSCRIBE with other headers, and reports whether the broker has confirmed that.
+func (s *Session) moveTo(ctx context.Context, id string, headers frames.Headers) bool {
+	name := frames.Header{Name: "id", Value: id}
+	receipt := s.newReceipt()
+	s.inbox.expectReceipt(receipt)
+	// They go in one piece, so that no message finds the id unused.
+	err := s.write(
+		frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{name}},
+		frames.Frame{Command: frames.Subscribe, Headers: slices.Concat(frames.Headers{name}, headers, frames.Headers{{Name: "receipt", Value: receipt}})},
+	)
+	if err != nil || s.await(ctx, receipt) != nil {
+		s.inbox.cancelReceipt(receipt)
+		return false
+	}
+	return true
+}
+
+// Abandon leaves a subscription to end with the connection, which must be about to close. The broker is sent no UNSUBSCRIBE for it.
+func (s *Session) Abandon(_ context.Context, id string) {
+	if sub := s.subscriptions[id]; sub != nil {
+		sub.abandoned = true
+	}
+}
+
 // ShortRun is how many ACKs RabbitMQ is sure to pass to a quorum queue at once. It holds back the rest of a longer run
 // until the queue has caught up or the consumer is cancelled, and forgets them if the connection ends first.
 const ShortRun = 24
 
-// catchUp is the time that a quorum queue is given for that.
-const catchUp = 250 * time.Millisecond
+// CatchUp is the time that a quorum queue is given for that.
+const CatchUp = 250 * time.Millisecond
 
 // AwaitAcknowledgements lets the ACKs that have followed Stop reach their queue. Nothing tells when they have.
 // One that is too late has its message delivered again.
 func (s *Session) AwaitAcknowledgements(ctx context.Context, id string) {
 	if sub := s.subscriptions[id]; sub != nil && sub.sinceStop > ShortRun && s.Ping(ctx) == nil {
-		time.Sleep(catchUp)
+		time.Sleep(CatchUp)
 	}
 }
 

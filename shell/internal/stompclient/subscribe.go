@@ -28,6 +28,8 @@ type subscription struct {
 	sinceStop int
 	// browses is true of ActiveMQ's browser:true, which takes nothing from the queue, and refuses an ACK.
 	browses bool
+	// abandoned is true if it is left to end with the connection.
+	abandoned bool
 }
 
 func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
@@ -149,8 +151,10 @@ func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
 	if sub.Ack == gateway.AckAuto && !sub.windowed {
 		s.endedAuto = true
 	}
-	if err := s.writeAndAwait(ctx, f); err != nil {
-		return err
+	if !sub.abandoned {
+		if err := s.writeAndAwait(ctx, f); err != nil {
+			return err
+		}
 	}
 	err := s.Pump(ctx)
 	if s.subscriptions[sub.ID] == sub {

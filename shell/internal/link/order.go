@@ -1,0 +1,144 @@
+package link
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/grace"
+	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/stompclient"
+	"stompsh/shell/internal/target"
+)
+
+// This file keeps the order of what a subscription gives back to a quorum queue. Such a queue serves returned messages
+// first, in the order of their return. So all that are to return must do so together, as those of one consumer.
+
+// returning is what a subscription knows of the messages that will go back with its own.
+type returning struct {
+	// moreMayFollow is true if the latest message had been returned before, and latestWear is that message's wear.
+	moreMayFollow bool
+	latestWear    guard.Wear
+	// unshown is nil until messages are taken only to be given back. It then holds their ack ids.
+	unshown map[string]bool
+	// window is the one in force since the consumer was resumed, or 0.
+	window int
+}
+
+// enter notes a message that has come, and reports whether it is only to be given back.
+func (r *returning) enter(id string, h frames.Headers, wear guard.Wear) bool {
+	r.moreMayFollow = h.Get("redelivered") == "true"
+	r.latestWear = wear
+	if r.unshown == nil {
+		return false
+	}
+	r.unshown[id] = true
+	return true
+}
+
+// showNoMore has all later messages held without being shown.
+func (r *returning) showNoMore() {
+	if r.unshown == nil {
+		r.unshown = map[string]bool{}
+	}
+}
+
+// servesReturnsFirst reports whether the subscription takes others' messages from a real quorum queue.
+func (s *Sub) servesReturnsFirst() bool {
+	return s.source.Type == broker.Quorum && !s.source.Copies && !s.source.Made && s.Conn.Target.Can(target.Live)
+}
+
+// hasOrderToKeep reports whether messages are about to go back to such a queue.
+func (s *Sub) hasOrderToKeep() bool {
+	if !s.Active || !s.servesReturnsFirst() {
+		return false
+	}
+	goingBack := s.unacknowledged()
+	if s.custody != nil && s.Conn.hub.flush() == nil {
+		goingBack -= len(s.custody.due)
+	}
+	return goingBack > len(s.endangered())
+}
+
+// takeEarlierReturns takes the returned messages that are still in the queue, and would otherwise stay ahead of those held.
+// RabbitMQ keeps a cancelled consumer for as long as it holds messages, so the same one is resumed with a wider window.
+// It is cancelled only while its window is full, when nothing can be on its way.
+func (s *Sub) takeEarlierReturns(ctx context.Context) {
+	if s.source.Limits == nil {
+		return // Those on their last delivery could not be told from the others, and would be discarded.
+	}
+	r := &s.returning
+	for r.moreMayFollow && s.isWindowFull() && s.hasOrderToKeep() {
+		if !s.takeMore(ctx) {
+			break
+		}
+	}
+	if len(r.unshown) > 0 && s.source.CountsDeliveries() {
+		s.Conn.hub.note("to keep the order of %s, %s behind those of %s had to be taken too, and will spend a delivery",
+			s.source.Queue, render.Count(len(r.unshown), "message"), s.ID)
+	}
+}
+
+// takeMore widens a full window by one batch, waits for that, and reports whether it could.
+func (s *Sub) takeMore(ctx context.Context) bool {
+	c, r := s.Conn, &s.returning
+	settled := s.settled()
+	if !s.stop(ctx) || !s.Active {
+		return false
+	}
+	awaitSettlements(s.settled() - settled) // The queue counts those that it has not applied against the new window.
+	// The last batch reaches fresh messages, each of which spends a delivery. So batches grow slowly.
+	const growth = 8
+	batch := max(1, len(r.unshown)/growth)
+	if r.latestWear == guard.Last {
+		batch = 1
+	}
+	window := s.unacknowledged() + batch
+	if window > math.MaxUint16 { // No prefetch is larger.
+		return false
+	}
+	r.showNoMore()
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
+	if !c.session.Resume(ctx, s.ID, window) {
+		return false
+	}
+	r.window = window
+	_ = c.Ping(ctx)     // By its answer a small batch has come, which saves the wait for a lull.
+	_ = c.hub.Pump(ctx) // The hub keeps its fault.
+	s.awaitLull(ctx)
+	return true
+}
+
+// mustNotCancel reports whether a cancel could cross a delivery. RabbitMQ would turn that back at once, ahead of those held.
+// A rescue needs the cancel all the same, or its copies would be delivered to this very consumer.
+func (s *Sub) mustNotCancel() bool {
+	return s.hasOrderToKeep() && !s.isWindowFull() && len(s.endangered()) == 0
+}
+
+// abandon acknowledges what is due, and has the consumer end with its channel. What is on its way then goes back behind the rest.
+func (s *Sub) abandon(ctx context.Context) {
+	c := s.Conn
+	s.returning.showNoMore()
+	if s.custody != nil && c.hub.flush() == nil {
+		s.acknowledge(len(s.custody.due))
+	}
+	awaitSettlements(s.settled())
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
+	c.session.Abandon(ctx, s.ID)
+	_ = c.hub.Pump(ctx) // The hub keeps its fault.
+}
+
+// settled counts the messages that the subscription has had, and no longer holds.
+func (s *Sub) settled() int { return s.arrived - s.unacknowledged() }
+
+// awaitSettlements gives a quorum queue the time to catch up with a long run of ACKs.
+func awaitSettlements(count int) {
+	if count > stompclient.ShortRun {
+		time.Sleep(stompclient.CatchUp)
+	}
+}
