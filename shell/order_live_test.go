@@ -84,6 +84,26 @@ func TestLiveReturnedMessagesStayBehindThoseThatGoBack(t *testing.T) {
 				q.holds(numbered(0, 12)...)
 			}
 		},
+		"several subscriptions end together": func(t *testing.T, r route, _ string) {
+			first, second, spent := r.queue(t, 12, quorumQueue), r.queue(t, 12, quorumQueue), r.queue(t, 2, quorumWithLimit(1))
+			r.wear(first, 8, 1)
+			r.wear(second, 8, 1)
+			r.wear(spent, 2, 1)
+			var script string
+			for _, q := range []sharedQueue{first, second, spent} {
+				script += "subscribe " + q.destination + " --ack client-individual --prefetch 2 --allow-redelivery\n"
+			}
+			r.run(script+"expect message --count 6").want(t, 0, "2 messages had no delivery left")
+			first.holds(numbered(0, 12)...)
+			second.holds(numbered(0, 12)...)
+			spent.holds("m0", "m1")
+		},
+		"a single active consumer": func(t *testing.T, r route, _ string) {
+			q := r.queue(t, 12, amqp.Table{"x-queue-type": "quorum", "x-single-active-consumer": true})
+			r.wear(q, 8, 1)
+			r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no space left")
+			q.holds(numbered(0, 12)...)
+		},
 		"a last delivery among them survives": func(t *testing.T, r route, config string) {
 			q := r.queue(t, 6, quorumWithLimit(2))
 			r.wear(q, 6, 1)

@@ -60,15 +60,28 @@ const directReplies = "/amq/queue/" + broker.DirectReplyTo
 // So the id is moved to a destination that stays silent.
 func (s *Session) Stop(ctx context.Context, id string) bool {
 	sub := s.subscriptions[id]
-	if sub == nil || !s.CanStop() {
+	if sub == nil || !s.CanStop() || s.freeDirectReplies(ctx, sub) != nil {
 		return false
 	}
 	if !s.moveTo(ctx, id, frames.Headers{{Name: "destination", Value: directReplies}}) {
 		return false
 	}
+	sub.stopped = true
 	sub.cumulative = false
 	sub.sinceStop = 0
 	return s.Ping(ctx) == nil // The messages that were on their way come after the receipt.
+}
+
+// freeDirectReplies ends any other stopped subscription at the broker, since only one id can be at that destination.
+// Subscriptions are stopped one after the other, so the earlier one has had its ACKs.
+func (s *Session) freeDirectReplies(ctx context.Context, next *subscription) error {
+	for id, sub := range s.subscriptions {
+		if sub != next && sub.stopped && !sub.abandoned {
+			sub.abandoned = true
+			return s.writeAndAwait(ctx, frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: id}}})
+		}
+	}
+	return nil
 }
 
 // Resume starts a stopped subscription's deliveries again, with another prefetch, and reports whether it has.
@@ -78,6 +91,7 @@ func (s *Session) Resume(ctx context.Context, id string, window int) bool {
 	if sub == nil || sub.Queue.Name == "" {
 		return false
 	}
+	sub.stopped = false
 	return s.moveTo(ctx, id, frames.Headers{
 		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(sub.Queue.Name, "/", "%2F")},
 		{Name: "ack", Value: string(gateway.AckIndividual)},

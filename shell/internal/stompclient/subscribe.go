@@ -28,7 +28,9 @@ type subscription struct {
 	sinceStop int
 	// browses is true of ActiveMQ's browser:true, which takes nothing from the queue, and refuses an ACK.
 	browses bool
-	// abandoned is true if it is left to end with the connection.
+	// stopped is true while its id is at the destination for direct replies.
+	stopped bool
+	// abandoned is true if the broker is to get no further UNSUBSCRIBE for it.
 	abandoned bool
 }
 
