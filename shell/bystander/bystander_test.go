@@ -27,6 +27,7 @@ import (
 var (
 	firstCase = flag.Int("first", 1, "the number of the first case")
 	caseCount = flag.Int("cases", 100, "how many cases to run")
+	focus     = flag.String("command", "", "draw mostly this command")
 )
 
 // patience is how long a test waits for something that must happen.

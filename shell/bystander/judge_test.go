@@ -147,7 +147,7 @@ func (j *judge) mayBeGone(m message) bool {
 		return true
 	case wasMoved && (len(w.erased) > 0 || w.publishes || w.limits || len(w.blind) > 0):
 		return true // The steps may have done in its new queue what this allows in its own.
-	case w.publishes && q.full && q.arguments["x-overflow"] != "reject-publish":
+	case (w.publishes || len(w.erased) > 0) && q.full && q.arguments["x-overflow"] != "reject-publish":
 		return true
 	case w.limits && wasEmpty:
 		return true

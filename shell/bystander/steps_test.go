@@ -278,8 +278,8 @@ func (a *author) key() string {
 
 func (a *author) destination() string {
 	isTarget := len(a.step.names) > 0 || a.step.name == "replay"
-	if full := slices.IndexFunc(a.queues, func(q *queue) bool { return q.full }); full >= 0 && isTarget && a.oneIn(2) {
-		return a.named(a.queues[full].name)
+	if isTarget && len(a.traps) > 0 && !a.oneIn(3) {
+		return a.named(pick(a.dice, a.traps...))
 	}
 	switch a.IntN(8) {
 	case 0:

@@ -100,7 +100,7 @@ func (a *author) drawSteps(m mode) (steps []step) {
 		steps = append(steps, step{name: "queue declare", entry: table.Find("queue declare"), words: []string{"mine"}})
 	}
 	for range count {
-		s := a.draw("")
+		s := a.draw(*focus)
 		steps = append(steps, s)
 		if m == asCommands || s.name != "SUBSCRIBE" && !s.entry.Has(interp.Follows) {
 			continue

@@ -33,8 +33,10 @@ type world struct {
 	queues    []*queue
 	exchanges []string
 	// hashing holds those of the exchanges that give each message to one queue.
-	hashing   []string
-	policies  []string
+	hashing  []string
+	policies []string
+	// traps are destinations that would lose messages.
+	traps     []string
 	routes    []route
 	published int
 	// unconfirmed holds the marks of the messages that the broker did not confirm. They may be anywhere.
@@ -75,7 +77,7 @@ func buildWorld(t *testing.T, s server, d dice) *world {
 	check(t, w.channel.Confirm(false))
 	w.declare(&queue{name: answers})
 	for range 1 + d.IntN(2) {
-		pick(d, w.addPlainQueue, w.addPlainQueue, w.addExchange, w.addExchange, w.addAlternate, w.addAlternate, w.addHashing, w.addUnusedExchange, w.addDeadLetters, w.addFullQueue)(d)
+		pick(d, w.addPlainQueue, w.addPlainQueue, w.addExchange, w.addExchange, w.addAlternate, w.addAlternate, w.addHashing, w.addUnusedExchange, w.addDeadLetters, w.addTrap)(d)
 	}
 	w.publishBacklogs()
 	return w
@@ -171,15 +173,30 @@ func (w *world) addPlainQueue(d dice) {
 	w.routes = append(w.routes, route{key: q.name, to: q})
 }
 
-// addFullQueue adds a queue that has little room and drops its oldest, and another whose messages could be moved there.
-func (w *world) addFullQueue(d dice) {
+// addTrap adds a queue, and a destination at which its messages, or those that are there, would be lost.
+func (w *world) addTrap(d dice) {
 	w.addPlainQueue(d)
-	limit := pick(d, amqp.Table{"x-max-length": 6}, amqp.Table{"x-max-length-bytes": 150})
-	q := w.add(&queue{arguments: limit, backlog: pick(d, 0, 5), full: true})
-	w.routes = append(w.routes, route{key: q.name, to: q})
-	if d.oneIn(2) {
-		w.bind(w.exchange("fanout", false, nil), q, "")
+	var trap *queue
+	switch d.IntN(4) {
+	case 0:
+		trap = &queue{name: numbered("expiring", len(w.traps)), arguments: amqp.Table{"x-message-ttl": 0}}
+		w.declare(trap)
+	case 1:
+		// Nobody looks into it afterwards, as if it had gone with its client.
+		trap = &queue{name: numbered("tap", len(w.traps)), exclusive: true}
+		w.declare(trap)
+	default:
+		limit := pick(d, amqp.Table{"x-max-length": 6}, amqp.Table{"x-max-length-bytes": 150})
+		trap = w.add(&queue{arguments: limit, backlog: pick(d, 0, 5), full: true})
+		w.routes = append(w.routes, route{key: trap.name, to: trap})
 	}
+	if !trap.exclusive && d.oneIn(2) {
+		w.traps = append(w.traps, trap.name)
+		return
+	}
+	exchange := w.exchange("fanout", false, nil)
+	w.bind(exchange, trap, "")
+	w.traps = append(w.traps, "/exchange/"+exchange)
 }
 
 func (w *world) addExchange(d dice) {
