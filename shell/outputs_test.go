@@ -173,6 +173,14 @@ func TestASessionMayRewriteItsOwnFile(t *testing.T) {
 	stompsh("send q x\ndump q n.jsonl --take\ndump q n.jsonl").want(t, 2, "n.jsonl exists")
 }
 
+func TestOneBodyDoesNotReplaceAnother(t *testing.T) {
+	inFolder(t)
+	stompsh("subscribe q\nsend q first\nsend q second\nshow 1 --save out\nshow 2 --save out").want(t, 2, "--overwrite")
+	if kept := read(t, "out"); kept != "first" {
+		t.Fatalf("the file holds %q", kept)
+	}
+}
+
 func TestAFailedStepLeavesTheEarlierFile(t *testing.T) {
 	eachWriter(t, func(t *testing.T, w writer) {
 		if w.kind == outfile.Recording {

@@ -180,7 +180,9 @@ func lastingHeader(h frames.Headers) string {
 func isTopic(destination string) bool {
 	// ActiveMQ reads "/topic/a,/queue/b" and "/topic/a,queue://b" as two destinations.
 	isList := strings.Contains(destination, ",") || strings.Contains(destination, "://")
-	return !isList && (strings.HasPrefix(destination, "/topic/") || strings.HasPrefix(destination, "/exchange/"))
+	// Artemis reads "/topic/a::q" as the queue q.
+	namesQueue := strings.Contains(destination, "::")
+	return !isList && !namesQueue && (strings.HasPrefix(destination, "/topic/") || strings.HasPrefix(destination, "/exchange/"))
 }
 
 // isPlainTopic reports whether a SUBSCRIBE gives its client only copies, and leaves nothing behind on a STOMP server.

@@ -320,6 +320,9 @@ func (t *dropTally) add(q queueChange, now broker.QueueInfo) {
 	case q.tightensAge() && waiting > 0:
 		t.expiring += waiting
 		t.aging = append(t.aging, now.Name)
+	case q.tightensAge() && !now.Unacked.Known() && !now.Consumers.Is(0):
+		t.uncounted = append(t.uncounted, now.Name)
+		t.why = now.Unacked.Why()
 	}
 }
 

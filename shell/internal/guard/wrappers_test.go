@@ -154,6 +154,7 @@ func TestReadOnlyAllowsOnlyPlainTopicsOnAnotherServer(t *testing.T) {
 		{frames.Send, "/topic/a", "receipt", true},
 		{frames.Subscribe, "/queue/a", "receipt", true},
 		{frames.Subscribe, "/topic/a,queue://b", "receipt", true},
+		{frames.Subscribe, "/topic/a::b", "receipt", true},
 		{frames.Subscribe, "/topic/a,/queue/b", "receipt", true},
 		{frames.Subscribe, "/topic/a", "x-queue-name", true},
 		{frames.Subscribe, "/topic/a", "durable-subscription-name", true},

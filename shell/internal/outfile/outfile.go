@@ -110,6 +110,9 @@ func (f *File) Write(content []byte) error {
 	if err := draft.finish(content); err != nil {
 		return fail.Usage("%s could not be written: %w", f.Name, err)
 	}
+	if f.Kind == Body {
+		return nil // The next body is another message's, so this one cannot be made again.
+	}
 	f.written, err = os.Stat(f.Path)
 	return asUsage(err)
 }
