@@ -116,6 +116,7 @@ func TestLiveStreamDepth(t *testing.T) {
 	if r := stompsh("send lagging x --count 5\nexpect queue lagging ready=0 --within 0s", "-b", live(t, "AMQP")); r.status != 1 {
 		r.want(t, 3, "cannot be known")
 	}
+	stompsh("expect queue lagging ready=0 --within 0s", withAPI(t, "AMQP")...).want(t, 1, "ready=5")
 	stompsh("queue show lagging", withAPI(t, "AMQP")...).want(t, 0, "ready      5")
 	stompsh("subscribe lagging --ack client --prefetch 9 -H x-stream-offset:first\nexpect message --count 5", "-b", live(t, "AMQP"), "--read-only").want(t, 0)
 }
