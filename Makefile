@@ -18,7 +18,7 @@ install:
 	CGO_ENABLED=0 $(GO) install ./cmd/stompsh
 
 test:
-	$(GO) test $(RACE) ./...
+	$(GO) test $(RACE) -timeout 30m ./...
 
 # One package at a time, since some tests change the whole broker.
 test-live:

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -43,10 +44,22 @@ type result struct {
 	text   string
 }
 
+// sharedOutput takes writes from several goroutines, as a file does. The command of serve writes beside the shell.
+type sharedOutput struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *sharedOutput) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
 func stompsh(stdin string, args ...string) result {
-	var out bytes.Buffer
+	var out sharedOutput
 	status := Main(args, Process{Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &out})
-	return result{status, out.String()}
+	return result{status, out.text.String()}
 }
 
 func (r result) want(t *testing.T, status int, fragments ...string) result {
