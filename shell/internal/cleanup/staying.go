@@ -8,6 +8,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/target"
 )
 
 // This file decides which of a test's queues, exchanges and bindings must stay.
@@ -48,7 +49,12 @@ func (u *undoing) judgeClients(ctx context.Context, name string) (string, error)
 	}
 	why, err := u.patiently(ctx, judge)
 	// A new queue's first figures can take two rounds.
-	awaitsFigure := func() bool { return why != "" && !q.Consumers.Known() && q.Consumers.Why() != gateway.NoStatistics }
+	isAwaited := func(c broker.Count) bool { return !c.Known() && c.Why() != gateway.NoStatistics }
+	awaitsFigure := func() bool {
+		// Without AMQP a stream cannot be read, and is judged by its depth.
+		needsDepth := q.Type == broker.Stream && !u.guard.Vhost.Target.Can(target.AMQP)
+		return why != "" && isAwaited(q.Consumers) || why == "" && needsDepth && isAwaited(q.Ready)
+	}
 	for awaitsFigure() && time.Since(u.began) < 2*statisticsTime && ctx.Err() == nil {
 		time.Sleep(5 * settleStep)
 		why, err = judge()
