@@ -144,7 +144,7 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 	bare := []string{"-b", live(t, "NODE1_AMQP")}
 	overAMQP := append(slices.Clip(bare), "--api", live(t, "NODE1_API"))
 	overSTOMP := []string{"-b", live(t, "NODE1_STOMP"), "--api", live(t, "NODE1_API")}
-	stompsh(onNode3, "-b", live(t, "NODE3_AMQP")).want(t, 0)
+	stompsh(onNode3, "-b", live(t, "NODE3_AMQP"), "--api", live(t, "NODE3_API")).want(t, 0)
 	exported := filepath.Join(t.TempDir(), "before.json")
 	stompsh("queue declare safe\nbind amq.fanout safe\nsend /exchange/amq.fanout/k m --count 30\nexport "+exported, overAMQP...).want(t, 0)
 
@@ -172,6 +172,7 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 	killNode(t, "NODE3", overAMQP, 1)
 	t.Run("a node is killed", func(t *testing.T) {
 		checkAll(t, "lone", "plain", "log")
+		stompsh("subscribe plain", overAMQP...).want(t, 3, "plain", "@localhost").lacks(t, "did not answer")
 		stompsh("expect queue spread ready=30 --within 30s", overAMQP...).want(t, 0)
 		stompsh("", append([]string{"diff", exported, live(t, "NODE1_AMQP")}, overAMQP...)...).want(t, 0)
 	})
@@ -186,7 +187,7 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 	})
 	t.Run("the prompt asks before it deletes", func(t *testing.T) {
 		for _, args := range [][]string{overAMQP, bare} {
-			openTerminal(t, 300, 24, args...).types("queue delete lone\r").shows("What lone holds is unknown")
+			openTerminal(t, 300, 24, args...).types("queue delete lone\r").shows("lone, whose depth is unknown")
 		}
 	})
 	t.Run("watch", func(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
 )
 
@@ -24,10 +23,10 @@ func (s *Source) RisksOfPuttingBack(count int) []guard.Risk {
 }
 
 func (s *Source) risksToDeliveries(count int) []guard.Risk {
-	if !s.mayLimitDeliveries() || s.Ready == 0 {
+	if !s.mayLimitDeliveries() || s.Ready == 0 && !s.mayBeDown {
 		return nil
 	}
-	messages := render.Count(min(count, s.Ready), "message")
+	messages := s.count(count)
 	republish := guard.Risk{Harm: guard.Reordering, Instead: takeInstead}
 	switch {
 	case !s.info.LimitsKnown() && s.kind == broker.Quorum:

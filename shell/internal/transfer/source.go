@@ -106,7 +106,15 @@ func Open(ctx context.Context, site Site, name string) (*Source, error) {
 
 // describe names the messages that a step is to work on.
 func (s *Source) describe(limit int, filtered bool) string {
-	return phrase.If(filtered, "up to ") + render.Count(min(limit, s.Ready), "message") + " from " + s.Name
+	return phrase.If(filtered && !s.mayBeDown, "up to ") + s.count(limit) + " from " + s.Name
+}
+
+// count names as many of the ready messages as a limit allows.
+func (s *Source) count(limit int) string {
+	if s.mayBeDown {
+		return "any messages"
+	}
+	return render.Count(min(limit, s.Ready), "message")
 }
 
 // CheckUp fails if a queue that looks empty is in fact down. It may take a message that has just come, so it is the last check before the first is taken.
