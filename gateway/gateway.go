@@ -94,14 +94,6 @@ func ParseDefinitions(text []byte) ([]*broker.Definitions, error) { return defin
 // which may hold passwords.
 func FormatDefinitions(all []*broker.Definitions) ([]byte, error) { return definitions.Format(all) }
 
-// ParseAccounts reads the users and permissions that ParseDefinitions passes over.
-func ParseAccounts(text []byte) (broker.Accounts, error) { return definitions.ParseAccounts(text) }
-
-// ParseGlobalParameters reads the runtime parameters that belong to no vhost.
-func ParseGlobalParameters(text []byte) ([]broker.Parameter, error) {
-	return definitions.ParseGlobalParameters(text)
-}
-
 // CheckPublishAs returns the refusal that a user would get for publishing to an exchange with a key, or nil.
 func CheckPublishAs(accounts broker.Accounts, user, vhost string, to broker.Exchange, key string) error {
 	return engine.CheckPublishAs(accounts, user, vhost, to, key)
