@@ -24,6 +24,15 @@ func liveRoutes(t *testing.T) map[string]route {
 func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 	cases := maps.Clone(acknowledgingCases)
 	cases["a kill loses at most one last delivery"] = checkKillOnLastDeliveries
+	cases["a kill loses at most one last delivery of a holder's"] = checkKillAmidLastDeliveries
+	cases["what has come back before keeps its order"] = func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 40, quorumQueue)
+		r.wear(q, 30, 1)
+		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--allow-redelivery").want(t, 0)
+		q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 40 })
+		r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no space left")
+		q.holds(numbered(0, 40)...)
+	}
 	cases["count spends no delivery of the messages behind"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 300, quorumQueue)
 		for _, count := range []string{"1", "5", "150"} {

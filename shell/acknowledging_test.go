@@ -277,7 +277,6 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 			func(s string) { r.run(s+byHand).want(t, 0, "10 messages had no delivery left") },
 			func(s string) { r.run(s+byHand+"unsubscribe sub-1").want(t, 0, "no delivery left") },
 			func(s string) { r.run(s+byHand+"unsubscribe sub-1 -H durable:true").want(t, 0, "no delivery left") },
-			func(s string) { r.run(s+" --ack client").want(t, 0, "no delivery left") },
 			func(s string) { r.run(s+byHand+"crash").want(t, 0) },
 			func(s string) { r.run(s+byHand+"nack").want(t, 3, "at its delivery limit", "--allow-drops") },
 			func(s string) { r.test(t, s+"\nexpect none --body other --for 1s").want(t, 0, "no delivery left") },
@@ -296,7 +295,24 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 			}
 		}
 	},
-	"last deliveries are on disk though the output is stuck": checkKillOnHeldLastDeliveries,
+	"a subscription that ends at once loses no last delivery": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 10, quorumQueue)
+		r.wear(q, 10, 20)
+		r.run("subscribe "+q.destination+" --ack client --allow-redelivery").want(t, 0, "no delivery left")
+		if left := q.drain(10); len(left) != 10 {
+			t.Fatalf("%d messages are left", len(left))
+		}
+	},
+	"last deliveries that come at once are on disk though the output is stuck": checkKillOnHeldLastDeliveries,
+	"a backlog that has come back is taken whole, within the prefetch": func(t *testing.T, r route, _ string) {
+		q := r.queue(t, 30, quorumQueue)
+		r.wear(q, 12, 1)
+		subscribe := "subscribe " + q.destination + " --allow-redelivery"
+		r.test(t, subscribe+"\nexpect message --body m29 --skip").want(t, 0)
+		q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 29 })
+		r.run(subscribe+" --ack client --prefetch 5\nexpect message --count 5\nexpect none --for 200ms\nack 5\nexpect message --count 5\nack 10").want(t, 0)
+		q.drain(19)
+	},
 	"a last delivery survives output that fails": func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 60, quorumQueue)
 		r.wear(q, 60, 20)
@@ -384,7 +400,7 @@ func checkKillOnLastDeliveries(t *testing.T, r route, config string) {
 	const count = 40
 	q := r.queue(t, 0, quorumQueue)
 	for _, body := range numbered(0, count) {
-		q.put(amqp.Publishing{}, body+strings.Repeat(" ", 20<<10)) // A few fill the pipe.
+		q.put(amqp.Publishing{}, body+padding)
 	}
 	r.wear(q, count, 20)
 	cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"subscribe", q.destination, "-o", "raw"})...)
@@ -402,26 +418,69 @@ func checkKillOnLastDeliveries(t *testing.T, r route, config string) {
 	}
 }
 
-// checkKillOnHeldLastDeliveries does the same to a subscriber that acknowledges nothing, and so is sent them all at once.
+// padding makes a few messages fill a pipe.
+var padding = strings.Repeat(" ", 20<<10)
+
+// paddedSpares counts the whole, padded messages in a queue's spare files.
+func (q sharedQueue) paddedSpares(config string) (count int) {
+	for _, file := range q.spareFiles(config) {
+		for line := range strings.Lines(string(orFatal(os.ReadFile(file))(q.t))) {
+			if strings.Contains(line, padding) && strings.HasSuffix(line, "\n") {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// checkKillOnHeldLastDeliveries has another client give many messages back at once, to a subscriber that acknowledges nothing.
 func checkKillOnHeldLastDeliveries(t *testing.T, r route, config string) {
 	const count = 40
 	q := r.queue(t, 0, quorumQueue)
 	for _, body := range numbered(0, count) {
-		q.put(amqp.Publishing{}, body+strings.Repeat(" ", 20<<10))
+		q.put(amqp.Publishing{}, body+padding)
 	}
-	r.wear(q, count, 20)
+	r.wear(q, count, 19)
+	rival := outsideClient(t, r.owner)
+	orFatal(0, rival.Qos(count, 0, false))(t)
+	orFatal(rival.Consume(q.name, "", false, false, false, false, nil))(t)
+	q.await(func(s amqp.Queue) bool { return s.Messages == 0 })
 	cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"subscribe", q.destination, "--ack", "client", "--allow-redelivery", "-o", "raw"})...)
-	startForTest(t, cmd)
-	saved := func() (lines int) {
-		for _, file := range q.spareFiles(config) {
-			lines += bytes.Count(orFatal(os.ReadFile(file))(t), []byte("\n"))
-		}
-		return lines
-	}
-	q.await(func(s amqp.Queue) bool { return s.Messages == 0 && saved() == count })
+	out := startForTest(t, cmd)
+	q.put(amqp.Publishing{}, "first", "second") // Once the second has come, the window is wide.
+	orFatal(out.ReadString('d'))(t)
+	orFatal(0, rival.Close())(t)
+	q.await(func(s amqp.Queue) bool { return s.Messages == 0 && q.paddedSpares(config) >= count })
 	killAndWait(cmd)
-	if bodies := bodiesIn(t, q.spareFiles(config)[0]); len(bodies) != count {
-		t.Fatalf("of %d messages, %d are in the file", count, len(bodies))
+	if saved := q.paddedSpares(config); saved != count {
+		t.Fatalf("of %d messages, %d are in the file", count, saved)
+	}
+}
+
+// checkKillAmidLastDeliveries kills each kind of subscriber that holds its messages, as soon as it has begun to take a backlog.
+func checkKillAmidLastDeliveries(t *testing.T, r route, config string) {
+	const count = 100
+	script := filepath.Join(t.TempDir(), "t.stomp")
+	for _, step := range []string{"subscribe %s --ack client", "reply %s pong", "test"} {
+		q := r.queue(t, 0, quorumWithLimit(1))
+		for _, body := range numbered(0, count) {
+			q.put(amqp.Publishing{}, body+strings.Repeat(padding, 5))
+		}
+		r.wear(q, count, 1)
+		args := []string{"test", script}
+		write(t, script, "subscribe "+q.destination+" --allow-redelivery\nsleep 1m")
+		if step != "test" {
+			args = strings.Fields(fmt.Sprintf(step, q.destination) + " --allow-redelivery")
+		}
+		cmd := exec.Command("stompsh", slices.Concat(r.on, args)...)
+		orFatal(0, cmd.Start())(t)
+		t.Cleanup(func() { killAndWait(cmd) })
+		q.await(func(s amqp.Queue) bool { return s.Messages < count-1 })
+		killAndWait(cmd)
+		left := q.await(func(s amqp.Queue) bool { return s.Consumers == 0 }).Messages
+		if saved := q.paddedSpares(config); saved+left < count-1 {
+			t.Fatalf("%s: of %d messages, %d are in the file and %d are left", args[0], count, saved, left)
+		}
 	}
 }
 
@@ -450,5 +509,7 @@ func TestAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 	owner := server.AMQPURL()
 	overAMQP := route{owner, []string{"-b", owner}}
 	checkAcknowledging(t, map[string]route{"amqp": overAMQP, "stomp": {owner, []string{"-b", server.STOMPURL()}}}, acknowledgingCases)
-	checkAcknowledging(t, map[string]route{"amqp": overAMQP}, map[string]func(*testing.T, route, string){"kill": checkKillOnLastDeliveries})
+	checkAcknowledging(t, map[string]route{"amqp": overAMQP}, map[string]func(*testing.T, route, string){
+		"kill": checkKillOnLastDeliveries, "kill while holding": checkKillAmidLastDeliveries,
+	})
 }

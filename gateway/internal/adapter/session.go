@@ -27,6 +27,8 @@ type Request struct {
 	Window int
 	// InOrder promises that the client does so in the order of arrival, so that a STOMP server can be asked for ack:client.
 	InOrder bool
+	// FirstPrefetch, unless it is zero, is the prefetch that the broker is asked for until Resume sets another.
+	FirstPrefetch int
 }
 
 // Client receives a Session's output. Its methods are called from within Handle or Pump, except

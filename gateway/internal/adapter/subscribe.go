@@ -75,7 +75,7 @@ func Plan(r Request) (Subscription, error) {
 }
 
 func (s *Session) newSubscription(r Request, d destination) (*subscription, error) {
-	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive, window: r.Window}
+	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive, window: r.Window, brokerPrefetch: r.FirstPrefetch}
 	sub.ID, sub.hasID = r.Headers.Lookup("id")
 	sub.Destination = r.Headers.Get("destination")
 	sub.Classic = d.form == formClassic
@@ -212,16 +212,7 @@ func (s *Session) start(
 	sub.serial = s.lastSerial
 	sub.idPrefix = fmt.Sprintf("%s@@%s.%d@@", sub.tag, s.id, sub.serial)
 	sub.hasAckHeader = sub.Ack != AckAuto && s.version == frames.V12
-	sub.brokerPrefetch = sub.Prefetch
-	if sub.Ack == AckAuto {
-		sub.brokerPrefetch = cmp.Or(sub.window, autoPrefetch)
-	}
-	if sub.limit > 0 {
-		if sub.brokerPrefetch == 0 {
-			sub.brokerPrefetch = math.MaxUint16 // the largest prefetch that AMQP can express
-		}
-		sub.brokerPrefetch = min(sub.brokerPrefetch, int(sub.limit))
-	}
+	sub.brokerPrefetch = cmp.Or(sub.brokerPrefetch, sub.neededPrefetch())
 	if err := s.declareSubscriptionQueue(ctx, sub, f); err != nil {
 		return err
 	}
@@ -337,4 +328,17 @@ func (s *Session) enqueueReceiptLocked(sub *subscription, id string) {
 		return
 	}
 	s.events = slices.Insert(s.events, first, s.receiptEvent(id))
+}
+
+// neededPrefetch returns the prefetch that keeps a subscription within its window and its limit.
+func (sub *subscription) neededPrefetch() int {
+	prefetch := sub.Prefetch
+	if sub.Ack == AckAuto {
+		prefetch = cmp.Or(sub.window, autoPrefetch)
+	}
+	if sub.limit == 0 {
+		return prefetch
+	}
+	const largest = math.MaxUint16 // AMQP can express no larger one.
+	return min(cmp.Or(prefetch, largest), int(sub.limit))
 }

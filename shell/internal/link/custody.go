@@ -114,10 +114,9 @@ func (k *custody) terms(r gateway.Request) gateway.Request {
 // withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's
 // last prefetch to a SUBSCRIBE that has none, so such a one is given the last that the user has set.
 func (c *Conn) withOwnPrefetch(r gateway.Request) gateway.Request {
+	c.hasSetWindow = c.hasSetWindow || r.Window > 0 || r.FirstPrefetch > 0
 	switch {
-	case c.Dialect().Name != dialect.RabbitMQ.Name:
-	case r.Window > 0:
-		c.hasSetWindow = true
+	case c.Dialect().Name != dialect.RabbitMQ.Name || r.Window > 0:
 	case r.Headers.Has("prefetch-count"):
 		c.usersPrefetch = r.Headers.Get("prefetch-count")
 	case c.hasSetWindow && isByHand(r):
@@ -198,7 +197,7 @@ func (h *Hub) acknowledge() error {
 	h.owing = nil
 	for _, s := range owing {
 		s.owing = false
-		if k := s.custody; k != nil && s.Active && !s.leaving {
+		if k := s.custody; k != nil && s.Active && !s.leaving && !s.narrowing.widening {
 			// The last window before the limit stays full until the end, so that the broker sends nothing beyond it.
 			s.acknowledge(s.paced(min(len(k.due), max(0, k.limit-k.window-k.acknowledged))))
 		}
@@ -241,7 +240,7 @@ func (s *Sub) widen(ctx context.Context, k *custody) {
 		err = c.session.Handle(ctx, again)
 	}
 	s.renewing = false
-	if err != nil && s.Active {
-		c.listener.Ended(s.Subscription, gateway.Ending{Cancelled: err.Error()})
+	if err != nil {
+		s.giveUp(err.Error())
 	}
 }

@@ -87,7 +87,11 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})
 	}
 	custody := c.newCustody(r, intake, source)
-	if err := c.handle(ctx, c.withOwnPrefetch(custody.terms(r))); err != nil {
+	terms := custody.terms(r)
+	if c.mustStartNarrow(ctx, r, source, custody) {
+		terms.FirstPrefetch = 1
+	}
+	if err := c.handle(ctx, c.withOwnPrefetch(terms)); err != nil {
 		return nil, err
 	}
 	sub := c.subs[r.Headers.Get("id")]
@@ -95,6 +99,8 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 	sub.Intake = intake
 	sub.source = source
 	sub.custody = custody
+	sub.returning.window = terms.FirstPrefetch
+	sub.narrowing.on = terms.FirstPrefetch > 0
 	sub.spares = spares{folder: c.hub.options.SparesFolder, queue: source.Queue}
 	sub.mentionSpares()
 	if d := c.Dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {

@@ -55,8 +55,7 @@ func (l *listener) pump(ctx context.Context) error {
 
 // gathers reports whether a message that has just come is to wait for the rest of its run.
 func (l *listener) gathers(s *Sub, wear guard.Wear) bool {
-	givesBack := s.custody == nil || s.custody.holds
-	return l.mayGather && givesBack && (wear >= guard.Worn || s.gathering.shows != nil)
+	return l.mayGather && s.holdsMessages() && (wear >= guard.Worn || s.gathering.shows != nil)
 }
 
 // gather puts off the showing of a message until pump ends.

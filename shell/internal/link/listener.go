@@ -87,6 +87,7 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	if sub.returning.enter(id, m.Frame.Headers, wear) {
 		return
 	}
+	sub.widenSoon()
 	if l.gathers(sub, wear) {
 		l.gather(sub, &m.Frame, wear, func() { c.show(sub, m, id, wear) })
 		return
@@ -178,6 +179,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	sub.source = guard.Source{Copies: true}
 	sub.custody = nil
 	sub.returning = returning{}
+	sub.narrowing = narrowing{}
 	sub.arrived = 0
 	sub.sparesChecked = false
 	sub.leaving = false

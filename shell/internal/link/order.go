@@ -24,7 +24,7 @@ type returning struct {
 	latestWear    guard.Wear
 	// unshown is nil until messages are taken only to be given back. It then holds their ack ids.
 	unshown map[string]bool
-	// window is the one in force since the consumer was resumed, or 0.
+	// window is the one in force, if that is not the one that the subscription asked for.
 	window int
 }
 
@@ -46,10 +46,12 @@ func (r *returning) showNoMore() {
 	}
 }
 
-// servesReturnsFirst reports whether the subscription takes others' messages from a real quorum queue.
-func (s *Sub) servesReturnsFirst() bool {
-	return s.source.Type == broker.Quorum && !s.source.Copies && !s.source.Made && s.Conn.Target.Can(target.Live)
+// servesReturnsFirst reports whether a source is a real quorum queue, with others' messages.
+func (c *Conn) servesReturnsFirst(source guard.Source) bool {
+	return source.Type == broker.Quorum && !source.Copies && !source.Made && c.Target.Can(target.Live)
 }
+
+func (s *Sub) servesReturnsFirst() bool { return s.Conn.servesReturnsFirst(s.source) }
 
 // hasOrderToKeep reports whether messages are about to go back to such a queue.
 func (s *Sub) hasOrderToKeep() bool {
@@ -64,12 +66,8 @@ func (s *Sub) hasOrderToKeep() bool {
 }
 
 // takeEarlierReturns takes the returned messages that are still in the queue, and would otherwise stay ahead of those held.
-// RabbitMQ keeps a cancelled consumer for as long as it holds messages, so the same one is resumed with a wider window.
-// It is cancelled only while its window is full, when nothing can be on its way.
+// The window changes only while it is full, when nothing can be on its way.
 func (s *Sub) takeEarlierReturns(ctx context.Context) {
-	if s.source.Limits == nil {
-		return // Those on their last delivery could not be told from the others, and would be discarded.
-	}
 	r := &s.returning
 	for r.moreMayFollow && s.isWindowFull() && s.hasOrderToKeep() {
 		if !s.takeMore(ctx) {
@@ -90,11 +88,10 @@ func (s *Sub) takeMore(ctx context.Context) bool {
 		return false
 	}
 	awaitSettlements(s.settled() - settled) // The queue counts those that it has not applied against the new window.
-	// The last batch reaches fresh messages, each of which spends a delivery. So batches grow slowly.
-	const growth = 8
-	batch := max(1, len(r.unshown)/growth)
-	if r.latestWear == guard.Last {
-		batch = 1
+	batch := 1                              // A kill can then lose no more than one that is on its last delivery.
+	if !s.source.CountsDeliveries() {
+		const growth = 8 // The last batch reaches fresh messages, which it marks as redelivered. So batches grow slowly.
+		batch = max(1, len(r.unshown)/growth)
 	}
 	window := s.unacknowledged() + batch
 	if window > math.MaxUint16 { // No prefetch is larger.
@@ -107,9 +104,7 @@ func (s *Sub) takeMore(ctx context.Context) bool {
 		return false
 	}
 	r.window = window
-	_ = c.Ping(ctx)     // By its answer a small batch has come, which saves the wait for a lull.
-	_ = c.hub.Pump(ctx) // The hub keeps its fault.
-	s.awaitLull(ctx)
+	s.awaitBatch(ctx)
 	return true
 }
 

@@ -28,7 +28,7 @@ func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.W
 	s.source.AllowsReturn = s.source.AllowsReturn || returns > 0
 	if wear != guard.Fresh && wear != guard.Worn && s.Active {
 		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
-		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns})
+		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns}, s.holdsMessages())
 		s.Conn.hub.owe(s)
 	}
 	return wear

@@ -50,8 +50,8 @@ type spares struct {
 func (p *spares) any() bool { return len(p.held) > 0 || len(p.givenBack) > 0 }
 
 // keep writes a copy to the file. It is called before the message is printed, which may block.
-// A first delivery is written only if it goes back, since nearly every message is one.
-func (p *spares) keep(s *spare) {
+// Nearly every message is a first delivery, so one that is about to be acknowledged is written only if it goes back.
+func (p *spares) keep(s *spare, isHeld bool) {
 	if p.held == nil {
 		p.held = map[string]*spare{}
 		p.givenBack = map[likeness][]*spare{}
@@ -59,7 +59,7 @@ func (p *spares) keep(s *spare) {
 	p.serial++
 	s.serial = p.serial
 	p.held[s.id] = s
-	if s.wear == guard.Untried {
+	if s.wear == guard.Untried && !isHeld {
 		return
 	}
 	p.write(s)

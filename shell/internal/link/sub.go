@@ -41,6 +41,7 @@ type Sub struct {
 	// gathering is empty except within its listener's pump.
 	gathering gathering
 	returning returning
+	narrowing narrowing
 	// sparesChecked is true once checkSpares has asked the broker.
 	sparesChecked bool
 	// owing is true while it is among the hub's owing.
@@ -82,6 +83,9 @@ func (s *Sub) unacknowledged() int {
 	}
 	return len(s.unsettled) + len(s.returning.unshown)
 }
+
+// holdsMessages reports whether it leaves a message unacknowledged after showing it.
+func (s *Sub) holdsMessages() bool { return s.custody == nil || s.custody.holds }
 
 // Blocked reports whether the prefetch is full.
 func (s *Sub) Blocked() bool { return s.Active && s.asConsumer().PrefetchFull() }

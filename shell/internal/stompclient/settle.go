@@ -84,7 +84,7 @@ func (s *Session) freeDirectReplies(ctx context.Context, next *subscription) err
 	return nil
 }
 
-// Resume starts a stopped subscription's deliveries again, with another prefetch, and reports whether it has.
+// Resume gives a subscription another prefetch, starts its deliveries again if it was stopped, and reports whether it has.
 // RabbitMQ's plugin has one channel, and names a consumer by its id. So a quorum queue sees the same consumer as before.
 func (s *Session) Resume(ctx context.Context, id string, window int) bool {
 	sub := s.subscriptions[id]
@@ -92,12 +92,20 @@ func (s *Session) Resume(ctx context.Context, id string, window int) bool {
 		return false
 	}
 	sub.stopped = false
-	return s.moveTo(ctx, id, frames.Headers{
+	sub.cumulative = sub.windowed && sub.asked.Get("ack") == string(gateway.AckClient)
+	headers := frames.Headers{
 		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(sub.Queue.Name, "/", "%2F")},
-		{Name: "ack", Value: string(gateway.AckIndividual)},
+		{Name: "ack", Value: sub.asked.Get("ack")},
 		{Name: "prefetch-count", Value: strconv.Itoa(window)},
-	})
+	}
+	if priority, given := sub.asked.Lookup("x-priority"); given {
+		headers.Set("x-priority", priority)
+	}
+	return s.moveTo(ctx, id, headers)
 }
+
+// CanResume reports whether Resume works on this server.
+func (s *Session) CanResume() bool { return s.isRabbitMQ() && !s.Unconfirmed() }
 
 // moveTo gives a subscription's id to a SUBSCRIBE with other headers, and reports whether the broker has confirmed that.
 func (s *Session) moveTo(ctx context.Context, id string, headers frames.Headers) bool {
@@ -145,5 +153,5 @@ func (s *Session) CanStop() bool {
 			return false
 		}
 	}
-	return s.isRabbitMQ() && !s.Unconfirmed()
+	return s.CanResume()
 }

@@ -22,6 +22,8 @@ type subscription struct {
 	// windowed is true if the client acknowledges for the user. The broker then sees another mode than ack:auto,
 	// under which it would forget each message as it sends it.
 	windowed bool
+	// asked holds the headers with which the broker got it.
+	asked frames.Headers
 	// cumulative is true if an ACK covers the messages before it.
 	cumulative bool
 	// sinceStop counts the ACKs since its start, or since Stop.
@@ -54,6 +56,11 @@ func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
 		sub.cumulative = r.InOrder
 		s.askForWindow(&r.Headers, r)
 	}
+	if r.FirstPrefetch > 0 {
+		r.Headers = slices.Clone(r.Headers)
+		r.Headers.Set("prefetch-count", strconv.Itoa(r.FirstPrefetch))
+	}
+	sub.asked = slices.Clone(r.Headers)
 	s.subscribing = true
 	err := s.writeAndAwait(ctx, r.Frame)
 	s.subscribing = false
