@@ -19,18 +19,18 @@ func (f *Filter) Differences(m event.Message) (lines []string) {
 		case c.itemize != nil:
 			lines = append(lines, c.itemize(s)...)
 		default:
-			lines = append(lines, instead+", not "+afterSharedName(c.want, instead))
+			lines = append(lines, instead+", not "+c.wantBeside(instead))
 		}
 	}
 	return lines
 }
 
-// afterSharedName shortens "JSON id=3" to "3" if instead starts with "JSON id=" too.
-func afterSharedName(want, instead string) string {
-	if at := strings.IndexAny(want, "=:"); at >= 0 && strings.HasPrefix(instead, want[:at+1]) {
-		return want[at+1:]
+// wantBeside shortens "JSON id=3" to "3" if instead starts with "JSON id=" too.
+func (c condition) wantBeside(instead string) string {
+	if strings.HasPrefix(instead, c.label) {
+		return strings.TrimPrefix(c.want, c.label)
 	}
-	return want
+	return c.want
 }
 
 // failedClauses names each clause that does not hold, with the value that it compared.

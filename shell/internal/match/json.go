@@ -25,7 +25,8 @@ func JSONAt(body []byte, path string) gjson.Result {
 }
 
 func jsonCondition(j command.Value) condition {
-	return condition{want: fmt.Sprintf("JSON %s=%s", j.Name, j.Text), check: func(s *subject) string {
+	label := "JSON " + j.Name + "="
+	return condition{want: label + j.Text, label: label, check: func(s *subject) string {
 		found := JSONAt(s.text(), j.Name)
 		if !found.Exists() {
 			s.markUnreadUnlessJSON()

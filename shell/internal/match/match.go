@@ -37,6 +37,8 @@ var Flags = command.Params{
 // condition is one thing asked of a message.
 type condition struct {
 	want string
+	// label, if it is set, is the start of want that names a header or a field, such as "JSON id=".
+	label string
 	// check returns what the message has instead, or "" if the condition holds.
 	check func(*subject) (got string)
 	// itemize, if it is set, says which parts of a condition have failed.
@@ -128,7 +130,8 @@ func Header(m event.Message, name string) (string, bool) {
 }
 
 func headerCondition(h command.Value) condition {
-	return condition{want: fmt.Sprintf("header %s:%s", h.Name, secret.HideNamed(h.Name, h.Text)), check: func(m *subject) string {
+	label := "header " + h.Name + ":"
+	return condition{want: label + secret.HideNamed(h.Name, h.Text), label: label, check: func(m *subject) string {
 		value, present := Header(m.Message, h.Name)
 		if !present {
 			return "no header " + h.Name

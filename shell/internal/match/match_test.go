@@ -59,6 +59,21 @@ func TestMismatch(t *testing.T) {
 	}
 }
 
+func TestADifferenceShowsAllOfTheWantedValue(t *testing.T) {
+	m := event.Message{Frame: frames.Frame{Body: []byte(`{"id":1,"a:b":1}`), Headers: frames.Headers{{Name: "type", Value: "a:b"}}}}
+	for flags, want := range map[string]string{
+		`--body {"id":2}`: `body {"id":1,"a:b":1}, not body {"id":2}`,
+		"--json id=2":     "JSON id=1, not 2",
+		"--json a:b=2":    "JSON a:b=1, not 2",
+		"-H type:a:c":     "header type:a:b, not a:c",
+		"-H rush:yes":     "no header rush, not header rush:yes",
+	} {
+		if got := strings.Join(parse(t, flags).Differences(m), "; "); got != want {
+			t.Errorf("%s: got %q, want %q", flags, got, want)
+		}
+	}
+}
+
 func TestConditionsEndASentence(t *testing.T) {
 	const want = " with body ping and header a:b"
 	if got := parse(t, "-H a:b --body ping").String(); got != want {
