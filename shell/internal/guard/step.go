@@ -28,21 +28,37 @@ type Step struct {
 
 type stepKey struct{}
 
+// These can be shared, since only an answer changes a Step, and neither can be asked.
+var (
+	noStep      = &Step{}
+	clearedStep = &Step{cleared: true}
+)
+
 // WithStep returns a context whose operations are for the step.
 func WithStep(ctx context.Context, step Step) context.Context {
 	return context.WithValue(ctx, stepKey{}, &step)
+}
+
+// WithoutStep returns a context whose operations are for no step, and so have no consent.
+func WithoutStep(ctx context.Context) context.Context {
+	if stepOf(ctx) == noStep {
+		return ctx
+	}
+	return context.WithValue(ctx, stepKey{}, noStep)
 }
 
 func stepOf(ctx context.Context) *Step {
 	if step, has := ctx.Value(stepKey{}).(*Step); has {
 		return step
 	}
-	return &Step{}
+	return noStep
 }
 
 // Cleared returns a context for the operations that make up an effect which has passed Check as a whole.
 // They are not judged again, one by one.
-func Cleared(ctx context.Context) context.Context { return WithStep(ctx, Step{cleared: true}) }
+func Cleared(ctx context.Context) context.Context {
+	return context.WithValue(ctx, stepKey{}, clearedStep)
+}
 
 // onlyLooking returns a context for a step that promises to change nothing, and so must see that it does not.
 func onlyLooking(ctx context.Context) context.Context {

@@ -12,6 +12,7 @@ import (
 	"stompsh/scripts"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/secret"
 	"stompsh/shell/internal/syntax"
 )
 
@@ -157,6 +158,7 @@ func (l *Loader) Check(parsed syntax.Step, dir string) (Step, error) {
 
 // resolve fills in a step's command, its arguments, and the file that it sources.
 func (l *Loader) resolve(st *Step) error {
+	st.secretVariables = secret.Variables(st.Text)
 	if st.Deferred {
 		return l.resolveDeferred(st)
 	}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -67,11 +66,10 @@ func (s *Session) Shown(step string) string {
 
 // learning returns a lookup that learns the value of each variable that has a secret's name, or stands in a secret's place.
 func (c *Call) learning(lookup syntax.Lookup) syntax.Lookup {
-	inSecretPlaces := sync.OnceValue(func() []string { return secret.Variables(c.step.Text) })
 	return func(name string) (string, error) {
 		value, err := lookup(name)
 		// ${run} is part of many names, which must stay readable.
-		if value != c.session.Variables.Run() && slices.Contains(inSecretPlaces(), name) {
+		if value != c.session.Variables.Run() && slices.Contains(c.step.secretVariables, name) {
 			c.Secrets().Learn(value)
 		} else {
 			c.Secrets().LearnNamed(name, value)

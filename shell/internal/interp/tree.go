@@ -38,6 +38,8 @@ type Step struct {
 	Loaded
 	// dir is where the files that it names are found.
 	dir string
+	// secretVariables are the variables that stand in a secret's place in it.
+	secretVariables []string
 	// locals are variables that it takes with it, to run outside the block where it was met.
 	locals map[string]string
 	// deferredIn names the cases of the loops in which it was deferred.

@@ -79,7 +79,7 @@ const maxAnswerRounds = 1000
 // Pump tells the user what has arrived. It returns the hub's fault, if it has one.
 func (h *Hub) Pump(ctx context.Context) error {
 	// What is done here is for no step, though a step that waits may be the caller.
-	ctx = guard.WithStep(ctx, guard.Step{})
+	ctx = guard.WithoutStep(ctx)
 	for answered := 0; answered < maxAnswerRounds; {
 		h.mu.Lock()
 		batch := h.mailbox

@@ -38,6 +38,9 @@ func (p *Printer) withoutSecrets(e event.Event) event.Event {
 		}
 		return known
 	}
+	if p.secrets.IsPlain(e) {
+		return e
+	}
 	return secret.Without(p.secrets, e)
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/secret"
 )
@@ -43,6 +44,35 @@ func TestTheFirstAndTheLatestSecretsOutlastAFloodOfOthers(t *testing.T) {
 	}
 	if got := m.Text("token-0000 token-4999"); got != "*** ***" {
 		t.Error(got)
+	}
+}
+
+func TestNothingThatWithoutWouldMaskIsPlain(t *testing.T) {
+	type inner struct{ Text string }
+	type record struct {
+		inner
+		Lines []string
+		More  any
+	}
+	var m secret.Masker
+	m.Learn("known1")
+	for _, value := range []any{
+		record{inner: inner{"known1"}},
+		record{Lines: []string{"", "amqp://u:hunter2@h"}},
+		record{More: "known1"},
+		&inner{"known1"},
+		[]byte("known1"),
+		map[string]string{"a": "known1"},
+		frames.Headers{{Name: "passcode", Value: "hunter2"}},
+		broker.Table{{Name: "password"}},
+	} {
+		if m.IsPlain(value) {
+			t.Errorf("%+v is plain", value)
+		}
+	}
+	var ordinary any = record{inner: inner{"sent"}, Lines: []string{"q"}}
+	if !m.IsPlain(ordinary) || testing.AllocsPerRun(10, func() { m.IsPlain(ordinary) }) > 0 {
+		t.Errorf("%+v is not found plain without a copy", ordinary)
 	}
 }
 

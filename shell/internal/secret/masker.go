@@ -31,10 +31,15 @@ func (m *Masker) FindInStep(text string) []Span {
 
 // Text masks the known values in any text, and the secrets of its URLs.
 func (m *Masker) Text(text string) string {
-	if !m.mayHoldKnown(text) && !strings.Contains(text, "://") {
+	if !m.mayHoldSecret(text) {
 		return text
 	}
 	return masked(text, joined(append(m.FindInText(text), m.findCut(text)...)))
+}
+
+// mayHoldSecret is false only of text that Text leaves as it is.
+func (m *Masker) mayHoldSecret(text string) bool {
+	return m.mayHoldKnown(text) || strings.Contains(text, "://")
 }
 
 // FindInText returns, in order, the whole secrets that Text would mask.

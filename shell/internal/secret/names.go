@@ -64,10 +64,10 @@ func mayHoldName(text string) bool {
 			letters = append(letters, small)
 		}
 	}
-	index := byInitial()
-	for at := range letters {
-		for _, word := range index[letters[at]-'a'] {
-			if rest := letters[at:]; len(rest) >= len(word) && rest[1] == word[1] && string(rest[:len(word)]) == word {
+	index := byFirstLetters()
+	for at := range len(letters) - 1 {
+		for _, word := range index[letters[at]-'a'][letters[at+1]-'a'] {
+			if rest := letters[at:]; len(rest) >= len(word) && string(rest[:len(word)]) == word {
 				return true
 			}
 		}
@@ -75,10 +75,12 @@ func mayHoldName(text string) bool {
 	return false
 }
 
-var byInitial = sync.OnceValue(func() *[26][]string {
-	var index [26][]string
+// byFirstLetters holds the secret words under their first two letters.
+var byFirstLetters = sync.OnceValue(func() *[26][26][]string {
+	var index [26][26][]string
 	for _, word := range slices.Concat(secretParts, secretEndings) {
-		index[word[0]-'a'] = append(index[word[0]-'a'], word)
+		first, second := word[0]-'a', word[1]-'a'
+		index[first][second] = append(index[first][second], word)
 	}
 	return &index
 })

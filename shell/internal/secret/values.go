@@ -17,6 +17,39 @@ func Without[T any](m *Masker, value T) T {
 	return value
 }
 
+// IsPlain reports whether Without is sure to change nothing in a value. It copies nothing, and so is much quicker.
+// It looks only at strings, and into structs and slices. A value that holds more than those is not plain.
+func (m *Masker) IsPlain(value any) bool { return m.isPlain(reflect.ValueOf(value)) }
+
+func (m *Masker) isPlain(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.String:
+		return !m.mayHoldSecret(v.String())
+	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[frames.Header]() || v.Type() == reflect.TypeFor[broker.Field]() {
+			return false // Its name may make it a secret.
+		}
+		for i := range v.NumField() {
+			if !m.isPlain(v.Field(i)) {
+				return false
+			}
+		}
+	case reflect.Slice:
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return v.Len() == 0
+		}
+		for i := range v.Len() {
+			if !m.isPlain(v.Index(i)) {
+				return false
+			}
+		}
+	case reflect.Interface, reflect.Pointer, reflect.Map:
+		return v.IsNil()
+	default:
+	}
+	return true
+}
+
 // maskInPlace changes v, but first copies whatever v only refers to.
 func (m *Masker) maskInPlace(v reflect.Value) {
 	switch v.Kind() {

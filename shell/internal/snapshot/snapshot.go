@@ -6,6 +6,7 @@
 package snapshot
 
 import (
+	"math/bits"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -32,8 +33,9 @@ func New(rules broker.Release, at time.Time) *Snapshot { return &Snapshot{Rules:
 
 // Add adds a vhost of which nothing has been seen yet.
 func (s *Snapshot) Add(named broker.Vhost) *Vhost {
-	v := &Vhost{Vhost: named, Broker: s, Gaps: map[Part]string{}}
-	v.Miss(Everything|Administration, notLoaded)
+	const all = Everything | Administration
+	v := &Vhost{Vhost: named, Broker: s, Gaps: make(map[Part]string, bits.OnesCount(uint(all)))}
+	v.Miss(all, notLoaded)
 	s.Vhosts = append(s.Vhosts, v)
 	return v
 }
