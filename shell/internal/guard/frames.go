@@ -60,8 +60,8 @@ func (g Guard) Subscribe(ctx context.Context, s Subscribing) (Source, error) {
 		return Source{Copies: true}, nil
 	}
 	e, source := g.subscribing(ctx, s)
-	if source.outage != "" {
-		return source, &broker.UnavailableError{Queue: source.Queue, Why: source.outage} // The broker would not answer for half a minute.
+	if source.unavailable != nil {
+		return source, source.unavailable // The broker would not answer for half a minute.
 	}
 	return source, g.pass(ctx, func() (Effect, error) { return e, nil })
 }

@@ -32,8 +32,8 @@ type Source struct {
 
 	// nackIsFree is true of a broker that does not count a nack towards the delivery limit.
 	nackIsFree bool
-	// outage says why the queue is down, if it is seen to be.
-	outage string
+	// unavailable is set if the queue is seen to be down.
+	unavailable error
 }
 
 // CountsDeliveries reports whether others' messages are seen to spend a delivery when they go back.

@@ -173,7 +173,7 @@ func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan gateway.Sub
 	}
 	source.Type = q.Type
 	if q.State == broker.Down {
-		source.outage = q.Outage()
+		source.unavailable = q.CheckAvailable()
 	}
 	source.nackIsFree = seen.Broker.Rules.Since("4.3.0")
 	if q.LimitsKnown() {
