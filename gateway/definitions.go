@@ -25,3 +25,6 @@ type Rehearsal = engine.Rehearsal
 
 // GlobalParameters returns the engine's runtime parameters that belong to no vhost.
 func (e *Engine) GlobalParameters() []broker.Parameter { return e.core.GlobalParameters() }
+
+// SetGlobalParameter makes or replaces one of those.
+func (e *Engine) SetGlobalParameter(p broker.Parameter) error { return e.core.SetGlobalParameters(p) }

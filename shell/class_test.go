@@ -174,9 +174,17 @@ func TestAStoredStudentWithTheClassPasswordKeepsTheirVhost(t *testing.T) {
 func TestAnEarlierClassPasswordIsNoLogin(t *testing.T) {
 	data := t.TempDir()
 	const stored = "for name in ann bob cy\nuser set ${name} password=slate tags=management\nvhost declare ${name}\nvhost use ${name}\n" +
-		"permission set ${name} configure=.* write=.* read=.*\nend\nuser set cy password=fresh-start"
+		"permission set ${name} configure=.* write=.* read=.*\nend"
 	stompsh(stored, "--data", data).want(t, 0)
 	c := startClass(t, "--data "+data)
 	c.wantLogin(t, "ann:slate", false)
-	c.wantLogin(t, "cy:fresh-start", true)
+	stompsh("user set ann password=tiger42\nuser set bob password=otter7", "-b", withLogin(c.amqp, "guest:guest"), "--api", c.http).want(t, 0)
+	c.wantLogin(t, "cy:slate", false)
+	c.wantLogin(t, "ann:tiger42", true)
+	killAndWait(c.Cmd)
+	c = startClass(t, "--data "+data)
+	c.wantLogin(t, "cy:slate", false)
+	c.wantLogin(t, "bob:otter7", true)
+	stompsh("user set cy password=otter7", "-b", withLogin(c.amqp, "guest:guest"), "--api", c.http).want(t, 0)
+	c.wantLogin(t, "cy:otter7", false)
 }

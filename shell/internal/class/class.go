@@ -3,6 +3,7 @@ package class
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"stompsh/gateway"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
 
@@ -47,14 +49,20 @@ type student struct {
 type Roster struct {
 	engine   *gateway.Engine
 	password string
+	// inherited has the fingerprints of the passwords that may be an earlier class's.
+	inherited broker.Table
 
 	mu       sync.Mutex // guards students, and keeps two enrolments from crossing
 	students map[string]student
 }
 
 // New returns an empty class, in which anyone with the password may enrol.
-func New(engine *gateway.Engine, password string) *Roster {
-	return &Roster{engine: engine, password: password, students: map[string]student{}}
+func New(ctx context.Context, engine *gateway.Engine, password string) (*Roster, error) {
+	inherited, err := inheritedPasswords(ctx, engine)
+	if err != nil {
+		return nil, err
+	}
+	return &Roster{engine: engine, password: password, inherited: inherited, students: map[string]student{}}, nil
 }
 
 var studentName = sync.OnceValue(func() *regexp.Regexp {

@@ -25,6 +25,9 @@ var errNotOwn = broker.Refuse(broker.AccessRefused, "Access refused: the class p
 var errShared = broker.Refuse(broker.AccessRefused, "Access refused: another student has the same password, "+
 	"so it is no login; ask the teacher for one of your own")
 
+var errInherited = broker.Refuse(broker.AccessRefused, "Access refused: that password is from before this class, "+
+	"and others may know it; ask the teacher for one of your own")
+
 // Enrol sees each login, and whether the engine has accepted it. It gives a new student a user and a vhost of their name.
 // It takes over no vhost, and no user but one whose password is the class's. If it returns nil, the engine's own check decides.
 func (r *Roster) Enrol(name, password string, accepted bool) error {
@@ -33,6 +36,8 @@ func (r *Roster) Enrol(name, password string, accepted bool) error {
 	switch {
 	case name == teacher:
 		return nil
+	case accepted && password != r.password && r.isInherited(name):
+		return errInherited
 	case subtle.ConstantTimeCompare([]byte(start), []byte(r.password)) != 1:
 		if accepted && r.isShared(name, password) {
 			return errShared
@@ -51,13 +56,12 @@ func (r *Roster) Enrol(name, password string, accepted bool) error {
 	return r.claim(name, password)
 }
 
-// isShared reports whether a student's password is another's too, as that of a stored class is if it had another class password.
+// isShared reports whether a student's password is another's too.
 func (r *Roster) isShared(name, password string) bool {
 	accounts, _ := r.engine.Gatekeeper().Accounts(context.Background()) // The engine always has them.
 	var sharers []string
-	for _, user := range accounts.Users {
-		isOwnVhost := func(p broker.Permission) bool { return p.User == user.Name && p.Vhost == user.Name }
-		if !isStaff(user) && user.HasPassword(password) && slices.ContainsFunc(accounts.Permissions, isOwnVhost) {
+	for _, user := range studentsIn(accounts) {
+		if user.HasPassword(password) {
 			sharers = append(sharers, user.Name)
 		}
 	}

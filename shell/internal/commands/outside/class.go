@@ -27,7 +27,10 @@ func addBoard(ctx context.Context, call *interp.Call, s *interp.Session, options
 		if err != nil {
 			return err
 		}
-		b.Class = class.New(t.Engine, password)
+		b.Class, err = class.New(ctx, t.Engine, password)
+		if err != nil {
+			return err
+		}
 		options.Enrol = b.Class.Enrol
 	}
 	b.Observe(s)
