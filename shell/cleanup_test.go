@@ -97,6 +97,26 @@ var cleanUpCases = map[string]cleanUpCase{
 		test: "queue declare q" + quorum + "\nsend other mine", meanwhile: "send /amq/queue/q theirs",
 		after: "subscribe /amq/queue/q\nexpect message -H redelivered:false", says: "not the test's", needsAPI: true,
 	},
+	"a bound quorum queue with another's message is not read": {
+		test:      "queue declare q" + quorum + "\nbind amq.direct q k --allow-diversion\nsend other mine",
+		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message -H redelivered:false", says: "not the test's",
+	},
+	"a quorum queue whose own messages have been taken is not read": {
+		test: "queue declare q" + quorum + "\nsend /amq/queue/q mine --count 2\n" +
+			"subscribe /amq/queue/q --id s\nexpect message --count 2\nunsubscribe s",
+		meanwhile: "send /amq/queue/q theirs --count 2",
+		after:     "subscribe /amq/queue/q\nexpect message --count 2 -H redelivered:false", says: "not the test's",
+	},
+	"what is left of its own goes from quorum queues": {
+		test: "queue declare dead" + quorum + "\nqueue declare q x-dead-letter-exchange= x-dead-letter-routing-key=dead" + quorum + "\n" +
+			"send /amq/queue/q old\nexpect queue q ready=1 --within 15s\nqueue purge q\nsend /amq/queue/q mine --count 4\n" +
+			"subscribe /amq/queue/q --ack client-individual\nexpect message --count 4\nack\nnack --no-requeue",
+		after: "expect queue q --absent\nexpect queue dead --absent",
+	},
+	"what a move has left of its own goes from quorum queues": {
+		test:  "queue declare a" + quorum + "\nqueue declare b" + quorum + "\nsend /amq/queue/a mine --count 9\nmove a b --count 7",
+		after: "expect queue a --absent\nexpect queue b --absent", needsAMQP: true,
+	},
 	"a message on its last delivery survives": {
 		test:      "queue declare q x-delivery-limit=0" + quorum + "\nbind amq.direct q k --allow-diversion\nsend other mine",
 		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message --body theirs", says: "not the test's",
@@ -107,7 +127,7 @@ var cleanUpCases = map[string]cleanUpCase{
 	},
 	"a message that has taken the place of the test's own survives": {
 		test:      "queue declare q x-delivery-limit=2" + quorum + "\nsend /amq/queue/q mine\nqueue purge q",
-		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message --body theirs", says: "not the test's",
+		meanwhile: "send /amq/queue/q theirs", after: "subscribe /amq/queue/q\nexpect message -H redelivered:false", says: "not the test's",
 	},
 	"its own messages go from a queue with few deliveries": {
 		test: "queue declare q x-delivery-limit=2" + quorum + "\nsend /amq/queue/q mine", after: "expect queue q --absent",

@@ -3,6 +3,7 @@ package cleanup
 import (
 	"context"
 	"hash/maphash"
+	"slices"
 	"sync"
 
 	"stompsh/gateway/broker"
@@ -21,6 +22,10 @@ type Authorship struct {
 	// direct counts those that were sent straight to each queue, and routed those that were sent to any exchange.
 	direct map[placed]int
 	routed int
+	// sendings counts them by their addresses, and stocks holds what else has changed each queue's depth.
+	sendings map[sending]int
+	stocks   map[placed]stock
+	era      int
 	// forwards is true once the test has taken another client's message, in a step that may publish it again.
 	forwards bool
 	// bindings holds, by ID, those that were not there before.
@@ -36,6 +41,8 @@ func NewAuthorship() *Authorship {
 		seed:     maphash.MakeSeed(),
 		bodies:   map[uint64]int{},
 		direct:   map[placed]int{},
+		sendings: map[sending]int{},
+		stocks:   map[placed]stock{},
 		bindings: map[placed]broker.Binding{},
 	}
 }
@@ -52,6 +59,7 @@ func (a *Authorship) publish(vhost string, m *broker.Message, composed bool) {
 	}
 	a.bodies[body]++
 	a.total++
+	a.sendings[sending{vhost, m.Exchange, m.RoutingKey, a.era}]++
 	if m.Exchange == "" {
 		a.direct[placed{vhost, m.RoutingKey}]++
 	} else {
@@ -63,7 +71,7 @@ func (a *Authorship) take(deliveries ...*broker.Delivery) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, d := range deliveries {
-		if d != nil && a.bodies[a.hash(d.Body)] == 0 {
+		if a.bodies[a.hash(d.Body)] == 0 {
 			a.forwards = true
 		}
 	}
@@ -109,6 +117,11 @@ func (a *Authorship) bind(vhost string, b broker.Binding) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.bindings[placed{vhost, b.ID()}] = b
+	if s := a.stocks[placed{vhost, b.Destination}]; s.bound == 0 && b.To != broker.KindExchange {
+		a.era++
+		s.bound = a.era
+		a.stocks[placed{vhost, b.Destination}] = s
+	}
 }
 
 func (a *Authorship) unbind(vhost string, b broker.Binding) {
@@ -171,7 +184,7 @@ func (t messagingTracker) Fetch(ctx context.Context, queue string) (broker.Fetch
 		return nil, err
 	}
 	// Only a live broker is cleaned up, and its fetchers all take batches.
-	return fetcherTracker{fetcher, fetcher.(broker.BatchFetcher), t.authorship}, nil
+	return &fetcherTracker{Settler: fetcher, inner: fetcher.(broker.BatchFetcher), authorship: t.authorship, from: placed{t.vhost, queue}}, nil
 }
 
 type receiverTracker struct {
@@ -189,29 +202,66 @@ type fetcherTracker struct {
 	broker.Settler
 	inner      broker.BatchFetcher
 	authorship *Authorship
+	from       placed
+
+	mu sync.Mutex // guards held, since a batch may be taken in the background
+	// held has the tags of the unsettled messages, in ascending order.
+	held []uint64
 }
 
-var _ broker.BatchFetcher = fetcherTracker{}
+var _ broker.BatchFetcher = &fetcherTracker{}
 
-func (t fetcherTracker) Next(ctx context.Context) (*broker.Delivery, error) {
+func (t *fetcherTracker) Next(ctx context.Context) (*broker.Delivery, error) {
 	d, err := t.inner.Next(ctx)
-	t.authorship.take(d)
+	if d != nil {
+		t.hold(d)
+	}
 	return d, err
 }
 
-func (t fetcherTracker) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
+func (t *fetcherTracker) NextBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	return t.took(t.inner.NextBatch(ctx, n))
 }
 
-func (t fetcherTracker) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
+func (t *fetcherTracker) ConsumeBatch(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	return t.took(t.inner.ConsumeBatch(ctx, n))
 }
 
-func (t fetcherTracker) ConsumeInOrder(ctx context.Context, n int) ([]*broker.Delivery, error) {
+func (t *fetcherTracker) ConsumeInOrder(ctx context.Context, n int) ([]*broker.Delivery, error) {
 	return t.took(t.inner.ConsumeInOrder(ctx, n))
 }
 
-func (t fetcherTracker) took(batch []*broker.Delivery, err error) ([]*broker.Delivery, error) {
-	t.authorship.take(batch...)
+func (t *fetcherTracker) took(batch []*broker.Delivery, err error) ([]*broker.Delivery, error) {
+	t.hold(batch...)
 	return batch, err
+}
+
+func (t *fetcherTracker) hold(batch ...*broker.Delivery) {
+	t.authorship.take(batch...)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, d := range batch {
+		t.held = append(t.held, d.Tag)
+	}
+}
+
+func (t *fetcherTracker) Settle(tag uint64, multiple bool, v broker.Verdict) error {
+	t.authorship.settled(t.from.vhost, t.from.name, v, t.release(tag, multiple))
+	return t.Settler.Settle(tag, multiple, v)
+}
+
+// release forgets the messages that a verdict covers, and counts them.
+func (t *fetcherTracker) release(tag uint64, multiple bool) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	first, _ := slices.BinarySearch(t.held, tag)
+	end, _ := slices.BinarySearch(t.held, tag+1)
+	if multiple {
+		first = 0
+	}
+	if multiple && tag == 0 {
+		end = len(t.held) // The tag zero stands for all.
+	}
+	t.held = slices.Delete(t.held, first, end)
+	return end - first
 }

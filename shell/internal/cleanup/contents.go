@@ -14,6 +14,7 @@ import (
 
 // This file finds out whether the messages in one of the test's queues are all the test's own.
 // It goes by counts where they tell. Otherwise it reads up to the first message that is not, and puts all back.
+// That spends a delivery where the queue counts them. Such a queue is read only to confirm counts which say that all are the test's.
 
 const holdsOthers = "it holds messages that are not the test's"
 
@@ -39,10 +40,14 @@ func (u *undoing) judgeContents(ctx context.Context, q broker.QueueInfo) (stays 
 	switch {
 	case q.Withheld.Exceeds(mostOwn), isFresh && q.Ready.Exceeds(mostOwn) && !u.holdsCopies(ctx, q.Name):
 		return holdsOthers, nil
-	case q.Type == broker.Quorum && q.Ready.Exceeds(direct) && u.isOnlySentTo(q.Name): // Reading would spend a delivery.
-		return holdsOthers, nil
 	case isFresh && q.Ready.Is(0), u.holdsCopies(ctx, q.Name), isFresh && q.Ready.Is(direct) && direct >= manyMessages:
 		return "", nil
+	}
+	if u.mayCountDeliveries(ctx, q) && !q.Ready.Is(0) {
+		if own := u.ownLeftIn(ctx, q.Name); !q.Ready.Is(own) {
+			return fmt.Sprintf("it may hold messages that are not the test's (it has %s ready where the test has left %d, "+
+				"and reading them would spend a delivery)", q.Ready, max(0, own)), nil
+		}
 	}
 	allOwn, err := u.read(ctx, q, mostOwn)
 	isRefused := broker.CodeOf(err) == broker.AccessRefused
@@ -61,14 +66,19 @@ func (u *undoing) judgeContents(ctx context.Context, q broker.QueueInfo) (stays 
 	return "", err
 }
 
-// isOnlySentTo reports whether the test has made no way into a queue, so that its messages get there only by the queue's name.
-func (u *undoing) isOnlySentTo(name string) bool {
-	for _, q := range u.queues {
-		if q.Limits == nil || q.Limits.DeadLetterExchange != nil && *q.Limits.DeadLetterExchange == "" {
-			return false
-		}
+// mayCountDeliveries is true unless a queue is known to take its messages back for nothing.
+func (u *undoing) mayCountDeliveries(ctx context.Context, q broker.QueueInfo) bool {
+	switch {
+	case q.Type == broker.Stream:
+		return false
+	case q.Type != broker.Classic, deliveryLimitOf(q) != broker.NoLimit:
+		return true
+	case q.LimitsKnown():
+		return false
 	}
-	return len(u.bindingsTo[queue(name)]) == 0
+	// On LavinMQ a policy can give any queue a delivery limit.
+	remote, err := u.guard.Vhost.Connection.Remote(ctx)
+	return err != nil || remote != nil && remote.Release().LavinMQ
 }
 
 // mostSentTo returns how many of the test's messages can have reached a queue, apart from dead letters.
@@ -106,11 +116,8 @@ func (u *undoing) read(ctx context.Context, q broker.QueueInfo, mostOwn int) (al
 
 // sample is read through the management API, which puts the messages back in their order.
 func (u *undoing) sample(ctx context.Context, q broker.QueueInfo, mostOwn int, isOwn func(*broker.Message) bool) (bool, error) {
-	// A queue that allows few deliveries is read only to confirm a count that is the test's own.
-	_, direct, _ := u.authorship.sent(u.vhost, q.Name)
-	limit := deliveryLimitOf(q)
-	hasSpare := limit >= defaultDeliveryLimit || limit > 0 && q.Ready.Is(direct)
-	if q.Type == broker.Stream || !hasSpare || q.Ready.Exceeds(maxSampled-1) {
+	// The API cannot copy a message before it goes back.
+	if q.Type == broker.Stream || deliveryLimitOf(q) <= 0 || q.Ready.Exceeds(maxSampled-1) {
 		return false, errUnreadable
 	}
 	api, err := u.guard.Vhost.Target.APIOf(ctx, u.vhost)
@@ -125,13 +132,13 @@ func (u *undoing) sample(ctx context.Context, q broker.QueueInfo, mostOwn int, i
 }
 
 func deliveryLimitOf(q broker.QueueInfo) int {
-	if q.Type != broker.Quorum {
-		return broker.NoLimit
-	}
-	if q.Limits == nil {
+	switch {
+	case q.Limits != nil:
+		return q.Limits.DeliveryLimit
+	case q.Type == broker.Quorum:
 		return defaultDeliveryLimit
 	}
-	return q.Limits.DeliveryLimit
+	return broker.NoLimit
 }
 
 func readQueue(ctx context.Context, conn broker.Conn, q broker.QueueInfo, isOwn func(*broker.Message) bool) (allOwn bool, err error) {

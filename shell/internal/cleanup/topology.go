@@ -69,6 +69,15 @@ func (t topologyTracker) DeleteQueue(ctx context.Context, name string, only brok
 	count, err := t.Topology.DeleteQueue(ctx, name, only)
 	if err == nil {
 		t.footprint().deleted(queue(name))
+		t.broker.authorship.emptied(t.vhost, name)
+	}
+	return count, err
+}
+
+func (t topologyTracker) PurgeQueue(ctx context.Context, name string) (int, error) {
+	count, err := t.Topology.PurgeQueue(ctx, name)
+	if err == nil {
+		t.broker.authorship.emptied(t.vhost, name)
 	}
 	return count, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/guard"
+	"stompsh/shell/internal/snapshot"
 )
 
 // Site is a connection to one vhost, which opens when it is first needed. All that it hands out is guarded.
@@ -111,6 +112,8 @@ type undoing struct {
 	bindingsFrom map[string][]broker.Binding
 	// queues holds those of the test's queues that are still there, as they were judged.
 	queues map[string]broker.QueueInfo
+	// routes holds the topology behind each exchange that a message has been followed through.
+	routes map[string]*snapshot.Vhost
 	// kept holds the test's queues and exchanges that stay, and keptBindings the IDs of its bindings that do.
 	kept         map[broker.Resource]bool
 	keptBindings map[string]bool
@@ -128,6 +131,7 @@ func (f *Footprint) undo(ctx context.Context, site Site, out *report) {
 		bindingsTo:   map[broker.Resource][]broker.Binding{},
 		bindingsFrom: map[string][]broker.Binding{},
 		queues:       map[string]broker.QueueInfo{},
+		routes:       map[string]*snapshot.Vhost{},
 		kept:         map[broker.Resource]bool{},
 		keptBindings: map[string]bool{},
 	}

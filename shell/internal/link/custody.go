@@ -213,6 +213,7 @@ func (s *Sub) acknowledge(count int) {
 	s.spares.forget(k.due[:count]...)
 	k.due = k.due[count:]
 	k.acknowledged += count
+	s.trackSettled("acknowledged", count)
 }
 
 // widen gives a careful subscription its whole window. A broker changes that only for a new consumer.

@@ -267,6 +267,7 @@ type settlement struct {
 
 func (c *Conn) apply(v settlement) {
 	if settled := v.Sub.release(v.N, v.name); settled.Count > 0 {
+		v.Sub.trackSettled(v.name, settled.Count)
 		c.hub.out.Emit(settled)
 	}
 }
