@@ -84,7 +84,12 @@ func TestLiveAnAckCoversNoOtherSubscription(t *testing.T) {
 
 // RabbitMQ nacks a message that is on its way to a queue while that is deleted.
 func TestLiveTheEndOfATapNacksNoPublish(t *testing.T) {
-	r := liveRoutes(t)["amqp+api"]
+	for _, name := range []string{"amqp+api", "stomp+api"} {
+		t.Run(name, func(t *testing.T) { checkEndOfTap(t, liveRoutes(t)[name]) })
+	}
+}
+
+func checkEndOfTap(t *testing.T, r route) {
 	q := r.queue(t, 0, amqp.Table{"x-max-length": 1})
 	orFatal(0, q.ch.QueueBind(q.name, q.name, "amq.topic", false, nil))(t)
 	publisher := outsideClient(t, r.owner)

@@ -3,6 +3,7 @@ package rabbit
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -115,4 +116,14 @@ func (a *API) OpenConnections(ctx context.Context) (map[string]bool, error) {
 		names[c.Name] = true
 	}
 	return names, err
+}
+
+// PermitsTransientQueues reports whether the broker says that a queue may be neither durable nor exclusive.
+func (a *API) PermitsTransientQueues(ctx context.Context) bool {
+	type feature struct {
+		Name  string `json:"name"`
+		State string `json:"state"`
+	}
+	features, _ := getList[[]feature](ctx, a, "deprecated-features") // An older broker, or one that refuses, does not say so.
+	return slices.Contains(features, feature{Name: "transient_nonexcl_queues", State: "permitted"})
 }

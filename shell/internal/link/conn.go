@@ -202,6 +202,7 @@ func (c *Conn) newTransport(login frames.Headers) transport {
 			outlets, _ := c.Inspect().Whole().InPassing().OutletsOf(ctx, exchange) // The queue then just stays unknown.
 			return outlets.Bindings
 		}
+		endpoint.UnbindsByAPI = c.unbindsByAPI
 		c.stomp = stompclient.New(endpoint, c.listener)
 		c.stomp.Sent = func(f frames.Frame) { c.traceFrame(event.FrameOut, f) }
 		return c.stomp

@@ -17,7 +17,7 @@ import (
 // isLast says that the connection ends with it.
 func (s *Sub) letGo(ctx context.Context, isLast bool) {
 	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.consumersOf(s.Queue.Name) == 1 {
-		s.Conn.unbind(ctx, s.Queue.Name)
+		s.unbind(ctx)
 	}
 	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
 		return

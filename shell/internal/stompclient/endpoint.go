@@ -40,6 +40,9 @@ type Endpoint struct {
 	ByCertificate bool
 	// BindingsFrom, if it is set, is used to find the queue behind each subscription. It returns none where they cannot be seen.
 	BindingsFrom func(ctx context.Context, exchange string) []broker.Binding
+	// UnbindsByAPI, if it is set, reports whether a private queue is to be left open to the management API, which cannot
+	// unbind one that is exclusive.
+	UnbindsByAPI func(ctx context.Context) bool
 }
 
 // dial returns the stream and, for a WebSocket, what it runs over.

@@ -51,6 +51,7 @@ func (s *Session) subscribe(ctx context.Context, r gateway.Request) error {
 		sub.Prefetch = s.applyPrefetch(&r.Headers)
 	}
 	findQueue := s.predictQueue(ctx, sub, r)
+	s.leaveOpenToAPI(ctx, &r.Headers)
 	if r.Window > 0 && !sub.browses && s.dialect.Nack != dialect.Ignores {
 		sub.windowed = true
 		sub.cumulative = r.InOrder
@@ -101,6 +102,16 @@ func (s *Session) askForWindow(h *frames.Headers, r gateway.Request) {
 		return
 	}
 	h.Set(cmp.Or(s.dialect.PrefetchHeader, "prefetch-count"), strconv.Itoa(r.Window))
+}
+
+// leaveOpenToAPI gives a SUBSCRIBE to an exchange the kind of queue that one to a topic has: private by its random name,
+// and gone with its consumer, but not exclusive. It leaves one that has its own wishes as it is.
+func (s *Session) leaveOpenToAPI(ctx context.Context, h *frames.Headers) {
+	lifetime, isBound := LifetimeOf(*h)
+	isPlain := isBound && lifetime == Lifetime{Exclusive: true, AutoDelete: true, Anonymous: true} && !h.Has("exclusive")
+	if isPlain && s.isRabbitMQ() && s.endpoint.UnbindsByAPI != nil && s.endpoint.UnbindsByAPI(ctx) {
+		*h = append(slices.Clip(*h), frames.Header{Name: "exclusive", Value: "false"})
+	}
 }
 
 // predictQueue fills in the queue and binding that RabbitMQ will create for a SUBSCRIBE. The caller runs
