@@ -17,6 +17,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"stompsh/gateway"
+	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/target"
 )
 
@@ -35,6 +36,8 @@ var bulkHarms = map[string]func(othersBroker){
 	"a refusal names its flag":         checkRefusalsNameTheirFlag,
 	"dead letters move with no flag":   checkDeadLettersNeedNoFlag,
 	"a full queue spends no delivery":  checkFullQueueSpendsNothing,
+	"a foreseen failure takes nothing": checkForeseenFailures,
+	"a failure spends only its cause":  checkUnforeseenFailures,
 	"unseen limits are not risked":     checkUnseenLimits,
 	"another client's tap is no route": checkOthersTap,
 	"two moves share no room":          checkTwoMoves,
@@ -287,10 +290,7 @@ func checkRefusalsNameTheirFlag(b othersBroker) {
 func checkDeadLettersNeedNoFlag(b othersBroker) {
 	for _, arguments := range []amqp.Table{nil, {"x-queue-type": "quorum"}} {
 		work := b.queue(amqp.Table{"x-queue-type": "quorum", "x-max-length": int32(1000)})
-		died := func(_ int, m *amqp.Publishing) {
-			m.Headers = amqp.Table{"x-death": []any{amqp.Table{"queue": work.name, "reason": "rejected", "count": int64(1)}}}
-		}
-		dead := b.queue(arguments).fill(700, died)
+		dead := b.queue(arguments).fill(700, diedIn(func(int) string { return work.name }))
 		b.run("move", dead.name, "--count", "650").want(b.T, 0, "moved 650 messages")
 		work.wantUntouched(0, 650)
 		if got := dead.drain(50); string(got[0].Body) != "650" || got[0].Redelivered {
@@ -304,6 +304,83 @@ func checkFullQueueSpendsNothing(b othersBroker) {
 	b.run("move", from.name, to.name).want(b.T, 3, "moved 40 messages", "nacked")
 	from.wantUntouched(40, 100)
 	to.wantUntouched(0, 40)
+}
+
+func diedIn(queue func(n int) string) func(int, *amqp.Publishing) {
+	return func(n int, m *amqp.Publishing) {
+		m.Headers = amqp.Table{"x-death": []any{amqp.Table{"queue": queue(n), "reason": "rejected", "count": int64(1)}}}
+	}
+}
+
+func checkForeseenFailures(b othersBroker) {
+	from := b.queue(quorumWithLimit(3)).fill(5)
+	heavy := b.queue(amqp.Table{"x-max-length-bytes": int32(3), "x-overflow": "reject-publish"}).fill(3)
+	own := orFatal(target.ParseAddress(b.url))(b.T)
+	own.API = b.api
+	seen := orFatal(target.New(own, gateway.EngineOptions{}))(b.T)
+	defer func() { _ = seen.Close() }()
+	heavy.await(func(amqp.Queue) bool { // RabbitMQ tells the size some seconds late.
+		time.Sleep(50 * time.Millisecond)
+		return orFatal(inspect.Vhost{Name: "/", Target: seen}.Queue(b.Context(), heavy.name))(b.T).ReadyBytes.Is(3)
+	})
+	b.run("move", from.name, heavy.name).want(b.T, 3, "is full")
+
+	to := b.queue(nil)
+	orFatal(0, to.channel.ExchangeDeclare(to.name, "fanout", false, true, true, false, nil))(b.T)
+	orFatal(0, to.channel.QueueBind(to.name, "", to.name, false, nil))(b.T)
+	b.run("move", from.name, "/exchange/"+to.name+"/k").want(b.T, 3, "internal")
+
+	stompsh("user set "+to.name+" password=reader tags=monitoring\npermission set "+to.name+" configure=.* read=.*", b.withAPI()...).want(b.T, 0)
+	defer b.run("user", "delete", to.name)
+	stompsh("", "move", from.name, to.name, "-b", "amqp://"+to.name+":reader@"+sharedBroker{amqp: b.url}.host(), "--api", b.api).want(b.T, 3, "amq.default")
+	from.wantUntouched(0, 5)
+	to.wantUntouched(0, 0)
+
+	for overflow, refusal := range map[string]string{"reject-publish": "is full", "drop-head": "--allow-drops"} {
+		dead := b.queue(quorumWithLimit(3))
+		work := b.queue(amqp.Table{
+			"x-max-length": int32(4), "x-overflow": overflow, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead.name,
+		})
+		dead.fill(9, diedIn(func(int) string { return work.name }))
+		b.run("move", dead.name).want(b.T, 3, "moved 4 messages", refusal)
+		b.run("move", dead.name).want(b.T, 3, "moved 0 messages", refusal)
+		dead.wantUntouched(4, 9)
+		work.wantUntouched(0, 4)
+	}
+}
+
+func checkUnforeseenFailures(b othersBroker) {
+	const count, bad = 100, 40
+	wantOnlyBadSpent := func(from, to othersQueue, move result) {
+		b.Helper()
+		for i, d := range from.drain(count - to.ready()) {
+			if d.Redelivered != (i == 0) || i == 0 && d.MessageId != "bad" {
+				b.Fatalf("at %d the queue has %s, redelivered: %v", i, d.Body, d.Redelivered)
+			}
+			if returns, _ := d.Headers["x-delivery-count"].(int64); returns > 0 { // RabbitMQ 4.3 does not count it.
+				move.want(b.T, move.status, "1 message that the move had in hand went back")
+			}
+		}
+	}
+	spoil := func(n int, m *amqp.Publishing) {
+		m.Body = fmt.Appendf(nil, `{"n":%d}`, n)
+		if n == bad {
+			m.Body, m.MessageId = []byte("no JSON"), "bad"
+		}
+	}
+	from, to := b.queue(quorumWithLimit(3)).fill(count, spoil), b.queue(nil)
+	wantOnlyBadSpent(from, to, b.run("move", from.name, to.name, "--set", "n=0").want(b.T, 2, "moved 40 messages"))
+
+	for _, origin := range []string{"gone", ""} {
+		to := b.queue(nil)
+		from := b.queue(quorumWithLimit(3)).fill(count, spoil, diedIn(func(n int) string {
+			if n == bad {
+				return origin
+			}
+			return to.name
+		}))
+		wantOnlyBadSpent(from, to, b.run("move", from.name).want(b.T, 3))
+	}
 }
 
 func checkUnseenLimits(b othersBroker) {

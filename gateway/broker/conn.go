@@ -50,6 +50,9 @@ type Remote interface {
 	DeclaredDeliveryLimit(ctx context.Context, name string) (int, bool)
 	// IsAutoDeleteExchange is IsAutoDelete for an exchange.
 	IsAutoDeleteExchange(ctx context.Context, name string) bool
+	// CheckPublish returns the refusal that this login would get for any publish with an exchange and a key, or the alarm
+	// that would block it. It publishes nothing, and returns nil if the broker does not tell.
+	CheckPublish(ctx context.Context, exchange, key string) error
 }
 
 // Topology changes a vhost's exchanges, queues and bindings. A *Refusal changes nothing and leaves

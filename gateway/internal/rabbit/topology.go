@@ -3,8 +3,10 @@ package rabbit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -273,4 +275,52 @@ func (c *conn) IsAutoDeleteExchange(ctx context.Context, name string) bool {
 		}
 	}
 	return false
+}
+
+// CheckPublish sends a message whose expiration is no number. RabbitMQ refuses that once it has checked the login's
+// permissions and the exchange, and before it routes. The transaction keeps it from any queue all the same.
+func (c *conn) CheckPublish(ctx context.Context, exchange, key string) error {
+	if product := c.main.Properties["product"]; product != "RabbitMQ" && product != "stompsh" {
+		return nil
+	}
+	// The connection is one of its own, since an alarm blocks any that publishes.
+	login := c.login
+	login.Name += " (topology)"
+	probe, err := c.broker.dial(ctx, login)
+	if err != nil {
+		return nil
+	}
+	blocked := probe.NotifyBlocked(make(chan amqp.Blocking, 2))
+	err = awaitErr(ctx, probe, func() error {
+		ch, err := probe.Channel()
+		if err != nil {
+			return err
+		}
+		closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+		if err := ch.Tx(); err != nil {
+			return err
+		}
+		if err := ch.Publish(exchange, key, false, false, amqp.Publishing{Expiration: "only a check by stompsh"}); err != nil {
+			return err
+		}
+		if ch.TxRollback() == nil {
+			return nil
+		}
+		if reason := <-closed; reason != nil {
+			return reason
+		}
+		return nil
+	})
+	_ = probe.CloseDeadline(time.Now().Add(time.Second)) // A blocked connection gets no answer.
+	if broker.CodeOf(err) == broker.AccessRefused {
+		return err
+	}
+	select {
+	case alarm := <-blocked:
+		if alarm.Active {
+			return fmt.Errorf("the broker has blocked publishing (%s), until the alarm clears", alarm.Reason)
+		}
+	default:
+	}
+	return nil
 }

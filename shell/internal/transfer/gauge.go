@@ -183,6 +183,27 @@ func (g *gauge) room() int {
 	return max(0, room)
 }
 
+// roomFor is room, and no more than the limit in bytes allows of messages of some size. Consumers make room
+// that the gauge does not see, so their queue is not judged by its bytes.
+func (g *gauge) roomFor(size int) int {
+	if g.limits == nil || !g.limits.LimitsLength() || g.limits.MaxBytes == broker.NoLimit || g.consumers > 0 {
+		return g.room()
+	}
+	return min(g.room(), max(0, g.limits.MaxBytes-g.occupied().Bytes)/max(1, size))
+}
+
+// isFull reports whether the queue has no room even for one byte. It counts again before it says so.
+func (g *gauge) isFull(ctx context.Context, site Site) (bool, error) {
+	looksFull := func() bool { return g.room() == 0 || g.roomFor(1) == 0 && g.limits.Rejects(g.occupied(), 1) }
+	if !looksFull() {
+		return false, nil
+	}
+	if err := g.count(ctx, site); err != nil {
+		return false, err
+	}
+	return looksFull(), nil
+}
+
 // riskOfMany says how many messages the queue would drop to make room for some more, or returns nil.
 func (g *gauge) riskOfMany(coming int) *guard.Risk {
 	if g.limits == nil || !g.limits.DropsHead(broker.Depth{Messages: g.depth.Messages + coming}) {

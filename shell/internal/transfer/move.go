@@ -13,7 +13,6 @@ import (
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/snapshot"
 )
 
 // Batches double from one message up to these, so that a mistake shows before much has been taken.
@@ -35,6 +34,12 @@ type mover struct {
 	report event.Moved
 	// waiting is a message that was taken, but has no room until the batch before it has gone.
 	waiting *pendingCopy
+	// singly is true if any message may stop the move, so that none is taken before the one ahead of it has been admitted.
+	singly bool
+	// origins follow the queues that dead letters are likely to return to.
+	origins []*gauge
+	// stopped holds the addresses of the messages that could not be moved.
+	stopped map[Address]bool
 }
 
 // pendingCopy is a message that has been taken, and its copy.
@@ -78,22 +83,19 @@ func (m Move) mayStopAtAMessage(ctx context.Context) (bool, error) {
 	case m.To != nil:
 		return m.Sink.dependsOnMessage(ctx, *m.To)
 	}
-	look := m.From.site.Look
-	seen, err := look.Load(ctx, snapshot.Queues|snapshot.Counts)
-	if err != nil {
-		return false, err
-	}
-	if err := look.AddDeadLetterRoutes(ctx, seen); err != nil {
-		return false, err
-	}
-	return len(seen.DeadLetterSources(m.From.Name)) == 0, nil
+	sources, err := m.deadLetterSources(ctx)
+	return err == nil && len(sources) == 0, err
 }
 
 // Run moves the messages. An original is acknowledged only once its copy is confirmed and routed.
 // The report is true even if there is an error. The caller closes the source afterwards.
 func (m Move) Run(ctx context.Context) (event.Moved, error) {
 	run := &mover{Move: m, report: event.Moved{From: m.From.Name, DryRun: m.Preview != nil, ToOrigin: m.ToOrigin}}
-	err := run.moveBatches(ctx)
+	run.stopped = map[Address]bool{}
+	err := run.foresee(ctx)
+	if err == nil {
+		err = run.moveBatches(ctx)
+	}
 	run.report.PutBack = m.From.Taken - run.report.Moved
 	return run.report, err
 }
@@ -107,8 +109,11 @@ func (m *mover) moveBatches(ctx context.Context) error {
 		if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 			return cmp.Or(m.finish(ctx), err)
 		}
-		if err != nil || !moved {
-			return err
+		if err != nil {
+			return cmp.Or(m.salvage(ctx), err)
+		}
+		if !moved {
+			return nil
 		}
 	}
 }
@@ -161,6 +166,7 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 			break
 		}
 		if err != nil {
+			m.stopAt(p.original)
 			return batch, err
 		}
 		m.Pacer.count()
@@ -179,15 +185,15 @@ func (m *mover) mayTake(ctx context.Context, size, has int) (int, error) {
 	if !m.From.mayLimitDeliveries() || m.From.mustFinish() || m.From.exhausted() || m.waiting != nil || m.Wanted != nil {
 		return left, nil
 	}
-	if m.Sink.room() == 0 && m.To != nil {
+	if m.room() == 0 {
 		if has > 0 {
 			return 0, nil
 		}
-		if err := m.Sink.checkNotFull(ctx, *m.To); err != nil {
+		if err := m.checkNotFull(ctx); err != nil {
 			return 0, err
 		}
 	}
-	return min(left, size-has, max(1, m.Sink.room())), nil
+	return min(left, size-has, max(1, m.room())), nil
 }
 
 // next returns the next message that is to move, or nil if there is none. left is how many more may move.
@@ -249,6 +255,7 @@ func (m *mover) copyTo(ctx context.Context, d *broker.Delivery, to Address) (*pe
 	m.noteStripped(d.Message)
 	copied := m.From.Copy(d)
 	if err := m.prepare(copied, to); err != nil {
+		m.stopAt(d)
 		return nil, fail.Explain(fail.AsUsage(err), "that message stays in "+m.From.Name+"; choose those that the edit fits with --where")
 	}
 	if key := death.OriginalKey(d.Message); key != to.Key {
@@ -277,7 +284,7 @@ func (m *mover) deliver(ctx context.Context, batch []pendingCopy) error {
 		coming = m.Limit - m.report.Moved - len(batch)
 	}
 	if m.From.mayLimitDeliveries() {
-		coming = min(coming, m.Sink.room())
+		coming = min(coming, m.room())
 	}
 	awaitNext := m.From.fetchInBackground(ctx, coming)
 
@@ -292,12 +299,12 @@ func (m *mover) deliver(ctx context.Context, batch []pendingCopy) error {
 	failure := dropped
 	var confirmed []uint64
 	for i, p := range batch {
-		switch {
-		case verdicts[i] != nil:
-			failure = cmp.Or(failure, verdicts[i])
-		case dropped == nil:
+		if verdicts[i] == nil && dropped == nil {
 			confirmed = append(confirmed, p.original.Tag)
+			continue
 		}
+		failure = cmp.Or(failure, verdicts[i])
+		m.stopAt(p.original)
 	}
 	if dropped != nil {
 		m.From.site.note("the last batch stays in %s, since its copies may be the ones dropped; those that were not are now duplicates", m.From.Name)

@@ -132,10 +132,18 @@ func (s *Source) Close(ctx context.Context) error {
 		err = s.bringBack(ctx)
 	}
 	s.reportRescues()
-	if s.held().Messages > 0 && s.mayLimitDeliveries() && !s.returnsByNack() {
+	if s.Spent() > 0 {
 		s.site.note("what was put back has spent a delivery, which counts towards the delivery limit of %s", s.Name)
 	}
 	return errors.Join(failure, err)
+}
+
+// Spent counts the messages that Close has put back at the cost of a delivery.
+func (s *Source) Spent() int {
+	if !s.mayLimitDeliveries() || s.returnsByNack() {
+		return 0
+	}
+	return s.held().Messages
 }
 
 // takeEarlierReturns keeps the order of a quorum queue, which serves returned messages first, in the order of their return.

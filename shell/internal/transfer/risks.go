@@ -26,7 +26,7 @@ func (s *Sink) RisksAt(ctx context.Context, to *Address, coming int) ([]guard.Ri
 	if to == nil {
 		return s.risksUnseen("the queues that it fills"), nil
 	}
-	probe := &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key}
+	probe := to.probe()
 	route, err := s.findRoute(ctx, probe)
 	if err != nil || !route.fixed {
 		return nil, err
@@ -49,7 +49,7 @@ func (s *Sink) RisksAt(ctx context.Context, to *Address, coming int) ([]guard.Ri
 
 // dependsOnMessage reports whether a message's headers or size decide if an address takes it.
 func (s *Sink) dependsOnMessage(ctx context.Context, to Address) (bool, error) {
-	route, err := s.findRoute(ctx, &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key})
+	route, err := s.findRoute(ctx, to.probe())
 	limitsBytes := func(queue string) bool {
 		g := s.gauges[queue]
 		return g != nil && g.limits != nil && g.limits.LimitsLength() && g.limits.MaxBytes != broker.NoLimit

@@ -23,6 +23,11 @@ func (a Address) String() string {
 	return fmt.Sprintf("the exchange %s with key '%s'", a.Exchange, a.Key)
 }
 
+// probe returns a message that has nothing but the address.
+func (a Address) probe() *broker.Message {
+	return &broker.Message{Exchange: a.Exchange, RoutingKey: a.Key}
+}
+
 // route holds the queues that a message will reach, as far as they can be seen.
 type route struct {
 	queues []string
@@ -164,34 +169,13 @@ func (s *Sink) activate(ctx context.Context, g *gauge) error {
 // MustFlush reports whether the admitted messages should be published before any more are admitted.
 func (s *Sink) MustFlush() bool { return slices.ContainsFunc(s.active, (*gauge).isHalfSpent) }
 
-// room returns how many more messages are sure to fit into each of the queues that have been met.
-func (s *Sink) room() int {
+// room returns how many more messages of some size are sure to fit into each of the queues that have been met.
+func (s *Sink) room(size int) int {
 	room := broker.NoLimit
 	for _, g := range s.gauges {
-		room = min(room, g.room())
+		room = min(room, g.roomFor(size))
 	}
 	return room
-}
-
-// checkNotFull refuses an address whose next message would be nacked, so that it need not be taken to find that out.
-func (s *Sink) checkNotFull(ctx context.Context, to Address) error {
-	route, err := s.findRoute(ctx, &broker.Message{Exchange: to.Exchange, RoutingKey: to.Key})
-	if err != nil || !route.fixed {
-		return err
-	}
-	for _, name := range route.queues {
-		g := s.gauges[name]
-		if g == nil || g.room() > 0 || g.limits.Overflow == broker.DropHead || slices.Contains(route.possible, name) {
-			continue
-		}
-		if err := g.count(ctx, s.site); err != nil {
-			return err
-		}
-		if g.room() == 0 {
-			return fail.Refuse("Publish nacked", "%s is full, and the next message would be nacked; %s", name, letDrain)
-		}
-	}
-	return nil
 }
 
 // Publish sends a batch of admitted messages, and returns the broker's verdict on each. It returns

@@ -11,6 +11,8 @@ import (
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
 	"stompsh/shell/internal/target"
 	"stompsh/shell/internal/transfer"
@@ -206,7 +208,7 @@ func runOpenedMove(ctx context.Context, call *interp.Call, move transfer.Move, r
 		return closeErr
 	}
 	if moveErr != nil {
-		return moveErr
+		return explainSpending(moveErr, move.From)
 	}
 	if report.Moved == 0 && report.NotDead > 0 {
 		return fail.Refuse("Nothing moved", "the messages have no x-death to say where they came from, "+
@@ -214,6 +216,15 @@ func runOpenedMove(ctx context.Context, call *interp.Call, move transfer.Move, r
 			syntax.Quote(report.From), likelyOrigin(ctx, call, report.From))
 	}
 	return nil
+}
+
+// explainSpending adds to a move's failure what that has cost the source's messages.
+func explainSpending(err error, from *transfer.Source) error {
+	if from.Spent() == 0 {
+		return err
+	}
+	return fail.Explain(err, render.Count(from.Spent(), "message")+" that the move had in hand went back to "+from.Name+
+		", at the cost of one delivery"+phrase.If(from.Spent() > 1, " each"))
 }
 
 // errorSuffix matches what frameworks add to a queue's name for the queue of its failed messages.
