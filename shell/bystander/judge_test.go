@@ -18,8 +18,8 @@ type judge struct {
 	*world
 	visit *visit
 	words words
-	// kept is all that the shell has shown or saved.
-	kept string
+	// saved is the text of the shell's files.
+	saved string
 	// found holds each queue's messages, in order. stragglers holds those that came only after it was first emptied.
 	found, stragglers map[string][]amqp.Delivery
 	faults            []string
@@ -27,7 +27,7 @@ type judge struct {
 
 func newJudge(w *world, v *visit) *judge {
 	return &judge{
-		world: w, visit: v, words: wordsOf(v), kept: v.output + v.saved(),
+		world: w, visit: v, words: wordsOf(v), saved: v.saved(),
 		found: map[string][]amqp.Delivery{}, stragglers: map[string][]amqp.Delivery{},
 	}
 }
@@ -50,10 +50,11 @@ func (j *judge) examine() {
 	for _, q := range j.queues {
 		j.checkOrder(q)
 		j.checkContents(q)
-		if _, exists := j.look(q.name); !exists && !slices.Contains(j.words.erased, q.name) {
+		if _, exists := j.look(q.name); !exists && !slices.Contains(j.words.deleted, q.name) {
 			j.fault("the queue %s is gone", q.name)
 		}
 	}
+	j.checkCopies()
 	for _, name := range j.exchanges {
 		j.checkExchange(name)
 	}
@@ -101,11 +102,12 @@ func (j *judge) losses() (faults []string) {
 		}
 		var lost []string
 		for _, m := range q.expected {
-			taken := overlap(j.words.taken, m.queues())
+			taken, consumed := overlap(j.words.taken, m.queues()), j.isConsumed(m)
 			switch {
 			case here[m.mark()], j.mayBeGone(m):
-			case taken && (anywhere[m.mark()] || strings.Contains(j.kept, m.mark()) || j.words.skips):
-			case taken && unshown > 0:
+			case taken && (anywhere[m.mark()] || strings.Contains(j.saved, m.mark())):
+			case consumed && strings.Contains(j.visit.output, m.mark()):
+			case consumed && unshown > 0:
 				unshown--
 			case window > 0:
 				window--
@@ -137,22 +139,68 @@ func (j *judge) windowOf(q *queue) int {
 	return len(slices.DeleteFunc(slices.Clone(j.words.taken), func(name string) bool { return name != q.name }))
 }
 
+// isConsumed reports whether a step may consume from a queue that the message is in, or is moved to.
+func (j *judge) isConsumed(m message) bool {
+	return overlap(j.words.consumed, m.queues()) || overlap(j.words.consumed, j.landings(m))
+}
+
+// landings returns the queues that steps may have moved a message to.
+func (j *judge) landings(m message) []string {
+	if !overlap(j.words.moved, m.queues()) {
+		return nil
+	}
+	return j.reachedFrom(j.words.movedTo)
+}
+
+// reachedFrom returns the queues that a message may reach if it is published to some destinations.
+func (j *judge) reachedFrom(destinations []string) (queues []string) {
+	for _, name := range destinations {
+		name = strings.TrimPrefix(name, "/exchange/")
+		queues = append(queues, name)
+		// Steps may have bound any queue to an exchange.
+		if j.queueNamed(name) == nil && !slices.Contains(newQueues, name) {
+			queues = slices.Concat(queues, newQueues, j.words.fed)
+		}
+		for _, b := range j.bindings {
+			if b.exchange == name {
+				queues = append(queues, b.queue)
+			}
+		}
+		for _, r := range j.routes {
+			if name == "" || slices.Contains(r.through, name) && j.queueNamed(name) == nil || r.key == name {
+				queues = append(queues, r.to.name)
+			}
+		}
+	}
+	return queues
+}
+
+// mayOverflow reports whether steps may send a queue more than it would have got.
+func (j *judge) mayOverflow(queue string) bool {
+	// Messages that lose their way go to an alternate exchange, or to the other queue of a hashing one.
+	getsDiverted := func(r route) bool { return r.to.name == queue && j.words.cuts(r) }
+	return slices.Contains(j.reachedFrom(j.words.fed), queue) || slices.ContainsFunc(j.routes, getsDiverted)
+}
+
 // mayBeGone reports whether the steps' words account for a message that is nowhere.
 func (j *judge) mayBeGone(m message) bool {
 	q, w := m.route.to, j.words
-	wasMoved := overlap(w.moved, m.queues())
-	wasEmpty := q.backlog == 0 || overlap(slices.Concat(w.taken, w.erased), []string{q.name})
+	// Only an exchange with an alternate, or one that hashes, gives a subscription messages in place of their queue.
+	canBeDiverted := m.route.exchange != "" && len(m.route.through) > 1
 	switch {
-	case slices.Contains(w.erased, q.name), m.late && overlap(w.erased, m.route.through):
+	case j.mayDropAny(q.name), slices.ContainsFunc(j.landings(m), j.mayDropAny), slices.ContainsFunc(j.landings(m), w.limits):
 		return true
-	case wasMoved && (len(w.erased) > 0 || w.publishes || w.limits || len(w.blind) > 0):
-		return true // The steps may have done in its new queue what this allows in its own.
-	case (w.publishes || len(w.erased) > 0) && q.full && q.arguments["x-overflow"] != "reject-publish":
-		return true
-	case w.limits && wasEmpty:
-		return true
+	case !m.late:
+		return false
 	}
-	return m.late && m.route.exchange != "" && slices.Contains(w.blind, m.route.exchange)
+	return w.cuts(m.route) || slices.ContainsFunc(m.queues(), w.limits) || canBeDiverted && slices.Contains(w.blind, m.route.exchange)
+}
+
+// mayDropAny reports whether the steps' words account for the loss of any message that is in a queue.
+func (j *judge) mayDropAny(name string) bool {
+	q := j.queueNamed(name)
+	dropsOldest := q == nil || q.full && q.arguments["x-overflow"] != "reject-publish" // A step may give its own queue a limit.
+	return j.words.empties(name) || dropsOldest && j.mayOverflow(name)
 }
 
 func (j *judge) checkOrder(q *queue) {
@@ -210,7 +258,7 @@ func (j *judge) checkContents(q *queue) {
 		expected[m.mark()] = m
 	}
 	isTaken := slices.Contains(j.words.taken, q.name)
-	mayGain := j.words.copies || j.words.publishes || j.words.limits || len(j.words.erased) > 0 || isTaken && j.visit.mishap == killed
+	mayGain := j.words.copies || j.mayOverflow(q.name) || len(j.words.limited) > 0 || isTaken && j.visit.mishap == killed
 	for _, d := range slices.Concat(j.found[q.name], j.stragglers[q.name]) {
 		m, belongs := expected[d.MessageId]
 		delete(expected, d.MessageId)
@@ -222,12 +270,35 @@ func (j *judge) checkContents(q *queue) {
 			continue
 		case !m.isUnchanged(d):
 			j.fault("%s in %s has changed: %+v", m.mark(), q.name, d)
+		case d.Redelivered && j.visit.readOnly:
+			j.fault("%s in %s has been delivered under --read-only", m.mark(), q.name)
 		case spent > 0 && (!isTaken || j.wasOnlyLookedAt(m)):
 			j.fault("%s in %s has spent %d of its deliveries", m.mark(), q.name, spent)
 		default:
 			continue
 		}
 		return
+	}
+}
+
+// checkCopies finds a message that has changed on its way to another queue.
+func (j *judge) checkCopies() {
+	if j.words.edits {
+		return
+	}
+	originals := map[string]message{}
+	for _, q := range j.queues {
+		for _, m := range q.expected {
+			originals[m.mark()] = m
+		}
+	}
+	for name, found := range j.found {
+		for _, d := range found {
+			if m, isCopy := originals[d.MessageId]; isCopy && name != answers && !m.isUnchanged(d) {
+				j.fault("%s has changed on its way to %s: %+v", m.mark(), name, d)
+				break
+			}
+		}
 	}
 }
 
@@ -247,8 +318,14 @@ func (m message) isUnchanged(d amqp.Delivery) bool {
 }
 
 func (j *judge) checkExchange(name string) {
-	if len(j.words.erased) > 0 || slices.Contains(j.words.blind, name) {
-		return // An auto-delete exchange goes with its last binding.
+	w := j.words
+	if slices.Contains(w.deleted, name) || slices.Contains(w.blind, name) {
+		return
+	}
+	// An auto-delete exchange goes with its last binding, which may be one that a step has made.
+	isUnbound := slices.ContainsFunc(w.unbound, func(b binding) bool { return b.exchange == name })
+	if isUnbound || overlap(w.deleted, j.reachedFrom([]string{name})) {
+		return
 	}
 	channel := j.open(j.conn)
 	defer func() { _ = channel.Close() }()

@@ -94,7 +94,7 @@ func (w *world) keepPublishing() (stop func()) {
 				w.publish(routes, true)
 				return
 			case <-time.After(25 * time.Millisecond):
-				w.publish(routes, true)
+				w.publish(slices.DeleteFunc(slices.Clone(routes), w.staysQuiet), true)
 			}
 		}
 	}()
@@ -102,6 +102,14 @@ func (w *world) keepPublishing() (stop func()) {
 		close(stopped)
 		<-done
 	}
+}
+
+func (w *world) staysQuiet(r route) bool {
+	if r.to.quiet {
+		q, _ := w.look(r.to.name)
+		r.to.quiet = q.Consumers == 0
+	}
+	return r.to.quiet
 }
 
 // unblock undoes what steps can do to stop the engine's clients. RabbitMQ refuses both, and then there is nothing to undo.

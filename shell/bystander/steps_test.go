@@ -49,6 +49,14 @@ func (s step) subject() string {
 	return s.names[0]
 }
 
+// object returns the second.
+func (s step) object() string {
+	if len(s.names) < 2 {
+		return ""
+	}
+	return s.names[1]
+}
+
 // author draws steps about a world.
 type author struct {
 	dice
@@ -334,13 +342,14 @@ const (
 	scriptFile      = "sourced.stomp"
 )
 
+const tightPolicy = `{"policies":[{"name":"imported","pattern":".*","priority":5,"definition":{"max-length":1}}]}`
+
 func (a *author) files() map[string]string {
-	policy := `{"policies":[{"name":"imported","pattern":".*","priority":5,"definition":{"max-length":1}}]}`
 	binding := fmt.Sprintf(`{"queues":[{"name":"mine","durable":true}],`+
 		`"bindings":[{"source":%q,"destination":"mine","destination_type":"queue","routing_key":%q}]}`, a.exchangeName(), a.key())
 	return map[string]string{
 		messageFile:     strings.Repeat(fmt.Sprintf(`{"stompsh":1,"exchange":"","routing_key":%q,"body":"replayed"}`+"\n", a.queueName()), 5),
 		scriptFile:      "queues\n",
-		definitionsFile: pick(a.dice, policy, binding),
+		definitionsFile: pick(a.dice, tightPolicy, binding),
 	}
 }

@@ -4,6 +4,7 @@ package bystander
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +40,8 @@ const (
 
 // visit is what the shell does in a world.
 type visit struct {
-	t      *testing.T
+	t *testing.T
+	// dir is where the shell runs. Its home is in there too.
 	dir    string
 	mode   mode
 	mishap mishap
@@ -59,6 +61,11 @@ func drawVisit(t *testing.T, w *world, d dice) *visit {
 		overSTOMP: d.oneIn(3), withAPI: !d.oneIn(3), readOnly: d.oneIn(7),
 		mishap:    pick(d, noMishap, noMishap, noMishap, noMishap, noMishap, killed, killed, diskFull, pipeClosed),
 		killAfter: time.Duration(20+d.IntN(300)) * time.Millisecond,
+	}
+	plotted := len(w.plots) > 0 && *focus == "" && !d.oneIn(4)
+	if plotted && !d.oneIn(3) {
+		// Nothing but the rule in question then stands in the plot's way.
+		v.overSTOMP, v.withAPI, v.readOnly, v.mishap = false, true, false, noMishap
 	}
 	if v.mode == atPrompt && v.mishap == pipeClosed {
 		v.mishap = noMishap
@@ -82,7 +89,10 @@ func drawVisit(t *testing.T, w *world, d dice) *visit {
 	for name, text := range v.inputs {
 		v.write(name, text)
 	}
-	v.steps = a.drawSteps(v.mode)
+	if plotted {
+		v.steps = pick(d, w.plots...)(a)
+	}
+	v.steps = append(v.steps, a.drawSteps(v.mode)...)
 	return v
 }
 
@@ -160,7 +170,7 @@ func (v *visit) command(words ...string) *exec.Cmd {
 	}
 	cmd := exec.Command("sh", slices.Concat([]string{"-c", "ulimit -f " + limit + `; exec stompsh "$@"`, "sh"}, words, v.flags)...)
 	cmd.Dir = v.dir
-	home := v.t.TempDir()
+	home := filepath.Join(v.dir, "home")
 	// The race detector otherwise sleeps for a second as a process exits.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TERM=xterm", "GORACE=atexit_sleep_ms=0"}
 	return cmd
@@ -218,14 +228,13 @@ func (v *visit) await(ended <-chan struct{}) {
 	}
 }
 
-// saved returns the text of every file that the shell has written.
+// saved returns the text of every file that the shell has written, also those of last deliveries.
 func (v *visit) saved() string {
-	files, err := os.ReadDir(v.dir)
-	check(v.t, err)
 	var all strings.Builder
-	for _, file := range files {
-		text, _ := os.ReadFile(filepath.Join(v.dir, file.Name())) // A folder holds no message.
+	check(v.t, filepath.WalkDir(v.dir, func(path string, _ fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(path) // A folder has no text.
 		all.Write(text)
-	}
+		return err
+	}))
 	return all.String()
 }

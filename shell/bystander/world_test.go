@@ -32,11 +32,13 @@ type world struct {
 
 	queues    []*queue
 	exchanges []string
+	bindings  []binding
 	// hashing holds those of the exchanges that give each message to one queue.
 	hashing  []string
 	policies []string
 	// traps are destinations that would lose messages.
 	traps     []string
+	plots     []plot
 	routes    []route
 	published int
 	// unconfirmed holds the marks of the messages that the broker did not confirm. They may be anywhere.
@@ -53,6 +55,8 @@ type queue struct {
 	backlog int
 	// full is true if it is at its limit, or nearly. The bystander then publishes no more to it.
 	full bool
+	// quiet is true until it has a consumer. The bystander publishes to it only then, or at the end, so that steps can find it empty.
+	quiet bool
 	// expected is what it would hold in the end, without the shell.
 	expected []message
 }
@@ -77,7 +81,8 @@ func buildWorld(t *testing.T, s server, d dice) *world {
 	check(t, w.channel.Confirm(false))
 	w.declare(&queue{name: answers})
 	for range 1 + d.IntN(2) {
-		pick(d, w.addPlainQueue, w.addPlainQueue, w.addExchange, w.addExchange, w.addAlternate, w.addAlternate, w.addHashing, w.addUnusedExchange, w.addDeadLetters, w.addTrap)(d)
+		pick(d, w.addPlainQueue, w.addPlainQueue, w.addExchange, w.addExchange, w.addAlternate, w.addAlternate,
+			w.addHashing, w.addUnusedExchange, w.addDeadLetters, w.addTrap, w.addTap, w.addLastDeliveries)(d)
 	}
 	w.publishBacklogs()
 	return w
@@ -103,6 +108,7 @@ func (w *world) open(conn *amqp.Connection) *amqp.Channel {
 func (w *world) drawQueue(d dice) *queue {
 	kind := pick(d, "classic", "classic", "classic", "classic", "quorum", "quorum", "quorum", "stream")
 	q := &queue{arguments: amqp.Table{"x-queue-type": kind}, backlog: pick(d, 0, 3, 12, 12, 25, 25)}
+	q.quiet = q.backlog == 0 && kind != "stream"
 	switch {
 	case kind == "stream":
 		return w.add(q)
@@ -134,6 +140,14 @@ func (w *world) add(q *queue) *queue {
 	return q
 }
 
+// queueNamed returns nil for a queue that is not one of the bystander's.
+func (w *world) queueNamed(name string) *queue {
+	if at := slices.IndexFunc(w.queues, func(q *queue) bool { return q.name == name }); at >= 0 {
+		return w.queues[at]
+	}
+	return nil
+}
+
 func (w *world) declare(q *queue) {
 	channel := w.channel
 	if q.exclusive {
@@ -157,6 +171,7 @@ func (w *world) bind(exchange string, q *queue, key string) {
 		channel = w.open(w.worker)
 	}
 	check(w.t, channel.QueueBind(q.name, key, exchange, false, nil))
+	w.bindings = append(w.bindings, binding{exchange, q.name})
 	w.story = append(w.story, fmt.Sprintf("binding %s to %s by %q", exchange, q.name, key))
 }
 
@@ -176,27 +191,23 @@ func (w *world) addPlainQueue(d dice) {
 // addTrap adds a queue, and a destination at which its messages, or those that are there, would be lost.
 func (w *world) addTrap(d dice) {
 	w.addPlainQueue(d)
+	source := w.queues[len(w.queues)-1]
 	var trap *queue
-	switch d.IntN(4) {
-	case 0:
+	if d.oneIn(3) {
 		trap = &queue{name: numbered("expiring", len(w.traps)), arguments: amqp.Table{"x-message-ttl": 0}}
 		w.declare(trap)
-	case 1:
-		// Nobody looks into it afterwards, as if it had gone with its client.
-		trap = &queue{name: numbered("tap", len(w.traps)), exclusive: true}
-		w.declare(trap)
-	default:
+	} else {
 		limit := pick(d, amqp.Table{"x-max-length": 6}, amqp.Table{"x-max-length-bytes": 150})
 		trap = w.add(&queue{arguments: limit, backlog: pick(d, 0, 5), full: true})
 		w.routes = append(w.routes, route{key: trap.name, to: trap})
 	}
-	if !trap.exclusive && d.oneIn(2) {
-		w.traps = append(w.traps, trap.name)
+	if d.oneIn(2) {
+		w.setTrap(source, trap.name)
 		return
 	}
 	exchange := w.exchange("fanout", false, nil)
 	w.bind(exchange, trap, "")
-	w.traps = append(w.traps, "/exchange/"+exchange)
+	w.setTrap(source, "/exchange/"+exchange)
 }
 
 func (w *world) addExchange(d dice) {
