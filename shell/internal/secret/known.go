@@ -163,11 +163,14 @@ func isPlainWord(value string) bool {
 	return !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) }) || strings.Trim(value, "0123456789") == ""
 }
 
+// escapeAtEnd matches an escape of quotes, JSON or a URL. It ends in a letter or a digit, but is no part of the word after it.
+var escapeAtEnd = lazy(`(?:\\[abfnrtv]|(?:\\x|%|\\u[[:xdigit:]]{2})[[:xdigit:]]{2})$`)
+
 func standsAlone(text string, s Span) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:s.Start])
 	after, _ := utf8.DecodeRuneInString(text[s.End:])
 	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	return !inWord(before) && !inWord(after)
+	return !inWord(after) && (!inWord(before) || escapeAtEnd().MatchString(lastBytes(text[:s.Start])))
 }
 
 // ellipsis marks where a text has been shortened.

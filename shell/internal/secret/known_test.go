@@ -19,17 +19,19 @@ func TestAKnownValueIsMaskedInEveryForm(t *testing.T) {
 	m.Learn("abc")
 	m.LearnLogin("billing", "billing")
 	for text, want := range map[string]string{
-		`got p@ss "w<rd" back`:         "got *** back",
-		`"p@ss \"w<rd\""`:              `"***"`,
-		`{"a":"p@ss \"w\u003crd\""}`:   `{"a":"***"}`,
-		"?p=p%40ss+%22w%3Crd%22":       "?p=***",
-		"no user eyJhbGciOiJIUzI1NiJ9": "no user ***",
-		"x:eyJhbGci… (20 bytes)":       "x:***… (20 bytes)",
-		"differs at …IUzI1NiJ9 end":    "differs at …*** end",
-		"chalk on a chalkboard":        "*** on a chalkboard",
-		"ff 63 68 61 6c 6b 00":         "ff *** 00",
-		"ff 63 68 61 …":                "ff *** …",
-		"guest billing abc":            "guest billing abc",
+		`got p@ss "w<rd" back`:           "got *** back",
+		`"p@ss \"w<rd\""`:                `"***"`,
+		`{"a":"p@ss \"w\u003crd\""}`:     `{"a":"***"}`,
+		"?p=p%40ss+%22w%3Crd%22":         "?p=***",
+		"no user eyJhbGciOiJIUzI1NiJ9":   "no user ***",
+		"x:eyJhbGci… (20 bytes)":         "x:***… (20 bytes)",
+		"differs at …IUzI1NiJ9 end":      "differs at …*** end",
+		"chalk on a chalkboard":          "*** on a chalkboard",
+		`"a\nchalk\u003cchalk\x00chalk"`: `"a\n***\u003c***\x00***"`,
+		"?p=a%20chalk":                   "?p=a%20***",
+		"ff 63 68 61 6c 6b 00":           "ff *** 00",
+		"ff 63 68 61 …":                  "ff *** …",
+		"guest billing abc":              "guest billing abc",
 	} {
 		if got := m.Text(text); got != want {
 			t.Errorf("Text(%q) = %q, want %q", text, got, want)
