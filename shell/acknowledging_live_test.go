@@ -7,6 +7,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"os/exec"
+	"slices"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -56,6 +58,46 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 		q := r.queue(t, 25, quorumWithLimit(-1))
 		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "12", "--prefetch", "12", "--allow-redelivery").want(t, 0)
 		q.holds(numbered(0, 25)...)
+	}
+	cases["a single active consumer keeps its turn"] = func(t *testing.T, r route, _ string) {
+		for _, ack := range []string{"auto", "client"} {
+			q := r.queue(t, 0, amqp.Table{
+				"x-queue-type": "quorum", "x-single-active-consumer": true, "x-dead-letter-exchange": "none", "x-message-ttl": 600_000,
+			})
+			done := make(chan result, 1)
+			go func() {
+				done <- r.run("subscribe " + q.destination + " --ack " + ack + "\nexpect message --count 10 --within 20s")
+			}()
+			q.await(func(s amqp.Queue) bool { return s.Consumers == 1 })
+			standby := orFatal(outsideClient(t, r.owner).Consume(q.name, "", true, false, false, false, nil))(t)
+			q.put(amqp.Publishing{}, numbered(0, 10)...)
+			(<-done).want(t, 0, "m9")
+			want := []string{"end"}
+			if ack == "client" {
+				want = append(numbered(0, 10), "end")
+			}
+			q.await(func(s amqp.Queue) bool { return s.Consumers == 1 })
+			q.put(amqp.Publishing{}, "end")
+			for _, body := range want {
+				if got := string((<-standby).Body); got != body {
+					t.Fatalf("under ack:%s the next consumer got %s, want %s", ack, got, body)
+				}
+			}
+		}
+	}
+	cases["reply acknowledges returned requests as it answers them"] = func(t *testing.T, r route, _ string) {
+		const count = 300
+		q, answers := r.queue(t, 0, quorumQueue), r.queue(t, 0, nil)
+		q.put(amqp.Publishing{ReplyTo: answers.name}, numbered(0, count)...)
+		r.wear(q, count, 1)
+		cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"reply", q.destination, "pong", "--allow-redelivery"})...)
+		orFatal(0, cmd.Start())(t)
+		t.Cleanup(func() { killAndWait(cmd) })
+		answers.await(func(s amqp.Queue) bool { return s.Messages >= 50 })
+		killAndWait(cmd)
+		if left := q.await(func(s amqp.Queue) bool { return s.Consumers == 0 }).Messages; left > count-40 {
+			t.Fatalf("%d of %d requests are left, though 50 were answered", left, count)
+		}
 	}
 	cases["a dead letter's old count means nothing in a classic queue"] = func(t *testing.T, r route, config string) {
 		q := r.queue(t, 0, nil)

@@ -286,7 +286,7 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 			r.wear(q, 10, 20)
 			goBack("subscribe " + q.destination + " --allow-redelivery")
 			for _, d := range q.holds(numbered(0, 10)...) {
-				if d.CorrelationId != "c" || d.ReplyTo != "back" || d.Headers["kind"] != "k" {
+				if d.CorrelationId != "c" || d.ReplyTo != "back" || d.Headers["kind"] != "k" || d.Headers["content-length"] != nil {
 					t.Fatalf("a copy differs: %+v", d)
 				}
 			}
@@ -294,6 +294,17 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 				t.Fatalf("%v is left", files)
 			}
 		}
+	},
+	"the copy of a last delivery keeps a binary body, and tells what has changed": func(t *testing.T, r route, _ string) {
+		bodies := []string{"a\x00b", "\xff\xfe", ""}
+		q := r.queue(t, 0, quorumQueue)
+		q.put(amqp.Publishing{}, bodies...)
+		r.wear(q, len(bodies), 20)
+		got := r.run("subscribe "+q.destination+" --ack client --allow-redelivery\nexpect message --count 3").want(t, 0, "no delivery left")
+		if warned := strings.Contains(got.text, "headers are now text, and include a receipt"); warned == r.overAMQP() {
+			t.Fatal(got.text)
+		}
+		q.holds(bodies...)
 	},
 	"a subscription that ends at once loses no last delivery": func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 10, quorumQueue)

@@ -45,9 +45,9 @@ type Remote interface {
 	QueueType(ctx context.Context, name string) (QueueType, error)
 	// IsAutoDelete finds over AMQP alone whether a queue is auto-delete. It returns false if the broker does not tell.
 	IsAutoDelete(ctx context.Context, name string) bool
-	// DeclaredDeliveryLimit finds over AMQP alone the x-delivery-limit of a quorum queue. It reports false if there is
-	// none, or if the broker does not tell.
-	DeclaredDeliveryLimit(ctx context.Context, name string) (int, bool)
+	// QuorumArguments finds over AMQP alone a quorum queue's x-delivery-limit, and the arguments that the broker compares
+	// before it, such as x-single-active-consumer. It leaves out what the broker does not tell.
+	QuorumArguments(ctx context.Context, name string) Table
 	// IsAutoDeleteExchange is IsAutoDelete for an exchange.
 	IsAutoDeleteExchange(ctx context.Context, name string) bool
 	// CheckPublish returns the refusal that this login would get for any publish with an exchange and a key, or the alarm

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Code is an AMQP reply code.
@@ -114,3 +115,11 @@ var ErrNacked error = &Refusal{
 
 // ErrClosed is wrapped by the error for any use of a connection that has ended.
 var ErrClosed = errors.New("the connection is closed")
+
+// Current returns the value that an Inequivalent refusal quotes as the existing one, and reports whether it quotes any.
+func (r *Refusal) Current() (value string, quoted bool) {
+	_, value, _ = strings.Cut(r.Reason, "but current is ")
+	_, value, _ = strings.Cut(value, "'")
+	value, _, quoted = strings.Cut(value, "'")
+	return value, quoted && r.Cause == Inequivalent
+}

@@ -219,11 +219,11 @@ func (c *conn) IsAutoDelete(ctx context.Context, name string) bool {
 	return false
 }
 
-// DeclaredDeliveryLimit implements broker.Remote, in the way of IsAutoDelete. The refusal quotes the queue's own value
+// QuorumArguments implements broker.Remote, in the way of IsAutoDelete. The refusal quotes the queue's own value
 // of the first argument that differs, so the declaration takes over each one that RabbitMQ compares before the limit.
-func (c *conn) DeclaredDeliveryLimit(ctx context.Context, name string) (int, bool) {
+func (c *conn) QuorumArguments(ctx context.Context, name string) (found broker.Table) {
 	if product := c.main.Properties["product"]; product != "RabbitMQ" && product != "stompsh" {
-		return 0, false
+		return nil
 	}
 	const limit = "x-delivery-limit"
 	arguments := amqp.Table{"x-queue-type": string(broker.Quorum), limit: "stompsh is only looking"}
@@ -232,22 +232,28 @@ func (c *conn) DeclaredDeliveryLimit(ctx context.Context, name string) (int, boo
 			return ch.QueueDeclare(name, true, false, false, false, arguments)
 		})
 		refusal, refused := errors.AsType[*broker.Refusal](err)
-		if !refused || refusal.Cause != broker.Inequivalent {
-			return 0, false
+		if !refused {
+			return found
 		}
-		_, current, _ := strings.Cut(refusal.Reason, "but current is ")
-		_, current, _ = strings.Cut(current, "'")
-		current, _, quoted := strings.Cut(current, "'")
+		argument := refusal.Argument
+		current, quoted := refusal.Current()
 		number, notNumber := strconv.Atoi(current)
 		switch {
-		case refusal.Argument == limit:
-			return number, notNumber == nil
-		case !quoted || arguments[refusal.Argument] != nil:
-			return 0, false
+		case !quoted:
+			return found
+		case argument == limit && notNumber == nil:
+			return found.With(limit, broker.Int(number))
+		case arguments[argument] != nil:
+			return found
+		case argument == "x-single-active-consumer":
+			arguments[argument] = current == "true"
+			found = found.With(argument, broker.Bool(current == "true"))
 		case notNumber == nil:
-			arguments[refusal.Argument] = number
+			arguments[argument] = number
+			found = found.With(argument, broker.Int(number))
 		default:
-			arguments[refusal.Argument] = current
+			arguments[argument] = current
+			found = found.With(argument, broker.String(current))
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Source struct {
 	Limits *broker.Limits
 	// DeclaredLimit is the delivery limit in the queue's arguments, if only that is known. A policy may lower it.
 	DeclaredLimit *int
+	// SingleActive is true if the queue is known to serve one consumer at a time.
+	SingleActive bool
 	// Copies is true if nobody else could miss a message: it is the shell's own copy, or stays in its stream.
 	Copies bool
 	// Made is true if the queue is this run's alone.

@@ -172,6 +172,7 @@ func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan gateway.Sub
 		}
 	}
 	source.Type = q.Type
+	source.SingleActive = q.Arguments.Get("x-single-active-consumer") == broker.Bool(true)
 	if q.State == broker.Down {
 		source.unavailable = q.CheckAvailable()
 	}

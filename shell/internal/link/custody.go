@@ -128,6 +128,10 @@ func (c *Conn) withOwnPrefetch(r gateway.Request) gateway.Request {
 // unacknowledged counts the messages that would go back if the subscription ended now.
 func (k *custody) unacknowledged() int { return len(k.waiting) + len(k.due) + k.passedOver }
 
+// payable counts the acknowledgements that may go now. The last window before the limit stays full until the end,
+// so that the broker sends nothing beyond it.
+func (k *custody) payable() int { return min(len(k.due), max(0, k.limit-k.window-k.acknowledged)) }
+
 // hasRoomForMessage reports whether a message that has come is to be taken.
 func (s *Sub) hasRoomForMessage() bool {
 	k := s.custody
@@ -152,7 +156,8 @@ func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
 	}
 	k.due = append(k.due, id)
 	hub.owe(s)
-	if wear <= guard.Untried && !k.widening && k.window < min(k.wide, k.limit-k.taken) {
+	// A single active consumer keeps its window, since a new consumer would wait behind the others.
+	if wear <= guard.Untried && !k.widening && !s.source.SingleActive && k.window < min(k.wide, k.limit-k.taken) {
 		k.widening = true
 		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
 	}
@@ -198,8 +203,7 @@ func (h *Hub) acknowledge() error {
 	for _, s := range owing {
 		s.owing = false
 		if k := s.custody; k != nil && s.Active && !s.leaving && !s.narrowing.widening {
-			// The last window before the limit stays full until the end, so that the broker sends nothing beyond it.
-			s.acknowledge(s.paced(min(len(k.due), max(0, k.limit-k.window-k.acknowledged))))
+			s.acknowledge(s.paced(k.payable()))
 		}
 		s.spares.sync()
 	}

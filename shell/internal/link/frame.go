@@ -81,7 +81,7 @@ func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) 
 	if err != nil {
 		return nil, err
 	}
-	c.addDeclaredLimit(ctx, &source)
+	c.addArguments(ctx, &source)
 	if c.stomp != nil && isByHand(r) && r.Limit > 0 && r.Limit < math.MaxInt && !r.Headers.Has("prefetch-count") && c.Dialect().PrefetchHeader != "" {
 		// Nothing acknowledges these messages, so a prefetch keeps the server from sending more than the limit.
 		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})

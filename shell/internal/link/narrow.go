@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"time"
 
 	"stompsh/gateway"
 	"stompsh/shell/internal/grace"
@@ -21,9 +22,10 @@ type narrowing struct {
 }
 
 // mustStartNarrow reports whether a subscription is to start with a window of one message.
+// A single active consumer could not widen it, since the cancel would give its turn to the next.
 func (c *Conn) mustStartNarrow(ctx context.Context, r gateway.Request, source guard.Source, k *custody) bool {
 	holds := isByHand(r) || k != nil && k.holds
-	if !holds || !source.CountsDeliveries() || !c.servesReturnsFirst(source) {
+	if !holds || !source.CountsDeliveries() || !c.servesReturnsFirst(source) || source.SingleActive {
 		return false
 	}
 	if c.stomp != nil {
@@ -49,24 +51,34 @@ func (s *Sub) askedWindow() int {
 func (s *Sub) widenSoon() {
 	if s.narrowing.on && !s.narrowing.widening {
 		s.narrowing.widening = true
-		s.Conn.hub.reactions = append(s.Conn.hub.reactions, s.widenByDegrees)
+		s.widenInNextPump()
 	}
 }
+
+// widenInNextPump has the widening come after the answers that are due.
+func (s *Sub) widenInNextPump() {
+	hub := s.Conn.hub
+	hub.post(func(context.Context) { hub.reactions = append(hub.reactions, s.widenByDegrees) })
+}
+
+// promptPatience is how long the widening may keep the prompt from reading a line.
+const promptPatience = 100 * time.Millisecond
 
 // widenByDegrees makes room for one more message for as long as returned ones come, and for all the rest after that.
 // It changes only a full window, since a cancel must not cross a delivery.
 func (s *Sub) widenByDegrees(ctx context.Context) {
-	hub := s.Conn.hub
+	hub, started := s.Conn.hub, time.Now()
 	for s.narrowing.on && s.Active && !s.leaving && s.isWindowFull() {
-		if ctx.Err() != nil {
-			// No further message will come to prompt it.
-			hub.post(func(context.Context) { s.widenSoon() })
-			break
+		if ctx.Err() != nil || hub.options.Interactive && time.Since(started) > promptPatience {
+			s.widenInNextPump() // No further message will come to prompt it.
+			return
 		}
 		asked, window := s.askedWindow(), s.returning.window+1
 		isWide := s.returning.latestWear < guard.Worn || asked > 0 && window >= asked || window > math.MaxUint16
 		if isWide {
 			window = asked
+		} else if s.custody != nil && s.custody.payable() == 1 {
+			break // That acknowledgement makes the room.
 		}
 		s.narrowing.on = !isWide
 		if window != s.returning.window && !s.setWindow(ctx, window) {

@@ -109,9 +109,10 @@ func (s *Sub) takeMore(ctx context.Context) bool {
 }
 
 // mustNotCancel reports whether a cancel could cross a delivery. RabbitMQ would turn that back at once, ahead of those held.
+// Nor may the next single active consumer start before they are back.
 // A rescue needs the cancel all the same, or its copies would be delivered to this very consumer.
 func (s *Sub) mustNotCancel() bool {
-	return s.hasOrderToKeep() && !s.isWindowFull() && len(s.endangered()) == 0
+	return s.hasOrderToKeep() && (!s.isWindowFull() || s.source.SingleActive) && len(s.endangered()) == 0
 }
 
 // abandon acknowledges what is due, and has the consumer end with its channel. What is on its way then goes back behind the rest.

@@ -15,6 +15,7 @@ import (
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/syntax"
 )
@@ -57,13 +58,20 @@ func (c *Conn) QueueType(ctx context.Context, queue string) (broker.QueueType, e
 	return found, err
 }
 
-// addDeclaredLimit asks over AMQP for the delivery limit in a quorum queue's arguments, where the API has not told its limits.
-func (c *Conn) addDeclaredLimit(ctx context.Context, source *guard.Source) {
-	if c.remote == nil || source.Limits != nil || !source.CountsDeliveries() {
+// addArguments asks the broker itself for what matters in a quorum queue's arguments, where the API has not told them.
+func (c *Conn) addArguments(ctx context.Context, source *guard.Source) {
+	if source.Limits != nil || !source.CountsDeliveries() {
 		return
 	}
-	if limit, declared := c.remote.DeclaredDeliveryLimit(ctx, source.Queue); declared {
-		source.DeclaredLimit = &limit
+	switch {
+	case c.remote != nil:
+		arguments := c.remote.QuorumArguments(ctx, source.Queue)
+		source.SingleActive = arguments.Get("x-single-active-consumer") == broker.Bool(true)
+		if limit, declared := arguments.Int("x-delivery-limit"); declared {
+			source.DeclaredLimit = new(int(limit))
+		}
+	case c.stomp != nil && !source.SingleActive:
+		source.SingleActive = c.Target.STOMPEndpoint().HasSingleActiveConsumer(ctx, c.login, source.Queue)
 	}
 }
 
@@ -104,8 +112,9 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 	}
 	s.spares.forget(copied...)
 	s.strike(copied)
-	s.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s",
-		render.Count(len(copied), "message"), s.source.Queue)
+	s.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
+		render.Count(len(copied), "message"), s.source.Queue,
+		phrase.If(s.Conn.stomp != nil, ". Since they went over STOMP, their headers are now text, and include a receipt"))
 }
 
 // endangered returns the messages that need a rescue.
@@ -180,7 +189,10 @@ func (s *Sub) hasRoomInQueue(ctx context.Context, more int) bool {
 }
 
 // ofDelivery are the headers of a MESSAGE that are no part of its message.
-var ofDelivery = []string{"subscription", "destination", "message-id", "ack", "redelivered", "receipt", "CC", guard.DeliveryCount}
+// A SEND is given a content-length again if its body needs one.
+var ofDelivery = []string{
+	"subscription", "destination", "message-id", "ack", "redelivered", "receipt", "content-length", "CC", guard.DeliveryCount,
+}
 
 // sendAgain is publishAgain over STOMP.
 func (s *Sub) sendAgain(ctx context.Context, spares []*spare) (copied []string, _ error) {

@@ -91,6 +91,30 @@ func (e Endpoint) IsAutoDelete(ctx context.Context, login frames.Headers, queue 
 	return false
 }
 
+// HasSingleActiveConsumer reports whether RabbitMQ says that a quorum queue has that argument. It asks as QueueType does.
+// The refusal quotes the first argument that differs, so each that comes earlier is taken over, if the plugin passes it on.
+func (e Endpoint) HasSingleActiveConsumer(ctx context.Context, login frames.Headers, queue string) bool {
+	subscribe := frames.Headers{
+		{Name: "destination", Value: "/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
+		{Name: "x-queue-type", Value: string(broker.Quorum)},
+		{Name: "x-message-ttl", Value: "-1"}, // No queue has that, or can be declared with it.
+	}
+	for {
+		refusal, refused := errors.AsType[*broker.Refusal](e.refusalOf(ctx, login, slices.Clone(subscribe)))
+		if !refused {
+			return false
+		}
+		current, quoted := refusal.Current()
+		switch {
+		case !quoted || subscribe.Has(refusal.Argument):
+			return false
+		case refusal.Argument == "x-single-active-consumer":
+			return current == "true"
+		}
+		subscribe.Set(refusal.Argument, current)
+	}
+}
+
 // refusalOf returns the answer to a SUBSCRIBE that is sure to be refused, or nil if it cannot log in.
 func (e Endpoint) refusalOf(ctx context.Context, login, subscribe frames.Headers) error {
 	p := Probe{New(e, deaf{})}
