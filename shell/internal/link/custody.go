@@ -236,11 +236,10 @@ func (s *Sub) widen(ctx context.Context, k *custody) {
 	}
 	again := k.terms(s.request)
 	again.Headers = slices.DeleteFunc(slices.Clone(again.Headers), func(h frames.Header) bool { return h.Name == "receipt" })
-	unsubscribe := frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
 	s.renewing = true
-	err := c.session.Handle(ctx, gateway.Request{Frame: unsubscribe})
+	err := c.session.Handle(ctx, s.unsubscribeRequest())
 	if err == nil {
 		err = c.session.Handle(ctx, again)
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
@@ -82,6 +83,7 @@ func (s *Sub) widenByDegrees(ctx context.Context) {
 		}
 		s.narrowing.on = !isWide
 		if window != s.returning.window && !s.setWindow(ctx, window) {
+			s.dropConsumer(ctx)
 			s.giveUp("the broker would not go on with it")
 			break
 		}
@@ -93,11 +95,16 @@ func (s *Sub) widenByDegrees(ctx context.Context) {
 	hub.owe(s) // Its acknowledgements have waited, since each would have let in one more message.
 }
 
+// electionPatience is how long a change of window waits for a queue that is without a leader.
+const electionPatience = 30 * time.Second
+
 // setWindow gives a quorum queue's consumer another window, and reports whether it has. The queue keeps a cancelled consumer
 // for as long as it holds messages, so the same one is resumed.
 func (s *Sub) setWindow(ctx context.Context, window int) bool {
 	c := s.Conn
-	ctx, cancel := grace.CleanupContext(ctx)
+	ctx, stop := grace.Extend(ctx)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, electionPatience)
 	defer cancel()
 	if c.stomp == nil && !c.session.Stop(ctx, s.ID) || !c.session.Resume(ctx, s.ID, window) {
 		return false
@@ -113,6 +120,28 @@ func (s *Sub) awaitBatch(ctx context.Context) {
 	_ = s.Conn.Ping(ctx)     // By its answer a small batch has come, which saves the wait for a lull.
 	_ = s.Conn.hub.Pump(ctx) // The hub keeps its fault.
 	s.awaitLull(ctx)
+}
+
+// dropConsumer ends a consumer that a failed change of window has left in an unknown state.
+// It would otherwise keep its messages from everyone, and might be sent more.
+func (s *Sub) dropConsumer(ctx context.Context) {
+	c := s.Conn
+	if !s.Active || !c.IsOpen() {
+		return
+	}
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	s.returning.showNoMore()
+	if c.stomp == nil {
+		c.session.Abandon(ctx, s.ID)
+	}
+	s.renewing = true                                 // The caller reports its end.
+	_ = c.session.Handle(ctx, s.unsubscribeRequest()) // Failing that, it ends with the connection.
+	s.renewing = false
+}
+
+func (s *Sub) unsubscribeRequest() gateway.Request {
+	return gateway.Request{Frame: frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}}
 }
 
 // giveUp ends a subscription whose consumer could not be started again, unless its end has been reported already.
