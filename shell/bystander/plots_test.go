@@ -47,6 +47,18 @@ func (w *world) addLastDeliveries(dice) {
 	})
 }
 
+// joining returns the plot of one more queue behind an exchange.
+func joining(exchange string) plot {
+	return func(a *author) []step {
+		fits := func(s step) bool { return s.subject() == exchange }
+		join := a.drawSuch(pick(a.dice, "subscribe", "tap"), fits)
+		if a.asCommand {
+			return []step{join}
+		}
+		return []step{join, a.draw("sleep")}
+	}
+}
+
 // drawSuch draws steps of a command until one fits.
 func (a *author) drawSuch(command string, fits func(step) bool) step {
 	for range 10_000 {

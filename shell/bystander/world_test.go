@@ -244,6 +244,7 @@ func (w *world) addAlternate(d dice) {
 func (w *world) addHashing(dice) {
 	exchange := w.exchange("x-consistent-hash", false, nil)
 	w.hashing = append(w.hashing, exchange)
+	w.plots = append(w.plots, joining(exchange))
 	shards := []*queue{w.add(&queue{backlog: 3}), w.add(&queue{backlog: 3})}
 	for _, q := range shards {
 		w.bind(exchange, q, "1")
