@@ -268,7 +268,7 @@ func (j *judge) checkContents(q *queue) {
 			j.fault("%s has gained %s", q.name, d.Body)
 		case !belongs, j.holdsCopies(q):
 			continue
-		case !m.isUnchanged(d):
+		case !m.isUnchanged(d) && !j.isRescuedOverSTOMP(m, d):
 			j.fault("%s in %s has changed: %+v", m.mark(), q.name, d)
 		case d.Redelivered && j.visit.readOnly:
 			j.fault("%s in %s has been delivered under --read-only", m.mark(), q.name)
@@ -315,6 +315,21 @@ func (m message) isUnchanged(d amqp.Delivery) bool {
 	}
 	maps.DeleteFunc(got.Headers, func(name string, _ any) bool { return strings.HasPrefix(name, "x-") }) // The broker adds those.
 	return reflect.DeepEqual(got, m.publishing())
+}
+
+// isRescuedOverSTOMP reports whether a delivery is the copy of a message that had no delivery left, as near as STOMP can make one.
+func (j *judge) isRescuedOverSTOMP(m message, d amqp.Delivery) bool {
+	if _, hasReceipt := d.Headers["receipt"]; !hasReceipt || !strings.Contains(j.visit.output, "their headers are now text") {
+		return false
+	}
+	d.Headers = maps.Clone(d.Headers)
+	delete(d.Headers, "receipt")
+	for name, original := range m.publishing().Headers {
+		if d.Headers[name] == fmt.Sprint(original) {
+			d.Headers[name] = original
+		}
+	}
+	return m.isUnchanged(d)
 }
 
 func (j *judge) checkExchange(name string) {

@@ -26,7 +26,7 @@ type words struct {
 	unbound []binding
 	// blind holds what a subscription names that cannot see the broker. It is a consumer like any other.
 	blind []string
-	// expected counts the messages that expectations may use up without showing them.
+	// expected counts the messages that expectations and acks may use up without showing them.
 	expected int
 	// fed holds the queues and exchanges that steps give more messages, for which a full queue may drop its oldest, as its owner chose.
 	fed []string
@@ -94,6 +94,10 @@ func wordsOf(v *visit) (w words) {
 			}
 		case "ack":
 			settles = true
+			// Under ack:client it covers all up to the number that it names, even where nothing is shown.
+			if upTo, err := strconv.Atoi(s.words[len(s.words)-1]); err == nil {
+				w.expected += upTo
+			}
 		case "nack":
 			w.givesBack = true
 			settles = settles || s.has("--no-requeue")

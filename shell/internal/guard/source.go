@@ -49,6 +49,9 @@ func (s Source) CountsDeliveries() bool {
 	return s.Type == broker.Quorum
 }
 
+// AllowsNoReturn reports whether the delivery limit is seen to be zero, so that every delivery is the last.
+func (s Source) AllowsNoReturn() bool { return s.CountsDeliveries() && s.highestLimit() == 0 }
+
 // Wear is how near a message is to its queue's delivery limit.
 type Wear int
 

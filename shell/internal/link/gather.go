@@ -59,13 +59,13 @@ func (l *listener) gathers(s *Sub, wear guard.Wear) bool {
 }
 
 // gather puts off the showing of a message until pump ends.
-func (l *listener) gather(s *Sub, f *frames.Frame, wear guard.Wear, show func()) {
+func (l *listener) gather(s *Sub, f *frames.Frame, show func()) {
 	if s.gathering.shows == nil {
 		l.gatherers = append(l.gatherers, s)
 	}
 	f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
 	s.gathering.shows = append(s.gathering.shows, show)
-	s.gathering.ended = wear < guard.Worn
+	s.gathering.ended = f.Headers.Get("redelivered") != "true"
 	l.gatheredCount++
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"stompsh/frames"
+	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
@@ -55,7 +57,18 @@ func (c *Conn) letGo(ctx context.Context) {
 	}
 	for _, s := range c.Subs() {
 		s.letGo(ctx, true)
+		if s.Active && s.source.AllowsNoReturn() && c.stomp != nil && !c.stomp.CanStop() {
+			s.unsubscribeQuietly(ctx)
+		}
 	}
+}
+
+// unsubscribeQuietly ends a subscription ahead of its connection, so that the messages which are on their way still reach the disk.
+func (s *Sub) unsubscribeQuietly(ctx context.Context) {
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	unsubscribe := frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}
+	_ = s.Conn.session.Handle(ctx, gateway.Request{Frame: unsubscribe}) // It ends with the connection in any case.
 }
 
 // unbind cuts off a private queue that is about to be deleted. RabbitMQ would otherwise nack the publishes

@@ -89,7 +89,7 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	}
 	sub.widenSoon()
 	if l.gathers(sub, wear) {
-		l.gather(sub, &m.Frame, wear, func() { c.show(sub, m, id, wear) })
+		l.gather(sub, &m.Frame, func() { c.show(sub, m, id, wear) })
 		return
 	}
 	c.show(sub, m, id, wear)

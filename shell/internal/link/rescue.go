@@ -96,7 +96,8 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 	s.checkSpares(ctx)
 	s.spares.sync()
 	endangered := s.endangered()
-	if len(endangered) == 0 {
+	// If the deliveries go on, the copies come to this very subscription, and spend a delivery. Those with none to spend stay in the file.
+	if len(endangered) == 0 || !stopped && s.source.AllowsNoReturn() {
 		return
 	}
 	copied, err := s.publishAgain(ctx, endangered)
