@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 )
 
@@ -57,7 +58,7 @@ func TestWhatAReadyMessageCosts(t *testing.T) {
 	const count, queues, allowance = 10_000, 4, 300
 	publishers := map[string]func(s *gateway.Server, exchange, key, body string){
 		"STOMP": func(s *gateway.Server, exchange, key, body string) {
-			c, frame := dialSTOMP(t, s, login), "SEND\ndestination:"+gateway.Destination(exchange, key)+"\n\n"+body+"\x00"
+			c, frame := dialSTOMP(t, s, login), "SEND\ndestination:"+adapter.Destination(exchange, key)+"\n\n"+body+"\x00"
 			must(io.WriteString(c.Conn, strings.Repeat(frame, count)+"DISCONNECT\nreceipt:r\n\n\x00"))
 			c.hears("RECEIPT")
 		},

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"stompsh/gateway"
+	"stompsh/gateway/formats/definitions"
 )
 
 // FuzzDefinitions checks that what is read can be written and read back the same, and that importing it ends.
@@ -16,16 +17,16 @@ func FuzzDefinitions(f *testing.F) {
 "policies":[{"vhost":"v","name":"p","pattern":"^(?!x)","definition":{"max-length":3}}],
 "parameters":[{"vhost":"v","component":"operator_policy","name":"o","value":{"pattern":"q","apply-to":"queues","priority":0,"definition":{"expires":9}}}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		all, err := gateway.ParseDefinitions(text)
+		all, err := definitions.Parse(text)
 		if err != nil {
 			return
 		}
-		once := must(gateway.FormatDefinitions(must(gateway.ParseDefinitions(must(gateway.FormatDefinitions(all))))))
-		if twice := must(gateway.FormatDefinitions(must(gateway.ParseDefinitions(once)))); !bytes.Equal(once, twice) {
+		once := must(definitions.Format(must(definitions.Parse(must(definitions.Format(all))))))
+		if twice := must(definitions.Format(must(definitions.Parse(once)))); !bytes.Equal(once, twice) {
 			t.Fatalf("%s\nbecame\n%s", once, twice)
 		}
-		vhost := newEngine(t, gateway.EngineOptions{StopClock: true}).Vhost("/")
+		vhost := newEngine(t, gateway.EngineOptions{StopClock: true}).View("/")
 		_, _ = vhost.Import(t.Context(), all) // it may refuse
-		must(gateway.FormatDefinitions(must(vhost.Export(t.Context(), true))))
+		must(definitions.Format(must(vhost.Export(t.Context(), true))))
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 )
 
 // limitFiles limits the size of this process's files, which is what a full disk looks like to it.
@@ -57,10 +58,10 @@ func TestAFullDiskLosesNoConfirmedMessage(t *testing.T) {
 	}
 	_, queueErr := c.DeclareQueue(ctx, broker.Queue{Name: "unstored", Durable: true})
 	_, exchangeErr := c.DeclareExchange(ctx, broker.Exchange{Name: "unstored", Type: broker.Topic, Durable: true})
-	_, vhostErr := engine.Vhost("/").DeclareVhost(ctx, broker.Vhost{Name: "unstored"})
+	_, vhostErr := engine.View("/").DeclareVhost(ctx, broker.Vhost{Name: "unstored"})
 	for _, err := range []error{
 		queueErr, exchangeErr, vhostErr, c.Bind(ctx, broker.Binding{Source: "amq.topic", Destination: "dead"}),
-		engine.Vhost("/").SetPolicy(ctx, broker.Policy{Name: "unstored", Definition: broker.Table{{Name: "max-length", Value: broker.Int(0)}}}),
+		engine.View("/").SetPolicy(ctx, broker.Policy{Name: "unstored", Definition: broker.Table{{Name: "max-length", Value: broker.Int(0)}}}),
 	} {
 		if broker.CodeOf(err) != broker.ResourceError {
 			t.Errorf("a declare that cannot be stored gave %v", err)
@@ -69,11 +70,11 @@ func TestAFullDiskLosesNoConfirmedMessage(t *testing.T) {
 	limitFiles(t, 1<<62)
 	check(t, engine.Close())
 
-	vhost := newEngine(t, options).Vhost("/")
+	vhost := newEngine(t, options).View("/")
 	if dead := must(vhost.Queue(ctx, "dead")).Ready; !dead.Is(3) {
 		t.Errorf("%v of 3 messages reached the dead-letter queue", dead)
 	}
-	if text := must(gateway.FormatDefinitions(must(vhost.Export(ctx, true)))); bytes.Contains(text, []byte("unstored")) || bytes.Contains(text, []byte("amq.topic")) {
+	if text := must(definitions.Format(must(vhost.Export(ctx, true)))); bytes.Contains(text, []byte("unstored")) || bytes.Contains(text, []byte("amq.topic")) {
 		t.Errorf("a refused declare took effect:\n%s", text)
 	}
 }

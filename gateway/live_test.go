@@ -7,8 +7,8 @@ import (
 	"os"
 	"testing"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/amqpclient"
 )
 
 // live returns the address of a broker that .ci/with-brokers has started. A missing one is a failure.
@@ -21,7 +21,9 @@ func live(t *testing.T, name string) *url.URL {
 	return must(url.Parse(value))
 }
 
-func rabbitMQ(t *testing.T) broker.Broker { return gateway.Live(live(t, "AMQP").Host, guest, nil) }
+func rabbitMQ(t *testing.T) broker.Broker {
+	return amqpclient.Broker{Address: live(t, "AMQP").Host, Login: guest}
+}
 
 func TestLiveContract(t *testing.T) {
 	for name, clause := range contract {

@@ -9,6 +9,8 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
+	"stompsh/gateway/transports/apiclient"
 )
 
 const shovelFile = `{"queues":[{"vhost":"/","name":"q"}],` +
@@ -33,10 +35,10 @@ func TestTheAPIRefusesWhatItWillNotRun(t *testing.T) {
 }
 
 func TestImportLeavesAShovelOutWithARemark(t *testing.T) {
-	api := gateway.NewAPI(servedEngine(t).HTTPURL(), broker.Login{User: "guest", Password: "guest"}, nil)
+	api := apiclient.New(servedEngine(t).HTTPURL(), broker.Login{User: "guest", Password: "guest"}, nil)
 	defer api.Close()
-	for _, admin := range []broker.Admin{newEngine(t, gateway.EngineOptions{}).Vhost("/"), api} {
-		all := must(gateway.ParseDefinitions([]byte(shovelFile)))
+	for _, admin := range []broker.Admin{newEngine(t, gateway.EngineOptions{}).View("/"), api} {
+		all := must(definitions.Parse([]byte(shovelFile)))
 		all[0].Limits = broker.UsageLimits{broker.MaxQueues: 1}
 		remarks := must(admin.Import(t.Context(), all))
 		if fmt.Sprint(remarks) != "[shovel 's' was left out: runtime parameters are not imported]" {
@@ -60,7 +62,7 @@ func TestExportSaysWhenParametersAreUnknown(t *testing.T) {
 	} {
 		mustCall(t, base, `guest PUT users/ann {"password":"ann","tags":"`+tag+`"}
 			guest PUT permissions/%2F/ann {"configure":"","write":"","read":""}`)
-		api := gateway.NewAPI(base, broker.Login{User: "ann", Password: "ann"}, nil)
+		api := apiclient.New(base, broker.Login{User: "ann", Password: "ann"}, nil)
 		d := must(api.Export(t.Context(), true))[0]
 		api.Close()
 		if got := fmt.Sprint(d.Parameters) + d.ParametersUnknown; got != want || d.Limits[broker.MaxQueues] != 4 {

@@ -17,6 +17,8 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/server"
+	"stompsh/gateway/transports/amqpclient"
 )
 
 var guest = broker.Login{User: "guest", Password: "guest"}
@@ -30,7 +32,7 @@ func serve(t *testing.T, b broker.Broker, options gateway.ServeOptions) *gateway
 }
 
 func overAMQP(s *gateway.Server) broker.Broker {
-	return gateway.Live(must(url.Parse(s.AMQPURL())).Host, guest, nil)
+	return amqpclient.Broker{Address: must(url.Parse(s.AMQPURL())).Host, Login: guest}
 }
 
 func TestContractOverAMQP(t *testing.T) {
@@ -89,7 +91,7 @@ func TestSTOMPAlwaysSaysWhyItCloses(t *testing.T) {
 
 func TestGuards(t *testing.T) {
 	e := newEngine(t, gateway.EngineOptions{MaxBody: 10})
-	if _, err := gateway.Serve(e, gateway.ServeOptions{STOMP: "0.0.0.0:0"}); !errors.Is(err, gateway.ErrNeedsLogin) {
+	if _, err := gateway.Serve(e, gateway.ServeOptions{STOMP: "0.0.0.0:0"}); !errors.Is(err, server.ErrNeedsLogin) {
 		t.Errorf("an open address without a login gave %v", err)
 	}
 	dialSTOMP(t, serve(t, e, gateway.ServeOptions{LoginTimeout: time.Millisecond}), "").hears("no login came")

@@ -13,6 +13,8 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
+	"stompsh/gateway/transports/socket"
 )
 
 // mustCall makes calls of the API, one a line, that must all succeed. It returns the last one's body as JSON.
@@ -87,7 +89,7 @@ func TestUsageLimitsRefuseAMQPClients(t *testing.T) {
 // connectLimited returns the body of the answer to a STOMP CONNECT, which is empty if it is let in.
 func connectLimited(t *testing.T, server *gateway.Server) string {
 	t.Helper()
-	conn := must(gateway.Dial(t.Context(), must(url.Parse(server.STOMPURL())).Host, "", nil))
+	conn := must(socket.Dial(t.Context(), must(url.Parse(server.STOMPURL())).Host, nil))
 	t.Cleanup(func() { _ = conn.Close() })
 	must(io.WriteString(conn, "CONNECT\naccept-version:1.2\nhost:limited\nlogin:limited\npasscode:limited\n\n\x00"))
 	return strings.TrimSpace(string(must(frames.NewReader(conn).Read()).Body))
@@ -120,9 +122,9 @@ func TestUsageLimitsCountEveryProtocolButNotTheEnginesOwnShell(t *testing.T) {
 }
 
 func TestImportKeepsToTheQueueLimit(t *testing.T) {
-	vhost := newEngine(t, gateway.EngineOptions{}).Vhost("/")
+	vhost := newEngine(t, gateway.EngineOptions{}).View("/")
 	load := func(text string) ([]string, error) {
-		return vhost.Import(t.Context(), must(gateway.ParseDefinitions([]byte(text))))
+		return vhost.Import(t.Context(), must(definitions.Parse([]byte(text))))
 	}
 	remarks, err := load(`{"queues": [{"name": "a"}, {"name": "b"}],
 		"parameters": [{"component": "vhost-limits", "name": "limits", "value": {"max-queues": 1}}]}`)

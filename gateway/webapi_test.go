@@ -13,6 +13,8 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
+	"stompsh/gateway/transports/apiclient"
 )
 
 // servedEngine starts an engine with AMQP, STOMP and the management API.
@@ -149,7 +151,7 @@ guest GET definitions => 200`)
 }
 
 func TestTheAPIClientBindsToAQueueByDefault(t *testing.T) {
-	api := gateway.NewAPI(servedEngine(t).HTTPURL(), guest, nil)
+	api := apiclient.New(servedEngine(t).HTTPURL(), guest, nil)
 	defer api.Close()
 	must(api.DeclareQueue(t.Context(), broker.Queue{Name: "q"}))
 	b := broker.Binding{Source: "amq.topic", Destination: "q", Key: "k"}
@@ -168,7 +170,7 @@ func TestAPublishIsCheckedWhateverTheUsersHash(t *testing.T) {
 		Users:       []broker.User{{Name: "ann", PasswordHash: "$2a$04$", Hashing: "bcrypt"}},
 		Permissions: []broker.Permission{broker.FullPermission("ann", "/")},
 	}
-	if err := gateway.CheckPublishAs(accounts, "ann", "/", broker.Exchange{Name: "x"}, "k"); err != nil {
+	if err := engine.CheckPublishAs(accounts, "ann", "/", broker.Exchange{Name: "x"}, "k"); err != nil {
 		t.Error(err)
 	}
 }

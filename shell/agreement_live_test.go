@@ -16,6 +16,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
@@ -32,7 +33,7 @@ type ownAccount struct {
 	Messages *int
 }
 
-func askForAccount(t rapid.TB, api *gateway.API, queue string) (account ownAccount) {
+func askForAccount(t rapid.TB, api *apiclient.API, queue string) (account ownAccount) {
 	for deadline := time.Now().Add(time.Minute); account.Messages == nil; time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%s has no statistics", queue)
@@ -99,7 +100,7 @@ func TestLivePoliciesAndLimitsAreTheBrokersOwn(t *testing.T) {
 			defer func() { _ = remote.Close() }()
 
 			// All the vhosts are made first, so that the wait for statistics is paid once.
-			var apis []*gateway.API
+			var apis []*apiclient.API
 			for seed := range 25 {
 				d := rapid.Custom(func(t *rapid.T) *broker.Definitions {
 					d := &broker.Definitions{Policies: drawPolicies(t, broker.Release{})}

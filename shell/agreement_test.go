@@ -11,6 +11,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
@@ -147,14 +148,14 @@ func drawVhost(t *rapid.T, rules broker.Release) *broker.Definitions {
 
 // exportedVhost returns the snapshot that is worked out from a vhost's exported file.
 func exportedVhost(ctx context.Context, t rapid.TB, from broker.Admin, rules broker.Release) *snapshot.Vhost {
-	text := orFatal(gateway.FormatDefinitions(orFatal(from.Export(ctx, false))(t)))(t)
-	return snapshot.FromFile(rules, orFatal(gateway.ParseDefinitionsFile(text))(t), "/").Vhosts[0]
+	text := orFatal(definitions.Format(orFatal(from.Export(ctx, false))(t)))(t)
+	return snapshot.FromFile(rules, orFatal(definitions.ParseContents(text))(t), "/").Vhosts[0]
 }
 
 // testbed is an engine with a random topology, and the three ways to see it.
 type testbed struct {
 	*rapid.T
-	vhost gateway.Vhost
+	vhost broker.Manager
 	conn  broker.Conn
 	// looks are the engine itself, and its listeners. views has their snapshots, and that of the exported file.
 	looks map[string]inspect.Vhost
@@ -165,7 +166,7 @@ func newTestbed(t *rapid.T, name string) *testbed {
 	own := orFatal(target.New(orFatal(target.ParseAddress(name))(t), gateway.EngineOptions{StopClock: true}))(t)
 	t.Cleanup(func() { _ = own.Close() })
 	rules := own.Engine.Release()
-	b := &testbed{T: t, vhost: own.Engine.Vhost("/")}
+	b := &testbed{T: t, vhost: own.Engine.View("/")}
 	if remarks, err := b.vhost.Import(t.Context(), []*broker.Definitions{drawVhost(t, rules)}); err != nil {
 		t.Fatal(err, remarks)
 	}

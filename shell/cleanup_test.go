@@ -16,6 +16,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/amqpclient"
 )
 
 // sharedBroker is a live broker that a test shares with another client.
@@ -33,7 +34,7 @@ func (b sharedBroker) host() string { return b.amqp[strings.LastIndexAny(b.amqp,
 
 // connect opens another client's connection, which lasts until the test ends.
 func (b sharedBroker) connect(t *testing.T, login broker.Login) broker.Conn {
-	conn := orFatal(gateway.Live(b.host(), login, nil).Connect(t.Context(), login, broker.NoWatcher{}))(t)
+	conn := orFatal(amqpclient.Broker{Address: b.host(), Login: login}.Connect(t.Context(), login, broker.NoWatcher{}))(t)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn
 }

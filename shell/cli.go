@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"stompsh/gateway"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/outside"
 	"stompsh/shell/internal/console"
@@ -45,7 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 			"With no command it opens the prompt, or runs piped input as a script.\n\n" +
 			"Exit status: 0 done; 1 an expectation failed; 2 bad usage or syntax; " +
 			"3 the broker was unreachable, or refused a step.",
-		Version:       gateway.Version(),
+		Version:       server.Version(),
 		Args:          a.noSuchCommand,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -251,7 +252,7 @@ func (a *app) versionCommand() *cobra.Command {
 		RunE: a.action(func(context.Context, []string) error {
 			out := a.Printer()
 			out.Emit(event.Version{
-				Version:  gateway.Version(),
+				Version:  server.Version(),
 				Go:       runtime.Version(),
 				Platform: runtime.GOOS + "/" + runtime.GOARCH,
 			})

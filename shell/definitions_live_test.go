@@ -15,6 +15,8 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
+	"stompsh/gateway/transports/apiclient"
 )
 
 func must[T any](value T, err error) T {
@@ -156,7 +158,7 @@ func built(t *testing.T, from broker.Admin) string {
 // attempt is one variant, in a file and a vhost of its own.
 type attempt struct {
 	name, vhost, text, path string
-	api                     *gateway.API
+	api                     *apiclient.API
 }
 
 func eachVariant(t *testing.T, base string, test func(*testing.T, attempt)) {
@@ -169,7 +171,7 @@ func eachVariant(t *testing.T, base string, test func(*testing.T, attempt)) {
 			a := attempt{name: name, vhost: "test-" + rand.Text(), path: filepath.Join(t.TempDir(), "d.json")}
 			a.text = strings.ReplaceAll(all[name], "VHOST", a.vhost)
 			write(t, a.path, a.text)
-			a.api = gateway.NewAPI(base, broker.Login{User: "guest", Password: "guest"}, nil).In(a.vhost)
+			a.api = apiclient.New(base, broker.Login{User: "guest", Password: "guest"}, nil).In(a.vhost)
 			defer a.api.Close()
 			defer func() { _ = a.api.DeleteVhost(t.Context(), a.vhost) }()
 			test(t, a)
@@ -208,12 +210,12 @@ func TestLiveImportAgreesWithRabbitMQ(t *testing.T) {
 		}
 		engine := must(gateway.NewEngine(gateway.EngineOptions{}))
 		defer func() { _ = engine.Close() }()
-		file, err := gateway.ParseDefinitionsFile([]byte(a.text))
+		file, err := definitions.ParseContents([]byte(a.text))
 		if err == nil {
-			_, err = engine.Vhost("/").Import(t.Context(), file.Vhosts)
+			_, err = engine.View("/").Import(t.Context(), file.Vhosts)
 		}
 		if err == nil {
-			err = engine.Gatekeeper().SetAccounts(t.Context(), file.Accounts)
+			err = engine.SetAccounts(t.Context(), file.Accounts)
 		}
 		if (err != nil) != refused {
 			t.Fatalf("RabbitMQ refuses it: %t; the engine: %v", refused, err)
@@ -221,7 +223,7 @@ func TestLiveImportAgreesWithRabbitMQ(t *testing.T) {
 		if refused {
 			return
 		}
-		if ours, theirs := built(t, engine.Vhost(a.vhost)), built(t, a.api); ours != theirs {
+		if ours, theirs := built(t, engine.View(a.vhost)), built(t, a.api); ours != theirs {
 			t.Fatalf("the engine:\n%s\nRabbitMQ:\n%s", ours, theirs)
 		}
 	})
@@ -229,7 +231,7 @@ func TestLiveImportAgreesWithRabbitMQ(t *testing.T) {
 
 func TestLiveDryRunAgreesWithRabbitMQ313(t *testing.T) {
 	eachVariant(t, live(t, "OLD_API"), func(t *testing.T, a attempt) {
-		if _, err := gateway.ParseDefinitionsFile([]byte(a.text)); err != nil {
+		if _, err := definitions.ParseContents([]byte(a.text)); err != nil {
 			t.Skip("a malformed file is never sent, whatever the release")
 		}
 		if a.name == "exchanges: durable absent" || a.name == "exchanges: durable misplaced" {
@@ -254,7 +256,7 @@ func TestLiveDryRunKnowsTheBrokersPlugins(t *testing.T) {
 func TestLiveDiffSeesLimitsShovelsAndPermissions(t *testing.T) {
 	for _, prefix := range []string{"", "OLD_"} {
 		vhost := "test-" + rand.Text()
-		a := attempt{api: gateway.NewAPI(live(t, prefix+"API"), broker.Login{User: "guest", Password: "guest"}, nil)}
+		a := attempt{api: apiclient.New(live(t, prefix+"API"), broker.Login{User: "guest", Password: "guest"}, nil)}
 		defer a.api.Close()
 		defer func() { _ = a.api.DeleteVhost(t.Context(), vhost) }()
 		a.text = strings.ReplaceAll(`{"vhosts": [{"name": "VHOST"}], "queues": [{"vhost": "VHOST", "name": "q"}],

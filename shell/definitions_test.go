@@ -196,7 +196,7 @@ func TestDiffHoldsABrokerOnlyToAFilesSections(t *testing.T) {
 func serveAsViewer(t *testing.T, tag string) (amqp, api string) {
 	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{Vhosts: []string{"shop"}}))(t)
 	t.Cleanup(func() { _ = engine.Close() })
-	noError(t, engine.Gatekeeper().SetAccounts(t.Context(), broker.Accounts{
+	noError(t, engine.SetAccounts(t.Context(), broker.Accounts{
 		Users:       []broker.User{broker.User{Name: "viewer", Tags: broker.Tags{tag}}.WithPassword("pw")},
 		Permissions: []broker.Permission{broker.FullPermission("viewer", "/")},
 	}))

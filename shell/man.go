@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"stompsh/gateway"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/help"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/phrase"
@@ -64,7 +64,7 @@ func (r *roff) flags(set *pflag.FlagSet) {
 // manPage is made of the command line's ways to run, the command table and the help topics.
 func manPage(root *cobra.Command, table *interp.Table) string {
 	r := &roff{}
-	fmt.Fprintf(&r.Builder, ".TH STOMPSH 1 \"\" \"stompsh %s\"\n.ad l\n", gateway.Version())
+	fmt.Fprintf(&r.Builder, ".TH STOMPSH 1 \"\" \"stompsh %s\"\n.ad l\n", server.Version())
 	fmt.Fprintf(&r.Builder, ".SH NAME\nstompsh \\- %s\n", root.Short)
 	r.put(".SH SYNOPSIS", "stompsh [COMMAND …] [FLAGS]")
 	r.put(".SH DESCRIPTION", root.Long)

@@ -80,3 +80,9 @@ type Link struct {
 	From Resource `json:"from"`
 	To   Resource `json:"to"`
 }
+
+// Manager is an administrator's view of one vhost.
+type Manager interface {
+	Admin
+	Operator
+}

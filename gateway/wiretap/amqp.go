@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"stompsh/gateway/internal/amqpwire"
+	"stompsh/gateway/formats/amqpwire"
 )
 
 // maxChannels limits the channels of one connection that have carried messages and are still open.

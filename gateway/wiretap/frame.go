@@ -6,7 +6,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/amqpwire"
+	"stompsh/gateway/formats/amqpwire"
 )
 
 // The names of what is neither a STOMP frame nor an AMQP method.

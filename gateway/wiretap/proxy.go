@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"stompsh/gateway/internal/socket"
+	"stompsh/gateway/transports/socket"
 )
 
 const (

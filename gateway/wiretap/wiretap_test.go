@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/gateway/internal/amqpwire"
+	"stompsh/gateway/formats/amqpwire"
 )
 
 // transcript is a Sink that writes a line for all that it is told.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/inbox"
 	"stompsh/shell/internal/link"
@@ -57,7 +57,7 @@ func (a Advisor) LastSend(ctx context.Context, subs []*link.Sub) (lines []string
 	if conn == nil {
 		return nil, false
 	}
-	m, err := gateway.MessageOf(sent)
+	m, err := adapter.MessageOf(sent)
 	if err != nil {
 		return nil, false // It was for a broker with destinations of its own.
 	}
@@ -68,7 +68,7 @@ func (a Advisor) LastSend(ctx context.Context, subs []*link.Sub) (lines []string
 		return nil, false
 	}
 	partial := explanation.Partial
-	head := "the last send was to " + gateway.Destination(m.Exchange, m.RoutingKey)
+	head := "the last send was to " + adapter.Destination(m.Exchange, m.RoutingKey)
 	reached := explanation.Queues
 	hint := a.wrongExchange(m)
 	if len(reached) == 0 && !partial || hint != nil || passesBy(ctx, m, reached, subs) {

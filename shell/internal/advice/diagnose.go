@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/link"
@@ -32,7 +32,7 @@ type Advisor struct {
 	Conn *link.Conn
 	Hub  interface {
 		Conns() []*link.Conn
-		LastSend() (gateway.Request, *link.Conn)
+		LastSend() (adapter.Request, *link.Conn)
 	}
 }
 
@@ -59,7 +59,7 @@ func (a Advisor) Diagnose(ctx context.Context, err error, attempt Attempt) error
 	defer cancel()
 
 	var lines []string
-	declare, implied := errors.AsType[*gateway.DeclareError](err)
+	declare, implied := errors.AsType[*adapter.DeclareError](err)
 	if implied {
 		attempt.Arguments = declare.Queue.Arguments
 		lines = append(lines, "the destination declares its queue: "+render.Declaration(declare.Queue))
@@ -69,7 +69,7 @@ func (a Advisor) Diagnose(ctx context.Context, err error, attempt Attempt) error
 		if !implied {
 			lines = append(lines, "the destination declares its queue, with the frame's headers as arguments")
 		}
-		lines = append(lines, "to use the queue as it stands, write /amq"+gateway.Destination("",
+		lines = append(lines, "to use the queue as it stands, write /amq"+adapter.Destination("",
 			refusal.Resource.Name))
 	}
 	if queueDiffers && !refusal.ShowsTypes {

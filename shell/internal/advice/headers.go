@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/spelling"
 )
 
 // queueHeaders describe the queue that a SEND or SUBSCRIBE declares.
-var queueHeaders = slices.Concat([]string{"durable", "auto-delete", "exclusive"}, gateway.QueueHeaders())
+var queueHeaders = slices.Concat([]string{"durable", "auto-delete", "exclusive"}, adapter.QueueHeaders)
 
 // KnownHeaders are those that mean something in each frame, for completion and for spotting typos.
 var KnownHeaders = map[frames.Command][]string{

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/render"
@@ -56,7 +56,7 @@ func (a Advisor) wrongExchange(m *broker.Message) []string {
 			}
 			if key, named := strings.CutPrefix(b.Key, m.Exchange+"."); named {
 				line := fmt.Sprintf("%s is bound to amq.topic by %s; for the exchange %s, subscribe to %s",
-					s.ID, b.Key, m.Exchange, gateway.Destination(m.Exchange, key))
+					s.ID, b.Key, m.Exchange, adapter.Destination(m.Exchange, key))
 				return []string{line}
 			}
 		}

@@ -86,7 +86,7 @@ func New(t *target.Target, secrets *secret.Masker) *Board {
 
 // Show changes to another engine, as when a lesson starts afresh. Pages forget the old one, whose messages had the same numbers.
 func (b *Board) Show(t *target.Target) {
-	t.Engine.Movements("/") // This starts the sampling, so that what is sent before the next look is not missed.
+	t.Engine.View("/").Movements() // This starts the sampling, so that what is sent before the next look is not missed.
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.target.Store(t)
@@ -156,7 +156,7 @@ func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
 		interval := liveRefresh
 		if t.Engine != nil {
 			interval = engineRefresh
-			seen, partial = t.Engine.Movements(vhost)
+			seen, partial = t.Engine.View(vhost).Movements()
 			if partial && p.scene == nil {
 				// Nobody was watching. The sample filled up when the last viewer left, so these are not the last messages.
 				seen, partial = nil, false

@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/commands/commandtest"
 )
@@ -31,7 +31,7 @@ func askForState(t *testing.T, b *board.Board, query string) (got answer, size i
 	t.Helper()
 	response := httptest.NewRecorder()
 	request := httptest.NewRequest(http.MethodGet, "/board/state?"+query, nil)
-	b.Pages("")(response, request, gateway.Visitor{Tags: broker.Tags{broker.Administrator}})
+	b.Pages("")(response, request, server.Visitor{Tags: broker.Tags{broker.Administrator}})
 	if err := json.Unmarshal(response.Body.Bytes(), &got); err != nil {
 		t.Fatalf("%v: %.200s", err, response.Body)
 	}

@@ -15,8 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/server"
+	"stompsh/gateway/transports/socket"
 	"stompsh/shell/internal/class"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/secret"
@@ -47,8 +48,8 @@ type visit struct {
 }
 
 // Pages returns the board as the pages of an engine's listener. owner is the listener's own login, if it has one.
-func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, gateway.Visitor) {
-	return func(w http.ResponseWriter, r *http.Request, who gateway.Visitor) {
+func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, server.Visitor) {
+	return func(w http.ResponseWriter, r *http.Request, who server.Visitor) {
 		v := &visit{Board: b, Request: r, writer: w, name: who.Name, vhosts: who.Vhosts}
 		if who.Name != owner {
 			v.login.User, v.login.Password, _ = r.BasicAuth()
@@ -56,7 +57,7 @@ func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, gat
 		if who.Tags.Grant(broker.Administrator) {
 			v.seeAll()
 		} else {
-			accounts, _ := b.target.Load().Engine.Gatekeeper().Accounts(r.Context()) // The engine always has them.
+			accounts, _ := b.target.Load().Engine.Accounts(r.Context()) // The engine always has them.
 			for _, p := range accounts.Permissions {
 				if p.User == who.Name && p.Read == ".*" {
 					v.readable = append(v.readable, p.Vhost)
@@ -70,7 +71,7 @@ func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, gat
 func (v *visit) seeAll() {
 	v.isOwner = true
 	if t := v.target.Load(); t.Engine != nil {
-		all, _ := t.Engine.Vhost("").Vhosts(v.Context()) // The engine always has them.
+		all, _ := t.Engine.View("").Vhosts(v.Context()) // The engine always has them.
 		v.vhosts = nil
 		for _, each := range all {
 			v.vhosts = append(v.vhosts, each.Name)
@@ -81,8 +82,8 @@ func (v *visit) seeAll() {
 
 // Listen serves the board on loopback, to whoever has the URL that it returns. address is a port, or host:port.
 func (b *Board) Listen(address, vhost string) (url string, stop func() error, _ error) {
-	l, err := gateway.ListenOnLoopback(address)
-	if errors.Is(err, gateway.ErrNotLoopback) {
+	l, err := socket.ListenOnLoopback(address)
+	if errors.Is(err, socket.ErrNotLoopback) {
 		return "", nil, fail.Usage("the board needs a port, or an address on loopback; listen --http serves it to other machines")
 	}
 	if err != nil {

@@ -3,7 +3,7 @@ package board
 import (
 	"bytes"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/class"
 	"stompsh/shell/internal/event"
@@ -82,12 +82,12 @@ func (o *observer) Event(e event.Event) {
 	switch e := e.(type) {
 	case event.Sent:
 		request, conn := o.hub.LastSend()
-		if m, err := gateway.MessageOf(request); err == nil && conn != nil {
+		if m, err := adapter.MessageOf(request); err == nil && conn != nil {
 			o.sawOn(conn, m, broker.Movement{Kind: broker.MovePublished, Client: e.Connection})
 		}
 	case event.Message:
 		if conn := o.hub.Find(e.Connection); conn != nil && !e.Full {
-			o.sawOn(conn, sourceOf(e), broker.Movement{Kind: broker.MoveDelivered, Consumer: gateway.ConsumerTag(e.Subscription)})
+			o.sawOn(conn, sourceOf(e), broker.Movement{Kind: broker.MoveDelivered, Consumer: adapter.ConsumerTag(e.Subscription)})
 		}
 	case event.Frame:
 		o.sawFrame(e)
@@ -108,7 +108,7 @@ func (o *observer) sawFrame(f event.Frame) {
 	case "SEND", "basic.publish":
 		m.Kind = broker.MovePublished
 	case "MESSAGE":
-		m.Consumer = gateway.ConsumerTag(f.Content.Frame.Headers.Get("subscription"))
+		m.Consumer = adapter.ConsumerTag(f.Content.Frame.Headers.Get("subscription"))
 	case "basic.deliver":
 		m.Consumer, _ = f.Fields.Text("consumer-tag")
 	default:

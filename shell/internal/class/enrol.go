@@ -58,7 +58,7 @@ func (r *Roster) Enrol(name, password string, accepted bool) error {
 
 // isShared reports whether a student's password is another's too.
 func (r *Roster) isShared(name, password string) bool {
-	accounts, _ := r.engine.Gatekeeper().Accounts(context.Background()) // The engine always has them.
+	accounts, _ := r.engine.Accounts(context.Background()) // The engine always has them.
 	var sharers []string
 	for _, user := range studentsIn(accounts) {
 		if user.HasPassword(password) {
@@ -76,7 +76,7 @@ func (r *Roster) claim(name, password string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	ctx := context.Background()
-	keeper := r.engine.Gatekeeper()
+	keeper := r.engine
 	accounts, _ := keeper.Accounts(ctx) // The engine always has them.
 	if at := slices.IndexFunc(accounts.Users, func(u broker.User) bool { return u.Name == name }); at >= 0 {
 		user := accounts.Users[at]
@@ -95,7 +95,7 @@ func (r *Roster) claim(name, password string) error {
 	if len(r.students) >= maxStudents {
 		return broker.Refuse(broker.AccessRefused, "Access refused: the class is full, with %d students", maxStudents)
 	}
-	if created, err := r.engine.Vhost(name).DeclareVhost(ctx, broker.Vhost{Name: name}); err != nil || !created {
+	if created, err := r.engine.View(name).DeclareVhost(ctx, broker.Vhost{Name: name}); err != nil || !created {
 		return errTaken(name)
 	}
 	r.students[name] = student{}

@@ -24,7 +24,7 @@ func inheritedPasswords(ctx context.Context, engine *gateway.Engine) (broker.Tab
 			return stored, nil
 		}
 	}
-	accounts, err := engine.Gatekeeper().Accounts(ctx)
+	accounts, err := engine.Accounts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func inheritedPasswords(ctx context.Context, engine *gateway.Engine) (broker.Tab
 	for _, user := range studentsIn(accounts) {
 		inherited = inherited.With(user.Name, fingerprint(user))
 	}
-	return inherited, engine.SetGlobalParameter(broker.Parameter{Name: inheritedParameter, Value: inherited})
+	return inherited, engine.SetGlobalParameters(broker.Parameter{Name: inheritedParameter, Value: inherited})
 }
 
 // fingerprint changes whenever a user's password is set, since each hash has a new salt. It does not give the hash away.
@@ -56,6 +56,6 @@ func (r *Roster) isInherited(name string) bool {
 	if stored == nil {
 		return false
 	}
-	accounts, _ := r.engine.Gatekeeper().Accounts(context.Background()) // The engine always has them.
+	accounts, _ := r.engine.Accounts(context.Background()) // The engine always has them.
 	return slices.ContainsFunc(accounts.Users, func(user broker.User) bool { return user.Name == name && stored == fingerprint(user) })
 }

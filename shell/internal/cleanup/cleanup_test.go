@@ -9,6 +9,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inspect"
@@ -79,24 +80,24 @@ func newFixture(t *testing.T, withAPI bool) *fixture {
 	must(f.conn.DeclareQueue(ctx, durable("old")))
 	must(f.conn.DeclareExchange(ctx, topic("old")))
 	check(f.conn.Bind(ctx, binding("old", "old", "old")))
-	check(f.engine.Vhost("/").SetPolicy(ctx, policy("old", 1)))
+	check(f.engine.View("/").SetPolicy(ctx, policy("old", 1)))
 	f.before = f.contents(ctx)
 	f.record = New(NewAuthorship(), func(_ context.Context, vhost string) broker.Admin {
 		if !withAPI {
 			return nil
 		}
-		return f.engine.Vhost(vhost)
+		return f.engine.View(vhost)
 	})
 	f.tracker = f.record.Tracker("/", nil)
 	f.topology = f.tracker.Topology(f.conn)
-	f.admin = f.tracker.Admin(f.engine.Vhost("/"))
+	f.admin = f.tracker.Admin(f.engine.View("/"))
 	return f
 }
 
 // contents describes everything on the broker, in sorted lines.
 func (f *fixture) contents(ctx context.Context) []string {
 	var lines []string
-	for _, d := range must(f.engine.Vhost("/").Export(ctx, true)) {
+	for _, d := range must(f.engine.View("/").Export(ctx, true)) {
 		lines = append(lines, "vhost "+d.Vhost.Name)
 		for name, limit := range d.Limits {
 			lines = append(lines, fmt.Sprintf("limit %s %d", name, limit))
@@ -135,9 +136,9 @@ func (s site) AMQP(context.Context) (broker.Conn, error)         { return s.conn
 func (s site) Remote(context.Context) (broker.Remote, error) {
 	return s.conn.(broker.Remote), s.refusal
 }
-func (s site) Admin(context.Context) (broker.Admin, error) { return s.engine.Vhost(s.vhost), nil }
+func (s site) Admin(context.Context) (broker.Admin, error) { return s.engine.View(s.vhost), nil }
 func (s site) Gatekeeper(context.Context) (broker.Gatekeeper, error) {
-	return s.engine.Gatekeeper(), nil
+	return s.engine, nil
 }
 func (site) HangUp(context.Context)              {}
 func (site) OwnConsumers() []broker.ConsumerInfo { return nil }
@@ -154,13 +155,13 @@ func (f *fixture) undo(ctx context.Context) (notes []string) {
 
 // frame tells the tracker of a frame, and then declares what a STOMP broker would declare for it.
 func (f *fixture) frame(ctx context.Context, command frames.Command, destination string, headers ...frames.Header) {
-	r := gateway.Request{Frame: frames.Frame{Command: command, Headers: headers}}
+	r := adapter.Request{Frame: frames.Frame{Command: command, Headers: headers}}
 	r.Headers.Add("destination", destination)
 	if command == frames.Subscribe {
 		r.Headers.Add("id", "s")
 	}
 	f.tracker.BeforeFrame(ctx, r)
-	plan := must(gateway.Plan(r))
+	plan := must(adapter.Plan(r))
 	if !plan.Declared || plan.Queue.Name == "" {
 		return
 	}
@@ -279,7 +280,7 @@ func TestAFailedUndoIsNotARefusal(t *testing.T) {
 
 func TestAVhostThatWasThereIsKeptThoughItIsDeclaredAgain(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t, true)
-	must(f.engine.Vhost("/").DeclareVhost(ctx, broker.Vhost{Name: "theirs"}))
+	must(f.engine.View("/").DeclareVhost(ctx, broker.Vhost{Name: "theirs"}))
 	before := f.contents(ctx)
 	check(f.admin.DeleteVhost(ctx, "theirs"))
 	must(f.admin.DeclareVhost(ctx, broker.Vhost{Name: "theirs"}))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/target"
 )
 
@@ -49,7 +49,7 @@ func (u *undoing) judgeClients(ctx context.Context, name string) (string, error)
 	}
 	why, err := u.patiently(ctx, judge)
 	// A new queue's first figures can take two rounds.
-	isAwaited := func(c broker.Count) bool { return !c.Known() && c.Why() != gateway.NoStatistics }
+	isAwaited := func(c broker.Count) bool { return !c.Known() && c.Why() != apiclient.NoStatistics }
 	awaitsFigure := func() bool {
 		// Without AMQP a stream cannot be read, and is judged by its depth.
 		needsDepth := q.Type == broker.Stream && !u.guard.Vhost.Target.Can(target.AMQP)

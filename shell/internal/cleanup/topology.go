@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
@@ -141,14 +141,14 @@ func (f *Footprint) beforeBinding(ctx context.Context, b broker.Binding) (record
 }
 
 // BeforeFrame records what a STOMP broker is about to declare or publish for a SEND or SUBSCRIBE.
-func (t *Tracker) BeforeFrame(ctx context.Context, r gateway.Request) {
+func (t *Tracker) BeforeFrame(ctx context.Context, r adapter.Request) {
 	if r.Command != frames.Send && r.Command != frames.Subscribe {
 		return
 	}
 	if r.Command == frames.Send {
 		t.beforeSend(r)
 	}
-	plan, err := gateway.Plan(r)
+	plan, err := adapter.Plan(r)
 	name := plan.Queue.Name
 	if err != nil || !plan.Declared || name == "" {
 		return
@@ -181,8 +181,8 @@ func (t *Tracker) BeforeFrame(ctx context.Context, r gateway.Request) {
 	}
 }
 
-func (t *Tracker) beforeSend(r gateway.Request) {
-	if m, err := gateway.MessageOf(r); err == nil {
+func (t *Tracker) beforeSend(r adapter.Request) {
+	if m, err := adapter.MessageOf(r); err == nil {
 		t.broker.authorship.publish(t.vhost, m, true)
 	}
 }

@@ -5,15 +5,15 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 )
 
 // Request returns a frame with these headers. Of a repeated name, only the first keeps its type, as STOMP
 // lets the first win.
-func Request(verb frames.Command, headers []command.Value) gateway.Request {
-	r := gateway.Request{Frame: frames.Frame{Command: verb}}
+func Request(verb frames.Command, headers []command.Value) adapter.Request {
+	r := adapter.Request{Frame: frames.Frame{Command: verb}}
 	seen := map[string]bool{}
 	for _, h := range headers {
 		if h.Typed != nil && !seen[h.Name] {
@@ -29,7 +29,7 @@ func Request(verb frames.Command, headers []command.Value) gateway.Request {
 func Message(exchange, key string, headers []command.Value) (*broker.Message, error) {
 	r := Request(frames.Send, headers)
 	r.Headers.Set("destination", "/queue/placeholder")
-	m, err := gateway.MessageOf(r)
+	m, err := adapter.MessageOf(r)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func AddressOf(destination string) (exchange, key string, err error) {
 	if !strings.HasPrefix(destination, "/") {
 		return "", destination, nil
 	}
-	m, err := gateway.MessageOf(Request(frames.Send, []command.Value{{Name: "destination", Text: destination}}))
+	m, err := adapter.MessageOf(Request(frames.Send, []command.Value{{Name: "destination", Text: destination}}))
 	if err != nil {
 		return "", "", err
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/target"
 )
 

@@ -27,7 +27,7 @@ func TestAFileWithLineBreaksInNamesEqualsItsImport(t *testing.T) {
 	engine, err := target.New(target.Address{Protocol: target.Embedded}, gateway.EngineOptions{})
 	check(err)
 	defer func() { _ = engine.Close() }()
-	_, err = engine.Engine.Vhost("/").Import(ctx, []*broker.Definitions{file})
+	_, err = engine.Engine.View("/").Import(ctx, []*broker.Definitions{file})
 	check(err)
 	imported, err := inspect.Vhost{Name: "/", Target: engine}.Load(ctx, snapshot.Topology)
 	check(err)

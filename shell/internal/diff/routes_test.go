@@ -53,7 +53,7 @@ func reaches(t *rapid.T, d *broker.Definitions, exchange, key, queue string) boo
 		t.Fatal(err)
 	}
 	defer func() { _ = engine.Close() }()
-	admin := engine.Vhost("/")
+	admin := engine.View("/")
 	if _, err := admin.Import(t.Context(), []*broker.Definitions{d}); err != nil {
 		t.Fatal(err)
 	}

@@ -45,7 +45,7 @@ func checkDryRun(t *testing.T, e *interp.Entry) {
 		setUp, step = setUp+"\nlisten --amqp 0\nconnect far ${listen.amqp}\nuse main", "connection close PEER"
 	}
 	commandtest.With(t, setUp, func(sh *commandtest.Shell) {
-		connections, _ := sh.Hub.Current.Target.Engine.Vhost("/").Connections(t.Context())
+		connections, _ := sh.Hub.Current.Target.Engine.View("/").Connections(t.Context())
 		step = strings.Replace(step, "PEER", connections[len(connections)-1].Peer, 1)
 		before := describe(sh)
 		sh.Run(step + " --dry-run")

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/target"
@@ -18,14 +18,14 @@ import (
 // since over STOMP it is the broker that does the declaring and the binding.
 
 // Send checks a run of SENDs by its first. An ordinary publish harms nobody: a queue's overflow rule is its owner's choice.
-func (g Guard) Send(ctx context.Context, r gateway.Request) error {
+func (g Guard) Send(ctx context.Context, r adapter.Request) error {
 	if !g.readOnly() && !g.showsFigures(ctx) {
 		return nil
 	}
 	return g.pass(ctx, func() (Effect, error) {
 		e := Effect{Does: "publish" + phrase.If(r.Headers.Has("destination"), " to %s", r.Headers.Get("destination"))}
 		// A SEND to an exchange declares nothing, though a SUBSCRIBE to it would.
-		if plan, err := gateway.Plan(r); err == nil && plan.Declared && plan.Binding == nil {
+		if plan, err := adapter.Plan(r); err == nil && plan.Declared && plan.Binding == nil {
 			e.Question = g.doubtName(ctx, plan.Queue.Name)
 		}
 		return e, nil
@@ -34,7 +34,7 @@ func (g Guard) Send(ctx context.Context, r gateway.Request) error {
 
 // Subscribing is a SUBSCRIBE, and what the shell will do with its messages.
 type Subscribing struct {
-	gateway.Request
+	adapter.Request
 	Dialect dialect.Dialect
 	// GivesBack says which messages return to the queue.
 	GivesBack Share
@@ -67,7 +67,7 @@ func (g Guard) Subscribe(ctx context.Context, s Subscribing) (Source, error) {
 }
 
 // Unsubscribe checks an UNSUBSCRIBE. What the end of a subscription does to its queue was judged at its start.
-func (g Guard) Unsubscribe(ctx context.Context, r gateway.Request) error {
+func (g Guard) Unsubscribe(ctx context.Context, r adapter.Request) error {
 	return g.pass(ctx, func() (Effect, error) {
 		if header := lastingHeader(r.Headers); header != "" && !g.Vhost.Target.Can(target.AMQP) || r.Headers.Get("durable") == "true" {
 			return Effect{Does: "end the subscription " + r.Headers.Get("id") + ", and delete its lasting queue"}, nil
@@ -78,7 +78,7 @@ func (g Guard) Unsubscribe(ctx context.Context, r gateway.Request) error {
 
 // Settling is an ACK or a NACK, of messages that a subscription was allowed to take.
 type Settling struct {
-	gateway.Request
+	adapter.Request
 	Dialect dialect.Dialect
 	Source  Source
 	// Last counts the messages that it covers and that are on their last delivery.

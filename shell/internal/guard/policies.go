@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
@@ -132,7 +132,7 @@ func withPolicies(policies []broker.Policy, set ...broker.Policy) []broker.Polic
 type policyChange struct {
 	look  inspect.Vhost
 	seen  *snapshot.Vhost
-	after *gateway.Rulebook
+	after *engine.Rulebook
 	// queues and exchanges are those whose settings would change.
 	queues    []queueChange
 	exchanges []exchangeChange
@@ -146,7 +146,7 @@ type exchangeChange struct {
 }
 
 func (g Guard) newPolicyChange(look inspect.Vhost, seen *snapshot.Vhost, policies []broker.Policy) policyChange {
-	c := policyChange{look: look, seen: seen, after: gateway.NewRulebook(seen.Broker.Rules, policies)}
+	c := policyChange{look: look, seen: seen, after: engine.NewRulebook(seen.Broker.Rules, policies)}
 	// On an engine of the run's own, only a dry run comes here, and that shows the whole effect.
 	skipsOwn := look.Ledger != nil && !g.History.Alone()
 	for _, q := range seen.Queues {
@@ -177,7 +177,7 @@ func (g Guard) newPolicyChange(look inspect.Vhost, seen *snapshot.Vhost, policie
 func (c policyChange) touchesOthers() bool { return len(c.queues)+len(c.exchanges) > 0 }
 
 func (c policyChange) countMatches(p broker.Policy) string {
-	alone := gateway.NewRulebook(c.seen.Broker.Rules, []broker.Policy{p})
+	alone := engine.NewRulebook(c.seen.Broker.Rules, []broker.Policy{p})
 	queues, exchanges := 0, 0
 	for _, q := range c.seen.Queues {
 		queues += len(alone.FittingQueue(q))

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/phrase"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 
@@ -24,7 +24,7 @@ import (
 // counts, unless the broker is read-only.
 func (g Guard) subscribing(ctx context.Context, s Subscribing) (Effect, Source) {
 	destination := s.Headers.Get("destination")
-	plan, err := gateway.Plan(s.Request)
+	plan, err := adapter.Plan(s.Request)
 	if !s.Dialect.Exchanges || err != nil {
 		// The server says what is wrong with a frame that has no plan.
 		e := Effect{Does: "take messages from " + destination, Private: g.Vhost.Target.Can(target.AMQP) || isPlainTopic(s.Request)}
@@ -74,7 +74,7 @@ func isTopic(destination string) bool {
 }
 
 // isPlainTopic reports whether a SUBSCRIBE gives its client only copies, and leaves nothing behind on a STOMP server.
-func isPlainTopic(r gateway.Request) bool {
+func isPlainTopic(r adapter.Request) bool {
 	return isTopic(r.Headers.Get("destination")) && lastingHeader(r.Headers) == ""
 }
 
@@ -86,7 +86,7 @@ func takesCopies(h frames.Headers) bool {
 }
 
 // consuming returns what a subscription does to its queue.
-func (g Guard) consuming(ctx context.Context, s Subscribing, plan gateway.Subscription) (Effect, Source) {
+func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscription) (Effect, Source) {
 	name := plan.Queue.Name
 	overAMQP := g.Vhost.Target.Can(target.AMQP)
 	_, hasOwnQueue := stompclient.LifetimeOf(s.Headers)
@@ -151,7 +151,7 @@ func (g Guard) isShared(ctx context.Context, queue string) bool {
 
 // lookAtShared returns a queue that is about to be consumed from, and adds its type and limits to the source.
 // Without the API, it asks the broker itself what matters to that.
-func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan gateway.Subscription, source *Source) (broker.QueueInfo, error) {
+func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan adapter.Subscription, source *Source) (broker.QueueInfo, error) {
 	if limit, declared := plan.Queue.Arguments.Int("x-delivery-limit"); declared {
 		source.DeclaredLimit = new(int(limit))
 	}

@@ -9,8 +9,9 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/inspect"
 	"stompsh/shell/internal/intercept"
 	"stompsh/shell/internal/ledger"
@@ -56,9 +57,9 @@ var reads = []string{
 func TestEveryWriteIsGuarded(t *testing.T) {
 	guard, inner := readOnly(t)
 	var conn broker.Conn = intercept.Conn{Topology: guard.Topology(inner), Messaging: guard.Messaging(inner)}
-	admin := guard.Admin(guard.Vhost.Target.Engine.Vhost("/"))
-	operator := guard.Operator(guard.Vhost.Target.Engine.Vhost("/"))
-	gatekeeper := guard.Gatekeeper(guard.Vhost.Target.Engine.Gatekeeper())
+	admin := guard.Admin(guard.Vhost.Target.Engine.View("/"))
+	operator := guard.Operator(guard.Vhost.Target.Engine.View("/"))
+	gatekeeper := guard.Gatekeeper(guard.Vhost.Target.Engine)
 	var seen []string
 	for _, pointer := range []any{&conn, &admin, &operator, &gatekeeper} {
 		guarded := reflect.ValueOf(pointer).Elem()
@@ -135,10 +136,10 @@ func TestReadOnlyAllowsOnlyPlainTopicsOnAnotherServer(t *testing.T) {
 	// The guard does not connect for these frames, so the address needs no host.
 	stomp := must(target.New(target.Address{Protocol: target.OverSTOMP, ReadOnly: true}, gateway.EngineOptions{}))
 	guard := Guard{inspect.Vhost{Name: "/", Target: stomp, Ledger: ledger.New()}, shared{}}
-	checks := map[frames.Command]func(context.Context, gateway.Request) error{
+	checks := map[frames.Command]func(context.Context, adapter.Request) error{
 		frames.Send:        guard.Send,
 		frames.Unsubscribe: guard.Unsubscribe,
-		frames.Subscribe: func(ctx context.Context, r gateway.Request) error {
+		frames.Subscribe: func(ctx context.Context, r adapter.Request) error {
 			_, err := guard.Subscribe(ctx, Subscribing{Request: r, Dialect: dialect.ActiveMQ})
 			return err
 		},
@@ -163,7 +164,7 @@ func TestReadOnlyAllowsOnlyPlainTopicsOnAnotherServer(t *testing.T) {
 	} {
 		headers := frames.Headers{{Name: "destination", Value: test.destination}, {Name: test.header, Value: "true"}}
 		frame := frames.Frame{Command: test.command, Headers: headers}
-		err := checks[test.command](t.Context(), gateway.Request{Frame: frame})
+		err := checks[test.command](t.Context(), adapter.Request{Frame: frame})
 		if isRefused(err) != test.refused {
 			t.Errorf("%+v: got %v", test, err)
 		}

@@ -60,7 +60,7 @@ func AddAdministration(ctx context.Context, t *target.Target, to *snapshot.Snaps
 
 func addEngineAdministration(ctx context.Context, engine *gateway.Engine, to *snapshot.Snapshot) error {
 	for _, v := range to.Vhosts {
-		exported, err := engine.Vhost(v.Name).Export(ctx, false)
+		exported, err := engine.View(v.Name).Export(ctx, false)
 		if err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func addEngineAdministration(ctx context.Context, engine *gateway.Engine, to *sn
 		setParameters(v, exported[0])
 	}
 	to.Globals = engine.GlobalParameters()
-	return addAccounts(ctx, engine.Gatekeeper(), to)
+	return addAccounts(ctx, engine, to)
 }
 
 func setParameters(v *snapshot.Vhost, from *broker.Definitions) {

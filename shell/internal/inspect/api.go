@@ -7,14 +7,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/snapshot"
 )
 
 // apiSource reads the management API. What that reports late is asked over AMQP, or taken from this shell's own knowledge.
 type apiSource struct {
-	api   *gateway.API
+	api   *apiclient.API
 	vhost Vhost
 }
 
@@ -76,11 +76,11 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 }
 
 // noteGaps records what the API has left out of its answers without saying so.
-func noteGaps(to *snapshot.Vhost, parts snapshot.Part, access gateway.Access) {
+func noteGaps(to *snapshot.Vhost, parts snapshot.Part, access apiclient.Access) {
 	clients := parts & (snapshot.Consumers | snapshot.Connections)
 	switch {
 	case !access.Statistics:
-		to.Miss(clients, gateway.NoStatistics+", so its API has no consumers, rates or connection states")
+		to.Miss(clients, apiclient.NoStatistics+", so its API has no consumers, rates or connection states")
 	case !access.SeesOthers:
 		to.Miss(clients, fmt.Sprintf("user %s cannot see other users' consumers and connections; that takes the monitoring tag", access.User))
 	}

@@ -11,7 +11,7 @@ import (
 // engineSource reads the embedded engine, which hides nothing and is never late.
 type engineSource struct {
 	engine *gateway.Engine
-	view   gateway.Vhost
+	view   broker.Manager
 	// own may be nil.
 	own Connection
 }
@@ -45,7 +45,7 @@ func markOwn(listed, own []broker.ConsumerInfo) {
 }
 
 // addList loads one part as the engine or the API lists it. Counts and rates come with the queues.
-func addList(ctx context.Context, from gateway.Vhost, to *snapshot.Vhost, part snapshot.Part) (err error) {
+func addList(ctx context.Context, from broker.Manager, to *snapshot.Vhost, part snapshot.Part) (err error) {
 	switch part {
 	case snapshot.Queues:
 		var listed []broker.QueueInfo

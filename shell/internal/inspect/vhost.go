@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/target"
@@ -83,7 +84,7 @@ type source interface {
 // source returns an error that wraps target.ErrNeedsAPI if there is no way to look.
 func (v Vhost) source(ctx context.Context) (source, error) {
 	if engine := v.Target.Engine; engine != nil {
-		return engineSource{engine, engine.Vhost(v.Name), v.Connection}, nil
+		return engineSource{engine, engine.View(v.Name), v.Connection}, nil
 	}
 	api, err := v.api(ctx)
 	if err == nil {
@@ -98,7 +99,7 @@ func (v Vhost) source(ctx context.Context) (source, error) {
 	return ledgerSource{vhost: v, noAPI: err}, nil
 }
 
-func (v Vhost) api(ctx context.Context) (*gateway.API, error) {
+func (v Vhost) api(ctx context.Context) (*apiclient.API, error) {
 	if v.inPassing && v.Target.MustSearch() {
 		return nil, target.ErrNeedsAPI
 	}
@@ -117,7 +118,7 @@ func (v Vhost) start(ctx context.Context) (*snapshot.Vhost, source, error) {
 	}
 	seen := s.Add(broker.Vhost{Name: v.Name})
 	if v.Target.Engine != nil {
-		seen.RouteWith(v.Target.Engine.Router(v.Name))
+		seen.RouteWith(v.Target.Engine.View(v.Name).Router())
 	}
 	_, seen.Partial = from.(ledgerSource)
 	return seen, from, nil
@@ -178,7 +179,7 @@ func (v Vhost) LoadRoutes(ctx context.Context, messages ...*broker.Message) (*sn
 	var exchanges, keys []string
 	for _, m := range messages {
 		exchanges = append(exchanges, m.Exchange)
-		keys = append(keys, gateway.KeysOf(m)...)
+		keys = append(keys, engine.KeysOf(m)...)
 	}
 	return indexed(seen, from.addRoutes(ctx, seen, exchanges, keys))
 }
@@ -275,7 +276,7 @@ func DeclaredVhosts(ctx context.Context, t *target.Target) (all []broker.Vhost, 
 		}
 		return api.DeclaredVhosts(ctx)
 	}
-	counted, err := t.Engine.Vhost("").Vhosts(ctx)
+	counted, err := t.Engine.View("").Vhosts(ctx)
 	for _, v := range counted {
 		all = append(all, v.Vhost)
 	}

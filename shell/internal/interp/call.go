@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -55,7 +55,7 @@ type Hub interface {
 	Conns() []*link.Conn
 	Inbox() *inbox.Inbox
 	FindUnsettled(n int) (link.Unsettled, bool)
-	LastSend() (gateway.Request, *link.Conn)
+	LastSend() (adapter.Request, *link.Conn)
 	Wait(context.Context, link.Waiting) (bool, error)
 	Pump(context.Context) error
 	Woken() <-chan struct{}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/syntax"
 )
@@ -52,10 +52,10 @@ func (e *Entry) checkNotPairs(words []syntax.Word) error {
 func destinationFrom(values map[string]string) string {
 	key := cmp.Or(values["routing_key"], values["routing-key"], values["key"])
 	if exchange := values["exchange"]; exchange != "" && exchange != "amq.default" {
-		return gateway.Destination(exchange, key)
+		return adapter.Destination(exchange, key)
 	}
 	if topic := values["topic"]; topic != "" {
-		return gateway.Destination("amq.topic", topic)
+		return adapter.Destination("amq.topic", topic)
 	}
 	return cmp.Or(values["destination"], values["queue"], values["name"], key, "DEST")
 }

@@ -9,19 +9,19 @@ import (
 	"time"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 
 // transport carries one connection's frames to a broker.
 type transport interface {
-	Handle(ctx context.Context, r gateway.Request) error
-	Confirms(ctx context.Context) (gateway.Tally, error)
+	Handle(ctx context.Context, r adapter.Request) error
+	Confirms(ctx context.Context) (adapter.Tally, error)
 	Pump(ctx context.Context) error
 	Acknowledge(subscription string, ids []string)
 	Stop(ctx context.Context, subscription string) bool
@@ -87,7 +87,7 @@ func (c *Conn) Open(ctx context.Context) error {
 		return nil
 	}
 	again := c.wasOpened
-	request := gateway.Request{Frame: frames.Frame{Command: frames.Connect, Headers: c.login}}
+	request := adapter.Request{Frame: frames.Frame{Command: frames.Connect, Headers: c.login}}
 	if err := c.connect(ctx, request); err != nil {
 		if refusal, refused := errors.AsType[*broker.Refusal](err); refused {
 			return fmt.Errorf("cannot log in to %s: %s", c.Target.Label, refusal.Reason)
@@ -104,9 +104,9 @@ func (c *Conn) Open(ctx context.Context) error {
 }
 
 // Connect opens, or reopens, the connection with a typed CONNECT, and reports it.
-func (c *Conn) Connect(ctx context.Context, r gateway.Request) error {
+func (c *Conn) Connect(ctx context.Context, r adapter.Request) error {
 	if c.IsOpen() {
-		if err := c.Disconnect(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Disconnect}}); err != nil {
+		if err := c.Disconnect(ctx, adapter.Request{Frame: frames.Frame{Command: frames.Disconnect}}); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func (c *Conn) Dialect() dialect.Dialect {
 	return dialect.Gateway
 }
 
-func (c *Conn) connect(ctx context.Context, r gateway.Request) error {
+func (c *Conn) connect(ctx context.Context, r adapter.Request) error {
 	typed := r.Headers
 	r.Headers = slices.Clone(typed)
 	if !r.Headers.Has("accept-version") {
@@ -204,20 +204,20 @@ func (c *Conn) newTransport(login frames.Headers) transport {
 		}
 		endpoint.UnbindsByAPI = c.unbindsByAPI
 		c.stomp = stompclient.New(endpoint, c.listener)
-		c.stomp.Sent = func(f frames.Frame) { c.traceFrame(event.FrameOut, f) }
+		c.stomp.Sent = func(f frames.Frame) { c.traceFrame(event.FrameOut, c.Target.Traceable(f)) }
 		return c.stomp
 	}
 	name := c.Name
 	if t.Can(target.Live) {
 		name = c.hub.label + name
 	}
-	session := gateway.NewSession(sharingBroker{c, login}, c.listener, name, fmt.Sprint("session-", c.hub.sessions))
+	session := adapter.New(sharingBroker{c, login}, c.listener, name, fmt.Sprint("session-", c.hub.sessions))
 	session.ConfirmAcks = true
 	return session
 }
 
 // Disconnect sends a DISCONNECT, and reports what went with the connection.
-func (c *Conn) Disconnect(ctx context.Context, r gateway.Request) error {
+func (c *Conn) Disconnect(ctx context.Context, r adapter.Request) error {
 	return c.leave(ctx, false, func() error {
 		c.traceRequest(r)
 		if err := c.session.Handle(ctx, r); err != nil {
@@ -275,7 +275,7 @@ func (c *Conn) hangUp(ctx context.Context) {
 	c.endOutage()
 	if c.IsOpen() {
 		unconfirmed := c.unconfirmed()
-		err := c.session.Handle(ctx, gateway.Request{Frame: frames.Frame{Command: frames.Disconnect}})
+		err := c.session.Handle(ctx, adapter.Request{Frame: frames.Frame{Command: frames.Disconnect}})
 		// The session is dropped either way. But where no step has waited for an answer, a refusal shows only now.
 		if _, refused := errors.AsType[*broker.Refusal](err); refused && unconfirmed || errors.Is(err, stompclient.ErrMayBeLost) {
 			c.hub.lateRefusal = err

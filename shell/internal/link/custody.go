@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
@@ -53,7 +53,7 @@ type custody struct {
 }
 
 // givesBack says which of a subscription's messages will return to their queue.
-func (c *Conn) givesBack(r gateway.Request, intake Intake) guard.Share {
+func (c *Conn) givesBack(r adapter.Request, intake Intake) guard.Share {
 	byHand := isByHand(r)
 	switch {
 	case byHand && r.Limit > 0:
@@ -64,12 +64,12 @@ func (c *Conn) givesBack(r gateway.Request, intake Intake) guard.Share {
 	return guard.None
 }
 
-func isByHand(subscribe gateway.Request) bool {
-	return gateway.AckMode(cmp.Or(subscribe.Headers.Get("ack"), "auto")) != gateway.AckAuto
+func isByHand(subscribe adapter.Request) bool {
+	return adapter.AckMode(cmp.Or(subscribe.Headers.Get("ack"), "auto")) != adapter.AckAuto
 }
 
 // newCustody returns nil for a subscription whose messages the user acknowledges, or that needs no account.
-func (c *Conn) newCustody(r gateway.Request, intake Intake, source guard.Source) *custody {
+func (c *Conn) newCustody(r adapter.Request, intake Intake, source guard.Source) *custody {
 	browses := c.Dialect().Browses && r.Headers.Get("browser") == "true"
 	own := source.Copies || browses || c.Dialect().Nack == dialect.Ignores
 	// The gateway keeps a window and a limit by itself. A STOMP server sends all that it has.
@@ -102,7 +102,7 @@ func (c *Conn) newCustody(r gateway.Request, intake Intake, source guard.Source)
 }
 
 // terms returns the SUBSCRIBE for the transport.
-func (k *custody) terms(r gateway.Request) gateway.Request {
+func (k *custody) terms(r adapter.Request) adapter.Request {
 	if k != nil {
 		r.Limit = 0
 		r.Window = k.window
@@ -113,7 +113,7 @@ func (k *custody) terms(r gateway.Request) gateway.Request {
 
 // withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's
 // last prefetch to a SUBSCRIBE that has none, so such a one is given the last that the user has set.
-func (c *Conn) withOwnPrefetch(r gateway.Request) gateway.Request {
+func (c *Conn) withOwnPrefetch(r adapter.Request) adapter.Request {
 	c.hasSetWindow = c.hasSetWindow || r.Window > 0 || r.FirstPrefetch > 0
 	switch {
 	case c.Dialect().Name != dialect.RabbitMQ.Name || r.Window > 0:

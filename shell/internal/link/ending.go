@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 

@@ -11,17 +11,17 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/cleanup"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 
 // Do sends any frame but SEND, waits for the broker, and reports what it did.
-func (c *Conn) Do(ctx context.Context, r gateway.Request) error {
+func (c *Conn) Do(ctx context.Context, r adapter.Request) error {
 	switch r.Command {
 	case frames.Connect, frames.Stomp:
 		return c.Connect(ctx, r)
@@ -44,7 +44,7 @@ func (c *Conn) Do(ctx context.Context, r gateway.Request) error {
 }
 
 // handle passes a frame to the transport. The guard must have seen it, unless it only begins or ends a transaction.
-func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
+func (c *Conn) handle(ctx context.Context, r adapter.Request) error {
 	if !c.IsOpen() {
 		return fmt.Errorf("connection %s: %w", c.Name, broker.ErrClosed)
 	}
@@ -62,7 +62,7 @@ func (c *Conn) handle(ctx context.Context, r gateway.Request) error {
 }
 
 // Subscribe sends a SUBSCRIBE, giving it an id if it has none.
-func (c *Conn) Subscribe(ctx context.Context, r gateway.Request, intake Intake) (*Sub, error) {
+func (c *Conn) Subscribe(ctx context.Context, r adapter.Request, intake Intake) (*Sub, error) {
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
@@ -117,9 +117,9 @@ var errNoOutput = errors.New("standard output is closed, or is /dev/null opened 
 	"the messages would be acknowledged without being written. To discard them, redirect it with >/dev/null")
 
 // Drains returns the shared queue that a SUBSCRIBE would empty, acknowledging each message by itself, or "".
-func Drains(subscribe gateway.Request) string {
-	plan, err := gateway.Plan(subscribe)
-	if err != nil || plan.Ack != gateway.AckAuto || plan.Queue.Exclusive || plan.Queue.Name == broker.DirectReplyTo {
+func Drains(subscribe adapter.Request) string {
+	plan, err := adapter.Plan(subscribe)
+	if err != nil || plan.Ack != adapter.AckAuto || plan.Queue.Exclusive || plan.Queue.Name == broker.DirectReplyTo {
 		return ""
 	}
 	return plan.Queue.Name
@@ -135,7 +135,7 @@ func (c *Conn) FreeID(kind string) string {
 	}
 }
 
-func (c *Conn) unsubscribe(ctx context.Context, r gateway.Request) error {
+func (c *Conn) unsubscribe(ctx context.Context, r adapter.Request) error {
 	if sub := c.subs[r.Headers.Get("id")]; sub != nil && sub.Cancelled != "" {
 		sub.Cancelled = ""
 		c.hub.note("the broker had already cancelled %s", sub.ID)
@@ -188,7 +188,7 @@ func (c *Conn) deletesQueueOf(sub *Sub, unsubscribe frames.Headers) bool {
 	return deleted != "" && (deleted == sub.Queue.Name || c.Dialect().Name != dialect.RabbitMQ.Name)
 }
 
-func (c *Conn) settle(ctx context.Context, r gateway.Request) error {
+func (c *Conn) settle(ctx context.Context, r adapter.Request) error {
 	u, known := c.byAckID[cmp.Or(r.Headers.Get("id"), r.Headers.Get("message-id"))]
 	settling := guard.Settling{Request: r, Dialect: c.Dialect(), Source: guard.Source{Copies: true}}
 	if known {
@@ -239,7 +239,7 @@ func (u Unsettled) onLastDelivery() (count int) {
 // RabbitMQ's plugin has one channel for all subscriptions, and under ack:client settles everything earlier on it.
 func (u Unsettled) othersCovered() (count int) {
 	c := u.Sub.Conn
-	if u.Sub.Ack != gateway.AckClient || c.Dialect().Name != dialect.RabbitMQ.Name {
+	if u.Sub.Ack != adapter.AckClient || c.Dialect().Name != dialect.RabbitMQ.Name {
 		return 0
 	}
 	for _, d := range c.departures() {

@@ -16,7 +16,9 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/cleanup"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/grace"
@@ -57,7 +59,7 @@ type Hub struct {
 
 	inbox inbox.Inbox
 	// lastSend is the last SEND that a step made, on lastSender.
-	lastSend   gateway.Request
+	lastSend   adapter.Request
 	lastSender *Conn
 
 	// label starts the names by which a live broker lists this shell's connections.
@@ -197,7 +199,7 @@ func (h *Hub) Find(name string) *Conn {
 func (h *Hub) Inbox() *inbox.Inbox { return &h.inbox }
 
 // LastSend returns the last SEND that a step made, and its connection, which is nil if there has been none.
-func (h *Hub) LastSend() (gateway.Request, *Conn) { return h.lastSend, h.lastSender }
+func (h *Hub) LastSend() (adapter.Request, *Conn) { return h.lastSend, h.lastSender }
 
 // Conns returns the connections, oldest first.
 func (h *Hub) Conns() []*Conn { return h.conns }
@@ -205,10 +207,10 @@ func (h *Hub) Conns() []*Conn { return h.conns }
 // SetTrace turns tracing on or off.
 func (h *Hub) SetTrace(on bool) {
 	h.tracing = on
-	for _, server := range h.servers {
-		server.Observe(nil)
+	for _, s := range h.servers {
+		s.Observe(nil)
 		if on {
-			server.Observe(func(a gateway.Activity) { h.postEvent(traceOfClient(a)) })
+			s.Observe(func(a server.Activity) { h.postEvent(traceOfClient(a)) })
 		}
 	}
 	for _, t := range h.targets {

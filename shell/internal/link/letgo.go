@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 
@@ -68,7 +68,7 @@ func (s *Sub) unsubscribeQuietly(ctx context.Context) {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
 	unsubscribe := frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}
-	_ = s.Conn.session.Handle(ctx, gateway.Request{Frame: unsubscribe}) // It ends with the connection in any case.
+	_ = s.Conn.session.Handle(ctx, adapter.Request{Frame: unsubscribe}) // It ends with the connection in any case.
 }
 
 // unbind cuts off a private queue that is about to be deleted. RabbitMQ would otherwise nack the publishes

@@ -10,6 +10,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/target"
@@ -87,8 +88,8 @@ var (
 )
 
 // request makes a frame from headers written as name:value.
-func request(command frames.Command, headers ...string) gateway.Request {
-	r := gateway.Request{Frame: frames.Frame{Command: command}}
+func request(command frames.Command, headers ...string) adapter.Request {
+	r := adapter.Request{Frame: frames.Frame{Command: command}}
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ":")
 		r.Headers.Add(name, value)
@@ -103,7 +104,7 @@ func (f *fixture) do(command frames.Command, headers ...string) {
 func (f *fixture) send(body string, headers ...string) error {
 	r := request(frames.Send, headers...)
 	r.Body = []byte(body)
-	_, err := f.Current.Send(f.ctx, Sending{Requests: func(yield func(gateway.Request, error) bool) { yield(r, nil) }})
+	_, err := f.Current.Send(f.ctx, Sending{Requests: func(yield func(adapter.Request, error) bool) { yield(r, nil) }})
 	return err
 }
 
@@ -129,7 +130,7 @@ func TestSendReceiveAndSettle(t *testing.T) {
 				equal(t, string(f.awaitMessage(i+1).Frame.Body), body)
 			}
 			second, _ := f.FindUnsettled(2)
-			check(f.Current.Do(f.ctx, gateway.Request{Frame: second.Frame(frames.Ack)}))
+			check(f.Current.Do(f.ctx, adapter.Request{Frame: second.Frame(frames.Ack)}))
 			equal(t, emitted[event.Settled](f), []event.Settled{
 				{Connection: "main", Verdict: "acknowledged", First: 1, Last: 2, Count: 2},
 			})
@@ -250,7 +251,7 @@ func TestLargeSendsAreShownAsTheyArrive(t *testing.T) {
 	r := request(frames.Send, "destination:/topic/a")
 	r.Body = make([]byte, pumpEveryBytes/4)
 	mostWaiting := 0
-	must(f.Current.Send(f.ctx, Sending{Requests: func(yield func(gateway.Request, error) bool) {
+	must(f.Current.Send(f.ctx, Sending{Requests: func(yield func(adapter.Request, error) bool) {
 		for sent := 0; sent < 20 && yield(r, nil); sent++ {
 			mostWaiting = max(mostWaiting, sent+1-f.Inbox().Last())
 		}

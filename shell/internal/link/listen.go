@@ -59,9 +59,9 @@ func (c *Conn) OutsideClients(ctx context.Context) (count int) {
 	if engine == nil {
 		return 0
 	}
-	vhosts, _ := engine.Vhost("").Vhosts(ctx) // The engine always has them.
+	vhosts, _ := engine.View("").Vhosts(ctx) // The engine always has them.
 	for _, v := range vhosts {
-		connections, _ := engine.Vhost(v.Name).Connections(ctx) // One that is gone has none.
+		connections, _ := engine.View(v.Name).Connections(ctx) // One that is gone has none.
 		count += len(slices.DeleteFunc(connections, func(info broker.ConnectionInfo) bool { return info.Peer == "" }))
 	}
 	return count

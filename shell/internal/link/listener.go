@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
 )
 
-// listener is the gateway.Client of one session. What comes after its session has ended is ignored.
+// listener is the adapter.Client of one session. What comes after its session has ended is ignored.
 type listener struct {
 	conn    *Conn
 	session transport
@@ -106,7 +106,7 @@ func (c *Conn) show(sub *Sub, m *inbox.Message, id string, wear guard.Wear) {
 		}
 		return
 	}
-	m.NeedsAck = sub.Ack != gateway.AckAuto
+	m.NeedsAck = sub.Ack != adapter.AckAuto
 	m.Paced = sub.custody != nil && sub.custody.pace != nil
 	if c.stomp != nil && sub.Binding == nil && strings.ContainsAny(sub.Destination, "*#>") {
 		m.Pattern = sub.Destination
@@ -155,7 +155,7 @@ func (l *listener) Declared(q broker.Queue) {
 	l.conn.hub.out.Emit(event.Change{Action: "declared", Kind: broker.KindQueue, Name: q.Name, Queue: &q})
 }
 
-func (l *listener) Subscribed(s gateway.Subscription) {
+func (l *listener) Subscribed(s adapter.Subscription) {
 	c := l.conn
 	sub := c.subs[s.ID]
 	if sub == nil {
@@ -175,7 +175,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	// The id may have been used before. Only that subscription's messages carry over.
 	sub.Cancelled = ""
 	sub.unsettled = map[int]string{}
-	sub.request = gateway.Request{}
+	sub.request = adapter.Request{}
 	sub.source = guard.Source{Copies: true}
 	sub.custody = nil
 	sub.returning = returning{}
@@ -200,7 +200,7 @@ func (l *listener) Subscribed(s gateway.Subscription) {
 	}
 }
 
-func (l *listener) Ended(s gateway.Subscription, how gateway.Ending) {
+func (l *listener) Ended(s adapter.Subscription, how adapter.Ending) {
 	c := l.conn
 	sub := c.subs[s.ID]
 	if sub.renewing && how.Cancelled == "" {

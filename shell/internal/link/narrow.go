@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
 )
@@ -24,7 +24,7 @@ type narrowing struct {
 
 // mustStartNarrow reports whether a subscription is to start with a window of one message.
 // A single active consumer could not widen it, since the cancel would give its turn to the next.
-func (c *Conn) mustStartNarrow(ctx context.Context, r gateway.Request, source guard.Source, k *custody) bool {
+func (c *Conn) mustStartNarrow(ctx context.Context, r adapter.Request, source guard.Source, k *custody) bool {
 	holds := isByHand(r) || k != nil && k.holds
 	if !holds || !source.CountsDeliveries() || !c.servesReturnsFirst(source) || source.SingleActive {
 		return false
@@ -140,13 +140,13 @@ func (s *Sub) dropConsumer(ctx context.Context) {
 	s.renewing = false
 }
 
-func (s *Sub) unsubscribeRequest() gateway.Request {
-	return gateway.Request{Frame: frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}}
+func (s *Sub) unsubscribeRequest() adapter.Request {
+	return adapter.Request{Frame: frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}}
 }
 
 // giveUp ends a subscription whose consumer could not be started again, unless its end has been reported already.
 func (s *Sub) giveUp(why string) {
 	if s.Active && s.Conn.IsOpen() {
-		s.Conn.listener.Ended(s.Subscription, gateway.Ending{Cancelled: why})
+		s.Conn.listener.Ended(s.Subscription, adapter.Ending{Cancelled: why})
 	}
 }

@@ -7,10 +7,10 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/grace"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/target"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/grace"
@@ -108,7 +108,7 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 		return
 	}
 	// Otherwise an ACK would cover earlier messages too. The queue then discards the originals itself.
-	if coversEarlier := s.Ack == gateway.AckClient || s.custody != nil && s.custody.inOrder; stopped || !coversEarlier {
+	if coversEarlier := s.Ack == adapter.AckClient || s.custody != nil && s.custody.inOrder; stopped || !coversEarlier {
 		s.Conn.session.Acknowledge(s.ID, copied)
 	}
 	s.spares.forget(copied...)
@@ -205,7 +205,7 @@ func (s *Sub) sendAgain(ctx context.Context, spares []*spare) (copied []string, 
 			own.Set("reply-to", p.record.ReplyTo)
 		}
 		send := frames.Frame{Command: frames.Send, Headers: append(own, destination), Body: p.record.Body}
-		if failure = s.Conn.session.Handle(ctx, gateway.Request{Frame: send}); failure != nil {
+		if failure = s.Conn.session.Handle(ctx, adapter.Request{Frame: send}); failure != nil {
 			break
 		}
 	}

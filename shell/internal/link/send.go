@@ -5,7 +5,7 @@ import (
 	"errors"
 	"iter"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -15,9 +15,9 @@ import (
 
 // Sending is a run of SENDs.
 type Sending struct {
-	Requests iter.Seq2[gateway.Request, error]
+	Requests iter.Seq2[adapter.Request, error]
 	// Like has the headers that they all share, so that the guard need not wait for the first body.
-	Like gateway.Request
+	Like adapter.Request
 	// Mandatory makes an unrouted message a refusal.
 	Mandatory bool
 	// Quiet reports nothing.
@@ -25,8 +25,8 @@ type Sending struct {
 }
 
 // Single returns a run of one SEND.
-func Single(r gateway.Request) Sending {
-	return Sending{Like: r, Requests: func(yield func(gateway.Request, error) bool) { yield(r, nil) }}
+func Single(r adapter.Request) Sending {
+	return Sending{Like: r, Requests: func(yield func(adapter.Request, error) bool) { yield(r, nil) }}
 }
 
 // Arrivals are shown after this many SENDs, or bytes of their bodies. The SENDs may come back by a
@@ -68,8 +68,8 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 
 // sendAll sends until the first failure. It returns the last request that it tried, and how many it tried.
 func (c *Conn) sendAll(
-	ctx context.Context, requests iter.Seq2[gateway.Request, error],
-) (last gateway.Request, count int, _ error) {
+	ctx context.Context, requests iter.Seq2[adapter.Request, error],
+) (last adapter.Request, count int, _ error) {
 	bytesSincePump := 0
 	for r, err := range requests {
 		last = r

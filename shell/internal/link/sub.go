@@ -7,18 +7,18 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/guard"
 	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/stompclient"
 )
 
 // Sub is a subscription of this shell. It outlives its end, so that its messages can still be
 // expected and its queue named.
 type Sub struct {
-	gateway.Subscription
+	adapter.Subscription
 	Conn    *Conn
 	Waiting inbox.Waitlist
 	Active  bool
@@ -53,7 +53,7 @@ type Sub struct {
 	// lastTurn is the last message that it was given by destination.
 	lastTurn int
 	// request is the SUBSCRIBE, for making it again after a lost connection.
-	request gateway.Request
+	request adapter.Request
 	// unsettled maps the number of each unsettled message to its ack id. order lists those numbers in
 	// ascending order, and may still hold some that have been settled.
 	unsettled map[int]string
@@ -99,7 +99,7 @@ func (s *Sub) Full() bool {
 func (s *Sub) asConsumer() broker.ConsumerInfo {
 	return broker.ConsumerInfo{
 		Queue:      s.Queue.Name,
-		Tag:        gateway.ConsumerTag(s.ID),
+		Tag:        adapter.ConsumerTag(s.ID),
 		Connection: s.Conn.Name,
 		Prefetch:   s.Prefetch,
 		Unacked:    broker.Counted(s.Unacked()),
@@ -148,7 +148,7 @@ func (s *Sub) hold(n int, id string) {
 
 // covered returns the numbers of the messages that an ACK or NACK of message n is about. Some may be settled already.
 func (s *Sub) covered(n int) []int {
-	if s.Ack != gateway.AckClient {
+	if s.Ack != adapter.AckClient {
 		return []int{n}
 	}
 	end, _ := slices.BinarySearch(s.order, n+1)

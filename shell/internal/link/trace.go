@@ -4,15 +4,16 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/secret"
 )
 
 // traceRequest traces a frame for the gateway. One for a STOMP broker is traced as it is written,
 // with the headers that are added there.
-func (c *Conn) traceRequest(r gateway.Request) {
+func (c *Conn) traceRequest(r adapter.Request) {
 	if c.stomp == nil {
 		c.traceFrame(event.FrameOut, r.Frame)
 	}
@@ -45,7 +46,7 @@ func textField(name, value string) broker.Field {
 	return broker.Field{Name: name, Value: broker.String(value)}
 }
 
-func traceOfClient(a gateway.Activity) event.Trace {
+func traceOfClient(a server.Activity) event.Trace {
 	t := event.Trace{
 		Connection: a.Client,
 		Outside:    true,

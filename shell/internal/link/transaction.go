@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/event"
 )
 
@@ -19,7 +19,7 @@ type transaction struct {
 
 // holdInTransaction reports that count frames like r wait in a transaction, and returns that transaction.
 // It returns nil if r is in none.
-func (c *Conn) holdInTransaction(r gateway.Request, count int) *transaction {
+func (c *Conn) holdInTransaction(r adapter.Request, count int) *transaction {
 	name, inside := r.Headers.Lookup("transaction")
 	t := c.transactions[name]
 	if !inside || t == nil {
@@ -31,7 +31,7 @@ func (c *Conn) holdInTransaction(r gateway.Request, count int) *transaction {
 }
 
 // transact sends a BEGIN, COMMIT or ABORT, and reports what it did.
-func (c *Conn) transact(ctx context.Context, r gateway.Request) error {
+func (c *Conn) transact(ctx context.Context, r adapter.Request) error {
 	name := r.Headers.Get("transaction")
 	session := c.session
 	err := c.handle(ctx, r)

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/spelling"
@@ -61,7 +61,7 @@ func (c *checker) checkArguments() {
 			}
 		}
 	}
-	ofQueues, ofExchanges := newSpeller(gateway.QueueArguments()), newSpeller(exchangeArguments)
+	ofQueues, ofExchanges := newSpeller(engine.QueueArguments()), newSpeller(exchangeArguments)
 	if c.Broker.Rules.LavinMQ {
 		ofExchanges.known = append(slices.Clip(ofExchanges.known), "x-alternate-exchange")
 	}

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/snapshot"
@@ -33,7 +34,7 @@ func Vhost(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Fin
 		return errorsFirst(findings), err
 	}
 	held := []*broker.Definitions{v.Definitions()}
-	remarks := gateway.Rehearsal{Release: rabbitMQ43}.Import(held, broker.Accounts{})
+	remarks := engine.Rehearsal{Release: rabbitMQ43}.Import(held, broker.Accounts{})
 	for _, remark := range slices.DeleteFunc(remarks, lacksEnd) {
 		remark.Fate = broker.EntryRefused // It is a client that will declare it again.
 		findings = append(findings, as43(findingOf(remark, rabbitMQ43)))
@@ -43,9 +44,9 @@ func Vhost(ctx context.Context, v *snapshot.Vhost, options Options) ([]event.Fin
 
 // File returns the findings of a definitions file under a release's rules, the errors first.
 // If it cannot check everything it fails, and also returns what it has found.
-func File(ctx context.Context, file *gateway.DefinitionsFile, rules broker.Release, options Options) ([]event.Finding, error) {
+func File(ctx context.Context, file *definitions.Contents, rules broker.Release, options Options) ([]event.Finding, error) {
 	rehearse := func(rules broker.Release) []broker.Remark {
-		return gateway.Rehearsal{Release: rules}.Import(file.Vhosts, file.Accounts)
+		return engine.Rehearsal{Release: rules}.Import(file.Vhosts, file.Accounts)
 	}
 	if options.For43 {
 		rules = rabbitMQ43
@@ -75,7 +76,7 @@ func errorsFirst(findings []event.Finding) []event.Finding {
 }
 
 // checkLogins warns of a whole broker's file without users. A node that imports definitions as it boots makes no default user.
-func checkLogins(file *gateway.DefinitionsFile) []event.Finding {
+func checkLogins(file *definitions.Contents) []event.Finding {
 	listsVhost := func(d *broker.Definitions) bool { return d.Vhost.Name != "" && !d.VhostMustExist }
 	if len(file.Accounts.Users) > 0 || !slices.ContainsFunc(file.Vhosts, listsVhost) {
 		return nil

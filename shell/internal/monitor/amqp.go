@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/finding"
@@ -286,7 +286,7 @@ func (r *amqpRules) reportClose(ch *channel, f *wiretap.Frame) {
 		request = ch.published
 		if refusal.Cause == broker.Missing {
 			// Publishes have no answer, so the client may have gone on to other exchanges.
-			request.Target = gateway.Destination(refusal.Resource.Name, "")
+			request.Target = adapter.Destination(refusal.Resource.Name, "")
 		}
 	}
 	r.refuse(refusal, request, true)

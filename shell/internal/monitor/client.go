@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/gateway/wiretap"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/ledger"
 	"stompsh/shell/internal/phrase"

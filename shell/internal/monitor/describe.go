@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/event"
@@ -62,7 +62,7 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 	if m := f.Message(); m != nil {
 		m.Headers = secret.WithoutNamed(m.Headers)
 		shown.Content.Source = m
-		shown.Content.Frame = gateway.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})
+		shown.Content.Frame = adapter.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})
 		return shown
 	}
 	switch f.Name {
@@ -127,7 +127,7 @@ func maskSubprotocols(list string) string {
 // messageAsSent returns the message that a frame carries, with the headers that describe has masked.
 func messageAsSent(f *wiretap.Frame, shown event.Frame) event.Message {
 	if m := f.Message(); m != nil {
-		return event.Message{Source: m, Frame: gateway.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})}
+		return event.Message{Source: m, Frame: adapter.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})}
 	}
 	sent := shown.Content
 	if command := sent.Frame.Command; command == frames.Send || command == frames.Message {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/body"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/finding"
 )

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/gateway/wiretap"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/spelling"
 )
@@ -133,10 +133,10 @@ func (c *client) patternsOf(s *subscription) []string {
 	}
 	var patterns []string
 	for _, b := range c.made.BindingsTo(broker.KindQueue, s.destination) {
-		patterns = append(patterns, gateway.Destination(b.Source, b.Key))
+		patterns = append(patterns, adapter.Destination(b.Source, b.Key))
 	}
 	if patterns == nil {
-		return []string{gateway.Destination("", s.destination)}
+		return []string{adapter.Destination("", s.destination)}
 	}
 	return patterns
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/dialect"
+	"stompsh/gateway/transports/stompclient/dialect"
 )
 
 func TestOnlyASlipIsANearMiss(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/finding"
@@ -30,12 +30,12 @@ type routeKey struct{ exchange, key string }
 
 func (c *client) destinationOf(k routeKey) string {
 	if c.protocol == wiretap.AMQP {
-		return gateway.Destination(k.exchange, k.key)
+		return adapter.Destination(k.exchange, k.key)
 	}
 	if c.dialect.Exchanges {
 		// RabbitMQ has several ways to write one address.
 		if m := messageTo(k.key); m != nil {
-			return gateway.Destination(m.Exchange, m.RoutingKey)
+			return adapter.Destination(m.Exchange, m.RoutingKey)
 		}
 	}
 	return k.key
@@ -44,7 +44,7 @@ func (c *client) destinationOf(k routeKey) string {
 // messageTo returns an empty message to one of RabbitMQ's destinations, or nil if it is not one.
 func messageTo(destination string) *broker.Message {
 	send := frames.Frame{Command: frames.Send, Headers: frames.Headers{{Name: "destination", Value: destination}}}
-	m, _ := gateway.MessageOf(gateway.Request{Frame: send})
+	m, _ := adapter.MessageOf(adapter.Request{Frame: send})
 	return m
 }
 
@@ -123,7 +123,7 @@ func (c *client) sampleOf(r *route, f *wiretap.Frame) *broker.Message {
 		if !c.dialect.Exchanges || declaresQueue {
 			return nil
 		}
-		m, _ = gateway.MessageOf(gateway.Request{Frame: frames.Frame{Command: frames.Send, Headers: f.Headers(), Body: f.Body}})
+		m, _ = adapter.MessageOf(adapter.Request{Frame: frames.Frame{Command: frames.Send, Headers: f.Headers(), Body: f.Body}})
 	}
 	// A queue for replies is gone as soon as it has had its reply.
 	if m == nil || m.Exchange == "" && strings.HasPrefix(m.RoutingKey, "amq.") {
@@ -193,7 +193,7 @@ func (m *Monitor) takeChecks(all bool) map[place]map[*broker.Message]routeCheck 
 
 func (c *client) reportUnrouted(m *broker.Message, times int, fate string) {
 	m.Headers = secret.WithoutNamed(m.Headers) // The nearest miss of a headers exchange quotes them.
-	destination := gateway.Destination(m.Exchange, m.RoutingKey)
+	destination := adapter.Destination(m.Exchange, m.RoutingKey)
 	advisor, vhost := c.watch.Advisor, c.vhost
 	c.observe(observation{
 		code:  finding.Unrouted,

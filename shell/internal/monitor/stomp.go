@@ -12,13 +12,13 @@ import (
 	"unicode/utf8"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/gateway/wiretap"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/stompclient"
 )
 
 // recentRequests is how many of a STOMP client's latest frames an ERROR is looked for among.
@@ -137,15 +137,15 @@ func (r *stompRules) subscribeTo(destination string, f *wiretap.Frame) {
 	if r.byID[id] != nil {
 		return // The broker will refuse it.
 	}
-	mode := gateway.AckMode(f.Text("ack"))
-	s := &subscription{id: id, destination: destination, cumulative: mode == gateway.AckClient, window: newWindow()}
-	s.autoAck = mode != gateway.AckClient && mode != gateway.AckIndividual || r.dialect.Nack == dialect.Ignores
+	mode := adapter.AckMode(f.Text("ack"))
+	s := &subscription{id: id, destination: destination, cumulative: mode == adapter.AckClient, window: newWindow()}
+	s.autoAck = mode != adapter.AckClient && mode != adapter.AckIndividual || r.dialect.Nack == dialect.Ignores
 	if !s.autoAck && r.dialect.PrefetchHeader != "" {
 		s.prefetch, _ = strconv.Atoi(f.Text(r.dialect.PrefetchHeader)) // Without one there is no known limit.
 	}
 	r.byID[id] = s
 	r.subscribe(s)
-	plan, err := gateway.Plan(gateway.Request{Frame: frames.Frame{Command: frames.Subscribe, Headers: f.Headers()}})
+	plan, err := adapter.Plan(adapter.Request{Frame: frames.Frame{Command: frames.Subscribe, Headers: f.Headers()}})
 	if err != nil || !r.dialect.Exchanges {
 		s.queue = destination
 		return

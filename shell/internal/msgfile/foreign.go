@@ -11,9 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/stompclient"
+	"stompsh/gateway/transports/stompclient"
 )
 
 // parseObject reads one JSON object of any known kind. It returns a nil Message for one of the shell's other events.
@@ -49,7 +49,7 @@ func FromFrame(f frames.Frame) Record {
 	destination := f.Headers.Get("destination")
 	own := slices.DeleteFunc(slices.Clone(f.Headers.Distinct()), isOfDelivery)
 	headers := append(frames.Headers{{Name: "destination", Value: destination}}, own...)
-	m, err := gateway.MessageOf(gateway.Request{Frame: frames.Frame{Command: frames.Send, Headers: headers, Body: f.Body}})
+	m, err := adapter.MessageOf(adapter.Request{Frame: frames.Frame{Command: frames.Send, Headers: headers, Body: f.Body}})
 	if err != nil {
 		// This is another broker's destination, or a header that does not fit the AMQP property of its name.
 		m = &broker.Message{Body: f.Body}

@@ -16,10 +16,10 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/death"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/secret"
-	"stompsh/shell/internal/stompclient"
 )
 
 // Limits on the one-line form of a message. The show command prints a message in full.

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
@@ -144,13 +144,13 @@ func (c *completion) destinations(prefix string) {
 	case strings.HasPrefix(typed, "/exchange/"):
 		for _, name := range c.names.of(c.conn, broker.KindExchange) {
 			if name != "" {
-				c.offer(prefix, gateway.Destination(name, "")+"/", "")
+				c.offer(prefix, adapter.Destination(name, "")+"/", "")
 			}
 		}
 	case strings.HasPrefix(typed, "/queue/"), strings.HasPrefix(typed, "/amq/queue/"):
 		form, _, _ := strings.Cut(typed, "/queue/")
 		for _, name := range c.names.of(c.conn, broker.KindQueue) {
-			c.offer(prefix, form+gateway.Destination("", name), "")
+			c.offer(prefix, form+adapter.Destination("", name), "")
 		}
 	default:
 		c.offerAll(prefix, compose.DestinationForms, "")

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 )
 
 // Administered is what administrators have set for a vhost, beside its topology.
@@ -27,7 +27,7 @@ type User struct {
 
 // FromFile is FromDefinitions with the file's users, permissions and parameters. A section that the file
 // lacks is a gap. A vhost without a name gets the permissions that the file gives in the vhost current.
-func FromFile(rules broker.Release, file *gateway.DefinitionsFile, current string) *Snapshot {
+func FromFile(rules broker.Release, file *definitions.Contents, current string) *Snapshot {
 	s := FromDefinitions(rules, file.Vhosts...)
 	for i, d := range file.Vhosts {
 		s.Vhosts[i].Parameters = d.Parameters

@@ -4,25 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 )
 
 // RouteWith has the vhost ask the engine's own router. That spares copying the bindings, and knows which queue a hash picks.
-func (v *Vhost) RouteWith(engine gateway.Router) { v.engine = &engine }
+func (v *Vhost) RouteWith(engine engine.Router) { v.engine = &engine }
 
-func (v *Vhost) routes() *gateway.Router {
+func (v *Vhost) routes() *engine.Router {
 	if v.engine != nil {
 		return v.engine
 	}
 	if v.router == nil {
-		v.router = new(gateway.NewRouter(v.layout()))
+		v.router = new(engine.NewRouter(v.layout()))
 	}
 	return v.router
 }
 
-func (v *Vhost) layout() gateway.Layout {
-	layout := gateway.Layout{
+func (v *Vhost) layout() engine.Layout {
+	layout := engine.Layout{
 		Release:    v.Broker.Rules,
 		Vhost:      v.Name,
 		Alternates: v.alternates,

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 )
 
 // Vhost is what was seen of one vhost. Whoever changes its lists must call Index before asking it anything.
@@ -38,15 +38,15 @@ type Vhost struct {
 	// doubtful holds the exchanges to which a policy that cannot be read may give an alternate.
 	doubtful map[string]bool
 	// These are built when they are first needed. engine is set only for a vhost of the embedded engine.
-	rulebook       *gateway.Rulebook
-	router, engine *gateway.Router
+	rulebook       *engine.Rulebook
+	router, engine *engine.Router
 	feeders        map[string][]string
 }
 
 // Rulebook returns what the broker's rules make of the vhost's policies.
-func (v *Vhost) Rulebook() *gateway.Rulebook {
+func (v *Vhost) Rulebook() *engine.Rulebook {
 	if v.rulebook == nil {
-		v.rulebook = gateway.NewRulebook(v.Broker.Rules, v.Policies)
+		v.rulebook = engine.NewRulebook(v.Broker.Rules, v.Policies)
 	}
 	return v.rulebook
 }

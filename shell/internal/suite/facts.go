@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
@@ -18,7 +19,6 @@ import (
 	"stompsh/shell/internal/match"
 	"stompsh/shell/internal/render"
 	"stompsh/shell/internal/secret"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/syntax"
 )
 

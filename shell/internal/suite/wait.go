@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
@@ -57,7 +58,7 @@ func (s *Suite) probe(ctx context.Context, address target.Address) error {
 	nowhere := render.Stream{Writer: io.Discard}
 	return s.Env.WithSessionAt(address, link.Options{}, render.NewPrinter(render.Raw, nowhere, nowhere, nil), func(run *interp.Session) error {
 		conn := run.Hub.Current
-		login := gateway.Request{Frame: frames.Frame{Command: frames.Connect, Headers: conn.Login()}}
+		login := adapter.Request{Frame: frames.Frame{Command: frames.Connect, Headers: conn.Login()}}
 		if err := conn.Connect(ctx, login); err != nil || !address.NamesAPI() {
 			return err
 		}
@@ -71,5 +72,5 @@ func isAnswer(err error) bool {
 		return false // These come from a broker that is starting or stopping.
 	}
 	return err == nil || fail.Is[*broker.Refusal](err) || fail.Is[fail.UsageError](err) ||
-		fail.Is[*tls.CertificateVerificationError](err) || errors.Is(err, gateway.ErrAPILogin)
+		fail.Is[*tls.CertificateVerificationError](err) || errors.Is(err, apiclient.ErrUnauthorized)
 }

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"stompsh/gateway"
+	"stompsh/gateway/transports/apiclient"
 )
 
 // Where RabbitMQ has its management API, unless it is told otherwise. Tests move these ports, and those below.
@@ -45,9 +45,9 @@ const (
 type apiFinder struct {
 	target *Target
 	// candidates holds the one API that was given, or else those that are guessed.
-	candidates []*gateway.API
+	candidates []*apiclient.API
 	given      bool
-	found      atomic.Pointer[gateway.API]
+	found      atomic.Pointer[apiclient.API]
 	// foundByName is true while only the name of its cluster speaks for the API that was found.
 	foundByName atomic.Bool
 	// latest holds the ends of the connection that the shell has opened last, which spares it a witness.
@@ -75,10 +75,10 @@ func newAPIFinder(t *Target, config *tls.Config) (*apiFinder, error) {
 		}
 		config = config.Clone()
 		config.ServerName = "" // That was for the broker's URL, and the API may be on another host.
-		f.candidates = []*gateway.API{gateway.NewAPI(base, login, config)}
+		f.candidates = []*apiclient.API{apiclient.New(base, login, config)}
 	}
 	for _, base := range t.likelyAPIs() {
-		api := gateway.NewAPI(base, t.Login, config)
+		api := apiclient.New(base, t.Login, config)
 		api.Direct()
 		f.candidates = append(f.candidates, api)
 	}
@@ -122,7 +122,7 @@ func (NotFoundError) Unwrap() error { return ErrNeedsAPI }
 
 // APIOf returns the management API's client for a vhost, or for the broker's own if that is empty. The first call finds
 // the API, and checks it. The error wraps ErrNeedsAPI if none was given and none is found. Any goroutine may call it.
-func (t *Target) APIOf(ctx context.Context, vhost string) (*gateway.API, error) {
+func (t *Target) APIOf(ctx context.Context, vhost string) (*apiclient.API, error) {
 	if t.finder == nil {
 		return nil, ErrNeedsAPI
 	}
@@ -177,7 +177,7 @@ func (t *Target) APIPortAnswers(ctx context.Context) bool {
 	return f.portAnswers
 }
 
-func (f *apiFinder) find(ctx context.Context) (*gateway.API, error) {
+func (f *apiFinder) find(ctx context.Context) (*apiclient.API, error) {
 	if api := f.found.Load(); api != nil {
 		return api, nil
 	}
@@ -208,7 +208,7 @@ func (f *apiFinder) find(ctx context.Context) (*gateway.API, error) {
 	return api, err
 }
 
-func (f *apiFinder) search(ctx context.Context) (_ *gateway.API, err error) {
+func (f *apiFinder) search(ctx context.Context) (_ *apiclient.API, err error) {
 	for _, api := range f.candidates {
 		err = f.check(ctx, api)
 		if err == nil {
@@ -222,7 +222,7 @@ func (f *apiFinder) search(ctx context.Context) (_ *gateway.API, err error) {
 }
 
 // check returns nil if an API is the broker's own, and a NotFoundError for a guess that was no use.
-func (f *apiFinder) check(ctx context.Context, api *gateway.API) error {
+func (f *apiFinder) check(ctx context.Context, api *apiclient.API) error {
 	t := f.target
 	if latest := f.latest.Load(); latest != nil {
 		if err := f.checkLogin(ctx, api); err != nil || showsEnds(ctx, api, *latest) {
@@ -260,7 +260,7 @@ func (f *apiFinder) check(ctx context.Context, api *gateway.API) error {
 	return err
 }
 
-func (f *apiFinder) checkLogin(ctx context.Context, api *gateway.API) error {
+func (f *apiFinder) checkLogin(ctx context.Context, api *apiclient.API) error {
 	if f.given {
 		return api.CheckLogin(ctx)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/amqpclient"
 )
 
 func must[T any](value T, err error) T {
@@ -26,7 +27,7 @@ func serve(t *testing.T) *gateway.Server {
 	engine := must(gateway.NewEngine(gateway.EngineOptions{}))
 	reader := broker.User{Name: "reader", Tags: broker.Tags{broker.Monitoring}}.WithPassword("secret")
 	accounts := broker.Accounts{Users: []broker.User{reader}, Permissions: []broker.Permission{{User: "reader", Vhost: "/"}}}
-	must(0, engine.Gatekeeper().SetAccounts(t.Context(), accounts))
+	must(0, engine.SetAccounts(t.Context(), accounts))
 	const free = "127.0.0.1:0"
 	server := must(gateway.Serve(engine, gateway.ServeOptions{AMQP: free, STOMP: free, WebSocket: free, HTTP: free}))
 	t.Cleanup(func() { _ = errors.Join(server.Close(), engine.Close()) })
@@ -125,7 +126,7 @@ func TestAGuessGetsNoLoginThatTheBrokerRefused(t *testing.T) {
 
 func TestAnOpenConnectionSparesAWitness(t *testing.T) {
 	server := serve(t)
-	own := must(gateway.LiveBroker{Address: must(url.Parse(server.AMQPURL())).Host}.Connect(t.Context(), broker.Login{User: "guest", Password: "guest"}, nil))
+	own := must(amqpclient.Broker{Address: must(url.Parse(server.AMQPURL())).Host}.Connect(t.Context(), broker.Login{User: "guest", Password: "guest"}, nil))
 	defer own.Drop()
 	var ends Ends
 	ends.Client, ends.Server = own.(broker.Remote).Ends()

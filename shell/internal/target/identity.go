@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
+	"stompsh/gateway/transports/amqpclient"
 )
 
 // This file tells whether two addresses may lead to the same broker. Logins and vhosts play no part.
@@ -51,7 +51,7 @@ func (a Address) compareClusters(ctx context.Context, other Address) (same, know
 
 // clusterNames reads the broker's greeting, and does not log in.
 func (a Address) clusterNames(ctx context.Context) []string {
-	live := gateway.LiveBroker{Address: a.Host, ConnectTimeout: identifyTimeout}
+	live := amqpclient.Broker{Address: a.Host, ConnectTimeout: identifyTimeout}
 	if a.Secure {
 		config, err := a.TLS.config()
 		if err != nil {

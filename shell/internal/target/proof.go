@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/amqpclient"
+	"stompsh/gateway/transports/apiclient"
 )
 
 // This file checks that a management API is of the broker's own cluster.
@@ -31,7 +32,7 @@ const (
 )
 
 // prove returns nil only if the API is of the witness's cluster. It tries the cheapest proof first, and may close the witness.
-func (t *Target) prove(ctx context.Context, api *gateway.API, w *witness) error {
+func (t *Target) prove(ctx context.Context, api *apiclient.API, w *witness) error {
 	// Behind a tunnel or a load balancer, the broker sees other addresses.
 	if showsEnds(ctx, api, w.ends) {
 		return nil
@@ -74,12 +75,12 @@ type UnprovenError string
 // Error returns the reason.
 func (e UnprovenError) Error() string { return string(e) }
 
-func showsEnds(ctx context.Context, api *gateway.API, ends Ends) bool {
+func showsEnds(ctx context.Context, api *apiclient.API, ends Ends) bool {
 	return ends.Client != "" && api.HasConnection(ctx, ends.Client, ends.Server)
 }
 
 // showsPrivateQueue declares a queue with a random name, and looks for it. tried is false if that was not possible.
-func showsPrivateQueue(ctx context.Context, api *gateway.API, w *witness) (proved, tried bool) {
+func showsPrivateQueue(ctx context.Context, api *apiclient.API, w *witness) (proved, tried bool) {
 	declaring, cancel := context.WithTimeout(ctx, declareTimeout)
 	defer cancel()
 	name, err := w.declare(declaring)
@@ -92,7 +93,7 @@ func showsPrivateQueue(ctx context.Context, api *gateway.API, w *witness) (prove
 
 // showsVisit opens a connection and closes it, and reports whether the API saw one come, stay and go at those moments.
 // That needs no permission, no statistics and no majority.
-func (t *Target) showsVisit(ctx context.Context, api *gateway.API) (bool, error) {
+func (t *Target) showsVisit(ctx context.Context, api *apiclient.API) (bool, error) {
 	before, err := api.OpenConnections(ctx)
 	if err != nil {
 		return false, err
@@ -130,7 +131,7 @@ func (t *Target) showsVisit(ctx context.Context, api *gateway.API) (bool, error)
 
 // proveElsewhere is for a user whom the broker does not let into its vhost, such as an administrator who has yet to make it.
 // byName is true if no vhost could be entered, so that only the names of the clusters were compared.
-func (t *Target) proveElsewhere(ctx context.Context, api *gateway.API, refused loginError) (byName bool, _ error) {
+func (t *Target) proveElsewhere(ctx context.Context, api *apiclient.API, refused loginError) (byName bool, _ error) {
 	vhosts, err := api.DeclaredVhosts(ctx)
 	if err != nil {
 		return false, refused
@@ -143,7 +144,7 @@ func (t *Target) proveElsewhere(ctx context.Context, api *gateway.API, refused l
 	}
 	// A broker that has all the connections it may have tells nothing but its cluster's name.
 	access, err := api.Access(ctx)
-	if err == nil && refused.tookPassword() && slices.Contains(t.Broker.(gateway.LiveBroker).ClusterNames(ctx), access.Cluster) {
+	if err == nil && refused.tookPassword() && slices.Contains(t.Broker.(amqpclient.Broker).ClusterNames(ctx), access.Cluster) {
 		return true, nil
 	}
 	return false, refused

@@ -10,8 +10,9 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/dialect"
-	"stompsh/shell/internal/stompclient"
+	"stompsh/gateway/transports/amqpclient"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 )
 
 // Target is a broker that connections go to.
@@ -85,7 +86,7 @@ func (t *Target) prepareLive() error {
 	if t.Tuning.CertificateOnly {
 		fallback.User = ""
 	}
-	t.Broker = gateway.LiveBroker{
+	t.Broker = amqpclient.Broker{
 		Address:        t.Host,
 		TLS:            t.TLSConfig,
 		Login:          fallback,
@@ -104,13 +105,13 @@ func (t *Target) prepareLive() error {
 }
 
 // Manager is the engine or the management API, for one vhost.
-type Manager = gateway.Vhost
+type Manager = broker.Manager
 
 // ManagerOf returns what manages a vhost beyond AMQP. The error wraps ErrNeedsAPI if there is nothing that does.
 // Nothing guards its writes: steps get theirs from a connection.
 func (t *Target) ManagerOf(ctx context.Context, vhost string) (Manager, error) {
 	if t.Engine != nil {
-		return t.Engine.Vhost(vhost), nil
+		return t.Engine.View(vhost), nil
 	}
 	api, err := t.APIOf(ctx, vhost)
 	if err != nil {
@@ -122,7 +123,7 @@ func (t *Target) ManagerOf(ctx context.Context, vhost string) (Manager, error) {
 // Gatekeeper is ManagerOf for users and permissions.
 func (t *Target) Gatekeeper(ctx context.Context) (broker.Gatekeeper, error) {
 	if t.Engine != nil {
-		return t.Engine.Gatekeeper(), nil
+		return t.Engine, nil
 	}
 	api, err := t.APIOf(ctx, "")
 	if err != nil {
@@ -143,6 +144,7 @@ func (t *Target) STOMPEndpoint() stompclient.Endpoint {
 		HTTPHeader:     t.HTTPHeaders.HTTP(),
 		TrySockJS:      t.TrySockJS,
 		ConnectHeaders: t.ConnectHeaders.STOMP(),
+		Hider:          t.hiderOf,
 		Dialect:        forced,
 		NoReceipts:     t.NoReceipts,
 	}

@@ -4,7 +4,7 @@ package topo
 import (
 	"slices"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/render"
@@ -126,7 +126,7 @@ func graphQueue(v *snapshot.Vhost, q broker.QueueInfo) event.GraphQueue {
 
 // readerName is a subscription's id or, since AMQP clients' tags are mostly random, the client's name.
 func readerName(c broker.ConsumerInfo) string {
-	_, isSubscription := gateway.SubscriptionID(c.Tag)
+	_, isSubscription := adapter.SubscriptionID(c.Tag)
 	if isSubscription || c.Connection == "" {
 		return consumerName(c)
 	}

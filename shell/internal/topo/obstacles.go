@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
 
 // consumerName is a subscription's id, where the tag is that of the gateway or of RabbitMQ's plugin.
 func consumerName(c broker.ConsumerInfo) string {
-	name, isSubscription := gateway.SubscriptionID(c.Tag)
+	name, isSubscription := adapter.SubscriptionID(c.Tag)
 	if isSubscription && c.Connection != "main" && !strings.Contains(c.Connection, " ") {
 		return c.Connection + "/" + name
 	}

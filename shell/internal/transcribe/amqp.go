@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/phrase"
@@ -142,18 +142,18 @@ func (p *player) useMessages(ch *channel, m method) {
 
 // existing returns the destination of a queue that is used as it stands.
 func (s *script) existing(queue string) string {
-	return s.quote("/amq" + gateway.Destination("", queue))
+	return s.quote("/amq" + adapter.Destination("", queue))
 }
 
 func (p *player) publish(m method) {
 	source := m.Content.Source
-	destination := p.script.quote(gateway.Destination(source.Exchange, source.RoutingKey))
+	destination := p.script.quote(adapter.Destination(source.Exchange, source.RoutingKey))
 	if source.Exchange == "" {
 		destination = p.script.existing(source.RoutingKey)
 	}
 	plain := *source
 	plain.Headers = nil
-	properties := gateway.FrameOf(broker.Delivery{Message: &plain}).Headers
+	properties := adapter.FrameOf(broker.Delivery{Message: &plain}).Headers
 	flags := p.script.headerFlags(properties, "destination", "redelivered", "content-length", "user-id")
 	p.step(m.Frame, "send", destination, bodyWord(source.Body), flags, typedPairs("-H ", source.Headers))
 }

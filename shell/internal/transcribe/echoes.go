@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/event"
 )
@@ -42,8 +42,8 @@ func (e *echoes) fingerprint(m event.Message) (_ uint64, toOneQueue bool) {
 	address := m.Frame.Headers.Get("destination")
 	send := frames.Frame{Command: frames.Send, Headers: frames.Headers{{Name: "destination", Value: address}}}
 	// A broker may deliver under another spelling of the destination.
-	if routed, err := gateway.MessageOf(gateway.Request{Frame: send}); err == nil {
-		address = gateway.Destination(routed.Exchange, routed.RoutingKey)
+	if routed, err := adapter.MessageOf(adapter.Request{Frame: send}); err == nil {
+		address = adapter.Destination(routed.Exchange, routed.RoutingKey)
 		toOneQueue = routed.Exchange == ""
 	}
 	var headers []string

@@ -6,9 +6,9 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/stompclient"
 	"stompsh/shell/internal/syntax"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/event"
@@ -45,7 +45,7 @@ func filterOf(ctx context.Context, call *interp.Call) (filter, error) {
 
 // message returns a delivery as it is shown and tested.
 func (f filter) message(d *broker.Delivery) event.Message {
-	return event.Message{Frame: gateway.FrameOf(*d), Source: d.Message, Codec: f.Codec}
+	return event.Message{Frame: adapter.FrameOf(*d), Source: d.Message, Codec: f.Codec}
 }
 
 // wanted returns nil if there is no condition, since messages are then not put back.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/fail"
@@ -63,7 +63,7 @@ func (stompPublisher) MustFlush() bool { return false }
 
 // Publish gives a failure to the whole batch, since a STOMP error closes the connection, and the receipts with it.
 func (p stompPublisher) Publish(ctx context.Context, batch []*broker.Message) ([]error, error) {
-	requests := func(yield func(gateway.Request, error) bool) {
+	requests := func(yield func(adapter.Request, error) bool) {
 		for _, m := range batch {
 			if !yield(sendFrame(m), nil) {
 				return
@@ -77,8 +77,8 @@ func (p stompPublisher) Publish(ctx context.Context, batch []*broker.Message) ([
 	return slices.Repeat([]error{err}, len(batch)), nil
 }
 
-func sendFrame(m *broker.Message) gateway.Request {
-	f := gateway.FrameOf(broker.Delivery{Message: m})
+func sendFrame(m *broker.Message) adapter.Request {
+	f := adapter.FrameOf(broker.Delivery{Message: m})
 	f.Command = frames.Send
 	// A header of the message's own must not steer this connection.
 	steering := []string{"redelivered", "message-id", "receipt", "transaction"}
@@ -89,5 +89,5 @@ func sendFrame(m *broker.Message) gateway.Request {
 	if m.ReplyTo != "" && !strings.HasPrefix(m.ReplyTo, "/temp-queue/") {
 		f.Headers.Set("reply-to", m.ReplyTo)
 	}
-	return gateway.Request{Frame: f}
+	return adapter.Request{Frame: f}
 }

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/config"
@@ -46,7 +46,7 @@ type side struct {
 	*snapshot.Snapshot
 	label string
 	// file is nil for a broker, and target for a file.
-	file   *gateway.DefinitionsFile
+	file   *definitions.Contents
 	target *target.Target
 	// single is true if it stands for one vhost, whose name then does not count.
 	single bool

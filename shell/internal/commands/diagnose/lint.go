@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/event"
@@ -108,7 +108,7 @@ func findMistakes(ctx context.Context, call *interp.Call) ([]event.Finding, erro
 	}
 	file, err := topology.ReadDefinitions(ctx, call, call.Text("FILE"))
 	var findings []event.Finding
-	if malformed, ok := errors.AsType[*gateway.MalformedFile](err); ok {
+	if malformed, ok := errors.AsType[*definitions.MalformedFile](err); ok {
 		for _, mistake := range malformed.Mistakes {
 			findings = append(findings, lint.Malformed(mistake))
 		}

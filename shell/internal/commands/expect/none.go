@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
@@ -178,7 +178,7 @@ func whyUnreachable(ctx context.Context, sub *link.Sub) string {
 		return ""
 	}
 	for _, c := range vhost.ConsumersOf(queue.Name) {
-		if c.Tag == gateway.ConsumerTag(sub.ID) && !c.Active {
+		if c.Tag == adapter.ConsumerTag(sub.ID) && !c.Active {
 			return fmt.Sprintf("%s is not the active consumer", sub.ID)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
@@ -237,7 +237,7 @@ func (w *queueWatch) judge(info broker.QueueInfo) (err error) {
 		if !known {
 			w.unknown = fmt.Errorf("the count %s of %s cannot be known: %s", name, w.name, count.Why())
 		}
-		if count.Why() == gateway.NoStatistics {
+		if count.Why() == apiclient.NoStatistics {
 			return w.unknown // Waiting would not help.
 		}
 		// A statistic proves nothing while it may still date from before this step. One that is yet to come is worth the same wait.

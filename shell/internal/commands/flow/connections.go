@@ -166,7 +166,7 @@ func runRestart(ctx context.Context, call *interp.Call, s *interp.Session) error
 }
 
 func countContents(ctx context.Context, conn *link.Conn) (queues, messages int) {
-	all, _ := conn.Target.Engine.Vhost(conn.Vhost()).Queues(ctx) // A vhost that is gone holds nothing.
+	all, _ := conn.Target.Engine.View(conn.Vhost()).Queues(ctx) // A vhost that is gone holds nothing.
 	for _, q := range all {
 		messages += q.Ready.Plus(q.Unacked).Plus(q.Withheld).Or(0) // The engine has every count.
 	}

@@ -3,8 +3,8 @@ package flow
 import (
 	"context"
 
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"
 )

@@ -5,8 +5,8 @@ import (
 	"context"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/snapshot"
 )
@@ -33,7 +33,7 @@ func listConnections(ctx context.Context, call *query) (rows []event.Event, _ er
 		return rows, nil
 	}
 	state := "open"
-	if strings.HasPrefix(vhost.Lacks(snapshot.Connections), gateway.NoStatistics) {
+	if strings.HasPrefix(vhost.Lacks(snapshot.Connections), apiclient.NoStatistics) {
 		state = "?"
 	}
 	for _, c := range vhost.Connections {

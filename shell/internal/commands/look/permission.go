@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/interp"
 	"stompsh/shell/internal/syntax"
@@ -20,7 +20,7 @@ func judgePermission(ctx context.Context, call *interp.Call, route event.Explana
 		return verdict, err
 	}
 	vhost, to := call.Conn.Vhost(), broker.Exchange{Name: route.From.Exchange, Type: route.From.Type}
-	err = gateway.CheckPublishAs(all, verdict.User, vhost, to, key)
+	err = engine.CheckPublishAs(all, verdict.User, vhost, to, key)
 	refusal, refused := errors.AsType[*broker.Refusal](err)
 	if !refused || refusal.Code == broker.NotFound {
 		verdict.Allowed = err == nil
@@ -36,7 +36,7 @@ func judgePermission(ctx context.Context, call *interp.Call, route event.Explana
 	// If it is allowed without the topic permissions, then one of those refused it.
 	topics := all.TopicPermissions
 	all.TopicPermissions = nil
-	if gateway.CheckPublishAs(all, verdict.User, vhost, to, key) == nil {
+	if engine.CheckPublishAs(all, verdict.User, vhost, to, key) == nil {
 		at = slices.IndexFunc(topics, func(p broker.TopicPermission) bool {
 			return p.User == verdict.User && p.Vhost == vhost && p.Exchange == to.Name
 		})

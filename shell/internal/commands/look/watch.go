@@ -182,7 +182,7 @@ func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error)
 		s.Remark = "without --api there are no rates, and only this shell's own queues"
 	}
 	if engine := call.Conn.Target.Engine; engine != nil {
-		s.Latest = engine.Latest(vhost.Name)
+		s.Latest = engine.View(vhost.Name).Latest()
 	}
 	s.Graph = topo.Narrow(topo.WithDefaultBindings(topo.Draw(vhost), s.Latest), call.Text("NAME"))
 	for _, c := range vhost.Connections {

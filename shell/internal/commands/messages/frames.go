@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
@@ -48,7 +48,7 @@ func RunFrame(ctx context.Context, call *interp.Call) error {
 }
 
 // doFrame is the one path to the broker for typed frames and for the commands that stand for them.
-func doFrame(ctx context.Context, call *interp.Call, r gateway.Request) error {
+func doFrame(ctx context.Context, call *interp.Call, r adapter.Request) error {
 	noteIgnoredHeaders(call, r)
 	if r.Command == frames.Send {
 		return sendAll(ctx, call, link.Single(r))
@@ -56,14 +56,14 @@ func doFrame(ctx context.Context, call *interp.Call, r gateway.Request) error {
 	return call.Conn.Do(ctx, r)
 }
 
-func noteIgnoredHeaders(call *interp.Call, r gateway.Request) {
+func noteIgnoredHeaders(call *interp.Call, r adapter.Request) {
 	for _, note := range advice.IgnoredHeaders(r.Frame) {
 		call.Note("%s", note)
 	}
 }
 
 // buildRequest builds the frame for a command with a DEST and -H flags.
-func buildRequest(ctx context.Context, call *interp.Call, verb frames.Command) (gateway.Request, error) {
+func buildRequest(ctx context.Context, call *interp.Call, verb frames.Command) (adapter.Request, error) {
 	r := compose.Request(verb, call.Values("header"))
 	destination, err := resolveDestination(ctx, call, verb, r.Headers)
 	r.Headers = slices.Insert(r.Headers, 0, frames.Header{Name: "destination", Value: destination})
@@ -78,7 +78,7 @@ func resolveDestination(ctx context.Context, call *interp.Call, verb frames.Comm
 		return text, nil
 	}
 	mustExist := verb == frames.Subscribe && call.CommandLine && call.Conn.Target.Can(target.Lasting)
-	destination := gateway.Destination("", text)
+	destination := adapter.Destination("", text)
 	if !call.Conn.Target.Can(target.AMQP) {
 		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // RabbitMQ's plugin decodes no other escape.
 	}
@@ -118,7 +118,7 @@ func queueExists(ctx context.Context, call *interp.Call, name string) (bool, err
 	isExchange, _ := topology.Exists(ctx, broker.KindExchange, name) // A failure costs only the note.
 	if isExchange {
 		call.Note("%s means the queue of that name; for the exchange, write %s/KEY",
-			name, gateway.Destination(name, ""))
+			name, adapter.Destination(name, ""))
 	}
 	return exists, nil
 }

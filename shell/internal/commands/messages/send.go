@@ -10,7 +10,7 @@ import (
 	"iter"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -67,7 +67,7 @@ func runSend(ctx context.Context, call *interp.Call) error {
 	progress := call.NewProgress("sent", total)
 	defer progress.Finish()
 	sent := 0
-	requests := func(yield func(gateway.Request, error) bool) {
+	requests := func(yield func(adapter.Request, error) bool) {
 		for body, err := range bodies {
 			r.Body = body
 			for range count {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/compose"
 	"stompsh/shell/internal/fail"
@@ -107,7 +107,7 @@ func runSubscribe(ctx context.Context, call *interp.Call) error {
 }
 
 // subscribe sends a SUBSCRIBE for a command that has followFlags.
-func subscribe(ctx context.Context, call *interp.Call, r gateway.Request, intake link.Intake) (*link.Sub, error) {
+func subscribe(ctx context.Context, call *interp.Call, r adapter.Request, intake link.Intake) (*link.Sub, error) {
 	// On the command line there is always a limit, so that nothing is acknowledged before it is printed.
 	if call.CommandLine {
 		r.Limit = call.Int("count", math.MaxInt)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/compose"
@@ -64,7 +64,7 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	}
 	ctx = guard.Cleared(ctx)
 	r := compose.Request(frames.Subscribe, []command.Value{
-		{Name: "destination", Text: gateway.Destination(bindings[0].Source, bindings[0].Key)},
+		{Name: "destination", Text: adapter.Destination(bindings[0].Source, bindings[0].Key)},
 		{Name: "x-max-length", Text: tapLength},
 		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.FreeID("tap"))},
 	})

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"stompsh/gateway"
+	"stompsh/gateway/engine"
 )
 
 // tuneCollector sets Go's garbage collector for a server whose messages may take maxMemory, unless the user has set it.
@@ -19,7 +19,7 @@ func tuneCollector(maxMemory int) (restore func()) {
 	ballast := make([]byte, 8<<20)
 	// Near this limit the collector runs more often, instead of letting the heap double.
 	const forTheRest = 48 << 20
-	before := debug.SetMemoryLimit(int64(2*cmp.Or(maxMemory, gateway.DefaultMaxMemory) + forTheRest + len(ballast)))
+	before := debug.SetMemoryLimit(int64(2*cmp.Or(maxMemory, engine.DefaultMaxMemory) + forTheRest + len(ballast)))
 	return func() {
 		debug.SetMemoryLimit(before)
 		runtime.KeepAlive(ballast)

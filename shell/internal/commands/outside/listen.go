@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"stompsh/gateway"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/event"
@@ -118,14 +119,14 @@ func startServer(
 	if call.Has("class") {
 		w.IsStudent = board.ClassOf(s).Has
 	}
-	server, err := s.Hub.Listen(call.Conn.Target, options, w)
+	listening, err := s.Hub.Listen(call.Conn.Target, options, w)
 	if !call.Has("http") && isTaken(err, usualPorts.HTTP) {
 		call.Note("port %s is taken, so there is no management API; choose another with --http", usualPorts.HTTP)
 		options.HTTP = ""
-		server, err = s.Hub.Listen(call.Conn.Target, options, w)
+		listening, err = s.Hub.Listen(call.Conn.Target, options, w)
 	}
 	switch {
-	case errors.Is(err, gateway.ErrNeedsLogin):
+	case errors.Is(err, server.ErrNeedsLogin):
 		return nil, fail.Usage("%w: add --user NAME, with its password in STOMPSH_PASSWORD or --password-file", err)
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fail.Explain(err, "another broker may be running; "+
@@ -133,7 +134,7 @@ func startServer(
 	case err != nil:
 		return nil, fail.AsUsage(err)
 	}
-	return server, nil
+	return listening, nil
 }
 
 func isTaken(err error, port string) bool {

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/dialect"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/interp"

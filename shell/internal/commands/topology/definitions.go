@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/guard"
@@ -64,8 +64,8 @@ func definitionCommands() []*interp.Entry {
 }
 
 // parseDefinitions parses a definitions file. A mistake is a usage error that starts with name.
-func parseDefinitions(text []byte, name string) (*gateway.DefinitionsFile, error) {
-	file, err := gateway.ParseDefinitionsFile(text)
+func parseDefinitions(text []byte, name string) (*definitions.Contents, error) {
+	file, err := definitions.ParseContents(text)
 	if err != nil {
 		return nil, fail.Usage("%s: %w", name, err)
 	}
@@ -73,7 +73,7 @@ func parseDefinitions(text []byte, name string) (*gateway.DefinitionsFile, error
 }
 
 // ReadDefinitions reads a definitions file that a step names.
-func ReadDefinitions(ctx context.Context, call *interp.Call, name string) (*gateway.DefinitionsFile, error) {
+func ReadDefinitions(ctx context.Context, call *interp.Call, name string) (*definitions.Contents, error) {
 	text, err := readDefinitionsText(ctx, call, name)
 	if err != nil {
 		return nil, err
@@ -112,12 +112,12 @@ func Preload(ctx context.Context, s *interp.Session, path string) error {
 		return err
 	}
 	engine := s.Hub.Current.Target.Engine
-	remarks, err := engine.Vhost(s.Hub.Current.Vhost()).Import(ctx, file.Vhosts)
+	remarks, err := engine.View(s.Hub.Current.Vhost()).Import(ctx, file.Vhosts)
 	noteRemarks(s.Reporter, slices.Concat(remarksOf(file.Vhosts), remarks))
 	if err != nil {
 		return err
 	}
-	return engine.Gatekeeper().SetAccounts(ctx, file.Accounts)
+	return engine.SetAccounts(ctx, file.Accounts)
 }
 
 func noteRemarks(to interp.Reporter, remarks []string) {

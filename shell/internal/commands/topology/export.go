@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
 	"stompsh/shell/internal/inspect"
@@ -26,7 +27,7 @@ func runExport(ctx context.Context, call *interp.Call) error {
 	if err == nil {
 		all, err = admin.Export(ctx, !call.Has("this-vhost"))
 	}
-	if errors.Is(err, gateway.ErrAPILogin) && !call.Has("this-vhost") {
+	if errors.Is(err, apiclient.ErrUnauthorized) && !call.Has("this-vhost") {
 		return fail.Explain(err, "to export only the current vhost, add --this-vhost")
 	}
 	if err != nil {
@@ -38,7 +39,7 @@ func runExport(ctx context.Context, call *interp.Call) error {
 				"so this is built from the listings of the vhosts that they are shown", access.User)
 		}
 	}
-	text, err := gateway.FormatDefinitions(all)
+	text, err := definitions.Format(all)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/event"
 	"stompsh/shell/internal/fail"
@@ -45,7 +45,7 @@ func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error
 		err = importTopology(ctx, call, admin, file)
 	}
 	// After a partial import the user is told that the rest is in force, and the accounts are part of that.
-	isPartial := errors.Is(err, gateway.ErrLeftOut) || fail.Is[partlyApplied](err)
+	isPartial := errors.Is(err, definitions.ErrLeftOut) || fail.Is[partlyApplied](err)
 	if !call.Has("with-users") || err != nil && !isPartial {
 		return err
 	}
@@ -79,7 +79,7 @@ type partlyApplied struct{ error }
 // Unwrap returns the refusal.
 func (e partlyApplied) Unwrap() error { return e.error }
 
-func keepThisVhost(call *interp.Call, file *gateway.DefinitionsFile) error {
+func keepThisVhost(call *interp.Call, file *definitions.Contents) error {
 	current := call.Conn.Vhost()
 	hadTopology := len(file.Vhosts) > 0
 	file.Vhosts = slices.DeleteFunc(file.Vhosts, func(d *broker.Definitions) bool { return vhostOf(call, d) != current })
@@ -111,7 +111,7 @@ func loadDestinations(ctx context.Context, call *interp.Call, all []*broker.Defi
 
 // importTopology does not take the broker's word for success, since RabbitMQ passes over some entries in silence.
 // It looks at what the definitions would change, both before the import and after it.
-func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, file *gateway.DefinitionsFile) error {
+func importTopology(ctx context.Context, call *interp.Call, admin broker.Admin, file *definitions.Contents) error {
 	all := file.Vhosts
 	before, err := loadDestinations(ctx, call, all)
 	if err != nil {
@@ -214,7 +214,7 @@ func entriesOnly(changes []event.Difference) []event.Difference {
 }
 
 // leftOutOnPurpose ends the summary with what an import never writes, or writes only when it is asked to.
-func leftOutOnPurpose(call *interp.Call, file *gateway.DefinitionsFile) string {
+func leftOutOnPurpose(call *interp.Call, file *definitions.Contents) string {
 	var shovels, upstreams int
 	others := len(snapshot.WithoutIdentity(file.Globals))
 	for _, d := range file.Vhosts {

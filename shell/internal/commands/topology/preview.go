@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/shell/internal/diff"
 	"stompsh/shell/internal/finding"
 	"stompsh/shell/internal/inspect"
@@ -16,7 +17,7 @@ import (
 )
 
 // previewImport shows how the broker would differ after an import, and fails for all that it would not take.
-func previewImport(ctx context.Context, call *interp.Call, file *gateway.DefinitionsFile) error {
+func previewImport(ctx context.Context, call *interp.Call, file *definitions.Contents) error {
 	current, err := loadDestinations(ctx, call, file.Vhosts)
 	if err != nil {
 		return err
@@ -81,9 +82,9 @@ func emitFailures(call *interp.Call, report *diff.Report, remarks []broker.Remar
 }
 
 // rehearse imports the file into a scratch copy of the broker.
-func rehearse(ctx context.Context, call *interp.Call, current *snapshot.Snapshot, file *gateway.DefinitionsFile) ([]broker.Remark, error) {
+func rehearse(ctx context.Context, call *interp.Call, current *snapshot.Snapshot, file *definitions.Contents) ([]broker.Remark, error) {
 	t := call.Conn.Target
-	rehearsal := gateway.Rehearsal{Release: current.Rules}
+	rehearsal := engine.Rehearsal{Release: current.Rules}
 	for _, v := range current.Vhosts {
 		rehearsal.Vhosts = append(rehearsal.Vhosts, v.Definitions())
 	}

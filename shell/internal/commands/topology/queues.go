@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"stompsh/gateway"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/advice"
 	"stompsh/shell/internal/command"
@@ -21,7 +21,7 @@ func queueCommands() []*interp.Entry {
 				"Known arguments get their proper type; any other is a string, unless it is written name:=JSON.",
 			Params: command.Params{
 				name,
-				arguments.Suggesting(slices.Concat(gateway.QueueHeaders(), advice.UnpassedArguments)...),
+				arguments.Suggesting(slices.Concat(adapter.QueueHeaders, advice.UnpassedArguments)...),
 			},
 			Flags: command.Params{
 				transientFlag,
