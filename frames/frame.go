@@ -1,6 +1,8 @@
 // Package frames reads and writes STOMP 1.0, 1.1 and 1.2 frames.
 //
 // It deals only with the encoding. Checking which headers a command needs is left to the caller.
+//
+// It serves the shell, and may change from release to release.
 package frames
 
 import "slices"

@@ -1,4 +1,6 @@
 // Package scripts holds the scripts and lessons that ship with stompsh.
+//
+// It serves the shell, and may change from release to release.
 package scripts
 
 import "embed"

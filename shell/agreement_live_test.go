@@ -17,9 +17,9 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
-	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
 )
 
 // ownAccount is what RabbitMQ itself says of a queue's policies.

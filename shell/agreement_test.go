@@ -12,14 +12,14 @@ import (
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
-	"stompsh/shell/internal/diff"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/finding"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/lint"
+	"stompsh/shell/internal/analysis/diff"
+	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/analysis/lint"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/finding"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
 )
 
 func noError(t rapid.TB, err error) {
@@ -265,12 +265,12 @@ func drawnFrom(g event.Graph, exchange string) (queues []string) {
 func (b *testbed) checkPublish(m broker.Message) {
 	routes := map[string]broker.Route{"file": orFatal(b.views["file"].Explain(&m, 0))(b)}
 	for way, look := range b.looks {
-		routes[way] = orFatal(topo.Explain(b.Context(), look, &m, 0))(b).Route
+		routes[way] = orFatal(graph.Explain(b.Context(), look, &m, 0))(b).Route
 	}
 	arrivals := b.publish(m)
 	for way, v := range b.views {
 		b.wantRoute("explain, by the "+way, routes[way], arrivals)
-		if drawn := drawnFrom(topo.Draw(v), m.Exchange); !isSubset(arrivals, drawn) {
+		if drawn := drawnFrom(graph.Draw(v), m.Exchange); !isSubset(arrivals, drawn) {
 			b.Fatalf("graph, by the %s: %s leads to %v, and the message reached %v", way, m.Exchange, drawn, arrivals)
 		}
 	}
@@ -278,7 +278,7 @@ func (b *testbed) checkPublish(m broker.Message) {
 
 // predictDeadLetter follows a message with a queue's own name for its key, from where the graph says that the queue's dead letters go.
 func (b *testbed) predictDeadLetter(v *snapshot.Vhost, queue string) broker.Route {
-	g := topo.Draw(v)
+	g := graph.Draw(v)
 	drawn := g.Queues[slices.IndexFunc(g.Queues, func(q event.GraphQueue) bool { return q.Name == queue })].DeadLetters
 	if drawn == nil {
 		return broker.Route{}

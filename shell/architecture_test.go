@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/commands/outside"
+	"stompsh/shell/internal/commands/serve"
 )
 
 // eachSourceFile parses every Go file under root but the tests.
@@ -32,44 +33,57 @@ func eachSourceFile(t *testing.T, root string, visit func(path string, file *ast
 	}
 }
 
-// documentedOrder numbers the packages as the tables of the architecture page list them.
-func documentedOrder(t *testing.T) map[string]int {
-	order := map[string]int{}
-	parent := ""
-	heading := regexp.MustCompile("^\\| Package(?:, under `(.*)`)? \\|")
-	row := regexp.MustCompile("^\\| `([a-z/]+)` \\|")
-	for line := range strings.Lines(read(t, "../docs/architecture.md")) {
-		if found := heading.FindStringSubmatch(line); found != nil {
-			parent = found[1]
-		}
-		if found := row.FindStringSubmatch(line); found != nil {
-			order[strings.TrimPrefix(parent+"/"+found[1], "/")] = len(order) + 1
-		}
+// drawnFolders returns the folders in the architecture page's tree, from top to bottom.
+func drawnFolders(t *testing.T) (folders []string) {
+	_, tree, _ := strings.Cut(read(t, "../docs/architecture.md"), "```text\n")
+	tree, _, _ = strings.Cut(tree, "```")
+	var path []string
+	for _, line := range regexp.MustCompile(`(?m)^( *)(\w+/)`).FindAllStringSubmatch(tree, -1) {
+		path = append(path[:len(line[1])/2], line[2])
+		folders = append(folders, strings.Join(path, ""))
 	}
-	return order
+	return folders
 }
 
-func TestImportsPointDownTheArchitecturePage(t *testing.T) {
-	order := documentedOrder(t)
-	documented := map[string]bool{}
+func TestImportsPointDownTheTree(t *testing.T) {
+	folders := drawnFolders(t)
+	layerOf := func(pkg string) (layer int) {
+		for i, folder := range folders {
+			if strings.HasPrefix(pkg+"/", folder) {
+				layer = i + 1
+			}
+		}
+		return layer
+	}
+	comments := map[string]string{}
 	eachSourceFile(t, "..", func(path string, file *ast.File) {
 		from := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), "../")
-		if order[from] == 0 {
-			t.Errorf("docs/architecture.md does not list %s", from)
-			return
-		}
-		documented[from] = documented[from] || file.Doc != nil
+		comments[from] += file.Doc.Text()
 		for _, spec := range file.Imports {
 			to, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "stompsh/")
-			if ours && order[to] < order[from] {
+			if ours && layerOf(to) < layerOf(from) {
 				t.Errorf("%s imports %s, which is above it", path, to)
 			}
 		}
 	})
-	for name := range order {
-		if !documented[name] {
-			t.Errorf("%s has no package comment, or is gone", name)
+	for pkg, comment := range comments {
+		isImportable := !strings.Contains(pkg, "/internal/") && strings.HasPrefix(comment, "Package")
+		switch {
+		case comment == "":
+			t.Errorf("%s has no package comment", pkg)
+		case isImportable && pkg != "shell/bystander" && !strings.Contains(comment, "may change"):
+			t.Errorf("%s does not say that it may change", pkg)
 		}
+	}
+	for _, parent := range []string{"gateway/", "shell/internal/"} {
+		for _, entry := range orFatal(os.ReadDir("../" + parent))(t) {
+			if folder := parent + entry.Name() + "/"; entry.IsDir() && entry.Name() != "testdata" && !slices.Contains(folders, folder) {
+				t.Errorf("docs/architecture.md does not draw %s", folder)
+			}
+		}
+	}
+	for _, folder := range folders {
+		orFatal(os.Stat("../" + folder))(t)
 	}
 }
 
@@ -83,7 +97,7 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 				}
 			}
 		}
-		return outside.Serve().Declares(name)
+		return serve.Serve().Declares(name)
 	}
 	readers := []string{"Has", "Text", "Texts", "Values", "Int", "Duration", "Size", "Table", "QueueName", "Words", "AtMostOne"}
 	checked := 0

@@ -17,8 +17,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"stompsh/gateway"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
 )
 
 // othersBroker is a broker on which another client owns the queues.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/lang/syntax"
 )
 
 const threeJobs = "send jobs {\"n\": 1}\nsend jobs {\"n\": 2}\nsend jobs oops\n"

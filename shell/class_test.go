@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/class"
+	"stompsh/shell/internal/board/class"
 )
 
 func TestAClassSharesOneBroker(t *testing.T) {

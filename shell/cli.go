@@ -13,18 +13,18 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/server"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/commands/outside"
-	"stompsh/shell/internal/console"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/help"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/repl"
-	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/commands/serve"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/modes/repl"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/help"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 const (
@@ -105,7 +105,7 @@ func (a *app) modes() []*cobra.Command {
 		a.runCommand(),
 		a.testCommand(),
 		a.compareCommand(),
-		a.commandFor(outside.Serve(), "serve [-- COMMAND…]"),
+		a.commandFor(serve.Serve(), "serve [-- COMMAND…]"),
 		a.learnCommand(),
 	}
 }
@@ -142,7 +142,7 @@ func (a *app) noSuchCommand(cmd *cobra.Command, args []string) error {
 	case !cmd.HasParent() && a.Table.Find(args[0]) != nil:
 		return fail.Usage("%s is for the prompt and for scripts, not for the command line", args[0])
 	case cmd.HasParent():
-		hint := cmp.Or(spelling.DidYouMean(args[0], names), "; it takes one of: "+strings.Join(names, ", "))
+		hint := cmp.Or(wording.DidYouMean(args[0], names), "; it takes one of: "+strings.Join(names, ", "))
 		return fail.Usage("unknown command %q%s", cmd.Name()+" "+args[0], hint)
 	}
 	// Some of the other names stand for commands that only the prompt has. Those are not suggested here.
@@ -150,7 +150,7 @@ func (a *app) noSuchCommand(cmd *cobra.Command, args []string) error {
 	if slices.Contains(names, firstWord(meant)) {
 		return fail.Usage("unknown command %q; did you mean %s?", args[0], meant)
 	}
-	hint := cmp.Or(spelling.DidYouMean(args[0], names), "; stompsh help lists them")
+	hint := cmp.Or(wording.DidYouMean(args[0], names), "; stompsh help lists them")
 	return fail.Usage("unknown command %q%s", args[0], hint)
 }
 
@@ -191,7 +191,7 @@ func (a *app) commandFor(e *interp.Entry, use string) *cobra.Command {
 	var words []syntax.Word
 	for _, f := range e.Flags {
 		declared := cmd.Flags().VarPF(flagWords{f, &words}, f.Name, f.Short, f.Help)
-		if f.Kind == command.Switch {
+		if f.Kind == params.Switch {
 			declared.NoOptDefVal = "true"
 		}
 	}

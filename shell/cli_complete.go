@@ -6,25 +6,25 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"stompsh/shell/internal/advice"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/config"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/lesson"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/config"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/modes/lesson"
+	"stompsh/shell/internal/session/hints"
+	"stompsh/shell/internal/session/interp"
 )
 
 // The system shell's Tab never contacts a broker: it may be far away, or want a password.
 
 // choicesFor returns what a parameter's kind allows, and whether files are among that.
-func choicesFor(p command.Param) ([]string, cobra.ShellCompDirective) {
+func choicesFor(p params.Param) ([]string, cobra.ShellCompDirective) {
 	switch p.Kind {
-	case command.File:
+	case params.File:
 		return nil, cobra.ShellCompDirectiveDefault
-	case command.ExchangeType:
-		return advice.ExchangeTypes, cobra.ShellCompDirectiveNoFileComp
-	case command.Destination:
+	case params.ExchangeType:
+		return hints.ExchangeTypes, cobra.ShellCompDirectiveNoFileComp
+	case params.Destination:
 		return compose.DestinationForms, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
 	return p.Choices, cobra.ShellCompDirectiveNoFileComp

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/session/interp"
 )
 
 func TestAddressWithoutSchemeKeepsItsPassword(t *testing.T) {

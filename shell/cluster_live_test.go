@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/session/interp"
 )
 
 // Each of these queues holds 30 messages, and has its only copy on node 3. spread has a copy on every node, and safe is on node 1.

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 var moveCases = goflag.Int("moves", 0, "how many random cases of move and peek to run")

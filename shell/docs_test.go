@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/text/wording"
 )
 
 func TestEachCommandHasHelp(t *testing.T) {
@@ -72,7 +72,7 @@ func reference() string {
 				page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
 			}
 			for _, f := range e.Flags {
-				fmt.Fprintf(&page, "| `%s` | %s%s |\n", cell.Replace(f.FlagUsage()), cell.Replace(f.Help), phrase.If(f.CommandLine, " (command line only)"))
+				fmt.Fprintf(&page, "| `%s` | %s%s |\n", cell.Replace(f.FlagUsage()), cell.Replace(f.Help), wording.If(f.CommandLine, " (command line only)"))
 			}
 			if e.Examples != nil {
 				fmt.Fprintf(&page, "\n```\n%s\n```\n", strings.Join(e.Examples, "\n"))

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"stompsh/shell/internal/fail"
+	"stompsh/shell/internal/output/fail"
 )
 
 // TestLiveFaultsAtEveryStage breaks the connection at each write of the shell's in turn. A script

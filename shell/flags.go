@@ -9,27 +9,27 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/config"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/connect/config"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 // flagWords is a pflag.Value that passes a flag on as the words that a script would have.
 type flagWords struct {
-	flag  command.Param
+	flag  params.Param
 	words *[]syntax.Word
 }
 
 func (f flagWords) Set(value string) error {
 	name := syntax.Plain("--" + f.flag.Name)
 	switch {
-	case f.flag.Kind == command.JQ:
+	case f.flag.Kind == params.JQ:
 		*f.words = append(*f.words, name, syntax.Verbatim(value))
-	case f.flag.Kind != command.Switch:
+	case f.flag.Kind != params.Switch:
 		*f.words = append(*f.words, name, syntax.Plain(value))
 	case value != "true":
 		return errors.New("it takes no value")
@@ -56,21 +56,21 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-	return fmt.Errorf("%w%s", err, spelling.DidYouMean("--"+unknown.GetSpecifiedName(), names))
+	return fmt.Errorf("%w%s", err, wording.DidYouMean("--"+unknown.GetSpecifiedName(), names))
 }
 
 // size is a pflag.Value of bytes.
 type size int
 
 func (s *size) Set(text string) error {
-	n, err := command.ParseSize(text)
+	n, err := params.ParseSize(text)
 	*s = size(n)
 	return err
 }
 
 func (*size) String() string { return "" }
 
-func (*size) Type() string { return string(command.Size) }
+func (*size) Type() string { return string(params.Size) }
 
 func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	// Defaults from the environment are applied later, or --help would print a password.

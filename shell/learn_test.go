@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/help"
+	"stompsh/shell/internal/session/help"
 
 	"github.com/mattn/go-runewidth"
 )

@@ -1,5 +1,7 @@
 // Package shell is stompsh's command line. It reads the flags and arguments,
 // and hands the work to the packages below it.
+//
+// It serves cmd/stompsh, and may change from release to release.
 package shell
 
 import (
@@ -11,8 +13,8 @@ import (
 	"time"
 
 	"stompsh/shell/internal/commands"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
 
 	"github.com/spf13/cobra"
 )

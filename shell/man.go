@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"stompsh/gateway/server"
-	"stompsh/shell/internal/help"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/session/help"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 func (a *app) manCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func (r *roff) item(term, meaning string) {
 func (r *roff) flags(set *pflag.FlagSet) {
 	set.VisitAll(func(f *pflag.Flag) {
 		value, meaning := pflag.UnquoteUsage(f)
-		r.item(phrase.If(f.Shorthand != "", "-%s, ", f.Shorthand)+"--"+f.Name+" "+value, meaning)
+		r.item(wording.If(f.Shorthand != "", "-%s, ", f.Shorthand)+"--"+f.Name+" "+value, meaning)
 	})
 }
 
@@ -82,7 +82,7 @@ func manPage(root *cobra.Command, table *interp.Table) string {
 		}
 	}
 	for _, g := range table.Groups {
-		r.put(".SH "+strings.ToUpper(g.Title), phrase.If(g.ScriptOnly, "These are for the prompt and for scripts."))
+		r.put(".SH "+strings.ToUpper(g.Title), wording.If(g.ScriptOnly, "These are for the prompt and for scripts."))
 		for _, e := range g.Entries {
 			r.item(e.Usage(), e.Summary+". "+e.Detail)
 			r.put(".RS", "")

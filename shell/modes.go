@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"stompsh/shell/internal/class"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/lesson"
-	"stompsh/shell/internal/secret"
-	"stompsh/shell/internal/suite"
+	"stompsh/shell/internal/board/class"
+	"stompsh/shell/internal/modes/lesson"
+	"stompsh/shell/internal/modes/suite"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/secret"
 )
 
 func (a *app) testCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/shell/internal/commands/outside"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/outfile"
+	"stompsh/shell/internal/commands/serve"
+	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/session/interp"
 )
 
 // writer is one way to have the file "out" written. In its steps or its arguments, FLAGS stands for further flags.
@@ -29,7 +29,7 @@ func (w writer) run(flags string) result {
 func writersOf(t *testing.T) map[string]writer {
 	const client = "\nconnect c ${listen.stomp}\n@c send /queue/q ${uuid}"
 	const proxied = "\nconnect c ${proxy.url}\n@c send /queue/q ${uuid}"
-	serve := func(flag string) []string {
+	serving := func(flag string) []string {
 		return []string{"serve", flag, "out", "FLAGS", "-- sh client.sh"}
 	}
 	writers := map[string]writer{
@@ -44,10 +44,10 @@ func writersOf(t *testing.T) map[string]writer {
 		"listen record":    {steps: "listen --stomp 0 --record out" + client},
 		"proxy script":     {steps: "listen --stomp 0\nproxy 0 ${listen.stomp} --script out FLAGS" + proxied},
 		"proxy record":     {steps: "listen --stomp 0\nproxy 0 ${listen.stomp} --record out" + proxied},
-		"serve script":     {args: serve("--script")},
-		"serve record":     {args: serve("--record")},
+		"serve script":     {args: serving("--script")},
+		"serve record":     {args: serving("--record")},
 	}
-	entries := []*interp.Entry{outside.Serve()}
+	entries := []*interp.Entry{serve.Serve()}
 	for _, g := range table.Groups {
 		entries = append(entries, g.Entries...)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/lang/syntax"
 )
 
 // eventsOf returns the events of one type in the output of -o json.

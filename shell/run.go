@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"stompsh/shell/internal/console"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/repl"
-	"stompsh/shell/internal/save"
-	"stompsh/shell/internal/textfile"
+	"stompsh/shell/internal/files/textfile"
+	"stompsh/shell/internal/modes/repl"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/save"
 )
 
 // pace is how a script is shown as it runs.

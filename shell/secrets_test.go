@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/session/interp"
 )
 
 // planted is the secret. Any output that has its start, or its end, has leaked it.
@@ -204,8 +204,8 @@ func withEachWordReplaced(e *interp.Entry, value string) (scripts []string) {
 		scripts = append(scripts, with(strings.Join(slices.Concat(words[:i], []string{value}, words[min(i+1, len(words)):]), " ")))
 	}
 	for _, f := range e.Flags {
-		pair := map[command.Kind]string{command.Header: "a:", command.Argument: "a=", command.JSONPath: "a=", command.Variable: "a="}
-		if f.Kind != command.Switch {
+		pair := map[params.Kind]string{params.Header: "a:", params.Argument: "a=", params.JSONPath: "a=", params.Variable: "a="}
+		if f.Kind != params.Switch {
 			scripts = append(scripts, with(fmt.Sprint(e.Examples[at], " --", f.Name, " ", pair[f.Kind], value)))
 		}
 	}

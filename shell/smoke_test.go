@@ -12,8 +12,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
 )
 
 func TestTranscriptsAreTheSameEveryTime(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/lang/syntax"
 )
 
 func TestWhereComparesNumericTextAsANumber(t *testing.T) {

@@ -1,5 +1,7 @@
 // Package adapter turns one STOMP connection's frames into operations on a broker, and deliveries
 // back into frames. It works the same on the embedded engine and on a live broker.
+//
+// It serves the shell, and may change from release to release.
 package adapter
 
 import (

@@ -3,6 +3,8 @@
 // One mutex guards all of an engine's state. There is no goroutine and no OS timer per queue or
 // message: each operation runs to its end under the lock, so the same operations at the same
 // clock times always have the same results.
+//
+// It serves the shell, and may change from release to release.
 package engine
 
 import (

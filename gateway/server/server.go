@@ -2,6 +2,8 @@
 // the management API.
 //
 // The broker only returns refusals. This package alone decides whether one closes a channel or a connection.
+//
+// It serves the shell, and may change from release to release.
 package server
 
 import (

@@ -1,5 +1,7 @@
 // Package wiretap watches a client's connection to a broker without changing it. A Proxy or Wrap shows the
 // bytes to a Tap, and a Decoder turns them into frames.
+//
+// It serves the shell, and may change from release to release.
 package wiretap
 
 import (

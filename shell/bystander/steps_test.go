@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/syntax"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/session/interp"
 )
 
 var table = commands.Table()
@@ -142,16 +142,16 @@ func (a *author) drawCommand(e *interp.Entry) {
 		}
 		written, _, _ := strings.Cut(f.FlagUsage(), " ")
 		a.step.words = append(a.step.words, written)
-		if f.Kind != command.Switch {
+		if f.Kind != params.Switch {
 			a.step.words = append(a.step.words, a.value(f))
 		}
 	}
 }
 
 // rarityOf favours the flags that choose what a step does.
-func rarityOf(f command.Param, e *interp.Entry) int {
+func rarityOf(f params.Param, e *interp.Entry) int {
 	switch {
-	case f.Kind == command.Duration, f.Name == "id":
+	case f.Kind == params.Duration, f.Name == "id":
 		return 1 // The usual waits are seconds long, and later steps need the id.
 	case f.Name == "dry-run":
 		return 10
@@ -159,7 +159,7 @@ func rarityOf(f command.Param, e *interp.Entry) int {
 		return 2
 	case f.Name == "exclusive", f.Name == "to-exchange", f.Name == "operator":
 		return 8
-	case f.Kind == command.Switch, f.Kind == command.Number, f.Kind == command.Integer, f.Kind == command.JQ:
+	case f.Kind == params.Switch, f.Kind == params.Number, f.Kind == params.Integer, f.Kind == params.JQ:
 		return 4
 	}
 	return max(10, 2*len(e.Flags))
@@ -172,7 +172,7 @@ const (
 )
 
 // value returns a word for a parameter. It goes by the parameter's name where its kind says too little.
-func (a *author) value(p command.Param) string {
+func (a *author) value(p params.Param) string {
 	if p.Choices != nil {
 		return pick(a.dice, p.Choices...)
 	}
@@ -211,41 +211,41 @@ func (a *author) value(p command.Param) string {
 	return a.valueOfKind(p)
 }
 
-func (a *author) valueOfKind(p command.Param) string {
+func (a *author) valueOfKind(p params.Param) string {
 	switch p.Kind {
-	case command.Queue:
+	case params.Queue:
 		return a.queueName()
-	case command.Exchange:
+	case params.Exchange:
 		return a.exchangeName()
-	case command.Destination:
+	case params.Destination:
 		return a.destination()
-	case command.ExchangeType:
+	case params.ExchangeType:
 		return pick(a.dice, "direct", "topic", "fanout")
-	case command.Subscription:
+	case params.Subscription:
 		return "s"
-	case command.Connection:
+	case params.Connection:
 		return pick(a.dice, "main", a.freeName())
-	case command.Number, command.Integer:
+	case params.Number, params.Integer:
 		return pick(a.dice, "1", "2", "5", "20")
-	case command.Duration:
+	case params.Duration:
 		return shortWait
-	case command.File:
+	case params.File:
 		return pick(a.dice, "out1", "out2")
-	case command.Address:
+	case params.Address:
 		return "127.0.0.1:0"
-	case command.JQ:
+	case params.JQ:
 		return pick(a.dice, ".json.n % 2 == 0", ".json.n % 3 == 1", ".json.n > 4", "false")
-	case command.Header:
+	case params.Header:
 		return pick(a.dice, "parity:odd", "parity:even")
-	case command.JSONPath:
+	case params.JSONPath:
 		return pick(a.dice, "n=2", "n=7")
-	case command.Regexp:
+	case params.Regexp:
 		return "[13]x"
-	case command.Rate:
+	case params.Rate:
 		return "200/s"
-	case command.Speed:
+	case params.Speed:
 		return "100x"
-	case command.Argument:
+	case params.Argument:
 		return pick(a.dice, "x-max-length=2", "x-queue-type=quorum", "ready=3")
 	}
 	if p.Suggestions != nil {

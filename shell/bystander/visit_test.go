@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/session/interp"
 )
 
 // mode is a way to run steps.

@@ -2,6 +2,8 @@
 //
 // The file has two buckets. "meta" holds the format version, the count of records, and whether the
 // last process closed it. In "records" each value is a CRC-32C of the key and the data, then the data.
+//
+// It serves the shell, and may change from release to release.
 package store
 
 import (

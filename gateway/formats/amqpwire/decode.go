@@ -1,5 +1,7 @@
 // Package amqpwire encodes and decodes AMQP 0-9-1's frames, fields, tables and properties, with
 // RabbitMQ's choice of type tags.
+//
+// It serves the shell, and may change from release to release.
 package amqpwire
 
 import (

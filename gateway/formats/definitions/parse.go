@@ -3,6 +3,8 @@
 // The values of runtime parameters may hold passwords, so no remark or error quotes one, and Format writes none.
 //
 // A file is read as RabbitMQ 4.2 reads it: with its defaults, and ignoring the fields that it ignores.
+//
+// It serves the shell, and may change from release to release.
 package definitions
 
 import (

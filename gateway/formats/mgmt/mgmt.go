@@ -1,6 +1,8 @@
 // Package mgmt names the JSON objects of RabbitMQ's management API, so that its client and any server
 // of it use the same ones. Exchanges, bindings and policies are package broker's own types,
 // whose JSON names are the API's.
+//
+// It serves the shell, and may change from release to release.
 package mgmt
 
 import (

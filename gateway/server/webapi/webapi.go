@@ -1,4 +1,6 @@
 // Package webapi answers RabbitMQ's management API for the engine.
+//
+// It serves the shell, and may change from release to release.
 package webapi
 
 import (

@@ -1,4 +1,6 @@
 // Package amqpclient reaches a live broker over AMQP 0-9-1, with amqp091-go.
+//
+// It serves the shell, and may change from release to release.
 package amqpclient
 
 import (

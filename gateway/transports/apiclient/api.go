@@ -1,4 +1,6 @@
 // Package apiclient reaches a live broker through RabbitMQ's management API.
+//
+// It serves the shell, and may change from release to release.
 package apiclient
 
 import (

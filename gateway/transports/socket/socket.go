@@ -1,4 +1,6 @@
 // Package socket opens TCP and TLS connections to a broker, and opens listeners.
+//
+// It serves the shell, and may change from release to release.
 package socket
 
 import (

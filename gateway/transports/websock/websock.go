@@ -1,4 +1,6 @@
 // Package websock presents a WebSocket as a stream of bytes, for both the STOMP client and the server.
+//
+// It serves the shell, and may change from release to release.
 package websock
 
 import (

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/class"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/board/class"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/text/secret"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/server"
 	"stompsh/gateway/transports/socket"
-	"stompsh/shell/internal/class"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/board/class"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/text/secret"
 )
 
 //go:embed page/*.html page/*.css page/*.js

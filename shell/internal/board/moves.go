@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 )
 

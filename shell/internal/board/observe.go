@@ -5,11 +5,11 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/class"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	shelllink "stompsh/shell/internal/link"
-	"stompsh/shell/internal/msgfile"
+	"stompsh/shell/internal/board/class"
+	"stompsh/shell/internal/files/msgfile"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
+	shelllink "stompsh/shell/internal/session/link"
 )
 
 // maxSeen limits the movements on a live broker that wait for a page to ask.

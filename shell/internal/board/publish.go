@@ -5,11 +5,11 @@ import (
 	"errors"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
 )
 
 func (v *visit) canPublish() bool {
@@ -51,11 +51,11 @@ func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (o
 	if err != nil {
 		return outcome{}, err
 	}
-	route, err := routes.Explain(m, topo.MissesShown)
+	route, err := routes.Explain(m, graph.MissesShown)
 	if err != nil {
 		return outcome{}, err
 	}
-	explanation := event.Explanation{Key: m.RoutingKey, Route: route, Shown: topo.QueuesShown}
+	explanation := event.Explanation{Key: m.RoutingKey, Route: route, Shown: graph.QueuesShown}
 	answer := outcome{Lines: render.Lines(explanation), Links: []link{}}
 	for _, b := range route.Bindings() {
 		answer.Links = append(answer.Links, linkOf(b))

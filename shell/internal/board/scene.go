@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/text/secret"
 )
 
 // The types in this file and in moves.go are what the page draws. page/types.js describes them for its side.
@@ -79,7 +79,7 @@ func linkOf(b broker.Binding) link {
 // survey reads a vhost's topology and counts from the broker.
 func survey(ctx context.Context, t *target.Target, vhost string) (*snapshot.Vhost, scene, error) {
 	s := scene{Exchanges: []exchange{}, Queues: []queue{}, Consumers: []consumer{}, Links: []link{}}
-	v, err := inspect.Vhost{Name: vhost, Target: t}.Load(ctx, topo.Parts|snapshot.Rates)
+	v, err := inspect.Vhost{Name: vhost, Target: t}.Load(ctx, graph.Parts|snapshot.Rates)
 	if err != nil {
 		return nil, s, err
 	}

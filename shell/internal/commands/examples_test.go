@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/commands"
-	"stompsh/shell/internal/config"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/save"
+	"stompsh/shell/internal/connect/config"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/save"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output")

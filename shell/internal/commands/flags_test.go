@@ -4,13 +4,13 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/commands"
-	"stompsh/shell/internal/commands/outside"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/commands/serve"
+	"stompsh/shell/internal/session/interp"
 )
 
 func TestAFlagTakesTheSameValueEverywhere(t *testing.T) {
 	exceptions := map[string]bool{"replay --skip": true, "lint --for": true}
-	entries := []*interp.Entry{outside.Serve()}
+	entries := []*interp.Entry{serve.Serve()}
 	for _, g := range commands.Table().Groups {
 		entries = append(entries, g.Entries...)
 	}

@@ -10,9 +10,9 @@ import (
 	"stompsh/shell/internal/commands/flow"
 	"stompsh/shell/internal/commands/look"
 	"stompsh/shell/internal/commands/messages"
-	"stompsh/shell/internal/commands/outside"
+	"stompsh/shell/internal/commands/serve"
 	"stompsh/shell/internal/commands/topology"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/session/interp"
 )
 
 // Table returns every command, in the order of help.
@@ -22,9 +22,9 @@ func Table() *interp.Table {
 			{Title: "Messages", Entries: slices.Concat(messages.Commands(), bulk.Commands())},
 			{Title: "Topology", Entries: topology.Commands()},
 			{Title: "Looking", Entries: look.Commands()},
-			{Title: "Diagnosing", Entries: append(diagnose.Commands(), outside.Proxy())},
+			{Title: "Diagnosing", Entries: append(diagnose.Commands(), serve.Proxy())},
 			{Title: "Expectations", Entries: expect.Commands()},
-			{Title: "Flow", Entries: slices.Concat(flow.Commands(), outside.Commands()), ScriptOnly: true},
+			{Title: "Flow", Entries: slices.Concat(flow.Commands(), serve.Commands()), ScriptOnly: true},
 		},
 		Families: map[string]string{
 			"exchange":   "Declare or delete an exchange",

@@ -1,4 +1,6 @@
 // Package dialect holds what differs between STOMP servers, and recognises a server by its CONNECTED frame.
+//
+// It serves the shell, and may change from release to release.
 package dialect
 
 import (

@@ -12,16 +12,16 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/match"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -163,7 +163,7 @@ func describeHeld(source *transfer.Source) string {
 		return fmt.Sprintf("%s withholds %s, to be dead-lettered or retried", source.Name, render.Known(source.Withheld(), "more message"))
 	case held.Known():
 		return fmt.Sprintf("%s of %s %s held by consumers, unacknowledged", render.Known(held, "more message"), source.Name,
-			cmp.Or(phrase.If(held.Is(1), "is"), "are"))
+			cmp.Or(wording.If(held.Is(1), "is"), "are"))
 	}
 	return fmt.Sprintf("the consumers of %s may hold more messages, and only the management API tells how many", source.Name)
 }

@@ -7,33 +7,33 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/msgfile"
-	"stompsh/shell/internal/outfile"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/files/msgfile"
+	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 )
 
 func dumpCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "dump", Summary: "Copy a queue's messages to a message file",
 			Detail: "The file keeps every property, header and byte, and replay publishes it again. - is standard output. " +
 				"Without --take, or with a filter, messages are put back, which needs consent where peek does. " +
 				"Without --count, it fails if consumers hold messages that it could not copy.",
-			Params: command.Params{command.Required("QUEUE", command.Queue), interp.Written(command.Required("FILE", command.File), outfile.Messages)},
-			Flags: slices.Concat(command.Params{
-				command.Toggle("take", "remove each message from the queue, once it is synced to disk"),
-				command.Toggle("append", "add to the file, if it exists"),
-				command.Flag("count", command.Number, "copy at most N"),
+			Params: params.Params{params.Required("QUEUE", params.Queue), interp.Written(params.Required("FILE", params.File), outfile.Messages)},
+			Flags: slices.Concat(params.Params{
+				params.Toggle("take", "remove each message from the queue, once it is synced to disk"),
+				params.Toggle("append", "add to the file, if it exists"),
+				params.Flag("count", params.Number, "copy at most N"),
 			}, filterFlags),
 			Examples: []string{"send jobs hello --count 3", "dump jobs jobs.jsonl", "expect queue jobs ready=3"},
 		},
-		Check: func(c *command.Call) error { return c.AtMostOne("append", "overwrite") },
+		Check: func(c *params.Call) error { return c.AtMostOne("append", "overwrite") },
 		Harms: putBackHarms, Forces: putBackHarms,
 		Needs: target.AMQP, Traits: interp.Changes, Run: runDump,
 	}

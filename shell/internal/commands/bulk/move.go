@@ -6,21 +6,21 @@ import (
 	"slices"
 	"sync"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/syntax"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 func moveCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "move", Summary: "Move messages from a queue, losing none",
 			Detail: "Without DEST, dead letters return to the queue that they last died in. " +
 				"A message leaves its queue only once its copy is confirmed and routed, " +
@@ -28,14 +28,14 @@ func moveCommand() *interp.Entry {
 				"It stops before the destination would drop a message, which only the management API shows on a live broker. " +
 				"A filter puts messages back, and needs consent where peek does. " +
 				"Where that needs none, --force accepts the drops by a limit that can be seen.",
-			Params: command.Params{
-				command.Required("QUEUE", command.Queue),
-				command.Optional("DEST", command.Destination),
+			Params: params.Params{
+				params.Required("QUEUE", params.Queue),
+				params.Optional("DEST", params.Destination),
 			},
-			Flags: slices.Concat(command.Params{
-				command.Flag("count", command.Number, "move at most N"),
-				command.Toggle("dry-run", "change nothing, and show the effect; where looking is harmless, show each message too"),
-				command.Flag("to-broker", "BROKER", "publish to this broker, vhost or open connection; "+
+			Flags: slices.Concat(params.Params{
+				params.Flag("count", params.Number, "move at most N"),
+				params.Toggle("dry-run", "change nothing, and show the effect; where looking is harmless, show each message too"),
+				params.Flag("to-broker", "BROKER", "publish to this broker, vhost or open connection; "+
 					"without DEST, to the queue of the same name"),
 			}, planFlags),
 			Examples: []string{
@@ -46,7 +46,7 @@ func moveCommand() *interp.Entry {
 				"expect queue urgent ready=1",
 			},
 		},
-		Check: func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
+		Check: func(c *params.Call) error { return c.AtMostOne("DEST", "to-origin") },
 		Harms: append([]guard.Harm{guard.Drops}, putBackHarms...), Forces: putBackHarms,
 		Needs: target.AMQP, Writes: "move messages", Traits: interp.Changes, Control: runMove,
 	}
@@ -224,7 +224,7 @@ func explainSpending(err error, from *transfer.Source) error {
 		return err
 	}
 	return fail.Explain(err, render.Count(from.Spent(), "message")+" that the move had in hand went back to "+from.Name+
-		", at the cost of one delivery"+phrase.If(from.Spent() > 1, " each"))
+		", at the cost of one delivery"+wording.If(from.Spent() > 1, " each"))
 }
 
 // errorSuffix matches what frameworks add to a queue's name for the queue of its failed messages.

@@ -7,33 +7,33 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 const defaultPeek = 10
 
 func peekCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "peek", Summary: "Show a queue's first messages, and leave them there",
 			Detail: "It takes them and puts them back in their order, marked as redelivered. " +
 				"On a queue with a delivery limit, as a quorum queue has by default, that needs --allow-redelivery. " +
 				"Where consumers at work would get later messages first, it needs --allow-reordering. " +
 				"With a filter it goes on until enough messages match.",
-			Params: command.Params{command.Required("QUEUE", command.Queue)},
-			Flags: slices.Concat(command.Params{
-				command.Flag("count", command.Number, "show at most N; 10 unless given"),
-				command.Toggle("all", "show every message"),
+			Params: params.Params{params.Required("QUEUE", params.Queue)},
+			Flags: slices.Concat(params.Params{
+				params.Flag("count", params.Number, "show at most N; 10 unless given"),
+				params.Toggle("all", "show every message"),
 			}, filterFlags),
 			Examples: []string{"send jobs hello --count 3", "peek jobs --count 2", "expect queue jobs ready=3"},
 		},
-		Check: func(c *command.Call) error { return c.AtMostOne("count", "all") },
+		Check: func(c *params.Call) error { return c.AtMostOne("count", "all") },
 		Harms: putBackHarms, Forces: putBackHarms,
 		Needs: target.AMQP, Traits: interp.Changes, Run: runPeek,
 	}
@@ -61,7 +61,7 @@ func runPeek(ctx context.Context, call *interp.Call) error {
 	if source.Parked() > 0 {
 		left = fmt.Sprint("all but ", source.Parked())
 	}
-	reason := fmt.Sprintf("%s%d of %s, %s left in the queue", phrase.If(!filter.Empty(), "%d matched among ", done.Visited),
+	reason := fmt.Sprintf("%s%d of %s, %s left in the queue", wording.If(!filter.Empty(), "%d matched among ", done.Visited),
 		source.Taken, render.Count(source.Ready, "ready message"), left)
 	call.Emit(event.Change{Action: "peeked at", Kind: broker.KindQueue, Name: source.Name, Reason: reason})
 	noteHeld(call, source)

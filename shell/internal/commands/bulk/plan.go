@@ -7,21 +7,21 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/edit"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/edit"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 // planFlags are those that move and replay share, beside --count and --dry-run.
-var planFlags = slices.Concat(command.Params{
-	command.Toggle("to-origin", "publish dead letters to their original exchange, with their original key"),
-	command.Flag("rate", command.Rate, "publish no faster than this, such as 20/s"),
+var planFlags = slices.Concat(params.Params{
+	params.Toggle("to-origin", "publish dead letters to their original exchange, with their original key"),
+	params.Flag("rate", params.Rate, "publish no faster than this, such as 20/s"),
 }, edit.Flags, filterFlags)
 
 // planOf reads the flags that move and replay share. It leaves To for the caller.

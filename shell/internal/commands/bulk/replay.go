@@ -6,29 +6,29 @@ import (
 	"io"
 	"slices"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/msgfile"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/files/msgfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
 )
 
 func replayCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "replay", Summary: "Publish the messages of a file, and wait for the confirms",
 			Detail: "Without DEST, each goes to its own exchange and key. " +
 				"FILE is a message file, the output of -o json, rabtap's JSON, or the management API's answer to a get; " +
 				"- is standard input. The whole file is checked first. " +
 				"Over AMQP it stops at a message that reaches no queue, or that would push another out.",
-			Params: command.Params{command.Required("FILE", command.File), command.Optional("DEST", command.Destination)},
-			Flags: slices.Concat(command.Params{
-				command.Flag("count", command.Number, "publish at most N"),
-				command.Flag("skip", command.Number, "leave out the file's first N messages, to go on after a failure"),
-				command.Flag("speed", command.Speed, "follow the recorded timing: 1x as it was, 2x twice as fast"),
-				command.Toggle("dry-run", "change nothing, and show the effect and each message"),
+			Params: params.Params{params.Required("FILE", params.File), params.Optional("DEST", params.Destination)},
+			Flags: slices.Concat(params.Params{
+				params.Flag("count", params.Number, "publish at most N"),
+				params.Flag("skip", params.Number, "leave out the file's first N messages, to go on after a failure"),
+				params.Flag("speed", params.Speed, "follow the recorded timing: 1x as it was, 2x twice as fast"),
+				params.Toggle("dry-run", "change nothing, and show the effect and each message"),
 			}, planFlags),
 			Examples: []string{
 				`send jobs {"id": 7, "state": "bad"}`,
@@ -37,7 +37,7 @@ func replayCommand() *interp.Entry {
 				"peek jobs",
 			},
 		},
-		Check:  func(c *command.Call) error { return c.AtMostOne("DEST", "to-origin") },
+		Check:  func(c *params.Call) error { return c.AtMostOne("DEST", "to-origin") },
 		Harms:  []guard.Harm{guard.Drops},
 		Writes: "publish", Traits: interp.Changes, Run: runReplay,
 	}

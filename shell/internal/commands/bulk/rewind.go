@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/session/interp"
 )
 
 // rewindable is an input that can be read a second time.

@@ -8,13 +8,13 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/msgfile"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/files/msgfile"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 // verbatim takes the place of an exchange in an address whose key is a whole STOMP destination.

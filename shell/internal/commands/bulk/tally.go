@@ -12,17 +12,17 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/death"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/jq"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/transfer"
+	"stompsh/shell/internal/commands/bulk/transfer"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/jq"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/death"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/match"
 )
 
 // Limits on a tally, which holds every group in memory.
@@ -34,15 +34,15 @@ const (
 
 func tallyCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "tally", Summary: "Group and count the messages of a queue or a file",
 			Detail: "Without --by it groups by why and where each message last died, and by its original routing key. " +
 				"The times are those of death or, failing that, of the timestamp property or of recording. " +
 				"It puts a queue's messages back, and needs consent where peek does.",
-			Params: command.Params{command.Optional("QUEUE", command.Queue)},
-			Flags: slices.Concat(command.Params{
-				command.Flag("file", command.File, "count a message file instead; - is standard input"),
-				command.Flag("by", command.JQ, "group by this jq expression, such as .json.customer"),
+			Params: params.Params{params.Optional("QUEUE", params.Queue)},
+			Flags: slices.Concat(params.Params{
+				params.Flag("file", params.File, "count a message file instead; - is standard input"),
+				params.Flag("by", params.JQ, "group by this jq expression, such as .json.customer"),
 			}, filterFlags),
 			Examples: []string{
 				`send jobs {"kind": "mail"} --count 2`,
@@ -50,7 +50,7 @@ func tallyCommand() *interp.Entry {
 				"tally jobs --by .json.kind",
 			},
 		},
-		Check: func(c *command.Call) error {
+		Check: func(c *params.Call) error {
 			if !c.Has("QUEUE") && !c.Has("file") {
 				return errors.New("tally needs QUEUE, or --file FILE")
 			}

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/commands"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 // Shell is a session on an engine of its own.

@@ -13,28 +13,28 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
-	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/analysis/diff"
 	"stompsh/shell/internal/commands/topology"
-	"stompsh/shell/internal/config"
-	"stompsh/shell/internal/diff"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/connect/config"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/text/wording"
 )
 
 func diffCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "diff", Summary: "Compare two topologies, and show what changes in routing",
 			Detail: "Each side is a definitions file, a management API's URL, a named broker, " +
 				"or the URL of a broker whose API is found or given. " +
 				"It also compares limits, users, permissions, shovels and upstreams, but against a broker only those that a file has a section for. " +
 				"Order and generated names are ignored. It fails if they differ, or if a broker hides a part.",
-			Params:   command.Params{command.Required("A", command.File), command.Required("B", command.File)},
+			Params:   params.Params{params.Required("A", params.File), params.Required("B", params.File)},
 			Examples: []string{"queue declare jobs", "export before.json", "diff before.json embedded"},
 		},
 		StandsAlone: interp.Always, Control: runDiff,
@@ -95,7 +95,7 @@ func conclude(call *interp.Call, report *diff.Report, scope scope, vhosts string
 	if users := report.UncertainPasswords; len(users) > 0 {
 		omitted = append(omitted, "the passwords of "+render.Fold(users, 3)+", since their hashes are salted")
 	}
-	extent := vhosts + phrase.If(len(omitted) > 0, "; not compared: %s", strings.Join(omitted, "; "))
+	extent := vhosts + wording.If(len(omitted) > 0, "; not compared: %s", strings.Join(omitted, "; "))
 	changes := render.Count(len(report.Differences), "change")
 	switch {
 	case len(scope.hidden) > 0:

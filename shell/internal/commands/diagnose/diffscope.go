@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/snapshot"
 )
 

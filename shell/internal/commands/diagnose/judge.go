@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
+	"stompsh/shell/internal/analysis/why"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/triage"
 )
 
 // judge gives the verdicts on some queues of a snapshot, once it has loaded the further evidence that they depend on.
@@ -16,7 +16,7 @@ func judge(ctx context.Context, look inspect.Vhost, vhost *snapshot.Vhost, names
 	addHistories := func() error {
 		var wanted []string
 		for _, name := range names {
-			if !asked[name] && triage.DependsOnHistory(vhost, *vhost.Queue(name)) {
+			if !asked[name] && why.DependsOnHistory(vhost, *vhost.Queue(name)) {
 				asked[name] = true
 				wanted = append(wanted, name)
 			}
@@ -27,7 +27,7 @@ func judge(ctx context.Context, look inspect.Vhost, vhost *snapshot.Vhost, names
 		return nil, err
 	}
 	diagnoses := diagnose(vhost, names)
-	if !slices.ContainsFunc(diagnoses, triage.DependsOnDeadLetters) {
+	if !slices.ContainsFunc(diagnoses, why.DependsOnDeadLetters) {
 		return diagnoses, nil
 	}
 	if err := look.AddDeadLetterRoutes(ctx, vhost); err != nil {
@@ -43,7 +43,7 @@ func judge(ctx context.Context, look inspect.Vhost, vhost *snapshot.Vhost, names
 
 func diagnose(vhost *snapshot.Vhost, names []string) (all []event.Diagnosis) {
 	for _, name := range names {
-		all = append(all, triage.Diagnose(vhost, *vhost.Queue(name)))
+		all = append(all, why.Diagnose(vhost, *vhost.Queue(name)))
 	}
 	return all
 }

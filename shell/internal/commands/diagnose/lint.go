@@ -9,38 +9,38 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
-	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/analysis/lint"
 	"stompsh/shell/internal/commands/topology"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/finding"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/junit"
-	"stompsh/shell/internal/lint"
-	"stompsh/shell/internal/outfile"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/files/junit"
+	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/finding"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/secret"
+	"stompsh/shell/internal/text/wording"
 )
 
 func lintCommand() *interp.Entry {
 	codes := finding.Names(finding.OfTopology)
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "lint", Summary: "Find what a broker would refuse in a topology, and the mistakes that it accepts",
 			Detail: "It checks every vhost of a definitions FILE, or else the current vhost, " +
 				"for which a live broker needs the management API. " +
 				"It fails if a finding is an error, or if it cannot check everything. The codes are: " + strings.Join(codes, ", ") + ".",
-			Params: command.Params{command.Optional("FILE", command.File)},
-			Flags: command.Params{
+			Params: params.Params{params.Optional("FILE", params.File)},
+			Flags: params.Params{
 				{
 					Name: "ignore", Kind: "CODE", Repeated: true, Suggestions: codes,
 					Help: "leave out the findings with this code",
 				},
-				{Name: "for", Kind: command.Text, Choices: []string{"4.3"}, Help: "find what this release of RabbitMQ refuses"},
-				interp.Written(command.Flag("junit", command.File, "also write the findings to this JUnit XML file"), outfile.Report),
+				{Name: "for", Kind: params.Text, Choices: []string{"4.3"}, Help: "find what this release of RabbitMQ refuses"},
+				interp.Written(params.Flag("junit", params.File, "also write the findings to this JUnit XML file"), outfile.Report),
 			},
 			Examples: []string{"exchange declare orders topic", "lint"},
 		},
@@ -142,7 +142,7 @@ func casesOf(findings []event.Finding, subject string, incomplete error) (cases 
 	}
 	for _, f := range findings {
 		line := render.Lines(f)[0]
-		name := f.Subject + phrase.If(f.Vhost != "", " in vhost %s", f.Vhost)
+		name := f.Subject + wording.If(f.Vhost != "", " in vhost %s", f.Vhost)
 		c := junit.Case{Name: render.Safe(name), Class: string(f.Code), File: subject, Output: line}
 		if f.Severity == finding.Error {
 			c.Failure = &junit.Problem{Message: render.Safe(f.Text), Text: line}

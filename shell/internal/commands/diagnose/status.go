@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/analysis/why"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/triage"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -29,10 +29,10 @@ var stuckExample = []string{"subscribe /queue/jobs --ack client --prefetch 1", "
 
 func statusCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "status", Summary: "Show alarms, totals, and the queues that need attention",
 			Detail:   "The alarms are the whole broker's, and the rest is of the current vhost. On a live broker it needs the management API.",
-			Flags:    command.Params{command.Toggle("all", "list every queue that needs attention, and not just the worst eight")},
+			Flags:    params.Params{params.Toggle("all", "list every queue that needs attention, and not just the worst eight")},
 			Examples: append(slices.Clip(stuckExample), "status"),
 		},
 		Needs: target.Admin, Run: runStatus,
@@ -41,7 +41,7 @@ func statusCommand() *interp.Entry {
 
 func runStatus(ctx context.Context, call *interp.Call) error {
 	look := call.Conn.Inspect()
-	vhost, err := look.Load(ctx, triage.Parts|snapshot.Connections)
+	vhost, err := look.Load(ctx, why.Parts|snapshot.Connections)
 	if err != nil {
 		return err
 	}
@@ -79,11 +79,11 @@ func recount(ctx context.Context, look inspect.Vhost, vhost *snapshot.Vhost) err
 // suspects names the queues that are worth a recount, the worst first.
 func suspects(look inspect.Vhost, vhost *snapshot.Vhost) (names []string) {
 	diagnoses := diagnose(vhost, vhost.Names(broker.KindQueue))
-	for _, d := range triage.NeedingAttention(diagnoses) {
+	for _, d := range why.NeedingAttention(diagnoses) {
 		names = append(names, d.Queue)
 	}
 	for _, d := range diagnoses {
-		if _, used := look.Ledger.Queue(d.Queue); !d.NeedsAttention && (used || triage.IsUndecided(d)) {
+		if _, used := look.Ledger.Queue(d.Queue); !d.NeedsAttention && (used || why.IsUndecided(d)) {
 			names = append(names, d.Queue)
 		}
 	}
@@ -101,21 +101,21 @@ func statusOf(vhost *snapshot.Vhost, diagnoses []event.Diagnosis) event.Status {
 		NodesDown: health.Down(),
 		NodesSeen: vhost.Broker.NodesUnseen == "",
 		Unrouted:  vhost.Unrouted,
-		Attention: triage.NeedingAttention(diagnoses),
+		Attention: why.NeedingAttention(diagnoses),
 	}
 	if slices.ContainsFunc(vhost.Queues, func(q broker.QueueInfo) bool { return q.Ready.Lagging() }) {
 		status.MaxAge = int(broker.SampleInterval.Seconds())
 	}
 	addConnections(&status, vhost)
 	addTotals(&status, vhost.Queues)
-	doubts := slices.Concat(unseenOfBroker(vhost), triage.Undecided(diagnoses))
+	doubts := slices.Concat(unseenOfBroker(vhost), why.Undecided(diagnoses))
 	troubles := len(status.Alarms) + len(status.NodesDown) + len(status.Attention)
 	status.AllWell = troubles == 0 && len(doubts) == 0 && status.Unrouted.Count.Is(0)
 	status.Unseen = doubts
 	if hidden := vhost.Hides(snapshot.Connections); hidden != "" {
 		status.Unseen = append(status.Unseen, hidden)
 	}
-	if delaying := triage.TakenForDelayQueues(diagnoses); len(delaying) > 0 {
+	if delaying := why.TakenForDelayQueues(diagnoses); len(delaying) > 0 {
 		status.Unseen = append(status.Unseen, "whether "+render.Fold(delaying, 3)+" should have a consumer; "+
 			"a queue with a TTL and a dead-letter exchange is taken for a delay queue")
 	}

@@ -5,19 +5,19 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/analysis/why"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/triage"
 )
 
 func whyCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "why", Summary: "Say why a queue is down, stuck, growing or empty",
 			Detail:   "It then gives the evidence, and says what it could not see. On a live broker it needs the management API.",
-			Params:   command.Params{command.Required("QUEUE", command.Queue)},
+			Params:   params.Params{params.Required("QUEUE", params.Queue)},
 			Examples: append(slices.Clip(stuckExample), "why jobs"),
 		},
 		Needs: target.Admin, Run: runWhy,
@@ -26,7 +26,7 @@ func whyCommand() *interp.Entry {
 
 func runWhy(ctx context.Context, call *interp.Call) error {
 	look := call.Conn.Inspect()
-	vhost, q, err := look.LoadQueue(ctx, call.QueueName("QUEUE"), triage.Parts|snapshot.Exchanges|snapshot.Bindings)
+	vhost, q, err := look.LoadQueue(ctx, call.QueueName("QUEUE"), why.Parts|snapshot.Exchanges|snapshot.Bindings)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func runWhy(ctx context.Context, call *interp.Call) error {
 	if api, err := call.Conn.Target.APIOf(ctx, vhost.Name); err == nil && q.Flow != nil && q.Flow.In > 0 {
 		likelyPublishers = api.Publishers(ctx)
 	}
-	d.Evidence = triage.Evidence(vhost, q, likelyPublishers)
+	d.Evidence = why.Evidence(vhost, q, likelyPublishers)
 	d.Unseen = unseenOfBroker(vhost)
 	if call.Conn.Target.Can(target.Live) && q.Outage() == "" {
 		d.Unseen = append(d.Unseen, unseenOfLiveQueue(vhost, q)...)

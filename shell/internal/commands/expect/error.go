@@ -7,20 +7,20 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 func errorExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "expect error", Summary: "The broker refused the step before",
 			Detail: "TEXT must be in the refusal's code or message, in any letter case; " +
 				"a code may be its number or its name. " +
 				"A lost connection or a time-out is no refusal.",
-			Params:   command.Params{command.Remaining("TEXT", command.Text)},
+			Params:   params.Params{params.Remaining("TEXT", params.Text)},
 			Examples: []string{"send /exchange/nowhere/key hello", "expect error not_found"},
 		},
 		Traits: interp.CatchesRefusal | interp.Unsaved, Run: runExpectError,
@@ -44,7 +44,7 @@ func normalize(text string) string {
 func runExpectError(_ context.Context, call *interp.Call) error {
 	text := call.Text("TEXT")
 	failure := &fail.Unmet{
-		Want: "a refusal" + phrase.If(text != "", " with %q in it", text),
+		Want: "a refusal" + wording.If(text != "", " with %q in it", text),
 		Got:  "the step before succeeded",
 	}
 	refusal, refused := errors.AsType[*broker.Refusal](call.Previous())
@@ -54,7 +54,7 @@ func runExpectError(_ context.Context, call *interp.Call) error {
 			call.Warn("this expect error caught the shell's own refusal, and the broker was never asked: %v; "+
 				"if that is meant, name it: expect error TEXT", refusal)
 		}
-		return call.Passed("refused%s", phrase.If(text != "", " with %s", text))
+		return call.Passed("refused%s", wording.If(text != "", " with %s", text))
 	case refused:
 		failure.Got = refusal.Error()
 	case call.Previous() != nil:

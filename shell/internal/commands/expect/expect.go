@@ -4,8 +4,8 @@ package expect
 import (
 	"time"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/session/interp"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -20,7 +20,7 @@ func Commands() []*interp.Entry {
 	return entries
 }
 
-var withinFlag = command.Flag("within", command.Duration, "how long to wait; 5s unless given")
+var withinFlag = params.Flag("within", params.Duration, "how long to wait; 5s unless given")
 
 func timeLimit(call *interp.Call) time.Duration {
 	if call.NoDefaultWait {

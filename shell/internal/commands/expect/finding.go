@@ -6,22 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/finding"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/finding"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 func findingExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "expect finding", Summary: "A client of proxy or listen has made this mistake, or none has",
-			Params: command.Params{{Name: "CODE", Kind: command.Text, Suggestions: finding.Names(finding.OfTraffic)}},
+			Params: params.Params{{Name: "CODE", Kind: params.Text, Suggestions: finding.Names(finding.OfTraffic)}},
 			Detail: "CODE is one of: " + strings.Join(finding.Names(finding.OfTraffic), ", ") + ".",
-			Flags: command.Params{
-				command.Toggle("absent", "there has been no such finding"),
-				command.Flag("within", command.Duration, "how long to wait; 5s unless given, or 250ms with --absent"),
+			Flags: params.Params{
+				params.Toggle("absent", "there has been no such finding"),
+				params.Flag("within", params.Duration, "how long to wait; 5s unless given, or 250ms with --absent"),
 			},
 			Examples: append(slices.Clip(trafficExample), "expect finding bad-ack --absent"),
 		},
@@ -29,7 +29,7 @@ func findingExpectation() *interp.Entry {
 	}
 }
 
-func checkCode(c *command.Call) error {
+func checkCode(c *params.Call) error {
 	if code, literal := c.Words("CODE")[0].Literal(); literal {
 		return knownCode(code)
 	}

@@ -5,32 +5,32 @@ import (
 	"fmt"
 	"slices"
 
-	"stompsh/shell/internal/advice"
-	"stompsh/shell/internal/body"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/schema"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/body"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/hints"
+	"stompsh/shell/internal/session/inbox"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/match"
+	"stompsh/shell/internal/session/match/schema"
+	"stompsh/shell/internal/text/wording"
 )
 
 func messageExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "expect message", Summary: "The oldest message not yet expected matches",
 			Detail: "It looks at one subscription of the current connection or, without SUB, at all of them. " +
 				"The message then stands behind ${message.body}, ${message.header.NAME}, " +
 				"${message.json.PATH} and a plain ack.",
-			Params: command.Params{subParam},
-			Flags: slices.Concat(match.Flags, interp.CodecFlags, command.Params{
-				command.Flag("count", command.Number, "expect N such messages"),
-				command.Flag("schema", command.File, "the body fits the JSON Schema in this file"),
-				command.Toggle("any-order", "take the oldest message that matches, and leave the others waiting"),
-				command.Toggle("skip", "pass over messages that do not match"),
+			Params: params.Params{subParam},
+			Flags: slices.Concat(match.Flags, interp.CodecFlags, params.Params{
+				params.Flag("count", params.Number, "expect N such messages"),
+				params.Flag("schema", params.File, "the body fits the JSON Schema in this file"),
+				params.Toggle("any-order", "take the oldest message that matches, and leave the others waiting"),
+				params.Toggle("skip", "pass over messages that do not match"),
 				withinFlag,
 			}),
 			Examples: []string{
@@ -41,7 +41,7 @@ func messageExpectation() *interp.Entry {
 		},
 		// save leaves it out, because it writes an expectation of its own for each arrival.
 		Traits: interp.UsesMessages | interp.Unsaved, Load: loadSchema, Run: runExpectMessage,
-		Check: func(c *command.Call) error { return c.AtMostOne("any-order", "skip") },
+		Check: func(c *params.Call) error { return c.AtMostOne("any-order", "skip") },
 	}
 }
 
@@ -70,7 +70,7 @@ func (s *search) advance() (got string, _ error) {
 		}
 		m := s.waiting.After(s.seen)
 		if m == nil {
-			return advice.Ended(s.sub), nil
+			return hints.Ended(s.sub), nil
 		}
 		s.seen = m.N
 		instead, err := s.filter.Mismatch(m.Message)
@@ -188,7 +188,7 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 	}
 	if timedOut {
 		within := timeLimit(call)
-		got = "nothing" + phrase.If(s.found+s.misses > 0, " more") + phrase.If(within != 0, " within %v", within)
+		got = "nothing" + wording.If(s.found+s.misses > 0, " more") + wording.If(within != 0, " within %v", within)
 		causes = append(causes, call.Advisor().NothingCame(ctx, s.subs())...)
 	}
 	want := fmt.Sprintf("%s %s%s", render.Count(s.count, "message"), s.where, s.filter)

@@ -3,9 +3,9 @@ package expect
 import (
 	"fmt"
 
-	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/inbox"
+	"stompsh/shell/internal/session/match"
 )
 
 // maxCompared limits the messages among which the nearest is sought. They are the latest.

@@ -8,26 +8,26 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/advice"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/hints"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
 )
 
 func noneExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "expect none", Summary: "No unexpected message is waiting, and none comes",
 			Detail: "With conditions, only a message that meets them counts, or one that they cannot read. " +
 				"It fails on a subscription that is unknown, has ended or has overflowed, since silence there shows nothing.",
-			Params: command.Params{subParam}, SilentOnMistake: true,
-			Flags: slices.Concat(match.Flags, interp.CodecFlags, command.Params{
-				command.Flag("for", command.Duration, "how long to listen; 250ms unless given"),
+			Params: params.Params{subParam}, SilentOnMistake: true,
+			Flags: slices.Concat(match.Flags, interp.CodecFlags, params.Params{
+				params.Flag("for", params.Duration, "how long to listen; 250ms unless given"),
 			}),
 			Examples: []string{
 				"subscribe /topic/orders.eu.* --id eu",
@@ -102,7 +102,7 @@ func (s scope) whyNotSilent() string {
 		return overflow
 	}
 	for _, sub := range s.subs() {
-		if ended := advice.Ended(sub); ended != "" {
+		if ended := hints.Ended(sub); ended != "" {
 			return ended
 		}
 		if sub.Full() {

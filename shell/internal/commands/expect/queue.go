@@ -11,16 +11,15 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/jq"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/phrase"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/jq"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/text/wording"
 )
 
 // statisticsLag is how old a count from the management API's statistics can be.
@@ -31,18 +30,18 @@ var queueCounts = []string{"ready", "unacked", "consumers"}
 
 func queueExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "expect queue", Summary: "The queue exists with these counts, or is gone",
 			Detail: "The counts are ready=N, unacked=N and consumers=N. It waits for them. " +
 				"On a live broker unacked needs the management API, unless the queue is private.",
-			Params: command.Params{
-				command.Required("NAME", command.Queue),
-				command.Remaining("COUNTS", command.Argument).Suggesting(queueCounts...),
+			Params: params.Params{
+				params.Required("NAME", params.Queue),
+				params.Remaining("COUNTS", params.Argument).Suggesting(queueCounts...),
 			},
-			Flags: command.Params{
-				command.Flag("where", command.JQ,
+			Flags: params.Params{
+				params.Flag("where", params.JQ,
 					"this jq expression holds of the counts, such as '.ready < 100 and .consumers >= 1'"),
-				command.Toggle("absent", "the queue does not exist"), withinFlag,
+				params.Toggle("absent", "the queue does not exist"), withinFlag,
 			},
 			SilentOnMistake: true,
 			Examples:        []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0"},
@@ -52,7 +51,7 @@ func queueExpectation() *interp.Entry {
 	}
 }
 
-func checkCounts(c *command.Call) error {
+func checkCounts(c *params.Call) error {
 	var names []string
 	for _, word := range c.Words("COUNTS") {
 		names = append(names, word.String())
@@ -78,7 +77,7 @@ func checkCountNames(names []string) error {
 			return fmt.Errorf("a count takes only =; to compare, write it as --where '.%s %s N'", count, operator)
 		}
 		if !slices.Contains(queueCounts, name) {
-			hint := cmp.Or(spelling.DidYouMean(name, queueCounts), "; they are ready, unacked and consumers")
+			hint := cmp.Or(wording.DidYouMean(name, queueCounts), "; they are ready, unacked and consumers")
 			return fmt.Errorf("%q is not a count%s", name, hint)
 		}
 	}
@@ -164,7 +163,7 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 	if err = cmp.Or(err, w.unknown); err != nil {
 		return err
 	}
-	return &fail.Unmet{Want: want, Got: w.got + phrase.If(within != 0, ", after %v", within)}
+	return &fail.Unmet{Want: want, Got: w.got + wording.If(within != 0, ", after %v", within)}
 }
 
 // look checks the queue once. It leaves got empty if the expectation holds.
@@ -175,7 +174,7 @@ func (w *queueWatch) look(ctx context.Context) error {
 	exists, err := w.Conn.Inspect().QueueExists(ctx, w.name)
 	switch {
 	case w.Has("absent"):
-		w.got = phrase.If(exists, "it exists")
+		w.got = wording.If(exists, "it exists")
 	case !exists:
 		w.got = "there is no such queue"
 	case w.needed == nil:
@@ -252,7 +251,7 @@ func (w *queueWatch) judge(info broker.QueueInfo) (err error) {
 	if holds && w.where != nil {
 		holds, err = countsSatisfy(w.where, document)
 	}
-	w.got = phrase.If(!holds, "ready=%s unacked=%s consumers=%s", info.Ready, info.Unacked, info.Consumers)
+	w.got = wording.If(!holds, "ready=%s unacked=%s consumers=%s", info.Ready, info.Unacked, info.Consumers)
 	return err
 }
 

@@ -4,19 +4,19 @@ import (
 	"context"
 	"fmt"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 func receiptExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:     "expect receipt",
 			Summary:  "That RECEIPT came",
-			Params:   command.Params{command.Required("ID", command.Text)},
-			Flags:    command.Params{withinFlag},
+			Params:   params.Params{params.Required("ID", params.Text)},
+			Flags:    params.Params{withinFlag},
 			Examples: []string{"send /queue/jobs hello -H receipt:r1", "expect receipt r1"},
 		},
 		Run: runExpectReceipt,

@@ -7,28 +7,28 @@ import (
 	"slices"
 	"strings"
 
-	"stompsh/shell/internal/command"
+	"stompsh/shell/internal/analysis/graph"
 	"stompsh/shell/internal/commands/look"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 )
 
 func routeExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "expect route",
 			Summary: "Such a message would reach exactly these queues",
 			Detail:  "It publishes nothing. On a live broker it needs the management API.",
-			Params: command.Params{
-				command.Required("EXCHANGE", command.Exchange),
-				command.Required("KEY", command.Text),
-				command.Remaining("QUEUE", command.Queue),
+			Params: params.Params{
+				params.Required("EXCHANGE", params.Exchange),
+				params.Required("KEY", params.Text),
+				params.Remaining("QUEUE", params.Queue),
 			},
-			Flags:           command.Params{command.HeaderFlag("a header of the message; name:=JSON gives a typed one")},
+			Flags:           params.Params{params.HeaderFlag("a header of the message; name:=JSON gives a typed one")},
 			SilentOnMistake: true,
 			Examples:        append(look.RouteExample, "expect route amq.topic orders.eu.created eu"),
 		},
@@ -37,7 +37,7 @@ func routeExpectation() *interp.Entry {
 }
 
 func runExpectRoute(ctx context.Context, call *interp.Call) error {
-	list := func(queues []string) string { return cmp.Or(render.Fold(queues, topo.QueuesShown), "no queue") }
+	list := func(queues []string) string { return cmp.Or(render.Fold(queues, graph.QueuesShown), "no queue") }
 	want := slices.Compact(slices.Sorted(slices.Values(call.Texts("QUEUE"))))
 	vhost := call.Conn.Inspect()
 	m, err := compose.Message(call.Text("EXCHANGE"), call.Text("KEY"), call.Values("header"))
@@ -57,7 +57,7 @@ func runExpectRoute(ctx context.Context, call *interp.Call) error {
 	if len(route.Unknown) == 0 && slices.Equal(want, got) {
 		return call.Passed("it would reach %s", list(got))
 	}
-	e, err := topo.Explain(ctx, vhost, m, topo.MissesShown)
+	e, err := graph.Explain(ctx, vhost, m, graph.MissesShown)
 	if err != nil {
 		return err
 	}

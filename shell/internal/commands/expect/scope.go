@@ -3,17 +3,17 @@ package expect
 import (
 	"context"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/inbox"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 // subParam is the argument that scopeOf reads.
-var subParam = command.Optional("SUB", command.Subscription)
+var subParam = params.Optional("SUB", params.Subscription)
 
 // scope is where an expectation looks: one subscription, or a whole connection.
 type scope struct {
@@ -56,7 +56,7 @@ func scopeOf(ctx context.Context, call *interp.Call) (scope, error) {
 
 // overflow describes the messages that the inbox had to drop, or returns "".
 func (s scope) overflow() string {
-	return phrase.If(s.waiting.Overflowed != 0, "%s overflowed the inbox before being expected; "+
+	return wording.If(s.waiting.Overflowed != 0, "%s overflowed the inbox before being expected; "+
 		"it holds %d messages, up to %d MiB",
 		render.Count(s.waiting.Overflowed, "message"), inbox.MaxKept, inbox.MaxKeptBytes>>20)
 }

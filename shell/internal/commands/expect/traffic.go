@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"stompsh/shell/internal/body"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/body"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/match"
+	"stompsh/shell/internal/text/wording"
 )
 
 // trafficExample has the shell play an outside client of its own engine.
@@ -21,12 +21,12 @@ var trafficExample = []string{"listen --stomp 0 --quiet", "connect app ${listen.
 
 func frameExpectation() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "expect frame", Summary: "A client of proxy or listen sent or got such a frame",
 			Detail: "NAME is a command such as SUBSCRIBE, or a method such as basic.publish. " +
 				"It looks at the frames after the one that was last expected, or after the last proxy cut.",
-			Params:   command.Params{command.Required("NAME", command.Text)},
-			Flags:    command.Params{command.Flag("where", command.JQ, "this jq expression holds of the frame"), withinFlag},
+			Params:   params.Params{params.Required("NAME", params.Text)},
+			Flags:    params.Params{params.Flag("where", params.JQ, "this jq expression holds of the frame"), withinFlag},
 			Examples: append(slices.Clip(trafficExample), `expect frame SEND --where '.body == "hello"'`),
 		},
 		Run: runExpectFrame,
@@ -78,7 +78,7 @@ func runExpectFrame(ctx context.Context, call *interp.Call) error {
 	case nearest.Name != "":
 		failure.Causes = []string{"the last of that name was: " + render.Lines(nearest)[0]}
 	case len(otherNames) > 0:
-		failure.Causes = []string{"there came: " + render.Fold(otherNames, 12) + spelling.DidYouMean(name, otherNames)}
+		failure.Causes = []string{"there came: " + render.Fold(otherNames, 12) + wording.DidYouMean(name, otherNames)}
 	}
 	if unread := filter.Unread("--where"); unread != "" {
 		failure.Causes = append(failure.Causes, unread)

@@ -5,49 +5,48 @@ import (
 	"errors"
 	"strings"
 
-	"stompsh/shell/internal/cases"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
 )
 
 // blockCommands run other steps. save leaves out for and source, because it writes their steps one by one.
 func blockCommands() []*interp.Entry {
 	loopExample := []string{"for region in eu us", "send orders.${region} hello", "end"}
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "for", Summary: "Run the steps up to end once for each word, or each case of a file",
 			Detail: "Write: for NAME in WORD…, or: for NAME --file FILE. " +
 				"The case is ${NAME}, and a field of it ${NAME.field}. A failure names its case.",
-			Params: command.Params{
-				command.Required("NAME", command.Text),
-				command.Remaining("WORD", command.Text).Suggesting("in"),
+			Params: params.Params{
+				params.Required("NAME", params.Text),
+				params.Remaining("WORD", params.Text).Suggesting("in"),
 			},
-			Flags: command.Params{
-				command.Flag("file", command.File, "take the cases from this JSON array, or these JSON Lines"),
+			Flags: params.Params{
+				params.Flag("file", params.File, "take the cases from this JSON array, or these JSON Lines"),
 			},
 			Examples: loopExample,
 		},
 		Traits: interp.RunsOthers | interp.Unsaved, Sections: []string{"end"},
 		Check: checkFor, Load: loadCases, Control: runFor,
 	}, {
-		Spec:   command.Spec{Name: "end", Summary: "End the steps of a for", Examples: loopExample},
+		Spec:   params.Spec{Name: "end", Summary: "End the steps of a for", Examples: loopExample},
 		Closes: "a for",
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "source", Summary: "Run a script here",
 			Detail: "It shares this shell's connections and variables. " +
 				"Each name=value lasts only for that file, and wins over its set steps. " +
 				"In a script, FILE is found beside that script.",
-			Params: command.Params{command.Required("FILE", command.File), command.Remaining("VARIABLE", command.Variable)},
+			Params: params.Params{params.Required("FILE", params.File), params.Remaining("VARIABLE", params.Variable)},
 		},
 		Traits: interp.Sources | interp.RunsOthers | interp.Unsaved, Check: checkSource, Control: runSource,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "defer", Summary: "Run a step when this file ends, after a failure too",
 			Detail: "The latest runs first, with the connection and the values of now. " +
 				"At the prompt, it runs when the shell ends.",
-			Params:   command.Params{{Name: "STEP", Kind: command.Text, Repeated: true}},
+			Params:   params.Params{{Name: "STEP", Kind: params.Text, Repeated: true}},
 			Examples: []string{"queue declare scratch", "defer queue delete scratch", "send scratch hello"},
 		},
 		Traits:  interp.RunsOthers,
@@ -55,7 +54,7 @@ func blockCommands() []*interp.Entry {
 	}}
 }
 
-func checkFor(c *command.Call) error {
+func checkFor(c *params.Call) error {
 	name, literal := c.Literal("NAME")
 	if !literal || strings.Contains(name, ".") || interp.CheckVariableName(name) != nil {
 		return errors.New("a loop's variable is one plain word, as in: for region in eu us")
@@ -74,11 +73,11 @@ func checkFor(c *command.Call) error {
 
 func loadCases(st *interp.Step) (err error) {
 	if file, literal := st.Call.Literal("file"); literal {
-		st.Cases, err = cases.Read(st.Path(file))
+		st.Cases, err = interp.ReadCases(st.Path(file))
 	}
 	if words := st.Call.Words("WORD"); len(words) > 0 {
 		for _, word := range words[1:] {
-			st.Cases = append(st.Cases, cases.Case{Written: word.String()}) // Its value is known only when the step runs.
+			st.Cases = append(st.Cases, interp.Case{Written: word.String()}) // Its value is known only when the step runs.
 		}
 	}
 	return err
@@ -92,21 +91,21 @@ func runFor(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	return s.Repeat(ctx, call, call.Text("NAME"), all)
 }
 
-func casesOf(call *interp.Call) (all []cases.Case, _ error) {
+func casesOf(call *interp.Call) (all []interp.Case, _ error) {
 	switch {
 	case call.Has("WORD"):
 		written := call.Loaded().Cases
 		for i, word := range call.Texts("WORD")[1:] {
-			all = append(all, cases.Case{Value: word, Written: written[i].Written})
+			all = append(all, interp.Case{Value: word, Written: written[i].Written})
 		}
 		return all, nil
 	case call.Loaded().Cases != nil:
 		return call.Loaded().Cases, nil
 	}
-	return cases.Read(call.Path(call.Text("file")))
+	return interp.ReadCases(call.Path(call.Text("file")))
 }
 
-func checkSource(c *command.Call) error {
+func checkSource(c *params.Call) error {
 	for _, word := range c.Words("VARIABLE") {
 		name, literal := word.Literal()
 		if !literal {

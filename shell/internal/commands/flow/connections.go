@@ -7,55 +7,55 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 func connectionCommands() []*interp.Entry {
-	name := command.Optional("NAME", command.Connection)
+	name := params.Optional("NAME", params.Connection)
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "connect", Summary: "Open another connection",
 			Detail: "It goes to the same broker unless BROKER is given, and does not become the current one. " +
 				"@NAME before a step runs that step on it.",
-			Params:   command.Params{command.Required("NAME", command.Text), command.Optional("BROKER", command.Text)},
-			Flags:    command.Params{command.Flag("api", "URL", "the management API of BROKER")},
+			Params:   params.Params{params.Required("NAME", params.Text), params.Optional("BROKER", params.Text)},
+			Flags:    params.Params{params.Flag("api", "URL", "the management API of BROKER")},
 			Examples: []string{"connect worker", "@worker subscribe /queue/jobs"},
 		},
 		Control: runConnect,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:     "use",
 			Summary:  "Switch to another connection",
-			Params:   command.Params{command.Required("NAME", command.Connection)},
+			Params:   params.Params{params.Required("NAME", params.Connection)},
 			Examples: []string{"connect worker", "use worker"},
 		},
 		Control: runUse,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "disconnect",
 			Summary: "Close a connection",
 			Detail:  "It opens again at the next step that needs it, without its subscriptions.",
-			Params:  command.Params{name}, Examples: []string{"connect worker", "disconnect worker"},
+			Params:  params.Params{name}, Examples: []string{"connect worker", "disconnect worker"},
 		},
 		Control: runDisconnect,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "crash",
 			Summary: "Drop a connection without a goodbye",
 			Detail:  "The broker requeues its unsettled messages and deletes its private queues.",
-			Params:  command.Params{name}, Examples: []string{"connect worker", "crash worker"},
+			Params:  params.Params{name}, Examples: []string{"connect worker", "crash worker"},
 		},
 		Control: runCrash,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "restart", Summary: "Restart the embedded broker",
 			Detail: "Durable queues and their persistent messages survive. " +
 				"Connections reopen, without their subscriptions.",

@@ -5,13 +5,13 @@ import (
 	"context"
 	"slices"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/help"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/save"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/help"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/save"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -21,54 +21,54 @@ func Commands() []*interp.Entry {
 
 func flowCommands() []*interp.Entry {
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "sleep",
 			Summary: "Wait, printing what arrives",
 			Detail:  "On the engine the clock jumps instead, so an hour takes no time.",
-			Params:  command.Params{command.Required("D", command.Duration)}, Examples: []string{"sleep 1h"},
+			Params:  params.Params{params.Required("D", params.Duration)}, Examples: []string{"sleep 1h"},
 		},
 		Run: runSleep,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "trace", Summary: "Show each frame, and the AMQP methods that it became",
 			Detail:   "On the engine it also shows what the broker does by itself, and why.",
-			Params:   command.Params{{Name: "STATE", Kind: command.Text, Choices: []string{"on", "off"}}},
+			Params:   params.Params{{Name: "STATE", Kind: params.Text, Choices: []string{"on", "off"}}},
 			Examples: []string{"trace on", "subscribe /topic/news"},
 		},
 		Control: runTrace,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "set",
 			Summary: "Give a variable a value",
 			Detail:  "A value given by --var wins, so set can hold a script's defaults.",
-			Params: command.Params{
-				command.Required("NAME", command.Text),
-				{Name: "VALUE", Kind: command.Text, Repeated: true},
+			Params: params.Params{
+				params.Required("NAME", params.Text),
+				{Name: "VALUE", Kind: params.Text, Repeated: true},
 			},
 			Examples: []string{"set queue jobs-${run}", "send ${queue} hello"},
 		},
 		Check: checkSet, Control: runSet,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:     "echo",
 			Summary:  "Print a line",
-			Params:   command.Params{command.Remaining("TEXT", command.Text)},
+			Params:   params.Params{params.Remaining("TEXT", params.Text)},
 			Examples: []string{"echo this run is ${run}"},
 		},
 		Traits: interp.OnlyLooks,
 		Run:    runEcho,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:     "help",
 			Summary:  "Show where to begin, or explain a command or topic",
 			Detail:   "help commands lists every command.",
-			Params:   command.Params{command.Remaining("TOPIC", command.Topic)},
+			Params:   params.Params{params.Remaining("TOPIC", params.Topic)},
 			Examples: []string{"help queue declare"},
 		},
 		Traits:  interp.OnlyLooks | interp.Unsaved,
 		Control: runHelp,
 	}, {
-		Spec:   command.Spec{Name: "exit", Summary: "Leave the shell, or end the script", Examples: []string{"exit"}},
+		Spec:   params.Spec{Name: "exit", Summary: "Leave the shell, or end the script", Examples: []string{"exit"}},
 		Traits: interp.OnlyLooks | interp.Unsaved,
 		Run:    func(context.Context, *interp.Call) error { return fail.ErrExit },
 	}}
@@ -84,7 +84,7 @@ func runTrace(_ context.Context, call *interp.Call, s *interp.Session) error {
 	return nil
 }
 
-func checkSet(c *command.Call) error {
+func checkSet(c *params.Call) error {
 	name, literal := c.Words("NAME")[0].Literal()
 	if !literal {
 		return nil // It is checked when the step runs.

@@ -4,22 +4,22 @@ import (
 	"context"
 
 	"stompsh/gateway/transports/stompclient/dialect"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
 )
 
 func requireCommand() *interp.Entry {
-	feature := command.Param{Name: "FEATURE", Kind: command.Text, Repeated: true}
+	feature := params.Param{Name: "FEATURE", Kind: params.Text, Repeated: true}
 	for _, known := range dialect.Features {
 		feature.Choices = append(feature.Choices, string(known))
 	}
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "require", Summary: "Skip the script unless the broker has these features",
 			Detail: "stompsh test reports the script as skipped, with the reason. " +
 				"After require wildcards, ${wildcard} is the broker's own for any number of words.",
-			Params:   command.Params{feature},
+			Params:   params.Params{feature},
 			Examples: []string{"require requeue wildcards", "subscribe /topic/orders.${wildcard}"},
 		},
 		Traits: interp.OnlyLooks, Run: runRequire,

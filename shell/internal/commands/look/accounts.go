@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 func accountsOf(ctx context.Context, call *interp.Call) (broker.Accounts, error) {

@@ -7,7 +7,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
-	"stompsh/shell/internal/event"
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/snapshot"
 )
 

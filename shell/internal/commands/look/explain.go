@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 // RouteExample holds the steps that the examples about routing start with.
@@ -21,18 +21,18 @@ var RouteExample = []string{"queue declare eu", "bind amq.topic eu orders.eu.*"}
 
 func explainCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "explain", Summary: "Show where a message would go, and why not elsewhere",
 			Detail: "Give an exchange and a routing key, or a destination alone. It publishes nothing. " +
 				"On a live RabbitMQ it needs the management API. On a server without exchanges it tries this shell's own subscriptions.",
-			Params: command.Params{
-				command.Required("EXCHANGE|DEST", command.Exchange),
-				command.Optional("KEY", command.Text),
+			Params: params.Params{
+				params.Required("EXCHANGE|DEST", params.Exchange),
+				params.Optional("KEY", params.Text),
 			},
-			Flags: command.Params{
-				command.HeaderFlag("a header of the message; name:=JSON gives a typed one"),
-				command.Toggle("all", "show every binding, however many there are"),
-				command.Flag("as", "USER", "also say whether this user's permissions let them publish it"),
+			Flags: params.Params{
+				params.HeaderFlag("a header of the message; name:=JSON gives a typed one"),
+				params.Toggle("all", "show every binding, however many there are"),
+				params.Flag("as", "USER", "also say whether this user's permissions let them publish it"),
 			},
 			Examples: append(RouteExample, "explain amq.topic orders.us.created", "explain /topic/orders.eu.created"),
 		},
@@ -47,7 +47,7 @@ func Route(ctx context.Context, call *interp.Call, exchange, key string, misses 
 	if err != nil {
 		return event.Explanation{}, err
 	}
-	return topo.Explain(ctx, call.Conn.Inspect(), m, misses)
+	return graph.Explain(ctx, call.Conn.Inspect(), m, misses)
 }
 
 func runExplain(ctx context.Context, call *interp.Call) error {
@@ -65,7 +65,7 @@ func runExplain(ctx context.Context, call *interp.Call) error {
 			return err
 		}
 	}
-	misses := topo.MissesShown
+	misses := graph.MissesShown
 	if call.Has("all") {
 		misses = math.MaxInt
 	}

@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/text/wording"
 )
 
 const narrowing = "NAME is an exchange, a queue or a consumer, or a pattern as in the listings; " +
@@ -20,16 +20,16 @@ const narrowing = "NAME is an exchange, a queue or a consumer, or a pattern as i
 
 func graphCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "graph",
 			Summary: "Draw exchanges, bindings, queues and consumers",
 			Detail: narrowing + " Unused built-in exchanges are left out. " +
 				"Clients of proxy and listen are drawn as producers too.",
-			Params: command.Params{command.Optional("NAME", command.Queue)},
-			Flags: command.Params{
+			Params: params.Params{params.Optional("NAME", params.Queue)},
+			Flags: params.Params{
 				{
 					Name:    "format",
-					Kind:    command.Text,
+					Kind:    params.Text,
 					Choices: []string{"text", "mermaid", "dot"},
 					Help:    "how to draw it; text unless given, and mermaid or dot for slides",
 				},
@@ -46,9 +46,9 @@ func runGraph(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	name := call.Text("NAME")
-	g := topo.Narrow(whole, name)
+	g := graph.Narrow(whole, name)
 	if call.Has("NAME") && len(g.Exchanges)+len(g.Queues) == 0 {
-		call.Note("nothing is named like %q%s", name, spelling.DidYouMean(name, namesIn(whole)))
+		call.Note("nothing is named like %q%s", name, wording.DidYouMean(name, namesIn(whole)))
 	}
 	switch call.Text("format") {
 	case "mermaid":
@@ -70,15 +70,15 @@ func drawWithClients(ctx context.Context, call *interp.Call) (event.Graph, error
 	vhost := snapshot.Unseen(look.Name, "without --api this shows only what the proxy's clients have done")
 	if canLook || !watched.Watching() {
 		var err error
-		if vhost, err = look.Load(ctx, topo.Parts); err != nil {
+		if vhost, err = look.Load(ctx, graph.Parts); err != nil {
 			return event.Graph{}, err
 		}
 	}
 	if vhost.Partial {
 		watched.AddClientsTo(vhost)
 	}
-	noteGaps(call, vhost, topo.Parts)
-	g := topo.Draw(vhost)
+	noteGaps(call, vhost, graph.Parts)
+	g := graph.Draw(vhost)
 	g.Producers = watched.Producers(vhost.Name)
 	noteUncounted(call, slices.DeleteFunc(vhost.Queues, func(q broker.QueueInfo) bool { return q.Outage() == "" }))
 	return g, nil

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/jq"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/lang/jq"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/topo"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -58,7 +58,7 @@ func listingCommands() []*interp.Entry {
 // listing returns the entry of a command that prints the rows which fit a pattern.
 func listing(name, summary string, list lister) *interp.Entry {
 	run := func(ctx context.Context, call *interp.Call) error {
-		q := &query{Call: call, keep: topo.NameFilter(call.Text("PATTERN"))}
+		q := &query{Call: call, keep: graph.NameFilter(call.Text("PATTERN"))}
 		rows, err := list(ctx, q)
 		if err != nil {
 			return err
@@ -76,13 +76,13 @@ func listing(name, summary string, list lister) *interp.Entry {
 		return nil
 	}
 	return &interp.Entry{
-		Spec: command.Spec{
-			Name: name, Summary: summary, Params: command.Params{command.Optional("PATTERN", command.Text)},
+		Spec: params.Spec{
+			Name: name, Summary: summary, Params: params.Params{params.Optional("PATTERN", params.Text)},
 			Detail: "PATTERN keeps the rows with a name that contains it or, if it has * or ?, " +
 				"that it matches whole.",
-			Flags: command.Params{
-				command.Flag("where", command.JQ, "keep the rows for which this jq expression holds, as -o json prints them"),
-				command.Flag("sort", "COLUMN", "order by this column: numbers from the largest, text from A"),
+			Flags: params.Params{
+				params.Flag("where", params.JQ, "keep the rows for which this jq expression holds, as -o json prints them"),
+				params.Flag("sort", "COLUMN", "order by this column: numbers from the largest, text from A"),
 			},
 			Examples: []string{"subscribe /topic/orders.# --id orders", name},
 		},

@@ -7,9 +7,9 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 // judgePermission says whether the user in --as may publish to an exchange with a key.

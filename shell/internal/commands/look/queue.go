@@ -5,18 +5,18 @@ import (
 	"context"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
 )
 
 // QueueShow returns the entry for queue show, which help lists with the other queue commands.
 func QueueShow() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "queue show", Summary: "Print all that is known of a queue",
-			Params:   command.Params{command.Required("NAME", command.Queue)},
+			Params:   params.Params{params.Required("NAME", params.Queue)},
 			Examples: []string{"subscribe /queue/jobs", "queue show jobs"},
 		},
 		Traits: interp.OnlyLooks, Run: runQueueShow,

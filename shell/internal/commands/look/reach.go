@@ -5,10 +5,10 @@ import (
 	"errors"
 
 	"stompsh/gateway/transports/stompclient/dialect"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
 )
 
 // explainWithoutAPI matches a destination against this shell's subscriptions, by the server's own wildcards.

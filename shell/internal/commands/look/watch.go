@@ -7,17 +7,17 @@ import (
 	"sync"
 	"time"
 
+	"stompsh/shell/internal/analysis/graph"
 	"stompsh/shell/internal/board"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/console"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/secret"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/topo"
+	"stompsh/shell/internal/text/secret"
 )
 
 // How often watch looks at the broker.
@@ -35,13 +35,13 @@ const (
 
 func watchCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "watch", Summary: "Draw the graph live, on the whole screen",
 			Detail: "It shows depths and rates and, on the engine, lights the way that the latest message took. " +
 				"The arrow keys scroll, and q leaves. " + narrowing,
-			Params: command.Params{command.Optional("NAME", command.Queue)},
-			Flags: command.Params{
-				command.Toggle("web", "serve the board for a browser instead, on loopback; NAME is then its port or address"),
+			Params: params.Params{params.Optional("NAME", params.Queue)},
+			Flags: params.Params{
+				params.Toggle("web", "serve the board for a browser instead, on loopback; NAME is then its port or address"),
 			},
 		},
 		Traits: interp.NeedsConsole | interp.Unsaved, Control: runWatch,
@@ -172,7 +172,7 @@ func (w *watcher) draw() {
 }
 
 func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error) {
-	vhost, err := call.Conn.Inspect().WithoutRenewing().Load(ctx, topo.Parts|snapshot.Rates|snapshot.Connections)
+	vhost, err := call.Conn.Inspect().WithoutRenewing().Load(ctx, graph.Parts|snapshot.Rates|snapshot.Connections)
 	if err != nil {
 		return s, err
 	}
@@ -184,7 +184,7 @@ func buildScene(ctx context.Context, call *interp.Call) (s event.Scene, _ error)
 	if engine := call.Conn.Target.Engine; engine != nil {
 		s.Latest = engine.View(vhost.Name).Latest()
 	}
-	s.Graph = topo.Narrow(topo.WithDefaultBindings(topo.Draw(vhost), s.Latest), call.Text("NAME"))
+	s.Graph = graph.Narrow(graph.WithDefaultBindings(graph.Draw(vhost), s.Latest), call.Text("NAME"))
 	for _, c := range vhost.Connections {
 		if !call.Conn.IsOwn(c) {
 			s.Clients = append(s.Clients, snapshot.ClientName(cmp.Or(c.Name, c.Peer)))

@@ -10,13 +10,13 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/advice"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/hints"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -30,9 +30,9 @@ func Commands() []*interp.Entry {
 // RunFrame runs a typed frame.
 func RunFrame(ctx context.Context, call *interp.Call) error {
 	typed, lookup := call.Frame(), call.Lookup()
-	headers := make([]command.Value, len(typed.Headers))
+	headers := make([]params.Value, len(typed.Headers))
 	for i, pair := range typed.Headers {
-		header, err := command.ExpandPair(pair, lookup)
+		header, err := params.ExpandPair(pair, lookup)
 		if err != nil {
 			return fail.AsUsage(err)
 		}
@@ -57,7 +57,7 @@ func doFrame(ctx context.Context, call *interp.Call, r adapter.Request) error {
 }
 
 func noteIgnoredHeaders(call *interp.Call, r adapter.Request) {
-	for _, note := range advice.IgnoredHeaders(r.Frame) {
+	for _, note := range hints.IgnoredHeaders(r.Frame) {
 		call.Note("%s", note)
 	}
 }

@@ -5,20 +5,20 @@ import (
 	"math"
 	"slices"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/match"
-	"stompsh/shell/internal/outfile"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/match"
 )
 
 // intakeFlags are those that subscribe and tap share.
 var intakeFlags = slices.Concat(
-	command.Params{interp.Written(command.Flag("record", command.File, "append each message to this message file, for replay"), outfile.Recording)},
+	params.Params{interp.Written(params.Flag("record", params.File, "append each message to this message file, for replay"), outfile.Recording)},
 	interp.CodecFlags,
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inbox"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/snapshot"
 )
 

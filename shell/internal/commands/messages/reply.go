@@ -5,11 +5,11 @@ import (
 	"context"
 
 	"stompsh/frames"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 func runReply(ctx context.Context, call *interp.Call) error {
@@ -21,7 +21,7 @@ func runReply(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	r := compose.Request(frames.Subscribe, []command.Value{
+	r := compose.Request(frames.Subscribe, []params.Value{
 		{Name: "destination", Text: destination},
 		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.FreeID("reply"))},
 	})

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"stompsh/frames"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/inbox"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 // replyQueue is where request has its answers sent.
@@ -20,32 +20,32 @@ const replyQueue = "/temp-queue/reply"
 
 func requestCommands() []*interp.Entry {
 	examples := []string{"reply /queue/echo", "request /queue/echo ping", "expect message --body ping"}
-	body := command.Params{command.Required("DEST", command.Destination), command.Remaining("BODY", command.Text)}
-	oneBody := func(c *command.Call) error { return c.AtMostOne("BODY", "file") }
+	body := params.Params{params.Required("DEST", params.Destination), params.Remaining("BODY", params.Text)}
+	oneBody := func(c *params.Call) error { return c.AtMostOne("BODY", "file") }
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "request", Summary: "Send a message, and wait for the answer",
 			Detail: "It adds reply-to and correlation-id. The answer arrives like any message, " +
 				"on the subscription " + replyQueue + ", so expect message can check it.",
 			Params: body,
-			Flags: command.Params{
-				command.HeaderFlag("add a header; name:=JSON gives a typed one"),
+			Flags: params.Params{
+				params.HeaderFlag("add a header; name:=JSON gives a typed one"),
 				bodyFileFlag,
-				command.Flag("timeout", command.Duration, "how long to wait for the answer; 5s unless given"),
+				params.Flag("timeout", params.Duration, "how long to wait for the answer; 5s unless given"),
 			},
 			Examples: examples,
 		},
 		Check: oneBody, Run: runRequest, Traits: interp.Timed | interp.Changes,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "reply", Summary: "Answer each message that comes to a destination",
 			Detail: "Without BODY it echoes the request. It goes on in the background until unsubscribe. " +
 				"A message that it cannot answer then goes back to its queue. " +
 				"Only an expect message that names its subscription sees the requests.",
 			Params: body,
-			Flags: append(command.Params{
-				command.Flag("id", command.Text, "name the subscription"),
-				command.HeaderFlag("add a header to each answer; name:=JSON gives a typed one"),
+			Flags: append(params.Params{
+				params.Flag("id", params.Text, "name the subscription"),
+				params.HeaderFlag("add a header to each answer; name:=JSON gives a typed one"),
 				bodyFileFlag,
 			}, followFlags...),
 			Examples: examples,

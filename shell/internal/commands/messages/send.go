@@ -11,39 +11,39 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
-	"stompsh/shell/internal/advice"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/syntax"
-	"stompsh/shell/internal/textfile"
+	"stompsh/shell/internal/files/textfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/hints"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 // bodyFileFlag is the flag that readBody reads.
-var bodyFileFlag = command.Flag("file", command.File, "take the body from this file; - is standard input")
+var bodyFileFlag = params.Flag("file", params.File, "take the body from this file; - is standard input")
 
 func sendCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "send", Summary: "Send a message, and wait for the broker's confirm",
 			Detail: "It sends a SEND frame. The words of BODY are joined by spaces, and JSON needs no quoting. " +
 				"A message that reaches no queue gets a note.",
-			Params: command.Params{
-				command.Required("DEST", command.Destination),
-				command.Remaining("BODY", command.Text),
+			Params: params.Params{
+				params.Required("DEST", params.Destination),
+				params.Remaining("BODY", params.Text),
 			},
-			Flags: command.Params{
-				command.HeaderFlag("add a header; name:=JSON gives a typed one"),
+			Flags: params.Params{
+				params.HeaderFlag("add a header; name:=JSON gives a typed one"),
 				bodyFileFlag,
-				command.Flag("lines", command.File, "send each line of this file as a message; - is standard input"),
-				command.Flag("count", command.Number, "send each message N times"),
-				command.Toggle("mandatory", "fail if a message reaches no queue"),
+				params.Flag("lines", params.File, "send each line of this file as a message; - is standard input"),
+				params.Flag("count", params.Number, "send each message N times"),
+				params.Toggle("mandatory", "fail if a message reaches no queue"),
 			},
 			Examples: []string{`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3"},
 		},
-		Check:  func(c *command.Call) error { return c.AtMostOne("BODY", "file", "lines") },
+		Check:  func(c *params.Call) error { return c.AtMostOne("BODY", "file", "lines") },
 		Traits: interp.Changes, Run: runSend,
 	}
 }
@@ -88,7 +88,7 @@ func sendAll(ctx context.Context, call *interp.Call, sending link.Sending) error
 	if unrouted == nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, advice.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, hints.Timeout)
 	defer cancel()
 	if err != nil {
 		return fail.Explain(err, call.Advisor().NearestMiss(ctx, call.Conn.Inspect(), unrouted)...)

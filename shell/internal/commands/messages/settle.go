@@ -6,50 +6,50 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/inbox"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/outfile"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/inbox"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 func settleCommands() []*interp.Entry {
 	const which = "N is the number that the message was printed with. " +
 		"Without it: the last expected message if that is unsettled, else the oldest unsettled."
 	setUp := []string{"subscribe /queue/jobs --ack client-individual", "send /queue/jobs one", "expect message"}
-	header := command.HeaderFlag("add a header, such as transaction:NAME")
+	header := params.HeaderFlag("add a header, such as transaction:NAME")
 	harms := []guard.Harm{guard.Drops}
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "ack", Summary: "Acknowledge a message", Detail: which,
-			Params:   command.Params{command.Optional("N", command.Number)},
-			Flags:    command.Params{header},
+			Params:   params.Params{params.Optional("N", params.Number)},
+			Flags:    params.Params{header},
 			Examples: append(setUp, "ack"),
 		},
 		Harms: harms, Traits: interp.Changes,
 		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "nack", Summary: "Give a message back to its queue, or reject it", Detail: which,
-			Params:   command.Params{command.Optional("N", command.Number)},
-			Flags:    command.Params{command.Toggle("no-requeue", "discard the message, or dead-letter it"), header},
+			Params:   params.Params{params.Optional("N", params.Number)},
+			Flags:    params.Params{params.Toggle("no-requeue", "discard the message, or dead-letter it"), header},
 			Examples: append(setUp, "nack 1 --no-requeue"),
 		},
 		Harms: harms, Traits: interp.Changes,
 		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "show", Summary: "Print one message in full",
 			Detail: "It shows every header, those that STOMP cannot carry included. " +
 				"JSON is indented, and binary is hex. Without N it shows the latest.",
-			Params: command.Params{command.Optional("N", command.Number)},
-			Flags: append(command.Params{
-				interp.Written(command.Flag("save", command.File, "write the body's exact bytes to this file"), outfile.Body),
+			Params: params.Params{params.Optional("N", params.Number)},
+			Flags: append(params.Params{
+				interp.Written(params.Flag("save", params.File, "write the body's exact bytes to this file"), outfile.Body),
 			}, interp.CodecFlags...),
 			Examples: append(setUp, "show 1"),
 		},

@@ -8,21 +8,21 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/grace"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/link"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/connect/grace"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
-var followFlags = command.Params{
-	{Name: "count", Kind: command.Number, CommandLine: true, Help: "stop after N messages"},
+var followFlags = params.Params{
+	{Name: "count", Kind: params.Number, CommandLine: true, Help: "stop after N messages"},
 	{
 		Name:        "timeout",
-		Kind:        command.Duration,
+		Kind:        params.Duration,
 		CommandLine: true,
 		Help:        "stop after this long; exit 1 if --count was not reached",
 	},
@@ -36,23 +36,23 @@ var consumeHarms = slices.Concat(subscribeHarms, []guard.Harm{guard.Redelivery})
 
 func subscribeCommands() []*interp.Entry {
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "subscribe", Summary: "Receive messages from a destination", SilentOnMistake: true,
 			Detail: "It sends a SUBSCRIBE frame. " +
 				"A bare DEST is the queue of that name as it stands, declared only if it is missing. " +
 				"On the command line that queue must exist, and it goes on until Ctrl-C, --count or --timeout.",
-			Params: command.Params{command.Required("DEST", command.Destination)},
-			Flags: append(command.Params{
-				command.Flag("id", command.Text, "name the subscription; otherwise sub-1, sub-2 and so on"),
+			Params: params.Params{params.Required("DEST", params.Destination)},
+			Flags: append(params.Params{
+				params.Flag("id", params.Text, "name the subscription; otherwise sub-1, sub-2 and so on"),
 				{
 					Name:    "ack",
 					Kind:    "MODE",
 					Choices: []string{"auto", "client", "client-individual"},
 					Help:    "how messages are settled; auto unless given",
 				},
-				command.Flag("prefetch", command.Number, "the most unsettled messages at a time"),
-				command.Toggle("exclusive", "be the queue's only consumer, or be refused"),
-				command.HeaderFlag("add a header to the frame"),
+				params.Flag("prefetch", params.Number, "the most unsettled messages at a time"),
+				params.Toggle("exclusive", "be the queue's only consumer, or be refused"),
+				params.HeaderFlag("add a header to the frame"),
 			}, slices.Concat(intakeFlags, followFlags)...),
 			Examples: []string{
 				"subscribe /topic/orders.# --id orders",
@@ -61,13 +61,13 @@ func subscribeCommands() []*interp.Entry {
 		},
 		Harms: consumeHarms, Traits: interp.Follows | interp.Changes, Run: runSubscribe,
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "unsubscribe", Summary: "End a subscription",
 			Detail: "Its unsettled messages are requeued, and a private queue is deleted. " +
 				"RabbitMQ's STOMP plugin requeues them only when the connection closes.",
-			Params: command.Params{command.Required("ID", command.Subscription)},
-			Flags: command.Params{
-				command.HeaderFlag("add a header, such as durable:true to delete a durable subscription's queue"),
+			Params: params.Params{params.Required("ID", params.Subscription)},
+			Flags: params.Params{
+				params.HeaderFlag("add a header, such as durable:true to delete a durable subscription's queue"),
 			},
 			Examples: []string{"subscribe /topic/news --id news", "unsubscribe news"},
 		},
@@ -151,7 +151,7 @@ func follow(ctx context.Context, call *interp.Call, sub *link.Sub) error {
 	// This acknowledges the last of what was printed, so it must be done even after Ctrl-C.
 	ctx, cancel := grace.CleanupContext(ctx)
 	defer cancel()
-	unsubscribe := compose.Request(frames.Unsubscribe, []command.Value{{Name: "id", Text: sub.ID}})
+	unsubscribe := compose.Request(frames.Unsubscribe, []params.Value{{Name: "id", Text: sub.ID}})
 	if err := call.Conn.Do(ctx, unsubscribe); err != nil {
 		return err
 	}

@@ -9,15 +9,15 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/match"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/target"
 )
 
 // tapLength bounds a tap's queue, so that a slow terminal cannot fill a production broker.
@@ -25,19 +25,19 @@ const tapLength = "100000"
 
 func tapCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "tap", Summary: "Get a copy of what passes through an exchange", SilentOnMistake: true,
 			Detail: "It binds a private queue. " +
 				"Without KEY it takes everything; on a direct exchange, that is the keys that are bound now. " +
 				"If the exchange has an alternate, the tap copies the bindings that are there and taps the alternate " +
 				"too, so that it diverts nothing while those bindings last. " +
 				"unsubscribe ends it.",
-			Params: command.Params{
-				command.Required("EXCHANGE", command.Exchange),
-				command.Optional("KEY", command.Text),
+			Params: params.Params{
+				params.Required("EXCHANGE", params.Exchange),
+				params.Optional("KEY", params.Text),
 			},
-			Flags: append(command.Params{
-				command.Flag("id", command.Text, "name the subscription"),
+			Flags: append(params.Params{
+				params.Flag("id", params.Text, "name the subscription"),
 				match.WhereFlag,
 			}, slices.Concat(intakeFlags, followFlags)...),
 			Examples: []string{"tap amq.topic", "send /topic/orders.created hello"},
@@ -63,7 +63,7 @@ func runTap(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	ctx = guard.Cleared(ctx)
-	r := compose.Request(frames.Subscribe, []command.Value{
+	r := compose.Request(frames.Subscribe, []params.Value{
 		{Name: "destination", Text: adapter.Destination(bindings[0].Source, bindings[0].Key)},
 		{Name: "x-max-length", Text: tapLength},
 		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.FreeID("tap"))},

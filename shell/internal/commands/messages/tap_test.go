@@ -6,8 +6,8 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/shell/internal/commands/commandtest"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/fail"
 )
 
 func TestOnlyAWritableTapIsToldToForce(t *testing.T) {

@@ -3,19 +3,19 @@ package topology
 import (
 	"context"
 
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 func alarmCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "alarm", Summary: "Block the engine's publishers as a memory alarm does, or free them",
 			Detail:   "Through the management API it works on the engine of a stompsh serve.",
-			Params:   command.Params{{Name: "STATE", Kind: command.Text, Choices: []string{"on", "off"}}},
+			Params:   params.Params{{Name: "STATE", Kind: params.Text, Choices: []string{"on", "off"}}},
 			Examples: []string{"alarm on", "send jobs hello", "expect error alarm", "alarm off"},
 		},
 		Needs: target.Admin, Writes: "block its publishers", Traits: interp.Changes, Run: runAlarm,

@@ -4,25 +4,25 @@ import (
 	"context"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 func bindingCommands() []*interp.Entry {
-	params := command.Params{
-		command.Required("EXCHANGE", command.Exchange),
-		command.Required("QUEUE", command.Queue),
-		command.Optional("KEY", command.Text),
+	parameters := params.Params{
+		params.Required("EXCHANGE", params.Exchange),
+		params.Required("QUEUE", params.Queue),
+		params.Optional("KEY", params.Text),
 		arguments.Suggesting("x-match"),
 	}
-	flags := command.Params{command.Toggle("to-exchange", "the second name is an exchange")}
+	flags := params.Params{params.Toggle("to-exchange", "the second name is an exchange")}
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "bind", Summary: "Route an exchange's matching messages to a queue or exchange",
 			Detail: "KEY may be left out before arguments. Quote a KEY that holds an equals sign.",
-			Params: params, Flags: flags,
+			Params: parameters, Flags: flags,
 			Examples: []string{
 				"queue declare eu",
 				"bind amq.topic eu orders.eu.#",
@@ -31,10 +31,10 @@ func bindingCommands() []*interp.Entry {
 		},
 		Harms: []guard.Harm{guard.Diversion, guard.Deletion}, Traits: interp.Changes, Run: onTopology(runBind),
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "unbind", Summary: "Remove a binding",
 			Detail: "The key and the arguments must be those that it was made with.",
-			Params: params, Flags: flags,
+			Params: parameters, Flags: flags,
 			Examples: []string{"queue declare eu", "bind amq.topic eu orders.eu.#", "unbind amq.topic eu orders.eu.#"},
 		},
 		Traits: interp.Changes, Run: onTopology(runUnbind),

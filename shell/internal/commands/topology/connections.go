@@ -5,24 +5,24 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/spelling"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/text/wording"
 )
 
 func closeCommand() *interp.Entry {
 	return &interp.Entry{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "connection close", Summary: "Have the broker close another client's connection",
 			Detail: "NAME is as connections shows it, or the client's host:port. Its unacknowledged messages are requeued. " +
 				"On a live broker it needs the management API.",
-			Params:   command.Params{command.Required("NAME", command.Text)},
+			Params:   params.Params{params.Required("NAME", params.Text)},
 			Examples: []string{"connection close worker-7", "expect error not_found"},
 		},
 		Needs: target.Admin, Writes: "close a connection",
@@ -45,7 +45,7 @@ func runConnectionClose(ctx context.Context, call *interp.Call) error {
 	}
 	if len(peers) == 0 {
 		return broker.Refuse(broker.NotFound, "no other client's connection in vhost '%s' is named '%s'%s",
-			call.Conn.Vhost(), name, spelling.DidYouMean(name, names))
+			call.Conn.Vhost(), name, wording.DidYouMean(name, names))
 	}
 	if len(peers) > 1 {
 		for i := range peers {

@@ -7,15 +7,15 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/outfile"
-	"stompsh/shell/internal/render"
-	"stompsh/shell/internal/syntax"
-	"stompsh/shell/internal/target"
-	"stompsh/shell/internal/textfile"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/files/textfile"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 func definitionCommands() []*interp.Entry {
-	file := command.Required("FILE", command.File)
+	file := params.Required("FILE", params.File)
 	examples := []string{
 		"queue declare jobs",
 		"export definitions.json",
@@ -34,28 +34,28 @@ func definitionCommands() []*interp.Entry {
 		"import definitions.json",
 		"expect queue jobs",
 	}
-	importing := onAdmin(command.Spec{
+	importing := onAdmin(params.Spec{
 		Name: "import", Summary: "Add the topology in RabbitMQ's definitions JSON",
 		Detail: "It reads vhosts, their limits, exchanges, queues, bindings and policies, and starts no shovel or upstream. " +
 			"It fails for what it did not apply, such as a queue that exists with other arguments. " +
 			"A file of one vhost goes into the current one. On a live broker it needs the management API.",
-		Params: command.Params{file},
-		Flags: command.Params{
-			command.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
-			command.Toggle("with-users",
+		Params: params.Params{file},
+		Flags: params.Params{
+			params.Toggle("this-vhost", "of a whole broker's file, take only the current vhost"),
+			params.Toggle("with-users",
 				"also write the file's users, passwords and permissions, in place of any of the same names"),
-			command.Toggle("dry-run", "change nothing, and show what would be added or refused, and how routing would change"),
+			params.Toggle("dry-run", "change nothing, and show what would be added or refused, and how routing would change"),
 		},
 		Examples: examples,
 	}, runImport, guard.Drops, guard.Diversion)
 	return []*interp.Entry{importing, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "export", Summary: "Write the topology as RabbitMQ's definitions JSON",
 			Detail: "Users, password hashes, permissions, shovels and upstreams are never written; a vhost's limits are. " +
 				"It fails if a part of the topology cannot be seen. - is standard output. On a live broker it needs the management API.",
-			Params: command.Params{interp.Written(file, outfile.Definitions)},
-			Flags: command.Params{
-				command.Toggle("this-vhost", "only the current vhost, in the form that fits any vhost"),
+			Params: params.Params{interp.Written(file, outfile.Definitions)},
+			Flags: params.Params{
+				params.Toggle("this-vhost", "only the current vhost, in the form that fits any vhost"),
 			},
 			Examples: examples,
 		},

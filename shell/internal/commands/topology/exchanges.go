@@ -4,26 +4,26 @@ import (
 	"context"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 func exchangeCommands() []*interp.Entry {
-	name := command.Required("NAME", command.Exchange)
+	name := params.Required("NAME", params.Exchange)
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "exchange declare", Summary: "Make an exchange, or check that it exists as described",
 			Detail: "TYPE is direct, fanout, topic, headers, or any other that the broker has.",
-			Params: command.Params{
+			Params: params.Params{
 				name,
-				command.Required("TYPE", command.ExchangeType),
+				params.Required("TYPE", params.ExchangeType),
 				arguments.Suggesting("alternate-exchange"),
 			},
-			Flags: command.Params{
+			Flags: params.Params{
 				transientFlag,
-				command.Toggle("auto-delete", "delete it when its last binding goes"),
-				command.Toggle("internal", "let only other exchanges publish to it"),
+				params.Toggle("auto-delete", "delete it when its last binding goes"),
+				params.Toggle("internal", "let only other exchanges publish to it"),
 			},
 			Examples: []string{
 				"exchange declare unrouted fanout",
@@ -32,10 +32,10 @@ func exchangeCommands() []*interp.Entry {
 		},
 		Traits: interp.Changes, Run: onTopology(runExchangeDeclare),
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "exchange delete", Summary: "Delete an exchange and its bindings",
-			Params:   command.Params{name},
-			Flags:    command.Params{command.Toggle("if-unused", "refuse if bindings lead from it")},
+			Params:   params.Params{name},
+			Flags:    params.Params{params.Toggle("if-unused", "refuse if bindings lead from it")},
 			Examples: []string{"exchange declare orders topic", "exchange delete orders --if-unused"},
 		},
 		Traits: interp.Changes, Run: onTopology(runExchangeDelete),

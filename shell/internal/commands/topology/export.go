@@ -9,11 +9,11 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
 	"stompsh/gateway/transports/apiclient"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
 )
 

@@ -10,15 +10,15 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
-	"stompsh/shell/internal/diff"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/analysis/diff"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
-	"stompsh/shell/internal/syntax"
+	"stompsh/shell/internal/text/wording"
 )
 
 func runImport(ctx context.Context, call *interp.Call, admin broker.Admin) error {
@@ -176,11 +176,11 @@ func verifyImport(call *interp.Call, after *snapshot.Snapshot, all []*broker.Def
 }
 
 func describeUnapplied(d event.Difference, nameVhost bool) string {
-	what := fmt.Sprintf("%s '%s'", d.Kind, d.Name) + phrase.If(nameVhost, " in vhost %s", d.Vhost)
+	what := fmt.Sprintf("%s '%s'", d.Kind, d.Name) + wording.If(nameVhost, " in vhost %s", d.Vhost)
 	if d.Change == diff.Added {
 		return what + " was left out by the broker, which gave no reason; --dry-run may tell why"
 	}
-	return what + " was not changed (" + strings.Join(d.Details, ", ") + ")" + phrase.If(d.NeedsDelete, "; it must be deleted first")
+	return what + " was not changed (" + strings.Join(d.Details, ", ") + ")" + wording.If(d.NeedsDelete, "; it must be deleted first")
 }
 
 // summarizeImport counts the entries that the import has made or changed, and those that it found as they should be.
@@ -205,7 +205,7 @@ func summarizeImport(call *interp.Call, before, after *snapshot.Snapshot, all []
 		vhosts: len(all), exchanges: made[broker.KindExchange], queues: made[broker.KindQueue],
 		bindings: made[broker.KindBinding], policies: made[broker.KindPolicy],
 	}
-	return counts.String() + phrase.If(unchanged > 0, "; %d already in force", unchanged)
+	return counts.String() + wording.If(unchanged > 0, "; %d already in force", unchanged)
 }
 
 // entriesOnly drops the changes to a vhost's own settings.
@@ -242,7 +242,7 @@ func leftOutOnPurpose(call *interp.Call, file *definitions.Contents) string {
 		add(len(file.Accounts.Users), "user")
 		add(len(file.Accounts.Permissions)+len(file.Accounts.TopicPermissions), "permission")
 	}
-	return phrase.If(len(counts) > 0, "; skipped on purpose: %s", strings.Join(counts, ", "))
+	return wording.If(len(counts) > 0, "; skipped on purpose: %s", strings.Join(counts, ", "))
 }
 
 // accountsIn keeps the permissions of one vhost, and the users who have one there.

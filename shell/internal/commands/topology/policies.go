@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
 )
 
 // policyKeys are the settings of a policy that completion offers.
@@ -20,33 +20,33 @@ var policyKeys = []string{
 }
 
 func policyCommands() []*interp.Entry {
-	name := command.Required("NAME", command.Text)
-	operator := command.Toggle("operator", "an operator policy, which limits what users' policies and arguments can do")
-	definition := command.Param{Name: "DEFINITION", Kind: command.Argument, Repeated: true, Suggestions: policyKeys}
-	priority := command.Flag("priority", command.Integer, "its rank among the policies that match; 0 unless given")
-	applyTo := command.Param{
-		Name: "apply-to", Kind: command.Text, Help: "what it is for; all unless given",
+	name := params.Required("NAME", params.Text)
+	operator := params.Toggle("operator", "an operator policy, which limits what users' policies and arguments can do")
+	definition := params.Param{Name: "DEFINITION", Kind: params.Argument, Repeated: true, Suggestions: policyKeys}
+	priority := params.Flag("priority", params.Integer, "its rank among the policies that match; 0 unless given")
+	applyTo := params.Param{
+		Name: "apply-to", Kind: params.Text, Help: "what it is for; all unless given",
 		Choices: []string{"all", "exchanges", "queues", "classic_queues", "quorum_queues", "streams"},
 	}
 	return []*interp.Entry{
-		onAdmin(command.Spec{
+		onAdmin(params.Spec{
 			Name: "policy set", Summary: "Apply settings to all queues or exchanges whose names match",
 			Detail: "PATTERN is a regular expression, and the keys have no x-. " +
 				"Of the policies that match, only the one with the highest priority applies. " +
 				"On a live broker it needs the management API.",
-			Params: command.Params{name, command.Required("PATTERN", command.Text), definition},
-			Flags:  command.Params{priority, operator, applyTo},
+			Params: params.Params{name, params.Required("PATTERN", params.Text), definition},
+			Flags:  params.Params{priority, operator, applyTo},
 			Examples: []string{
 				"queue declare jobs x-max-length=100",
 				"policy set short ^jobs max-length=10",
 				"queue show jobs",
 			},
 		}, runPolicySet, guard.Drops),
-		onAdmin(command.Spec{
+		onAdmin(params.Spec{
 			Name:     "policy delete",
 			Summary:  "Delete a policy",
-			Params:   command.Params{name},
-			Flags:    command.Params{operator},
+			Params:   params.Params{name},
+			Flags:    params.Params{operator},
 			Examples: []string{"policy set short ^jobs max-length=10", "policy delete short"},
 		}, runPolicyDelete, guard.Drops),
 	}

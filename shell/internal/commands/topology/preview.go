@@ -7,12 +7,12 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
 	"stompsh/gateway/formats/definitions"
-	"stompsh/shell/internal/diff"
-	"stompsh/shell/internal/finding"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/lint"
-	"stompsh/shell/internal/render"
+	"stompsh/shell/internal/analysis/diff"
+	"stompsh/shell/internal/analysis/lint"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/output/finding"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 func queueStateCommands() []*interp.Entry {
@@ -28,8 +28,8 @@ func queueStateCommands() []*interp.Entry {
 // that its example needs.
 func queueStateCommand(action broker.QueueAction, done, summary, detail string, before ...string) *interp.Entry {
 	name := "queue " + string(action)
-	spec := command.Spec{
-		Name: name, Summary: summary, Detail: detail, Params: command.Params{command.Required("NAME", command.Queue)},
+	spec := params.Spec{
+		Name: name, Summary: summary, Detail: detail, Params: params.Params{params.Required("NAME", params.Queue)},
 		Examples: slices.Concat([]string{"queue declare jobs"}, before, []string{name + " jobs"}),
 	}
 	return onAdmin(spec, func(ctx context.Context, call *interp.Call, admin broker.Admin) error {

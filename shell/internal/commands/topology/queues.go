@@ -6,46 +6,46 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/advice"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/interp"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/hints"
+	"stompsh/shell/internal/session/interp"
 )
 
 func queueCommands() []*interp.Entry {
-	name := command.Required("NAME", command.Queue)
+	name := params.Required("NAME", params.Queue)
 	return []*interp.Entry{{
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name: "queue declare", Summary: "Make a queue, or check that it exists as described",
 			Detail: "With the name '' the broker chooses one, and in later commands '' is the last queue declared. " +
 				"Known arguments get their proper type; any other is a string, unless it is written name:=JSON.",
-			Params: command.Params{
+			Params: params.Params{
 				name,
-				arguments.Suggesting(slices.Concat(adapter.QueueHeaders, advice.UnpassedArguments)...),
+				arguments.Suggesting(slices.Concat(adapter.QueueHeaders, hints.UnpassedArguments)...),
 			},
-			Flags: command.Params{
+			Flags: params.Params{
 				transientFlag,
-				command.Toggle("exclusive", "keep it to this connection, and delete it when that ends"),
-				command.Toggle("auto-delete", "delete it when its last consumer leaves"),
+				params.Toggle("exclusive", "keep it to this connection, and delete it when that ends"),
+				params.Toggle("auto-delete", "delete it when its last consumer leaves"),
 			},
 			Examples: []string{"queue declare jobs x-max-length=1000", "queue declare '' --exclusive"},
 		},
 		Traits: interp.DeclaresQueue | interp.Changes, Run: onTopology(runQueueDeclare),
 	}, {
-		Spec: command.Spec{
+		Spec: params.Spec{
 			Name:    "queue delete",
 			Summary: "Delete a queue, with its messages and bindings",
-			Params:  command.Params{name},
-			Flags: command.Params{
-				command.Toggle("if-unused", "refuse if it has consumers"),
-				command.Toggle("if-empty", "refuse if it has ready messages"),
+			Params:  params.Params{name},
+			Flags: params.Params{
+				params.Toggle("if-unused", "refuse if it has consumers"),
+				params.Toggle("if-empty", "refuse if it has ready messages"),
 			},
 			Examples: []string{"queue declare jobs", "queue delete jobs --if-empty"},
 		},
 		Traits: interp.Changes, Run: onTopology(runQueueDelete),
 	}, {
-		Spec: command.Spec{
-			Name: "queue purge", Summary: "Discard a queue's ready messages", Params: command.Params{name},
+		Spec: params.Spec{
+			Name: "queue purge", Summary: "Discard a queue's ready messages", Params: params.Params{name},
 			Examples: []string{"send /queue/jobs stale", "queue purge jobs"},
 		},
 		Traits: interp.Changes, Run: onTopology(runQueuePurge),

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
 	"stompsh/shell/internal/commands/look"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -24,8 +24,8 @@ func Commands() []*interp.Entry {
 }
 
 var (
-	arguments     = command.Remaining("ARGUMENTS", command.Argument)
-	transientFlag = command.Toggle("transient", "do not outlive a broker restart")
+	arguments     = params.Remaining("ARGUMENTS", params.Argument)
+	transientFlag = params.Toggle("transient", "do not outlive a broker restart")
 )
 
 // onTopology returns a handler that passes the connection's topology to run.
@@ -58,7 +58,7 @@ func describeDeletion(ctx context.Context, t broker.Topology, kind broker.Kind, 
 }
 
 // onAdmin returns the entry of a command that changes something through the engine or the management API.
-func onAdmin(spec command.Spec, run func(context.Context, *interp.Call, broker.Admin) error, harms ...guard.Harm) *interp.Entry {
+func onAdmin(spec params.Spec, run func(context.Context, *interp.Call, broker.Admin) error, harms ...guard.Harm) *interp.Entry {
 	return &interp.Entry{
 		Spec:   spec,
 		Needs:  target.Admin,

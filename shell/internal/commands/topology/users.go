@@ -7,43 +7,43 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/fail"
-	"stompsh/shell/internal/guard"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/target"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 func userCommands() []*interp.Entry {
-	user := command.Required("USER", command.Text)
-	topic := command.Flag("topic", command.Exchange, "the permission for the routing keys of this topic exchange")
-	rights := command.Param{Name: "RIGHT", Kind: command.Text, Repeated: true}
+	user := params.Required("USER", params.Text)
+	topic := params.Flag("topic", params.Exchange, "the permission for the routing keys of this topic exchange")
+	rights := params.Param{Name: "RIGHT", Kind: params.Text, Repeated: true}
 	newUser := []string{"user set app password=${run} tags=management"}
 	granted := append(slices.Clip(newUser), `permission set app 'configure=^app\.' write=.* read=.*`)
 	return []*interp.Entry{
-		onGatekeeper(command.Spec{
+		onGatekeeper(params.Spec{
 			Name: "user set", Summary: "Make a user, or change their password or tags",
 			Detail: "Write password=TEXT, which may be ${env.NAME}, and tags=A,B. What is left out stays as it is. " +
 				"For a new user without one, it asks for the password.",
-			Params:   command.Params{user, command.Remaining("SETTING", command.Text).Suggesting("password=", "tags=")},
+			Params:   params.Params{user, params.Remaining("SETTING", params.Text).Suggesting("password=", "tags=")},
 			Examples: append(slices.Clip(newUser), "users"),
 		}, runUserSet),
-		onGatekeeper(command.Spec{
+		onGatekeeper(params.Spec{
 			Name: "user delete", Summary: "Delete a user, and end their connections",
-			Params: command.Params{user}, Examples: append(slices.Clip(newUser), "user delete app"),
+			Params: params.Params{user}, Examples: append(slices.Clip(newUser), "user delete app"),
 		}, runUserDelete),
-		onGatekeeper(command.Spec{
+		onGatekeeper(params.Spec{
 			Name: "permission set", Summary: "Say what a user may do in this vhost",
 			Detail: "Write configure=, write= and read=, each with a regular expression for names. " +
 				"One that is left out allows nothing.",
-			Params: command.Params{user, rights.Suggesting("configure=", "write=", "read=")},
-			Flags:  command.Params{topic}, Examples: append(slices.Clip(granted), "permissions"),
+			Params: params.Params{user, rights.Suggesting("configure=", "write=", "read=")},
+			Flags:  params.Params{topic}, Examples: append(slices.Clip(granted), "permissions"),
 		}, runPermissionSet),
-		onGatekeeper(command.Spec{
+		onGatekeeper(params.Spec{
 			Name: "permission delete", Summary: "Take a user's permission in this vhost away",
-			Params: command.Params{user}, Flags: command.Params{topic},
+			Params: params.Params{user}, Flags: params.Params{topic},
 			Examples: append(slices.Clip(granted), "permission delete app"),
 		}, runPermissionDelete),
 	}
@@ -51,7 +51,7 @@ func userCommands() []*interp.Entry {
 
 type gatekeeperHandler func(context.Context, *interp.Call, *interp.Session, broker.Gatekeeper) error
 
-func onGatekeeper(spec command.Spec, run gatekeeperHandler) *interp.Entry {
+func onGatekeeper(spec params.Spec, run gatekeeperHandler) *interp.Entry {
 	spec.Detail = strings.TrimSpace(spec.Detail + " On a live broker it needs the management API, and an administrator.")
 	control := func(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		keeper, err := call.Conn.Gatekeeper(ctx)
@@ -115,7 +115,7 @@ func runUserSet(ctx context.Context, call *interp.Call, s *interp.Session, keepe
 	err = keeper.SetAccounts(ctx, broker.Accounts{Users: []broker.User{user}})
 	return call.Changed(err, event.Change{
 		Action: "set", Kind: "user", Name: user.Name,
-		Reason: phrase.If(isNew, "they may enter no vhost until: permission set"),
+		Reason: wording.If(isNew, "they may enter no vhost until: permission set"),
 	})
 }
 
@@ -125,7 +125,7 @@ func runUserDelete(ctx context.Context, call *interp.Call, _ *interp.Session, ke
 }
 
 func permissionChange(call *interp.Call, action string) event.Change {
-	where := "in vhost " + call.Conn.Vhost() + phrase.If(call.Has("topic"), ", for the keys of %s", call.Text("topic"))
+	where := "in vhost " + call.Conn.Vhost() + wording.If(call.Has("topic"), ", for the keys of %s", call.Text("topic"))
 	return event.Change{Action: action, Kind: "permission", Name: call.Text("USER"), Reason: where}
 }
 

@@ -6,23 +6,22 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/command"
-	"stompsh/shell/internal/compose"
-	"stompsh/shell/internal/event"
-	"stompsh/shell/internal/inspect"
-	"stompsh/shell/internal/interp"
-	"stompsh/shell/internal/phrase"
-	"stompsh/shell/internal/spelling"
+	"stompsh/shell/internal/connect/inspect"
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/compose"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 func vhostCommands() []*interp.Entry {
-	name := command.Params{command.Required("NAME", command.Text)}
+	name := params.Params{params.Required("NAME", params.Text)}
 	return []*interp.Entry{
-		onAdmin(command.Spec{
+		onAdmin(params.Spec{
 			Name: "vhost declare", Summary: "Make a vhost, or set its default queue type",
 			Detail: "vhost use enters it. On a live broker it needs the management API.", Params: name,
-			Flags: command.Params{{
-				Name: "default-queue-type", Kind: command.Text, Choices: []string{"classic", "quorum", "stream"},
+			Flags: params.Params{{
+				Name: "default-queue-type", Kind: params.Text, Choices: []string{"classic", "quorum", "stream"},
 				Help: "the type of durable, shared queues that name none",
 			}},
 			Examples: []string{
@@ -32,12 +31,12 @@ func vhostCommands() []*interp.Entry {
 				"queues",
 			},
 		}, runVhostDeclare),
-		onAdmin(command.Spec{
+		onAdmin(params.Spec{
 			Name: "vhost delete", Summary: "Delete a vhost with all that is in it", Params: name,
 			Examples: []string{"vhost declare sales", "vhost delete sales"},
 		}, runVhostDelete),
 		{
-			Spec: command.Spec{
+			Spec: params.Spec{
 				Name: "vhost use", Summary: "Move this connection to another vhost", Params: name,
 				Detail: "It connects again with the same login, so the connection's subscriptions end. " +
 					"On the command line, use --vhost.",
@@ -71,7 +70,7 @@ func checkVhostExists(ctx context.Context, call *interp.Call, name string) error
 	if slices.Contains(names, name) {
 		return nil
 	}
-	return broker.Refuse(broker.NotFound, "no vhost '%s' that this user can see%s", name, spelling.DidYouMean(name, names))
+	return broker.Refuse(broker.NotFound, "no vhost '%s' that this user can see%s", name, wording.DidYouMean(name, names))
 }
 
 func runVhostDeclare(ctx context.Context, call *interp.Call, admin broker.Admin) error {
@@ -79,7 +78,7 @@ func runVhostDeclare(ctx context.Context, call *interp.Call, admin broker.Admin)
 	created, err := admin.DeclareVhost(ctx, v)
 	return call.Changed(err, event.Change{
 		Action: declaredOrExists(created), Kind: "vhost", Name: v.Name,
-		Reason: phrase.If(v.DefaultQueueType != "", "its default queue type is now %s", v.DefaultQueueType),
+		Reason: wording.If(v.DefaultQueueType != "", "its default queue type is now %s", v.DefaultQueueType),
 	})
 }
 

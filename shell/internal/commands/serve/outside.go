@@ -1,0 +1,41 @@
+// Package serve holds the commands for other programs' connections: proxy, listen and serve.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"runtime"
+
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+)
+
+var tlsFlags = params.Params{
+	params.Flag("tls-cert", params.File, "serve TLS with this PEM certificate"),
+	params.Flag("tls-key", params.File, "the PEM key of --tls-cert"),
+}
+
+// servedTLS returns nil unless the step has tlsFlags.
+func servedTLS(call *interp.Call) (*tls.Config, error) {
+	if !call.Has("tls-cert") && !call.Has("tls-key") {
+		return nil, nil
+	}
+	certFile := call.Text("tls-cert")
+	keyFile := cmp.Or(call.Text("tls-key"), certFile) // One PEM file may hold both.
+	pair, err := tls.LoadX509KeyPair(call.Path(certFile), call.Path(keyFile))
+	if err != nil {
+		return nil, fail.Usage("--tls-cert and --tls-key cannot be used: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}}, nil
+}
+
+// runUntilStopped is WaitUntilStopped for a server.
+func runUntilStopped(ctx context.Context, call *interp.Call) error {
+	// A busy server's live heap is tiny, so the garbage collector would run all the time.
+	// The ballast spaces the collections out, and costs no memory because its pages are never touched.
+	ballast := make([]byte, 8<<20)
+	defer runtime.KeepAlive(ballast)
+	return call.WaitUntilStopped(ctx)
+}

@@ -1,0 +1,54 @@
+// Package compose builds frames and messages from the arguments of a step.
+package compose
+
+import (
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway/adapter"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/lang/params"
+)
+
+// Request returns a frame with these headers. Of a repeated name, only the first keeps its type, as STOMP
+// lets the first win.
+func Request(verb frames.Command, headers []params.Value) adapter.Request {
+	r := adapter.Request{Frame: frames.Frame{Command: verb}}
+	seen := map[string]bool{}
+	for _, h := range headers {
+		if h.Typed != nil && !seen[h.Name] {
+			r.Typed = append(r.Typed, broker.Field{Name: h.Name, Value: h.Typed})
+		}
+		seen[h.Name] = true
+		r.Headers.Add(h.Name, h.Text)
+	}
+	return r
+}
+
+// Message returns what a SEND with these headers would publish to an exchange.
+func Message(exchange, key string, headers []params.Value) (*broker.Message, error) {
+	r := Request(frames.Send, headers)
+	r.Headers.Set("destination", "/queue/placeholder")
+	m, err := adapter.MessageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	m.Exchange = exchange
+	m.RoutingKey = key
+	return m, nil
+}
+
+// AddressOf returns the exchange and key that a DEST stands for. One without a leading slash is a queue.
+func AddressOf(destination string) (exchange, key string, err error) {
+	if !strings.HasPrefix(destination, "/") {
+		return "", destination, nil
+	}
+	m, err := adapter.MessageOf(Request(frames.Send, []params.Value{{Name: "destination", Text: destination}}))
+	if err != nil {
+		return "", "", err
+	}
+	return m.Exchange, m.RoutingKey, nil
+}
+
+// DestinationForms are the ways that a destination can start, for completion.
+var DestinationForms = []string{"/queue/", "/topic/", "/exchange/", "/amq/queue/"}

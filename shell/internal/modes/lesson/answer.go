@@ -1,0 +1,113 @@
+package lesson
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
+)
+
+// queuesIn returns the queues that a line names, sorted, or else why the line is no answer.
+// A subscription's id counts as its queue.
+func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, invalid string) {
+	known := t.Hub.Current.Inspect().NamesOf(ctx, broker.KindQueue)
+	if whole := strings.Trim(typed, `'"`); slices.Contains(known, whole) {
+		return []string{whole}, ""
+	}
+	if meansEveryQueue(typed, known) {
+		return slices.Sorted(slices.Values(known)), ""
+	}
+	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed)) {
+		sub := t.Hub.Current.Sub(word)
+		switch {
+		case slices.Contains(known, word):
+			given = append(given, word)
+		case sub != nil:
+			given = append(given, sub.Queue.Name)
+		case !slices.Contains([]string{"none", "and"}, strings.ToLower(word)):
+			return nil, "there is no queue " + word + cmp.Or(wording.DidYouMean(word, known), "; graph shows them")
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(given))), ""
+}
+
+// meansEveryQueue reports whether a line says all, or both, and makes no exception.
+func meansEveryQueue(typed string, known []string) bool {
+	first, _, _ := strings.Cut(strings.ToLower(typed), " ")
+	saysAll := first == "all" || first == "both" && len(known) == 2
+	hasException := strings.Contains(typed, " but ") || strings.Contains(typed, " except ")
+	return saysAll && !hasException && !slices.Contains(known, first)
+}
+
+var answerWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
+})
+
+var numberWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
+})
+
+var yesOrNo = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(` (yes|y|no|n) `)
+})
+
+// spacedWords returns the words of a text in lower case, each with one space on either side.
+func spacedWords(text string) string {
+	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
+}
+
+var notKnowing = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^ (i |i'm |i am |i have )?(no idea|no clue|don'?t know|do not know|not sure|dunno) $`)
+})
+
+// givesUp reports whether a line says only that the learner does not know. "no idea" must not pass for "no".
+func givesUp(typed string) bool {
+	return typed == "?" || notKnowing().MatchString(spacedWords(typed))
+}
+
+// findAnswer finds an answer among other words, as in "2 messages" or "/queue/wait".
+func findAnswer(table *interp.Table, typed string, answers []string) (right bool, invalid string) {
+	first, _, more := strings.Cut(typed, " ")
+	if more && table.StartsStep(first) && !slices.Contains(answers, typed) {
+		return false, "" // a command, such as: peek wait
+	}
+	said := spacedWords(typed)
+	if numberWord().MatchString(spacedWords(answers[0])) && !numberWord().MatchString(said) {
+		invalid = "the answer is a number"
+	}
+	right = slices.ContainsFunc(answers, func(answer string) bool { return affirms(said, answer) })
+	isYesOrNo := answers[0] == "yes" || answers[0] == "no"
+	if isYesOrNo && !right && !yesOrNo().MatchString(said) {
+		invalid = "the answer is yes or no"
+	}
+	return right, invalid
+}
+
+// affirms reports whether spaced words hold the answer, or its plural or past tense.
+// It does not count if it is negated, or is one of several guesses.
+func affirms(said, answer string) bool {
+	stem := strings.TrimSuffix(spacedWords(answer), " ")
+	at := regexp.MustCompile(regexp.QuoteMeta(stem) + `(?:s|\pL?ed)? `).FindStringIndex(said)
+	if at == nil {
+		return false
+	}
+	before, after := said[:at[0]+1], said[at[1]-1:]
+	negated := strings.Contains(before, " not ") || strings.Contains(before, "n't ") || strings.HasSuffix(after, " not ")
+	return !negated && !strings.Contains(before+after, " or ")
+}
+
+// isCommand tells a command from a wrong answer. A lone word such as ack could be either, and
+// counts as an answer unless it cannot be one, or the command changes nothing.
+func isCommand(table *interp.Table, line string, g grade) bool {
+	first, _, hasArguments := strings.Cut(line, " ")
+	if !table.StartsStep(first) {
+		return false
+	}
+	return hasArguments || g.invalid != "" || table.Find(first).Has(interp.OnlyLooks)
+}

@@ -1,0 +1,100 @@
+package lesson
+
+import (
+	"errors"
+	"io"
+
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+)
+
+// The words that a lesson adds to the language. Only acked has a handler, because the tutor acts on the others.
+var (
+	setupWord = &interp.Entry{Spec: params.Spec{Name: "setup"}, Sections: []string{"end"}, Traits: interp.TopLevel}
+	taskWord  = &interp.Entry{
+		Spec:     params.Spec{Name: "task", Params: params.Params{params.Remaining("HINT", params.Text)}},
+		Sections: []string{"check", "end"},
+		Traits:   interp.TopLevel,
+	}
+	predictWord = &interp.Entry{
+		Spec: params.Spec{
+			Name:   "predict",
+			Params: params.Params{params.Required("EXCHANGE", params.Exchange), params.Required("KEY", params.Text)},
+			Flags:  params.Params{params.HeaderFlag("")},
+		},
+		Traits: interp.TopLevel,
+	}
+	askWord = &interp.Entry{
+		Spec: params.Spec{
+			Name:   "ask",
+			Params: params.Params{{Name: "ANSWER", Kind: params.Text, Repeated: true}},
+			Flags:  params.Params{params.Flag("why", params.Text, "")},
+		},
+		Traits: interp.TopLevel,
+	}
+	lessonWords = []*interp.Entry{
+		setupWord, taskWord, predictWord, askWord, ackedWord,
+		{Spec: params.Spec{Name: "check"}, Closes: "a task"},
+		{Spec: params.Spec{Name: "end"}, Closes: "a task"},
+	}
+)
+
+// lesson is a script whose comments are narration, and whose first comment is its title.
+type lesson struct {
+	*interp.Script
+	name, title string
+	// progressKey is its name in the progress file. A lesson that is in no course has none.
+	progressKey string
+	// folder is that of a teacher's own course, if the lesson is in one.
+	folder string
+}
+
+// task is a step whose block holds a solution, and then a check.
+type task struct{ *interp.Step }
+
+func (t task) solution() []interp.Step { return t.Sections[0].Steps }
+func (t task) check() []interp.Step    { return t.Sections[1].Steps }
+
+// closingText is narrated when the task has been done.
+func (t task) closingText() []string { return t.Sections[1].Closing }
+
+func readLesson(table *interp.Table, r io.Reader, name, dir string) (*lesson, error) {
+	loader := table.NewLoader()
+	loader.Extra = lessonWords
+	script, err := loader.Read(r, name, dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(script.Steps) == 0 || len(script.Steps[0].Comments) == 0 {
+		return nil, fail.Usage("%s is no lesson: it must start with its title, as a # comment, and have a step", name)
+	}
+	for i := range script.Steps {
+		t := task{&script.Steps[i]}
+		if t.Entry == taskWord && (len(t.solution()) == 0 || len(t.check()) == 0) {
+			err := errors.New("a task needs a solution before check, and an expectation after it")
+			return nil, &syntax.Error{Pos: t.Pos, Err: err}
+		}
+	}
+	first := &script.Steps[0]
+	title := first.Comments[0]
+	first.Comments = first.Comments[1:]
+	return &lesson{Script: script, name: name, title: title}, nil
+}
+
+// plannedSteps returns what runs for one step of a lesson if the learner does nothing else:
+// a setup's steps, a task's solution, nothing for a question, or the step itself.
+func plannedSteps(st *interp.Step) history {
+	switch st.Entry {
+	case predictWord, askWord:
+		return nil
+	case setupWord, taskWord:
+		var steps history
+		for i := range st.Sections[0].Steps {
+			steps = append(steps, &st.Sections[0].Steps[i])
+		}
+		return steps
+	}
+	return history{st}
+}

@@ -1,0 +1,72 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"stompsh/shell/internal/output/event"
+)
+
+// destinationText says where a move or a replay has sent its messages.
+func destinationText(to string, toOrigin bool, otherwise string) string {
+	switch {
+	case to != "":
+		return to
+	case toOrigin:
+		return "their original exchanges"
+	}
+	return otherwise
+}
+
+func moved(e event.Moved) string {
+	verb := "moved"
+	if e.DryRun {
+		verb = "would move"
+	}
+	to := destinationText(e.To, e.ToOrigin, "the queues they died in")
+	head := fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Moved, "message"), e.From, to)
+	return clauses(head+when(e.Broker != "", " on "+e.Broker),
+		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")),
+		when(e.NotDead > 0, fmt.Sprint(e.NotDead, " of them for want of an x-death")))
+}
+
+func dumped(e event.Dumped) string {
+	return clauses(fmt.Sprintf("dumped %s from %s to %s", Count(e.Dumped, "message"), e.Queue, e.File),
+		when(e.Removed > 0, fmt.Sprint(e.Removed, " removed from the queue")),
+		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")))
+}
+
+func replayed(e event.Replayed) string {
+	verb := "replayed"
+	if e.DryRun {
+		verb = "would replay"
+	}
+	to := destinationText(e.To, e.ToOrigin, "their own exchanges")
+	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Replayed, "message"), e.File, to),
+		when(e.PassedOver > 0, fmt.Sprint(e.PassedOver, " passed over")),
+		when(e.Skip < e.Total, fmt.Sprintf("stopped after %d of %d", e.Skip, e.Total)))
+}
+
+func groupCells(g event.Group) []cell {
+	row := []cell{{"COUNT", strconv.Itoa(g.Count)}}
+	if d := g.Death; d != nil {
+		row = append(row, cell{"REASON", cmp.Or(d.Reason, "-")}, cell{"DIED IN", cmp.Or(d.Queue, "-")}, cell{"KEY", name(d.RoutingKey)})
+	} else {
+		key := string(g.Key)
+		if g.Key[0] == '"' {
+			_ = json.Unmarshal(g.Key, &key) // It is a JSON string.
+		}
+		row = append(row, cell{"KEY", name(key)})
+	}
+	return append(row, cell{"OLDEST", date(g.Oldest)}, cell{"NEWEST", date(g.Newest)}, cell{"SAMPLE", g.Sample})
+}
+
+func date(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.UTC().Format(time.RFC3339)
+}

@@ -1,0 +1,237 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fatih/color"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/output/event"
+)
+
+func prefetchText(n int) string {
+	if n <= 0 {
+		return "-"
+	}
+	return strconv.Itoa(n)
+}
+
+// cells returns the columns of a row of any listing.
+func cells(row event.Event) []cell {
+	switch r := row.(type) {
+	case event.Subscription:
+		return subscriptionCells(r)
+	case event.Queue:
+		return []cell{
+			{"QUEUE", r.Name},
+			{"TYPE", cmp.Or(string(r.QueueType), "?")},
+			{"READY", r.Ready.String()},
+			{"UNACKED", r.Unacked.String()},
+			{"CONSUMERS", r.Consumers.String()},
+			{"IN/S", Rate(r.In)},
+			{"OUT/S", Rate(r.Out)},
+			{"POLICY", r.Policy},
+			{"FEATURES", queueFeatures(r)},
+		}
+	case event.Student:
+		return []cell{
+			{"STUDENT", r.Name},
+			{"LESSON", r.Lesson},
+			{"TASK", r.Task},
+			{"STUCK", when(r.Task != "", (time.Duration(r.Stuck) * time.Second).String())},
+			{"HINTS", strconv.Itoa(r.Hints)},
+			{"LAST FAILURE", r.Failure},
+		}
+	case event.WrongAnswer:
+		return []cell{{"STUDENTS", strconv.Itoa(r.Students)}, {"WRONG ANSWER", r.Answer}, {"QUESTION", r.Question}}
+	case event.User:
+		return []cell{{"USER", r.Name}, {"TAGS", strings.Join(r.Tags, ", ")}, {"VHOSTS", strings.Join(r.Vhosts, ", ")}}
+	case event.Permission:
+		return []cell{
+			{"USER", r.User},
+			{"VHOST", r.Vhost},
+			{"FOR", permissionScope(r)},
+			{"CONFIGURE", r.Configure},
+			{"WRITE", r.Write},
+			{"READ", r.Read},
+		}
+	case event.Vhost:
+		return []cell{
+			{"  VHOST", currentMarker(r.Current) + r.Name},
+			{"READY", r.Ready.String()},
+			{"UNACKED", r.Unacked.String()},
+			{"DEFAULT TYPE", cmp.Or(string(r.DefaultQueueType), string(broker.Classic))},
+		}
+	case event.Exchange:
+		return []cell{
+			{"EXCHANGE", name(r.Name)},
+			{"TYPE", string(r.ExchangeType)},
+			{"FEATURES", exchangeTraits(r.Durable, r.AutoDelete, r.Internal, r.Arguments)},
+		}
+	case event.Binding:
+		return []cell{
+			{"EXCHANGE", r.Source},
+			{"KEY", name(r.Key)},
+			{"TO", string(r.To) + " " + r.Destination},
+			{"ARGUMENTS", Arguments(r.Arguments)},
+		}
+	case event.Consumer:
+		return []cell{
+			{"QUEUE", r.Queue},
+			{"CONSUMER", r.Tag},
+			{"CONNECTION", r.Connection},
+			{"PREFETCH", prefetchText(r.Prefetch)},
+			{"UNACKED", r.Unacked.String()},
+			{"STATE", consumerState(r)},
+		}
+	case event.Connection:
+		return connectionCells(r)
+	case event.Client:
+		return clientCells(r)
+	case event.Group:
+		return groupCells(r)
+	case event.Lesson:
+		return []cell{
+			{"", when(r.Done, "✓")},
+			{"NO", fmt.Sprintf("%2d", r.Number)},
+			{"NAME", r.Name},
+			{"LESSON", r.Title},
+		}
+	case event.Policy:
+		return []cell{
+			{"POLICY", r.Name + when(r.Operator, " (operator)")},
+			{"PATTERN", name(r.Pattern)},
+			{"APPLIES TO", r.ApplyTo},
+			{"PRIORITY", strconv.Itoa(r.Priority)},
+			{"DEFINITION", Arguments(r.Definition)},
+		}
+	}
+	return nil
+}
+
+// currentMarker stars the row that is in use. The column's title is indented to match.
+func currentMarker(current bool) string {
+	if current {
+		return "* "
+	}
+	return "  "
+}
+
+func permissionScope(p event.Permission) string {
+	if p.Topic != "" {
+		return "keys of " + p.Topic
+	}
+	return "names"
+}
+
+func connectionCells(r event.Connection) []cell {
+	from := r.Peer
+	if r.Own {
+		from = "this shell"
+	}
+	return []cell{
+		{"  CONNECTION", currentMarker(r.Current) + r.Name},
+		{"BROKER", r.Broker},
+		{"VHOST", r.Vhost},
+		{"USER", r.User},
+		{"PROTOCOL", r.Protocol},
+		{"STATE", r.State},
+		{"FROM", from},
+	}
+}
+
+func subscriptionCells(r event.Subscription) []cell {
+	var bound []string
+	for _, b := range r.Bindings {
+		bound = append(bound, b.Source+" "+name(b.Key)+when(len(b.Arguments) > 0, " "+Arguments(b.Arguments)))
+	}
+	unacked := strconv.Itoa(r.Unacked) +
+		when(r.Blocked, " (blocked: prefetch is full)") +
+		when(r.Cancelled != "", " (cancelled: "+r.Cancelled+")")
+	return []cell{
+		{"CONN", r.Connection},
+		{"ID", r.ID},
+		{"DESTINATION", name(r.Destination)},
+		{"QUEUE", cmp.Or(r.Queue, "?")},
+		{"KIND", cmp.Or(r.Sharing, "?")},
+		{"BINDINGS", cmp.Or(Fold(bound, 3), "-")},
+		{"ACK", r.Ack},
+		{"PREFETCH", prefetchText(r.Prefetch)},
+		{"READY", r.Ready.String()},
+		{"UNACKED", unacked},
+	}
+}
+
+func queueFeatures(r event.Queue) string {
+	if r.Opaque {
+		return "?"
+	}
+	r.Arguments = r.Arguments.Without("x-queue-type")
+	return when(r.State != broker.Running && r.State != "", string(r.State)+", ") +
+		queueTraits(r.Queue) +
+		when(r.Owner != "", ", owned by "+r.Owner)
+}
+
+func consumerState(r event.Consumer) string {
+	state := "active"
+	if !r.Active {
+		state = "waiting"
+	} else if broker.ConsumerInfo(r).PrefetchFull() {
+		state = "blocked: prefetch is full"
+	}
+	return state +
+		when(r.AutoAck, ", no-ack") +
+		when(r.Exclusive, ", exclusive") +
+		when(len(r.Arguments) > 0, ", "+Arguments(r.Arguments))
+}
+
+// maxDetails limits each list in queue show; the listings have them all.
+const maxDetails = 20
+
+func (s style) queueDetail(q event.QueueDetail) []string {
+	flags := q.Queue
+	// The arguments and the state get rows of their own.
+	flags.Arguments = nil
+	flags.State = ""
+	grid := [][]string{
+		{"  type", cmp.Or(string(q.QueueType), "?")},
+		{"  state", cmp.Or(string(q.State), "?")},
+		{"  flags", queueFeatures(flags)},
+		{"  ready", q.Ready.String() + when(q.ReadyBytes.Exceeds(0), " ("+Known(q.ReadyBytes, "byte")+")")},
+		{"  unacked", q.Unacked.String()},
+		{"  consumers", q.Consumers.String()},
+	}
+	if q.Withheld.Exceeds(0) {
+		grid = append(grid, []string{"  withheld", q.Withheld.String() + ", until they can be dead-lettered or retried"})
+	}
+	add := func(title string, n int, text func(i int) string) {
+		for i := range min(n, maxDetails) {
+			grid = append(grid, []string{"  " + title, text(i)})
+		}
+		if n > maxDetails {
+			grid = append(grid, []string{"  " + title, fmt.Sprintf("and %d more", n-maxDetails)})
+		}
+	}
+	add("consumer", len(q.Readers), func(i int) string {
+		r := q.Readers[i]
+		return fmt.Sprintf("%s on %s: %s", r.Tag, r.Connection, consumerState(r))
+	})
+	add("binding", len(q.Bindings), func(i int) string { return Arrow(q.Bindings[i]) })
+	add("argument", len(q.Arguments), func(i int) string { return Arguments(q.Arguments[i : i+1]) })
+	add("in force", len(q.Settings), func(i int) string {
+		s := q.Settings[i]
+		text := fmt.Sprintf("%s=%s, from %s", s.Name, name(s.Value), s.Source)
+		for _, overridden := range s.Overrides {
+			text += fmt.Sprintf("; not %s from %s", name(overridden.Value), overridden.Source)
+		}
+		return text
+	})
+	for _, row := range grid {
+		row[1] = Safe(row[1])
+	}
+	return append([]string{s.paint(color.Bold, "queue "+Safe(q.Name))}, Columns(grid)...)
+}

@@ -1,0 +1,133 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/output/event"
+)
+
+// attentionShown is how many queues fit on the one screen of status.
+const attentionShown = 8
+
+// Known is Count for a number that may be unknown, as in "? consumers".
+func Known(c broker.Count, noun string) string {
+	if n, known := c.Get(); known {
+		return Count(n, noun)
+	}
+	return "? " + noun + "s"
+}
+
+// Unrouted says how many messages have lately reached no queue, and where they were published.
+func Unrouted(u broker.Unrouted) string {
+	var exchanges []string
+	for _, x := range u.Exchanges {
+		exchanges = append(exchanges, cmp.Or(x, "the default exchange"))
+	}
+	return Known(u.Count, "message") + " in the last minute reached no queue" + when(exchanges != nil, ", from "+Fold(exchanges, 3))
+}
+
+// Rate returns a rate as a person would say it, or "?".
+func Rate(rate *float64) string {
+	if rate == nil {
+		return "?"
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(*rate, 'f', 1, 64), ".0")
+}
+
+func (s style) status(e event.Status) []string {
+	lines := []string{s.paint(color.Bold, Safe(e.Product+" "+e.Version+when(e.Cluster != "", ", cluster "+e.Cluster)+", vhost "+e.Vhost))}
+	for _, a := range e.Alarms {
+		lines = append(lines, s.paint(color.FgRed, Safe(a.Resource+" alarm on "+a.Node+": every publisher is blocked")))
+	}
+	if e.Alarms != nil && len(e.Alarms) == 0 {
+		lines = append(lines, "no alarms"+when(!e.NodesSeen, " on the nodes that answer"))
+	}
+	if len(e.NodesDown) > 0 {
+		lines = append(lines, s.paint(color.FgRed, "nodes down: "+Safe(Fold(e.NodesDown, 4))))
+	}
+	if len(e.Blocked) > 0 {
+		lines = append(lines, s.paint(color.FgRed, Count(len(e.Blocked), "blocked connection")+": "+Safe(Fold(e.Blocked, 3))))
+	}
+	if e.Unrouted.Count.Exceeds(0) {
+		lines = append(lines, wrapLine(s.paint(color.FgRed, "unrouted: ")+Safe(Unrouted(e.Unrouted)), "    ")...)
+	}
+	lines = append(lines,
+		fmt.Sprintf("%s, %s, %s", Known(e.Connections, "connection"), Count(e.Queues, "queue"), Known(e.Consumers, "consumer")),
+		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out))+
+			when(e.MaxAge > 0, fmt.Sprintf("; some counts are up to %d s old", e.MaxAge)), "")
+	if e.AllWell {
+		lines = append(lines, "no queue needs attention")
+	}
+	shown := e.Attention
+	if !e.ShowAll {
+		shown = shown[:min(len(shown), attentionShown)]
+	}
+	for _, d := range shown {
+		lines = append(lines, wrapLine(s.headline(d), "    ")...)
+	}
+	if more := len(e.Attention) - len(shown); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more; status --all lists them", more))
+	}
+	if len(e.Attention) > 0 {
+		lines = append(lines, s.paint(color.Faint, "why QUEUE gives the evidence"))
+	}
+	return append(lines, s.unseen(e.Unseen)...)
+}
+
+func (s style) headline(d event.Diagnosis) string {
+	state := " is " + d.State
+	if d.State == "unknown" {
+		state = " cannot be judged"
+	}
+	return s.paint(color.Bold, Safe(d.Queue)) + state + ": " + Safe(d.Text)
+}
+
+func (s style) unseen(all []string) (lines []string) {
+	for _, text := range all {
+		lines = append(lines, wrapLine(s.paint(color.FgYellow, "not seen: ")+Safe(text), "    ")...)
+	}
+	return lines
+}
+
+func (s style) diagnosis(d event.Diagnosis) []string {
+	var grid [][]string
+	for _, e := range d.Evidence {
+		grid = append(grid, []string{"  " + e.About, Safe(e.Text)})
+	}
+	return slices.Concat([]string{s.headline(d)}, Columns(grid), s.unseen(d.Unseen))
+}
+
+func linted(e event.Linted) string {
+	return fmt.Sprintf("%s: %s, %s%s", e.Subject, Count(e.Errors, "error"), Count(e.Warnings, "warning"),
+		when(e.Ignored > 0, fmt.Sprint(", ", e.Ignored, " ignored")))
+}
+
+func (s style) difference(d event.Difference) string {
+	mark, colour := "~ ", color.FgYellow
+	switch d.Change {
+	case "added":
+		mark, colour = "+ ", color.FgGreen
+	case "removed":
+		mark, colour = "- ", color.FgRed
+	}
+	line := clauses(mark+string(d.Kind)+" "+d.Name+inVhost(d.Vhost), d.Details...)
+	return s.paint(colour, Safe(line)) + when(d.NeedsDelete, s.paint(color.Bold, " (the "+string(d.Kind)+" must be deleted first)"))
+}
+
+func inVhost(vhost string) string { return when(vhost != "", " in vhost "+vhost) }
+
+func routeChange(r event.RouteChange) string {
+	verb := " no longer reaches "
+	if r.Reaches {
+		verb = " now reaches "
+	}
+	key := name(r.Key) + when(len(r.Headers) > 0, " with "+Arguments(r.Headers))
+	return "routing: " + key + verb + r.Queue + ", from exchange " + r.Exchange + inVhost(r.Vhost)
+}

@@ -1,0 +1,102 @@
+package render
+
+import (
+	"bytes"
+	"slices"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/message/body"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/secret"
+)
+
+// withoutSecrets returns an event as the printer may show it. Every event that is printed passes through here.
+func (p *Printer) withoutSecrets(e event.Event) event.Event {
+	switch known := e.(type) {
+	case event.Help, event.Document:
+		return e // A document is a file's content, which must keep its bytes.
+	case event.Message:
+		switch {
+		case p.format == Raw, p.format == JSON && p.Records:
+			return e
+		case p.format == JSON && p.secrets.KnowsAny():
+			// Only this run's own secrets go, since the program that reads the message may need a token in it.
+			return maskMessage(known, p.secrets.Known)
+		case p.format == JSON, !p.secrets.KnowsAny() && !bytes.Contains(known.Frame.Body, []byte("://")):
+			return e // The text of a message masks its headers anyway.
+		}
+		return maskMessage(known, p.secrets.Text)
+	case event.Frame:
+		content := known.Content
+		known.Content = event.Message{}
+		known = secret.Without(p.secrets, known)
+		isWhole := len(content.Frame.Body) >= known.Size
+		known.Content = maskMessage(content, p.secrets.Text)
+		if isWhole && p.format != JSON {
+			known.Size = len(known.Content.Frame.Body) // A body that masking has shortened is still whole.
+		}
+		return known
+	}
+	if p.secrets.IsPlain(e) {
+		return e
+	}
+	return secret.Without(p.secrets, e)
+}
+
+// maskMessage passes a message's headers and body through mask. An encoded body that holds a secret gives way to its masked text.
+func maskMessage(m event.Message, mask func(string) string) event.Message {
+	m.Connection = mask(m.Connection)
+	m.Subscription = mask(m.Subscription)
+	m.Pattern = mask(m.Pattern)
+	decoded, _ := m.Decode() // What cannot be decoded is masked as it is.
+	if text := string(decoded.Bytes); mask(text) != text {
+		m.Frame.Body = []byte(mask(text))
+		m.Codec = body.Codec{Forced: body.None}
+	}
+	changes := func(h frames.Header) bool { return mask(h.Value) != h.Value }
+	if !slices.ContainsFunc(m.Frame.Headers, changes) && len(typedHeaders(m)) == 0 {
+		return m // Most messages have no secret, and are spared the copies.
+	}
+	m.Frame.Headers = slices.Clone(m.Frame.Headers)
+	for i, h := range m.Frame.Headers {
+		m.Frame.Headers[i] = frames.Header{Name: h.Name, Value: mask(h.Value)}
+	}
+	if m.Source != nil {
+		source := *m.Source
+		source.Headers, _ = maskValue(source.Headers, mask).(broker.Table)
+		m.Source = &source
+	}
+	return m
+}
+
+func maskValue(value broker.Value, mask func(string) string) broker.Value {
+	switch value := value.(type) {
+	case broker.String:
+		return broker.String(mask(string(value)))
+	case broker.Table:
+		value = slices.Clone(value)
+		for i, field := range value {
+			value[i].Value = maskValue(field.Value, mask)
+		}
+		return value
+	case broker.Array:
+		value = slices.Clone(value)
+		for i, item := range value {
+			value[i] = maskValue(item, mask)
+		}
+		return value
+	}
+	return value
+}
+
+// shownHeader returns a header's value for the text of a message, which may end up in an error or a report.
+func shownHeader(m event.Message, h frames.Header) string {
+	if m.Source != nil {
+		switch nested := m.Source.Headers.Get(h.Name).(type) {
+		case broker.Table, broker.Array:
+			h.Value = broker.Text(secret.Without(nil, nested))
+		}
+	}
+	return secret.HideNamed(h.Name, h.Value)
+}

@@ -1,0 +1,181 @@
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"stompsh/shell/internal/connect/grace"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/text/secret"
+)
+
+// RunFile runs a script's steps, and then those that it has deferred.
+func (s *Session) RunFile(ctx context.Context, script *Script) error {
+	return s.AsFile(ctx, func() error { return s.RunSteps(ctx, script.Steps) })
+}
+
+// AsFile calls work, and then runs the steps that were deferred meanwhile, the latest first.
+// All of them run, whatever fails. The first failure is returned, and each later one is a warning.
+func (s *Session) AsFile(ctx context.Context, work func() error) error {
+	outer := s.deferred
+	s.deferred = nil
+	err := work()
+	own := s.deferred
+	s.deferred = outer
+	for _, st := range slices.Backward(own) {
+		failure := s.runDeferred(ctx, st)
+		switch {
+		case failure == nil, errors.Is(failure, fail.ErrExit):
+		case err == nil, errors.Is(err, fail.ErrExit):
+			err = failure
+		default:
+			s.Warn("the deferred step %s failed too: %s", secret.Hide(st.Text), fail.Describe(failure).Text)
+		}
+	}
+	return err
+}
+
+// ForgetDeferred withdraws the steps that the current file has deferred.
+func (s *Session) ForgetDeferred() { s.deferred = nil }
+
+func (s *Session) runDeferred(ctx context.Context, st *Step) error {
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = grace.CleanupContext(ctx)
+		defer cancel()
+	}
+	return s.RunSteps(ctx, []Step{*st})
+}
+
+// Defer puts a step off until its file ends. Its connection and its variables' values are those of now.
+func (s *Session) Defer(call *Call) error {
+	if call.step.Later == nil {
+		return fail.Usage("defer must be the first word of its line, without quotes")
+	}
+	later := *call.step.Later
+	later.locals = map[string]string{}
+	maps.Copy(later.locals, s.Variables.locals())
+	conn, err := s.connectionOf(&later)
+	if err != nil {
+		return err
+	}
+	for _, name := range later.Variables() {
+		later.locals[name], err = s.Variables.lookupOn(conn)(name)
+		if err != nil {
+			return fail.AsUsage(err)
+		}
+	}
+	later.deferredIn = s.currentCases()
+	later.On = syntax.Plain(conn.Name)
+	s.deferred = append(s.deferred, &later)
+	return nil
+}
+
+// Source runs the file that a step names, on that step's connection. An exit in it ends only that file.
+// The given variables hide others of the same names while it runs, and its set steps do not change them.
+func (s *Session) Source(ctx context.Context, call *Call, file string, given map[string]string) error {
+	if s.depth >= maxSourceDepth {
+		return errSourceTooDeep
+	}
+	script := call.step.Sourced
+	if script == nil {
+		var err error
+		script, err = s.Env.Table.NewLoader().load(call.Path(file))
+		if err != nil {
+			return err
+		}
+	}
+	defer s.onConnectionOf(ctx, call)()
+	defer s.Variables.enter(scope{values: given, fixed: true})()
+	s.depth++
+	err := s.RunFile(ctx, script)
+	s.depth--
+	if errors.Is(err, fail.ErrExit) && !fail.Is[fail.Skipped](err) {
+		return nil
+	}
+	return err
+}
+
+// onConnectionOf makes a step's @NAME the current connection, until the returned function is called.
+func (s *Session) onConnectionOf(ctx context.Context, call *Call) (back func()) {
+	if !call.NamesConnection() {
+		return func() {}
+	}
+	before := s.Hub.Current
+	s.SwitchTo(ctx, call.Conn)
+	return func() { s.SwitchTo(ctx, before) }
+}
+
+// loop is a for step that is running.
+type loop struct {
+	name  string
+	cases []Case
+	at    int
+}
+
+func (l *loop) String() string {
+	// The label is masked as it would be in the for step, where the variable's name may show it to be a secret.
+	step := "for " + l.name + " in "
+	label := strings.TrimPrefix(secret.Hide(step+l.cases[l.at].Label()), step)
+	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), label)
+}
+
+// Repeat runs a step's block once for each case, with the case in a local variable.
+func (s *Session) Repeat(ctx context.Context, call *Call, name string, all []Case) error {
+	if len(s.loops) == 0 {
+		s.looped = 0
+	}
+	l := &loop{name: name, cases: all}
+	s.loops = append(s.loops, l)
+	defer func() { s.loops = s.loops[:len(s.loops)-1] }()
+	defer s.onConnectionOf(ctx, call)()
+	values := map[string]string{}
+	defer s.Variables.enter(scope{values: values})()
+	run := s.RunSteps
+	if s.RunPass != nil && s.depth == 0 {
+		run = s.RunPass
+	}
+	for l.at = range all {
+		values[name] = all[l.at].Value
+		s.Env.learnVariable(name, values[name])
+		if s.Echo {
+			s.Note("for %s", l)
+		}
+		if err := run(ctx, call.step.Sections[0].Steps); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// countLooped stops a loop whose length could not be known before it ran.
+func (s *Session) countLooped() error {
+	s.looped++
+	if len(s.loops) > 0 && s.looped > syntax.MaxSteps {
+		return fail.AsUsage(errTooManySteps)
+	}
+	return nil
+}
+
+// withCases adds to a step's error the case of each loop that it is in.
+func (s *Session) withCases(st *Step, err error) error {
+	if fail.Is[fail.StepError](err) {
+		return err // It is that of an inner step, and has them already.
+	}
+	if st.deferredIn != nil {
+		return fail.Explain(err, st.deferredIn...)
+	}
+	return fail.Explain(err, s.currentCases()...)
+}
+
+func (s *Session) currentCases() (lines []string) {
+	for _, l := range s.loops {
+		lines = append(lines, "for "+l.String())
+	}
+	return lines
+}

@@ -1,0 +1,101 @@
+package interp
+
+import (
+	"path/filepath"
+	"slices"
+
+	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/session/match/schema"
+)
+
+// Script is a file of steps that has been checked.
+type Script struct {
+	Steps []Step
+	// Closing holds the comments after the last step.
+	Closing []string
+	// total counts its steps, with those in sourced files, and those in a loop once for each case.
+	total  int
+	traits Trait
+}
+
+// Has reports whether any of its steps has one of the traits, in a block or a sourced file too.
+func (s *Script) Has(traits Trait) bool { return s.traits&traits != 0 }
+
+// Step is a node of a script's tree. It has been checked against the command table.
+type Step struct {
+	syntax.Step
+	// Entry and Call are nil for a frame.
+	Entry *Entry
+	Call  *params.Call
+	// Sections are the parts of the block that it opens, one for each of Entry.Sections.
+	Sections []Section
+	// Sourced is the file that it sources, if that was known before running.
+	Sourced *Script
+	// Later is the step that a defer step puts off.
+	Later *Step
+	Loaded
+	// dir is where the files that it names are found.
+	dir string
+	// secretVariables are the variables that stand in a secret's place in it.
+	secretVariables []string
+	// locals are variables that it takes with it, to run outside the block where it was met.
+	locals map[string]string
+	// deferredIn names the cases of the loops in which it was deferred.
+	deferredIn []string
+}
+
+// Loaded holds what Entry.Load has read.
+type Loaded struct {
+	Cases  []Case
+	Schema *schema.Schema
+}
+
+// With returns the step with local variables of its own, or the step itself if there are none.
+func (st *Step) With(locals map[string]string) *Step {
+	if len(locals) == 0 {
+		return st
+	}
+	bound := *st
+	bound.locals = locals
+	return &bound
+}
+
+// Undeferred returns the step that a defer step puts off, or else the step itself.
+func (st *Step) Undeferred() *Step {
+	if st.Later != nil {
+		return st.Later
+	}
+	return st
+}
+
+// Variables returns the names of the variables that the step uses, with those inside a quoted jq expression.
+func (st *Step) Variables() []string {
+	names := st.Step.Variables()
+	if call := st.Undeferred().Call; call != nil {
+		for _, name := range call.Variables() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// Section is a run of steps inside a block.
+type Section struct {
+	Steps []Step
+	// Closing holds the comments above the word that ends it.
+	Closing []string
+}
+
+// Has reports whether the step's command has any of the traits.
+func (st *Step) Has(traits Trait) bool { return st.Entry.Has(traits) }
+
+// Path finds a file that the step names. A relative name starts from the step's script.
+func (st *Step) Path(name string) string {
+	if filepath.IsAbs(name) || st.dir == "" {
+		return name
+	}
+	return filepath.Join(st.dir, name)
+}

@@ -1,0 +1,250 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"stompsh/frames"
+	"stompsh/gateway/adapter"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient/dialect"
+	"stompsh/shell/internal/connect/grace"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/output/event"
+)
+
+// This file is the one way out of the shell for other clients' messages under ack:auto, on every transport.
+// Such a message is acknowledged once it has been shown, recorded, answered or expected. All others stay
+// unacknowledged until their subscription ends, and the broker then puts them back in their order.
+
+// A window is how many messages the broker may have sent, and not had acknowledged.
+const (
+	amqpWindow  = 1000
+	stompWindow = 100
+	// pacedWindow is what the prompt prints of a flood before it slows down.
+	pacedWindow = 100
+	// holdingWindow lets an expectation reach past a backlog that it does not take.
+	holdingWindow = 10_000
+)
+
+// custody is a subscription's account of the messages that the shell acknowledges for the user.
+type custody struct {
+	// window is the one in force. It is less than wide while the subscription is being careful.
+	window, wide int
+	inOrder      bool
+	// limit is the most messages to take.
+	limit int
+	// own is true if nobody else could miss its messages.
+	own bool
+	// holds is true if printing a message is not enough.
+	holds bool
+	// pace is nil unless messages must come no faster than a person can read them.
+	pace *pace
+
+	// waiting holds the ack ids of the messages that nothing has dealt with, by their numbers.
+	waiting map[int]string
+	// due holds those to acknowledge once the output has been flushed.
+	due []string
+	// passedOver counts the messages that came beyond the limit, or too late.
+	taken, acknowledged, passedOver int
+	widening, closed                bool
+}
+
+// givesBack says which of a subscription's messages will return to their queue.
+func (c *Conn) givesBack(r adapter.Request, intake Intake) guard.Share {
+	byHand := isByHand(r)
+	switch {
+	case byHand && r.Limit > 0:
+		return guard.All // Nothing on the command line acknowledges.
+	case byHand || intake.Answer != nil || c.hub.options.Unseen && intake.Record == nil:
+		return guard.Some
+	}
+	return guard.None
+}
+
+func isByHand(subscribe adapter.Request) bool {
+	return adapter.AckMode(cmp.Or(subscribe.Headers.Get("ack"), "auto")) != adapter.AckAuto
+}
+
+// newCustody returns nil for a subscription whose messages the user acknowledges, or that needs no account.
+func (c *Conn) newCustody(r adapter.Request, intake Intake, source guard.Source) *custody {
+	browses := c.Dialect().Browses && r.Headers.Get("browser") == "true"
+	own := source.Copies || browses || c.Dialect().Nack == dialect.Ignores
+	// The gateway keeps a window and a limit by itself. A STOMP server sends all that it has.
+	needsWindow := c.stomp != nil && (r.Limit > 0 || !source.Copies || source.Type == broker.Stream)
+	if isByHand(r) || own && !needsWindow {
+		return nil
+	}
+	k := &custody{own: own, limit: cmp.Or(r.Limit, math.MaxInt), waiting: map[int]string{}}
+	k.holds = !own && c.givesBack(r, intake) != guard.None
+	switch {
+	case k.holds:
+		k.wide = holdingWindow
+	case !own && c.hub.options.Paced && intake.Record == nil:
+		k.wide = pacedWindow
+		k.pace = &pace{}
+	case c.stomp != nil:
+		k.wide = stompWindow
+	default:
+		k.wide = amqpWindow
+	}
+	// With RabbitMQ's plugin an ACK for many covers other subscriptions too. A command line has no others.
+	k.inOrder = !k.holds && (c.Dialect().Name != dialect.RabbitMQ.Name || r.Limit > 0)
+	k.window = min(k.wide, k.limit)
+	// Messages that have come back are at the head of their queue. They are taken one at a time,
+	// so that no more than one is on its last delivery and not yet safe.
+	if source.CountsDeliveries() && !k.holds && (c.stomp == nil || c.stomp.CanStop()) {
+		k.window = 1
+	}
+	return k
+}
+
+// terms returns the SUBSCRIBE for the transport.
+func (k *custody) terms(r adapter.Request) adapter.Request {
+	if k != nil {
+		r.Limit = 0
+		r.Window = k.window
+		r.InOrder = k.inOrder
+	}
+	return r
+}
+
+// withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's
+// last prefetch to a SUBSCRIBE that has none, so such a one is given the last that the user has set.
+func (c *Conn) withOwnPrefetch(r adapter.Request) adapter.Request {
+	c.hasSetWindow = c.hasSetWindow || r.Window > 0 || r.FirstPrefetch > 0
+	switch {
+	case c.Dialect().Name != dialect.RabbitMQ.Name || r.Window > 0:
+	case r.Headers.Has("prefetch-count"):
+		c.usersPrefetch = r.Headers.Get("prefetch-count")
+	case c.hasSetWindow && isByHand(r):
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: cmp.Or(c.usersPrefetch, "0")})
+	}
+	return r
+}
+
+// unacknowledged counts the messages that would go back if the subscription ended now.
+func (k *custody) unacknowledged() int { return len(k.waiting) + len(k.due) + k.passedOver }
+
+// payable counts the acknowledgements that may go now. The last window before the limit stays full until the end,
+// so that the broker sends nothing beyond it.
+func (k *custody) payable() int { return min(len(k.due), max(0, k.limit-k.window-k.acknowledged)) }
+
+// hasRoomForMessage reports whether a message that has come is to be taken.
+func (s *Sub) hasRoomForMessage() bool {
+	k := s.custody
+	if k == nil || !k.closed && k.taken < k.limit {
+		return true
+	}
+	if k.passedOver == 0 && !k.own {
+		s.Conn.hub.note("more messages were on their way when %s ended; they are not acknowledged, and return to their queue", s.ID)
+	}
+	k.passedOver++
+	return false
+}
+
+// take enters a message that has been handed to the output, or that a tap's filter has dropped.
+func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
+	k, hub := s.custody, s.Conn.hub
+	k.taken++
+	// What a test has sent to a queue of its own making is nobody else's.
+	if k.holds && (s.Intake.Answer != nil || !s.source.Made || !hub.authorship.HasSent(m.Frame.Body)) {
+		k.waiting[m.N] = id
+		return
+	}
+	k.due = append(k.due, id)
+	hub.owe(s)
+	// A single active consumer keeps its window, since a new consumer would wait behind the others.
+	if wear <= guard.Untried && !k.widening && !s.source.SingleActive && k.window < min(k.wide, k.limit-k.taken) {
+		k.widening = true
+		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
+	}
+}
+
+// Accept says that a message has been expected or answered, so that it may be acknowledged.
+func (h *Hub) Accept(m event.Message) {
+	conn := h.Find(m.Connection)
+	if conn == nil {
+		return
+	}
+	s := conn.Sub(m.Subscription)
+	if s == nil || s.custody == nil {
+		return
+	}
+	k := s.custody
+	if id, waits := k.waiting[m.N]; waits {
+		delete(k.waiting, m.N)
+		k.due = append(k.due, id)
+	}
+	if k.pace != nil {
+		k.pace.allowance++ // It has been read, if not by a person.
+	}
+	h.owe(s)
+	h.wake()
+}
+
+// owe has a subscription looked at after the next flush.
+func (h *Hub) owe(s *Sub) {
+	if !s.owing {
+		s.owing = true
+		h.owing = append(h.owing, s)
+	}
+}
+
+// acknowledge flushes the output and, if that succeeds, acknowledges what is due.
+func (h *Hub) acknowledge() error {
+	if err := h.flush(); err != nil {
+		return err
+	}
+	owing := h.owing
+	h.owing = nil
+	for _, s := range owing {
+		s.owing = false
+		if k := s.custody; k != nil && s.Active && !s.leaving && !s.narrowing.widening {
+			s.acknowledge(s.paced(k.payable()))
+		}
+		s.spares.sync()
+	}
+	return nil
+}
+
+// acknowledge acknowledges the first of the messages that are due.
+func (s *Sub) acknowledge(count int) {
+	k := s.custody
+	s.Conn.session.Acknowledge(s.ID, k.due[:count])
+	s.spares.forget(k.due[:count]...)
+	k.due = k.due[count:]
+	k.acknowledged += count
+	s.trackSettled("acknowledged", count)
+}
+
+// widen gives a careful subscription its whole window. A broker changes that only for a new consumer.
+func (s *Sub) widen(ctx context.Context, k *custody) {
+	c := s.Conn
+	if !s.Active || s.custody != k || s.leaving || c.hub.flush() != nil {
+		return
+	}
+	s.stop(ctx)
+	if !s.Active {
+		return
+	}
+	k.window = min(k.wide, k.limit-k.taken)
+	if k.window == 0 || len(k.due) > 0 {
+		return // It is about to end.
+	}
+	again := k.terms(s.request)
+	again.Headers = slices.DeleteFunc(slices.Clone(again.Headers), func(h frames.Header) bool { return h.Name == "receipt" })
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	s.renewing = true
+	err := c.session.Handle(ctx, s.unsubscribeRequest())
+	if err == nil {
+		err = c.session.Handle(ctx, again)
+	}
+	s.renewing = false
+	if err != nil {
+		s.giveUp(err.Error())
+	}
+}

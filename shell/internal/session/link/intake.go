@@ -1,0 +1,93 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"stompsh/shell/internal/files/msgfile"
+	"stompsh/shell/internal/message/body"
+	"stompsh/shell/internal/output/event"
+)
+
+// Intake says what is done with a subscription's messages before they are shown. The zero Intake does nothing.
+type Intake struct {
+	Codec body.Codec
+	// Wanted, if it is set, chooses the messages to show. The others are dropped, so it is only for taps.
+	Wanted func(event.Message) (bool, error)
+	// Record, if it is set, gets each message that is shown. It is synced before any of those is acknowledged.
+	Record *msgfile.Writer
+	// Answer, if it is set, is called for each message, and may send. Only a message for which it returns true has been dealt with.
+	// No expectation sees the messages, unless it names the subscription.
+	Answer func(context.Context, event.Message) bool
+	// OnEnd, if it is set, is called when the subscription ends.
+	OnEnd func()
+}
+
+// admit applies the subscription's intake to a message, and reports whether it is to be shown.
+func (s *Sub) admit(m *event.Message) bool {
+	hub := s.Conn.hub
+	m.Codec = s.Intake.Codec
+	if s.Intake.Wanted != nil {
+		wanted, err := s.Intake.Wanted(*m)
+		if err != nil {
+			s.Intake.Wanted = func(event.Message) (bool, error) { return false, nil }
+			hub.failSubscription(s, err)
+		}
+		if !wanted {
+			return false
+		}
+	}
+	if s.Intake.Record == nil {
+		return true
+	}
+	_ = s.Intake.Record.Write(s.recordOf(m.Frame, m.Source)) // The next flush reports a failure.
+	return true
+}
+
+// failSubscription ends a script. At the prompt it only says that the subscription is of no more use.
+func (h *Hub) failSubscription(s *Sub, err error) {
+	if h.options.Interactive {
+		h.note("%s shows nothing more, so unsubscribe it: %v", s.ID, err)
+		return
+	}
+	h.fail(err)
+}
+
+// Recording opens a message file to append to, until the hub closes. Subscriptions that name the same file share it.
+func (c *Conn) Recording(path string) (*msgfile.Writer, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if w := c.hub.recordings[path]; w != nil {
+		return w, nil
+	}
+	w, err := msgfile.AppendTo(path)
+	if err != nil {
+		return nil, err
+	}
+	if c.hub.recordings == nil {
+		c.hub.recordings = map[string]*msgfile.Writer{}
+	}
+	c.hub.recordings[path] = w
+	return w, nil
+}
+
+// flush returns nil once every message so far has been printed and, where that was asked for, recorded.
+func (h *Hub) flush() error {
+	for _, w := range h.recordings {
+		if err := w.Sync(); err != nil {
+			return err
+		}
+	}
+	return h.out.Flush()
+}
+
+func (h *Hub) closeRecordings() error {
+	var failure error
+	for _, w := range h.recordings {
+		failure = errors.Join(failure, w.Close())
+	}
+	return failure
+}

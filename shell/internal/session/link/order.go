@@ -1,0 +1,140 @@
+package link
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"stompsh/frames"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient"
+	"stompsh/shell/internal/connect/grace"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/render"
+)
+
+// This file keeps the order of what a subscription gives back to a quorum queue. Such a queue serves returned messages
+// first, in the order of their return. So all that are to return must do so together, as those of one consumer.
+
+// returning is what a subscription knows of the messages that will go back with its own.
+type returning struct {
+	// moreMayFollow is true if the latest message had been returned before, and latestWear is that message's wear.
+	moreMayFollow bool
+	latestWear    guard.Wear
+	// unshown is nil until messages are taken only to be given back. It then holds their ack ids.
+	unshown map[string]bool
+	// window is the one in force, if that is not the one that the subscription asked for.
+	window int
+}
+
+// enter notes a message that has come, and reports whether it is only to be given back.
+func (r *returning) enter(id string, h frames.Headers, wear guard.Wear) bool {
+	r.moreMayFollow = h.Get("redelivered") == "true"
+	r.latestWear = wear
+	if r.unshown == nil {
+		return false
+	}
+	r.unshown[id] = true
+	return true
+}
+
+// showNoMore has all later messages held without being shown.
+func (r *returning) showNoMore() {
+	if r.unshown == nil {
+		r.unshown = map[string]bool{}
+	}
+}
+
+// servesReturnsFirst reports whether a source is a real quorum queue, with others' messages.
+func (c *Conn) servesReturnsFirst(source guard.Source) bool {
+	return source.Type == broker.Quorum && !source.Copies && !source.Made && c.Target.Can(target.Live)
+}
+
+func (s *Sub) servesReturnsFirst() bool { return s.Conn.servesReturnsFirst(s.source) }
+
+// hasOrderToKeep reports whether messages are about to go back to such a queue.
+func (s *Sub) hasOrderToKeep() bool {
+	if !s.Active || !s.servesReturnsFirst() {
+		return false
+	}
+	goingBack := s.unacknowledged()
+	if s.custody != nil && s.Conn.hub.flush() == nil {
+		goingBack -= len(s.custody.due)
+	}
+	return goingBack > len(s.endangered())
+}
+
+// takeEarlierReturns takes the returned messages that are still in the queue, and would otherwise stay ahead of those held.
+// The window changes only while it is full, when nothing can be on its way.
+func (s *Sub) takeEarlierReturns(ctx context.Context) {
+	r := &s.returning
+	for r.moreMayFollow && s.isWindowFull() && s.hasOrderToKeep() {
+		if !s.takeMore(ctx) {
+			break
+		}
+	}
+	if len(r.unshown) > 0 && s.source.CountsDeliveries() {
+		s.Conn.hub.note("to keep the order of %s, %s behind those of %s had to be taken too, and will spend a delivery",
+			s.source.Queue, render.Count(len(r.unshown), "message"), s.ID)
+	}
+}
+
+// takeMore widens a full window by one batch, waits for that, and reports whether it could.
+func (s *Sub) takeMore(ctx context.Context) bool {
+	c, r := s.Conn, &s.returning
+	settled := s.settled()
+	if !s.stop(ctx) || !s.Active {
+		return false
+	}
+	awaitSettlements(s.settled() - settled) // The queue counts those that it has not applied against the new window.
+	batch := 1                              // A kill can then lose no more than one that is on its last delivery.
+	if !s.source.CountsDeliveries() {
+		const growth = 8 // The last batch reaches fresh messages, which it marks as redelivered. So batches grow slowly.
+		batch = max(1, len(r.unshown)/growth)
+	}
+	window := s.unacknowledged() + batch
+	if window > math.MaxUint16 { // No prefetch is larger.
+		return false
+	}
+	r.showNoMore()
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
+	if !c.session.Resume(ctx, s.ID, window) {
+		return false
+	}
+	r.window = window
+	s.awaitBatch(ctx)
+	return true
+}
+
+// mustNotCancel reports whether a cancel could cross a delivery. RabbitMQ would turn that back at once, ahead of those held.
+// Nor may the next single active consumer start before they are back.
+// A rescue needs the cancel all the same, or its copies would be delivered to this very consumer.
+func (s *Sub) mustNotCancel() bool {
+	return s.hasOrderToKeep() && (!s.isWindowFull() || s.source.SingleActive) && len(s.endangered()) == 0
+}
+
+// abandon acknowledges what is due, and has the consumer end with its channel. What is on its way then goes back behind the rest.
+func (s *Sub) abandon(ctx context.Context) {
+	c := s.Conn
+	s.returning.showNoMore()
+	if s.custody != nil && c.hub.flush() == nil {
+		s.acknowledge(len(s.custody.due))
+	}
+	awaitSettlements(s.settled())
+	ctx, cancel := grace.CleanupContext(ctx)
+	defer cancel()
+	c.session.Abandon(ctx, s.ID)
+	_ = c.hub.Pump(ctx) // The hub keeps its fault.
+}
+
+// settled counts the messages that the subscription has had, and no longer holds.
+func (s *Sub) settled() int { return s.arrived - s.unacknowledged() }
+
+// awaitSettlements gives a quorum queue the time to catch up with a long run of ACKs.
+func awaitSettlements(count int) {
+	if count > stompclient.ShortRun {
+		time.Sleep(stompclient.CatchUp)
+	}
+}

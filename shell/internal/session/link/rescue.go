@@ -1,0 +1,248 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway/adapter"
+	"stompsh/gateway/broker"
+	"stompsh/shell/internal/connect/grace"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/files/msgfile"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
+)
+
+// This file keeps a message on its last delivery from being lost by going back. It is on disk from its arrival.
+// If it is still unacknowledged when its subscription ends, it is published to its queue again.
+
+// protect keeps a spare copy of a message that has just come, if it needs one.
+func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.Wear {
+	wear, returns := s.source.WearOf(f.Headers)
+	s.source.AllowsReturn = s.source.AllowsReturn || returns > 0
+	if wear != guard.Fresh && wear != guard.Worn && s.Active {
+		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
+		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns}, s.holdsMessages())
+		s.Conn.hub.owe(s)
+	}
+	return wear
+}
+
+// recordOf returns a message as a message file has it.
+func (s *Sub) recordOf(f frames.Frame, source *broker.Message) msgfile.Record {
+	record := msgfile.Record{Message: source}
+	if source == nil {
+		record = msgfile.FromFrame(f)
+	}
+	record.Time = s.Conn.hub.Now()
+	return record
+}
+
+// QueueType asks a STOMP server like RabbitMQ for the type of a queue. It returns "" on any other, and fails if the queue is missing.
+func (c *Conn) QueueType(ctx context.Context, queue string) (broker.QueueType, error) {
+	if c.stomp == nil || !c.Dialect().Exchanges {
+		return "", nil
+	}
+	if known := c.queueTypes[queue]; known != "" {
+		return known, nil
+	}
+	found, err := c.Target.STOMPEndpoint().QueueType(ctx, c.login, queue)
+	c.queueTypes[queue] = found
+	return found, err
+}
+
+// addArguments asks the broker itself for what matters in a quorum queue's arguments, where the API has not told them.
+func (c *Conn) addArguments(ctx context.Context, source *guard.Source) {
+	if source.Limits != nil || !source.CountsDeliveries() {
+		return
+	}
+	switch {
+	case c.remote != nil:
+		arguments := c.remote.QuorumArguments(ctx, source.Queue)
+		source.SingleActive = arguments.Get("x-single-active-consumer") == broker.Bool(true)
+		if limit, declared := arguments.Int("x-delivery-limit"); declared {
+			source.DeclaredLimit = new(int(limit))
+		}
+	case c.stomp != nil && !source.SingleActive:
+		source.SingleActive = c.Target.STOMPEndpoint().HasSingleActiveConsumer(ctx, c.login, source.Queue)
+	}
+}
+
+// checkSpares finds out the type of a queue if that is not known, and drops the spare copies if it needs none.
+// It does so once, when one of their messages is about to go back.
+func (s *Sub) checkSpares(ctx context.Context) {
+	if !s.spares.any() || s.source.Type != "" || s.sparesChecked {
+		return
+	}
+	s.sparesChecked = true
+	s.source.Type, _ = s.Conn.QueueType(ctx, s.source.Queue) // It then stays unknown.
+	if s.source.Type == broker.Classic {
+		s.spares.discard() // A dead letter brings its count along from the queue that it died in.
+	}
+}
+
+// rescue publishes the messages that are on their last delivery again, and acknowledges each once its copy is confirmed.
+// stopped says that the subscription gets no more messages, and that each can be acknowledged by itself.
+func (s *Sub) rescue(ctx context.Context, stopped bool) {
+	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
+	defer cancel()
+	s.checkSpares(ctx)
+	s.spares.sync()
+	endangered := s.endangered()
+	// If the deliveries go on, the copies come to this very subscription, and spend a delivery. Those with none to spend stay in the file.
+	if len(endangered) == 0 || !stopped && s.source.AllowsNoReturn() {
+		return
+	}
+	copied, err := s.publishAgain(ctx, endangered)
+	if err != nil {
+		s.Conn.hub.note("not every message of %s that is on its last delivery could be published again: %v", s.source.Queue, err)
+	}
+	if len(copied) == 0 {
+		return
+	}
+	// Otherwise an ACK would cover earlier messages too. The queue then discards the originals itself.
+	if coversEarlier := s.Ack == adapter.AckClient || s.custody != nil && s.custody.inOrder; stopped || !coversEarlier {
+		s.Conn.session.Acknowledge(s.ID, copied)
+	}
+	s.spares.forget(copied...)
+	s.strike(copied)
+	s.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
+		render.Count(len(copied), "message"), s.source.Queue,
+		wording.If(s.Conn.stomp != nil, ". Since they went over STOMP, their headers are now text, and include a receipt"))
+}
+
+// endangered returns the messages that need a rescue.
+// Those that might survive go back in their order, unless there is no file to fall back on.
+func (s *Sub) endangered() []*spare {
+	return inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {
+		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && s.spares.failure == nil
+	}))
+}
+
+// strike takes messages that have been rescued off the subscription's books.
+func (s *Sub) strike(ids []string) {
+	gone := map[string]bool{}
+	for _, id := range ids {
+		gone[id] = true
+		delete(s.Conn.byAckID, id)
+		delete(s.returning.unshown, id)
+	}
+	isGone := func(_ int, id string) bool { return gone[id] }
+	maps.DeleteFunc(s.unsettled, isGone)
+	if k := s.custody; k != nil {
+		maps.DeleteFunc(k.waiting, isGone)
+		k.due = slices.DeleteFunc(k.due, func(id string) bool { return gone[id] })
+	}
+}
+
+// publishAgain returns the ack ids of the messages whose copies the queue has confirmed.
+func (s *Sub) publishAgain(ctx context.Context, spares []*spare) (copied []string, failure error) {
+	if !s.hasRoomInQueue(ctx, len(spares)) {
+		return nil, errors.New("that could push others out of the queue")
+	}
+	if s.Conn.stomp != nil {
+		return s.sendAgain(ctx, spares)
+	}
+	outcomes := make([]chan broker.Outcome, len(spares))
+	for i, p := range spares {
+		m := *p.record.Message
+		m.Exchange, m.RoutingKey = "", s.source.Queue
+		m.Headers = m.Headers.Without(guard.DeliveryCount).Without("CC") // By CC the broker would send further copies.
+		outcomes[i] = make(chan broker.Outcome, 1)
+		s.Conn.amqp.Publish(ctx, &m, func(o broker.Outcome) { outcomes[i] <- o })
+	}
+	for i, p := range spares {
+		select {
+		case <-ctx.Done():
+			return copied, context.Cause(ctx)
+		case o := <-outcomes[i]:
+			switch {
+			case o.Err != nil:
+				failure = o.Err
+			case !o.Routed:
+				failure = errors.New("the queue is gone")
+			default:
+				copied = append(copied, p.id)
+			}
+		}
+	}
+	return copied, failure
+}
+
+// hasRoomInQueue is false if the queue is seen to drop its oldest messages, and may be too full for more.
+func (s *Sub) hasRoomInQueue(ctx context.Context, more int) bool {
+	limits := s.source.Limits
+	if limits == nil || limits.Overflow != broker.DropHead || limits.MaxLength == broker.NoLimit && limits.MaxBytes == broker.NoLimit {
+		return true
+	}
+	if limits.MaxBytes != broker.NoLimit || s.Conn.amqp == nil {
+		return false
+	}
+	status, err := s.Conn.amqp.CheckQueue(ctx, s.source.Queue)
+	return err == nil && status.Ready+more+s.unacknowledged()-len(s.spares.held) <= limits.MaxLength
+}
+
+// ofDelivery are the headers of a MESSAGE that are no part of its message.
+// A SEND is given a content-length again if its body needs one.
+var ofDelivery = []string{
+	"subscription", "destination", "message-id", "ack", "redelivered", "receipt", "content-length", "CC", guard.DeliveryCount,
+}
+
+// sendAgain is publishAgain over STOMP.
+func (s *Sub) sendAgain(ctx context.Context, spares []*spare) (copied []string, _ error) {
+	destination := frames.Header{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(s.source.Queue, "/", "%2F")}
+	var failure error
+	for _, p := range spares {
+		own := slices.DeleteFunc(slices.Clone(p.headers), func(h frames.Header) bool { return slices.Contains(ofDelivery, h.Name) })
+		if own.Has("reply-to") {
+			own.Set("reply-to", p.record.ReplyTo)
+		}
+		send := frames.Frame{Command: frames.Send, Headers: append(own, destination), Body: p.record.Body}
+		if failure = s.Conn.session.Handle(ctx, adapter.Request{Frame: send}); failure != nil {
+			break
+		}
+	}
+	tally, err := s.Conn.session.Confirms(ctx)
+	for _, p := range spares[:min(len(spares), tally.Confirmed)] {
+		copied = append(copied, p.id)
+	}
+	return copied, errors.Join(failure, err)
+}
+
+// leaveSpares is for a subscription that has ended. It says where the copies are of messages that may not have got back.
+func (s *Sub) leaveSpares() {
+	if !s.spares.any() {
+		return
+	}
+	queue := s.source.Queue
+	path, count, err := s.spares.leave()
+	fate := fmt.Sprintf("%s went back to %s, which may have discarded them at its delivery limit", render.Count(count, "message"), queue)
+	if err != nil {
+		s.warn("%s, and their copies could not be saved: %v", fate, err)
+		return
+	}
+	s.warn("%s. If they are missing, restore them with: replay %s %s", fate, syntax.Quote(path), syntax.Quote(queue))
+}
+
+// mentionSpares tells of the files that were left by a run that was killed, or could not see the queue's limit.
+func (s *Sub) mentionSpares() {
+	if !s.source.CountsDeliveries() {
+		return
+	}
+	if files := s.spares.leftBehind(); len(files) > 0 {
+		s.Conn.hub.note("%s in %s may hold messages that %s has discarded at its delivery limit; replay what is missing, and delete them",
+			render.Count(len(files), "file"), s.spares.folder, s.source.Queue)
+	}
+}
+
+// warn emits a note that a test shows too.
+func (s *Sub) warn(format string, args ...any) {
+	s.Conn.hub.out.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
+}

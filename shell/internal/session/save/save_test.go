@@ -1,0 +1,81 @@
+package save_test
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"stompsh/shell/internal/commands"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/save"
+)
+
+// runAndSave runs a script on a fresh engine, and returns what save then writes.
+func runAndSave(t *testing.T, text, path string) string {
+	t.Helper()
+	env := &interp.Env{Stdout: io.Discard, Stderr: io.Discard, Table: commands.Table()}
+	script, err := env.Table.NewLoader().Read(strings.NewReader(text+"save "+path), "test", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	address, _ := target.ParseAddress("embedded")
+	err = env.WithSessionAt(address, link.Options{}, env.Printer(), func(s *interp.Session) error {
+		save.Keep(s, false)
+		return s.RunSteps(t.Context(), script.Steps)
+	})
+	if err != nil {
+		t.Fatalf("%v, in:\n%s", err, text)
+	}
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(saved)
+}
+
+func TestSavedScriptsPass(t *testing.T) {
+	for name, c := range map[string]struct{ typed, want string }{
+		"an arrival is expected": {
+			"subscribe q --id s\nsend q id-${run}\n",
+			"subscribe q --id s\nsend q id-${run}\nexpect message s --body id-${run}\n",
+		},
+		"equal arrivals are counted": {
+			"subscribe q --id s\nsend q x --count 21\n",
+			"subscribe q --id s\nsend q x --count 21\nexpect message s --body x --count 21\n",
+		},
+		"a refusal is expected": {
+			"queue purge absent\nexpect error\n",
+			"queue purge absent\nexpect error not_found\n",
+		},
+		"an ack names its message by a variable": {
+			"subscribe q --id s --ack client\nsend q x\nack 1\n",
+			"subscribe q --id s --ack client\nsend q x\nexpect message s --body x\n" +
+				"set m1-1 \"${message.n}\"\nack ${m1-1}\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			got := runAndSave(t, c.typed, "saved.stomp")
+			if got != c.want {
+				t.Errorf("got:\n%swant:\n%s", got, c.want)
+			}
+			runAndSave(t, got, "again.stomp")
+		})
+	}
+}
+
+func TestADeferredStepsFileIsFoundFromTheSavedScript(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("tests", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile("undo.stomp", []byte("echo undone"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := runAndSave(t, "defer source undo.stomp\n", "tests/saved.stomp"); got != "defer source ../undo.stomp\n" {
+		t.Errorf("got %q", got)
+	}
+}
