@@ -201,7 +201,7 @@ func TestAFailedStepLeavesTheEarlierFile(t *testing.T) {
 func TestOnlyOutfileWritesFiles(t *testing.T) {
 	eachSourceFile(t, ".", func(path string, file *ast.File) {
 		ast.Inspect(file, func(node ast.Node) bool {
-			if used, ok := node.(*ast.SelectorExpr); ok && !strings.HasPrefix(path, "internal/outfile/") {
+			if used, ok := node.(*ast.SelectorExpr); ok && !strings.HasPrefix(path, "internal/files/outfile/") {
 				from, _ := used.X.(*ast.Ident)
 				if from != nil && from.Name == "os" && slices.Contains([]string{"Create", "OpenFile", "WriteFile", "Rename"}, used.Sel.Name) {
 					t.Errorf("%s calls os.%s; use package outfile", path, used.Sel.Name)

@@ -95,7 +95,8 @@ func wordsOf(v *visit) (w words) {
 		case "ack":
 			settles = true
 			// Under ack:client it covers all up to the number that it names, even where nothing is shown.
-			if upTo, err := strconv.Atoi(s.words[len(s.words)-1]); err == nil {
+			for _, word := range s.words {
+				upTo, _ := strconv.Atoi(word) // Any other word adds nothing.
 				w.expected += upTo
 			}
 		case "nack":
