@@ -7,8 +7,8 @@ import (
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Parts are those of a snapshot that a graph shows.
@@ -119,7 +119,7 @@ func graphQueue(v *snapshot.Vhost, q broker.QueueInfo) event.GraphQueue {
 		drawn.Consumers = append(drawn.Consumers, readerName(c))
 	}
 	if unnamed := q.Consumers.Or(0) - len(drawn.Consumers); unnamed > 0 {
-		drawn.Consumers = append(drawn.Consumers, render.Count(unnamed, "other consumer"))
+		drawn.Consumers = append(drawn.Consumers, wording.Count(unnamed, "other consumer"))
 	}
 	return drawn
 }

@@ -8,7 +8,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/finding"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // contest is two policies that fit the same queues or exchanges. The winner comes first in the broker's order.
@@ -88,7 +88,7 @@ func (c *checker) judge(o *outcome, loserWinsElsewhere bool) {
 	if len(o.places) == 0 || broker.Equivalent(o.winner.Definition, o.loser.Definition) {
 		return
 	}
-	subject, places := "policy "+o.loser.Name, render.Fold(o.places, 3)
+	subject, places := "policy "+o.loser.Name, wording.Fold(o.places, 3)
 	switch {
 	case o.winner.Priority == o.loser.Priority:
 		c.find(finding.TiedPolicies, subject, "it and %s both fit %s with priority %d, and the broker may apply either, but never both; "+

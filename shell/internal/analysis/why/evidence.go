@@ -82,7 +82,7 @@ func foldClients(connections []string) string {
 	for _, name := range connections {
 		names = append(names, snapshot.ClientName(name))
 	}
-	return render.Fold(names, mostOfAKind)
+	return wording.Fold(names, mostOfAKind)
 }
 
 func (q subject) describeReaders() (texts []string) {

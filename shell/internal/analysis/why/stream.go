@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // streamVerdict judges each consumer by itself, since each reads the whole stream at its own pace.
@@ -32,7 +32,7 @@ func (q subject) streamVerdict() verdict {
 	}
 	switch {
 	case len(stalled) > 0:
-		return conclude(stuck, causePrefetch, "%s holds its whole prefetch, and is acknowledging nothing", render.Fold(stalled, 3))
+		return conclude(stuck, causePrefetch, "%s holds its whole prefetch, and is acknowledging nothing", wording.Fold(stalled, 3))
 	case undecided:
 		return tooEarly()
 	case q.mayHideAStall():

@@ -10,6 +10,7 @@ import (
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Parts are those of a snapshot that every verdict rests on.
@@ -156,7 +157,7 @@ func Undecided(all []event.Diagnosis) (lines []string) {
 		}
 	}
 	for _, r := range reasons {
-		lines = append(lines, fmt.Sprintf("how %s %s: %s", render.Fold(r.Names, 3), verb(len(r.Names)), r.Why))
+		lines = append(lines, fmt.Sprintf("how %s %s: %s", wording.Fold(r.Names, 3), verb(len(r.Names)), r.Why))
 	}
 	return lines
 }

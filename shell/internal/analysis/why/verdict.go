@@ -41,7 +41,7 @@ func (q subject) verdict() verdict {
 	return v
 }
 
-func (q subject) messages() string { return render.Known(q.Ready, "message") }
+func (q subject) messages() string { return wording.Known(q.Ready, "message") }
 
 func rate(perSecond float64) string { return render.Rate(&perSecond) }
 
@@ -128,7 +128,7 @@ func (q subject) whyFailing() (_ verdict, failing bool) {
 	facts := "its consumers get " + rate(flow.Out) + " messages a second, and acknowledge " + acked
 	if path, loops := q.vhost.RetryPath(q.Name); loops {
 		return conclude(stuck, causeRetryLoop, "%s; what they reject comes back to it%s, in a retry loop",
-			facts, wording.If(path != nil, " through %s", render.Fold(path, 3))), true
+			facts, wording.If(path != nil, " through %s", wording.Fold(path, 3))), true
 	}
 	fate := ""
 	if q.LimitsKnown() {
@@ -143,9 +143,9 @@ func (q subject) whyFailing() (_ verdict, failing bool) {
 // whyWithheld is the verdict on a quorum queue whose messages are neither ready nor with a consumer.
 func (q subject) whyWithheld() verdict {
 	if q.Limits != nil && q.Limits.Retry != (broker.DelayedRetry{}) {
-		return conclude(waiting, causeWithheld, "it has %s that wait for a retry, or to be dead-lettered", render.Known(q.Withheld, "message"))
+		return conclude(waiting, causeWithheld, "it has %s that wait for a retry, or to be dead-lettered", wording.Known(q.Withheld, "message"))
 	}
-	return conclude(stuck, causeWithheld, "it keeps %s, since no queue has taken them from its dead-letter exchange", render.Known(q.Withheld, "dead letter"))
+	return conclude(stuck, causeWithheld, "it keeps %s, since no queue has taken them from its dead-letter exchange", wording.Known(q.Withheld, "dead letter"))
 }
 
 // whyHeld looks for consumers that hold messages, and do not get on with them.
@@ -161,19 +161,19 @@ func (q subject) whyHeld() (_ verdict, held bool) {
 			return verdict{}, false
 		}
 		return conclude(growing, causeHoarding, "%s has no prefetch, so its consumers hold %s while they acknowledge only %s a second",
-			render.Fold(hoarders, 3), render.Known(q.Unacked, "message"), rate(q.Flow.Acked)), true
+			wording.Fold(hoarders, 3), wording.Known(q.Unacked, "message"), rate(q.Flow.Acked)), true
 	}
 	if !q.holdsTooLong() {
 		return tooEarly(), true
 	}
 	if holders := q.fullPrefetches(); len(holders) > 0 {
-		return conclude(stuck, causePrefetch, "%s holds its whole prefetch, and is acknowledging nothing%s", render.Fold(holders, 3),
+		return conclude(stuck, causePrefetch, "%s holds its whole prefetch, and is acknowledging nothing%s", wording.Fold(holders, 3),
 			wording.If(q.standbys() > 0, "; %d more on standby, since it has a single active consumer", q.standbys())), true
 	}
 	switch {
 	case len(hoarders) > 0 && q.Unacked.Exceeds(1):
 		return conclude(stuck, causeHoarding, "%s has no prefetch, so its consumers have taken %s, and they are acknowledging nothing",
-			render.Fold(hoarders, 3), render.Known(q.Unacked, "message")), true
+			wording.Fold(hoarders, 3), wording.Known(q.Unacked, "message")), true
 	case q.Ready.Exceeds(0):
 		return conclude(stuck, causePrefetch, "%s ready, while its consumers hold %s unacknowledged and take no more", q.Ready, q.Unacked), true
 	}
@@ -254,10 +254,10 @@ func (q subject) whyUnconsumed() verdict {
 		return q.expiring(stuck)
 	case len(sources) > 0 && state == growing:
 		return conclude(growing, causeDeadLetters, "it takes the dead letters of %s, %s a second, and holds %s",
-			render.Fold(sources, 3), rate(q.Flow.In), q.Ready)
+			wording.Fold(sources, 3), rate(q.Flow.In), q.Ready)
 	case len(sources) > 0:
 		return conclude(waiting, causeDeadLetters, "it takes the dead letters of %s, and holds %s; tally says why they died",
-			render.Fold(sources, 3), q.Ready)
+			wording.Fold(sources, 3), q.Ready)
 	}
 	return conclude(state, causeNoConsumer, "it holds %s, and has no consumer", q.messages())
 }

@@ -17,7 +17,6 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/event"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/match"
@@ -160,9 +159,9 @@ func describeHeld(source *transfer.Source) string {
 	case !source.MayBeHeld():
 		return ""
 	case !held.Exceeds(0) && source.Withheld().Exceeds(0):
-		return fmt.Sprintf("%s withholds %s, to be dead-lettered or retried", source.Name, render.Known(source.Withheld(), "more message"))
+		return fmt.Sprintf("%s withholds %s, to be dead-lettered or retried", source.Name, wording.Known(source.Withheld(), "more message"))
 	case held.Known():
-		return fmt.Sprintf("%s of %s %s held by consumers, unacknowledged", render.Known(held, "more message"), source.Name,
+		return fmt.Sprintf("%s of %s %s held by consumers, unacknowledged", wording.Known(held, "more message"), source.Name,
 			cmp.Or(wording.If(held.Is(1), "is"), "are"))
 	}
 	return fmt.Sprintf("the consumers of %s may hold more messages, and only the management API tells how many", source.Name)

@@ -16,6 +16,7 @@ import (
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 func dumpCommand() *interp.Entry {
@@ -76,7 +77,7 @@ func runDump(ctx context.Context, call *interp.Call) error {
 		return fail.Explain(scanErr, call.Text("FILE")+" is as it was")
 	}
 	if err != nil {
-		removed := render.Count(done.Removed, "message")
+		removed := wording.Count(done.Removed, "message")
 		return fail.Explain(err, "the file holds the "+removed+" that left the queue, and may hold copies of others")
 	}
 	call.Emit(reportOfDump(call, source, done))

@@ -12,7 +12,6 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/text/wording"
@@ -223,7 +222,7 @@ func explainSpending(err error, from *transfer.Source) error {
 	if from.Spent() == 0 {
 		return err
 	}
-	return fail.Explain(err, render.Count(from.Spent(), "message")+" that the move had in hand went back to "+from.Name+
+	return fail.Explain(err, wording.Count(from.Spent(), "message")+" that the move had in hand went back to "+from.Name+
 		", at the cost of one delivery"+wording.If(from.Spent() > 1, " each"))
 }
 

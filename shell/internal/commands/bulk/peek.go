@@ -11,7 +11,6 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/text/wording"
 )
@@ -62,7 +61,7 @@ func runPeek(ctx context.Context, call *interp.Call) error {
 		left = fmt.Sprint("all but ", source.Parked())
 	}
 	reason := fmt.Sprintf("%s%d of %s, %s left in the queue", wording.If(!filter.Empty(), "%d matched among ", done.Visited),
-		source.Taken, render.Count(source.Ready, "ready message"), left)
+		source.Taken, wording.Count(source.Ready, "ready message"), left)
 	call.Emit(event.Change{Action: "peeked at", Kind: broker.KindQueue, Name: source.Name, Reason: reason})
 	noteHeld(call, source)
 	return nil

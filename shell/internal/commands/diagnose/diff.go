@@ -20,7 +20,6 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
@@ -93,10 +92,10 @@ func runDiff(ctx context.Context, call *interp.Call, s *interp.Session) error {
 func conclude(call *interp.Call, report *diff.Report, scope scope, vhosts string) error {
 	omitted := scope.omitted
 	if users := report.UncertainPasswords; len(users) > 0 {
-		omitted = append(omitted, "the passwords of "+render.Fold(users, 3)+", since their hashes are salted")
+		omitted = append(omitted, "the passwords of "+wording.Fold(users, 3)+", since their hashes are salted")
 	}
 	extent := vhosts + wording.If(len(omitted) > 0, "; not compared: %s", strings.Join(omitted, "; "))
-	changes := render.Count(len(report.Differences), "change")
+	changes := wording.Count(len(report.Differences), "change")
 	switch {
 	case len(scope.hidden) > 0:
 		err := fmt.Errorf("the comparison is incomplete: %s", strings.Join(scope.hidden, "; "))

@@ -90,7 +90,7 @@ func runLint(ctx context.Context, call *interp.Call) error {
 		}
 	}
 	if incomplete == nil && summary.Errors > 0 {
-		return fail.Found("lint found " + render.Count(summary.Errors, "error"))
+		return fail.Found("lint found " + wording.Count(summary.Errors, "error"))
 	}
 	return incomplete
 }

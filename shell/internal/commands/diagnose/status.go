@@ -11,9 +11,9 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Commands returns the package's entries, in the order of help.
@@ -116,7 +116,7 @@ func statusOf(vhost *snapshot.Vhost, diagnoses []event.Diagnosis) event.Status {
 		status.Unseen = append(status.Unseen, hidden)
 	}
 	if delaying := why.TakenForDelayQueues(diagnoses); len(delaying) > 0 {
-		status.Unseen = append(status.Unseen, "whether "+render.Fold(delaying, 3)+" should have a consumer; "+
+		status.Unseen = append(status.Unseen, "whether "+wording.Fold(delaying, 3)+" should have a consumer; "+
 			"a queue with a TTL and a dead-letter exchange is taken for a delay queue")
 	}
 	return status

@@ -8,7 +8,6 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/hints"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
@@ -178,7 +177,7 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 	if nearest != nil {
 		title := "it is:  "
 		if s.misses > 0 {
-			title = fmt.Sprintf("%s did not match; the nearest: ", render.Count(s.misses, "message"))
+			title = fmt.Sprintf("%s did not match; the nearest: ", wording.Count(s.misses, "message"))
 		}
 		causes = append(causes, describeMiss(call.Hub.Inbox(), s.filter, title, nearest)...)
 	}
@@ -191,6 +190,6 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 		got = "nothing" + wording.If(s.found+s.misses > 0, " more") + wording.If(within != 0, " within %v", within)
 		causes = append(causes, call.Advisor().NothingCame(ctx, s.subs())...)
 	}
-	want := fmt.Sprintf("%s %s%s", render.Count(s.count, "message"), s.where, s.filter)
+	want := fmt.Sprintf("%s %s%s", wording.Count(s.count, "message"), s.where, s.filter)
 	return &fail.Unmet{Want: want, Got: got, Causes: causes}
 }

@@ -15,6 +15,7 @@ import (
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 func routeExpectation() *interp.Entry {
@@ -37,7 +38,7 @@ func routeExpectation() *interp.Entry {
 }
 
 func runExpectRoute(ctx context.Context, call *interp.Call) error {
-	list := func(queues []string) string { return cmp.Or(render.Fold(queues, graph.QueuesShown), "no queue") }
+	list := func(queues []string) string { return cmp.Or(wording.Fold(queues, graph.QueuesShown), "no queue") }
 	want := slices.Compact(slices.Sorted(slices.Values(call.Texts("QUEUE"))))
 	vhost := call.Conn.Inspect()
 	m, err := compose.Message(call.Text("EXCHANGE"), call.Text("KEY"), call.Values("header"))

@@ -5,7 +5,6 @@ import (
 
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
@@ -58,5 +57,5 @@ func scopeOf(ctx context.Context, call *interp.Call) (scope, error) {
 func (s scope) overflow() string {
 	return wording.If(s.waiting.Overflowed != 0, "%s overflowed the inbox before being expected; "+
 		"it holds %d messages, up to %d MiB",
-		render.Count(s.waiting.Overflowed, "message"), inbox.MaxKept, inbox.MaxKeptBytes>>20)
+		wording.Count(s.waiting.Overflowed, "message"), inbox.MaxKept, inbox.MaxKeptBytes>>20)
 }

@@ -78,7 +78,7 @@ func runExpectFrame(ctx context.Context, call *interp.Call) error {
 	case nearest.Name != "":
 		failure.Causes = []string{"the last of that name was: " + render.Lines(nearest)[0]}
 	case len(otherNames) > 0:
-		failure.Causes = []string{"there came: " + render.Fold(otherNames, 12) + wording.DidYouMean(name, otherNames)}
+		failure.Causes = []string{"there came: " + wording.Fold(otherNames, 12) + wording.DidYouMean(name, otherNames)}
 	}
 	if unread := filter.Unread("--where"); unread != "" {
 		failure.Causes = append(failure.Causes, unread)

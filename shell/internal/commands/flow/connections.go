@@ -13,9 +13,9 @@ import (
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 func connectionCommands() []*interp.Entry {
@@ -149,7 +149,7 @@ func moveToNamed(call *interp.Call, s *interp.Session) error {
 func runRestart(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	effect := guard.Effect{Does: "restart it, and so discard all that is not durable and persistent"}
 	if clients := call.Conn.OutsideClients(ctx); clients > 0 {
-		effect.Question = "Restart, and cut off " + render.Count(clients, "client") + "?"
+		effect.Question = "Restart, and cut off " + wording.Count(clients, "client") + "?"
 	}
 	if err := call.Conn.Guard().Check(ctx, effect); err != nil {
 		return err
@@ -160,7 +160,7 @@ func runRestart(ctx context.Context, call *interp.Call, s *interp.Session) error
 	}
 	queues, messages := countContents(ctx, call.Conn)
 	reason := fmt.Sprintf("%d of %s and %d of %s survived; subscriptions are gone",
-		queues, render.Count(queuesBefore, "queue"), messages, render.Count(messagesBefore, "message"))
+		queues, wording.Count(queuesBefore, "queue"), messages, wording.Count(messagesBefore, "message"))
 	call.Emit(event.Change{Action: "restarted", Kind: "broker", Name: call.Conn.Target.Label, Reason: reason})
 	return nil
 }

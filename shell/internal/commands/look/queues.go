@@ -10,6 +10,7 @@ import (
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 func listQueues(ctx context.Context, call *query) (rows []event.Event, _ error) {
@@ -54,7 +55,7 @@ func noteUncounted(call *interp.Call, queues []broker.QueueInfo) {
 		}
 	}
 	for _, r := range reasons[:min(len(reasons), maxReasons)] {
-		call.Note("no count for %s: %s", render.Fold(r.Names, 3), r.Why)
+		call.Note("no count for %s: %s", wording.Fold(r.Names, 3), r.Why)
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 func settleCommands() []*interp.Entry {
@@ -125,7 +125,7 @@ func noSuchMessage(call *interp.Call, n int) error {
 		return fail.Usage("#%d is no longer kept: the shell holds the latest %d messages, up to %d MiB",
 			n, inbox.MaxKept, inbox.MaxKeptBytes>>20)
 	}
-	return fail.Usage("there is no message #%d; %s arrived", n, render.Count(call.Hub.Inbox().Last(), "message"))
+	return fail.Usage("there is no message #%d; %s arrived", n, wording.Count(call.Hub.Inbox().Last(), "message"))
 }
 
 func runShow(ctx context.Context, call *interp.Call) error {
@@ -150,7 +150,7 @@ func runShow(ctx context.Context, call *interp.Call) error {
 	if err := call.WriteFile(ctx, "save", m.Frame.Body); err != nil {
 		return err
 	}
-	reason := fmt.Sprintf("the body of #%d, %s", n, render.Count(len(m.Frame.Body), "byte"))
+	reason := fmt.Sprintf("the body of #%d, %s", n, wording.Count(len(m.Frame.Body), "byte"))
 	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("save"), Reason: reason})
 	return nil
 }

@@ -13,9 +13,9 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 var followFlags = params.Params{
@@ -156,7 +156,7 @@ func follow(ctx context.Context, call *interp.Call, sub *link.Sub) error {
 		return err
 	}
 	if !reached && call.Has("count") && sub.Received < count {
-		return &fail.Unmet{Want: render.Count(count, "message"), Got: fmt.Sprint(sub.Received)}
+		return &fail.Unmet{Want: wording.Count(count, "message"), Got: fmt.Sprint(sub.Received)}
 	}
 	return nil
 }

@@ -12,9 +12,9 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Proxy returns the entry for proxy, which the command line has too.
@@ -138,7 +138,7 @@ func runCut(_ context.Context, call *interp.Call) error {
 	watched := call.Hub.Monitor()
 	watched.ForgetUpTo(watched.Summary().Frames)
 	for _, p := range call.Hub.Proxies() {
-		call.Emit(event.Change{Action: "cut", Kind: "proxy", Name: p.URL, Reason: render.Count(p.Cut(), "connection")})
+		call.Emit(event.Change{Action: "cut", Kind: "proxy", Name: p.URL, Reason: wording.Count(p.Cut(), "connection")})
 	}
 	return nil
 }

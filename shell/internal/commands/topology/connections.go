@@ -10,7 +10,6 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
@@ -51,7 +50,7 @@ func runConnectionClose(ctx context.Context, call *interp.Call) error {
 		for i := range peers {
 			peers[i] = snapshot.ClientName(peers[i])
 		}
-		return fail.Usage("%d connections are named %s; give the address of one: %s", len(peers), name, render.Fold(peers, 8))
+		return fail.Usage("%d connections are named %s; give the address of one: %s", len(peers), name, wording.Fold(peers, 8))
 	}
 	operator, err := call.Conn.Operator(ctx)
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 const (
@@ -156,10 +156,10 @@ func tallyOf(all []*broker.Definitions) tally {
 // String gives the counts, as in "1 vhost, 2 exchanges, …".
 func (t tally) String() string {
 	return strings.Join([]string{
-		render.Count(t.vhosts, "vhost"),
-		render.Count(t.exchanges, "exchange"),
-		render.Count(t.queues, "queue"),
-		render.Count(t.bindings, "binding"),
-		strings.Replace(render.Count(t.policies, "policy"), "policys", "policies", 1),
+		wording.Count(t.vhosts, "vhost"),
+		wording.Count(t.exchanges, "exchange"),
+		wording.Count(t.queues, "queue"),
+		wording.Count(t.bindings, "binding"),
+		strings.Replace(wording.Count(t.policies, "policy"), "policys", "policies", 1),
 	}, ", ")
 }

@@ -15,7 +15,6 @@ import (
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
@@ -232,7 +231,7 @@ func leftOutOnPurpose(call *interp.Call, file *definitions.Contents) string {
 	var counts []string
 	add := func(count int, noun string) {
 		if count > 0 {
-			counts = append(counts, render.Count(count, noun))
+			counts = append(counts, wording.Count(count, noun))
 		}
 	}
 	add(shovels, "shovel")
@@ -271,5 +270,5 @@ func accountsIn(accounts broker.Accounts, vhost string) broker.Accounts {
 
 func countAccounts(accounts broker.Accounts) string {
 	permissions := len(accounts.Permissions) + len(accounts.TopicPermissions)
-	return render.Count(len(accounts.Users), "user") + " and " + render.Count(permissions, "permission")
+	return wording.Count(len(accounts.Users), "user") + " and " + wording.Count(permissions, "permission")
 }

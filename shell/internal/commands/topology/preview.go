@@ -11,9 +11,9 @@ import (
 	"stompsh/shell/internal/analysis/lint"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/output/finding"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 // previewImport shows how the broker would differ after an import, and fails for all that it would not take.
@@ -51,7 +51,7 @@ func previewImport(ctx context.Context, call *interp.Call, file *definitions.Con
 	if call.Has("with-users") {
 		call.Note("%s would be written, in place of any of the same names", countAccounts(file.Accounts))
 	}
-	call.Note("%s, and nothing was imported%s", render.Count(len(report.Differences), "difference"), leftOutOnPurpose(call, file))
+	call.Note("%s, and nothing was imported%s", wording.Count(len(report.Differences), "difference"), leftOutOnPurpose(call, file))
 	if failures > 0 {
 		return fmt.Errorf("%d of the definitions would not be applied as written", failures)
 	}

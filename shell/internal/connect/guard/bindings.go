@@ -8,7 +8,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/syntax"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -167,7 +166,7 @@ func (g Guard) deletingExchange(ctx context.Context, name string, only broker.Co
 	case seen.Partial && !isOwn:
 		e.Does += ", with its bindings"
 	case count > 0:
-		e.Does += ", with " + render.Count(count, "binding")
+		e.Does += ", with " + wording.Count(count, "binding")
 	case outlets.Alternate != nil:
 		e.Does += ", which passes messages to " + *outlets.Alternate
 	default:
@@ -197,8 +196,8 @@ func (g Guard) nameDependants(ctx context.Context, exchange string) string {
 			queues = append(queues, q.Name)
 		}
 	}
-	return wording.If(len(exchanges) > 0, ", which is the alternate exchange of %s", render.Fold(exchanges, maxNamed)) +
-		wording.If(len(queues) > 0, ", which gets the dead letters of %s", render.Fold(queues, maxNamed))
+	return wording.If(len(exchanges) > 0, ", which is the alternate exchange of %s", wording.Fold(exchanges, maxNamed)) +
+		wording.If(len(queues) > 0, ", which gets the dead letters of %s", wording.Fold(queues, maxNamed))
 }
 
 func (g Guard) leadsOnlyToOwn(outlets snapshot.Outlets) bool {

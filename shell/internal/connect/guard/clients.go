@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -45,11 +44,11 @@ func (g Guard) closingConnection(ctx context.Context, peer string) Effect {
 		}
 	}
 	if len(doomed) > 0 {
-		would := fmt.Sprintf("delete %s with it, and the %s there", render.Fold(doomed, maxNamed), render.Known(messages, "message"))
+		would := fmt.Sprintf("delete %s with it, and the %s there", wording.Fold(doomed, maxNamed), wording.Known(messages, "message"))
 		e.Risks = append(e.Risks, Risk{Harm: Deletion, Would: would})
 	}
 	if len(doubtful) > 0 {
-		would := fmt.Sprintf("delete %s with it, and the messages there", render.Fold(doubtful, maxNamed))
+		would := fmt.Sprintf("delete %s with it, and the messages there", wording.Fold(doubtful, maxNamed))
 		e.Risks = append(e.Risks, Risk{Harm: Deletion, Would: would, Unseen: "the broker does not say which connection uses it"})
 	}
 	return e
@@ -86,6 +85,6 @@ func (g Guard) deletingVhost(ctx context.Context, name string) Effect {
 	for _, q := range seen.Queues {
 		messages = messages.Plus(q.Ready).Plus(q.Unacked)
 	}
-	e.Does += ", with " + render.Count(len(seen.Queues), "queue") + wording.If(len(seen.Queues) > 0, " and %s", render.Known(messages, "message"))
+	e.Does += ", with " + wording.Count(len(seen.Queues), "queue") + wording.If(len(seen.Queues) > 0, " and %s", wording.Known(messages, "message"))
 	return e.asking()
 }

@@ -10,7 +10,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -102,7 +101,7 @@ func (g Guard) Settle(ctx context.Context, s Settling) error {
 		}
 		if s.Others > 0 {
 			would := fmt.Sprintf("settle %s of other subscriptions too, since %s does not tell them apart under ack:client",
-				render.Count(s.Others, "message"), s.Dialect.Title)
+				wording.Count(s.Others, "message"), s.Dialect.Title)
 			e.Risks = append(e.Risks, Risk{Harm: Drops, Would: would, Instead: "subscribe with --ack client-individual"})
 		}
 		return e, nil
@@ -120,7 +119,7 @@ func risksOfNack(s Settling) []Risk {
 	case s.Dialect.Nack != dialect.Requeues:
 		risk.Would = fmt.Sprintf("take it from its queue instead, since %s gives nothing back on NACK", s.Dialect.Title)
 	case s.Last > 0 && !s.Source.nackIsFree:
-		risk.Would = fmt.Sprintf("have %s discard or dead-letter %s at its delivery limit", s.Source.Queue, render.Count(s.Last, "message"))
+		risk.Would = fmt.Sprintf("have %s discard or dead-letter %s at its delivery limit", s.Source.Queue, wording.Count(s.Last, "message"))
 		risk.Instead = "unsubscribe, which publishes it to the queue again"
 	default:
 		return nil

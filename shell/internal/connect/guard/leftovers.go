@@ -11,8 +11,8 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 // This file judges clean-up. No step's words ask for that, and nobody can be asked, so it may remove only what is
@@ -50,7 +50,7 @@ func (g Guard) RemovingQueue(ctx context.Context, name string, test Work) (_ bro
 	case q.Consumers.Exceeds(0):
 		return q, "another client consumes from it", nil
 	case q.Unacked.Exceeds(0) && !q.Unacked.Lagging():
-		return q, "another client holds " + render.Known(q.Unacked, "message") + " of it", nil
+		return q, "another client holds " + wording.Known(q.Unacked, "message") + " of it", nil
 	case seen.Partial:
 		return q, "", nil
 	case !q.Consumers.Known() && q.Type != broker.Classic: // A classic queue itself refuses to go while it has one.

@@ -10,7 +10,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
 	"stompsh/shell/internal/connect/inspect"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -192,9 +191,9 @@ func (c policyChange) countMatches(p broker.Policy) string {
 
 func countResources(queues, exchanges int) string {
 	if queues == 0 && exchanges > 0 {
-		return render.Count(exchanges, "exchange")
+		return wording.Count(exchanges, "exchange")
 	}
-	return render.Count(queues, "queue") + wording.If(exchanges > 0, " and %s", render.Count(exchanges, "exchange"))
+	return wording.Count(queues, "queue") + wording.If(exchanges > 0, " and %s", wording.Count(exchanges, "exchange"))
 }
 
 // lostOutlets returns the risks of taking a dead-letter exchange or an alternate exchange away.
@@ -212,11 +211,11 @@ func (c policyChange) lostOutlets() (risks []Risk) {
 		}
 	}
 	if len(queues) > 0 {
-		would := fmt.Sprintf("take the dead-letter exchange from %s, whose dead letters are then dropped", render.Fold(queues, maxNamed))
+		would := fmt.Sprintf("take the dead-letter exchange from %s, whose dead letters are then dropped", wording.Fold(queues, maxNamed))
 		risks = append(risks, Risk{Harm: Drops, Would: would, Instead: instead})
 	}
 	if len(exchanges) > 0 {
-		would := fmt.Sprintf("take the alternate exchange from %s, whose unrouted messages are then dropped", render.Fold(exchanges, maxNamed))
+		would := fmt.Sprintf("take the alternate exchange from %s, whose unrouted messages are then dropped", wording.Fold(exchanges, maxNamed))
 		risks = append(risks, Risk{Harm: Drops, Would: would, Instead: instead})
 	}
 	return risks
@@ -329,19 +328,19 @@ func (t *dropTally) add(q queueChange, now broker.QueueInfo) {
 func (t *dropTally) risks() (risks []Risk) {
 	var clauses []string
 	if len(t.full) > 0 {
-		clauses = append(clauses, fmt.Sprintf("drop %s now, from %s", render.Count(t.dropped, "message"), render.Fold(t.full, maxNamed)))
+		clauses = append(clauses, fmt.Sprintf("drop %s now, from %s", wording.Count(t.dropped, "message"), wording.Fold(t.full, maxNamed)))
 	}
 	if len(t.heavy) > 0 {
-		clauses = append(clauses, fmt.Sprintf("drop the oldest messages of %s now, for their size", render.Fold(t.heavy, maxNamed)))
+		clauses = append(clauses, fmt.Sprintf("drop the oldest messages of %s now, for their size", wording.Fold(t.heavy, maxNamed)))
 	}
 	if len(t.aging) > 0 {
-		clauses = append(clauses, fmt.Sprintf("let the %s in %s expire sooner", render.Count(t.expiring, "message"), render.Fold(t.aging, maxNamed)))
+		clauses = append(clauses, fmt.Sprintf("let the %s in %s expire sooner", wording.Count(t.expiring, "message"), wording.Fold(t.aging, maxNamed)))
 	}
 	if len(clauses) > 0 {
 		risks = append(risks, Risk{Harm: Drops, Would: strings.Join(clauses, ", and "), Instead: "let the queues drain first"})
 	}
 	if len(t.uncounted) > 0 {
-		risks = append(risks, Risk{Harm: Drops, Would: "drop messages from " + render.Fold(t.uncounted, maxNamed), Unseen: t.why})
+		risks = append(risks, Risk{Harm: Drops, Would: "drop messages from " + wording.Fold(t.uncounted, maxNamed), Unseen: t.why})
 	}
 	return risks
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -67,13 +66,13 @@ func (g Guard) deletingQueue(ctx context.Context, name string, only broker.Condi
 	}
 	bindings := len(seen.BindingsTo(broker.KindQueue, name))
 	mayBeFed := !g.Owns(*q) && (bindings > 0 || seen.Partial)
-	e.Does += wording.If(q.Consumers.Exceeds(0), ", cancel its %s", render.Known(q.Consumers, "consumer"))
-	e.Does += wording.If(bindings > 0, ", and remove its %s", render.Count(bindings, "binding"))
+	e.Does += wording.If(q.Consumers.Exceeds(0), ", cancel its %s", wording.Known(q.Consumers, "consumer"))
+	e.Does += wording.If(bindings > 0, ", and remove its %s", wording.Count(bindings, "binding"))
 	for _, exchange := range g.exchangesGoingWith(ctx, name, seen.BindingsTo(broker.KindQueue, name)) {
 		e.Does += ", and so delete the auto-delete exchange " + exchange
 	}
 	feeders := g.deadLetterSources(ctx, *q)
-	e.Does += wording.If(len(feeders) > 0, ", which gets the dead letters of %s", render.Fold(feeders, maxNamed))
+	e.Does += wording.If(len(feeders) > 0, ", which gets the dead letters of %s", wording.Fold(feeders, maxNamed))
 	if mayHoldMessages(*q) && !only.IfEmpty || g.isBusy(*q) || mayBeFed || len(feeders) > 0 {
 		e = e.asking()
 	}

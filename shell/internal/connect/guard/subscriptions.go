@@ -13,7 +13,6 @@ import (
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -133,7 +132,7 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		e.Risks = append(g.risksOfConsuming(ctx, q), risksOfGivingBack(s.GivesBack, source, q.Ready)...)
 		if q.Ready.Exceeds(0) && drains {
 			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good; %s would only show them. Drain it?",
-				name, render.Known(q.Ready, "message"), g.namePeek())
+				name, wording.Known(q.Ready, "message"), g.namePeek())
 		}
 	}
 	return e, source

@@ -7,7 +7,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/intercept"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // This file puts the guard in front of a broker's interfaces. Each wrapper spells out every method that writes,
@@ -198,7 +198,7 @@ func (k gatekeeper) SetAccounts(ctx context.Context, a broker.Accounts) error {
 // settingAccounts has the prompt ask before it replaces a user or a permission, which some client may depend on.
 func (k gatekeeper) settingAccounts(ctx context.Context, set broker.Accounts) Effect {
 	names := namesIn(set)
-	e := Effect{Does: "set " + render.Fold(names, maxNamed)}
+	e := Effect{Does: "set " + wording.Fold(names, maxNamed)}
 	if !k.guard.showsFigures(ctx) {
 		return e
 	}

@@ -20,6 +20,7 @@ import (
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/save"
+	"stompsh/shell/internal/text/wording"
 )
 
 const continuation = "... "
@@ -70,7 +71,7 @@ func (r *REPL) mayCutClientsOff(ctx context.Context) bool {
 	if clients == 0 {
 		return true
 	}
-	answer, err := r.Ask(ctx, "Leave, and cut off "+render.Count(clients, "client")+"? [y/N] ")
+	answer, err := r.Ask(ctx, "Leave, and cut off "+wording.Count(clients, "client")+"? [y/N] ")
 	if err != nil {
 		return !errors.Is(err, console.ErrInterrupted)
 	}

@@ -8,9 +8,9 @@ import (
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Check parses the scripts, and runs none.
@@ -55,7 +55,7 @@ func (s *Suite) test(ctx context.Context, address target.Address, script *interp
 	t.Outcome = "passed"
 	err := s.runScript(ctx, address, script, t, prepare, conclude)
 	if err == nil && strict && len(t.Warnings) > 0 {
-		got := render.Count(len(t.Warnings), "warning")
+		got := wording.Count(len(t.Warnings), "warning")
 		err = fail.At(firstWarning, &fail.Unmet{Want: "no warning, because of --strict", Got: got})
 	}
 	if err != nil {

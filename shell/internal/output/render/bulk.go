@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // destinationText says where a move or a replay has sent its messages.
@@ -27,14 +28,14 @@ func moved(e event.Moved) string {
 		verb = "would move"
 	}
 	to := destinationText(e.To, e.ToOrigin, "the queues they died in")
-	head := fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Moved, "message"), e.From, to)
+	head := fmt.Sprintf("%s %s from %s to %s", verb, wording.Count(e.Moved, "message"), e.From, to)
 	return clauses(head+when(e.Broker != "", " on "+e.Broker),
 		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")),
 		when(e.NotDead > 0, fmt.Sprint(e.NotDead, " of them for want of an x-death")))
 }
 
 func dumped(e event.Dumped) string {
-	return clauses(fmt.Sprintf("dumped %s from %s to %s", Count(e.Dumped, "message"), e.Queue, e.File),
+	return clauses(fmt.Sprintf("dumped %s from %s to %s", wording.Count(e.Dumped, "message"), e.Queue, e.File),
 		when(e.Removed > 0, fmt.Sprint(e.Removed, " removed from the queue")),
 		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")))
 }
@@ -45,7 +46,7 @@ func replayed(e event.Replayed) string {
 		verb = "would replay"
 	}
 	to := destinationText(e.To, e.ToOrigin, "their own exchanges")
-	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, Count(e.Replayed, "message"), e.File, to),
+	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, wording.Count(e.Replayed, "message"), e.File, to),
 		when(e.PassedOver > 0, fmt.Sprint(e.PassedOver, " passed over")),
 		when(e.Skip < e.Total, fmt.Sprintf("stopped after %d of %d", e.Skip, e.Total)))
 }

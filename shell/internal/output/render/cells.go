@@ -11,6 +11,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 func prefetchText(n int) string {
@@ -158,7 +159,7 @@ func subscriptionCells(r event.Subscription) []cell {
 		{"DESTINATION", name(r.Destination)},
 		{"QUEUE", cmp.Or(r.Queue, "?")},
 		{"KIND", cmp.Or(r.Sharing, "?")},
-		{"BINDINGS", cmp.Or(Fold(bound, 3), "-")},
+		{"BINDINGS", cmp.Or(wording.Fold(bound, 3), "-")},
 		{"ACK", r.Ack},
 		{"PREFETCH", prefetchText(r.Prefetch)},
 		{"READY", r.Ready.String()},
@@ -201,7 +202,7 @@ func (s style) queueDetail(q event.QueueDetail) []string {
 		{"  type", cmp.Or(string(q.QueueType), "?")},
 		{"  state", cmp.Or(string(q.State), "?")},
 		{"  flags", queueFeatures(flags)},
-		{"  ready", q.Ready.String() + when(q.ReadyBytes.Exceeds(0), " ("+Known(q.ReadyBytes, "byte")+")")},
+		{"  ready", q.Ready.String() + when(q.ReadyBytes.Exceeds(0), " ("+wording.Known(q.ReadyBytes, "byte")+")")},
 		{"  unacked", q.Unacked.String()},
 		{"  consumers", q.Consumers.String()},
 	}

@@ -11,18 +11,11 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // attentionShown is how many queues fit on the one screen of status.
 const attentionShown = 8
-
-// Known is Count for a number that may be unknown, as in "? consumers".
-func Known(c broker.Count, noun string) string {
-	if n, known := c.Get(); known {
-		return Count(n, noun)
-	}
-	return "? " + noun + "s"
-}
 
 // Unrouted says how many messages have lately reached no queue, and where they were published.
 func Unrouted(u broker.Unrouted) string {
@@ -30,7 +23,7 @@ func Unrouted(u broker.Unrouted) string {
 	for _, x := range u.Exchanges {
 		exchanges = append(exchanges, cmp.Or(x, "the default exchange"))
 	}
-	return Known(u.Count, "message") + " in the last minute reached no queue" + when(exchanges != nil, ", from "+Fold(exchanges, 3))
+	return wording.Known(u.Count, "message") + " in the last minute reached no queue" + when(exchanges != nil, ", from "+wording.Fold(exchanges, 3))
 }
 
 // Rate returns a rate as a person would say it, or "?".
@@ -50,16 +43,16 @@ func (s style) status(e event.Status) []string {
 		lines = append(lines, "no alarms"+when(!e.NodesSeen, " on the nodes that answer"))
 	}
 	if len(e.NodesDown) > 0 {
-		lines = append(lines, s.paint(color.FgRed, "nodes down: "+Safe(Fold(e.NodesDown, 4))))
+		lines = append(lines, s.paint(color.FgRed, "nodes down: "+Safe(wording.Fold(e.NodesDown, 4))))
 	}
 	if len(e.Blocked) > 0 {
-		lines = append(lines, s.paint(color.FgRed, Count(len(e.Blocked), "blocked connection")+": "+Safe(Fold(e.Blocked, 3))))
+		lines = append(lines, s.paint(color.FgRed, wording.Count(len(e.Blocked), "blocked connection")+": "+Safe(wording.Fold(e.Blocked, 3))))
 	}
 	if e.Unrouted.Count.Exceeds(0) {
 		lines = append(lines, wrapLine(s.paint(color.FgRed, "unrouted: ")+Safe(Unrouted(e.Unrouted)), "    ")...)
 	}
 	lines = append(lines,
-		fmt.Sprintf("%s, %s, %s", Known(e.Connections, "connection"), Count(e.Queues, "queue"), Known(e.Consumers, "consumer")),
+		fmt.Sprintf("%s, %s, %s", wording.Known(e.Connections, "connection"), wording.Count(e.Queues, "queue"), wording.Known(e.Consumers, "consumer")),
 		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out))+
 			when(e.MaxAge > 0, fmt.Sprintf("; some counts are up to %d s old", e.MaxAge)), "")
 	if e.AllWell {
@@ -105,7 +98,7 @@ func (s style) diagnosis(d event.Diagnosis) []string {
 }
 
 func linted(e event.Linted) string {
-	return fmt.Sprintf("%s: %s, %s%s", e.Subject, Count(e.Errors, "error"), Count(e.Warnings, "warning"),
+	return fmt.Sprintf("%s: %s, %s%s", e.Subject, wording.Count(e.Errors, "error"), wording.Count(e.Warnings, "warning"),
 		when(e.Ignored > 0, fmt.Sprint(", ", e.Ignored, " ignored")))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 const (
@@ -188,7 +189,7 @@ func (d *graphDrawing) toQueue(row *branch, name string, width, depth int) {
 		row.spans = append(row.spans, span{"(" + traits + ")", color.FgMagenta})
 	}
 	if len(q.Consumers) > 0 {
-		row.spans = append(row.spans, span{text: "→ " + Safe(Fold(q.Consumers, 4))})
+		row.spans = append(row.spans, span{text: "→ " + Safe(wording.Fold(q.Consumers, 4))})
 	}
 	if q.DeadLetters != nil && !d.deadLettersDrawn[name] {
 		d.deadLettersDrawn[name] = true
@@ -222,7 +223,7 @@ func deadLetterEnd(route *event.DeadLetterRoute) string {
 	if len(route.Queues) == 0 {
 		return "reaches no queue" + when(route.Partial, " that this shell has bound")
 	}
-	return "→ [" + Safe(Fold(route.Queues, 4)) + "]"
+	return "→ [" + Safe(wording.Fold(route.Queues, 4)) + "]"
 }
 
 func deadLetterLabel(d *event.DeadLetters) string {

@@ -20,6 +20,7 @@ import (
 	"stompsh/shell/internal/message/death"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/secret"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Limits on the one-line form of a message. The show command prints a message in full.
@@ -44,7 +45,7 @@ func Preview(body []byte, most int) string {
 		return "(empty)"
 	case isBinary(body):
 		shown := min(len(body), most/3, 32)
-		return fmt.Sprintf("(%s) % x%s", Count(len(body), "byte"), body[:shown], when(shown < len(body), " …"))
+		return fmt.Sprintf("(%s) % x%s", wording.Count(len(body), "byte"), body[:shown], when(shown < len(body), " …"))
 	case len(body) > most:
 		return fmt.Sprintf("%s… (%d bytes)", Safe(strings.ToValidUTF8(string(body[:most]), "")), len(body))
 	}
@@ -77,7 +78,7 @@ func (s style) message(m event.Message) []string {
 	}
 	line := head + "  " + Preview(decoded.Bytes, lineBody)
 	if extras := slices.Concat(remarks, notableHeaders(m)); len(extras) > 0 {
-		line += "  " + s.paint(color.Faint, "["+Safe(Fold(extras, lineHeaders))+"]")
+		line += "  " + s.paint(color.Faint, "["+Safe(wording.Fold(extras, lineHeaders))+"]")
 	}
 	return []string{line}
 }
@@ -87,7 +88,7 @@ func notableHeaders(m event.Message) (extras []string) {
 		extras = append(extras, "redelivered")
 	}
 	if history := deathHistory(m.Source); len(history) > 0 {
-		extras = append(extras, "died: "+Fold(history, 2))
+		extras = append(extras, "died: "+wording.Fold(history, 2))
 	}
 	for _, h := range m.Frame.Headers {
 		addedByShell := h.Name == "receipt" && strings.HasPrefix(h.Value, stompclient.ReceiptPrefix)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // These limit output to about what a person can read. Events that come faster are counted, not printed.
@@ -89,11 +90,11 @@ func (g *FloodGate) tick() {
 func (g *FloodGate) summarise() {
 	if g.messages > 0 {
 		text := fmt.Sprintf("%s came too fast to print (#%d to #%d); show N prints one",
-			Count(g.messages, "more message"), g.first, g.last)
+			wording.Count(g.messages, "more message"), g.first, g.last)
 		g.out.Emit(event.Note{Text: text})
 	}
 	if g.others > 0 {
-		g.out.Emit(event.Note{Text: Count(g.others, "more line") + " of trace, frames or receipts came too fast to print"})
+		g.out.Emit(event.Note{Text: wording.Count(g.others, "more line") + " of trace, frames or receipts came too fast to print"})
 	}
 	g.messages, g.others = 0, 0
 }

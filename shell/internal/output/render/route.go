@@ -10,6 +10,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // node is a line of a tree, and the lines under it.
@@ -128,7 +129,7 @@ func (d routeDrawing) taken(label string, e broker.Edge) node {
 	n := node{text: label + "→ " + Safe(e.Destination)}
 	if at := slices.IndexFunc(d.Arrivals, func(a event.Arrival) bool { return a.Queue == e.Destination }); at >= 0 {
 		a := d.Arrivals[at]
-		n.text += when(len(a.Consumers) > 0, " → "+Safe(Fold(a.Consumers, 5)))
+		n.text += when(len(a.Consumers) > 0, " → "+Safe(wording.Fold(a.Consumers, 5)))
 		for _, obstacle := range a.Obstacles[:min(len(a.Obstacles), d.Shown)] {
 			n.children = append(n.children, node{text: d.paint(color.FgYellow, "! ") + Safe(obstacle)})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // sentence formats the events that take a single line. The caller escapes the result.
@@ -62,10 +63,10 @@ func disconnected(e event.Disconnected) string {
 	if e.Crashed {
 		verb = "crashed "
 	}
-	return clauses(verb+e.Connection, when(e.Requeued > 0, Count(e.Requeued, "unsettled message")+" requeued"),
-		when(e.MayBeDiscarded > 0, Count(e.MayBeDiscarded, "unsettled message")+" given up, and requeued only if the queue stays"),
-		when(len(e.Deleted) > 0, "queue "+Fold(e.Deleted, 8)+" deleted"),
-		when(e.Discarded > 0, Count(e.Discarded, "unsettled message")+" deleted with the queue"))
+	return clauses(verb+e.Connection, when(e.Requeued > 0, wording.Count(e.Requeued, "unsettled message")+" requeued"),
+		when(e.MayBeDiscarded > 0, wording.Count(e.MayBeDiscarded, "unsettled message")+" given up, and requeued only if the queue stays"),
+		when(len(e.Deleted) > 0, "queue "+wording.Fold(e.Deleted, 8)+" deleted"),
+		when(e.Discarded > 0, wording.Count(e.Discarded, "unsettled message")+" deleted with the queue"))
 }
 
 func subscribed(e event.Subscribed) string {
@@ -95,18 +96,18 @@ func unsubscribed(e event.Unsubscribed) string {
 	case e.Deleted && e.Discarded == nil:
 		return clauses(head, cmp.Or(queue, "its queue")+" deleted", "and with it any messages that it held")
 	case e.Deleted:
-		return clauses(head, queue+" deleted", when(*e.Discarded > 0, "and with it "+Count(*e.Discarded, "message")))
+		return clauses(head, queue+" deleted", when(*e.Discarded > 0, "and with it "+wording.Count(*e.Discarded, "message")))
 	case e.MayBeDeleted && e.Queue != "":
 		return clauses(head, "queue "+e.Queue+
 			" is deleted if it is auto-delete and this was its last consumer, which the broker does not tell")
 	}
 	return clauses(head,
 		when(e.Queue != "", queue+" stays"),
-		when(e.Requeued > 0, Count(e.Requeued, "unsettled message")+" requeued"))
+		when(e.Requeued > 0, wording.Count(e.Requeued, "unsettled message")+" requeued"))
 }
 
 func sent(e event.Sent) string {
-	outcome := "routed" + when(len(e.Queues) > 0, " to "+Fold(e.Queues, 8))
+	outcome := "routed" + when(len(e.Queues) > 0, " to "+wording.Fold(e.Queues, 8))
 	switch {
 	case e.Count == 0:
 		return "nothing to send"
@@ -129,7 +130,7 @@ func transaction(e event.Transaction) string {
 	case "held":
 		return "held until transaction " + e.Name + " commits"
 	}
-	return fmt.Sprintf("transaction %s %s: %s", e.Name, e.Action, Count(e.Frames, "frame"))
+	return fmt.Sprintf("transaction %s %s: %s", e.Name, e.Action, wording.Count(e.Frames, "frame"))
 }
 
 func change(e event.Change) string {
@@ -149,7 +150,7 @@ func change(e event.Change) string {
 	case "missing":
 		head = fmt.Sprintf("there is no %s %s to delete", e.Kind, name(e.Name))
 	}
-	return clauses(head, traits, when(e.Messages > 0 || e.Action == "purged", Count(e.Messages, "message")), e.Reason)
+	return clauses(head, traits, when(e.Messages > 0 || e.Action == "purged", wording.Count(e.Messages, "message")), e.Reason)
 }
 
 // Arrow returns a binding as "source → destination by key".

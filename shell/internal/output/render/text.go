@@ -8,6 +8,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // style decides whether text is coloured, and how wide a table may be.
@@ -139,13 +140,13 @@ func (s style) verdict(e event.Verdict) []string {
 // summary puts the counts last, because programs read the last line.
 func summary(e event.Summary) (lines []string) {
 	if e.Broker != "" {
-		lines = append(lines, "ran on "+Safe(e.Broker)+when(e.Warnings > 0, ", with "+Count(e.Warnings, "warning")))
+		lines = append(lines, "ran on "+Safe(e.Broker)+when(e.Warnings > 0, ", with "+wording.Count(e.Warnings, "warning")))
 	}
 	if e.Skipped > 0 {
-		lines = append(lines, Count(e.Skipped, "script")+" skipped")
+		lines = append(lines, wording.Count(e.Skipped, "script")+" skipped")
 	}
 	if e.NotRun > 0 {
-		lines = append(lines, Count(e.NotRun, "script")+" not run")
+		lines = append(lines, wording.Count(e.NotRun, "script")+" not run")
 	}
 	return append(lines, fmt.Sprintf("%d passed, %d failed", e.Passed, e.Failed))
 }

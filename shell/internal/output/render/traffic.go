@@ -10,6 +10,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/finding"
+	"stompsh/shell/internal/text/wording"
 )
 
 func (s style) frame(f event.Frame) string {
@@ -32,7 +33,7 @@ func (s style) frame(f event.Frame) string {
 	}
 	switch body := f.Content.Frame.Body; {
 	case len(body) < f.Size:
-		words = append(words, "--", "("+Count(f.Size, "byte")+", too large to keep)")
+		words = append(words, "--", "("+wording.Count(f.Size, "byte")+", too large to keep)")
 	case len(body) > 0:
 		decoded, _ := f.Content.Decode() // What cannot be decoded is shown as it is.
 		words = append(words, "--", Preview(decoded.Bytes, lineBody)+when(decoded.From != "", " ["+Safe(decoded.From)+"]"))
@@ -60,7 +61,7 @@ func (s style) finding(f event.Finding) string {
 
 func (s style) watched(w event.Watched) []string {
 	lines := []string{fmt.Sprintf("watched %s and %s: %s",
-		Count(w.Connections, "connection"), Count(w.Frames, "frame"), Count(len(w.Findings), "finding"))}
+		wording.Count(w.Connections, "connection"), wording.Count(w.Frames, "frame"), wording.Count(len(w.Findings), "finding"))}
 	for _, f := range w.Findings {
 		lines = append(lines, "  "+s.finding(f))
 	}
@@ -79,8 +80,8 @@ func clientCells(c event.Client) []cell {
 	return []cell{
 		{"CLIENT", c.Name + when(!c.Open, " (gone)")},
 		{"PROTOCOL", c.Protocol},
-		{"SUBSCRIPTIONS", cmp.Or(Fold(subscriptions, 3), "-")},
-		{"PUBLISHED", cmp.Or(Fold(published, 3), "-")},
+		{"SUBSCRIPTIONS", cmp.Or(wording.Fold(subscriptions, 3), "-")},
+		{"PUBLISHED", cmp.Or(wording.Fold(published, 3), "-")},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Window is the screen that a scene is drawn on.
@@ -82,7 +83,7 @@ func Watch(scene event.Scene, w Window) (screen []string, top int) {
 	graph := s.drawTrees(buildTrees(scene.Graph, pathOf(scene.Latest), queueState), w.Columns)
 	title := scene.Title
 	if len(scene.Clients) > 0 {
-		title += "; " + Count(len(scene.Clients), "client") + ": " + Fold(scene.Clients, 8)
+		title += "; " + wording.Count(len(scene.Clients), "client") + ": " + wording.Fold(scene.Clients, 8)
 	}
 	head := []string{fit(color.Bold, title), ""}
 	var foot []string
@@ -140,5 +141,5 @@ func journeyLine(j *broker.Journey) string {
 	if j.DiedIn != "" {
 		from = "dead letter of " + j.DiedIn
 	}
-	return fmt.Sprintf("latest: %s → %s: %s", from, cmp.Or(Fold(j.Queues, 3), "no queue"), Preview(m.Body, 60))
+	return fmt.Sprintf("latest: %s → %s: %s", from, cmp.Or(wording.Fold(j.Queues, 3), "no queue"), Preview(m.Body, 60))
 }

@@ -1,26 +1,9 @@
 package render
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
-
-// Count returns "1 message" or "2 messages".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Fold joins names with commas. If there are more than most, it ends with "and N more".
-func Fold(names []string, most int) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
 
 // Reason is something that is to be said of several names at once.
 type Reason struct {

@@ -11,7 +11,7 @@ import (
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // This file keeps the order of what a subscription gives back to a quorum queue. Such a queue serves returned messages
@@ -76,7 +76,7 @@ func (s *Sub) takeEarlierReturns(ctx context.Context) {
 	}
 	if len(r.unshown) > 0 && s.source.CountsDeliveries() {
 		s.Conn.hub.note("to keep the order of %s, %s behind those of %s had to be taken too, and will spend a delivery",
-			s.source.Queue, render.Count(len(r.unshown), "message"), s.ID)
+			s.source.Queue, wording.Count(len(r.unshown), "message"), s.ID)
 	}
 }
 

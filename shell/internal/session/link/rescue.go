@@ -16,7 +16,6 @@ import (
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -114,7 +113,7 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 	s.spares.forget(copied...)
 	s.strike(copied)
 	s.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
-		render.Count(len(copied), "message"), s.source.Queue,
+		wording.Count(len(copied), "message"), s.source.Queue,
 		wording.If(s.Conn.stomp != nil, ". Since they went over STOMP, their headers are now text, and include a receipt"))
 }
 
@@ -223,7 +222,7 @@ func (s *Sub) leaveSpares() {
 	}
 	queue := s.source.Queue
 	path, count, err := s.spares.leave()
-	fate := fmt.Sprintf("%s went back to %s, which may have discarded them at its delivery limit", render.Count(count, "message"), queue)
+	fate := fmt.Sprintf("%s went back to %s, which may have discarded them at its delivery limit", wording.Count(count, "message"), queue)
 	if err != nil {
 		s.warn("%s, and their copies could not be saved: %v", fate, err)
 		return
@@ -238,7 +237,7 @@ func (s *Sub) mentionSpares() {
 	}
 	if files := s.spares.leftBehind(); len(files) > 0 {
 		s.Conn.hub.note("%s in %s may hold messages that %s has discarded at its delivery limit; replay what is missing, and delete them",
-			render.Count(len(files), "file"), s.spares.folder, s.source.Queue)
+			wording.Count(len(files), "file"), s.spares.folder, s.source.Queue)
 	}
 }
 

@@ -216,7 +216,7 @@ func (f *Filter) countUnread(s *subject) {
 // Unread says how many messages could not be read, and why the first could not. It returns "" if all could.
 // flag names what tried to read them.
 func (f *Filter) Unread(flag string) string {
-	return wording.If(f.unread > 0, "%s could not read %s; for the first: %.200v", flag, render.Count(f.unread, "message"), f.firstUnread)
+	return wording.If(f.unread > 0, "%s could not read %s; for the first: %.200v", flag, wording.Count(f.unread, "message"), f.firstUnread)
 }
 
 // WhyUnread returns why the first of those could not be read, or nil if all could.

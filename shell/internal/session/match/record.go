@@ -9,6 +9,7 @@ import (
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Rows returns the rows of which a --where expression holds, as -o json prints them. The note counts the rows
@@ -27,7 +28,7 @@ func Rows(query *jq.Query, rows []event.Event) (kept []event.Event, note string,
 		}
 	}
 	if len(unjudged) > 0 {
-		note = fmt.Sprintf("--where could not judge %s; for the first: %v", render.Count(len(unjudged), "row"), unjudged[0])
+		note = fmt.Sprintf("--where could not judge %s; for the first: %v", wording.Count(len(unjudged), "row"), unjudged[0])
 	}
 	return kept, note, nil
 }

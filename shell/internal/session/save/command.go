@@ -8,9 +8,9 @@ import (
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Command returns the table's entry for save.
@@ -45,7 +45,7 @@ func runSave(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err := call.WriteFile(ctx, "FILE", []byte(text)); err != nil {
 		return err
 	}
-	contents := render.Count(w.steps, "step") + " and " + render.Count(w.expectations, "expectation")
+	contents := wording.Count(w.steps, "step") + " and " + wording.Count(w.expectations, "expectation")
 	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("FILE"), Reason: contents})
 	if advice := w.secrets.Advice(); advice != "" {
 		call.Note("it %s", advice)

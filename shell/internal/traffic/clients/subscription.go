@@ -8,7 +8,7 @@ import (
 
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/output/finding"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 const (
@@ -177,7 +177,7 @@ func (c *client) reportUnacked(subscriptions []*subscription, when string) {
 		windows[s.window] = true
 		c.find(finding.UnackedAtClose, s.destination, "%s from %s had no acknowledgement when %s, and a queue that is still there "+
 			"delivers those again; acknowledge each once it is handled, and cancel before closing",
-			render.Count(s.unacked, "message"), s.destination, when)
+			wording.Count(s.unacked, "message"), s.destination, when)
 	}
 	for w := range windows {
 		for _, d := range w.held {

@@ -8,7 +8,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // gauge follows the depth of one queue that messages are published to.
@@ -212,7 +212,7 @@ func (g *gauge) riskOfMany(coming int) *guard.Risk {
 	room := max(0, g.limits.MaxLength-g.depth.Messages)
 	risk := &guard.Risk{Harm: guard.Drops, Instead: letDrain}
 	risk.Would = fmt.Sprintf("push %s out of %s, which has room for %d, and drops its oldest when full",
-		render.Count(coming-room, "message"), g.name, room)
+		wording.Count(coming-room, "message"), g.name, room)
 	if room > 0 {
 		risk.Instead = fmt.Sprint("take only what fits with --count ", room)
 	}

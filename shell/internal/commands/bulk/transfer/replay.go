@@ -13,7 +13,7 @@ import (
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Publisher is where a replay's messages go: a Sink, or a STOMP connection, which can check less.
@@ -72,7 +72,7 @@ func (r *Replay) copyOf(record msgfile.Record) (*broker.Message, error) {
 // does not fit or a missing exchange is found before anything has happened. destination is DEST as it was written.
 func (r *Replay) Effect(ctx context.Context, file *msgfile.Reader, destination string) (guard.Effect, error) {
 	err := r.check(ctx, file)
-	does := fmt.Sprintf("publish %s to %s", render.Count(r.Coming, "message"), cmp.Or(destination, r.describeTarget("their own exchanges")))
+	does := fmt.Sprintf("publish %s to %s", wording.Count(r.Coming, "message"), cmp.Or(destination, r.describeTarget("their own exchanges")))
 	return guard.Effect{Does: does, Risks: r.risks}, err
 }
 

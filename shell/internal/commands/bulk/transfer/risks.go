@@ -10,7 +10,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // This file works out what publishing would cost at the destination.
@@ -84,7 +84,7 @@ func (s *Sink) risksOfRoute(to Address, r route, gauges []*gauge) (risks []guard
 		switch {
 		case g.kind == broker.Stream:
 		case g.hiddenLimits && g.initial > 0 && !g.isOwn:
-			would := fmt.Sprintf("push some of the %s out of %s, if it has a length limit", render.Count(g.initial, "message"), g.name)
+			would := fmt.Sprintf("push some of the %s out of %s, if it has a length limit", wording.Count(g.initial, "message"), g.name)
 			risks = append(risks, guard.Unseen(guard.Drops, would, s.site.whyUnseen()))
 		case g.hiddenLimits && s.removesOthers():
 			risks = append(risks, guard.Unseen(guard.Drops, "lose messages to a limit of "+g.name, s.site.whyUnseen()))
@@ -113,7 +113,7 @@ func (s *Sink) risksOfTemporaryQueues(r route, gauges []*gauge) []guard.Risk {
 	}
 	return []guard.Risk{{
 		Harm:    guard.Drops,
-		Would:   fmt.Sprintf("leave messages only in %s, which is temporary, as a tap's queue is", render.Fold(temporary, maxNamed)),
+		Would:   fmt.Sprintf("leave messages only in %s, which is temporary, as a tap's queue is", wording.Fold(temporary, maxNamed)),
 		Instead: "check the key with explain",
 	}}
 }

@@ -9,7 +9,6 @@ import (
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/lang/syntax"
-	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -114,7 +113,7 @@ func (s *Source) count(limit int) string {
 	if s.mayBeDown {
 		return "any messages"
 	}
-	return render.Count(min(limit, s.Ready), "message")
+	return wording.Count(min(limit, s.Ready), "message")
 }
 
 // CheckUp fails if a queue that looks empty is in fact down. It may take a message that has just come, so it is the last check before the first is taken.

@@ -1,0 +1,32 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"stompsh/gateway/broker"
+)
+
+// Count returns "1 message" or "2 messages".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Fold joins names with commas. If there are more than most, it ends with "and N more".
+func Fold(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Known is Count for a number that may be unknown, as in "? consumers".
+func Known(c broker.Count, noun string) string {
+	if n, known := c.Get(); known {
+		return Count(n, noun)
+	}
+	return "? " + noun + "s"
+}
