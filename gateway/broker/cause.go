@@ -3,9 +3,9 @@ package broker
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
 // Cause is the reason for a refusal, for programs to act on. The zero Cause is any other reason.
@@ -48,15 +48,10 @@ func RefuseMissing(kind Kind, name, vhost string) error {
 }
 
 var (
-	missingText      = lazyRegexp(`no (queue|exchange) '(.*)' in vhost`)
-	unavailableText  = lazyRegexp(`is down or inaccessible|is stopped by supervisor|has crashed and failed|^failed to perform operation on`)
-	inequivalentText = lazyRegexp(`inequivalent arg '(.*?)' for (queue|exchange) '(.*)' in vhost`)
+	missingText      = lazy.Regexp(`no (queue|exchange) '(.*)' in vhost`)
+	unavailableText  = lazy.Regexp(`is down or inaccessible|is stopped by supervisor|has crashed and failed|^failed to perform operation on`)
+	inequivalentText = lazy.Regexp(`inequivalent arg '(.*?)' for (queue|exchange) '(.*)' in vhost`)
 )
-
-// lazyRegexp compiles an expression at its first use, to keep that out of the program's start.
-func lazyRegexp(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // ReadRefusal builds a Refusal from a broker's error text, and works out the Cause from that text.
 // Call it once, where the text is received, so that no other code has to match on wording.

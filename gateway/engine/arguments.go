@@ -2,13 +2,13 @@ package engine
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/lazy"
 )
 
 // The values of x-overflow, as text.
@@ -74,7 +74,7 @@ func boolean(v broker.Value) string {
 }
 
 var (
-	agePattern = regexp.MustCompile(`^([0-9]{1,9})([YMDhms])$`)
+	agePattern = lazy.Regexp(`^([0-9]{1,9})([YMDhms])$`)
 	ageUnits   = map[string]time.Duration{
 		"Y": 365 * 24 * time.Hour,
 		"M": 30 * 24 * time.Hour,
@@ -87,7 +87,7 @@ var (
 
 // parseAge reads a stream's interval, such as 7D. It caps the result at maxTTL.
 func parseAge(v broker.Value) (time.Duration, bool) {
-	m := agePattern.FindStringSubmatch(broker.Text(v))
+	m := agePattern().FindStringSubmatch(broker.Text(v))
 	if m == nil {
 		return 0, false
 	}

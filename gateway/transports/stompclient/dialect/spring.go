@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
 // springReaches follows Spring's simple broker as it is usually set up: behind /topic and /queue, with slashes between words.
@@ -62,9 +63,7 @@ func matchesAnt(pattern, path string) Verdict {
 }
 
 // antWildcard matches ?, * and a variable, whose regular expression may have braces of its own.
-var antWildcard = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[?*]|\{(?:[^{}]|\{[^{}]+\})+\}`)
-})
+var antWildcard = lazy.Regexp(`[?*]|\{(?:[^{}]|\{[^{}]+\})+\}`)
 
 // antSegment turns one segment of a pattern into a regular expression.
 func antSegment(part string) (*regexp.Regexp, error) {

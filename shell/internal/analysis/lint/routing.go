@@ -1,11 +1,10 @@
 package lint
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/output/finding"
 	"stompsh/shell/internal/output/render"
 )
@@ -53,9 +52,7 @@ func KeyMistake(kind broker.ExchangeType, key string) (_ finding.Code, text stri
 	return "", ""
 }
 
-var wildcardsOrText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[*#]+|[^*#]+`)
-})
+var wildcardsOrText = lazy.Regexp(`[*#]+|[^*#]+`)
 
 // separateWildcards returns a key in which each wildcard that was part of a word has become a # of its own.
 func separateWildcards(key string) string {

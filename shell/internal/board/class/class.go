@@ -6,13 +6,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/output/event"
 )
 
@@ -65,9 +65,7 @@ func New(ctx context.Context, engine *gateway.Engine, password string) (*Roster,
 	return &Roster{engine: engine, password: password, inherited: inherited, students: map[string]student{}}, nil
 }
 
-var studentName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,31}$`)
-})
+var studentName = lazy.Regexp(`^[\pL\pN][\pL\pN._-]{0,31}$`)
 
 // CheckName refuses a name that would be awkward in a URL or on a projector.
 func CheckName(name string) error {

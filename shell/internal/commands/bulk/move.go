@@ -2,10 +2,9 @@ package bulk
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"sync"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/commands/bulk/transfer"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
@@ -227,9 +226,7 @@ func explainSpending(err error, from *transfer.Source) error {
 }
 
 // errorSuffix matches what frameworks add to a queue's name for the queue of its failed messages.
-var errorSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)[._:-](errors?|skipped|failed|dlq|dead|dead[._-]?letters?|parked|rescued)$`)
-})
+var errorSuffix = lazy.Regexp(`(?i)[._:-](errors?|skipped|failed|dlq|dead|dead[._-]?letters?|parked|rescued)$`)
 
 // likelyOrigin guesses the queue that an error queue serves. Without a guess it returns "DEST".
 func likelyOrigin(ctx context.Context, call *interp.Call, queue string) string {

@@ -3,9 +3,7 @@ package serve
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
-	"runtime"
 
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/fail"
@@ -29,13 +27,4 @@ func servedTLS(call *interp.Call) (*tls.Config, error) {
 		return nil, fail.Usage("--tls-cert and --tls-key cannot be used: %w", err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{pair}}, nil
-}
-
-// runUntilStopped is WaitUntilStopped for a server.
-func runUntilStopped(ctx context.Context, call *interp.Call) error {
-	// A busy server's live heap is tiny, so the garbage collector would run all the time.
-	// The ballast spaces the collections out, and costs no memory because its pages are never touched.
-	ballast := make([]byte, 8<<20)
-	defer runtime.KeepAlive(ballast)
-	return call.WaitUntilStopped(ctx)
 }

@@ -112,7 +112,9 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if !call.CommandLine {
 		return nil
 	}
-	return runUntilStopped(ctx, call)
+	release := holdBallast()
+	defer release()
+	return call.WaitUntilStopped(ctx)
 }
 
 var errNoProxy = fail.Usage("there is no proxy; start one with: proxy ADDR")

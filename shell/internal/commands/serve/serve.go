@@ -68,7 +68,7 @@ func runServe(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		if err := runListen(ctx, call, s); err != nil {
 			return err
 		}
-		return runUntilStopped(ctx, call)
+		return call.WaitUntilStopped(ctx)
 	})
 }
 

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"stompsh/frames"
+	"stompsh/gateway/lazy"
 )
 
 // HeaderLines holds headers as "name:value" lines. It is a string so that addresses can be compared.
 // The values may be secrets, so no error repeats one.
 type HeaderLines string
 
-var headerLine = lazyRegexp(`^[ \t]*([\w!#$%&'*+.^|~-]+)[ \t]*:[ \t]*([^\x00-\x08\x0a-\x1f]*?)[ \t\r]*$`)
+var headerLine = lazy.Regexp(`^[ \t]*([\w!#$%&'*+.^|~-]+)[ \t]*:[ \t]*([^\x00-\x08\x0a-\x1f]*?)[ \t\r]*$`)
 
 // ParseHeaders checks a list of headers. Each entry may hold several lines. what names their source, for the error.
 func ParseHeaders(what string, entries []string) (HeaderLines, error) {

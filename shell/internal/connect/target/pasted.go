@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
 // otherSchemes maps what Celery, MassTransit, Symfony and ActiveMQ's configs write to the scheme that means the same here.
@@ -17,19 +17,14 @@ var otherSchemes = map[string]string{
 }
 
 var (
-	hostAndPort  = lazyRegexp(`^[\w.-]+(?::\d+)?`)
-	bareAddress  = lazyRegexp(`^(?:\S*@)?([\w.-]+:(\d+)(?:,[\w.-]+:\d+)*)(/[^@]*)?$`)
-	hostSetting  = lazyRegexp(`(?i)(?:^|;)\s*host=([\w.:-]+)`)
-	anotherURL   = lazyRegexp(`[;,]\s*(?:py)?amqps?://`)
-	openWireForm = lazyRegexp(`^(?:activemq:)?(tcp|nio|ssl|nio\+ssl|activemq)://`)
-	failoverList = lazyRegexp(`^(?:activemq:)?failover:`)
-	settingName  = lazyRegexp(`^[A-Za-z_][\w.-]*\s*=\s*["']?[a-z+]+://`)
+	hostAndPort  = lazy.Regexp(`^[\w.-]+(?::\d+)?`)
+	bareAddress  = lazy.Regexp(`^(?:\S*@)?([\w.-]+:(\d+)(?:,[\w.-]+:\d+)*)(/[^@]*)?$`)
+	hostSetting  = lazy.Regexp(`(?i)(?:^|;)\s*host=([\w.:-]+)`)
+	anotherURL   = lazy.Regexp(`[;,]\s*(?:py)?amqps?://`)
+	openWireForm = lazy.Regexp(`^(?:activemq:)?(tcp|nio|ssl|nio\+ssl|activemq)://`)
+	failoverList = lazy.Regexp(`^(?:activemq:)?failover:`)
+	settingName  = lazy.Regexp(`^[A-Za-z_][\w.-]*\s*=\s*["']?[a-z+]+://`)
 )
-
-// lazyRegexp compiles a pattern when it is first used, which keeps that work out of start-up.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // checkPasted refuses an address in the form of another program's config, and says what URL to write instead.
 func checkPasted(text string) error {

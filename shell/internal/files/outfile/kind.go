@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"io/fs"
 	"os"
-	"regexp"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
 // Kind is what a file holds.
@@ -47,9 +47,7 @@ func (k Kind) canMakeAgain(path string, info fs.FileInfo) bool {
 	return isExport(text)
 }
 
-var reportStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^<\?xml [^>]*>\s*<testsuites>\s*<testsuite name="stompsh"`)
-})
+var reportStart = lazy.Regexp(`^<\?xml [^>]*>\s*<testsuites>\s*<testsuite name="stompsh"`)
 
 // isExport tells export's output from other definitions by its layout, and by the lack of users and shovels.
 func isExport(text []byte) bool {

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 
 	"github.com/itchyny/gojq"
 )
@@ -24,9 +24,7 @@ type decimal struct {
 	digits string
 }
 
-var numeral = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,18}))?$`)
-})
+var numeral = lazy.Regexp(`^([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,18}))?$`)
 
 func parseDecimal(text string) (decimal, bool) {
 	parts := numeral().FindStringSubmatch(text)

@@ -9,9 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
+
+	"stompsh/gateway/lazy"
 
 	"github.com/itchyny/gojq"
 )
@@ -93,9 +94,7 @@ func termEndsInAssignment(t *gojq.Term) bool {
 	return inParentheses && endsInAssignment(t.Query)
 }
 
-var bareComparison = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[=!]=\s*\pL`)
-})
+var bareComparison = lazy.Regexp(`[=!]=\s*\pL`)
 
 // quotingHint spots a string whose quotes the shell has taken, which jq then reads as a function.
 func quotingHint(text string) string {

@@ -1,10 +1,9 @@
 package jq
 
 import (
-	"regexp"
-	"sync"
-
 	"github.com/itchyny/gojq"
+
+	"stompsh/gateway/lazy"
 )
 
 // Clause is one of the conditions that an expression joins with and.
@@ -59,9 +58,7 @@ func startsOf(parsed *gojq.Query) []string {
 }
 
 // fieldOrString captures the name of a field. Its first alternative passes over strings.
-var fieldOrString = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
-})
+var fieldOrString = lazy.Regexp(`"(?:[^"\\]|\\.)*"|(?:^|[^\w\])?"])\.(?:\[?")?([a-zA-Z_]\w*)"?`)
 
 // Fields returns the names that an expression looks up in its input, as ready in .ready or .["ready"].
 func (q *Query) Fields() (names []string) {
@@ -74,9 +71,7 @@ func (q *Query) Fields() (names []string) {
 	return names
 }
 
-var leadingField = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\.([a-zA-Z_]\w*)`)
-})
+var leadingField = lazy.Regexp(`^\.([a-zA-Z_]\w*)`)
 
 // LeadingField returns the name that an expression starts with, as id in .id == 7, or "".
 func (q *Query) LeadingField() string { return leadingFieldOf(q.Text) }

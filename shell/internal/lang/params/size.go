@@ -3,15 +3,13 @@ package params
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
-var sizePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^([0-9]{1,12}) ?(?:([kmg])i?b?|b)?$`)
-})
+var sizePattern = lazy.Regexp(`(?i)^([0-9]{1,12}) ?(?:([kmg])i?b?|b)?$`)
 
 // unitShifts holds each unit as a power of two.
 var unitShifts = map[string]int{"": 0, "k": 10, "m": 20, "g": 30}

@@ -2,11 +2,10 @@ package standin
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/text/secret"
 	"stompsh/shell/internal/text/wording"
 )
@@ -38,7 +37,7 @@ func (s *Secrets) Comment() string {
 	return wording.If(len(s.Values) > 0, "# This script %s.\n", s.Advice())
 }
 
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]*\}`) })
+var variable = lazy.Regexp(`\$\{[^}]*\}`)
 
 // Replace returns a step with an environment variable in place of each span, which must be in order.
 func (s *Secrets) Replace(step string, spans []secret.Span) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"stompsh/frames"
+	"stompsh/gateway/lazy"
 )
 
 // block is a frame written over several lines.
@@ -105,7 +106,7 @@ func (b *block) endsUnmarked() bool {
 
 // looksLikeStep matches the start of a frame or of an expect command, with or without @NAME before it.
 // Such a line inside a body usually means that the ^@ was forgotten.
-var looksLikeStep = lazyRegexp(`^\s*(@\S+\s+)?(` +
+var looksLikeStep = lazy.Regexp(`^\s*(@\S+\s+)?(` +
 	`(` + strings.Join(Verbs, "|") + `)(\s*$|\s+[\w-]+:)|` +
 	`expect\s+(message|none|error|receipt|queue|route)\b)`)
 

@@ -1,15 +1,13 @@
 package syntax
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
 // quotedVariable matches $${, or a variable with a well-formed name. Any other ${ in single quotes is plain text.
-var quotedVariable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$\$\{|\$\{([\pL_][\pL\pN_-]*(?:\.[^}]+)?)\}`)
-})
+var quotedVariable = lazy.Regexp(`\$\$\{|\$\{([\pL_][\pL\pN_-]*(?:\.[^}]+)?)\}`)
 
 // WithQuotedVariables returns the word with the variables inside its single quotes found too. Their parts are Verbatim.
 func (w Word) WithQuotedVariables() (found Word) {
@@ -36,11 +34,10 @@ func (w Word) WithQuotedVariables() (found Word) {
 // Lookalike is text that its author may have meant as a variable.
 type Lookalike struct{ Written, Name string }
 
+const plainName = `[\pL_][\pL\pN_]*`
+
 // foreignVariable matches a variable as a POSIX shell, make or a template would have it.
-var foreignVariable = sync.OnceValue(func() *regexp.Regexp {
-	const name = `[\pL_][\pL\pN_]*`
-	return regexp.MustCompile(`\$` + name + `|\$\(` + name + `\)|\{\{ *` + name + ` *\}\}`)
-})
+var foreignVariable = lazy.Regexp(`\$` + plainName + `|\$\(` + plainName + `\)|\{\{ *` + plainName + ` *\}\}`)
 
 // ForeignVariables finds $name, $(name) and {{name}} in text.
 func ForeignVariables(text string) (found []Lookalike) {

@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"stompsh/frames"
+	"stompsh/gateway/lazy"
 )
 
 // This file reads frames as logs and consoles print them. Every line that it takes would otherwise be a
@@ -31,38 +30,34 @@ var (
 	clientVerbs = strings.Join(Verbs, "|")
 
 	// These are compiled only when a line is not an ordinary step.
-	arrowLine = lazyRegexp(`^` + logPrefix + `?(>>>|<<<)\s*(.*)$`)
-	heartBeat = lazyRegexp(`^(?:PING|PONG|length \d+|)(?: ` + sourceLocation + `)?$`)
+	arrowLine = lazy.Regexp(`^` + logPrefix + `?(>>>|<<<)\s*(.*)$`)
+	heartBeat = lazy.Regexp(`^(?:PING|PONG|length \d+|)(?: ` + sourceLocation + `)?$`)
 	// commandLine matches the start of the commands that are likely to follow a paste.
-	commandLine = lazyRegexp(`^(?:@\S+\s+)?(?:(?:send|subscribe|unsubscribe|expect|sleep|echo|request|queue|peek|tap)\s|` +
+	commandLine = lazy.Regexp(`^(?:@\S+\s+)?(?:(?:send|subscribe|unsubscribe|expect|sleep|echo|request|queue|peek|tap)\s|` +
 		`(?:ack|nack|show|subscriptions)$|(?:` + clientVerbs + `) [\w-]+:)`)
-	escapedLine = lazyRegexp(`^["']?((?:` + clientVerbs + `|` + serverVerbs + `)(?:\\r)?\\n.*?)["']?$`)
-	sockJSLine  = lazyRegexp(`^(?:[⬆⬇↑↓]\s*)?([ac]?)(\[["\d].*\])(?:\s+\d+\s+[\d:.]+)?$`)
-	springLine  = lazyRegexp(`^` + logPrefix + `?Decoded (` + clientVerbs + `) (?:nativeHeaders=)?\{(.*?)\}(.*)$`)
-	springPair  = lazyRegexp(`([^\s=,]+)=\[(.*?)\](?:, |$)`)
-	verbLine    = lazyRegexp(`^(?:` + clientVerbs + `|` + serverVerbs + `)$`)
-	serverLine  = lazyRegexp(`^(?:` + serverVerbs + `)$`)
+	escapedLine = lazy.Regexp(`^["']?((?:` + clientVerbs + `|` + serverVerbs + `)(?:\\r)?\\n.*?)["']?$`)
+	sockJSLine  = lazy.Regexp(`^(?:[⬆⬇↑↓]\s*)?([ac]?)(\[["\d].*\])(?:\s+\d+\s+[\d:.]+)?$`)
+	springLine  = lazy.Regexp(`^` + logPrefix + `?Decoded (` + clientVerbs + `) (?:nativeHeaders=)?\{(.*?)\}(.*)$`)
+	springPair  = lazy.Regexp(`([^\s=,]+)=\[(.*?)\](?:, |$)`)
+	verbLine    = lazy.Regexp(`^(?:` + clientVerbs + `|` + serverVerbs + `)$`)
+	serverLine  = lazy.Regexp(`^(?:` + serverVerbs + `)$`)
 	// chatter is what stomp.js, ActiveMQ, telnet and netcat print between frames.
-	chatter = lazyRegexp(`^` + logPrefix + `?(?:Opening Web Socket|Web Socket Opened|connected to server|Received data|Whoops!|` +
+	chatter = lazy.Regexp(`^` + logPrefix + `?(?:Opening Web Socket|Web Socket Opened|connected to server|Received data|Whoops!|` +
 		`(?:Received|Sending):$|Trying [\d.:]+|Connected to \S+\.$|Escape character is|Connection (?:closed|to \S+ \d+ port))`)
 	// opening is SockJS's first frame, or the command that starts a terminal's transcript.
-	opening = lazyRegexp(`^(?:o$|[$%] (?:telnet|nc|ncat|netcat) )`)
+	opening = lazy.Regexp(`^(?:o$|[$%] (?:telnet|nc|ncat|netcat) )`)
 	// nextEntry is what stomp.js logs after a frame. As the first text of a body, it shows that the body was left out.
-	nextEntry = lazyRegexp(`^` + logPrefix + `?(?:>>>|<<<|Received data(?: ` + sourceLocation + `)?$)`)
+	nextEntry = lazy.Regexp(`^` + logPrefix + `?(?:>>>|<<<|Received data(?: ` + sourceLocation + `)?$)`)
 	// activeMQSuffix is the logger and the thread, which ActiveMQ's log puts straight after a frame.
-	activeMQSuffix = lazyRegexp(` ?\| org\.apache\.activemq\.[\w.]+ \|.*$`)
-	headEnd        = lazyRegexp(`\r?\n\r?\n`)
+	activeMQSuffix = lazy.Regexp(` ?\| org\.apache\.activemq\.[\w.]+ \|.*$`)
+	headEnd        = lazy.Regexp(`\r?\n\r?\n`)
 	// laterChatter is taken only once a log has been recognised, because "send PING every 10000ms" is also a step.
-	laterChatter = lazyRegexp(`^(?:[h␀\x{FFFD}]|` + logPrefix + `?(?:` + timerLine + `)|` + logPrefix + `.*(?:Stomp|stomp|simp).*|)` +
+	laterChatter = lazy.Regexp(`^(?:[h␀\x{FFFD}]|` + logPrefix + `?(?:` + timerLine + `)|` + logPrefix + `.*(?:Stomp|stomp|simp).*|)` +
 		` ?(?:` + sourceLocation + `)?$`)
-	writtenNUL  = lazyRegexp(`(?:\^@|\\u0000|\\x00|\\0|␀)$`)
+	writtenNUL  = lazy.Regexp(`(?:\^@|\\u0000|\\x00|\\0|␀)$`)
 	lineEscapes = strings.NewReplacer(`\r\n`, "\n", `\n`, "\n", `\u0000`, "\x00", `\x00`, "\x00", `\"`, `"`, `\\`, `\`)
 	wireEscapes = strings.NewReplacer(`\c`, ":", `\n`, "\n", `\r`, "\r", `\\`, `\`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // pastedFrame is a frame of a log. Unlike a typed one it has the wire's escapes, no variables, and perhaps no terminator.
 type pastedFrame struct {

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -26,13 +26,9 @@ type Change struct {
 }
 
 // pathPart matches one key or index, with the dot before it: ["any key"], [0], or a bare key.
-var pathPart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\.?(?:\["([^"\\]*)"\]|\[(\d+)\]|((?:[^.\[\]"\\]|\\.)+))`)
-})
+var pathPart = lazy.Regexp(`^\.?(?:\["([^"\\]*)"\]|\[(\d+)\]|((?:[^.\[\]"\\]|\\.)+))`)
 
-var escaped = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\\(.)`)
-})
+var escaped = lazy.Regexp(`\\(.)`)
 
 // ParsePath splits a path such as order.items.0.sku at its dots. A backslash keeps a dot inside a key.
 // It also takes the form that jq has, as in .order.items[0]["unit-price"].

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/text/wording"
 )
@@ -45,26 +45,18 @@ func meansEveryQueue(typed string, known []string) bool {
 	return saysAll && !hasException && !slices.Contains(known, first)
 }
 
-var answerWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
-})
+var answerWord = lazy.Regexp(`[\pL\pN#*]+(?:[.'-][\pL\pN#*]+)*`)
 
-var numberWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
-})
+var numberWord = lazy.Regexp(` (\d+|none|zero|one|two|three|four|five|six|seven|eight|nine|ten|both|all) `)
 
-var yesOrNo = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(` (yes|y|no|n) `)
-})
+var yesOrNo = lazy.Regexp(` (yes|y|no|n) `)
 
 // spacedWords returns the words of a text in lower case, each with one space on either side.
 func spacedWords(text string) string {
 	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
 }
 
-var notKnowing = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^ (i |i'm |i am |i have )?(no idea|no clue|don'?t know|do not know|not sure|dunno) $`)
-})
+var notKnowing = lazy.Regexp(`^ (i |i'm |i am |i have )?(no idea|no clue|don'?t know|do not know|not sure|dunno) $`)
 
 // givesUp reports whether a line says only that the learner does not know. "no idea" must not pass for "no".
 func givesUp(typed string) bool {

@@ -5,10 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
@@ -106,9 +105,7 @@ func (r *REPL) dispatch(ctx context.Context, dialog Dialog, text string) (bool, 
 	return dialog.AfterLine != nil && dialog.AfterLine(ctx), nil
 }
 
-var pastedPrompt = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[^\s@]+@\S+> `)
-})
+var pastedPrompt = lazy.Regexp(`^[^\s@]+@\S+> `)
 
 // withoutPrompt strips a prompt from the start of a line, so that a transcript can be pasted unedited.
 func (r *REPL) withoutPrompt(line string) string {

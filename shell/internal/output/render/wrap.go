@@ -1,12 +1,11 @@
 package render
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/mattn/go-runewidth"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/output/event"
 )
 
@@ -41,7 +40,7 @@ func wrapTo(line, hanging string, columns int) (lines []string) {
 	return append(lines, strings.TrimRight(current, " "))
 }
 
-var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
+var colourCode = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // wrapIndented wraps a line and indents its continuation lines. If the line is part of a tree, they continue
 // the tree's vertical lines.

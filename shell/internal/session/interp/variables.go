@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/session/link"
 )
 
@@ -114,9 +113,7 @@ func (v *Variables) isLocal(name string) bool {
 	return local
 }
 
-var variableName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
-})
+var variableName = lazy.Regexp(`^[\pL_][\pL\pN_.-]*$`)
 
 // CheckVariableName refuses a malformed name, and one that belongs to the shell, such as env.HOME.
 func CheckVariableName(name string) error {

@@ -4,20 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/lang/jq"
 	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 )
 
-var readsBody = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\.\s*\[?"?body\b`)
-})
+var readsBody = lazy.Regexp(`\.\s*\[?"?body\b`)
 
 // input returns what an expression is to see of the message. The error says why the expression cannot read it:
 // it looks into a body that cannot be read, and .json.state != "done" would hold of any such body.

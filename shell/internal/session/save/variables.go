@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/lang/standin"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/session/interp"
@@ -124,13 +124,11 @@ func localFor(variable string, locals map[string]string) (name, value string, lo
 }
 
 // freshValues matches what the shell's variables give that is different in each run.
-var freshValues = sync.OnceValue(func() map[string]*regexp.Regexp {
-	return map[string]*regexp.Regexp{
-		"uuid":     regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
-		"now":      match.Timestamp(),
-		"now.unix": regexp.MustCompile(`\d{10}`),
-	}
-})
+var freshValues = map[string]func() *regexp.Regexp{
+	"uuid":     lazy.Regexp(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
+	"now":      match.Timestamp,
+	"now.unix": lazy.Regexp(`\d{10}`),
+}
 
 // noteVariables keeps the values of those that are secret, or differ from run to run, out of later lines.
 func (w *scriptWriter) noteVariables(names []string) {
@@ -138,8 +136,8 @@ func (w *scriptWriter) noteVariables(names []string) {
 		if inEnvironment, ok := strings.CutPrefix(name, "env."); ok {
 			w.replaceWithVariable(os.Getenv(inEnvironment), name)
 		}
-		if fresh := freshValues()[name]; fresh != nil && !slices.Contains(w.fresh, fresh) {
-			w.fresh = append(w.fresh, fresh)
+		if fresh := freshValues[name]; fresh != nil && !slices.Contains(w.fresh, fresh()) {
+			w.fresh = append(w.fresh, fresh())
 		}
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/standin"
@@ -69,17 +69,11 @@ func newScriptWriter(v *interp.Variables, masker *secret.Masker, dir string) *sc
 	return w
 }
 
-var timers = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`ttl|expir|x-delay|timeout`)
-})
+var timers = lazy.Regexp(`ttl|expir|x-delay|timeout`)
 
-var messageVariable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$?\$\{message\.[^}]+\}`)
-})
+var messageVariable = lazy.Regexp(`\$?\$\{message\.[^}]+\}`)
 
-var envVariable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$\{(env\.[^}]+)\}`)
-})
+var envVariable = lazy.Regexp(`\$\{(env\.[^}]+)\}`)
 
 func (w *scriptWriter) write(entries []journalEntry) string {
 	for _, name := range slices.Sorted(maps.Keys(w.variables.Fixed())) {

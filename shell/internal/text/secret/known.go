@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"stompsh/gateway/lazy"
 )
 
 // This file finds secrets by their values.
@@ -164,7 +166,7 @@ func isPlainWord(value string) bool {
 }
 
 // escapeAtEnd matches an escape of quotes, JSON or a URL. It ends in a letter or a digit, but is no part of the word after it.
-var escapeAtEnd = lazy(`(?:\\[abfnrtv]|(?:\\x|%|\\u[[:xdigit:]]{2})[[:xdigit:]]{2})$`)
+var escapeAtEnd = lazy.Regexp(`(?:\\[abfnrtv]|(?:\\x|%|\\u[[:xdigit:]]{2})[[:xdigit:]]{2})$`)
 
 func standsAlone(text string, s Span) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:s.Start])

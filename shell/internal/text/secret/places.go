@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"stompsh/gateway/lazy"
 )
 
 // This file finds secrets by their place in a text. When in doubt, it finds too much.
@@ -12,44 +13,40 @@ import (
 // Span is where a secret starts and ends in a text.
 type Span struct{ Start, End int }
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 // stepStart matches what may come before a command's name.
 const stepStart = `[ \t]*(?:defer[ \t]+)?(?:@\S+[ \t]+)?`
 
 // In each of these patterns, the last group captures the secret.
 var (
 	// urlLogin matches the password of a well-formed URL.
-	urlLogin = lazy(`(?i)[a-z]://[^\s:/@"'\\]*:([^\s/"\\]+)@`)
+	urlLogin = lazy.Regexp(`(?i)[a-z]://[^\s:/@"'\\]*:([^\s/"\\]+)@`)
 	// typedLogins match a password in a URL that a person may have got wrong.
 	typedLogins = []func() *regexp.Regexp{
 		// The password runs to the last @, because the user may not have escaped it.
 		// A port at the end of a word is no password, though a node's name may follow.
-		lazy(`(?i)[a-z]://[^\s:/]*:([^\d\n].*|\d+[^\d\s:,;)/].*|\S*)@`),
+		lazy.Regexp(`(?i)[a-z]://[^\s:/]*:([^\d\n].*|\d+[^\d\s:,;)/].*|\S*)@`),
 		// The URL was taken for a file's path, and so has lost a slash.
-		lazy(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
+		lazy.Regexp(`(?i)[a-z]:/[^\s:/]+:([^\n]*)@`),
 		// It lacks its scheme.
-		lazy(`\b(?:connect|diff|lint|import)[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
+		lazy.Regexp(`\b(?:connect|diff|lint|import)[ \t]+(?:\S+[ \t]+)?[^\s:/]+:([^\s/]+)@`),
 	}
 	// afterHost matches what is a port, unless the URL lacks its @.
-	afterHost = lazy(`://[^\s:/@\[$]+:([^\s/'"]+)`)
-	ports     = lazy(`^(?:\d*|PORT|\$\{[^}]*\})(?:[,?#].*|[:;.)\]]*)$`)
+	afterHost = lazy.Regexp(`://[^\s:/@\[$]+:([^\s/'"]+)`)
+	ports     = lazy.Regexp(`^(?:\d*|PORT|\$\{[^}]*\})(?:[,?#].*|[:;.)\]]*)$`)
 
 	// namedValues match a name and its value. They apply if the name suggests a secret.
 	namedValues = []func() *regexp.Regexp{
-		lazy(`(?m)^` + stepStart + `set[ \t]+([^\s=]+)[ \t=]+(\S.*?)[ \t\r]*$`),
-		lazy(`(?m)^` + stepStart + `for[ \t]+(\S+)[ \t]+in[ \t]+(\S.*?)[ \t\r]*$`),
+		lazy.Regexp(`(?m)^` + stepStart + `set[ \t]+([^\s=]+)[ \t=]+(\S.*?)[ \t\r]*$`),
+		lazy.Regexp(`(?m)^` + stepStart + `for[ \t]+(\S+)[ \t]+in[ \t]+(\S.*?)[ \t\r]*$`),
 		// A field of JSON, whose quotes may be escaped.
-		lazy(`"([\w.-]+)"[ \t]*:[ \t]*"((?:[^"\\\n]|\\.)+)"`),
-		lazy(`\\"([\w.-]+)\\"[ \t]*:[ \t]*\\"([^"\\\n]+)\\"`),
+		lazy.Regexp(`"([\w.-]+)"[ \t]*:[ \t]*"((?:[^"\\\n]|\\.)+)"`),
+		lazy.Regexp(`\\"([\w.-]+)\\"[ \t]*:[ \t]*\\"([^"\\\n]+)\\"`),
 	}
 	// bareLogin matches a header of a login that lacks its colon.
-	bareLogin = lazy(`(?im)^[ \t.]*pass(?:code|word)[ \t]+([^\s:=].*?)[ \t\r]*$`)
+	bareLogin = lazy.Regexp(`(?im)^[ \t.]*pass(?:code|word)[ \t]+([^\s:=].*?)[ \t\r]*$`)
 
-	queryParameter = lazy(`[?&]([\w.-]+)=([^\s&#'"\\]+)`)
-	webSocketQuery = lazy(`(?i)\bwss?://[^\s?]*\?\S*`)
+	queryParameter = lazy.Regexp(`[?&]([\w.-]+)=([^\s&#'"\\]+)`)
+	webSocketQuery = lazy.Regexp(`(?i)\bwss?://[^\s?]*\?\S*`)
 )
 
 // longParameter is the length from which any parameter of a WebSocket's URL is taken for a token.
@@ -110,20 +107,20 @@ func captured(pattern *regexp.Regexp, text string) (found []Span) {
 
 var (
 	// pairStart matches the name of a name:value or a name=value, and what stands between them.
-	pairStart = lazy(`(?:\\n)?([\w.-]+)['"]?[ \t]*(:=|==|[:=])[ \t]*`)
+	pairStart = lazy.Regexp(`(?:\\n)?([\w.-]+)['"]?[ \t]*(:=|==|[:=])[ \t]*`)
 	// typedFrame matches a step that is a frame, and a CONNECT that a log has written on one line.
-	typedFrame = lazy(`^\s*` + stepStart + `[A-Z]{3,}\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
-	headerFlag = lazy(`(?:-H|header)[ \t=]*\$?['"]?$`)
-	loginName  = lazy(`(?i)^\.*pass(?:code|word)$`)
+	typedFrame = lazy.Regexp(`^\s*` + stepStart + `[A-Z]{3,}\s|^[^a-z]*(?:CONNECT|STOMP)\\[rn]`)
+	headerFlag = lazy.Regexp(`(?:-H|header)[ \t=]*\$?['"]?$`)
+	loginName  = lazy.Regexp(`(?i)^\.*pass(?:code|word)$`)
 
-	restOfLine         = lazy(`^[^\n]*[^\s]`)
-	restOfLoggedLine   = lazy(`^[^\\\n]+`)
-	restOfSetting      = lazy(`^[^;'"\n]+`)
-	restOfParameter    = lazy(`^[^\s&#'"]+`)
-	restOfSingleQuotes = lazy(`^[^'\n]+`)
-	restOfDollarQuotes = lazy(`^(?:[^'\\\n]|\\.)+`)
-	restOfDoubleQuotes = lazy(`^(?:[^"\\\n]|\\.)+`)
-	restOfWord         = lazy(`^(?:\$'(?:[^'\\\n]|\\.)*'|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+`)
+	restOfLine         = lazy.Regexp(`^[^\n]*[^\s]`)
+	restOfLoggedLine   = lazy.Regexp(`^[^\\\n]+`)
+	restOfSetting      = lazy.Regexp(`^[^;'"\n]+`)
+	restOfParameter    = lazy.Regexp(`^[^\s&#'"]+`)
+	restOfSingleQuotes = lazy.Regexp(`^[^'\n]+`)
+	restOfDollarQuotes = lazy.Regexp(`^(?:[^'\\\n]|\\.)+`)
+	restOfDoubleQuotes = lazy.Regexp(`^(?:[^"\\\n]|\\.)+`)
+	restOfWord         = lazy.Regexp(`^(?:\$'(?:[^'\\\n]|\\.)*'|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\\.|\S)+`)
 )
 
 // inPairs finds the values of headers and settings whose names suggest a secret.
@@ -192,9 +189,9 @@ func extentAfter(before string) *regexp.Regexp {
 }
 
 var (
-	variable = lazy(`\$\{([^}]*)\}`)
+	variable = lazy.Regexp(`\$\{([^}]*)\}`)
 	// onlyVariables matches a value that reveals nothing, such as "Bearer ${token}".
-	onlyVariables = lazy(`^['"]?(?:(?i:bearer|basic|token) +)?(?:['"]?\$\{[^}]*\}['" ]*)+$`)
+	onlyVariables = lazy.Regexp(`^['"]?(?:(?i:bearer|basic|token) +)?(?:['"]?\$\{[^}]*\}['" ]*)+$`)
 )
 
 // Variables returns the names of the variables that a step uses in a secret's place.
