@@ -52,7 +52,7 @@ func Carry(s *interp.Session, work func() error) error {
 		if s.Hub != before {
 			b.Show(s.Hub.Current.Target)
 			b.Observe(s)
-			s.Hub.OnClose(b.stop)
+			s.Hub.Outside().OnClose(b.stop)
 		}
 	}
 	return err

@@ -56,7 +56,7 @@ func runDump(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	scan.Visit = func(d *broker.Delivery) error {
-		return file.Write(msgfile.Record{Message: d.Message, Time: call.Hub.Now()})
+		return file.Write(msgfile.Record{Message: d.Message, Time: call.Hub.Clock().Now()})
 	}
 	does := lookingAt("copy")
 	if call.Has("take") {
@@ -126,7 +126,7 @@ func dumpToOutput(ctx context.Context, call *interp.Call, scan transfer.Scan) er
 		return fail.Usage("--take needs a file, since standard output cannot be synced to disk")
 	}
 	scan.Visit = func(d *broker.Delivery) error {
-		line := msgfile.Append(nil, msgfile.Record{Message: d.Message, Time: call.Hub.Now()})
+		line := msgfile.Append(nil, msgfile.Record{Message: d.Message, Time: call.Hub.Clock().Now()})
 		call.Emit(event.Document{Text: render.ShowableJSON(line)})
 		return nil
 	}

@@ -46,7 +46,7 @@ func planOf(ctx context.Context, call *interp.Call) (transfer.Plan, filter, erro
 		_, err := call.Hub.Wait(ctx, link.Waiting{For: d})
 		return err
 	}
-	plan.Pacer = transfer.Pacer{Interval: call.Interval("rate"), Now: call.Hub.Now, Sleep: sleep}
+	plan.Pacer = transfer.Pacer{Interval: call.Interval("rate"), Now: call.Hub.Clock().Now, Sleep: sleep}
 	return plan, filter, nil
 }
 

@@ -44,7 +44,7 @@ func knownCode(code string) error {
 }
 
 func runExpectFinding(ctx context.Context, call *interp.Call) error {
-	watched := call.Hub.Monitor()
+	watched := call.Hub.Outside().Monitor()
 	if !watched.Watching() {
 		return errNotWatching
 	}

@@ -80,7 +80,7 @@ func (s *search) advance() (got string, _ error) {
 			if s.filter.Codec != (body.Codec{}) {
 				m.Codec = s.filter.Codec // ${message.json.PATH} and show then see what the expectation saw.
 			}
-			s.hub.Accept(m.Message)
+			s.hub.Custodian().Accept(m.Message)
 			s.found++
 			s.last = m
 		case s.skip || s.anyOrder:

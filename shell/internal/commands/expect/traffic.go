@@ -36,7 +36,7 @@ func frameExpectation() *interp.Entry {
 var errNotWatching = fail.Usage("no client is being watched; put a proxy or listen step before this")
 
 func runExpectFrame(ctx context.Context, call *interp.Call) error {
-	watched := call.Hub.Monitor()
+	watched := call.Hub.Outside().Monitor()
 	if !watched.Watching() {
 		return errNotWatching
 	}

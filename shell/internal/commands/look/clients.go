@@ -53,10 +53,10 @@ func listConnections(ctx context.Context, call *query) (rows []event.Event, _ er
 }
 
 func listClients(_ context.Context, call *query) (rows []event.Event, _ error) {
-	if !call.Hub.Monitor().Watching() {
+	if !call.Hub.Outside().Monitor().Watching() {
 		call.Note("this shell has no proxy or listener; connections lists the broker's clients")
 	}
-	for _, c := range call.Hub.Monitor().Clients() {
+	for _, c := range call.Hub.Outside().Monitor().Clients() {
 		if call.keep(c.Name) {
 			rows = append(rows, c)
 		}

@@ -63,7 +63,7 @@ func runGraph(ctx context.Context, call *interp.Call) error {
 
 // drawWithClients draws the vhost, with what the clients of a proxy or a listener were seen to do.
 func drawWithClients(ctx context.Context, call *interp.Call) (event.Graph, error) {
-	watched := call.Hub.Monitor()
+	watched := call.Hub.Outside().Monitor()
 	look := call.Conn.Inspect()
 	// A proxy needs no login of its own, so the shell may have none to look with.
 	canLook := look.SeesWhole(ctx) || call.Conn.IsOpen() && call.Conn.Target.Can(target.AMQP)

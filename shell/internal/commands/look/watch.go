@@ -62,7 +62,7 @@ func runWatch(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	}
 	scene = secret.Without(call.Secrets(), scene)
 	w := &watcher{call: call, screen: s.Terminal.FullScreen(), scene: scene, seen: time.Now(), interval: liveRefresh}
-	defer s.Hub.Curtain()()
+	defer s.Hub.Custodian().Curtain()()
 	defer w.screen.Close()
 	w.window.Colour = interp.StreamOf(s.Env.Stdout).Colour
 	if call.Conn.Target.Can(target.Control) {
@@ -109,7 +109,7 @@ func (w *watcher) rest(ctx context.Context, length time.Duration) error {
 	resting, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
 	w.draw()
-	return w.showUntil(ctx, resting.Done(), w.call.Hub.Woken())
+	return w.showUntil(ctx, resting.Done(), w.call.Hub.Mailbox().Woken())
 }
 
 // look keeps the old scene if it cannot build a new one, so that an outage does not end the watch.
@@ -205,7 +205,7 @@ func serveBoard(ctx context.Context, call *interp.Call, s *interp.Session) error
 		return err
 	}
 	b.Observe(s)
-	s.Hub.OnClose(stop)
+	s.Hub.Outside().OnClose(stop)
 	call.Emit(event.Listening{URL: url})
 	if !call.CommandLine {
 		return nil

@@ -31,7 +31,7 @@ func intakeOf(ctx context.Context, call *interp.Call) (link.Intake, error) {
 	if call.Text("record") == "-" {
 		return link.Intake{}, fail.Usage("--record needs a file; for standard output use -o json, which replay reads too")
 	}
-	file, err := call.Conn.Recording(call.Path(call.Text("record")))
+	file, err := call.Hub.Recordings().Open(call.Path(call.Text("record")))
 	if err != nil {
 		return link.Intake{}, fail.Usage("--record: %w", err)
 	}

@@ -92,7 +92,7 @@ func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers,
 				continue
 			}
 			if answers(m, request) {
-				call.Hub.Accept(m.Message)
+				call.Hub.Custodian().Accept(m.Message)
 				return true, nil
 			}
 			if m.Subscription == request.Get("reply-to") {

@@ -119,11 +119,11 @@ func startServer(
 	if call.Has("class") {
 		w.IsStudent = board.ClassOf(s).Has
 	}
-	listening, err := s.Hub.Listen(call.Conn.Target, options, w)
+	listening, err := s.Hub.Outside().Listen(call.Conn.Target, options, w)
 	if !call.Has("http") && isTaken(err, usualPorts.HTTP) {
 		call.Note("port %s is taken, so there is no management API; choose another with --http", usualPorts.HTTP)
 		options.HTTP = ""
-		listening, err = s.Hub.Listen(call.Conn.Target, options, w)
+		listening, err = s.Hub.Outside().Listen(call.Conn.Target, options, w)
 	}
 	switch {
 	case errors.Is(err, server.ErrNeedsLogin):

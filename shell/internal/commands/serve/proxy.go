@@ -13,7 +13,7 @@ import (
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
-	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/link/outside"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -52,7 +52,7 @@ func Commands() []*interp.Entry {
 			Name: "proxy stall", Summary: "Stop forwarding, and leave the connections open",
 			Examples: example("proxy stall", "proxy resume"),
 		},
-		Run: onProxies("stalled", func(p link.Proxy, _ *interp.Call) { p.Stall() }),
+		Run: onProxies("stalled", func(p outside.Proxy, _ *interp.Call) { p.Stall() }),
 	}, {
 		Spec: params.Spec{
 			Name: "proxy delay", Summary: "Hold back all that passes, in each direction",
@@ -60,12 +60,12 @@ func Commands() []*interp.Entry {
 			Params:   params.Params{params.Required("D", params.Duration)},
 			Examples: example("proxy delay 200ms"),
 		},
-		Run: onProxies("delayed", func(p link.Proxy, call *interp.Call) { p.Delay(call.Duration("D", 0)) }),
+		Run: onProxies("delayed", func(p outside.Proxy, call *interp.Call) { p.Delay(call.Duration("D", 0)) }),
 	}, {
 		Spec: params.Spec{
 			Name: "proxy resume", Summary: "End a stall or a delay", Examples: example("proxy delay 1s", "proxy resume"),
 		},
-		Run: onProxies("resumed", func(p link.Proxy, _ *interp.Call) { p.Resume() }),
+		Run: onProxies("resumed", func(p outside.Proxy, _ *interp.Call) { p.Resume() }),
 	}}
 }
 
@@ -97,7 +97,7 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err != nil {
 		return err
 	}
-	p, err := s.Hub.Proxy(t, call.Text("ADDR"), config, w)
+	p, err := s.Hub.Outside().Proxy(t, call.Text("ADDR"), config, w)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fail.Explain(err, "the proxy needs a port of its own, beside the broker's; 0 takes a free one")
 	}
@@ -120,12 +120,12 @@ func runProxy(ctx context.Context, call *interp.Call, s *interp.Session) error {
 var errNoProxy = fail.Usage("there is no proxy; start one with: proxy ADDR")
 
 // onProxies returns a handler that makes a change to every proxy, and reports it by its past participle.
-func onProxies(done string, change func(link.Proxy, *interp.Call)) interp.Handler {
+func onProxies(done string, change func(outside.Proxy, *interp.Call)) interp.Handler {
 	return func(_ context.Context, call *interp.Call) error {
-		if len(call.Hub.Proxies()) == 0 {
+		if len(call.Hub.Outside().Proxies()) == 0 {
 			return errNoProxy
 		}
-		for _, p := range call.Hub.Proxies() {
+		for _, p := range call.Hub.Outside().Proxies() {
 			change(p, call)
 			call.Emit(event.Change{Action: done, Kind: "proxy", Name: p.URL})
 		}
@@ -134,12 +134,12 @@ func onProxies(done string, change func(link.Proxy, *interp.Call)) interp.Handle
 }
 
 func runCut(_ context.Context, call *interp.Call) error {
-	if len(call.Hub.Proxies()) == 0 {
+	if len(call.Hub.Outside().Proxies()) == 0 {
 		return errNoProxy
 	}
-	watched := call.Hub.Monitor()
+	watched := call.Hub.Outside().Monitor()
 	watched.ForgetUpTo(watched.Summary().Frames)
-	for _, p := range call.Hub.Proxies() {
+	for _, p := range call.Hub.Outside().Proxies() {
 		call.Emit(event.Change{Action: "cut", Kind: "proxy", Name: p.URL, Reason: wording.Count(p.Cut(), "connection")})
 	}
 	return nil

@@ -98,7 +98,7 @@ func addFiles(ctx context.Context, call *interp.Call, s *interp.Session, w *clie
 			call.Note("%s", remark)
 		}
 	}
-	s.Hub.OnClose(func() error {
+	s.Hub.Outside().OnClose(func() error {
 		w.OnTick()
 		return files.Close()
 	})

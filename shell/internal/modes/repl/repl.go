@@ -226,7 +226,7 @@ func (r *REPL) read(ctx context.Context, prompt string, read func(string) (strin
 			return a.text, a.err
 		case request := <-r.requests:
 			request()
-		case <-r.Hub.Woken():
+		case <-r.Hub.Mailbox().Woken():
 			if err := r.Hub.Pump(ctx); err != nil {
 				return "", err
 			}

@@ -11,16 +11,17 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
-	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/hints"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/link"
-	"stompsh/shell/internal/traffic/clients"
+	"stompsh/shell/internal/session/link/mailbox"
+	"stompsh/shell/internal/session/link/outside"
 )
 
 // How long steps wait unless they are told otherwise.
@@ -51,17 +52,17 @@ type Call struct {
 
 // Hub is the part of link.Hub that any handler may use. It cannot add, switch or close connections.
 type Hub interface {
-	Accept(event.Message)
 	Conns() []*link.Conn
 	Inbox() *inbox.Inbox
 	FindUnsettled(n int) (link.Unsettled, bool)
 	LastSend() (adapter.Request, *link.Conn)
 	Wait(context.Context, link.Waiting) (bool, error)
 	Pump(context.Context) error
-	Woken() <-chan struct{}
-	Now() time.Time
-	Monitor() *clients.Monitor
-	Proxies() []link.Proxy
+	Mailbox() *mailbox.Mailbox
+	Clock() *link.Clock
+	Custodian() *link.Custodian
+	Outside() *outside.Ports
+	Recordings() msgfile.Recordings
 }
 
 // NewCall prepares a step to run on the current connection. Its Args are empty until Expand is called.

@@ -58,7 +58,7 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 		return fail.At(st.Pos, err)
 	}
 	call := s.NewCall(st)
-	elapsed := s.Hub.Stopwatch()
+	elapsed := s.Hub.Clock().Stopwatch()
 	err := s.runAndPump(ctx, call)
 	if st.Has(Expectation | Timed) {
 		s.Variables.elapsed = new(elapsed())
@@ -81,7 +81,7 @@ func (s *Session) runAndPump(ctx context.Context, call *Call) error {
 	if pumpErr != nil {
 		return pumpErr
 	}
-	stepCtx, done := s.Hub.BeginStep(ctx)
+	stepCtx, done := s.Hub.Mailbox().BeginStep(ctx)
 	err := s.invoke(stepCtx, call)
 	done()
 

@@ -62,12 +62,12 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 	case name == "declared.queue" && conn.LastQueue != "":
 		return conn.LastQueue, nil
 	case name == "proxy.url":
-		if proxies := v.hub.Proxies(); len(proxies) > 0 {
+		if proxies := v.hub.Outside().Proxies(); len(proxies) > 0 {
 			return proxies[len(proxies)-1].URL, nil
 		}
 		return "", errors.New(": put a proxy step before it")
-	case family == "listen" && v.hub.ListenerURL(rest) != "":
-		return v.hub.ListenerURL(rest), nil
+	case family == "listen" && v.hub.Outside().ListenerURL(rest) != "":
+		return v.hub.Outside().ListenerURL(rest), nil
 	case family == "sub" && !v.isLocal(family):
 		return v.queueOf(rest, conn)
 	case family == "message" && !v.isLocal(family):

@@ -102,7 +102,7 @@ func (c *Conn) Inspect() inspect.Vhost {
 	return inspect.Vhost{Name: c.Vhost(), Target: c.Target, Ledger: c.ledger(), Connection: inspected{c}}
 }
 
-func (c *Conn) ledger() *ledger.Ledger { return c.hub.ledger(c.Target, c.Vhost()) }
+func (c *Conn) ledger() *ledger.Ledger { return c.hub.records[c.Target].ledgerOf(c.Vhost()) }
 
 // Guard returns the guard of the connection's vhost.
 func (c *Conn) Guard() guard.Guard { return guard.Guard{Vhost: c.Inspect(), History: inspected{c}} }
@@ -171,7 +171,7 @@ func (b sharingBroker) Connect(ctx context.Context, login broker.Login, watcher 
 type inspected struct{ *Conn }
 
 func (c inspected) Alone() bool {
-	return c.Target.Engine != nil && !c.Target.Can(target.Lasting) && len(c.hub.servers) == 0
+	return c.Target.Engine != nil && !c.Target.Can(target.Lasting) && !c.hub.outside.Listens()
 }
 
 func (c inspected) CleansUp() bool { return c.tracker() != nil }

@@ -173,7 +173,7 @@ func (c *Conn) connect(ctx context.Context, r adapter.Request) error {
 	c.wasOpened = true
 	if c.Target.Can(target.Live) {
 		c.Target.OpeningTime = time.Since(began)
-		c.hub.runClocks()
+		c.hub.clock.run()
 		c.offerAsProof()
 	}
 	return nil

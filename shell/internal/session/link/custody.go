@@ -155,59 +155,12 @@ func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
 		return
 	}
 	k.due = append(k.due, id)
-	hub.owe(s)
+	hub.custodian.owe(s)
 	// A single active consumer keeps its window, since a new consumer would wait behind the others.
 	if wear <= guard.Untried && !k.widening && !s.source.SingleActive && k.window < min(k.wide, k.limit-k.taken) {
 		k.widening = true
 		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
 	}
-}
-
-// Accept says that a message has been expected or answered, so that it may be acknowledged.
-func (h *Hub) Accept(m event.Message) {
-	conn := h.Find(m.Connection)
-	if conn == nil {
-		return
-	}
-	s := conn.Sub(m.Subscription)
-	if s == nil || s.custody == nil {
-		return
-	}
-	k := s.custody
-	if id, waits := k.waiting[m.N]; waits {
-		delete(k.waiting, m.N)
-		k.due = append(k.due, id)
-	}
-	if k.pace != nil {
-		k.pace.allowance++ // It has been read, if not by a person.
-	}
-	h.owe(s)
-	h.wake()
-}
-
-// owe has a subscription looked at after the next flush.
-func (h *Hub) owe(s *Sub) {
-	if !s.owing {
-		s.owing = true
-		h.owing = append(h.owing, s)
-	}
-}
-
-// acknowledge flushes the output and, if that succeeds, acknowledges what is due.
-func (h *Hub) acknowledge() error {
-	if err := h.flush(); err != nil {
-		return err
-	}
-	owing := h.owing
-	h.owing = nil
-	for _, s := range owing {
-		s.owing = false
-		if k := s.custody; k != nil && s.Active && !s.leaving && !s.narrowing.widening {
-			s.acknowledge(s.paced(k.payable()))
-		}
-		s.spares.sync()
-	}
-	return nil
 }
 
 // acknowledge acknowledges the first of the messages that are due.

@@ -11,21 +11,19 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
-	"time"
 
 	"stompsh/frames"
 	"stompsh/gateway"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/server"
 	"stompsh/shell/internal/connect/cleanup"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/inbox"
-	"stompsh/shell/internal/traffic/clients"
+	"stompsh/shell/internal/session/link/mailbox"
+	"stompsh/shell/internal/session/link/outside"
 )
 
 // Options configure a Hub.
@@ -57,7 +55,11 @@ type Hub struct {
 	// Current is the connection in use.
 	Current *Conn
 
-	inbox inbox.Inbox
+	mailbox   *mailbox.Mailbox
+	outside   *outside.Ports
+	clock     Clock
+	custodian Custodian
+	inbox     inbox.Inbox
 	// lastSend is the last SEND that a step made, on lastSender.
 	lastSend   adapter.Request
 	lastSender *Conn
@@ -71,46 +73,36 @@ type Hub struct {
 	// authorship is filled only if the hub is to clean up.
 	authorship *cleanup.Authorship
 	conns      []*Conn
-	servers    []*gateway.Server
-	proxies    []Proxy
-	monitor    *clients.Monitor
-	closers    []func() error
-	// recordings are the files of --record, by their absolute paths.
-	recordings map[string]*msgfile.Writer
+	recordings msgfile.Recordings
 	// lateRefusal is one that a server without receipts sent as its connection was being closed.
 	lateRefusal error
-	// skipped is all the time that waits on an engine have jumped over.
-	skipped   time.Duration
-	unprinted unprinted
-	sessions  int
-	tracing   bool
+	sessions    int
+	tracing     bool
 	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, because
 	// their confirms would otherwise be counted with the step's.
 	reactions []func(context.Context)
 	sending   bool
-	// owing are the subscriptions that have something to do once the output has been flushed.
-	owing     []*Sub
-	curtained bool
 	// fault is what ends a script from outside any step: a lost connection, or output that cannot be written.
 	fault error
-
-	woken     chan struct{}
-	mu        sync.Mutex // guards mailbox and interrupt
-	mailbox   []func(context.Context)
-	interrupt context.CancelCauseFunc
 }
 
 // NewHub returns a hub whose one connection, main, is not yet open.
 func NewHub(a target.Address, out event.Output, options Options) (*Hub, error) {
 	h := &Hub{
-		label:   fmt.Sprintf("stompsh[%d] ", os.Getpid()),
-		options: options,
-		out:     out,
-		records: map[*target.Target]records{},
-		woken:   make(chan struct{}, 1),
+		label:      fmt.Sprintf("stompsh[%d] ", os.Getpid()),
+		options:    options,
+		out:        out,
+		records:    map[*target.Target]records{},
+		mailbox:    mailbox.New(out),
+		recordings: msgfile.Recordings{},
+		authorship: cleanup.NewAuthorship(),
 	}
-	h.authorship = cleanup.NewAuthorship()
-	h.monitor = clients.New(h.post, out)
+	h.clock.hub = h
+	h.custodian.hub = h
+	h.outside = outside.New(h.mailbox, out, h.clock.run)
+	if options.EmbeddedOnly {
+		h.outside.Refusal = errEmbeddedOnly
+	}
 	first, err := h.Target(a)
 	if err != nil {
 		return nil, err
@@ -143,7 +135,7 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 		h.note("%s", t.Engine.Recovery())
 	}
 	if t.Engine != nil {
-		t.Engine.OnWarning(func(text string) { h.postEvent(event.Note{Text: text}) })
+		t.Engine.OnWarning(func(text string) { h.mailbox.PostEvent(event.Note{Text: text}) })
 	}
 	if a.IgnoredParameters != "" {
 		h.note("ignored in the URL, as unknown or as needing TLS: %s", a.IgnoredParameters)
@@ -152,7 +144,7 @@ func (h *Hub) Target(a target.Address) (*target.Target, error) {
 		t.StartSearch()
 	}
 	h.targets = append(h.targets, t)
-	h.records[t] = h.newRecords(t)
+	h.records[t] = newRecords(t, h.authorship)
 	h.SetTrace(h.tracing)
 	return t, nil
 }
@@ -195,6 +187,21 @@ func (h *Hub) Find(name string) *Conn {
 	return nil
 }
 
+// Mailbox returns where other goroutines post work for Pump.
+func (h *Hub) Mailbox() *mailbox.Mailbox { return h.mailbox }
+
+// Outside returns the listeners and proxies.
+func (h *Hub) Outside() *outside.Ports { return h.outside }
+
+// Clock returns the time that steps go by.
+func (h *Hub) Clock() *Clock { return &h.clock }
+
+// Custodian returns what acknowledges messages for the user.
+func (h *Hub) Custodian() *Custodian { return &h.custodian }
+
+// Recordings returns the files of --record, which stay open until the hub closes.
+func (h *Hub) Recordings() msgfile.Recordings { return h.recordings }
+
 // Inbox returns the messages of all the connections.
 func (h *Hub) Inbox() *inbox.Inbox { return &h.inbox }
 
@@ -207,19 +214,14 @@ func (h *Hub) Conns() []*Conn { return h.conns }
 // SetTrace turns tracing on or off.
 func (h *Hub) SetTrace(on bool) {
 	h.tracing = on
-	for _, s := range h.servers {
-		s.Observe(nil)
-		if on {
-			s.Observe(func(a server.Activity) { h.postEvent(traceOfClient(a)) })
-		}
-	}
+	h.outside.SetTrace(on)
 	for _, t := range h.targets {
 		if t.Engine == nil {
 			continue
 		}
 		t.Engine.Observe(nil)
 		if on {
-			t.Engine.Observe(func(e broker.Event) { h.postEvent(traceOfEngine(e)) })
+			t.Engine.Observe(func(e broker.Event) { h.mailbox.PostEvent(traceOfEngine(e)) })
 		}
 	}
 }
@@ -241,7 +243,7 @@ func (h *Hub) hangUp() {
 // Close disconnects every connection without reporting it, and stops the listeners and engines.
 func (h *Hub) Close() (err error) {
 	h.hangUp()
-	err = errors.Join(h.lateRefusal, h.closeRecordings(), h.closeOutside())
+	err = errors.Join(h.lateRefusal, h.recordings.Close(), h.outside.Close())
 	for _, t := range h.targets {
 		err = errors.Join(err, t.Close())
 	}

@@ -2,8 +2,6 @@ package link
 
 import (
 	"context"
-	"errors"
-	"path/filepath"
 
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/message/body"
@@ -26,13 +24,12 @@ type Intake struct {
 
 // admit applies the subscription's intake to a message, and reports whether it is to be shown.
 func (s *Sub) admit(m *event.Message) bool {
-	hub := s.Conn.hub
 	m.Codec = s.Intake.Codec
 	if s.Intake.Wanted != nil {
 		wanted, err := s.Intake.Wanted(*m)
 		if err != nil {
 			s.Intake.Wanted = func(event.Message) (bool, error) { return false, nil }
-			hub.failSubscription(s, err)
+			s.fail(err)
 		}
 		if !wanted {
 			return false
@@ -45,49 +42,12 @@ func (s *Sub) admit(m *event.Message) bool {
 	return true
 }
 
-// failSubscription ends a script. At the prompt it only says that the subscription is of no more use.
-func (h *Hub) failSubscription(s *Sub, err error) {
+// fail ends a script. At the prompt it only says that the subscription is of no more use.
+func (s *Sub) fail(err error) {
+	h := s.Conn.hub
 	if h.options.Interactive {
 		h.note("%s shows nothing more, so unsubscribe it: %v", s.ID, err)
 		return
 	}
 	h.fail(err)
-}
-
-// Recording opens a message file to append to, until the hub closes. Subscriptions that name the same file share it.
-func (c *Conn) Recording(path string) (*msgfile.Writer, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	if w := c.hub.recordings[path]; w != nil {
-		return w, nil
-	}
-	w, err := msgfile.AppendTo(path)
-	if err != nil {
-		return nil, err
-	}
-	if c.hub.recordings == nil {
-		c.hub.recordings = map[string]*msgfile.Writer{}
-	}
-	c.hub.recordings[path] = w
-	return w, nil
-}
-
-// flush returns nil once every message so far has been printed and, where that was asked for, recorded.
-func (h *Hub) flush() error {
-	for _, w := range h.recordings {
-		if err := w.Sync(); err != nil {
-			return err
-		}
-	}
-	return h.out.Flush()
-}
-
-func (h *Hub) closeRecordings() error {
-	var failure error
-	for _, w := range h.recordings {
-		failure = errors.Join(failure, w.Close())
-	}
-	return failure
 }

@@ -232,19 +232,6 @@ func TestTraceHidesThePasscodeAndTokens(t *testing.T) {
 	}
 }
 
-func TestUnprintedLinesAreLimitedInBytes(t *testing.T) {
-	f := newFixture(t, embedded, Options{})
-	line := event.Trace{Body: make([]byte, maxUnprintedBytes/64)}
-	for round := 1; round <= 2; round++ {
-		for range 100 {
-			f.postEvent(line)
-		}
-		check(f.Pump(f.ctx))
-		equal(t, len(emitted[event.Trace](f)), 64*round)
-		equal(t, emitted[event.Note](f)[round-1].Text, "36 more lines came too fast to keep")
-	}
-}
-
 func TestLargeSendsAreShownAsTheyArrive(t *testing.T) {
 	f := newFixture(t, embedded, Options{})
 	f.do(frames.Subscribe, "destination:/topic/a")

@@ -31,7 +31,7 @@ type listener struct {
 }
 
 func (l *listener) post(work func(context.Context)) {
-	l.conn.hub.post(func(ctx context.Context) {
+	l.conn.hub.mailbox.Post(func(ctx context.Context) {
 		if l.conn.listener == l {
 			work(ctx)
 		}
@@ -127,7 +127,7 @@ func (c *Conn) show(sub *Sub, m *inbox.Message, id string, wear guard.Wear) {
 		m.Frame.Headers = slices.Clone(m.Frame.Headers)
 		c.hub.reactions = append(c.hub.reactions, func(ctx context.Context) {
 			if answer(ctx, m.Message) {
-				c.hub.Accept(m.Message)
+				c.hub.custodian.Accept(m.Message)
 			}
 		})
 	}
@@ -225,7 +225,7 @@ func (l *listener) Ended(s adapter.Subscription, how adapter.Ending) {
 func (l *listener) Blocked(reason string) {
 	c := l.conn
 	if reason != "" {
-		c.hub.interruptStep(blockedError(reason))
+		c.hub.mailbox.InterruptStep(blockedError(reason))
 	}
 	l.post(func(context.Context) {
 		c.blocked = reason

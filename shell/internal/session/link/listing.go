@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -81,4 +82,18 @@ func (s *Sub) Row(ctx context.Context) (event.Subscription, error) {
 	}
 	row.Bindings = append(row.Bindings, vhost.BindingsTo(broker.KindQueue, s.Queue.Name)...)
 	return row, nil
+}
+
+// OutsideClients counts the other programs that are connected to the connection's engine, in any vhost.
+func (c *Conn) OutsideClients(ctx context.Context) (count int) {
+	engine := c.Target.Engine
+	if engine == nil {
+		return 0
+	}
+	vhosts, _ := engine.View("").Vhosts(ctx) // The engine always has them.
+	for _, v := range vhosts {
+		connections, _ := engine.View(v.Name).Connections(ctx) // One that is gone has none.
+		count += len(slices.DeleteFunc(connections, func(info broker.ConnectionInfo) bool { return info.Peer == "" }))
+	}
+	return count
 }

@@ -59,7 +59,7 @@ func (s *Sub) widenSoon() {
 // widenInNextPump has the widening come after the answers that are due.
 func (s *Sub) widenInNextPump() {
 	hub := s.Conn.hub
-	hub.post(func(context.Context) { hub.reactions = append(hub.reactions, s.widenByDegrees) })
+	hub.mailbox.Post(func(context.Context) { hub.reactions = append(hub.reactions, s.widenByDegrees) })
 }
 
 // promptPatience is how long the widening may keep the prompt from reading a line.
@@ -92,7 +92,7 @@ func (s *Sub) widenByDegrees(ctx context.Context) {
 		}
 	}
 	s.narrowing.widening = false
-	hub.owe(s) // Its acknowledgements have waited, since each would have let in one more message.
+	hub.custodian.owe(s) // Its acknowledgements have waited, since each would have let in one more message.
 }
 
 // electionPatience is how long a change of window waits for a queue that is without a leader.

@@ -27,8 +27,8 @@ func (s *Sub) paced(wanted int) int {
 	if p == nil || wanted == 0 {
 		return wanted
 	}
-	if hub.curtained {
-		hub.owe(s)
+	if hub.custodian.curtained {
+		hub.custodian.owe(s)
 		return 0
 	}
 	now := time.Now()
@@ -40,10 +40,10 @@ func (s *Sub) paced(wanted int) int {
 	if granted == wanted {
 		return granted
 	}
-	hub.owe(s)
+	hub.custodian.owe(s)
 	if !now.Before(p.next) {
 		p.next = now.Add(paceTick)
-		time.AfterFunc(paceTick, hub.wake)
+		time.AfterFunc(paceTick, hub.mailbox.Wake)
 	}
 	if !p.told && wanted-granted >= pacedWindow {
 		p.told = true
@@ -51,10 +51,4 @@ func (s *Sub) paced(wanted int) int {
 			"unsubscribe %[1]s stops it, and --record takes them at full speed", s.ID, pacePerSecond)
 	}
 	return granted
-}
-
-// Curtain says that what is printed cannot be seen until lift is called. No message counts as shown before that.
-func (h *Hub) Curtain() (lift func()) {
-	h.curtained = true
-	return func() { h.curtained = false }
 }

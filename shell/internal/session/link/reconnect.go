@@ -68,7 +68,7 @@ func (c *Conn) lost(cause error) {
 
 func (c *Conn) retryAfter(o *outage, wait time.Duration) {
 	o.retry = time.AfterFunc(wait, func() {
-		c.hub.post(func(ctx context.Context) {
+		c.hub.mailbox.Post(func(ctx context.Context) {
 			if c.outage != o {
 				return
 			}

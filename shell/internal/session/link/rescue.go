@@ -29,7 +29,7 @@ func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.W
 	if wear != guard.Fresh && wear != guard.Worn && s.Active {
 		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
 		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns}, s.holdsMessages())
-		s.Conn.hub.owe(s)
+		s.Conn.hub.custodian.owe(s)
 	}
 	return wear
 }
@@ -40,7 +40,7 @@ func (s *Sub) recordOf(f frames.Frame, source *broker.Message) msgfile.Record {
 	if source == nil {
 		record = msgfile.FromFrame(f)
 	}
-	record.Time = s.Conn.hub.Now()
+	record.Time = s.Conn.hub.clock.Now()
 	return record
 }
 

@@ -6,7 +6,6 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/server"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/secret"
 )
@@ -44,19 +43,4 @@ func traceOfEngine(e broker.Event) event.Trace {
 
 func textField(name, value string) broker.Field {
 	return broker.Field{Name: name, Value: broker.String(value)}
-}
-
-func traceOfClient(a server.Activity) event.Trace {
-	t := event.Trace{
-		Connection: a.Client,
-		Outside:    true,
-		Layer:      event.FrameIn,
-		Name:       a.Name,
-		Fields:     a.Fields,
-		Body:       a.Body,
-	}
-	if a.Inbound {
-		t.Layer = event.FrameOut // as for the shell's own frames, out is towards the broker
-	}
-	return t
 }

@@ -3,20 +3,7 @@ package link
 import (
 	"context"
 	"time"
-
-	"stompsh/shell/internal/connect/target"
 )
-
-// virtual reports whether only this shell and its engines can make anything happen, so that
-// waiting can be skipped.
-func (h *Hub) virtual() bool {
-	for _, c := range h.conns {
-		if c.Target.Can(target.Live) && (c.IsOpen() || c == h.Current) {
-			return false
-		}
-	}
-	return len(h.servers) == 0 && len(h.proxies) == 0
-}
 
 // Waiting says how long to wait, and for what.
 type Waiting struct {
@@ -41,7 +28,7 @@ func (h *Hub) Wait(ctx context.Context, w Waiting) (bool, error) {
 		}
 		return w.Until()
 	}
-	if w.Real || !h.virtual() {
+	if w.Real || !h.clock.virtual() {
 		return h.waitInRealTime(ctx, w, check)
 	}
 	left := w.For
@@ -49,40 +36,7 @@ func (h *Hub) Wait(ctx context.Context, w Waiting) (bool, error) {
 		if done, err := check(); done || err != nil || left <= 0 {
 			return done, err
 		}
-		left -= h.advance(left)
-	}
-}
-
-// advance moves every engine on by the same time: to the first one's next timer, or by limit.
-func (h *Hub) advance(limit time.Duration) time.Duration {
-	first := true
-	for _, t := range h.targets {
-		switch {
-		case t.Engine == nil:
-		case first:
-			limit = t.Engine.Advance(limit)
-			first = false
-		default:
-			for left := limit; left > 0; {
-				left -= t.Engine.Advance(left)
-			}
-		}
-	}
-	h.skipped += limit
-	return limit
-}
-
-// Now is the time, with the waits that took none added, so that what is recorded and paced on an engine keeps its timing.
-func (h *Hub) Now() time.Time { return time.Now().Add(h.skipped) }
-
-// Stopwatch returns a function that tells the time since this call. On engines alone, only waits count.
-func (h *Hub) Stopwatch() func() time.Duration {
-	started, skipped := time.Now(), h.skipped
-	return func() time.Duration {
-		if h.virtual() {
-			return h.skipped - skipped
-		}
-		return time.Since(started)
+		left -= h.clock.advance(left)
 	}
 }
 
@@ -93,7 +47,7 @@ const (
 )
 
 func (h *Hub) waitInRealTime(ctx context.Context, w Waiting, check func() (bool, error)) (bool, error) {
-	h.runClocks()
+	h.clock.run()
 	deadline := time.NewTimer(w.For)
 	defer deadline.Stop()
 	var poll <-chan time.Time
@@ -106,20 +60,12 @@ func (h *Hub) waitInRealTime(ctx context.Context, w Waiting, check func() (bool,
 			interval = min(2*interval, lastPoll)
 		}
 		select {
-		case <-h.woken:
+		case <-h.mailbox.Woken():
 		case <-poll:
 			poll = nil
 		case <-ctx.Done():
 		case <-deadline.C:
 			return check()
-		}
-	}
-}
-
-func (h *Hub) runClocks() {
-	for _, t := range h.targets {
-		if t.Engine != nil {
-			t.Engine.RunClock()
 		}
 	}
 }
