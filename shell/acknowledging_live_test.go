@@ -1,6 +1,6 @@
 //go:build live && !windows
 
-package shell
+package shell_test
 
 import (
 	"context"
@@ -11,15 +11,17 @@ import (
 	"slices"
 	"testing"
 
+	"stompsh/shell/internal/shelltest"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 func liveRoutes(t *testing.T) map[string]route {
-	owner := live(t, "AMQP")
+	owner := shelltest.Live(t, "AMQP")
 	return map[string]route{
-		"amqp": {owner, []string{"-b", owner}}, "amqp+api": {owner, withAPI(t, "AMQP")},
-		"stomp": {owner, []string{"-b", live(t, "STOMP")}}, "stomp+api": {owner, withAPI(t, "STOMP")},
-		"ws": {owner, []string{"-b", live(t, "WS")}}, "ws+api": {owner, withAPI(t, "WS")},
+		"amqp": {owner, []string{"-b", owner}}, "amqp+api": {owner, shelltest.WithAPI(t, "AMQP")},
+		"stomp": {owner, []string{"-b", shelltest.Live(t, "STOMP")}}, "stomp+api": {owner, shelltest.WithAPI(t, "STOMP")},
+		"ws": {owner, []string{"-b", shelltest.Live(t, "WS")}}, "ws+api": {owner, shelltest.WithAPI(t, "WS")},
 	}
 }
 
@@ -30,15 +32,15 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 	cases["what has come back before keeps its order"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 40, quorumQueue)
 		r.wear(q, 30, 1)
-		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--allow-redelivery").want(t, 0)
+		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--allow-redelivery").Want(t, 0)
 		q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 40 })
-		r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no space left")
+		r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").Want(t, 3, "no space left")
 		q.holds(numbered(0, 40)...)
 	}
 	cases["count spends no delivery of the messages behind"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 300, quorumQueue)
 		for _, count := range []string{"1", "5", "150"} {
-			r.run("", "subscribe", q.destination, "--count", count).want(t, 0)
+			r.run("", "subscribe", q.destination, "--count", count).Want(t, 0)
 		}
 		for _, d := range q.holds(numbered(156, 300)...) {
 			if d.Redelivered {
@@ -49,14 +51,14 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 	cases["an end amid deliveries keeps a quorum queue's order"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 2000, quorumQueue)
 		subscribe := "subscribe " + q.destination + " --allow-redelivery"
-		r.test(t, subscribe).want(t, 0)
+		r.test(t, subscribe).Want(t, 0)
 		q.await(func(s amqp.Queue) bool { return s.Messages == 2000 })
-		r.run(subscribe+" --ack client\nexpect message\nunsubscribe sub-1").want(t, 0)
+		r.run(subscribe+" --ack client\nexpect message\nunsubscribe sub-1").Want(t, 0)
 		q.holds(numbered(0, 2000)...)
 	}
 	cases["a quorum queue without a limit keeps its order"] = func(t *testing.T, r route, _ string) {
-		q := r.queue(t, 25, quorumWithLimit(-1))
-		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "12", "--prefetch", "12", "--allow-redelivery").want(t, 0)
+		q := r.queue(t, 25, shelltest.QuorumWithLimit(-1))
+		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "12", "--prefetch", "12", "--allow-redelivery").Want(t, 0)
 		q.holds(numbered(0, 25)...)
 	}
 	cases["a single active consumer keeps its turn"] = func(t *testing.T, r route, _ string) {
@@ -64,14 +66,14 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 			q := r.queue(t, 0, amqp.Table{
 				"x-queue-type": "quorum", "x-single-active-consumer": true, "x-dead-letter-exchange": "none", "x-message-ttl": 600_000,
 			})
-			done := make(chan result, 1)
+			done := make(chan shelltest.Result, 1)
 			go func() {
 				done <- r.run("subscribe " + q.destination + " --ack " + ack + "\nexpect message --count 10 --within 20s")
 			}()
 			q.await(func(s amqp.Queue) bool { return s.Consumers == 1 })
-			standby := orFatal(outsideClient(t, r.owner).Consume(q.name, "", true, false, false, false, nil))(t)
+			standby := shelltest.OrFatal(shelltest.OutsideClient(t, r.owner).Consume(q.name, "", true, false, false, false, nil))(t)
 			q.put(amqp.Publishing{}, numbered(0, 10)...)
-			(<-done).want(t, 0, "m9")
+			(<-done).Want(t, 0, "m9")
 			want := []string{"end"}
 			if ack == "client" {
 				want = append(numbered(0, 10), "end")
@@ -91,10 +93,10 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 		q.put(amqp.Publishing{ReplyTo: answers.name}, numbered(0, count)...)
 		r.wear(q, count, 1)
 		cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"reply", q.destination, "pong", "--allow-redelivery"})...)
-		orFatal(0, cmd.Start())(t)
-		t.Cleanup(func() { killAndWait(cmd) })
+		shelltest.OrFatal(0, cmd.Start())(t)
+		t.Cleanup(func() { shelltest.KillAndWait(cmd) })
 		answers.await(func(s amqp.Queue) bool { return s.Messages >= 50 })
-		killAndWait(cmd)
+		shelltest.KillAndWait(cmd)
 		if left := q.await(func(s amqp.Queue) bool { return s.Consumers == 0 }).Messages; left > count-40 {
 			t.Fatalf("%d of %d requests are left, though 50 were answered", left, count)
 		}
@@ -104,7 +106,7 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 		q.put(amqp.Publishing{Headers: amqp.Table{"x-delivery-count": 21}}, "dead")
 		q.put(amqp.Publishing{}, "m0")
 		r.wear(q, 1, 1)
-		r.run("subscribe /queue/"+q.name+" --ack client --prefetch 1\nexpect message\nnack\nexpect message").want(t, 0)
+		r.run("subscribe /queue/"+q.name+" --ack client --prefetch 1\nexpect message\nnack\nexpect message").Want(t, 0)
 		q.holds("dead", "m0")
 		if files := q.spareFiles(config); files != nil {
 			t.Fatalf("%v is left", files)
@@ -118,8 +120,8 @@ func TestLiveAnAckCoversNoOtherSubscription(t *testing.T) {
 	r := liveRoutes(t)["stomp"]
 	held, taken := r.queue(t, 3, nil), r.queue(t, 2, nil)
 	hold := fmt.Sprintf("subscribe %s --ack client-individual\nexpect message --count 3\nsubscribe %s", held.destination, taken.destination)
-	r.run(hold+" --ack client\nexpect message\nack").want(t, 3, "3 messages of other subscriptions")
-	r.run(hold+"\nexpect message --count 2").want(t, 0)
+	r.run(hold+" --ack client\nexpect message\nack").Want(t, 3, "3 messages of other subscriptions")
+	r.run(hold+"\nexpect message --count 2").Want(t, 0)
 	held.holds(numbered(0, 3)...)
 	taken.holds()
 }
@@ -133,8 +135,8 @@ func TestLiveTheEndOfATapNacksNoPublish(t *testing.T) {
 
 func checkEndOfTap(t *testing.T, r route) {
 	q := r.queue(t, 0, amqp.Table{"x-max-length": 1})
-	orFatal(0, q.ch.QueueBind(q.name, q.name, "amq.topic", false, nil))(t)
-	publisher := outsideClient(t, r.owner)
+	shelltest.OrFatal(0, q.ch.QueueBind(q.name, q.name, "amq.topic", false, nil))(t)
+	publisher := shelltest.OutsideClient(t, r.owner)
 	confirms := publisher.NotifyPublish(make(chan amqp.Confirmation, 100))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
@@ -156,8 +158,8 @@ func checkEndOfTap(t *testing.T, r route) {
 	}()
 	for _, end := range []string{"unsubscribe s", "disconnect", "exit"} {
 		for range 6 {
-			r.run("tap amq.topic "+q.name+" --id s\nexpect message\n"+end).want(t, 0)
-			r.run("subscribe /topic/"+q.name+" --id s\nexpect message\n"+end).want(t, 0)
+			r.run("tap amq.topic "+q.name+" --id s\nexpect message\n"+end).Want(t, 0)
+			r.run("subscribe /topic/"+q.name+" --id s\nexpect message\n"+end).Want(t, 0)
 		}
 	}
 	stop()
@@ -169,19 +171,19 @@ func checkEndOfTap(t *testing.T, r route) {
 func TestLiveAUserWhoMayOnlyReadOneQueueSpendsNoDelivery(t *testing.T) {
 	r := liveRoutes(t)["stomp"]
 	q := r.queue(t, 9, quorumQueue)
-	addUser(t, q.name, "^$", "^$", "^"+q.name+"$")
-	stompsh("", "-b", "stomp://"+q.name+":"+q.name+"@"+hostOf(live(t, "STOMP")), "subscribe", q.name, "--count", "4").want(t, 0, "m3").lacks(t, "note:")
+	shelltest.AddUser(t, q.name, "^$", "^$", "^"+q.name+"$")
+	shelltest.Run("", "-b", "stomp://"+q.name+":"+q.name+"@"+shelltest.HostOf(shelltest.Live(t, "STOMP")), "subscribe", q.name, "--count", "4").Want(t, 0, "m3").Lacks(t, "note:")
 	if q.holds(numbered(4, 9)...)[0].Redelivered {
 		t.Fatal("m4 has spent a delivery")
 	}
 }
 
 func TestLiveActiveMQLosesNothingThatIsGivenBack(t *testing.T) {
-	r := route{on: []string{"-b", live(t, "ACTIVEMQ")}}
+	r := route{on: []string{"-b", shelltest.Live(t, "ACTIVEMQ")}}
 	queue := "/queue/kept" + rand.Text()
-	r.run(fmt.Sprintf("send %s m0\nsend %[1]s m1\nsend %[1]s m2", queue)).want(t, 0)
-	r.run("subscribe "+queue+" --ack client-individual\nexpect message\nnack").want(t, 3, "gives nothing back on NACK", "--allow-drops")
-	r.test(t, "subscribe "+queue+"\nexpect message --body m1 --skip").want(t, 0)
-	r.run("subscribe "+queue+"\nexpect message --body m0\nexpect message --body m2\nexpect none").want(t, 0)
-	r.run("subscribe "+queue+"\nexpect none").want(t, 0)
+	r.run(fmt.Sprintf("send %s m0\nsend %[1]s m1\nsend %[1]s m2", queue)).Want(t, 0)
+	r.run("subscribe "+queue+" --ack client-individual\nexpect message\nnack").Want(t, 3, "gives nothing back on NACK", "--allow-drops")
+	r.test(t, "subscribe "+queue+"\nexpect message --body m1 --skip").Want(t, 0)
+	r.run("subscribe "+queue+"\nexpect message --body m0\nexpect message --body m2\nexpect none").Want(t, 0)
+	r.run("subscribe "+queue+"\nexpect none").Want(t, 0)
 }

@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"context"
@@ -12,14 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/shelltest"
 	"stompsh/shell/internal/snapshot"
+
+	"pgregory.net/rapid"
 )
 
 // ownAccount is what RabbitMQ itself says of a queue's policies.
@@ -41,8 +42,8 @@ func askForAccount(t rapid.TB, api *apiclient.API, queue string) (account ownAcc
 		request := must(http.NewRequest(http.MethodGet, api.Base()+"/api/queues/"+api.VhostName()+"/"+queue, nil))
 		request.SetBasicAuth("guest", "guest")
 		response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed below; must hides that.
-		noError(t, json.NewDecoder(response.Body).Decode(&account))
-		noError(t, response.Body.Close())
+		shelltest.NoError(t, json.NewDecoder(response.Body).Decode(&account))
+		shelltest.NoError(t, response.Body.Close())
 	}
 	return account
 }
@@ -94,8 +95,8 @@ func wantOwnAccount(t rapid.TB, way string, q *broker.QueueInfo, own ownAccount)
 func TestLivePoliciesAndLimitsAreTheBrokersOwn(t *testing.T) {
 	for _, prefix := range []string{"", "OLD_"} {
 		t.Run(prefix+"API", func(t *testing.T) {
-			address := must(target.ParseAddress(live(t, prefix+"AMQP")))
-			address.API = live(t, prefix+"API")
+			address := must(target.ParseAddress(shelltest.Live(t, prefix+"AMQP")))
+			address.API = shelltest.Live(t, prefix+"API")
 			remote := must(target.New(address, gateway.EngineOptions{}))
 			defer func() { _ = remote.Close() }()
 

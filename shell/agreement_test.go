@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"context"
@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
@@ -19,15 +17,11 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/finding"
+	"stompsh/shell/internal/shelltest"
 	"stompsh/shell/internal/snapshot"
-)
 
-func noError(t rapid.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"pgregory.net/rapid"
+)
 
 func drawOne[T any](t *rapid.T, label string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(t, label)
@@ -148,8 +142,8 @@ func drawVhost(t *rapid.T, rules broker.Release) *broker.Definitions {
 
 // exportedVhost returns the snapshot that is worked out from a vhost's exported file.
 func exportedVhost(ctx context.Context, t rapid.TB, from broker.Admin, rules broker.Release) *snapshot.Vhost {
-	text := orFatal(definitions.Format(orFatal(from.Export(ctx, false))(t)))(t)
-	return snapshot.FromFile(rules, orFatal(definitions.ParseContents(text))(t), "/").Vhosts[0]
+	text := shelltest.OrFatal(definitions.Format(shelltest.OrFatal(from.Export(ctx, false))(t)))(t)
+	return snapshot.FromFile(rules, shelltest.OrFatal(definitions.ParseContents(text))(t), "/").Vhosts[0]
 }
 
 // testbed is an engine with a random topology, and the three ways to see it.
@@ -163,32 +157,32 @@ type testbed struct {
 }
 
 func newTestbed(t *rapid.T, name string) *testbed {
-	own := orFatal(target.New(orFatal(target.ParseAddress(name))(t), gateway.EngineOptions{StopClock: true}))(t)
+	own := shelltest.OrFatal(target.New(shelltest.OrFatal(target.ParseAddress(name))(t), gateway.EngineOptions{StopClock: true}))(t)
 	t.Cleanup(func() { _ = own.Close() })
 	rules := own.Engine.Release()
 	b := &testbed{T: t, vhost: own.Engine.View("/")}
 	if remarks, err := b.vhost.Import(t.Context(), []*broker.Definitions{drawVhost(t, rules)}); err != nil {
 		t.Fatal(err, remarks)
 	}
-	server := orFatal(gateway.Serve(own.Engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
+	server := shelltest.OrFatal(gateway.Serve(own.Engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
 	t.Cleanup(func() { _ = server.Close() })
-	address := orFatal(target.ParseAddress(server.AMQPURL()))(t)
+	address := shelltest.OrFatal(target.ParseAddress(server.AMQPURL()))(t)
 	address.API = server.HTTPURL()
-	served := orFatal(target.New(address, gateway.EngineOptions{}))(t)
+	served := shelltest.OrFatal(target.New(address, gateway.EngineOptions{}))(t)
 	t.Cleanup(func() { _ = served.Close() })
 
-	b.conn = orFatal(own.Engine.Connect(t.Context(), broker.Login{Vhost: "/"}, nil))(t)
+	b.conn = shelltest.OrFatal(own.Engine.Connect(t.Context(), broker.Login{Vhost: "/"}, nil))(t)
 	b.looks = map[string]inspect.Vhost{"engine": {Name: "/", Target: own}, "served": {Name: "/", Target: served}}
 	b.views = map[string]*snapshot.Vhost{"file": exportedVhost(t.Context(), t, b.vhost, rules)}
 	for way, look := range b.looks {
-		b.views[way] = orFatal(look.Load(t.Context(), snapshot.Topology))(t)
+		b.views[way] = shelltest.OrFatal(look.Load(t.Context(), snapshot.Topology))(t)
 	}
 	return b
 }
 
 func (b *testbed) depths() map[string]broker.Count {
 	depths := map[string]broker.Count{}
-	for _, q := range orFatal(b.vhost.Queues(b.Context()))(b) {
+	for _, q := range shelltest.OrFatal(b.vhost.Queues(b.Context()))(b) {
 		depths[q.Name] = q.Ready
 	}
 	return depths
@@ -214,18 +208,18 @@ func (b *testbed) publish(m broker.Message) []string {
 	return b.arrivals(func() {
 		confirmed := make(chan error, 1)
 		b.conn.Publish(b.Context(), &m, func(o broker.Outcome) { confirmed <- o.Err })
-		noError(b, <-confirmed)
+		shelltest.NoError(b, <-confirmed)
 	})
 }
 
 // reject rejects the message at the head of a queue.
 func (b *testbed) reject(queue string) (arrivals []string) {
-	fetcher := orFatal(b.conn.Fetch(b.Context(), queue))(b)
-	defer func() { noError(b, fetcher.Close(b.Context())) }()
-	delivery := orFatal(fetcher.Next(b.Context()))(b)
+	fetcher := shelltest.OrFatal(b.conn.Fetch(b.Context(), queue))(b)
+	defer func() { shelltest.NoError(b, fetcher.Close(b.Context())) }()
+	delivery := shelltest.OrFatal(fetcher.Next(b.Context()))(b)
 	return b.arrivals(func() {
-		noError(b, fetcher.Settle(delivery.Tag, false, broker.Reject))
-		noError(b, fetcher.Sync(b.Context()))
+		shelltest.NoError(b, fetcher.Settle(delivery.Tag, false, broker.Reject))
+		shelltest.NoError(b, fetcher.Sync(b.Context()))
 	})
 }
 
@@ -263,9 +257,9 @@ func drawnFrom(g event.Graph, exchange string) (queues []string) {
 }
 
 func (b *testbed) checkPublish(m broker.Message) {
-	routes := map[string]broker.Route{"file": orFatal(b.views["file"].Explain(&m, 0))(b)}
+	routes := map[string]broker.Route{"file": shelltest.OrFatal(b.views["file"].Explain(&m, 0))(b)}
 	for way, look := range b.looks {
-		routes[way] = orFatal(graph.Explain(b.Context(), look, &m, 0))(b).Route
+		routes[way] = shelltest.OrFatal(graph.Explain(b.Context(), look, &m, 0))(b).Route
 	}
 	arrivals := b.publish(m)
 	for way, v := range b.views {
@@ -287,7 +281,7 @@ func (b *testbed) predictDeadLetter(v *snapshot.Vhost, queue string) broker.Rout
 	if drawn.Key != nil {
 		letter.RoutingKey = *drawn.Key
 	}
-	return orFatal(v.Route(letter))(b)
+	return shelltest.OrFatal(v.Route(letter))(b)
 }
 
 func (b *testbed) checkDeadLetter(queue string) {
@@ -307,7 +301,7 @@ func (b *testbed) checkDeadLetter(queue string) {
 		if limits.DeadLetterExchange == nil || limits.DeadLetterKey == nil && len(v.BindingsTo(broker.KindQueue, queue)) > 0 {
 			continue
 		}
-		saysUnrouted := slices.ContainsFunc(orFatal(lint.Vhost(b.Context(), v, lint.Options{}))(b), func(f event.Finding) bool {
+		saysUnrouted := slices.ContainsFunc(shelltest.OrFatal(lint.Vhost(b.Context(), v, lint.Options{}))(b), func(f event.Finding) bool {
 			codes := []finding.Code{finding.MissingDeadLetterExchange, finding.DeadLettersDropped, finding.DeadLettersStuck}
 			return f.Subject == "queue "+queue && slices.Contains(codes, f.Code)
 		})
@@ -321,16 +315,16 @@ func (b *testbed) checkDeadLetter(queue string) {
 func (b *testbed) checkDiff() {
 	for way, v := range b.views {
 		var report diff.Report
-		noError(b, report.Add(b.Context(), b.views["engine"], v))
+		shelltest.NoError(b, report.Add(b.Context(), b.views["engine"], v))
 		if len(report.Differences)+len(report.Routes) > 0 {
 			b.Fatalf("diff, of the engine and the %s: %+v", way, report)
 		}
 	}
 	before := b.views["served"]
 	gone := drawOne(b.T, "unbound", before.Bindings...)
-	noError(b, b.conn.Unbind(b.Context(), gone))
+	shelltest.NoError(b, b.conn.Unbind(b.Context(), gone))
 	var report diff.Report
-	noError(b, report.Add(b.Context(), before, exportedVhost(b.Context(), b, b.vhost, before.Broker.Rules)))
+	shelltest.NoError(b, report.Add(b.Context(), before, exportedVhost(b.Context(), b, b.vhost, before.Broker.Rules)))
 	if len(report.Differences) != 1 {
 		b.Fatalf("diff, after an unbind: %+v", report.Differences)
 	}
@@ -343,7 +337,7 @@ func (b *testbed) checkDiff() {
 		}
 	}
 	checkExamples(true)
-	noError(b, b.conn.Bind(b.Context(), gone))
+	shelltest.NoError(b, b.conn.Bind(b.Context(), gone))
 	checkExamples(false)
 }
 
@@ -367,17 +361,17 @@ func TestDeliveryExplainGraphLintAndDiffAgree(t *testing.T) {
 }
 
 func TestAServedLavinMQHasOneAlternateForGraphExplainAndTheGuard(t *testing.T) {
-	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{LavinMQ: true}))(t)
+	engine := shelltest.OrFatal(gateway.NewEngine(gateway.EngineOptions{LavinMQ: true}))(t)
 	defer func() { _ = engine.Close() }()
-	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
+	server := shelltest.OrFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
 	defer func() { _ = server.Close() }()
 	args := []string{"-b", server.AMQPURL(), "--api", server.HTTPURL()}
-	stompsh("exchange declare spare fanout\nqueue declare lost\nbind spare lost\nexchange declare orders topic x-alternate-exchange=spare", args...).want(t, 0)
+	shelltest.Run("exchange declare spare fanout\nqueue declare lost\nbind spare lost\nexchange declare orders topic x-alternate-exchange=spare", args...).Want(t, 0)
 
-	stompsh("explain orders eu.new", args...).want(t, 0, "spare", "lost")
-	graph := stompsh("graph", append(args, "-o", "json")...).want(t, 0).text
+	shelltest.Run("explain orders eu.new", args...).Want(t, 0, "spare", "lost")
+	graph := shelltest.Run("graph", append(args, "-o", "json")...).Want(t, 0).Text
 	if !strings.Contains(graph, `"alternate":"spare"`) {
 		t.Errorf("the graph is %s", graph)
 	}
-	stompsh("subscribe /exchange/orders/eu.new", append(args, "--read-only")...).want(t, 3, "divert messages from spare")
+	shelltest.Run("subscribe /exchange/orders/eu.new", append(args, "--read-only")...).Want(t, 3, "divert messages from spare")
 }

@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"go/ast"
@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/commands/serve"
+	"stompsh/shell/internal/shelltest"
 )
 
 // eachSourceFile parses every Go file under root but the tests.
@@ -35,7 +36,7 @@ func eachSourceFile(t *testing.T, root string, visit func(path string, file *ast
 
 // drawnFolders returns the folders in the architecture page's tree, from top to bottom.
 func drawnFolders(t *testing.T) (folders []string) {
-	_, tree, _ := strings.Cut(read(t, "../docs/architecture.md"), "```text\n")
+	_, tree, _ := strings.Cut(shelltest.Read(t, "../docs/architecture.md"), "```text\n")
 	tree, _, _ = strings.Cut(tree, "```")
 	var path []string
 	for _, line := range regexp.MustCompile(`(?m)^( *)(\w+/)`).FindAllStringSubmatch(tree, -1) {
@@ -59,9 +60,12 @@ func TestImportsPointDownTheTree(t *testing.T) {
 	eachSourceFile(t, "..", func(path string, file *ast.File) {
 		from := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), "../")
 		comments[from] += file.Doc.Text()
+		if from == "shell/internal/shelltest" {
+			return // It runs the whole program, and only tests may import it.
+		}
 		for _, spec := range file.Imports {
 			to, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "stompsh/")
-			if ours && layerOf(to) < layerOf(from) {
+			if ours && (layerOf(to) < layerOf(from) || to == "shell/internal/shelltest") {
 				t.Errorf("%s imports %s, which is above it", path, to)
 			}
 		}
@@ -76,14 +80,14 @@ func TestImportsPointDownTheTree(t *testing.T) {
 		}
 	}
 	for _, parent := range []string{"gateway/", "shell/internal/"} {
-		for _, entry := range orFatal(os.ReadDir("../" + parent))(t) {
+		for _, entry := range shelltest.OrFatal(os.ReadDir("../" + parent))(t) {
 			if folder := parent + entry.Name() + "/"; entry.IsDir() && entry.Name() != "testdata" && !slices.Contains(folders, folder) {
 				t.Errorf("docs/architecture.md does not draw %s", folder)
 			}
 		}
 	}
 	for _, folder := range folders {
-		orFatal(os.Stat("../" + folder))(t)
+		shelltest.OrFatal(os.Stat("../" + folder))(t)
 	}
 }
 

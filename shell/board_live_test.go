@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"stompsh/shell/internal/shelltest"
 
 	"github.com/chromedp/chromedp"
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -79,7 +81,7 @@ func (p page) photograph(name string, width, height int64) {
 	}
 }
 
-func asGuest(url string) string { return withLogin(url, "guest:guest") + "/" }
+func asGuest(url string) string { return shelltest.WithLogin(url, "guest:guest") + "/" }
 
 func client(t *testing.T, url, name string) *amqp.Channel {
 	t.Helper()
@@ -94,7 +96,7 @@ func client(t *testing.T, url, name string) *amqp.Channel {
 }
 
 func TestLiveBoardFollowsMessages(t *testing.T) {
-	args := apiOf(t, "--init testdata/board.stomp")
+	args := shelltest.ServeWithAPI(t, "--init testdata/board.stomp")
 	p := openPage(t, asGuest(args[3]))
 	billing, _ := client(t, args[1], "accounts").Consume("billing", "", false, false, false, false, nil)
 	_, _ = client(t, args[1], "warehouse").Consume("shipping", "", false, false, false, false, nil)
@@ -134,7 +136,7 @@ func TestLiveBoardFollowsMessages(t *testing.T) {
 }
 
 func TestLiveBoardKeepsBusyQueuesInSight(t *testing.T) {
-	args := apiOf(t, "")
+	args := shelltest.ServeWithAPI(t, "")
 	unnamed := client(t, args[1], "")
 	for i := range 40 {
 		_, _ = unnamed.QueueDeclare(fmt.Sprint("q", i), true, false, false, false, nil)
@@ -148,11 +150,11 @@ func TestLiveBoardKeepsBusyQueuesInSight(t *testing.T) {
 
 func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	var api string
-	t.Run("before", func(t *testing.T) { api = apiOf(t, "")[3] }) // This finds a free port.
+	t.Run("before", func(t *testing.T) { api = shelltest.ServeWithAPI(t, "")[3] }) // This finds a free port.
 	port := api[strings.LastIndex(api, ":")+1:]
 	start := func() *exec.Cmd {
 		cmd := exec.Command("stompsh", "serve", "--http", port)
-		out := startForTest(t, cmd)
+		out := shelltest.Start(t, cmd)
 		_, _ = out.ReadString('\n')
 		return cmd
 	}
@@ -167,7 +169,7 @@ func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	p.shows("#empty", "Nothing to draw")
 	declare("earlier")
 	p.shows(".queue", "earlier")
-	killAndWait(first)
+	shelltest.KillAndWait(first)
 	p.shows("#status", "trying again")
 	start()
 	declare("later")
@@ -175,9 +177,9 @@ func TestLiveBoardRecoversFromARestart(t *testing.T) {
 }
 
 func TestLiveBoardOfALiveBroker(t *testing.T) {
-	args, _ := inOwnVhost(t)
-	stompsh("queue declare jobs\nsend jobs waiting", args...).want(t, 0)
-	url := startWatcher(t, append([]string{"watch", "--web", "--read-only"}, args...)...).url
+	args, _ := shelltest.InOwnVhost(t)
+	shelltest.Run("queue declare jobs\nsend jobs waiting", args...).Want(t, 0)
+	url := shelltest.StartWatcher(t, append([]string{"watch", "--web", "--read-only"}, args...)...).URL
 	p := openPage(t, url)
 	p.shows(".queue", "jobs1 ready")
 	for target, want := range map[string]string{url + "board/publish?vhost=" + args[len(args)-1]: "read-only", url[:len(url)-3] + "/board/state": "whole address"} {
@@ -195,9 +197,9 @@ func TestLiveBoardOfALiveBroker(t *testing.T) {
 func TestLiveBoardPictures(t *testing.T) {
 	t.Setenv("STOMPSH_PASSWORD", "chalk")
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	args := apiOf(t, "--class --quiet --init testdata/board.stomp")
+	args := shelltest.ServeWithAPI(t, "--class --quiet --init testdata/board.stomp")
 	for i := range 20 {
-		stompsh([]string{"\n\n3\n", "\n\nhint\n2\n\n\nsend x y\n", "\n\n1\n"}[i%3], "learn", fmt.Sprint(1+i%2), "--class", args[3], "--name", fmt.Sprint("student-", i+1))
+		shelltest.Run([]string{"\n\n3\n", "\n\nhint\n2\n\n\nsend x y\n", "\n\n1\n"}[i%3], "learn", fmt.Sprint(1+i%2), "--class", args[3], "--name", fmt.Sprint("student-", i+1))
 	}
 	p := openPage(t, asGuest(args[3]))
 	billing, _ := client(t, args[1], "accounts").Consume("billing", "", false, false, false, false, nil)

@@ -1,24 +1,15 @@
-package shell
+package shell_test
 
 import (
 	"bufio"
 	"io"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
-)
 
-func boardState(t *testing.T, api, login, vhost string) result {
-	t.Helper()
-	response, err := http.Get(withLogin(api, login) + "/board/state?vhost=" + vhost)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	text, _ := io.ReadAll(response.Body)
-	return result{response.StatusCode, string(text)}
-}
+	"stompsh/shell"
+	"stompsh/shell/internal/shelltest"
+)
 
 // typist is a user who types lines one at a time, and reads what is printed.
 type typist struct {
@@ -32,7 +23,7 @@ func startTyping(t *testing.T, args ...string) typist {
 	stdin, keys := io.Pipe()
 	screen, stdout := io.Pipe()
 	go func() {
-		Main(args, Process{Stdin: stdin, Stdout: stdout, Stderr: io.Discard})
+		shell.Main(args, shell.Process{Stdin: stdin, Stdout: stdout, Stderr: io.Discard})
 		_ = stdout.Close()
 	}()
 	t.Cleanup(func() {
@@ -56,36 +47,36 @@ func (u typist) enter(text, wanted string) string {
 }
 
 func TestTheBoardOutlivesBack(t *testing.T) {
-	inFolder(t, "s.stomp", "queue declare kept\nqueue declare undone\necho done")
+	shelltest.InFolder(t, "s.stomp", "queue declare kept\nqueue declare undone\necho done")
 	u := startTyping(t, "run", "--step", "s.stomp")
 	url := strings.TrimSuffix(u.enter("watch --web\n", "http://"), "/")
 	u.enter("\n\n", "next: echo")
-	boardState(t, url, "", "/").want(t, 200, "undone")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, "undone")
 	u.enter("back\n", "next: queue declare undone")
-	boardState(t, url, "", "/").want(t, 200, "kept").lacks(t, "undone")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, "kept").Lacks(t, "undone")
 }
 
 func TestALessonsBoardShowsItsMessagesWithoutSecrets(t *testing.T) {
-	inFolder(t, "l.lesson", "# T\n# One.\nsend q first -H passenger:ann -H from:amqp://u:hunter2@h\n# Two.\nsend q second\n# Three.\nqueues")
+	shelltest.InFolder(t, "l.lesson", "# T\n# One.\nsend q first -H passenger:ann -H from:amqp://u:hunter2@h\n# Two.\nsend q second\n# Three.\nqueues")
 	u := startTyping(t, "learn", "--web", "l.lesson")
 	url := strings.TrimSuffix(u.enter("", "http://"), "/")
 	u.enter("", "Enter goes on")
-	boardState(t, url, "", "/").want(t, 200, `"first"`, `"passenger":"ann"`).lacks(t, "hunter2")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, `"first"`, `"passenger":"ann"`).Lacks(t, "hunter2")
 	u.enter("\n", "Enter goes on")
 	u.enter("back\n", "Enter goes on")
-	boardState(t, url, "", "/").want(t, 200, `"first"`, `"lastMove":1,`).lacks(t, "second")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, `"first"`, `"lastMove":1,`).Lacks(t, "second")
 }
 
 func TestTwoBoardsShowTheSameMessages(t *testing.T) {
-	inFolder(t, "s.stomp", "echo done")
+	shelltest.InFolder(t, "s.stomp", "echo done")
 	u := startTyping(t, "run", "--step", "s.stomp")
 	first := strings.TrimSuffix(u.enter("watch --web\n", "http://"), "/")
 	second := strings.TrimSuffix(u.enter("watch --web\n", "http://"), "/")
-	boardState(t, second, "", "/").want(t, 200)
+	shelltest.BoardState(t, second, "", "/").Want(t, 200)
 	u.enter("send q parcel\n", "routed")
 	for _, url := range []string{first, second} {
-		deadline := time.Now().Add(patience)
-		for !strings.Contains(boardState(t, url, "", "/").text, "parcel") {
+		deadline := time.Now().Add(shelltest.Patience)
+		for !strings.Contains(shelltest.BoardState(t, url, "", "/").Text, "parcel") {
 			if time.Now().After(deadline) {
 				t.Fatal("a board never showed the message")
 			}

@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"bufio"
@@ -10,20 +10,22 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 )
 
 func TestLiveWindowsAreLimitedInBytes(t *testing.T) {
-	program := buildProgram(t)
-	args, vhost := inOwnVhost(t)
+	program := shelltest.BuildProgram(t)
+	args, vhost := shelltest.InOwnVhost(t)
 	large := strings.Repeat("x", 1_000_000)
 	file := filepath.Join(t.TempDir(), "large")
 	if err := os.WriteFile(file, []byte(large), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	fill := func() { stompsh("send fat --count 300 --file "+file, args...).want(t, 0) }
-	gateway := func(t *testing.T) (served, rawSTOMP) {
-		s := startServer(t, "exec "+program+" serve --stomp 0 --ws 0 --max-memory 16MiB -b "+live(t, "AMQP"))
-		return s, dialRawSTOMP(t, s.stomp, "host:"+vhost)
+	fill := func() { shelltest.Run("send fat --count 300 --file "+file, args...).Want(t, 0) }
+	gateway := func(t *testing.T) (shelltest.Server, shelltest.RawSTOMP) {
+		s := shelltest.StartServer(t, "exec "+program+" serve --stomp 0 --ws 0 --max-memory 16MiB -b "+shelltest.Live(t, "AMQP"))
+		return s, shelltest.DialRawSTOMP(t, s.STOMP, "host:"+vhost)
 	}
 
 	t.Run("subscribe into a slow pipe", func(t *testing.T) {
@@ -39,15 +41,15 @@ func TestLiveWindowsAreLimitedInBytes(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantSmall(t, cmd.Process)
-		stompsh("expect queue fat ready=0 unacked=0 --within 30s", args...).want(t, 0)
+		shelltest.Run("expect queue fat ready=0 unacked=0 --within 30s", args...).Want(t, 0)
 	})
 	t.Run("a gateway's client that does not read", func(t *testing.T) {
 		fill()
 		s, client := gateway(t)
-		client.ask("SUBSCRIBE\nid:1\ndestination:/queue/fat")
+		client.Ask("SUBSCRIBE\nid:1\ndestination:/queue/fat")
 		awaitSteadyMemory(t, s.Process)
 		for range 300 {
-			if _, err := client.in.ReadString(0); err != nil {
+			if _, err := client.In.ReadString(0); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -55,9 +57,9 @@ func TestLiveWindowsAreLimitedInBytes(t *testing.T) {
 	})
 	t.Run("a gateway's client while the broker blocks", func(t *testing.T) {
 		s, client := gateway(t)
-		rabbitmqctl(t, "set_vm_memory_high_watermark", "0")
-		defer rabbitmqctl(t, "set_vm_memory_high_watermark", "0.6")
-		client.flood(300, "SEND\ndestination:/exchange/amq.direct/none\nn:%d\n\n"+large)
+		shelltest.Rabbitmqctl(t, "set_vm_memory_high_watermark", "0")
+		defer shelltest.Rabbitmqctl(t, "set_vm_memory_high_watermark", "0.6")
+		client.Flood(300, "SEND\ndestination:/exchange/amq.direct/none\nn:%d\n\n"+large)
 		wantSmall(t, s.Process)
 	})
 }

@@ -1,62 +1,25 @@
-package shell
+package shell_test
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"stompsh/shell/internal/shelltest"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 )
-
-type rawSTOMP struct {
-	*net.TCPConn
-	in *bufio.Reader
-}
-
-func dialRawSTOMP(t *testing.T, url string, headers ...string) rawSTOMP {
-	t.Helper()
-	conn, err := net.Dial("tcp", strings.TrimPrefix(url, "stomp://"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close() })
-	c := rawSTOMP{conn.(*net.TCPConn), bufio.NewReader(conn)}
-	c.ask(strings.Join(append([]string{"CONNECT\naccept-version:1.2"}, headers...), "\n"))
-	return c
-}
-
-// ask sends a frame without a body, and returns the next one that comes.
-func (c rawSTOMP) ask(head string) string {
-	_, _ = io.WriteString(c, head+"\nreceipt:r\n\n\x00") // If that fails, no answer comes.
-	answer, _ := c.in.ReadString(0)
-	return answer
-}
-
-// flood sends numbered frames until the server ends the connection, or stops reading.
-func (c rawSTOMP) flood(count int, format string) {
-	for i := range count {
-		_ = c.SetWriteDeadline(time.Now().Add(time.Second))
-		if _, err := fmt.Fprintf(c, format+"\x00", i); err != nil {
-			return
-		}
-	}
-}
 
 // megabytes returns one of the figures in a process's status: VmRSS is its memory now, and VmHWM its peak.
 func megabytes(t *testing.T, p *os.Process, figure string) int {
 	t.Helper()
-	status := read(t, fmt.Sprintf("/proc/%d/status", p.Pid))
+	status := shelltest.Read(t, fmt.Sprintf("/proc/%d/status", p.Pid))
 	kilobytes, _ := strconv.Atoi(regexp.MustCompile(figure + `:\s*(\d+)`).FindStringSubmatch(status)[1])
 	return kilobytes / 1000
 }
@@ -83,77 +46,64 @@ func awaitSteadyMemory(t *testing.T, p *os.Process) {
 	}
 }
 
-// buildProgram builds stompsh without the race detector, which takes memory of its own.
-func buildProgram(t *testing.T) string {
-	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("it reads a process's memory from /proc")
-	}
-	program := filepath.Join(t.TempDir(), "stompsh")
-	if out, err := exec.Command("go", "build", "-o", program, "../cmd/stompsh").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return program
-}
-
 func TestNoClientFillsTheMemory(t *testing.T) {
-	program := buildProgram(t)
+	program := shelltest.BuildProgram(t)
 	large := strings.Repeat("x", 1<<20)
-	for name, abuse := range map[string]func(*testing.T, served){
-		"unread direct replies": func(t *testing.T, s served) {
-			deaf, server := dialRawSTOMP(t, s.stomp), dialRawSTOMP(t, s.stomp)
-			deaf.ask("SUBSCRIBE\nid:1\ndestination:/amq/queue/amq.rabbitmq.reply-to")
-			deaf.ask("SEND\ndestination:/queue/rpc\nreply-to:amq.rabbitmq.reply-to")
-			server.flood(300, "SEND\ndestination:/reply-queue/amq.rabbitmq.reply-to.1\nn:%d\n\n"+large)
+	for name, abuse := range map[string]func(*testing.T, shelltest.Server){
+		"unread direct replies": func(t *testing.T, s shelltest.Server) {
+			deaf, server := shelltest.DialRawSTOMP(t, s.STOMP), shelltest.DialRawSTOMP(t, s.STOMP)
+			deaf.Ask("SUBSCRIBE\nid:1\ndestination:/amq/queue/amq.rabbitmq.reply-to")
+			deaf.Ask("SEND\ndestination:/queue/rpc\nreply-to:amq.rabbitmq.reply-to")
+			server.Flood(300, "SEND\ndestination:/reply-queue/amq.rabbitmq.reply-to.1\nn:%d\n\n"+large)
 		},
-		"repeated headers": func(t *testing.T, s served) {
-			dialRawSTOMP(t, s.stomp).flood(300, "SEND\ndestination:/queue/q\nh:%d\nh:"+large+"\n\n")
+		"repeated headers": func(t *testing.T, s shelltest.Server) {
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(300, "SEND\ndestination:/queue/q\nh:%d\nh:"+large+"\n\n")
 		},
-		"an endless transaction": func(t *testing.T, s served) {
-			c := dialRawSTOMP(t, s.stomp)
-			c.ask("BEGIN\ntransaction:t")
-			c.flood(300, "SEND\ndestination:/queue/q\ntransaction:t\nn:%d\n\n"+large)
+		"an endless transaction": func(t *testing.T, s shelltest.Server) {
+			c := shelltest.DialRawSTOMP(t, s.STOMP)
+			c.Ask("BEGIN\ntransaction:t")
+			c.Flood(300, "SEND\ndestination:/queue/q\ntransaction:t\nn:%d\n\n"+large)
 		},
-		"endless queues": func(t *testing.T, s served) {
-			c := dialRawSTOMP(t, s.stomp)
-			c.flood(200_000, "SUBSCRIBE\nid:%[1]d\ndestination:/topic/a.b.c.%[1]d\n\n")
-			if answer := c.ask("BEGIN\ntransaction:t"); strings.Contains(answer, "RECEIPT") {
+		"endless queues": func(t *testing.T, s shelltest.Server) {
+			c := shelltest.DialRawSTOMP(t, s.STOMP)
+			c.Flood(200_000, "SUBSCRIBE\nid:%[1]d\ndestination:/topic/a.b.c.%[1]d\n\n")
+			if answer := c.Ask("BEGIN\ntransaction:t"); strings.Contains(answer, "RECEIPT") {
 				t.Error("it was never refused")
 			}
 		},
-		"large headers beside the arguments of queues that expire": func(t *testing.T, s served) {
+		"large headers beside the arguments of queues that expire": func(t *testing.T, s shelltest.Server) {
 			const head = "SEND\ndestination:/queue/q%d\nx-expires:1\nx-dead-letter-exchange:x\n"
-			dialRawSTOMP(t, s.stomp).flood(300, head+"x-junk:"+large+"\n\n")
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(300, head+"x-junk:"+large+"\n\n")
 		},
-		"large subscriptions": func(t *testing.T, s served) {
-			dialRawSTOMP(t, s.stomp).flood(300, "SUBSCRIBE\nid:%d\ndestination:/queue/q\nnote:"+large+"\n\n")
+		"large subscriptions": func(t *testing.T, s shelltest.Server) {
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(300, "SUBSCRIBE\nid:%d\ndestination:/queue/q\nnote:"+large+"\n\n")
 		},
-		"long subscription ids": func(t *testing.T, s served) {
-			dialRawSTOMP(t, s.stomp).flood(300, "SUBSCRIBE\nid:%d"+large+"\ndestination:/queue/q\n\n")
+		"long subscription ids": func(t *testing.T, s shelltest.Server) {
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(300, "SUBSCRIBE\nid:%d"+large+"\ndestination:/queue/q\n\n")
 		},
-		"unread receipts": func(t *testing.T, s served) {
-			dialRawSTOMP(t, s.stomp).flood(300, "SEND\ndestination:/topic/t\nreceipt:%d"+large+"\n\n")
+		"unread receipts": func(t *testing.T, s shelltest.Server) {
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(300, "SEND\ndestination:/topic/t\nreceipt:%d"+large+"\n\n")
 		},
-		"a frame of very many headers": func(t *testing.T, s served) {
+		"a frame of very many headers": func(t *testing.T, s shelltest.Server) {
 			var head strings.Builder
 			for i := range 500_000 {
 				fmt.Fprintf(&head, "%x:\n", i)
 			}
-			dialRawSTOMP(t, s.stomp).flood(5, "SEND\ndestination:/queue/q\n"+head.String()+"\n%d")
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(5, "SEND\ndestination:/queue/q\n"+head.String()+"\n%d")
 		},
-		"a frame of one header repeated": func(t *testing.T, s served) {
-			dialRawSTOMP(t, s.stomp).flood(5, "SEND\ndestination:/queue/q\n"+strings.Repeat(":\n", 2_000_000)+"\n%d")
+		"a frame of one header repeated": func(t *testing.T, s shelltest.Server) {
+			shelltest.DialRawSTOMP(t, s.STOMP).Flood(5, "SEND\ndestination:/queue/q\n"+strings.Repeat(":\n", 2_000_000)+"\n%d")
 		},
-		"everything at once": func(t *testing.T, s served) {
-			c := dialRawSTOMP(t, s.stomp)
-			c.flood(6000, "SUBSCRIBE\nid:%[1]d\ndestination:/topic/%[1]d\n\n")
-			c.ask("BEGIN\ntransaction:t")
-			c.flood(15, "SEND\ndestination:/queue/q\ntransaction:t\nn:%d\n\n"+large)
-			c.flood(100, "SEND\ndestination:/topic/t\nreceipt:r\nn:%d\n\n"+large+large+large)
-			c.flood(100, "SEND\ndestination:/queue/q\nn:%d\n\n"+large+large+large)
+		"everything at once": func(t *testing.T, s shelltest.Server) {
+			c := shelltest.DialRawSTOMP(t, s.STOMP)
+			c.Flood(6000, "SUBSCRIBE\nid:%[1]d\ndestination:/topic/%[1]d\n\n")
+			c.Ask("BEGIN\ntransaction:t")
+			c.Flood(15, "SEND\ndestination:/queue/q\ntransaction:t\nn:%d\n\n"+large)
+			c.Flood(100, "SEND\ndestination:/topic/t\nreceipt:r\nn:%d\n\n"+large+large+large)
+			c.Flood(100, "SEND\ndestination:/queue/q\nn:%d\n\n"+large+large+large)
 		},
-		"unfinished AMQP messages and unread returns": func(t *testing.T, s served) {
-			conn, err := amqp.Dial(s.amqp)
+		"unfinished AMQP messages and unread returns": func(t *testing.T, s shelltest.Server) {
+			conn, err := amqp.Dial(s.AMQP)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -168,8 +118,8 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 				_ = channel.Publish("", "nowhere", false, false, largest)
 			}
 		},
-		"large arguments on every AMQP channel": func(t *testing.T, s served) {
-			conn, err := amqp.Dial(s.amqp)
+		"large arguments on every AMQP channel": func(t *testing.T, s shelltest.Server) {
+			conn, err := amqp.Dial(s.AMQP)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -186,25 +136,25 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 				}
 			}
 		},
-		"repeated keys": func(t *testing.T, s served) {
+		"repeated keys": func(t *testing.T, s shelltest.Server) {
 			queues := "for n in " + strings.Repeat("x ", 1000) + "\n" +
 				"queue declare ''\nbind amq.direct ${declared.queue} k --allow-diversion\nend\n"
 			send := "send /exchange/amq.direct/k x -H 'BCC:=[" + strings.Repeat(`"k",`, 19_999) + `"k"]'`
-			stompsh(queues+send, "-b", s.amqp).want(t, 0)
+			shelltest.Run(queues+send, "-b", s.AMQP).Want(t, 0)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := startServer(t, "exec "+program+" serve --stomp 0 --amqp 0 --ws 0 --max-memory 16MiB")
+			s := shelltest.StartServer(t, "exec "+program+" serve --stomp 0 --amqp 0 --ws 0 --max-memory 16MiB")
 			abuse(t, s)
 			wantSmall(t, s.Process)
 		})
 	}
 	t.Run("a purge gives memory back", func(t *testing.T) {
-		s := startServer(t, "exec "+program+" serve --stomp 0 --amqp 0 --ws 0")
-		c := dialRawSTOMP(t, s.stomp)
-		c.flood(200, "SEND\ndestination:/queue/q\nn:%d\n\n"+large)
-		stompsh("expect queue q ready=200 --within 1m\nqueue purge q", "-b", s.amqp).want(t, 0)
-		end := time.Now().Add(patience)
+		s := shelltest.StartServer(t, "exec "+program+" serve --stomp 0 --amqp 0 --ws 0")
+		c := shelltest.DialRawSTOMP(t, s.STOMP)
+		c.Flood(200, "SEND\ndestination:/queue/q\nn:%d\n\n"+large)
+		shelltest.Run("expect queue q ready=200 --within 1m\nqueue purge q", "-b", s.AMQP).Want(t, 0)
+		end := time.Now().Add(shelltest.Patience)
 		for megabytes(t, s.Process, "VmRSS") > 80 {
 			time.Sleep(100 * time.Millisecond)
 			if time.Now().After(end) {
@@ -216,10 +166,10 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 
 func TestAPolicysPatternCannotHoldTheEngine(t *testing.T) {
 	const name = "orders.region.eu.west.service.billing.retry.queue.number"
-	stompsh("queue declare "+name+"\nqueue declare a-dlq\n"+`policy set p '^(?!amq\.)(\w+\.?)+-dlq$' max-length=1`+
-		"\nsend a-dlq x --count 2\nexpect queue a-dlq ready=1").want(t, 0)
-	stompsh("queue declare "+name+"\n"+`policy set p '^(\w+\.?)+(?<!x)-dlq$' max-length=1`).
-		want(t, 3, "takes more than the limit of 100ms")
+	shelltest.Run("queue declare "+name+"\nqueue declare a-dlq\n"+`policy set p '^(?!amq\.)(\w+\.?)+-dlq$' max-length=1`+
+		"\nsend a-dlq x --count 2\nexpect queue a-dlq ready=1").Want(t, 0)
+	shelltest.Run("queue declare "+name+"\n"+`policy set p '^(\w+\.?)+(?<!x)-dlq$' max-length=1`).
+		Want(t, 3, "takes more than the limit of 100ms")
 }
 
 func TestSettingsCountTowardsTheLimit(t *testing.T) {
@@ -227,25 +177,25 @@ func TestSettingsCountTowardsTheLimit(t *testing.T) {
 	for i := range 4000 {
 		vhosts = append(vhosts, fmt.Sprint("v", i))
 	}
-	stompsh("for v in "+strings.Join(vhosts, " ")+"\nvhost declare ${v}\nend", "--max-memory", "1MiB").
-		want(t, 3, "their limit of 24 MiB")
-	inFolder(t, "d.json", `{"queues":[`+strings.Repeat(`{"name":"q"},`, 20_000)+`{"name":"q"}]}`)
-	stompsh("import d.json", "--max-memory", "1MiB").want(t, 3, "their limit of 24 MiB")
+	shelltest.Run("for v in "+strings.Join(vhosts, " ")+"\nvhost declare ${v}\nend", "--max-memory", "1MiB").
+		Want(t, 3, "their limit of 24 MiB")
+	shelltest.InFolder(t, "d.json", `{"queues":[`+strings.Repeat(`{"name":"q"},`, 20_000)+`{"name":"q"}]}`)
+	shelltest.Run("import d.json", "--max-memory", "1MiB").Want(t, 3, "their limit of 24 MiB")
 }
 
 func TestAStormOfDeadLettersIsCut(t *testing.T) {
 	const storm = "for q in a b c d e f g h i j k l\n" +
 		"queue declare ${q} x-max-length=0 x-dead-letter-exchange=amq.fanout\nbind amq.fanout ${q}\nend\n"
-	stompsh(storm+"send /exchange/amq.fanout x").want(t, 0, "a storm of dead letters was cut")
+	shelltest.Run(storm+"send /exchange/amq.fanout x").Want(t, 0, "a storm of dead letters was cut")
 	// Many messages that each pass down a chain are no storm.
-	stompsh("queue declare end\n"+
+	shelltest.Run("queue declare end\n"+
 		"queue declare via x-max-length=0 x-dead-letter-exchange= x-dead-letter-routing-key=end\n"+
 		"queue declare q x-message-ttl=10 x-dead-letter-exchange= x-dead-letter-routing-key=via\n"+
-		"send /amq/queue/q x --count 25000\nexpect queue end ready=25000").want(t, 0)
+		"send /amq/queue/q x --count 25000\nexpect queue end ready=25000").Want(t, 0)
 }
 
 func TestALargeDeadLetterThatPushesOutManyIsNoStorm(t *testing.T) {
-	stompsh(`queue declare final
+	shelltest.Run(`queue declare final
 queue declare audit
 queue declare last x-max-length-bytes=20000 x-dead-letter-exchange= x-dead-letter-routing-key=final
 bind amq.fanout audit
@@ -254,15 +204,15 @@ queue declare source x-dead-letter-exchange=amq.fanout
 send /amq/queue/source h --count 15000
 send /amq/queue/source `+strings.Repeat("x", 20000)+`
 policy set flush ^source$ max-length=0
-expect queue final ready=15000`).want(t, 0).lacks(t, "storm")
+expect queue final ready=15000`).Want(t, 0).Lacks(t, "storm")
 }
 
 func TestAClientThatDiesWhileBlockedIsNoticed(t *testing.T) {
-	s := startServer(t, serveAll+" --max-memory 1MiB")
-	dying := dialRawSTOMP(t, s.stomp)
-	dying.ask("SUBSCRIBE\nid:1\ndestination:/topic/t\nack:client\nprefetch-count:1")
-	dying.flood(110, "SEND\ndestination:/topic/t\nn:%d\n\n"+strings.Repeat("x", 10_000))
-	other, err := amqp.Dial(s.amqp)
+	s := shelltest.StartServer(t, shelltest.ServeAll+" --max-memory 1MiB")
+	dying := shelltest.DialRawSTOMP(t, s.STOMP)
+	dying.Ask("SUBSCRIBE\nid:1\ndestination:/topic/t\nack:client\nprefetch-count:1")
+	dying.Flood(110, "SEND\ndestination:/topic/t\nn:%d\n\n"+strings.Repeat("x", 10_000))
+	other, err := amqp.Dial(s.AMQP)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -277,7 +227,7 @@ func TestAClientThatDiesWhileBlockedIsNoticed(t *testing.T) {
 	_ = dying.Close()
 	select {
 	case <-blocked:
-	case <-time.After(patience):
+	case <-time.After(shelltest.Patience):
 		t.Error("the other publisher is still blocked")
 	}
 }

@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"fmt"
@@ -14,11 +14,12 @@ import (
 	"testing"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"stompsh/gateway"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/shelltest"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // othersBroker is a broker on which another client owns the queues.
@@ -53,8 +54,8 @@ func checkBulkHarms(t *testing.T, url, api string) {
 func TestBulkCommandsHarmNothing(t *testing.T) {
 	for _, name := range []string{"embedded", "embedded:4.3"} {
 		t.Run(name, func(t *testing.T) {
-			own := orFatal(target.New(orFatal(target.ParseAddress(name))(t), gateway.EngineOptions{}))(t)
-			server := orFatal(gateway.Serve(own.Engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
+			own := shelltest.OrFatal(target.New(shelltest.OrFatal(target.ParseAddress(name))(t), gateway.EngineOptions{}))(t)
+			server := shelltest.OrFatal(gateway.Serve(own.Engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
 			t.Cleanup(func() { _, _ = server.Close(), own.Close() })
 			checkBulkHarms(t, server.AMQPURL(), server.HTTPURL())
 		})
@@ -65,10 +66,12 @@ func (b othersBroker) withAPI(words ...string) []string {
 	return append(words, "-b", b.url, "--api", b.api)
 }
 
-func (b othersBroker) run(words ...string) result { return stompsh("", b.withAPI(words...)...) }
+func (b othersBroker) run(words ...string) shelltest.Result {
+	return shelltest.Run("", b.withAPI(words...)...)
+}
 
-func (b othersBroker) runBlind(words ...string) result {
-	return stompsh("", append(words, "-b", b.url, "--api", "none")...)
+func (b othersBroker) runBlind(words ...string) shelltest.Result {
+	return shelltest.Run("", append(words, "-b", b.url, "--api", "none")...)
 }
 
 // othersQueue is a queue of the other client's, with a channel to look after it.
@@ -80,15 +83,11 @@ type othersQueue struct {
 
 var othersQueues atomic.Int32
 
-func quorumWithLimit(limit int32) amqp.Table {
-	return amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": limit}
-}
-
 func (b othersBroker) queue(arguments amqp.Table) othersQueue { return b.declare(false, arguments) }
 
 func (b othersBroker) declare(autoDelete bool, arguments amqp.Table) othersQueue {
-	q := othersQueue{b.T, fmt.Sprintf("bulk%d-%d", os.Getpid(), othersQueues.Add(1)), outsideClient(b.T, b.url)}
-	orFatal(q.channel.QueueDeclare(q.name, true, autoDelete, false, false, arguments))(b.T)
+	q := othersQueue{b.T, fmt.Sprintf("bulk%d-%d", os.Getpid(), othersQueues.Add(1)), shelltest.OutsideClient(b.T, b.url)}
+	shelltest.OrFatal(q.channel.QueueDeclare(q.name, true, autoDelete, false, false, arguments))(b.T)
 	b.Cleanup(func() {
 		_, _ = q.channel.QueueDelete(q.name, false, false, false)
 		_, _ = q.channel.QueueDelete(q.name+".rescued", false, false, false)
@@ -104,7 +103,7 @@ func (q othersQueue) fill(count int, changes ...func(n int, m *amqp.Publishing))
 		for _, change := range changes {
 			change(n, &m)
 		}
-		confirms = append(confirms, orFatal(q.channel.PublishWithDeferredConfirm("", q.name, false, false, m))(q.T))
+		confirms = append(confirms, shelltest.OrFatal(q.channel.PublishWithDeferredConfirm("", q.name, false, false, m))(q.T))
 	}
 	for _, confirm := range confirms {
 		confirm.Wait()
@@ -113,7 +112,7 @@ func (q othersQueue) fill(count int, changes ...func(n int, m *amqp.Publishing))
 }
 
 func (q othersQueue) status() amqp.Queue {
-	return orFatal(q.channel.QueueDeclarePassive(q.name, true, false, false, false, nil))(q.T)
+	return shelltest.OrFatal(q.channel.QueueDeclarePassive(q.name, true, false, false, false, nil))(q.T)
 }
 
 func (q othersQueue) ready() int { return q.status().Messages }
@@ -132,11 +131,11 @@ func (q othersQueue) await(holds func(amqp.Queue) bool) {
 func (q othersQueue) drain(count int) (all []amqp.Delivery) {
 	q.Helper()
 	q.await(func(status amqp.Queue) bool { return status.Messages == count })
-	deliveries := orFatal(q.channel.Consume(q.name, "drain", true, false, false, false, nil))(q.T)
+	deliveries := shelltest.OrFatal(q.channel.Consume(q.name, "drain", true, false, false, false, nil))(q.T)
 	for len(all) < count {
 		all = append(all, <-deliveries)
 	}
-	orFatal(0, q.channel.Cancel("drain", false))(q.T)
+	shelltest.OrFatal(0, q.channel.Cancel("drain", false))(q.T)
 	return all
 }
 
@@ -160,7 +159,7 @@ func (q othersQueue) wantUntouched(first, end int) {
 // A twin that nobody looks at tells the right order.
 func checkLookingKeepsOrder(b othersBroker) {
 	const count = 120
-	for seed, arguments := range []amqp.Table{nil, {"x-max-priority": int32(5)}, {"x-queue-type": "quorum"}, quorumWithLimit(-1)} {
+	for seed, arguments := range []amqp.Table{nil, {"x-max-priority": int32(5)}, {"x-queue-type": "quorum"}, shelltest.QuorumWithLimit(-1)} {
 		random := rand.New(rand.NewPCG(uint64(seed), 3))
 		prioritize := func(n int, m *amqp.Publishing) { m.Priority = uint8(n * 7 % 10) }
 		q, twin, other := b.queue(arguments).fill(count, prioritize), b.queue(arguments).fill(count, prioritize), b.queue(nil)
@@ -179,9 +178,9 @@ func checkLookingKeepsOrder(b othersBroker) {
 		rest := steps[2:]
 		random.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 		for _, step := range steps {
-			b.run(append(step, "--allow-redelivery")...).want(b.T, 0)
+			b.run(append(step, "--allow-redelivery")...).Want(b.T, 0)
 		}
-		want = slices.DeleteFunc(want, func(body string) bool { return body == "4" || orFatal(strconv.Atoi(body))(b.T)%2 == 1 })
+		want = slices.DeleteFunc(want, func(body string) bool { return body == "4" || shelltest.OrFatal(strconv.Atoi(body))(b.T)%2 == 1 })
 		if got := bodiesOf(q.drain(len(want))); !slices.Equal(got, want) {
 			b.Errorf("with %v, after %q the order is\n%v, want\n%v", arguments, steps, got, want)
 		}
@@ -192,12 +191,12 @@ func checkLastDeliveries(b othersBroker) {
 	const count, kills = 600, 3
 	for _, limit := range []int32{0, 1} {
 		for _, command := range []string{"move", "dump"} {
-			from, to, file := b.queue(quorumWithLimit(limit)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
+			from, to, file := b.queue(shelltest.QuorumWithLimit(limit)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
 			if limit == 1 {
-				failing := outsideClient(b.T, b.url)
-				orFatal(failing.Consume(from.name, "", false, false, false, false, nil))(b.T)
+				failing := shelltest.OutsideClient(b.T, b.url)
+				shelltest.OrFatal(failing.Consume(from.name, "", false, false, false, false, nil))(b.T)
 				from.await(func(status amqp.Queue) bool { return status.Messages == 0 })
-				orFatal(0, failing.Close())(b.T)
+				shelltest.OrFatal(0, failing.Close())(b.T)
 				from.await(func(status amqp.Queue) bool { return status.Messages == count })
 			}
 			step := b.withAPI("move", from.name, to.name)
@@ -210,7 +209,7 @@ func checkLastDeliveries(b othersBroker) {
 			}
 			safe := map[string]int{}
 			if command == "dump" {
-				safe = bodiesIn(b.T, file)
+				safe = shelltest.BodiesIn(b.T, file)
 			}
 			for _, d := range slices.Concat(from.drain(from.ready()), to.drain(to.ready())) {
 				safe[string(d.Body)]++
@@ -225,11 +224,11 @@ func checkLastDeliveries(b othersBroker) {
 
 func checkInterruptSpendsNothing(b othersBroker) {
 	const count = 6000
-	from, to, file := b.queue(quorumWithLimit(3)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
+	from, to, file := b.queue(shelltest.QuorumWithLimit(3)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
 	for _, step := range [][]string{{"move", from.name, to.name}, {"dump", from.name, file, "--take"}} {
 		depth := from.ready() - 1000
 		cmd := exec.Command("stompsh", b.withAPI(step...)...)
-		orFatal(0, cmd.Start())(b.T)
+		shelltest.OrFatal(0, cmd.Start())(b.T)
 		from.await(func(status amqp.Queue) bool { return status.Messages <= max(0, depth) })
 		_ = cmd.Process.Signal(os.Interrupt) // It may have finished.
 		_ = cmd.Wait()
@@ -238,30 +237,30 @@ func checkInterruptSpendsNothing(b othersBroker) {
 	to.wantUntouched(0, moved)
 	dumped := 0
 	if _, err := os.Stat(file); err == nil {
-		dumped = len(bodiesIn(b.T, file))
+		dumped = len(shelltest.BodiesIn(b.T, file))
 	}
 	from.wantUntouched(moved+dumped, count)
 }
 
 func checkDryRunsSpendNothing(b othersBroker) {
-	q, to, file := b.queue(quorumWithLimit(3)).fill(5), b.queue(nil), filepath.Join(b.TempDir(), "f")
+	q, to, file := b.queue(shelltest.QuorumWithLimit(3)).fill(5), b.queue(nil), filepath.Join(b.TempDir(), "f")
 	for _, step := range [][]string{
 		{"peek", q.name}, {"tally", q.name}, {"dump", q.name, file}, {"dump", q.name, file, "--take"},
 		{"move", q.name, to.name}, {"move", q.name, to.name, "--body", "1"}, {"move", q.name},
 	} {
-		b.run(append(step, "--dry-run")...).want(b.T, 0, "dry run: this would", "5 messages from "+q.name)
-		b.run(append(step, "--dry-run", "--force")...).want(b.T, 0).lacks(b.T, "that needs")
-		b.runBlind(append(step, "--dry-run")...).want(b.T, 0, "dry run: this would")
+		b.run(append(step, "--dry-run")...).Want(b.T, 0, "dry run: this would", "5 messages from "+q.name)
+		b.run(append(step, "--dry-run", "--force")...).Want(b.T, 0).Lacks(b.T, "that needs")
+		b.runBlind(append(step, "--dry-run")...).Want(b.T, 0, "dry run: this would")
 	}
 	if _, err := os.Stat(file); err == nil {
 		b.Error("a dry run made a file")
 	}
 	q.wantUntouched(0, 5)
 	classic := b.queue(nil).fill(5)
-	b.run("move", classic.name, to.name, "--dry-run", "--read-only").want(b.T, 0, "would be refused")
-	b.run("move", classic.name, to.name, "--read-only").want(b.T, 3, "this would move messages")
+	b.run("move", classic.name, to.name, "--dry-run", "--read-only").Want(b.T, 0, "would be refused")
+	b.run("move", classic.name, to.name, "--read-only").Want(b.T, 3, "this would move messages")
 	small := b.queue(amqp.Table{"x-max-length": 2})
-	b.run("move", classic.name, small.name, "--dry-run", "--read-only").want(b.T, 3, "push 3 messages out").lacks(b.T, "Read-only:")
+	b.run("move", classic.name, small.name, "--dry-run", "--read-only").Want(b.T, 3, "push 3 messages out").Lacks(b.T, "Read-only:")
 	classic.wantUntouched(0, 5)
 	to.wantUntouched(0, 0)
 }
@@ -269,29 +268,29 @@ func checkDryRunsSpendNothing(b othersBroker) {
 func checkRefusalsNameTheirFlag(b othersBroker) {
 	to := b.queue(nil)
 	for limit, flag := range map[int32]string{3: "--allow-redelivery", 0: "--allow-reordering"} {
-		q := b.queue(quorumWithLimit(limit)).fill(5, func(n int, m *amqp.Publishing) { m.Priority = uint8(n * 2) })
+		q := b.queue(shelltest.QuorumWithLimit(limit)).fill(5, func(n int, m *amqp.Publishing) { m.Priority = uint8(n * 2) })
 		for _, step := range [][]string{{"peek", q.name}, {"tally", q.name}, {"dump", q.name, "-"}, {"move", q.name, to.name, "--body", "x"}} {
-			b.run(step...).want(b.T, 3, "5 messages", "add "+flag).lacks(b.T, "--force")
-			b.runBlind(step...).want(b.T, 3, "--api", "--allow-reordering")
+			b.run(step...).Want(b.T, 3, "5 messages", "add "+flag).Lacks(b.T, "--force")
+			b.runBlind(step...).Want(b.T, 3, "--api", "--allow-reordering")
 		}
-		b.run("tally", q.name, "--by", "1", flag, "-o", "json").want(b.T, 0, `"count":5`)
+		b.run("tally", q.name, "--by", "1", flag, "-o", "json").Want(b.T, 0, `"count":5`)
 		if got := slices.Sorted(slices.Values(bodiesOf(q.drain(5)))); strings.Join(got, "") != "01234" {
 			b.Errorf("with a limit of %d the queue holds %v", limit, got)
 		}
-		b.run("expect", "queue", q.name+".rescued", "--absent").want(b.T, 0)
+		b.run("expect", "queue", q.name+".rescued", "--absent").Want(b.T, 0)
 	}
 	busy := b.queue(nil).fill(5)
-	b.runBlind("peek", busy.name).want(b.T, 0, "5 of 5")
-	orFatal(0, busy.channel.Qos(1, 0, false))(b.T)
-	orFatal(busy.channel.Consume(busy.name, "", false, false, false, false, nil))(b.T)
-	b.runBlind("peek", busy.name).want(b.T, 3, "get later messages", "--allow-reordering")
+	b.runBlind("peek", busy.name).Want(b.T, 0, "5 of 5")
+	shelltest.OrFatal(0, busy.channel.Qos(1, 0, false))(b.T)
+	shelltest.OrFatal(busy.channel.Consume(busy.name, "", false, false, false, false, nil))(b.T)
+	b.runBlind("peek", busy.name).Want(b.T, 3, "get later messages", "--allow-reordering")
 }
 
 func checkDeadLettersNeedNoFlag(b othersBroker) {
 	for _, arguments := range []amqp.Table{nil, {"x-queue-type": "quorum"}} {
 		work := b.queue(amqp.Table{"x-queue-type": "quorum", "x-max-length": int32(1000)})
 		dead := b.queue(arguments).fill(700, diedIn(func(int) string { return work.name }))
-		b.run("move", dead.name, "--count", "650").want(b.T, 0, "moved 650 messages")
+		b.run("move", dead.name, "--count", "650").Want(b.T, 0, "moved 650 messages")
 		work.wantUntouched(0, 650)
 		if got := dead.drain(50); string(got[0].Body) != "650" || got[0].Redelivered {
 			b.Errorf("with %v, the next message is %s, redelivered: %v", arguments, got[0].Body, got[0].Redelivered)
@@ -300,8 +299,8 @@ func checkDeadLettersNeedNoFlag(b othersBroker) {
 }
 
 func checkFullQueueSpendsNothing(b othersBroker) {
-	from, to := b.queue(quorumWithLimit(3)).fill(100), b.queue(amqp.Table{"x-max-length": int32(40), "x-overflow": "reject-publish"})
-	b.run("move", from.name, to.name).want(b.T, 3, "moved 40 messages", "nacked")
+	from, to := b.queue(shelltest.QuorumWithLimit(3)).fill(100), b.queue(amqp.Table{"x-max-length": int32(40), "x-overflow": "reject-publish"})
+	b.run("move", from.name, to.name).Want(b.T, 3, "moved 40 messages", "nacked")
 	from.wantUntouched(40, 100)
 	to.wantUntouched(0, 40)
 }
@@ -313,37 +312,37 @@ func diedIn(queue func(n int) string) func(int, *amqp.Publishing) {
 }
 
 func checkForeseenFailures(b othersBroker) {
-	from := b.queue(quorumWithLimit(3)).fill(5)
+	from := b.queue(shelltest.QuorumWithLimit(3)).fill(5)
 	heavy := b.queue(amqp.Table{"x-max-length-bytes": int32(3), "x-overflow": "reject-publish"}).fill(3)
-	own := orFatal(target.ParseAddress(b.url))(b.T)
+	own := shelltest.OrFatal(target.ParseAddress(b.url))(b.T)
 	own.API = b.api
-	seen := orFatal(target.New(own, gateway.EngineOptions{}))(b.T)
+	seen := shelltest.OrFatal(target.New(own, gateway.EngineOptions{}))(b.T)
 	defer func() { _ = seen.Close() }()
 	heavy.await(func(amqp.Queue) bool { // RabbitMQ tells the size some seconds late.
 		time.Sleep(50 * time.Millisecond)
-		return orFatal(inspect.Vhost{Name: "/", Target: seen}.Queue(b.Context(), heavy.name))(b.T).ReadyBytes.Is(3)
+		return shelltest.OrFatal(inspect.Vhost{Name: "/", Target: seen}.Queue(b.Context(), heavy.name))(b.T).ReadyBytes.Is(3)
 	})
-	b.run("move", from.name, heavy.name).want(b.T, 3, "is full")
+	b.run("move", from.name, heavy.name).Want(b.T, 3, "is full")
 
 	to := b.queue(nil)
-	orFatal(0, to.channel.ExchangeDeclare(to.name, "fanout", false, true, true, false, nil))(b.T)
-	orFatal(0, to.channel.QueueBind(to.name, "", to.name, false, nil))(b.T)
-	b.run("move", from.name, "/exchange/"+to.name+"/k").want(b.T, 3, "internal")
+	shelltest.OrFatal(0, to.channel.ExchangeDeclare(to.name, "fanout", false, true, true, false, nil))(b.T)
+	shelltest.OrFatal(0, to.channel.QueueBind(to.name, "", to.name, false, nil))(b.T)
+	b.run("move", from.name, "/exchange/"+to.name+"/k").Want(b.T, 3, "internal")
 
-	stompsh("user set "+to.name+" password=reader tags=monitoring\npermission set "+to.name+" configure=.* read=.*", b.withAPI()...).want(b.T, 0)
+	shelltest.Run("user set "+to.name+" password=reader tags=monitoring\npermission set "+to.name+" configure=.* read=.*", b.withAPI()...).Want(b.T, 0)
 	defer b.run("user", "delete", to.name)
-	stompsh("", "move", from.name, to.name, "-b", "amqp://"+to.name+":reader@"+sharedBroker{amqp: b.url}.host(), "--api", b.api).want(b.T, 3, "amq.default")
+	shelltest.Run("", "move", from.name, to.name, "-b", "amqp://"+to.name+":reader@"+shelltest.Broker{AMQP: b.url}.Host(), "--api", b.api).Want(b.T, 3, "amq.default")
 	from.wantUntouched(0, 5)
 	to.wantUntouched(0, 0)
 
 	for overflow, refusal := range map[string]string{"reject-publish": "is full", "drop-head": "--allow-drops"} {
-		dead := b.queue(quorumWithLimit(3))
+		dead := b.queue(shelltest.QuorumWithLimit(3))
 		work := b.queue(amqp.Table{
 			"x-max-length": int32(4), "x-overflow": overflow, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead.name,
 		})
 		dead.fill(9, diedIn(func(int) string { return work.name }))
-		b.run("move", dead.name).want(b.T, 3, "moved 4 messages", refusal)
-		b.run("move", dead.name).want(b.T, 3, "moved 0 messages", refusal)
+		b.run("move", dead.name).Want(b.T, 3, "moved 4 messages", refusal)
+		b.run("move", dead.name).Want(b.T, 3, "moved 0 messages", refusal)
 		dead.wantUntouched(4, 9)
 		work.wantUntouched(0, 4)
 	}
@@ -351,14 +350,14 @@ func checkForeseenFailures(b othersBroker) {
 
 func checkUnforeseenFailures(b othersBroker) {
 	const count, bad = 100, 40
-	wantOnlyBadSpent := func(from, to othersQueue, move result) {
+	wantOnlyBadSpent := func(from, to othersQueue, move shelltest.Result) {
 		b.Helper()
 		for i, d := range from.drain(count - to.ready()) {
 			if d.Redelivered != (i == 0) || i == 0 && d.MessageId != "bad" {
 				b.Fatalf("at %d the queue has %s, redelivered: %v", i, d.Body, d.Redelivered)
 			}
 			if returns, _ := d.Headers["x-delivery-count"].(int64); returns > 0 { // RabbitMQ 4.3 does not count it.
-				move.want(b.T, move.status, "1 message that the move had in hand went back")
+				move.Want(b.T, move.Status, "1 message that the move had in hand went back")
 			}
 		}
 	}
@@ -368,48 +367,48 @@ func checkUnforeseenFailures(b othersBroker) {
 			m.Body, m.MessageId = []byte("no JSON"), "bad"
 		}
 	}
-	from, to := b.queue(quorumWithLimit(3)).fill(count, spoil), b.queue(nil)
-	wantOnlyBadSpent(from, to, b.run("move", from.name, to.name, "--set", "n=0").want(b.T, 2, "moved 40 messages"))
+	from, to := b.queue(shelltest.QuorumWithLimit(3)).fill(count, spoil), b.queue(nil)
+	wantOnlyBadSpent(from, to, b.run("move", from.name, to.name, "--set", "n=0").Want(b.T, 2, "moved 40 messages"))
 
 	for _, origin := range []string{"gone", ""} {
 		to := b.queue(nil)
-		from := b.queue(quorumWithLimit(3)).fill(count, spoil, diedIn(func(n int) string {
+		from := b.queue(shelltest.QuorumWithLimit(3)).fill(count, spoil, diedIn(func(n int) string {
 			if n == bad {
 				return origin
 			}
 			return to.name
 		}))
-		wantOnlyBadSpent(from, to, b.run("move", from.name).want(b.T, 3))
+		wantOnlyBadSpent(from, to, b.run("move", from.name).Want(b.T, 3))
 	}
 }
 
 func checkUnseenLimits(b othersBroker) {
 	from, to := b.queue(nil).fill(100), b.queue(amqp.Table{"x-max-length": int32(10)})
-	orFatal(0, to.channel.QueueBind(to.name, to.name, "amq.direct", false, nil))(b.T)
+	shelltest.OrFatal(0, to.channel.QueueBind(to.name, to.name, "amq.direct", false, nil))(b.T)
 	for _, step := range [][]string{
 		{"move", from.name, to.name}, {"move", from.name, to.name, "--force"},
 		{"move", from.name, "/exchange/amq.direct/" + to.name}, {"move", from.name},
 	} {
-		b.runBlind(step...).want(b.T, 3, "might lose messages", "--api", "--allow-drops")
+		b.runBlind(step...).Want(b.T, 3, "might lose messages", "--api", "--allow-drops")
 	}
-	b.run("move", from.name, to.name).want(b.T, 3, "push 90 messages out", "--count 10", "--allow-drops")
+	b.run("move", from.name, to.name).Want(b.T, 3, "push 90 messages out", "--count 10", "--allow-drops")
 	from.wantUntouched(0, 100)
 
 	file := filepath.Join(b.TempDir(), "f")
-	write(b.T, file, fmt.Sprintf(`{"stompsh":1,"routing_key":%q,"body":"new"}`+"\n", to.name))
+	shelltest.Write(b.T, file, fmt.Sprintf(`{"stompsh":1,"routing_key":%q,"body":"new"}`+"\n", to.name))
 	to.fill(10)
-	b.runBlind("replay", file).want(b.T, 3, "some of the 10 messages", "--allow-drops")
-	b.runBlind("replay", file, to.name).want(b.T, 3, "some of the 10 messages")
+	b.runBlind("replay", file).Want(b.T, 3, "some of the 10 messages", "--allow-drops")
+	b.runBlind("replay", file, to.name).Want(b.T, 3, "some of the 10 messages")
 	to.wantUntouched(0, 10)
 }
 
 func checkOthersTap(b othersBroker) {
 	from, real := b.queue(nil).fill(20), b.queue(nil)
-	tap := orFatal(real.channel.QueueDeclare("", false, true, true, false, nil))(b.T)
-	orFatal(0, real.channel.QueueBind(tap.Name, real.name+".#", "amq.topic", false, nil))(b.T)
-	orFatal(0, real.channel.QueueBind(real.name, real.name+".new", "amq.topic", false, nil))(b.T)
-	b.run("move", from.name, "/topic/"+real.name+".nwe", "--force").want(b.T, 3, "only in "+tap.Name, "--allow-drops")
-	b.run("move", from.name, "/topic/"+real.name+".new").want(b.T, 0, "moved 20 messages")
+	tap := shelltest.OrFatal(real.channel.QueueDeclare("", false, true, true, false, nil))(b.T)
+	shelltest.OrFatal(0, real.channel.QueueBind(tap.Name, real.name+".#", "amq.topic", false, nil))(b.T)
+	shelltest.OrFatal(0, real.channel.QueueBind(real.name, real.name+".new", "amq.topic", false, nil))(b.T)
+	b.run("move", from.name, "/topic/"+real.name+".nwe", "--force").Want(b.T, 3, "only in "+tap.Name, "--allow-drops")
+	b.run("move", from.name, "/topic/"+real.name+".new").Want(b.T, 0, "moved 20 messages")
 	real.wantUntouched(0, 20)
 }
 
@@ -430,17 +429,17 @@ func checkTwoMoves(b othersBroker) {
 	if left := sources[0].ready() + sources[1].ready(); left != each || to.ready() != each {
 		b.Errorf("%d messages are left, and %d have arrived:\n%s", left, to.ready(), outputs)
 	}
-	b.run("move", sources[0].name, to.name, "--count", "1").want(b.T, 0)
+	b.run("move", sources[0].name, to.name, "--count", "1").Want(b.T, 0)
 }
 
 func checkAutoDeleteStays(b othersBroker) {
 	q, to, file := b.declare(true, nil).fill(1400), b.queue(nil), filepath.Join(b.TempDir(), "f")
-	for _, run := range []func(...string) result{b.run, b.runBlind} {
-		run("tally", q.name).want(b.T, 0)
+	for _, run := range []func(...string) shelltest.Result{b.run, b.runBlind} {
+		run("tally", q.name).Want(b.T, 0)
 		q.await(func(status amqp.Queue) bool { return status.Messages == 1400 })
 	}
-	b.run("dump", q.name, file, "--take", "--count", "600").want(b.T, 0)
-	b.run("move", q.name, to.name, "--count", "600").want(b.T, 0)
+	b.run("dump", q.name, file, "--take", "--count", "600").Want(b.T, 0)
+	b.run("move", q.name, to.name, "--count", "600").Want(b.T, 0)
 	q.drain(200)
 }
 
@@ -457,11 +456,11 @@ func TestAMoveDoesNotTakeWhatCouldNotReturn(t *testing.T) {
 		"move q": "allow-reordering", "move q plain --set a=1": "allow-reordering", "move q small": "allow-reordering",
 		"move q /exchange/amq.headers": "", "move q brief": "allow-drops", "move q full": "allow-drops",
 	} {
-		stompsh(setUp+step+"\nexpect error "+refusal+"\nsubscribe q\nexpect message --body first\nexpect message --body second").
-			want(t, 0).lacks(t, "were published again")
+		shelltest.Run(setUp+step+"\nexpect error "+refusal+"\nsubscribe q\nexpect message --body first\nexpect message --body second").
+			Want(t, 0).Lacks(t, "were published again")
 	}
-	stompsh(`queue declare dead x-queue-type=quorum x-delivery-limit=0
+	shelltest.Run(`queue declare dead x-queue-type=quorum x-delivery-limit=0
 		queue declare work x-dead-letter-exchange= x-dead-letter-routing-key=dead
 		send work m -H expiration:0
-		move dead`).want(t, 0, "moved 1 message")
+		move dead`).Want(t, 0, "moved 1 message")
 }

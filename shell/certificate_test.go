@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"crypto/ed25519"
@@ -9,6 +9,8 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"stompsh/shell/internal/shelltest"
 )
 
 // selfSigned returns a PEM file's text, with a certificate for alice at 127.0.0.1 and its key.
@@ -20,24 +22,24 @@ func selfSigned(t *testing.T) string {
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "alice"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour),
 	}
-	certificate := orFatal(x509.CreateCertificate(rand.Reader, template, template, public, private))(t)
-	key := orFatal(x509.MarshalPKCS8PrivateKey(private))(t)
+	certificate := shelltest.OrFatal(x509.CreateCertificate(rand.Reader, template, template, public, private))(t)
+	key := shelltest.OrFatal(x509.MarshalPKCS8PrivateKey(private))(t)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})) +
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
 }
 
 func TestARefusedCertificateNeverFallsBackToGuest(t *testing.T) {
-	inFolder(t, "alice.pem", selfSigned(t))
-	s := startServer(t, serveAll+" --tls-cert alice.pem --tls-key alice.pem")
-	send := func(url string, flags ...string) result {
-		return stompsh("send /queue/q x", append([]string{"-b", url, "--ca", "alice.pem", "--cert", "alice.pem"}, flags...)...)
+	shelltest.InFolder(t, "alice.pem", selfSigned(t))
+	s := shelltest.StartServer(t, shelltest.ServeAll+" --tls-cert alice.pem --tls-key alice.pem")
+	send := func(url string, flags ...string) shelltest.Result {
+		return shelltest.Run("send /queue/q x", append([]string{"-b", url, "--ca", "alice.pem", "--cert", "alice.pem"}, flags...)...)
 	}
-	for _, url := range []string{s.amqp, s.stomp, s.ws} {
-		send(url).want(t, 3, "refused for the client certificate")
-		send(withLogin(url, "guest:guest")).want(t, 0)
-		send(url, "--api", "https://127.0.0.1:1").want(t, 2, "needs a login of its own")
+	for _, url := range []string{s.AMQP, s.STOMP, s.WS} {
+		send(url).Want(t, 3, "refused for the client certificate")
+		send(shelltest.WithLogin(url, "guest:guest")).Want(t, 0)
+		send(url, "--api", "https://127.0.0.1:1").Want(t, 2, "needs a login of its own")
 	}
 	const either = "?auth_mechanism=external&auth_mechanism=plain"
-	send(s.amqp+either).want(t, 3, "refused for the client certificate")
-	send(withLogin(s.amqp, "guest:guest")+either).want(t, 0)
+	send(s.AMQP+either).Want(t, 3, "refused for the client certificate")
+	send(shelltest.WithLogin(s.AMQP, "guest:guest")+either).Want(t, 0)
 }

@@ -1,15 +1,17 @@
 //go:build live
 
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
 
-func liveSharedBroker(t *testing.T) sharedBroker {
-	return sharedBroker{live(t, "AMQP"), live(t, "STOMP"), live(t, "API")}
-}
+	"stompsh/shell/internal/shelltest"
+)
 
 func TestLiveCleanUpRemovesOnlyWhatIsStillTheTests(t *testing.T) {
-	checkCleanUp(t, liveSharedBroker(t))
+	checkCleanUp(t, shelltest.LiveBroker(t))
 }
 
-func TestLiveCleanUpRestoresAccountsAndSettings(t *testing.T) { checkRestoring(t, liveSharedBroker(t)) }
+func TestLiveCleanUpRestoresAccountsAndSettings(t *testing.T) {
+	checkRestoring(t, shelltest.LiveBroker(t))
+}

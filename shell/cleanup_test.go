@@ -1,43 +1,13 @@
-package shell
+package shell_test
 
 import (
-	"context"
-	"crypto/rand"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/transports/amqpclient"
+	"stompsh/shell/internal/shelltest"
 )
-
-// sharedBroker is a live broker that a test shares with another client.
-type sharedBroker struct{ amqp, stomp, api string }
-
-func startSharedBroker(t *testing.T) sharedBroker {
-	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{}))(t)
-	t.Cleanup(func() { _ = engine.Close() })
-	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "0", STOMP: "0", HTTP: "0"}))(t)
-	t.Cleanup(func() { _ = server.Close() })
-	return sharedBroker{server.AMQPURL(), server.STOMPURL(), server.HTTPURL()}
-}
-
-func (b sharedBroker) host() string { return b.amqp[strings.LastIndexAny(b.amqp, "@/")+1:] }
-
-// connect opens another client's connection, which lasts until the test ends.
-func (b sharedBroker) connect(t *testing.T, login broker.Login) broker.Conn {
-	conn := orFatal(amqpclient.Broker{Address: b.host(), Login: login}.Connect(t.Context(), login, broker.NoWatcher{}))(t)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
 
 type idleReceiver struct{}
 
@@ -199,51 +169,37 @@ var cleanUpCases = map[string]cleanUpCase{
 	},
 }
 
-// inNewVhost returns the flags for a new vhost, and a function that runs another client's steps there.
-func (b sharedBroker) inNewVhost(t *testing.T) (vhost string, flags []string, other func(string) result) {
-	vhost = "clean-" + strings.ToLower(rand.Text()[:8])
-	admin := []string{"-b", b.amqp, "--api", b.api}
-	stompsh("vhost declare "+vhost, admin...).want(t, 0)
-	t.Cleanup(func() {
-		for _, step := range []string{"vhost delete %s", "vhost delete %s-new", "user delete %s"} {
-			stompsh(fmt.Sprintf(step, vhost), admin...)
-		}
-	})
-	flags = []string{"--vhost", vhost, "--var", "v=" + vhost}
-	return vhost, flags, func(steps string) result { return stompsh(steps, slices.Concat(admin, flags)...) }
-}
-
-func (c cleanUpCase) run(t *testing.T, b sharedBroker, way []string) {
-	vhost, flags, other := b.inNewVhost(t)
-	other(c.before).want(t, 0)
+func (c cleanUpCase) run(t *testing.T, b shelltest.Broker, way []string) {
+	vhost, flags, other := b.InNewVhost(t)
+	other(c.before).Want(t, 0)
 	script := filepath.Join(t.TempDir(), "a.stomp")
-	write(t, script, c.test+"\nqueue declare ready\nexpect queue go --within 30s")
-	finished := make(chan result)
-	go func() { finished <- stompsh("", slices.Concat([]string{"test", script}, way, flags)...) }()
-	if got := other("expect queue ready --within 15s"); got.status != 0 {
-		t.Fatal((<-finished).text)
+	shelltest.Write(t, script, c.test+"\nqueue declare ready\nexpect queue go --within 30s")
+	finished := make(chan shelltest.Result)
+	go func() { finished <- shelltest.Run("", slices.Concat([]string{"test", script}, way, flags)...) }()
+	if got := other("expect queue ready --within 15s"); got.Status != 0 {
+		t.Fatal((<-finished).Text)
 	}
-	other(c.meanwhile).want(t, 0)
+	other(c.meanwhile).Want(t, 0)
 	if c.consumes != "" {
-		conn := b.connect(t, broker.Login{User: "guest", Password: "guest", Vhost: vhost})
-		orFatal(conn.Consume(t.Context(), broker.Consumption{Queue: c.consumes}, idleReceiver{}))(t)
+		conn := b.Connect(t, broker.Login{User: "guest", Password: "guest", Vhost: vhost})
+		shelltest.OrFatal(conn.Consume(t.Context(), broker.Consumption{Queue: c.consumes}, idleReceiver{}))(t)
 	}
 	if c.entersAs != "" {
-		b.connect(t, broker.Login{User: vhost, Password: "pw", Vhost: vhost + c.entersAs})
+		b.Connect(t, broker.Login{User: vhost, Password: "pw", Vhost: vhost + c.entersAs})
 	}
-	other("queue declare go").want(t, 0)
-	got := (<-finished).want(t, 0, c.says)
+	other("queue declare go").Want(t, 0)
+	got := (<-finished).Want(t, 0, c.says)
 	if c.says == "" {
-		got.lacks(t, "was left")
+		got.Lacks(t, "was left")
 	}
-	other(c.after+"\nexpect queue ready --absent").want(t, 0)
+	other(c.after+"\nexpect queue ready --absent").Want(t, 0)
 }
 
-func checkCleanUp(t *testing.T, b sharedBroker) {
+func checkCleanUp(t *testing.T, b shelltest.Broker) {
 	ways := map[string][]string{
-		"AMQP":          {"-b", b.amqp, "--api", "none"},
-		"AMQP and API":  {"-b", b.amqp, "--api", b.api},
-		"STOMP and API": {"-b", b.stomp, "--api", b.api},
+		"AMQP":          {"-b", b.AMQP, "--api", "none"},
+		"AMQP and API":  {"-b", b.AMQP, "--api", b.API},
+		"STOMP and API": {"-b", b.STOMP, "--api", b.API},
 	}
 	for name, c := range cleanUpCases {
 		for way, flags := range ways {
@@ -258,38 +214,25 @@ func checkCleanUp(t *testing.T, b sharedBroker) {
 	}
 }
 
-func TestCleanUpRemovesOnlyWhatIsStillTheTests(t *testing.T) { checkCleanUp(t, startSharedBroker(t)) }
-
-// withoutStatistics returns the address of an API that answers as one whose metrics are switched off.
-func (b sharedBroker) withoutStatistics(t *testing.T) string {
-	hide := strings.NewReplacer(`"disable_stats":false`, `"disable_stats":true`, `"consumers":`, `"hidden":`)
-	proxy := httputil.NewSingleHostReverseProxy(orFatal(url.Parse(b.api))(t))
-	proxy.ModifyResponse = func(r *http.Response) error {
-		text, err := io.ReadAll(r.Body)
-		r.Header.Del("Content-Length")
-		r.Body = io.NopCloser(strings.NewReader(hide.Replace(string(text))))
-		return err
-	}
-	server := httptest.NewServer(proxy)
-	t.Cleanup(server.Close)
-	return server.URL
+func TestCleanUpRemovesOnlyWhatIsStillTheTests(t *testing.T) {
+	checkCleanUp(t, shelltest.StartBroker(t))
 }
 
 func TestCleanUpLeavesAQueueWhoseConsumersCannotBeSeen(t *testing.T) {
-	b := startSharedBroker(t)
+	b := shelltest.StartBroker(t)
 	unseen := cleanUpCase{test: "queue declare q" + quorum, consumes: "q", after: "expect queue q", says: "its consumers cannot be seen"}
-	unseen.run(t, b, []string{"-b", b.stomp, "--api", b.withoutStatistics(t)})
+	unseen.run(t, b, []string{"-b", b.STOMP, "--api", b.WithoutStatistics(t)})
 }
 
-func checkRestoring(t *testing.T, b sharedBroker) {
-	vhost, flags, other := b.inNewVhost(t)
+func checkRestoring(t *testing.T, b shelltest.Broker) {
+	vhost, flags, other := b.InNewVhost(t)
 	other("user set ${v} password=old tags=monitoring\npermission set ${v} configure=.* write=.* read=.*\n"+
-		"permission set ${v} --topic amq.topic write=^a read=^a").want(t, 0)
+		"permission set ${v} --topic amq.topic write=^a read=^a").Want(t, 0)
 	state := func() string {
-		return other("users ${v}\npermissions ${v}\nexport - --this-vhost\nqueue declare q\nqueues\nqueue delete q\nCONNECT login:${v} passcode:old").want(t, 0).text
+		return other("users ${v}\npermissions ${v}\nexport - --this-vhost\nqueue declare q\nqueues\nqueue delete q\nCONNECT login:${v} passcode:old").Want(t, 0).Text
 	}
 	before := state()
-	inFolder(t, "d.json", `{"vhosts": [{"name": "`+vhost+`", "description": "changed", "tags": ["t"]}],
+	shelltest.InFolder(t, "d.json", `{"vhosts": [{"name": "`+vhost+`", "description": "changed", "tags": ["t"]}],
 		"users": [{"name": "`+vhost+`", "password": "new", "tags": "", "limits": {"max-connections": 0}}]}`)
 	for _, steps := range []string{
 		"user set ${v} password=new tags=administrator\npermission set ${v} read=^x",
@@ -301,12 +244,14 @@ func checkRestoring(t *testing.T, b sharedBroker) {
 		"import d.json --with-users",
 		"CONNECT login:${v} passcode:old\nqueue declare made\npermission set ${v} read=^x",
 	} {
-		write(t, "a.stomp", steps)
-		stompsh("", append([]string{"test", "a.stomp", "-b", b.amqp, "--api", b.api}, flags...)...).want(t, 0).lacks(t, "was left")
+		shelltest.Write(t, "a.stomp", steps)
+		shelltest.Run("", append([]string{"test", "a.stomp", "-b", b.AMQP, "--api", b.API}, flags...)...).Want(t, 0).Lacks(t, "was left")
 		if after := state(); after != before {
 			t.Fatalf("%s\nbefore:\n%s\nafter:\n%s", steps, before, after)
 		}
 	}
 }
 
-func TestCleanUpRestoresAccountsAndSettings(t *testing.T) { checkRestoring(t, startSharedBroker(t)) }
+func TestCleanUpRestoresAccountsAndSettings(t *testing.T) {
+	checkRestoring(t, shelltest.StartBroker(t))
+}

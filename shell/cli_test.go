@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"path/filepath"
@@ -7,21 +7,22 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/shelltest"
 )
 
 func TestAddressWithoutSchemeKeepsItsPassword(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "a.json")
-	write(t, file, `{"queues": []}`)
+	shelltest.Write(t, file, `{"queues": []}`)
 	for _, address := range []string{"app:s3cret@rabbit", "app:s3cret@rabbit.example:15672", "app:s3cret/x@rabbit"} {
 		for _, before := range [][]string{{"diff", file}, {"lint"}, {"import"}, {}} {
-			stompsh("", append(before, address)...).want(t, 2, "URL").lacks(t, "s3cret")
+			shelltest.Run("", append(before, address)...).Want(t, 2, "URL").Lacks(t, "s3cret")
 		}
 	}
 }
 
 func TestCommandLineHelpPresentsTheThreeJobs(t *testing.T) {
-	stompsh("", "--help").want(t, 0, "\nDebug: ", "\nTest: ", "\nTeach: ")
-	stompsh("", "help", "commands").want(t, 0, "subscribe, unsubscribe")
+	shelltest.Run("", "--help").Want(t, 0, "\nDebug: ", "\nTest: ", "\nTeach: ")
+	shelltest.Run("", "help", "commands").Want(t, 0, "subscribe, unsubscribe")
 }
 
 // plainestCall returns a command's name with a value for each parameter that it requires.
@@ -44,7 +45,7 @@ func plainestCall(e *interp.Entry) []string {
 }
 
 func TestOneCommandNeedsANamedBroker(t *testing.T) {
-	inFolder(t)
+	shelltest.InFolder(t)
 	// These name their brokers among their arguments.
 	exempt := []string{"diff", "proxy"}
 	for _, g := range table.Groups {
@@ -57,35 +58,35 @@ func TestOneCommandNeedsANamedBroker(t *testing.T) {
 				if e.Name == "tally" {
 					words = append(words, "jobs")
 				}
-				stompsh("", words...).want(t, 2, e.Name+" needs a broker", "-b embedded")
-				stompsh("", append(words, "--api", "none")...).want(t, 2, "-b embedded")
+				shelltest.Run("", words...).Want(t, 2, e.Name+" needs a broker", "-b embedded")
+				shelltest.Run("", append(words, "--api", "none")...).Want(t, 2, "-b embedded")
 			})
 		}
 	}
 }
 
 func TestABrokerIsNamedInThreeWays(t *testing.T) {
-	stompsh("", "-b", "embedded", "send", "jobs", "hello").want(t, 0, "routed")
-	stompsh("", "--data", t.TempDir(), "send", "jobs", "hello").want(t, 0, "routed")
+	shelltest.Run("", "-b", "embedded", "send", "jobs", "hello").Want(t, 0, "routed")
+	shelltest.Run("", "--data", t.TempDir(), "send", "jobs", "hello").Want(t, 0, "routed")
 	t.Setenv("STOMPSH_BROKER", "embedded")
-	stompsh("", "send", "jobs", "hello").want(t, 0, "routed")
+	shelltest.Run("", "send", "jobs", "hello").Want(t, 0, "routed")
 }
 
 func TestCommandsOnFilesNeedNoBroker(t *testing.T) {
-	inFolder(t, "a.json", `{"queues": []}`)
-	stompsh("send jobs hello\ndump jobs m.jsonl").want(t, 0)
-	stompsh("", "lint", "a.json").want(t, 0)
-	stompsh("", "diff", "a.json", "a.json").want(t, 0)
-	stompsh("", "tally", "--file", "m.jsonl").want(t, 0)
+	shelltest.InFolder(t, "a.json", `{"queues": []}`)
+	shelltest.Run("send jobs hello\ndump jobs m.jsonl").Want(t, 0)
+	shelltest.Run("", "lint", "a.json").Want(t, 0)
+	shelltest.Run("", "diff", "a.json", "a.json").Want(t, 0)
+	shelltest.Run("", "tally", "--file", "m.jsonl").Want(t, 0)
 }
 
 func TestDataKeepsWhatOneCommandSends(t *testing.T) {
-	inFolder(t)
-	stompsh("send old replayed\ndump old m.jsonl").want(t, 0)
-	stompsh("", "--data", "d", "send", "jobs", "sent").want(t, 0)
-	stompsh("", "--data", "d", "replay", "m.jsonl", "jobs").want(t, 0)
-	stompsh("", "--data", "d", "subscribe", "jobs", "--count", "1").want(t, 0, "sent").lacks(t, "persistent")
+	shelltest.InFolder(t)
+	shelltest.Run("send old replayed\ndump old m.jsonl").Want(t, 0)
+	shelltest.Run("", "--data", "d", "send", "jobs", "sent").Want(t, 0)
+	shelltest.Run("", "--data", "d", "replay", "m.jsonl", "jobs").Want(t, 0)
+	shelltest.Run("", "--data", "d", "subscribe", "jobs", "--count", "1").Want(t, 0, "sent").Lacks(t, "persistent")
 	// A script does not store such messages itself, but must remove from the folder those that it takes.
-	stompsh("subscribe jobs\nexpect message --body replayed", "--data", "d").want(t, 0)
-	stompsh("", "--data", "d", "expect", "queue", "jobs", "ready=0").want(t, 0)
+	shelltest.Run("subscribe jobs\nexpect message --body replayed", "--data", "d").Want(t, 0)
+	shelltest.Run("", "--data", "d", "expect", "queue", "jobs", "ready=0").Want(t, 0)
 }

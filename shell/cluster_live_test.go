@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"encoding/json"
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/shelltest"
 )
 
 // Each of these queues holds 30 messages, and has its only copy on node 3. spread has a copy on every node, and safe is on node 1.
@@ -79,26 +80,26 @@ var claimsOfNothing = regexp.MustCompile(`is empty|no queues|\b0 messages|the sa
 func checkReading(t *testing.T, r reading, queue string, args []string) {
 	t.Helper()
 	fill := strings.NewReplacer("QUEUE", queue, "FILE", filepath.Join(t.TempDir(), "dump.jsonl"))
-	got := stompsh("", append(strings.Fields(fill.Replace(r.step)), args...)...)
+	got := shelltest.Run("", append(strings.Fields(fill.Replace(r.step)), args...)...)
 	switch {
-	case claimsOfNothing.MatchString(got.text):
-		t.Errorf("%s says that nothing is there:\n%s", fill.Replace(r.step), got.text)
-	case r.shows == "" && got.status == 0:
-		t.Errorf("%s succeeded:\n%s", fill.Replace(r.step), got.text)
-	case r.shows != "" && (got.status != 0 || !regexp.MustCompile(fill.Replace(r.shows)).MatchString(got.text)):
-		t.Errorf("%s exited with %d, or lacks %s:\n%s", fill.Replace(r.step), got.status, fill.Replace(r.shows), got.text)
+	case claimsOfNothing.MatchString(got.Text):
+		t.Errorf("%s says that nothing is there:\n%s", fill.Replace(r.step), got.Text)
+	case r.shows == "" && got.Status == 0:
+		t.Errorf("%s succeeded:\n%s", fill.Replace(r.step), got.Text)
+	case r.shows != "" && (got.Status != 0 || !regexp.MustCompile(fill.Replace(r.shows)).MatchString(got.Text)):
+		t.Errorf("%s exited with %d, or lacks %s:\n%s", fill.Replace(r.step), got.Status, fill.Replace(r.shows), got.Text)
 	}
 }
 
 func killNode(t *testing.T, name string, args []string, down int) {
-	if err := syscall.Kill(orFatal(strconv.Atoi(live(t, name+"_PID")))(t), syscall.SIGKILL); err != nil {
+	if err := syscall.Kill(shelltest.OrFatal(strconv.Atoi(shelltest.Live(t, name+"_PID")))(t), syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
+	for end := time.Now().Add(shelltest.Patience); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
 		var status struct {
 			Down []string `json:"nodes_down"`
 		}
-		text := stompsh("status", append(args, "-o", "json")...).want(t, 0).text
+		text := shelltest.Run("status", append(args, "-o", "json")...).Want(t, 0).Text
 		if err := json.Unmarshal([]byte(text), &status); err == nil && len(status.Down) == down {
 			return
 		}
@@ -108,9 +109,9 @@ func killNode(t *testing.T, name string, args []string, down int) {
 
 // tunnelTo returns a URL that leads to the same server through another port, so that the server sees other addresses than its client.
 func tunnelTo(t *testing.T, to string) string {
-	u := orFatal(url.Parse(to))(t)
+	u := shelltest.OrFatal(url.Parse(to))(t)
 	far := u.Host
-	listener := orFatal(net.Listen("tcp", "127.0.0.1:0"))(t)
+	listener := shelltest.OrFatal(net.Listen("tcp", "127.0.0.1:0"))(t)
 	t.Cleanup(func() { _ = listener.Close() })
 	pipe := func(from, to net.Conn) {
 		_, _ = io.Copy(to, from)
@@ -141,22 +142,22 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 			}
 		}
 	}
-	bare := []string{"-b", live(t, "NODE1_AMQP")}
-	overAMQP := append(slices.Clip(bare), "--api", live(t, "NODE1_API"))
-	overSTOMP := []string{"-b", live(t, "NODE1_STOMP"), "--api", live(t, "NODE1_API")}
-	stompsh(onNode3, "-b", live(t, "NODE3_AMQP"), "--api", live(t, "NODE3_API")).want(t, 0)
+	bare := []string{"-b", shelltest.Live(t, "NODE1_AMQP")}
+	overAMQP := append(slices.Clip(bare), "--api", shelltest.Live(t, "NODE1_API"))
+	overSTOMP := []string{"-b", shelltest.Live(t, "NODE1_STOMP"), "--api", shelltest.Live(t, "NODE1_API")}
+	shelltest.Run(onNode3, "-b", shelltest.Live(t, "NODE3_AMQP"), "--api", shelltest.Live(t, "NODE3_API")).Want(t, 0)
 	exported := filepath.Join(t.TempDir(), "before.json")
-	stompsh("queue declare safe\nbind amq.fanout safe\nsend /exchange/amq.fanout/k m --count 30\nexport "+exported, overAMQP...).want(t, 0)
+	shelltest.Run("queue declare safe\nbind amq.fanout safe\nsend /exchange/amq.fanout/k m --count 30\nexport "+exported, overAMQP...).Want(t, 0)
 
 	t.Run("the API of another node is of the same cluster", func(t *testing.T) {
-		stompsh("expect queue plain ready=30", append(slices.Clip(bare), "--api", live(t, "NODE2_API"))...).want(t, 0)
+		shelltest.Run("expect queue plain ready=30", append(slices.Clip(bare), "--api", shelltest.Live(t, "NODE2_API"))...).Want(t, 0)
 	})
-	tunnelled := []string{"-b", tunnelTo(t, live(t, "NODE1_AMQP")), "--api", live(t, "NODE1_API")}
+	tunnelled := []string{"-b", tunnelTo(t, shelltest.Live(t, "NODE1_AMQP")), "--api", shelltest.Live(t, "NODE1_API")}
 	t.Run("the API is proved to a user who may declare nothing", func(t *testing.T) {
-		stompsh("user set writer password=secret tags=monitoring\npermission set writer write=.*", overAMQP...).want(t, 0)
+		shelltest.Run("user set writer password=secret tags=monitoring\npermission set writer write=.*", overAMQP...).Want(t, 0)
 		for _, protocol := range []string{"AMQP", "STOMP", "WS"} {
-			address := strings.Replace(tunnelTo(t, live(t, "NODE1_"+protocol)), "guest:guest", "writer:secret", 1)
-			stompsh("expect queue plain ready=30 --within 15s", "-b", address, "--api", live(t, "NODE1_API")).want(t, 0)
+			address := strings.Replace(tunnelTo(t, shelltest.Live(t, "NODE1_"+protocol)), "guest:guest", "writer:secret", 1)
+			shelltest.Run("expect queue plain ready=30 --within 15s", "-b", address, "--api", shelltest.Live(t, "NODE1_API")).Want(t, 0)
 		}
 	})
 	checkAll := func(t *testing.T, queues ...string) {
@@ -166,15 +167,15 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 				checkReading(t, r, queue, overSTOMP)
 			}
 		}
-		stompsh("expect queue safe ready=30", overAMQP...).want(t, 0)
+		shelltest.Run("expect queue safe ready=30", overAMQP...).Want(t, 0)
 	}
 
 	killNode(t, "NODE3", overAMQP, 1)
 	t.Run("a node is killed", func(t *testing.T) {
 		checkAll(t, "lone", "plain", "log")
-		stompsh("subscribe plain", overAMQP...).want(t, 3, "plain", "@localhost").lacks(t, "did not answer")
-		stompsh("expect queue spread ready=30 --within 30s", overAMQP...).want(t, 0)
-		stompsh("", append([]string{"diff", exported, live(t, "NODE1_AMQP")}, overAMQP...)...).want(t, 0)
+		shelltest.Run("subscribe plain", overAMQP...).Want(t, 3, "plain", "@localhost").Lacks(t, "did not answer")
+		shelltest.Run("expect queue spread ready=30 --within 30s", overAMQP...).Want(t, 0)
+		shelltest.Run("", append([]string{"diff", exported, shelltest.Live(t, "NODE1_AMQP")}, overAMQP...)...).Want(t, 0)
 	})
 	t.Run("a node is killed, and there is no API", func(t *testing.T) {
 		for _, r := range readings {
@@ -187,22 +188,22 @@ func TestLiveClusterNothingUnseenIsCalledEmpty(t *testing.T) {
 	})
 	t.Run("the prompt asks before it deletes", func(t *testing.T) {
 		for _, args := range [][]string{overAMQP, bare} {
-			openTerminal(t, 300, 24, args...).types("queue delete lone\r").shows("lone, whose depth is unknown")
+			shelltest.OpenTerminal(t, 300, 24, args...).Types("queue delete lone\r").Shows("lone, whose depth is unknown")
 		}
 	})
 	t.Run("watch", func(t *testing.T) {
-		openTerminal(t, 120, 24, overAMQP...).types("watch\r").shows("?????????? ?")
+		shelltest.OpenTerminal(t, 120, 24, overAMQP...).Types("watch\r").Shows("?????????? ?")
 	})
 
-	waiter := openTerminal(t, 300, 60, overAMQP...).types("queue declare idle x-queue-type=quorum\rsubscribe /amq/queue/idle\r").shows("subscribed")
+	waiter := shelltest.OpenTerminal(t, 300, 60, overAMQP...).Types("queue declare idle x-queue-type=quorum\rsubscribe /amq/queue/idle\r").Shows("subscribed")
 	killNode(t, "NODE2", overAMQP, 2)
 	t.Run("the majority is lost", func(t *testing.T) {
 		checkAll(t, "lone", "spread")
 		checkReading(t, reading{"why QUEUE", `QUEUE is (down|unavailable)|majority`}, "spread", tunnelled)
-		waiter.types("expect none\r").shows("queue idle is unavailable")
-		for _, step := range []string{"lint", "export -", "diff " + exported + " " + live(t, "NODE1_AMQP")} {
+		waiter.Types("expect none\r").Shows("queue idle is unavailable")
+		for _, step := range []string{"lint", "export -", "diff " + exported + " " + shelltest.Live(t, "NODE1_AMQP")} {
 			checkReading(t, reading{step: step}, "", overAMQP)
 		}
-		onFile(t, `{"vhosts": [{"name": "new"}]}`, "import d.json", overAMQP...).want(t, 3, "nothing was imported")
+		shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "new"}]}`, "import d.json", overAMQP...).Want(t, 3, "nothing was imported")
 	})
 }

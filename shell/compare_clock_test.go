@@ -1,13 +1,17 @@
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
 
 func TestCompareIgnoresReadingsOfTheClock(t *testing.T) {
-	url := serveAMQP(t)
-	inFolder(t, "clock.stomp", `subscribe /topic/t
+	url := shelltest.ServeAMQP(t)
+	shelltest.InFolder(t, "clock.stomp", `subscribe /topic/t
 expect none --for 20ms
 send /topic/t "${now} ${now.unix} ${elapsed}" -H at:${now.unix}
 expect message
 `)
-	stompsh("", "compare", "clock.stomp", "-b", url).want(t, 0, "same")
+	shelltest.Run("", "compare", "clock.stomp", "-b", url).Want(t, 0, "same")
 }

@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"crypto/rand"
@@ -17,6 +17,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/definitions"
 	"stompsh/gateway/transports/apiclient"
+	"stompsh/shell/internal/shelltest"
 )
 
 func must[T any](value T, err error) T {
@@ -170,7 +171,7 @@ func eachVariant(t *testing.T, base string, test func(*testing.T, attempt)) {
 		t.Run(name, func(t *testing.T) {
 			a := attempt{name: name, vhost: "test-" + rand.Text(), path: filepath.Join(t.TempDir(), "d.json")}
 			a.text = strings.ReplaceAll(all[name], "VHOST", a.vhost)
-			write(t, a.path, a.text)
+			shelltest.Write(t, a.path, a.text)
 			a.api = apiclient.New(base, broker.Login{User: "guest", Password: "guest"}, nil).In(a.vhost)
 			defer a.api.Close()
 			defer func() { _ = a.api.DeleteVhost(t.Context(), a.vhost) }()
@@ -190,19 +191,19 @@ func (a attempt) isRefused() bool {
 	return response.StatusCode >= 300
 }
 
-func (r result) findsRefusal() bool {
-	return strings.Contains(r.text, `"code":"refused"`) || strings.Contains(r.text, `"code":"dangling-binding"`)
+func findsRefusal(r shelltest.Result) bool {
+	return strings.Contains(r.Text, `"code":"refused"`) || strings.Contains(r.Text, `"code":"dangling-binding"`)
 }
 
 func TestLiveImportAgreesWithRabbitMQ(t *testing.T) {
-	eachVariant(t, live(t, "API"), func(t *testing.T, a attempt) {
+	eachVariant(t, shelltest.Live(t, "API"), func(t *testing.T, a attempt) {
 		refused := a.isRefused()
-		linted := stompsh("", "lint", a.path, "-o", "json")
-		if linted.findsRefusal() != refused {
-			t.Fatalf("RabbitMQ refuses it: %t; lint says:\n%s", refused, linted.text)
+		linted := shelltest.Run("", "lint", a.path, "-o", "json")
+		if findsRefusal(linted) != refused {
+			t.Fatalf("RabbitMQ refuses it: %t; lint says:\n%s", refused, linted.Text)
 		}
 		if !refused && len(must(a.api.Queues(t.Context()))) == 0 {
-			linted.want(t, 1, `"code":"left-out"`)
+			linted.Want(t, 1, `"code":"left-out"`)
 			return
 		}
 		if slices.Contains(takenByEngine, a.name) {
@@ -230,33 +231,33 @@ func TestLiveImportAgreesWithRabbitMQ(t *testing.T) {
 }
 
 func TestLiveDryRunAgreesWithRabbitMQ313(t *testing.T) {
-	eachVariant(t, live(t, "OLD_API"), func(t *testing.T, a attempt) {
+	eachVariant(t, shelltest.Live(t, "OLD_API"), func(t *testing.T, a attempt) {
 		if _, err := definitions.ParseContents([]byte(a.text)); err != nil {
 			t.Skip("a malformed file is never sent, whatever the release")
 		}
 		if a.name == "exchanges: durable absent" || a.name == "exchanges: durable misplaced" {
 			t.Skip("3.13 has no default for this, but import sends the field")
 		}
-		preview := stompsh("", "import", a.path, "--dry-run", "--with-users", "-o", "json", "-b", live(t, "OLD_AMQP"), "--api", live(t, "OLD_API"))
-		if refused := a.isRefused(); preview.findsRefusal() != refused || refused && preview.status != 3 {
-			t.Fatalf("RabbitMQ refuses it: %t; the dry run exits %d:\n%s", refused, preview.status, preview.text)
+		preview := shelltest.Run("", "import", a.path, "--dry-run", "--with-users", "-o", "json", "-b", shelltest.Live(t, "OLD_AMQP"), "--api", shelltest.Live(t, "OLD_API"))
+		if refused := a.isRefused(); findsRefusal(preview) != refused || refused && preview.Status != 3 {
+			t.Fatalf("RabbitMQ refuses it: %t; the dry run exits %d:\n%s", refused, preview.Status, preview.Text)
 		}
 	})
 }
 
 func TestLiveImportFailsForWhatItDidNotApply(t *testing.T) {
-	checkImportIsVerified(t, withAPI(t, "AMQP")...)
-	checkImportIsVerified(t, "-b", live(t, "OLD_AMQP"), "--api", live(t, "OLD_API"))
+	checkImportIsVerified(t, shelltest.WithAPI(t, "AMQP")...)
+	checkImportIsVerified(t, "-b", shelltest.Live(t, "OLD_AMQP"), "--api", shelltest.Live(t, "OLD_API"))
 }
 
 func TestLiveDryRunKnowsTheBrokersPlugins(t *testing.T) {
-	onFile(t, `{"exchanges": [{"name": "x", "type": "x-lvc"}]}`, "import d.json --dry-run", withAPI(t, "AMQP")...).want(t, 3, "has not enabled")
+	shelltest.RunOnDefinitions(t, `{"exchanges": [{"name": "x", "type": "x-lvc"}]}`, "import d.json --dry-run", shelltest.WithAPI(t, "AMQP")...).Want(t, 3, "has not enabled")
 }
 
 func TestLiveDiffSeesLimitsShovelsAndPermissions(t *testing.T) {
 	for _, prefix := range []string{"", "OLD_"} {
 		vhost := "test-" + rand.Text()
-		a := attempt{api: apiclient.New(live(t, prefix+"API"), broker.Login{User: "guest", Password: "guest"}, nil)}
+		a := attempt{api: apiclient.New(shelltest.Live(t, prefix+"API"), broker.Login{User: "guest", Password: "guest"}, nil)}
 		defer a.api.Close()
 		defer func() { _ = a.api.DeleteVhost(t.Context(), vhost) }()
 		a.text = strings.ReplaceAll(`{"vhosts": [{"name": "VHOST"}], "queues": [{"vhost": "VHOST", "name": "q"}],
@@ -267,17 +268,17 @@ func TestLiveDiffSeesLimitsShovelsAndPermissions(t *testing.T) {
 		if a.isRefused() {
 			t.Fatal("the broker refuses the file")
 		}
-		args := []string{"-b", live(t, prefix+"AMQP"), "--api", live(t, prefix+"API"), "--vhost", vhost}
-		compare := "diff d.json " + live(t, prefix+"AMQP")
-		onFile(t, a.text, compare, args...).want(t, 0, "the same in vhost "+vhost)
+		args := []string{"-b", shelltest.Live(t, prefix+"AMQP"), "--api", shelltest.Live(t, prefix+"API"), "--vhost", vhost}
+		compare := "diff d.json " + shelltest.Live(t, prefix+"AMQP")
+		shelltest.RunOnDefinitions(t, a.text, compare, args...).Want(t, 0, "the same in vhost "+vhost)
 		changed := strings.NewReplacer(": 9", ": 8", "amq.topic", "amq.direct", `"read": ".*"`, `"read": ""`).Replace(a.text)
-		onFile(t, changed, compare, args...).want(t, 1, "max-queues 8 → 9", "~ shovel s", "~ permission guest")
-		stompsh("export d.json --this-vhost --overwrite\n"+compare+"\nexport d.json\n"+compare, args...).want(t, 0, "not compared")
+		shelltest.RunOnDefinitions(t, changed, compare, args...).Want(t, 1, "max-queues 8 → 9", "~ shovel s", "~ permission guest")
+		shelltest.Run("export d.json --this-vhost --overwrite\n"+compare+"\nexport d.json\n"+compare, args...).Want(t, 0, "not compared")
 	}
 }
 
 func TestLiveDiffSeesAVhostsDescriptionAndTags(t *testing.T) {
 	for _, prefix := range []string{"", "OLD_"} {
-		checkLabelsAreCompared(t, live(t, prefix+"AMQP"), "-b", live(t, prefix+"AMQP"), "--api", live(t, prefix+"API"))
+		checkLabelsAreCompared(t, shelltest.Live(t, prefix+"AMQP"), "-b", shelltest.Live(t, prefix+"AMQP"), "--api", shelltest.Live(t, prefix+"API"))
 	}
 }

@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"errors"
@@ -7,16 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/shelltest"
 )
-
-// onFile runs steps in an empty folder, in which d.json has some text.
-func onFile(t *testing.T, text, steps string, args ...string) result {
-	t.Chdir(t.TempDir())
-	write(t, "d.json", text)
-	return stompsh(steps, args...)
-}
 
 func TestLintAndDryRunFindWhatTheBrokerWouldNotTake(t *testing.T) {
 	for text, want := range map[string]string{
@@ -30,12 +23,12 @@ func TestLintAndDryRunFindWhatTheBrokerWouldNotTake(t *testing.T) {
 		`{"queues": [{"name": "q", "vhost": "unlisted"}]}`:                                         "does not exist",
 		`{"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`: "dangling-binding",
 	} {
-		onFile(t, text, "lint d.json").want(t, 1, want)
-		onFile(t, text, "import d.json --dry-run").want(t, 3, want)
+		shelltest.RunOnDefinitions(t, text, "lint d.json").Want(t, 1, want)
+		shelltest.RunOnDefinitions(t, text, "import d.json --dry-run").Want(t, 3, want)
 	}
-	onFile(t, `{"queues": [{"name": "q", "durable": "yes"}]}`, "lint d.json").want(t, 1, "refused", "queues[0]")
+	shelltest.RunOnDefinitions(t, `{"queues": [{"name": "q", "durable": "yes"}]}`, "lint d.json").Want(t, 1, "refused", "queues[0]")
 	const binding = `{"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`
-	onFile(t, binding, "queue declare q\nimport d.json --dry-run").want(t, 0)
+	shelltest.RunOnDefinitions(t, binding, "queue declare q\nimport d.json --dry-run").Want(t, 0)
 }
 
 func TestLintReportsEveryMistakeOnceAndChecksTheRest(t *testing.T) {
@@ -48,63 +41,63 @@ func TestLintReportsEveryMistakeOnceAndChecksTheRest(t *testing.T) {
 			{"vhost": "/", "name": "r", "arguments": {"x-dead-letter-exchange": "gone"}}],
 		"bindings": [{"vhost": "/", "source": "x", "destination": "q", "destination_type": "queue"}, {"vhost": "/", "destination_type": "queue"}],
 		"policies": [{"vhost": "/", "name": "a", "definition": {"max-length": 1}}, {"vhost": "/", "name": "b", "pattern": "", "definition": {"max-length": 2}}]}`
-	onFile(t, text, "lint d.json").
-		want(t, 1, "vhosts[1]", "tags has the wrong type", "password has", "limits must", "permissions[1]", "global_parameters[0]",
+	shelltest.RunOnDefinitions(t, text, "lint d.json").
+		Want(t, 1, "vhosts[1]", "tags has the wrong type", "password has", "limits must", "permissions[1]", "global_parameters[0]",
 			"exchanges[0]", "durable must", "auto_delete must", "queues[1]", "queues[2]", "queues must be a list", "has no source",
 			"has no destination", "policies[0]", "FANOUT", "missing-dead-letter-exchange", "17 errors").
-		lacks(t, "dangling", "tied", "12345")
-	stompsh("lint d.json --ignore refused").want(t, 1, "missing-dead-letter-exchange")
-	stompsh("import d.json").want(t, 2, "and 14 more")
+		Lacks(t, "dangling", "tied", "12345")
+	shelltest.Run("lint d.json --ignore refused").Want(t, 1, "missing-dead-letter-exchange")
+	shelltest.Run("import d.json").Want(t, 2, "and 14 more")
 }
 
 func TestLintChecksTheVhostsAfterOneThatItCannot(t *testing.T) {
 	const text = `{"vhosts": [{"name": "a"}, {"name": "b"}],
 		"policies": [{"vhost": "a", "name": "p", "pattern": "^(q(?1)?)$", "definition": {"max-length": 1}}],
 		"queues": [{"vhost": "b", "name": "q", "arguments": {"x-dead-letter-exchange": "gone"}}]}`
-	onFile(t, text, "lint d.json").want(t, 3, "incomplete", "missing-dead-letter-exchange")
+	shelltest.RunOnDefinitions(t, text, "lint d.json").Want(t, 3, "incomplete", "missing-dead-letter-exchange")
 }
 
 func TestLintFollowsTheRelease(t *testing.T) {
 	const delayed = `{"exchanges": [{"name": "x", "type": "x-delayed-message", "arguments": {"x-delayed-type": "topic"}}]}`
-	onFile(t, delayed, "lint d.json").want(t, 0)
-	onFile(t, delayed, "lint d.json", "-b", "embedded:lavinmq").want(t, 0)
-	onFile(t, delayed, "lint d.json --for 4.3").want(t, 1, "refused-by-4.3", "archived")
-	onFile(t, `{"exchanges": [{"name": "x", "type": "x-random"}]}`, "lint d.json", "-b", "embedded:lavinmq").want(t, 1, "LavinMQ refuses")
+	shelltest.RunOnDefinitions(t, delayed, "lint d.json").Want(t, 0)
+	shelltest.RunOnDefinitions(t, delayed, "lint d.json", "-b", "embedded:lavinmq").Want(t, 0)
+	shelltest.RunOnDefinitions(t, delayed, "lint d.json --for 4.3").Want(t, 1, "refused-by-4.3", "archived")
+	shelltest.RunOnDefinitions(t, `{"exchanges": [{"name": "x", "type": "x-random"}]}`, "lint d.json", "-b", "embedded:lavinmq").Want(t, 1, "LavinMQ refuses")
 
 	const retry = `{"policies": [{"name": "p", "pattern": "", "definition": {"delayed-retry-type": "all", "delayed-retry-min": 9}}]}`
-	onFile(t, retry, "lint d.json").want(t, 1, "delayed-retry-type")
-	onFile(t, retry, "lint d.json --for 4.3").want(t, 0)
+	shelltest.RunOnDefinitions(t, retry, "lint d.json").Want(t, 1, "delayed-retry-type")
+	shelltest.RunOnDefinitions(t, retry, "lint d.json --for 4.3").Want(t, 0)
 
-	stompsh("queue declare q --transient x-queue-version=1\nlint --for 4.3").want(t, 1, "541", "406", "2 errors")
+	shelltest.Run("queue declare q --transient x-queue-version=1\nlint --for 4.3").Want(t, 1, "541", "406", "2 errors")
 
 	const transient = `{"queues": [{"name": "q", "durable": false}],
 		"bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`
-	onFile(t, transient, "lint d.json --for 4.3").want(t, 1, "refused-by-4.3", "541")
-	onFile(t, transient, "lint d.json --for 4.3 --ignore refused-by-4.3").want(t, 0)
+	shelltest.RunOnDefinitions(t, transient, "lint d.json --for 4.3").Want(t, 1, "refused-by-4.3", "541")
+	shelltest.RunOnDefinitions(t, transient, "lint d.json --for 4.3 --ignore refused-by-4.3").Want(t, 0)
 }
 
 func TestLintWarnsOfABrokerWithoutUsers(t *testing.T) {
-	onFile(t, `{"vhosts": [{"name": "/"}]}`, "lint d.json").want(t, 0, "no-users")
-	onFile(t, `{"vhosts": [{"name": "/"}], "users": [{"name": "u", "password": "p"}]}`, "lint d.json").want(t, 0).lacks(t, "no-users")
-	onFile(t, `{"queues": [{"name": "q"}]}`, "lint d.json").want(t, 0).lacks(t, "no-users")
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/"}]}`, "lint d.json").Want(t, 0, "no-users")
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/"}], "users": [{"name": "u", "password": "p"}]}`, "lint d.json").Want(t, 0).Lacks(t, "no-users")
+	shelltest.RunOnDefinitions(t, `{"queues": [{"name": "q"}]}`, "lint d.json").Want(t, 0).Lacks(t, "no-users")
 }
 
 func TestLintIsIncompleteWithAPatternThatItCannotRead(t *testing.T) {
 	const text = `{"policies": [{"name": "p", "pattern": "^(q(?1)?)$", "definition": {"max-length": 1}}]}`
-	onFile(t, text, "lint d.json --junit r.xml").want(t, 3, "incomplete", "policy p")
-	result{text: read(t, "r.xml")}.want(t, 0, "<failure")
+	shelltest.RunOnDefinitions(t, text, "lint d.json --junit r.xml").Want(t, 3, "incomplete", "policy p")
+	shelltest.Result{Text: shelltest.Read(t, "r.xml")}.Want(t, 0, "<failure")
 }
 
 func TestLintKnowsThatAtLeastOnceDeadLettersAreKept(t *testing.T) {
 	const queue = "queue declare q x-queue-type=quorum x-dead-letter-strategy=at-least-once x-overflow=reject-publish x-dead-letter-exchange="
-	stompsh(queue+"amq.direct\nlint").want(t, 0, "dead-letters-stuck").lacks(t, "dropped")
-	stompsh(queue+"missing\nlint").want(t, 1, "stay in the queue").lacks(t, "dropped")
+	shelltest.Run(queue+"amq.direct\nlint").Want(t, 0, "dead-letters-stuck").Lacks(t, "dropped")
+	shelltest.Run(queue+"missing\nlint").Want(t, 1, "stay in the queue").Lacks(t, "dropped")
 }
 
 func TestLintAdvisesMinusOneOnlyWhereItMeansNoLimit(t *testing.T) {
 	const steps = "queue declare q x-queue-type=quorum x-delivery-limit=3\nlint"
-	stompsh(steps).want(t, 0, "limit to -1")
-	stompsh(steps, "-b", "embedded:lavinmq").want(t, 0, "remove the delivery limit").lacks(t, "-1")
+	shelltest.Run(steps).Want(t, 0, "limit to -1")
+	shelltest.Run(steps, "-b", "embedded:lavinmq").Want(t, 0, "remove the delivery limit").Lacks(t, "-1")
 }
 
 const administered = `{"vhosts": [{"name": "/"}],
@@ -118,12 +111,12 @@ const administered = `{"vhosts": [{"name": "/"}],
 		{"vhost": "/", "component": "shovel", "name": "drain", "value": {"src-uri": "amqp://u:se/cret4@old", "src-queue": "q", "dest-uri": "amqp://"}}]}`
 
 func TestDiffCoversWhatAdministratorsSetAndShowsNoSecret(t *testing.T) {
-	onFile(t, administered, "diff d.json d.json").want(t, 0, "the same in vhost /")
-	write(t, "bare.json", `{"vhosts": [{"name": "/"}]}`)
+	shelltest.RunOnDefinitions(t, administered, "diff d.json d.json").Want(t, 0, "the same in vhost /")
+	shelltest.Write(t, "bare.json", `{"vhosts": [{"name": "/"}]}`)
 	for _, format := range []string{"text", "json"} {
-		stompsh("", "diff", "bare.json", "d.json", "-o", format).
-			want(t, 1, "drain", "amqp://old", "amqps://near", "max-queues none → 9", "monitoring", "max-channels", "^w", "^t", "token").
-			lacks(t, "cret", "c2Vj")
+		shelltest.Run("", "diff", "bare.json", "d.json", "-o", format).
+			Want(t, 1, "drain", "amqp://old", "amqps://near", "max-queues none → 9", "monitoring", "max-channels", "^w", "^t", "token").
+			Lacks(t, "cret", "c2Vj")
 	}
 	for _, c := range []struct {
 		was, is string
@@ -136,100 +129,87 @@ func TestDiffCoversWhatAdministratorsSetAndShowsNoSecret(t *testing.T) {
 		{`"password_hash": "c2VjcmV0c2VjcmV0"`, `"password": "secret5"`, 1, "the password differs"},
 		{"c2VjcmV0c2VjcmV0", "c2VjcmV0b3RoZXIh", 0, "not compared: the passwords of app"},
 	} {
-		write(t, "new.json", strings.Replace(administered, c.was, c.is, 1))
-		stompsh("", "diff", "d.json", "new.json").want(t, c.status, c.want).lacks(t, "cret", "c2Vj")
+		shelltest.Write(t, "new.json", strings.Replace(administered, c.was, c.is, 1))
+		shelltest.Run("", "diff", "d.json", "new.json").Want(t, c.status, c.want).Lacks(t, "cret", "c2Vj")
 	}
 }
 
 func TestDiffComparesAVhostsDescriptionAndTags(t *testing.T) {
 	checkLabelsAreCompared(t, "embedded")
-	amqp, api := serveAsViewer(t, broker.Administrator)
+	amqp, api := shelltest.ServeAsViewer(t, broker.Administrator)
 	checkLabelsAreCompared(t, amqp, "-b", amqp, "--api", api)
 
-	onFile(t, `{"vhosts": [{"name": "/", "description": "Default virtual host", "tags": []}]}`, "diff d.json embedded").want(t, 0)
-	write(t, "e.json", `{"vhosts": [{"name": "/", "tags": "eu"}]}`)
-	stompsh("diff d.json e.json").want(t, 1, `tags none → "eu"`)
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/", "description": "Default virtual host", "tags": []}]}`, "diff d.json embedded").Want(t, 0)
+	shelltest.Write(t, "e.json", `{"vhosts": [{"name": "/", "tags": "eu"}]}`)
+	shelltest.Run("diff d.json e.json").Want(t, 1, `tags none → "eu"`)
 }
 
 func checkLabelsAreCompared(t *testing.T, address string, args ...string) {
 	const text = `{"vhosts": [{"name": "labelled", "metadata": {"description": "sales", "tags": ["eu", "prod"]}}]}`
-	defer stompsh("vhost delete labelled", args...)
-	run := func(other, step string) result {
+	defer shelltest.Run("vhost delete labelled", args...)
+	run := func(other, step string) shelltest.Result {
 		t.Chdir(t.TempDir())
-		write(t, "first.json", text)
-		write(t, "d.json", other)
-		return stompsh("import first.json\n"+step, args...)
+		shelltest.Write(t, "first.json", text)
+		shelltest.Write(t, "d.json", other)
+		return shelltest.Run("import first.json\n"+step, args...)
 	}
 	compare := "diff d.json " + address
 	if address != "embedded" {
 		compare = "diff d.json " + strings.TrimSuffix(address, "/") + "/labelled"
 	}
 	withRoot := func(text string) string { return strings.Replace(text, `[{"name"`, `[{"name": "/"}, {"name"`, 1) }
-	run(withRoot(strings.Replace(text, `"eu", "prod"`, `"prod", "eu"`, 1)), compare).want(t, 0, "the same")
+	run(withRoot(strings.Replace(text, `"eu", "prod"`, `"prod", "eu"`, 1)), compare).Want(t, 0, "the same")
 	changed := withRoot(strings.NewReplacer("sales", "stock", `"eu", `, "").Replace(text))
-	run(changed, compare).want(t, 1, `description "stock" → "sales"`, `tags "prod" → "eu,prod"`)
-	run(changed, "import d.json --dry-run").want(t, 0, `description "sales" → "stock"`)
-	run(changed, "import d.json\n"+compare).want(t, 0, "the same")
-	run(`{"vhosts": [{"name": "labelled", "tags": []}]}`, "import d.json\nimport d.json --dry-run").want(t, 0, "0 differences")
+	run(changed, compare).Want(t, 1, `description "stock" → "sales"`, `tags "prod" → "eu,prod"`)
+	run(changed, "import d.json --dry-run").Want(t, 0, `description "sales" → "stock"`)
+	run(changed, "import d.json\n"+compare).Want(t, 0, "the same")
+	run(`{"vhosts": [{"name": "labelled", "tags": []}]}`, "import d.json\nimport d.json --dry-run").Want(t, 0, "0 differences")
 }
 
 func TestDiffReadsAFileAsAnImportWould(t *testing.T) {
 	const repeats = `{"queues": [{"name": "q"}, {"name": "q", "arguments": {"x-max-length": 1}}],
 		"policies": [{"name": "p", "pattern": "a", "definition": {"max-length": 1}}, {"name": "p", "pattern": "b", "definition": {"max-length": 1}}]}`
-	onFile(t, repeats, "diff d.json d.json").want(t, 0)
+	shelltest.RunOnDefinitions(t, repeats, "diff d.json d.json").Want(t, 0)
 
-	onFile(t, `{"queues": [{"name": "q", "arguments": {"durable": true}}]}`, "queue declare q\ndiff d.json embedded").want(t, 1, "arguments.durable")
+	shelltest.RunOnDefinitions(t, `{"queues": [{"name": "q", "arguments": {"durable": true}}]}`, "queue declare q\ndiff d.json embedded").Want(t, 1, "arguments.durable")
 
 	const declare = "vhost declare v --default-queue-type quorum\nvhost use v\nimport d.json\ndiff d.json embedded"
-	onFile(t, `{"queues": [{"name": "q"}]}`, declare).want(t, 0, "the same")
-	onFile(t, `{"vhosts": [{"name": "/"}], "queues": [{"vhost": "v", "name": "q"}]}`, declare).want(t, 0, "the same")
+	shelltest.RunOnDefinitions(t, `{"queues": [{"name": "q"}]}`, declare).Want(t, 0, "the same")
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/"}], "queues": [{"vhost": "v", "name": "q"}]}`, declare).Want(t, 0, "the same")
 }
 
 func TestDiffHoldsABrokerOnlyToAFilesSections(t *testing.T) {
-	onFile(t, administered, "import d.json --with-users\nexport e.json\ndiff e.json embedded").
-		want(t, 0, "the same in vhost /; not compared:", "shovels", "users", "no such section")
-	stompsh("import d.json --with-users\ndiff d.json embedded").want(t, 1, "- shovel drain", "+ user guest")
-	stompsh("export empty.json --this-vhost\ndiff empty.json embedded").want(t, 0)
-}
-
-// serveAsViewer serves an engine with the vhosts / and shop, and returns its API's URL for a user who may enter only /.
-func serveAsViewer(t *testing.T, tag string) (amqp, api string) {
-	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{Vhosts: []string{"shop"}}))(t)
-	t.Cleanup(func() { _ = engine.Close() })
-	noError(t, engine.SetAccounts(t.Context(), broker.Accounts{
-		Users:       []broker.User{broker.User{Name: "viewer", Tags: broker.Tags{tag}}.WithPassword("pw")},
-		Permissions: []broker.Permission{broker.FullPermission("viewer", "/")},
-	}))
-	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
-	t.Cleanup(func() { _ = server.Close() })
-	return withLogin(server.AMQPURL(), "viewer:pw"), withLogin(server.HTTPURL(), "viewer:pw")
+	shelltest.RunOnDefinitions(t, administered, "import d.json --with-users\nexport e.json\ndiff e.json embedded").
+		Want(t, 0, "the same in vhost /; not compared:", "shovels", "users", "no such section")
+	shelltest.Run("import d.json --with-users\ndiff d.json embedded").Want(t, 1, "- shovel drain", "+ user guest")
+	shelltest.Run("export empty.json --this-vhost\ndiff empty.json embedded").Want(t, 0)
 }
 
 func TestDiffFailsForWhatABrokerHides(t *testing.T) {
-	_, api := serveAsViewer(t, broker.Management)
-	onFile(t, `{"vhosts": [{"name": "/"}]}`, "diff d.json "+api).want(t, 3, "0 changes", "monitoring tag").lacks(t, "the same")
-	onFile(t, `{"vhosts": [{"name": "/"}], "users": []}`, "diff d.json "+api).want(t, 3, "hides its users", "not an administrator").lacks(t, "the same")
-	onFile(t, `{"vhosts": [{"name": "/"}, {"name": "shop"}]}`, "diff d.json "+api).want(t, 3, "not known whether", "shop")
+	_, api := shelltest.ServeAsViewer(t, broker.Management)
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/"}]}`, "diff d.json "+api).Want(t, 3, "0 changes", "monitoring tag").Lacks(t, "the same")
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/"}], "users": []}`, "diff d.json "+api).Want(t, 3, "hides its users", "not an administrator").Lacks(t, "the same")
+	shelltest.RunOnDefinitions(t, `{"vhosts": [{"name": "/"}, {"name": "shop"}]}`, "diff d.json "+api).Want(t, 3, "not known whether", "shop")
 }
 
 func TestDiffTakesTheVhostFlagForANamedBroker(t *testing.T) {
-	amqp, api := serveAsViewer(t, broker.Administrator)
+	amqp, api := shelltest.ServeAsViewer(t, broker.Administrator)
 	t.Chdir(t.TempDir())
-	t.Setenv("XDG_CONFIG_HOME", orFatal(os.Getwd())(t))
-	noError(t, os.Mkdir("stompsh", 0o700))
-	write(t, "stompsh/config.toml", "[brokers.prod]\nurl = '"+amqp+"'\napi = '"+api+"'\nvhost = '/'\n")
-	write(t, "d.json", `{"queues": []}`)
-	stompsh("", "diff", "prod", "d.json").want(t, 0, "in vhost /")
-	stompsh("", "--vhost", "shop", "diff", "prod", "d.json").want(t, 0, "in vhost shop")
+	t.Setenv("XDG_CONFIG_HOME", shelltest.OrFatal(os.Getwd())(t))
+	shelltest.NoError(t, os.Mkdir("stompsh", 0o700))
+	shelltest.Write(t, "stompsh/config.toml", "[brokers.prod]\nurl = '"+amqp+"'\napi = '"+api+"'\nvhost = '/'\n")
+	shelltest.Write(t, "d.json", `{"queues": []}`)
+	shelltest.Run("", "diff", "prod", "d.json").Want(t, 0, "in vhost /")
+	shelltest.Run("", "--vhost", "shop", "diff", "prod", "d.json").Want(t, 0, "in vhost shop")
 }
 
 func TestExportFailsForAVhostThatItMayNotEnter(t *testing.T) {
-	amqp, api := serveAsViewer(t, broker.Monitoring)
-	onFile(t, "", "export e.json", "-b", amqp, "--api", api).want(t, 3, "vhost shop", "--this-vhost")
+	amqp, api := shelltest.ServeAsViewer(t, broker.Monitoring)
+	shelltest.RunOnDefinitions(t, "", "export e.json", "-b", amqp, "--api", api).Want(t, 3, "vhost shop", "--this-vhost")
 	if _, err := os.Stat("e.json"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a partial file was written: %v", err)
 	}
-	stompsh("export e.json --this-vhost", "-b", amqp, "--api", api).want(t, 0)
+	shelltest.Run("export e.json --this-vhost", "-b", amqp, "--api", api).Want(t, 0)
 }
 
 func TestImportFailsForWhatItDidNotApply(t *testing.T) { checkImportIsVerified(t) }
@@ -238,27 +218,27 @@ func TestAPartialImportStillWritesTheUsers(t *testing.T) {
 	const accounts = `"users": [{"name": "app", "password": "p"}],
 		"topic_permissions": [{"user": "app", "vhost": "/", "exchange": "amq.topic", "write": "", "read": ""}]`
 	for _, queue := range []string{`{"name": "amq.mine"}`, `{"name": "q", "arguments": {"x-max-length": "many"}}`} {
-		onFile(t, `{"queues": [`+queue+`], `+accounts+`}`, "import d.json --with-users --this-vhost").want(t, 3, "1 user and 1 permission", "the rest")
+		shelltest.RunOnDefinitions(t, `{"queues": [`+queue+`], `+accounts+`}`, "import d.json --with-users --this-vhost").Want(t, 3, "1 user and 1 permission", "the rest")
 	}
 }
 
 func TestAQuorumQueueIsImportedIntoLavinMQAsAPlainOne(t *testing.T) {
 	const text = `{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]}`
-	onFile(t, text, "import d.json\ndiff d.json embedded:lavinmq", "-b", "embedded:lavinmq").want(t, 0)
+	shelltest.RunOnDefinitions(t, text, "import d.json\ndiff d.json embedded:lavinmq", "-b", "embedded:lavinmq").Want(t, 0)
 }
 
 func checkImportIsVerified(t *testing.T, args ...string) {
 	const text = `{"queues": [{"name": "verified", "arguments": {"x-max-length": 5}}], "exchanges": [{"name": "verified", "type": "topic"}]}`
-	run := func(text, steps string) result {
-		defer stompsh("queue delete verified\nexchange delete verified", args...)
-		return onFile(t, text, steps, args...)
+	run := func(text, steps string) shelltest.Result {
+		defer shelltest.Run("queue delete verified\nexchange delete verified", args...)
+		return shelltest.RunOnDefinitions(t, text, steps, args...)
 	}
-	run(text, "queue declare verified x-max-length=1\nimport d.json").want(t, 3, "x-max-length 1 → 5", "deleted first").lacks(t, "imported file")
-	run(text, "queue declare verified x-max-length=1\nimport d.json --dry-run").want(t, 3, "deleted first")
-	run(text, "exchange declare verified fanout\nimport d.json").want(t, 3, `"fanout" → "topic"`)
-	run(text, "queue declare verified x-max-length=5\nimport d.json").want(t, 0, "1 exchange, 0 queues", "1 already in force")
-	run(`{"queues": [{"name": "amq.mine"}]}`, "import d.json").want(t, 3, "left out")
-	run(`{"queues": [{"name": "verified", "durable": false, "arguments": {"x-queue-type": "quorum"}}]}`, "import d.json").want(t, 3, "left out")
+	run(text, "queue declare verified x-max-length=1\nimport d.json").Want(t, 3, "x-max-length 1 → 5", "deleted first").Lacks(t, "imported file")
+	run(text, "queue declare verified x-max-length=1\nimport d.json --dry-run").Want(t, 3, "deleted first")
+	run(text, "exchange declare verified fanout\nimport d.json").Want(t, 3, `"fanout" → "topic"`)
+	run(text, "queue declare verified x-max-length=5\nimport d.json").Want(t, 0, "1 exchange, 0 queues", "1 already in force")
+	run(`{"queues": [{"name": "amq.mine"}]}`, "import d.json").Want(t, 3, "left out")
+	run(`{"queues": [{"name": "verified", "durable": false, "arguments": {"x-queue-type": "quorum"}}]}`, "import d.json").Want(t, 3, "left out")
 	run(`{"parameters": [{"component": "shovel", "name": "s", "value": {"src-uri": "amqp://", "dest-uri": "amqp://"}}]}`, "import d.json").
-		want(t, 0, "skipped on purpose: 1 shovel")
+		Want(t, 0, "skipped on purpose: 1 shovel")
 }

@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"stompsh/shell/internal/shelltest"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -14,7 +15,7 @@ func TestEachCommandHasHelp(t *testing.T) {
 	for _, g := range table.Groups {
 		for _, e := range g.Entries {
 			// A topic of the same name takes the command's place, and ends with its usage.
-			stompsh("help "+e.Name).want(t, 0, e.Usage())
+			shelltest.Run("help "+e.Name).Want(t, 0, e.Usage())
 		}
 	}
 }
@@ -23,7 +24,7 @@ var codeBlock = regexp.MustCompile("(?ms)^```(stomp|transcript|lesson)\n(.*?)^``
 
 // TestDocsExamples runs each "stomp" block, and checks that each "transcript" is what its own steps print.
 func TestDocsExamples(t *testing.T) {
-	for _, page := range glob(t, "../README.md", "../docs/*.md") {
+	for _, page := range shelltest.Glob(t, "../README.md", "../docs/*.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -32,11 +33,11 @@ func TestDocsExamples(t *testing.T) {
 			t.Run(fmt.Sprint(page, "#", i+1), func(t *testing.T) {
 				t.Chdir(t.TempDir())
 				if block[1] == "stomp" {
-					stompsh(block[2]).want(t, 0)
+					shelltest.Run(block[2]).Want(t, 0)
 				} else if block[1] == "lesson" {
-					write(t, "example", block[2])
-					stompsh("", "learn", "--check", "example").want(t, 0)
-				} else if got := stompsh(typedIn(block[2]), "run", "-").text; got != block[2] {
+					shelltest.Write(t, "example", block[2])
+					shelltest.Run("", "learn", "--check", "example").Want(t, 0)
+				} else if got := shelltest.Run(typedIn(block[2]), "run", "-").Text; got != block[2] {
 					t.Fatalf("the page should say:\n%s", got)
 				}
 			})
@@ -84,7 +85,7 @@ func reference() string {
 
 func TestReference(t *testing.T) {
 	const path = "../docs/commands.md"
-	if *update {
+	if *shelltest.Update {
 		if err := os.WriteFile(path, []byte(reference()), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -95,14 +96,14 @@ func TestReference(t *testing.T) {
 }
 
 func TestManPageAndCompletionFollowTheTable(t *testing.T) {
-	page := stompsh("", "man").want(t, 0, "stompsh learn", `\-\-junit`, ".SH WILDCARDS")
+	page := shelltest.Run("", "man").Want(t, 0, "stompsh learn", `\-\-junit`, ".SH WILDCARDS")
 	for _, g := range table.Groups {
 		for _, e := range g.Entries {
-			page.want(t, 0, `\&`+e.Name)
+			page.Want(t, 0, `\&`+e.Name)
 		}
 	}
-	stompsh("", "__complete", "subscribe", "q", "--ack", "").want(t, 0, "client-individual")
-	stompsh("", "__complete", "exchange", "declare", "x", "").want(t, 0, "fanout")
-	stompsh("", "__complete", "queue", "p").want(t, 0, "purge")
-	stompsh("", "version", "-o", "json").want(t, 0, `{"type":"version","version":"`)
+	shelltest.Run("", "__complete", "subscribe", "q", "--ack", "").Want(t, 0, "client-individual")
+	shelltest.Run("", "__complete", "exchange", "declare", "x", "").Want(t, 0, "fanout")
+	shelltest.Run("", "__complete", "queue", "p").Want(t, 0, "purge")
+	shelltest.Run("", "version", "-o", "json").Want(t, 0, `{"type":"version","version":"`)
 }

@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"crypto/rand"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 
 	"github.com/tidwall/gjson"
 )
@@ -23,12 +25,12 @@ func TestLiveReportsOfAnEndAreTrue(t *testing.T) {
 		"/queue/@", "/queue/@ -H auto-delete:true", "/queue/@ -H exclusive:true", "/queue/@ -H durable:false", "/amq/queue/@",
 	}
 	vhost := "endings-" + rand.Text()
-	stompsh("vhost declare "+vhost, withAPI(t, "AMQP")...).want(t, 0)
-	t.Cleanup(func() { stompsh("vhost delete "+vhost, withAPI(t, "AMQP")...).want(t, 0) })
-	other := strings.TrimSuffix(live(t, "AMQP"), "/") + "/" + vhost
+	shelltest.Run("vhost declare "+vhost, shelltest.WithAPI(t, "AMQP")...).Want(t, 0)
+	t.Cleanup(func() { shelltest.Run("vhost delete "+vhost, shelltest.WithAPI(t, "AMQP")...).Want(t, 0) })
+	other := strings.TrimSuffix(shelltest.Live(t, "AMQP"), "/") + "/" + vhost
 	transports := map[string][]string{
-		"stomp": {"-b", live(t, "STOMP")}, "stomp and api": withAPI(t, "STOMP"),
-		"amqp": {"-b", live(t, "AMQP")}, "amqp and api": withAPI(t, "AMQP"),
+		"stomp": {"-b", shelltest.Live(t, "STOMP")}, "stomp and api": shelltest.WithAPI(t, "STOMP"),
+		"amqp": {"-b", shelltest.Live(t, "AMQP")}, "amqp and api": shelltest.WithAPI(t, "AMQP"),
 	}
 	for transport, on := range transports {
 		for _, subscription := range subscriptions {
@@ -50,7 +52,7 @@ func checkEnding(t *testing.T, on []string, other, subscription, ending string) 
 	name := "end" + rand.Text()
 	destination := strings.Fields(subscription)[0]
 	if strings.HasPrefix(destination, "/amq/") {
-		stompsh("queue declare "+name+" --auto-delete", "-b", other).want(t, 0)
+		shelltest.Run("queue declare "+name+" --auto-delete", "-b", other).Want(t, 0)
 	}
 	// Whether a second message is routed shows whether the queue is still there, even if it has no known name.
 	script := fmt.Sprintf("subscribe %s --id s --ack client --allow-deletion\nsend %s x\nexpect message\n%s\nsleep 300ms\n", subscription, destination, ending)
@@ -59,20 +61,20 @@ func checkEnding(t *testing.T, on []string, other, subscription, ending string) 
 	if strings.Contains(destination, "topic") {
 		probe = "send /topic/" + name
 	}
-	output := stompsh(script+"@other "+probe+" probe", append(slices.Clip(on), "-o", "json")...).text
-	sent := eventsOf(output, "sent")
+	output := shelltest.Run(script+"@other "+probe+" probe", append(slices.Clip(on), "-o", "json")...).Text
+	sent := shelltest.EventsOf(output, "sent")
 	if len(sent) != 2 {
 		t.Fatal(output)
 	}
 	stays := sent[1].Get("unrouted").Int() == 0
 
-	report := slices.Concat(eventsOf(output, "unsubscribed"), eventsOf(output, "disconnected"))[0]
+	report := slices.Concat(shelltest.EventsOf(output, "unsubscribed"), shelltest.EventsOf(output, "disconnected"))[0]
 	count := func(field string) int64 { return report.Get(field).Int() }
 	saysDeleted := report.Get("deleted").Bool() || count("deleted_queues.#") > 0 || count("discarded") > 0
 	unsure := report.Get("may_be_deleted").Bool() || count("may_be_discarded") > 0
 	switch {
 	case unsure && (saysDeleted || count("requeued") > 0 && report.Get("type").Str == "disconnected"),
-		unsure && slices.Contains(on, live(t, "API")),
+		unsure && slices.Contains(on, shelltest.Live(t, "API")),
 		!unsure && saysDeleted == stays,
 		!unsure && !stays && count("requeued") > 0,
 		!stays && report.Get("discarded").Type == gjson.Number && !unsure && count("discarded") != 1,

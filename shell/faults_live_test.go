@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/shelltest"
 )
 
 // TestLiveFaultsAtEveryStage breaks the connection at each write of the shell's in turn. A script
@@ -23,16 +24,16 @@ func TestLiveFaultsAtEveryStage(t *testing.T) {
 	var all sync.WaitGroup
 	for _, name := range []string{"AMQP", "STOMP", "WS"} {
 		for script, status := range healthy {
-			counting := newProxy(t, live(t, name), cut, "")
-			stompsh(script, "-b", counting.url).want(t, status)
-			for stage := range counting.writes() {
-				for _, f := range []fault{cut, stall, halfClose} {
-					p := newProxy(t, live(t, name), f, "")
-					p.strikeAtWrite(stage + 1)
+			counting := shelltest.NewFaultProxy(t, shelltest.Live(t, name), shelltest.Cut, "")
+			shelltest.Run(script, "-b", counting.URL).Want(t, status)
+			for stage := range counting.Writes() {
+				for _, f := range []shelltest.Fault{shelltest.Cut, shelltest.Stall, shelltest.HalfClose} {
+					p := shelltest.NewFaultProxy(t, shelltest.Live(t, name), f, "")
+					p.StrikeAtWrite(stage + 1)
 					// Stalls end by time-outs, so all run at once. A hang is the test's own time-out.
 					all.Go(func() {
-						if r := stompsh(script, "-b", p.url); r.status != status && r.status != fail.StatusBroker {
-							t.Error(fmt.Sprint(name, ", ", f, " at write ", stage+1, ": status ", r.status, "\n", r.text))
+						if r := shelltest.Run(script, "-b", p.URL); r.Status != status && r.Status != fail.StatusBroker {
+							t.Error(fmt.Sprint(name, ", ", f, " at write ", stage+1, ": status ", r.Status, "\n", r.Text))
 						}
 					})
 				}

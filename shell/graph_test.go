@@ -1,10 +1,12 @@
-package shell
+package shell_test
 
 import (
 	"fmt"
 	"regexp"
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 
 	"github.com/mattn/go-runewidth"
 	"pgregory.net/rapid"
@@ -26,7 +28,7 @@ send /exchange/orders/x.eu hello
 `
 
 func TestGraph(t *testing.T) {
-	stompsh(tangle+"graph").want(t, 0, `
+	shelltest.Run(tangle+"graph").Want(t, 0, `
 big (fanout)
 ├─ (any key) → orders (topic)
 │  ├─ *.eu  → [eu] 1 ready
@@ -35,11 +37,11 @@ big (fanout)
 │  └┄ alternate → lost (fanout)
 │     └─ (any key) → [strays] 0 ready
 └─ (any key) → [amq.gen-1] 0 ready (private) → mine
-`).lacks(t, "amq.topic")
-	stompsh("queue declare a x-dead-letter-exchange= x-dead-letter-routing-key=absent\ngraph").want(t, 0, "→ [absent] (not found)")
-	stompsh(tangle+"graph strays").want(t, 0, "[strays]", "orders (topic)").lacks(t, "[eu]", "[amq.gen-1]")
-	stompsh(tangle+"graph mine\ngraph stray5").want(t, 0, "[amq.gen-1]", "did you mean strays?").lacks(t, "[strays]")
-	stompsh(tangle+"graph", "-o", "json").want(t, 0, `{"name":"orders","exchange_type":"topic","alternate":"lost"}`)
+`).Lacks(t, "amq.topic")
+	shelltest.Run("queue declare a x-dead-letter-exchange= x-dead-letter-routing-key=absent\ngraph").Want(t, 0, "→ [absent] (not found)")
+	shelltest.Run(tangle+"graph strays").Want(t, 0, "[strays]", "orders (topic)").Lacks(t, "[eu]", "[amq.gen-1]")
+	shelltest.Run(tangle+"graph mine\ngraph stray5").Want(t, 0, "[amq.gen-1]", "did you mean strays?").Lacks(t, "[strays]")
+	shelltest.Run(tangle+"graph", "-o", "json").Want(t, 0, `{"name":"orders","exchange_type":"topic","alternate":"lost"}`)
 }
 
 func TestGraphFitsAndDrawsEveryBindingOnce(t *testing.T) {
@@ -54,7 +56,7 @@ func TestGraphFitsAndDrawsEveryBindingOnce(t *testing.T) {
 			fmt.Fprintf(&script, "bind %s %s K%dK %s\n", rapid.SampledFrom(names).Draw(r, "from"), rapid.SampledFrom(names).Draw(r, "to"), i,
 				rapid.SampledFrom([]string{"", "--to-exchange"}).Draw(r, "kind"))
 		}
-		_, picture, _ := strings.Cut(stompsh(script.String()+"echo ===\ngraph").text, "===\n")
+		_, picture, _ := strings.Cut(shelltest.Run(script.String()+"echo ===\ngraph").Text, "===\n")
 		if drawn := len(regexp.MustCompile(`K\d+K`).FindAllString(picture, -1)); drawn != count || picture == "" {
 			r.Fatalf("%d of %d bindings are drawn:\n%s", drawn, count, picture)
 		}
@@ -68,18 +70,18 @@ func TestGraphFitsAndDrawsEveryBindingOnce(t *testing.T) {
 
 func TestNamesStayTextOnSlides(t *testing.T) {
 	const declare = `queue declare $'a"]-->b<i>&$$\\\x1b'` + "\necho ===\ngraph --format "
-	stompsh(declare+"mermaid").want(t, 0, `n1["a#34;#93;--#62;b#60;i#62;#38;#36;#8203;#36;#92;#92;x1b<br>0 ready"]`)
-	stompsh(declare+"dot").want(t, 0, `label="a\"]-->b<i>&amp;$$\\\\x1b\n0 ready"`)
+	shelltest.Run(declare+"mermaid").Want(t, 0, `n1["a#34;#93;--#62;b#60;i#62;#38;#36;#8203;#36;#92;#92;x1b<br>0 ready"]`)
+	shelltest.Run(declare+"dot").Want(t, 0, `label="a\"]-->b<i>&amp;$$\\\\x1b\n0 ready"`)
 }
 
 func TestTheManualsSlideIsTheRealOutput(t *testing.T) {
 	example := regexp.MustCompile("```stomp\n([^`]*)```\n\n```mermaid\n([^`]*)```")
-	found := example.FindStringSubmatch(read(t, "../docs/teaching.md"))
+	found := example.FindStringSubmatch(shelltest.Read(t, "../docs/teaching.md"))
 	if found == nil {
 		t.Fatal("the page has no script that is followed by its picture")
 	}
 	script, picture := found[1], found[2]
-	if printed := stompsh(script).want(t, 0).text; !strings.HasSuffix(printed, picture) {
+	if printed := shelltest.Run(script).Want(t, 0).Text; !strings.HasSuffix(printed, picture) {
 		t.Fatalf("the script prints:\n%s", printed)
 	}
 }

@@ -1,8 +1,10 @@
-package shell
+package shell_test
 
 import (
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 
 	"go.uber.org/goleak"
 	"golang.org/x/text/encoding/unicode"
@@ -38,9 +40,9 @@ func TestSyntaxErrorsGiveTheLineAndTheFix(t *testing.T) {
 		"SEND\ndestination:a\n\nbody\n@b ACK id:1\n^@": "stdin:6: error: this line reads as a step",
 	} {
 		t.Run(script, func(t *testing.T) {
-			r := stompsh("echo it ran\n"+script).want(t, 2, want)
-			if !strings.HasPrefix(r.text, "stdin:") {
-				t.Fatalf("something ran, or no position is given:\n%s", r.text)
+			r := shelltest.Run("echo it ran\n"+script).Want(t, 2, want)
+			if !strings.HasPrefix(r.Text, "stdin:") {
+				t.Fatalf("something ran, or no position is given:\n%s", r.Text)
 			}
 		})
 	}
@@ -59,7 +61,7 @@ func TestBodiesAndWords(t *testing.T) {
 		"SEND\r\n# note\r\ndestination: a\r\n\r\nx\x00\r\n": "x",
 		"SEND\ndestination:a\n^@":                           "",
 	} {
-		got := stompsh("subscribe a\n"+typed, "-o", "raw", "--var", "v=--x 'y'").want(t, 0).text
+		got := shelltest.Run("subscribe a\n"+typed, "-o", "raw", "--var", "v=--x 'y'").Want(t, 0).Text
 		if got != want+"\n" {
 			t.Errorf("%q sent %q, want %q", typed, got, want)
 		}
@@ -73,14 +75,14 @@ func TestScriptsAsPeopleSaveThem(t *testing.T) {
 		text, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf)
 		return text
 	}
-	want := stompsh(clean).want(t, 0, `żółw\nline two`)
+	want := shelltest.Run(clean).Want(t, 0, `żółw\nline two`)
 	for name, variant := range map[string]string{
 		"CRLF": crlf, "BOM": "\ufeff" + clean, "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
 		"no last newline": strings.TrimSuffix(clean, "\n"), "tabs": "\t" + strings.ReplaceAll(clean, "\n", "\n\t"),
 		"shebang":         "#!/usr/bin/env -S stompsh run\n" + clean,
 		"trailing spaces": strings.NewReplacer("a\n", "a  \n", "SEND\n", "SEND \n", "^@", "^@ ").Replace(clean),
 	} {
-		if got := stompsh(variant); got != want {
+		if got := shelltest.Run(variant); got != want {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
@@ -93,7 +95,7 @@ func TestScriptsAsPeopleSaveThem(t *testing.T) {
 		"echo a\recho b\r":              "carriage return",
 		utf16(unicode.LittleEndian)[2:]: "UTF-16",
 	} {
-		stompsh(variant).want(t, 2, cause)
+		shelltest.Run(variant).Want(t, 2, cause)
 	}
 }
 
@@ -123,7 +125,9 @@ func TestFailuresHaveTheirStatus(t *testing.T) {
 		{"send /topic/nobody x --mandatory", 3, "312 no_route"},
 		{"queue declare a --auto-delete\nsubscribe /queue/a", 3, "write /amq/queue/a"},
 	} {
-		t.Run(c.script, func(t *testing.T) { stompsh(c.script+"\necho went on").want(t, c.status, c.says).lacks(t, "went on") })
+		t.Run(c.script, func(t *testing.T) {
+			shelltest.Run(c.script+"\necho went on").Want(t, c.status, c.says).Lacks(t, "went on")
+		})
 	}
 }
 
@@ -142,7 +146,7 @@ func TestNothingHappensUnseen(t *testing.T) {
 		"trace on\nsubscribe /topic/t":                                             "queue.bind source=amq.topic destination=amq.gen-1 routing-key=t",
 		"queue declare a\nunbind amq.topic a k":                                    "there was no such binding",
 	} {
-		t.Run(script, func(t *testing.T) { stompsh(script).want(t, 0, want) })
+		t.Run(script, func(t *testing.T) { shelltest.Run(script).Want(t, 0, want) })
 	}
 }
 
@@ -150,7 +154,7 @@ func TestTextStaysText(t *testing.T) {
 	const script = "trace on\nset evil $'\\e]0;x\\x07\\xc2\\x9b'\nsubscribe ${evil} --id ${evil}\nsend ${evil} ${evil} -H ${evil}:${evil}\n" +
 		"show 1\nsubscriptions\nqueues\nconsumers\nqueue show ${evil}\necho ${evil}\nexpect message --body other"
 	for _, format := range []string{"text", "json"} {
-		stompsh(script, "-o", format).want(t, 1).lacks(t, "\x1b", "\x07", "\u009b")
+		shelltest.Run(script, "-o", format).Want(t, 1).Lacks(t, "\x1b", "\x07", "\u009b")
 	}
 }
 
@@ -168,16 +172,16 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 		"passcode:hunter2",
 		"passcode=hunter2",
 	} {
-		r := stompsh(script, "run", "-")
-		r.lacks(t, "hunter2", "too@", " too")
-		if r.status == 0 {
+		r := shelltest.Run(script, "run", "-")
+		r.Lacks(t, "hunter2", "too@", " too")
+		if r.Status == 0 {
 			t.Errorf("%q passed", script)
 		}
 	}
-	stompsh("", "-b", "amqp://u:a#hunter2@host/", "queues").want(t, 2, "%23").lacks(t, "hunter2")
+	shelltest.Run("", "-b", "amqp://u:a#hunter2@host/", "queues").Want(t, 2, "%23").Lacks(t, "hunter2")
 }
 
 func TestARunLeavesNoGoroutine(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	stompsh("", "run", "testdata/portable/acks.stomp").want(t, 0)
+	shelltest.Run("", "run", "testdata/portable/acks.stomp").Want(t, 0)
 }

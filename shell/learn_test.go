@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/session/help"
+	"stompsh/shell/internal/shelltest"
 
 	"github.com/mattn/go-runewidth"
 )
@@ -20,13 +21,13 @@ func newLearner(t *testing.T) {
 }
 
 func TestEachTaskFailsUntilItsSolution(t *testing.T) {
-	stompsh("", "learn", "--check").want(t, 0, "18 passed, 0 failed")
+	shelltest.Run("", "learn", "--check").Want(t, 0, "18 passed, 0 failed")
 }
 
 // A learner who types only next sees every screen.
 func TestTheCourseFitsASmallScreen(t *testing.T) {
 	newLearner(t)
-	text := stompsh(strings.Repeat("next\n", 500), "learn", "1").want(t, 0, "That is the course").text
+	text := shelltest.Run(strings.Repeat("next\n", 500), "learn", "1").Want(t, 0, "That is the course").Text
 	for screen := range strings.SplitSeq(strings.ReplaceAll(text, "answer> ", "(Enter "), "(Enter ") {
 		// A task's screen ends where the learner would type.
 		screen, _, _ = strings.Cut(screen, "(Your turn")
@@ -40,54 +41,54 @@ func TestTheCourseFitsASmallScreen(t *testing.T) {
 			t.Errorf("too wide: %s", line)
 		}
 	}
-	stompsh("", "learn").want(t, 0, "Next: stompsh learn 1")
+	shelltest.Run("", "learn").Want(t, 0, "Next: stompsh learn 1")
 }
 
 func TestALessonMeetsMistakesWithReasons(t *testing.T) {
 	newLearner(t)
-	stompsh("pagr\ngraph\ndisk pager\n\npager\n\n\nhint\nbind logs pager warning\nsolution\nagain\nbind logs disk warning\n", "learn", "direct").want(t, 0,
+	shelltest.Run("pagr\ngraph\ndisk pager\n\npager\n\n\nhint\nbind logs pager warning\nsolution\nagain\nbind logs disk warning\n", "learn", "direct").Want(t, 0,
 		"did you mean pager?", "✓ right", "✗ no, the answer is none", `the key is "Error", not "error"`, "The form is: bind",
 		"got:    a route to pager", "  bind logs disk warning", "✓ finished: Direct exchanges")
-	stompsh("", "learn", "-o", "json").want(t, 0, `"name":"direct","title":"Direct exchanges","done":true`, `"title":"Headers exchanges","done":false`)
+	shelltest.Run("", "learn", "-o", "json").Want(t, 0, `"name":"direct","title":"Direct exchanges","done":true`, `"title":"Headers exchanges","done":false`)
 }
 
 func TestAnyRightAnswerPassesAndChecksLeaveNoTrace(t *testing.T) {
 	newLearner(t)
-	stompsh("\nunsubscribe email\nsubscribe /exchange/signups --id email\nqueues\n", "learn", "14").want(t, 0, "✓ that does it")
-	stompsh("\n\nnext\nqueues\nlisten\nconnect far amqp://127.0.0.1:1\n", "learn", "15").
-		want(t, 0, "routes it to no queue", "jobs    classic  0      0        1", "a lesson keeps to its own engine").lacks(t, "cannot reach", "listening")
+	shelltest.Run("\nunsubscribe email\nsubscribe /exchange/signups --id email\nqueues\n", "learn", "14").Want(t, 0, "✓ that does it")
+	shelltest.Run("\n\nnext\nqueues\nlisten\nconnect far amqp://127.0.0.1:1\n", "learn", "15").
+		Want(t, 0, "routes it to no queue", "jobs    classic  0      0        1", "a lesson keeps to its own engine").Lacks(t, "cannot reach", "listening")
 }
 
 func TestATeachersOwnLesson(t *testing.T) {
 	newLearner(t)
 	file := filepath.Join(t.TempDir(), "own.lesson")
 	const task = "# Title\r\ntask\r\n  %s\r\ncheck\r\n  expect queue q\r\nend\r\n# Goodbye"
-	write(t, file, "\ufeff"+fmt.Sprintf(task, "queue declare q"))
-	stompsh("send q x\n\n", "learn", file).want(t, 0, "━━ Title", "✓ that does it", "┃ Goodbye")
+	shelltest.Write(t, file, "\ufeff"+fmt.Sprintf(task, "queue declare q"))
+	shelltest.Run("send q x\n\n", "learn", file).Want(t, 0, "━━ Title", "✓ that does it", "┃ Goodbye")
 	for text, why := range map[string]string{
 		fmt.Sprintf(task, "queue declare other"):                     "does not pass its check",
 		"# T\nqueue declare q\n" + fmt.Sprintf(task, "echo nothing"): "passes before anything",
 		"# T\npredict nowhere key":                                   "no exchange 'nowhere'",
 	} {
-		write(t, file, text)
-		stompsh("", "learn", "--check", file).want(t, 1, why)
+		shelltest.Write(t, file, text)
+		shelltest.Run("", "learn", "--check", file).Want(t, 1, why)
 	}
 	for text, why := range map[string]string{
 		"echo x": "must start with its title", "# T\ntask\necho x": ":2: error: this block has no check", "# T\nend": "none is open", "# T\ntask\ncheck\nend": "needs a solution",
 	} {
-		write(t, file, text)
-		stompsh("", "learn", file).want(t, 2, why)
+		shelltest.Write(t, file, text)
+		shelltest.Run("", "learn", file).Want(t, 2, why)
 	}
-	stompsh("", "learn", "topcs").want(t, 2, "did you mean topics?")
+	shelltest.Run("", "learn", "topcs").Want(t, 2, "did you mean topics?")
 }
 
 func TestStepping(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "demo.stomp")
-	write(t, file, "# First this.\nsend /exchange/none x\nexpect error 404\nsend q skipped\nexpect queue q ready=1\necho last\n# The end.")
-	stompsh("\nsend q typed\n\nskip\ncontinue\n", "run", "--step", file).
-		want(t, 0, "┃ First this.\n(next: send /exchange/none x)", "ok: refused with 404", "ok: queue q has ready=1", "last\n┃ The end.")
-	stompsh("continue\n\n", "run", "--step", file, "--max-body", "2").want(t, 3, "larger than", "(next: expect queue")
-	stompsh("", "run", "--step", file).want(t, 0).lacks(t, "404")
+	shelltest.Write(t, file, "# First this.\nsend /exchange/none x\nexpect error 404\nsend q skipped\nexpect queue q ready=1\necho last\n# The end.")
+	shelltest.Run("\nsend q typed\n\nskip\ncontinue\n", "run", "--step", file).
+		Want(t, 0, "┃ First this.\n(next: send /exchange/none x)", "ok: refused with 404", "ok: queue q has ready=1", "last\n┃ The end.")
+	shelltest.Run("continue\n\n", "run", "--step", file, "--max-body", "2").Want(t, 3, "larger than", "(next: expect queue")
+	shelltest.Run("", "run", "--step", file).Want(t, 0).Lacks(t, "404")
 }
 
 // isExampleStep reports whether a line of help is a command, indented by exactly two spaces.
@@ -111,7 +112,7 @@ func TestHelpTopicsFitAScreen(t *testing.T) {
 				example = append(example, line)
 			}
 		}
-		stompsh(strings.Join(example, "")).want(t, 0)
+		shelltest.Run(strings.Join(example, "")).Want(t, 0)
 		if strings.Count(page, "\n") > 22 {
 			t.Errorf("help %s is too long", topic)
 		}
@@ -120,53 +121,53 @@ func TestHelpTopicsFitAScreen(t *testing.T) {
 
 func TestExperimentsCannotSpoilALesson(t *testing.T) {
 	newLearner(t)
-	stompsh("subscribe jobs\n\n\nqeueus\n2 jobs\n\n\nhint please\nhelp\nsubscribe jobs --ack client --prefetch 1\n", "learn", "acks").
-		want(t, 0, "experiments are undone", "the answer is a number", "✓ right", "You need both", "Start the task afresh", "✓ that does it")
-	stompsh("\n1\n\n\nsubscribe safe\nexchange delete orders\nexchange declare orders fanout\nbind orders safe\n\nsend /exchange/orders a -H persistent:true\n", "learn", "durability").
-		want(t, 0, "swapped for the lesson's own", "✓ finished")
-	stompsh("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\n\nnext\nnext\n", "learn", "workers").want(t, 0, "unsubscribed bob")
+	shelltest.Run("subscribe jobs\n\n\nqeueus\n2 jobs\n\n\nhint please\nhelp\nsubscribe jobs --ack client --prefetch 1\n", "learn", "acks").
+		Want(t, 0, "experiments are undone", "the answer is a number", "✓ right", "You need both", "Start the task afresh", "✓ that does it")
+	shelltest.Run("\n1\n\n\nsubscribe safe\nexchange delete orders\nexchange declare orders fanout\nbind orders safe\n\nsend /exchange/orders a -H persistent:true\n", "learn", "durability").
+		Want(t, 0, "swapped for the lesson's own", "✓ finished")
+	shelltest.Run("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\n\nnext\nnext\n", "learn", "workers").Want(t, 0, "unsubscribed bob")
 	const toArchive = "\nnext\n\n\nnext\n\n\n"
-	stompsh(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").want(t, 0, "✓ that does it")
-	stompsh(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").
-		want(t, 0, "type next for details", "reason=expired").
-		lacks(t, "that does it")
+	shelltest.Run(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").Want(t, 0, "✓ that does it")
+	shelltest.Run(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").
+		Want(t, 0, "type next for details", "reason=expired").
+		Lacks(t, "that does it")
 }
 
 func TestAFailureThatIsUndoneDoesNotCount(t *testing.T) {
-	inFolder(t, "s.stomp", "expect queue q ready=1\necho done")
-	stompsh("\nback\nsend q a\ncontinue\n", "run", "--step", "s.stomp").want(t, 0, "done")
-	stompsh("\n\n", "run", "--step", "s.stomp").want(t, 1, "done")
+	shelltest.InFolder(t, "s.stomp", "expect queue q ready=1\necho done")
+	shelltest.Run("\nback\nsend q a\ncontinue\n", "run", "--step", "s.stomp").Want(t, 0, "done")
+	shelltest.Run("\n\n", "run", "--step", "s.stomp").Want(t, 1, "done")
 }
 
 func TestATeachersOwnCourse(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	inFolder(t, "10-last.lesson", "# Last\n# Say two.\nask 2", "9-first.lesson", "# First\necho one")
+	shelltest.InFolder(t, "10-last.lesson", "# Last\n# Say two.\nask 2", "9-first.lesson", "# First\necho one")
 	folder, _ := os.Getwd()
-	text := stompsh("", "learn", folder).want(t, 0, "finished: First").text
+	text := shelltest.Run("", "learn", folder).Want(t, 0, "finished: First").Text
 	if strings.Index(text, "first") > strings.Index(text, "last") {
 		t.Errorf("9 should come before 10:\n%s", text)
 	}
-	stompsh("2\n", "learn", folder).want(t, 0, "finished: Last").lacks(t, "finished: First")
-	stompsh("", "learn", folder).want(t, 0, "All done")
-	stompsh("", "learn").want(t, 0, "Next: stompsh learn 1")
+	shelltest.Run("2\n", "learn", folder).Want(t, 0, "finished: Last").Lacks(t, "finished: First")
+	shelltest.Run("", "learn", folder).Want(t, 0, "All done")
+	shelltest.Run("", "learn").Want(t, 0, "Next: stompsh learn 1")
 }
 
 func TestGoingBack(t *testing.T) {
-	inFolder(t, "s.stomp", "send q a\nsend q b\nexpect queue q ready=2", "l.lesson", "# Back\n# One.\nsend q a\n# Two.\nsend q b\n# Three.\nexpect queue q ready=2\nqueues")
-	stompsh("\n\nback\nexpect queue q ready=1\ncontinue\n", "run", "--step", "s.stomp").want(t, 0, "q has ready=1", "q has ready=2")
-	text := stompsh("\nback\nexpect queue q ready=1\n\n\n", "learn", "l.lesson").want(t, 0, "q has ready=1", "finished").text
+	shelltest.InFolder(t, "s.stomp", "send q a\nsend q b\nexpect queue q ready=2", "l.lesson", "# Back\n# One.\nsend q a\n# Two.\nsend q b\n# Three.\nexpect queue q ready=2\nqueues")
+	shelltest.Run("\n\nback\nexpect queue q ready=1\ncontinue\n", "run", "--step", "s.stomp").Want(t, 0, "q has ready=1", "q has ready=2")
+	text := shelltest.Run("\nback\nexpect queue q ready=1\n\n\n", "learn", "l.lesson").Want(t, 0, "q has ready=1", "finished").Text
 	if strings.Count(text, "One.") != 2 {
 		t.Errorf("the first part should have been shown again:\n%s", text)
 	}
 }
 
 func TestGoingBackOverASkippedTask(t *testing.T) {
-	inFolder(t, "l.lesson", "# Again\n# Send.\ntask\nsend q a\ncheck\nexpect queue q ready=1\nend\n# Say two.\nask 2")
-	stompsh("next\nnext\n\nback\nsend q a\n\n2\n", "learn", "l.lesson").want(t, 0, "skipped: back", "finished: Again")
+	shelltest.InFolder(t, "l.lesson", "# Again\n# Send.\ntask\nsend q a\ncheck\nexpect queue q ready=1\nend\n# Say two.\nask 2")
+	shelltest.Run("next\nnext\n\nback\nsend q a\n\n2\n", "learn", "l.lesson").Want(t, 0, "skipped: back", "finished: Again")
 }
 
 func TestAnswersInALearnersOwnWords(t *testing.T) {
-	inFolder(t, "first.lesson", "# T\n# Q\nask first", "drop.lesson", "# T\n# Q\nask drop",
+	shelltest.InFolder(t, "first.lesson", "# T\n# Q\nask first", "drop.lesson", "# T\n# Q\nask drop",
 		"two.lesson", "# T\nsetup\nsubscribe /topic/a\nsubscribe /topic/*\nend\npredict amq.topic a")
 	const right, wrong = "✓ right", "✗ no,"
 	for _, c := range []struct{ lesson, answer, want string }{
@@ -178,8 +179,10 @@ func TestAnswersInALearnersOwnWords(t *testing.T) {
 		{"two", "both", right},
 		{"two", "all of them", right},
 	} {
-		stompsh(c.answer+"\n", "learn", c.lesson+".lesson").want(t, 0, c.want)
+		shelltest.Run(c.answer+"\n", "learn", c.lesson+".lesson").Want(t, 0, c.want)
 	}
 }
 
-func TestTheDemosRun(t *testing.T) { runEach(t, glob(t, "../scripts/demos/*.stomp")) }
+func TestTheDemosRun(t *testing.T) {
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/demos/*.stomp"))
+}

@@ -1,12 +1,14 @@
 //go:build linux
 
-package shell
+package shell_test
 
 import (
 	"context"
 	"os/exec"
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 )
 
 // TestLimitsRefuse gives each limit more than it takes, in a process with little room. It builds
@@ -45,7 +47,7 @@ func TestLimitsRefuse(t *testing.T) {
 		"nested deeper than the limit of 64":        `./stompsh send q x -H "a:=$(printf %070d | tr 0 [)$(printf %070d | tr 0 ])"`,
 	} {
 		t.Run(why, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), shelltest.Patience)
 			defer cancel()
 			line = strings.Replace(line, "./stompsh serve --stomp 0", `sh -c 'echo $$ >pid; exec ./stompsh serve --stomp 0'`, 1)
 			cmd := exec.CommandContext(ctx, "bash", "-c", "ulimit -v 4000000 -f 1000000; exec 2>&1 >/dev/null; "+line)
@@ -59,13 +61,13 @@ func TestLimitsRefuse(t *testing.T) {
 }
 
 func TestFollowingTakesOnlyWhatItPrints(t *testing.T) {
-	s := startServer(t, serveAll)
-	stompsh("send q x --count 3000", "-b", s.amqp).want(t, 0)
-	if got := stompsh("", "subscribe", "q", "--count", "1234", "-o", "raw", "-b", s.amqp).want(t, 0).text; got != strings.Repeat("x\n", 1234) {
+	s := shelltest.StartServer(t, shelltest.ServeAll)
+	shelltest.Run("send q x --count 3000", "-b", s.AMQP).Want(t, 0)
+	if got := shelltest.Run("", "subscribe", "q", "--count", "1234", "-o", "raw", "-b", s.AMQP).Want(t, 0).Text; got != strings.Repeat("x\n", 1234) {
 		t.Fatalf("%d messages were printed", strings.Count(got, "x"))
 	}
-	stompsh("expect queue q ready=1766\nsend q x --count 50000", "-b", s.amqp).want(t, 0)
-	if out, err := exec.Command("sh", "-c", "stompsh subscribe q -b "+s.amqp+" | head -1").CombinedOutput(); err != nil || strings.Count(string(out), "\n") != 1 {
+	shelltest.Run("expect queue q ready=1766\nsend q x --count 50000", "-b", s.AMQP).Want(t, 0)
+	if out, err := exec.Command("sh", "-c", "stompsh subscribe q -b "+s.AMQP+" | head -1").CombinedOutput(); err != nil || strings.Count(string(out), "\n") != 1 {
 		t.Fatalf("%v: %s", err, out)
 	}
 }

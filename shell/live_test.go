@@ -1,52 +1,36 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
-	"os"
-	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 )
 
-// live returns the address of a broker that .ci/with-brokers has started. A missing one is a failure.
-func live(t *testing.T, name string) string {
-	t.Helper()
-	value := os.Getenv("STOMPSH_TEST_" + name)
-	if value == "" {
-		t.Fatalf("STOMPSH_TEST_%s is not set; run: make test-live", name)
-	}
-	return value
-}
-
-func hostOf(url string) string {
-	return url[strings.LastIndexAny(strings.TrimSuffix(url, "/ws"), "@/")+1:]
-}
-
 func TestLivePortableScripts(t *testing.T) {
-	t.Run("amqp", func(t *testing.T) { runEach(t, glob(t, portable...), "-b", live(t, "AMQP")) })
-	t.Run("api", func(t *testing.T) { runEach(t, glob(t, portable...), "-b", live(t, "AMQP"), "--api", live(t, "API")) })
+	t.Run("amqp", func(t *testing.T) {
+		shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", shelltest.Live(t, "AMQP"))
+	})
+	t.Run("api", func(t *testing.T) {
+		shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", shelltest.Live(t, "AMQP"), "--api", shelltest.Live(t, "API"))
+	})
 }
 
-func TestLiveCommandLine(t *testing.T) {
-	// Not t.Setenv: the sessions run in parallel, after this function has returned.
-	if err := os.Setenv("STOMPSH_TEST_HOST", hostOf(live(t, "AMQP"))); err != nil {
-		t.Fatal(err)
-	}
-	runSessions(t, "testdata/live")
-}
+func TestLiveCommandLine(t *testing.T) { shelltest.RunLiveScripts(t, "testdata/live") }
 
 func TestLiveQueueScripts(t *testing.T) {
-	runEach(t, glob(t, "../scripts/queues/*.stomp"), "-b", live(t, "AMQP"), "--api", live(t, "API"))
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/queues/*.stomp"), "-b", shelltest.Live(t, "AMQP"), "--api", shelltest.Live(t, "API"))
 }
 
 func TestLiveRefusesWhatItCannotServe(t *testing.T) {
 	for script, want := range map[string]string{"restart": "only on the embedded engine", "queue pause a": "RabbitMQ cannot pause", "queue close a": "only on the embedded engine"} {
-		stompsh(script+"\nexpect error", "-b", live(t, "AMQP"), "--api", live(t, "API")).want(t, 3, want)
+		shelltest.Run(script+"\nexpect error", "-b", shelltest.Live(t, "AMQP"), "--api", shelltest.Live(t, "API")).Want(t, 3, want)
 	}
-	stompsh("policy set p a max-length=1", "-b", live(t, "AMQP")).want(t, 3, "add --api")
+	shelltest.Run("policy set p a max-length=1", "-b", shelltest.Live(t, "AMQP")).Want(t, 3, "add --api")
 }
 
 func TestLiveRedeclareShowsTypes(t *testing.T) {
-	stompsh("queue declare t-${run} --exclusive x-message-ttl=10000\nqueue declare t-${run} --exclusive x-message-ttl:=\"10000\"", "-b", live(t, "AMQP")).
-		want(t, 3, "sent as '10000' of type longstr, and the queue has '10000' of type long")
+	shelltest.Run("queue declare t-${run} --exclusive x-message-ttl=10000\nqueue declare t-${run} --exclusive x-message-ttl:=\"10000\"", "-b", shelltest.Live(t, "AMQP")).
+		Want(t, 3, "sent as '10000' of type longstr, and the queue has '10000' of type long")
 }

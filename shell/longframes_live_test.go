@@ -1,11 +1,15 @@
 //go:build live
 
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
 
 func TestLiveLongFrameOverWebSocket(t *testing.T) {
-	stompsh(echoLongFrame, "-b", live(t, "WS")).want(t, 0)
+	shelltest.Run(echoLongFrame, "-b", shelltest.Live(t, "WS")).Want(t, 0)
 }
 
 func TestLiveBinaryBodyKeepsItsBytes(t *testing.T) {
@@ -13,6 +17,6 @@ func TestLiveBinaryBodyKeepsItsBytes(t *testing.T) {
 send /topic/binary-${run} $'\xff\xd8\xfe'
 expect message --body $'\xff\xd8\xfe'`
 	for _, name := range []string{"ACTIVEMQ", "STOMP", "WS"} {
-		stompsh(script, "-b", live(t, name)).want(t, 0)
+		shelltest.Run(script, "-b", shelltest.Live(t, name)).Want(t, 0)
 	}
 }

@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"bufio"
@@ -10,9 +10,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/coder/websocket"
-
 	"stompsh/frames"
+	"stompsh/shell/internal/shelltest"
+
+	"github.com/coder/websocket"
 )
 
 // webSocketRules are how a server without receipts takes WebSocket messages.
@@ -90,7 +91,7 @@ func TestALongFrameArrives(t *testing.T) {
 		"in pieces over SockJS": {limit: 8 << 10, joins: true, sockJS: true},
 		"whole":                 {limit: 64 << 10},
 	} {
-		t.Run(name, func(t *testing.T) { stompsh(echoLongFrame, "-b", rules.serve(t), "--no-receipts").want(t, 0) })
+		t.Run(name, func(t *testing.T) { shelltest.Run(echoLongFrame, "-b", rules.serve(t), "--no-receipts").Want(t, 0) })
 	}
 }
 
@@ -98,18 +99,18 @@ func TestAnEndThatMayLoseAFrameFailsTheRun(t *testing.T) {
 	url := webSocketRules{limit: 1000, joins: true}.serve(t)
 	for _, flags := range [][]string{{"--no-receipts"}, {"--dialect", "spring"}} {
 		flags = append(flags, "-b", url)
-		stompsh("send /topic/a "+strings.Repeat("x", 2000), flags...).want(t, 3)
-		stompsh("send /topic/a "+strings.Repeat("x", 2000)+"\ndisconnect", flags...).want(t, 3)
+		shelltest.Run("send /topic/a "+strings.Repeat("x", 2000), flags...).Want(t, 3)
+		shelltest.Run("send /topic/a "+strings.Repeat("x", 2000)+"\ndisconnect", flags...).Want(t, 3)
 	}
 	sockJS := webSocketRules{limit: 1000, sockJS: true}.serve(t)
-	stompsh(`send /topic/a $'\xff'`, "-b", sockJS, "--dialect", "spring").want(t, 3, "only UTF-8")
-	stompsh("send /fatal x", "-b", url, "--dialect", "spring").want(t, 3)
-	stompsh("send /topic/a x", "-b", webSocketRules{limit: 1000, hangsUp: true}.serve(t), "--no-receipts").want(t, 0)
+	shelltest.Run(`send /topic/a $'\xff'`, "-b", sockJS, "--dialect", "spring").Want(t, 3, "only UTF-8")
+	shelltest.Run("send /fatal x", "-b", url, "--dialect", "spring").Want(t, 3)
+	shelltest.Run("send /topic/a x", "-b", webSocketRules{limit: 1000, hangsUp: true}.serve(t), "--no-receipts").Want(t, 0)
 }
 
 func TestOnlyABinaryBodyIsGivenALength(t *testing.T) {
 	flags := []string{"-b", webSocketRules{limit: 1000}.serve(t), "--no-receipts"}
 	const echo = "subscribe /topic/a --id s\nsend /topic/a "
-	stompsh(echo+`$'\xff\xd8'`+"\nexpect message -H content-length:2", flags...).want(t, 0)
-	stompsh(echo+"żółw\nexpect message\nshow", flags...).want(t, 0).lacks(t, "content-length")
+	shelltest.Run(echo+`$'\xff\xd8'`+"\nexpect message -H content-length:2", flags...).Want(t, 0)
+	shelltest.Run(echo+"żółw\nexpect message\nshow", flags...).Want(t, 0).Lacks(t, "content-length")
 }

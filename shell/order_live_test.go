@@ -1,6 +1,6 @@
 //go:build live && !windows
 
-package shell
+package shell_test
 
 import (
 	"fmt"
@@ -10,6 +10,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"stompsh/shell"
+	"stompsh/shell/internal/shelltest"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -27,7 +30,7 @@ func (p *shortPipe) Write(text []byte) (int, error) {
 
 // publishSteadily adds m<from> and so on, with short pauses. stop returns the number that would have come next.
 func (r route) publishSteadily(q sharedQueue, from int) (stop func() int) {
-	ch := outsideClient(q.t, r.owner)
+	ch := shelltest.OutsideClient(q.t, r.owner)
 	stopping, next := make(chan struct{}), make(chan int)
 	go func() {
 		for n := from; ; n++ {
@@ -60,7 +63,7 @@ func TestLiveReturnedMessagesStayBehindThoseThatGoBack(t *testing.T) {
 				q := r.queue(t, 12, quorumQueue)
 				r.wear(q, 12, 1)
 				args := slices.Concat(r.on, []string{"subscribe", q.destination, "-o", "raw"}, end)
-				Main(args, Process{Stdin: strings.NewReader(""), Stdout: &shortPipe{lines: 2}, Stderr: io.Discard})
+				shell.Main(args, shell.Process{Stdin: strings.NewReader(""), Stdout: &shortPipe{lines: 2}, Stderr: io.Discard})
 				q.holds(numbered(2, 12)...)
 			}
 		},
@@ -68,24 +71,24 @@ func TestLiveReturnedMessagesStayBehindThoseThatGoBack(t *testing.T) {
 			for worn, spared := range map[int]int{1: 2, 10: 11, 400: 450} {
 				q := r.queue(t, 500, quorumQueue)
 				r.wear(q, worn, 1)
-				r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "to keep the order")
+				r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").Want(t, 3, "to keep the order")
 				if d := q.holds(numbered(0, 500)...)[spared]; d.Redelivered {
 					t.Fatalf("behind %d returned messages, %s has spent a delivery", worn, d.Body)
 				}
 			}
 		},
 		"a look at the first few": func(t *testing.T, r route, _ string) {
-			for _, kind := range []amqp.Table{quorumQueue, quorumWithLimit(-1)} {
+			for _, kind := range []amqp.Table{quorumQueue, shelltest.QuorumWithLimit(-1)} {
 				q := r.queue(t, 12, kind)
 				r.wear(q, 8, 1)
-				r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--prefetch", "3", "--allow-redelivery").want(t, 0, "m2").lacks(t, "m3")
+				r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--prefetch", "3", "--allow-redelivery").Want(t, 0, "m2").Lacks(t, "m3")
 				q.awaitReturn(12)
-				r.run("subscribe "+q.destination+" --ack client --prefetch 2 --allow-redelivery\nexpect message --count 2").want(t, 0)
+				r.run("subscribe "+q.destination+" --ack client --prefetch 2 --allow-redelivery\nexpect message --count 2").Want(t, 0)
 				q.holds(numbered(0, 12)...)
 			}
 		},
 		"several subscriptions end together": func(t *testing.T, r route, _ string) {
-			first, second, spent := r.queue(t, 12, quorumQueue), r.queue(t, 12, quorumQueue), r.queue(t, 2, quorumWithLimit(1))
+			first, second, spent := r.queue(t, 12, quorumQueue), r.queue(t, 12, quorumQueue), r.queue(t, 2, shelltest.QuorumWithLimit(1))
 			r.wear(first, 8, 1)
 			r.wear(second, 8, 1)
 			r.wear(spent, 2, 1)
@@ -93,7 +96,7 @@ func TestLiveReturnedMessagesStayBehindThoseThatGoBack(t *testing.T) {
 			for _, q := range []sharedQueue{first, second, spent} {
 				script += "subscribe " + q.destination + " --ack client-individual --prefetch 2 --allow-redelivery\n"
 			}
-			r.run(script+"expect message --count 6").want(t, 0, "2 messages had no delivery left")
+			r.run(script+"expect message --count 6").Want(t, 0, "2 messages had no delivery left")
 			first.holds(numbered(0, 12)...)
 			second.holds(numbered(0, 12)...)
 			spent.holds("m0", "m1")
@@ -101,14 +104,14 @@ func TestLiveReturnedMessagesStayBehindThoseThatGoBack(t *testing.T) {
 		"a single active consumer": func(t *testing.T, r route, _ string) {
 			q := r.queue(t, 12, amqp.Table{"x-queue-type": "quorum", "x-single-active-consumer": true})
 			r.wear(q, 8, 1)
-			r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "no space left")
+			r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").Want(t, 3, "no space left")
 			q.holds(numbered(0, 12)...)
 		},
 		"a last delivery among them survives": func(t *testing.T, r route, config string) {
-			q := r.queue(t, 6, quorumWithLimit(2))
+			q := r.queue(t, 6, shelltest.QuorumWithLimit(2))
 			r.wear(q, 6, 1)
 			r.wear(q, 3, 1) // These three are now behind the others, and have no delivery left.
-			r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").want(t, 3, "3 messages had no delivery left")
+			r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").Want(t, 3, "3 messages had no delivery left")
 			q.holds("m3", "m4", "m5", "m0", "m1", "m2")
 			if files := q.spareFiles(config); files != nil {
 				t.Fatalf("%v is left", files)

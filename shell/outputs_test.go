@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"go/ast"
@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/commands/serve"
 	"stompsh/shell/internal/files/outfile"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/shelltest"
 )
 
 // writer is one way to have the file "out" written. In its steps or its arguments, FLAGS stands for further flags.
@@ -20,9 +21,9 @@ type writer struct {
 	args  []string
 }
 
-func (w writer) run(flags string) result {
+func (w writer) run(flags string) shelltest.Result {
 	args := strings.Fields(strings.ReplaceAll(os.ExpandEnv(strings.Join(w.args, " ")), "FLAGS", flags))
-	return stompsh(strings.ReplaceAll(w.steps, "FLAGS", flags), args...)
+	return shelltest.Run(strings.ReplaceAll(w.steps, "FLAGS", flags), args...)
 }
 
 // writersOf returns a writer for each parameter that names an output. It fails if the table has one that is not known here.
@@ -72,13 +73,11 @@ func eachWriter(t *testing.T, test func(*testing.T, writer)) {
 	for name, w := range writersOf(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("ROUND", "1")
-			inFolder(t, "t.stomp", "echo hello\n", "client.sh", `exec stompsh -b "$STOMP_URL" send /queue/q $$`)
+			shelltest.InFolder(t, "t.stomp", "echo hello\n", "client.sh", `exec stompsh -b "$STOMP_URL" send /queue/q $$`)
 			test(t, w)
 		})
 	}
 }
-
-func modeOf(t *testing.T, path string) os.FileMode { return orFatal(os.Stat(path))(t).Mode().Perm() }
 
 const onlyCopy = `{"stompsh":1,"routing_key":"q","body":"the only copy"}` + "\n"
 
@@ -89,21 +88,21 @@ func TestNoFileIsReplacedUnasked(t *testing.T) {
 	eachWriter(t, func(t *testing.T, w writer) {
 		for _, text := range precious {
 			_ = os.Remove("out") // A file that is written again keeps its mode.
-			write(t, "out", text)
+			shelltest.Write(t, "out", text)
 			r := w.run("")
 			if w.kind == outfile.Recording && text == onlyCopy {
-				r.want(t, 0)
-				if now := read(t, "out"); !strings.HasPrefix(now, text) || now == text || modeOf(t, "out") != 0o600 {
-					t.Fatalf("mode %v, and:\n%s", modeOf(t, "out"), now)
+				r.Want(t, 0)
+				if now := shelltest.Read(t, "out"); !strings.HasPrefix(now, text) || now == text || shelltest.ModeOf(t, "out") != 0o600 {
+					t.Fatalf("mode %v, and:\n%s", shelltest.ModeOf(t, "out"), now)
 				}
 				continue
 			}
-			r.want(t, 2)
-			if read(t, "out") != text || modeOf(t, "out") != 0o644 {
-				t.Fatalf("%q became %q", text, read(t, "out"))
+			r.Want(t, 2)
+			if shelltest.Read(t, "out") != text || shelltest.ModeOf(t, "out") != 0o644 {
+				t.Fatalf("%q became %q", text, shelltest.Read(t, "out"))
 			}
 			if w.kind != outfile.Recording {
-				r.want(t, 2, "--overwrite")
+				r.Want(t, 2, "--overwrite")
 			}
 		}
 	})
@@ -114,16 +113,16 @@ func TestOverwriteReplacesAFileAndKeepsALinkToIt(t *testing.T) {
 		if w.kind == outfile.Recording {
 			return
 		}
-		write(t, "real", onlyCopy)
+		shelltest.Write(t, "real", onlyCopy)
 		if err := os.Symlink("real", "out"); err != nil {
 			t.Fatal(err)
 		}
-		w.run("--overwrite").want(t, 0)
-		isPrivate := modeOf(t, "real") == 0o600
-		if strings.Contains(read(t, "real"), "the only copy") || isPrivate == (w.kind == outfile.Definitions) {
-			t.Fatalf("mode %v, and:\n%s", modeOf(t, "real"), read(t, "real"))
+		w.run("--overwrite").Want(t, 0)
+		isPrivate := shelltest.ModeOf(t, "real") == 0o600
+		if strings.Contains(shelltest.Read(t, "real"), "the only copy") || isPrivate == (w.kind == outfile.Definitions) {
+			t.Fatalf("mode %v, and:\n%s", shelltest.ModeOf(t, "real"), shelltest.Read(t, "real"))
 		}
-		if files := glob(t, "*"); len(files) != 4 {
+		if files := shelltest.Glob(t, "*"); len(files) != 4 {
 			t.Fatalf("something was left behind: %v", files)
 		}
 	})
@@ -131,17 +130,17 @@ func TestOverwriteReplacesAFileAndKeepsALinkToIt(t *testing.T) {
 
 func TestOnlyWhatCanBeMadeAgainIsReplacedByItsLike(t *testing.T) {
 	eachWriter(t, func(t *testing.T, w writer) {
-		w.run("").want(t, 0)
-		first := read(t, "out")
-		if first == "" || w.kind != outfile.Definitions && modeOf(t, "out") != 0o600 {
-			t.Fatalf("mode %v, and %q", modeOf(t, "out"), first)
+		w.run("").Want(t, 0)
+		first := shelltest.Read(t, "out")
+		if first == "" || w.kind != outfile.Definitions && shelltest.ModeOf(t, "out") != 0o600 {
+			t.Fatalf("mode %v, and %q", shelltest.ModeOf(t, "out"), first)
 		}
 		t.Setenv("ROUND", "2")
 		again := w.run("")
 		if w.kind == outfile.Report || w.kind == outfile.Definitions || w.kind == outfile.Recording {
-			again.want(t, 0)
-		} else if again.want(t, 2); read(t, "out") != first {
-			t.Fatalf("%q became %q", first, read(t, "out"))
+			again.Want(t, 0)
+		} else if again.Want(t, 2); shelltest.Read(t, "out") != first {
+			t.Fatalf("%q became %q", first, shelltest.Read(t, "out"))
 		}
 	})
 }
@@ -154,29 +153,29 @@ func TestAnOutputCanBeAStream(t *testing.T) {
 		if err := os.Symlink(os.DevNull, "out"); err != nil {
 			t.Fatal(err)
 		}
-		w.run("").want(t, 0)
+		w.run("").Want(t, 0)
 	})
-	inFolder(t, "log", "earlier\n")
+	shelltest.InFolder(t, "log", "earlier\n")
 	const script = `stompsh -b embedded export /dev/stdout >> log && stompsh -b embedded export /dev/stdout | cat >> log`
-	orFatal(exec.Command("sh", "-c", script).Output())(t)
-	if log := read(t, "log"); !strings.HasPrefix(log, "earlier\n{") || strings.Count(log, `"vhosts"`) != 2 {
+	shelltest.OrFatal(exec.Command("sh", "-c", script).Output())(t)
+	if log := shelltest.Read(t, "log"); !strings.HasPrefix(log, "earlier\n{") || strings.Count(log, `"vhosts"`) != 2 {
 		t.Fatal(log)
 	}
 }
 
 func TestASessionMayRewriteItsOwnFile(t *testing.T) {
-	inFolder(t)
+	shelltest.InFolder(t)
 	const twice = "echo one\nsave s.stomp\necho two\nsave s.stomp\n"
-	stompsh(twice).want(t, 0)
-	stompsh("echo one\necho two\nsave s.stomp").want(t, 0)
-	stompsh("send q x\ndump q m.jsonl --take\nsave m.jsonl").want(t, 2, "m.jsonl exists")
-	stompsh("send q x\ndump q n.jsonl --take\ndump q n.jsonl").want(t, 2, "n.jsonl exists")
+	shelltest.Run(twice).Want(t, 0)
+	shelltest.Run("echo one\necho two\nsave s.stomp").Want(t, 0)
+	shelltest.Run("send q x\ndump q m.jsonl --take\nsave m.jsonl").Want(t, 2, "m.jsonl exists")
+	shelltest.Run("send q x\ndump q n.jsonl --take\ndump q n.jsonl").Want(t, 2, "n.jsonl exists")
 }
 
 func TestOneBodyDoesNotReplaceAnother(t *testing.T) {
-	inFolder(t)
-	stompsh("subscribe q\nsend q first\nsend q second\nshow 1 --save out\nshow 2 --save out").want(t, 2, "--overwrite")
-	if kept := read(t, "out"); kept != "first" {
+	shelltest.InFolder(t)
+	shelltest.Run("subscribe q\nsend q first\nsend q second\nshow 1 --save out\nshow 2 --save out").Want(t, 2, "--overwrite")
+	if kept := shelltest.Read(t, "out"); kept != "first" {
 		t.Fatalf("the file holds %q", kept)
 	}
 }
@@ -186,22 +185,25 @@ func TestAFailedStepLeavesTheEarlierFile(t *testing.T) {
 		if w.kind == outfile.Recording {
 			return
 		}
-		write(t, "out", onlyCopy)
+		shelltest.Write(t, "out", onlyCopy)
 		// With this limit on the size of files, every write fails as on a full disk.
 		line := "ulimit -f 0; exec stompsh " + strings.Join(w.args, " ")
 		cmd := exec.Command("sh", "-c", strings.ReplaceAll(line, "FLAGS", "--overwrite"))
 		cmd.Stdin = strings.NewReader(strings.ReplaceAll(w.steps, "FLAGS", "--overwrite"))
 		output, err := cmd.CombinedOutput()
-		if err == nil || read(t, "out") != onlyCopy || len(glob(t, "*")) != 3 {
-			t.Fatalf("%v; the file holds %q, among %v:\n%s", err, read(t, "out"), glob(t, "*"), output)
+		if err == nil || shelltest.Read(t, "out") != onlyCopy || len(shelltest.Glob(t, "*")) != 3 {
+			t.Fatalf("%v; the file holds %q, among %v:\n%s", err, shelltest.Read(t, "out"), shelltest.Glob(t, "*"), output)
 		}
 	})
 }
 
 func TestOnlyOutfileWritesFiles(t *testing.T) {
 	eachSourceFile(t, ".", func(path string, file *ast.File) {
+		if strings.HasPrefix(path, "internal/files/outfile/") || strings.HasPrefix(path, "internal/shelltest/") {
+			return
+		}
 		ast.Inspect(file, func(node ast.Node) bool {
-			if used, ok := node.(*ast.SelectorExpr); ok && !strings.HasPrefix(path, "internal/files/outfile/") {
+			if used, ok := node.(*ast.SelectorExpr); ok {
 				from, _ := used.X.(*ast.Ident)
 				if from != nil && from.Name == "os" && slices.Contains([]string{"Create", "OpenFile", "WriteFile", "Rename"}, used.Sel.Name) {
 					t.Errorf("%s calls os.%s; use package outfile", path, used.Sel.Name)

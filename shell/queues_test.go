@@ -1,11 +1,15 @@
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
 
 func TestQueueScripts(t *testing.T) {
-	runEach(t, glob(t, "../scripts/queues/*.stomp", "../scripts/embedded/*.stomp"))
-	runEach(t, glob(t, "../scripts/lavinmq/*.stomp", "../scripts/embedded/states.stomp", "../scripts/examples/*.stomp"), "-b", "embedded:lavinmq")
-	runEach(t, glob(t, "../scripts/embedded/4.3/*.stomp", "../scripts/queues/at-least-once.stomp"), "-b", "embedded:4.3")
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/queues/*.stomp", "../scripts/embedded/*.stomp"))
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/lavinmq/*.stomp", "../scripts/embedded/states.stomp", "../scripts/examples/*.stomp"), "-b", "embedded:lavinmq")
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/embedded/4.3/*.stomp", "../scripts/queues/at-least-once.stomp"), "-b", "embedded:4.3")
 }
 
 func TestQueuesExplainThemselves(t *testing.T) {
@@ -26,12 +30,12 @@ func TestQueuesExplainThemselves(t *testing.T) {
 		"subscribe b\ntrace on\nqueue declare a x-max-length=0 x-dead-letter-exchange= x-dead-letter-routing-key=b\nsend a x":      "* dead-lettered queue=a reason=maxlen to=b",
 		"queue declare a x-queue-type=stream x-max-age=1h x-stream-max-segment-size-bytes=1\nsend a x\nsleep 2h\nsend a y\nqueues": "stream  1",
 	} {
-		t.Run(script, func(t *testing.T) { stompsh(script).want(t, 0, want) })
+		t.Run(script, func(t *testing.T) { shelltest.Run(script).Want(t, 0, want) })
 	}
 }
 
 func TestRestartCountsKeptDeadLetters(t *testing.T) {
 	const keeping = "queue declare q x-queue-type=quorum x-message-ttl=0 x-overflow=reject-publish " +
 		"x-dead-letter-strategy=at-least-once x-dead-letter-exchange=amq.fanout"
-	stompsh(keeping+"\nsend q kept\nrestart").want(t, 0, "1 of 1 message survived")
+	shelltest.Run(keeping+"\nsend q kept\nrestart").Want(t, 0, "1 of 1 message survived")
 }

@@ -1,26 +1,15 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/shelltest"
 )
-
-// eventsOf returns the events of one type in the output of -o json.
-func eventsOf(output, kind string) (events []gjson.Result) {
-	for line := range strings.Lines(output) {
-		if e := gjson.Parse(line); e.Get("type").Str == kind {
-			events = append(events, e)
-		}
-	}
-	return events
-}
 
 func TestLiveExplainAgreesWithActiveMQ(t *testing.T) {
 	// An @ stands for a name that no other case has.
@@ -56,12 +45,12 @@ func TestLiveExplainAgreesWithActiveMQ(t *testing.T) {
 		}
 		script += fmt.Sprintf("\nexplain %s\nsend %[1]s x\n", word(c.destination))
 		script += map[string]string{"true": "expect message", "false": "expect none"}[c.want]
-		output := stompsh(script, "-b", live(t, "ACTIVEMQ"), "-o", "json").want(t, 0).text
-		row := eventsOf(output, "reach")[0].Get("subscriptions.0")
+		output := shelltest.Run(script, "-b", shelltest.Live(t, "ACTIVEMQ"), "-o", "json").Want(t, 0).Text
+		row := shelltest.EventsOf(output, "reach")[0].Get("subscriptions.0")
 		if row.Get("matches").Raw != c.want || row.Get("reason").Exists() != (c.want == "null") {
 			t.Errorf("%s to %s: got %s, want %s", c.destination, c.pattern, row.Raw, c.want)
 		}
 	}
-	stompsh("subscribe /queue/c${run} --id a\nsubscribe /queue/c${run} --id b\nexplain /queue/c${run}", "-b", live(t, "ACTIVEMQ")).
-		want(t, 0, "? /queue/c", "(a): it competes").lacks(t, "✓")
+	shelltest.Run("subscribe /queue/c${run} --id a\nsubscribe /queue/c${run} --id b\nexplain /queue/c${run}", "-b", shelltest.Live(t, "ACTIVEMQ")).
+		Want(t, 0, "? /queue/c", "(a): it competes").Lacks(t, "✓")
 }

@@ -1,9 +1,13 @@
 //go:build live
 
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
 
 func TestLiveReadOnlyBelongsToTheBroker(t *testing.T) {
-	checkReadOnlyBelongsToTheBroker(t, liveSharedBroker(t))
+	checkReadOnlyBelongsToTheBroker(t, shelltest.LiveBroker(t))
 }

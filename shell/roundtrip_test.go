@@ -1,7 +1,6 @@
-package shell
+package shell_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
@@ -13,39 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"stompsh/shell/internal/shelltest"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 	"pgregory.net/rapid"
-
-	"stompsh/gateway"
 )
-
-// serveAMQP starts an engine, and returns the URL of its listener.
-func serveAMQP(t *testing.T) string {
-	engine := orFatal(gateway.NewEngine(gateway.EngineOptions{}))(t)
-	server := orFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0"}))(t)
-	t.Cleanup(func() {
-		_ = server.Close()
-		_ = engine.Close()
-	})
-	return server.AMQPURL()
-}
-
-// outsideClient returns a channel in confirm mode. It declares the queues, and deletes them when the test ends.
-func outsideClient(t *testing.T, url string, queues ...string) *amqp.Channel {
-	conn := orFatal(amqp.Dial(url))(t)
-	ch := orFatal(conn.Channel())(t)
-	orFatal(0, ch.Confirm(false))(t)
-	for _, name := range queues {
-		orFatal(ch.QueueDeclare(name, true, false, false, false, nil))(t)
-	}
-	t.Cleanup(func() {
-		for _, name := range queues {
-			_, _ = ch.QueueDelete(name, false, false, false)
-		}
-		_ = conn.Close()
-	})
-	return ch
-}
 
 var anyShortString = rapid.OneOf(rapid.StringN(0, 20, 80), rapid.Map(rapid.SliceOfN(rapid.Byte(), 0, 20), func(b []byte) string { return string(b) }))
 
@@ -84,19 +55,19 @@ var anyPublishing = rapid.Custom(func(t *rapid.T) amqp.Publishing {
 // checkDumpThenReplay sends each message to two queues, takes one copy through a file, and compares it with the other.
 func checkDumpThenReplay(t *testing.T, url string) {
 	const through, direct = "round-trip-file", "round-trip-direct"
-	ch := outsideClient(t, url, through, direct)
+	ch := shelltest.OutsideClient(t, url, through, direct)
 	path := filepath.Join(t.TempDir(), "f")
 	rapid.Check(t, func(rt *rapid.T) {
 		messages := rapid.SliceOfN(anyPublishing, 1, 5).Draw(rt, "messages")
 		for _, queue := range []string{through, direct} {
-			orFatal(ch.QueuePurge(queue, false))(rt)
+			shelltest.OrFatal(ch.QueuePurge(queue, false))(rt)
 			for _, m := range messages {
-				orFatal(ch.PublishWithDeferredConfirm("", queue, false, false, m))(rt).Wait()
+				shelltest.OrFatal(ch.PublishWithDeferredConfirm("", queue, false, false, m))(rt).Wait()
 			}
 		}
 		script := fmt.Sprintf("dump %s '%s' --take --overwrite\nexpect queue %[1]s ready=0\nreplay '%[2]s'", through, path)
-		if r := stompsh(script, "-b", url); r.status != 0 {
-			rt.Fatal(r.text)
+		if r := shelltest.Run(script, "-b", url); r.Status != 0 {
+			rt.Fatal(r.Text)
 		}
 		for range messages {
 			got, _, gotErr := ch.Get(through, true)
@@ -109,7 +80,7 @@ func checkDumpThenReplay(t *testing.T, url string) {
 	})
 }
 
-func TestDumpThenReplayChangesNothing(t *testing.T) { checkDumpThenReplay(t, serveAMQP(t)) }
+func TestDumpThenReplayChangesNothing(t *testing.T) { checkDumpThenReplay(t, shelltest.ServeAMQP(t)) }
 
 // checkKills kills dump --take and move, each so many times, at a random depth of their queue.
 func checkKills(t *testing.T, url string, kills int, flags ...string) {
@@ -118,8 +89,10 @@ func checkKills(t *testing.T, url string, kills int, flags ...string) {
 	path := filepath.Join(t.TempDir(), "f")
 	for _, args := range [][]string{{"dump", from, path, "--take", "--append"}, {"move", from, to, "--allow-drops"}} {
 		t.Run(args[0], func(t *testing.T) {
-			ch := outsideClient(t, url, from, to)
-			ready := func() int { return orFatal(ch.QueueDeclarePassive(from, true, false, false, false, nil))(t).Messages }
+			ch := shelltest.OutsideClient(t, url, from, to)
+			ready := func() int {
+				return shelltest.OrFatal(ch.QueueDeclarePassive(from, true, false, false, false, nil))(t).Messages
+			}
 			random := rand.New(rand.NewPCG(1, 1))
 			seen := map[string]int{}
 			collect := func() {
@@ -132,7 +105,7 @@ func checkKills(t *testing.T, url string, kills int, flags ...string) {
 				var last *amqp.DeferredConfirmation
 				for range perRound - min(perRound-1, ready()) {
 					m := amqp.Publishing{Body: []byte(strconv.Itoa(sent)), DeliveryMode: amqp.Persistent}
-					last = orFatal(ch.PublishWithDeferredConfirm("", from, false, false, m))(t)
+					last = shelltest.OrFatal(ch.PublishWithDeferredConfirm("", from, false, false, m))(t)
 					sent++
 				}
 				last.Wait()
@@ -143,10 +116,10 @@ func checkKills(t *testing.T, url string, kills int, flags ...string) {
 			}
 			// What a killed process held returns to the queue a moment later.
 			for deadline := time.Now().Add(10 * time.Second); len(seen) < sent && time.Now().Before(deadline); {
-				stompsh("", slices.Concat(args, flags)...).want(t, 0)
+				shelltest.Run("", slices.Concat(args, flags)...).Want(t, 0)
 				collect()
 				if args[0] == "dump" {
-					seen = bodiesIn(t, path)
+					seen = shelltest.BodiesIn(t, path)
 				}
 			}
 			duplicates := -len(seen)
@@ -165,7 +138,7 @@ func checkKills(t *testing.T, url string, kills int, flags ...string) {
 func killAtDepth(t *testing.T, cmd *exec.Cmd, ready func() int, depth int) bool {
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
-	orFatal(0, cmd.Start())(t)
+	shelltest.OrFatal(0, cmd.Start())(t)
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	for len(ended) == 0 && ready() > depth {
@@ -179,14 +152,4 @@ func killAtDepth(t *testing.T, cmd *exec.Cmd, ready func() int, depth int) bool 
 	return !cmd.ProcessState.Exited()
 }
 
-func bodiesIn(t *testing.T, path string) map[string]int {
-	bodies := map[string]int{}
-	for line := range strings.Lines(read(t, path)) {
-		var record struct{ Body string }
-		orFatal(0, json.Unmarshal([]byte(line), &record))(t)
-		bodies[record.Body]++
-	}
-	return bodies
-}
-
-func TestAKilledDumpOrMoveLosesNothing(t *testing.T) { checkKills(t, serveAMQP(t), 5) }
+func TestAKilledDumpOrMoveLosesNothing(t *testing.T) { checkKills(t, shelltest.ServeAMQP(t), 5) }

@@ -1,6 +1,6 @@
 //go:build !windows
 
-package shell
+package shell_test
 
 import (
 	"encoding/json"
@@ -15,6 +15,7 @@ import (
 
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/shelltest"
 )
 
 // planted is the secret. Any output that has its start, or its end, has leaked it.
@@ -84,12 +85,12 @@ var places = map[string]place{
 // brokerWithPlantedUser starts a broker, and returns what fills in a place.
 func brokerWithPlantedUser(t *testing.T) *strings.Replacer {
 	script := filepath.Join(t.TempDir(), "init.stomp")
-	write(t, script, "user set app tags=administrator password="+planted+"\npermission set app configure=.* write=.* read=.*")
+	shelltest.Write(t, script, "user set app tags=administrator password="+planted+"\npermission set app configure=.* write=.* read=.*")
 	cmd := exec.Command("stompsh", "serve", "--stomp", "0", "--amqp", "0", "--ws", "0", "--http", "0", "--init", script)
-	out := startForTest(t, cmd)
+	out := shelltest.Start(t, cmd)
 	pairs := []string{"STOMPSH", "STOMPSH", "_API", "_API", "API_", "API_", "SECRET", planted}
 	for range 4 {
-		scheme, rest, _ := strings.Cut(strings.TrimPrefix(orFatal(out.ReadString('\n'))(t), "listening on "), "://")
+		scheme, rest, _ := strings.Cut(strings.TrimPrefix(shelltest.OrFatal(out.ReadString('\n'))(t), "listening on "), "://")
 		host, _, _ := strings.Cut(strings.TrimSpace(rest), "/")
 		pairs = append(pairs, strings.ToUpper(strings.Replace(scheme, "http", "api", 1)), host)
 	}
@@ -98,13 +99,13 @@ func brokerWithPlantedUser(t *testing.T) *strings.Replacer {
 
 // plant sets a place up in a new folder, and returns its arguments and steps.
 func (p place) plant(t *testing.T, fill *strings.Replacer) (args []string, steps string) {
-	inFolder(t, "body", strings.Repeat("x", 390)+" "+planted, "short", "it is "+planted)
-	t.Setenv("XDG_CONFIG_HOME", orFatal(filepath.Abs("config"))(t))
+	shelltest.InFolder(t, "body", strings.Repeat("x", 390)+" "+planted, "short", "it is "+planted)
+	t.Setenv("XDG_CONFIG_HOME", shelltest.OrFatal(filepath.Abs("config"))(t))
 	if err := os.MkdirAll(filepath.Dir(configFile), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	for i := 0; i < len(p.files); i += 2 {
-		write(t, p.files[i], fill.Replace(p.files[i+1]))
+		shelltest.Write(t, p.files[i], fill.Replace(p.files[i+1]))
 	}
 	for _, pair := range p.env {
 		name, value, _ := strings.Cut(pair, "=")
@@ -132,22 +133,22 @@ func TestNoOutputHasAPlantedSecret(t *testing.T) {
 	for name, p := range places {
 		t.Run(name, func(t *testing.T) {
 			args, steps := p.plant(t, fill)
-			run := func(words ...string) result { return stompsh("", slices.Concat(words, args)...) }
-			write(t, "saves.stomp", steps+comesBack+"save saved.stomp --overwrite\n"+thenFails)
-			write(t, "fails.stomp", steps+comesBack+thenFails)
+			run := func(words ...string) shelltest.Result { return shelltest.Run("", slices.Concat(words, args)...) }
+			shelltest.Write(t, "saves.stomp", steps+comesBack+"save saved.stomp --overwrite\n"+thenFails)
+			shelltest.Write(t, "fails.stomp", steps+comesBack+thenFails)
 
-			wantNoLeak(t, "the text", run("run", "saves.stomp").want(t, 1, "it is ***").text)
-			asJSON := run("run", "saves.stomp", "-o", "json").want(t, 1, "it is ***").text
+			wantNoLeak(t, "the text", run("run", "saves.stomp").Want(t, 1, "it is ***").Text)
+			asJSON := run("run", "saves.stomp", "-o", "json").Want(t, 1, "it is ***").Text
 			wantNoLeak(t, "the JSON", asJSON)
 			for line := range strings.Lines(asJSON) {
 				if !json.Valid([]byte(line)) {
 					t.Errorf("masking broke this JSON: %s", line)
 				}
 			}
-			wantNoLeak(t, "the verdict", run("test", "fails.stomp", "--junit", "report.xml").want(t, 1).text)
-			wantNoLeak(t, "the report", read(t, "report.xml"))
+			wantNoLeak(t, "the verdict", run("test", "fails.stomp", "--junit", "report.xml").Want(t, 1).Text)
+			wantNoLeak(t, "the report", shelltest.Read(t, "report.xml"))
 
-			saved := read(t, "saved.stomp")
+			saved := shelltest.Read(t, "saved.stomp")
 			wantNoLeak(t, "the saved script", saved)
 			// Each variable stands for the secret, or for a whole header that has it.
 			t.Setenv("STOMPSH_SECRET", planted)
@@ -158,7 +159,7 @@ func TestNoOutputHasAPlantedSecret(t *testing.T) {
 			if strings.Contains(saved, "STOMPSH_SECRET") && !strings.HasPrefix(saved, "# This script takes its passwords from the environment") {
 				t.Errorf("the script does not say what it needs:\n%s", saved)
 			}
-			wantNoLeak(t, "the saved script's output", run("run", "saved.stomp").want(t, 0, "it is ***").text)
+			wantNoLeak(t, "the saved script's output", run("run", "saved.stomp").Want(t, 0, "it is ***").Text)
 		})
 	}
 }
@@ -172,11 +173,11 @@ func TestTheHistoryHasNoPlantedSecret(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			args, steps := p.plant(t, fill)
-			v := openTerminal(t, 200, 50, append(args, "XDG_CONFIG_HOME="+os.Getenv("XDG_CONFIG_HOME"))...).shows("main@")
-			v.types(strings.ReplaceAll(steps, "\n", "\r") + "echo again " + planted + "\r").shows("again ***")
-			v.types("exit\r").exits(0)
-			wantNoLeak(t, "the history", read(t, "config/stompsh/history"))
-			if mode := modeOf(t, "config/stompsh/history"); mode != 0o600 {
+			v := shelltest.OpenTerminal(t, 200, 50, append(args, "XDG_CONFIG_HOME="+os.Getenv("XDG_CONFIG_HOME"))...).Shows("main@")
+			v.Types(strings.ReplaceAll(steps, "\n", "\r") + "echo again " + planted + "\r").Shows("again ***")
+			v.Types("exit\r").Exits(0)
+			wantNoLeak(t, "the history", shelltest.Read(t, "config/stompsh/history"))
+			if mode := shelltest.ModeOf(t, "config/stompsh/history"); mode != 0o600 {
 				t.Errorf("the history has mode %v", mode)
 			}
 		})
@@ -214,7 +215,7 @@ func withEachWordReplaced(e *interp.Entry, value string) (scripts []string) {
 
 func TestNoCommandRepeatsASecret(t *testing.T) {
 	url := brokerWithPlantedUser(t).Replace("amqp://nobody:SECRET@AMQP")
-	inFolder(t)
+	shelltest.InFolder(t)
 	for _, g := range table.Groups {
 		for _, e := range g.Entries {
 			if e.Name == "listen" || e.Name == "proxy" {
@@ -222,10 +223,10 @@ func TestNoCommandRepeatsASecret(t *testing.T) {
 			}
 			for _, format := range []string{"text", "json"} {
 				for _, script := range withEachWordReplaced(e, planted) {
-					wantNoLeak(t, script, stompsh(script, "run", "-", "-o", format, "--var", "jwt="+planted).text)
+					wantNoLeak(t, script, shelltest.Run(script, "run", "-", "-o", format, "--var", "jwt="+planted).Text)
 				}
 				for _, script := range withEachWordReplaced(e, url) {
-					wantNoLeak(t, script, stompsh(script, "run", "-", "-o", format).text)
+					wantNoLeak(t, script, shelltest.Run(script, "run", "-", "-o", format).Text)
 				}
 			}
 		}
@@ -233,7 +234,7 @@ func TestNoCommandRepeatsASecret(t *testing.T) {
 }
 
 func TestAMistakeDoesNotRepeatASecret(t *testing.T) {
-	inFolder(t)
+	shelltest.InFolder(t)
 	for _, args := range [][]string{
 		{"diff", "amqp://u:SECRET127.0.0.1:1", "embedded"},
 		{"diff", "u:SECRET@127.0.0.1:1", "embedded"},
@@ -250,7 +251,7 @@ func TestAMistakeDoesNotRepeatASecret(t *testing.T) {
 		for i := range args {
 			args[i] = strings.Replace(args[i], "SECRET", planted, 1)
 		}
-		wantNoLeak(t, fmt.Sprint(args), stompsh("", args...).want(t, 2).text)
+		wantNoLeak(t, fmt.Sprint(args), shelltest.Run("", args...).Want(t, 2).Text)
 	}
 }
 
@@ -259,66 +260,66 @@ func TestDefinitionsKeepTheirSecrets(t *testing.T) {
 		"parameters":[{"vhost":"/","component":"shovel","name":"s","value":
 			{"src-uri":"amqp://u:SECRET@h","src-queue":"q","dest-uri":["amqps://h?password=SECRET"],"dest-queue":"r"}},
 			{"vhost":"/","component":"federation-upstream","name":"f","value":{"uri":"amqp://u:SECRET@h"}}]}`
-	inFolder(t, "a.json", strings.ReplaceAll(definitions, "SECRET", planted), "b.json", strings.ReplaceAll(definitions, "SECRET", "b3RoZXI="))
+	shelltest.InFolder(t, "a.json", strings.ReplaceAll(definitions, "SECRET", planted), "b.json", strings.ReplaceAll(definitions, "SECRET", "b3RoZXI="))
 	for _, step := range []string{
 		"lint a.json --junit r.xml", "diff a.json b.json", "diff b.json a.json", "diff a.json embedded", "import a.json --dry-run",
 		"import a.json --with-users", "import a.json\nexport -",
 	} {
 		for _, format := range []string{"text", "json"} {
-			wantNoLeak(t, step, stompsh(step, "run", "-", "-o", format).text)
+			wantNoLeak(t, step, shelltest.Run(step, "run", "-", "-o", format).Text)
 		}
 	}
-	wantNoLeak(t, "the report", read(t, "r.xml"))
+	wantNoLeak(t, "the report", shelltest.Read(t, "r.xml"))
 }
 
 func TestWatchingAClientShowsNoSecret(t *testing.T) {
 	fill := brokerWithPlantedUser(t)
 	const steps = "subscribe /topic/t\nsend /topic/t amqp://u:SECRET@h -H x-access-key:SECRET -H db:postgres://u:SECRET@db/x\nexpect message"
 	for _, broker := range []string{"amqp://AMQP", "stomp://STOMP", "ws://WS/ws"} {
-		inFolder(t)
-		w := startWatcher(t, "proxy", "0", "-b", fill.Replace(broker), "--script", "seen.stomp")
-		stompsh(fill.Replace(steps), "-b", withLogin(w.url, "app:"+planted)).want(t, 0)
-		wantNoLeak(t, "the proxy's output", w.stop().want(t, 0, "postgres://u:***@db").text)
-		wantNoLeak(t, "the proxy's script", read(t, "seen.stomp"))
+		shelltest.InFolder(t)
+		w := shelltest.StartWatcher(t, "proxy", "0", "-b", fill.Replace(broker), "--script", "seen.stomp")
+		shelltest.Run(fill.Replace(steps), "-b", shelltest.WithLogin(w.URL, "app:"+planted)).Want(t, 0)
+		wantNoLeak(t, "the proxy's output", w.Stop().Want(t, 0, "postgres://u:***@db").Text)
+		wantNoLeak(t, "the proxy's script", shelltest.Read(t, "seen.stomp"))
 		t.Setenv("STOMPSH_SECRET", planted)
-		stompsh("", "run", "seen.stomp").want(t, 0, "postgres://u:***@db")
+		shelltest.Run("", "run", "seen.stomp").Want(t, 0, "postgres://u:***@db")
 	}
 }
 
 func TestTheBoardShowsNoSecret(t *testing.T) {
 	t.Setenv("STOMPSH_PASSWORD", planted)
-	args := apiOf(t, "--user app")
+	args := shelltest.ServeWithAPI(t, "--user app")
 	t.Setenv("STOMPSH_PASSWORD", "")
 	login := "app:" + planted
-	boardState(t, args[3], login, "/").want(t, 200) // This starts the sampling.
+	shelltest.BoardState(t, args[3], login, "/").Want(t, 200) // This starts the sampling.
 	steps := fmt.Sprintf("queue declare q\nbind amq.headers q private_key=other1 --allow-diversion\n"+
 		`send q 'it is %s' -H jwt:other2 -H 'nested:={"a":[{"token":"other3"}]}' -H db:postgres://u:other4@db`, planted)
-	stompsh(steps, "-b", withLogin(args[1], login)).want(t, 0)
-	var state result
-	for start := time.Now(); !strings.Contains(state.text, "it is ") || !strings.Contains(state.text, "private_key"); {
-		if time.Since(start) > patience {
-			t.Fatal(state.text)
+	shelltest.Run(steps, "-b", shelltest.WithLogin(args[1], login)).Want(t, 0)
+	var state shelltest.Result
+	for start := time.Now(); !strings.Contains(state.Text, "it is ") || !strings.Contains(state.Text, "private_key"); {
+		if time.Since(start) > shelltest.Patience {
+			t.Fatal(state.Text)
 		}
-		state = boardState(t, args[3], login, "/")
+		state = shelltest.BoardState(t, args[3], login, "/")
 	}
-	state.lacks(t, planted, "other1", "other2", "other3", "other4")
+	state.Lacks(t, planted, "other1", "other2", "other3", "other4")
 }
 
 func TestARecordingKeepsItsBytes(t *testing.T) {
-	inFolder(t)
+	shelltest.InFolder(t)
 	steps := "set jwt " + planted + "\nsend q ${jwt} -H token:${jwt}\ndump q dumped\nsubscribe q --record recorded\nexpect message\nshow --save body"
-	wantNoLeak(t, "the text", stompsh(steps).want(t, 0).text)
+	wantNoLeak(t, "the text", shelltest.Run(steps).Want(t, 0).Text)
 	for file, times := range map[string]int{"dumped": 2, "recorded": 2, "body": 1} {
-		if text := read(t, file); strings.Count(text, planted) != times {
+		if text := shelltest.Read(t, file); strings.Count(text, planted) != times {
 			t.Errorf("%s holds %s", file, text)
 		}
 	}
 	fill := brokerWithPlantedUser(t)
 	t.Setenv("STOMPSH_API", fill.Replace("http://API"))
 	url := fill.Replace("amqp://app:SECRET@AMQP")
-	stompsh("", "-b", url, "send", "q", planted, "-H", "token:theirs").want(t, 0)
-	stompsh("", "-b", url, "peek", "q").want(t, 0).lacks(t, planted, "theirs")
-	stompsh("", "-b", url, "peek", "q", "-o", "json").want(t, 0, planted, "theirs")
-	stompsh("", "-b", url, "peek", "q", "-o", "raw").want(t, 0, planted)
-	stompsh("", "-b", url, "dump", "q", "-").want(t, 0, planted, "theirs")
+	shelltest.Run("", "-b", url, "send", "q", planted, "-H", "token:theirs").Want(t, 0)
+	shelltest.Run("", "-b", url, "peek", "q").Want(t, 0).Lacks(t, planted, "theirs")
+	shelltest.Run("", "-b", url, "peek", "q", "-o", "json").Want(t, 0, planted, "theirs")
+	shelltest.Run("", "-b", url, "peek", "q", "-o", "raw").Want(t, 0, planted)
+	shelltest.Run("", "-b", url, "dump", "q", "-").Want(t, 0, planted, "theirs")
 }

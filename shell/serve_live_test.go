@@ -1,37 +1,39 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 )
 
 func TestLiveRealClients(t *testing.T) {
-	s := startServer(t, serveAll)
+	s := shelltest.StartServer(t, shelltest.ServeAll)
 	says := func(want string, command ...string) {
 		t.Helper()
 		if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil || string(out) != want {
 			t.Fatalf("%s: %v: %s", command[0], err, out)
 		}
 	}
-	says("from pika 7\nfrom stomp.py text/plain\n", "/usr/bin/python3", "testdata/clients/cross.py", s.amqp, s.stomp[strings.LastIndex(s.stomp, ":")+1:])
+	says("from pika 7\nfrom stomp.py text/plain\n", "/usr/bin/python3", "testdata/clients/cross.py", s.AMQP, s.STOMP[strings.LastIndex(s.STOMP, ":")+1:])
 
-	stompsh("send /queue/tools from STOMP", "-b", s.stomp).want(t, 0)
-	says("from STOMP", "amqp-get", "-u", s.amqp, "-q", "tools")
-	says("", "amqp-publish", "-u", s.amqp, "-r", "tools", "-b", "from amqp-tools")
-	stompsh("send tools from amqp091-go", "-b", s.amqp).want(t, 0)
-	stompsh("subscribe /queue/tools\nexpect message --body 'from amqp-tools'\nexpect message --body 'from amqp091-go'", "-b", s.stomp).want(t, 0)
+	shelltest.Run("send /queue/tools from STOMP", "-b", s.STOMP).Want(t, 0)
+	says("from STOMP", "amqp-get", "-u", s.AMQP, "-q", "tools")
+	says("", "amqp-publish", "-u", s.AMQP, "-r", "tools", "-b", "from amqp-tools")
+	shelltest.Run("send tools from amqp091-go", "-b", s.AMQP).Want(t, 0)
+	shelltest.Run("subscribe /queue/tools\nexpect message --body 'from amqp-tools'\nexpect message --body 'from amqp091-go'", "-b", s.STOMP).Want(t, 0)
 }
 
 func TestLiveGatewayMode(t *testing.T) {
 	// The first node named is down.
-	cluster := strings.Replace(live(t, "AMQP"), "@", "@127.0.0.1:1,", 1)
-	s := startServer(t, "exec stompsh serve --stomp 0 --ws 0 -b "+cluster)
-	runEach(t, glob(t, "../scripts/examples/broadcast.stomp", "../scripts/smoke/*.stomp", "testdata/wire/session.stomp"), "-b", s.stomp)
-	stompsh("subscribe /topic/p\nsend /topic/p x -H priority:0\nexpect message -H priority:0", "-b", s.ws).want(t, 0)
-	stompsh("CONNECT login:guest passcode:wrong", "-b", s.stomp).want(t, 3, "Access refused")
+	cluster := strings.Replace(shelltest.Live(t, "AMQP"), "@", "@127.0.0.1:1,", 1)
+	s := shelltest.StartServer(t, "exec stompsh serve --stomp 0 --ws 0 -b "+cluster)
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/examples/broadcast.stomp", "../scripts/smoke/*.stomp", "testdata/wire/session.stomp"), "-b", s.STOMP)
+	shelltest.Run("subscribe /topic/p\nsend /topic/p x -H priority:0\nexpect message -H priority:0", "-b", s.WS).Want(t, 0)
+	shelltest.Run("CONNECT login:guest passcode:wrong", "-b", s.STOMP).Want(t, 3, "Access refused")
 }
 
 func TestLiveAClosedSubscriptionGetsNoPublishNacked(t *testing.T) {
@@ -40,14 +42,14 @@ func TestLiveAClosedSubscriptionGetsNoPublishNacked(t *testing.T) {
 @listener disconnect
 @main send /topic/${run}.a x --count 20
 `
-	stompsh(strings.Repeat(round, 100), "-b", live(t, "AMQP")).want(t, 0)
+	shelltest.Run(strings.Repeat(round, 100), "-b", shelltest.Live(t, "AMQP")).Want(t, 0)
 }
 
 func TestLiveServeTLS(t *testing.T) {
-	certs := live(t, "CERTS")
-	s := startServer(t, serveAll+" --tls-cert "+certs+"/node.pem --tls-key "+certs+"/node.key")
-	for _, url := range []string{s.amqp, s.stomp, s.ws} {
-		stompsh("", "test", "builtin:smoke/round-trip.stomp", "-b", url, "--ca", certs+"/ca.pem").want(t, 0)
-		stompsh("expect none", "-b", url).want(t, 3, "unknown authority")
+	certs := shelltest.Live(t, "CERTS")
+	s := shelltest.StartServer(t, shelltest.ServeAll+" --tls-cert "+certs+"/node.pem --tls-key "+certs+"/node.key")
+	for _, url := range []string{s.AMQP, s.STOMP, s.WS} {
+		shelltest.Run("", "test", "builtin:smoke/round-trip.stomp", "-b", url, "--ca", certs+"/ca.pem").Want(t, 0)
+		shelltest.Run("expect none", "-b", url).Want(t, 3, "unknown authority")
 	}
 }

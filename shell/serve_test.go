@@ -1,9 +1,8 @@
 //go:build !windows
 
-package shell
+package shell_test
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	goflag "flag"
@@ -16,49 +15,19 @@ import (
 	"syscall"
 	"testing"
 
+	"stompsh/shell/internal/shelltest"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 	bolt "go.etcd.io/bbolt"
 )
 
 var kills = goflag.Int("kills", 3, "how many times TestKillLosesNoConfirmedMessage kills the server")
 
-// served is a stompsh serve process.
-type served struct {
-	*exec.Cmd
-	stomp, amqp, ws string
-}
-
-// startServer runs a shell command line that ends in stompsh serve.
-func startServer(t *testing.T, line string) served {
-	t.Helper()
-	s := served{Cmd: exec.Command("sh", "-c", line)}
-	out := startForTest(t, s.Cmd)
-	for lines := bufio.NewScanner(out); s.ws == "" && lines.Scan(); {
-		url := strings.TrimPrefix(lines.Text(), "listening on ")
-		switch {
-		case strings.HasPrefix(url, "stomp"):
-			s.stomp = url
-		case strings.HasPrefix(url, "amqp"):
-			s.amqp = url
-		case strings.HasPrefix(url, "ws"):
-			s.ws = url
-		default:
-			t.Fatalf("the server printed %q", lines.Text())
-		}
-	}
-	if s.ws == "" {
-		t.Fatal("the server did not start")
-	}
-	return s
-}
-
-const serveAll = "exec stompsh serve --stomp 0 --amqp 0 --ws 0"
-
 func TestServe(t *testing.T) {
-	s := startServer(t, serveAll)
-	runEach(t, glob(t, portable...), "-b", s.amqp)
-	runEach(t, glob(t, "testdata/wire/session.stomp", "../scripts/smoke/*.stomp"), "-b", s.stomp)
-	runEach(t, glob(t, "testdata/wire/session.stomp"), "-b", s.ws)
+	s := shelltest.StartServer(t, shelltest.ServeAll)
+	shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", s.AMQP)
+	shelltest.RunEach(t, shelltest.Glob(t, "testdata/wire/session.stomp", "../scripts/smoke/*.stomp"), "-b", s.STOMP)
+	shelltest.RunEach(t, shelltest.Glob(t, "testdata/wire/session.stomp"), "-b", s.WS)
 	_ = s.Process.Signal(syscall.SIGTERM)
 	if err := s.Wait(); err != nil {
 		t.Fatal(err)
@@ -66,58 +35,58 @@ func TestServe(t *testing.T) {
 }
 
 func TestListenShowsOutsideClients(t *testing.T) {
-	v := openTerminal(t, 80, 24).types("listen --amqp 0\rtrace on\r").shows("> trace on")
-	url := regexp.MustCompile(`amqp://\S+`).FindString(v.text())
+	v := shelltest.OpenTerminal(t, 80, 24).Types("listen --amqp 0\rtrace on\r").Shows("> trace on")
+	url := regexp.MustCompile(`amqp://\S+`).FindString(v.Text())
 	conn, err := amqp.Dial(url)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = conn.Close() }()
-	v.types("connections\r").shows("AMQP 0-9-1").types("subscribe /topic/t --id s\rhalf typed").endsWith("half typed")
-	stompsh("send /topic/t hello", "-b", url).want(t, 0)
-	v.shows("basic.publish exchange=amq.topic").shows("#1 s  /topic/t  hello").endsWith("> half typed")
+	v.Types("connections\r").Shows("AMQP 0-9-1").Types("subscribe /topic/t --id s\rhalf typed").EndsWith("half typed")
+	shelltest.Run("send /topic/t hello", "-b", url).Want(t, 0)
+	v.Shows("basic.publish exchange=amq.topic").Shows("#1 s  /topic/t  hello").EndsWith("> half typed")
 }
 
 func TestDataKeepsOpening(t *testing.T) {
 	fresh := t.TempDir()
-	stompsh("", "--data", fresh, "run", "testdata/fill.stomp").want(t, 0)
-	for _, dir := range []string{fresh, releasedData(t, 1), releasedData(t, 2)} {
-		stompsh("", "--data", dir, "run", "testdata/filled.stomp").want(t, 0)
-		stompsh("expect queue q ready=0\npolicies\nqueue delete s\nexchange delete x", "--data", dir).want(t, 0, "no policies")
-		stompsh("expect queue s --absent", "--data", dir).want(t, 0)
+	shelltest.Run("", "--data", fresh, "run", "testdata/fill.stomp").Want(t, 0)
+	for _, dir := range []string{fresh, shelltest.ReleasedData(t, 1), shelltest.ReleasedData(t, 2)} {
+		shelltest.Run("", "--data", dir, "run", "testdata/filled.stomp").Want(t, 0)
+		shelltest.Run("expect queue q ready=0\npolicies\nqueue delete s\nexchange delete x", "--data", dir).Want(t, 0, "no policies")
+		shelltest.Run("expect queue s --absent", "--data", dir).Want(t, 0)
 	}
 }
 
 func TestDataOfFormat2KeepsUsersAndDeliveryCounts(t *testing.T) {
-	dir := releasedData(t, 2)
-	stompsh("CONNECT login:ann passcode:hunter2\npermissions", "--data", dir).want(t, 0, "^q")
-	stompsh("subscribe qq\nexpect message --body returned -H x-delivery-count:2", "--data", dir).want(t, 0)
+	dir := shelltest.ReleasedData(t, 2)
+	shelltest.Run("CONNECT login:ann passcode:hunter2\npermissions", "--data", dir).Want(t, 0, "^q")
+	shelltest.Run("subscribe qq\nexpect message --body returned -H x-delivery-count:2", "--data", dir).Want(t, 0)
 }
 
 func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "stompsh.db")
-	stompsh("send q precious -H persistent:true", "--data", dir).want(t, 0)
-	good := read(t, path)
+	shelltest.Run("send q precious -H persistent:true", "--data", dir).Want(t, 0)
+	good := shelltest.Read(t, path)
 	db, err := bolt.Open(path, 0o600, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	stompsh("queues", "--data", dir).want(t, 3, "in use by another process")
+	shelltest.Run("queues", "--data", dir).Want(t, 3, "in use by another process")
 	setFormat := func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("99")) }
 	if err := errors.Join(db.Update(setFormat), db.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for file, why := range map[string]string{
-		read(t, path):    "has format 99",
-		"":               "damaged",
-		"not a database": "damaged",
-		good[:9000]:      "damaged",
+		shelltest.Read(t, path): "has format 99",
+		"":                      "damaged",
+		"not a database":        "damaged",
+		good[:9000]:             "damaged",
 		strings.ReplaceAll(good, "precious", "specious"): "checksum",
 	} {
-		write(t, path, file)
+		shelltest.Write(t, path, file)
 		out, _ := exec.Command("stompsh", "--data", dir, "queues").CombinedOutput()
-		if !bytes.Contains(out, []byte(why)) || read(t, path) != file {
+		if !bytes.Contains(out, []byte(why)) || shelltest.Read(t, path) != file {
 			t.Errorf("for %q it said %s", why, out)
 		}
 	}
@@ -125,15 +94,15 @@ func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 
 func TestAFullDiskRefusesPublishes(t *testing.T) {
 	dir := t.TempDir()
-	s := startServer(t, "ulimit -f 2048; trap '' XFSZ; "+serveAll+" --data "+dir)
-	stompsh("send q small -H persistent:true\nsend q "+strings.Repeat("x", 3<<20)+" -H persistent:true\nexpect error nacked\nsend /topic/t transient", "-b", s.amqp).want(t, 0)
+	s := shelltest.StartServer(t, "ulimit -f 2048; trap '' XFSZ; "+shelltest.ServeAll+" --data "+dir)
+	shelltest.Run("send q small -H persistent:true\nsend q "+strings.Repeat("x", 3<<20)+" -H persistent:true\nexpect error nacked\nsend /topic/t transient", "-b", s.AMQP).Want(t, 0)
 }
 
 func TestKillLosesNoConfirmedMessage(t *testing.T) {
 	dir, next := t.TempDir(), 0
 	for round := range *kills {
-		s := startServer(t, serveAll+" --data "+dir)
-		conn, err := amqp.Dial(s.amqp)
+		s := shelltest.StartServer(t, shelltest.ServeAll+" --data "+dir)
+		conn, err := amqp.Dial(s.AMQP)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -158,7 +127,7 @@ func TestKillLosesNoConfirmedMessage(t *testing.T) {
 		}
 		_ = s.Wait()
 		next += cap(confirms)
-		kept := strings.Fields(stompsh("subscribe q", "--data", dir, "-o", "raw").want(t, 0).text)
+		kept := strings.Fields(shelltest.Run("subscribe q", "--data", dir, "-o", "raw").Want(t, 0).Text)
 		if len(confirmed) == 0 || len(kept) < len(confirmed) || !slices.Equal(kept[:len(confirmed)], confirmed) {
 			t.Fatalf("round %d: %d were confirmed, and %d kept", round, len(confirmed), len(kept))
 		}
@@ -167,10 +136,10 @@ func TestKillLosesNoConfirmedMessage(t *testing.T) {
 
 func TestACrashIsRememberedUntilItsMessagesAreGone(t *testing.T) {
 	dir := t.TempDir()
-	s := startServer(t, serveAll+" --data "+dir)
-	stompsh("send q old -H persistent:true", "-b", s.amqp).want(t, 0)
-	killAndWait(s.Cmd)
-	stompsh("queues", "--data", dir).want(t, 0)
-	stompsh("subscribe q\nexpect message -H redelivered:true\nsend next new -H persistent:true", "--data", dir).want(t, 0)
-	stompsh("subscribe next\nexpect message -H redelivered:false", "--data", dir).want(t, 0)
+	s := shelltest.StartServer(t, shelltest.ServeAll+" --data "+dir)
+	shelltest.Run("send q old -H persistent:true", "-b", s.AMQP).Want(t, 0)
+	shelltest.KillAndWait(s.Cmd)
+	shelltest.Run("queues", "--data", dir).Want(t, 0)
+	shelltest.Run("subscribe q\nexpect message -H redelivered:true\nsend next new -H persistent:true", "--data", dir).Want(t, 0)
+	shelltest.Run("subscribe next\nexpect message -H redelivered:false", "--data", dir).Want(t, 0)
 }

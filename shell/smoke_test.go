@@ -1,6 +1,6 @@
 //go:build !windows
 
-package shell
+package shell_test
 
 import (
 	"encoding/xml"
@@ -10,24 +10,25 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/shelltest"
+
+	"pgregory.net/rapid"
 )
 
 func TestTranscriptsAreTheSameEveryTime(t *testing.T) {
-	files := glob(t, "../scripts/examples/*.stomp", "../scripts/queues/[mt]*.stomp", "../scripts/queues/dead-letters.stomp", "../scripts/embedded/*.stomp", "../scripts/smoke/*.stomp")
+	files := shelltest.Glob(t, "../scripts/examples/*.stomp", "../scripts/queues/[mt]*.stomp", "../scripts/queues/dead-letters.stomp", "../scripts/embedded/*.stomp", "../scripts/smoke/*.stomp")
 	for _, file := range files {
 		script := "trace on\nsource " + file + "\nqueues\nbindings\nconsumers\nsubscriptions"
-		want := stompsh(script, "run", "-", "--var", "run=fixed").want(t, 0)
+		want := shelltest.Run(script, "run", "-", "--var", "run=fixed").Want(t, 0)
 		runs := 3
 		if strings.Contains(file, "dead-letters") || strings.Contains(file, "broadcast") {
 			runs = 100
 		}
 		for range runs {
-			if got := stompsh(script, "run", "-", "--var", "run=fixed"); got != want {
-				t.Fatalf("%s:\n%s\nand then:\n%s", file, want.text, got.text)
+			if got := shelltest.Run(script, "run", "-", "--var", "run=fixed"); got != want {
+				t.Fatalf("%s:\n%s\nand then:\n%s", file, want.Text, got.Text)
 			}
 		}
 	}
@@ -43,18 +44,18 @@ func TestAnyBodySurvivesSave(t *testing.T) {
 	body, saved := filepath.Join(dir, "body"), filepath.Join(dir, "saved.stomp")
 	rapid.Check(t, func(rt *rapid.T) {
 		text := awkwardBody.Draw(rt, "body")
-		write(rt, body, text)
+		shelltest.Write(rt, body, text)
 		typed := fmt.Sprintf("subscribe /topic/t\nsend /topic/t --file %s\nsend /topic/t %s\nsave %s --overwrite", body, syntax.Quote(text), saved)
-		if r := stompsh(typed); r.status != 0 {
-			rt.Fatal(r.text)
+		if r := shelltest.Run(typed); r.Status != 0 {
+			rt.Fatal(r.Text)
 		}
-		if r := stompsh("", "run", saved); r.status != 0 || strings.Count(r.text, "ok: ") != 2 {
-			rt.Fatal(r.text)
+		if r := shelltest.Run("", "run", saved); r.Status != 0 || strings.Count(r.Text, "ok: ") != 2 {
+			rt.Fatal(r.Text)
 		}
 		// The expectation is exact: another body does not pass it.
-		write(rt, body, text+"x")
-		if stompsh("", "run", saved).status != fail.StatusFailed {
-			rt.Fatal(read(rt, saved))
+		shelltest.Write(rt, body, text+"x")
+		if shelltest.Run("", "run", saved).Status != fail.StatusFailed {
+			rt.Fatal(shelltest.Read(rt, saved))
 		}
 	})
 }
@@ -63,35 +64,35 @@ func TestJUnitStaysValid(t *testing.T) {
 	dir := t.TempDir()
 	script, report := filepath.Join(dir, "a&b.stomp"), filepath.Join(dir, "junit.xml")
 	rapid.Check(t, func(rt *rapid.T) {
-		write(rt, script, "subscribe q\nsend q "+syntax.Quote(awkwardBody.Draw(rt, "body"))+"\nshow\nexpect message --body other")
+		shelltest.Write(rt, script, "subscribe q\nsend q "+syntax.Quote(awkwardBody.Draw(rt, "body"))+"\nshow\nexpect message --body other")
 		var parsed struct {
 			Suite struct {
 				Failures int `xml:"failures,attr"`
 			} `xml:"testsuite"`
 		}
-		r := stompsh("", "test", script, "--junit", report)
-		if err := xml.Unmarshal([]byte(read(rt, report)), &parsed); err != nil || r.status != fail.StatusFailed || parsed.Suite.Failures != 1 {
-			rt.Fatalf("%v\n%s", err, r.text)
+		r := shelltest.Run("", "test", script, "--junit", report)
+		if err := xml.Unmarshal([]byte(shelltest.Read(rt, report)), &parsed); err != nil || r.Status != fail.StatusFailed || parsed.Suite.Failures != 1 {
+			rt.Fatalf("%v\n%s", err, r.Text)
 		}
 	})
 }
 
 func TestSaveAtThePrompt(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "body.txt", "from a file")
+	shelltest.Write(t, "body.txt", "from a file")
 	if err := os.Mkdir("out", 0o755); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("TOKEN", "t0ps3cret")
-	openPrompt(t).types(strings.Join([]string{
+	shelltest.OpenPrompt(t).Types(strings.Join([]string{
 		"CONNECT login:guest 'passcode:guest'", "queue declare '' --exclusive", "subscribe /topic/t --id s --ack client-individual", "sned oops", "echo ${unset}",
 		"send /exchange/none/k x", "send '/amq/queue/amq.gen-2' ${run} --count 2", "send /topic/t --file body.txt", "send /topic/t ${env.TOKEN}",
 		"expect message", "ack 3", "send amq.gen-1 ${message.body}", "ack", "ACK id:T_s@@session-1.1@@2", "connect b", "@b subscribe /topic/t", "nack 4",
 		"expect queue amq.gen-2 unacked=1", "save out/s.stomp", "exit\r",
-	}, "\r")).shows("set STOMPSH_SECRET before").exits(0)
-	saved := result{text: read(t, "out/s.stomp")}
-	saved.want(t, 0, "expect error not_found", "${env.STOMPSH_SECRET}", "--body ${run}", "../body.txt").lacks(t, "amq.gen", "session-", "sned", "t0ps3cret", "passcode:guest")
+	}, "\r")).Shows("set STOMPSH_SECRET before").Exits(0)
+	saved := shelltest.Result{Text: shelltest.Read(t, "out/s.stomp")}
+	saved.Want(t, 0, "expect error not_found", "${env.STOMPSH_SECRET}", "--body ${run}", "../body.txt").Lacks(t, "amq.gen", "session-", "sned", "t0ps3cret", "passcode:guest")
 	t.Setenv("STOMPSH_SECRET", "guest")
 	// A queue made first shifts every generated name and session.
-	stompsh("queue declare '' --exclusive\nsource out/s.stomp").want(t, 0)
+	shelltest.Run("queue declare '' --exclusive\nsource out/s.stomp").Want(t, 0)
 }

@@ -1,4 +1,4 @@
-package shell
+package shell_test
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"stompsh/frames"
+	"stompsh/shell/internal/shelltest"
 )
 
 // artemisStandIn holds five messages. Like Artemis, it reads activemq.prefetchSize as a window of bytes, lets
@@ -56,11 +57,11 @@ func artemisStandIn(t *testing.T) string {
 
 func TestArtemisIsReportedByItsOwnRules(t *testing.T) {
 	url := artemisStandIn(t)
-	stompsh("", "-b", url, "subscribe", "jobs", "--count", "3").want(t, 0, "job 3").lacks(t, "job 4")
+	shelltest.Run("", "-b", url, "subscribe", "jobs", "--count", "3").Want(t, 0, "job 3").Lacks(t, "job 4")
 	const takeOne = "subscribe jobs --ack client-individual --prefetch 1\nexpect message\n"
-	stompsh(takeOne+"nack", "-b", url).want(t, 3, "Artemis gives nothing back", "--allow-drops")
-	stompsh(takeOne+"nack --allow-drops", "-b", url).
-		want(t, 0, "acknowledged #1", "may not hold").lacks(t, "requeued", "prefetch 1")
+	shelltest.Run(takeOne+"nack", "-b", url).Want(t, 3, "Artemis gives nothing back", "--allow-drops")
+	shelltest.Run(takeOne+"nack --allow-drops", "-b", url).
+		Want(t, 0, "acknowledged #1", "may not hold").Lacks(t, "requeued", "prefetch 1")
 }
 
 // lavinMQStandIn answers as LavinMQ's management API does where that differs from RabbitMQ's.
@@ -103,32 +104,32 @@ func lavinMQStandIn(t *testing.T) string {
 }
 
 func TestLavinMQsAPI(t *testing.T) {
-	on := []string{"-b", startServer(t, serveAll).stomp, "--api", lavinMQStandIn(t)}
-	stompsh("vhost declare new", on...).want(t, 0, "declared vhost new")
-	stompsh("export - --this-vhost", on...).want(t, 0, "jobs").lacks(t, `"vhost"`)
-	stompsh("queues\nexpect queue jobs unacked=2 --within 0s", on...).want(t, 0, "classic")
-	stompsh("bindings", on...).want(t, 0, "key-10000")
-	stompsh("expect route in other jobs", on...).want(t, 0)
+	on := []string{"-b", shelltest.StartServer(t, shelltest.ServeAll).STOMP, "--api", lavinMQStandIn(t)}
+	shelltest.Run("vhost declare new", on...).Want(t, 0, "declared vhost new")
+	shelltest.Run("export - --this-vhost", on...).Want(t, 0, "jobs").Lacks(t, `"vhost"`)
+	shelltest.Run("queues\nexpect queue jobs unacked=2 --within 0s", on...).Want(t, 0, "classic")
+	shelltest.Run("bindings", on...).Want(t, 0, "key-10000")
+	shelltest.Run("expect route in other jobs", on...).Want(t, 0)
 }
 
 func TestAScriptIsSkippedWhereItsBrokerLacksAFeature(t *testing.T) {
-	login := []string{"-b", springStandIn(t), "--http-header", "Authorization: Bearer s3cret-http", "--connect-header", "token:s3cret-stomp"}
-	stompsh("", append(login, "--dialect", "spring", "test", "builtin:smoke/redelivery.stomp")...).
-		want(t, 0, "skip  builtin:smoke/redelivery.stomp: Spring's simple broker does not give a message back", "0 passed, 0 failed")
-	stompsh("subscribe /topic/a/**\nsubscribe /topic/*\nexplain /topic/a/b", append(login, "--dialect", "spring")...).
-		want(t, 0, "✓ /topic/a/** (sub-1)", "✗ /topic/* (sub-2)", "cannot be seen")
-	stompsh("require selectors\necho reached").want(t, 0, "does not have selectors").lacks(t, "reached")
+	login := []string{"-b", shelltest.SpringStandIn(t), "--http-header", "Authorization: Bearer s3cret-http", "--connect-header", "token:s3cret-stomp"}
+	shelltest.Run("", append(login, "--dialect", "spring", "test", "builtin:smoke/redelivery.stomp")...).
+		Want(t, 0, "skip  builtin:smoke/redelivery.stomp: Spring's simple broker does not give a message back", "0 passed, 0 failed")
+	shelltest.Run("subscribe /topic/a/**\nsubscribe /topic/*\nexplain /topic/a/b", append(login, "--dialect", "spring")...).
+		Want(t, 0, "✓ /topic/a/** (sub-1)", "✗ /topic/* (sub-2)", "cannot be seen")
+	shelltest.Run("require selectors\necho reached").Want(t, 0, "does not have selectors").Lacks(t, "reached")
 }
 
 func TestTheParametersOfAnAMQPURL(t *testing.T) {
-	url := startServer(t, serveAll).amqp
-	stompsh("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").want(t, 0).lacks(t, "note")
-	stompsh("send jobs x", "-b", url+"?token=s3cret,x").want(t, 0, "needing TLS: token").lacks(t, "s3cret")
+	url := shelltest.StartServer(t, shelltest.ServeAll).AMQP
+	shelltest.Run("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").Want(t, 0).Lacks(t, "note")
+	shelltest.Run("send jobs x", "-b", url+"?token=s3cret,x").Want(t, 0, "needing TLS: token").Lacks(t, "s3cret")
 	for _, query := range []string{"?a=1&amp;heartbeat=5", "?a=1;b=2", "?a=100%", "?a=1&heartbeat="} {
-		stompsh("send jobs x", "-b", url+query).want(t, 0, "needing TLS: a")
+		shelltest.Run("send jobs x", "-b", url+query).Want(t, 0, "needing TLS: a")
 	}
-	stompsh("send jobs x", "-b", url+"?cacertfile=/absent").want(t, 0, "cacertfile") // It is for TLS, which this URL does not use.
-	stompsh("send jobs x", "-b", url+"?heartbeat=soon").want(t, 2, "heartbeat must be a whole number")
-	stompsh("send jobs x", "-b", url+"?auth_mechanism=external").want(t, 2, "--cert")
-	stompsh("connect c\nconnections", "-b", strings.Replace(url, "//", "//127.0.0.1:1,", 1)).want(t, 0, "connected c: "+url[len("amqp://"):])
+	shelltest.Run("send jobs x", "-b", url+"?cacertfile=/absent").Want(t, 0, "cacertfile") // It is for TLS, which this URL does not use.
+	shelltest.Run("send jobs x", "-b", url+"?heartbeat=soon").Want(t, 2, "heartbeat must be a whole number")
+	shelltest.Run("send jobs x", "-b", url+"?auth_mechanism=external").Want(t, 2, "--cert")
+	shelltest.Run("connect c\nconnections", "-b", strings.Replace(url, "//", "//127.0.0.1:1,", 1)).Want(t, 0, "connected c: "+url[len("amqp://"):])
 }

@@ -1,27 +1,29 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 )
 
 func TestLiveExampleSuite(t *testing.T) {
 	checkShop(t, func(t *testing.T) string {
-		_, vhost := inOwnVhost(t)
-		return live(t, "AMQP") + "/" + vhost
+		_, vhost := shelltest.InOwnVhost(t)
+		return shelltest.Live(t, "AMQP") + "/" + vhost
 	})
 }
 
 func TestLiveWaitingEndsAtAWrongPassword(t *testing.T) {
-	wrong := func(url string) string { return "://guest:wrong@" + hostOf(url) }
+	wrong := func(url string) string { return "://guest:wrong@" + shelltest.HostOf(url) }
 	for _, args := range [][]string{
-		{"-b", "amqp" + wrong(live(t, "AMQP"))},
-		{"-b", "stomp" + wrong(live(t, "STOMP"))},
-		{"-b", live(t, "AMQP"), "--api", strings.Replace(live(t, "API"), "://", "://guest:wrong@", 1)},
+		{"-b", "amqp" + wrong(shelltest.Live(t, "AMQP"))},
+		{"-b", "stomp" + wrong(shelltest.Live(t, "STOMP"))},
+		{"-b", shelltest.Live(t, "AMQP"), "--api", strings.Replace(shelltest.Live(t, "API"), "://", "://guest:wrong@", 1)},
 	} {
-		inFolder(t, "a.stomp", "status")
-		stompsh("", append([]string{"test", ".", "--wait", "1m"}, args...)...).want(t, 3).lacks(t, "waiting")
+		shelltest.InFolder(t, "a.stomp", "status")
+		shelltest.Run("", append([]string{"test", ".", "--wait", "1m"}, args...)...).Want(t, 3).Lacks(t, "waiting")
 	}
 }

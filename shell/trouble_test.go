@@ -1,6 +1,10 @@
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
 
 // trouble is a mistake that people make, and what the shell must say of it.
 type trouble struct {
@@ -37,7 +41,7 @@ var troubles = map[string]trouble{
 
 func checkTroubles(t *testing.T, all map[string]trouble, args ...string) {
 	for name, c := range all {
-		t.Run(name, func(t *testing.T) { stompsh(c.script, args...).want(t, c.status, c.says...) })
+		t.Run(name, func(t *testing.T) { shelltest.Run(c.script, args...).Want(t, c.status, c.says...) })
 	}
 }
 
@@ -72,38 +76,38 @@ func TestReadOnly(t *testing.T) {
 		"queue declare q", "queue delete q", "queue purge q", "queue pause q", "exchange declare x topic", "exchange delete x", "bind amq.topic q k",
 		"unbind amq.topic amq.fanout --to-exchange", "move q r", "policy set p . max-length=1", "policy delete p", "vhost delete /", "import f", "restart",
 	} {
-		t.Run(step, func(t *testing.T) { stompsh(step, "--read-only").want(t, 3, "embedded is read-only") })
+		t.Run(step, func(t *testing.T) { shelltest.Run(step, "--read-only").Want(t, 3, "embedded is read-only") })
 	}
-	stompsh("tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexplain /topic/a\nqueues\nexport -\nunsubscribe t", "--read-only").want(t, 0)
+	shelltest.Run("tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexplain /topic/a\nqueues\nexport -\nunsubscribe t", "--read-only").Want(t, 0)
 }
 
 func TestMoveNeverOverfills(t *testing.T) {
-	stompsh("queue declare to x-max-length-bytes=10\nsend from 12345 --count 9\nmove from to\nexpect error is full\nexpect queue to ready=2\nexpect queue from ready=7").want(t, 0)
-	stompsh("queue declare dead\nqueue declare q x-max-length=1 x-dead-letter-exchange= x-dead-letter-routing-key=dead\nsend q x --count 5\nqueue purge q\n"+
-		"move dead\nexpect error is full\nexpect queue q ready=1\nexpect queue dead ready=3").want(t, 0, "moved 1 message")
+	shelltest.Run("queue declare to x-max-length-bytes=10\nsend from 12345 --count 9\nmove from to\nexpect error is full\nexpect queue to ready=2\nexpect queue from ready=7").Want(t, 0)
+	shelltest.Run("queue declare dead\nqueue declare q x-max-length=1 x-dead-letter-exchange= x-dead-letter-routing-key=dead\nsend q x --count 5\nqueue purge q\n"+
+		"move dead\nexpect error is full\nexpect queue q ready=1\nexpect queue dead ready=3").Want(t, 0, "moved 1 message")
 }
 
 func TestAnAnswerLoopCanBeStopped(t *testing.T) {
-	stompsh("reply /queue/a --id r -H reply-to:/queue/a\nsend /queue/a x -H reply-to:/queue/a\nunsubscribe r").want(t, 0)
+	shelltest.Run("reply /queue/a --id r -H reply-to:/queue/a\nsend /queue/a x -H reply-to:/queue/a\nunsubscribe r").Want(t, 0)
 }
 
 func TestALimitedStreamLeavesRoom(t *testing.T) {
-	stompsh("queue declare s x-queue-type=stream x-max-length-bytes=1000\nsend s x --count 50000", "--max-memory", "1MiB").want(t, 0)
+	shelltest.Run("queue declare s x-queue-type=stream x-max-length-bytes=1000\nsend s x --count 50000", "--max-memory", "1MiB").Want(t, 0)
 }
 
 func TestSaveKeepsASourcedFilesConnection(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "part.stomp", "subscribe q --id s")
-	stompsh("connect w\n@w source part.stomp\nsend q x\nsave all.stomp").want(t, 0)
-	stompsh("", "run", "all.stomp").want(t, 0, "#1 w/s")
+	shelltest.Write(t, "part.stomp", "subscribe q --id s")
+	shelltest.Run("connect w\n@w source part.stomp\nsend q x\nsave all.stomp").Want(t, 0)
+	shelltest.Run("", "run", "all.stomp").Want(t, 0, "#1 w/s")
 }
 
 func TestOddTextInOddPlaces(t *testing.T) {
-	stompsh(`queue declare $'a\x7f'`+"\nexport -", "-o", "raw").want(t, 0, `"a\u007f"`)
-	stompsh("@main set password hunter2", "run", "-").want(t, 0).lacks(t, "hunter2")
+	shelltest.Run(`queue declare $'a\x7f'`+"\nexport -", "-o", "raw").Want(t, 0, `"a\u007f"`)
+	shelltest.Run("@main set password hunter2", "run", "-").Want(t, 0).Lacks(t, "hunter2")
 }
 
 func TestAnAbortedAckIsOwedAgain(t *testing.T) {
-	stompsh("subscribe q --ack client-individual\nsend q x --count 3\nBEGIN transaction:t\nack -H transaction:t\nack -H transaction:t\nack\nABORT transaction:t\nack").
-		want(t, 0, "acknowledged #3", "acknowledged #1")
+	shelltest.Run("subscribe q --ack client-individual\nsend q x --count 3\nBEGIN transaction:t\nack -H transaction:t\nack -H transaction:t\nack\nABORT transaction:t\nack").
+		Want(t, 0, "acknowledged #3", "acknowledged #1")
 }

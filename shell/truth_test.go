@@ -1,9 +1,11 @@
-package shell
+package shell_test
 
 import (
 	"os"
 	"strings"
 	"testing"
+
+	"stompsh/shell/internal/shelltest"
 )
 
 // safeMoves hold on the engine, and on RabbitMQ with the API.
@@ -83,25 +85,25 @@ func TestMovesAreSafe(t *testing.T)      { checkTroubles(t, safeMoves) }
 func TestStatementsAreTrue(t *testing.T) { checkTroubles(t, trueStatements) }
 
 func TestAMessageThatItsQueueRefusesIsParked(t *testing.T) {
-	stompsh("queue declare q x-delivery-limit=0 x-message-deduplication=true\nsend q x -H x-deduplication-header:1\npeek q --force\nexpect queue q.rescued ready=1",
-		"-b", "embedded:lavinmq").want(t, 0, "now in the queue q.rescued", "all but 1 left")
+	shelltest.Run("queue declare q x-delivery-limit=0 x-message-deduplication=true\nsend q x -H x-deduplication-header:1\npeek q --force\nexpect queue q.rescued ready=1",
+		"-b", "embedded:lavinmq").Want(t, 0, "now in the queue q.rescued", "all but 1 left")
 }
 
 func TestJSONComparesByValue(t *testing.T) {
 	const body = `subscribe q` + "\n" + `send q {"id": 9223372036854775808, "total": 5.0, "tags": ["a", "b c"], "o": {"n": 1e2, "s": "5"}}` + "\nexpect message --json "
 	for _, same := range []string{`total=5`, `total:=50e-1`, `id=9223372036854775808`, `id:=9223372036854775808`, `tags=["a","b c"]`, `o={"s": "5", "n": 100}`, `o.s=5`} {
-		stompsh(body+same).want(t, 0)
+		shelltest.Run(body+same).Want(t, 0)
 	}
 	for _, other := range []string{`total=5.01`, `total=-5`, `id=9223372036854775809`, `id:=9223372036854775809`, `tags=["b c","a"]`, `o.s:=5`, `o={"n":100}`} {
-		stompsh(body+other).want(t, 1)
+		shelltest.Run(body+other).Want(t, 1)
 	}
 }
 
 func TestAnEmptyBrokerIsAMistake(t *testing.T) {
-	stompsh("", "test", "builtin:smoke", "-b", "").want(t, 2, "--broker is empty")
+	shelltest.Run("", "test", "builtin:smoke", "-b", "").Want(t, 2, "--broker is empty")
 	t.Setenv("STOMPSH_BROKER", "")
-	stompsh("", "test", "builtin:smoke").want(t, 2, "STOMPSH_BROKER is set but is empty")
-	stompsh("", "test", "builtin:smoke", "-b", "embedded").want(t, 0, "ran on the embedded engine\n5 passed")
+	shelltest.Run("", "test", "builtin:smoke").Want(t, 2, "STOMPSH_BROKER is set but is empty")
+	shelltest.Run("", "test", "builtin:smoke", "-b", "embedded").Want(t, 0, "ran on the embedded engine\n5 passed")
 }
 
 func TestLinkedFoldersAreRun(t *testing.T) {
@@ -111,8 +113,8 @@ func TestLinkedFoldersAreRun(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write(t, "real/fails.stomp", "subscribe q\nexpect message")
-	stompsh("", "test", "suite").want(t, 1, "suite/linked/fails.stomp", "0 passed, 1 failed")
+	shelltest.Write(t, "real/fails.stomp", "subscribe q\nexpect message")
+	shelltest.Run("", "test", "suite").Want(t, 1, "suite/linked/fails.stomp", "0 passed, 1 failed")
 }
 
 func TestEmptyPassesAreWarnedOf(t *testing.T) {
@@ -125,40 +127,40 @@ func TestEmptyPassesAreWarnedOf(t *testing.T) {
 		"send z a\nmove z /topic/nothing\nexpect error":                                                     "the shell's own refusal",
 		"queue declare q x-queue-type=quorum\nsend q x\npeek q\nexpect error":                               "the shell's own refusal",
 	} {
-		write(t, "t.stomp", script)
-		stompsh("", "test", "t.stomp").want(t, 0, "warning: ", warning, "with 1 warning")
-		stompsh("", "test", "t.stomp", "--strict").want(t, 1, warning, "0 passed")
+		shelltest.Write(t, "t.stomp", script)
+		shelltest.Run("", "test", "t.stomp").Want(t, 0, "warning: ", warning, "with 1 warning")
+		shelltest.Run("", "test", "t.stomp", "--strict").Want(t, 1, warning, "0 passed")
 	}
-	write(t, "t.stomp", "send /topic/t x\nexpect error read-only\nsubscribe /topic/t\nexpect none")
-	stompsh("", "test", "t.stomp", "--strict", "--read-only").want(t, 0).lacks(t, "warning")
+	shelltest.Write(t, "t.stomp", "send /topic/t x\nexpect error read-only\nsubscribe /topic/t\nexpect none")
+	shelltest.Run("", "test", "t.stomp", "--strict", "--read-only").Want(t, 0).Lacks(t, "warning")
 }
 
 func TestReadOnlyDivertsNothing(t *testing.T) {
 	data := []string{"--data", t.TempDir()}
-	stompsh("exchange declare x topic alternate-exchange=amq.fanout\nexchange declare h x-modulus-hash\nqueue declare s x-queue-type=stream\nbind x s known\nsend s old", data...).want(t, 0)
+	shelltest.Run("exchange declare x topic alternate-exchange=amq.fanout\nexchange declare h x-modulus-hash\nqueue declare s x-queue-type=stream\nbind x s known\nsend s old", data...).Want(t, 0)
 	for _, step := range []string{"tap x --force", "tap x k --force", "subscribe /exchange/x/#", "subscribe /exchange/h", "queue declare '' --exclusive\nbind x '' k"} {
-		stompsh(step, append(data, "--read-only")...).want(t, 3, "is read-only, and this would")
+		shelltest.Run(step, append(data, "--read-only")...).Want(t, 3, "is read-only, and this would")
 	}
-	stompsh("tap x --id t\nsubscribe /exchange/x/known\nexplain x other\nsubscribe s --id s --ack client --prefetch 1 -H x-stream-offset:first\nexpect message s --body old",
-		append(data, "--read-only")...).want(t, 0, "✓ alternate")
+	shelltest.Run("tap x --id t\nsubscribe /exchange/x/known\nexplain x other\nsubscribe s --id s --ack client --prefetch 1 -H x-stream-offset:first\nexpect message s --body old",
+		append(data, "--read-only")...).Want(t, 0, "✓ alternate")
 }
 
 func TestPairsAreNoDestination(t *testing.T) {
-	stompsh("", "send", "exchange=x", "routing_key=k", "payload=hi there").want(t, 2, "write: send /exchange/x/k 'hi there'")
-	stompsh("subscribe --id a queue=jobs").want(t, 2, "write: subscribe jobs")
-	stompsh("move dead exchange=amq.default routing_key=jobs").want(t, 2, "write: move dead jobs")
-	stompsh("send YQ== exchange=x\nsend /queue/exchange=x hi").want(t, 0, "routed to YQ==", "routed to exchange=x")
+	shelltest.Run("", "send", "exchange=x", "routing_key=k", "payload=hi there").Want(t, 2, "write: send /exchange/x/k 'hi there'")
+	shelltest.Run("subscribe --id a queue=jobs").Want(t, 2, "write: subscribe jobs")
+	shelltest.Run("move dead exchange=amq.default routing_key=jobs").Want(t, 2, "write: move dead jobs")
+	shelltest.Run("send YQ== exchange=x\nsend /queue/exchange=x hi").Want(t, 0, "routed to YQ==", "routed to exchange=x")
 }
 
 func TestOnlySecretsAreHidden(t *testing.T) {
 	for _, name := range []string{"passenger", "tokenizer", "secretary", "PASSENGER"} {
-		stompsh("set "+name+" alice", "run", "-").want(t, 0, "alice")
+		shelltest.Run("set "+name+" alice", "run", "-").Want(t, 0, "alice")
 	}
 	for _, name := range []string{"pass", "db_pass", "dbpass", "PASSWORD2", "apiTokenV2", "API_TOKEN", "secret-key", "mypwd"} {
-		stompsh("set "+name+" hunter2", "run", "-").want(t, 0).lacks(t, "hunter2")
+		shelltest.Run("set "+name+" hunter2", "run", "-").Want(t, 0).Lacks(t, "hunter2")
 	}
 	for _, command := range []string{"run", "test", "learn", "import"} {
-		stompsh("", command, "amqp://u:hunter2@host").want(t, 2).lacks(t, "hunter2")
+		shelltest.Run("", command, "amqp://u:hunter2@host").Want(t, 2).Lacks(t, "hunter2")
 	}
 }
 
@@ -166,20 +168,20 @@ func TestImportKeepsWhatItDoesNotName(t *testing.T) { checkImportKeepsSettings(t
 
 func checkImportKeepsSettings(t *testing.T, args ...string) {
 	t.Chdir(t.TempDir())
-	write(t, "vhost.json", `{"vhosts": [{"name": "kept", "metadata": {"description": "the shop", "tags": ["eu", "prod"], "default_queue_type": "quorum"}}]}`)
-	write(t, "queue.json", `{"queues": [{"name": "q", "vhost": "kept"}]}`)
-	write(t, "bare.json", `{"vhosts": [{"name": "kept"}], "exchanges": [{"name": "x", "vhost": "kept", "type": "topic"}]}`)
-	write(t, "elsewhere.json", `{"queues": [{"name": "q", "vhost": "unlisted"}]}`)
-	stompsh("import vhost.json\nimport queue.json\nimport bare.json\nvhost declare kept\nvhost declare kept --default-queue-type quorum\n"+
+	shelltest.Write(t, "vhost.json", `{"vhosts": [{"name": "kept", "metadata": {"description": "the shop", "tags": ["eu", "prod"], "default_queue_type": "quorum"}}]}`)
+	shelltest.Write(t, "queue.json", `{"queues": [{"name": "q", "vhost": "kept"}]}`)
+	shelltest.Write(t, "bare.json", `{"vhosts": [{"name": "kept"}], "exchanges": [{"name": "x", "vhost": "kept", "type": "topic"}]}`)
+	shelltest.Write(t, "elsewhere.json", `{"queues": [{"name": "q", "vhost": "unlisted"}]}`)
+	shelltest.Run("import vhost.json\nimport queue.json\nimport bare.json\nvhost declare kept\nvhost declare kept --default-queue-type quorum\n"+
 		"import elsewhere.json\nexpect error does not exist\nCONNECT host:kept\nexport - --this-vhost\ndisconnect\nvhost delete kept", args...).
-		want(t, 0, `"description": "the shop"`, `"eu",`, `"default_queue_type": "quorum"`, `"x-queue-type": "quorum"`, `"durable": true`).lacks(t, `"durable": false`)
+		Want(t, 0, `"description": "the shop"`, `"eu",`, `"default_queue_type": "quorum"`, `"x-queue-type": "quorum"`, `"durable": true`).Lacks(t, `"durable": false`)
 }
 
 func TestExportIsSorted(t *testing.T) {
 	steps := []string{"queue declare a x-max-length=1 x-expires=9", "queue declare b", "bind amq.topic a k", "bind amq.topic b k", "policy set p a max-length=1"}
 	other := []string{"policy set p a max-length=1", "queue declare b", "queue declare a x-expires=9 x-max-length=1", "bind amq.topic b k", "bind amq.topic a k"}
 	export := func(steps []string) string {
-		return stompsh(strings.Join(steps, "\n")+"\nexport -", "-o", "raw").want(t, 0).text
+		return shelltest.Run(strings.Join(steps, "\n")+"\nexport -", "-o", "raw").Want(t, 0).Text
 	}
 	if export(steps) != export(other) {
 		t.Fatalf("%s\n%s", export(steps), export(other))
@@ -195,20 +197,20 @@ func TestImportStoresOnlyWhatCanBeRead(t *testing.T) {
 		`{"exchanges": [{"name": "x", "type": "x-plugin", "arguments": ` + deep + `}]}`,
 		`{"bindings": [{"source": "amq.topic", "destination": "amq.direct", "destination_type": "exchange", "arguments": ` + deep + `}]}`,
 	} {
-		write(t, "deep.json", text)
-		stompsh("import deep.json", "--data", "data").want(t, 3, "left out")
+		shelltest.Write(t, "deep.json", text)
+		shelltest.Run("import deep.json", "--data", "data").Want(t, 3, "left out")
 	}
-	write(t, "good.json", `{"vhosts": [{"name": "/", "description": "stored", "tags": "a,b"}]}`)
-	stompsh("import good.json", "--data", "data").want(t, 0)
-	stompsh("export -", "--data", "data").want(t, 0, `"description": "stored"`, `"b"`)
+	shelltest.Write(t, "good.json", `{"vhosts": [{"name": "/", "description": "stored", "tags": "a,b"}]}`)
+	shelltest.Run("import good.json", "--data", "data").Want(t, 0)
+	shelltest.Run("export -", "--data", "data").Want(t, 0, `"description": "stored"`, `"b"`)
 }
 
 func TestImportTakesWhatBrokersExport(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "pairs.json", `{"parameters": [{"component": "operator_policy", "name": "cap", "value": {"pattern": "", "apply-to": "all", "priority": 0, "definition": [["max-length", 7]]}}]}`)
-	stompsh("import pairs.json\nqueue declare q\nqueue show q").want(t, 0, "max-length=7, from operator policy cap")
-	write(t, "later.json", `{"exchanges": [{"name": "later", "type": "x-delayed-exchange", "arguments": {"x-delayed-type": "fanout"}}]}`)
-	stompsh("import later.json\nsubscribe /exchange/later\nsend /exchange/later x -H x-delay:9000\nexpect none\nexpect message --within 9s", "-b", "embedded:lavinmq").want(t, 0)
-	write(t, "log.json", `{"queues": [{"name": "q"}], "bindings": [{"source": "amq.rabbitmq.log", "destination": "q", "destination_type": "queue", "routing_key": "#"}]}`)
-	stompsh("import log.json\nbindings").want(t, 0, "amq.rabbitmq.log  #")
+	shelltest.Write(t, "pairs.json", `{"parameters": [{"component": "operator_policy", "name": "cap", "value": {"pattern": "", "apply-to": "all", "priority": 0, "definition": [["max-length", 7]]}}]}`)
+	shelltest.Run("import pairs.json\nqueue declare q\nqueue show q").Want(t, 0, "max-length=7, from operator policy cap")
+	shelltest.Write(t, "later.json", `{"exchanges": [{"name": "later", "type": "x-delayed-exchange", "arguments": {"x-delayed-type": "fanout"}}]}`)
+	shelltest.Run("import later.json\nsubscribe /exchange/later\nsend /exchange/later x -H x-delay:9000\nexpect none\nexpect message --within 9s", "-b", "embedded:lavinmq").Want(t, 0)
+	shelltest.Write(t, "log.json", `{"queues": [{"name": "q"}], "bindings": [{"source": "amq.rabbitmq.log", "destination": "q", "destination_type": "queue", "routing_key": "#"}]}`)
+	shelltest.Run("import log.json\nbindings").Want(t, 0, "amq.rabbitmq.log  #")
 }

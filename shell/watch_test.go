@@ -1,6 +1,6 @@
 //go:build !windows
 
-package shell
+package shell_test
 
 import (
 	"net/http"
@@ -14,27 +14,28 @@ import (
 	"testing"
 
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/shelltest"
 )
 
 func TestWatch(t *testing.T) {
-	v := openTerminal(t, 80, 24).types(strings.ReplaceAll(tangle, "\n", "\r") + "listen --amqp 0\r").shows("amqp://")
-	url := regexp.MustCompile(`amqp://\S+`).FindString(v.text())
-	v.types("watch\r").shows("┣▶ *.eu  → [eu] █········· 1")
-	stompsh("send /exchange/orders/other stray", "-b", url).want(t, 0)
-	v.shows("┗▶ alternate").shows("├─ *.eu").shows("latest: orders other → strays: stray")
-	stompsh("send /exchange/big/k held", "-b", url).want(t, 0)
-	v.shows("latest: big k").resize(80, 8)
-	v.shows("lines 1-4 of 8").types("jj").shows("lines 3-6 of 8").resize(80, 24)
-	v.types("qecho back\r").shows("#1 mine  /exchange/big/k  held").shows("\nback").types("watch\r").shows("q leaves")
-	_ = v.process.Process.Signal(syscall.SIGTERM)
-	v.exits(143)
-	v.until("the first screen", func(string) bool { return strings.Count(v.output(), "\x1b[?1049l") == 2 })
-	stompsh("watch").want(t, 2, "needs a terminal")
+	v := shelltest.OpenTerminal(t, 80, 24).Types(strings.ReplaceAll(tangle, "\n", "\r") + "listen --amqp 0\r").Shows("amqp://")
+	url := regexp.MustCompile(`amqp://\S+`).FindString(v.Text())
+	v.Types("watch\r").Shows("┣▶ *.eu  → [eu] █········· 1")
+	shelltest.Run("send /exchange/orders/other stray", "-b", url).Want(t, 0)
+	v.Shows("┗▶ alternate").Shows("├─ *.eu").Shows("latest: orders other → strays: stray")
+	shelltest.Run("send /exchange/big/k held", "-b", url).Want(t, 0)
+	v.Shows("latest: big k").Resize(80, 8)
+	v.Shows("lines 1-4 of 8").Types("jj").Shows("lines 3-6 of 8").Resize(80, 24)
+	v.Types("qecho back\r").Shows("#1 mine  /exchange/big/k  held").Shows("\nback").Types("watch\r").Shows("q leaves")
+	_ = v.Process.Process.Signal(syscall.SIGTERM)
+	v.Exits(143)
+	v.Until("the first screen", func(string) bool { return strings.Count(v.Output(), "\x1b[?1049l") == 2 })
+	shelltest.Run("watch").Want(t, 2, "needs a terminal")
 }
 
 func TestWatchOutlastsAnAPIThatStopsAnswering(t *testing.T) {
-	amqp, api := serveAsViewer(t, broker.Administrator)
-	address := orFatal(url.Parse(api))(t)
+	amqp, api := shelltest.ServeAsViewer(t, broker.Administrator)
+	address := shelltest.OrFatal(url.Parse(api))(t)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})
 	var silent atomic.Bool
 	giveUp := make(chan struct{})
@@ -52,17 +53,17 @@ func TestWatchOutlastsAnAPIThatStopsAnswering(t *testing.T) {
 	t.Cleanup(front.Close)
 	address.Host = front.Listener.Addr().String()
 
-	v := openTerminal(t, 60, 24, "-b", amqp, "--api", address.String()).types("queue declare early\rwatch\r").shows("q leaves")
+	v := shelltest.OpenTerminal(t, 60, 24, "-b", amqp, "--api", address.String()).Types("queue declare early\rwatch\r").Shows("q leaves")
 	silent.Store(true)
-	v.shows("these figures are").types("qecho back\r").shows("\nback")
+	v.Shows("these figures are").Types("qecho back\r").Shows("\nback")
 	silent.Store(false)
-	v.types("watch\r").shows("q leaves")
+	v.Types("watch\r").Shows("q leaves")
 	silent.Store(true)
-	v.shows("these figures are")
+	v.Shows("these figures are")
 	close(giveUp)
-	v.shows("trying again").shows("Timeout")
-	stompsh("queue declare later", "-b", amqp).want(t, 0)
+	v.Shows("trying again").Shows("Timeout")
+	shelltest.Run("queue declare later", "-b", amqp).Want(t, 0)
 	silent.Store(false)
-	v.shows("[later]")
-	v.until("no warning", func(text string) bool { return !strings.Contains(text, "these figures") })
+	v.Shows("[later]")
+	v.Until("no warning", func(text string) bool { return !strings.Contains(text, "these figures") })
 }

@@ -1,6 +1,6 @@
 //go:build live
 
-package shell
+package shell_test
 
 import (
 	"bufio"
@@ -11,11 +11,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"stompsh/shell"
+	"stompsh/shell/internal/shelltest"
 )
 
 func mistaken(t *testing.T, broker, name, url string) *exec.Cmd {
 	if broker == "WS" {
-		return node(t, "testdata/clients/mistakes.js", name, url)
+		return shelltest.Node(t, "testdata/clients/mistakes.js", name, url)
 	}
 	return exec.Command("/usr/bin/python3", "testdata/clients/mistakes.py", name, url)
 }
@@ -26,7 +29,7 @@ func startClient(t *testing.T, client *exec.Cmd) {
 	if err := client.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { killAndWait(client) })
+	t.Cleanup(func() { shelltest.KillAndWait(client) })
 }
 
 func TestLiveEachMistakeIsFound(t *testing.T) {
@@ -51,12 +54,12 @@ func TestLiveEachMistakeIsFound(t *testing.T) {
 	} {
 		t.Run(c.mistake, func(t *testing.T) {
 			t.Parallel()
-			w := startWatcher(t, append(withAPI(t, c.broker), "proxy", "0")...)
-			startClient(t, mistaken(t, c.broker, c.mistake, w.url))
-			defer time.AfterFunc(time.Minute, func() { _ = w.cmd.Process.Kill() }).Stop()
-			for !strings.Contains(w.findings[c.code], c.text) {
-				if _, more := w.next(); !more {
-					t.Fatalf("no %s with %q in:\n%s", c.code, c.text, w.text)
+			w := shelltest.StartWatcher(t, append(shelltest.WithAPI(t, c.broker), "proxy", "0")...)
+			startClient(t, mistaken(t, c.broker, c.mistake, w.URL))
+			defer time.AfterFunc(time.Minute, func() { _ = w.Cmd.Process.Kill() }).Stop()
+			for !strings.Contains(w.Findings[c.code], c.text) {
+				if _, more := w.Next(); !more {
+					t.Fatalf("no %s with %q in:\n%s", c.code, c.text, w.Text)
 				}
 			}
 		})
@@ -66,13 +69,13 @@ func TestLiveEachMistakeIsFound(t *testing.T) {
 func TestLiveAGoodClientHasNoFindingAndReplays(t *testing.T) {
 	for broker, name := range map[string]string{"AMQP": "good_pika", "STOMP": "good_stomp", "WS": "good"} {
 		script := filepath.Join(t.TempDir(), "client.stomp")
-		w := startWatcher(t, append(withAPI(t, broker), "proxy", "0", "--script", script)...)
-		if out, err := mistaken(t, broker, name, w.url).CombinedOutput(); err != nil {
+		w := shelltest.StartWatcher(t, append(shelltest.WithAPI(t, broker), "proxy", "0", "--script", script)...)
+		if out, err := mistaken(t, broker, name, w.URL).CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v: %s", name, err, out)
 		}
-		w.stop().want(t, 0, `"findings":[]`).lacks(t, "cannot be decoded")
-		stompsh("", "run", script).want(t, 0, "acknowledged #1")
-		stompsh("", append(withAPI(t, broker), "run", script)...).want(t, 0, "acknowledged #1")
+		w.Stop().Want(t, 0, `"findings":[]`).Lacks(t, "cannot be decoded")
+		shelltest.Run("", "run", script).Want(t, 0, "acknowledged #1")
+		shelltest.Run("", append(shelltest.WithAPI(t, broker), "run", script)...).Want(t, 0, "acknowledged #1")
 	}
 }
 
@@ -82,15 +85,15 @@ func TestLiveWhatOnlyResemblesAMistakeIsNoFinding(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			args := withAPI(t, broker)
+			args := shelltest.WithAPI(t, broker)
 			if broker == "ACTIVEMQ" {
-				args = []string{"-b", live(t, broker)}
+				args = []string{"-b", shelltest.Live(t, broker)}
 			}
-			w := startWatcher(t, append(args, "proxy", "0", "--quiet")...)
-			if out, err := mistaken(t, broker, name, w.url).CombinedOutput(); err != nil {
+			w := shelltest.StartWatcher(t, append(args, "proxy", "0", "--quiet")...)
+			if out, err := mistaken(t, broker, name, w.URL).CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
-			w.stop().want(t, 0, `"findings":[]`)
+			w.Stop().Want(t, 0, `"findings":[]`)
 		})
 	}
 }
@@ -112,24 +115,24 @@ expect queue QUEUE ready=0 unacked=0`, "QUEUE", queue)
 	printed, out := io.Pipe()
 	status := make(chan int, 1)
 	go func() {
-		status <- Main(withAPI(t, "WS"), Process{Stdin: strings.NewReader(script), Stdout: out, Stderr: out})
+		status <- shell.Main(shelltest.WithAPI(t, "WS"), shell.Process{Stdin: strings.NewReader(script), Stdout: out, Stderr: out})
 		_ = out.Close()
 	}()
 	lines := bufio.NewReader(printed)
 	first, _ := lines.ReadString('\n')
-	startClient(t, node(t, "testdata/clients/mistakes.js", "steady", strings.Fields(first)[2], queue))
+	startClient(t, shelltest.Node(t, "testdata/clients/mistakes.js", "steady", strings.Fields(first)[2], queue))
 	rest, _ := io.ReadAll(lines)
-	result{<-status, string(rest)}.want(t, 0, "0 findings")
+	shelltest.Result{Status: <-status, Text: string(rest)}.Want(t, 0, "0 findings")
 }
 
 func TestLiveAProxyHasTLSOnEitherSideAndReadsSockJS(t *testing.T) {
-	certs := live(t, "CERTS")
-	w := startWatcher(t, "proxy", "0", "-b", live(t, "AMQPS"), "--ca", certs+"/ca.pem", "--cert", certs+"/node.pem", "--key", certs+"/node.key",
+	certs := shelltest.Live(t, "CERTS")
+	w := shelltest.StartWatcher(t, "proxy", "0", "-b", shelltest.Live(t, "AMQPS"), "--ca", certs+"/ca.pem", "--cert", certs+"/node.pem", "--key", certs+"/node.key",
 		"--tls-cert", certs+"/node.pem", "--tls-key", certs+"/node.key")
-	stompsh("send /topic/tls secured", "-b", w.url, "--ca", certs+"/ca.pem").want(t, 0)
-	w.stop().want(t, 0, "amqps://", `"body":"secured"`)
+	shelltest.Run("send /topic/tls secured", "-b", w.URL, "--ca", certs+"/ca.pem").Want(t, 0)
+	w.Stop().Want(t, 0, "amqps://", `"body":"secured"`)
 
-	w = startWatcher(t, "proxy", "0", "-b", sockJSBefore(t, live(t, "STOMP")))
-	stompsh("subscribe /topic/${run}\nsend /topic/${run} wrapped\nexpect message", "-b", w.url).want(t, 0)
-	w.stop().want(t, 0, `"name":"MESSAGE"`, `"body":"wrapped"`)
+	w = shelltest.StartWatcher(t, "proxy", "0", "-b", shelltest.SockJSBefore(t, shelltest.Live(t, "STOMP")))
+	shelltest.Run("subscribe /topic/${run}\nsend /topic/${run} wrapped\nexpect message", "-b", w.URL).Want(t, 0)
+	w.Stop().Want(t, 0, `"name":"MESSAGE"`, `"body":"wrapped"`)
 }

@@ -1,9 +1,13 @@
-package shell
+package shell_test
 
-import "testing"
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
 
 func TestWhereRefusesAnAssignment(t *testing.T) {
 	const received = "subscribe q\nsend q {\"id\": 4}\n"
-	stompsh(received+"expect message --where '.json.id = 5'").want(t, 2, "--where", "write ==").lacks(t, "subscribed")
-	stompsh(received+"set id 5\nexpect message --where \".json.id = ${id}\"").want(t, 2, "write ==")
+	shelltest.Run(received+"expect message --where '.json.id = 5'").Want(t, 2, "--where", "write ==").Lacks(t, "subscribed")
+	shelltest.Run(received+"set id 5\nexpect message --where \".json.id = ${id}\"").Want(t, 2, "write ==")
 }

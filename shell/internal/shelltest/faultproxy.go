@@ -1,6 +1,4 @@
-//go:build live
-
-package shell
+package shelltest
 
 import (
 	"net"
@@ -10,23 +8,23 @@ import (
 	"time"
 )
 
-// fault is what a proxy does to a connection when its time comes.
-type fault string
+// Fault is what a proxy does to a connection when its time comes.
+type Fault string
 
 const (
-	cut       fault = "cut"
-	stall     fault = "stall"
-	halfClose fault = "half-close"
+	Cut       Fault = "cut"
+	Stall     Fault = "stall"
+	HalfClose Fault = "half-close"
 )
 
-// proxy stands between the shell and a broker on this machine.
-type proxy struct {
-	url     string
+// FaultProxy stands between the shell and a broker on this machine.
+type FaultProxy struct {
+	URL     string
 	strikes chan struct{}
 
 	mu sync.Mutex
 	// The fault strikes every connection once the shell has sent trigger, which is then not passed on.
-	fault   fault
+	fault   Fault
 	trigger string
 	struck  bool
 	// written counts the shell's writes. The fault also strikes at the one numbered fatal.
@@ -34,17 +32,17 @@ type proxy struct {
 	clients        []*net.TCPConn
 }
 
-func newProxy(t *testing.T, url string, f fault, trigger string) *proxy {
+func NewFaultProxy(t *testing.T, url string, f Fault, trigger string) *FaultProxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	target := strings.TrimSuffix(hostOf(url), "/ws")
-	p := &proxy{url: strings.Replace(url, target, listener.Addr().String(), 1), fault: f, trigger: trigger, strikes: make(chan struct{}, 1)}
+	target := strings.TrimSuffix(HostOf(url), "/ws")
+	p := &FaultProxy{URL: strings.Replace(url, target, listener.Addr().String(), 1), fault: f, trigger: trigger, strikes: make(chan struct{}, 1)}
 	t.Cleanup(func() {
 		_ = listener.Close()
-		p.strike(cut)
+		p.Strike(Cut)
 	})
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -60,12 +58,12 @@ func newProxy(t *testing.T, url string, f fault, trigger string) *proxy {
 	return p
 }
 
-func (p *proxy) copy(to, from net.Conn, fromShell bool) {
+func (p *FaultProxy) copy(to, from net.Conn, fromShell bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
 		if fromShell && n > 0 && p.isDue(string(buffer[:n])) {
-			p.strike(p.fault)
+			p.Strike(p.fault)
 		}
 		p.mu.Lock()
 		struck := p.struck
@@ -82,26 +80,26 @@ func (p *proxy) copy(to, from net.Conn, fromShell bool) {
 	}
 }
 
-func (p *proxy) isDue(write string) bool {
+func (p *FaultProxy) isDue(write string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.written++
 	return p.written == p.fatal || p.trigger != "" && strings.Contains(write, p.trigger)
 }
 
-func (p *proxy) writes() int {
+func (p *FaultProxy) Writes() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.written
 }
 
-func (p *proxy) strikeAtWrite(n int) {
+func (p *FaultProxy) StrikeAtWrite(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.fatal = n
 }
 
-func (p *proxy) strike(f fault) {
+func (p *FaultProxy) Strike(f Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.struck = true
@@ -111,27 +109,27 @@ func (p *proxy) strike(f fault) {
 	}
 	for _, client := range p.clients {
 		switch f {
-		case cut:
+		case Cut:
 			_ = client.Close()
-		case halfClose:
+		case HalfClose:
 			_ = client.CloseWrite()
-		case stall:
+		case Stall:
 		}
 	}
 }
 
-func (p *proxy) heal() {
+func (p *FaultProxy) Heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.struck = false
 	p.clients = nil
 }
 
-func (p *proxy) awaitStrike(t *testing.T) {
+func (p *FaultProxy) AwaitStrike(t *testing.T) {
 	t.Helper()
 	select {
 	case <-p.strikes:
-	case <-time.After(patience):
+	case <-time.After(Patience):
 		t.Fatalf("the shell never sent %q", p.trigger)
 	}
 }
