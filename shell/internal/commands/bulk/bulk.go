@@ -74,7 +74,7 @@ func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Sit
 	}
 	site := transfer.Site{Conn: conn, Look: on.Inspect(), Guard: on.Guard(), Partial: noAPI != nil, Out: call.Output}
 	for _, c := range call.Hub.Conns() {
-		for _, s := range c.Subs() {
+		for _, s := range c.Subs.List() {
 			if s.Tap && s.Active && sameVhost(c, on) {
 				site.Taps = append(site.Taps, s.Queue.Name)
 			}

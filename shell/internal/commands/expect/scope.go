@@ -27,13 +27,13 @@ func (s scope) subs() []*link.Sub {
 	if s.sub != nil {
 		return []*link.Sub{s.sub}
 	}
-	return s.conn.Subs()
+	return s.conn.Subs.List()
 }
 
 func scopeOf(ctx context.Context, call *interp.Call) (scope, error) {
 	s := scope{waiting: &call.Conn.Waiting, conn: call.Conn, where: "on connection " + call.Conn.Name}
 	id := call.Text("SUB")
-	s.sub = call.Conn.Sub(id)
+	s.sub = call.Conn.Subs.Find(id)
 	if s.sub != nil {
 		s.waiting = &s.sub.Waiting
 		s.where = "on " + id

@@ -67,7 +67,7 @@ func listClients(_ context.Context, call *query) (rows []event.Event, _ error) {
 func listSubscriptions(ctx context.Context, call *query) (rows []event.Event, _ error) {
 	partial := false
 	for _, c := range call.Hub.Conns() {
-		for _, s := range c.Subs() {
+		for _, s := range c.Subs.List() {
 			if !call.keep(s.ID, s.Destination, s.Queue.Name) {
 				continue
 			}

@@ -43,7 +43,7 @@ func reachedBy(call *interp.Call, d dialect.Dialect, destination string) []event
 	rows := []event.ReachedBy{}
 	var subscribers []dialect.Subscriber
 	for _, conn := range call.Hub.Conns() {
-		for _, sub := range conn.Subs() {
+		for _, sub := range conn.Subs.List() {
 			if conn.Target == call.Conn.Target && sub.Active {
 				rows = append(rows, event.ReachedBy{ID: sub.ID, Destination: sub.Destination})
 				subscribers = append(subscribers, dialect.Subscriber{Headers: sub.Headers(), OnSender: conn == call.Conn})

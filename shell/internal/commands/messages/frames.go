@@ -128,7 +128,7 @@ func existingOverSTOMP(ctx context.Context, call *interp.Call, name, destination
 	if err := call.Conn.Open(ctx); err != nil {
 		return "", err
 	}
-	kind, err := call.Conn.QueueType(ctx, name)
+	kind, err := call.Conn.Queues.TypeOf(ctx, name)
 	switch {
 	case err != nil:
 		return "", refuseMissing(call, name, destination)

@@ -23,7 +23,7 @@ func runReply(ctx context.Context, call *interp.Call) error {
 	}
 	r := compose.Request(frames.Subscribe, []params.Value{
 		{Name: "destination", Text: destination},
-		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.FreeID("reply"))},
+		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.Subs.FreeID("reply"))},
 	})
 	answer := func(ctx context.Context, m event.Message) bool { return sendAnswer(ctx, call, m, body) }
 	sub, err := subscribe(ctx, call, r, link.Intake{Answer: answer})

@@ -119,7 +119,7 @@ func subscribe(ctx context.Context, call *interp.Call, r adapter.Request, intake
 		r.Limit = math.MaxInt // The filter counts instead.
 	}
 	noteIgnoredHeaders(call, r)
-	return call.Conn.Subscribe(ctx, r, intake)
+	return call.Conn.Subs.Subscribe(ctx, r, intake)
 }
 
 // follow prints a subscription's messages until Ctrl-C, --count or --timeout. It does nothing in a script.

@@ -66,7 +66,7 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	r := compose.Request(frames.Subscribe, []params.Value{
 		{Name: "destination", Text: adapter.Destination(bindings[0].Source, bindings[0].Key)},
 		{Name: "x-max-length", Text: tapLength},
-		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.FreeID("tap"))},
+		{Name: "id", Text: cmp.Or(call.Text("id"), call.Conn.Subs.FreeID("tap"))},
 	})
 	intake, err := intakeOf(ctx, call)
 	if err != nil {

@@ -24,7 +24,7 @@ func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, inv
 		return slices.Sorted(slices.Values(known)), ""
 	}
 	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed)) {
-		sub := t.Hub.Current.Sub(word)
+		sub := t.Hub.Current.Subs.Find(word)
 		switch {
 		case slices.Contains(known, word):
 			given = append(given, word)

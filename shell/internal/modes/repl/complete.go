@@ -134,7 +134,7 @@ func (c *completion) headerValue(prefix, name string) {
 }
 
 func (c *completion) subscriptions(prefix string) {
-	for _, s := range c.conn.Subs() {
+	for _, s := range c.conn.Subs.List() {
 		c.offer(prefix, s.ID, "")
 	}
 }

@@ -147,12 +147,12 @@ func (a Advisor) fixFor(ctx context.Context, r *broker.Refusal, attempt Attempt)
 // SubscriptionHint ends a sentence about an unknown subscription, with another connection that has it or a close name.
 func (a Advisor) SubscriptionHint(id string) string {
 	for _, other := range a.Hub.Conns() {
-		if other != a.Conn && other.Sub(id) != nil {
+		if other != a.Conn && other.Subs.Find(id) != nil {
 			return fmt.Sprintf("; connection %s has one, so start the step with @%[1]s", other.Name)
 		}
 	}
 	var ids []string
-	for _, s := range a.Conn.Subs() {
+	for _, s := range a.Conn.Subs.List() {
 		ids = append(ids, s.ID)
 	}
 	return wording.DidYouMean(id, ids)

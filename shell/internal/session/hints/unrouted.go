@@ -49,7 +49,7 @@ func (a Advisor) NearestMiss(ctx context.Context, look inspect.Vhost, m *broker.
 // wrongExchange spots a subscriber to /topic/X.K who meant the exchange X.
 func (a Advisor) wrongExchange(m *broker.Message) []string {
 	for _, c := range a.Hub.Conns() {
-		for _, s := range c.Subs() {
+		for _, s := range c.Subs.List() {
 			b := s.Binding
 			if b == nil || b.Source != "amq.topic" || m.Exchange == b.Source {
 				continue

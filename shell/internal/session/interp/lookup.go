@@ -122,7 +122,7 @@ func (v *Variables) queueOf(path string, conn *link.Conn) (string, error) {
 		return "", errors.New("; the form is ${sub.ID.queue}")
 	}
 	for _, c := range append([]*link.Conn{conn}, v.hub.Conns()...) {
-		sub := c.Sub(id)
+		sub := c.Subs.Find(id)
 		if sub == nil {
 			continue
 		}

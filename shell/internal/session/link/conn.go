@@ -32,8 +32,11 @@ type transport interface {
 
 // Conn is a named connection. It opens at the first step that needs it, and again after it has closed.
 type Conn struct {
-	Name    string
-	Target  *target.Target
+	Name   string
+	Target *target.Target
+	Access
+	Subs    Subs
+	Queues  Queues
 	Waiting inbox.Waitlist
 	// Expected is the last message of this connection that an expectation matched, or nil.
 	Expected *inbox.Message
@@ -43,9 +46,6 @@ type Conn struct {
 	hub *Hub
 	// login holds the headers of the last typed CONNECT that succeeded.
 	login     frames.Headers
-	subs      map[string]*Sub
-	lastSub   int
-	lastID    map[string]int
 	receipts  map[string]int
 	wasOpened bool
 	// outage is set from the loss of a session until the next one opens.
@@ -54,22 +54,20 @@ type Conn struct {
 	// The rest lasts as long as one session.
 	session  transport
 	listener *listener
-	// stomp is set if the broker is a remote STOMP broker, and amqp is set otherwise.
-	amqp  broker.Conn
-	stomp *stompclient.Session
-	// remote is nil unless the connection is to a live broker over AMQP.
-	remote       broker.Remote
+	// stomp is nil unless the broker is a remote STOMP broker.
+	stomp        *stompclient.Session
 	version      frames.Version
 	vhost, user  string
 	blocked      string
-	byAckID      map[string]Unsettled
-	queueTypes   map[string]broker.QueueType
-	transactions map[string]*transaction
-	// inTransaction holds the numbers of the messages whose ACK or NACK waits in a transaction.
-	inTransaction map[int]bool
-	// hasSetWindow is true once the shell has set a prefetch of its own, and usersPrefetch is the last that the user has set.
-	hasSetWindow  bool
-	usersPrefetch string
+	transactions transactions
+}
+
+func newConn(h *Hub, name string, t *target.Target) *Conn {
+	c := &Conn{Name: name, Target: t, hub: h, receipts: map[string]int{}}
+	c.Access = Access{conn: c}
+	c.Subs = Subs{conn: c, byID: map[string]*Sub{}, lastID: map[string]int{}}
+	c.Queues = Queues{conn: c}
+	return c
 }
 
 // IsOpen reports whether the connection is open.
@@ -98,7 +96,7 @@ func (c *Conn) Open(ctx context.Context) error {
 		c.hub.note("connection %s is open again", c.Name)
 	}
 	if o := c.endOutage(); o != nil {
-		c.restore(ctx, o)
+		o.restore(ctx)
 	}
 	return nil
 }
@@ -149,13 +147,10 @@ func (c *Conn) connect(ctx context.Context, r adapter.Request) error {
 	}
 	c.hub.sessions++
 	c.listener = &listener{conn: c}
-	c.byAckID = map[string]Unsettled{}
-	c.queueTypes = map[string]broker.QueueType{}
-	c.transactions = map[string]*transaction{}
-	c.inTransaction = map[int]bool{}
+	c.Subs.beginSession()
+	c.Queues.types = map[string]broker.QueueType{}
+	c.transactions = transactions{conn: c, byName: map[string]*transaction{}, settling: map[int]bool{}}
 	c.blocked = ""
-	c.hasSetWindow = false
-	c.usersPrefetch = ""
 	session := c.newTransport(typed)
 	c.listener.session = session
 	c.traceRequest(r)
@@ -216,74 +211,6 @@ func (c *Conn) newTransport(login frames.Headers) transport {
 	return session
 }
 
-// Disconnect sends a DISCONNECT, and reports what went with the connection.
-func (c *Conn) Disconnect(ctx context.Context, r adapter.Request) error {
-	return c.leave(ctx, false, func() error {
-		c.traceRequest(r)
-		if err := c.session.Handle(ctx, r); err != nil {
-			return err
-		}
-		return c.session.Pump(ctx) // for the receipt
-	})
-}
-
-// Crash drops the connection without sending a DISCONNECT.
-func (c *Conn) Crash(ctx context.Context) error {
-	return c.leave(ctx, true, func() error { return nil })
-}
-
-func (c *Conn) leave(ctx context.Context, crashed bool, disconnect func() error) error {
-	if err := c.hub.Pump(ctx); err != nil {
-		return err
-	}
-	c.letGo(ctx)
-	c.endOutage()
-	if !c.IsOpen() {
-		c.hub.note("connection %s is not open", c.Name)
-		return nil
-	}
-	report := event.Disconnected{Connection: c.Name, Crashed: crashed, Deleted: c.ledger().OwnedBy(c.Name)}
-	left := c.departures()
-	c.noteOpenTransactions()
-	err := disconnect()
-	c.drop("")
-	c.addDepartures(ctx, &report, left)
-	c.hub.out.Emit(report)
-	return err
-}
-
-// drop ends the session. Its subscriptions count as cancelled if there is a cause.
-func (c *Conn) drop(cause string) {
-	c.session.Drop()
-	c.session = nil
-	c.listener = nil
-	c.amqp = nil
-	c.stomp = nil
-	c.remote = nil
-	for _, s := range c.subs {
-		if s.Active || cause == "" {
-			s.end(cause)
-		}
-	}
-	for _, name := range c.ledger().OwnedBy(c.Name) {
-		c.ledger().Forget(broker.KindQueue, name)
-	}
-}
-
-func (c *Conn) hangUp(ctx context.Context) {
-	c.letGo(ctx)
-	c.endOutage()
-	if c.IsOpen() {
-		unconfirmed := c.unconfirmed()
-		err := c.session.Handle(ctx, adapter.Request{Frame: frames.Frame{Command: frames.Disconnect}})
-		// The session is dropped either way. But where no step has waited for an answer, a refusal shows only now.
-		if _, refused := errors.AsType[*broker.Refusal](err); refused && unconfirmed || errors.Is(err, stompclient.ErrMayBeLost) {
-			c.hub.lateRefusal = err
-		}
-		c.drop("")
-	}
-}
-
 // Received reports whether a RECEIPT with this id has come and not been asked about before.
 func (c *Conn) Received(receipt string) bool {
 	if c.receipts[receipt] == 0 {
@@ -321,3 +248,14 @@ func (c *Conn) Login() frames.Headers { return c.login }
 
 // WasOpened reports whether the connection has ever been open.
 func (c *Conn) WasOpened() bool { return c.wasOpened }
+
+// neighbours returns the open connections to the same vhost, this one among them if it is open.
+func (c *Conn) neighbours() []*Conn {
+	var open []*Conn
+	for _, other := range c.hub.conns {
+		if other.IsOpen() && other.Target == c.Target && other.Vhost() == c.Vhost() {
+			open = append(open, other)
+		}
+	}
+	return open
+}

@@ -18,7 +18,7 @@ func (u *Custodian) Accept(m event.Message) {
 	if conn == nil {
 		return
 	}
-	s := conn.Sub(m.Subscription)
+	s := conn.Subs.Find(m.Subscription)
 	if s == nil || s.custody == nil {
 		return
 	}

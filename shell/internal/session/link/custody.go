@@ -53,12 +53,12 @@ type custody struct {
 }
 
 // givesBack says which of a subscription's messages will return to their queue.
-func (c *Conn) givesBack(r adapter.Request, intake Intake) guard.Share {
+func (all *Subs) givesBack(r adapter.Request, intake Intake) guard.Share {
 	byHand := isByHand(r)
 	switch {
 	case byHand && r.Limit > 0:
 		return guard.All // Nothing on the command line acknowledges.
-	case byHand || intake.Answer != nil || c.hub.options.Unseen && intake.Record == nil:
+	case byHand || intake.Answer != nil || all.conn.hub.options.Unseen && intake.Record == nil:
 		return guard.Some
 	}
 	return guard.None
@@ -69,7 +69,8 @@ func isByHand(subscribe adapter.Request) bool {
 }
 
 // newCustody returns nil for a subscription whose messages the user acknowledges, or that needs no account.
-func (c *Conn) newCustody(r adapter.Request, intake Intake, source guard.Source) *custody {
+func (all *Subs) newCustody(r adapter.Request, intake Intake, source guard.Source) *custody {
+	c := all.conn
 	browses := c.Dialect().Browses && r.Headers.Get("browser") == "true"
 	own := source.Copies || browses || c.Dialect().Nack == dialect.Ignores
 	// The gateway keeps a window and a limit by itself. A STOMP server sends all that it has.
@@ -78,7 +79,7 @@ func (c *Conn) newCustody(r adapter.Request, intake Intake, source guard.Source)
 		return nil
 	}
 	k := &custody{own: own, limit: cmp.Or(r.Limit, math.MaxInt), waiting: map[int]string{}}
-	k.holds = !own && c.givesBack(r, intake) != guard.None
+	k.holds = !own && all.givesBack(r, intake) != guard.None
 	switch {
 	case k.holds:
 		k.wide = holdingWindow
@@ -107,20 +108,6 @@ func (k *custody) terms(r adapter.Request) adapter.Request {
 		r.Limit = 0
 		r.Window = k.window
 		r.InOrder = k.inOrder
-	}
-	return r
-}
-
-// withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's
-// last prefetch to a SUBSCRIBE that has none, so such a one is given the last that the user has set.
-func (c *Conn) withOwnPrefetch(r adapter.Request) adapter.Request {
-	c.hasSetWindow = c.hasSetWindow || r.Window > 0 || r.FirstPrefetch > 0
-	switch {
-	case c.Dialect().Name != dialect.RabbitMQ.Name || r.Window > 0:
-	case r.Headers.Has("prefetch-count"):
-		c.usersPrefetch = r.Headers.Get("prefetch-count")
-	case c.hasSetWindow && isByHand(r):
-		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: cmp.Or(c.usersPrefetch, "0")})
 	}
 	return r
 }

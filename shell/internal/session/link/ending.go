@@ -5,29 +5,9 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
-	"stompsh/gateway/transports/stompclient"
 	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/output/event"
-)
-
-// fate is what has become of a subscription's queue.
-type fate int
-
-const (
-	fateUnknown fate = iota
-	fateStays
-	fateDeleted
-)
-
-// parting is how a consumer left its queue.
-type parting int
-
-const (
-	byUnsubscribe parting = iota
-	byDisconnect
-	// byCrash is the one that a live broker may not have noticed yet.
-	byCrash
 )
 
 // departure is what must be remembered of a subscription to report on its end.
@@ -40,72 +20,19 @@ type departure struct {
 	waiting map[int]string
 }
 
-func (c *Conn) departureOf(s *Sub) departure {
-	d := departure{sub: *s, dialect: c.Dialect(), unsettled: s.unacknowledged()}
-	if s.custody != nil {
-		d.waiting = s.custody.waiting
-	}
-	if s.custody != nil && s.custody.own {
-		d.unsettled = 0 // They only filled its window.
-	}
-	if s.readsStream() {
-		d.unsettled = 0 // A stream keeps its messages whatever becomes of them, and so gets none back.
-	}
-	return d
-}
-
 func (s *Sub) readsStream() bool {
 	h := s.Headers()
 	return s.Queue.Arguments.Get("x-queue-type") == broker.String("stream") || h.Get("x-queue-type") == "stream" || h.Has("x-stream-offset")
 }
 
-// fateOf finds out what has become of a queue that a subscription has left. It opens no connection to do so.
-func (c *Conn) fateOf(ctx context.Context, d departure, how parting) fate {
-	overSTOMP := !c.Target.Can(target.AMQP)
-	queue := d.sub.Queue.Name
-	lifetime, isBound := stompclient.LifetimeOf(d.sub.Headers())
-	if overSTOMP && isBound && d.dialect.Name == dialect.RabbitMQ.Name {
-		switch {
-		case lifetime.Exclusive && how != byUnsubscribe:
-			return fateDeleted
-		case !lifetime.AutoDelete:
-			return fateStays
-		case lifetime.Anonymous:
-			return fateDeleted
-		}
-	}
-	if queue != "" && c.consumersOf(queue) > 0 {
-		return fateStays
-	}
-	if found := c.checkAutoDelete(ctx, queue, how); found != fateUnknown {
-		return found
-	}
-	hasQueues := slices.Contains(d.dialect.Prefixes, "/queue/")
-	if overSTOMP && hasQueues && stompclient.DeclaresLastingQueue(d.sub.Headers()) {
-		return fateStays
-	}
-	return fateUnknown
-}
-
-// consumersOf counts this shell's subscriptions to a queue.
-func (c *Conn) consumersOf(queue string) (count int) {
-	for _, open := range c.neighbours() {
-		for _, s := range open.subs {
-			if s.Active && s.Queue.Name == queue {
-				count++
-			}
-		}
-	}
-	return count
-}
-
 // reportUnsubscribed completes and emits what the transport has said of an UNSUBSCRIBE. held is how many messages
 // were ready before it, or nil.
-func (c *Conn) reportUnsubscribed(ctx context.Context, l *listener, held *int) {
+func (all *Subs) reportUnsubscribed(ctx context.Context, l *listener, held *int) {
+	c := all.conn
 	report, d := *l.ended, l.departed
 	found := fateDeleted
 	if !report.Deleted {
-		found = c.fateOf(ctx, d, byUnsubscribe)
+		found = c.Queues.fateOf(ctx, d, byUnsubscribe)
 	}
 	overSTOMP := !c.Target.Can(target.AMQP)
 	switch {
@@ -134,28 +61,28 @@ func (c *Conn) reportUnsubscribed(ctx context.Context, l *listener, held *int) {
 }
 
 // departures returns the subscriptions that will leave a queue, or give messages back to one, when the connection ends.
-func (c *Conn) departures() []departure {
-	all := slices.Clone(c.listener.stranded)
-	for _, s := range c.Subs() {
+func (all *Subs) departures() []departure {
+	left := slices.Clone(all.conn.listener.stranded)
+	for _, s := range all.List() {
 		if s.Active {
-			all = append(all, c.departureOf(s))
+			left = append(left, s.departure())
 		}
 	}
-	return all
+	return left
 }
 
 // addDepartures adds to the report of a connection that has ended what became of its queues and its unsettled messages.
-func (c *Conn) addDepartures(ctx context.Context, report *event.Disconnected, all []departure) {
+func (all *Subs) addDepartures(ctx context.Context, report *event.Disconnected, left []departure) {
 	how := byDisconnect
 	if report.Crashed {
 		how = byCrash
 	}
-	for _, d := range all {
+	for _, d := range left {
 		queue := d.sub.Queue.Name
 		listed := slices.Contains(report.Deleted, queue)
 		found := fateDeleted
 		if !listed {
-			found = c.fateOf(ctx, d, how)
+			found = all.conn.Queues.fateOf(ctx, d, how)
 		}
 		switch found {
 		case fateStays:
@@ -169,4 +96,18 @@ func (c *Conn) addDepartures(ctx context.Context, report *event.Disconnected, al
 			}
 		}
 	}
+}
+
+func (s *Sub) departure() departure {
+	d := departure{sub: *s, dialect: s.Conn.Dialect(), unsettled: s.unacknowledged()}
+	if s.custody != nil {
+		d.waiting = s.custody.waiting
+	}
+	if s.custody != nil && s.custody.own {
+		d.unsettled = 0 // They only filled its window.
+	}
+	if s.readsStream() {
+		d.unsettled = 0 // A stream keeps its messages whatever becomes of them, and so gets none back.
+	}
+	return d
 }

@@ -164,7 +164,7 @@ func (h *Hub) InheritReadOnly(ctx context.Context, a target.Address) target.Addr
 func (h *Hub) Add(name string, t *target.Target) *Conn {
 	c := h.Find(name)
 	if c == nil {
-		c = &Conn{Name: name, hub: h, subs: map[string]*Sub{}, receipts: map[string]int{}, lastID: map[string]int{}}
+		c = newConn(h, name, t)
 		h.conns = append(h.conns, c)
 	}
 	c.Target = t
@@ -235,7 +235,7 @@ func (h *Hub) hangUp() {
 	ctx, cancel := grace.CleanupContext(context.Background())
 	defer cancel()
 	for _, c := range h.conns {
-		c.noteOpenTransactions()
+		c.transactions.noteOpen()
 		c.hangUp(ctx)
 	}
 }
@@ -288,5 +288,7 @@ func (h *Hub) Remember(keep bool) { h.options.Forget = !keep }
 
 // Unopened returns a connection to a vhost that is not among the hub's. It is for looking through the engine or the API.
 func (h *Hub) Unopened(t *target.Target, vhost string) *Conn {
-	return &Conn{Name: "advice", Target: t, hub: h, login: frames.Headers{{Name: "host", Value: vhost}}}
+	c := newConn(h, "advice", t)
+	c.login = frames.Headers{{Name: "host", Value: vhost}}
+	return c
 }

@@ -2,10 +2,15 @@ package link
 
 import (
 	"context"
+	"slices"
+	"strings"
 
+	"stompsh/gateway/adapter"
+	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/inbox"
 )
 
 // Intake says what is done with a subscription's messages before they are shown. The zero Intake does nothing.
@@ -50,4 +55,43 @@ func (s *Sub) fail(err error) {
 		return
 	}
 	h.fail(err)
+}
+
+// show prints a subscription's message, and enters it in the books.
+func (s *Sub) show(m *inbox.Message, id string, wear guard.Wear) {
+	c := s.Conn
+	if !s.hasRoomForMessage() {
+		return
+	}
+	if !s.admit(&m.Message) {
+		if s.custody != nil {
+			s.take(m.Message, id, wear)
+		}
+		return
+	}
+	m.NeedsAck = s.Ack != adapter.AckAuto
+	m.Paced = s.custody != nil && s.custody.pace != nil
+	if c.stomp != nil && s.Binding == nil && strings.ContainsAny(s.Destination, "*#>") {
+		m.Pattern = s.Destination
+	}
+	answer := s.Intake.Answer
+	if answer == nil {
+		c.receive(m, &c.Waiting, &s.Waiting)
+	} else {
+		c.receive(m, &s.Waiting)
+	}
+	s.Received++
+	if s.custody != nil {
+		s.take(m.Message, id, wear)
+	} else if s.Active && m.NeedsAck {
+		s.hold(m.N, id)
+	}
+	if answer != nil {
+		m.Frame.Headers = slices.Clone(m.Frame.Headers)
+		c.hub.reactions = append(c.hub.reactions, func(ctx context.Context) {
+			if answer(ctx, m.Message) {
+				c.hub.custodian.Accept(m.Message)
+			}
+		})
+	}
 }

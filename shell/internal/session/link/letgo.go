@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"stompsh/frames"
-	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/connect/grace"
@@ -18,7 +16,7 @@ import (
 // letGo prepares for a subscription's end, after which its unacknowledged messages go back. It does so even after ctx has ended.
 // isLast says that the connection ends with it.
 func (s *Sub) letGo(ctx context.Context, isLast bool) {
-	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.consumersOf(s.Queue.Name) == 1 {
+	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.Queues.consumersOf(s.Queue.Name) == 1 {
 		s.unbind(ctx)
 	}
 	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
@@ -47,46 +45,11 @@ func (s *Sub) letGo(ctx context.Context, isLast bool) {
 	}
 }
 
-// letGo prepares for the end of the connection.
-func (c *Conn) letGo(ctx context.Context) {
-	if c.blocked != "" {
-		return // The broker reads nothing from it.
-	}
-	for _, queue := range c.ledger().OwnedBy(c.Name) {
-		c.unbind(ctx, queue)
-	}
-	for _, s := range c.Subs() {
-		s.letGo(ctx, true)
-		if s.Active && s.source.AllowsNoReturn() && c.stomp != nil && !c.stomp.CanStop() {
-			s.unsubscribeQuietly(ctx)
-		}
-	}
-}
-
 // unsubscribeQuietly ends a subscription ahead of its connection, so that the messages which are on their way still reach the disk.
 func (s *Sub) unsubscribeQuietly(ctx context.Context) {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
-	unsubscribe := frames.Frame{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: s.ID}}}
-	_ = s.Conn.session.Handle(ctx, adapter.Request{Frame: unsubscribe}) // It ends with the connection in any case.
-}
-
-// unbind cuts off a private queue that is about to be deleted. RabbitMQ would otherwise nack the publishes
-// that are on their way to it, which are other clients'.
-func (c *Conn) unbind(ctx context.Context, queue string) {
-	bindings := c.ledger().BindingsTo(broker.KindQueue, queue)
-	if c.remote == nil || len(bindings) == 0 {
-		return
-	}
-	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
-	defer cancel()
-	for _, b := range bindings {
-		if c.amqp.Unbind(ctx, b) != nil {
-			return // The bindings go with the queue in any case.
-		}
-	}
-	// The queue answers only after it has taken in what was routed to it before.
-	_, _ = c.amqp.CheckQueue(ctx, queue)
+	_ = s.Conn.session.Handle(ctx, s.unsubscribeRequest()) // It ends with the connection in any case.
 }
 
 // A lull is this long without a message. The shell waits for one for no more than some rounds.

@@ -136,7 +136,7 @@ func TestSendReceiveAndSettle(t *testing.T) {
 			})
 			oldest, _ := OldestUnsettled(f.Current)
 			equal(t, oldest.N, 3)
-			equal(t, must(f.Current.Sub("sub-1").Row(f.ctx)).Unacked, 1)
+			equal(t, must(f.Current.Subs.Find("sub-1").Row(f.ctx)).Unacked, 1)
 			check(f.Current.Ping(f.ctx))
 			f.do(frames.Disconnect, "receipt:bye")
 			equal(t, emitted[event.Disconnected](f), []event.Disconnected{{Connection: "main", Requeued: 1}})
@@ -164,7 +164,7 @@ func TestTransactionsHoldSendsAndAcks(t *testing.T) {
 		equal(t, found, false)
 		f.do(end, "transaction:t")
 	}
-	equal(t, f.Current.Sub("sub-1").Unacked(), 0)
+	equal(t, f.Current.Subs.Find("sub-1").Unacked(), 0)
 }
 
 func TestUnsubscribeReportsAnAutoDeletedQueue(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
@@ -68,7 +67,7 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	c := l.conn
 	c.traceFrame(event.FrameIn, f)
 	m := &inbox.Message{Message: event.Message{Subscription: f.Headers.Get("subscription"), Frame: f, Source: source}}
-	sub := c.owner(f.Headers)
+	sub := c.Subs.owner(f.Headers)
 	if sub == nil {
 		c.receive(m, &c.Waiting)
 		return
@@ -89,48 +88,10 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	}
 	sub.widenSoon()
 	if l.gathers(sub, wear) {
-		l.gather(sub, &m.Frame, func() { c.show(sub, m, id, wear) })
+		l.gather(sub, &m.Frame, func() { sub.show(m, id, wear) })
 		return
 	}
-	c.show(sub, m, id, wear)
-}
-
-// show prints a subscription's message, and enters it in the books.
-func (c *Conn) show(sub *Sub, m *inbox.Message, id string, wear guard.Wear) {
-	if !sub.hasRoomForMessage() {
-		return
-	}
-	if !sub.admit(&m.Message) {
-		if sub.custody != nil {
-			sub.take(m.Message, id, wear)
-		}
-		return
-	}
-	m.NeedsAck = sub.Ack != adapter.AckAuto
-	m.Paced = sub.custody != nil && sub.custody.pace != nil
-	if c.stomp != nil && sub.Binding == nil && strings.ContainsAny(sub.Destination, "*#>") {
-		m.Pattern = sub.Destination
-	}
-	answer := sub.Intake.Answer
-	if answer == nil {
-		c.receive(m, &c.Waiting, &sub.Waiting)
-	} else {
-		c.receive(m, &sub.Waiting)
-	}
-	sub.Received++
-	if sub.custody != nil {
-		sub.take(m.Message, id, wear)
-	} else if sub.Active && m.NeedsAck {
-		sub.hold(m.N, id)
-	}
-	if answer != nil {
-		m.Frame.Headers = slices.Clone(m.Frame.Headers)
-		c.hub.reactions = append(c.hub.reactions, func(ctx context.Context) {
-			if answer(ctx, m.Message) {
-				c.hub.custodian.Accept(m.Message)
-			}
-		})
-	}
+	sub.show(m, id, wear)
 }
 
 // receive numbers a message, keeps it and prints it.
@@ -157,10 +118,10 @@ func (l *listener) Declared(q broker.Queue) {
 
 func (l *listener) Subscribed(s adapter.Subscription) {
 	c := l.conn
-	sub := c.subs[s.ID]
+	sub := c.Subs.byID[s.ID]
 	if sub == nil {
 		sub = &Sub{Conn: c}
-		c.subs[s.ID] = sub
+		c.Subs.byID[s.ID] = sub
 	}
 	if sub.renewing {
 		return
@@ -168,10 +129,10 @@ func (l *listener) Subscribed(s adapter.Subscription) {
 	if known, _ := c.ledger().Queue(s.Queue.Name); known.Declared && !s.Declared {
 		s.Queue = known.Queue
 	}
-	c.lastSub++
+	c.Subs.lastSerial++
 	sub.Subscription = s
 	sub.Active = true
-	sub.serial = c.lastSub
+	sub.serial = c.Subs.lastSerial
 	// The id may have been used before. Only that subscription's messages carry over.
 	sub.Cancelled = ""
 	sub.unsettled = map[int]string{}
@@ -202,11 +163,11 @@ func (l *listener) Subscribed(s adapter.Subscription) {
 
 func (l *listener) Ended(s adapter.Subscription, how adapter.Ending) {
 	c := l.conn
-	sub := c.subs[s.ID]
+	sub := c.Subs.byID[s.ID]
 	if sub.renewing && how.Cancelled == "" {
 		return
 	}
-	departed := c.departureOf(sub)
+	departed := sub.departure()
 	sub.end(how.Cancelled)
 	if sub.Intake.OnEnd != nil {
 		sub.Intake.OnEnd()

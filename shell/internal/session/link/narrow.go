@@ -24,9 +24,10 @@ type narrowing struct {
 
 // mustStartNarrow reports whether a subscription is to start with a window of one message.
 // A single active consumer could not widen it, since the cancel would give its turn to the next.
-func (c *Conn) mustStartNarrow(ctx context.Context, r adapter.Request, source guard.Source, k *custody) bool {
+func (all *Subs) mustStartNarrow(ctx context.Context, r adapter.Request, source guard.Source, k *custody) bool {
+	c := all.conn
 	holds := isByHand(r) || k != nil && k.holds
-	if !holds || !source.CountsDeliveries() || !c.servesReturnsFirst(source) || source.SingleActive {
+	if !holds || !source.CountsDeliveries() || !servesReturnsFirst(c.Target, source) || source.SingleActive {
 		return false
 	}
 	if c.stomp != nil {

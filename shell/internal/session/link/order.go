@@ -46,12 +46,7 @@ func (r *returning) showNoMore() {
 	}
 }
 
-// servesReturnsFirst reports whether a source is a real quorum queue, with others' messages.
-func (c *Conn) servesReturnsFirst(source guard.Source) bool {
-	return source.Type == broker.Quorum && !source.Copies && !source.Made && c.Target.Can(target.Live)
-}
-
-func (s *Sub) servesReturnsFirst() bool { return s.Conn.servesReturnsFirst(s.source) }
+func (s *Sub) servesReturnsFirst() bool { return servesReturnsFirst(s.Conn.Target, s.source) }
 
 // hasOrderToKeep reports whether messages are about to go back to such a queue.
 func (s *Sub) hasOrderToKeep() bool {
@@ -137,4 +132,9 @@ func awaitSettlements(count int) {
 	if count > stompclient.ShortRun {
 		time.Sleep(stompclient.CatchUp)
 	}
+}
+
+// servesReturnsFirst reports whether a source is a real quorum queue, with others' messages.
+func servesReturnsFirst(t *target.Target, source guard.Source) bool {
+	return source.Type == broker.Quorum && !source.Copies && !source.Made && t.Can(target.Live)
 }

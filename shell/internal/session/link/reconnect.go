@@ -21,6 +21,7 @@ const (
 
 // outage is a lost connection whose subscriptions are to be made again.
 type outage struct {
+	conn  *Conn
 	since time.Time
 	subs  []*Sub
 	// unsettled counts the messages that each of subs held.
@@ -30,14 +31,14 @@ type outage struct {
 
 // beginOutage drops a session that the broker has ended, and remembers its subscriptions.
 func (c *Conn) beginOutage() {
-	o := &outage{since: time.Now()}
-	for _, s := range c.Subs() {
+	o := &outage{conn: c, since: time.Now()}
+	for _, s := range c.Subs.List() {
 		if s.Active && s.request.Command != "" {
 			o.subs = append(o.subs, s)
 			o.unsettled = append(o.unsettled, s.unacknowledged())
 		}
 	}
-	c.noteOpenTransactions()
+	c.transactions.noteOpen()
 	c.drop("its connection was lost")
 	c.outage = o
 }
@@ -63,10 +64,11 @@ func (c *Conn) lost(cause error) {
 		return
 	}
 	c.hub.out.Emit(event.Error{Text: err.Error(), Details: []string{"reconnecting; disconnect stops that"}})
-	c.retryAfter(c.outage, firstRetry)
+	c.outage.retryAfter(firstRetry)
 }
 
-func (c *Conn) retryAfter(o *outage, wait time.Duration) {
+func (o *outage) retryAfter(wait time.Duration) {
+	c := o.conn
 	o.retry = time.AfterFunc(wait, func() {
 		c.hub.mailbox.Post(func(ctx context.Context) {
 			if c.outage != o {
@@ -75,20 +77,21 @@ func (c *Conn) retryAfter(o *outage, wait time.Duration) {
 			if err := c.Open(ctx); err != nil && c.outage == o {
 				next := min(2*wait, lastRetry)
 				c.hub.note("connection %s is still down (%v); trying again in %v", c.Name, err, next)
-				c.retryAfter(o, next)
+				o.retryAfter(next)
 			}
 		})
 	})
 }
 
 // restore subscribes again, and says what could have been missed.
-func (c *Conn) restore(ctx context.Context, o *outage) {
+func (o *outage) restore(ctx context.Context) {
+	c := o.conn
 	ctx = guard.Cleared(ctx) // The guard has passed each of them before.
 	gap := time.Since(o.since).Round(time.Millisecond)
 	for i, s := range o.subs {
 		temporary := s.Private() || s.Queue.AutoDelete || s.Queue.Name == ""
 		before := *s // Subscribing again resets these fields.
-		_, err := c.Subscribe(ctx, s.request, before.Intake)
+		_, err := c.Subs.Subscribe(ctx, s.request, before.Intake)
 		if err == nil {
 			err = s.BindAlso(ctx, before.moreBindings)
 		}

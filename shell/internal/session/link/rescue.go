@@ -44,36 +44,6 @@ func (s *Sub) recordOf(f frames.Frame, source *broker.Message) msgfile.Record {
 	return record
 }
 
-// QueueType asks a STOMP server like RabbitMQ for the type of a queue. It returns "" on any other, and fails if the queue is missing.
-func (c *Conn) QueueType(ctx context.Context, queue string) (broker.QueueType, error) {
-	if c.stomp == nil || !c.Dialect().Exchanges {
-		return "", nil
-	}
-	if known := c.queueTypes[queue]; known != "" {
-		return known, nil
-	}
-	found, err := c.Target.STOMPEndpoint().QueueType(ctx, c.login, queue)
-	c.queueTypes[queue] = found
-	return found, err
-}
-
-// addArguments asks the broker itself for what matters in a quorum queue's arguments, where the API has not told them.
-func (c *Conn) addArguments(ctx context.Context, source *guard.Source) {
-	if source.Limits != nil || !source.CountsDeliveries() {
-		return
-	}
-	switch {
-	case c.remote != nil:
-		arguments := c.remote.QuorumArguments(ctx, source.Queue)
-		source.SingleActive = arguments.Get("x-single-active-consumer") == broker.Bool(true)
-		if limit, declared := arguments.Int("x-delivery-limit"); declared {
-			source.DeclaredLimit = new(int(limit))
-		}
-	case c.stomp != nil && !source.SingleActive:
-		source.SingleActive = c.Target.STOMPEndpoint().HasSingleActiveConsumer(ctx, c.login, source.Queue)
-	}
-}
-
 // checkSpares finds out the type of a queue if that is not known, and drops the spare copies if it needs none.
 // It does so once, when one of their messages is about to go back.
 func (s *Sub) checkSpares(ctx context.Context) {
@@ -81,7 +51,7 @@ func (s *Sub) checkSpares(ctx context.Context) {
 		return
 	}
 	s.sparesChecked = true
-	s.source.Type, _ = s.Conn.QueueType(ctx, s.source.Queue) // It then stays unknown.
+	s.source.Type, _ = s.Conn.Queues.TypeOf(ctx, s.source.Queue) // It then stays unknown.
 	if s.source.Type == broker.Classic {
 		s.spares.discard() // A dead letter brings its count along from the queue that it died in.
 	}
@@ -130,7 +100,7 @@ func (s *Sub) strike(ids []string) {
 	gone := map[string]bool{}
 	for _, id := range ids {
 		gone[id] = true
-		delete(s.Conn.byAckID, id)
+		delete(s.Conn.Subs.byAckID, id)
 		delete(s.returning.unshown, id)
 	}
 	isGone := func(_ int, id string) bool { return gone[id] }

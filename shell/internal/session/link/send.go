@@ -54,7 +54,7 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 	session := c.session // The connection may be lost while sending.
 	last, count, err := c.sendAll(guard.Cleared(ctx), s.Requests)
 	if err == nil {
-		if t := c.holdInTransaction(last, count); t != nil {
+		if t := c.transactions.hold(last, count); t != nil {
 			t.mandatory = t.mandatory || s.Mandatory
 			return nil, nil
 		}

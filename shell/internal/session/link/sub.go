@@ -1,15 +1,11 @@
 package link
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/inbox"
@@ -125,61 +121,9 @@ func (s *Sub) BindAlso(ctx context.Context, bindings []broker.Binding) error {
 	return nil
 }
 
-// Sub returns the subscription with that id, active or not, or nil.
-func (c *Conn) Sub(id string) *Sub { return c.subs[id] }
-
-// Subs returns the connection's active and cancelled subscriptions, oldest first.
-func (c *Conn) Subs() []*Sub {
-	all := slices.SortedFunc(maps.Values(c.subs), func(a, b *Sub) int { return cmp.Compare(a.serial, b.serial) })
-	return slices.DeleteFunc(all, func(s *Sub) bool { return !s.Active && s.Cancelled == "" })
-}
-
-// Unsettled is a message that awaits a verdict.
-type Unsettled struct {
-	Sub *Sub
-	N   int
-}
-
-func (s *Sub) hold(n int, id string) {
-	s.unsettled[n] = id
-	s.order = append(s.order, n)
-	s.Conn.byAckID[id] = Unsettled{s, n}
-}
-
-// covered returns the numbers of the messages that an ACK or NACK of message n is about. Some may be settled already.
-func (s *Sub) covered(n int) []int {
-	if s.Ack != adapter.AckClient {
-		return []int{n}
-	}
-	end, _ := slices.BinarySearch(s.order, n+1)
-	return s.order[:end]
-}
-
-// release forgets the messages that an ACK or NACK of message n settles.
-func (s *Sub) release(n int, verdict string) event.Settled {
-	settled := event.Settled{Connection: s.Conn.Name, Verdict: verdict, First: n, Last: n}
-	for _, each := range s.covered(n) {
-		if id, open := s.unsettled[each]; open {
-			if verdict == "requeued" {
-				s.spares.giveBack(id)
-			} else {
-				s.spares.forget(id)
-			}
-			delete(s.unsettled, each)
-			delete(s.Conn.byAckID, id)
-			settled.First = min(settled.First, each)
-			settled.Count++
-		}
-	}
-	for len(s.order) > 0 && s.unsettled[s.order[0]] == "" {
-		s.order = s.order[1:]
-	}
-	return settled
-}
-
 func (s *Sub) end(cancelled string) {
 	for _, id := range s.unsettled {
-		delete(s.Conn.byAckID, id)
+		delete(s.Conn.Subs.byAckID, id)
 	}
 	s.leaveSpares()
 	if k := s.custody; k != nil {
@@ -192,54 +136,3 @@ func (s *Sub) end(cancelled string) {
 	s.unsettled = nil
 	s.order = nil
 }
-
-// FindUnsettled returns message n if it awaits a verdict.
-func (h *Hub) FindUnsettled(n int) (Unsettled, bool) {
-	if m := h.inbox.Get(n); m != nil {
-		sub := h.Find(m.Connection).Sub(m.Subscription)
-		return Unsettled{sub, n}, sub != nil && sub.unsettled[n] != ""
-	}
-	for _, c := range h.conns {
-		for _, s := range c.subs {
-			if s.unsettled[n] != "" {
-				return Unsettled{s, n}, true
-			}
-		}
-	}
-	return Unsettled{}, false
-}
-
-// OldestUnsettled returns the oldest message of these connections that is unsettled, and has no ACK
-// or NACK waiting in a transaction.
-func OldestUnsettled(conns ...*Conn) (oldest Unsettled, found bool) {
-	for _, c := range conns {
-		for _, s := range c.subs {
-			n, has := s.oldestUnsettled()
-			if has && (!found || n < oldest.N) {
-				oldest = Unsettled{s, n}
-				found = true
-			}
-		}
-	}
-	return oldest, found
-}
-
-// oldestUnsettled remembers how far it has searched, so that settling many messages takes linear time.
-func (s *Sub) oldestUnsettled() (n int, found bool) {
-	start, _ := slices.BinarySearch(s.order, s.settledUpTo+1)
-	for _, n := range s.order[start:] {
-		if s.unsettled[n] != "" && !s.Conn.inTransaction[n] {
-			return n, true
-		}
-		s.settledUpTo = n
-	}
-	return 0, false
-}
-
-// Frame returns the ACK or NACK for the message, with the headers that its connection's version needs.
-func (u Unsettled) Frame(command frames.Command) frames.Frame {
-	return stompclient.AckFrame(command, u.Sub.Conn.version, u.Sub.ID, u.Sub.unsettled[u.N])
-}
-
-// Promised reports whether the message's verdict already waits in a transaction.
-func (u Unsettled) Promised() bool { return u.Sub.Conn.inTransaction[u.N] }

@@ -17,11 +17,20 @@ type transaction struct {
 	mandatory   bool
 }
 
-// holdInTransaction reports that count frames like r wait in a transaction, and returns that transaction.
+// transactions are the open ones of a session.
+type transactions struct {
+	conn   *Conn
+	byName map[string]*transaction
+	// settling holds the numbers of the messages whose ACK or NACK waits in one.
+	settling map[int]bool
+}
+
+// hold reports that count frames like r wait in a transaction, and returns that transaction.
 // It returns nil if r is in none.
-func (c *Conn) holdInTransaction(r adapter.Request, count int) *transaction {
+func (ts *transactions) hold(r adapter.Request, count int) *transaction {
+	c := ts.conn
 	name, inside := r.Headers.Lookup("transaction")
-	t := c.transactions[name]
+	t := ts.byName[name]
 	if !inside || t == nil {
 		return nil
 	}
@@ -30,23 +39,24 @@ func (c *Conn) holdInTransaction(r adapter.Request, count int) *transaction {
 	return t
 }
 
-// transact sends a BEGIN, COMMIT or ABORT, and reports what it did.
-func (c *Conn) transact(ctx context.Context, r adapter.Request) error {
+// do sends a BEGIN, COMMIT or ABORT, and reports what it did.
+func (ts *transactions) do(ctx context.Context, r adapter.Request) error {
+	c := ts.conn
 	name := r.Headers.Get("transaction")
 	session := c.session
 	err := c.handle(ctx, r)
 	report := event.Transaction{Connection: c.Name, Name: name, Action: "begun"}
-	t := c.transactions[name]
+	t := ts.byName[name]
 	if r.Command == frames.Begin || t == nil {
 		if err == nil {
-			c.transactions[name] = &transaction{}
+			ts.byName[name] = &transaction{}
 			c.hub.out.Emit(report)
 		}
 		return err
 	}
-	delete(c.transactions, name)
+	delete(ts.byName, name)
 	for _, v := range t.settlements {
-		delete(c.inTransaction, v.N)
+		delete(ts.settling, v.N)
 		v.Sub.settledUpTo = 0
 	}
 	report.Frames = t.frames
@@ -61,7 +71,7 @@ func (c *Conn) transact(ctx context.Context, r adapter.Request) error {
 		report.Action = "committed"
 		c.hub.out.Emit(report)
 		for _, v := range t.settlements {
-			c.apply(v)
+			v.apply()
 		}
 	}
 	hasSends := t.frames > len(t.settlements)
@@ -75,11 +85,12 @@ func (c *Conn) transact(ctx context.Context, r adapter.Request) error {
 	return err
 }
 
-// noteOpenTransactions is for a connection that is ending.
-func (c *Conn) noteOpenTransactions() {
-	for _, name := range slices.Sorted(maps.Keys(c.transactions)) {
+// noteOpen is for a connection that is ending.
+func (ts *transactions) noteOpen() {
+	c := ts.conn
+	for _, name := range slices.Sorted(maps.Keys(ts.byName)) {
 		c.hub.note("transaction %s ended without COMMIT; its %d frame(s) were dropped",
-			name, c.transactions[name].frames)
+			name, ts.byName[name].frames)
 	}
-	clear(c.transactions)
+	clear(ts.byName)
 }

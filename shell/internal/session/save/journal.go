@@ -125,7 +125,7 @@ func (j *journal) Event(e event.Event) {
 
 // addArrival records a message, unless it is only being shown again or came by no subscription.
 func (j *journal) addArrival(m event.Message) {
-	if m.Full || j.session.Hub.Find(m.Connection).Sub(m.Subscription) == nil {
+	if m.Full || j.session.Hub.Find(m.Connection).Subs.Find(m.Subscription) == nil {
 		return
 	}
 	if j.grow(len(m.Frame.Body)) {

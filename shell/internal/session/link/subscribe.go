@@ -1,0 +1,94 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stompsh/frames"
+	"stompsh/gateway/adapter"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/stompclient/dialect"
+	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
+)
+
+// Subscribe sends a SUBSCRIBE, giving it an id if it has none.
+func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake) (*Sub, error) {
+	c := all.conn
+	if err := c.Open(ctx); err != nil {
+		return nil, err
+	}
+	if !r.Headers.Has("id") {
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: all.FreeID("sub")})
+	}
+	if c.hub.options.NoOutput && c.Target.Can(target.Lasting) && Drains(r) != "" {
+		return nil, errNoOutput
+	}
+	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: all.givesBack(r, intake)}
+	// Asking takes a connection. RabbitMQ refuses a plain /queue/ for a quorum queue, unless that is the vhost's default.
+	if isPlainQueue := strings.HasPrefix(r.Headers.Get("destination"), "/queue/") && !r.Headers.Has("x-queue-type"); !isPlainQueue || r.Limit > 0 {
+		subscribing.AskType, subscribing.AskAutoDelete = c.Queues.TypeOf, c.Queues.isAutoDeleteOverSTOMP
+	}
+	source, err := c.Guard().Subscribe(ctx, subscribing)
+	if err != nil {
+		return nil, err
+	}
+	c.Queues.addArguments(ctx, &source)
+	if c.stomp != nil && isByHand(r) && r.Limit > 0 && r.Limit < math.MaxInt && !r.Headers.Has("prefetch-count") && c.Dialect().PrefetchHeader != "" {
+		// Nothing acknowledges these messages, so a prefetch keeps the server from sending more than the limit.
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})
+	}
+	custody := all.newCustody(r, intake, source)
+	terms := custody.terms(r)
+	if all.mustStartNarrow(ctx, r, source, custody) {
+		terms.FirstPrefetch = 1
+	}
+	if err := c.handle(ctx, all.withOwnPrefetch(terms)); err != nil {
+		return nil, err
+	}
+	sub := all.byID[r.Headers.Get("id")]
+	sub.request = r
+	sub.Intake = intake
+	sub.source = source
+	sub.custody = custody
+	sub.returning.window = terms.FirstPrefetch
+	sub.narrowing.on = terms.FirstPrefetch > 0
+	sub.spares = spares{folder: c.hub.options.SparesFolder, queue: source.Queue}
+	sub.mentionSpares()
+	if d := c.Dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {
+		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or tap --where can choose instead", d.Title, sub.ID)
+	}
+	return sub, nil
+}
+
+var errNoOutput = errors.New("standard output is closed, or is /dev/null opened for reading too, which looks the same; " +
+	"the messages would be acknowledged without being written. To discard them, redirect it with >/dev/null")
+
+// Drains returns the shared queue that a SUBSCRIBE would empty, acknowledging each message by itself, or "".
+func Drains(subscribe adapter.Request) string {
+	plan, err := adapter.Plan(subscribe)
+	if err != nil || plan.Ack != adapter.AckAuto || plan.Queue.Exclusive || plan.Queue.Name == broker.DirectReplyTo {
+		return ""
+	}
+	return plan.Queue.Name
+}
+
+// withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's
+// last prefetch to a SUBSCRIBE that has none, so such a one is given the last that the user has set.
+func (all *Subs) withOwnPrefetch(r adapter.Request) adapter.Request {
+	c := all.conn
+	all.hasSetWindow = all.hasSetWindow || r.Window > 0 || r.FirstPrefetch > 0
+	switch {
+	case c.Dialect().Name != dialect.RabbitMQ.Name || r.Window > 0:
+	case r.Headers.Has("prefetch-count"):
+		all.usersPrefetch = r.Headers.Get("prefetch-count")
+	case all.hasSetWindow && isByHand(r):
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: cmp.Or(all.usersPrefetch, "0")})
+	}
+	return r
+}
