@@ -218,6 +218,7 @@ func (model *queueModel) auditTopology(t *rapid.T) {
 
 // Each copy is ready, unacked, kept back, acknowledged, dead-lettered or dropped for a reason: one of them, and only one.
 func TestEveryCopyIsInExactlyOnePlace(t *testing.T) {
+	t.Parallel()
 	ctx := context.Background()
 	rapid.Check(t, func(t *rapid.T) {
 		options := Options{StopClock: true, RabbitMQ43: rapid.Bool().Draw(t, "4.3")}

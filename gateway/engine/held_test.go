@@ -86,19 +86,6 @@ func TestADeadLetterThatWouldCycleIsKept(t *testing.T) {
 	wantHeld(t, e, 1)
 }
 
-func TestAStormOfKeptDeadLettersStaysNearTheMemoryLimit(t *testing.T) {
-	e, conn := stoppedEngine(t)
-	e.options.MaxMemory = 1 << 20
-	for _, name := range "abcdefghijkl" {
-		declareTarget(t, conn, string(name), keeping)
-	}
-	publish(t, conn, "", "a")
-	pass(e, 24*time.Hour)
-	if e.memory > 2*e.options.MaxMemory {
-		t.Errorf("the messages take %d bytes", e.memory)
-	}
-}
-
 func TestKeptDeadLettersCountTowardsMemory(t *testing.T) {
 	e, conn := stoppedEngine(t)
 	e.options.MaxMemory = 1

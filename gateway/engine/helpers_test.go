@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 
+	"stompsh/gateway/broker/brokertest"
+
 	"stompsh/gateway/broker"
 )
 
@@ -64,4 +66,12 @@ func wantReady(t *testing.T, e *Engine, queue string, want int) {
 	if got, _ := e.vhosts["/"].queues[queue].depth(); got != want {
 		t.Errorf("%s has %d messages ready, want %d", queue, got, want)
 	}
+}
+
+// startEngine starts an engine that is closed when the test ends.
+func startEngine(t *testing.T, options Options) *Engine {
+	t.Helper()
+	e := brokertest.Must(Open(options))
+	t.Cleanup(func() { must(t, e.Close()) })
+	return e
 }

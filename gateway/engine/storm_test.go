@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -25,6 +24,7 @@ func overflowTo(queue string) []broker.Field {
 
 // With a length above zero, each dead letter pushes out another message, and is not itself dead-lettered at once.
 func TestAStormIsCutWhateverTheQueuesLength(t *testing.T) {
+	t.Parallel()
 	for _, length := range []int{0, 1, 50} {
 		t.Run(fmt.Sprint(length), func(t *testing.T) {
 			e, conn := stoppedEngine(t)
@@ -42,17 +42,8 @@ func TestAStormIsCutWhateverTheQueuesLength(t *testing.T) {
 	}
 }
 
-func TestManyCopiesDownOneChainAreNoStorm(t *testing.T) {
-	const copies = maxRepeats + 5
-	e, conn := stoppedEngine(t)
-	declare(t, conn, "end")
-	declare(t, conn, "via", overflowTo("end")...)
-	declareOnFanout(t, conn, copies, overflowTo("via")...)
-	publish(t, conn, "amq.fanout", "")
-	wantReady(t, e, "end", copies)
-}
-
 func TestAStormIsCutThoughEveryOtherHopIsSingle(t *testing.T) {
+	t.Parallel()
 	e, conn := stoppedEngine(t)
 	warnings := 0
 	e.OnWarning(func(string) { warnings++ })
@@ -69,6 +60,7 @@ func TestAStormIsCutThoughEveryOtherHopIsSingle(t *testing.T) {
 }
 
 func TestALargeDeadLetterMayPushOutManyThatFanOut(t *testing.T) {
+	t.Parallel()
 	const small = maxRepeats + 5
 	e, conn := stoppedEngine(t)
 	declareOnFanout(t, conn, 2)
@@ -84,33 +76,4 @@ func TestALargeDeadLetterMayPushOutManyThatFanOut(t *testing.T) {
 	send("via", small)
 	wantReady(t, e, "q0", small)
 	wantReady(t, e, "q1", small)
-}
-
-// Each queue holds a message of its own, so one publish sets off as many storms as there are queues.
-func TestManyStormsAtOnceWaitInBoundedMemory(t *testing.T) {
-	const queues = 600
-	e, conn := stoppedEngine(t)
-	declareOnFanout(t, conn, queues, number("x-max-length", 1), text("x-dead-letter-exchange", "amq.fanout"))
-	for i := range queues {
-		publish(t, conn, "", fmt.Sprint("q", i))
-	}
-	var waiting []int
-	e.OnWarning(func(string) { waiting = append(waiting, e.deadLetters.length) })
-	publish(t, conn, "amq.fanout", "")
-	if len(waiting) != 1 || waiting[0] > maxCopies+(copiesPerMessage+2)*queues {
-		t.Errorf("dead letters that waited at each warning: %v", waiting)
-	}
-}
-
-func TestManyMessagesMayEachFanOutAndPassOn(t *testing.T) {
-	const messages = maxCopies/2 + 5
-	e, conn := stoppedEngine(t)
-	declare(t, conn, "end")
-	declareOnFanout(t, conn, 2, overflowTo("end")...)
-	declare(t, conn, "source", number("x-message-ttl", 1), text("x-dead-letter-exchange", "amq.fanout"))
-	for range messages {
-		publish(t, conn, "", "source")
-	}
-	e.Advance(time.Second)
-	wantReady(t, e, "end", 2*messages)
 }

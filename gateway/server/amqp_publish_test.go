@@ -47,6 +47,7 @@ func openBurstChannel(t *testing.T, s *Server) (_ *amqp.Channel, burst func(publ
 }
 
 func TestEachPublishOfABurstGetsItsOwnAnswer(t *testing.T) {
+	t.Parallel()
 	const count, room = 300, 200
 	ch, burst := openBurstChannel(t, startServer(t, Options{}))
 	_, err := ch.QueueDeclare("q", true, false, false, false, amqp.Table{"x-max-length": room, "x-overflow": "reject-publish"})

@@ -85,6 +85,7 @@ func (c *wireClient) expectEOF() {
 }
 
 func TestCleanClosesReportNoError(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{})
 	failed := 0
 	for range 500 {
@@ -103,6 +104,7 @@ func TestCleanClosesReportNoError(t *testing.T) {
 }
 
 func TestTheClientClosesTheSocketAfterCloseOK(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{})
 	c := openOnWire(t, s, channelMax)
 	c.sendClose()
@@ -118,6 +120,7 @@ func TestTheClientClosesTheSocketAfterCloseOK(t *testing.T) {
 }
 
 func TestClosesThatCrossAreBothAnswered(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{})
 	c := openOnWire(t, s, channelMax)
 	s.engine.Restart()
@@ -129,6 +132,7 @@ func TestClosesThatCrossAreBothAnswered(t *testing.T) {
 }
 
 func TestChannelMaxLimitsTheCountAndNotTheNumber(t *testing.T) {
+	t.Parallel()
 	c := openOnWire(t, startServer(t, Options{}), 1)
 	c.openChannel(65535)
 	c.expect(amqpwire.ChannelOpenOK)
@@ -142,6 +146,7 @@ func TestChannelMaxLimitsTheCountAndNotTheNumber(t *testing.T) {
 }
 
 func TestARefusedLoginGetsNoCloseWithoutTheCapability(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{})
 	logInOnWire(t, s, "").expectEOF()
 }

@@ -2,10 +2,15 @@ package server
 
 import (
 	"errors"
-	"io"
-	"net"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"stompsh/gateway/broker"
+	"stompsh/gateway/broker/brokertest"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -13,82 +18,8 @@ import (
 	"stompsh/gateway/engine"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// startServer opens STOMP and AMQP listeners on free loopback ports, in front of a new engine.
-func startServer(t *testing.T, options Options) *Server {
-	t.Helper()
-	e := engine.New(engine.Options{})
-	t.Cleanup(func() { _ = e.Close() })
-	options.STOMP = "0"
-	options.AMQP = "0"
-	s, err := Listen(e, options)
-	check(t, err)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
-}
-
-type stompClient struct {
-	t      *testing.T
-	conn   net.Conn
-	reader *frames.Reader
-}
-
-func dialSTOMP(t *testing.T, s *Server) *stompClient {
-	t.Helper()
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.STOMPURL(), "stomp://"))
-	check(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	return &stompClient{t: t, conn: conn, reader: frames.NewReader(conn)}
-}
-
-func connectSTOMP(t *testing.T, s *Server) *stompClient {
-	t.Helper()
-	c := dialSTOMP(t, s)
-	c.send("CONNECT\naccept-version:1.2\n\n")
-	c.expect(frames.Connected, "version", "1.2")
-	return c
-}
-
-// send writes a frame, and adds its closing NUL.
-func (c *stompClient) send(frame string) {
-	c.t.Helper()
-	_, err := io.WriteString(c.conn, frame+"\x00")
-	check(c.t, err)
-}
-
-// expect reads the next frame, checks its command and one header, and returns its body.
-func (c *stompClient) expect(command frames.Command, header, value string) string {
-	c.t.Helper()
-	f, err := c.reader.Read()
-	check(c.t, err)
-	if f.Command != command || f.Headers.Get(header) != value {
-		c.t.Fatalf("got %s %v %q, want %s with %s:%s", f.Command, f.Headers, f.Body, command, header, value)
-	}
-	return string(f.Body)
-}
-
-func (c *stompClient) expectEOF() {
-	c.t.Helper()
-	if f, err := c.reader.Read(); !errors.Is(err, io.EOF) {
-		c.t.Errorf("got %s, %v, want the end of the stream", f.Command, err)
-	}
-}
-
-func dialAMQP(t *testing.T, s *Server) *amqp.Connection {
-	t.Helper()
-	conn, err := amqp.Dial(s.AMQPURL())
-	check(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
-}
-
 func TestAMQPTransactionReachesSTOMPSubscriber(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{})
 	subscriber := connectSTOMP(t, s)
 	subscriber.send("SUBSCRIBE\nid:s\ndestination:/queue/q\nreceipt:r\n\n")
@@ -110,6 +41,7 @@ func TestAMQPTransactionReachesSTOMPSubscriber(t *testing.T) {
 }
 
 func TestAMQPChannelErrorLeavesConnectionOpen(t *testing.T) {
+	t.Parallel()
 	conn := dialAMQP(t, startServer(t, Options{}))
 	ch, err := conn.Channel()
 	check(t, err)
@@ -122,6 +54,7 @@ func TestAMQPChannelErrorLeavesConnectionOpen(t *testing.T) {
 }
 
 func TestOnlyBrokerErrorsCloseSTOMPConnection(t *testing.T) {
+	t.Parallel()
 	c := connectSTOMP(t, startServer(t, Options{}))
 	c.send("SEND\n\n")
 	c.expect(frames.Error, "message", "Missing destination")
@@ -131,6 +64,7 @@ func TestOnlyBrokerErrorsCloseSTOMPConnection(t *testing.T) {
 }
 
 func TestLoginIsChecked(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{User: "ann", Password: "secret"})
 	c := dialSTOMP(t, s)
 	c.send("CONNECT\nlogin:ann\npasscode:wrong\n\n")
@@ -147,6 +81,7 @@ func TestLoginIsChecked(t *testing.T) {
 }
 
 func TestConnectionLimit(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{MaxConnections: 1})
 	dialAMQP(t, s)
 	c := dialSTOMP(t, s)
@@ -158,6 +93,7 @@ func TestConnectionLimit(t *testing.T) {
 }
 
 func TestCloseTellsClientsWhy(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{})
 	closed := dialAMQP(t, s).NotifyClose(make(chan *amqp.Error, 1))
 	check(t, s.Close())
@@ -168,6 +104,7 @@ func TestCloseTellsClientsWhy(t *testing.T) {
 }
 
 func TestAllowsOrigin(t *testing.T) {
+	t.Parallel()
 	s := startServer(t, Options{Origins: []string{"https://Example.com/"}})
 	for origin, want := range map[string]bool{
 		"":                              true,
@@ -180,6 +117,82 @@ func TestAllowsOrigin(t *testing.T) {
 	} {
 		if got := s.allowsOrigin(origin); got != want {
 			t.Errorf("allowsOrigin(%q) = %v", origin, got)
+		}
+	}
+}
+
+func TestGuards(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, engine.Options{MaxBody: 10})
+	if _, err := Listen(e, Options{STOMP: "0.0.0.0:0"}); !errors.Is(err, ErrNeedsLogin) {
+		t.Errorf("an open address without a login gave %v", err)
+	}
+	sendSTOMP(t, serve(t, e, Options{LoginTimeout: time.Millisecond}), "").hears("no login came")
+
+	s := serve(t, e, Options{User: "teacher", Password: "chalk", MaxConnections: 1})
+	sendSTOMP(t, s, connectFrame+"CONNECT\nlogin:teacher\npasscode:chalk\n\n\x00").hears("Access refused").hears("CONNECTED")
+	sendSTOMP(t, s, "").hears("limit of 1 connections")
+
+	s = serve(t, e, Options{Origins: []string{"https://class.example"}})
+	if err := brokertest.Connect(t, overAMQP(s)).Send(&broker.Message{Body: make([]byte, 11)}).Err; broker.CodeOf(err) != broker.PreconditionFailed {
+		t.Errorf("a large body gave %v", err)
+	}
+	for origin, allowed := range map[string]bool{"http://localhost:3000": true, "https://class.example": true, "https://localhost.example": false, "null": false} {
+		conn, _, err := websocket.Dial(t.Context(), s.WebSocketURL(), &websocket.DialOptions{ //nolint:bodyclose // Dial does
+			HTTPHeader: http.Header{"Origin": {origin}}, Subprotocols: []string{"v10.stomp", "v12.stomp"},
+		})
+		if (err == nil) != allowed {
+			t.Errorf("origin %s: %v", origin, err)
+		}
+		if err != nil {
+			continue
+		}
+		if got := conn.Subprotocol(); got != "v12.stomp" {
+			t.Errorf("origin %s: the subprotocol is %q", origin, got)
+		}
+		check(t, conn.CloseNow())
+	}
+}
+
+func TestPublishersWaitAtTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, engine.Options{MaxMemory: 2000})
+	local, news := brokertest.Connect(t, e), brokertest.NewInbox()
+	queue := local.PrivateQueue()
+	outside := brokertest.Must(overAMQP(serve(t, e, Options{})).Connect(t.Context(), brokertest.Guest, news))
+	defer outside.Drop()
+	const letters = "abcdefghijklmnopqrst"
+	for _, letter := range letters {
+		outside.Publish(t.Context(), &broker.Message{RoutingKey: queue, Body: []byte{byte(letter)}}, func(broker.Outcome) {})
+	}
+	if reason := brokertest.Receive(t, news.News); reason != "low on memory" {
+		t.Fatalf("the outside publisher was told %q", reason)
+	}
+	if err := local.Send(&broker.Message{}).Err; broker.CodeOf(err) != broker.ResourceError {
+		t.Fatalf("a publish from this process gave %v", err)
+	}
+	consumer, in := local.Subscribe(queue, 1)
+	for i, letter := range letters {
+		in.Expect(t, string(letter))
+		check(t, consumer.Settle(uint64(i+1), false, broker.Ack))
+	}
+}
+
+func TestABurstOfDirectRepliesArrivesWhole(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, engine.Options{})
+	server, client := brokertest.Connect(t, e), brokertest.Connect(t, overAMQP(serve(t, e, Options{})))
+	queue := server.PrivateQueue()
+	_, requests := server.Subscribe(queue, 0)
+	_, replies := client.Subscribe(broker.DirectReplyTo, 0)
+	check(t, client.Send(&broker.Message{RoutingKey: queue, Properties: broker.Properties{ReplyTo: broker.DirectReplyTo}}).Err)
+	address, body := brokertest.Receive(t, requests.Deliveries).ReplyTo, strings.Repeat("x", 300_000)
+	for range 20 {
+		server.Send(&broker.Message{RoutingKey: address, Body: []byte(body)})
+	}
+	for range 20 {
+		if got := brokertest.Receive(t, replies.Deliveries).Body; string(got) != body {
+			t.Fatalf("a reply of %d bytes", len(got))
 		}
 	}
 }

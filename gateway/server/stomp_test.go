@@ -2,9 +2,14 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"testing"
+
+	"stompsh/gateway/broker/brokertest"
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
@@ -36,6 +41,7 @@ func (c *lateConn) Publish(ctx context.Context, m *broker.Message, confirm func(
 }
 
 func TestNoReceiptFollowsAFailedSend(t *testing.T) {
+	t.Parallel()
 	e := engine.New(engine.Options{})
 	t.Cleanup(func() { _ = e.Close() })
 	s, err := Listen(lateBroker{e}, Options{STOMP: "0"})
@@ -52,6 +58,7 @@ func TestNoReceiptFollowsAFailedSend(t *testing.T) {
 }
 
 func TestABurstOfLikeSendsArrivesOnceAndInOrder(t *testing.T) {
+	t.Parallel()
 	const count = 1000
 	c := connectSTOMP(t, startServer(t, Options{}))
 	var burst strings.Builder
@@ -66,4 +73,35 @@ func TestABurstOfLikeSendsArrivesOnceAndInOrder(t *testing.T) {
 	}
 	c.send("DISCONNECT\nreceipt:r\n\n")
 	c.expect(frames.Receipt, "receipt-id", "r")
+}
+
+func TestSTOMPAlwaysSaysWhyItCloses(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, Options{MaxFrame: 200})
+	for wire, why := range map[string]string{
+		"SEND\nnocolon\n\n\x00": "no colon", "SEND\ncontent-length:999\n\n": "the limit is 200", connectFrame: "already logged in",
+		"SEND\ndestination:/exchange/none/k\n\n\x00": "NOT_FOUND - no exchange",
+	} {
+		c := sendSTOMP(t, s, connectFrame+"FETCH\n\n\x00"+wire).hears("Bad command").hears(why)
+		if _, err := c.reader.Read(); !errors.Is(err, io.EOF) {
+			t.Errorf("%q: after the ERROR came %v", wire, err)
+		}
+	}
+	c := sendSTOMP(t, s, connectFrame).hears("CONNECTED")
+	check(t, s.Close())
+	c.hears("shutting down")
+}
+
+func TestAGatewayPassesOnWhatCameBeforeAHangUp(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, engine.Options{})
+	local := brokertest.Connect(t, e)
+	queue := local.PrivateQueue()
+	_, in := local.Subscribe(queue, 0)
+	front := brokertest.Must(Listen(overAMQP(serve(t, e, Options{})), Options{STOMP: "0"}))
+	defer func() { check(t, front.Close()) }()
+	c := sendSTOMP(t, front, connectFrame).hears("CONNECTED")
+	brokertest.Must(io.WriteString(c.conn, strings.Repeat("SEND\ndestination:/amq/queue/"+queue+"\n\nx\x00", 50)))
+	check(t, c.conn.(*net.TCPConn).CloseWrite())
+	in.Expect(t, strings.Repeat("x", 50))
 }

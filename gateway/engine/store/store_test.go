@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -11,9 +10,6 @@ import (
 	"strings"
 	"testing"
 )
-
-var flips = flag.Int("flips", 400,
-	"how many single bits to flip in a store's file; 0 is every bit of every page's first 128 bytes")
 
 func open(dir string) (*Store, map[string]string, error) {
 	records := map[string]string{}
@@ -45,10 +41,15 @@ func commit(t *testing.T, s *Store, records, changes map[string]string) {
 }
 
 func TestAnUndamagedFileAlwaysOpens(t *testing.T) {
+	t.Parallel()
+	checkReopening(t, 8)
+}
+
+func checkReopening(t *testing.T, rounds int) {
 	dir := t.TempDir()
 	random := rand.New(rand.NewPCG(1, 1))
 	want := map[string]string{}
-	for range 40 {
+	for range rounds {
 		s, got, err := open(dir)
 		if err != nil || !maps.Equal(got, want) || s.Recovery != "" {
 			t.Fatalf("%d of %d records, %v", len(got), len(want), err)
@@ -67,6 +68,12 @@ func TestAnUndamagedFileAlwaysOpens(t *testing.T) {
 }
 
 func TestOneFlippedBitIsHarmlessOrRefusedOrReported(t *testing.T) {
+	t.Parallel()
+	checkFlippedBits(t, 50)
+}
+
+// checkFlippedBits damages a file by one bit at a time. With flips at 0 it tries the first 128 bytes of every page in full.
+func checkFlippedBits(t *testing.T, flips int) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, fileName)
 	s, records, err := open(dir)
@@ -88,9 +95,9 @@ func TestOneFlippedBitIsHarmlessOrRefusedOrReported(t *testing.T) {
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	if *flips > 0 {
+	if flips > 0 {
 		random.Shuffle(len(bits), func(i, j int) { bits[i], bits[j] = bits[j], bits[i] })
-		bits = bits[:*flips]
+		bits = bits[:flips]
 	}
 	for range len(bits) / 4 {
 		bits = append(bits, random.IntN(8*len(good)))

@@ -72,6 +72,7 @@ func publication(encoding, payload string) string {
 }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	large := strings.Repeat("x", maxObject)
 	withHeader := `{"properties":{"headers":{"h":"` + large + `"}},"routing_key":"q","payload_encoding":"string","payload":""}`
 	costly := strings.Repeat("a{1000}", 20)
@@ -105,6 +106,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestALongPayloadComesBackWhole(t *testing.T) {
+	t.Parallel()
 	text := strings.Repeat("é€😀<\"\n", 40_000)
 	binary := base64.StdEncoding.EncodeToString(bytes.Repeat([]byte{0xff, 0, 1, 2}, 100_000))
 	for _, test := range []struct{ encoding, sent, want string }{

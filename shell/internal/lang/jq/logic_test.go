@@ -166,9 +166,11 @@ func drawCondition(t *rapid.T, fields *[]string, depth int) (string, answer) {
 	return fmt.Sprintf(form.format, a, b), form.want
 }
 
-func TestRandomConditionsFollowTheRule(t *testing.T) {
+func TestRandomConditionsFollowTheRule(t *testing.T) { checkRandomConditions(t, 1) }
+
+func checkRandomConditions(t *testing.T, perRound int) {
 	rapid.Check(t, func(t *rapid.T) {
-		for range 10 {
+		for range perRound {
 			var fields []string
 			condition, want := drawCondition(t, &fields, rapid.IntRange(0, 3).Draw(t, "depth"))
 			document := "[" + strings.Join(fields, ",") + "]"

@@ -1,19 +1,18 @@
 //go:build live
 
-package gateway_test
+package webapi_test
 
 import (
 	"fmt"
-	"net"
-	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"stompsh/gateway/broker/brokertest"
 )
 
 const apiSetUp = `guest PUT vhosts/pv {"description":"d","tags":"a,b"}
@@ -164,22 +163,22 @@ func unlike(path string, engine, rabbit any) string {
 }
 
 func TestLiveAPIDifferential(t *testing.T) {
-	server := servedEngine(t)
-	rabbit := os.Getenv("STOMPSH_TEST_API")
+	s := servedEngine(t)
+	rabbit := brokertest.Live(t, "API")
 	users := []string{"pn", "pm", "pp", "po", "pa", "guest"}
 	// pv stands for a name that is new in each run, so that no counter of an earlier run can show.
 	vhost := fmt.Sprint("pv", time.Now().UnixMilli())
 	cleanUp := func() {
 		for _, path := range []string{"vhosts/" + vhost, "global-parameters/" + vhost, "users/pn", "users/pm", "users/pp", "users/po", "users/pa"} {
-			callAPI(t, rabbit, "guest DELETE "+path)
+			brokertest.CallAPI(t, rabbit, "guest DELETE "+path)
 		}
 	}
 	cleanUp()
 	defer cleanUp()
 	compare := func(line string) string {
 		line = strings.ReplaceAll(line, "/pv", "/"+vhost)
-		status, body := callAPI(t, server.HTTPURL(), line)
-		theirStatus, theirBody := callAPI(t, rabbit, line)
+		status, body := brokertest.CallAPI(t, s.HTTPURL(), line)
+		theirStatus, theirBody := brokertest.CallAPI(t, rabbit, line)
 		if status != theirStatus {
 			return fmt.Sprintf("%s: %d %.100v, and on RabbitMQ %d %.100v", line, status, body, theirStatus, theirBody)
 		}
@@ -196,7 +195,7 @@ func TestLiveAPIDifferential(t *testing.T) {
 	for line := range strings.SplitSeq(apiSetUp, "\n") {
 		report(compare(line))
 	}
-	for _, url := range []string{server.AMQPURL(), os.Getenv("STOMPSH_TEST_AMQP")} {
+	for _, url := range []string{s.AMQPURL(), brokertest.Live(t, "AMQP")} {
 		conn, err := amqp.DialConfig(url, amqp.Config{Vhost: vhost, Properties: amqp.Table{"connection_name": "worker"}})
 		if err != nil {
 			t.Fatal(err)
@@ -222,67 +221,6 @@ func TestLiveAPIDifferential(t *testing.T) {
 	for _, user := range users {
 		for line := range strings.SplitSeq(apiWrites, "\n") {
 			report(compare(user + " " + line))
-		}
-	}
-}
-
-func TestLiveUsageLimitsDifferential(t *testing.T) {
-	server := servedEngine(t)
-	engine := observeUsageLimits(t, server.HTTPURL(), server.AMQPURL())
-	rabbit := observeUsageLimits(t, os.Getenv("STOMPSH_TEST_API"), os.Getenv("STOMPSH_TEST_AMQP"))
-	// RabbitMQ puts its node's name where the user's belongs.
-	rabbit = regexp.MustCompile(`for user '[^']*@[^']*'`).ReplaceAllString(rabbit, "for user 'limited'")
-	if engine != rabbit {
-		t.Errorf("the engine:\n%s\nRabbitMQ:\n%s", engine, rabbit)
-	}
-}
-
-func TestLiveGlobalPrefetchDifferential(t *testing.T) {
-	server := servedEngine(t)
-	if engine, rabbit := observeGlobalPrefetch(t, server.AMQPURL()), observeGlobalPrefetch(t, os.Getenv("STOMPSH_TEST_AMQP")); !slices.Equal(engine, rabbit) {
-		t.Errorf("the engine: %q\nRabbitMQ:   %q", engine, rabbit)
-	}
-}
-
-// multipleAck is the end of a basic.ack frame that has multiple set. Its start is the method's number.
-var multipleAck = regexp.MustCompile(`(?s)\x00\x3c\x00\x50\x00{6}..\x01`)
-
-type recordingConn struct {
-	net.Conn
-	read *[]byte
-}
-
-func (c recordingConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	for _, b := range p[:n] {
-		*c.read = append(*c.read, b&0x7f) // The expression is matched against text.
-	}
-	return n, err
-}
-
-func TestLiveBothConfirmSeveralAtOnce(t *testing.T) {
-	server := servedEngine(t)
-	for _, url := range []string{server.AMQPURL(), os.Getenv("STOMPSH_TEST_AMQP")} {
-		var read []byte
-		conn, err := amqp.DialConfig(url, amqp.Config{Dial: func(network, address string) (net.Conn, error) {
-			plain, err := net.Dial(network, address)
-			return recordingConn{plain, &read}, err
-		}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		channel, _ := conn.Channel()
-		q, _ := channel.QueueDeclare("", false, false, true, false, nil)
-		_ = channel.Confirm(false)
-		var confirms []*amqp.DeferredConfirmation
-		for range 20_000 {
-			confirm, _ := channel.PublishWithDeferredConfirm("", q.Name, false, false, amqp.Publishing{})
-			confirms = append(confirms, confirm)
-		}
-		allAcked := !slices.ContainsFunc(confirms, func(c *amqp.DeferredConfirmation) bool { return !c.Wait() })
-		_ = conn.Close()
-		if !allAcked || !multipleAck.Match(read) {
-			t.Errorf("%s: all acked %v, and some together %v", conn.RemoteAddr(), allAcked, multipleAck.Match(read))
 		}
 	}
 }

@@ -1,11 +1,66 @@
+//go:build floods
+
 package engine
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"stompsh/gateway/broker"
 )
+
+func TestManyCopiesDownOneChainAreNoStorm(t *testing.T) {
+	const copies = maxRepeats + 5
+	e, conn := stoppedEngine(t)
+	declare(t, conn, "end")
+	declare(t, conn, "via", overflowTo("end")...)
+	declareOnFanout(t, conn, copies, overflowTo("via")...)
+	publish(t, conn, "amq.fanout", "")
+	wantReady(t, e, "end", copies)
+}
+
+// Each queue holds a message of its own, so one publish sets off as many storms as there are queues.
+func TestManyStormsAtOnceWaitInBoundedMemory(t *testing.T) {
+	const queues = 600
+	e, conn := stoppedEngine(t)
+	declareOnFanout(t, conn, queues, number("x-max-length", 1), text("x-dead-letter-exchange", "amq.fanout"))
+	for i := range queues {
+		publish(t, conn, "", fmt.Sprint("q", i))
+	}
+	var waiting []int
+	e.OnWarning(func(string) { waiting = append(waiting, e.deadLetters.length) })
+	publish(t, conn, "amq.fanout", "")
+	if len(waiting) != 1 || waiting[0] > maxCopies+(copiesPerMessage+2)*queues {
+		t.Errorf("dead letters that waited at each warning: %v", waiting)
+	}
+}
+
+func TestManyMessagesMayEachFanOutAndPassOn(t *testing.T) {
+	const messages = maxCopies/2 + 5
+	e, conn := stoppedEngine(t)
+	declare(t, conn, "end")
+	declareOnFanout(t, conn, 2, overflowTo("end")...)
+	declare(t, conn, "source", number("x-message-ttl", 1), text("x-dead-letter-exchange", "amq.fanout"))
+	for range messages {
+		publish(t, conn, "", "source")
+	}
+	e.Advance(time.Second)
+	wantReady(t, e, "end", 2*messages)
+}
+
+func TestAStormOfKeptDeadLettersStaysNearTheMemoryLimit(t *testing.T) {
+	e, conn := stoppedEngine(t)
+	e.options.MaxMemory = 1 << 20
+	for _, name := range "abcdefghijkl" {
+		declareTarget(t, conn, string(name), keeping)
+	}
+	publish(t, conn, "", "a")
+	pass(e, 24*time.Hour)
+	if e.memory > 2*e.options.MaxMemory {
+		t.Errorf("the messages take %d bytes", e.memory)
+	}
+}
 
 const mostKeys = minTopologyMemory / cachedKeyCost
 

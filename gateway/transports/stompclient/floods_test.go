@@ -1,3 +1,5 @@
+//go:build floods
+
 package stompclient_test
 
 import (

@@ -1,4 +1,4 @@
-package gateway_test
+package server
 
 import (
 	"fmt"
@@ -50,8 +50,9 @@ func observeGlobalPrefetch(t *testing.T, url string) (observed []string) {
 }
 
 func TestGlobalPrefetch(t *testing.T) {
-	server := servedEngine(t)
-	if got := fmt.Sprint(observeGlobalPrefetch(t, server.AMQPURL())); got != "[RabbitMQ 4.2.5 get true, and with a full window true ABABAB]" {
+	t.Parallel()
+	s := startServer(t, Options{HTTP: "0"})
+	if got := fmt.Sprint(observeGlobalPrefetch(t, s.AMQPURL())); got != "[RabbitMQ 4.2.5 get true, and with a full window true ABABAB]" {
 		t.Error(got)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/broker/brokertest"
 )
 
 var sequences = flag.Int("sequences", 40, "how many random sequences TestLiveDifferential runs")
@@ -113,12 +114,12 @@ func (s *sequence) run() {
 	ctx := s.t.Context()
 	for _, side := range s.sides {
 		for i := range side.conns {
-			side.conns[i] = must(side.broker.Connect(ctx, broker.Login{}, newInbox()))
+			side.conns[i] = brokertest.Must(side.broker.Connect(ctx, broker.Login{}, brokertest.NewInbox()))
 		}
 		defer s.cleanUp(side)
 		for _, name := range s.allQueues() {
 			if strings.HasSuffix(name, "-dead") {
-				must(side.conns[0].DeclareQueue(ctx, broker.Queue{Name: name, Durable: true}))
+				brokertest.Must(side.conns[0].DeclareQueue(ctx, broker.Queue{Name: name, Durable: true}))
 			}
 		}
 	}
@@ -144,10 +145,10 @@ func (s *sequence) cleanUp(side *side) {
 			_, _ = conn.DeleteQueue(ctx, name, broker.Condition{}) // one of the two may be locked out
 		}
 	}
-	check(s.t, side.conns[0].DeleteExchange(ctx, s.prefix+"x0", broker.Condition{}))
-	check(s.t, side.conns[0].DeleteExchange(ctx, s.prefix+"x1", broker.Condition{}))
+	brokertest.Check(s.t, side.conns[0].DeleteExchange(ctx, s.prefix+"x0", broker.Condition{}))
+	brokertest.Check(s.t, side.conns[0].DeleteExchange(ctx, s.prefix+"x1", broker.Condition{}))
 	for _, conn := range side.conns {
-		check(s.t, conn.Close(ctx))
+		brokertest.Check(s.t, conn.Close(ctx))
 	}
 }
 
@@ -259,7 +260,7 @@ func (s *sequence) publish() {
 	}
 	m.Priority, m.Headers = pick[uint8](s, 0, 0, 1, 2, 7), broker.Table{{Name: "h", Value: broker.Int(s.random.IntN(2))}}
 	s.both(fmt.Sprintf("publish %s to %q %q, priority %d, %v", m.Body, m.Exchange, m.RoutingKey, m.Priority, m.Headers), func(_ context.Context, side *side) string {
-		outcome := client{side.conns[0], s.t}.publish(m)
+		outcome := brokertest.Wrap(s.t, side.conns[0]).Send(m)
 		return fmt.Sprint(outcome.Routed && outcome.Err == nil, " ", reply(outcome.Err))
 	})
 }
@@ -345,7 +346,7 @@ func (s *sequence) disconnect() {
 	}
 	s.both(fmt.Sprint(conn, ": disconnect"), func(ctx context.Context, side *side) string {
 		err := side.conns[conn].Close(ctx)
-		side.conns[conn] = must(side.broker.Connect(ctx, broker.Login{}, newInbox()))
+		side.conns[conn] = brokertest.Must(side.broker.Connect(ctx, broker.Login{}, brokertest.NewInbox()))
 		return reply(err)
 	})
 }

@@ -1,4 +1,4 @@
-package gateway_test
+package engine
 
 import (
 	"bytes"
@@ -8,73 +8,74 @@ import (
 	"testing"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/broker/brokertest"
 	"stompsh/gateway/formats/definitions"
 )
 
 // limitFiles limits the size of this process's files, which is what a full disk looks like to it.
 func limitFiles(t *testing.T, bytes uint64) {
 	var limit syscall.Rlimit
-	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 	limit.Cur = min(bytes, limit.Max)
-	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 }
 
 func TestAFullDiskLosesNoConfirmedMessage(t *testing.T) {
+	t.Parallel()
 	if os.Getenv("STOMPSH_TEST_ALONE") == "" {
 		// The limit holds for the whole process, so the test runs in one of its own.
 		alone := exec.Command(os.Args[0], "-test.run", t.Name())
-		alone.Env = append(os.Environ(), "STOMPSH_TEST_ALONE=1")
+		alone.Env = append(os.Environ(), "STOMPSH_TEST_ALONE=1", "GORACE=atexit_sleep_ms=0")
 		if out, err := alone.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 		return
 	}
-	ctx, options := t.Context(), gateway.EngineOptions{DataDir: t.TempDir(), StopClock: true, LavinMQ: true}
-	engine := must(gateway.NewEngine(options))
-	c := client{Conn: must(engine.Connect(ctx, guest, nil)), t: t}
+	ctx, options := t.Context(), Options{DataDir: t.TempDir(), StopClock: true, LavinMQ: true}
+	e := brokertest.Must(Open(options))
+	c := brokertest.Connect(t, e)
 	toDead := broker.Table{{Name: "x-dead-letter-exchange", Value: broker.String("")}, {Name: "x-dead-letter-routing-key", Value: broker.String("dead")}}
 	for name, arguments := range map[string]broker.Table{"dead": nil, "filler": nil, "jobs": toDead} {
-		must(c.DeclareQueue(ctx, broker.Queue{Name: name, Durable: true, Arguments: arguments}))
+		brokertest.Must(c.DeclareQueue(ctx, broker.Queue{Name: name, Durable: true, Arguments: arguments}))
 	}
-	must(c.DeclareExchange(ctx, broker.Exchange{Name: "later", Type: "x-delayed-message", Durable: true, Arguments: broker.Table{{Name: "x-delayed-type", Value: broker.String("fanout")}}}))
-	check(t, c.Bind(ctx, broker.Binding{Source: "later", Destination: "dead"}))
+	brokertest.Must(c.DeclareExchange(ctx, broker.Exchange{Name: "later", Type: "x-delayed-message", Durable: true, Arguments: broker.Table{{Name: "x-delayed-type", Value: broker.String("fanout")}}}))
+	must(t, c.Bind(ctx, broker.Binding{Source: "later", Destination: "dead"}))
 	persistent := broker.Properties{DeliveryMode: broker.Persistent}
 	expiring, delayed := persistent, persistent
 	expiring.Expiration, delayed.Headers = "5000", broker.Table{{Name: "x-delay", Value: broker.Int(5000)}}
-	check(t, c.publish(&broker.Message{RoutingKey: "jobs", Properties: persistent}).Err)
-	check(t, c.publish(&broker.Message{RoutingKey: "jobs", Properties: expiring}).Err)
-	check(t, c.publish(&broker.Message{Exchange: "later", Properties: delayed}).Err)
+	must(t, c.Send(&broker.Message{RoutingKey: "jobs", Properties: persistent}).Err)
+	must(t, c.Send(&broker.Message{RoutingKey: "jobs", Properties: expiring}).Err)
+	must(t, c.Send(&broker.Message{Exchange: "later", Properties: delayed}).Err)
 
 	limitFiles(t, 1<<20)
-	for c.publish(&broker.Message{RoutingKey: "filler", Properties: persistent, Body: bytes.Repeat([]byte("x"), 100_000)}).Err == nil {
+	for c.Send(&broker.Message{RoutingKey: "filler", Properties: persistent, Body: bytes.Repeat([]byte("x"), 100_000)}).Err == nil {
 	}
 	limitFiles(t, 0) // Small writes could still fit into pages that the file has freed.
-	fetcher := must(c.Fetch(ctx, "jobs"))
-	check(t, fetcher.Settle(must(fetcher.Next(ctx)).Tag, false, broker.Reject))
+	fetcher := brokertest.Must(c.Fetch(ctx, "jobs"))
+	must(t, fetcher.Settle(brokertest.Must(fetcher.Next(ctx)).Tag, false, broker.Reject))
 	for left := time.Minute; left > 0; {
-		left -= engine.Advance(left)
+		left -= e.Advance(left)
 	}
 	_, queueErr := c.DeclareQueue(ctx, broker.Queue{Name: "unstored", Durable: true})
 	_, exchangeErr := c.DeclareExchange(ctx, broker.Exchange{Name: "unstored", Type: broker.Topic, Durable: true})
-	_, vhostErr := engine.View("/").DeclareVhost(ctx, broker.Vhost{Name: "unstored"})
+	_, vhostErr := e.View("/").DeclareVhost(ctx, broker.Vhost{Name: "unstored"})
 	for _, err := range []error{
 		queueErr, exchangeErr, vhostErr, c.Bind(ctx, broker.Binding{Source: "amq.topic", Destination: "dead"}),
-		engine.View("/").SetPolicy(ctx, broker.Policy{Name: "unstored", Definition: broker.Table{{Name: "max-length", Value: broker.Int(0)}}}),
+		e.View("/").SetPolicy(ctx, broker.Policy{Name: "unstored", Definition: broker.Table{{Name: "max-length", Value: broker.Int(0)}}}),
 	} {
 		if broker.CodeOf(err) != broker.ResourceError {
 			t.Errorf("a declare that cannot be stored gave %v", err)
 		}
 	}
 	limitFiles(t, 1<<62)
-	check(t, engine.Close())
+	must(t, e.Close())
 
-	vhost := newEngine(t, options).View("/")
-	if dead := must(vhost.Queue(ctx, "dead")).Ready; !dead.Is(3) {
+	vhost := startEngine(t, options).View("/")
+	if dead := brokertest.Must(vhost.Queue(ctx, "dead")).Ready; !dead.Is(3) {
 		t.Errorf("%v of 3 messages reached the dead-letter queue", dead)
 	}
-	if text := must(definitions.Format(must(vhost.Export(ctx, true)))); bytes.Contains(text, []byte("unstored")) || bytes.Contains(text, []byte("amq.topic")) {
+	if text := brokertest.Must(definitions.Format(brokertest.Must(vhost.Export(ctx, true)))); bytes.Contains(text, []byte("unstored")) || bytes.Contains(text, []byte("amq.topic")) {
 		t.Errorf("a refused declare took effect:\n%s", text)
 	}
 }
