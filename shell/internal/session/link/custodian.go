@@ -51,10 +51,10 @@ func (u *Custodian) acknowledge() error {
 	u.owing = nil
 	for _, s := range owing {
 		s.owing = false
-		if k := s.custody; k != nil && s.Active && !s.leaving && !s.narrowing.widening {
+		if k := s.custody; k != nil && s.Active && !s.leaving && !s.window.widening {
 			s.acknowledge(s.paced(k.payable()))
 		}
-		s.spares.sync()
+		s.rescuer.spares.sync()
 	}
 	return nil
 }

@@ -154,7 +154,7 @@ func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
 func (s *Sub) acknowledge(count int) {
 	k := s.custody
 	s.Conn.session.Acknowledge(s.ID, k.due[:count])
-	s.spares.forget(k.due[:count]...)
+	s.rescuer.spares.forget(k.due[:count]...)
 	k.due = k.due[count:]
 	k.acknowledged += count
 	s.trackSettled("acknowledged", count)

@@ -41,7 +41,7 @@ func (l *listener) pump(ctx context.Context) error {
 	gatherers := l.gatherers
 	l.gatherers = nil
 	for _, s := range gatherers {
-		s.spares.sync()
+		s.rescuer.spares.sync()
 	}
 	for _, s := range gatherers {
 		shows := s.gathering.shows
@@ -70,4 +70,4 @@ func (l *listener) gather(s *Sub, f *frames.Frame, show func()) {
 }
 
 // awaitsMore reports whether the broker may be about to send more of the run.
-func (s *Sub) awaitsMore() bool { return s.Active && !s.gathering.ended && !s.isWindowFull() }
+func (s *Sub) awaitsMore() bool { return s.Active && !s.gathering.ended && !s.window.isFull() }

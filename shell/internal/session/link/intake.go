@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/frames"
 	"stompsh/gateway/adapter"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/message/body"
@@ -94,4 +96,14 @@ func (s *Sub) show(m *inbox.Message, id string, wear guard.Wear) {
 			}
 		})
 	}
+}
+
+// recordOf returns a message as a message file has it.
+func (s *Sub) recordOf(f frames.Frame, source *broker.Message) msgfile.Record {
+	record := msgfile.Record{Message: source}
+	if source == nil {
+		record = msgfile.FromFrame(f)
+	}
+	record.Time = s.Conn.hub.clock.Now()
+	return record
 }

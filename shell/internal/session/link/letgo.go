@@ -2,13 +2,11 @@ package link
 
 import (
 	"context"
-	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
-	"stompsh/shell/internal/connect/target"
 )
 
 // This file has what comes before the end of a subscription, whatever ends it.
@@ -19,16 +17,16 @@ func (s *Sub) letGo(ctx context.Context, isLast bool) {
 	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.Queues.consumersOf(s.Queue.Name) == 1 {
 		s.unbind(ctx)
 	}
-	if !s.Active || s.custody == nil && !s.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
+	if !s.Active || s.custody == nil && !s.rescuer.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
 		return
 	}
 	// Each stage has a time limit of its own, since a slow output may hold up the one before it.
 	s.leaving = true
-	s.awaitLull(ctx)
+	s.window.awaitLull(ctx)
 	// RabbitMQ's plugin gives messages back only when the connection closes. Until then later ones pass them in any case.
 	returnsNow := s.Conn.stomp == nil || isLast
 	if returnsNow {
-		s.takeEarlierReturns(ctx)
+		s.window.takeEarlierReturns(ctx)
 	}
 	switch {
 	case !s.Active:
@@ -37,7 +35,7 @@ func (s *Sub) letGo(ctx context.Context, isLast bool) {
 		s.abandon(ctx)
 	default:
 		if stopped := s.stop(ctx); s.Active {
-			s.rescue(ctx, stopped)
+			s.rescuer.rescue(ctx, stopped)
 		}
 	}
 	if s.custody != nil {
@@ -52,55 +50,13 @@ func (s *Sub) unsubscribeQuietly(ctx context.Context) {
 	_ = s.Conn.session.Handle(ctx, s.unsubscribeRequest()) // It ends with the connection in any case.
 }
 
-// A lull is this long without a message. The shell waits for one for no more than some rounds.
-const (
-	lull       = 50 * time.Millisecond
-	lullRounds = 20
-)
-
-// awaitLull lets a quorum queue's deliveries come in. RabbitMQ turns back those that are on their way when a consumer
-// is cancelled. They would spend a delivery unseen, and get ahead of those that the shell gives back.
-func (s *Sub) awaitLull(ctx context.Context) {
-	c := s.Conn
-	if !s.source.CountsDeliveries() && !s.servesReturnsFirst() || !c.Target.Can(target.Live) {
-		return
-	}
-	ctx, cancel := grace.CleanupContext(ctx)
-	defer cancel()
-	for range lullRounds {
-		before := s.arrived
-		if s.isWindowFull() {
-			return
-		}
-		time.Sleep(lull)
-		err := c.Ping(ctx)
-		_ = c.hub.Pump(ctx) // The hub keeps its fault.
-		if err != nil || !s.Active || s.arrived == before {
-			return
-		}
-	}
-}
-
-// isWindowFull reports whether the broker has sent all that it may.
-func (s *Sub) isWindowFull() bool {
-	held := s.unacknowledged() + len(s.gathering.shows)
-	if window := s.returning.window; window > 0 {
-		return held >= window
-	}
-	if k := s.custody; k != nil {
-		return held >= k.window
-	}
-	limit := s.request.Limit
-	return s.Prefetch > 0 && held >= s.Prefetch || s.Conn.stomp == nil && limit > 0 && s.arrived >= limit
-}
-
 // stop ends the deliveries where the transport can, shows those that were on their way, and acknowledges all that is due.
 // It reports whether the deliveries have ended.
 func (s *Sub) stop(ctx context.Context) (stopped bool) {
 	ctx, cancel := grace.CleanupContext(ctx)
 	defer cancel()
 	c := s.Conn
-	s.checkSpares(ctx) // The type decides how to stop.
+	s.rescuer.checkSpares(ctx) // The type decides how to stop.
 	if c.stomp == nil || s.isWorthADetour() {
 		stopped = c.session.Stop(ctx, s.ID)
 	}
@@ -117,7 +73,7 @@ func (s *Sub) stop(ctx context.Context) (stopped bool) {
 // isWorthADetour reports whether it matters to stop the deliveries over STOMP, which has no frame for that.
 // It does for a quorum queue, and for one that may be such and has had a long run of acknowledgements.
 func (s *Sub) isWorthADetour() bool {
-	if s.source.Type == broker.Quorum || s.spares.any() {
+	if s.source.Type == broker.Quorum || s.rescuer.spares.any() {
 		return true
 	}
 	return s.source.Type == "" && !s.source.Copies && s.custody != nil && !s.custody.inOrder && s.custody.taken > stompclient.ShortRun

@@ -82,11 +82,11 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 		m.Frame.Headers = slices.DeleteFunc(f.Headers, func(h frames.Header) bool { return h.Name == "ack" })
 	}
 	sub.arrived++
-	wear := sub.protect(id, m.Frame, source)
-	if sub.returning.enter(id, m.Frame.Headers, wear) {
+	wear := sub.rescuer.protect(id, m.Frame, source)
+	if sub.window.enter(id, m.Frame.Headers, wear) {
 		return
 	}
-	sub.widenSoon()
+	sub.window.widenSoon()
 	if l.gathers(sub, wear) {
 		l.gather(sub, &m.Frame, func() { sub.show(m, id, wear) })
 		return
@@ -121,6 +121,7 @@ func (l *listener) Subscribed(s adapter.Subscription) {
 	sub := c.Subs.byID[s.ID]
 	if sub == nil {
 		sub = &Sub{Conn: c}
+		sub.rescuer.sub = sub
 		c.Subs.byID[s.ID] = sub
 	}
 	if sub.renewing {
@@ -139,10 +140,9 @@ func (l *listener) Subscribed(s adapter.Subscription) {
 	sub.request = adapter.Request{}
 	sub.source = guard.Source{Copies: true}
 	sub.custody = nil
-	sub.returning = returning{}
-	sub.narrowing = narrowing{}
+	sub.window = window{sub: sub}
 	sub.arrived = 0
-	sub.sparesChecked = false
+	sub.rescuer.hasChecked = false
 	sub.leaving = false
 	sub.Tap = false
 	sub.Intake = Intake{}

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"time"
@@ -14,13 +13,6 @@ import (
 
 // This file has a subscription that holds its messages take a quorum queue's returned ones singly, each once the one
 // before is on disk. Any of them may be on its last delivery, and a kill would lose all such that were on their way.
-
-// narrowing is the state of a subscription whose window is still smaller than the one that it asked for.
-type narrowing struct {
-	on bool
-	// widening is true from when a wider window is due until the queue has been given it.
-	widening bool
-}
 
 // mustStartNarrow reports whether a subscription is to start with a window of one message.
 // A single active consumer could not widen it, since the cancel would give its turn to the next.
@@ -37,30 +29,18 @@ func (all *Subs) mustStartNarrow(ctx context.Context, r adapter.Request, source 
 	return err != nil || status.Ready > 1
 }
 
-// askedWindow returns the window that the subscription would have without care, or 0 if that has no limit.
-func (s *Sub) askedWindow() int {
-	if s.custody != nil {
-		return s.custody.window
-	}
-	limit := s.request.Limit
-	if limit == 0 || limit > math.MaxUint16 {
-		return s.Prefetch
-	}
-	return min(limit, cmp.Or(s.Prefetch, limit))
-}
-
 // widenSoon has a narrow window widened once the message that has just come has been dealt with.
-func (s *Sub) widenSoon() {
-	if s.narrowing.on && !s.narrowing.widening {
-		s.narrowing.widening = true
-		s.widenInNextPump()
+func (w *window) widenSoon() {
+	if w.isNarrow && !w.widening {
+		w.widening = true
+		w.widenInNextPump()
 	}
 }
 
 // widenInNextPump has the widening come after the answers that are due.
-func (s *Sub) widenInNextPump() {
-	hub := s.Conn.hub
-	hub.mailbox.Post(func(context.Context) { hub.reactions = append(hub.reactions, s.widenByDegrees) })
+func (w *window) widenInNextPump() {
+	hub := w.sub.Conn.hub
+	hub.mailbox.Post(func(context.Context) { hub.reactions = append(hub.reactions, w.widenByDegrees) })
 }
 
 // promptPatience is how long the widening may keep the prompt from reading a line.
@@ -68,59 +48,33 @@ const promptPatience = 100 * time.Millisecond
 
 // widenByDegrees makes room for one more message for as long as returned ones come, and for all the rest after that.
 // It changes only a full window, since a cancel must not cross a delivery.
-func (s *Sub) widenByDegrees(ctx context.Context) {
+func (w *window) widenByDegrees(ctx context.Context) {
+	s := w.sub
 	hub, started := s.Conn.hub, time.Now()
-	for s.narrowing.on && s.Active && !s.leaving && s.isWindowFull() {
+	for w.isNarrow && s.Active && !s.leaving && w.isFull() {
 		if ctx.Err() != nil || hub.options.Interactive && time.Since(started) > promptPatience {
-			s.widenInNextPump() // No further message will come to prompt it.
+			w.widenInNextPump() // No further message will come to prompt it.
 			return
 		}
-		asked, window := s.askedWindow(), s.returning.window+1
-		isWide := s.returning.latestWear < guard.Worn || asked > 0 && window >= asked || window > math.MaxUint16
+		asked, size := w.asked(), w.size+1
+		isWide := w.latestWear < guard.Worn || asked > 0 && size >= asked || size > math.MaxUint16
 		if isWide {
-			window = asked
+			size = asked
 		} else if s.custody != nil && s.custody.payable() == 1 {
 			break // That acknowledgement makes the room.
 		}
-		s.narrowing.on = !isWide
-		if window != s.returning.window && !s.setWindow(ctx, window) {
+		w.isNarrow = !isWide
+		if size != w.size && !w.resize(ctx, size) {
 			s.dropConsumer(ctx)
 			s.giveUp("the broker would not go on with it")
 			break
 		}
 		if !isWide {
-			s.awaitBatch(ctx)
+			w.awaitBatch(ctx)
 		}
 	}
-	s.narrowing.widening = false
+	w.widening = false
 	hub.custodian.owe(s) // Its acknowledgements have waited, since each would have let in one more message.
-}
-
-// electionPatience is how long a change of window waits for a queue that is without a leader.
-const electionPatience = 30 * time.Second
-
-// setWindow gives a quorum queue's consumer another window, and reports whether it has. The queue keeps a cancelled consumer
-// for as long as it holds messages, so the same one is resumed.
-func (s *Sub) setWindow(ctx context.Context, window int) bool {
-	c := s.Conn
-	ctx, stop := grace.Extend(ctx)
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, electionPatience)
-	defer cancel()
-	if c.stomp == nil && !c.session.Stop(ctx, s.ID) || !c.session.Resume(ctx, s.ID, window) {
-		return false
-	}
-	s.returning.window = window
-	return true
-}
-
-// awaitBatch waits for the few messages that a wider window has made room for.
-func (s *Sub) awaitBatch(ctx context.Context) {
-	ctx, cancel := grace.CleanupContext(ctx)
-	defer cancel()
-	_ = s.Conn.Ping(ctx)     // By its answer a small batch has come, which saves the wait for a lull.
-	_ = s.Conn.hub.Pump(ctx) // The hub keeps its fault.
-	s.awaitLull(ctx)
 }
 
 // dropConsumer ends a consumer that a failed change of window has left in an unknown state.
@@ -132,7 +86,7 @@ func (s *Sub) dropConsumer(ctx context.Context) {
 	}
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
-	s.returning.showNoMore()
+	s.window.showNoMore()
 	if c.stomp == nil {
 		c.session.Abandon(ctx, s.ID)
 	}

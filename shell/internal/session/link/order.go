@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/connect/grace"
@@ -16,35 +15,6 @@ import (
 
 // This file keeps the order of what a subscription gives back to a quorum queue. Such a queue serves returned messages
 // first, in the order of their return. So all that are to return must do so together, as those of one consumer.
-
-// returning is what a subscription knows of the messages that will go back with its own.
-type returning struct {
-	// moreMayFollow is true if the latest message had been returned before, and latestWear is that message's wear.
-	moreMayFollow bool
-	latestWear    guard.Wear
-	// unshown is nil until messages are taken only to be given back. It then holds their ack ids.
-	unshown map[string]bool
-	// window is the one in force, if that is not the one that the subscription asked for.
-	window int
-}
-
-// enter notes a message that has come, and reports whether it is only to be given back.
-func (r *returning) enter(id string, h frames.Headers, wear guard.Wear) bool {
-	r.moreMayFollow = h.Get("redelivered") == "true"
-	r.latestWear = wear
-	if r.unshown == nil {
-		return false
-	}
-	r.unshown[id] = true
-	return true
-}
-
-// showNoMore has all later messages held without being shown.
-func (r *returning) showNoMore() {
-	if r.unshown == nil {
-		r.unshown = map[string]bool{}
-	}
-}
 
 func (s *Sub) servesReturnsFirst() bool { return servesReturnsFirst(s.Conn.Target, s.source) }
 
@@ -57,27 +27,28 @@ func (s *Sub) hasOrderToKeep() bool {
 	if s.custody != nil && s.Conn.hub.flush() == nil {
 		goingBack -= len(s.custody.due)
 	}
-	return goingBack > len(s.endangered())
+	return goingBack > len(s.rescuer.endangered())
 }
 
 // takeEarlierReturns takes the returned messages that are still in the queue, and would otherwise stay ahead of those held.
 // The window changes only while it is full, when nothing can be on its way.
-func (s *Sub) takeEarlierReturns(ctx context.Context) {
-	r := &s.returning
-	for r.moreMayFollow && s.isWindowFull() && s.hasOrderToKeep() {
-		if !s.takeMore(ctx) {
+func (w *window) takeEarlierReturns(ctx context.Context) {
+	s := w.sub
+	for w.moreMayFollow && w.isFull() && s.hasOrderToKeep() {
+		if !w.takeMore(ctx) {
 			break
 		}
 	}
-	if len(r.unshown) > 0 && s.source.CountsDeliveries() {
+	if len(w.unshown) > 0 && s.source.CountsDeliveries() {
 		s.Conn.hub.note("to keep the order of %s, %s behind those of %s had to be taken too, and will spend a delivery",
-			s.source.Queue, wording.Count(len(r.unshown), "message"), s.ID)
+			s.source.Queue, wording.Count(len(w.unshown), "message"), s.ID)
 	}
 }
 
 // takeMore widens a full window by one batch, waits for that, and reports whether it could.
-func (s *Sub) takeMore(ctx context.Context) bool {
-	c, r := s.Conn, &s.returning
+func (w *window) takeMore(ctx context.Context) bool {
+	s := w.sub
+	c := s.Conn
 	settled := s.settled()
 	if !s.stop(ctx) || !s.Active {
 		return false
@@ -86,20 +57,20 @@ func (s *Sub) takeMore(ctx context.Context) bool {
 	batch := 1                              // A kill can then lose no more than one that is on its last delivery.
 	if !s.source.CountsDeliveries() {
 		const growth = 8 // The last batch reaches fresh messages, which it marks as redelivered. So batches grow slowly.
-		batch = max(1, len(r.unshown)/growth)
+		batch = max(1, len(w.unshown)/growth)
 	}
-	window := s.unacknowledged() + batch
-	if window > math.MaxUint16 { // No prefetch is larger.
+	size := s.unacknowledged() + batch
+	if size > math.MaxUint16 { // No prefetch is larger.
 		return false
 	}
-	r.showNoMore()
+	w.showNoMore()
 	ctx, cancel := grace.CleanupContext(ctx)
 	defer cancel()
-	if !c.session.Resume(ctx, s.ID, window) {
+	if !c.session.Resume(ctx, s.ID, size) {
 		return false
 	}
-	r.window = window
-	s.awaitBatch(ctx)
+	w.size = size
+	w.awaitBatch(ctx)
 	return true
 }
 
@@ -107,13 +78,13 @@ func (s *Sub) takeMore(ctx context.Context) bool {
 // Nor may the next single active consumer start before they are back.
 // A rescue needs the cancel all the same, or its copies would be delivered to this very consumer.
 func (s *Sub) mustNotCancel() bool {
-	return s.hasOrderToKeep() && (!s.isWindowFull() || s.source.SingleActive) && len(s.endangered()) == 0
+	return s.hasOrderToKeep() && (!s.window.isFull() || s.source.SingleActive) && len(s.rescuer.endangered()) == 0
 }
 
 // abandon acknowledges what is due, and has the consumer end with its channel. What is on its way then goes back behind the rest.
 func (s *Sub) abandon(ctx context.Context) {
 	c := s.Conn
-	s.returning.showNoMore()
+	s.window.showNoMore()
 	if s.custody != nil && c.hub.flush() == nil {
 		s.acknowledge(len(s.custody.due))
 	}

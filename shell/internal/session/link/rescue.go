@@ -13,7 +13,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
-	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/wording"
@@ -22,54 +21,55 @@ import (
 // This file keeps a message on its last delivery from being lost by going back. It is on disk from its arrival.
 // If it is still unacknowledged when its subscription ends, it is published to its queue again.
 
+// rescuer looks after one subscription's messages that have no delivery left.
+type rescuer struct {
+	sub    *Sub
+	spares spares
+	// hasChecked is true once checkSpares has asked the broker.
+	hasChecked bool
+}
+
 // protect keeps a spare copy of a message that has just come, if it needs one.
-func (s *Sub) protect(id string, f frames.Frame, source *broker.Message) guard.Wear {
+func (r *rescuer) protect(id string, f frames.Frame, source *broker.Message) guard.Wear {
+	s := r.sub
 	wear, returns := s.source.WearOf(f.Headers)
 	s.source.AllowsReturn = s.source.AllowsReturn || returns > 0
 	if wear != guard.Fresh && wear != guard.Worn && s.Active {
 		f.Headers = slices.Clone(f.Headers) // The transport reuses the originals.
-		s.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns}, s.holdsMessages())
+		r.spares.keep(&spare{record: s.recordOf(f, source), headers: f.Headers, id: id, wear: wear, returns: returns}, s.holdsMessages())
 		s.Conn.hub.custodian.owe(s)
 	}
 	return wear
 }
 
-// recordOf returns a message as a message file has it.
-func (s *Sub) recordOf(f frames.Frame, source *broker.Message) msgfile.Record {
-	record := msgfile.Record{Message: source}
-	if source == nil {
-		record = msgfile.FromFrame(f)
-	}
-	record.Time = s.Conn.hub.clock.Now()
-	return record
-}
-
 // checkSpares finds out the type of a queue if that is not known, and drops the spare copies if it needs none.
 // It does so once, when one of their messages is about to go back.
-func (s *Sub) checkSpares(ctx context.Context) {
-	if !s.spares.any() || s.source.Type != "" || s.sparesChecked {
+func (r *rescuer) checkSpares(ctx context.Context) {
+	s := r.sub
+	if !r.spares.any() || s.source.Type != "" || r.hasChecked {
 		return
 	}
-	s.sparesChecked = true
+	r.hasChecked = true
 	s.source.Type, _ = s.Conn.Queues.TypeOf(ctx, s.source.Queue) // It then stays unknown.
 	if s.source.Type == broker.Classic {
-		s.spares.discard() // A dead letter brings its count along from the queue that it died in.
+		r.spares.discard() // A dead letter brings its count along from the queue that it died in.
 	}
 }
 
 // rescue publishes the messages that are on their last delivery again, and acknowledges each once its copy is confirmed.
 // stopped says that the subscription gets no more messages, and that each can be acknowledged by itself.
-func (s *Sub) rescue(ctx context.Context, stopped bool) {
+func (r *rescuer) rescue(ctx context.Context, stopped bool) {
+	s := r.sub
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
-	s.checkSpares(ctx)
-	s.spares.sync()
-	endangered := s.endangered()
+	r.checkSpares(ctx)
+	r.spares.sync()
+	endangered := r.endangered()
 	// If the deliveries go on, the copies come to this very subscription, and spend a delivery. Those with none to spend stay in the file.
 	if len(endangered) == 0 || !stopped && s.source.AllowsNoReturn() {
 		return
 	}
-	copied, err := s.publishAgain(ctx, endangered)
+	copied, err := r.publishAgain(ctx, endangered)
 	if err != nil {
 		s.Conn.hub.note("not every message of %s that is on its last delivery could be published again: %v", s.source.Queue, err)
 	}
@@ -80,28 +80,29 @@ func (s *Sub) rescue(ctx context.Context, stopped bool) {
 	if coversEarlier := s.Ack == adapter.AckClient || s.custody != nil && s.custody.inOrder; stopped || !coversEarlier {
 		s.Conn.session.Acknowledge(s.ID, copied)
 	}
-	s.spares.forget(copied...)
-	s.strike(copied)
-	s.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
+	r.spares.forget(copied...)
+	r.strike(copied)
+	r.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
 		wording.Count(len(copied), "message"), s.source.Queue,
 		wording.If(s.Conn.stomp != nil, ". Since they went over STOMP, their headers are now text, and include a receipt"))
 }
 
 // endangered returns the messages that need a rescue.
 // Those that might survive go back in their order, unless there is no file to fall back on.
-func (s *Sub) endangered() []*spare {
-	return inOrder(slices.DeleteFunc(slices.Collect(maps.Values(s.spares.held)), func(p *spare) bool {
-		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && s.spares.failure == nil
+func (r *rescuer) endangered() []*spare {
+	return inOrder(slices.DeleteFunc(slices.Collect(maps.Values(r.spares.held)), func(p *spare) bool {
+		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && r.spares.failure == nil
 	}))
 }
 
 // strike takes messages that have been rescued off the subscription's books.
-func (s *Sub) strike(ids []string) {
+func (r *rescuer) strike(ids []string) {
+	s := r.sub
 	gone := map[string]bool{}
 	for _, id := range ids {
 		gone[id] = true
 		delete(s.Conn.Subs.byAckID, id)
-		delete(s.returning.unshown, id)
+		delete(s.window.unshown, id)
 	}
 	isGone := func(_ int, id string) bool { return gone[id] }
 	maps.DeleteFunc(s.unsettled, isGone)
@@ -112,12 +113,13 @@ func (s *Sub) strike(ids []string) {
 }
 
 // publishAgain returns the ack ids of the messages whose copies the queue has confirmed.
-func (s *Sub) publishAgain(ctx context.Context, spares []*spare) (copied []string, failure error) {
-	if !s.hasRoomInQueue(ctx, len(spares)) {
+func (r *rescuer) publishAgain(ctx context.Context, spares []*spare) (copied []string, failure error) {
+	s := r.sub
+	if !r.hasRoomInQueue(ctx, len(spares)) {
 		return nil, errors.New("that could push others out of the queue")
 	}
 	if s.Conn.stomp != nil {
-		return s.sendAgain(ctx, spares)
+		return r.sendAgain(ctx, spares)
 	}
 	outcomes := make([]chan broker.Outcome, len(spares))
 	for i, p := range spares {
@@ -146,7 +148,8 @@ func (s *Sub) publishAgain(ctx context.Context, spares []*spare) (copied []strin
 }
 
 // hasRoomInQueue is false if the queue is seen to drop its oldest messages, and may be too full for more.
-func (s *Sub) hasRoomInQueue(ctx context.Context, more int) bool {
+func (r *rescuer) hasRoomInQueue(ctx context.Context, more int) bool {
+	s := r.sub
 	limits := s.source.Limits
 	if limits == nil || limits.Overflow != broker.DropHead || limits.MaxLength == broker.NoLimit && limits.MaxBytes == broker.NoLimit {
 		return true
@@ -155,7 +158,7 @@ func (s *Sub) hasRoomInQueue(ctx context.Context, more int) bool {
 		return false
 	}
 	status, err := s.Conn.amqp.CheckQueue(ctx, s.source.Queue)
-	return err == nil && status.Ready+more+s.unacknowledged()-len(s.spares.held) <= limits.MaxLength
+	return err == nil && status.Ready+more+s.unacknowledged()-len(r.spares.held) <= limits.MaxLength
 }
 
 // ofDelivery are the headers of a MESSAGE that are no part of its message.
@@ -165,7 +168,8 @@ var ofDelivery = []string{
 }
 
 // sendAgain is publishAgain over STOMP.
-func (s *Sub) sendAgain(ctx context.Context, spares []*spare) (copied []string, _ error) {
+func (r *rescuer) sendAgain(ctx context.Context, spares []*spare) (copied []string, _ error) {
+	s := r.sub
 	destination := frames.Header{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(s.source.Queue, "/", "%2F")}
 	var failure error
 	for _, p := range spares {
@@ -186,32 +190,33 @@ func (s *Sub) sendAgain(ctx context.Context, spares []*spare) (copied []string, 
 }
 
 // leaveSpares is for a subscription that has ended. It says where the copies are of messages that may not have got back.
-func (s *Sub) leaveSpares() {
-	if !s.spares.any() {
+func (r *rescuer) leaveSpares() {
+	if !r.spares.any() {
 		return
 	}
-	queue := s.source.Queue
-	path, count, err := s.spares.leave()
+	queue := r.sub.source.Queue
+	path, count, err := r.spares.leave()
 	fate := fmt.Sprintf("%s went back to %s, which may have discarded them at its delivery limit", wording.Count(count, "message"), queue)
 	if err != nil {
-		s.warn("%s, and their copies could not be saved: %v", fate, err)
+		r.warn("%s, and their copies could not be saved: %v", fate, err)
 		return
 	}
-	s.warn("%s. If they are missing, restore them with: replay %s %s", fate, syntax.Quote(path), syntax.Quote(queue))
+	r.warn("%s. If they are missing, restore them with: replay %s %s", fate, syntax.Quote(path), syntax.Quote(queue))
 }
 
 // mentionSpares tells of the files that were left by a run that was killed, or could not see the queue's limit.
-func (s *Sub) mentionSpares() {
+func (r *rescuer) mentionSpares() {
+	s := r.sub
 	if !s.source.CountsDeliveries() {
 		return
 	}
-	if files := s.spares.leftBehind(); len(files) > 0 {
+	if files := r.spares.leftBehind(); len(files) > 0 {
 		s.Conn.hub.note("%s in %s may hold messages that %s has discarded at its delivery limit; replay what is missing, and delete them",
-			wording.Count(len(files), "file"), s.spares.folder, s.source.Queue)
+			wording.Count(len(files), "file"), r.spares.folder, s.source.Queue)
 	}
 }
 
 // warn emits a note that a test shows too.
-func (s *Sub) warn(format string, args ...any) {
-	s.Conn.hub.out.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
+func (r *rescuer) warn(format string, args ...any) {
+	r.sub.Conn.hub.out.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
 }

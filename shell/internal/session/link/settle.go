@@ -17,7 +17,7 @@ func (all *Subs) settle(ctx context.Context, r adapter.Request) error {
 	settling := guard.Settling{Request: r, Dialect: c.Dialect(), Source: guard.Source{Copies: true}}
 	if known {
 		if r.Command == frames.Nack {
-			u.Sub.checkSpares(ctx)
+			u.Sub.rescuer.checkSpares(ctx)
 		}
 		settling.Source = u.Sub.source
 		settling.Last = u.onLastDelivery()
@@ -48,11 +48,11 @@ func (all *Subs) settle(ctx context.Context, r adapter.Request) error {
 
 // onLastDelivery counts the messages that a verdict on u covers, and that have no delivery left.
 func (u Unsettled) onLastDelivery() (count int) {
-	if !u.Sub.spares.any() {
+	if !u.Sub.rescuer.spares.any() {
 		return 0
 	}
 	for _, n := range u.Sub.covered(u.N) {
-		if p := u.Sub.spares.held[u.Sub.unsettled[n]]; p != nil && p.wear == guard.Last {
+		if p := u.Sub.rescuer.spares.held[u.Sub.unsettled[n]]; p != nil && p.wear == guard.Last {
 			count++
 		}
 	}

@@ -33,13 +33,10 @@ type Sub struct {
 	arrived int
 	// custody is nil unless the shell keeps account of what it acknowledges for the user.
 	custody *custody
-	spares  spares
+	rescuer rescuer
+	window  window
 	// gathering is empty except within its listener's pump.
 	gathering gathering
-	returning returning
-	narrowing narrowing
-	// sparesChecked is true once checkSpares has asked the broker.
-	sparesChecked bool
 	// owing is true while it is among the hub's owing.
 	owing bool
 	// renewing is true while its consumer is being replaced, and leaving once it is about to end.
@@ -75,9 +72,9 @@ func (s *Sub) Unacked() int {
 // unacknowledged counts the messages that would go back if it ended now.
 func (s *Sub) unacknowledged() int {
 	if s.custody != nil {
-		return s.custody.unacknowledged() + len(s.returning.unshown)
+		return s.custody.unacknowledged() + len(s.window.unshown)
 	}
-	return len(s.unsettled) + len(s.returning.unshown)
+	return len(s.unsettled) + len(s.window.unshown)
 }
 
 // holdsMessages reports whether it leaves a message unacknowledged after showing it.
@@ -125,7 +122,7 @@ func (s *Sub) end(cancelled string) {
 	for _, id := range s.unsettled {
 		delete(s.Conn.Subs.byAckID, id)
 	}
-	s.leaveSpares()
+	s.rescuer.leaveSpares()
 	if k := s.custody; k != nil {
 		k.closed = true
 		k.waiting = nil

@@ -56,10 +56,10 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	sub.Intake = intake
 	sub.source = source
 	sub.custody = custody
-	sub.returning.window = terms.FirstPrefetch
-	sub.narrowing.on = terms.FirstPrefetch > 0
-	sub.spares = spares{folder: c.hub.options.SparesFolder, queue: source.Queue}
-	sub.mentionSpares()
+	sub.window.size = terms.FirstPrefetch
+	sub.window.isNarrow = terms.FirstPrefetch > 0
+	sub.rescuer.spares = spares{folder: c.hub.options.SparesFolder, queue: source.Queue}
+	sub.rescuer.mentionSpares()
 	if d := c.Dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {
 		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or tap --where can choose instead", d.Title, sub.ID)
 	}

@@ -36,9 +36,9 @@ func (s *Sub) release(n int, verdict string) event.Settled {
 	for _, each := range s.covered(n) {
 		if id, open := s.unsettled[each]; open {
 			if verdict == "requeued" {
-				s.spares.giveBack(id)
+				s.rescuer.spares.giveBack(id)
 			} else {
-				s.spares.forget(id)
+				s.rescuer.spares.forget(id)
 			}
 			delete(s.unsettled, each)
 			delete(s.Conn.Subs.byAckID, id)

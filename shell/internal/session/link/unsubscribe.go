@@ -45,7 +45,7 @@ func (all *Subs) unsubscribe(ctx context.Context, r adapter.Request) error {
 	if sub.isQueueDeletedBy(r.Headers) {
 		// The queue is to be deleted, which RabbitMQ's plugin does only for a subscription that has not been stopped.
 		sub.source = guard.Source{Copies: true}
-		sub.spares.discard()
+		sub.rescuer.spares.discard()
 	}
 	sub.letGo(ctx, sub.request.Limit > 0) // Only a command line has a limit, and it ends with its subscription.
 	if !sub.Active {
