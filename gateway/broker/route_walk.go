@@ -17,12 +17,25 @@ func (h *Hop) walk(yield func(*Hop) bool) bool {
 	if !yield(h) {
 		return false
 	}
-	for _, edge := range h.Matched {
-		if !edge.Next.walk(yield) {
+	for _, next := range h.Onward() {
+		if !next.walk(yield) {
 			return false
 		}
 	}
-	return h.Alternate == nil || h.Alternate.Next.walk(yield)
+	return true
+}
+
+// Onward returns the exchanges that the message goes on to from here.
+func (h *Hop) Onward() (next []*Hop) {
+	for _, edge := range h.Matched {
+		if edge.Next != nil {
+			next = append(next, edge.Next)
+		}
+	}
+	if h.Alternate != nil && h.Alternate.Next != nil {
+		next = append(next, h.Alternate.Next)
+	}
+	return next
 }
 
 // Bindings returns those that the message follows.

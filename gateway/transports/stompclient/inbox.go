@@ -96,7 +96,7 @@ func (in *inbox) put(f frames.Frame) {
 	case f.Command == frames.Receipt:
 		id := f.Headers.Get("receipt-id")
 		in.countReceipt(id, -1)
-		if strings.HasPrefix(id, ReceiptPrefix) {
+		if strings.HasPrefix(id, receiptPrefix) {
 			return // the user did not ask for this receipt
 		}
 	case f.Command == frames.Error && !isUnsolicited(f) && len(in.receipts) > 0:

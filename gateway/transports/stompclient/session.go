@@ -300,12 +300,17 @@ func (s *Session) writeWithReceipt(f frames.Frame) (string, error) {
 	return id, nil
 }
 
-// ReceiptPrefix starts the receipt headers that a session adds.
-const ReceiptPrefix = "stompsh-"
+// receiptPrefix starts the receipt headers that a session adds.
+const receiptPrefix = "stompsh-"
+
+// IsOwnReceipt reports whether a header is a receipt that a session has added. Some brokers deliver it with the message.
+func IsOwnReceipt(h frames.Header) bool {
+	return h.Name == "receipt" && strings.HasPrefix(h.Value, receiptPrefix)
+}
 
 func (s *Session) newReceipt() string {
 	s.lastReceipt++
-	return fmt.Sprint(ReceiptPrefix, s.lastReceipt)
+	return fmt.Sprint(receiptPrefix, s.lastReceipt)
 }
 
 func (s *Session) writeAndAwait(ctx context.Context, f frames.Frame) error {
@@ -329,7 +334,7 @@ func (s *Session) Ping(ctx context.Context) error {
 	sent := s.Sent
 	s.Sent = nil
 	defer func() { s.Sent = sent }()
-	name := frames.Headers{{Name: "transaction", Value: ReceiptPrefix + "ping"}}
+	name := frames.Headers{{Name: "transaction", Value: receiptPrefix + "ping"}}
 	if err := s.write(frames.Frame{Command: frames.Begin, Headers: name}); err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"stompsh/gateway/adapter"
+
 	"stompsh/frames"
 )
 
@@ -156,7 +158,7 @@ func Recognise(connected frames.Headers) Dialect {
 func (d Dialect) NackOutcome(nack frames.Headers) (outcome, remark string) {
 	switch d.Nack {
 	case Requeues:
-		if requeue := nack.Get("requeue"); requeue == "false" || requeue == "False" {
+		if requeue, given := adapter.ParseFlag(nack.Get("requeue")); given && !requeue {
 			return "rejected", ""
 		}
 		return "requeued", ""

@@ -23,11 +23,8 @@ func Evidence(vhost *snapshot.Vhost, queue broker.QueueInfo, likelyPublishers []
 		lines = append(lines, event.Evidence{About: about, Text: fmt.Sprintf(format, args...)})
 	}
 	addEach := func(about string, texts []string) {
-		for _, text := range texts[:min(len(texts), mostOfAKind)] {
+		for _, text := range wording.FoldLines(texts, mostOfAKind, func(text string) string { return text }) {
 			add(about, "%s", text)
-		}
-		if len(texts) > mostOfAKind {
-			add(about, "and %d more", len(texts)-mostOfAKind)
 		}
 	}
 	if q.Type == broker.Stream {

@@ -160,6 +160,6 @@ func (t tally) String() string {
 		wording.Count(t.exchanges, "exchange"),
 		wording.Count(t.queues, "queue"),
 		wording.Count(t.bindings, "binding"),
-		strings.Replace(wording.Count(t.policies, "policy"), "policys", "policies", 1),
+		wording.Count(t.policies, "policy"),
 	}, ", ")
 }

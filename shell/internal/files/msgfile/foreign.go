@@ -39,8 +39,7 @@ func parseObject(o gjson.Result) (Record, error) {
 var deliveryHeaders = []string{"destination", "subscription", "message-id", "ack", "redelivered", "content-length"}
 
 func isOfDelivery(h frames.Header) bool {
-	shellsReceipt := h.Name == "receipt" && strings.HasPrefix(h.Value, stompclient.ReceiptPrefix)
-	return shellsReceipt || slices.Contains(deliveryHeaders, h.Name)
+	return stompclient.IsOwnReceipt(h) || slices.Contains(deliveryHeaders, h.Name)
 }
 
 // FromFrame returns what a MESSAGE frame tells of its message. The exchange and key are empty if the

@@ -118,10 +118,7 @@ func (s *Spec) bindPositional(call *Call, words []syntax.Word) error {
 		if strings.HasPrefix(words[0].Bare(), "#") {
 			hint = "a comment needs a line of its own"
 		}
-		if len(words) == 1 {
-			return fmt.Errorf("%s has 1 word too many; %s", s.Name, hint)
-		}
-		return fmt.Errorf("%s has %d words too many; %s", s.Name, len(words), hint)
+		return fmt.Errorf("%s has %s too many; %s", s.Name, wording.Count(len(words), "word"), hint)
 	}
 	return nil
 }

@@ -140,7 +140,7 @@ func comparedHeaders(m event.Message) string {
 	for _, h := range m.Frame.Headers.Distinct() {
 		switch {
 		case h.Name == "message-id" || h.Name == "ack" || h.Name == "subscription" || h.Name == "content-length":
-		case h.Name == "receipt" && strings.HasPrefix(h.Value, stompclient.ReceiptPrefix):
+		case stompclient.IsOwnReceipt(h):
 		case h.Name == "priority" && h.Value == "0": // amqp091-go cannot tell it from none
 		default:
 			headers = append(headers, h.Name+":"+h.Value+" ")

@@ -29,15 +29,15 @@ func moved(e event.Moved) string {
 	}
 	to := destinationText(e.To, e.ToOrigin, "the queues they died in")
 	head := fmt.Sprintf("%s %s from %s to %s", verb, wording.Count(e.Moved, "message"), e.From, to)
-	return clauses(head+when(e.Broker != "", " on "+e.Broker),
-		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")),
-		when(e.NotDead > 0, fmt.Sprint(e.NotDead, " of them for want of an x-death")))
+	return clauses(head+wording.If(e.Broker != "", " on %s", e.Broker),
+		wording.If(e.PutBack > 0, "%v put back", e.PutBack),
+		wording.If(e.NotDead > 0, "%v of them for want of an x-death", e.NotDead))
 }
 
 func dumped(e event.Dumped) string {
 	return clauses(fmt.Sprintf("dumped %s from %s to %s", wording.Count(e.Dumped, "message"), e.Queue, e.File),
-		when(e.Removed > 0, fmt.Sprint(e.Removed, " removed from the queue")),
-		when(e.PutBack > 0, fmt.Sprint(e.PutBack, " put back")))
+		wording.If(e.Removed > 0, "%v removed from the queue", e.Removed),
+		wording.If(e.PutBack > 0, "%v put back", e.PutBack))
 }
 
 func replayed(e event.Replayed) string {
@@ -47,8 +47,8 @@ func replayed(e event.Replayed) string {
 	}
 	to := destinationText(e.To, e.ToOrigin, "their own exchanges")
 	return clauses(fmt.Sprintf("%s %s from %s to %s", verb, wording.Count(e.Replayed, "message"), e.File, to),
-		when(e.PassedOver > 0, fmt.Sprint(e.PassedOver, " passed over")),
-		when(e.Skip < e.Total, fmt.Sprintf("stopped after %d of %d", e.Skip, e.Total)))
+		wording.If(e.PassedOver > 0, "%v passed over", e.PassedOver),
+		wording.If(e.Skip < e.Total, "stopped after %d of %d", e.Skip, e.Total))
 }
 
 func groupCells(g event.Group) []cell {

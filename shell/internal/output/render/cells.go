@@ -43,7 +43,7 @@ func cells(row event.Event) []cell {
 			{"STUDENT", r.Name},
 			{"LESSON", r.Lesson},
 			{"TASK", r.Task},
-			{"STUCK", when(r.Task != "", (time.Duration(r.Stuck) * time.Second).String())},
+			{"STUCK", wording.If(r.Task != "", "%v", time.Duration(r.Stuck)*time.Second)},
 			{"HINTS", strconv.Itoa(r.Hints)},
 			{"LAST FAILURE", r.Failure},
 		}
@@ -97,14 +97,14 @@ func cells(row event.Event) []cell {
 		return groupCells(r)
 	case event.Lesson:
 		return []cell{
-			{"", when(r.Done, "✓")},
+			{"", wording.If(r.Done, "✓")},
 			{"NO", fmt.Sprintf("%2d", r.Number)},
 			{"NAME", r.Name},
 			{"LESSON", r.Title},
 		}
 	case event.Policy:
 		return []cell{
-			{"POLICY", r.Name + when(r.Operator, " (operator)")},
+			{"POLICY", r.Name + wording.If(r.Operator, " (operator)")},
 			{"PATTERN", name(r.Pattern)},
 			{"APPLIES TO", r.ApplyTo},
 			{"PRIORITY", strconv.Itoa(r.Priority)},
@@ -148,11 +148,11 @@ func connectionCells(r event.Connection) []cell {
 func subscriptionCells(r event.Subscription) []cell {
 	var bound []string
 	for _, b := range r.Bindings {
-		bound = append(bound, b.Source+" "+name(b.Key)+when(len(b.Arguments) > 0, " "+Arguments(b.Arguments)))
+		bound = append(bound, b.Source+" "+name(b.Key)+wording.If(len(b.Arguments) > 0, " %s", Arguments(b.Arguments)))
 	}
 	unacked := strconv.Itoa(r.Unacked) +
-		when(r.Blocked, " (blocked: prefetch is full)") +
-		when(r.Cancelled != "", " (cancelled: "+r.Cancelled+")")
+		wording.If(r.Blocked, " (blocked: prefetch is full)") +
+		wording.If(r.Cancelled != "", " (cancelled: %s)", r.Cancelled)
 	return []cell{
 		{"CONN", r.Connection},
 		{"ID", r.ID},
@@ -172,9 +172,9 @@ func queueFeatures(r event.Queue) string {
 		return "?"
 	}
 	r.Arguments = r.Arguments.Without("x-queue-type")
-	return when(r.State != broker.Running && r.State != "", string(r.State)+", ") +
+	return wording.If(r.State != broker.Running && r.State != "", "%s, ", string(r.State)) +
 		queueTraits(r.Queue) +
-		when(r.Owner != "", ", owned by "+r.Owner)
+		wording.If(r.Owner != "", ", owned by %s", r.Owner)
 }
 
 func consumerState(r event.Consumer) string {
@@ -185,9 +185,9 @@ func consumerState(r event.Consumer) string {
 		state = "blocked: prefetch is full"
 	}
 	return state +
-		when(r.AutoAck, ", no-ack") +
-		when(r.Exclusive, ", exclusive") +
-		when(len(r.Arguments) > 0, ", "+Arguments(r.Arguments))
+		wording.If(r.AutoAck, ", no-ack") +
+		wording.If(r.Exclusive, ", exclusive") +
+		wording.If(len(r.Arguments) > 0, ", %s", Arguments(r.Arguments))
 }
 
 // maxDetails limits each list in queue show; the listings have them all.
@@ -202,35 +202,30 @@ func (s style) queueDetail(q event.QueueDetail) []string {
 		{"  type", cmp.Or(string(q.QueueType), "?")},
 		{"  state", cmp.Or(string(q.State), "?")},
 		{"  flags", queueFeatures(flags)},
-		{"  ready", q.Ready.String() + when(q.ReadyBytes.Exceeds(0), " ("+wording.Known(q.ReadyBytes, "byte")+")")},
+		{"  ready", q.Ready.String() + wording.If(q.ReadyBytes.Exceeds(0), " (%s)", wording.Known(q.ReadyBytes, "byte"))},
 		{"  unacked", q.Unacked.String()},
 		{"  consumers", q.Consumers.String()},
 	}
 	if q.Withheld.Exceeds(0) {
 		grid = append(grid, []string{"  withheld", q.Withheld.String() + ", until they can be dead-lettered or retried"})
 	}
-	add := func(title string, n int, text func(i int) string) {
-		for i := range min(n, maxDetails) {
-			grid = append(grid, []string{"  " + title, text(i)})
-		}
-		if n > maxDetails {
-			grid = append(grid, []string{"  " + title, fmt.Sprintf("and %d more", n-maxDetails)})
+	add := func(title string, lines []string) {
+		for _, line := range lines {
+			grid = append(grid, []string{"  " + title, line})
 		}
 	}
-	add("consumer", len(q.Readers), func(i int) string {
-		r := q.Readers[i]
+	add("consumer", wording.FoldLines(q.Readers, maxDetails, func(r event.Consumer) string {
 		return fmt.Sprintf("%s on %s: %s", r.Tag, r.Connection, consumerState(r))
-	})
-	add("binding", len(q.Bindings), func(i int) string { return Arrow(q.Bindings[i]) })
-	add("argument", len(q.Arguments), func(i int) string { return Arguments(q.Arguments[i : i+1]) })
-	add("in force", len(q.Settings), func(i int) string {
-		s := q.Settings[i]
+	}))
+	add("binding", wording.FoldLines(q.Bindings, maxDetails, Arrow))
+	add("argument", wording.FoldLines(q.Arguments, maxDetails, func(f broker.Field) string { return Arguments(broker.Table{f}) }))
+	add("in force", wording.FoldLines(q.Settings, maxDetails, func(s event.Setting) string {
 		text := fmt.Sprintf("%s=%s, from %s", s.Name, name(s.Value), s.Source)
 		for _, overridden := range s.Overrides {
 			text += fmt.Sprintf("; not %s from %s", name(overridden.Value), overridden.Source)
 		}
 		return text
-	})
+	}))
 	for _, row := range grid {
 		row[1] = Safe(row[1])
 	}

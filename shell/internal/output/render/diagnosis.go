@@ -23,7 +23,7 @@ func Unrouted(u broker.Unrouted) string {
 	for _, x := range u.Exchanges {
 		exchanges = append(exchanges, cmp.Or(x, "the default exchange"))
 	}
-	return wording.Known(u.Count, "message") + " in the last minute reached no queue" + when(exchanges != nil, ", from "+wording.Fold(exchanges, 3))
+	return wording.Known(u.Count, "message") + " in the last minute reached no queue" + wording.If(exchanges != nil, ", from %s", wording.Fold(exchanges, 3))
 }
 
 // Rate returns a rate as a person would say it, or "?".
@@ -35,12 +35,12 @@ func Rate(rate *float64) string {
 }
 
 func (s style) status(e event.Status) []string {
-	lines := []string{s.paint(color.Bold, Safe(e.Product+" "+e.Version+when(e.Cluster != "", ", cluster "+e.Cluster)+", vhost "+e.Vhost))}
+	lines := []string{s.paint(color.Bold, Safe(e.Product+" "+e.Version+wording.If(e.Cluster != "", ", cluster %s", e.Cluster)+", vhost "+e.Vhost))}
 	for _, a := range e.Alarms {
 		lines = append(lines, s.paint(color.FgRed, Safe(a.Resource+" alarm on "+a.Node+": every publisher is blocked")))
 	}
 	if e.Alarms != nil && len(e.Alarms) == 0 {
-		lines = append(lines, "no alarms"+when(!e.NodesSeen, " on the nodes that answer"))
+		lines = append(lines, "no alarms"+wording.If(!e.NodesSeen, " on the nodes that answer"))
 	}
 	if len(e.NodesDown) > 0 {
 		lines = append(lines, s.paint(color.FgRed, "nodes down: "+Safe(wording.Fold(e.NodesDown, 4))))
@@ -54,7 +54,7 @@ func (s style) status(e event.Status) []string {
 	lines = append(lines,
 		fmt.Sprintf("%s, %s, %s", wording.Known(e.Connections, "connection"), wording.Count(e.Queues, "queue"), wording.Known(e.Consumers, "consumer")),
 		fmt.Sprintf("%s ready, %s unacked; in %s/s, out %s/s", e.Ready, e.Unacked, Rate(e.In), Rate(e.Out))+
-			when(e.MaxAge > 0, fmt.Sprintf("; some counts are up to %d s old", e.MaxAge)), "")
+			wording.If(e.MaxAge > 0, "; some counts are up to %d s old", e.MaxAge), "")
 	if e.AllWell {
 		lines = append(lines, "no queue needs attention")
 	}
@@ -99,7 +99,7 @@ func (s style) diagnosis(d event.Diagnosis) []string {
 
 func linted(e event.Linted) string {
 	return fmt.Sprintf("%s: %s, %s%s", e.Subject, wording.Count(e.Errors, "error"), wording.Count(e.Warnings, "warning"),
-		when(e.Ignored > 0, fmt.Sprint(", ", e.Ignored, " ignored")))
+		wording.If(e.Ignored > 0, ", %v ignored", e.Ignored))
 }
 
 func (s style) difference(d event.Difference) string {
@@ -111,16 +111,16 @@ func (s style) difference(d event.Difference) string {
 		mark, colour = "- ", color.FgRed
 	}
 	line := clauses(mark+string(d.Kind)+" "+d.Name+inVhost(d.Vhost), d.Details...)
-	return s.paint(colour, Safe(line)) + when(d.NeedsDelete, s.paint(color.Bold, " (the "+string(d.Kind)+" must be deleted first)"))
+	return s.paint(colour, Safe(line)) + wording.If(d.NeedsDelete, "%s", s.paint(color.Bold, " (the "+string(d.Kind)+" must be deleted first)"))
 }
 
-func inVhost(vhost string) string { return when(vhost != "", " in vhost "+vhost) }
+func inVhost(vhost string) string { return wording.If(vhost != "", " in vhost %s", vhost) }
 
 func routeChange(r event.RouteChange) string {
 	verb := " no longer reaches "
 	if r.Reaches {
 		verb = " now reaches "
 	}
-	key := name(r.Key) + when(len(r.Headers) > 0, " with "+Arguments(r.Headers))
+	key := name(r.Key) + wording.If(len(r.Headers) > 0, " with %s", Arguments(r.Headers))
 	return "routing: " + key + verb + r.Queue + ", from exchange " + r.Exchange + inVhost(r.Vhost)
 }

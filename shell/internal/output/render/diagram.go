@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"stompsh/shell/internal/text/wording"
+
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
 )
@@ -65,7 +67,7 @@ func diagramOf(g event.Graph) *diagram {
 		if q.Private {
 			s = privateQueueShape
 		}
-		known[broker.KindQueue][q.Name] = add(s, Safe(q.Name), messageCounts(q)[0].text+when(traits != "", ", "+traits))
+		known[broker.KindQueue][q.Name] = add(s, Safe(q.Name), messageCounts(q)[0].text+wording.If(traits != "", ", %s", traits))
 	}
 	for _, b := range g.Bindings {
 		d.edges = append(d.edges, diagramEdge{
@@ -103,7 +105,7 @@ func diagramOf(g event.Graph) *diagram {
 		if letters := q.DeadLetters; letters != nil {
 			kind, called := broker.KindExchange, letters.Exchange
 			if queue, direct := letters.Queue(); direct {
-				kind, called = broker.KindQueue, queue+when(letters.NoQueue, " (not found)")
+				kind, called = broker.KindQueue, queue+wording.If(letters.NoQueue, " (not found)")
 			}
 			label := deadLetterLabel(letters)
 			if letters.Route != nil && len(letters.Route.Queues) == 0 {
@@ -134,7 +136,7 @@ func Mermaid(g event.Graph) string {
 		if e.dotted {
 			arrow = "-.->"
 		}
-		fmt.Fprintf(out, "  n%d %s%s n%d\n", e.from, arrow, when(e.label != "", "|"+mermaidText(e.label)+"|"), e.to)
+		fmt.Fprintf(out, "  n%d %s%s n%d\n", e.from, arrow, wording.If(e.label != "", "|%s|", mermaidText(e.label)), e.to)
 	}
 	return out.String() + "  classDef private stroke-dasharray: 5 3\n"
 }
@@ -143,7 +145,7 @@ func Mermaid(g event.Graph) string {
 func mermaidText(lines ...string) string {
 	var out strings.Builder
 	for i, line := range lines {
-		out.WriteString(when(i > 0, "<br>"))
+		out.WriteString(wording.If(i > 0, "<br>"))
 		for at, r := range line {
 			// Some punctuation is harmless, except where it could start a Markdown list.
 			mayStartList := at == 0 || strings.HasPrefix(line[at:], ". ") || strings.HasPrefix(line[at:], ") ")
@@ -153,7 +155,7 @@ func mermaidText(lines ...string) string {
 				out.WriteRune(r)
 			} else {
 				// Two dollars in a row start a formula, even as entities, so a zero-width space separates them.
-				fmt.Fprintf(&out, "#%d;%s", r, when(strings.HasPrefix(line[at:], "$$"), "#8203;"))
+				fmt.Fprintf(&out, "#%d;%s", r, wording.If(strings.HasPrefix(line[at:], "$$"), "#8203;"))
 			}
 		}
 	}
@@ -180,7 +182,7 @@ func DOT(g event.Graph) string {
 	}
 	for _, e := range d.edges {
 		label := dotEscapes.Replace(e.label)
-		fmt.Fprintf(out, "  n%d -> n%d [label=\"%s\"%s]\n", e.from, e.to, label, when(e.dotted, " style=dashed"))
+		fmt.Fprintf(out, "  n%d -> n%d [label=\"%s\"%s]\n", e.from, e.to, label, wording.If(e.dotted, " style=dashed"))
 	}
 	return out.String() + "}\n"
 }

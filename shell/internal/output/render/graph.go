@@ -182,7 +182,7 @@ func (d *graphDrawing) toExchange(row *branch, name string, depth int) {
 
 func (d *graphDrawing) toQueue(row *branch, name string, width, depth int) {
 	q := d.queues[name]
-	box := when(row.spans != nil, "→ ") + runewidth.FillRight("["+Safe(name)+"]", width+len("[]"))
+	box := wording.If(row.spans != nil, "→ ") + runewidth.FillRight("["+Safe(name)+"]", width+len("[]"))
 	row.spans = append(row.spans, span{box, color.FgCyan})
 	row.spans = append(row.spans, d.queueState(q)...)
 	if traits := graphTraits(q); traits != "" {
@@ -206,7 +206,7 @@ func (d *graphDrawing) deadLetterLink(queue string, target *event.DeadLetters, d
 	to, direct := target.Queue()
 	switch {
 	case direct:
-		box := "→ [" + Safe(to) + "]" + when(target.NoQueue, " (not found)")
+		box := "→ [" + Safe(to) + "]" + wording.If(target.NoQueue, " (not found)")
 		link.spans = append(link.spans, span{box, color.FgCyan})
 	case target.Route != nil:
 		d.passedThrough[target.Exchange] = true
@@ -221,7 +221,7 @@ func (d *graphDrawing) deadLetterLink(queue string, target *event.DeadLetters, d
 
 func deadLetterEnd(route *event.DeadLetterRoute) string {
 	if len(route.Queues) == 0 {
-		return "reaches no queue" + when(route.Partial, " that this shell has bound")
+		return "reaches no queue" + wording.If(route.Partial, " that this shell has bound")
 	}
 	return "→ [" + Safe(wording.Fold(route.Queues, 4)) + "]"
 }
@@ -234,7 +234,7 @@ func deadLetterLabel(d *event.DeadLetters) string {
 }
 
 func messageCounts(q event.GraphQueue) []span {
-	return []span{{text: fmt.Sprint(q.Ready, " ready", when(q.Unacked.Exceeds(0), fmt.Sprint(", ", q.Unacked, " unacked")))}}
+	return []span{{text: fmt.Sprint(q.Ready, " ready", wording.If(q.Unacked.Exceeds(0), ", %v unacked", q.Unacked))}}
 }
 
 // graphTraits lists how a queue differs from a shared, classic, running one.

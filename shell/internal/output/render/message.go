@@ -45,7 +45,7 @@ func Preview(body []byte, most int) string {
 		return "(empty)"
 	case isBinary(body):
 		shown := min(len(body), most/3, 32)
-		return fmt.Sprintf("(%s) % x%s", wording.Count(len(body), "byte"), body[:shown], when(shown < len(body), " …"))
+		return fmt.Sprintf("(%s) % x%s", wording.Count(len(body), "byte"), body[:shown], wording.If(shown < len(body), " …"))
 	case len(body) > most:
 		return fmt.Sprintf("%s… (%d bytes)", Safe(strings.ToValidUTF8(string(body[:most]), "")), len(body))
 	}
@@ -61,7 +61,10 @@ func (s style) message(m event.Message) []string {
 	if m.Pattern != "" {
 		address += " (" + Safe(m.Pattern) + ")"
 	}
-	who := when(m.Connection != "main", m.Connection+"/") + cmp.Or(m.Subscription, "?")
+	who := cmp.Or(m.Subscription, "?")
+	if m.Connection != "main" {
+		who = m.Connection + "/" + who
+	}
 	head := s.paint(color.Bold, fmt.Sprint("#", m.N)) + " " + s.paint(color.FgCyan, Safe(who)) + "  " + address
 	decoded, err := m.Decode()
 	var remarks []string
@@ -91,11 +94,13 @@ func notableHeaders(m event.Message) (extras []string) {
 		extras = append(extras, "died: "+wording.Fold(history, 2))
 	}
 	for _, h := range m.Frame.Headers {
-		addedByShell := h.Name == "receipt" && strings.HasPrefix(h.Value, stompclient.ReceiptPrefix)
 		repeatsXDeath := strings.HasPrefix(h.Name, "x-first-death-") || strings.HasPrefix(h.Name, "x-last-death-")
-		if !addedByShell && !repeatsXDeath && !routineHeaders[h.Name] {
+		if !stompclient.IsOwnReceipt(h) && !repeatsXDeath && !routineHeaders[h.Name] {
 			value := cmp.Or(dateIn(h), shownHeader(m, h))
-			extras = append(extras, h.Name+":"+when(value != "", Preview([]byte(value), lineValue)))
+			if value != "" {
+				value = Preview([]byte(value), lineValue)
+			}
+			extras = append(extras, h.Name+":"+value)
 		}
 	}
 	return extras
@@ -131,8 +136,10 @@ func TimeOf(n int64) time.Time {
 }
 
 func (s style) dateBeside(h frames.Header) string {
-	text := dateIn(h)
-	return when(text != "", s.paint(color.Faint, " ("+text+")"))
+	if text := dateIn(h); text != "" {
+		return s.paint(color.Faint, " ("+text+")")
+	}
+	return ""
 }
 
 // deathHistory summarises each entry of the x-death header, newest first.
@@ -142,7 +149,7 @@ func deathHistory(m *broker.Message) (history []string) {
 	}
 	for _, entry := range death.Entries(m) {
 		count, _ := entry.Int("count")
-		history = append(history, deathCause(entry.Table)+when(count > 1, fmt.Sprint(" ×", count)))
+		history = append(history, deathCause(entry.Table)+wording.If(count > 1, " ×%v", count))
 	}
 	return history
 }

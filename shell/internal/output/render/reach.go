@@ -7,7 +7,7 @@ import (
 )
 
 func (s style) reach(e event.Reach) []string {
-	root := node{text: s.paint(color.Bold, Safe(e.Destination)) + " on " + Safe(e.Server)}
+	root := branch{text: s.paint(color.Bold, Safe(e.Destination)) + " on " + Safe(e.Server)}
 	for _, sub := range e.Subscriptions {
 		text := Safe(sub.Destination + " (" + sub.ID + ")")
 		switch {
@@ -18,7 +18,7 @@ func (s style) reach(e event.Reach) []string {
 		default:
 			text = s.paint(color.FgRed, "✗ ") + text
 		}
-		root.children = append(root.children, node{text: text})
+		root.children = append(root.children, branch{text: text})
 	}
-	return append(root.lines("", "", nil), "other clients' subscriptions cannot be seen over STOMP")
+	return append(s.drawTree(root), "other clients' subscriptions cannot be seen over STOMP")
 }

@@ -13,29 +13,6 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
-// node is a line of a tree, and the lines under it.
-type node struct {
-	text     string
-	children []node
-}
-
-// maxIndent caps indentation, in bytes. Without it, the output for a chain of exchanges would grow with the
-// square of the chain's length.
-const maxIndent = 200
-
-// lines appends the tree to into. The node's own line starts with first, and the lines under it with rest.
-func (n node) lines(first, rest string, into []string) []string {
-	into = append(into, first+n.text)
-	for i, child := range n.children {
-		connector, guide := "├─ ", "│  "
-		if i == len(n.children)-1 {
-			connector, guide = "└─ ", "   "
-		}
-		into = child.lines(rest+connector, rest+when(len(rest) < maxIndent, guide), into)
-	}
-	return into
-}
-
 type routeDrawing struct {
 	style
 	event.Explanation
@@ -43,8 +20,8 @@ type routeDrawing struct {
 
 func (s style) explanation(e event.Explanation) []string {
 	d := routeDrawing{s, e}
-	root := node{s.paint(color.Bold, exchangeLabel(e.From.Exchange, e.From.Type)), d.edges(e.From)}
-	lines := root.lines("", "", nil)
+	root := branch{text: s.paint(color.Bold, exchangeLabel(e.From.Exchange, e.From.Type)), children: d.edges(e.From)}
+	lines := s.drawTree(root)
 	switch {
 	case len(e.Unknown) > 0:
 		lines = append(lines, "where it goes from "+Safe(strings.Join(e.Unknown, ", "))+" is unknown")
@@ -78,9 +55,9 @@ func bindingLabel(kind broker.ExchangeType, b broker.Binding) string {
 	return name(b.Key)
 }
 
-func (d routeDrawing) edges(h *broker.Hop) (nodes []node) {
+func (d routeDrawing) edges(h *broker.Hop) (rows []branch) {
 	if h.Unknown {
-		return []node{{text: "? this type of exchange cannot be modelled"}}
+		return []branch{{text: "? this type of exchange cannot be modelled"}}
 	}
 	matched := h.Matched[:min(len(h.Matched), d.Shown)]
 	width := 0
@@ -90,49 +67,49 @@ func (d routeDrawing) edges(h *broker.Hop) (nodes []node) {
 	label := func(e broker.Edge) string { return runewidth.FillRight(bindingLabel(h.Type, e.Binding), width) + "   " }
 	yes, no := d.paint(color.FgGreen, "✓ "), d.paint(color.FgRed, "✗ ")
 	for _, e := range matched {
-		nodes = append(nodes, d.taken(yes+label(e), e))
+		rows = append(rows, d.taken(yes+label(e), e))
 	}
 	if more := len(h.Matched) - len(matched); more > 0 {
-		nodes = append(nodes, node{text: fmt.Sprintf("%sand %d more; --all shows them", yes, more)})
+		rows = append(rows, branch{text: fmt.Sprintf("%sand %d more; --all shows them", yes, more)})
 	}
 	for _, e := range h.Missed {
-		nodes = append(nodes, node{text: no + label(e) + Safe(e.Why) + d.paint(color.Faint, missedQueue(e))})
+		rows = append(rows, branch{text: no + label(e) + Safe(e.Why) + d.paint(color.Faint, missedQueue(e))})
 	}
 	if h.MoreMissed > 0 {
-		nodes = append(nodes, node{text: fmt.Sprintf("%sand %d more, further off; --all shows them", no, h.MoreMissed)})
+		rows = append(rows, branch{text: fmt.Sprintf("%sand %d more, further off; --all shows them", no, h.MoreMissed)})
 	}
 	switch a := h.Alternate; {
 	case a != nil && a.Why != "":
-		nodes = append(nodes, node{text: no + Safe("alternate "+a.Destination+": "+a.Why)})
+		rows = append(rows, branch{text: no + Safe("alternate "+a.Destination+": "+a.Why)})
 	case a != nil:
-		nodes = append(nodes, d.taken(yes+"alternate ", *a))
-	case len(nodes) == 0:
-		nodes = append(nodes, node{text: no + "it has no binding"})
+		rows = append(rows, d.taken(yes+"alternate ", *a))
+	case len(rows) == 0:
+		rows = append(rows, branch{text: no + "it has no binding"})
 	}
-	return nodes
+	return rows
 }
 
 // missedQueue names the destination of a binding that did not match, to tell apart bindings with the same
 // key. It leaves out a server-generated name, which would not help.
 func missedQueue(e broker.Edge) string {
-	return when(e.Source != "" && !strings.HasPrefix(e.Destination, "amq.gen-"), " ("+Safe(e.Destination)+")")
+	return wording.If(e.Source != "" && !strings.HasPrefix(e.Destination, "amq.gen-"), " (%s)", Safe(e.Destination))
 }
 
-// taken returns the node for a binding that the message follows.
-func (d routeDrawing) taken(label string, e broker.Edge) node {
+// taken returns the row for a binding that the message follows.
+func (d routeDrawing) taken(label string, e broker.Edge) branch {
 	switch {
 	case e.Next != nil:
-		return node{label + "→ exchange " + exchangeLabel(e.Next.Exchange, e.Next.Type), d.edges(e.Next)}
+		return branch{text: label + "→ exchange " + exchangeLabel(e.Next.Exchange, e.Next.Type), children: d.edges(e.Next)}
 	case e.To == broker.KindExchange:
-		return node{text: label + "→ exchange " + Safe(e.Destination) + ", reached already"}
+		return branch{text: label + "→ exchange " + Safe(e.Destination) + ", reached already"}
 	}
-	n := node{text: label + "→ " + Safe(e.Destination)}
+	row := branch{text: label + "→ " + Safe(e.Destination)}
 	if at := slices.IndexFunc(d.Arrivals, func(a event.Arrival) bool { return a.Queue == e.Destination }); at >= 0 {
 		a := d.Arrivals[at]
-		n.text += when(len(a.Consumers) > 0, " → "+Safe(wording.Fold(a.Consumers, 5)))
+		row.text += wording.If(len(a.Consumers) > 0, " → %s", Safe(wording.Fold(a.Consumers, 5)))
 		for _, obstacle := range a.Obstacles[:min(len(a.Obstacles), d.Shown)] {
-			n.children = append(n.children, node{text: d.paint(color.FgYellow, "! ") + Safe(obstacle)})
+			row.children = append(row.children, branch{text: d.paint(color.FgYellow, "! ") + Safe(obstacle)})
 		}
 	}
-	return n
+	return row
 }

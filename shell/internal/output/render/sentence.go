@@ -15,7 +15,7 @@ func sentence(e event.Event) string {
 	switch e := e.(type) {
 	case event.Connected:
 		return fmt.Sprintf("connected %s: %s, vhost %s, STOMP %s", e.Connection, e.Broker, e.Vhost, e.Version) +
-			when(e.Transport != "", ", over "+e.Transport)
+			wording.If(e.Transport != "", ", over %s", e.Transport)
 	case event.Disconnected:
 		return disconnected(e)
 	case event.Subscribed:
@@ -55,7 +55,7 @@ func sentence(e event.Event) string {
 }
 
 func queueLabel(queue string, private bool) string {
-	return when(queue != "", when(private, "private ")+"queue "+queue)
+	return wording.If(queue != "", "%squeue %s", wording.If(private, "private "), queue)
 }
 
 func disconnected(e event.Disconnected) string {
@@ -63,10 +63,10 @@ func disconnected(e event.Disconnected) string {
 	if e.Crashed {
 		verb = "crashed "
 	}
-	return clauses(verb+e.Connection, when(e.Requeued > 0, wording.Count(e.Requeued, "unsettled message")+" requeued"),
-		when(e.MayBeDiscarded > 0, wording.Count(e.MayBeDiscarded, "unsettled message")+" given up, and requeued only if the queue stays"),
-		when(len(e.Deleted) > 0, "queue "+wording.Fold(e.Deleted, 8)+" deleted"),
-		when(e.Discarded > 0, wording.Count(e.Discarded, "unsettled message")+" deleted with the queue"))
+	return clauses(verb+e.Connection, wording.If(e.Requeued > 0, "%s requeued", wording.Count(e.Requeued, "unsettled message")),
+		wording.If(e.MayBeDiscarded > 0, "%s given up, and requeued only if the queue stays", wording.Count(e.MayBeDiscarded, "unsettled message")),
+		wording.If(len(e.Deleted) > 0, "queue %s deleted", wording.Fold(e.Deleted, 8)),
+		wording.If(e.Discarded > 0, "%s deleted with the queue", wording.Count(e.Discarded, "unsettled message")))
 }
 
 func subscribed(e event.Subscribed) string {
@@ -82,11 +82,11 @@ func subscribed(e event.Subscribed) string {
 	bound := ""
 	if b := e.Binding; b != nil {
 		bound = "bound to " + b.Source + " by " + name(b.Key) +
-			when(len(b.Arguments) > 0, " with "+Arguments(b.Arguments))
+			wording.If(len(b.Arguments) > 0, " with %s", Arguments(b.Arguments))
 	}
 	return clauses("subscribed "+e.ID, queue, bound,
-		when(e.Ack != "auto", "ack "+e.Ack),
-		when(e.Prefetch > 0, fmt.Sprint("prefetch ", e.Prefetch)))
+		wording.If(e.Ack != "auto", "ack %s", e.Ack),
+		wording.If(e.Prefetch > 0, "prefetch %v", e.Prefetch))
 }
 
 func unsubscribed(e event.Unsubscribed) string {
@@ -96,18 +96,18 @@ func unsubscribed(e event.Unsubscribed) string {
 	case e.Deleted && e.Discarded == nil:
 		return clauses(head, cmp.Or(queue, "its queue")+" deleted", "and with it any messages that it held")
 	case e.Deleted:
-		return clauses(head, queue+" deleted", when(*e.Discarded > 0, "and with it "+wording.Count(*e.Discarded, "message")))
+		return clauses(head, queue+" deleted", wording.If(*e.Discarded > 0, "and with it %s", wording.Count(*e.Discarded, "message")))
 	case e.MayBeDeleted && e.Queue != "":
 		return clauses(head, "queue "+e.Queue+
 			" is deleted if it is auto-delete and this was its last consumer, which the broker does not tell")
 	}
 	return clauses(head,
-		when(e.Queue != "", queue+" stays"),
-		when(e.Requeued > 0, wording.Count(e.Requeued, "unsettled message")+" requeued"))
+		wording.If(e.Queue != "", "%s stays", queue),
+		wording.If(e.Requeued > 0, "%s requeued", wording.Count(e.Requeued, "unsettled message")))
 }
 
 func sent(e event.Sent) string {
-	outcome := "routed" + when(len(e.Queues) > 0, " to "+wording.Fold(e.Queues, 8))
+	outcome := "routed" + wording.If(len(e.Queues) > 0, " to %s", wording.Fold(e.Queues, 8))
 	switch {
 	case e.Count == 0:
 		return "nothing to send"
@@ -120,7 +120,7 @@ func sent(e event.Sent) string {
 	case e.Unrouted > 0:
 		outcome = fmt.Sprintf("%d routed, %d not", e.Count-e.Unrouted, e.Unrouted)
 	}
-	return when(e.Count > 1, fmt.Sprintf("%d messages: ", e.Count)) + outcome
+	return wording.If(e.Count > 1, "%d messages: ", e.Count) + outcome
 }
 
 func transaction(e event.Transaction) string {
@@ -150,14 +150,14 @@ func change(e event.Change) string {
 	case "missing":
 		head = fmt.Sprintf("there is no %s %s to delete", e.Kind, name(e.Name))
 	}
-	return clauses(head, traits, when(e.Messages > 0 || e.Action == "purged", wording.Count(e.Messages, "message")), e.Reason)
+	return clauses(head, traits, wording.If(e.Messages > 0 || e.Action == "purged", "%s", wording.Count(e.Messages, "message")), e.Reason)
 }
 
 // Arrow returns a binding as "source → destination by key".
 func Arrow(b broker.Binding) string {
-	destination := when(b.To == broker.KindExchange, "exchange ") + b.Destination
+	destination := wording.If(b.To == broker.KindExchange, "exchange ") + b.Destination
 	return fmt.Sprintf("%s → %s by %s%s", b.Source, destination, name(b.Key),
-		when(len(b.Arguments) > 0, " with "+Arguments(b.Arguments)))
+		wording.If(len(b.Arguments) > 0, " with %s", Arguments(b.Arguments)))
 }
 
 func durability(durable bool) string {
@@ -169,16 +169,16 @@ func durability(durable bool) string {
 
 func queueTraits(q broker.Queue) string {
 	return durability(q.Durable && !q.Exclusive) +
-		when(q.Exclusive, ", exclusive") +
-		when(q.AutoDelete, ", auto-delete") +
-		when(len(q.Arguments) > 0, ", "+Arguments(q.Arguments))
+		wording.If(q.Exclusive, ", exclusive") +
+		wording.If(q.AutoDelete, ", auto-delete") +
+		wording.If(len(q.Arguments) > 0, ", %s", Arguments(q.Arguments))
 }
 
 func exchangeTraits(durable, autoDelete, internal bool, args broker.Table) string {
 	return durability(durable) +
-		when(autoDelete, ", auto-delete") +
-		when(internal, ", internal") +
-		when(len(args) > 0, ", "+Arguments(args))
+		wording.If(autoDelete, ", auto-delete") +
+		wording.If(internal, ", internal") +
+		wording.If(len(args) > 0, ", %s", Arguments(args))
 }
 
 // Arguments shows a table as it would be typed, so that 5 and "5" look different.

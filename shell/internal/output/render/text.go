@@ -122,7 +122,7 @@ func (s style) verdict(e event.Verdict) []string {
 	case e.Outcome == "passed", e.Outcome == "checked":
 		label = s.paint(color.FgGreen, "ok  ")
 	}
-	lines := []string{label + "  " + Safe(e.File) + when(e.Outcome != "checked", fmt.Sprintf(" (%.2fs)", e.Seconds))}
+	lines := []string{label + "  " + Safe(e.File) + wording.If(e.Outcome != "checked", " (%.2fs)", e.Seconds)}
 	if e.Failure != nil {
 		for _, line := range s.failure(*e.Failure) {
 			lines = append(lines, "      "+line)
@@ -140,7 +140,7 @@ func (s style) verdict(e event.Verdict) []string {
 // summary puts the counts last, because programs read the last line.
 func summary(e event.Summary) (lines []string) {
 	if e.Broker != "" {
-		lines = append(lines, "ran on "+Safe(e.Broker)+when(e.Warnings > 0, ", with "+wording.Count(e.Warnings, "warning")))
+		lines = append(lines, "ran on "+Safe(e.Broker)+wording.If(e.Warnings > 0, ", with %s", wording.Count(e.Warnings, "warning")))
 	}
 	if e.Skipped > 0 {
 		lines = append(lines, wording.Count(e.Skipped, "script")+" skipped")
@@ -173,7 +173,7 @@ func trace(e event.Trace) string {
 	if isMethod := strings.Contains(e.Name, "."); isMethod {
 		separator = "="
 	}
-	words := []string{mark + when(e.Outside, e.Connection+" ") + e.Name}
+	words := []string{mark + wording.If(e.Outside, "%s ", e.Connection) + e.Name}
 	for _, f := range e.Fields {
 		words = append(words, f.Name+separator+name(broker.Text(f.Value)))
 	}

@@ -36,7 +36,7 @@ func (s style) frame(f event.Frame) string {
 		words = append(words, "--", "("+wording.Count(f.Size, "byte")+", too large to keep)")
 	case len(body) > 0:
 		decoded, _ := f.Content.Decode() // What cannot be decoded is shown as it is.
-		words = append(words, "--", Preview(decoded.Bytes, lineBody)+when(decoded.From != "", " ["+Safe(decoded.From)+"]"))
+		words = append(words, "--", Preview(decoded.Bytes, lineBody)+wording.If(decoded.From != "", " [%s]", Safe(decoded.From)))
 	}
 	return strings.Join(words, " ")
 }
@@ -56,7 +56,7 @@ func (s style) finding(f event.Finding) string {
 	}
 	label := s.paint(colour, string(f.Severity)+" "+string(f.Code))
 	subject := f.Subject + inVhost(f.Vhost)
-	return label + when(f.Count > 1, fmt.Sprint(" ×", f.Count)) + ": " + Safe(subject+": "+f.Text)
+	return label + wording.If(f.Count > 1, " ×%v", f.Count) + ": " + Safe(subject+": "+f.Text)
 }
 
 func (s style) watched(w event.Watched) []string {
@@ -71,14 +71,14 @@ func (s style) watched(w event.Watched) []string {
 func clientCells(c event.Client) []cell {
 	var subscriptions, published []string
 	for _, sub := range c.Subscriptions {
-		held := fmt.Sprint(", ", sub.Unacked, when(sub.Prefetch > 0, fmt.Sprint("/", sub.Prefetch)), " unacked")
-		subscriptions = append(subscriptions, fmt.Sprintf("%s (%d received%s)", sub.Destination, sub.Received, when(!sub.AutoAck, held)))
+		held := wording.If(!sub.AutoAck, ", %v%s unacked", sub.Unacked, wording.If(sub.Prefetch > 0, "/%d", sub.Prefetch))
+		subscriptions = append(subscriptions, fmt.Sprintf("%s (%d received%s)", sub.Destination, sub.Received, held))
 	}
 	for _, p := range c.Published {
 		published = append(published, fmt.Sprintf("%s ×%d", cmp.Or(p.Destination, "others"), p.Count))
 	}
 	return []cell{
-		{"CLIENT", c.Name + when(!c.Open, " (gone)")},
+		{"CLIENT", c.Name + wording.If(!c.Open, " (gone)")},
 		{"PROTOCOL", c.Protocol},
 		{"SUBSCRIPTIONS", cmp.Or(wording.Fold(subscriptions, 3), "-")},
 		{"PUBLISHED", cmp.Or(wording.Fold(published, 3), "-")},

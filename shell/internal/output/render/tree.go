@@ -1,6 +1,7 @@
 package render
 
 import (
+	"math"
 	"strings"
 
 	"github.com/fatih/color"
@@ -13,12 +14,21 @@ type span struct {
 	colour color.Attribute
 }
 
-// branch is a row of a graph, and the rows under it.
+// branch is a row of a tree, and the rows under it.
 type branch struct {
+	// A row is made of spans, or else it is text that has been painted already and is never wrapped.
 	spans               []span
+	text                string
 	dotted, highlighted bool
 	children            []branch
 }
+
+// maxIndent caps indentation, in bytes. Without it, the output for a chain of exchanges would grow with the
+// square of the chain's length.
+const maxIndent = 200
+
+// drawTree draws one tree, however wide it is.
+func (s style) drawTree(root branch) []string { return s.drawTrees([]branch{root}, math.MaxInt) }
 
 // drawTrees draws trees within a width. A row that is too long is wrapped between its spans.
 func (s style) drawTrees(trees []branch, width int) (lines []string) {
@@ -32,7 +42,9 @@ func (s style) drawTrees(trees []branch, width int) (lines []string) {
 		for i, child := range b.children {
 			last := i == len(b.children)-1
 			guide := "│  "
-			if last {
+			if len(childIndent) >= maxIndent {
+				guide = ""
+			} else if last {
 				guide = "   "
 			}
 			draw(child, childIndent, child.connector(last), childIndent+guide)
@@ -60,6 +72,9 @@ func (b branch) connector(last bool) string {
 }
 
 func (s style) row(b branch, indent, connector, childIndent string, width int) (lines []string) {
+	if b.spans == nil {
+		return []string{indent + connector + b.text}
+	}
 	paint := func(p span) string {
 		if b.highlighted {
 			return s.paint(color.Bold, s.paint(color.FgGreen, p.text))

@@ -98,7 +98,7 @@ func Watch(scene event.Scene, w Window) (screen []string, top int) {
 	top = max(0, min(w.Top, len(graph)-room))
 	shown := graph[top:min(len(graph), top+room)]
 	keys := fmt.Sprintf("q leaves   █ ready  ▒ unacked  (full bar: %d)", scale) +
-		when(len(shown) < len(graph), fmt.Sprintf("   ↑↓ lines %d-%d of %d", top+1, top+len(shown), len(graph)))
+		wording.If(len(shown) < len(graph), "   ↑↓ lines %d-%d of %d", top+1, top+len(shown), len(graph))
 	screen = slices.Concat(head, shown, make([]string, room-len(shown)), foot, []string{fit(color.Faint, keys)})
 	return screen[:min(len(screen), w.Rows)], top
 }
@@ -112,7 +112,7 @@ func warningOf(scene event.Scene) string {
 	if scene.Failure != "" {
 		return age + "; trying again, since " + scene.Failure
 	}
-	return age + when(scene.Remark != "", "; "+scene.Remark)
+	return age + wording.If(scene.Remark != "", "; %s", scene.Remark)
 }
 
 const barWidth = 10
@@ -128,7 +128,7 @@ func depthBar(q event.GraphQueue, scale int) []span {
 		rest = "?"
 	}
 	bar := strings.Repeat("█", ready) + strings.Repeat("▒", unacked) + strings.Repeat(rest, barWidth-ready-unacked)
-	spans := []span{{bar + " " + q.Ready.String() + when(q.Unacked.Exceeds(0), "+"+q.Unacked.String()), color.FgYellow}}
+	spans := []span{{bar + " " + q.Ready.String() + wording.If(q.Unacked.Exceeds(0), "+%s", q.Unacked.String()), color.FgYellow}}
 	if r := q.Flow; r != nil && r.In+r.Out > 0 {
 		spans = append(spans, span{text: fmt.Sprintf("in %s/s out %s/s", Rate(&r.In), Rate(&r.Out))})
 	}

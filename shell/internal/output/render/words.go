@@ -37,11 +37,3 @@ func clauses(head string, parts ...string) string {
 	}
 	return head + ": " + strings.Join(given, ", ")
 }
-
-// when returns text if the condition holds, and otherwise "".
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}

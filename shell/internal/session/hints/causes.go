@@ -28,14 +28,7 @@ func (a Advisor) OtherArrivals(except *inbox.Message) []string {
 			}
 		}
 	}
-	var lines []string
-	for _, m := range others[:min(len(others), maxCauses)] {
-		lines = append(lines, "also arrived: "+render.Lines(m.Message)[0])
-	}
-	if len(others) > maxCauses {
-		lines = append(lines, fmt.Sprintf("and %d more", len(others)-maxCauses))
-	}
-	return lines
+	return wording.FoldLines(others, maxCauses, func(m *inbox.Message) string { return "also arrived: " + render.Lines(m.Message)[0] })
 }
 
 // NothingCame describes the subscriptions that a message was expected on, and what became of the last send.

@@ -32,8 +32,8 @@ func (a Advisor) NearestMiss(ctx context.Context, look inspect.Vhost, m *broker.
 	}
 	// The message was dropped at the last exchange that it reached.
 	hop := route.From
-	for onward(hop) != nil {
-		hop = onward(hop)
+	for len(hop.Onward()) > 0 {
+		hop = hop.Onward()[0]
 	}
 	var lines []string
 	if len(hop.Missed) > 0 {
@@ -60,19 +60,6 @@ func (a Advisor) wrongExchange(m *broker.Message) []string {
 				return []string{line}
 			}
 		}
-	}
-	return nil
-}
-
-// onward returns an exchange that the message went on to, or nil.
-func onward(hop *broker.Hop) *broker.Hop {
-	for _, edge := range hop.Matched {
-		if edge.Next != nil {
-			return edge.Next
-		}
-	}
-	if hop.Alternate != nil {
-		return hop.Alternate.Next
 	}
 	return nil
 }

@@ -12,7 +12,14 @@ func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%d %s", n, plural(noun))
+}
+
+func plural(noun string) string {
+	if noun == "policy" {
+		return "policies"
+	}
+	return noun + "s"
 }
 
 // Fold joins names with commas. If there are more than most, it ends with "and N more".
@@ -28,5 +35,16 @@ func Known(c broker.Count, noun string) string {
 	if n, known := c.Get(); known {
 		return Count(n, noun)
 	}
-	return "? " + noun + "s"
+	return "? " + plural(noun)
+}
+
+// FoldLines returns a line for each item. If there are more than most, the last line is "and N more".
+func FoldLines[T any](items []T, most int, describe func(T) string) (lines []string) {
+	for _, item := range items[:min(len(items), most)] {
+		lines = append(lines, describe(item))
+	}
+	if len(items) > most {
+		lines = append(lines, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return lines
 }
