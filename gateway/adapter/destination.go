@@ -104,6 +104,15 @@ func destinationOf(command frames.Command, h frames.Headers) (destination, error
 	return d, nil
 }
 
+// AddressOf returns the exchange and routing key that a SEND to a destination publishes with.
+func AddressOf(text string) (exchange, key string, err error) {
+	d, err := destinationOf(frames.Send, frames.Headers{{Name: "destination", Value: text}})
+	if err != nil {
+		return "", "", err
+	}
+	return d.exchange, d.key, nil
+}
+
 // Destination returns the STOMP destination for an exchange and routing key, as it appears in a MESSAGE.
 func Destination(exchange, key string) string {
 	switch {

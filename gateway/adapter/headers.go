@@ -33,13 +33,33 @@ func textProperty(p *broker.Properties, header string) *string {
 	return nil
 }
 
-// MessageOf returns the message that a SEND would publish.
+// ClearProperty removes the property that a header sets, if it sets one.
+func ClearProperty(p *broker.Properties, header string) {
+	if property := textProperty(p, header); property != nil {
+		*property = ""
+	}
+	switch header {
+	case "persistent":
+		p.DeliveryMode = 0
+	case "priority":
+		p.Priority, p.HasPriority = 0, false
+	case "timestamp":
+		p.Timestamp = 0
+	}
+}
+
+// MessageOf returns the message that a SEND would publish, or that a MESSAGE with the same headers carries.
 func MessageOf(r Request) (*broker.Message, error) {
 	d, err := destinationOf(frames.Send, r.Headers)
 	if err != nil {
 		return nil, err
 	}
 	return r.message(d)
+}
+
+// MessageTo is MessageOf for an exchange and routing key that are known already. The destination header is ignored.
+func MessageTo(exchange, key string, r Request) (*broker.Message, error) {
+	return r.message(destination{form: formExchange, exchange: exchange, key: key})
 }
 
 func (r Request) message(d destination) (*broker.Message, error) {

@@ -124,12 +124,19 @@ type Receiver interface {
 // Verdict is how a delivery is settled: acknowledged, requeued or rejected.
 type Verdict int
 
-// The verdicts.
+// The verdicts. Those after Reject are kinds of Requeue that only the engine is given, and tells apart.
 const (
 	Ack Verdict = iota
 	Requeue
 	// Reject discards the message, or dead-letters it.
 	Reject
+	// Fail is for a delivery that has failed: by basic.reject.
+	// Since RabbitMQ 4.3, only these, and the abandoned, count towards a quorum queue's delivery limit.
+	Fail
+	// Abandon is Fail for a delivery whose channel has ended. A quorum queue never puts that at its back.
+	Abandon
+	// TimeOut is for a delivery that a quorum queue takes back by itself, since RabbitMQ 4.3.
+	TimeOut
 )
 
 // Settler is a channel with deliveries to settle.

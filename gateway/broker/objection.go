@@ -32,10 +32,7 @@ var typedArguments = []struct {
 }
 
 // Objections43 returns what the newest RabbitMQ 4.3 refuses of the declaration, though 4.2.5 takes it.
-// A queue without x-queue-type is taken to be classic.
-func (q Queue) Objections43() []Objection { return QueueInfo{Queue: q}.Objections43() }
-
-// Objections43 is that of Queue, for a queue whose type may have come from its vhost's default.
+// A queue with neither a Type nor x-queue-type is taken to be classic.
 func (q QueueInfo) Objections43() (all []Objection) {
 	if !q.Durable && !q.Exclusive {
 		fix := "make it durable, with x-expires if it should go away, or exclusive"

@@ -236,7 +236,7 @@ func (ch *Channel) close() {
 		c.cancel()
 	}
 	ch.rollback()
-	ch.apply(ch.unacked.takeAll(), abandoned)
+	ch.apply(ch.unacked.takeAll(), broker.Abandon)
 	delete(ch.conn.vhost.engine.channels, ch)
 	for _, c := range consumers {
 		c.dispatchQueue()

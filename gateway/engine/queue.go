@@ -218,16 +218,6 @@ func (q *queue) onIdle() {
 	q.autoDelete(fmt.Sprintf("it was unused for its x-expires of %v", q.Expires))
 }
 
-// Failed is broker.Requeue for a delivery that has failed: by basic.reject.
-// Since RabbitMQ 4.3, only these, and the abandoned, count towards a quorum queue's delivery limit.
-const Failed broker.Verdict = -1
-
-// abandoned is Failed for a delivery whose channel has ended. A quorum queue never puts that at its back.
-const abandoned broker.Verdict = -3
-
-// timedOut is broker.Requeue for a delivery that a quorum queue takes back by itself, since RabbitMQ 4.3.
-const timedOut broker.Verdict = -2
-
 // settle applies a verdict to a delivered message. The caller dispatches the queue only after the
 // whole batch is settled, so that requeued messages are redelivered in order.
 func (q *queue) settle(e entry, verdict broker.Verdict) {
@@ -250,13 +240,13 @@ func (q *queue) settle(e entry, verdict broker.Verdict) {
 		q.deadLetter(e.envelope, "delivery_limit")
 	default:
 		e.requeues++
-		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited && verdict != abandoned)
+		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited && verdict != broker.Abandon)
 	}
 }
 
 // takeBack returns a message to a quorum queue by the rules of RabbitMQ 4.3, which counts only failed deliveries.
 func (q *queue) takeBack(e entry, verdict broker.Verdict) {
-	failed := verdict == Failed || verdict == abandoned
+	failed := verdict == broker.Fail || verdict == broker.Abandon
 	if failed {
 		e.requeues++
 	} else {

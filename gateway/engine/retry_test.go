@@ -22,7 +22,7 @@ func settleNext(t *testing.T, conn broker.Conn, verdict broker.Verdict) broker.T
 }
 
 func TestHowLongARetryWaits(t *testing.T) {
-	verdicts := []broker.Verdict{broker.Requeue, Failed, Failed, broker.Requeue, Failed}
+	verdicts := []broker.Verdict{broker.Requeue, broker.Fail, broker.Fail, broker.Requeue, broker.Fail}
 	for policy, seconds := range map[string][]time.Duration{
 		"delayed-retry-type=all delayed-retry-min=2000 delayed-retry-max=5000":      {2, 2, 4, 4, 5},
 		"delayed-retry-type=failed delayed-retry-min=2000":                          {0, 2, 2, 0, 2},
@@ -53,9 +53,9 @@ func TestOnlyFailedDeliveriesCountOn43(t *testing.T) {
 		verdict broker.Verdict
 	}{
 		{"", broker.Requeue},
-		{"x-acquired-count=1", Failed},
+		{"x-acquired-count=1", broker.Fail},
 		{"x-acquired-count=2 x-delivery-count=1", broker.Requeue},
-		{"x-acquired-count=3 x-delivery-count=1", Failed},
+		{"x-acquired-count=3 x-delivery-count=1", broker.Fail},
 	} {
 		if got := settleNext(t, conn, step.verdict); !broker.Equivalent(got, tableOf(step.headers)) {
 			t.Errorf("the headers are %v, want %s", got, step.headers)

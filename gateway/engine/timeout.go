@@ -82,7 +82,7 @@ func (ch *Channel) takeBackOverdue() {
 		reason := fmt.Sprintf("it left a message unacknowledged for its consumer timeout of %v", c.timeout)
 		ch.outlet.Cancelled(c.Tag, reason)
 	}
-	ch.apply(overdue, timedOut)
+	ch.apply(overdue, broker.TimeOut)
 	if untold != nil {
 		ch.closeForTimeout(untold.timeout)
 	}

@@ -40,7 +40,7 @@ func (ch *amqpChannel) settle(call *amqpwire.Call) error {
 	case call.Method == amqpwire.BasicAck:
 		verdict = broker.Ack
 	case call.Flag("requeue") && call.Method == amqpwire.BasicReject:
-		verdict = engine.Failed
+		verdict = broker.Fail
 	case call.Flag("requeue"):
 		verdict = broker.Requeue
 	}

@@ -19,7 +19,7 @@ const (
 var verdicts = map[string]broker.Verdict{
 	"ack_requeue_true":     broker.Requeue,
 	"ack_requeue_false":    broker.Ack,
-	"reject_requeue_true":  engine.Failed,
+	"reject_requeue_true":  broker.Fail,
 	"reject_requeue_false": broker.Reject,
 }
 

@@ -65,8 +65,8 @@ func runReplay(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	if sink, isSink := replay.Publisher.(*transfer.Sink); isSink {
-		defer sink.Close(ctx)
+	if replay.Sink != nil {
+		defer replay.Sink.Close(ctx)
 	}
 
 	name := displayName(call.Text("FILE"))
@@ -112,7 +112,7 @@ func replayOverAMQP(ctx context.Context, call *interp.Call, replay *transfer.Rep
 	if err != nil {
 		return err
 	}
-	replay.Publisher = transfer.NewSink(site)
+	replay.Sink = transfer.NewSink(site)
 	replay.OwnAddress = func(r msgfile.Record) transfer.Address {
 		return transfer.Address{Exchange: r.Exchange, Key: r.RoutingKey}
 	}

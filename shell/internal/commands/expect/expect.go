@@ -23,7 +23,7 @@ func Commands() []*interp.Entry {
 var withinFlag = params.Flag("within", params.Duration, "how long to wait; 5s unless given")
 
 func timeLimit(call *interp.Call) time.Duration {
-	if call.NoDefaultWait {
+	if call.InLesson {
 		return call.Duration("within", 0)
 	}
 	return call.Duration("within", interp.DefaultWait)

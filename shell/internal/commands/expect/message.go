@@ -182,7 +182,7 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 		causes = append(causes, describeMiss(call.Hub.Inbox(), s.filter, title, nearest)...)
 	}
 	// In a lesson, nobody expects most of what arrives, so it would only be noise.
-	if !call.NoDefaultWait {
+	if !call.InLesson {
 		causes = append(causes, call.Advisor().OtherArrivals(nearest)...)
 	}
 	if timedOut {

@@ -199,7 +199,7 @@ func serveBoard(ctx context.Context, call *interp.Call, s *interp.Session) error
 		return err
 	}
 	b := board.New(call.Conn.Target, call.Secrets())
-	b.ViewOnly = call.NoDefaultWait // A lesson must know of every change to its engine.
+	b.ViewOnly = call.InLesson // A lesson must know of every change to its engine.
 	url, stop, err := b.Listen(cmp.Or(call.Text("NAME"), "0"), call.Conn.Vhost())
 	if err != nil {
 		return err

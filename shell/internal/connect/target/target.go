@@ -104,12 +104,9 @@ func (t *Target) prepareLive() error {
 	return err
 }
 
-// Manager is the engine or the management API, for one vhost.
-type Manager = broker.Manager
-
 // ManagerOf returns what manages a vhost beyond AMQP. The error wraps ErrNeedsAPI if there is nothing that does.
 // Nothing guards its writes: steps get theirs from a connection.
-func (t *Target) ManagerOf(ctx context.Context, vhost string) (Manager, error) {
+func (t *Target) ManagerOf(ctx context.Context, vhost string) (broker.Manager, error) {
 	if t.Engine != nil {
 		return t.Engine.View(vhost), nil
 	}

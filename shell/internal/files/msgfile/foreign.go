@@ -48,7 +48,7 @@ func FromFrame(f frames.Frame) Record {
 	destination := f.Headers.Get("destination")
 	own := slices.DeleteFunc(slices.Clone(f.Headers.Distinct()), isOfDelivery)
 	headers := append(frames.Headers{{Name: "destination", Value: destination}}, own...)
-	m, err := adapter.MessageOf(adapter.Request{Frame: frames.Frame{Command: frames.Send, Headers: headers, Body: f.Body}})
+	m, err := adapter.MessageOf(adapter.Request{Frame: frames.Frame{Command: f.Command, Headers: headers, Body: f.Body}})
 	if err != nil {
 		// This is another broker's destination, or a header that does not fit the AMQP property of its name.
 		m = &broker.Message{Body: f.Body}

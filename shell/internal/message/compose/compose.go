@@ -27,15 +27,7 @@ func Request(verb frames.Command, headers []params.Value) adapter.Request {
 
 // Message returns what a SEND with these headers would publish to an exchange.
 func Message(exchange, key string, headers []params.Value) (*broker.Message, error) {
-	r := Request(frames.Send, headers)
-	r.Headers.Set("destination", "/queue/placeholder")
-	m, err := adapter.MessageOf(r)
-	if err != nil {
-		return nil, err
-	}
-	m.Exchange = exchange
-	m.RoutingKey = key
-	return m, nil
+	return adapter.MessageTo(exchange, key, Request(frames.Send, headers))
 }
 
 // AddressOf returns the exchange and key that a DEST stands for. One without a leading slash is a queue.
@@ -43,11 +35,7 @@ func AddressOf(destination string) (exchange, key string, err error) {
 	if !strings.HasPrefix(destination, "/") {
 		return "", destination, nil
 	}
-	m, err := adapter.MessageOf(Request(frames.Send, []params.Value{{Name: "destination", Text: destination}}))
-	if err != nil {
-		return "", "", err
-	}
-	return m.Exchange, m.RoutingKey, nil
+	return adapter.AddressOf(destination)
 }
 
 // DestinationForms are the ways that a destination can start, for completion.

@@ -46,7 +46,7 @@ func withScratchSession(env *interp.Env, work func(*interp.Session) error) error
 	out := render.NewPrinter(render.Raw, nowhere, nowhere, nil)
 	return env.WithSessionAt(lessonBroker, lessonOptions, out, func(s *interp.Session) error {
 		s.Stdin = nil
-		s.NoDefaultWait = true
+		s.InLesson = true
 		return work(s)
 	})
 }

@@ -52,7 +52,7 @@ var learnerWords = []console.Suggestion{
 }
 
 func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
-	t.NoDefaultWait = true
+	t.InLesson = true
 	for i, l := range lessons {
 		if err := t.rewind(ctx, nil); err != nil {
 			return err

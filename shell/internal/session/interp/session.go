@@ -56,9 +56,8 @@ type Session struct {
 type Mode struct {
 	// CommandLine is true of stompsh COMMAND.
 	CommandLine bool
-	// NoDefaultWait makes expectations wait only if they are told to.
-	// It is for lessons, where only sleep moves the clock.
-	NoDefaultWait bool
+	// InLesson is true in a lesson. Only sleep moves its clock, so expectations wait only if they are told to.
+	InLesson bool
 }
 
 // WithSession is WithSessionAt on the broker that the user has named.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"stompsh/gateway/adapter"
+
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/snapshot"
@@ -68,8 +70,8 @@ func (m *Monitor) Producers(vhost string) (producers []event.GraphProducer) {
 		}
 		for _, r := range c.routes.order {
 			p := event.GraphProducer{Client: c.name(), Key: r.destination, Count: r.count}
-			if to := messageTo(r.destination); to != nil && c.dialect.Exchanges {
-				p.Exchange, p.Key = to.Exchange, to.RoutingKey
+			if exchange, key, err := adapter.AddressOf(r.destination); err == nil && c.dialect.Exchanges {
+				p.Exchange, p.Key = exchange, key
 			}
 			producers = append(producers, p)
 		}

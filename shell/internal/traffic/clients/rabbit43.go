@@ -25,7 +25,7 @@ func (c *client) checkQueue43(q broker.Queue, label string) {
 	if c.watch.IsStudent != nil {
 		return // The tutorials declare such queues, so a teacher would be told this of every student.
 	}
-	c.report43("declaration of "+label, q.Objections43())
+	c.report43("declaration of "+label, broker.QueueInfo{Queue: q}.Objections43())
 }
 
 // checkBinding43 takes an exchange for a topic exchange unless its type is known, since only there is # a wildcard.

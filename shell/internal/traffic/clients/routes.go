@@ -34,18 +34,11 @@ func (c *client) destinationOf(k routeKey) string {
 	}
 	if c.dialect.Exchanges {
 		// RabbitMQ has several ways to write one address.
-		if m := messageTo(k.key); m != nil {
-			return adapter.Destination(m.Exchange, m.RoutingKey)
+		if exchange, key, err := adapter.AddressOf(k.key); err == nil {
+			return adapter.Destination(exchange, key)
 		}
 	}
 	return k.key
-}
-
-// messageTo returns an empty message to one of RabbitMQ's destinations, or nil if it is not one.
-func messageTo(destination string) *broker.Message {
-	send := frames.Frame{Command: frames.Send, Headers: frames.Headers{{Name: "destination", Value: destination}}}
-	m, _ := adapter.MessageOf(adapter.Request{Frame: send})
-	return m
 }
 
 // route is a client's messages to one destination.

@@ -5,7 +5,6 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
@@ -40,11 +39,10 @@ var ofTheBroker = []string{
 // fingerprint covers a message's address, headers and body. toOneQueue is true if it can have reached no more than one.
 func (e *echoes) fingerprint(m event.Message) (_ uint64, toOneQueue bool) {
 	address := m.Frame.Headers.Get("destination")
-	send := frames.Frame{Command: frames.Send, Headers: frames.Headers{{Name: "destination", Value: address}}}
 	// A broker may deliver under another spelling of the destination.
-	if routed, err := adapter.MessageOf(adapter.Request{Frame: send}); err == nil {
-		address = adapter.Destination(routed.Exchange, routed.RoutingKey)
-		toOneQueue = routed.Exchange == ""
+	if exchange, key, err := adapter.AddressOf(address); err == nil {
+		address = adapter.Destination(exchange, key)
+		toOneQueue = exchange == ""
 	}
 	var headers []string
 	for _, h := range m.Frame.Headers {

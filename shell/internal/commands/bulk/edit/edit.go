@@ -2,9 +2,12 @@
 package edit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"stompsh/gateway/adapter"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/files/msgfile"
@@ -24,11 +27,10 @@ var Flags = params.Params{
 type Edits struct {
 	codec   body.Codec
 	changes []body.Change
-	// added holds the headers and properties to set, and cleared has a value in each property to remove.
-	added, cleared broker.Properties
-	// setsMode is true if persistent is among the headers to set, since false leaves no trace in added.
-	setsMode bool
-	removed  []string
+	// added holds the headers and properties to set.
+	added broker.Properties
+	// removed holds the names and patterns of the headers to remove, and cleared the names of the properties.
+	removed, cleared []string
 }
 
 // Parse returns the edits that a step states with Flags, or nil if it states none.
@@ -58,28 +60,14 @@ func Parse(args params.Args, codec body.Codec) (*Edits, error) {
 		return nil, fmt.Errorf("--set-header: %s", err.Error())
 	}
 	e.added = added.Properties
-	e.setsMode = slices.ContainsFunc(args.Values("set-header"), func(h params.Value) bool { return h.Name == "persistent" })
-	for _, name := range e.removed {
-		e.clearProperty(name)
-	}
+	e.cleared = slices.Clone(e.removed)
 	for _, h := range args.Values("set-header") {
-		if h.Text == "" {
-			e.clearProperty(h.Name) // An empty property is an absent one.
+		// An empty property is an absent one, and persistent:false leaves no trace in added either.
+		if h.Text == "" || h.Name == "persistent" {
+			e.cleared = append(e.cleared, h.Name)
 		}
 	}
 	return e, nil
-}
-
-// clearProperty marks the property of that name for removal, if there is one. Only the gateway knows which
-// name is which property, so it is given a SEND with that header, and whatever that sets is the one.
-func (e *Edits) clearProperty(name string) {
-	header := params.Value{Name: name, Text: "1"}
-	if name == "persistent" {
-		header.Text = "true"
-	}
-	if m, err := compose.Message("", "", []params.Value{header}); err == nil {
-		overlay(&e.cleared, m.Properties, m.Properties)
-	}
 }
 
 // Apply changes a message's fields. It leaves alone the body and the headers that those point at, which others share.
@@ -94,11 +82,10 @@ func (e *Edits) Apply(m *broker.Message) error {
 		m.Headers = m.Headers.Without("content-length")
 	}
 	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), e.removes)
-	overlay(&m.Properties, e.cleared, broker.Properties{})
-	overlay(&m.Properties, e.added, e.added)
-	if e.setsMode {
-		m.DeliveryMode = e.added.DeliveryMode
+	for _, name := range e.cleared {
+		adapter.ClearProperty(&m.Properties, name)
 	}
+	overlay(&m.Properties, e.added)
 	m.Headers = m.Headers.WithAll(e.added.Headers)
 	return nil
 }
@@ -110,22 +97,15 @@ func (e *Edits) removes(f broker.Field) bool {
 	})
 }
 
-// overlay copies from values to p each property that is set in chosen. It leaves the headers alone.
-func overlay(p *broker.Properties, chosen, values broker.Properties) {
-	targets, sources := msgfile.TextProperties(p), msgfile.TextProperties(&values)
-	for i, property := range msgfile.TextProperties(&chosen) {
-		if *property.Value != "" {
-			*targets[i].Value = *sources[i].Value
-		}
+// overlay copies to p each property that is set in added. It leaves the headers alone.
+func overlay(p *broker.Properties, added broker.Properties) {
+	targets := msgfile.TextProperties(p)
+	for i, property := range msgfile.TextProperties(&added) {
+		*targets[i].Value = cmp.Or(*property.Value, *targets[i].Value)
 	}
-	if chosen.DeliveryMode != 0 {
-		p.DeliveryMode = values.DeliveryMode
-	}
-	if chosen.HasPriority {
-		p.HasPriority = values.HasPriority
-		p.Priority = values.Priority
-	}
-	if chosen.Timestamp != 0 {
-		p.Timestamp = values.Timestamp
+	p.DeliveryMode = cmp.Or(added.DeliveryMode, p.DeliveryMode)
+	p.Timestamp = cmp.Or(added.Timestamp, p.Timestamp)
+	if added.HasPriority {
+		p.Priority, p.HasPriority = added.Priority, true
 	}
 }

@@ -41,7 +41,7 @@ func TestADryRunKeepsNoMessage(t *testing.T) {
 	}
 
 	file := func() *msgfile.Reader { return msgfile.NewReader(strings.NewReader(`{"stompsh":1,"body":""}`), "f") }
-	replay := Replay{Plan: plan, Publisher: sink, OwnAddress: func(msgfile.Record) Address { return Address{} }}
+	replay := Replay{Plan: plan, Sink: sink, OwnAddress: func(msgfile.Record) Address { return Address{} }}
 	must(replay.Effect(ctx, file(), "to"))
 	must(replay.Run(ctx, file()))
 	if g := sink.gauges["to"]; len(g.batch) != 0 || g.depth.Messages != largeBacklog+1 {

@@ -118,6 +118,6 @@ func (p *Plan) announceRepeats(ctx context.Context, sink *Sink, original, copied
 		return nil
 	}
 	names := strings.Join(others, ", ")
-	sink.site.note("%s also leads to %s, which would get the message again", Address{copied.Exchange, copied.RoutingKey}, names)
+	sink.site.note("%s also leads to %s, which would get the message again", Address{Exchange: copied.Exchange, Key: copied.RoutingKey}, names)
 	return sink.site.consent(ctx, guard.Effect{Does: "publish to " + names, Question: "Publish to " + names + " too?"})
 }

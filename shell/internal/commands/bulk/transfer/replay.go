@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/grace"
@@ -16,20 +17,21 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
-// Publisher is where a replay's messages go: a Sink, or a STOMP connection, which can check less.
-type Publisher interface {
-	// Admit refuses a message that would be lost, or would push out others.
-	Admit(context.Context, *broker.Message) error
-	// MustFlush reports whether the admitted messages should be published before any more are admitted.
-	MustFlush() bool
-	// Publish returns an error for each message that was not confirmed, and one more if messages were dropped.
-	Publish(context.Context, []*broker.Message) ([]error, error)
+// Copy is a message of the file, as it is to be published.
+type Copy struct {
+	*broker.Message
+	// Destination is that of its Address.
+	Destination string
+	// place is how many of the file's messages come before it.
+	place int
 }
 
 // Replay publishes the messages of a file. Effect must be called before Run.
 type Replay struct {
 	Plan
-	Publisher Publisher
+	// Sink takes the messages over AMQP. If it is nil, SendFrames does, and nothing can be checked beforehand.
+	Sink       *Sink
+	SendFrames func(context.Context, []Copy) error
 	// OwnAddress returns where a message goes if neither To nor ToOrigin is set.
 	OwnAddress func(msgfile.Record) Address
 	// Skip is how many of the file's first messages are left out, whatever the filter says of them.
@@ -38,19 +40,17 @@ type Replay struct {
 	Coming int
 
 	// checked holds the exchanges, and the default exchange's queues, that have been looked for.
-	checked map[Address]bool
-	risks   []guard.Risk
-	report  event.Replayed
-	batch   []*broker.Message
-	// places holds, for each message of the batch, how many of the file's messages come before it.
-	places     []int
+	checked    map[Address]bool
+	risks      []guard.Risk
+	report     event.Replayed
+	batch      []Copy
 	batchBytes int
 	// batchLimit doubles from one message, so that a mistake shows before much has been published.
 	batchLimit int
 }
 
 // copyOf returns what is published for a record, or nil if the record is not wanted.
-func (r *Replay) copyOf(record msgfile.Record) (*broker.Message, error) {
+func (r *Replay) copyOf(record msgfile.Record) (*Copy, error) {
 	wanted, err := isWanted(r.Wanted, &broker.Delivery{Message: record.Message})
 	if !wanted {
 		return nil, err
@@ -65,7 +65,7 @@ func (r *Replay) copyOf(record msgfile.Record) (*broker.Message, error) {
 		return nil, errors.New("it has no x-death to say where it came from; choose the dead letters with --where .death")
 	}
 	copied := *record.Message
-	return &copied, r.prepare(&copied, to)
+	return &Copy{Message: &copied, Destination: to.Destination}, r.prepare(&copied, to)
 }
 
 // Effect reads the whole file and makes every copy, but publishes none. So a bad line, an edit that
@@ -77,7 +77,6 @@ func (r *Replay) Effect(ctx context.Context, file *msgfile.Reader, destination s
 }
 
 func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
-	sink, guarded := r.Publisher.(*Sink)
 	r.checked = map[Address]bool{}
 	for ctx.Err() == nil {
 		record, err := file.Next()
@@ -100,10 +99,10 @@ func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
 		}
 		r.Coming++
 		r.noteLosses(record)
-		if !guarded {
+		if r.Sink == nil {
 			continue
 		}
-		if err := r.checkAddress(ctx, sink, record.Message, copied); err != nil {
+		if err := r.checkAddress(ctx, record.Message, copied.Message); err != nil {
 			return fail.Explain(err, "that is the address of the message at "+file.Place()+"; nothing was published")
 		}
 	}
@@ -112,9 +111,9 @@ func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
 		return context.Cause(ctx)
 	case r.Skip > r.report.Total:
 		return fail.Usage("--skip %d is more than the file has: %d", r.Skip, r.report.Total)
-	case guarded && r.To != nil:
+	case r.Sink != nil && r.To != nil:
 		var err error
-		r.risks, err = sink.RisksAt(ctx, r.To, r.Coming)
+		r.risks, err = r.Sink.RisksAt(ctx, r.To, r.Coming)
 		return err
 	}
 	return nil
@@ -130,25 +129,25 @@ func (r *Replay) noteLosses(record msgfile.Record) {
 	}
 }
 
-func (r *Replay) checkAddress(ctx context.Context, sink *Sink, original, copied *broker.Message) error {
+func (r *Replay) checkAddress(ctx context.Context, original, copied *broker.Message) error {
 	to := Address{Exchange: copied.Exchange}
 	if to.Exchange == "" {
 		to.Key = copied.RoutingKey
 	}
 	if !r.checked[to] {
 		r.checked[to] = true
-		if err := CheckExists(ctx, sink.site, to); err != nil {
+		if err := CheckExists(ctx, r.Sink.site, to); err != nil {
 			return err
 		}
 		if to.Exchange == "" && r.To == nil {
-			risks, err := sink.RisksAt(ctx, &to, 0)
+			risks, err := r.Sink.RisksAt(ctx, &to, 0)
 			if err != nil {
 				return err
 			}
 			r.risks = append(r.risks, risks...)
 		}
 	}
-	return r.announceRepeats(ctx, sink, original, copied)
+	return r.announceRepeats(ctx, r.Sink, original, copied)
 }
 
 // Run publishes the messages, reading the same file again. The report is true even if there is an error.
@@ -178,7 +177,7 @@ func (r *Replay) Run(ctx context.Context, file *msgfile.Reader) (event.Replayed,
 
 // take reads the message at a place in the file, and adds its copy to the batch.
 func (r *Replay) take(ctx context.Context, file *msgfile.Reader, place int) error {
-	if len(r.batch) >= r.batchLimit || r.batchBytes >= maxBatchBytes || r.Publisher.MustFlush() {
+	if len(r.batch) >= r.batchLimit || r.batchBytes >= maxBatchBytes || r.Sink != nil && r.Sink.MustFlush() {
 		if err := r.flush(ctx); err != nil {
 			return err
 		}
@@ -204,19 +203,19 @@ func (r *Replay) take(ctx context.Context, file *msgfile.Reader, place int) erro
 	if err := r.pace(ctx, record); err != nil {
 		return err
 	}
-	if err := r.admit(ctx, copied); err != nil {
+	if err := r.admit(ctx, copied.Message); err != nil {
 		return err
 	}
 	if r.Preview != nil {
-		r.Preview(&broker.Delivery{Message: record.Message}, copied)
+		r.Preview(&broker.Delivery{Message: record.Message}, copied.Message)
 		r.report.Replayed++
-		if sink, guarded := r.Publisher.(*Sink); guarded {
-			sink.forgetBatch()
+		if r.Sink != nil {
+			r.Sink.forgetBatch()
 		}
 		return nil
 	}
-	r.batch = append(r.batch, copied)
-	r.places = append(r.places, place)
+	copied.place = place
+	r.batch = append(r.batch, *copied)
 	r.batchBytes += len(copied.Body)
 	return nil
 }
@@ -235,14 +234,17 @@ func (r *Replay) pace(ctx context.Context, record msgfile.Record) error {
 }
 
 func (r *Replay) admit(ctx context.Context, m *broker.Message) error {
-	err := r.Publisher.Admit(ctx, m)
+	if r.Sink == nil {
+		return nil
+	}
+	err := r.Sink.Admit(ctx, m)
 	if !errors.Is(err, errFlushFirst) {
 		return err
 	}
 	if err := r.flush(ctx); err != nil {
 		return err
 	}
-	return r.Publisher.Admit(ctx, m)
+	return r.Sink.Admit(ctx, m)
 }
 
 // batchError is a failure within a batch. flush has then set the report's Skip to the place of that failure.
@@ -252,17 +254,17 @@ func (e batchError) Unwrap() error { return e.error }
 
 // flush publishes the batch, and waits for its confirms. Ctrl-C lets it finish.
 func (r *Replay) flush(ctx context.Context) error {
-	batch, places := r.batch, r.places
+	batch := r.batch
 	if len(batch) == 0 {
 		return nil
 	}
-	r.batch, r.places, r.batchBytes = nil, nil, 0
+	r.batch, r.batchBytes = nil, 0
 	r.batchLimit = min(2*r.batchLimit, maxBatch)
 
 	extended, cancel := grace.Extend(ctx)
-	verdicts, failure := r.Publisher.Publish(extended, batch)
+	verdicts, failure := r.publish(extended, batch)
 	cancel()
-	r.report.Skip = places[len(places)-1] + 1
+	r.report.Skip = batch[len(batch)-1].place + 1
 	failed, later := false, 0
 	for i, verdict := range verdicts {
 		switch {
@@ -273,7 +275,7 @@ func (r *Replay) flush(ctx context.Context) error {
 			}
 		case !failed:
 			failed = true
-			r.report.Skip = places[i]
+			r.report.Skip = batch[i].place
 			failure = errors.Join(verdict, failure)
 		}
 	}
@@ -290,4 +292,17 @@ func (r *Replay) flush(ctx context.Context) error {
 		return batchError{failure}
 	}
 	return nil
+}
+
+// publish returns an error for each message that was not confirmed, and one more if messages were dropped.
+func (r *Replay) publish(ctx context.Context, batch []Copy) ([]error, error) {
+	if r.Sink == nil {
+		// The whole batch fails, since a STOMP error closes the connection, and the receipts with it.
+		return slices.Repeat([]error{r.SendFrames(ctx, batch)}, len(batch)), nil
+	}
+	messages := make([]*broker.Message, len(batch))
+	for i, copied := range batch {
+		messages[i] = copied.Message
+	}
+	return r.Sink.Publish(ctx, messages)
 }

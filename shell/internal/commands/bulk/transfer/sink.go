@@ -14,7 +14,11 @@ import (
 )
 
 // Address is where a message is published to.
-type Address struct{ Exchange, Key string }
+type Address struct {
+	Exchange, Key string
+	// Destination, if it is set, is what a replay over STOMP sends to. It may be one that only that server understands.
+	Destination string
+}
 
 func (a Address) String() string {
 	if a.Exchange == "" {
@@ -123,7 +127,7 @@ func (s *Sink) Admit(ctx context.Context, m *broker.Message) error {
 	if err != nil {
 		return err
 	}
-	to := Address{m.Exchange, m.RoutingKey}
+	to := Address{Exchange: m.Exchange, Key: m.RoutingKey}
 	var risks []guard.Risk
 	if !guard.Allows(ctx, guard.Drops) {
 		risks = s.risksOfRoute(to, route, gauges)
@@ -209,7 +213,7 @@ func (s *Sink) findRoute(ctx context.Context, m *broker.Message) (route, error) 
 	if m.Exchange == "" {
 		return route{queues: []string{m.RoutingKey}, fixed: true}, nil
 	}
-	to := Address{m.Exchange, m.RoutingKey}
+	to := Address{Exchange: m.Exchange, Key: m.RoutingKey}
 	if known, has := s.routes[to]; has {
 		return known, nil
 	}
