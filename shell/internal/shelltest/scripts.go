@@ -3,7 +3,6 @@ package shelltest
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -12,15 +11,25 @@ import (
 
 // RunScripts runs the testscript files in a folder, in parallel. Each of env is a further NAME=value for them.
 //
-// In a file, "status N ARGS…" runs stompsh and checks its exit status, and $REPO is the top of the repository.
+// In a file, $REPO is the top of the repository, and there are these commands beside testscript's own:
+//
+//	type WORDS…       adds a line to the standard input of the next run or status
+//	feed FILE         adds a file's lines to that input
+//	status N ARGS…    starts stompsh in the file's folder, and checks its exit status
+//	run N ARGS…       does the same in the test's own process, which is quicker, for steps that use no file
+//	[!] says TEXT…    checks that the last output, of either stream, holds each text, or none of them
+//	write FILE TEXT   makes a file
 func RunScripts(t *testing.T, dir string, env ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir:           dir,
 		UpdateScripts: *Update,
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"status": checkStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"type": typeLine, "feed": feedFile, "status": checkStatus, "run": runInProcess, "says": checkOutput, "write": writeFile,
+		},
 		Setup: func(e *testscript.Env) error {
 			e.Setenv("XDG_CONFIG_HOME", filepath.Join(e.WorkDir, "config"))
 			e.Setenv("REPO", InRepo("."))
+			e.Values[inputKey{}] = &input{}
 			e.Vars = append(e.Vars, env...)
 			return nil
 		},
@@ -39,14 +48,10 @@ func RunLiveScripts(t *testing.T, dir string, env ...string) {
 	RunScripts(t, dir, append(brokers, env...)...)
 }
 
-func checkStatus(ts *testscript.TestScript, _ bool, args []string) {
-	got := "exit status 0"
-	if err := ts.Exec("stompsh", args[1:]...); err != nil {
-		got = err.Error()
-	}
-	if _, err := strconv.Atoi(args[0]); err != nil || got != "exit status "+args[0] {
-		ts.Fatalf("%s, want %s", got, args[0])
-	}
+// RunScriptsOnRabbitMQ runs files that name no broker on a live one, with its API. Where
+// RunScripts gives them the engine, this gives them $AMQP and $API, or with a prefix such as "OLD_", $OLD_AMQP and $OLD_API.
+func RunScriptsOnRabbitMQ(t *testing.T, dir, prefix string) {
+	RunScripts(t, dir, "STOMPSH_BROKER="+Live(t, prefix+"AMQP"), "STOMPSH_API="+Live(t, prefix+"API"))
 }
 
 // PortableScripts returns the scripts that must pass on the engine and on RabbitMQ alike.
