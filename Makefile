@@ -33,7 +33,7 @@ lint:
 	$(GO) vet -tags live,bench ./...
 	$(LINT) run
 
-# Rewrites the reference page, and what each command's example prints, from the command table.
+# Rewrites the reference page and what each command's example prints from the command table, and the Go examples from their page.
 docs:
 	$(GO) test ./shell -run TestReference -update
 	$(GO) test ./shell/internal/commands -update

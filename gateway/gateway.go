@@ -4,8 +4,13 @@
 package gateway
 
 import (
+	"context"
+	"fmt"
+	"strings"
+
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
+	"stompsh/gateway/formats/definitions"
 	"stompsh/gateway/server"
 )
 
@@ -18,6 +23,25 @@ type EngineOptions = engine.Options
 // NewEngine starts an engine. The caller must Close it. It fails only if DataDir is in use, is
 // damaged or has a newer format, and it then leaves the folder unchanged.
 func NewEngine(options EngineOptions) (*Engine, error) { return engine.Open(options) }
+
+// LoadDefinitions gives an engine the topology and the users of a RabbitMQ definitions file. A file of one
+// vhost goes into "/". A malformed file changes nothing. If the engine cannot take an entry, the rest of
+// the topology stays loaded, no user is, and the error names what was left out.
+func LoadDefinitions(e *Engine, text []byte) error {
+	file, err := definitions.ParseContents(text)
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	remarks, err := e.View("/").Import(ctx, file.Vhosts)
+	if err != nil && len(remarks) > 0 {
+		return fmt.Errorf("%w: %s", err, strings.Join(remarks, "; "))
+	}
+	if err != nil {
+		return err
+	}
+	return e.SetAccounts(ctx, file.Accounts)
+}
 
 // Server is a set of listeners, and their clients.
 type Server = server.Server

@@ -27,7 +27,7 @@ func TestLiveBulkCommandsHarmNothing(t *testing.T) {
 
 // The page's transcript is the engine's. Its steps, with their expectations, must pass on RabbitMQ too.
 func TestLiveDeadLetterPage(t *testing.T) {
-	job := typedIn(codeBlock.FindStringSubmatch(shelltest.Read(t, "../docs/dead-letters.md"))[2])
+	job := typedIn(codeBlock.FindStringSubmatch(shelltest.Read(t, "../docs/debug/recover-dead-letters.md"))[2])
 	t.Chdir(t.TempDir())
 	shelltest.Write(t, "job.stomp", job)
 

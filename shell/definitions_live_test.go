@@ -36,7 +36,7 @@ const importedFile = `{
 "policies": [{"vhost": "VHOST", "name": "p", "pattern": "^q", "apply-to": "queues", "priority": 3, "definition": {"max-length": 1}}],
 "parameters": [{"vhost": "VHOST", "component": "operator_policy", "name": "o", "value": {"pattern": "^q", "apply-to": "queues", "priority": 1, "definition": {"expires": 900000}}}]}`
 
-// knownDifferences are the cases that docs/differences.md lists. In each, RabbitMQ
+// knownDifferences are the cases that docs/reference/engine.md lists. In each, RabbitMQ
 // stores a value that no client could have declared.
 var knownDifferences = []string{
 	"exchanges: name absent", "exchanges: name misplaced", "bindings: routing_key absent", "bindings: routing_key misplaced", "bindings: routing_key null",

@@ -3,10 +3,14 @@ package shell_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"stompsh/gateway"
 	"stompsh/shell/internal/shelltest"
 	"stompsh/shell/internal/text/wording"
 )
@@ -20,11 +24,66 @@ func TestEachCommandHasHelp(t *testing.T) {
 	}
 }
 
+func manualPages(t *testing.T) []string {
+	return shelltest.Glob(t, "../README.md", "../docs/*.md", "../docs/*/*.md")
+}
+
+var (
+	anyBlock     = regexp.MustCompile("(?ms)^```.*?^```")
+	markdownLink = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor  = regexp.MustCompile(`[^\pL\pN_ -]`)
+)
+
+// prose returns a page without its code blocks, where # starts a comment and not a heading.
+func prose(t *testing.T, page string) string {
+	return anyBlock.ReplaceAllString(shelltest.Read(t, page), "")
+}
+
+// anchors returns the names that GitHub gives a page's headings.
+func anchors(t *testing.T, page string) (names []string) {
+	for _, title := range heading.FindAllStringSubmatch(prose(t, page), -1) {
+		words := notInAnchor.ReplaceAllString(strings.ToLower(title[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
+
+func TestDocsLinks(t *testing.T) {
+	const index = "../docs/README.md"
+	indexed := map[string]bool{index: true, "../README.md": true}
+	for _, page := range manualPages(t) {
+		for _, link := range markdownLink.FindAllStringSubmatch(prose(t, page), -1) {
+			if strings.Contains(link[1], "://") {
+				continue
+			}
+			file, anchor, _ := strings.Cut(link[1], "#")
+			linked := page
+			if file != "" {
+				linked = filepath.Join(filepath.Dir(page), file)
+			}
+			if page == index {
+				indexed[linked] = true
+			}
+			if _, err := os.Stat(linked); err != nil {
+				t.Errorf("%s links to %s, which does not exist", page, link[1])
+			} else if anchor != "" && !slices.Contains(anchors(t, linked), anchor) {
+				t.Errorf("%s links to %s, but there is no such heading", page, link[1])
+			}
+		}
+	}
+	for _, page := range manualPages(t) {
+		if !indexed[page] {
+			t.Errorf("%s does not list %s", index, page)
+		}
+	}
+}
+
 var codeBlock = regexp.MustCompile("(?ms)^```(stomp|transcript|lesson)\n(.*?)^```")
 
 // TestDocsExamples runs each "stomp" block, and checks that each "transcript" is what its own steps print.
 func TestDocsExamples(t *testing.T) {
-	for _, page := range shelltest.Glob(t, "../README.md", "../docs/*.md") {
+	for _, page := range manualPages(t) {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -84,13 +143,64 @@ func reference() string {
 }
 
 func TestReference(t *testing.T) {
-	const path = "../docs/commands.md"
+	checkGenerated(t, "../docs/reference/commands.md", reference())
+}
+
+var goBlock = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+
+// The page's examples run as tests of package gateway.
+func TestReferenceForGo(t *testing.T) {
+	file := "// These are the examples of docs/go.md. Edit the page, and then run: make docs\n"
+	for _, block := range goBlock.FindAllStringSubmatch(shelltest.Read(t, "../docs/go.md"), -1) {
+		file += "\n" + block[1]
+	}
+	checkGenerated(t, "../gateway/example_test.go", strings.Replace(file, "package example", "package gateway_test", 1))
+}
+
+var (
+	optionsTable = regexp.MustCompile(`(?m)^\| Field of .gateway\.(\w+).*\n((?:\|.*\n)+)`)
+	firstCell    = regexp.MustCompile(`(?m)^\|[^|]*`)
+	goName       = regexp.MustCompile(`\w+`)
+	methodName   = regexp.MustCompile("`(Engine|Server)\\.(\\w+)`")
+)
+
+func TestDocsNameOnlyGoFieldsAndMethodsThatExist(t *testing.T) {
+	types := map[string]reflect.Type{
+		"EngineOptions": reflect.TypeFor[gateway.EngineOptions](),
+		"ServeOptions":  reflect.TypeFor[gateway.ServeOptions](),
+		"Engine":        reflect.TypeFor[*gateway.Engine](),
+		"Server":        reflect.TypeFor[*gateway.Server](),
+	}
+	page := shelltest.Read(t, "../docs/go.md")
+	tables := optionsTable.FindAllStringSubmatch(page, -1)
+	methods := methodName.FindAllStringSubmatch(page, -1)
+	if len(tables) != 2 || len(methods) == 0 {
+		t.Fatalf("found %d tables of options and %d methods", len(tables), len(methods))
+	}
+	for _, options := range tables {
+		cells := strings.Join(firstCell.FindAllString(options[2], -1), " ")
+		for _, field := range goName.FindAllString(cells, -1) {
+			if _, exists := types[options[1]].FieldByName(field); !exists {
+				t.Errorf("%s has no field %s", options[1], field)
+			}
+		}
+	}
+	for _, method := range methods {
+		if _, exists := types[method[1]].MethodByName(method[2]); !exists {
+			t.Errorf("%s has no method %s", method[1], method[2])
+		}
+	}
+}
+
+// checkGenerated fails if a file does not hold this text. With -update it writes the file first.
+func checkGenerated(t *testing.T, path, text string) {
+	t.Helper()
 	if *shelltest.Update {
-		if err := os.WriteFile(path, []byte(reference()), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if saved, err := os.ReadFile(path); err != nil || string(saved) != reference() {
+	if saved, err := os.ReadFile(path); err != nil || string(saved) != text {
 		t.Fatalf("%s is out of date (%v); run: make docs", path, err)
 	}
 }

@@ -76,7 +76,7 @@ func TestNamesStayTextOnSlides(t *testing.T) {
 
 func TestTheManualsSlideIsTheRealOutput(t *testing.T) {
 	example := regexp.MustCompile("```stomp\n([^`]*)```\n\n```mermaid\n([^`]*)```")
-	found := example.FindStringSubmatch(shelltest.Read(t, "../docs/teaching.md"))
+	found := example.FindStringSubmatch(shelltest.Read(t, "../docs/teach/run-a-workshop.md"))
 	if found == nil {
 		t.Fatal("the page has no script that is followed by its picture")
 	}

@@ -1,5 +1,5 @@
 // Package msgfile reads and writes message files: JSON Lines that keep each message exactly.
-// It also reads what other tools write of messages. docs/message-files.md describes the format,
+// It also reads what other tools write of messages. docs/reference/messages.md describes the format,
 // which is stored data: every later release must read what this one writes.
 package msgfile
 
