@@ -109,3 +109,13 @@ func (h Headers) hasRepeats() bool {
 	}
 	return false
 }
+
+// Size returns about the memory that the frame takes, in bytes.
+func (f Frame) Size() int {
+	const headerOverhead = 32
+	size := len(f.Body)
+	for _, h := range f.Headers {
+		size += len(h.Name) + len(h.Value) + headerOverhead
+	}
+	return size
+}

@@ -67,7 +67,7 @@ func parseRest(f form, rest string) (destination, error) {
 		return d, nil
 	case strings.Contains(name, "/"):
 		dotted := strings.ReplaceAll(name, "/", ".")
-		escaped := strings.ReplaceAll(name, "/", "%2F")
+		escaped := EscapeSlashes(name)
 		return d, refuse("Invalid destination", "'%s%s' has a slash in '%s': write %s%s, or %s%s to keep the slash",
 			f, rest, name, prefix, dotted, prefix, escaped)
 	case f == formTopic:
@@ -125,6 +125,9 @@ func Destination(exchange, key string) string {
 	}
 	return string(formExchange) + encodeName(exchange) + "/" + encodeName(key)
 }
+
+// EscapeSlashes writes a name as a destination for RabbitMQ's plugin must have it. The plugin decodes no other escape.
+func EscapeSlashes(name string) string { return strings.ReplaceAll(name, "/", "%2F") }
 
 func needsEncoding(b byte) bool { return b == '/' || b == '%' || b < ' ' || b > '~' }
 

@@ -168,10 +168,10 @@ func createIfMissing(path string) error {
 		return err
 	}
 	// Until its folder is synced, a power cut could lose the file's name, and with it the whole file.
-	if err := syncFolder(filepath.Dir(path)); err != nil {
+	if err := SyncFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	_ = syncFolder(filepath.Dir(filepath.Dir(path))) // The parent may not be ours to read.
+	_ = SyncFolder(filepath.Dir(filepath.Dir(path))) // The parent may not be ours to read.
 	return nil
 }
 
@@ -189,7 +189,8 @@ func createBuckets(tx *bolt.Tx) error {
 	return meta.Put(countKey, []byte("0"))
 }
 
-func syncFolder(path string) error {
+// SyncFolder makes a new file's name as safe as its content.
+func SyncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // Windows cannot sync a folder.
 	}

@@ -114,20 +114,10 @@ func (in *inbox) put(f frames.Frame) {
 		return
 	}
 	in.frames = append(in.frames, f)
-	in.bytes += sizeOf(f)
+	in.bytes += f.Size()
 	if len(in.frames) == 1 {
 		in.client.Wake()
 	}
-}
-
-// sizeOf returns about the memory that a frame takes.
-func sizeOf(f frames.Frame) int {
-	const headerOverhead = 32
-	size := len(f.Body)
-	for _, h := range f.Headers {
-		size += len(h.Name) + len(h.Value) + headerOverhead
-	}
-	return size
 }
 
 func (in *inbox) isFull() bool { return len(in.frames) >= maxWaiting || in.bytes >= maxWaitingBytes }

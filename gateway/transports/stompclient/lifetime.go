@@ -33,13 +33,9 @@ func DeclaresLastingQueue(subscribe frames.Headers) bool {
 	return strings.HasPrefix(subscribe.Get("destination"), "/queue/") && !temporary
 }
 
-// flag reads a boolean header as the plugin does, which also takes Python's spelling.
 func flag(h frames.Headers, name string, fallback bool) bool {
-	switch h.Get(name) {
-	case "true", "True":
-		return true
-	case "false", "False":
-		return false
+	if value, given := adapter.ParseFlag(h.Get(name)); given {
+		return value
 	}
 	return fallback
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
@@ -63,7 +62,7 @@ func (p Probe) DeclarePrivateQueue(ctx context.Context) (string, error) {
 func (e Endpoint) QueueType(ctx context.Context, login frames.Headers, queue string) (broker.QueueType, error) {
 	// Only a stream has offsets, and even that refuses a consumer without a prefetch. So no message is touched.
 	err := e.refusalOf(ctx, login, frames.Headers{
-		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
+		{Name: "destination", Value: "/amq/queue/" + adapter.EscapeSlashes(queue)},
 		{Name: "x-stream-offset", Value: "next"},
 	})
 	if broker.IsMissing(err) {
@@ -77,7 +76,7 @@ func (e Endpoint) IsAutoDelete(ctx context.Context, login frames.Headers, queue 
 	// The broker names the first difference: durable, then auto_delete, then the arguments.
 	for _, durable := range []string{"true", "false"} {
 		err := e.refusalOf(ctx, login, frames.Headers{
-			{Name: "destination", Value: "/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
+			{Name: "destination", Value: "/queue/" + adapter.EscapeSlashes(queue)},
 			{Name: "durable", Value: durable},
 			{Name: "exclusive", Value: "false"},
 			{Name: "auto-delete", Value: "false"},
@@ -95,7 +94,7 @@ func (e Endpoint) IsAutoDelete(ctx context.Context, login frames.Headers, queue 
 // The refusal quotes the first argument that differs, so each that comes earlier is taken over, if the plugin passes it on.
 func (e Endpoint) HasSingleActiveConsumer(ctx context.Context, login frames.Headers, queue string) bool {
 	subscribe := frames.Headers{
-		{Name: "destination", Value: "/queue/" + strings.ReplaceAll(queue, "/", "%2F")},
+		{Name: "destination", Value: "/queue/" + adapter.EscapeSlashes(queue)},
 		{Name: "x-queue-type", Value: string(broker.Quorum)},
 		{Name: "x-message-ttl", Value: "-1"}, // No queue has that, or can be declared with it.
 	}

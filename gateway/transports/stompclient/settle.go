@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"stompsh/frames"
@@ -94,7 +93,7 @@ func (s *Session) Resume(ctx context.Context, id string, window int) bool {
 	sub.stopped = false
 	sub.cumulative = sub.windowed && sub.asked.Get("ack") == string(adapter.AckClient)
 	headers := frames.Headers{
-		{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(sub.Queue.Name, "/", "%2F")},
+		{Name: "destination", Value: "/amq/queue/" + adapter.EscapeSlashes(sub.Queue.Name)},
 		{Name: "ack", Value: sub.asked.Get("ack")},
 		{Name: "prefetch-count", Value: strconv.Itoa(window)},
 	}

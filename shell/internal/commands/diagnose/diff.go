@@ -242,10 +242,7 @@ func targetOf(ctx context.Context, call *interp.Call, s *interp.Session, text st
 		address.API = call.Conn.Target.API // It is the broker that --api is for.
 	}
 	t, err := s.Hub.Target(address)
-	if err != nil {
-		return nil, fail.AsUsage(err)
-	}
-	return t, nil
+	return t, fail.AsUsage(err)
 }
 
 // pair matches vhosts by name. A single one goes with the other side's only vhost, or with that of its name.

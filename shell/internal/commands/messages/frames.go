@@ -80,7 +80,7 @@ func resolveDestination(ctx context.Context, call *interp.Call, verb frames.Comm
 	mustExist := verb == frames.Subscribe && call.CommandLine && call.Conn.Target.Can(target.Lasting)
 	destination := adapter.Destination("", text)
 	if !call.Conn.Target.Can(target.AMQP) {
-		destination = "/queue/" + strings.ReplaceAll(text, "/", "%2F") // RabbitMQ's plugin decodes no other escape.
+		destination = "/queue/" + adapter.EscapeSlashes(text)
 	}
 	exists, err := queueExists(ctx, call, text)
 	if errors.Is(err, target.ErrNeedsAPI) && mustExist {

@@ -1,4 +1,4 @@
-// Package grace makes contexts for work that must go on after the user has pressed Ctrl-C.
+// Package grace decides what happens to work when the user presses Ctrl-C: a wait ends at once, and what must be finished gets a little longer.
 package grace
 
 import (
@@ -27,5 +27,15 @@ func Extend(ctx context.Context) (context.Context, context.CancelFunc) {
 	return extended, func() {
 		stop()
 		cancel(nil)
+	}
+}
+
+// Sleep waits in real time. If ctx ends first, it returns the cause.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"stompsh/shell/internal/connect/grace"
+
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/amqpclient"
 	"stompsh/gateway/transports/apiclient"
@@ -158,10 +160,8 @@ func eventually(ctx context.Context, holds func() (bool, error)) (bool, error) {
 		if held || err != nil || time.Now().After(deadline) {
 			return held && err == nil, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return false, context.Cause(ctx)
+		if err := grace.Sleep(ctx, pause); err != nil {
+			return false, err
 		}
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"stompsh/gateway/engine/store"
 )
 
 // Draft is a file that is being written. If an earlier file has something to lose, the draft lies beside it until Commit.
@@ -76,7 +77,7 @@ func (d *Draft) Commit() error {
 		}
 	}
 	d.committed = true
-	return syncFolder(filepath.Dir(d.path))
+	return store.SyncFolder(filepath.Dir(d.path))
 }
 
 // IsBeside reports whether an earlier file is still in the draft's place.
@@ -100,16 +101,4 @@ func (d *Draft) finish(content []byte) error {
 		return err
 	}
 	return d.Commit()
-}
-
-// syncFolder makes a new file's name as safe as its content. Windows has no call for that.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

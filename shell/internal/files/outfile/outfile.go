@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"stompsh/gateway/engine/store"
+
 	"stompsh/shell/internal/output/fail"
 )
 
@@ -101,7 +103,7 @@ func (f *File) Save(content []byte, consent Consent) error {
 // Write gives the file its content. It refuses if something has come in the way since Claim, or since the last Write.
 func (f *File) Write(content []byte) error {
 	if isStream(f.Path) {
-		return asUsage(writeStream(f.Path, content))
+		return fail.AsUsage(writeStream(f.Path, content))
 	}
 	draft, err := f.Begin()
 	if err != nil {
@@ -114,7 +116,7 @@ func (f *File) Write(content []byte) error {
 		return nil // The next body is another message's, so this one cannot be made again.
 	}
 	f.written, err = os.Stat(f.Path)
-	return asUsage(err)
+	return fail.AsUsage(err)
 }
 
 // Begin starts the file's next content, for a writer that must sync it to disk.
@@ -127,7 +129,7 @@ func (f *File) Begin() (*Draft, error) {
 		return nil, f.refusal()
 	}
 	draft, err := newDraft(f.Path, f.Kind)
-	return draft, asUsage(err)
+	return draft, fail.AsUsage(err)
 }
 
 // Append opens a file to read it and add to it. It makes a new one its owner's alone.
@@ -139,7 +141,7 @@ func Append(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syncFolder(filepath.Dir(path)); err != nil {
+	if err := store.SyncFolder(filepath.Dir(path)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
@@ -165,11 +167,4 @@ func requireRegular(path string) error {
 		return fmt.Errorf("%s is not a regular file, so nothing could be synced to it", path)
 	}
 	return nil
-}
-
-func asUsage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fail.AsUsage(err)
 }

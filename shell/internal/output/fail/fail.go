@@ -33,8 +33,13 @@ func (e UsageError) Unwrap() error { return e.error }
 // Usage returns a UsageError with a formatted text.
 func Usage(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
 
-// AsUsage marks an error as a mistake of the user's.
-func AsUsage(err error) error { return UsageError{err} }
+// AsUsage marks an error as a mistake of the user's. It returns nil for nil.
+func AsUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return UsageError{err}
+}
 
 // Unmet is an expectation that did not hold.
 type Unmet struct {

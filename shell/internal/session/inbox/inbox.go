@@ -25,14 +25,6 @@ type Message struct {
 	waitlists []*Waitlist
 }
 
-func (m *Message) size() int {
-	size := len(m.Frame.Body)
-	for _, h := range m.Frame.Headers {
-		size += len(h.Name) + len(h.Value) + 32
-	}
-	return size
-}
-
 // Inbox numbers messages, and keeps the latest.
 type Inbox struct {
 	// Expected is the last message that an expectation matched, or nil.
@@ -67,7 +59,7 @@ func (in *Inbox) Number(m *Message) {
 func (in *Inbox) Keep(m *Message, waitlists ...*Waitlist) {
 	m.waitlists = waitlists
 	in.kept = append(in.kept, m)
-	in.bytes += m.size()
+	in.bytes += m.Frame.Size()
 	for _, w := range m.waitlists {
 		w.messages = append(w.messages, m)
 	}
@@ -75,7 +67,7 @@ func (in *Inbox) Keep(m *Message, waitlists ...*Waitlist) {
 		oldest := in.kept[0]
 		in.kept[0] = nil // The array would otherwise keep the message alive.
 		in.kept = in.kept[1:]
-		in.bytes -= oldest.size()
+		in.bytes -= oldest.Frame.Size()
 		if !oldest.taken {
 			for _, w := range oldest.waitlists {
 				w.Overflowed++

@@ -182,8 +182,5 @@ func (s *Session) OtherTarget(ctx context.Context, nameOrURL, api string) (*targ
 	}
 	address.API = cmp.Or(api, address.API)
 	t, err := s.Hub.Target(address)
-	if err != nil {
-		return nil, fail.AsUsage(err)
-	}
-	return t, nil
+	return t, fail.AsUsage(err)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
@@ -170,7 +169,7 @@ var ofDelivery = []string{
 // sendAgain is publishAgain over STOMP.
 func (r *rescuer) sendAgain(ctx context.Context, spares []*spare) (copied []string, _ error) {
 	s := r.sub
-	destination := frames.Header{Name: "destination", Value: "/amq/queue/" + strings.ReplaceAll(s.source.Queue, "/", "%2F")}
+	destination := frames.Header{Name: "destination", Value: "/amq/queue/" + adapter.EscapeSlashes(s.source.Queue)}
 	var failure error
 	for _, p := range spares {
 		own := slices.DeleteFunc(slices.Clone(p.headers), func(h frames.Header) bool { return slices.Contains(ofDelivery, h.Name) })

@@ -31,11 +31,7 @@ func (b *backlog) isFull() bool { return len(b.entries) >= maxBacklog || b.bytes
 
 func sizeOf(f event.Frame) int {
 	const overhead = 512
-	size := overhead + len(f.Content.Frame.Body)
-	for _, h := range f.Content.Frame.Headers {
-		size += len(h.Name) + len(h.Value) + 32
-	}
-	return size
+	return overhead + f.Content.Frame.Size()
 }
 
 // enqueue adds an entry. The caller holds the lock.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"stompsh/shell/internal/connect/grace"
+
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/output/fail"
@@ -134,10 +136,8 @@ func (g *gauge) measureBytes(ctx context.Context, site Site) error {
 			site.note("%s has a limit in bytes, and the broker tells its size only some seconds late; "+
 				"waiting for that", g.name)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := grace.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 	g.sizeUnknown = true

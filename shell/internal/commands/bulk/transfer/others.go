@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"stompsh/shell/internal/connect/grace"
+
 	"stompsh/gateway/broker"
 )
 
@@ -27,10 +29,8 @@ func (s *Source) AwaitHeldCount(ctx context.Context) error {
 		if !s.info.Unacked.Lagging() || s.info.Unacked.Is(0) && s.info.Consumers.Is(0) {
 			return nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := grace.Sleep(ctx, pause); err != nil {
+			return err
 		}
 		info, err := s.site.Look.Queue(ctx, s.Name)
 		if err != nil {
