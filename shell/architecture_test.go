@@ -101,7 +101,7 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 				}
 			}
 		}
-		return serve.Serve().Declares(name)
+		return serve.Command().Declares(name)
 	}
 	readers := []string{"Has", "Text", "Texts", "Values", "Int", "Duration", "Size", "Table", "QueueName", "Words", "AtMostOne"}
 	checked := 0

@@ -105,7 +105,7 @@ func (a *app) modes() []*cobra.Command {
 		a.runCommand(),
 		a.testCommand(),
 		a.compareCommand(),
-		a.commandFor(serve.Serve(), "serve [-- COMMAND…]"),
+		a.commandFor(serve.Command(), "serve [-- COMMAND…]"),
 		a.learnCommand(),
 	}
 }

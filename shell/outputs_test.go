@@ -48,7 +48,7 @@ func writersOf(t *testing.T) map[string]writer {
 		"serve script":     {args: serving("--script")},
 		"serve record":     {args: serving("--record")},
 	}
-	entries := []*interp.Entry{serve.Serve()}
+	entries := []*interp.Entry{serve.Command()}
 	for _, g := range table.Groups {
 		entries = append(entries, g.Entries...)
 	}

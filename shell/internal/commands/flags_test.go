@@ -10,7 +10,7 @@ import (
 
 func TestAFlagTakesTheSameValueEverywhere(t *testing.T) {
 	exceptions := map[string]bool{"replay --skip": true, "lint --for": true}
-	entries := []*interp.Entry{serve.Serve()}
+	entries := []*interp.Entry{serve.Command()}
 	for _, g := range commands.Table().Groups {
 		entries = append(entries, g.Entries...)
 	}

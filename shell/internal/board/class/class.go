@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/output/event"
 )
@@ -47,7 +47,7 @@ type student struct {
 
 // Roster is a class. It is safe for concurrent use.
 type Roster struct {
-	engine   *gateway.Engine
+	engine   *engine.Engine
 	password string
 	// inherited has the fingerprints of the passwords that may be an earlier class's.
 	inherited broker.Table
@@ -57,12 +57,12 @@ type Roster struct {
 }
 
 // New returns an empty class, in which anyone with the password may enrol.
-func New(ctx context.Context, engine *gateway.Engine, password string) (*Roster, error) {
-	inherited, err := inheritedPasswords(ctx, engine)
+func New(ctx context.Context, e *engine.Engine, password string) (*Roster, error) {
+	inherited, err := inheritedPasswords(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	return &Roster{engine: engine, password: password, inherited: inherited, students: map[string]student{}}, nil
+	return &Roster{engine: e, password: password, inherited: inherited, students: map[string]student{}}, nil
 }
 
 var studentName = lazy.Regexp(`^[\pL\pN][\pL\pN._-]{0,31}$`)

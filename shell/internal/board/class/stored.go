@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 )
 
 // A stored class can have students whose password is an earlier class password, which all of that class know.
@@ -18,13 +18,13 @@ import (
 const inheritedParameter = "stompsh-inherited-class-passwords"
 
 // inheritedPasswords returns the fingerprints by name. It stores them with the engine, if that has none yet.
-func inheritedPasswords(ctx context.Context, engine *gateway.Engine) (broker.Table, error) {
-	for _, p := range engine.GlobalParameters() {
+func inheritedPasswords(ctx context.Context, e *engine.Engine) (broker.Table, error) {
+	for _, p := range e.GlobalParameters() {
 		if stored, isTable := p.Value.(broker.Table); isTable && p.Name == inheritedParameter {
 			return stored, nil
 		}
 	}
-	accounts, err := engine.Accounts(ctx)
+	accounts, err := e.Accounts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func inheritedPasswords(ctx context.Context, engine *gateway.Engine) (broker.Tab
 	for _, user := range studentsIn(accounts) {
 		inherited = inherited.With(user.Name, fingerprint(user))
 	}
-	return inherited, engine.SetGlobalParameters(broker.Parameter{Name: inheritedParameter, Value: inherited})
+	return inherited, e.SetGlobalParameters(broker.Parameter{Name: inheritedParameter, Value: inherited})
 }
 
 // fingerprint changes whenever a user's password is set, since each hash has a new salt. It does not give the hash away.

@@ -3,7 +3,7 @@ package serve
 import (
 	"context"
 
-	"stompsh/gateway"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/board/class"
 	"stompsh/shell/internal/lang/params"
@@ -13,7 +13,7 @@ import (
 )
 
 // addBoard gives an engine's listeners the board and, with --class, a roster.
-func addBoard(ctx context.Context, call *interp.Call, s *interp.Session, options *gateway.ServeOptions) error {
+func addBoard(ctx context.Context, call *interp.Call, s *interp.Session, options *server.Options) error {
 	t := call.Conn.Target
 	if call.Has("class") && (call.Has("user") || t.Engine == nil) {
 		return fail.Usage("--class is for the engine, and not with --user: the teacher is guest, on this machine")

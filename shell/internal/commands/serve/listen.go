@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	"stompsh/gateway"
 	"stompsh/gateway/server"
 	"stompsh/shell/internal/board"
 	"stompsh/shell/internal/connect/target"
@@ -65,13 +64,13 @@ func watchesClients(call *interp.Call) bool {
 }
 
 // usualPorts are RabbitMQ's.
-var usualPorts = gateway.ServeOptions{STOMP: "61613", AMQP: "5672", WebSocket: "15674", HTTP: "15672"}
+var usualPorts = server.Options{STOMP: "61613", AMQP: "5672", WebSocket: "15674", HTTP: "15672"}
 
 // freePorts leave the choice to the system.
-var freePorts = gateway.ServeOptions{STOMP: "0", AMQP: "0", WebSocket: "0", HTTP: "0"}
+var freePorts = server.Options{STOMP: "0", AMQP: "0", WebSocket: "0", HTTP: "0"}
 
 // withDefaults fills in the default addresses if none is given. A gateway to a live broker gets only the STOMP ones.
-func withDefaults(o gateway.ServeOptions, t *target.Target, defaults gateway.ServeOptions) gateway.ServeOptions {
+func withDefaults(o server.Options, t *target.Target, defaults server.Options) server.Options {
 	if o.STOMP+o.AMQP+o.WebSocket+o.HTTP != "" {
 		return o
 	}
@@ -102,8 +101,8 @@ func runListen(ctx context.Context, call *interp.Call, s *interp.Session) error 
 }
 
 func startServer(
-	ctx context.Context, call *interp.Call, s *interp.Session, options gateway.ServeOptions,
-) (*gateway.Server, error) {
+	ctx context.Context, call *interp.Call, s *interp.Session, options server.Options,
+) (*server.Server, error) {
 	var w *clients.Watch
 	var err error
 	if watchesClients(call) {
@@ -142,8 +141,8 @@ func isTaken(err error, port string) bool {
 	return ok && errors.Is(err, syscall.EADDRINUSE) && strings.HasSuffix(failed.Addr.String(), ":"+port)
 }
 
-func serveOptions(ctx context.Context, call *interp.Call, s *interp.Session) (gateway.ServeOptions, error) {
-	o := gateway.ServeOptions{
+func serveOptions(ctx context.Context, call *interp.Call, s *interp.Session) (server.Options, error) {
+	o := server.Options{
 		STOMP:          call.Text("stomp"),
 		AMQP:           call.Text("amqp"),
 		WebSocket:      call.Text("ws"),

@@ -1,3 +1,4 @@
+// Package serve holds the commands for other programs' connections: proxy, listen and serve.
 package serve
 
 import (
@@ -10,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"stompsh/gateway"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
@@ -19,8 +20,8 @@ import (
 	"stompsh/shell/internal/session/link"
 )
 
-// Serve returns the entry for stompsh serve. It is not in the table, since a script says listen instead.
-func Serve() *interp.Entry {
+// Command returns the entry for stompsh serve. It is not in the table, since a script says listen instead.
+func Command() *interp.Entry {
 	serve := &interp.Entry{
 		Spec: params.Spec{
 			Name: "serve", Summary: "Be a broker for real clients, or a STOMP gateway to one",
@@ -101,14 +102,14 @@ func serveCommand(ctx context.Context, call *interp.Call, s *interp.Session) err
 	if err != nil {
 		return err
 	}
-	server, err := startServer(ctx, call, s, withDefaults(options, call.Conn.Target, freePorts))
+	served, err := startServer(ctx, call, s, withDefaults(options, call.Conn.Target, freePorts))
 	if err != nil {
 		return err
 	}
 	words := call.Texts("COMMAND")
 	child := exec.Command(words[0], words[1:]...) //nolint:noctx // It is passed each signal, and decides for itself when to end.
 	child.Stdin, child.Stdout, child.Stderr = s.Env.Stdin, s.Env.Stdout, s.Env.Stderr
-	child.Env = append(os.Environ(), addressVariables(server, options)...)
+	child.Env = append(os.Environ(), addressVariables(served, options)...)
 	// A signal that comes while the command is starting waits for it.
 	started := make(chan struct{})
 	s.Env.HandleSignals(func(received os.Signal) bool {
@@ -152,16 +153,16 @@ func exitOf(state *os.ProcessState) error {
 }
 
 // addressVariables tell a command where the listeners are. The URLs have the login in them, since clients take nothing else.
-func addressVariables(server *gateway.Server, options gateway.ServeOptions) (variables []string) {
+func addressVariables(served *server.Server, options server.Options) (variables []string) {
 	login := url.UserPassword("guest", "guest")
 	if options.User != "" {
 		login = url.UserPassword(options.User, options.Password)
 	}
 	addresses := map[string]string{
-		"AMQP_URL":  server.AMQPURL(),
-		"STOMP_URL": server.STOMPURL(),
-		"WS_URL":    server.WebSocketURL(),
-		"API_URL":   server.HTTPURL(),
+		"AMQP_URL":  served.AMQPURL(),
+		"STOMP_URL": served.STOMPURL(),
+		"WS_URL":    served.WebSocketURL(),
+		"API_URL":   served.HTTPURL(),
 	}
 	for name, address := range addresses {
 		if parsed, err := url.Parse(address); err == nil && address != "" {

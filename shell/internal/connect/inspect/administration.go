@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/snapshot"
 )
@@ -58,9 +58,9 @@ func AddAdministration(ctx context.Context, t *target.Target, to *snapshot.Snaps
 	return nil
 }
 
-func addEngineAdministration(ctx context.Context, engine *gateway.Engine, to *snapshot.Snapshot) error {
+func addEngineAdministration(ctx context.Context, from *engine.Engine, to *snapshot.Snapshot) error {
 	for _, v := range to.Vhosts {
-		exported, err := engine.View(v.Name).Export(ctx, false)
+		exported, err := from.View(v.Name).Export(ctx, false)
 		if err != nil {
 			return err
 		}
@@ -68,8 +68,8 @@ func addEngineAdministration(ctx context.Context, engine *gateway.Engine, to *sn
 		v.Label = new(exported[0].LabelOver(broker.Label{}))
 		setParameters(v, exported[0])
 	}
-	to.Globals = engine.GlobalParameters()
-	return addAccounts(ctx, engine, to)
+	to.Globals = from.GlobalParameters()
+	return addAccounts(ctx, from, to)
 }
 
 func setParameters(v *snapshot.Vhost, from *broker.Definitions) {

@@ -3,14 +3,14 @@ package inspect
 import (
 	"context"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/snapshot"
 )
 
 // engineSource reads the embedded engine, which hides nothing and is never late.
 type engineSource struct {
-	engine *gateway.Engine
+	engine *engine.Engine
 	view   broker.Manager
 	// own may be nil.
 	own Connection

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/snapshot/ledger"
 )
 
@@ -16,7 +16,7 @@ type Recorder struct {
 	// Connection names the owner of the exclusive queues that are declared.
 	Connection string
 	// Engine, if the broker is one, knows where its rules differ from the other flavour's.
-	Engine *gateway.Engine
+	Engine *engine.Engine
 	Remark func(text string)
 }
 

@@ -8,8 +8,8 @@ import (
 	"errors"
 	"time"
 
-	"stompsh/gateway"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/gateway/transports/amqpclient"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/gateway/transports/stompclient/dialect"
@@ -19,7 +19,7 @@ import (
 type Target struct {
 	Address
 	// Engine is nil unless the broker is embedded.
-	Engine *gateway.Engine
+	Engine *engine.Engine
 	// Broker opens connections to it, unless it speaks only STOMP.
 	Broker broker.Broker
 	// TLSConfig is nil for plain connections.
@@ -36,7 +36,7 @@ type Target struct {
 type EngineError struct{ error }
 
 // New starts an engine, or prepares to reach a live broker without connecting yet. The caller must Close it.
-func New(a Address, options gateway.EngineOptions) (*Target, error) {
+func New(a Address, options engine.Options) (*Target, error) {
 	t := &Target{Address: a}
 	var err error
 	switch {
@@ -56,17 +56,17 @@ func New(a Address, options gateway.EngineOptions) (*Target, error) {
 	return t, nil
 }
 
-func (t *Target) startEngine(options gateway.EngineOptions) error {
+func (t *Target) startEngine(options engine.Options) error {
 	options.LavinMQ = t.Label == lavinMQ
 	options.RabbitMQ43 = t.Label == rabbitMQ43
 	if t.Login.Vhost != "" {
 		options.Vhosts = []string{t.Login.Vhost}
 	}
-	engine, err := gateway.NewEngine(options)
+	started, err := engine.Open(options)
 	if err != nil {
 		return EngineError{err}
 	}
-	t.Engine, t.Broker = engine, engine
+	t.Engine, t.Broker = started, started
 	t.capabilities = Control | AMQP | Topology | Admin
 	if options.DataDir != "" {
 		t.capabilities |= Lasting

@@ -1,4 +1,3 @@
-// Package serve holds the commands for other programs' connections: proxy, listen and serve.
 package serve
 
 import (
