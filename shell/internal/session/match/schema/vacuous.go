@@ -4,13 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"stompsh/shell/internal/text/wording"
 )
@@ -32,39 +28,21 @@ var (
 // apiDescriptions maps the key that marks such a document to its name.
 var apiDescriptions = map[string]string{"asyncapi": "AsyncAPI", "openapi": "OpenAPI", "swagger": "OpenAPI"}
 
-// at returns the object at a URL with a JSON pointer, or nil.
-func (files localFiles) at(location string) map[string]any {
-	file, pointer, _ := strings.Cut(location, "#")
-	node := files[file]
-	for _, token := range strings.Split(pointer, "/")[1:] {
-		token, _ = url.PathUnescape(token) // The compiler has escaped it.
-		object, _ := node.(map[string]any)
-		array, _ := node.([]any)
-		node = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(token)]
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(array) {
-			node = array[i]
-		}
-	}
-	object, _ := node.(map[string]any)
-	return object
-}
-
 // checkNotVacuous refuses a schema that is really some other document, as is one that only refers to such a document.
-func (files localFiles) checkNotVacuous(root *jsonschema.Schema) error {
-	for s, seen := root, map[string]bool{}; s != nil && !seen[s.Location]; s = s.Ref {
-		seen[s.Location] = true
-		object := files.at(s.Location)
-		if err := checkDocument(object); err != nil {
+func checkNotVacuous(root *node) error {
+	for s, seen := root, map[*node]bool{}; s != nil && !seen[s]; s = s.one["$ref"] {
+		seen[s] = true
+		if err := checkDocument(s.object()); err != nil {
 			if s != root {
-				err = fmt.Errorf("it refers to %s, and %w", strings.TrimSuffix(s.Location[strings.LastIndex(s.Location, "/")+1:], "#"), err)
+				err = fmt.Errorf("it refers to %s, and %w", lastPart(s.location()), err)
 			}
 			return err
 		}
-		if hasOnlyReference := len(keysAmong(object, assertions)) == 1; !hasOnlyReference {
+		if hasOnlyReference := len(keysAmong(s.object(), assertions)) == 1; !hasOnlyReference {
 			break
 		}
 	}
-	return files.checkSpelling(root, map[*jsonschema.Schema]bool{})
+	return checkSpelling(root, map[*node]bool{})
 }
 
 // checkDocument accepts {}, and a bare $schema with annotations, which say on purpose that anything fits.
@@ -107,23 +85,21 @@ func otherKind(object map[string]any) error {
 }
 
 // checkSpelling refuses a part of a schema that checks nothing because its keywords are misspelled.
-func (files localFiles) checkSpelling(s *jsonschema.Schema, seen map[*jsonschema.Schema]bool) error {
+func checkSpelling(s *node, seen map[*node]bool) error {
 	if s == nil || seen[s] {
 		return nil
 	}
 	seen[s] = true
-	object := files.at(s.Location)
-	if err := misspelling(object); err != nil && len(keysAmong(object, assertions)) == 0 {
-		_, pointer, _ := strings.Cut(s.Location, "#")
-		return fmt.Errorf("at %s, %w", pointer, err)
+	if err := misspelling(s.object()); err != nil && len(keysAmong(s.object(), assertions)) == 0 {
+		return fmt.Errorf("at %s, %w", s.pointer, err)
 	}
-	items, _ := s.Items.(*jsonschema.Schema)
-	parts := slices.Concat([]*jsonschema.Schema{s.Ref, s.Items2020, items}, s.PrefixItems, s.AllOf, s.AnyOf, s.OneOf)
-	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
-		parts = append(parts, s.Properties[name])
+	parts := []*node{s.one["$ref"], s.one["items"]}
+	parts = slices.Concat(parts, s.list["prefixItems"], s.list["allOf"], s.list["anyOf"], s.list["oneOf"])
+	for _, name := range slices.Sorted(maps.Keys(s.named["properties"])) {
+		parts = append(parts, s.named["properties"][name])
 	}
 	for _, part := range parts {
-		if err := files.checkSpelling(part, seen); err != nil {
+		if err := checkSpelling(part, seen); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ const api = `{"asyncapi": "3.0.0", "components": {"schemas": {"an order": {"type
 // load compiles text, which has api.json beside it.
 func load(t *testing.T, text, fragment string) (*Schema, error) {
 	t.Helper()
-	dir := filepath.Join(t.TempDir(), "a folder")
+	dir := filepath.Join(t.TempDir(), "a 100% folder")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
