@@ -35,8 +35,19 @@ const (
 // keepCommandOrder sets a global of cobra's, so it does that only once.
 var keepCommandOrder = sync.OnceFunc(func() { cobra.EnableCommandSorting = false })
 
-// rootCommand builds the command line: the ways to run, and a subcommand for each entry of the table.
-func (a *app) rootCommand() *cobra.Command {
+// commandLine returns a root command that can carry out the arguments. A subcommand for each entry of the table
+// would take a twentieth of a short run, so all are made only for help, completion and mistakes.
+func (a *app) commandLine(args []string) *cobra.Command {
+	root := a.rootCommand(func(e *interp.Entry) bool { return slices.Contains(args, firstWord(e.Name)) })
+	found, _, err := root.Find(args)
+	if len(args) == 0 || err == nil && found != root && found.GroupID != aboutGroup {
+		return root
+	}
+	return a.rootCommand(func(*interp.Entry) bool { return true })
+}
+
+// rootCommand builds the ways to run, and a subcommand for each entry of the table that is wanted.
+func (a *app) rootCommand(wanted func(*interp.Entry) bool) *cobra.Command {
 	keepCommandOrder()
 	root := &cobra.Command{
 		Use:   "stompsh",
@@ -71,7 +82,9 @@ func (a *app) rootCommand() *cobra.Command {
 		if !g.ScriptOnly {
 			root.AddGroup(&cobra.Group{ID: g.Title, Title: g.Title + ":"})
 			for _, e := range g.Entries {
-				a.addEntry(root, e, g.Title)
+				if wanted(e) {
+					a.addEntry(root, e, g.Title)
+				}
 			}
 		}
 	}

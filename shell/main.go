@@ -42,7 +42,7 @@ func Main(args []string, p Process) int {
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
-	root := a.rootCommand()
+	root := a.commandLine(args)
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	err := root.ExecuteContext(ctx)
 	if err != nil && !a.started {

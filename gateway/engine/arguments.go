@@ -87,6 +87,9 @@ var (
 
 // parseAge reads a stream's interval, such as 7D. It caps the result at maxTTL.
 func parseAge(v broker.Value) (time.Duration, bool) {
+	if v == nil {
+		return 0, false
+	}
 	m := agePattern().FindStringSubmatch(broker.Text(v))
 	if m == nil {
 		return 0, false

@@ -42,9 +42,9 @@ func checkPasted(text string) error {
 	case openWireForm().MatchString(text):
 		return fmt.Errorf("%s:// does not say which protocol is meant. For STOMP write %s; "+
 			"ActiveMQ's port 61616 is for OpenWire, and its STOMP port is usually 61613", openWireForm().FindStringSubmatch(text)[1], asSTOMP(text))
-	case hostSetting().MatchString(text) && !strings.Contains(text, "://"):
+	case !strings.Contains(text, "://") && hostSetting().MatchString(text):
 		return fmt.Errorf("that is a connection string; as a URL it is amqp://USER:PASSWORD@%s/VHOST", hostSetting().FindStringSubmatch(text)[1])
-	case bareAddress().MatchString(text) && !strings.Contains(text, "://"):
+	case !strings.Contains(text, "://") && bareAddress().MatchString(text):
 		found := bareAddress().FindStringSubmatch(text)
 		return fmt.Errorf("a broker's URL starts with its protocol; write %s", withScheme(found[1], found[2], found[3]))
 	}

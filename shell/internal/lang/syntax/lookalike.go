@@ -41,6 +41,10 @@ var foreignVariable = lazy.Regexp(`\$` + plainName + `|\$\(` + plainName + `\)|\
 
 // ForeignVariables finds $name, $(name) and {{name}} in text.
 func ForeignVariables(text string) (found []Lookalike) {
+	// Most scripts have none, and so need not compile the pattern.
+	if !strings.Contains(text, "$") && !strings.Contains(text, "{{") {
+		return nil
+	}
 	for _, written := range foreignVariable().FindAllString(text, -1) {
 		found = append(found, Lookalike{Written: written, Name: strings.Trim(written, "$(){} ")})
 	}

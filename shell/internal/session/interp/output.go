@@ -19,7 +19,7 @@ const OverwriteHelp = "replace the file, if it exists"
 // AddOverwriteFlag gives --overwrite to a command that can replace a file.
 func (e *Entry) AddOverwriteFlag() {
 	replaces := func(p params.Param) bool { return p.Output != "" && p.Output != string(outfile.Recording) }
-	if slices.ContainsFunc(slices.Concat(e.Params, e.Flags), replaces) {
+	if slices.ContainsFunc(e.Params, replaces) || slices.ContainsFunc(e.Flags, replaces) {
 		e.Flags = append(slices.Clip(e.Flags), params.Toggle(overwriteFlag, OverwriteHelp))
 	}
 }

@@ -58,6 +58,9 @@ func inURLs(text string) (found []Span) {
 		return nil
 	}
 	found = captured(urlLogin(), text)
+	if !strings.ContainsAny(text, "?&") {
+		return found
+	}
 	sockets := webSocketQuery().FindAllStringIndex(text, -1)
 	for _, m := range queryParameter().FindAllStringSubmatchIndex(text, -1) {
 		ofSocket := slices.ContainsFunc(sockets, func(url []int) bool { return url[0] < m[0] && m[0] < url[1] })
@@ -209,6 +212,9 @@ func Variables(step string) (names []string) {
 
 // revealing leaves out the spans that hold only variables.
 func revealing(text string, found []Span) []Span {
+	if !strings.Contains(text, "${") {
+		return found
+	}
 	return slices.DeleteFunc(found, func(s Span) bool { return onlyVariables().MatchString(text[s.Start:s.End]) })
 }
 
