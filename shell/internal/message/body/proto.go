@@ -5,20 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/linker"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
-
-	"stompsh/shell/internal/lang/syntax"
 )
 
 // Proto is a protobuf message type.
@@ -32,39 +28,24 @@ type Proto struct {
 }
 
 // LoadProto compiles a .proto file, and finds a message type in it by its name, with or without the package.
-// Imports are looked for beside the file, and then in the folders above it.
 func LoadProto(ctx context.Context, path, typeName string) (*Proto, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
 	}
-	folder, err := filepath.Abs(filepath.Dir(path))
+	file, err := compileProto(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	sources := &protocompile.SourceResolver{ImportPaths: []string{folder}, Accessor: readSource}
-	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		sources.ImportPaths = append(sources.ImportPaths, filepath.Dir(folder))
-	}
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(sources)}
-	files, err := compiler.Compile(ctx, filepath.Base(path))
-	if err != nil {
-		return nil, err
-	}
-	all := messagesIn(files[0].Messages())
+	all := messagesIn(file.Messages())
 	var names []string
 	for _, message := range all {
 		name := string(message.FullName())
-		if name == typeName || name == string(files[0].Package())+"."+typeName {
-			return &Proto{message: message, types: files.AsResolver()}, nil
+		if name == typeName || name == string(file.Package())+"."+typeName {
+			return &Proto{message: message, types: linker.Files{file}.AsResolver()}, nil
 		}
 		names = append(names, name)
 	}
 	return nil, fmt.Errorf("%s has no message %s; it has: %s", path, typeName, strings.Join(names, ", "))
-}
-
-func readSource(path string) (io.ReadCloser, error) {
-	text, err := os.ReadFile(path)
-	return io.NopCloser(syntax.Decode(bytes.NewReader(text))), err
 }
 
 func messagesIn(list protoreflect.MessageDescriptors) []protoreflect.MessageDescriptor {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/output/fail"
@@ -30,7 +31,9 @@ func (c *Call) Codec(ctx context.Context) (body.Codec, error) {
 		return codec, fail.Usage("--proto takes a file and a message type, as in order.proto:shop.Order")
 	}
 	var err error
-	codec.Proto, err = body.LoadProto(ctx, c.Path(text[:colon]), text[colon+1:])
+	codec.Proto, err = textfile.Interruptibly(ctx, func() (*body.Proto, error) {
+		return body.LoadProto(ctx, c.Path(text[:colon]), text[colon+1:])
+	})
 	if err != nil {
 		return codec, fail.Usage("--proto: %w", err)
 	}
