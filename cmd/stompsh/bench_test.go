@@ -64,16 +64,16 @@ func (r row) report(b *testing.B) {
 	slices.Sort(peer)
 	mine, theirs := ours[r.rounds/2], peer[r.rounds/2]
 	ratio := mine / theirs
-	missed := ratio > r.target
+	bound, missed := "at most", ratio > r.target
 	if r.higherIsBetter {
-		missed = ratio < r.target
+		bound, missed = "at least", ratio < r.target
 	}
-	verdict := "holds"
+	verdict := "met"
 	if missed {
 		verdict = "MISSED"
 	}
-	fmt.Printf("| %-22s | %9.1f %-5s | peer %9.1f | ratio %8.4g | target %6.4g | %s\n",
-		strings.TrimPrefix(b.Name(), "Benchmark"), mine, r.unit, theirs, ratio, r.target, verdict)
+	fmt.Printf("| %-22s | %9.1f %-5s | peer %9.1f | ratio %8.4g | target %-8s %6.4g | %s\n",
+		strings.TrimPrefix(b.Name(), "Benchmark"), mine, r.unit, theirs, ratio, bound, r.target, verdict)
 }
 
 func timed(work func()) float64 {
@@ -135,8 +135,26 @@ func BenchmarkIdleMemory(b *testing.B) {
 	row{unit: "MB", rounds: 1, ours: resident(pid), peer: resident(rabbit("PID")), target: 1.0 / 6}.report(b)
 }
 
+const shortScript = "subscribe /queue/q\nsend /queue/q hello\nexpect message --body hello\n"
+
+// builtAt builds stompsh as it was at a commit, in the way that make does.
+func builtAt(b *testing.B, commit string) string {
+	folder := b.TempDir()
+	const script = `git -C ../.. archive "$1" | tar -x -C "$2" && cd "$2" && CGO_ENABLED=0 go build -o bin/ ./cmd/stompsh`
+	if out, err := exec.Command("sh", "-c", script, "sh", commit, folder).CombinedOutput(); err != nil {
+		b.Fatalf("commit %s cannot be built from this clone's history: %v\n%s", commit, err, out)
+	}
+	return filepath.Join(folder, "bin", "stompsh")
+}
+
+// BenchmarkShortScript compares with a release from before the libraries for schemas, protobuf and jq.
+func BenchmarkShortScript(b *testing.B) {
+	script := file(b, shortScript)
+	row{unit: "ms", rounds: 501, ours: process(script, program), peer: process(script, builtAt(b, "8490533")), target: 1.3}.report(b)
+}
+
 func BenchmarkStartToExit(b *testing.B) {
-	script := file(b, "subscribe /queue/q\nsend /queue/q hello\nexpect message --body hello\n")
+	script := file(b, shortScript)
 	boot := func() float64 { return must(strconv.ParseFloat(rabbit("BOOT_MS"), 64)) }
 	row{unit: "ms", rounds: 101, ours: process(script, program), peer: boot, target: 1.0 / 1000}.report(b)
 }
