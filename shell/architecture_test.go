@@ -131,3 +131,20 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 		t.Errorf("only %d reads were found, so this test no longer recognises them", checked)
 	}
 }
+
+func TestOnlyOutfileWritesFiles(t *testing.T) {
+	eachSourceFile(t, ".", func(path string, file *ast.File) {
+		if strings.HasPrefix(path, "internal/files/outfile/") || strings.HasPrefix(path, "internal/shelltest/") {
+			return
+		}
+		ast.Inspect(file, func(node ast.Node) bool {
+			if used, ok := node.(*ast.SelectorExpr); ok {
+				from, _ := used.X.(*ast.Ident)
+				if from != nil && from.Name == "os" && slices.Contains([]string{"Create", "OpenFile", "WriteFile", "Rename"}, used.Sel.Name) {
+					t.Errorf("%s calls os.%s; use package outfile", path, used.Sel.Name)
+				}
+			}
+			return true
+		})
+	})
+}

@@ -1,10 +1,14 @@
 package shell_test
 
 import (
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/shelltest"
@@ -90,3 +94,25 @@ func TestDataKeepsWhatOneCommandSends(t *testing.T) {
 	shelltest.Run("subscribe jobs\nexpect message --body replayed", "--data", "d").Want(t, 0)
 	shelltest.Run("", "--data", "d", "expect", "queue", "jobs", "ready=0").Want(t, 0)
 }
+
+func TestASecondSignalEndsAStuckProcess(t *testing.T) {
+	unread, out, _ := os.Pipe()
+	defer func() { _, _ = unread.Close(), out.Close() }()
+	cmd := exec.Command("stompsh")
+	cmd.Stdin, cmd.Stdout = strings.NewReader("echo "+strings.Repeat("x", 1<<20)), out
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = unread.Read(make([]byte, 1))
+	go func() {
+		for cmd.Process.Signal(syscall.SIGTERM) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	_ = cmd.Wait() // Its status is read below.
+	if cmd.ProcessState.ExitCode() != 143 {
+		t.Error(cmd.ProcessState)
+	}
+}
+
+func TestCommandLine(t *testing.T) { shelltest.RunScripts(t, "testdata/cli") }

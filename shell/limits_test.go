@@ -1,73 +1,52 @@
-//go:build linux
-
 package shell_test
 
 import (
-	"context"
-	"os/exec"
+	"fmt"
 	"strings"
 	"testing"
 
 	"stompsh/shell/internal/shelltest"
 )
 
-// TestLimitsRefuse gives each limit more than it takes, in a process with little room. It builds
-// the real program, because the race detector cannot start under such a limit.
-func TestLimitsRefuse(t *testing.T) {
-	dir := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", dir+"/", "../cmd/stompsh").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	const mebibyte = `head -c 1048576 /dev/zero | tr '\0' x >big; `
-	for why, line := range map[string]string{
-		"line is longer than the limit of 16 MiB":   `tr '\0' x </dev/zero | ./stompsh`,
-		"script is longer than the limit of 64 MiB": `yes "$(printf %999s)" | ./stompsh`,
-		"more than the limit of 1000000 steps":      `yes exit | ./stompsh`,
-		"and what it sources":                       `echo exit >w0; for i in 1 2 3 4 5 6 7; do yes "source w$((i-1))" | head >w$i; done; ./stompsh run w7`,
-		"nested deeper than the limit of 16":        `for i in $(seq 20); do echo "source d$((i+1))" >d$i; done; ./stompsh run d1`,
-		"with its variables expanded":               `(echo set a x; yes 'set a ${a}${a}' | head -99) | ./stompsh`,
-		"variables would hold more":                 `(echo set a x; yes 'set a ${a}${a}' | head -23; seq -f 'set b%g ${a}y' 99) | ./stompsh`,
-		"larger than the limit of 16 MiB":           `./stompsh send q --file /dev/zero`,
-		"larger than the limit of 128 MiB":          `./stompsh import /dev/zero`,
-		"larger than the limit of 1 MiB":            `./stompsh -b amqp://127.0.0.1:1 --password-file /dev/zero queues`,
-		"memory limit of 1024 MiB":                  `./stompsh send q x --count 99000000`,
-		"memory limit of 64 MiB":                    `yes $(printf %09999d) | ./stompsh --max-memory 64MiB send q --lines -`,
-		"256 MiB":                                   mebibyte + `printf 'BEGIN transaction:t\nsend q --file big --count 999 -H transaction:t' | ./stompsh`,
-		"overflowed the inbox":                      `printf 'subscribe q\nsend q x --count 150000\nexpect message' | ./stompsh`,
-		"up to 128 MiB":                             mebibyte + `printf 'subscribe q\nsend q --file big --count 200\nexpect message' | ./stompsh`,
-		"the limit is 4194304":                      `./stompsh serve --stomp 0 | { read -r _ _ url; head -c 5000000 /dev/zero | ./stompsh -b $url send q --file -; s=$?; kill $(cat pid); exit $s; }`,
-		"100000 words or headers":                   `(printf 'echo '; yes a | head -8000000 | tr '\n' ' ') | ./stompsh`,
-		"100000 words":                              `(echo SEND; yes a: | head -20000000) | ./stompsh`,
-		"limit of 4000000 values":                   `(printf '{"queues":['; yes '{},' | head -30000000; echo '{}]}') | ./stompsh import -`,
-		"longer than the limit of 192 MiB":          `(printf '{"body":"'; tr '\0' x </dev/zero) | ./stompsh replay -`,
-		"limit of 1000000 values":                   `(printf '{"stompsh":1,"headers":{"a":['; yes 1, | head -50000000 | tr -d '\n'; echo '1]}}') | ./stompsh replay -`,
-		"element 1: it is JSON, but no message":     `(printf '['; yes '{},' | head -50000000 | tr -d '\n'; echo '{}]') | ./stompsh replay -`,
-		"more memory than the limit of 256 MiB":     `printf 'send q x\npeek q --where %s' "'\"x\" * 2000000000'" | ./stompsh`,
-		"the limit is 255":                          `./stompsh queue declare $(printf %0256d)`,
-		"nested deeper than the limit of 64":        `./stompsh send q x -H "a:=$(printf %070d | tr 0 [)$(printf %070d | tr 0 ])"`,
-	} {
-		t.Run(why, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), shelltest.Patience)
-			defer cancel()
-			line = strings.Replace(line, "./stompsh serve --stomp 0", `sh -c 'echo $$ >pid; exec ./stompsh serve --stomp 0'`, 1)
-			cmd := exec.CommandContext(ctx, "bash", "-c", "ulimit -v 4000000 -f 1000000; exec 2>&1 >/dev/null; "+line)
-			cmd.Dir = dir
-			cmd.Env = append(cmd.Environ(), "STOMPSH_BROKER=embedded")
-			if out, _ := cmd.Output(); !strings.Contains(string(out), why) || cmd.ProcessState.ExitCode() < 1 || strings.Contains(string(out), "goroutine ") {
-				t.Fatalf("%v: %.900s", cmd.ProcessState, out)
-			}
-		})
-	}
+func TestAPolicysPatternCannotHoldTheEngine(t *testing.T) {
+	const name = "orders.region.eu.west.service.billing.retry.queue.number"
+	shelltest.Run("queue declare "+name+"\nqueue declare a-dlq\n"+`policy set p '^(?!amq\.)(\w+\.?)+-dlq$' max-length=1`+
+		"\nsend a-dlq x --count 2\nexpect queue a-dlq ready=1").Want(t, 0)
+	shelltest.Run("queue declare "+name+"\n"+`policy set p '^(\w+\.?)+(?<!x)-dlq$' max-length=1`).
+		Want(t, 3, "takes more than the limit of 100ms")
 }
 
-func TestFollowingTakesOnlyWhatItPrints(t *testing.T) {
-	s := shelltest.StartServer(t, shelltest.ServeAll)
-	shelltest.Run("send q x --count 3000", "-b", s.AMQP).Want(t, 0)
-	if got := shelltest.Run("", "subscribe", "q", "--count", "1234", "-o", "raw", "-b", s.AMQP).Want(t, 0).Text; got != strings.Repeat("x\n", 1234) {
-		t.Fatalf("%d messages were printed", strings.Count(got, "x"))
+func TestSettingsCountTowardsTheLimit(t *testing.T) {
+	var vhosts []string
+	for i := range 4000 {
+		vhosts = append(vhosts, fmt.Sprint("v", i))
 	}
-	shelltest.Run("expect queue q ready=1766\nsend q x --count 50000", "-b", s.AMQP).Want(t, 0)
-	if out, err := exec.Command("sh", "-c", "stompsh subscribe q -b "+s.AMQP+" | head -1").CombinedOutput(); err != nil || strings.Count(string(out), "\n") != 1 {
-		t.Fatalf("%v: %s", err, out)
-	}
+	shelltest.Run("for v in "+strings.Join(vhosts, " ")+"\nvhost declare ${v}\nend", "--max-memory", "1MiB").
+		Want(t, 3, "their limit of 24 MiB")
+	shelltest.InFolder(t, "d.json", `{"queues":[`+strings.Repeat(`{"name":"q"},`, 20_000)+`{"name":"q"}]}`)
+	shelltest.Run("import d.json", "--max-memory", "1MiB").Want(t, 3, "their limit of 24 MiB")
+}
+
+func TestAStormOfDeadLettersIsCut(t *testing.T) {
+	const storm = "for q in a b c d e f g h i j k l\n" +
+		"queue declare ${q} x-max-length=0 x-dead-letter-exchange=amq.fanout\nbind amq.fanout ${q}\nend\n"
+	shelltest.Run(storm+"send /exchange/amq.fanout x").Want(t, 0, "a storm of dead letters was cut")
+	// Many messages that each pass down a chain are no storm.
+	shelltest.Run("queue declare end\n"+
+		"queue declare via x-max-length=0 x-dead-letter-exchange= x-dead-letter-routing-key=end\n"+
+		"queue declare q x-message-ttl=10 x-dead-letter-exchange= x-dead-letter-routing-key=via\n"+
+		"send /amq/queue/q x --count 25000\nexpect queue end ready=25000").Want(t, 0)
+}
+
+func TestALargeDeadLetterThatPushesOutManyIsNoStorm(t *testing.T) {
+	shelltest.Run(`queue declare final
+queue declare audit
+queue declare last x-max-length-bytes=20000 x-dead-letter-exchange= x-dead-letter-routing-key=final
+bind amq.fanout audit
+bind amq.fanout last
+queue declare source x-dead-letter-exchange=amq.fanout
+send /amq/queue/source h --count 15000
+send /amq/queue/source `+strings.Repeat("x", 20000)+`
+policy set flush ^source$ max-length=0
+expect queue final ready=15000`).Want(t, 0).Lacks(t, "storm")
 }

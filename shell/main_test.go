@@ -10,7 +10,3 @@ import (
 var table = commands.Table()
 
 func TestMain(m *testing.M) { shelltest.Main(m) }
-
-func TestPortableScripts(t *testing.T) { shelltest.RunEach(t, shelltest.PortableScripts(t)) }
-
-func TestCommandLine(t *testing.T) { shelltest.RunScripts(t, "testdata/cli") }

@@ -1,21 +1,14 @@
 package shelltest
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
 
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
-	"stompsh/gateway/transports/amqpclient"
 )
 
 // Broker is a live broker that a test shares with another client.
@@ -31,13 +24,6 @@ func StartBroker(t *testing.T) Broker {
 
 func (b Broker) Host() string { return b.AMQP[strings.LastIndexAny(b.AMQP, "@/")+1:] }
 
-// Connect opens another client's connection, which lasts until the test ends.
-func (b Broker) Connect(t *testing.T, login broker.Login) broker.Conn {
-	conn := OrFatal(amqpclient.Broker{Address: b.Host(), Login: login}.Connect(t.Context(), login, broker.NoWatcher{}))(t)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
 // InNewVhost returns the flags for a new vhost, and a function that runs another client's steps there.
 func (b Broker) InNewVhost(t *testing.T) (vhost string, flags []string, other func(string) Result) {
 	vhost = "clean-" + strings.ToLower(rand.Text()[:8])
@@ -50,21 +36,6 @@ func (b Broker) InNewVhost(t *testing.T) (vhost string, flags []string, other fu
 	})
 	flags = []string{"--vhost", vhost, "--var", "v=" + vhost}
 	return vhost, flags, func(steps string) Result { return Run(steps, slices.Concat(admin, flags)...) }
-}
-
-// WithoutStatistics returns the address of an API that answers as one whose metrics are switched off.
-func (b Broker) WithoutStatistics(t *testing.T) string {
-	hide := strings.NewReplacer(`"disable_stats":false`, `"disable_stats":true`, `"consumers":`, `"hidden":`)
-	proxy := httputil.NewSingleHostReverseProxy(OrFatal(url.Parse(b.API))(t))
-	proxy.ModifyResponse = func(r *http.Response) error {
-		text, err := io.ReadAll(r.Body)
-		r.Header.Del("Content-Length")
-		r.Body = io.NopCloser(strings.NewReader(hide.Replace(string(text))))
-		return err
-	}
-	server := httptest.NewServer(proxy)
-	t.Cleanup(server.Close)
-	return server.URL
 }
 
 // ServeAsViewer serves an engine with the vhosts / and shop, and returns its API's URL for a user who may enter only /.

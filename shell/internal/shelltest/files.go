@@ -1,10 +1,7 @@
 package shelltest
 
 import (
-	"compress/gzip"
 	"encoding/json"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,15 +28,6 @@ func InFolder(t *testing.T, files ...string) {
 	for i := 0; i < len(files); i += 2 {
 		Write(t, files[i], files[i+1])
 	}
-}
-
-// ReleasedData returns a new folder for --data, with a database that a release wrote in an earlier format.
-func ReleasedData(t *testing.T, format int) string {
-	t.Helper()
-	packed := OrFatal(gzip.NewReader(strings.NewReader(Read(t, InRepo(fmt.Sprintf("shell/testdata/format-%d.db.gz", format))))))(t)
-	dir := t.TempDir()
-	Write(t, filepath.Join(dir, "stompsh.db"), string(OrFatal(io.ReadAll(packed))(t)))
-	return dir
 }
 
 func Glob(t *testing.T, patterns ...string) (files []string) {

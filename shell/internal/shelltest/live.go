@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 func LiveBroker(t *testing.T) Broker {
@@ -49,7 +53,7 @@ func Node(t *testing.T, args ...string) *exec.Cmd {
 
 // SockJSBefore starts npm's SockJS server before a STOMP broker, and returns its URL.
 func SockJSBefore(t *testing.T, url string) string {
-	relay := Node(t, InRepo("shell/testdata/clients/sockjs-relay.js"), HostOf(url))
+	relay := Node(t, InRepo("shell/internal/shelltest/testdata/sockjs-relay.js"), HostOf(url))
 	out := Start(t, relay)
 	var port int
 	if _, err := fmt.Fscan(out, &port); err != nil {
@@ -66,4 +70,30 @@ func Live(t *testing.T, name string) string {
 		t.Fatalf("STOMPSH_TEST_%s is not set; run: make test-live", name)
 	}
 	return value
+}
+
+// topology is the broker's definitions, in an order that does not depend on the broker's.
+func topology(t *testing.T) string {
+	t.Helper()
+	var all []string
+	text := Run("export -", WithAPI(t, "AMQP")...).Want(t, 0).Text
+	for _, section := range []string{"vhosts", "queues", "exchanges", "bindings", "policies", "parameters"} {
+		for _, item := range gjson.Get(text, section).Array() {
+			all = append(all, item.Get("@ugly").Raw)
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(all, "\n")
+}
+
+func LeavesNoTrace(t *testing.T, run func()) {
+	t.Helper()
+	before := topology(t)
+	run()
+	// Auto-delete queues go a moment after their connections.
+	for deadline := time.Now().Add(Patience); topology(t) != before; {
+		if time.Now().After(deadline) {
+			t.Fatalf("before:\n%s\nafter:\n%s", before, topology(t))
+		}
+	}
 }

@@ -1,0 +1,42 @@
+package suite_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
+
+// shopFaults maps each way of breaking the example service to the file that must fail, and what it must say.
+var shopFaults = map[string][]string{
+	"wrong-field":          {"quotes", "✗ JSON total=4801, not 4800", "case 2 of 3: two pots"},
+	"missing-event":        {"orders", "✗ header destination:/topic/shop.reserved, not /topic/shop.billed", "event 1 of 2: billed"},
+	"duplicate":            {"orders", "may be a duplicate"},
+	"wrong-correlation-id": {"quotes", "the wrong correlation-id another"},
+	"slow":                 {"quotes", "none within 3s", "its consumer has taken it, and is slow"},
+}
+
+// checkShop runs the example suite against the service, sound and then broken. newBroker returns an AMQP URL for each run.
+func checkShop(t *testing.T, newBroker func(*testing.T) string) {
+	service := filepath.Join(t.TempDir(), "service")
+	if out, err := exec.Command("go", "build", "-o", service, shelltest.InRepo("scripts/examples/shop/service")).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	test := func(t *testing.T, fault, pattern string) shelltest.Result {
+		url := newBroker(t)
+		cmd := exec.Command(service, "-url", url, "-fault", fault)
+		out := shelltest.Start(t, cmd)
+		defer shelltest.KillAndWait(cmd)
+		_, _ = out.ReadString('\n') // If it has not opened, the suite says so.
+		return shelltest.Run("", "test", shelltest.InRepo("scripts/examples/shop"), "--exclude", "shared", "--run", pattern, "--wait", "1m", "--strict", "-b", url)
+	}
+	test(t, "", "").Want(t, 0, "2 passed")
+	for fault, want := range shopFaults {
+		t.Run(fault, func(t *testing.T) { test(t, fault, want[0]).Want(t, 1, want[1:]...).Lacks(t, "routes", "→") })
+	}
+}
+
+func TestTheExampleSuite(t *testing.T) {
+	checkShop(t, func(t *testing.T) string { return shelltest.StartServer(t, shelltest.ServeAll).AMQP })
+}

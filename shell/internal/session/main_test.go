@@ -1,0 +1,10 @@
+// These tests drive a session's connections, and save its steps, through the whole program.
+package session_test
+
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
+
+func TestMain(m *testing.M) { shelltest.Main(m) }

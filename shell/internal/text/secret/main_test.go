@@ -1,0 +1,12 @@
+package secret_test
+
+import (
+	"testing"
+
+	"stompsh/shell/internal/commands"
+	"stompsh/shell/internal/shelltest"
+)
+
+var table = commands.Table()
+
+func TestMain(m *testing.M) { shelltest.Main(m) }

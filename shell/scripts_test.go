@@ -1,0 +1,31 @@
+package shell_test
+
+import (
+	"strings"
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
+
+func TestTheDemosRun(t *testing.T) {
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/demos/*.stomp"))
+}
+
+func TestPortableScripts(t *testing.T) { shelltest.RunEach(t, shelltest.PortableScripts(t)) }
+
+func TestTranscriptsAreTheSameEveryTime(t *testing.T) {
+	files := shelltest.Glob(t, "../scripts/examples/*.stomp", "../scripts/queues/[mt]*.stomp", "../scripts/queues/dead-letters.stomp", "../scripts/embedded/*.stomp", "../scripts/smoke/*.stomp")
+	for _, file := range files {
+		script := "trace on\nsource " + file + "\nqueues\nbindings\nconsumers\nsubscriptions"
+		want := shelltest.Run(script, "run", "-", "--var", "run=fixed").Want(t, 0)
+		runs := 3
+		if strings.Contains(file, "dead-letters") || strings.Contains(file, "broadcast") {
+			runs = 100
+		}
+		for range runs {
+			if got := shelltest.Run(script, "run", "-", "--var", "run=fixed"); got != want {
+				t.Fatalf("%s:\n%s\nand then:\n%s", file, want.Text, got.Text)
+			}
+		}
+	}
+}
