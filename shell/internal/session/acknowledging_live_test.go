@@ -30,12 +30,12 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 	cases["a kill loses at most one last delivery"] = checkKillOnLastDeliveries
 	cases["a kill loses at most one last delivery of a holder's"] = checkKillAmidLastDeliveries
 	cases["what has come back before keeps its order"] = func(t *testing.T, r route, _ string) {
-		q := r.queue(t, 40, quorumQueue)
-		r.wear(q, 30, 1)
-		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--allow-redelivery").Want(t, 0)
-		q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 40 })
+		q := r.queue(t, 120, quorumQueue)
+		r.wear(q, 110, 1)
+		r.run("", "subscribe", q.destination, "--ack", "client", "--count", "3", "--allow-redelivery").Want(t, 0, "one at a time")
+		q.await(func(s amqp.Queue) bool { return s.Consumers == 0 && s.Messages == 120 })
 		r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").Want(t, 3, "no space left")
-		q.holds(numbered(0, 40)...)
+		q.holds(numbered(0, 120)...)
 	}
 	cases["count spends no delivery of the messages behind"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 300, quorumQueue)

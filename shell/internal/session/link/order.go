@@ -30,6 +30,9 @@ func (s *Sub) hasOrderToKeep() bool {
 	return goingBack > len(s.rescuer.endangered())
 }
 
+// longWait is how many earlier returns take about a second, after which the user is told what the wait is for.
+const longWait = 100
+
 // takeEarlierReturns takes the returned messages that are still in the queue, and would otherwise stay ahead of those held.
 // The window changes only while it is full, when nothing can be on its way.
 func (w *window) takeEarlierReturns(ctx context.Context) {
@@ -37,6 +40,9 @@ func (w *window) takeEarlierReturns(ctx context.Context) {
 	for w.moreMayFollow && w.isFull() && s.hasOrderToKeep() {
 		if !w.takeMore(ctx) {
 			break
+		}
+		if len(w.unshown) == longWait && s.source.CountsDeliveries() {
+			s.Conn.hub.note("%s holds many messages that have come back; ending %s takes them one at a time, to keep their order", s.source.Queue, s.ID)
 		}
 	}
 	if len(w.unshown) > 0 && s.source.CountsDeliveries() {
