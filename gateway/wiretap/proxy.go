@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxClients limits the connections that one Proxy forwards at once.
-	MaxClients  = 10_000
+	// maxClients limits the connections that one Proxy forwards at once.
+	maxClients  = 10_000
 	dialTimeout = 5 * time.Second
 	copySize    = 32 << 10
 	// drainTimeout is how long one side has to take what the other sent before it went.
@@ -110,8 +110,8 @@ func (p *Proxy) admit(client net.Conn, cut context.CancelCauseFunc) error {
 	if p.closed {
 		return ErrCut
 	}
-	if len(p.cuts) >= MaxClients {
-		return fmt.Errorf("the proxy has reached its limit of %d connections", MaxClients)
+	if len(p.cuts) >= maxClients {
+		return fmt.Errorf("the proxy has reached its limit of %d connections", maxClients)
 	}
 	p.cuts[client] = cut
 	return nil

@@ -161,7 +161,7 @@ func (s *Store) commit(changes map[string]Encoder) error {
 		}
 		count += added
 		// A file of an earlier format becomes one of this format with the first records that this release writes to it.
-		if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+		if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(currentFormat))); err != nil {
 			return err
 		}
 		return tx.Bucket(metaBucket).Put(countKey, []byte(strconv.Itoa(count)))

@@ -24,8 +24,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// Format is the version of the file's layout, and of the engine's records in it.
-const Format = 3
+// currentFormat is the version of the file's layout, and of the engine's records in it.
+const currentFormat = 3
 
 // fileName is the store's one file in its folder.
 const fileName = "stompsh.db"
@@ -183,7 +183,7 @@ func createBuckets(tx *bolt.Tx) error {
 	if _, err := tx.CreateBucket(recordBucket); err != nil {
 		return err
 	}
-	if err := meta.Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+	if err := meta.Put(formatKey, []byte(strconv.Itoa(currentFormat))); err != nil {
 		return err
 	}
 	return meta.Put(countKey, []byte("0"))
@@ -208,9 +208,9 @@ func (s *Store) read(tx *bolt.Tx, path string, load Loader) error {
 		return damaged(path, errors.New("it is not a stompsh file"))
 	}
 	format, err := strconv.Atoi(string(meta.Get(formatKey)))
-	if err == nil && format > Format {
+	if err == nil && format > currentFormat {
 		return fmt.Errorf("%s has format %d, and this stompsh reads up to %d; use a newer stompsh",
-			path, format, Format)
+			path, format, currentFormat)
 	}
 	if format < 1 || records == nil {
 		return damaged(path, errors.New("it has no format version, or no records"))

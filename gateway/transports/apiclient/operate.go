@@ -79,7 +79,7 @@ func recentEvents(r mgmt.Rate) int {
 	if events := r.Events(); events > 0 {
 		return events
 	}
-	return int(math.Round(r.Rate * StatisticsInterval.Seconds()))
+	return int(math.Round(r.Rate * statisticsInterval.Seconds()))
 }
 
 // Unrouted counts the messages that were dropped, and those that were returned to their publishers.

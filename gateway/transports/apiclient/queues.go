@@ -35,8 +35,8 @@ const (
 		",consumers,messages,messages_ready,messages_unacknowledged,message_bytes_ready,message_stats,head_message_timestamp"
 )
 
-// StatisticsInterval is how often RabbitMQ gathers its statistics, unless it has been set otherwise.
-const StatisticsInterval = 5 * time.Second
+// statisticsInterval is how often RabbitMQ gathers its statistics, unless it has been set otherwise.
+const statisticsInterval = 5 * time.Second
 
 // NoStatistics is the reason for all that is unknown because the broker gathers no statistics.
 const NoStatistics = "the broker's metrics collector is off"
@@ -99,7 +99,7 @@ func flowOf(stats mgmt.QueueStats) *broker.Flow {
 		Redelivered: stats.Redeliver.Rate,
 		Acked:       stats.Ack.Rate + stats.DeliverNoAck.Rate + stats.GetNoAck.Rate,
 		Unfinished:  int(max(stats.Published, stats.Delivered)) - int(stats.Acked+stats.DeliveredNoAck+stats.GotNoAck),
-		Over:        StatisticsInterval,
+		Over:        statisticsInterval,
 	}
 }
 

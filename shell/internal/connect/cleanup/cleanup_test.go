@@ -263,7 +263,7 @@ func TestUndoLogsInAsTheConnectionThatMadeTheChange(t *testing.T) {
 	f.record.Tracker("/", frames.Headers{{Name: "login", Value: "reader"}}).Topology(f.conn)
 	writer := f.record.Tracker("/", frames.Headers{{Name: "login", Value: "writer"}}).Topology(f.conn)
 	must(writer.DeclareQueue(t.Context(), durable("new")))
-	login := f.record.Footprints()[0].Login
+	login := f.record.sortedFootprints()[0].Login
 	equal(t, []string{login.Get("login"), login.Get("host")}, []string{"writer", "/"})
 }
 

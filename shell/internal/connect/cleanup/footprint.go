@@ -68,8 +68,8 @@ func (b *Broker) footprint(vhost string, login frames.Headers) *Footprint {
 	return f
 }
 
-// Footprints returns them all, in order of vhost.
-func (b *Broker) Footprints() []*Footprint {
+// sortedFootprints returns them all, in order of vhost.
+func (b *Broker) sortedFootprints() []*Footprint {
 	var all []*Footprint
 	for _, vhost := range slices.Sorted(maps.Keys(b.footprints)) {
 		all = append(all, b.footprints[vhost])

@@ -76,7 +76,7 @@ func (b *Broker) Undo(ctx context.Context, enter func(*Footprint) Site) (notes [
 		return one
 	}
 	var later []*Footprint
-	for _, f := range b.Footprints() {
+	for _, f := range b.sortedFootprints() {
 		one := undo(f)
 		if one.failures != nil && b.accounts != nil {
 			later = append(later, f) // The test may have taken away a permission that its clean-up needs.

@@ -38,8 +38,8 @@ const DelayedMessagePlugin = "delayed-message"
 // Asker puts a question to the user, and does not show the answer.
 type Asker func(ctx context.Context, question string) (string, error)
 
-// NamedBroker returns the URL or name that the flag or else the environment gives, or "" if neither does.
-func (s Settings) NamedBroker() string { return cmp.Or(s.Broker, os.Getenv("STOMPSH_BROKER")) }
+// namedBroker returns the URL or name that the flag or else the environment gives, or "" if neither does.
+func (s Settings) namedBroker() string { return cmp.Or(s.Broker, os.Getenv("STOMPSH_BROKER")) }
 
 // NamesBroker reports whether the user has chosen a broker, even if by an empty value, which Address refuses.
 func (s Settings) NamesBroker() bool {
@@ -65,7 +65,7 @@ func (s Settings) Address(ctx context.Context, ask Asker) (target.Address, error
 	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set {
 		fromEnvironment.PasswordEnv = "STOMPSH_PASSWORD"
 	}
-	return Resolve(ctx, cmp.Or(s.NamedBroker(), "embedded"), s.Given, fromEnvironment, ask)
+	return Resolve(ctx, cmp.Or(s.namedBroker(), "embedded"), s.Given, fromEnvironment, ask)
 }
 
 // Resolve turns a broker's URL or name into an address. What is given wins over the config file,
@@ -113,7 +113,7 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	if !a.OwnPassword {
 		sources = append(sources, named, defaults, Broker{AskPassword: a.OwnUser && ask != nil})
 	}
-	first := slices.IndexFunc(sources, Broker.HasPasswordSource)
+	first := slices.IndexFunc(sources, Broker.hasPasswordSource)
 	if first < 0 && hasCertificate && !a.OwnUser && !a.Tuning.PasswordOnly {
 		a.ByCertificate = true
 	}
@@ -125,7 +125,7 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 		return a, nil
 	}
 	question := fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label)
-	a.Login.Password, err = sources[first].Password(ctx, question, ask)
+	a.Login.Password, err = sources[first].readPassword(ctx, question, ask)
 	return a, err
 }
 
@@ -137,14 +137,14 @@ func (c Broker) setTLS(a *target.Address) {
 	a.TLS.Insecure = c.Insecure || a.TLS.Insecure
 }
 
-// HasPasswordSource reports whether the broker says where to get a password.
-func (c Broker) HasPasswordSource() bool {
+// hasPasswordSource reports whether the broker says where to get a password.
+func (c Broker) hasPasswordSource() bool {
 	return c.PasswordFile != "" || c.PasswordEnv != "" || c.AskPassword
 }
 
-// Password returns the first line of the password file, or else the environment variable, or else
+// readPassword returns the first line of the password file, or else the environment variable, or else
 // the answer to question. It fails if that source is missing, or if it must ask and ask is nil.
-func (c Broker) Password(ctx context.Context, question string, ask Asker) (string, error) {
+func (c Broker) readPassword(ctx context.Context, question string, ask Asker) (string, error) {
 	switch {
 	case c.PasswordFile != "":
 		text, err := textfile.Read(c.PasswordFile, MaxFile)
@@ -166,10 +166,10 @@ func (c Broker) Password(ctx context.Context, question string, ask Asker) (strin
 // It comes from the password flags, STOMPSH_PASSWORD or a question. It refuses an empty one.
 func (s Settings) LonePassword(ctx context.Context, question string, ask Asker) (string, error) {
 	source := s.Given
-	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set && !source.HasPasswordSource() {
+	if _, set := os.LookupEnv("STOMPSH_PASSWORD"); set && !source.hasPasswordSource() {
 		source.PasswordEnv = "STOMPSH_PASSWORD"
 	}
-	password, err := source.Password(ctx, question, ask)
+	password, err := source.readPassword(ctx, question, ask)
 	if err == nil && password == "" {
 		return "", fail.Usage("the password is empty")
 	}

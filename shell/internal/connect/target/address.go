@@ -49,7 +49,7 @@ type Address struct {
 	Tuning        Tuning
 	// IgnoredParameters lists the names in the URL's query that mean nothing here.
 	IgnoredParameters string
-	// API is the management API's URL, or NoAPI. If it is empty, the API is looked for.
+	// API is the management API's URL, or "none". If it is empty, the API is looked for.
 	API string
 	// APIAlone is true if the address names a management API, and no broker that this must be checked against.
 	APIAlone bool
@@ -226,11 +226,11 @@ func loginOf(u *url.URL, fallback broker.Login) broker.Login {
 	return broker.Login{User: u.User.Username(), Password: password}
 }
 
-// NoAPI is the value of --api that keeps the shell from looking for one.
-const NoAPI = "none"
+// noAPI is the value of --api that keeps the shell from looking for one.
+const noAPI = "none"
 
 // NamesAPI reports whether the user has given a management API's URL.
-func (a Address) NamesAPI() bool { return a.API != "" && a.API != NoAPI }
+func (a Address) NamesAPI() bool { return a.API != "" && a.API != noAPI }
 
 // apiEndpoint returns the API's URL without a login, and the login: its own, or else the broker's.
 func (a Address) apiEndpoint() (string, broker.Login, error) {

@@ -254,7 +254,7 @@ func (f *apiFinder) check(ctx context.Context, api *apiclient.API) error {
 		return loginErr
 	}
 	err = t.prove(ctx, api, w)
-	if _, unproven := errors.AsType[UnprovenError](err); unproven && !f.given {
+	if _, unproven := errors.AsType[unprovenError](err); unproven && !f.given {
 		return NotFoundError{err}
 	}
 	return err

@@ -157,7 +157,7 @@ func TestWhereAnAPIIsLookedFor(t *testing.T) {
 		if got := address.likelyAPIs(); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", brokerURL, got, want)
 		}
-		address.API = NoAPI
+		address.API = noAPI
 		if got := address.likelyAPIs(); got != nil {
 			t.Errorf("%s with --api none: got %q", brokerURL, got)
 		}

@@ -43,7 +43,7 @@ func (t *Target) prove(ctx context.Context, api *apiclient.API, w *witness) erro
 	if err != nil {
 		return err
 	}
-	mismatch := UnprovenError(fmt.Sprintf("the management API at %s is of another broker than %s: "+
+	mismatch := unprovenError(fmt.Sprintf("the management API at %s is of another broker than %s: "+
 		"it does not know this shell's connection, and calls its cluster %s", api.Base(), t.Label, access.Cluster))
 	if w.isOtherServer {
 		return mismatch
@@ -55,7 +55,7 @@ func (t *Target) prove(ctx context.Context, api *apiclient.API, w *witness) erro
 	case tried:
 		return mismatch
 	case !access.SeesOthers && access.User != t.Login.User:
-		return UnprovenError(fmt.Sprintf("the management API at %s cannot be checked against %s: it hides the connections of user %s "+
+		return unprovenError(fmt.Sprintf("the management API at %s cannot be checked against %s: it hides the connections of user %s "+
 			"from user %s, and no private queue could be declared for it to show", api.Base(), t.Label, cmp.Or(t.Login.User, "of the certificate"), access.User))
 	}
 	w.close(ctx)
@@ -71,11 +71,11 @@ func (t *Target) prove(ctx context.Context, api *apiclient.API, w *witness) erro
 	return nil
 }
 
-// UnprovenError says why an API that answers cannot be taken for the broker's own.
-type UnprovenError string
+// unprovenError says why an API that answers cannot be taken for the broker's own.
+type unprovenError string
 
 // Error returns the reason.
-func (e UnprovenError) Error() string { return string(e) }
+func (e unprovenError) Error() string { return string(e) }
 
 func showsEnds(ctx context.Context, api *apiclient.API, ends Ends) bool {
 	return ends.Client != "" && api.HasConnection(ctx, ends.Client, ends.Server)

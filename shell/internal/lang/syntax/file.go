@@ -77,7 +77,7 @@ func (p *Parser) All(r io.Reader) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	last, err := p.End()
+	last, err := p.end()
 	return append(steps, last...), err
 }
 

@@ -68,8 +68,8 @@ func (p *Parser) Line(line string) (steps []Step, err error) {
 	}
 }
 
-// End returns the frame that the end of the text completes, if any.
-func (p *Parser) End() ([]Step, error) {
+// end returns the frame that the end of the text completes, if any.
+func (p *Parser) end() ([]Step, error) {
 	if f := p.pasted; f != nil {
 		steps, err := p.finishPasted(f)
 		if err != nil {

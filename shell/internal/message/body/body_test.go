@@ -81,7 +81,7 @@ func TestAnEditedBodyIsCompressedAsItCame(t *testing.T) {
 func TestABombIsRefused(t *testing.T) {
 	zeros := make([]byte, maxUnpacked+1)
 	bomb := must(repack(Zstd, zeros, nil))
-	if _, err := (Codec{Forced: Zstd}).Decode(Body{Bytes: bomb}); !errors.Is(err, ErrTooLarge) {
+	if _, err := (Codec{Forced: Zstd}).Decode(Body{Bytes: bomb}); !errors.Is(err, errTooLarge) {
 		t.Errorf("zstd gave %v", err)
 	}
 	for encoding, head := range map[Encoding]string{MessagePack: "dd00200000", CBOR: "9a00200000"} {
@@ -91,7 +91,7 @@ func TestABombIsRefused(t *testing.T) {
 		}
 	}
 	bomb = bytes.Repeat(must(repack(Gzip, zeros[:1<<20], nil)), 1000)
-	if _, err := (Codec{Forced: Gzip}).Decode(Body{Bytes: bomb}); !errors.Is(err, ErrTooLarge) {
+	if _, err := (Codec{Forced: Gzip}).Decode(Body{Bytes: bomb}); !errors.Is(err, errTooLarge) {
 		t.Errorf("gzip gave %v", err)
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// ErrTooLarge is the error for a body that unpacks to more than maxUnpacked.
-var ErrTooLarge = fmt.Errorf("the body unpacks to more than the limit of %d MiB", maxUnpacked>>20)
+// errTooLarge is the error for a body that unpacks to more than maxUnpacked.
+var errTooLarge = fmt.Errorf("the body unpacks to more than the limit of %d MiB", maxUnpacked>>20)
 
 // These are made once, and only if they are needed, since each sets up large tables.
 var (
@@ -31,7 +31,7 @@ var (
 func unpack(packing Encoding, packed []byte) ([]byte, error) {
 	data, err := decompress(packing, packed)
 	if len(data) > maxUnpacked || errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
-		return nil, ErrTooLarge
+		return nil, errTooLarge
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the body is not valid %s: %w", packing, err)

@@ -121,7 +121,7 @@ type loop struct {
 func (l *loop) String() string {
 	// The label is masked as it would be in the for step, where the variable's name may show it to be a secret.
 	step := "for " + l.name + " in "
-	label := strings.TrimPrefix(secret.Hide(step+l.cases[l.at].Label()), step)
+	label := strings.TrimPrefix(secret.Hide(step+l.cases[l.at].label()), step)
 	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), label)
 }
 

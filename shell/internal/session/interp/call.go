@@ -127,8 +127,8 @@ func (c *Call) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return file, nil
 }
 
-// Confirm asks the person at the prompt a question of yes or no. It may be called only if Typed is true.
-func (c *Call) Confirm(ctx context.Context, question string) bool {
+// confirm asks the person at the prompt a question of yes or no. It may be called only if Typed is true.
+func (c *Call) confirm(ctx context.Context, question string) bool {
 	answer, err := c.session.Ask(ctx, render.Safe(c.Secrets().Text(question))+" [y/N] ")
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return err == nil && (answer == "y" || answer == "yes")

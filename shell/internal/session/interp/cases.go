@@ -24,8 +24,8 @@ type Case struct {
 	Written string
 }
 
-// Label names a case in a failure. A row may hold secrets, so only its place and its name field are shown.
-func (c Case) Label() string {
+// label names a case in a failure. A row may hold secrets, so only its place and its name field are shown.
+func (c Case) label() string {
 	if c.Pos.File == "" {
 		return fmt.Sprintf("%.80s", c.Written)
 	}

@@ -23,7 +23,7 @@ func FuzzTable(f *testing.F) {
 		line, lastLine := 1, 1+bytes.Count(text, []byte("\n"))
 		for _, c := range all {
 			if c.Pos.Line < line || c.Pos.Line > lastLine {
-				t.Fatalf("%s follows line %d, in a table of %d lines", c.Label(), line, lastLine)
+				t.Fatalf("%s follows line %d, in a table of %d lines", c.label(), line, lastLine)
 			}
 			line = c.Pos.Line
 		}

@@ -43,7 +43,7 @@ func (e *Entry) guardFlags() (flags params.Params) {
 func (c *Call) guarded(ctx context.Context) context.Context {
 	step := guard.Step{Out: c.Output, Run: c.session.Variables.seed}
 	if c.Typed() {
-		step.Ask = c.Confirm
+		step.Ask = c.confirm
 		step.Consented = func(harm guard.Harm) { c.consented = append(c.consented, harm) }
 	}
 	e := c.step.Entry

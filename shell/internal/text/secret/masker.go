@@ -17,8 +17,8 @@ type Masker struct {
 // Hide is Masker.Step without any known values, for a text that will pass through the run's Masker later.
 func Hide(text string) string { return (*Masker)(nil).Step(text) }
 
-// HideNamed is Masker.Named in the same way.
-func HideNamed(name, value string) string { return (*Masker)(nil).Named(name, value) }
+// HideNamed is Masker.named in the same way.
+func HideNamed(name, value string) string { return (*Masker)(nil).named(name, value) }
 
 // Step masks what a person has typed, or an error that may repeat it.
 // A variable in a secret's place, as in passcode:${pw}, reveals nothing and is left alone.
@@ -55,8 +55,8 @@ func (m *Masker) Known(text string) string {
 	return masked(text, joined(append(m.findKnown(text), m.findCut(text)...)))
 }
 
-// Named masks the value of a header or a field: all of it, if the name suggests a secret.
-func (m *Masker) Named(name, value string) string {
+// named masks the value of a header or a field: all of it, if the name suggests a secret.
+func (m *Masker) named(name, value string) string {
 	if IsName(name) {
 		return Mask
 	}

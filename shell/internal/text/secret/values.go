@@ -10,7 +10,7 @@ import (
 )
 
 // Without returns a copy of a value, such as an event or a table of headers, without its secrets at any depth.
-// Each exported string and body passes through Text, and each header and field through Named.
+// Each exported string and body passes through Text, and each header and field through named.
 // It reads every field, so that a new kind of output is covered without being named. The value must have no cycle.
 func Without[T any](m *Masker, value T) T {
 	m.maskInPlace(reflect.ValueOf(&value).Elem())
@@ -90,7 +90,7 @@ func (m *Masker) maskStruct(v reflect.Value) {
 	if v.CanInterface() {
 		switch pair := v.Addr().Interface().(type) {
 		case *frames.Header:
-			pair.Value = m.Named(pair.Name, pair.Value)
+			pair.Value = m.named(pair.Name, pair.Value)
 			return
 		case *broker.Field:
 			if isSecretField(*pair) {

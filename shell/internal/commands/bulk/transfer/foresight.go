@@ -179,7 +179,7 @@ func (m *mover) salvage(ctx context.Context) error {
 			continue
 		}
 		p, err := m.copyTo(ctx, d, to)
-		if err != nil || m.Sink.Admit(ctx, p.copy) != nil {
+		if err != nil || m.Sink.admit(ctx, p.copy) != nil {
 			m.stopAt(d)
 			continue
 		}

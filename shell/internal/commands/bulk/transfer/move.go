@@ -55,10 +55,10 @@ func (m Move) Effect(ctx context.Context) (guard.Effect, error) {
 	e.Private = false // It publishes.
 	coming := min(m.From.Ready, m.Limit)
 	if m.Wanted != nil {
-		e.Risks = m.From.RisksOfPuttingBack(m.From.Ready)
+		e.Risks = m.From.risksOfPuttingBack(m.From.Ready)
 		coming = 0 // Each message is checked as it comes.
 	}
-	risks, err := m.Sink.RisksAt(ctx, m.To, coming)
+	risks, err := m.Sink.risksAt(ctx, m.To, coming)
 	e.Risks = append(e.Risks, risks...)
 	if err != nil || m.Wanted != nil || !m.From.allowsNoReturn() {
 		return e, err
@@ -160,7 +160,7 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 		if p == nil {
 			return batch, err
 		}
-		err = m.Sink.Admit(ctx, p.copy)
+		err = m.Sink.admit(ctx, p.copy)
 		if errors.Is(err, errFlushFirst) {
 			m.waiting = p
 			break
@@ -176,7 +176,7 @@ func (m *mover) take(ctx context.Context, size int) ([]pendingCopy, error) {
 	return batch, nil
 }
 
-func (m *mover) mustFlush() bool { return m.Sink.MustFlush() || m.From.mustSettle() }
+func (m *mover) mustFlush() bool { return m.Sink.mustFlush() || m.From.mustSettle() }
 
 // mayTake returns how many more messages may be taken for a batch that has some already. Where putting one back would
 // spend a delivery, that is no more than the batch will use, and than the destination is sure to have room for.
@@ -232,7 +232,7 @@ func (m *mover) next(ctx context.Context, left int) (*pendingCopy, error) {
 
 // passLiving has the guard decide whether the move may go on past a message that is no dead letter.
 func (m *mover) passLiving(ctx context.Context) error {
-	risks := m.From.RisksOfPuttingBack(m.From.Ready - m.report.Moved)
+	risks := m.From.risksOfPuttingBack(m.From.Ready - m.report.Moved)
 	for i := range risks {
 		risks[i].Instead = "give a DEST to move them"
 	}
@@ -253,7 +253,7 @@ func (m *mover) addressOf(d *broker.Delivery) (to Address, known bool) {
 
 func (m *mover) copyTo(ctx context.Context, d *broker.Delivery, to Address) (*pendingCopy, error) {
 	m.noteStripped(d.Message)
-	copied := m.From.Copy(d)
+	copied := m.From.copyOf(d)
 	if err := m.prepare(copied, to); err != nil {
 		m.stopAt(d)
 		return nil, fail.Explain(fail.AsUsage(err), "that message stays in "+m.From.Name+"; choose those that the edit fits with --where")
@@ -309,7 +309,7 @@ func (m *mover) deliver(ctx context.Context, batch []pendingCopy) error {
 	if dropped != nil {
 		m.From.site.note("the last batch stays in %s, since its copies may be the ones dropped; those that were not are now duplicates", m.From.Name)
 	}
-	if err := m.From.Ack(confirmed...); err != nil {
+	if err := m.From.ack(confirmed...); err != nil {
 		return cmp.Or(failure, err)
 	}
 	m.report.Moved += len(confirmed)

@@ -17,8 +17,8 @@ import (
 // takeInstead is the way to see all of a queue's messages without putting any back.
 const takeInstead = "work on a file from dump --take"
 
-// RisksOfPuttingBack returns what it would do to take some messages, and to put them back.
-func (s *Source) RisksOfPuttingBack(count int) []guard.Risk {
+// risksOfPuttingBack returns what it would do to take some messages, and to put them back.
+func (s *Source) risksOfPuttingBack(count int) []guard.Risk {
 	return append(s.risksToDeliveries(count), s.risksToOrder()...)
 }
 
@@ -82,7 +82,7 @@ func (s *Source) risksToOrder() (risks []guard.Risk) {
 // CanLookFreely reports whether messages can be taken and put back with no consent, as a dry run must.
 func (s *Source) CanLookFreely() bool {
 	look := s.site.Guard.Taking(s.info, "look", false)
-	look.Risks = s.RisksOfPuttingBack(s.Ready)
+	look.Risks = s.risksOfPuttingBack(s.Ready)
 	return s.site.Guard.Permits(look)
 }
 

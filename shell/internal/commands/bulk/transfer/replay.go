@@ -113,7 +113,7 @@ func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
 		return fail.Usage("--skip %d is more than the file has: %d", r.Skip, r.report.Total)
 	case r.Sink != nil && r.To != nil:
 		var err error
-		r.risks, err = r.Sink.RisksAt(ctx, r.To, r.Coming)
+		r.risks, err = r.Sink.risksAt(ctx, r.To, r.Coming)
 		return err
 	}
 	return nil
@@ -140,7 +140,7 @@ func (r *Replay) checkAddress(ctx context.Context, original, copied *broker.Mess
 			return err
 		}
 		if to.Exchange == "" && r.To == nil {
-			risks, err := r.Sink.RisksAt(ctx, &to, 0)
+			risks, err := r.Sink.risksAt(ctx, &to, 0)
 			if err != nil {
 				return err
 			}
@@ -177,7 +177,7 @@ func (r *Replay) Run(ctx context.Context, file *msgfile.Reader) (event.Replayed,
 
 // take reads the message at a place in the file, and adds its copy to the batch.
 func (r *Replay) take(ctx context.Context, file *msgfile.Reader, place int) error {
-	if len(r.batch) >= r.batchLimit || r.batchBytes >= maxBatchBytes || r.Sink != nil && r.Sink.MustFlush() {
+	if len(r.batch) >= r.batchLimit || r.batchBytes >= maxBatchBytes || r.Sink != nil && r.Sink.mustFlush() {
 		if err := r.flush(ctx); err != nil {
 			return err
 		}
@@ -237,14 +237,14 @@ func (r *Replay) admit(ctx context.Context, m *broker.Message) error {
 	if r.Sink == nil {
 		return nil
 	}
-	err := r.Sink.Admit(ctx, m)
+	err := r.Sink.admit(ctx, m)
 	if !errors.Is(err, errFlushFirst) {
 		return err
 	}
 	if err := r.flush(ctx); err != nil {
 		return err
 	}
-	return r.Sink.Admit(ctx, m)
+	return r.Sink.admit(ctx, m)
 }
 
 // batchError is a failure within a batch. flush has then set the report's Skip to the place of that failure.

@@ -40,7 +40,7 @@ func (s *Source) rescueHeld(ctx context.Context) error {
 func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
-	m := s.Copy(d)
+	m := s.copyOf(d)
 	// A queue that drops duplicates would confirm the copy and discard it.
 	err := broker.ErrNacked
 	if !s.deduplicates() {
@@ -48,7 +48,7 @@ func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 	}
 	if err == nil {
 		s.rescues.republished++
-		return s.Ack(d.Tag)
+		return s.ack(d.Tag)
 	}
 	if _, refused := errors.AsType[*broker.Refusal](err); !refused {
 		return err
@@ -57,7 +57,7 @@ func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 		return err
 	}
 	s.rescues.parked++
-	return s.Ack(d.Tag)
+	return s.ack(d.Tag)
 }
 
 // mayOvertake reports whether a message that is published again could pass the others by its priority, and be taken twice.
@@ -70,12 +70,12 @@ func (s *Source) mayOvertake(d *broker.Delivery) bool {
 func (s *Source) setAside(ctx context.Context, d *broker.Delivery) error {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
-	if err := s.park(ctx, s.Copy(d)); err != nil {
+	if err := s.park(ctx, s.copyOf(d)); err != nil {
 		return fmt.Errorf("a message on its last delivery could not be set aside in %s: %w", s.holdingQueue(), err)
 	}
 	s.rescues.aside++
 	s.rescues.parked++
-	return s.Ack(d.Tag)
+	return s.ack(d.Tag)
 }
 
 // bringBack moves the holding queue's messages to their own, and deletes it if that leaves it empty.

@@ -20,9 +20,9 @@ const maxNamed = 3
 
 const letDrain = "let it drain"
 
-// RisksAt returns what it would cost to publish some messages to an address, as far as that does not depend on the
+// risksAt returns what it would cost to publish some messages to an address, as far as that does not depend on the
 // messages. It refuses an address that is sure to reach no queue. A nil address is one that each message has for itself.
-func (s *Sink) RisksAt(ctx context.Context, to *Address, coming int) ([]guard.Risk, error) {
+func (s *Sink) risksAt(ctx context.Context, to *Address, coming int) ([]guard.Risk, error) {
 	if to == nil {
 		return s.risksUnseen("the queues that it fills"), nil
 	}

@@ -33,9 +33,9 @@ func (s Scan) Effect(does func(messages string) string) guard.Effect {
 	e := s.From.site.Guard.Taking(s.From.info, does(s.From.describe(s.Limit, s.Wanted != nil)), s.Commit != nil)
 	switch {
 	case s.Wanted != nil:
-		e.Risks = s.From.RisksOfPuttingBack(s.From.Ready)
+		e.Risks = s.From.risksOfPuttingBack(s.From.Ready)
 	case s.Commit == nil:
-		e.Risks = s.From.RisksOfPuttingBack(s.Limit)
+		e.Risks = s.From.risksOfPuttingBack(s.Limit)
 	}
 	return e
 }
@@ -103,7 +103,7 @@ func (s Scan) remove(ctx context.Context, tags []uint64, done *Scanned) error {
 	if err := s.Commit(); err != nil {
 		return err
 	}
-	if err := s.From.Ack(tags...); err != nil {
+	if err := s.From.ack(tags...); err != nil {
 		return err
 	}
 	ctx, cancel := grace.Extend(ctx)

@@ -117,8 +117,8 @@ func CheckExists(ctx context.Context, site Site, to Address) error {
 	return broker.RefuseMissing(kind, name, site.Look.Name)
 }
 
-// Admit counts a message against each queue that it will reach. If one would lose messages over it, the guard decides.
-func (s *Sink) Admit(ctx context.Context, m *broker.Message) error {
+// admit counts a message against each queue that it will reach. If one would lose messages over it, the guard decides.
+func (s *Sink) admit(ctx context.Context, m *broker.Message) error {
 	route, err := s.findRoute(ctx, m)
 	if err != nil {
 		return err
@@ -170,8 +170,8 @@ func (s *Sink) activate(ctx context.Context, g *gauge) error {
 	return g.refresh(ctx, s.site)
 }
 
-// MustFlush reports whether the admitted messages should be published before any more are admitted.
-func (s *Sink) MustFlush() bool { return slices.ContainsFunc(s.active, (*gauge).isHalfSpent) }
+// mustFlush reports whether the admitted messages should be published before any more are admitted.
+func (s *Sink) mustFlush() bool { return slices.ContainsFunc(s.active, (*gauge).isHalfSpent) }
 
 // room returns how many more messages of some size are sure to fit into each of the queues that have been met.
 func (s *Sink) room(size int) int {

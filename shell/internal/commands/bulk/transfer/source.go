@@ -272,9 +272,9 @@ func (s *Source) isAtDeliveryLimit(d *broker.Delivery) bool {
 	return s.kind == broker.Quorum || s.mayLimitDeliveries() && counted
 }
 
-// Copy returns a message as it can be published again: without this queue's count of its
+// copyOf returns a message as it can be published again: without this queue's count of its
 // deliveries, and without CC, by which the broker would send further copies.
-func (s *Source) Copy(d *broker.Delivery) *broker.Message {
+func (s *Source) copyOf(d *broker.Delivery) *broker.Message {
 	m := *d.Message
 	if m.Headers.Get("CC") != nil {
 		m.Headers = m.Headers.Without("CC")
@@ -285,8 +285,8 @@ func (s *Source) Copy(d *broker.Delivery) *broker.Message {
 	return &m
 }
 
-// Ack removes messages from the queue. Their tags must be in order.
-func (s *Source) Ack(tags ...uint64) error {
+// ack removes messages from the queue. Their tags must be in order.
+func (s *Source) ack(tags ...uint64) error {
 	together := s.areOldestHeld(tags)
 	for i, tag := range tags {
 		if !together || i == len(tags)-1 {
@@ -315,5 +315,5 @@ func (s *Source) areOldestHeld(tags []uint64) bool {
 	return covered == len(tags)
 }
 
-// Sync waits until the broker has seen every Ack.
+// Sync waits until the broker has seen every ack.
 func (s *Source) Sync(ctx context.Context) error { return s.fetcher.Sync(ctx) }
