@@ -71,7 +71,8 @@ func (l *deliveryLog) Deliver(d broker.Delivery) {
 		" count=", d.Headers.Get("x-delivery-count"), " died=", d.Headers.Get("x-first-death-reason")))
 }
 
-func (l *deliveryLog) Cancelled(string) { l.add("cancelled") }
+func (l *deliveryLog) Cancelled(string)       { l.add("cancelled") }
+func (*deliveryLog) Backlog() <-chan struct{} { return nil }
 
 // reader is what the sequence knows of a consumer.
 type reader struct {

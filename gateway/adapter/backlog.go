@@ -20,7 +20,7 @@ func (b *backlog) wakeWaiters() {
 	}
 }
 
-// Backlog implements broker.BufferingReceiver.
+// Backlog implements broker.Receiver.
 func (sub *subscription) Backlog() <-chan struct{} {
 	s := sub.session
 	s.mu.Lock()

@@ -46,7 +46,7 @@ type Ending struct {
 	Discarded int
 }
 
-// subscription implements broker.BufferingReceiver.
+// subscription implements broker.Receiver.
 type subscription struct {
 	Subscription
 	session  *Session

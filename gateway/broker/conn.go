@@ -119,6 +119,9 @@ type Receiver interface {
 	Deliver(d Delivery)
 	// Cancelled reports that the broker ended the consumer.
 	Cancelled(reason string)
+	// Backlog returns nil if there is room for more deliveries, and otherwise a channel that is closed once there is.
+	// Until then the engine drops direct replies to the receiver, and a connection to a live broker stops reading.
+	Backlog() <-chan struct{}
 }
 
 // Verdict is how a delivery is settled: acknowledged, requeued or rejected.

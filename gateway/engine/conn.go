@@ -216,10 +216,7 @@ func (o receiverOutlet) Deliver(_ string, d broker.Delivery) bool {
 	return true
 }
 
-func (o receiverOutlet) Overflowing() bool {
-	buffering, ok := o.to.(broker.BufferingReceiver)
-	return ok && buffering.Backlog() != nil
-}
+func (o receiverOutlet) Overflowing() bool { return o.to.Backlog() != nil }
 
 func (o receiverOutlet) Cancelled(_, reason string) { o.to.Cancelled(reason) }
 

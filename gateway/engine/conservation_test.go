@@ -33,6 +33,7 @@ type modelConsumer struct {
 
 func (r *modelConsumer) Deliver(d broker.Delivery) { r.unacked[d.Tag] = string(d.Body) }
 func (*modelConsumer) Cancelled(string)            {}
+func (*modelConsumer) Backlog() <-chan struct{}    { return nil }
 
 var queueName = rapid.SampledFrom([]string{"a", "b", "c"})
 

@@ -59,5 +59,6 @@ func (f fetcher) Next(context.Context) (*broker.Delivery, error) {
 // noReceiver is the receiver of a channel without consumers.
 type noReceiver struct{}
 
-func (noReceiver) Deliver(broker.Delivery) {}
-func (noReceiver) Cancelled(string)        {}
+func (noReceiver) Deliver(broker.Delivery)  {}
+func (noReceiver) Cancelled(string)         {}
+func (noReceiver) Backlog() <-chan struct{} { return nil }

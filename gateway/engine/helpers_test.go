@@ -45,6 +45,7 @@ type lastTag struct{ tag uint64 }
 
 func (l *lastTag) Deliver(d broker.Delivery) { l.tag = d.Tag }
 func (*lastTag) Cancelled(string)            {}
+func (*lastTag) Backlog() <-chan struct{}    { return nil }
 
 func must(t testing.TB, err error) {
 	t.Helper()

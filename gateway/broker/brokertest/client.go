@@ -20,6 +20,7 @@ func NewInbox() Inbox { return Inbox{make(chan broker.Delivery, 10_000), make(ch
 func (in Inbox) Deliver(d broker.Delivery) { in.Deliveries <- d }
 
 func (in Inbox) Cancelled(reason string) { in.News <- reason }
+func (Inbox) Backlog() <-chan struct{}   { return nil }
 
 func (in Inbox) Lost(cause error) { in.News <- cause.Error() }
 

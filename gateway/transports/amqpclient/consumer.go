@@ -79,13 +79,9 @@ func (c *consumer) Resume(ctx context.Context, prefetch int) error {
 // forward passes deliveries to the receiver until they end. If the broker ended them, it tells the receiver why.
 func (c *consumer) forward(deliveries <-chan amqp.Delivery) {
 	defer close(c.drained)
-	buffering, _ := c.to.(broker.BufferingReceiver)
 	for d := range deliveries {
 		c.to.Deliver(fromDelivery(&d))
-		if buffering == nil {
-			continue
-		}
-		if hasRoom := buffering.Backlog(); hasRoom != nil {
+		if hasRoom := c.to.Backlog(); hasRoom != nil {
 			c.conn.valve.holdUntil(hasRoom)
 		}
 	}

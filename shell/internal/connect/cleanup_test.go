@@ -41,8 +41,9 @@ func withoutStatistics(t *testing.T, b shelltest.Broker) string {
 
 type idleReceiver struct{}
 
-func (idleReceiver) Deliver(broker.Delivery) {}
-func (idleReceiver) Cancelled(string)        {}
+func (idleReceiver) Deliver(broker.Delivery)  {}
+func (idleReceiver) Cancelled(string)         {}
+func (idleReceiver) Backlog() <-chan struct{} { return nil }
 
 // cleanUpCase is a test's script, and another client's doings. In all of them, ${v} is the vhost's name.
 type cleanUpCase struct {

@@ -192,6 +192,7 @@ type streamReader chan broker.Delivery
 
 func (r streamReader) Deliver(d broker.Delivery) { r <- d }
 func (r streamReader) Cancelled(string)          {}
+func (streamReader) Backlog() <-chan struct{}    { return nil }
 
 func readStream(ctx context.Context, conn broker.Conn, name string, isOwn func(*broker.Message) bool) (allOwn bool, err error) {
 	deliveries := make(streamReader, maxBatch)

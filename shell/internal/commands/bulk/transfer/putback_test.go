@@ -10,8 +10,9 @@ import (
 
 type silentReceiver struct{}
 
-func (silentReceiver) Deliver(broker.Delivery) {}
-func (silentReceiver) Cancelled(string)        {}
+func (silentReceiver) Deliver(broker.Delivery)  {}
+func (silentReceiver) Cancelled(string)         {}
+func (silentReceiver) Backlog() <-chan struct{} { return nil }
 
 func TestOnlyAConsumerAtWorkCanOvertake(t *testing.T) {
 	ctx, site := t.Context(), newSite(t)
