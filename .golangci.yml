@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [live, bench]
+  build-tags: [live, bench, floods]
 linters:
   default: standard
   enable: [bodyclose, containedctx, copyloopvar, errorlint, gocritic, misspell, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]

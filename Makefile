@@ -2,8 +2,11 @@ GO ?= go
 LINT = $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # The race detector needs a C compiler; with Go alone the tests run without it.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+# Many tests wait for a timer or a process, so more run at once than a small machine has cores. Vetting is left to lint.
+TEST = $(GO) test $(RACE) -vet off -p 4 -parallel 8 -timeout 30m
+LIVE_PACKAGES = $(sort $(dir $(shell grep -rl --include '*_test.go' '^func TestLive' .)))
 
-.PHONY: run build dist install test test-live bench lint docs picture
+.PHONY: run build dist install test test-floods test-live bench lint docs picture
 
 run: build
 	@bin/stompsh $(ARGS)
@@ -18,11 +21,15 @@ install:
 	CGO_ENABLED=0 $(GO) install ./cmd/stompsh
 
 test:
-	$(GO) test $(RACE) -timeout 30m ./...
+	$(TEST) ./...
+
+# The same tests with all their rounds, and those that flood or kill the program.
+test-floods:
+	$(TEST) -tags floods ./...
 
 # One package at a time, since some tests change the whole broker.
 test-live:
-	.ci/with-brokers --all $(GO) test $(RACE) -tags live -run Live -skip LiveCluster -count 1 -p 1 -timeout 45m ./...
+	.ci/with-brokers --all $(GO) test $(RACE) -tags live -run Live -skip LiveCluster -count 1 -vet off -p 1 -timeout 45m $(LIVE_PACKAGES)
 	.ci/with-brokers --cluster $(GO) test $(RACE) -tags live -run LiveCluster -count 1 ./shell
 
 # Each row is measured beside its peer. BENCH picks rows by a regular expression.
@@ -30,7 +37,7 @@ bench: build
 	@.ci/with-brokers $(GO) test -tags bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/stompsh | grep -Ev '^(Benchmark|goos|goarch|pkg|PASS|ok)'
 
 lint:
-	$(GO) vet -tags live,bench ./...
+	$(GO) vet -tags live,bench,floods ./...
 	$(LINT) run
 
 # Rewrites the reference page and what each command's example prints from the command table, and the Go examples from their page.
@@ -40,4 +47,4 @@ docs:
 
 # Draws the README's picture. It needs chromium.
 picture:
-	@folder=$$(mktemp -d) && $(GO) test -tags live ./shell -run BoardPictures -pictures "$$folder" && cp "$$folder/board.png" docs && rm -r "$$folder"
+	@folder=$$(mktemp -d) && $(GO) test -tags live ./shell/internal/board -run BoardPictures -pictures "$$folder" && cp "$$folder/board.png" docs && rm -r "$$folder"

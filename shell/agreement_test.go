@@ -342,6 +342,7 @@ func (b *testbed) checkDiff() {
 }
 
 func TestDeliveryExplainGraphLintAndDiffAgree(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"embedded", "embedded:4.3", "embedded:lavinmq"} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			b := newTestbed(t, name)
@@ -361,6 +362,7 @@ func TestDeliveryExplainGraphLintAndDiffAgree(t *testing.T) {
 }
 
 func TestAServedLavinMQHasOneAlternateForGraphExplainAndTheGuard(t *testing.T) {
+	t.Parallel()
 	engine := shelltest.OrFatal(gateway.NewEngine(gateway.EngineOptions{LavinMQ: true}))(t)
 	defer func() { _ = engine.Close() }()
 	server := shelltest.OrFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)

@@ -47,6 +47,7 @@ func drawnFolders(t *testing.T) (folders []string) {
 }
 
 func TestImportsPointDownTheTree(t *testing.T) {
+	t.Parallel()
 	folders := drawnFolders(t)
 	layerOf := func(pkg string) (layer int) {
 		for i, folder := range folders {
@@ -93,6 +94,7 @@ func TestImportsPointDownTheTree(t *testing.T) {
 
 // Reading an undeclared parameter panics, but only on a path that runs. This finds a mistyped name on any path.
 func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
+	t.Parallel()
 	declared := func(name string) bool {
 		for _, g := range table.Groups {
 			for _, e := range g.Entries {
@@ -133,6 +135,7 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 }
 
 func TestOnlyOutfileWritesFiles(t *testing.T) {
+	t.Parallel()
 	eachSourceFile(t, ".", func(path string, file *ast.File) {
 		if strings.HasPrefix(path, "internal/files/outfile/") || strings.HasPrefix(path, "internal/shelltest/") {
 			return

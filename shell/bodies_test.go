@@ -20,6 +20,7 @@ var awkwardBody = rapid.Map(rapid.SliceOf(rapid.OneOf(
 )), func(pieces []string) string { return strings.Join(pieces, "") })
 
 func TestAnyBodySurvivesSave(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	body, saved := filepath.Join(dir, "body"), filepath.Join(dir, "saved.stomp")
 	rapid.Check(t, func(rt *rapid.T) {
@@ -41,6 +42,7 @@ func TestAnyBodySurvivesSave(t *testing.T) {
 }
 
 func TestJUnitStaysValid(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	script, report := filepath.Join(dir, "a&b.stomp"), filepath.Join(dir, "junit.xml")
 	rapid.Check(t, func(rt *rapid.T) {

@@ -8,19 +8,24 @@ import (
 )
 
 func TestTheDemosRun(t *testing.T) {
+	t.Parallel()
 	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/demos/*.stomp"))
 }
 
-func TestPortableScripts(t *testing.T) { shelltest.RunEach(t, shelltest.PortableScripts(t)) }
+func TestPortableScripts(t *testing.T) {
+	t.Parallel()
+	shelltest.RunEach(t, shelltest.PortableScripts(t))
+}
 
 func TestTranscriptsAreTheSameEveryTime(t *testing.T) {
+	t.Parallel()
 	files := shelltest.Glob(t, "../scripts/examples/*.stomp", "../scripts/queues/[mt]*.stomp", "../scripts/queues/dead-letters.stomp", "../scripts/embedded/*.stomp", "../scripts/smoke/*.stomp")
 	for _, file := range files {
 		script := "trace on\nsource " + file + "\nqueues\nbindings\nconsumers\nsubscriptions"
 		want := shelltest.Run(script, "run", "-", "--var", "run=fixed").Want(t, 0)
-		runs := 3
+		runs := shelltest.Rounds(1, 3)
 		if strings.Contains(file, "dead-letters") || strings.Contains(file, "broadcast") {
-			runs = 100
+			runs = shelltest.Rounds(5, 100)
 		}
 		for range runs {
 			if got := shelltest.Run(script, "run", "-", "--var", "run=fixed"); got != want {

@@ -11,36 +11,24 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/signal"
 	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
 	"stompsh/gateway"
-	"stompsh/shell"
-
-	"github.com/rogpeppe/go-internal/testscript"
+	"stompsh/shell/internal/shelltest"
 )
 
 var (
 	firstCase = flag.Int("first", 1, "the number of the first case")
-	caseCount = flag.Int("cases", 100, "how many cases to run")
+	caseCount = flag.Int("cases", shelltest.Rounds(20, 100), "how many cases to run")
 	focus     = flag.String("command", "", "draw mostly this command")
 )
 
 // patience is how long a test waits for something that must happen.
 const patience = 60 * time.Second
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"stompsh": func() {
-		signals := make(chan os.Signal, 1)
-		signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		signal.Ignore(syscall.SIGPIPE)
-		os.Exit(shell.Main(os.Args[1:], shell.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals}))
-	}})
-}
+func TestMain(m *testing.M) { shelltest.Main(m) }
 
 // server holds the addresses of a broker.
 type server struct{ amqp, stomp, api string }

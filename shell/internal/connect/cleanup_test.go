@@ -250,6 +250,7 @@ func TestCleanUpRemovesOnlyWhatIsStillTheTests(t *testing.T) {
 }
 
 func TestCleanUpLeavesAQueueWhoseConsumersCannotBeSeen(t *testing.T) {
+	t.Parallel()
 	b := shelltest.StartBroker(t)
 	unseen := cleanUpCase{test: "queue declare q" + quorum, consumes: "q", after: "expect queue q", says: "its consumers cannot be seen"}
 	unseen.run(t, b, []string{"-b", b.STOMP, "--api", withoutStatistics(t, b)})

@@ -31,6 +31,7 @@ func TestASpringApplicationBehindSockJSAndTokens(t *testing.T) {
 }
 
 func TestPastedAddressesAreAnswered(t *testing.T) {
+	t.Parallel()
 	for address, want := range map[string]string{
 		"tcp://mq:61616":      "stomp://mq:61613",
 		"ssl://mq:9":          "ssl:// does not say which protocol is meant. For STOMP write stomp+ssl://mq:9",
@@ -60,5 +61,6 @@ func TestPastedAddressesAreAnswered(t *testing.T) {
 }
 
 func TestASelectorGetsANote(t *testing.T) {
+	t.Parallel()
 	shelltest.Run(`subscribe /topic/s -H "selector:tag = 'a'"`).Want(t, 0, "ignores selector")
 }

@@ -62,6 +62,7 @@ func TestReadOnlyBelongsToTheBroker(t *testing.T) {
 
 // A policy that matches every queue gives a private one a dead-letter exchange too.
 func TestReadOnlyDeadLettersNothing(t *testing.T) {
+	t.Parallel()
 	b := shelltest.StartBroker(t)
 	publisher := shelltest.OutsideClient(t, b.AMQP)
 	for verdict, status := range map[string]int{"ack": 0, "nack": 0, "nack --no-requeue": 3} {

@@ -86,6 +86,7 @@ func (rules webSocketRules) converse(r *http.Request, conn *websocket.Conn) {
 var echoLongFrame = "set body '" + strings.Repeat(`żółw<"€">`, 2500) + "'\nsubscribe /topic/long --id s\nsend /topic/long ${body}\nexpect message --body ${body}"
 
 func TestALongFrameArrives(t *testing.T) {
+	t.Parallel()
 	for name, rules := range map[string]webSocketRules{
 		"in pieces":             {limit: 8 << 10, joins: true},
 		"in pieces over SockJS": {limit: 8 << 10, joins: true, sockJS: true},
@@ -96,6 +97,7 @@ func TestALongFrameArrives(t *testing.T) {
 }
 
 func TestAnEndThatMayLoseAFrameFailsTheRun(t *testing.T) {
+	t.Parallel()
 	url := webSocketRules{limit: 1000, joins: true}.serve(t)
 	for _, flags := range [][]string{{"--no-receipts"}, {"--dialect", "spring"}} {
 		flags = append(flags, "-b", url)
@@ -109,6 +111,7 @@ func TestAnEndThatMayLoseAFrameFailsTheRun(t *testing.T) {
 }
 
 func TestOnlyABinaryBodyIsGivenALength(t *testing.T) {
+	t.Parallel()
 	flags := []string{"-b", webSocketRules{limit: 1000}.serve(t), "--no-receipts"}
 	const echo = "subscribe /topic/a --id s\nsend /topic/a "
 	shelltest.Run(echo+`$'\xff\xd8'`+"\nexpect message -H content-length:2", flags...).Want(t, 0)

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -408,29 +407,6 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 	},
 }
 
-// checkKillOnLastDeliveries kills a subscriber whose output is stuck, while every message is on its last delivery.
-func checkKillOnLastDeliveries(t *testing.T, r route, config string) {
-	const count = 40
-	q := r.queue(t, 0, quorumQueue)
-	for _, body := range numbered(0, count) {
-		q.put(amqp.Publishing{}, body+padding)
-	}
-	r.wear(q, count, 20)
-	cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"subscribe", q.destination, "-o", "raw"})...)
-	out := shelltest.Start(t, cmd)
-	q.await(func(s amqp.Queue) bool { return s.Messages <= count-3 })
-	_ = cmd.Process.Kill()
-	seen := map[string]bool{}
-	for _, body := range strings.Fields(string(shelltest.OrFatal(io.ReadAll(out))(t))) {
-		seen[body] = true
-	}
-	shown := len(seen)
-	left := q.drain(count - shown - 1)
-	if shown+len(left) < count-1 || len(q.spareFiles(config)) > 1 {
-		t.Fatalf("of %d messages, %d were shown and %d are left", count, shown, len(left))
-	}
-}
-
 // padding makes a few messages fill a pipe.
 var padding = strings.Repeat(" ", 20<<10)
 
@@ -470,33 +446,6 @@ func checkKillOnHeldLastDeliveries(t *testing.T, r route, config string) {
 	}
 }
 
-// checkKillAmidLastDeliveries kills each kind of subscriber that holds its messages, as soon as it has begun to take a backlog.
-func checkKillAmidLastDeliveries(t *testing.T, r route, config string) {
-	const count = 100
-	script := filepath.Join(t.TempDir(), "t.stomp")
-	for _, step := range []string{"subscribe %s --ack client", "reply %s pong", "test"} {
-		q := r.queue(t, 0, shelltest.QuorumWithLimit(1))
-		for _, body := range numbered(0, count) {
-			q.put(amqp.Publishing{}, body+strings.Repeat(padding, 5))
-		}
-		r.wear(q, count, 1)
-		args := []string{"test", script}
-		shelltest.Write(t, script, "subscribe "+q.destination+" --allow-redelivery\nsleep 1m")
-		if step != "test" {
-			args = strings.Fields(fmt.Sprintf(step, q.destination) + " --allow-redelivery")
-		}
-		cmd := exec.Command("stompsh", slices.Concat(r.on, args)...)
-		shelltest.OrFatal(0, cmd.Start())(t)
-		t.Cleanup(func() { shelltest.KillAndWait(cmd) })
-		q.await(func(s amqp.Queue) bool { return s.Messages < count-1 })
-		shelltest.KillAndWait(cmd)
-		left := q.await(func(s amqp.Queue) bool { return s.Consumers == 0 }).Messages
-		if saved := q.paddedSpares(config); saved+left < count-1 {
-			t.Fatalf("%s: of %d messages, %d are in the file and %d are left", args[0], count, saved, left)
-		}
-	}
-}
-
 func checkAcknowledging(t *testing.T, routes map[string]route, cases map[string]func(*testing.T, route, string)) {
 	config := t.TempDir()
 	t.Setenv("XDG_CONFIG_HOME", config)
@@ -512,7 +461,7 @@ func checkAcknowledging(t *testing.T, routes map[string]route, cases map[string]
 	}
 }
 
-func TestAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
+func engineRoutes(t *testing.T) map[string]route {
 	engine := shelltest.OrFatal(gateway.NewEngine(gateway.EngineOptions{}))(t)
 	server := shelltest.OrFatal(gateway.Serve(engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", STOMP: "127.0.0.1:0"}))(t)
 	t.Cleanup(func() {
@@ -520,9 +469,9 @@ func TestAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 		_ = engine.Close()
 	})
 	owner := server.AMQPURL()
-	overAMQP := route{owner, []string{"-b", owner}}
-	checkAcknowledging(t, map[string]route{"amqp": overAMQP, "stomp": {owner, []string{"-b", server.STOMPURL()}}}, acknowledgingCases)
-	checkAcknowledging(t, map[string]route{"amqp": overAMQP}, map[string]func(*testing.T, route, string){
-		"kill": checkKillOnLastDeliveries, "kill while holding": checkKillAmidLastDeliveries,
-	})
+	return map[string]route{"amqp": {owner, []string{"-b", owner}}, "stomp": {owner, []string{"-b", server.STOMPURL()}}}
+}
+
+func TestAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
+	checkAcknowledging(t, engineRoutes(t), acknowledgingCases)
 }

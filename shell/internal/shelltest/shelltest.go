@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -26,10 +27,20 @@ func Main(m *testing.M) {
 			_ = os.Unsetenv(name)
 		}
 	}
-	_ = flag.Set("rapid.seed", "1") // The command line can still override it. A package without rapid has no such flag.
+	// The command line can still override these. A package without rapid has no such flags.
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.checks", strconv.Itoa(Rounds(10, 100)))
 	// The race detector otherwise sleeps for a second as each child process exits.
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
 	testscript.Main(m, map[string]func(){"stompsh": runAsProgram})
+}
+
+// Rounds returns how often a test repeats itself: a few times for make test, and in full for make test-floods and make test-live.
+func Rounds(few, full int) int {
+	if inFull {
+		return full
+	}
+	return few
 }
 
 func runAsProgram() {

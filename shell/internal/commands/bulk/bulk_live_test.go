@@ -24,7 +24,8 @@ func TestLiveAKilledDumpOrMoveLosesNothing(t *testing.T) {
 }
 
 func TestLiveBulkCommandsHarmNothing(t *testing.T) {
-	checkBulkHarms(t, shelltest.Live(t, "AMQP"), shelltest.Live(t, "API"))
+	checkHarms(t, bulkHarms, shelltest.Live(t, "AMQP"), shelltest.Live(t, "API"))
+	checkHarms(t, harmsOfSignals, shelltest.Live(t, "AMQP"), shelltest.Live(t, "API"))
 }
 
 func TestLiveRecordAndReplayOverSTOMP(t *testing.T) {

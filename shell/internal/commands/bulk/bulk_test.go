@@ -104,6 +104,7 @@ func TestBodiesAreDecodedForReadingAndKeptForStoring(t *testing.T) {
 }
 
 func TestMoveCrossesVhostsAndBrokers(t *testing.T) {
+	t.Parallel()
 	shelltest.Run(threeJobs+"vhost declare other\nconnect there\n@there CONNECT host:other\n@there queue declare jobs\n"+
 		"move jobs --to-broker there\n@there expect queue jobs ready=3\nexpect queue jobs ready=0").Want(t, 0, "to jobs on embedded, vhost other")
 	from, to := shelltest.ServeAMQP(t), shelltest.ServeAMQP(t)

@@ -18,6 +18,7 @@ import (
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/shelltest"
 )
 
 var moveCases = goflag.Int("moves", 0, "how many random cases of move and peek to run")
@@ -211,4 +212,7 @@ func checkConservation(t *testing.T, url, api string, cases int) {
 	}
 }
 
-func TestMoveAndPeekLoseNothing(t *testing.T) { checkConservation(t, "embedded", "", 400) }
+func TestMoveAndPeekLoseNothing(t *testing.T) {
+	t.Parallel()
+	checkConservation(t, "embedded", "", shelltest.Rounds(100, 400))
+}

@@ -31,8 +31,6 @@ type othersBroker struct {
 // bulkHarms are checked on served engines, and on RabbitMQ.
 var bulkHarms = map[string]func(othersBroker){
 	"looking keeps the order":          checkLookingKeepsOrder,
-	"a kill costs one last delivery":   checkLastDeliveries,
-	"an interrupt spends no delivery":  checkInterruptSpendsNothing,
 	"a dry run spends no delivery":     checkDryRunsSpendNothing,
 	"a refusal names its flag":         checkRefusalsNameTheirFlag,
 	"dead letters move with no flag":   checkDeadLettersNeedNoFlag,
@@ -45,19 +43,23 @@ var bulkHarms = map[string]func(othersBroker){
 	"an auto-delete queue stays":       checkAutoDeleteStays,
 }
 
-func checkBulkHarms(t *testing.T, url, api string) {
-	for name, check := range bulkHarms {
+func checkHarms(t *testing.T, harms map[string]func(othersBroker), url, api string) {
+	for name, check := range harms {
 		t.Run(name, func(t *testing.T) { check(othersBroker{t, url, api}) })
 	}
 }
 
-func TestBulkCommandsHarmNothing(t *testing.T) {
+func TestBulkCommandsHarmNothing(t *testing.T) { checkHarmsOnEngines(t, bulkHarms) }
+
+func checkHarmsOnEngines(t *testing.T, harms map[string]func(othersBroker)) {
+	t.Parallel()
 	for _, name := range []string{"embedded", "embedded:4.3"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			own := shelltest.OrFatal(target.New(shelltest.OrFatal(target.ParseAddress(name))(t), gateway.EngineOptions{}))(t)
 			server := shelltest.OrFatal(gateway.Serve(own.Engine, gateway.ServeOptions{AMQP: "127.0.0.1:0", HTTP: "127.0.0.1:0"}))(t)
 			t.Cleanup(func() { _, _ = server.Close(), own.Close() })
-			checkBulkHarms(t, server.AMQPURL(), server.HTTPURL())
+			checkHarms(t, harms, server.AMQPURL(), server.HTTPURL())
 		})
 	}
 }
@@ -185,61 +187,6 @@ func checkLookingKeepsOrder(b othersBroker) {
 			b.Errorf("with %v, after %q the order is\n%v, want\n%v", arguments, steps, got, want)
 		}
 	}
-}
-
-func checkLastDeliveries(b othersBroker) {
-	const count, kills = 600, 3
-	for _, limit := range []int32{0, 1} {
-		for _, command := range []string{"move", "dump"} {
-			from, to, file := b.queue(shelltest.QuorumWithLimit(limit)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
-			if limit == 1 {
-				failing := shelltest.OutsideClient(b.T, b.url)
-				shelltest.OrFatal(failing.Consume(from.name, "", false, false, false, false, nil))(b.T)
-				from.await(func(status amqp.Queue) bool { return status.Messages == 0 })
-				shelltest.OrFatal(0, failing.Close())(b.T)
-				from.await(func(status amqp.Queue) bool { return status.Messages == count })
-			}
-			step := b.withAPI("move", from.name, to.name)
-			if command == "dump" {
-				step = b.withAPI("dump", from.name, file, "--take", "--append", "--count", "9999")
-			}
-			for _, depth := range [kills]int{480, 330, 150} {
-				killAtDepth(b.T, exec.Command("stompsh", step...), from.ready, depth)
-				from.await(func(status amqp.Queue) bool { return status.Consumers == 0 })
-			}
-			safe := map[string]int{}
-			if command == "dump" {
-				safe = shelltest.BodiesIn(b.T, file)
-			}
-			for _, d := range slices.Concat(from.drain(from.ready()), to.drain(to.ready())) {
-				safe[string(d.Body)]++
-			}
-			b.Logf("%s, with a limit of %d: %d kills lost %d of %d", command, limit, kills, count-len(safe), count)
-			if count-len(safe) > kills {
-				b.Error("that is more than one for each kill")
-			}
-		}
-	}
-}
-
-func checkInterruptSpendsNothing(b othersBroker) {
-	const count = 6000
-	from, to, file := b.queue(shelltest.QuorumWithLimit(3)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
-	for _, step := range [][]string{{"move", from.name, to.name}, {"dump", from.name, file, "--take"}} {
-		depth := from.ready() - 1000
-		cmd := exec.Command("stompsh", b.withAPI(step...)...)
-		shelltest.OrFatal(0, cmd.Start())(b.T)
-		from.await(func(status amqp.Queue) bool { return status.Messages <= max(0, depth) })
-		_ = cmd.Process.Signal(os.Interrupt) // It may have finished.
-		_ = cmd.Wait()
-	}
-	moved := to.ready()
-	to.wantUntouched(0, moved)
-	dumped := 0
-	if _, err := os.Stat(file); err == nil {
-		dumped = len(shelltest.BodiesIn(b.T, file))
-	}
-	from.wantUntouched(moved+dumped, count)
 }
 
 func checkDryRunsSpendNothing(b othersBroker) {
@@ -444,6 +391,7 @@ func checkAutoDeleteStays(b othersBroker) {
 }
 
 func TestAMoveDoesNotTakeWhatCouldNotReturn(t *testing.T) {
+	t.Parallel()
 	const setUp = `queue declare q x-queue-type=quorum x-delivery-limit=0
 		send q first
 		send q second

@@ -1,7 +1,10 @@
+//go:build floods || live
+
 package bulk_test
 
 import (
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -85,4 +88,63 @@ func killAtDepth(t *testing.T, cmd *exec.Cmd, ready func() int, depth int) bool 
 	return !cmd.ProcessState.Exited()
 }
 
-func TestAKilledDumpOrMoveLosesNothing(t *testing.T) { checkKills(t, shelltest.ServeAMQP(t), 5) }
+// harmsOfSignals are checked on served engines, and on RabbitMQ.
+var harmsOfSignals = map[string]func(othersBroker){
+	"a kill costs one last delivery":  checkLastDeliveries,
+	"an interrupt spends no delivery": checkInterruptSpendsNothing,
+}
+
+func checkLastDeliveries(b othersBroker) {
+	const count, kills = 600, 3
+	for _, limit := range []int32{0, 1} {
+		for _, command := range []string{"move", "dump"} {
+			from, to, file := b.queue(shelltest.QuorumWithLimit(limit)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
+			if limit == 1 {
+				failing := shelltest.OutsideClient(b.T, b.url)
+				shelltest.OrFatal(failing.Consume(from.name, "", false, false, false, false, nil))(b.T)
+				from.await(func(status amqp.Queue) bool { return status.Messages == 0 })
+				shelltest.OrFatal(0, failing.Close())(b.T)
+				from.await(func(status amqp.Queue) bool { return status.Messages == count })
+			}
+			step := b.withAPI("move", from.name, to.name)
+			if command == "dump" {
+				step = b.withAPI("dump", from.name, file, "--take", "--append", "--count", "9999")
+			}
+			for _, depth := range [kills]int{480, 330, 150} {
+				killAtDepth(b.T, exec.Command("stompsh", step...), from.ready, depth)
+				from.await(func(status amqp.Queue) bool { return status.Consumers == 0 })
+			}
+			safe := map[string]int{}
+			if command == "dump" {
+				safe = shelltest.BodiesIn(b.T, file)
+			}
+			for _, d := range slices.Concat(from.drain(from.ready()), to.drain(to.ready())) {
+				safe[string(d.Body)]++
+			}
+			b.Logf("%s, with a limit of %d: %d kills lost %d of %d", command, limit, kills, count-len(safe), count)
+			if count-len(safe) > kills {
+				b.Error("that is more than one for each kill")
+			}
+		}
+	}
+}
+
+func checkInterruptSpendsNothing(b othersBroker) {
+	const count = 6000
+	from, to, file := b.queue(shelltest.QuorumWithLimit(3)).fill(count), b.queue(nil), filepath.Join(b.TempDir(), "f")
+	for _, step := range [][]string{{"move", from.name, to.name}, {"dump", from.name, file, "--take"}} {
+		depth := from.ready() - 1000
+		cmd := exec.Command("stompsh", b.withAPI(step...)...)
+		shelltest.OrFatal(0, cmd.Start())(b.T)
+		from.await(func(status amqp.Queue) bool { return status.Messages <= max(0, depth) })
+		_ = cmd.Process.Signal(os.Interrupt) // It may have finished.
+		_ = cmd.Wait()
+	}
+	moved := to.ready()
+	to.wantUntouched(0, moved)
+	dumped := 0
+	if _, err := os.Stat(file); err == nil {
+		dumped = len(shelltest.BodiesIn(b.T, file))
+	}
+	from.wantUntouched(moved+dumped, count)
+}

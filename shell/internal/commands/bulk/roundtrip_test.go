@@ -75,4 +75,7 @@ func checkDumpThenReplay(t *testing.T, url string) {
 	})
 }
 
-func TestDumpThenReplayChangesNothing(t *testing.T) { checkDumpThenReplay(t, shelltest.ServeAMQP(t)) }
+func TestDumpThenReplayChangesNothing(t *testing.T) {
+	t.Parallel()
+	checkDumpThenReplay(t, shelltest.ServeAMQP(t))
+}

@@ -28,6 +28,7 @@ send /exchange/orders/x.eu hello
 `
 
 func TestGraph(t *testing.T) {
+	t.Parallel()
 	shelltest.Run(tangle+"graph").Want(t, 0, `
 big (fanout)
 ├─ (any key) → orders (topic)
@@ -45,6 +46,7 @@ big (fanout)
 }
 
 func TestGraphFitsAndDrawsEveryBindingOnce(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		var script strings.Builder
 		names := rapid.SliceOfNDistinct(rapid.StringMatching(`[a-z注文]{1,60}`), 1, 12, rapid.ID).Draw(r, "names")
@@ -69,12 +71,14 @@ func TestGraphFitsAndDrawsEveryBindingOnce(t *testing.T) {
 }
 
 func TestNamesStayTextOnSlides(t *testing.T) {
+	t.Parallel()
 	const declare = `queue declare $'a"]-->b<i>&$$\\\x1b'` + "\necho ===\ngraph --format "
 	shelltest.Run(declare+"mermaid").Want(t, 0, `n1["a#34;#93;--#62;b#60;i#62;#38;#36;#8203;#36;#92;#92;x1b<br>0 ready"]`)
 	shelltest.Run(declare+"dot").Want(t, 0, `label="a\"]-->b<i>&amp;$$\\\\x1b\n0 ready"`)
 }
 
 func TestTheManualsSlideIsTheRealOutput(t *testing.T) {
+	t.Parallel()
 	example := regexp.MustCompile("```stomp\n([^`]*)```\n\n```mermaid\n([^`]*)```")
 	found := example.FindStringSubmatch(shelltest.Read(t, shelltest.InRepo("docs/teach/run-a-workshop.md")))
 	if found == nil {

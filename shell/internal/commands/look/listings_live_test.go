@@ -22,7 +22,8 @@ func TestLiveListingsPage(t *testing.T) {
 
 func TestLiveCountsPassNothingFalsely(t *testing.T) {
 	t.Parallel()
+	args, _ := shelltest.InOwnVhost(t)
 	const stale = "queue declare q${run} x-queue-type=quorum x-expires=60000\nsend q${run} x\nsubscribe q${run} --ack client\nexpect message\nexpect queue q${run} unacked=0 --within 0s"
-	shelltest.Run(stale, shelltest.WithAPI(t, "AMQP")...).Want(t, 1, "unacked=1")
+	shelltest.Run(stale, args...).Want(t, 1, "unacked=1")
 	shelltest.Run("queue declare q${run} x-expires=500\nexpect queue q${run} ready=1 --within 3s", "-b", shelltest.Live(t, "AMQP")).Want(t, 1, "no such queue")
 }

@@ -18,6 +18,7 @@ import (
 )
 
 func TestWatch(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenTerminal(t, 80, 24).Types(strings.ReplaceAll(tangle, "\n", "\r") + "listen --amqp 0\r").Shows("amqp://")
 	url := regexp.MustCompile(`amqp://\S+`).FindString(v.Text())
 	v.Types("watch\r").Shows("┣▶ *.eu  → [eu] █········· 1")
@@ -34,6 +35,7 @@ func TestWatch(t *testing.T) {
 }
 
 func TestWatchOutlastsAnAPIThatStopsAnswering(t *testing.T) {
+	t.Parallel()
 	amqp, api := shelltest.ServeAsViewer(t, broker.Administrator)
 	address := shelltest.OrFatal(url.Parse(api))(t)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})

@@ -34,13 +34,14 @@ func TestUsersAreImportedOnlyIfAskedAndKept(t *testing.T) {
 }
 
 func TestDataOfFormat1GainsUsers(t *testing.T) {
+	t.Parallel()
 	dir := releasedData(t, 1)
 	shelltest.Run("CONNECT login:guest passcode:guest\nuser set ann password=hunter2\npermission set ann read=^q", "--data", dir).Want(t, 0)
 	shelltest.Run("", "--data", dir, "run", "testdata/filled.stomp").Want(t, 0)
 	shelltest.Run("CONNECT login:ann passcode:hunter2\nusers\npermissions", "--data", dir).Want(t, 0, "guest", "administrator", "^q")
 }
 
-var kills = goflag.Int("kills", 3, "how many times TestKillLosesNoConfirmedMessage kills the server")
+var kills = goflag.Int("kills", shelltest.Rounds(1, 3), "how many times TestKillLosesNoConfirmedMessage kills the server")
 
 // releasedData returns a new folder for --data, with a database that a release wrote in an earlier format.
 func releasedData(t *testing.T, format int) string {
@@ -52,6 +53,7 @@ func releasedData(t *testing.T, format int) string {
 }
 
 func TestDataKeepsOpening(t *testing.T) {
+	t.Parallel()
 	fresh := t.TempDir()
 	shelltest.Run("", "--data", fresh, "run", "testdata/fill.stomp").Want(t, 0)
 	for _, dir := range []string{fresh, releasedData(t, 1), releasedData(t, 2)} {
@@ -62,12 +64,14 @@ func TestDataKeepsOpening(t *testing.T) {
 }
 
 func TestDataOfFormat2KeepsUsersAndDeliveryCounts(t *testing.T) {
+	t.Parallel()
 	dir := releasedData(t, 2)
 	shelltest.Run("CONNECT login:ann passcode:hunter2\npermissions", "--data", dir).Want(t, 0, "^q")
 	shelltest.Run("subscribe qq\nexpect message --body returned -H x-delivery-count:2", "--data", dir).Want(t, 0)
 }
 
 func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "stompsh.db")
 	shelltest.Run("send q precious -H persistent:true", "--data", dir).Want(t, 0)
@@ -97,12 +101,14 @@ func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestAFullDiskRefusesPublishes(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := shelltest.StartServer(t, "ulimit -f 2048; trap '' XFSZ; "+shelltest.ServeAll+" --data "+dir)
 	shelltest.Run("send q small -H persistent:true\nsend q "+strings.Repeat("x", 3<<20)+" -H persistent:true\nexpect error nacked\nsend /topic/t transient", "-b", s.AMQP).Want(t, 0)
 }
 
 func TestKillLosesNoConfirmedMessage(t *testing.T) {
+	t.Parallel()
 	dir, next := t.TempDir(), 0
 	for round := range *kills {
 		s := shelltest.StartServer(t, shelltest.ServeAll+" --data "+dir)
@@ -139,6 +145,7 @@ func TestKillLosesNoConfirmedMessage(t *testing.T) {
 }
 
 func TestACrashIsRememberedUntilItsMessagesAreGone(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := shelltest.StartServer(t, shelltest.ServeAll+" --data "+dir)
 	shelltest.Run("send q old -H persistent:true", "-b", s.AMQP).Want(t, 0)

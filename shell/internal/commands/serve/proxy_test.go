@@ -11,6 +11,7 @@ import (
 )
 
 func TestAProxyShowsAndSavesFramesButNoSecret(t *testing.T) {
+	t.Parallel()
 	const session = "subscribe /topic/t --id s --ack client-individual\nsend /topic/t '{\"n\": 1}' -H Authorization:s3cret -H author:ann\nexpect message\nack\nunsubscribe s"
 	s := shelltest.StartServer(t, "STOMPSH_PASSWORD=s3cret "+shelltest.ServeAll+" --user ann")
 	for name, url := range map[string]string{"SEND": s.STOMP, "basic.publish": s.AMQP, "http.request": s.WS} {
@@ -29,6 +30,7 @@ func TestAProxyShowsAndSavesFramesButNoSecret(t *testing.T) {
 }
 
 func TestAProxyRecordsEachMessageOnce(t *testing.T) {
+	t.Parallel()
 	s := shelltest.StartServer(t, shelltest.ServeAll)
 	for _, url := range []string{s.AMQP, s.STOMP} {
 		record := filepath.Join(t.TempDir(), "m.jsonl")
@@ -57,6 +59,7 @@ expect message --count 2 --body copied`
 }
 
 func TestAScriptWatchesAClientAndCutsIt(t *testing.T) {
+	t.Parallel()
 	url := shelltest.StartServer(t, shelltest.ServeAll).STOMP
 	const watch = `
 connect app ${proxy.url}
@@ -85,6 +88,7 @@ expect finding unacked-at-close
 }
 
 func TestAListenersClientsGetTheSameFindings(t *testing.T) {
+	t.Parallel()
 	shelltest.Run(`listen --stomp 0 --quiet
 connect app ${listen.stomp}
 @app subscribe /topic/order.*
@@ -101,6 +105,7 @@ expect finding refused`).Want(t, 0, "error unrouted ×3", "nearest miss", "refus
 }
 
 func TestANearMissThatHasJustHappenedIsNotAbsent(t *testing.T) {
+	t.Parallel()
 	shelltest.Run(`listen --stomp 0 --quiet
 connect app ${listen.stomp}
 @app subscribe /topic/order.*
@@ -109,6 +114,7 @@ expect finding near-miss --absent`).Want(t, 1, "no finding near-miss", "has got 
 }
 
 func TestWhatAProxyCannotDecodeOrReachIsReported(t *testing.T) {
+	t.Parallel()
 	w := shelltest.StartWatcher(t, "proxy", "0", "-b", shelltest.StartServer(t, shelltest.ServeAll).AMQP)
 	conn, err := net.Dial("tcp", strings.TrimPrefix(w.URL, "amqp://"))
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 )
 
 func TestServe(t *testing.T) {
+	t.Parallel()
 	s := shelltest.StartServer(t, shelltest.ServeAll)
 	shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", s.AMQP)
 	shelltest.RunEach(t, shelltest.RepoFiles(t, "shell/testdata/wire/session.stomp", "scripts/smoke/*.stomp"), "-b", s.STOMP)
@@ -27,6 +28,7 @@ func TestServe(t *testing.T) {
 }
 
 func TestListenShowsOutsideClients(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenTerminal(t, 80, 24).Types("listen --amqp 0\rtrace on\r").Shows("> trace on")
 	url := regexp.MustCompile(`amqp://\S+`).FindString(v.Text())
 	conn, err := amqp.Dial(url)
@@ -40,6 +42,7 @@ func TestListenShowsOutsideClients(t *testing.T) {
 }
 
 func TestAClientThatDiesWhileBlockedIsNoticed(t *testing.T) {
+	t.Parallel()
 	s := shelltest.StartServer(t, shelltest.ServeAll+" --max-memory 1MiB")
 	dying := shelltest.DialRawSTOMP(t, s.STOMP)
 	dying.Ask("SUBSCRIBE\nid:1\ndestination:/topic/t\nack:client\nprefetch-count:1")

@@ -13,6 +13,7 @@ import (
 )
 
 func TestPromptTakesAPaste(t *testing.T) {
+	t.Parallel()
 	const typed = "SUBSCRIBE\nid: all\ndestination:\nexchange: amq.topic\nrouting_key: #\n\n" +
 		"send /topic/orders.eu.created {\"id\": 42}\nSEND\ndestination:/topic/t\n\na\tb\n^@\nUNSUBSCRIBE id:all\n"
 	for name, paste := range map[string]string{"plain": typed, "bracketed": "\x1b[200~" + typed + "\x1b[201~", "CRLF": strings.ReplaceAll(typed, "\n", "\r\n")} {
@@ -26,6 +27,7 @@ func TestPromptTakesAPaste(t *testing.T) {
 }
 
 func TestPromptRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
 	shelltest.OpenPrompt(t).Types("exit\r").Exits(0)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
 		v := shelltest.OpenPrompt(t).Types("half a li").EndsWith("half a li")
@@ -37,6 +39,7 @@ func TestPromptRestoresTheTerminal(t *testing.T) {
 }
 
 func TestPromptCtrlC(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenPrompt(t).Types("SUBSCRIBE\rid: a\r").EndsWith("id: a\n...").Types("\x03").EndsWith("^C\n" + shelltest.IdlePrompt)
 	v.Types("subscriptions\r").Shows("no subscriptions")
 	v.Types("send /topic/t x --count 2000000000\r").EndsWith("2000000000")
@@ -51,6 +54,7 @@ func TestPromptCtrlC(t *testing.T) {
 }
 
 func TestPromptCompletes(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenPrompt(t).Types("queue declare orders-eu\rsubscribe orders-eu --id watcher\r").Shows("subscribed watcher").EndsWith(shelltest.IdlePrompt)
 	for typed, want := range map[string]string{
 		"unsub": "unsubscribe", "unsubscribe w": "unsubscribe watcher", "queue pur": "queue purge", "queue purge o": "queue purge orders-eu",
@@ -63,6 +67,7 @@ func TestPromptCompletes(t *testing.T) {
 }
 
 func TestPromptHistory(t *testing.T) {
+	t.Parallel()
 	config := t.TempDir()
 	v := shelltest.OpenPrompt(t, "XDG_CONFIG_HOME="+config)
 	v.Types("SEND\rdestination:a\r\rbody\r^@\recho needle\rCONNECT login:me passcode:hunter2\r").Shows("Access refused").EndsWith(shelltest.IdlePrompt).Types("\x04").Exits(0)
@@ -74,6 +79,7 @@ func TestPromptHistory(t *testing.T) {
 }
 
 func TestPromptEditsWideAndSplitInput(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenPrompt(t).Types("echo \xe6\x9d").Types("\xb1x\x1bb\x1b[").Types("Dy\r")
 	v.Until("the edited line", func(string) bool { return strings.Contains(v.Output(), "\r\n東yx\r\n") })
 	long := strings.Repeat("ab", 60)
@@ -83,6 +89,7 @@ func TestPromptEditsWideAndSplitInput(t *testing.T) {
 }
 
 func TestPromptSummarisesAFlood(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenPrompt(t).Types("subscribe a\rsend a x --count 20000\r").Shows("to #20000)")
 	if lines := strings.Count(v.Output(), "\n"); lines > 5000 {
 		t.Fatalf("%d lines were printed", lines)
@@ -91,6 +98,7 @@ func TestPromptSummarisesAFlood(t *testing.T) {
 }
 
 func TestPromptOnOddTerminals(t *testing.T) {
+	t.Parallel()
 	shelltest.OpenTerminal(t, 0, 0).EndsWith(shelltest.IdlePrompt).Types("echo hi\r").EndsWith("hi\n" + shelltest.IdlePrompt)
 	shelltest.OpenTerminal(t, 10, 3).Shows("ded>").Types("queue \t\t\x15exit\r").Exits(0)
 	for env, forbidden := range map[string]string{"NO_COLOR=1": "\x1b[36m", "TERM=dumb": "\x1b"} {
@@ -105,6 +113,7 @@ func TestPromptOnOddTerminals(t *testing.T) {
 }
 
 func TestCompletionKeepsNamesText(t *testing.T) {
+	t.Parallel()
 	v := shelltest.OpenTerminal(t, 80, 24).Types(`queue declare -- $'-\e]0;title'` + "\r").Shows("declared").Types("peek \t").Shows(`peek $'-\e]0`)
 	if strings.Contains(v.Output(), "\x1b]0;title") {
 		t.Fatal("the terminal was given an escape sequence")

@@ -17,6 +17,7 @@ func TestBackWithdrawsADeferredStep(t *testing.T) {
 }
 
 func TestStepping(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "demo.stomp")
 	shelltest.Write(t, file, "# First this.\nsend /exchange/none x\nexpect error 404\nsend q skipped\nexpect queue q ready=1\necho last\n# The end.")
 	shelltest.Run("\nsend q typed\n\nskip\ncontinue\n", "run", "--step", file).

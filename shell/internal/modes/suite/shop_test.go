@@ -1,8 +1,11 @@
 package suite_test
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"stompsh/shell/internal/shelltest"
@@ -17,10 +20,17 @@ var shopFaults = map[string][]string{
 	"slow":                 {"quotes", "none within 3s", "its consumer has taken it, and is slow"},
 }
 
+// raceFlag is the one that this test was built with. A build with the same one finds the libraries in go's cache.
+func raceFlag() string {
+	info, _ := debug.ReadBuildInfo()
+	return fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+}
+
 // checkShop runs the example suite against the service, sound and then broken. newBroker returns an AMQP URL for each run.
 func checkShop(t *testing.T, newBroker func(*testing.T) string) {
 	service := filepath.Join(t.TempDir(), "service")
-	if out, err := exec.Command("go", "build", "-o", service, shelltest.InRepo("scripts/examples/shop/service")).CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", raceFlag(), "-o", service, shelltest.InRepo("scripts/examples/shop/service"))
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	test := func(t *testing.T, fault, pattern string) shelltest.Result {
@@ -38,5 +48,6 @@ func checkShop(t *testing.T, newBroker func(*testing.T) string) {
 }
 
 func TestTheExampleSuite(t *testing.T) {
+	t.Parallel()
 	checkShop(t, func(t *testing.T) string { return shelltest.StartServer(t, shelltest.ServeAll).AMQP })
 }

@@ -221,7 +221,7 @@ func TestNoCommandRepeatsASecret(t *testing.T) {
 			if e.Name == "listen" || e.Name == "proxy" {
 				continue // They would take a word for an address to listen on. The places above have them.
 			}
-			for _, format := range []string{"text", "json"} {
+			for _, format := range []string{"text", "json"}[:shelltest.Rounds(1, 2)] {
 				for _, script := range withEachWordReplaced(e, planted) {
 					wantNoLeak(t, script, shelltest.Run(script, "run", "-", "-o", format, "--var", "jwt="+planted).Text)
 				}

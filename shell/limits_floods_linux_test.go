@@ -1,10 +1,11 @@
-//go:build floods && linux
+//go:build floods
 
 package shell_test
 
 import (
 	"context"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,10 +15,7 @@ import (
 // TestLimitsRefuse gives each limit more than it takes, in a process with little room. It builds
 // the real program, because the race detector cannot start under such a limit.
 func TestLimitsRefuse(t *testing.T) {
-	dir := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", dir+"/", "../cmd/stompsh").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	dir := filepath.Dir(shelltest.BuildProgram(t))
 	const mebibyte = `head -c 1048576 /dev/zero | tr '\0' x >big; `
 	for why, line := range map[string]string{
 		"line is longer than the limit of 16 MiB":   `tr '\0' x </dev/zero | ./stompsh`,

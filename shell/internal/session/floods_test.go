@@ -1,4 +1,4 @@
-//go:build !windows
+//go:build floods && !windows
 
 package session_test
 
@@ -9,6 +9,12 @@ import (
 
 	"stompsh/shell/internal/shelltest"
 )
+
+func TestAKilledSubscriberLosesAtMostOneLastDelivery(t *testing.T) {
+	checkAcknowledging(t, map[string]route{"amqp": engineRoutes(t)["amqp"]}, map[string]func(*testing.T, route, string){
+		"kill": checkKillOnLastDeliveries, "kill while holding": checkKillAmidLastDeliveries,
+	})
+}
 
 func TestFollowingTakesOnlyWhatItPrints(t *testing.T) {
 	s := shelltest.StartServer(t, shelltest.ServeAll)

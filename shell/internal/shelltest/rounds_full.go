@@ -1,0 +1,5 @@
+//go:build floods || live
+
+package shelltest
+
+const inFull = true
