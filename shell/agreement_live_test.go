@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"stompsh/gateway/broker/brokertest"
+
 	"stompsh/gateway"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
@@ -39,9 +41,9 @@ func askForAccount(t rapid.TB, api *apiclient.API, queue string) (account ownAcc
 		if time.Now().After(deadline) {
 			t.Fatalf("%s has no statistics", queue)
 		}
-		request := must(http.NewRequest(http.MethodGet, api.Base()+"/api/queues/"+api.VhostName()+"/"+queue, nil))
+		request := brokertest.Must(http.NewRequest(http.MethodGet, api.Base()+"/api/queues/"+api.VhostName()+"/"+queue, nil))
 		request.SetBasicAuth("guest", "guest")
-		response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed below; must hides that.
+		response := brokertest.Must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed below; must hides that.
 		shelltest.NoError(t, json.NewDecoder(response.Body).Decode(&account))
 		shelltest.NoError(t, response.Body.Close())
 	}
@@ -95,9 +97,9 @@ func wantOwnAccount(t rapid.TB, way string, q *broker.QueueInfo, own ownAccount)
 func TestLivePoliciesAndLimitsAreTheBrokersOwn(t *testing.T) {
 	for _, prefix := range []string{"", "OLD_"} {
 		t.Run(prefix+"API", func(t *testing.T) {
-			address := must(target.ParseAddress(shelltest.Live(t, prefix+"AMQP")))
+			address := brokertest.Must(target.ParseAddress(shelltest.Live(t, prefix+"AMQP")))
 			address.API = shelltest.Live(t, prefix+"API")
-			remote := must(target.New(address, gateway.EngineOptions{}))
+			remote := brokertest.Must(target.New(address, gateway.EngineOptions{}))
 			defer func() { _ = remote.Close() }()
 
 			// All the vhosts are made first, so that the wait for statistics is paid once.
@@ -111,9 +113,9 @@ func TestLivePoliciesAndLimitsAreTheBrokersOwn(t *testing.T) {
 					return d
 				}).Example(seed)
 				d.Vhost.Name = fmt.Sprintf("test-%d-%s", seed, rand.Text())
-				api := must(remote.APIOf(t.Context(), d.Vhost.Name))
+				api := brokertest.Must(remote.APIOf(t.Context(), d.Vhost.Name))
 				defer func() { _ = api.DeleteVhost(context.Background(), d.Vhost.Name) }()
-				must(api.Import(t.Context(), []*broker.Definitions{d}))
+				brokertest.Must(api.Import(t.Context(), []*broker.Definitions{d}))
 				apis = append(apis, api)
 			}
 			for _, api := range apis {
@@ -121,7 +123,7 @@ func TestLivePoliciesAndLimitsAreTheBrokersOwn(t *testing.T) {
 				for _, name := range drawnQueues {
 					accounts[name] = askForAccount(t, api, name)
 				}
-				loaded := must(inspect.Vhost{Name: api.VhostName(), Target: remote}.Load(t.Context(), snapshot.Topology))
+				loaded := brokertest.Must(inspect.Vhost{Name: api.VhostName(), Target: remote}.Load(t.Context(), snapshot.Topology))
 				exported := exportedVhost(t.Context(), t, api, loaded.Broker.Rules)
 				for name, own := range accounts {
 					wantOwnAccount(t, "as loaded from "+api.VhostName(), loaded.Queue(name), own)

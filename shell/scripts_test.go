@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	"stompsh/shell/internal/shelltest"
 )
 
@@ -33,4 +35,15 @@ func TestTranscriptsAreTheSameEveryTime(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestQueueScripts(t *testing.T) {
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/queues/*.stomp", "../scripts/embedded/*.stomp"))
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/lavinmq/*.stomp", "../scripts/embedded/states.stomp", "../scripts/examples/*.stomp"), "-b", "embedded:lavinmq")
+	shelltest.RunEach(t, shelltest.Glob(t, "../scripts/embedded/4.3/*.stomp", "../scripts/queues/at-least-once.stomp", "../scripts/smoke/*.stomp"), "-b", "embedded:4.3")
+}
+
+func TestARunLeavesNoGoroutine(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	shelltest.Run("", "run", "testdata/portable/acks.stomp").Want(t, 0)
 }

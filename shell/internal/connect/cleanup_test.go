@@ -287,3 +287,9 @@ func checkRestoring(t *testing.T, b shelltest.Broker) {
 func TestCleanUpRestoresAccountsAndSettings(t *testing.T) {
 	checkRestoring(t, shelltest.StartBroker(t))
 }
+
+func TestReadOnlyTestHasNothingToCleanUp(t *testing.T) {
+	broker := shelltest.ServeWithAPI(t, "")
+	shelltest.InFolder(t, "a.stomp", "tap amq.topic --id t\nbind amq.direct ${sub.t.queue} k\nexpect none t --for 1ms\n")
+	shelltest.Run("", append(broker, "test", "a.stomp", "--read-only")...).Want(t, 0, "1 passed, 0 failed").Lacks(t, "read-only")
+}

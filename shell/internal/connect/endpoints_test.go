@@ -64,3 +64,16 @@ func TestASelectorGetsANote(t *testing.T) {
 	t.Parallel()
 	shelltest.Run(`subscribe /topic/s -H "selector:tag = 'a'"`).Want(t, 0, "ignores selector")
 }
+
+func TestTheParametersOfAnAMQPURL(t *testing.T) {
+	url := shelltest.StartServer(t, shelltest.ServeAll).AMQP
+	shelltest.Run("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").Want(t, 0).Lacks(t, "note")
+	shelltest.Run("send jobs x", "-b", url+"?token=s3cret,x").Want(t, 0, "needing TLS: token").Lacks(t, "s3cret")
+	for _, query := range []string{"?a=1&amp;heartbeat=5", "?a=1;b=2", "?a=100%", "?a=1&heartbeat="} {
+		shelltest.Run("send jobs x", "-b", url+query).Want(t, 0, "needing TLS: a")
+	}
+	shelltest.Run("send jobs x", "-b", url+"?cacertfile=/absent").Want(t, 0, "cacertfile") // It is for TLS, which this URL does not use.
+	shelltest.Run("send jobs x", "-b", url+"?heartbeat=soon").Want(t, 2, "heartbeat must be a whole number")
+	shelltest.Run("send jobs x", "-b", url+"?auth_mechanism=external").Want(t, 2, "--cert")
+	shelltest.Run("connect c\nconnections", "-b", strings.Replace(url, "//", "//127.0.0.1:1,", 1)).Want(t, 0, "connected c: "+url[len("amqp://"):])
+}

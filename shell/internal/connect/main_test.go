@@ -8,3 +8,5 @@ import (
 )
 
 func TestMain(m *testing.M) { shelltest.Main(m) }
+
+func TestScripts(t *testing.T) { shelltest.RunScripts(t, "testdata") }

@@ -187,3 +187,22 @@ func TestLiveActiveMQLosesNothingThatIsGivenBack(t *testing.T) {
 	r.run("subscribe "+queue+"\nexpect message --body m0\nexpect message --body m2\nexpect none").Want(t, 0)
 	r.run("subscribe "+queue+"\nexpect none").Want(t, 0)
 }
+
+func TestLiveNothingUnwrittenIsAcknowledged(t *testing.T) {
+	shelltest.Run("send unwritten x --count 300", "-b", shelltest.Live(t, "AMQP")).Want(t, 0)
+	for _, transport := range []string{"AMQP", "STOMP", "WS"} {
+		for _, line := range []string{
+			`stompsh -b "$0" subscribe unwritten --timeout 1s >&-`,
+			`stompsh -b "$0" subscribe unwritten --timeout 1s >/dev/full`,
+			`printf 'subscribe unwritten\nsleep 1s\n' | stompsh -b "$0" >&-`,
+			`printf 'subscribe unwritten\nsleep 1s\n' | stompsh -b "$0" -o raw >/dev/full`,
+		} {
+			if err := exec.Command("sh", "-c", line, shelltest.Live(t, transport)).Run(); err == nil {
+				t.Errorf("%s: %s succeeded", transport, line)
+			}
+			shelltest.Run("expect queue unwritten ready=300", "-b", shelltest.Live(t, "AMQP")).Want(t, 0)
+		}
+	}
+	shelltest.Run("subscribe unwritten\nexpect message --count 300", "-b", shelltest.Live(t, "STOMP")).Want(t, 0)
+	shelltest.Run("expect queue unwritten consumers=0 ready=0\nqueue delete unwritten", "-b", shelltest.Live(t, "AMQP")).Want(t, 0)
+}

@@ -7,3 +7,7 @@ import (
 )
 
 func TestMain(m *testing.M) { shelltest.Main(m) }
+
+func TestScripts(t *testing.T) { shelltest.RunScripts(t, "testdata") }
+
+func TestPortableScripts(t *testing.T) { shelltest.RunScripts(t, "testdata/portable") }

@@ -3,6 +3,8 @@ package expect_test
 import (
 	"testing"
 
+	"stompsh/shell/internal/lang/syntax"
+
 	"stompsh/shell/internal/shelltest"
 )
 
@@ -36,4 +38,14 @@ func TestSlipsDoNotPass(t *testing.T) {
 
 func TestASkippedMessageIsNotItsOwnDuplicate(t *testing.T) {
 	shelltest.Run("subscribe q\nsend q x\nexpect message --skip --body y").Want(t, 1, "the nearest: #1").Lacks(t, "duplicate")
+}
+
+func TestAnyValueReachesJQHoweverItsVariableIsQuoted(t *testing.T) {
+	for _, value := range []string{"5", "-5", "abc", "2030-01-01", `a" or "b`, `\(1)`, "5 or true", "a\nb # c", "${v}", ""} {
+		set := "set v " + syntax.Quote(value) + "\nsubscribe q\n"
+		for _, where := range []string{`'.body == ${v}'`, `'.body == "${v}"'`, `'"<\(.body)>" == "<${v}>"'`, `".body == \"${v}\""`} {
+			shelltest.Run(set+"send q other\nexpect none --where "+where).Want(t, 0)
+			shelltest.Run(set+"send q \"${v}\"\nexpect none --where "+where).Want(t, 1, "got:    #1")
+		}
+	}
 }

@@ -3,9 +3,12 @@
 package serve_test
 
 import (
+	"io"
+	"net"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"stompsh/shell/internal/shelltest"
 )
@@ -55,4 +58,24 @@ func TestLiveGatewayFitsThePluginsPermissions(t *testing.T) {
 	for _, url := range []string{shelltest.Live(t, "STOMP"), shelltest.StartServer(t, "exec stompsh serve --stomp 0 --ws 0 -b "+shelltest.Live(t, "AMQP")).STOMP} {
 		shelltest.Run(script, "-b", url).Want(t, 0)
 	}
+}
+
+func TestLiveGatewayGivesEachSendItsVerdict(t *testing.T) {
+	shelltest.Run("queue declare verdicts x-max-length=0 x-overflow=reject-publish", "-b", shelltest.Live(t, "AMQP")).Want(t, 0)
+	defer shelltest.Run("queue delete verdicts", "-b", shelltest.Live(t, "AMQP"))
+	gateway := shelltest.StartServer(t, "exec stompsh serve --stomp 0 --ws 0 -b "+shelltest.Live(t, "AMQP"))
+	conn := dialTCP(t, gateway.STOMP)
+	_, _ = io.WriteString(conn, "CONNECT\nlogin:guest\npasscode:guest\n\n\x00SEND\ndestination:/amq/queue/verdicts\nreceipt:full\n\nx\x00DISCONNECT\nreceipt:bye\n\n\x00")
+	answer, _ := io.ReadAll(conn)
+	shelltest.Result{Text: string(answer)}.Want(t, 0, "Publish nacked", "receipt-id:full").Lacks(t, "RECEIPT")
+}
+
+func dialTCP(t *testing.T, url string) net.Conn {
+	conn, err := net.Dial("tcp", shelltest.HostOf(url))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(shelltest.Patience))
+	return conn
 }

@@ -10,3 +10,5 @@ import (
 var table = commands.Table()
 
 func TestMain(m *testing.M) { shelltest.Main(m) }
+
+func TestScripts(t *testing.T) { shelltest.RunScripts(t, "testdata") }

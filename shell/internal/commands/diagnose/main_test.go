@@ -1,0 +1,11 @@
+package diagnose_test
+
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
+
+func TestMain(m *testing.M) { shelltest.Main(m) }
+
+func TestScripts(t *testing.T) { shelltest.RunScripts(t, "testdata") }

@@ -1,0 +1,18 @@
+//go:build live
+
+package session_test
+
+import (
+	"strings"
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
+
+func TestLivePortableScripts(t *testing.T) {
+	shelltest.RunScriptsOnRabbitMQ(t, "testdata/portable", "")
+}
+
+func TestLiveScripts(t *testing.T) {
+	shelltest.RunLiveScripts(t, "testdata/live", "WRONG_WS="+strings.Replace(shelltest.Live(t, "WS"), "/ws", "/stomp", 1))
+}
