@@ -38,16 +38,21 @@ var keepCommandOrder = sync.OnceFunc(func() { cobra.EnableCommandSorting = false
 // commandLine returns a root command that can carry out the arguments. A subcommand for each entry of the table
 // would take a twentieth of a short run, so all are made only for help, completion and mistakes.
 func (a *app) commandLine(args []string) *cobra.Command {
-	root := a.rootCommand(func(e *interp.Entry) bool { return slices.Contains(args, firstWord(e.Name)) })
-	found, _, err := root.Find(args)
-	if len(args) == 0 || err == nil && found != root && found.GroupID != aboutGroup {
+	root := a.rootCommand()
+	if len(args) == 0 {
+		root.CompletionOptions.DisableDefaultCmd = true
 		return root
 	}
-	return a.rootCommand(func(*interp.Entry) bool { return true })
+	a.addSubcommands(root, func(e *interp.Entry) bool { return slices.Contains(args, firstWord(e.Name)) })
+	if found, _, err := root.Find(args); err == nil && found != root && found.GroupID != aboutGroup {
+		return root
+	}
+	root = a.rootCommand()
+	a.addSubcommands(root, func(*interp.Entry) bool { return true })
+	return root
 }
 
-// rootCommand builds the ways to run, and a subcommand for each entry of the table that is wanted.
-func (a *app) rootCommand(wanted func(*interp.Entry) bool) *cobra.Command {
+func (a *app) rootCommand() *cobra.Command {
 	keepCommandOrder()
 	root := &cobra.Command{
 		Use:   "stompsh",
@@ -73,6 +78,11 @@ func (a *app) rootCommand(wanted func(*interp.Entry) bool) *cobra.Command {
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(suggestFlag)
 	declareSettings(&a.Settings, root.PersistentFlags())
+	return root
+}
+
+// addSubcommands adds the ways to run, each entry of the table that is wanted, and help.
+func (a *app) addSubcommands(root *cobra.Command, wanted func(*interp.Entry) bool) {
 	root.AddGroup(&cobra.Group{ID: modesGroup, Title: modesGroup + ":"})
 	for _, mode := range a.modes() {
 		mode.GroupID = modesGroup
@@ -96,7 +106,6 @@ func (a *app) rootCommand(wanted func(*interp.Entry) bool) *cobra.Command {
 	}
 	wrapHelpWhenShown(root)
 	root.SetHelpCommand(a.helpCommand())
-	return root
 }
 
 // wrapHelpWhenShown wraps a command's description only if its help is printed.

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"stompsh/gateway/lazy/stack"
 	"stompsh/shell/internal/commands"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
@@ -37,7 +38,10 @@ func Main(args []string, p Process) int {
 		completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd),
 	}
 	finished := make(chan int, 1)
-	go func() { finished <- a.execute(ctx, args) }()
+	go func() {
+		stack.Grow()
+		finished <- a.execute(ctx, args)
+	}()
 	return a.awaitStatus(finished, p.Signals, stop)
 }
 

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"stompsh/shell/internal/connect/guard"
@@ -17,7 +18,9 @@ func (t *Table) AddGuardFlags() {
 	for _, g := range t.Groups {
 		for _, e := range g.Entries {
 			e.AddOverwriteFlag()
-			e.Flags = append(e.Flags[:len(e.Flags):len(e.Flags)], e.guardFlags()...)
+			if flags := e.guardFlags(); flags != nil {
+				e.Flags = slices.Concat(e.Flags, flags)
+			}
 		}
 	}
 }

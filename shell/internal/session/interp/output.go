@@ -20,7 +20,7 @@ const OverwriteHelp = "replace the file, if it exists"
 func (e *Entry) AddOverwriteFlag() {
 	replaces := func(p params.Param) bool { return p.Output != "" && p.Output != string(outfile.Recording) }
 	if slices.ContainsFunc(e.Params, replaces) || slices.ContainsFunc(e.Flags, replaces) {
-		e.Flags = append(slices.Clip(e.Flags), params.Toggle(overwriteFlag, OverwriteHelp))
+		e.Flags = slices.Concat(e.Flags, params.Params{params.Toggle(overwriteFlag, OverwriteHelp)})
 	}
 }
 
