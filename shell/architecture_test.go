@@ -18,12 +18,12 @@ import (
 )
 
 // eachSourceFile parses every Go file under root but the tests.
-func eachSourceFile(t *testing.T, root string, visit func(path string, file *ast.File)) {
+func eachSourceFile(t *testing.T, root string, mode parser.Mode, visit func(path string, file *ast.File)) {
 	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, mode|parser.SkipObjectResolution)
 		if err == nil {
 			visit(filepath.ToSlash(path), file)
 		}
@@ -58,7 +58,7 @@ func TestImportsPointDownTheTree(t *testing.T) {
 		return layer
 	}
 	comments := map[string]string{}
-	eachSourceFile(t, "..", func(path string, file *ast.File) {
+	eachSourceFile(t, "..", parser.ImportsOnly|parser.ParseComments, func(path string, file *ast.File) {
 		from := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), "../")
 		comments[from] += file.Doc.Text()
 		if from == "shell/internal/shelltest" {
@@ -107,7 +107,7 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 	}
 	readers := []string{"Has", "Text", "Texts", "Values", "Int", "Duration", "Size", "Table", "QueueName", "Words", "AtMostOne"}
 	checked := 0
-	eachSourceFile(t, "internal/commands", func(path string, file *ast.File) {
+	eachSourceFile(t, "internal/commands", 0, func(path string, file *ast.File) {
 		for node := range ast.Preorder(file) {
 			call, isCall := node.(*ast.CallExpr)
 			if !isCall || len(call.Args) == 0 {
@@ -136,7 +136,7 @@ func TestHandlersReadOnlyDeclaredParameters(t *testing.T) {
 
 func TestOnlyOutfileWritesFiles(t *testing.T) {
 	t.Parallel()
-	eachSourceFile(t, ".", func(path string, file *ast.File) {
+	eachSourceFile(t, ".", 0, func(path string, file *ast.File) {
 		if strings.HasPrefix(path, "internal/files/outfile/") || strings.HasPrefix(path, "internal/shelltest/") {
 			return
 		}

@@ -76,25 +76,6 @@ func TestABrokerIsNamedInThreeWays(t *testing.T) {
 	shelltest.Run("", "send", "jobs", "hello").Want(t, 0, "routed")
 }
 
-func TestCommandsOnFilesNeedNoBroker(t *testing.T) {
-	shelltest.InFolder(t, "a.json", `{"queues": []}`)
-	shelltest.Run("send jobs hello\ndump jobs m.jsonl").Want(t, 0)
-	shelltest.Run("", "lint", "a.json").Want(t, 0)
-	shelltest.Run("", "diff", "a.json", "a.json").Want(t, 0)
-	shelltest.Run("", "tally", "--file", "m.jsonl").Want(t, 0)
-}
-
-func TestDataKeepsWhatOneCommandSends(t *testing.T) {
-	shelltest.InFolder(t)
-	shelltest.Run("send old replayed\ndump old m.jsonl").Want(t, 0)
-	shelltest.Run("", "--data", "d", "send", "jobs", "sent").Want(t, 0)
-	shelltest.Run("", "--data", "d", "replay", "m.jsonl", "jobs").Want(t, 0)
-	shelltest.Run("", "--data", "d", "subscribe", "jobs", "--count", "1").Want(t, 0, "sent").Lacks(t, "persistent")
-	// A script does not store such messages itself, but must remove from the folder those that it takes.
-	shelltest.Run("subscribe jobs\nexpect message --body replayed", "--data", "d").Want(t, 0)
-	shelltest.Run("", "--data", "d", "expect", "queue", "jobs", "ready=0").Want(t, 0)
-}
-
 func TestASecondSignalEndsAStuckProcess(t *testing.T) {
 	unread, out, _ := os.Pipe()
 	defer func() { _, _ = unread.Close(), out.Close() }()

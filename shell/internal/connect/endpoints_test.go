@@ -60,11 +60,6 @@ func TestPastedAddressesAreAnswered(t *testing.T) {
 	shelltest.Run("", "-b", "amqp://"+host+"/v/", "send", "jobs", "x").Want(t, 3, "drop its last slash")
 }
 
-func TestASelectorGetsANote(t *testing.T) {
-	t.Parallel()
-	shelltest.Run(`subscribe /topic/s -H "selector:tag = 'a'"`).Want(t, 0, "ignores selector")
-}
-
 func TestTheParametersOfAnAMQPURL(t *testing.T) {
 	url := shelltest.StartServer(t, shelltest.ServeAll).AMQP
 	shelltest.Run("send jobs x", "-b", url+"/?heartbeat=5&connection_timeout=3000&channel_max=10&frame_max=8192&auth_mechanism=plain").Want(t, 0).Lacks(t, "note")

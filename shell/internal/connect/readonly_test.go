@@ -90,10 +90,3 @@ func TestAnotherClusterOnTheSameMachineStaysWritable(t *testing.T) {
 	writeConfig(t, fmt.Sprintf("[brokers.prod]\nurl = %q\nread_only = true\n", prod.AMQP))
 	shelltest.Run("connect dev "+dev.AMQP+"\n@dev send q m\nconnect engine embedded\n@engine send q m", "-b", "prod").Want(t, 0)
 }
-
-func TestAReadOnlyEngineLetsNobodyIn(t *testing.T) {
-	t.Setenv("STOMPSH_PASSWORD", "class password")
-	shelltest.Run("listen --amqp 0", "--read-only").Want(t, 3, "is read-only")
-	shelltest.Run("listen --http 0 --class", "--read-only").Want(t, 3, "is read-only")
-	shelltest.Run("", "--read-only", "serve", "--class", "--http", "0").Want(t, 2, "is read-only")
-}

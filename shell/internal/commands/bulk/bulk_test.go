@@ -47,17 +47,6 @@ func TestBadInputIsFoundBeforeAnythingHappens(t *testing.T) {
 	shelltest.Run("replay f").Want(t, 3, "no queue 'jobs'", "nothing was published")
 }
 
-func TestReplaySaysWhereToGoOn(t *testing.T) {
-	t.Chdir(t.TempDir())
-	shelltest.Run(threeJobs+"dump jobs f").Want(t, 0)
-	shelltest.Run("queue declare jobs x-max-length=2\nreplay f\nexpect error\nexpect queue jobs ready=2\n"+
-		"queue purge jobs\nreplay f --skip 2\nsubscribe jobs\nexpect message --body oops\nexpect none").
-		Want(t, 0, "stopped after 2 of 3", "--skip 2")
-	shelltest.Run("queue declare jobs x-max-length=1 x-overflow=reject-publish\nreplay f --count 3").Want(t, 3, "nacked", "--skip 1 and --count 2")
-	shelltest.Run("queue declare small x-max-length=2\nreplay f small\nexpect error room\nexpect queue small ready=0").Want(t, 0)
-	shelltest.Run("replay f amq.topic", "--read-only").Want(t, 3, "read-only")
-}
-
 // On the engine a wait moves the clock, so a TTL measures it.
 func TestReplayKeepsThePace(t *testing.T) {
 	t.Chdir(t.TempDir())

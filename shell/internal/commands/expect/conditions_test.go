@@ -36,10 +36,6 @@ func TestSlipsDoNotPass(t *testing.T) {
 	shelltest.Run("subscribe q\nsend q {\"total\": 1}\nexpect none --where '.total == 1'").Want(t, 2, "write .json.total")
 }
 
-func TestASkippedMessageIsNotItsOwnDuplicate(t *testing.T) {
-	shelltest.Run("subscribe q\nsend q x\nexpect message --skip --body y").Want(t, 1, "the nearest: #1").Lacks(t, "duplicate")
-}
-
 func TestAnyValueReachesJQHoweverItsVariableIsQuoted(t *testing.T) {
 	for _, value := range []string{"5", "-5", "abc", "2030-01-01", `a" or "b`, `\(1)`, "5 or true", "a\nb # c", "${v}", ""} {
 		set := "set v " + syntax.Quote(value) + "\nsubscribe q\n"

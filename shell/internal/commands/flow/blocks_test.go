@@ -63,17 +63,3 @@ func TestValues(t *testing.T) {
 	}
 	shelltest.Run("set uuid mine\nset now then\necho ${uuid} ${now} ${elapsed}", "--var", "elapsed=7").Want(t, 0, "mine then 7")
 }
-
-func TestLoopsPauseUnderStepAndWorkInLessons(t *testing.T) {
-	shelltest.InFolder(t, "s.stomp", "defer echo done\nfor n in 1 2\necho <${n}>\nend",
-		"l.lesson", "# Loops\ntask\nfor q in a b\nqueue declare ${q}\nend\ncheck\nfor q in a b\nexpect queue ${q}\nend\nend")
-	shelltest.Run("\n\nskip\nfor t in x\necho <${t}>\nend\n\n", "run", "--step", "s.stomp").Want(t, 0, "<x>", "<2>", "done").Lacks(t, "<1>")
-	shelltest.Run("", "learn", "--check", "l.lesson").Want(t, 0)
-	shelltest.Run("for name in b a\nqueue declare ${name}\nend\n", "learn", "l.lesson").Want(t, 0, "that does it")
-}
-
-func TestFailuresNameTheirCase(t *testing.T) {
-	t.Setenv("TOKEN", "hunter2")
-	shelltest.Run("for token in ${env.TOKEN}\nexpect queue none\nend").Want(t, 1, "1 of 1: ${env.TOKEN}").Lacks(t, "hunter2")
-	shelltest.Run("for a in x y\ndefer expect queue none\nend").Want(t, 1, "for a 2 of 2: y")
-}

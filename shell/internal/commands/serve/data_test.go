@@ -100,13 +100,6 @@ func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestAFullDiskRefusesPublishes(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	s := shelltest.StartServer(t, "ulimit -f 2048; trap '' XFSZ; "+shelltest.ServeAll+" --data "+dir)
-	shelltest.Run("send q small -H persistent:true\nsend q "+strings.Repeat("x", 3<<20)+" -H persistent:true\nexpect error nacked\nsend /topic/t transient", "-b", s.AMQP).Want(t, 0)
-}
-
 func TestKillLosesNoConfirmedMessage(t *testing.T) {
 	t.Parallel()
 	dir, next := t.TempDir(), 0

@@ -130,3 +130,9 @@ func TestNoClientFillsTheMemory(t *testing.T) {
 		}
 	})
 }
+
+func TestAFullDiskRefusesPublishes(t *testing.T) {
+	dir := t.TempDir()
+	s := shelltest.StartServer(t, "ulimit -f 2048; trap '' XFSZ; "+shelltest.ServeAll+" --data "+dir)
+	shelltest.Run("send q small -H persistent:true\nsend q "+strings.Repeat("x", 3<<20)+" -H persistent:true\nexpect error nacked\nsend /topic/t transient", "-b", s.AMQP).Want(t, 0)
+}

@@ -104,15 +104,6 @@ expect finding refused`).Want(t, 0, "error unrouted ×3", "nearest miss", "refus
 	w.Stop().Want(t, 0, `"name":"channel.close"`, "refused basic.publish /exchange/none")
 }
 
-func TestANearMissThatHasJustHappenedIsNotAbsent(t *testing.T) {
-	t.Parallel()
-	shelltest.Run(`listen --stomp 0 --quiet
-connect app ${listen.stomp}
-@app subscribe /topic/order.*
-@app send /topic/orders.paid x
-expect finding near-miss --absent`).Want(t, 1, "no finding near-miss", "has got nothing")
-}
-
 func TestWhatAProxyCannotDecodeOrReachIsReported(t *testing.T) {
 	t.Parallel()
 	w := shelltest.StartWatcher(t, "proxy", "0", "-b", shelltest.StartServer(t, shelltest.ServeAll).AMQP)

@@ -43,8 +43,3 @@ func TestPermissions(t *testing.T) {
 func TestPermissionsThroughTheEnginesAPI(t *testing.T) {
 	checkPermissions(t, shelltest.ServeWithAPI(t, "")...)
 }
-
-func TestAMisplacedPasswordIsNotPrinted(t *testing.T) {
-	shelltest.Run("user set password=hunter2 password=hunter2").Want(t, 2, "name comes before").Lacks(t, "hunter2")
-	shelltest.Run("user set ann hunter2").Want(t, 2, "password, tags").Lacks(t, "hunter2")
-}

@@ -38,17 +38,6 @@ func TestWhatIsStillToDoHasItsOwnLine(t *testing.T) {
 		Want(t, 0, "(still to do: q should hold one.)\n(type next for details)\n")
 }
 
-func TestTheFirstStepOfTheSolutionIsNoMistake(t *testing.T) {
-	shelltest.InFolder(t, "l.lesson", "# Two steps\n# Leave two in q.\ntask\nsend q x\nsend q y\ncheck\n# q should hold two.\nexpect queue q ready=2\nend")
-	shelltest.Run("send  q x\n", "learn", "l.lesson").Want(t, 0, "(still to do: q should hold two.)").Lacks(t, "not yet")
-	shelltest.Run("send p x\n", "learn", "l.lesson").Want(t, 0, "✗ not yet: q should hold two.")
-}
-
-func TestCheckFindsAnAskWithoutAQuestion(t *testing.T) {
-	shelltest.InFolder(t, "l.lesson", "# A quiz\nask yes\n")
-	shelltest.Run("", "learn", "--check", "l.lesson").Want(t, 1, "l.lesson:2", "ask has no question")
-}
-
 func TestAgainForgetsTheEarlierTry(t *testing.T) {
 	shelltest.InFolder(t, "l.lesson", twoPartTask)
 	shelltest.Run("queue declare q\nagain\nqueue declare other\n", "learn", "l.lesson").
@@ -77,11 +66,6 @@ func TestJobsAreFinishedOnlyByAcks(t *testing.T) {
 	}
 }
 
-func TestAckedBelongsInACheck(t *testing.T) {
-	shelltest.InFolder(t, "l.lesson", "# T\nacked 1")
-	shelltest.Run("", "learn", "--check", "l.lesson").Want(t, 1, "acked belongs in a task, after check")
-}
-
 func TestNotKnowingIsNoAnswer(t *testing.T) {
 	shelltest.InFolder(t, "l.lesson", "# T\n# Yes or no?\nask no")
 	for _, line := range []string{"no idea", "I don't know.", "?"} {
@@ -103,12 +87,6 @@ func TestTheThirdWorkerKeepsTheNameThatWasAskedFor(t *testing.T) {
 	shelltest.Run(toThirdWorker+"subscribe jobs --id cat\n\n2\n\n\n", "learn", "workers").
 		Want(t, 0, "with the id cat", "It is night.").
 		Lacks(t, "swapped")
-}
-
-func TestAQuestionOfYesOrNoWaitsForOne(t *testing.T) {
-	shelltest.InFolder(t, "l.lesson", "# T\n# Is it waiting?\nask no")
-	shelltest.Run("it is not waiting\nno\n", "learn", "l.lesson").Want(t, 0, "(the answer is yes or no)", "✓ right")
-	shelltest.Run("yes it is\n", "learn", "l.lesson").Want(t, 0, "✗ no, the answer is no")
 }
 
 func TestASubscriberThatTakesTheRequestIsPointedOut(t *testing.T) {

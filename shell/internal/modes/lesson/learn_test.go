@@ -19,10 +19,6 @@ func newLearner(t *testing.T) {
 	t.Setenv("STOMPSH_BROKER", "amqp://127.0.0.1:1")
 }
 
-func TestEachTaskFailsUntilItsSolution(t *testing.T) {
-	shelltest.Run("", "learn", "--check").Want(t, 0, "18 passed, 0 failed")
-}
-
 // A learner who types only next sees every screen.
 func TestTheCourseFitsASmallScreen(t *testing.T) {
 	newLearner(t)

@@ -7,3 +7,5 @@ import (
 )
 
 func TestMain(m *testing.M) { shelltest.Main(m) }
+
+func TestScripts(t *testing.T) { shelltest.RunScripts(t, "testdata") }

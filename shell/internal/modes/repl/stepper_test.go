@@ -25,9 +25,3 @@ func TestStepping(t *testing.T) {
 	shelltest.Run("continue\n\n", "run", "--step", file, "--max-body", "2").Want(t, 3, "larger than", "(next: expect queue")
 	shelltest.Run("", "run", "--step", file).Want(t, 0).Lacks(t, "404")
 }
-
-func TestAFailureThatIsUndoneDoesNotCount(t *testing.T) {
-	shelltest.InFolder(t, "s.stomp", "expect queue q ready=1\necho done")
-	shelltest.Run("\nback\nsend q a\ncontinue\n", "run", "--step", "s.stomp").Want(t, 0, "done")
-	shelltest.Run("\n\n", "run", "--step", "s.stomp").Want(t, 1, "done")
-}

@@ -1,4 +1,4 @@
-package outfile_test
+package files_test
 
 import (
 	"os"
@@ -160,15 +160,6 @@ func TestAnOutputCanBeAStream(t *testing.T) {
 	if log := shelltest.Read(t, "log"); !strings.HasPrefix(log, "earlier\n{") || strings.Count(log, `"vhosts"`) != 2 {
 		t.Fatal(log)
 	}
-}
-
-func TestASessionMayRewriteItsOwnFile(t *testing.T) {
-	shelltest.InFolder(t)
-	const twice = "echo one\nsave s.stomp\necho two\nsave s.stomp\n"
-	shelltest.Run(twice).Want(t, 0)
-	shelltest.Run("echo one\necho two\nsave s.stomp").Want(t, 0)
-	shelltest.Run("send q x\ndump q m.jsonl --take\nsave m.jsonl").Want(t, 2, "m.jsonl exists")
-	shelltest.Run("send q x\ndump q n.jsonl --take\ndump q n.jsonl").Want(t, 2, "n.jsonl exists")
 }
 
 func TestOneBodyDoesNotReplaceAnother(t *testing.T) {

@@ -1,4 +1,5 @@
-package outfile_test
+// These tests have the whole program write files, in each of its ways.
+package files_test
 
 import (
 	"testing"

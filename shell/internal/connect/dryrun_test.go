@@ -1,4 +1,4 @@
-package guard_test
+package connect_test
 
 import (
 	"slices"
