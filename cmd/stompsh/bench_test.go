@@ -137,6 +137,14 @@ func BenchmarkIdleMemory(b *testing.B) {
 
 const shortScript = "subscribe /queue/q\nsend /queue/q hello\nexpect message --body hello\n"
 
+// installed copies a program, as unpacking a release would. The file that the linker leaves can start a third more slowly
+// than a copy of the same bytes, and not by the same amount each time.
+func installed(b *testing.B, path string) string {
+	copied := filepath.Join(b.TempDir(), "stompsh")
+	check(os.WriteFile(copied, must(os.ReadFile(path)), 0o700))
+	return copied
+}
+
 // builtAt builds stompsh as it was at a commit, in the way that make does.
 func builtAt(b *testing.B, commit string) string {
 	folder := b.TempDir()
@@ -150,13 +158,17 @@ func builtAt(b *testing.B, commit string) string {
 // BenchmarkShortScript compares with a release from before the libraries for schemas, protobuf and jq.
 func BenchmarkShortScript(b *testing.B) {
 	script := file(b, shortScript)
-	row{unit: "ms", rounds: 501, ours: process(script, program), peer: process(script, builtAt(b, "8490533")), target: 1.3}.report(b)
+	row{
+		unit: "ms", rounds: 501, target: 1.3,
+		ours: process(script, installed(b, program)),
+		peer: process(script, installed(b, builtAt(b, "8490533"))),
+	}.report(b)
 }
 
 func BenchmarkStartToExit(b *testing.B) {
 	script := file(b, shortScript)
 	boot := func() float64 { return must(strconv.ParseFloat(rabbit("BOOT_MS"), 64)) }
-	row{unit: "ms", rounds: 101, ours: process(script, program), peer: boot, target: 1.0 / 1000}.report(b)
+	row{unit: "ms", rounds: 101, ours: process(script, installed(b, program)), peer: boot, target: 1.0 / 1000}.report(b)
 }
 
 func BenchmarkServeSTOMP(b *testing.B) {
@@ -241,7 +253,7 @@ func BenchmarkOneSend(b *testing.B) {
 	onRabbit(b)
 	row{
 		unit: "ms", rounds: 101, target: 2,
-		ours: process(os.DevNull, program, "-b", rabbit("AMQP"), "send", benchQueue, "hello"),
+		ours: process(os.DevNull, installed(b, program), "-b", rabbit("AMQP"), "send", benchQueue, "hello"),
 		peer: process(os.DevNull, "amqp-publish", "-u", rabbit("AMQP"), "-r", benchQueue, "-b", "hello"),
 	}.report(b)
 }
