@@ -12,8 +12,9 @@ func TestLivePortableScripts(t *testing.T) {
 	shelltest.RunScriptsOnRabbitMQ(t, "testdata/portable", "")
 }
 
-func TestLivePortableScriptsOnAnOlderRelease(t *testing.T) {
-	shelltest.RunScriptsOnRabbitMQ(t, "testdata/portable", "OLD_")
-}
-
 func TestLiveScripts(t *testing.T) { shelltest.RunLiveScripts(t, "testdata/live") }
+
+func TestLiveScriptsOfEveryRelease(t *testing.T) {
+	t.Run("current", func(t *testing.T) { shelltest.RunScriptsOnRabbitMQ(t, "testdata/releases", "") })
+	t.Run("old", func(t *testing.T) { shelltest.RunScriptsOnRabbitMQ(t, "testdata/releases", "OLD_") })
+}

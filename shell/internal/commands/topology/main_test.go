@@ -11,3 +11,5 @@ func TestMain(m *testing.M) { shelltest.Main(m) }
 func TestScripts(t *testing.T) { shelltest.RunScripts(t, "testdata") }
 
 func TestPortableScripts(t *testing.T) { shelltest.RunScripts(t, "testdata/portable") }
+
+func TestScriptsOfEveryRelease(t *testing.T) { shelltest.RunScripts(t, "testdata/releases") }
