@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -182,6 +183,37 @@ func TestAMetaschemaChoosesTheVocabularies(t *testing.T) {
 			t.Errorf("%s gave %v", vocabulary, err)
 		} else if err == nil && violationsOf(t, s, `[1]`) != want {
 			t.Errorf("%s gave %q, want %q", vocabulary, violationsOf(t, s, `[1]`), want)
+		}
+	}
+}
+
+// Without remembered results, each of these would take 2^60 steps.
+func TestAlternativesThatReferToOneSchemaCheckItOnce(t *testing.T) {
+	const depth = 60
+	const expression = `"oneOf": [{"type": "number"},
+		{"type": "object", "properties": {"op": {"const": "and"}, "of": {"items": REF}}},
+		{"type": "object", "properties": {"op": {"const": "or"}, "of": {"items": REF}}}]`
+	nested := func(leaf string) string {
+		return strings.Repeat(`{"op": "or", "of": [`, depth) + leaf + strings.Repeat("]}", depth)
+	}
+	doubling := `"$ref": "#/$defs/0", "$defs": {`
+	for i := range depth {
+		doubling += fmt.Sprintf(`"%d": {"anyOf": [{"$ref": "#/$defs/%[2]d"}, {"$ref": "#/$defs/%[2]d"}]}, `, i, i+1)
+	}
+	for _, c := range []struct{ schema, fits, misfit string }{
+		{strings.ReplaceAll(expression, "REF", `{"$ref": "#"}`), nested("1"), nested("null")},
+		{`"$dynamicAnchor": "e", ` + strings.ReplaceAll(expression, "REF", `{"$dynamicRef": "#e"}`), nested("1"), nested("null")},
+		{doubling + fmt.Sprintf(`"%d": {"type": "number"}}`, depth), "1", "null"},
+	} {
+		s, err := load(t, "{"+c.schema+"}", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := violationsOf(t, s, c.fits); got != "" {
+			t.Errorf("%.60s refused a body that fits: %s", c.schema, got)
+		}
+		if got := violationsOf(t, s, c.misfit); strings.Count(got, "got null, want number") != 1 {
+			t.Errorf("%.60s said: %s", c.schema, got)
 		}
 	}
 }

@@ -93,7 +93,9 @@ func (c *check) checkDependencies(object map[string]any) {
 			if _, has := object[name]; !has {
 				continue
 			}
-			c.require(c.named[keyword][name])
+			if schema := c.named[keyword][name]; schema != nil {
+				c.require(c.try(schema))
+			}
 			if missing := missingFrom(object, needed); len(missing) > 0 {
 				c.fail("properties %s required, if %s exists", quoteAll(missing), quote(name))
 			}
@@ -107,9 +109,9 @@ func (c *check) checkPropertyNames(object map[string]any) {
 		return
 	}
 	for name := range object {
-		for _, v := range c.apply(schema, name, &place{c.place, name}).violations {
-			c.fail("the property name %s: %s", quote(name), v.reason)
-		}
+		c.apply(schema, name, &place{parent: c.place, name: name}).tell(map[*check]bool{}, func(_ *place, reason string) {
+			c.fail("the property name %s: %s", quote(name), reason)
+		})
 	}
 }
 
@@ -195,23 +197,23 @@ func (c *check) checkContains(array []any) {
 		return
 	}
 	var matched []string
-	var violations []violation
+	var failed []*check
 	for i, item := range array {
 		index := strconv.Itoa(i)
-		tried := c.apply(schema, item, &place{c.place, index})
-		violations = append(violations, tried.violations...)
-		if tried.passed() {
-			matched = append(matched, index)
+		if tried := c.apply(schema, item, c.place.of(index, item)); !tried.passed() {
+			failed = append(failed, tried)
+			continue
 		}
-		if tried.passed() && c.resource.dialect.draft >= draft2020 {
+		matched = append(matched, index)
+		if c.resource.dialect.draft >= draft2020 {
 			c.markEvaluated(index)
 		}
 	}
 	needsOne := c.numbers["minContains"] == nil
 	tooFew := needsOne && len(matched) == 0 || c.compareCount(len(matched), "minContains") < 0
 	switch {
-	case tooFew && len(violations) > 0:
-		c.violations = append(c.violations, violations...)
+	case tooFew && len(failed) > 0:
+		c.causes = append(c.causes, failed...)
 	case tooFew && needsOne:
 		c.fail("no items match contains schema")
 	case tooFew:

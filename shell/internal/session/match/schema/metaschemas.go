@@ -3,7 +3,6 @@ package schema
 import (
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -92,5 +91,5 @@ func (n *node) checkForm() error {
 		return err
 	}
 	return fmt.Errorf("it is not a valid JSON Schema: in %s: %s",
-		lastPart(n.location()), strings.Join(slices.Compact(violations), "; "))
+		lastPart(n.location()), strings.Join(violations, "; "))
 }

@@ -38,9 +38,12 @@ func (s *Schema) Violations(value any) []string {
 // violations passes over the parts of the value whose JSON pointers are in skipped.
 func (n *node) violations(value any, skipped map[string]bool) (texts []string) {
 	outside := &check{skipped: skipped}
-	for _, v := range outside.apply(n, value, nil).violations {
-		texts = append(texts, v.String())
-	}
+	outside.apply(n, value, &place{}).tell(map[*check]bool{}, func(at *place, reason string) {
+		if at.parent != nil {
+			reason = "at " + quote(at.pointer()) + ": " + reason
+		}
+		texts = append(texts, reason)
+	})
 	slices.Sort(texts)
-	return texts
+	return slices.Compact(texts)
 }
