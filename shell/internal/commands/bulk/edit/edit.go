@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"stompsh/gateway/adapter"
-
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/lang/params"
@@ -61,11 +60,9 @@ func Parse(args params.Args, codec body.Codec) (*Edits, error) {
 	}
 	e.added = added.Properties
 	e.cleared = slices.Clone(e.removed)
+	// A property that is set is cleared first, since an empty text, timestamp:0 and persistent:false leave no trace in added.
 	for _, h := range args.Values("set-header") {
-		// An empty property is an absent one, and persistent:false leaves no trace in added either.
-		if h.Text == "" || h.Name == "persistent" {
-			e.cleared = append(e.cleared, h.Name)
-		}
+		e.cleared = append(e.cleared, h.Name)
 	}
 	return e, nil
 }

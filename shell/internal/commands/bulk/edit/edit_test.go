@@ -33,13 +33,13 @@ func editsOf(texts ...string) (*Edits, error) {
 
 func TestHeadersAndPropertiesAreSetAndRemoved(t *testing.T) {
 	edits, err := editsOf(strings.Fields("--remove-header x-* --remove-header user-id --remove-header priority " +
-		"--set-header type:new --set-header persistent:false --set-header tries:=0")...)
+		"--set-header type:new --set-header persistent:false --set-header timestamp:0 --set-header tries:=0")...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	shared := broker.Table{{Name: "x-a", Value: broker.Int(1)}, {Name: "tries", Value: broker.Int(3)}}
 	m := &broker.Message{Properties: broker.Properties{
-		UserID: "u", Type: "old", AppID: "app", HasPriority: true, Priority: 3, DeliveryMode: broker.Persistent, Headers: shared,
+		UserID: "u", Type: "old", AppID: "app", HasPriority: true, Priority: 3, DeliveryMode: broker.Persistent, Timestamp: 7, Headers: shared,
 	}}
 	want := broker.Properties{Type: "new", AppID: "app", Headers: broker.Table{{Name: "tries", Value: broker.Int(0)}}}
 	if err := edits.Apply(m); err != nil || !reflect.DeepEqual(m.Properties, want) || shared[0].Name != "x-a" {
