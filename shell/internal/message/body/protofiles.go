@@ -84,11 +84,10 @@ func compileProto(ctx context.Context, path string) (file linker.File, err error
 		files.folders = append(files.folders, filepath.Dir(folder))
 	}
 	if _, err := files.read(descriptorFile); err == nil {
-		own, err := files.compile(ctx, descriptorFile, nil)
-		if err != nil {
-			return nil, err
+		// A broken one is a fault only of the file that imports it.
+		if own, err := files.compile(ctx, descriptorFile, nil); err == nil {
+			files.options = append(files.options, options.WithOverrideDescriptorProto(own))
 		}
-		files.options = append(files.options, options.WithOverrideDescriptorProto(own))
 	}
 	return files.compile(ctx, filepath.Base(path), nil)
 }
@@ -118,12 +117,16 @@ func (p *protoFiles) compile(ctx context.Context, name string, importers []strin
 		return nil, fmt.Errorf("cycle found in imports: %s", strings.Join(chain, " -> "))
 	}
 	text, err := p.read(name)
+	var file linker.File
 	if err == nil {
-		p.compiled[name], err = p.link(ctx, text, chain)
+		file, err = p.link(ctx, text, chain)
 	} else if standard, unknown := protoregistry.GlobalFiles.FindFileByPath(name); unknown == nil {
-		p.compiled[name], err = linker.NewFileRecursive(standard)
+		file, err = linker.NewFileRecursive(standard)
 	}
-	return p.compiled[name], err
+	if err == nil {
+		p.compiled[name] = file
+	}
+	return file, err
 }
 
 // link compiles the text of the last file in a chain of imports.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func TestAProtoFileIsCompiledWithItsImports(t *testing.T) {
@@ -53,5 +54,22 @@ func TestAProtoFileIsCompiledWithItsImports(t *testing.T) {
 				t.Errorf("got %v, want %q", err, c.fault)
 			}
 		})
+	}
+}
+
+func TestABrokenDescriptorFileMattersOnlyIfItIsImported(t *testing.T) {
+	folder := t.TempDir()
+	if err := os.CopyFS(folder, fstest.MapFS{
+		descriptorFile:  {Data: []byte(`massage`)},
+		"plain.proto":   {Data: []byte(`syntax = "proto3"; message Order {}`)},
+		"imports.proto": {Data: []byte(`syntax = "proto3"; import "` + descriptorFile + `"; message Order {}`)},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := LoadProto(t.Context(), filepath.Join(folder, "plain.proto"), "Order"); err != nil {
+		t.Error(err)
+	}
+	if _, err := LoadProto(t.Context(), filepath.Join(folder, "imports.proto"), "Order"); err == nil {
+		t.Error("the broken file was imported")
 	}
 }
