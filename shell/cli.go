@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"stompsh/gateway"
+	"stompsh/gateway/engine"
 	"stompsh/gateway/server"
 	"stompsh/shell/internal/commands/serve"
 	"stompsh/shell/internal/lang/params"
@@ -241,13 +241,13 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 		return unnamedBroker(e)
 	}
 	// The engine ends with the command, but to its user that is no restart.
-	engine := gateway.EngineOptions{KeepTransient: usesBroker}
+	keeping := engine.Options{KeepTransient: usesBroker}
 	step := &interp.Step{Entry: e, Call: call}
 	if e.Has(interp.NeedsConsole) && !call.Has("web") && interp.TerminalOf(a.Stdin) != nil {
-		return repl.With(ctx, a.Env, link.Options{Engine: engine}, func(r *repl.REPL) error { return r.Perform(ctx, step) })
+		return repl.With(ctx, a.Env, link.Options{Engine: keeping}, func(r *repl.REPL) error { return r.Perform(ctx, step) })
 	}
 	options := link.Options{
-		Engine:   engine,
+		Engine:   keeping,
 		Forget:   e.Has(interp.Follows),
 		NoOutput: !e.Has(interp.UsesMessages) && console.WasClosed(a.Stdout),
 	}

@@ -1,4 +1,4 @@
-// Package stompclient is a STOMP client, over TCP, TLS or WebSocket. It reports to a adapter.Client,
+// Package stompclient is a STOMP client, over TCP, TLS or WebSocket. It reports to an adapter.Client,
 // as the gateway's own sessions do, but it leaves the meaning of each frame to the remote broker.
 //
 // It serves the shell, and may change from release to release.

@@ -135,7 +135,7 @@ func (p Probe) Close(ctx context.Context) {
 	p.session.Drop()
 }
 
-// deaf is a adapter.Client that takes no notice of anything.
+// deaf is an adapter.Client that takes no notice of anything.
 type deaf struct{ broker.NoWatcher }
 
 func (deaf) Wake()                                      {}

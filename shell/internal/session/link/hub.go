@@ -13,9 +13,9 @@ import (
 	"slices"
 
 	"stompsh/frames"
-	"stompsh/gateway"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/connect/cleanup"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/target"
@@ -47,7 +47,7 @@ type Options struct {
 	// CleanUp keeps track of what is made on live brokers, for Hub.CleanUp.
 	CleanUp bool
 	// Engine holds the limits of every engine, and the data folder of the first.
-	Engine gateway.EngineOptions
+	Engine engine.Options
 }
 
 // Hub is all of a shell's connections.

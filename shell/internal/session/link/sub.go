@@ -37,7 +37,7 @@ type Sub struct {
 	window  window
 	// gathering is empty except within its listener's pump.
 	gathering gathering
-	// owing is true while it is among the hub's owing.
+	// owing is true while it is among the custodian's owing.
 	owing bool
 	// renewing is true while its consumer is being replaced, and leaving once it is about to end.
 	renewing, leaving bool

@@ -26,7 +26,7 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	if !r.Headers.Has("id") {
 		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "id", Value: all.FreeID("sub")})
 	}
-	if c.hub.options.NoOutput && c.Target.Can(target.Lasting) && Drains(r) != "" {
+	if c.hub.options.NoOutput && c.Target.Can(target.Lasting) && drains(r) {
 		return nil, errNoOutput
 	}
 	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: all.givesBack(r, intake)}
@@ -69,13 +69,11 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 var errNoOutput = errors.New("standard output is closed, or is /dev/null opened for reading too, which looks the same; " +
 	"the messages would be acknowledged without being written. To discard them, redirect it with >/dev/null")
 
-// Drains returns the shared queue that a SUBSCRIBE would empty, acknowledging each message by itself, or "".
-func Drains(subscribe adapter.Request) string {
+// drains reports whether a SUBSCRIBE would empty a shared queue, acknowledging each message by itself.
+func drains(subscribe adapter.Request) bool {
 	plan, err := adapter.Plan(subscribe)
-	if err != nil || plan.Ack != adapter.AckAuto || plan.Queue.Exclusive || plan.Queue.Name == broker.DirectReplyTo {
-		return ""
-	}
-	return plan.Queue.Name
+	isShared := plan.Queue.Name != "" && plan.Queue.Name != broker.DirectReplyTo && !plan.Queue.Exclusive
+	return err == nil && plan.Ack == adapter.AckAuto && isShared
 }
 
 // withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's

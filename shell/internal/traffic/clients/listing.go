@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"stompsh/gateway/adapter"
-
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/snapshot"

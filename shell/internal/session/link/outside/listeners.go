@@ -4,7 +4,6 @@ import (
 	"net"
 	"slices"
 
-	"stompsh/gateway"
 	"stompsh/gateway/server"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/connect/target"
@@ -13,7 +12,7 @@ import (
 )
 
 // Listen opens listeners in front of a broker. They last until Close. w is nil if their clients are not to be watched.
-func (o *Ports) Listen(t *target.Target, options gateway.ServeOptions, w *clients.Watch) (*gateway.Server, error) {
+func (o *Ports) Listen(t *target.Target, options server.Options, w *clients.Watch) (*server.Server, error) {
 	if o.Refusal != nil {
 		return nil, o.Refusal
 	}
@@ -28,17 +27,17 @@ func (o *Ports) Listen(t *target.Target, options gateway.ServeOptions, w *client
 			return wiretap.Wrap(conn, o.monitor.Open(w, wiretap.Protocol(scheme), conn.RemoteAddr().String()))
 		}
 	}
-	server, err := gateway.Serve(t.Broker, options)
+	listening, err := server.Listen(t.Broker, options)
 	if err != nil {
 		return nil, err
 	}
 	if w != nil {
 		o.monitor.Add(w)
 	}
-	o.servers = append(o.servers, server)
+	o.servers = append(o.servers, listening)
 	o.opened()
 	o.SetTrace(o.tracing)
-	return server, nil
+	return listening, nil
 }
 
 // ListenerURL returns the address of the latest listener for stomp, amqp, ws or http, or "" if there is none.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"stompsh/gateway"
+	"stompsh/gateway/server"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/link/mailbox"
@@ -20,7 +20,7 @@ type Ports struct {
 	mailbox *mailbox.Mailbox
 	opened  func()
 	monitor *clients.Monitor
-	servers []*gateway.Server
+	servers []*server.Server
 	proxies []Proxy
 	closers []func() error
 	tracing bool
