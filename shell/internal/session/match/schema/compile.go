@@ -235,7 +235,7 @@ func (n *node) parseValues() {
 	n.numbers = map[string]*big.Rat{}
 	for keyword, value := range n.keywords {
 		if number, ok := value.(json.Number); ok {
-			n.numbers[keyword] = exact(number)
+			n.numbers[keyword], _ = new(big.Rat).SetString(string(number)) // Only an exponent beyond a million fails.
 		}
 	}
 	n.allowed = map[string]map[string]bool{}

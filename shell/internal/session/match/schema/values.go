@@ -15,8 +15,12 @@ var (
 	pointerUnescapes = strings.NewReplacer("~0", "~", "~1", "/")
 )
 
-// exact returns a number without rounding, or nil if its exponent is beyond a million.
+// exact returns a number without rounding, or nil if its exponent has more than four digits.
+// No floating-point type goes so far, and a few bytes such as 1e999999 would take long to multiply out.
 func exact(number json.Number) *big.Rat {
+	if e := strings.IndexAny(string(number), "eE"); e >= 0 && len(strings.TrimLeft(string(number[e+1:]), "+-0")) > 4 {
+		return nil
+	}
 	value, _ := new(big.Rat).SetString(string(number))
 	return value
 }
