@@ -72,7 +72,7 @@ func TestImportsPointDownTheTree(t *testing.T) {
 		}
 	})
 	for pkg, comment := range comments {
-		isImportable := !strings.Contains(pkg, "/internal/") && strings.HasPrefix(comment, "Package")
+		isImportable := !strings.Contains(pkg, "/internal/") && pkg != ".ci" && strings.HasPrefix(comment, "Package")
 		switch {
 		case comment == "":
 			t.Errorf("%s has no package comment", pkg)
