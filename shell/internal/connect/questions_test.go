@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"stompsh/shell/internal/commands/commandtest"
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/save"
@@ -56,8 +57,18 @@ func answer(sh *commandtest.Shell, reply string) *strings.Builder {
 	return &asked
 }
 
+// picture leaves out the queues' rates, which change as time passes.
 func picture(sh *commandtest.Shell) string {
 	sh.Run("@main queues\n@main exchanges\n@main bindings\n@main policies")
+	for _, e := range sh.Events {
+		listing, _ := e.(event.Listing)
+		for i, row := range listing.Rows {
+			if q, isQueue := row.(event.Queue); isQueue {
+				q.Rates = event.Rates{}
+				listing.Rows[i] = q
+			}
+		}
+	}
 	return printed(sh)
 }
 
