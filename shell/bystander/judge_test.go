@@ -294,7 +294,7 @@ func (j *judge) checkCopies() {
 	}
 	for name, found := range j.found {
 		for _, d := range found {
-			if m, isCopy := originals[d.MessageId]; isCopy && name != answers && !m.isUnchanged(d) {
+			if m, isCopy := originals[d.MessageId]; isCopy && name != answers && !m.isUnchanged(d) && !j.isRescuedOverSTOMP(m, d) {
 				j.fault("%s has changed on its way to %s: %+v", m.mark(), name, d)
 				break
 			}

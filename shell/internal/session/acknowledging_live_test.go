@@ -37,6 +37,16 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 		r.runOntoFullDisk("subscribe", q.destination, "-o", "raw").Want(t, 3, "no space left")
 		q.holds(numbered(0, 120)...)
 	}
+	cases["first deliveries that are taken singly do not hold up a script"] = func(t *testing.T, r route, _ string) {
+		if !r.overAMQP() && !r.hasAPI() {
+			t.Skip("the limit cannot be seen")
+		}
+		q := r.queue(t, 1500, shelltest.QuorumWithLimit(0))
+		r.run("subscribe "+q.destination+" --ack client --allow-redelivery\nexpect message --count 3").Want(t, 0).Lacks(t, "m1499")
+		if left := q.drain(1500); len(left) != 1500 {
+			t.Fatalf("%d messages are left", len(left))
+		}
+	}
 	cases["count spends no delivery of the messages behind"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 300, quorumQueue)
 		for _, count := range []string{"1", "5", "150"} {

@@ -43,8 +43,8 @@ func (w *window) widenInNextPump() {
 	hub.mailbox.Post(func(context.Context) { hub.reactions = append(hub.reactions, w.widenByDegrees) })
 }
 
-// promptPatience is how long the widening may keep the prompt from reading a line.
-const promptPatience = 100 * time.Millisecond
+// widenPatience is how long the widening may hold up the next step.
+const widenPatience = 100 * time.Millisecond
 
 // widenByDegrees makes room for one more message for as long as returned ones come, and for all the rest after that.
 // It changes only a full window, since a cancel must not cross a delivery.
@@ -52,7 +52,9 @@ func (w *window) widenByDegrees(ctx context.Context) {
 	s := w.sub
 	hub, started := s.Conn.hub, time.Now()
 	for w.isNarrow && s.Active && !s.leaving && w.isFull() {
-		if ctx.Err() != nil || hub.options.Interactive && time.Since(started) > promptPatience {
+		// A script waits for the messages that have come back, so that its expectations see them in time. First deliveries may never end.
+		mustYield := hub.options.Interactive || !w.moreMayFollow
+		if ctx.Err() != nil || mustYield && time.Since(started) > widenPatience {
 			w.widenInNextPump() // No further message will come to prompt it.
 			return
 		}
