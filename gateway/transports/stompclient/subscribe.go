@@ -108,8 +108,14 @@ func (s *Session) askForWindow(h *frames.Headers, r adapter.Request) {
 // and gone with its consumer, but not exclusive. It leaves one that has its own wishes as it is.
 func (s *Session) leaveOpenToAPI(ctx context.Context, h *frames.Headers) {
 	lifetime, isBound := LifetimeOf(*h)
-	isPlain := isBound && lifetime == Lifetime{Exclusive: true, AutoDelete: true, Anonymous: true} && !h.Has("exclusive")
-	if isPlain && s.isRabbitMQ() && s.endpoint.UnbindsByAPI != nil && s.endpoint.UnbindsByAPI(ctx) {
+	if !isBound || !lifetime.AutoDelete || !lifetime.Anonymous || h.Has("exclusive") || !s.isRabbitMQ() {
+		return
+	}
+	switch {
+	case s.subscriptions[h.Get("id")] != nil:
+		// RabbitMQ declares the queue before it refuses the id. Unless it is exclusive, it would stay for good without a consumer.
+		*h = append(slices.Clip(*h), frames.Header{Name: "exclusive", Value: "true"})
+	case lifetime.Exclusive && s.endpoint.UnbindsByAPI != nil && s.endpoint.UnbindsByAPI(ctx):
 		*h = append(slices.Clip(*h), frames.Header{Name: "exclusive", Value: "false"})
 	}
 }

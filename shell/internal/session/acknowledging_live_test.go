@@ -216,3 +216,12 @@ func TestLiveNothingUnwrittenIsAcknowledged(t *testing.T) {
 	shelltest.Run("subscribe unwritten\nexpect message --count 300", "-b", shelltest.Live(t, "STOMP")).Want(t, 0)
 	shelltest.Run("expect queue unwritten consumers=0 ready=0\nqueue delete unwritten", "-b", shelltest.Live(t, "AMQP")).Want(t, 0)
 }
+
+// RabbitMQ's plugin declares a subscription's queue before it finds that the id is in use.
+func TestLiveARefusedIDLeavesNoQueue(t *testing.T) {
+	shelltest.LeavesNoTrace(t, func() {
+		for _, again := range []string{"subscribe /topic/b --id s", "tap amq.fanout --id s"} {
+			liveRoutes(t)["stomp+api"].run("subscribe /topic/a --id s\n"+again).Want(t, 3, "Duplicated")
+		}
+	})
+}
