@@ -67,7 +67,7 @@ func runCase(t *testing.T, s server, d dice) {
 
 	j := newJudge(w, visit)
 	if visit.changesNothing() {
-		j.compareDefinitions(before, w.definitions())
+		j.compareDefinitions(before)
 	}
 	j.examine()
 	t.Logf("%s\n%s\nThe shell printed:\n%.3000s", w, visit, visit.output)

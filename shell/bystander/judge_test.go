@@ -36,11 +36,18 @@ func (j *judge) fault(format string, args ...any) {
 	j.faults = append(j.faults, fmt.Sprintf(format, args...))
 }
 
-func (j *judge) compareDefinitions(before, after []string) {
+// compareDefinitions waits for them to be as before, since RabbitMQ deletes an auto-delete queue a moment after its consumer has left.
+func (j *judge) compareDefinitions(before []string) {
 	slices.Sort(before)
-	slices.Sort(after)
-	if !slices.Equal(before, after) {
-		j.fault("the definitions were\n%s\nand are\n%s", strings.Join(before, "\n"), strings.Join(after, "\n"))
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		after := slices.Sorted(slices.Values(j.definitions()))
+		if slices.Equal(before, after) {
+			return
+		}
+		if time.Now().After(deadline) {
+			j.fault("the definitions were\n%s\nand are\n%s", strings.Join(before, "\n"), strings.Join(after, "\n"))
+			return
+		}
 	}
 }
 
@@ -319,7 +326,8 @@ func (m message) isUnchanged(d amqp.Delivery) bool {
 
 // isRescuedOverSTOMP reports whether a delivery is the copy of a message that had no delivery left, as near as STOMP can make one.
 func (j *judge) isRescuedOverSTOMP(m message, d amqp.Delivery) bool {
-	if _, hasReceipt := d.Headers["receipt"]; !hasReceipt || !strings.Contains(j.visit.output, "their headers are now text") {
+	isTold := j.visit.mishap != noMishap || strings.Contains(j.visit.output, "their headers are now text")
+	if _, hasReceipt := d.Headers["receipt"]; !hasReceipt || !isTold {
 		return false
 	}
 	d.Headers = maps.Clone(d.Headers)

@@ -25,6 +25,9 @@ func (all *Subs) mustStartNarrow(ctx context.Context, r adapter.Request, source 
 	if c.stomp != nil {
 		return c.stomp.CanResume()
 	}
+	if source.AllowsNoReturn() {
+		return true // Whatever comes later is on its last delivery too, and the cancel needs a full window.
+	}
 	status, err := c.amqp.CheckQueue(ctx, source.Queue)
 	return err != nil || status.Ready > 1
 }

@@ -90,7 +90,7 @@ func (r *rescuer) rescue(ctx context.Context, stopped bool) {
 // Those that might survive go back in their order, unless there is no file to fall back on.
 func (r *rescuer) endangered() []*spare {
 	return inOrder(slices.DeleteFunc(slices.Collect(maps.Values(r.spares.held)), func(p *spare) bool {
-		return p.wear == guard.Untried || p.wear == guard.PerhapsLast && r.spares.failure == nil
+		return p.wear != guard.Last && r.spares.failure == nil
 	}))
 }
 
