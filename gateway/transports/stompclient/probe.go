@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"strconv"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
@@ -90,9 +91,9 @@ func (e Endpoint) IsAutoDelete(ctx context.Context, login frames.Headers, queue 
 	return false
 }
 
-// HasSingleActiveConsumer reports whether RabbitMQ says that a quorum queue has that argument. It asks as QueueType does.
+// QuorumArguments returns a quorum queue's x-single-active-consumer or x-delivery-limit, if RabbitMQ tells one. It asks as QueueType does.
 // The refusal quotes the first argument that differs, so each that comes earlier is taken over, if the plugin passes it on.
-func (e Endpoint) HasSingleActiveConsumer(ctx context.Context, login frames.Headers, queue string) bool {
+func (e Endpoint) QuorumArguments(ctx context.Context, login frames.Headers, queue string) (found broker.Table) {
 	subscribe := frames.Headers{
 		{Name: "destination", Value: "/queue/" + adapter.EscapeSlashes(queue)},
 		{Name: "x-queue-type", Value: string(broker.Quorum)},
@@ -101,14 +102,17 @@ func (e Endpoint) HasSingleActiveConsumer(ctx context.Context, login frames.Head
 	for {
 		refusal, refused := errors.AsType[*broker.Refusal](e.refusalOf(ctx, login, slices.Clone(subscribe)))
 		if !refused {
-			return false
+			return nil
 		}
 		current, quoted := refusal.Current()
+		number, notNumber := strconv.Atoi(current)
 		switch {
 		case !quoted || subscribe.Has(refusal.Argument):
-			return false
+			return nil
 		case refusal.Argument == "x-single-active-consumer":
-			return current == "true"
+			return found.With(refusal.Argument, broker.Bool(current == "true"))
+		case refusal.Argument == "x-delivery-limit" && notNumber == nil:
+			return found.With(refusal.Argument, broker.Int(number))
 		}
 		subscribe.Set(refusal.Argument, current)
 	}

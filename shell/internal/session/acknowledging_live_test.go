@@ -38,9 +38,6 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 		q.holds(numbered(0, 120)...)
 	}
 	cases["first deliveries that are taken singly do not hold up a script"] = func(t *testing.T, r route, _ string) {
-		if !r.overAMQP() && !r.hasAPI() {
-			t.Skip("the limit cannot be seen")
-		}
 		q := r.queue(t, 1500, shelltest.QuorumWithLimit(0))
 		r.run("subscribe "+q.destination+" --ack client --allow-redelivery\nexpect message --count 3").Want(t, 0).Lacks(t, "m1499")
 		if left := q.drain(1500); len(left) != 1500 {

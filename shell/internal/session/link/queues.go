@@ -34,15 +34,18 @@ func (q *Queues) addArguments(ctx context.Context, source *guard.Source) {
 	if source.Limits != nil || !source.CountsDeliveries() {
 		return
 	}
+	var arguments broker.Table
 	switch {
 	case c.remote != nil:
-		arguments := c.remote.QuorumArguments(ctx, source.Queue)
-		source.SingleActive = arguments.Get("x-single-active-consumer") == broker.Bool(true)
-		if limit, declared := arguments.Int("x-delivery-limit"); declared {
-			source.DeclaredLimit = new(int(limit))
-		}
+		arguments = c.remote.QuorumArguments(ctx, source.Queue)
 	case c.stomp != nil && !source.SingleActive:
-		source.SingleActive = c.Target.STOMPEndpoint().HasSingleActiveConsumer(ctx, c.login, source.Queue)
+		arguments = c.Target.STOMPEndpoint().QuorumArguments(ctx, c.login, source.Queue)
+	default:
+		return
+	}
+	source.SingleActive = arguments.Get("x-single-active-consumer") == broker.Bool(true)
+	if limit, declared := arguments.Int("x-delivery-limit"); declared {
+		source.DeclaredLimit = new(int(limit))
 	}
 }
 
