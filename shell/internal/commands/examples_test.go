@@ -20,6 +20,9 @@ var update = flag.Bool("update", false, "rewrite the expected output")
 
 var port = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 
+// watchedFrames counts the closing of a client's socket only if the listener has seen that before the summary.
+var watchedFrames = regexp.MustCompile(`and \d+ frames`)
+
 // transcript runs steps on a fresh engine, and returns all that they print.
 func transcript(t *testing.T, steps []string) string {
 	var out bytes.Buffer
@@ -37,7 +40,8 @@ func transcript(t *testing.T, steps []string) string {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	return port.ReplaceAllString(out.String(), "127.0.0.1:PORT")
+	text := watchedFrames.ReplaceAllString(out.String(), "and N frames")
+	return port.ReplaceAllString(text, "127.0.0.1:PORT")
 }
 
 func TestEachExamplePrintsWhatItShould(t *testing.T) {
