@@ -7,8 +7,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"stompsh/shell/internal/shelltest"
@@ -44,6 +47,7 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 			t.Fatalf("%d messages are left", len(left))
 		}
 	}
+	cases["a first delivery that no file can hold is published again"] = checkNoRoomForSpares
 	cases["count spends no delivery of the messages behind"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 300, quorumQueue)
 		for _, count := range []string{"1", "5", "150"} {
@@ -221,4 +225,22 @@ func TestLiveARefusedIDLeavesNoQueue(t *testing.T) {
 			liveRoutes(t)["stomp+api"].run("subscribe /topic/a --id s\n"+again).Want(t, 3, "Duplicated")
 		}
 	})
+}
+
+// checkNoRoomForSpares has both the output and the spare file fail, on a queue whose limit of zero only the API shows.
+func checkNoRoomForSpares(t *testing.T, r route, _ string) {
+	q := r.queue(t, 0, quorumQueue)
+	admin := shelltest.WithAPI(t, "AMQP")
+	shelltest.Run("", append(admin, "policy", "set", q.name, "^"+q.name+"$", "delivery-limit=0")...).Want(t, 0)
+	t.Cleanup(func() { shelltest.Run("", append(admin, "policy", "delete", q.name)...) })
+	q.put(amqp.Publishing{}, "m0")
+	cmd := exec.Command("sh", slices.Concat([]string{"-c", `exec stompsh "$@" >/dev/full`, "sh"}, r.on, []string{"subscribe", q.destination, "-o", "raw"})...)
+	config := t.TempDir()
+	shelltest.NoError(t, os.MkdirAll(filepath.Join(config, "stompsh"), 0o700))
+	shelltest.NoError(t, os.WriteFile(filepath.Join(config, "stompsh", "last-deliveries"), nil, 0o600))
+	cmd.Env = append(os.Environ(), "XDG_CONFIG_HOME="+config)
+	if said, _ := cmd.CombinedOutput(); !strings.Contains(string(said), "no delivery left") {
+		t.Errorf("the shell said: %s", said)
+	}
+	q.holds("m0")
 }

@@ -23,6 +23,9 @@ func (s *Sub) letGo(ctx context.Context, isLast bool) {
 	// Each stage has a time limit of its own, since a slow output may hold up the one before it.
 	s.leaving = true
 	s.window.awaitLull(ctx)
+	if s.Conn.hub.flush() != nil {
+		s.rescuer.spares.writeTheRest()
+	}
 	// RabbitMQ's plugin gives messages back only when the connection closes. Until then later ones pass them in any case.
 	returnsNow := s.Conn.stomp == nil || isLast
 	if returnsNow {

@@ -24,6 +24,8 @@ type spare struct {
 	wear    guard.Wear
 	returns int
 	serial  int
+	// isUnwritten is true until the file has been offered it.
+	isUnwritten bool
 }
 
 // likeness is how a message that was given back is recognised when it comes again.
@@ -60,6 +62,7 @@ func (p *spares) keep(s *spare, isHeld bool) {
 	s.serial = p.serial
 	p.held[s.id] = s
 	if s.wear == guard.Untried && !isHeld {
+		s.isUnwritten = true
 		return
 	}
 	p.write(s)
@@ -69,6 +72,17 @@ func (p *spares) keep(s *spare, isHeld bool) {
 	} else {
 		delete(p.givenBack, earlier)
 	}
+}
+
+// writeTheRest is for when the messages will not be acknowledged after all. Only then does it show whether the file can take them.
+func (p *spares) writeTheRest() {
+	for _, s := range inOrder(slices.Collect(maps.Values(p.held))) {
+		if s.isUnwritten {
+			s.isUnwritten = false
+			p.write(s)
+		}
+	}
+	p.sync()
 }
 
 func (p *spares) write(s *spare) {
@@ -161,7 +175,7 @@ func (p *spares) leave() (path string, count int, _ error) {
 	}
 	final.sync()
 	kept, other := final, p
-	isUnwritten := func(s *spare) bool { return s.wear == guard.Untried }
+	isUnwritten := func(s *spare) bool { return s.isUnwritten }
 	if final.failure != nil && p.failure == nil && !slices.ContainsFunc(remaining, isUnwritten) {
 		p.sync()
 		kept, other = p, final // It holds them all, among others.
