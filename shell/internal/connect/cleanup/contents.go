@@ -168,12 +168,13 @@ func readQueue(ctx context.Context, conn broker.Conn, q broker.QueueInfo, isOwn 
 
 // rescue replaces a message with a copy, if it is on its last delivery and so would not survive going back.
 func rescue(ctx context.Context, conn broker.Conn, from broker.Settler, q broker.QueueInfo, d *broker.Delivery) error {
-	if returns, _ := d.Headers.Int("x-delivery-count"); returns < int64(deliveryLimitOf(q)) {
+	if returns, _ := d.Headers.Int(guard.DeliveryCount); returns < int64(deliveryLimitOf(q)) {
 		return nil
 	}
 	copied := *d.Message
 	copied.Exchange = ""
 	copied.RoutingKey = q.Name
+	copied.Headers = copied.Headers.Without(guard.DeliveryCount).Without("CC") // By CC the broker would send further copies.
 	confirmed := make(chan error, 1)
 	conn.Publish(ctx, &copied, func(o broker.Outcome) { confirmed <- o.Err })
 	select {

@@ -171,6 +171,9 @@ func (m *mover) salvage(ctx context.Context) error {
 	}
 	ctx, cancel := grace.Extend(ctx)
 	defer cancel()
+	if m.From.Sync(ctx) != nil {
+		return nil //nolint:nilerr // The originals have gone back with their connection, so copies would be duplicates.
+	}
 	var batch []pendingCopy
 	for m.From.mustFinish() {
 		d, _ := m.From.Next(ctx, 1) // It has been taken already.
