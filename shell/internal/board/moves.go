@@ -66,8 +66,11 @@ func moveOf(m broker.Movement) move {
 	return shown
 }
 
+// headersLeftOut names the one header that stands for those of a message which has too many to show.
+const headersLeftOut = "(headers)"
+
 func messageOf(m *broker.Message) message {
-	headers := broker.Table{{Name: "(headers)", Value: broker.String("too large to show")}}
+	headers := broker.Table{{Name: headersLeftOut, Value: broker.String("too large to show")}}
 	if len(broker.Text(m.Headers)) <= shownHeaders {
 		headers = m.Headers
 	}

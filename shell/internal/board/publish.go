@@ -3,13 +3,18 @@ package board
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/engine"
 	"stompsh/shell/internal/analysis/graph"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/secret"
 )
 
 func (v *visit) canPublish() bool {
@@ -47,7 +52,11 @@ func (v *visit) withMessage(ctx context.Context, action messageAction) error {
 }
 
 func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
-	routes, err := inspect.Vhost{Name: vhost, Target: v.target.Load()}.LoadRoutes(ctx, m)
+	look := inspect.Vhost{Name: vhost, Target: v.target.Load()}
+	if hidden, err := routeNeedsHidden(ctx, look, m); hidden || err != nil {
+		return outcome{Lines: []string{"That may depend on a part of it which is hidden here."}, Links: []link{}}, err
+	}
+	routes, err := look.LoadRoutes(ctx, m)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -61,6 +70,26 @@ func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (o
 		answer.Links = append(answer.Links, linkOf(b))
 	}
 	return answer, nil
+}
+
+// routeNeedsHidden reports whether a message's route may depend on something that the page has only in masked form, or not at all.
+func routeNeedsHidden(ctx context.Context, look inspect.Vhost, m *broker.Message) (bool, error) {
+	isMasked := func(text string) bool { return strings.Contains(text, secret.Mask) }
+	if isMasked(m.Exchange) || slices.ContainsFunc(engine.KeysOf(m), isMasked) || m.Headers.Get(headersLeftOut) != nil {
+		return true, nil
+	}
+	if m.Exchange == "" || !isMasked(broker.Text(m.Headers)) {
+		return false, nil
+	}
+	seen, err := look.Load(ctx, snapshot.Exchanges|snapshot.Bindings)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(m.Headers, func(h broker.Field) bool {
+		binds := func(b broker.Binding) bool { return b.Arguments.Get(h.Name) != nil }
+		hashes := func(x broker.ExchangeInfo) bool { return x.Arguments.Get("hash-header") == broker.String(h.Name) }
+		return isMasked(broker.Text(h.Value)) && (slices.ContainsFunc(seen.Bindings, binds) || slices.ContainsFunc(seen.Exchanges, hashes))
+	}), nil
 }
 
 func (v *visit) publish(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
