@@ -171,12 +171,8 @@ func rescue(ctx context.Context, conn broker.Conn, from broker.Settler, q broker
 	if returns, _ := d.Headers.Int(guard.DeliveryCount); returns < int64(deliveryLimitOf(q)) {
 		return nil
 	}
-	copied := *d.Message
-	copied.Exchange = ""
-	copied.RoutingKey = q.Name
-	copied.Headers = copied.Headers.Without(guard.DeliveryCount).Without("CC") // By CC the broker would send further copies.
 	confirmed := make(chan error, 1)
-	conn.Publish(ctx, &copied, func(o broker.Outcome) { confirmed <- o.Err })
+	conn.Publish(ctx, guard.RescueCopy(*d.Message, q.Name), func(o broker.Outcome) { confirmed <- o.Err })
 	select {
 	case err := <-confirmed:
 		if err != nil {

@@ -103,3 +103,11 @@ func (s Source) highestLimit() int {
 	}
 	return *s.DeclaredLimit
 }
+
+// RescueCopy returns a message on its last delivery as it is to be published to its queue again: without
+// the count of its deliveries, and without CC, by which the broker would send further copies.
+func RescueCopy(m broker.Message, queue string) *broker.Message {
+	m.Exchange, m.RoutingKey = "", queue
+	m.Headers = m.Headers.Without(DeliveryCount).Without("CC")
+	return &m
+}

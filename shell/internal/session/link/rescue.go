@@ -122,11 +122,9 @@ func (r *rescuer) publishAgain(ctx context.Context, spares []*spare) (copied []s
 	}
 	outcomes := make([]chan broker.Outcome, len(spares))
 	for i, p := range spares {
-		m := *p.record.Message
-		m.Exchange, m.RoutingKey = "", s.source.Queue
-		m.Headers = m.Headers.Without(guard.DeliveryCount).Without("CC") // By CC the broker would send further copies.
+		m := guard.RescueCopy(*p.record.Message, s.source.Queue)
 		outcomes[i] = make(chan broker.Outcome, 1)
-		s.Conn.amqp.Publish(ctx, &m, func(o broker.Outcome) { outcomes[i] <- o })
+		s.Conn.amqp.Publish(ctx, m, func(o broker.Outcome) { outcomes[i] <- o })
 	}
 	for i, p := range spares {
 		select {
