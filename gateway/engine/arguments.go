@@ -170,5 +170,15 @@ func (f *flavor) comparedArguments(kind broker.QueueType) (names []string) {
 			names = append(names, "x-"+p.name)
 		}
 	}
+	if kind == broker.Quorum {
+		slices.SortStableFunc(names, func(a, b string) int { return slices.Index(quorumOrder, a) - slices.Index(quorumOrder, b) })
+	}
 	return names
+}
+
+// quorumOrder is the order in which RabbitMQ compares a quorum queue's arguments. A refusal names the first that differs.
+var quorumOrder = []string{
+	"x-dead-letter-exchange", "x-dead-letter-routing-key", "x-dead-letter-strategy", "x-expires", "x-max-length", "x-max-length-bytes",
+	"x-max-in-memory-length", "x-max-in-memory-bytes", "x-overflow", "x-single-active-consumer", "x-quorum-initial-group-size",
+	"x-delivery-limit", "x-message-ttl", "x-queue-leader-locator",
 }
