@@ -32,6 +32,7 @@ func TestLiveAMessageLeavesItsQueueOnlyOnceItIsDealtWith(t *testing.T) {
 	cases := maps.Clone(acknowledgingCases)
 	cases["a kill loses at most one last delivery"] = checkKillOnLastDeliveries
 	cases["a kill loses at most one last delivery of a holder's"] = checkKillAmidLastDeliveries
+	cases["a kill loses at most one of those that another consumer gives back"] = checkKillAfterAnotherGivesBack
 	cases["what has come back before keeps its order"] = func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 120, quorumQueue)
 		r.wear(q, 110, 1)

@@ -272,6 +272,19 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		}
 		q.holds(numbered(0, 25)...)
 	},
+	"holding messages needs consent where many could come with no delivery to spare": func(t *testing.T, r route, _ string) {
+		shared := r.queue(t, 0, quorumQueue)
+		shelltest.OrFatal(shelltest.OutsideClient(t, r.owner).Consume(shared.name, "", false, false, false, false, nil))(t)
+		queues := []sharedQueue{r.queue(t, 0, shelltest.QuorumWithLimit(0))}
+		if r.overAMQP() { // Otherwise a consumer shows only once the API has counted it.
+			queues = append(queues, shared)
+		}
+		for _, q := range queues {
+			r.test(t, "subscribe "+q.destination).Want(t, 3, "--allow-redelivery")
+			r.run("subscribe "+q.destination+" --ack client").Want(t, 3, "--allow-redelivery")
+			r.run("subscribe "+q.destination).Want(t, 0)
+		}
+	},
 	"a last delivery survives every way of going back": func(t *testing.T, r route, config string) {
 		const byHand = " --ack client\nexpect message --count 10\n"
 		for _, goBack := range []func(subscribe string){
@@ -349,7 +362,7 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 	"a first delivery may be the last": func(t *testing.T, r route, config string) {
 		for _, goBack := range []func(q sharedQueue){
 			func(q sharedQueue) {
-				r.test(t, fmt.Sprintf("subscribe %s\nsend %[1]s m0\nexpect none --body other --for 300ms", q.destination)).Want(t, 0)
+				r.test(t, fmt.Sprintf("subscribe %s --allow-redelivery\nsend %[1]s m0\nexpect none --body other --for 300ms", q.destination)).Want(t, 0)
 			},
 			func(q sharedQueue) {
 				q.put(amqp.Publishing{}, "m0")

@@ -13,6 +13,7 @@ import (
 func TestAKilledSubscriberLosesAtMostOneLastDelivery(t *testing.T) {
 	checkAcknowledging(t, map[string]route{"amqp": engineRoutes(t)["amqp"]}, map[string]func(*testing.T, route, string){
 		"kill": checkKillOnLastDeliveries, "kill while holding": checkKillAmidLastDeliveries,
+		"kill beside another consumer": checkKillAfterAnotherGivesBack,
 	})
 }
 

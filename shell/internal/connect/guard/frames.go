@@ -41,6 +41,8 @@ type Subscribing struct {
 	AskType func(ctx context.Context, queue string) (broker.QueueType, error)
 	// AskAutoDelete finds out in the same way whether a queue is auto-delete. It is set if AskType is.
 	AskAutoDelete func(ctx context.Context, queue string) bool
+	// AskArguments adds what the broker itself tells of a quorum queue's arguments. It is needed for a shared queue.
+	AskArguments func(ctx context.Context, source *Source)
 }
 
 // Share is a part of a subscription's messages.

@@ -120,7 +120,8 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		source.Made = g.made(name)
 		q.Name = name
 		q.AutoDelete = source.Type == broker.Classic && !plan.Declared && s.AskAutoDelete(ctx, name)
-		e.Risks = append(g.risksOfConsuming(ctx, q), risksOfGivingBack(s.GivesBack, source, q.Ready)...)
+		s.AskArguments(ctx, &source)
+		e.Risks = append(g.risksOfConsuming(ctx, q), g.risksOfGivingBack(s.GivesBack, source, q)...)
 		if drains && !source.Made {
 			e.Question = fmt.Sprintf("What %s holds cannot be seen without the management API, and subscribing takes it for good. Drain it?", name)
 		}
@@ -129,7 +130,8 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 	default:
 		source.Made = g.Owns(q)
 		e.Does += wording.If(q.Ready.Known(), ", with %s ready", q.Ready)
-		e.Risks = append(g.risksOfConsuming(ctx, q), risksOfGivingBack(s.GivesBack, source, q.Ready)...)
+		s.AskArguments(ctx, &source)
+		e.Risks = append(g.risksOfConsuming(ctx, q), g.risksOfGivingBack(s.GivesBack, source, q)...)
 		if q.Ready.Exceeds(0) && drains {
 			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good; %s would only show them. Drain it?",
 				name, wording.Known(q.Ready, "message"), g.namePeek())
@@ -183,9 +185,11 @@ func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan adapter.Sub
 }
 
 // risksOfGivingBack is for a subscription that will not acknowledge all that it is sent. One that may acknowledge
-// some is like any other consumer, unless it is about to be sent a backlog.
-func risksOfGivingBack(share Share, source Source, ready broker.Count) []Risk {
-	if !source.CountsDeliveries() || share == None || share == Some && !ready.Exceeds(0) {
+// some is like any other consumer, unless it could be sent many at once that have no delivery to spare:
+// a backlog, what another consumer gives back, or anything from a queue whose limit is zero.
+func (g Guard) risksOfGivingBack(share Share, source Source, q broker.QueueInfo) []Risk {
+	isQuiet := !q.Ready.Exceeds(0) && !g.HasOtherConsumers(q) && !source.AllowsNoReturn()
+	if !source.CountsDeliveries() || share == None || share == Some && isQuiet {
 		return nil
 	}
 	would := "spend a delivery of each message that it does not acknowledge, since " + source.Queue
@@ -195,6 +199,13 @@ func risksOfGivingBack(share Share, source Source, ready broker.Count) []Risk {
 		would += fmt.Sprintf(" has a delivery limit of %d", source.Limits.DeliveryLimit)
 	}
 	return []Risk{{Harm: Redelivery, Would: would}}
+}
+
+// MayTakeBatches reports whether a queue that counts deliveries is seen to have a backlog of more than some messages,
+// and no other consumer that could give back several on their last delivery.
+func (g Guard) MayTakeBatches(ctx context.Context, queue string, backlog int) bool {
+	q, err := g.Vhost.Queue(ctx, queue)
+	return err == nil && q.Ready.Exceeds(backlog) && q.Consumers.Known() && !g.HasOtherConsumers(q)
 }
 
 func (g Guard) risksOfConsuming(ctx context.Context, q broker.QueueInfo) []Risk {

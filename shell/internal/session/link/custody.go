@@ -29,6 +29,9 @@ const (
 	holdingWindow = 10_000
 )
 
+// backlog is how many messages must wait before a careful subscription takes them in batches.
+const backlog = 100
+
 // custody is a subscription's account of the messages that the shell acknowledges for the user.
 type custody struct {
 	// window is the one in force. It is less than wide while the subscription is being careful.
@@ -49,7 +52,9 @@ type custody struct {
 	due []string
 	// passedOver counts the messages that came beyond the limit, or too late.
 	taken, acknowledged, passedOver int
-	widening, closed                bool
+	// nextLook is how many it must have taken before it looks again whether it may widen its window.
+	nextLook int
+	closed   bool
 }
 
 // givesBack says which of a subscription's messages will return to their queue.
@@ -94,8 +99,7 @@ func (all *Subs) newCustody(r adapter.Request, intake Intake, source guard.Sourc
 	// With RabbitMQ's plugin an ACK for many covers other subscriptions too. A command line has no others.
 	k.inOrder = !k.holds && (c.Dialect().Name != dialect.RabbitMQ.Name || r.Limit > 0)
 	k.window = min(k.wide, k.limit)
-	// Messages that have come back are at the head of their queue. They are taken one at a time,
-	// so that no more than one is on its last delivery and not yet safe.
+	// Any message of such a queue may be on its last delivery. They are taken one at a time, so that no more than one is not yet safe.
 	if source.CountsDeliveries() && !k.holds && (c.stomp == nil || c.stomp.CanStop()) {
 		k.window = 1
 	}
@@ -144,8 +148,10 @@ func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
 	k.due = append(k.due, id)
 	hub.custodian.owe(s)
 	// A single active consumer keeps its window, since a new consumer would wait behind the others.
-	if wear <= guard.Untried && !k.widening && !s.source.SingleActive && k.window < min(k.wide, k.limit-k.taken) {
-		k.widening = true
+	mayWiden := !s.source.SingleActive && k.window < min(k.wide, k.limit-k.taken)
+	// Messages that have come back are at the head of their queue, so a first delivery shows that none is left.
+	if mayWiden && wear == guard.Fresh && k.taken >= k.nextLook {
+		k.nextLook = k.taken + backlog
 		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
 	}
 }
@@ -160,10 +166,13 @@ func (s *Sub) acknowledge(count int) {
 	s.trackSettled("acknowledged", count)
 }
 
-// widen gives a careful subscription its whole window. A broker changes that only for a new consumer.
+// widen gives a careful subscription its whole window, if it has a backlog to itself. A broker changes that only for a new consumer.
 func (s *Sub) widen(ctx context.Context, k *custody) {
 	c := s.Conn
 	if !s.Active || s.custody != k || s.leaving || c.hub.flush() != nil {
+		return
+	}
+	if !c.Guard().MayTakeBatches(ctx, s.source.Queue, backlog) {
 		return
 	}
 	s.stop(ctx)

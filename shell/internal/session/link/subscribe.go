@@ -29,7 +29,7 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	if c.hub.options.NoOutput && c.Target.Can(target.Lasting) && drains(r) {
 		return nil, errNoOutput
 	}
-	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: all.givesBack(r, intake)}
+	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: all.givesBack(r, intake), AskArguments: c.Queues.addArguments}
 	// Asking takes a connection. RabbitMQ refuses a plain /queue/ for a quorum queue, unless that is the vhost's default.
 	if isPlainQueue := strings.HasPrefix(r.Headers.Get("destination"), "/queue/") && !r.Headers.Has("x-queue-type"); !isPlainQueue || r.Limit > 0 {
 		subscribing.AskType, subscribing.AskAutoDelete = c.Queues.TypeOf, c.Queues.isAutoDeleteOverSTOMP
@@ -38,7 +38,6 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	if err != nil {
 		return nil, err
 	}
-	c.Queues.addArguments(ctx, &source)
 	if c.stomp != nil && isByHand(r) && r.Limit > 0 && r.Limit < math.MaxInt && !r.Headers.Has("prefetch-count") && c.Dialect().PrefetchHeader != "" {
 		// Nothing acknowledges these messages, so a prefetch keeps the server from sending more than the limit.
 		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})
