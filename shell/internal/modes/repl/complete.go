@@ -27,9 +27,10 @@ const (
 )
 
 // complete is called on the console's goroutine.
-func (r *REPL) complete(text string) (found []console.Suggestion) {
-	r.runOnSession(func() { found = r.suggestions(text) })
-	return found
+func (r *REPL) complete(before string) (c console.Completion) {
+	c.Start = strings.LastIndexAny(before, " \t\n") + 1
+	r.runOnSession(func() { c.Suggestions = r.suggestions(before) })
+	return c
 }
 
 // suggestions returns the words that could replace the last word of text, which is empty after white space.
@@ -60,7 +61,8 @@ func (c *completion) offer(prefix, name, description string) {
 	if name != "" {
 		name = syntax.Quote(name) // a broker's names may hold anything
 	}
-	c.found = append(c.found, console.Suggestion{Text: prefix + name, Description: description})
+	text := prefix + name
+	c.found = append(c.found, console.Suggestion{Text: text, Description: description, Unfinished: strings.ContainsAny(text[len(text)-1:], ":=/")})
 }
 
 func (c *completion) offerAll(prefix string, names []string, suffix string) {

@@ -13,8 +13,9 @@ const minMenuWidth = 12
 // complete handles Tab. It extends the word to the suggestions' common prefix, or opens the menu if that
 // would add nothing.
 func (e *editor) complete() key {
-	word := e.document.GetWordBeforeCursor()
-	found := e.terminal.options.Complete(fromSymbols.Replace(e.document.TextBeforeCursor()))
+	before := fromSymbols.Replace(e.document.TextBeforeCursor())
+	completion := e.terminal.options.Complete(before)
+	word, found := before[completion.Start:], completion.Suggestions
 	if len(found) == 0 {
 		return keyNoOp
 	}
@@ -24,7 +25,7 @@ func (e *editor) complete() key {
 			shared = strings.ToValidUTF8(shared[:len(shared)-1], "")
 		}
 	}
-	if len(found) == 1 && !strings.ContainsAny(shared[len(shared)-1:], ":=/") {
+	if len(found) == 1 && !found[0].Unfinished {
 		shared += " "
 	}
 	if len(shared) > len(word) {
@@ -34,7 +35,7 @@ func (e *editor) complete() key {
 		}
 	} else if e.canvas.width-runewidth.StringWidth(e.prefix) >= minMenuWidth {
 		for _, s := range found {
-			e.menu = append(e.menu, prompt.Suggest(s))
+			e.menu = append(e.menu, prompt.Suggest{Text: s.Text, Description: s.Description})
 		}
 	}
 	return keyNoOp

@@ -36,6 +36,15 @@ type Console interface {
 // Suggestion is a word that Tab may complete to.
 type Suggestion struct {
 	Text, Description string
+	// Unfinished is true if more of the word follows, as after a header's name, so that no space is added.
+	Unfinished bool
+}
+
+// Completion is what Tab offers at the cursor.
+type Completion struct {
+	// Start is the offset in the text at which each suggestion starts. It replaces all from there to the cursor.
+	Start       int
+	Suggestions []Suggestion
 }
 
 // Plain is a console without editing, for a terminal that has no cursor movement or is not the output.

@@ -15,8 +15,8 @@ type Options struct {
 	Colour bool
 	// HistoryFile may be empty, for a history that is not kept.
 	HistoryFile string
-	// Complete returns whole words that could replace the last word of text. It runs within ReadLine.
-	Complete func(text string) []Suggestion
+	// Complete is given all the text before the cursor. It runs within ReadLine.
+	Complete func(before string) Completion
 	// Interrupt is called, from another goroutine, on Ctrl-C. It returns false if no step is running,
 	// and the key then goes to ReadLine.
 	Interrupt func() bool
