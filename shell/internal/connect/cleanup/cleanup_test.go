@@ -287,3 +287,27 @@ func TestAVhostThatWasThereIsKeptThoughItIsDeclaredAgain(t *testing.T) {
 	f.undo(ctx)
 	equal(t, f.contents(ctx), before)
 }
+
+func TestARescuedMessageIsCopiedOnlyToItsOwnQueue(t *testing.T) {
+	ctx := t.Context()
+	conn := newFixture(t, false).conn
+	last := durable("last")
+	last.Arguments = broker.Table{{Name: "x-queue-type", Value: broker.String(broker.Quorum)}, {Name: "x-delivery-limit", Value: broker.Int(0)}}
+	must(conn.DeclareQueue(ctx, last))
+	headers := broker.Table{{Name: "CC", Value: broker.Array{broker.String("copied")}}}
+	confirmed := make(chan error, 1)
+	conn.Publish(ctx, &broker.Message{RoutingKey: "last", Properties: broker.Properties{Headers: headers}}, func(o broker.Outcome) { confirmed <- o.Err })
+	check(<-confirmed)
+	must(conn.DeclareQueue(ctx, durable("copied"))) // It has missed the original, so anything in it is a stray copy.
+
+	seen := broker.QueueInfo{Limits: &broker.Limits{DeliveryLimit: 0}}
+	seen.Name = "last"
+	if must(readQueue(ctx, conn, seen, func(*broker.Message) bool { return false })) {
+		t.Error("another client's message passed for the test's own")
+	}
+	for queue, want := range map[string]int{"last": 1, "copied": 0} {
+		if got := must(conn.CheckQueue(ctx, queue)).Ready; got != want {
+			t.Errorf("%s holds %d messages, want %d", queue, got, want)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"testing"
 
@@ -99,5 +101,41 @@ func TestMoveLosesNoMessage(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAMoveCopiesNothingOnceItsSourceIsLost(t *testing.T) {
+	ctx := t.Context()
+	site := newSite(t)
+	quorum := broker.Table{{Name: "x-queue-type", Value: broker.String(broker.Quorum)}}
+	must(site.Conn.DeclareQueue(ctx, broker.Queue{Name: "from", Durable: true, Arguments: quorum}))
+	must(site.Conn.DeclareQueue(ctx, broker.Queue{Name: "to", Durable: true}))
+	for range 20 {
+		site.publish(ctx, &broker.Message{RoutingKey: "from"})
+	}
+	// Only a connection over the network can be lost.
+	server := must(gateway.Serve(site.Look.Target.Engine, gateway.ServeOptions{AMQP: "0"}))
+	t.Cleanup(func() { _ = server.Close() })
+	address := must(target.ParseAddress(server.AMQPURL()))
+	address.API = "none"
+	served := must(target.New(address, gateway.EngineOptions{}))
+	t.Cleanup(func() { _ = served.Close() })
+	sourceSite := site
+	sourceSite.Conn = must(served.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
+	source := must(Open(ctx, sourceSite, "from"))
+	errLost := errors.New("the connection was lost")
+	loseSource := func(int) error {
+		if err := source.fetch(ctx, 5); err != nil || !source.mustFinish() {
+			t.Fatalf("the move has no message in hand: %v", err)
+		}
+		return cmp.Or(sourceSite.Conn.Close(ctx), errLost)
+	}
+	plan := Plan{To: &Address{Key: "to"}, Limit: broker.NoLimit, AfterBatch: loseSource}
+	report, err := Move{From: source, Sink: NewSink(site), Plan: plan}.Run(ctx)
+	if !errors.Is(err, errLost) || report.Moved != 1 {
+		t.Errorf("got %+v, %v", report, err)
+	}
+	if got := must(site.Conn.CheckQueue(ctx, "to")).Ready; got != 1 {
+		t.Errorf("%d copies were published for the one message that was moved", got)
 	}
 }
