@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/text/wording"
@@ -36,7 +35,7 @@ func (s *Spec) Bind(words []syntax.Word, commandLine bool) (*Call, error) {
 		case bare == "--" && len(word) == 1:
 			positional = append(positional, words...)
 			words = nil
-		case isFlag(bare):
+		case syntax.IsFlag(bare):
 			rest, err := s.bindFlag(call, word, words, commandLine)
 			if err != nil {
 				return nil, err
@@ -56,19 +55,13 @@ func (s *Spec) Positional(words []syntax.Word) (positional []syntax.Word) {
 		if bare == "--" && len(words[i]) == 1 {
 			return append(positional, words[i+1:]...)
 		}
-		if !isFlag(bare) {
+		if !syntax.IsFlag(bare) {
 			positional = append(positional, words[i])
 		} else if flag, known := s.Flag(bare); known && flag.Kind != Switch {
 			i++
 		}
 	}
 	return positional
-}
-
-// isFlag leaves "-" and negative numbers to be arguments.
-func isFlag(bare string) bool {
-	name := strings.TrimPrefix(strings.TrimPrefix(bare, "-"), "-")
-	return name != bare && name != "" && unicode.IsLetter(rune(name[0]))
 }
 
 // bindFlag adds one flag to the call, and returns the words that are left after its value.

@@ -14,10 +14,13 @@ import (
 // block is a frame written over several lines.
 type block struct {
 	step      *Step
+	marks     *marks
 	indent    string
 	source    []string
 	inBody    bool
 	bodyLines int
+	// firstOfBody is the body's first byte that is not blank, which tells whether to mark it as JSON.
+	firstOfBody byte
 }
 
 func (b *block) finish() *Step {
@@ -25,46 +28,61 @@ func (b *block) finish() *Step {
 	return b.step
 }
 
-// take adds a line to the frame, and reports whether that completes it.
-func (b *block) take(line string) (done bool, err error) {
-	if rest, indented := strings.CutPrefix(line, b.indent); indented {
-		line = rest
-	} else {
-		line = strings.TrimLeft(line, blanks)
+// withoutIndent takes a step's indentation from one of its later lines.
+func withoutIndent(line, indent string) string {
+	if rest, indented := strings.CutPrefix(line, indent); indented {
+		return rest
 	}
+	return strings.TrimLeft(line, blanks)
+}
+
+// take adds a line, which ends at an offset, to the frame. It reports whether that completes it.
+func (b *block) take(line string, end int) (done bool, err error) {
+	line = withoutIndent(line, b.indent)
 	b.source = append(b.source, line)
 	if b.inBody {
-		return b.takeBody(line)
+		return b.takeBody(line, end-len(line))
 	}
-	line = strings.Trim(line, blanks)
+	line, start := trimmed(line, end-len(line))
 	if strings.HasPrefix(line, "#") {
+		b.marks.add(start, start+len(line), Comment)
 		return false, nil
 	}
 	line, ended := strings.CutSuffix(line, terminator)
 	if line != "" {
-		return ended, b.takeHeader(line)
+		err = b.takeHeader(line, start)
+	} else {
+		// The headers are over. Only a SEND goes on to a body.
+		b.inBody = !ended && b.step.Frame.Command == frames.Send
 	}
-	// The headers are over. Only a SEND goes on to a body.
-	b.inBody = !ended && b.step.Frame.Command == frames.Send
-	return !b.inBody, nil
+	if ended {
+		b.marks.addText(start+len(line), terminator, Terminator)
+	}
+	return ended || line == "" && !b.inBody, err
 }
 
-func (b *block) takeHeader(line string) error {
+// trimmed returns text without the blanks around it, and the offset at which it then starts.
+func trimmed(text string, start int) (string, int) {
+	rest := strings.TrimLeft(text, blanks)
+	return strings.TrimRight(rest, blanks), start + len(text) - len(rest)
+}
+
+func (b *block) takeHeader(line string, start int) error {
 	name, value, hasColon := strings.Cut(line, ":")
-	name = strings.Trim(name, blanks)
-	value = strings.Trim(value, blanks)
+	value, valueAt := trimmed(value, start+len(name)+len(":"))
+	name = strings.TrimRight(name, blanks)
 	for i := range name {
 		if err := checkTypography(name[i:], i == 0); err != nil {
-			return err
+			return at(start+i, err)
 		}
 	}
 	// A value may hold any character, so only its two ends are checked for invisible ones.
 	if err := checkTypography(value, false); err != nil {
-		return err
+		return at(valueAt, err)
 	}
 	visible := strings.TrimRight(value, "\u00a0\u202f\u200b")
 	if err := checkTypography(value[len(visible):], false); err != nil {
-		return err
+		return at(valueAt+len(visible), err)
 	}
 	if !hasColon || name == "" || strings.ContainsAny(name, blanks) || name[0] == '{' {
 		// The message does not quote the line, because it may be a password.
@@ -74,11 +92,12 @@ func (b *block) takeHeader(line string) error {
 	if len(b.step.Frame.Headers) == maxParts {
 		return errManyParts
 	}
-	nameWord, err := template(name)
+	b.marks.addText(start, name, HeaderName)
+	nameWord, err := template(name, start, b.marks)
 	if err != nil {
 		return err
 	}
-	valueWord, err := template(value)
+	valueWord, err := template(value, valueAt, b.marks)
 	if err != nil {
 		return err
 	}
@@ -110,15 +129,30 @@ var looksLikeStep = lazy.Regexp(`^\s*(@\S+\s+)?(` +
 	`(` + strings.Join(Verbs, "|") + `)(\s*$|\s+[\w-]+:)|` +
 	`expect\s+(message|none|error|receipt|queue|route)\b)`)
 
-func (b *block) takeBody(line string) (done bool, err error) {
-	if looksLikeStep().MatchString(line) {
+// readsAsStep spares the pattern the lines of JSON, since the prompt reads a whole body at each key.
+func readsAsStep(line string) bool {
+	text := strings.TrimLeft(line, blanks)
+	return text != "" && !strings.ContainsAny(text[:1], `"{}[]`) && looksLikeStep().MatchString(line)
+}
+
+func (b *block) takeBody(line string, start int) (done bool, err error) {
+	if readsAsStep(line) {
 		return false, fmt.Errorf("this line reads as a step, but the body of the SEND of line %d is still open; "+
 			"end the body with ^@, or send such a body with: send DEST --file FILE", b.step.Pos.Line)
 	}
 	line, after, done := strings.Cut(line, terminator)
 	if strings.Trim(after, blanks+terminator) != "" {
-		return false, errors.New("^@ ends the body, but text follows it; " +
-			"send a body that holds ^@ with: send DEST --file FILE")
+		return false, at(start+len(line), errors.New("^@ ends the body, but text follows it; "+
+			"send a body that holds ^@ with: send DEST --file FILE"))
+	}
+	if text := strings.TrimLeft(line, blanks); b.firstOfBody == 0 && text != "" {
+		b.firstOfBody = text[0]
+	}
+	if b.firstOfBody == '{' || b.firstOfBody == '[' {
+		b.marks.addJSON(start, line)
+	}
+	if done {
+		b.marks.addText(start+len(line), terminator, Terminator)
 	}
 	if done && strings.Trim(line, blanks) == "" {
 		return true, nil
@@ -126,8 +160,9 @@ func (b *block) takeBody(line string) (done bool, err error) {
 	b.bodyLines++
 	if b.bodyLines > 1 {
 		line = "\n" + line
+		start--
 	}
-	word, err := template(line)
+	word, err := template(line, start, b.marks)
 	b.step.Frame.Body = append(b.step.Frame.Body, word...)
 	return done, err
 }

@@ -45,6 +45,7 @@ func (p *Parser) Unattached() []string { return p.comments }
 
 // All reads a whole script as Parse does. Use it to call Unattached afterwards.
 func (p *Parser) All(r io.Reader) ([]Step, error) {
+	p.inScript = true
 	var steps []Step
 	parts := 0
 	limited := &io.LimitedReader{R: r, N: MaxFile + 1}
@@ -52,7 +53,7 @@ func (p *Parser) All(r io.Reader) ([]Step, error) {
 	for lines.Scan() {
 		line := lines.Text()
 		if err := checkLine(line, limited.N, len(steps)); err != nil {
-			return nil, &Error{Pos{p.File, p.line + 1}, err}
+			return nil, &Error{Pos: Pos{p.File, p.line + 1}, Err: err, Offset: p.offset}
 		}
 		completed, err := p.Line(line)
 		if err != nil {
@@ -67,12 +68,12 @@ func (p *Parser) All(r io.Reader) ([]Step, error) {
 		}
 		if parts > maxAllParts {
 			err := fmt.Errorf("the script has more than the limit of %d words and headers", maxAllParts)
-			return nil, &Error{Pos{p.File, p.line}, err}
+			return nil, &Error{Pos: Pos{p.File, p.line}, Err: err, Offset: p.offset}
 		}
 	}
 	err := lines.Err()
 	if errors.Is(err, bufio.ErrTooLong) {
-		return nil, &Error{Pos{p.File, p.line + 1}, ErrLongLine}
+		return nil, &Error{Pos: Pos{p.File, p.line + 1}, Err: ErrLongLine, Offset: p.offset}
 	}
 	if err != nil {
 		return nil, err

@@ -1,8 +1,8 @@
 package syntax
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"stompsh/frames"
@@ -15,21 +15,29 @@ type Parser struct {
 	// File names the source in positions.
 	File string
 
-	line     int
+	line int
+	// offset and limit are the places in the text at which the line being read starts and ends.
+	offset, limit int
+	// marks is nil except in Draft.
+	marks *marks
+	// inScript is true if the whole text is there, so that nobody is waiting to finish a step.
+	inScript bool
 	comments []string
-	block    *block
-	// pasted is the open frame of a log, and inLog is true once a log has been recognised.
-	pasted *pastedFrame
-	inLog  bool
+	// At most one step is open: a frame in a block, a step that goes on after its first line, or a frame of a log.
+	block     *block
+	continued *continued
+	pasted    *pastedFrame
+	// inLog is true once a log has been recognised, and fromLog once a line has been read as a log's.
+	inLog, fromLog bool
 	// note waits for the next step.
 	note string
 }
 
-// Open reports whether a frame is half written.
-func (p *Parser) Open() bool { return p.block != nil || p.pasted != nil }
+// Open reports whether a step is half written.
+func (p *Parser) Open() bool { return p.block != nil || p.continued != nil || p.pasted != nil }
 
-// InBody reports whether the next line is part of a body.
-func (p *Parser) InBody() bool { return p.block != nil && p.block.inBody || p.pasted != nil }
+// InBody reports whether the next line is part of a body or of a word.
+func (p *Parser) InBody() bool { return p.Open() && (p.block == nil || p.block.inBody) }
 
 // Verb returns the command of the half-written frame, if there is one.
 func (p *Parser) Verb() frames.Command {
@@ -39,43 +47,65 @@ func (p *Parser) Verb() frames.Command {
 	return p.block.step.Frame.Command
 }
 
-// Abandon drops a half-written frame.
+// Abandon drops a half-written step.
 func (p *Parser) Abandon() {
 	p.block = nil
+	p.continued = nil
 	p.pasted = nil
 }
 
 // Line takes a line without its line break, and returns the steps that it completes.
-func (p *Parser) Line(line string) (steps []Step, err error) {
+func (p *Parser) Line(line string) ([]Step, error) {
+	steps, mistake := p.takeLine(line)
+	if mistake != nil {
+		p.Abandon()
+		return steps, mistake
+	}
+	return steps, nil
+}
+
+// takeLine is Line, except that a block stays open after a mistake in it.
+func (p *Parser) takeLine(line string) (steps []Step, mistake *Error) {
 	p.line++
+	next := p.offset + len(line) + len("\n")
+	defer func() { p.offset = next }()
 	rest := strings.TrimRight(line, "\r")
 	for {
 		// A real NUL ends a frame as ^@ does, and another step may follow it on the same line.
 		segment, after, hasNUL := strings.Cut(rest, "\x00")
+		p.limit = p.offset + len(rest) - len(after)
+		p.marks.endAt(p.limit)
 		if hasNUL {
 			segment += terminator
 		}
 		completed, err := p.takeAny(segment)
 		steps = append(steps, p.withNote(completed)...)
 		if err != nil {
-			p.Abandon()
-			return steps, &Error{Pos{p.File, p.line}, err}
+			_, start := trimmed(segment, p.offset)
+			mistake, _ = errors.AsType[*Error](at(start, err))
+			mistake.Pos = cmp.Or(mistake.Pos, Pos{p.File, p.line})
+			mistake.Offset = min(mistake.Offset, p.limit)
+			return steps, mistake
 		}
 		if after == "" {
 			return steps, nil
 		}
-		rest = after
+		rest, p.offset = after, p.limit
 	}
 }
 
-// end returns the frame that the end of the text completes, if any.
+// end returns the step that the end of the text completes, if any.
 func (p *Parser) end() ([]Step, error) {
 	if f := p.pasted; f != nil {
 		steps, err := p.finishPasted(f)
 		if err != nil {
-			return nil, &Error{f.pos, err}
+			return nil, &Error{Pos: f.pos, Err: err, Offset: f.start}
 		}
 		return p.withNote(steps), nil
+	}
+	if p.continued != nil {
+		steps, err := p.breakOff()
+		return p.withNote(steps), err
 	}
 	b := p.block
 	p.block = nil
@@ -85,7 +115,8 @@ func (p *Parser) end() ([]Step, error) {
 	case !b.inBody:
 		b.source = append(b.source, "")
 	case !b.endsUnmarked():
-		return nil, &Error{b.step.Pos, errors.New("this SEND's body never ends; put ^@ on a line after it")}
+		err := errors.New("this SEND's body never ends; put ^@ on a line after it")
+		return nil, &Error{Pos: b.step.Pos, Err: err, Offset: b.step.Start}
 	}
 	return p.withNote([]Step{*b.finish()}), nil
 }
@@ -100,25 +131,37 @@ func (p *Parser) withNote(steps []Step) []Step {
 
 // takeAny takes a line that may be typed, or pasted from a log. It can end one frame and be another.
 func (p *Parser) takeAny(line string) ([]Step, error) {
+	var steps []Step
+	if c := p.continued; c != nil {
+		if c.admits(line) {
+			return p.continueStep(line)
+		}
+		ended, err := p.breakOff()
+		if err != nil {
+			return nil, err
+		}
+		steps = ended
+	}
 	line, err := p.withoutLogSuffix(line)
 	if err != nil {
 		return nil, err
 	}
-	var steps []Step
 	if p.pasted != nil {
+		p.fromLog = true
 		ended, taken, err := p.continuePasted(line)
 		if taken || err != nil {
 			return ended, err
 		}
 		steps = ended
 	}
-	if b := p.block; b != nil && b.inBody && looksLikeStep().MatchString(line) && b.endsUnmarked() {
+	if b := p.block; b != nil && b.inBody && readsAsStep(line) && b.endsUnmarked() {
 		p.block = nil
 		steps = append(steps, *b.finish())
 	}
 	if text := strings.Trim(line, blanks); p.block == nil && text != "" {
 		pasted, taken, err := p.takePasted(text)
 		if taken {
+			p.fromLog = true
 			return append(steps, pasted...), err
 		}
 	}
@@ -131,125 +174,40 @@ func (p *Parser) takeAny(line string) ([]Step, error) {
 
 func (p *Parser) take(line string) (*Step, error) {
 	if b := p.block; b != nil {
-		done, err := b.take(line)
-		if !done || err != nil {
+		done, err := b.take(line, p.offset+len(line))
+		b.step.End = p.limit
+		if !done {
 			return nil, err
 		}
 		p.block = nil
-		return b.finish(), nil
+		return b.finish(), err
 	}
-	text := strings.Trim(line, blanks)
+	text, start := trimmed(line, p.offset)
 	if text == "" || text == terminator {
+		p.marks.addText(start, text, Terminator)
 		return nil, nil
 	}
 	if comment, ok := strings.CutPrefix(text, "#"); ok {
+		p.marks.addText(start, text, Comment)
 		isShebang := p.line == 1 && strings.HasPrefix(comment, "!")
 		if !isShebang {
 			p.comments = append(p.comments, strings.TrimPrefix(comment, " "))
 		}
 		return nil, nil
 	}
-	step := &Step{Pos: Pos{p.File, p.line}, Text: text, Comments: p.comments}
+	end := start + len(text)
+	step := &Step{Pos: Pos{p.File, p.line}, Start: start, End: min(end, p.limit), Text: text, Comments: p.comments}
 	p.comments = nil
-	opensBlock, err := step.read(text)
-	if opensBlock {
-		indent := strings.TrimSuffix(line, strings.TrimLeft(line, blanks))
-		p.block = &block{step: step, indent: indent, source: []string{text}}
-		return nil, nil
+	r := stepReader{step: step, lexer: lexer{rest: text, end: end, marks: p.marks, goesOn: true}}
+	opensBlock, err := r.read()
+	indent := line[:start-p.offset]
+	switch {
+	case opensBlock:
+		p.block = &block{step: step, marks: p.marks, indent: indent, source: []string{text}}
+	case errors.Is(err, errOpen):
+		p.continued = &continued{stepReader: r, indent: indent, gap: []byte(line[end-p.offset:]), openedIn: step.Pos}
+	default:
+		return step, err
 	}
-	return step, err
-}
-
-// read parses a step's first line. opensBlock is true if the line is a verb alone, whose headers follow.
-func (s *Step) read(text string) (opensBlock bool, err error) {
-	l := &lexer{rest: text}
-	s.Deferred = l.skipDefer()
-	if l.skip("@") {
-		if err := s.readConnection(l); err != nil {
-			return false, err
-		}
-	}
-	if l.skipDefer() {
-		return false, errors.New("defer comes once, and first, as in: defer @worker queue delete jobs")
-	}
-	step := l.rest
-	firstWord := step
-	if end := strings.IndexAny(step, blanks); end >= 0 {
-		firstWord = step[:end]
-	}
-	verb := strings.TrimSuffix(firstWord, terminator)
-	if isVerb(verb) && l.skip(verb) && (l.atBlank() || l.rest == terminator) {
-		s.Frame = &Frame{Command: frames.Command(verb)}
-		opensBlock = !l.more()
-		return opensBlock, s.Frame.readLine(l)
-	}
-	l.rest = step
-	for l.more() {
-		word, err := l.next()
-		if err != nil {
-			return false, err
-		}
-		if len(s.Words) == maxParts {
-			return false, errManyParts
-		}
-		s.Words = append(s.Words, word)
-		l.jsonValue = word.Bare() == "--json"
-	}
-	return false, checkNotFrame(s.Words, step)
-}
-
-// skipDefer passes over the word defer, if a step follows it.
-func (l *lexer) skipDefer() bool {
-	before := l.rest
-	if l.skip("defer") && l.atBlank() && l.more() {
-		return true
-	}
-	l.rest = before
-	return false
-}
-
-// readConnection reads the name after @, and checks that a step follows it.
-func (s *Step) readConnection(l *lexer) error {
-	if !l.atBlank() {
-		name, err := l.next()
-		if err != nil {
-			return err
-		}
-		s.On = name
-	}
-	if s.On == nil || !l.more() {
-		return errors.New("@ takes a connection's name and a step, as in: @worker subscribe /queue/jobs")
-	}
-	return nil
-}
-
-// readLine parses the rest of a one-line frame.
-func (f *Frame) readLine(l *lexer) (err error) {
-	l.rest = strings.TrimRight(strings.TrimSuffix(l.rest, terminator), blanks)
-	written := l.rest
-	for l.more() {
-		if l.rest == "--" || strings.HasPrefix(l.rest, "-- ") || strings.HasPrefix(l.rest, "--\t") {
-			if f.Command != frames.Send {
-				return fmt.Errorf("only SEND has a body; remove -- and what follows it from this %s", f.Command)
-			}
-			f.Body, err = template(strings.TrimLeft(l.rest[2:], blanks))
-			return err
-		}
-		before := written[:len(written)-len(l.rest)]
-		word, err := l.next()
-		if err != nil {
-			return err
-		}
-		header, ok := word.Split(":")
-		// A destination or a JSON body may hold a colon too.
-		isPathOrJSON := strings.HasPrefix(word.Bare(), "/") || strings.HasPrefix(word.Bare(), "{")
-		if !ok || header.Name.String() == "" || isPathOrJSON {
-			return notAHeader(f, before, written[len(before):])
-		}
-		if len(f.Headers) == maxParts {
-			return errManyParts
-		}
-		f.Headers = append(f.Headers, header)
-	}
-	return nil
+	return nil, nil
 }

@@ -44,8 +44,8 @@ var (
 	// chatter is what stomp.js, ActiveMQ, telnet and netcat print between frames.
 	chatter = lazy.Regexp(`^` + logPrefix + `?(?:Opening Web Socket|Web Socket Opened|connected to server|Received data|Whoops!|` +
 		`(?:Received|Sending):$|Trying [\d.:]+|Connected to \S+\.$|Escape character is|Connection (?:closed|to \S+ \d+ port))`)
-	// opening is SockJS's first frame, or the command that starts a terminal's transcript.
-	opening = lazy.Regexp(`^(?:o$|[$%] (?:telnet|nc|ncat|netcat) )`)
+	// logOpening is SockJS's first frame, or the command that starts a terminal's transcript.
+	logOpening = lazy.Regexp(`^(?:o$|[$%] (?:telnet|nc|ncat|netcat) )`)
 	// nextEntry is what stomp.js logs after a frame. As the first text of a body, it shows that the body was left out.
 	nextEntry = lazy.Regexp(`^` + logPrefix + `?(?:>>>|<<<|Received data(?: ` + sourceLocation + `)?$)`)
 	// activeMQSuffix is the logger and the thread, which ActiveMQ's log puts straight after a frame.
@@ -61,12 +61,17 @@ var (
 
 // pastedFrame is a frame of a log. Unlike a typed one it has the wire's escapes, no variables, and perhaps no terminator.
 type pastedFrame struct {
-	pos     Pos
-	verb    string
-	headers frames.Headers
-	inBody  bool
-	body    []string
-	size    int
+	pos        Pos
+	start, end int
+	verb       string
+	headers    frames.Headers
+	inBody     bool
+	body       []string
+	size       int
+}
+
+func (p *Parser) newPasted(verb string) *pastedFrame {
+	return &pastedFrame{pos: Pos{p.File, p.line}, start: p.offset, end: p.limit, verb: verb}
 }
 
 // mayBePasted is false of most lines of a script, which are thus spared the patterns.
@@ -104,10 +109,10 @@ func (p *Parser) takePasted(text string) (steps []Step, taken bool, err error) {
 	}
 	if serverLine().MatchString(text) {
 		p.sawLog()
-		p.pasted = &pastedFrame{verb: text}
+		p.pasted = p.newPasted(text)
 		return nil, true, nil
 	}
-	if chatter().MatchString(text) || opening().MatchString(text) || p.inLog && laterChatter().MatchString(text) {
+	if chatter().MatchString(text) || logOpening().MatchString(text) || p.inLog && laterChatter().MatchString(text) {
 		p.sawLog()
 		return nil, true, nil
 	}
@@ -117,7 +122,7 @@ func (p *Parser) takePasted(text string) (steps []Step, taken bool, err error) {
 // takeAfterArrow reads what stomp.js prints after >>>, for what it sends, or <<<, for what it gets.
 func (p *Parser) takeAfterArrow(arrow, text string) ([]Step, error) {
 	if verbLine().MatchString(text) {
-		p.pasted = &pastedFrame{pos: Pos{p.File, p.line}, verb: text}
+		p.pasted = p.newPasted(text)
 		return nil, nil
 	}
 	if arrow == "<<<" || heartBeat().MatchString(text) {
@@ -168,7 +173,8 @@ func (p *Parser) takeWireText(text string) ([]Step, error) {
 		if !verbLine().MatchString(lines[0]) {
 			return nil, errors.New("this looks like a frame written on one line, but holds something that is no STOMP frame")
 		}
-		f := &pastedFrame{pos: Pos{p.File, p.line}, verb: lines[0], body: parts[1:]}
+		f := p.newPasted(lines[0])
+		f.body = parts[1:]
 		for _, line := range lines[1:] {
 			f.addHeader(line)
 		}
@@ -183,7 +189,7 @@ func (p *Parser) takeWireText(text string) ([]Step, error) {
 
 // takeSpring reads the line in which Spring's StompDecoder logs a frame.
 func (p *Parser) takeSpring(verb, headers, rest string) ([]Step, error) {
-	f := &pastedFrame{pos: Pos{p.File, p.line}, verb: verb}
+	f := p.newPasted(verb)
 	for _, pair := range springPair().FindAllStringSubmatch(headers, -1) {
 		f.headers.Add(pair[1], pair[2])
 	}
@@ -258,6 +264,7 @@ func (p *Parser) continuePasted(line string) (steps []Step, taken bool, err erro
 		steps, err = p.finishPasted(f)
 		return steps, false, err
 	}
+	f.end = p.limit
 	content := writtenNUL().ReplaceAllString(line, "")
 	ended := content != line
 	switch {
@@ -309,6 +316,7 @@ func (p *Parser) finishPasted(f *pastedFrame) ([]Step, error) {
 		return nil, fmt.Errorf("this pasted %s cannot be written as a typed frame; give its body with: send DEST --file FILE", f.verb)
 	}
 	steps[0].Pos = f.pos
+	steps[0].Start, steps[0].End = f.start, f.end
 	steps[0].Comments = p.comments
 	p.comments = nil
 	return steps, nil

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,8 @@ func (p Pos) String() string {
 // Step is one frame or one command.
 type Step struct {
 	Pos Pos
+	// Start and End are its place in the text, in bytes. Frames that a log has on one line share that line.
+	Start, End int
 	// Text is the step as it was written, less the verb's indentation.
 	Text string
 	// Comments are the comment lines since the step before, without their #.
@@ -49,6 +52,16 @@ type Frame struct {
 type Error struct {
 	Pos Pos
 	Err error
+	// Offset is the byte of the text at which it is.
+	Offset int
+}
+
+// at gives an error its place in the text, unless it is nil or has one. The parser adds the line.
+func at(offset int, err error) error {
+	if _, placed := errors.AsType[*Error](err); placed || err == nil {
+		return err
+	}
+	return &Error{Err: err, Offset: offset}
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
