@@ -13,6 +13,7 @@ import (
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/session/interp"
 )
 
@@ -47,9 +48,9 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 	for {
 		prompt := cmp.Or(dialog.Prompt, render.Safe(r.PromptText()))
 		if r.halfTyped() {
-			prompt = continuation
+			prompt = editor.Continuation
 		}
-		text, err := r.read(ctx, prompt, r.console.ReadLine)
+		entry, err := await(ctx, r, func(ctx context.Context) (console.Entry, error) { return r.console.ReadEntry(ctx, prompt, "") })
 		switch {
 		case errors.Is(err, console.ErrInterrupted):
 			r.abandon()
@@ -64,7 +65,7 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 		case err != nil:
 			return err
 		default:
-			if done, err := r.dispatch(ctx, dialog, text); done || err != nil {
+			if done, err := r.dispatch(ctx, dialog, entry.Text); done || err != nil {
 				return err
 			}
 		}

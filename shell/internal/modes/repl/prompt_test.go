@@ -16,7 +16,7 @@ func TestPromptTakesAPaste(t *testing.T) {
 	t.Parallel()
 	const typed = "SUBSCRIBE\nid: all\ndestination:\nexchange: amq.topic\nrouting_key: #\n\n" +
 		"send /topic/orders.eu.created {\"id\": 42}\nSEND\ndestination:/topic/t\n\na\tb\n^@\nUNSUBSCRIBE id:all\n"
-	for name, paste := range map[string]string{"plain": typed, "bracketed": "\x1b[200~" + typed + "\x1b[201~", "CRLF": strings.ReplaceAll(typed, "\n", "\r\n")} {
+	for name, paste := range map[string]string{"plain": typed, "bracketed": "\x1b[200~" + typed + "\x1b[201~\r", "CRLF": strings.ReplaceAll(typed, "\n", "\r\n")} {
 		t.Run(name, func(t *testing.T) {
 			shelltest.OpenPrompt(t).Types(paste).
 				Shows("...\nsubscribed all: private queue amq.gen-1, bound to amq.topic by #").
@@ -55,7 +55,7 @@ func TestPromptCtrlC(t *testing.T) {
 
 func TestPromptCompletes(t *testing.T) {
 	t.Parallel()
-	v := shelltest.OpenPrompt(t).Types("queue declare orders-eu\rsubscribe orders-eu --id watcher\r").Shows("subscribed watcher").EndsWith(shelltest.IdlePrompt)
+	v := shelltest.OpenPrompt(t, "NO_COLOR=1").Types("queue declare orders-eu\rsubscribe orders-eu --id watcher\r").Shows("subscribed watcher").EndsWith(shelltest.IdlePrompt)
 	for typed, want := range map[string]string{
 		"unsub": "unsubscribe", "unsubscribe w": "unsubscribe watcher", "queue pur": "queue purge", "queue purge o": "queue purge orders-eu",
 		"bind amq.t": "bind amq.topic", "send a --man": "send a --mandatory", "SUBSCRIBE pref": "SUBSCRIBE prefetch-count:", "send /queue/o": "send /queue/orders-eu",
@@ -63,7 +63,7 @@ func TestPromptCompletes(t *testing.T) {
 		v.Types(typed).EndsWith(typed).Types("\t").EndsWith(want).Types("\x15").EndsWith(shelltest.IdlePrompt)
 	}
 	v.Types("queue ").EndsWith("> queue").Types("\t").Shows("Discard a queue's ready messages").Types("\t\t").Shows("> queue delete")
-	v.Types("\r").EndsWith("> queue delete").Types(" orders-eu\r").Shows("deleted queue orders-eu")
+	v.Types("\r").EndsWith("> queue delete").Types("orders-eu\r").Shows("deleted queue orders-eu")
 }
 
 func TestPromptHistory(t *testing.T) {
@@ -80,7 +80,7 @@ func TestPromptHistory(t *testing.T) {
 
 func TestPromptEditsWideAndSplitInput(t *testing.T) {
 	t.Parallel()
-	v := shelltest.OpenPrompt(t).Types("echo \xe6\x9d").Types("\xb1x\x1bb\x1b[").Types("Dy\r")
+	v := shelltest.OpenPrompt(t).Types("echo \xe6\x9d").Types("\xb1x\x1b[").Types("Dy\r")
 	v.Until("the edited line", func(string) bool { return strings.Contains(v.Output(), "\r\n東yx\r\n") })
 	long := strings.Repeat("ab", 60)
 	v.Types("echo " + long).Shows(long[:60])

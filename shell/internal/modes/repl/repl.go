@@ -17,13 +17,12 @@ import (
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/save"
 	"stompsh/shell/internal/text/wording"
 )
-
-const continuation = "... "
 
 // REPL is the prompt. It owns the session, whose messages it prints while a line is being typed.
 type REPL struct {
@@ -93,6 +92,9 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	results, remarks := r.openConsole(env)
 	defer r.console.Close()
 	env.HandleInterrupts(func() {
+		if terminal, edits := r.console.(*console.Terminal); edits && terminal.IsLent() {
+			return
+		}
 		if !r.interrupt() {
 			r.runOnSession(r.abandon)
 		}
@@ -125,7 +127,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 func (r *REPL) openConsole(env *interp.Env) (results, remarks render.Stream) {
 	results = interp.StreamOf(env.Stdout)
 	remarks = interp.StreamOf(env.Stderr)
-	r.console = console.NewPlain(env.Stdin, env.Stderr)
+	r.console = console.NewPlain(env.Stdin, env.Stderr, r.check)
 	in, out := interp.TerminalOf(env.Stdin), interp.TerminalOf(env.Stdout)
 	if in == nil || out == nil || os.Getenv("TERM") == "dumb" {
 		return results, remarks
@@ -133,7 +135,7 @@ func (r *REPL) openConsole(env *interp.Env) (results, remarks render.Stream) {
 	options := console.Options{
 		Colour:      results.Colour,
 		HistoryFile: config.StatePath("history"),
-		Complete:    r.complete,
+		Assist:      editor.Assist{Check: r.check, Complete: r.complete},
 		Interrupt:   r.interrupt,
 	}
 	terminal, err := console.Open(in, out, options)
@@ -198,40 +200,48 @@ func (r *REPL) runOnSession(work func()) {
 }
 
 // asker asks in the middle of a step. Ctrl-C meanwhile goes to the question.
-func (r *REPL) asker(read func(string) (string, error)) config.Asker {
+func (r *REPL) asker(read func(context.Context, string) (string, error)) config.Asker {
 	return func(ctx context.Context, question string) (string, error) {
 		previous := r.setCancelStep(nil)
 		defer func() { r.setCancelStep(previous) }()
-		return r.read(ctx, question, read)
+		return await(ctx, r, func(ctx context.Context) (string, error) { return read(ctx, question) })
 	}
 }
 
-// read waits for a line. Meanwhile it prints the messages that arrive, and serves requests.
-func (r *REPL) read(ctx context.Context, prompt string, read func(string) (string, error)) (string, error) {
+// await waits for what is typed. Meanwhile it prints the messages that arrive, and serves requests.
+func await[T any](ctx context.Context, r *REPL, read func(context.Context) (T, error)) (nothing T, _ error) {
 	type answer struct {
-		text string
-		err  error
+		typed T
+		err   error
 	}
 	if err := r.Hub.Pump(ctx); err != nil {
-		return "", err
+		return nothing, err
 	}
+	reading, stop := context.WithCancel(ctx)
 	done := make(chan answer, 1)
-	go func() {
-		text, err := read(prompt)
-		done <- answer{text, err}
-	}()
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		typed, err := read(reading)
+		done <- answer{typed, err}
+	})
+	if r.Terminal != nil {
+		defer reader.Wait() // The editor must be free for the next read.
+	}
+	defer stop()
 	for {
 		select {
 		case a := <-done:
-			return a.text, a.err
+			return a.typed, a.err
 		case request := <-r.requests:
 			request()
 		case <-r.Hub.Mailbox().Woken():
 			if err := r.Hub.Pump(ctx); err != nil {
-				return "", err
+				return nothing, err
 			}
 		case <-ctx.Done():
-			return "", context.Cause(ctx)
+			return nothing, context.Cause(ctx)
 		}
 	}
 }
+
+func (r *REPL) check(string) editor.Verdict { return editor.Verdict{} }

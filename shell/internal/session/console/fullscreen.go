@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"math"
 	"strings"
+
+	prompt "github.com/c-bata/go-prompt"
+
+	"stompsh/shell/internal/session/console/editor"
 )
 
 const (
@@ -86,11 +90,24 @@ const (
 	toBottom
 )
 
-var gestures = map[key]Gesture{
-	"q": Quit, "Q": Quit, keyCtrlD: Quit, keyCtrlC: Quit, keyClosed: Quit,
-	keyUp: lineUp, "k": lineUp, keyDown: lineDown, "j": lineDown,
-	keyPageUp: pageUp, keyPageDown: pageDown, " ": pageDown,
-	keyHome: toTop, keyHomeVT: toTop, keyEnd: toBottom, keyEndVT: toBottom,
+func gestureOf(k editor.Key) Gesture {
+	switch k {
+	case editor.Typed("q"), editor.Typed("Q"), editor.Named(prompt.ControlD), editor.Named(prompt.ControlC):
+		return Quit
+	case editor.Named(prompt.Up), editor.Typed("k"):
+		return lineUp
+	case editor.Named(prompt.Down), editor.Typed("j"):
+		return lineDown
+	case editor.Named(prompt.PageUp):
+		return pageUp
+	case editor.Named(prompt.PageDown), editor.Typed(" "):
+		return pageDown
+	case editor.Named(prompt.Home):
+		return toTop
+	case editor.Named(prompt.End):
+		return toBottom
+	}
+	return NoGesture
 }
 
 // Lines returns how many lines the gesture scrolls down, on a screen of this many rows. Up is negative.
@@ -115,13 +132,17 @@ func (g Gesture) Lines(rows int) int {
 }
 
 // Touched returns a channel that receives when a key may be waiting for Gesture.
-func (f *FullScreen) Touched() <-chan struct{} { return f.terminal.keys.arrived }
+func (f *FullScreen) Touched() <-chan struct{} { return f.terminal.touched }
 
 // Gesture returns the meaning of the next key that has one. It does not block: with no such key, it returns NoGesture.
 func (f *FullScreen) Gesture() Gesture {
 	for {
-		if k := f.terminal.keys.popOne(); k == "" || gestures[k] != NoGesture {
-			return gestures[k]
+		k, exists := f.terminal.nextKey()
+		if !exists {
+			return NoGesture
+		}
+		if gesture := gestureOf(k); gesture != NoGesture {
+			return gesture
 		}
 	}
 }

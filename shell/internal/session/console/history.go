@@ -3,18 +3,16 @@ package console
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"stompsh/shell/internal/files/outfile"
-
-	prompt "github.com/c-bata/go-prompt"
 )
 
 // Limits on the history.
 const (
 	maxEntries   = 2000
-	maxEntrySize = 16 << 10
+	maxEntrySize = 1 << 20
+	maxAllSize   = 4 << 20
 )
 
 // history is a file of entries, one a line. Each is appended as it is made, so that shells running
@@ -24,23 +22,41 @@ type history struct {
 	entries []string
 }
 
+// In the file, these symbols stand for a tab and a line break.
+var (
+	fromSymbols = strings.NewReplacer("␉", "\t", "␤", "\n")
+	toSymbols   = strings.NewReplacer("\t", "␉", "\n", "␤")
+)
+
 func loadHistory(path string) *history {
 	h := &history{path: path}
 	saved, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(saved)) {
-		if entry := strings.Map(printable, line); entry != "" {
-			h.entries = append(h.entries, entry)
+		if entry := strings.TrimRight(line, "\r\n"); entry != "" {
+			h.entries = append(h.entries, fromSymbols.Replace(entry))
 		}
 	}
-	overgrown := len(h.entries) > 2*maxEntries
+	overgrown := len(h.entries) > 2*maxEntries || len(saved) > 2*maxAllSize
 	h.trim()
 	if overgrown {
-		_ = outfile.WriteState(path, []byte(strings.Join(h.entries, "\n")+"\n"))
+		var kept []byte
+		for _, entry := range h.entries {
+			kept = append(kept, toSymbols.Replace(entry)+"\n"...)
+		}
+		_ = outfile.WriteState(path, kept)
 	}
 	return h
 }
 
-func (h *history) trim() { h.entries = h.entries[max(0, len(h.entries)-maxEntries):] }
+// trim keeps the latest entries that are within the limits.
+func (h *history) trim() {
+	first, size := len(h.entries), 0
+	for first > 0 && len(h.entries)-first < maxEntries && size+len(h.entries[first-1]) <= maxAllSize {
+		first--
+		size += len(h.entries[first])
+	}
+	h.entries = h.entries[first:]
+}
 
 func (h *history) add(entry string) {
 	if len(entry) > maxEntrySize || len(h.entries) > 0 && h.entries[len(h.entries)-1] == entry {
@@ -53,57 +69,7 @@ func (h *history) add(entry string) {
 	}
 	if file, err := outfile.Append(h.path); err == nil {
 		outfile.MakePrivate(file)
-		_, _ = file.WriteString(entry + "\n")
+		_, _ = file.WriteString(toSymbols.Replace(entry) + "\n")
 		_ = file.Close()
 	}
-}
-
-// search is a Ctrl-R in progress.
-type search struct {
-	query, original string
-	// at is the index of the match, or the number of entries before there is one.
-	at     int
-	failed bool
-}
-
-func (s *search) prompt() string {
-	if s.failed {
-		return "(no match for '" + s.query + "') "
-	}
-	return "(search '" + s.query + "') "
-}
-
-// searchKey handles a key during a search. It returns "" if the key ends the search and should then be
-// handled as usual.
-func (e *editor) searchKey(k key) key {
-	s := e.search
-	entries := e.terminal.history.entries
-	before := min(s.at+1, len(entries)) // only entries before this index are searched
-	switch {
-	case k.isText():
-		s.query += string(k)
-	case k == keyCtrlR:
-		before = s.at
-	case k == keyBackspace || k == keyCtrlH:
-		query := []rune(s.query)
-		s.query = string(query[:max(0, len(query)-1)])
-		before = len(entries)
-	case k == keyCtrlG:
-		e.search = nil
-		e.pendingEdit = func(b *prompt.Buffer) { setText(b, s.original) }
-		return keyNoOp
-	default:
-		e.search = nil
-		return ""
-	}
-	s.failed = true
-	for at, entry := range slices.Backward(entries[:before]) {
-		if strings.Contains(entry, s.query) {
-			s.at = at
-			s.failed = false
-			e.pendingEdit = func(b *prompt.Buffer) { setText(b, entry) }
-			break
-		}
-	}
-	return keyNoOp
 }

@@ -2,12 +2,14 @@ package console
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"os"
 	"strings"
 	"sync"
 
 	"golang.org/x/term"
+
+	"stompsh/shell/internal/session/console/editor"
 )
 
 const (
@@ -19,20 +21,14 @@ const (
 	clearAll   = "\x1b[H\x1b[2J"
 )
 
-// picture is a drawing of the prompt that starts in column zero.
-type picture struct {
-	text string
-	// row and column are where it leaves the cursor, and width is the screen's at the time.
-	row, column, width int
-}
-
 // screen owns the terminal's modes and output. It keeps the prompt below whatever is printed.
 type screen struct {
 	in, out *os.File
 	cooked  *term.State
 
-	mu     sync.Mutex // guards the rest, and writing
-	prompt picture
+	mu sync.Mutex // guards the rest, and writing
+	// prompt has no rows between reads.
+	prompt editor.Picture
 	// partial is the start of a line whose end has not been written yet.
 	partial []byte
 	closed  bool
@@ -68,7 +64,7 @@ func (s *screen) restore() {
 }
 
 func (s *screen) write(text string) error {
-	if s.closed {
+	if s.closed || text == "" {
 		return nil
 	}
 	_, err := s.out.WriteString(text)
@@ -77,30 +73,57 @@ func (s *screen) write(text string) error {
 
 // erase returns the escape sequence that removes the prompt. It assumes that a resized terminal reflows its lines.
 func (s *screen) erase() string {
-	p := s.prompt
-	if p.text == "" {
+	if s.prompt.Rows == nil {
 		return ""
 	}
 	columns, _ := s.size()
-	if up := (p.row*p.width + min(p.column, p.width-1)) / columns; up > 0 {
-		return fmt.Sprintf("\x1b[%dA\r%s", up, eraseDown)
-	}
-	return "\r" + eraseDown
+	return up(s.prompt.RowsAboveCursor(columns)) + "\r" + eraseDown
 }
 
-func (s *screen) paint(p picture) {
+// redraw returns the escape sequences that draw the prompt anew. After a resize they are none, since it is about to be painted.
+func (s *screen) redraw() string {
+	if columns, _ := s.size(); columns < s.prompt.Columns {
+		s.prompt = editor.Picture{}
+	}
+	return repaint(editor.Picture{}, s.prompt)
+}
+
+// paint replaces the prompt by one that is drawn for the window's present size.
+func (s *screen) paint(draw func(columns, rows int) editor.Picture) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.write(hideCursor + s.erase() + p.text + showCursor) // a dead terminal shows as the end of input
+	p := draw(s.size())
+	text := ""
+	if p.Columns != s.prompt.Columns {
+		text = s.erase()
+		s.prompt = editor.Picture{}
+	}
+	_ = s.write(text + repaint(s.prompt, p)) // A dead terminal shows as the end of input.
 	s.prompt = p
 }
 
-// commit replaces the prompt by a finished line.
-func (s *screen) commit(line string) {
+// commit replaces the prompt by the lines of a finished entry.
+func (s *screen) commit(lines []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.write(s.erase() + line + "\r\n")
-	s.prompt = picture{}
+	_ = s.write(s.erase() + strings.Join(lines, "\r\n") + "\r\n")
+	s.prompt = editor.Picture{}
+}
+
+// lend leaves raw mode for some work, during which nothing is written.
+func (s *screen) lend(work func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return os.ErrClosed
+	}
+	s.restore()
+	s.prompt = editor.Picture{}
+	err := work()
+	// A row of spaces wraps only if the program has left the cursor within a line, which the prompt would overwrite.
+	columns, _ := s.size()
+	_ = s.write(strings.Repeat(" ", columns) + "\r" + eraseRight)
+	return errors.Join(err, s.enterRawMode())
 }
 
 func (s *screen) print(p []byte) error {
@@ -112,7 +135,7 @@ func (s *screen) print(p []byte) error {
 	}
 	s.partial = append(s.partial, p...)
 	end := bytes.LastIndexByte(s.partial, '\n') + 1
-	if s.prompt.text == "" {
+	if s.prompt.Rows == nil {
 		end = len(s.partial) // with no prompt in the way, a progress line can be shown as it is
 	}
 	if end == 0 {
@@ -120,13 +143,13 @@ func (s *screen) print(p []byte) error {
 	}
 	lines := strings.ReplaceAll(string(s.partial[:end]), "\n", "\r\n")
 	s.partial = bytes.Clone(s.partial[end:])
-	return s.write(s.erase() + lines + s.prompt.text)
+	return s.write(s.erase() + lines + s.redraw())
 }
 
 func (s *screen) clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.write(clearAll + s.prompt.text)
+	_ = s.write(clearAll + s.redraw())
 }
 
 func (s *screen) suspend() {
@@ -138,7 +161,7 @@ func (s *screen) suspend() {
 	s.restore()
 	stopUntilContinued()
 	if s.enterRawMode() == nil {
-		_ = s.write(s.prompt.text)
+		_ = s.write(s.redraw())
 	}
 }
 

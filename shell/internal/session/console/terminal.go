@@ -1,13 +1,16 @@
 package console
 
 import (
-	"errors"
-	"io"
+	"context"
 	"os"
 	"os/signal"
-	"strings"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
+
+	"stompsh/shell/internal/session/console/editor"
 )
 
 // Options configure a Terminal.
@@ -15,21 +18,36 @@ type Options struct {
 	Colour bool
 	// HistoryFile may be empty, for a history that is not kept.
 	HistoryFile string
-	// Complete is given all the text before the cursor. It runs within ReadLine.
-	Complete func(before string) Completion
+	// Assist's functions are called during ReadEntry, on any goroutine, and keys wait for them.
+	editor.Assist
+	// Preview, if it is set, is given the text before the cursor, and returns a line to show below it.
+	// No key waits for it. Its context ends when the text changes.
+	Preview func(ctx context.Context, before string) string
 	// Interrupt is called, from another goroutine, on Ctrl-C. It returns false if no step is running,
-	// and the key then goes to ReadLine.
+	// and the key then goes to the editor.
 	Interrupt func() bool
 }
 
-// Terminal is the full console. It holds raw mode from Open to Close.
+// Terminal is the full console. It holds raw mode from Open to Close, except while it is lent.
 type Terminal struct {
-	options Options
-	screen  *screen
-	keys    *keyQueue
-	editor  *editor
-	history *history
-	resized chan os.Signal
+	options  Options
+	screen   *screen
+	keyboard keyboard
+	history  *history
+	// entries is the editor of ReadEntry, and previews asks for the line below its text.
+	entries  *editor.Editor
+	previews previewer
+	resized  chan os.Signal
+	isLent   atomic.Bool
+	// touched receives when a key has come that no read has taken.
+	touched chan struct{}
+
+	mu sync.Mutex // guards the rest and the editors, and is taken before the screen's
+	// typedAhead holds the keys that wait for the next read.
+	typedAhead []editor.Press
+	// reading is nil between reads.
+	reading    *reading
+	inputEnded bool
 }
 
 // Open puts the terminal in raw mode. The caller must Close it, on every way out.
@@ -38,22 +56,28 @@ func Open(in, out *os.File, options Options) (*Terminal, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := enableEscapes(); err != nil {
+		return nil, err
+	}
 	t := &Terminal{
 		options: options,
 		screen:  &screen{in: in, out: out, cooked: cooked},
-		keys:    newKeyQueue(),
 		history: loadHistory(options.HistoryFile),
+		entries: &editor.Editor{Assist: options.Assist, Colour: options.Colour},
 		resized: make(chan os.Signal, 1),
+		touched: make(chan struct{}, 1),
 	}
-	t.editor, err = newEditor(t)
-	if err != nil {
-		return nil, err
-	}
+	t.keyboard.terminal = t
+	t.previews.terminal = t
 	if err := t.screen.enterRawMode(); err != nil {
 		return nil, err
 	}
+	if err := t.keyboard.start(); err != nil {
+		t.screen.close()
+		return nil, err
+	}
 	notifyResize(t.resized)
-	go t.read(in) // it lasts as long as the process: a read of a terminal cannot be cancelled
+	go t.followResizes()
 	return t, nil
 }
 
@@ -65,89 +89,29 @@ func (t *Terminal) restoreOnPanic() {
 	}
 }
 
-func (t *Terminal) read(in io.Reader) {
+func (t *Terminal) followResizes() {
 	defer t.restoreOnPanic()
-	defer t.keys.close()
-	var d decoder
-	buffer := make([]byte, 32<<10)
-	for {
-		n, err := in.Read(buffer)
-		for _, k := range d.decode(buffer[:n]) {
-			switch k {
-			case keyCtrlZ:
-				t.screen.suspend()
-			case keyCtrlC:
-				t.keys.clear() // whatever was typed ahead assumed that the running step would succeed
-				if !t.options.Interrupt() {
-					t.keys.push(k)
-				}
-			default:
-				t.keys.push(k)
-			}
-		}
-		if err != nil {
-			return
-		}
+	for range t.resized {
+		t.change(func() {})
 	}
 }
-
-// ReadLine implements Console.
-func (t *Terminal) ReadLine(prompt string) (string, error) {
-	defer t.restoreOnPanic()
-	// Pasted lines bypass the editor, which takes 10 ms a key.
-	line, whole := t.keys.wholeLine()
-	var err error
-	if !whole {
-		line, err = t.editor.edit(prompt)
-	}
-	echo := t.editor.paintPrompt(prompt) + line
-	if errors.Is(err, ErrInterrupted) {
-		echo += "^C"
-	}
-	t.screen.commit(echo)
-	return fromSymbols.Replace(line), err
-}
-
-// ReadSecret implements Console.
-func (t *Terminal) ReadSecret(prompt string) (string, error) {
-	columns, _ := t.screen.size()
-	t.screen.paint(picture{text: prompt, column: len(prompt), width: max(columns, len(prompt)+1)})
-	defer t.screen.commit(prompt)
-	var secret []rune
-	for {
-		switch k := t.editor.nextKey(); {
-		case k == keyEnter:
-			return string(secret), nil
-		case k == keyCtrlC || k == keyClosed:
-			return "", ErrInterrupted
-		case k == keyBackspace || k == keyCtrlH:
-			secret = secret[:max(0, len(secret)-1)]
-		case k.isText():
-			secret = append(secret, []rune(string(k))...)
-		}
-	}
-}
-
-// The editor holds one line of printable text, so these stand for a tab and a line break in it.
-const (
-	tabSymbol     = "␉"
-	newlineSymbol = "␤"
-)
-
-var (
-	fromSymbols = strings.NewReplacer(tabSymbol, "\t", newlineSymbol, "\n")
-	toSymbols   = strings.NewReplacer("\t", tabSymbol, "\n", newlineSymbol)
-)
 
 // Write implements Console.
 func (t *Terminal) Write(p []byte) (int, error) { return len(p), t.screen.print(p) }
 
+// Clear empties the window.
+func (t *Terminal) Clear() { t.screen.clear() }
+
 // Remember implements Console.
-func (t *Terminal) Remember(entry string) { t.history.add(toSymbols.Replace(entry)) }
+func (t *Terminal) Remember(step string) { t.history.add(step) }
+
+// History returns the steps that have been typed, oldest first.
+func (t *Terminal) History() []string { return slices.Clone(t.history.entries) }
 
 // Close implements Console.
 func (t *Terminal) Close() {
 	signal.Stop(t.resized)
+	close(t.resized)
 	t.screen.close()
-	t.keys.close()
+	t.keyboard.stop()
 }
