@@ -47,7 +47,7 @@ func queueExpectation() *interp.Entry {
 			Examples:        []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0"},
 		},
 		Check: checkCounts,
-		Run:   runExpectQueue,
+		Needs: target.Topology, Run: runExpectQueue,
 	}
 }
 

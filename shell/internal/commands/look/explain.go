@@ -36,7 +36,7 @@ func explainCommand() *interp.Entry {
 			},
 			Examples: append(RouteExample, "explain amq.topic orders.us.created", "explain /topic/orders.eu.created"),
 		},
-		Run: runExplain,
+		Unsuited: cannotExplain, Run: runExplain,
 	}
 }
 

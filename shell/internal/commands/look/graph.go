@@ -36,7 +36,7 @@ func graphCommand() *interp.Entry {
 			},
 			Examples: append(RouteExample, "graph", "graph eu --format mermaid"),
 		},
-		Run: runGraph,
+		Unsuited: interp.Without(target.Topology), Run: runGraph,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/analysis/graph"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/jq"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
@@ -40,23 +41,24 @@ type query struct {
 type lister func(ctx context.Context, call *query) ([]event.Event, error)
 
 func listingCommands() []*interp.Entry {
+	const anyBroker = 0
 	return []*interp.Entry{
-		listing("subscriptions", "List this shell's subscriptions, and the queues behind them", listSubscriptions),
-		listing("queues", "List queues, private ones too", listQueues),
-		listing("exchanges", "List exchanges", listOf(snapshot.Exchanges, func(v *snapshot.Vhost) []broker.ExchangeInfo { return v.Exchanges }, exchangeRow)),
-		listing("bindings", "List bindings", listOf(snapshot.Bindings, func(v *snapshot.Vhost) []broker.Binding { return v.Bindings }, bindingRow)),
-		listing("consumers", "List consumers", listOf(snapshot.Consumers, func(v *snapshot.Vhost) []broker.ConsumerInfo { return v.Consumers }, consumerRow)),
-		listing("connections", "List this shell's connections, and the broker's others", listConnections),
-		listing("clients", "List what the clients of proxy and listen consume and publish", listClients),
-		listing("vhosts", "List vhosts", listVhosts),
-		listing("users", "List users", listUsers),
-		listing("permissions", "List what users may do, in all vhosts", listPermissions),
-		listing("policies", "List policies and operator policies", listOf(snapshot.Policies, func(v *snapshot.Vhost) []broker.Policy { return v.Policies }, policyRow)),
+		listing("subscriptions", "List this shell's subscriptions, and the queues behind them", anyBroker, listSubscriptions),
+		listing("queues", "List queues, private ones too", target.Topology, listQueues),
+		listing("exchanges", "List exchanges", target.Topology, listOf(snapshot.Exchanges, func(v *snapshot.Vhost) []broker.ExchangeInfo { return v.Exchanges }, exchangeRow)),
+		listing("bindings", "List bindings", target.Topology, listOf(snapshot.Bindings, func(v *snapshot.Vhost) []broker.Binding { return v.Bindings }, bindingRow)),
+		listing("consumers", "List consumers", target.Topology, listOf(snapshot.Consumers, func(v *snapshot.Vhost) []broker.ConsumerInfo { return v.Consumers }, consumerRow)),
+		listing("connections", "List this shell's connections, and the broker's others", anyBroker, listConnections),
+		listing("clients", "List what the clients of proxy and listen consume and publish", anyBroker, listClients),
+		listing("vhosts", "List vhosts", target.Admin, listVhosts),
+		listing("users", "List users", target.Admin, listUsers),
+		listing("permissions", "List what users may do, in all vhosts", target.Admin, listPermissions),
+		listing("policies", "List policies and operator policies", target.Admin, listOf(snapshot.Policies, func(v *snapshot.Vhost) []broker.Policy { return v.Policies }, policyRow)),
 	}
 }
 
 // listing returns the entry of a command that prints the rows which fit a pattern.
-func listing(name, summary string, list lister) *interp.Entry {
+func listing(name, summary string, needs target.Capability, list lister) *interp.Entry {
 	run := func(ctx context.Context, call *interp.Call) error {
 		q := &query{Call: call, keep: graph.NameFilter(call.Text("PATTERN"))}
 		rows, err := list(ctx, q)
@@ -86,7 +88,7 @@ func listing(name, summary string, list lister) *interp.Entry {
 			},
 			Examples: []string{"subscribe /topic/orders.# --id orders", name},
 		},
-		Run: run,
+		Needs: needs, Run: run,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/interp"
@@ -19,7 +20,7 @@ func QueueShow() *interp.Entry {
 			Params:   params.Params{params.Required("NAME", params.Queue)},
 			Examples: []string{"subscribe /queue/jobs", "queue show jobs"},
 		},
-		Traits: interp.OnlyLooks, Run: runQueueShow,
+		Needs: target.Topology, Traits: interp.OnlyLooks, Run: runQueueShow,
 	}
 }
 

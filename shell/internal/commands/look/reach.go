@@ -11,6 +11,14 @@ import (
 	"stompsh/shell/internal/session/interp"
 )
 
+// cannotExplain says why no route can be known on a broker. A server without exchanges needs only its wildcards to be known.
+func cannotExplain(t *target.Target) error {
+	if server, known := t.Server(); !known || !server.Exchanges && server.Lacks(dialect.Wildcards) == "" {
+		return nil
+	}
+	return t.Lacks(target.Admin, "explain")
+}
+
 // explainWithoutAPI matches a destination against this shell's subscriptions, by the server's own wildcards.
 func explainWithoutAPI(ctx context.Context, call *interp.Call) error {
 	if call.Conn.Target.Can(target.AMQP) {

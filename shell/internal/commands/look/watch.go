@@ -44,7 +44,7 @@ func watchCommand() *interp.Entry {
 				params.Toggle("web", "serve the board for a browser instead, on loopback; NAME is then its port or address"),
 			},
 		},
-		Traits: interp.NeedsConsole | interp.Unsaved, Control: runWatch,
+		Unsuited: interp.Without(target.Topology), Traits: interp.NeedsConsole | interp.Unsaved, Control: runWatch,
 	}
 }
 

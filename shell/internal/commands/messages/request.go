@@ -35,7 +35,7 @@ func requestCommands() []*interp.Entry {
 			},
 			Examples: examples,
 		},
-		Check: oneBody, Run: runRequest, Traits: interp.Timed | interp.Changes,
+		Check: oneBody, Run: runRequest, Unsuited: interp.Without(target.Write), Traits: interp.Timed | interp.Changes,
 	}, {
 		Spec: params.Spec{
 			Name: "reply", Summary: "Answer each message that comes to a destination",

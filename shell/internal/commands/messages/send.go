@@ -11,6 +11,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
@@ -43,8 +44,8 @@ func sendCommand() *interp.Entry {
 			},
 			Examples: []string{`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3"},
 		},
-		Check:  func(c *params.Call) error { return c.AtMostOne("BODY", "file", "lines") },
-		Traits: interp.Changes, Run: runSend,
+		Check:    func(c *params.Call) error { return c.AtMostOne("BODY", "file", "lines") },
+		Unsuited: interp.Without(target.Write), Traits: interp.Changes, Run: runSend,
 	}
 }
 

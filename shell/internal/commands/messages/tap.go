@@ -42,7 +42,8 @@ func tapCommand() *interp.Entry {
 			}, slices.Concat(intakeFlags, followFlags)...),
 			Examples: []string{"tap amq.topic", "send /topic/orders.created hello"},
 		},
-		Harms: subscribeHarms, Forces: subscribeHarms, Traits: interp.Follows | interp.Changes, Run: runTap,
+		Unsuited: cannotTap,
+		Harms:    subscribeHarms, Forces: subscribeHarms, Traits: interp.Follows | interp.Changes, Run: runTap,
 	}
 }
 
@@ -83,12 +84,19 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	return follow(ctx, call, sub)
 }
 
+func cannotTap(t *target.Target) error {
+	if server, known := t.Server(); known && !server.Exchanges {
+		return fail.Usage("%s has no exchanges to tap; subscribe to a topic instead", server.Title)
+	}
+	return nil
+}
+
 func checkTap(ctx context.Context, call *interp.Call, exchange string, bindings []broker.Binding) error {
 	if err := call.Conn.Open(ctx); err != nil {
 		return err
 	}
-	if !call.Conn.Dialect().Exchanges {
-		return fail.Usage("%s has no exchanges to tap; subscribe to a topic instead", call.Conn.Dialect().Title)
+	if err := cannotTap(call.Conn.Target); err != nil {
+		return err
 	}
 	if len(bindings) > 1 && !call.Conn.Target.Can(target.AMQP) {
 		return fail.Usage("a tap on all of %s takes %d bindings, and over STOMP a private queue can have only one; "+

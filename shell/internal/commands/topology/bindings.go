@@ -5,6 +5,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/interp"
@@ -29,6 +30,7 @@ func bindingCommands() []*interp.Entry {
 				"bind amq.headers eu x-match=all region=eu",
 			},
 		},
+		Needs: target.Topology,
 		Harms: []guard.Harm{guard.Diversion, guard.Deletion}, Traits: interp.Changes, Run: onTopology(runBind),
 	}, {
 		Spec: params.Spec{
@@ -37,6 +39,7 @@ func bindingCommands() []*interp.Entry {
 			Params: parameters, Flags: flags,
 			Examples: []string{"queue declare eu", "bind amq.topic eu orders.eu.#", "unbind amq.topic eu orders.eu.#"},
 		},
+		Needs:  target.Topology,
 		Traits: interp.Changes, Run: onTopology(runUnbind),
 	}}
 }

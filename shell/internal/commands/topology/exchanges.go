@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/interp"
@@ -30,6 +31,7 @@ func exchangeCommands() []*interp.Entry {
 				"exchange declare orders topic alternate-exchange=unrouted",
 			},
 		},
+		Needs: target.Topology, Unsuited: interp.Without(target.Write),
 		Traits: interp.Changes, Run: onTopology(runExchangeDeclare),
 	}, {
 		Spec: params.Spec{
@@ -38,6 +40,7 @@ func exchangeCommands() []*interp.Entry {
 			Flags:    params.Params{params.Toggle("if-unused", "refuse if bindings lead from it")},
 			Examples: []string{"exchange declare orders topic", "exchange delete orders --if-unused"},
 		},
+		Needs: target.Topology, Unsuited: interp.Without(target.Write),
 		Traits: interp.Changes, Run: onTopology(runExchangeDelete),
 	}}
 }

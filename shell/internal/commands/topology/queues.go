@@ -6,6 +6,7 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/hints"
@@ -30,6 +31,7 @@ func queueCommands() []*interp.Entry {
 			},
 			Examples: []string{"queue declare jobs x-max-length=1000", "queue declare '' --exclusive"},
 		},
+		Needs:  target.Topology,
 		Traits: interp.DeclaresQueue | interp.Changes, Run: onTopology(runQueueDeclare),
 	}, {
 		Spec: params.Spec{
@@ -42,12 +44,14 @@ func queueCommands() []*interp.Entry {
 			},
 			Examples: []string{"queue declare jobs", "queue delete jobs --if-empty"},
 		},
+		Needs:  target.Topology,
 		Traits: interp.Changes, Run: onTopology(runQueueDelete),
 	}, {
 		Spec: params.Spec{
 			Name: "queue purge", Summary: "Discard a queue's ready messages", Params: params.Params{name},
 			Examples: []string{"send /queue/jobs stale", "queue purge jobs"},
 		},
+		Needs:  target.Topology,
 		Traits: interp.Changes, Run: onTopology(runQueuePurge),
 	}}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/output/fail"
 )
 
@@ -46,12 +47,25 @@ func (t *Target) Can(wanted Capability) bool { return t.capabilities&wanted == w
 // Require explains the first capability that the broker lacks, or returns nil. command names what needs them.
 // It looks for the management API only if one of them depends on that.
 func (t *Target) Require(ctx context.Context, wanted Capability, command string) error {
+	return t.explain(wanted, command, func() error {
+		_, err := t.APIOf(ctx, "")
+		return err
+	})
+}
+
+// Lacks is Require from what is known so far, and never waits. A management API that may yet be found counts as there.
+// Any goroutine may call it.
+func (t *Target) Lacks(wanted Capability, command string) error {
+	return t.explain(wanted, command, t.knownNoAPI)
+}
+
+func (t *Target) explain(wanted Capability, command string, noAPI func() error) error {
 	missing := wanted &^ t.capabilities
 	if missing&Control != 0 {
 		return fmt.Errorf("%s works only on the embedded engine, and %s is a live broker", command, t.Label)
 	}
 	if missing&(Admin|Topology) != 0 {
-		_, err := t.APIOf(ctx, "")
+		err := noAPI()
 		if errors.Is(err, ErrNeedsAPI) && missing&Admin == 0 {
 			return OnlySTOMP(err)
 		}
@@ -64,6 +78,22 @@ func (t *Target) Require(ctx context.Context, wanted Capability, command string)
 			"use an amqp:// broker")
 	}
 	return nil
+}
+
+// Met tells of the kind of server that a STOMP connection has reached.
+func (t *Target) Met(server dialect.Dialect) { t.server.Store(&server) }
+
+// Server returns the dialect of the broker. It reports false for a STOMP server that has been neither met nor named.
+// Any goroutine may call it.
+func (t *Target) Server() (dialect.Dialect, bool) {
+	if t.Can(AMQP) {
+		return dialect.Gateway, true
+	}
+	if met := t.server.Load(); met != nil {
+		return *met, true
+	}
+	named, err := dialect.Named(t.Dialect)
+	return named, err == nil
 }
 
 // RequireWrite refuses an action on a read-only broker. The action completes "this would …".

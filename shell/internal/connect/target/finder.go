@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"stompsh/gateway/transports/apiclient"
+	"stompsh/gateway/transports/stompclient/dialect"
 )
 
 // Where RabbitMQ has its management API, unless it is told otherwise. Tests move these ports, and those below.
@@ -48,6 +50,8 @@ type apiFinder struct {
 	candidates []*apiclient.API
 	given      bool
 	found      atomic.Pointer[apiclient.API]
+	// absent holds the error of the latest search, if that found that no API is there.
+	absent atomic.Pointer[error]
 	// foundByName is true while only the name of its cluster speaks for the API that was found.
 	foundByName atomic.Bool
 	// latest holds the ends of the connection that the shell has opened last, which spares it a witness.
@@ -124,14 +128,43 @@ func (NotFoundError) Unwrap() error { return ErrNeedsAPI }
 // the API, and checks it. The error wraps ErrNeedsAPI if none was given and none is found. Any goroutine may call it.
 func (t *Target) APIOf(ctx context.Context, vhost string) (*apiclient.API, error) {
 	if t.finder == nil {
-		return nil, ErrNeedsAPI
+		return nil, t.knownNoAPI()
 	}
 	api, err := t.finder.find(ctx)
+	if errors.Is(err, ErrNeedsAPI) {
+		return nil, cmp.Or(t.knownNoAPI(), err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return api.In(vhost), nil
 }
+
+// knownNoAPI says why the broker has no management API. It returns nil if it has one, or may have.
+func (t *Target) knownNoAPI() error {
+	if t.finder != nil && t.finder.given {
+		return nil
+	}
+	if server, known := t.Server(); known && !server.Exchanges && server.Name != dialect.Generic.Name {
+		return otherServerError{server.Title}
+	}
+	if t.finder == nil {
+		return ErrNeedsAPI
+	}
+	if absent := t.finder.absent.Load(); absent != nil {
+		return *absent
+	}
+	return nil
+}
+
+// otherServerError is a kind of ErrNeedsAPI that --api cannot mend.
+type otherServerError struct{ title string }
+
+func (e otherServerError) Error() string {
+	return "this needs RabbitMQ's management API, which " + e.title + " does not have"
+}
+
+func (otherServerError) Unwrap() error { return ErrNeedsAPI }
 
 // Opened tells of a connection that the shell has opened to RabbitMQ. An API can prove itself by showing that.
 func (t *Target) Opened(ends Ends) {
@@ -204,6 +237,9 @@ func (f *apiFinder) find(ctx context.Context) (*apiclient.API, error) {
 	}
 	if errors.Is(err, ErrNeedsAPI) {
 		f.retryAfter = time.Now().Add(guessAgainAfter)
+		f.absent.Store(&err)
+	} else {
+		f.absent.Store(nil)
 	}
 	return api, err
 }

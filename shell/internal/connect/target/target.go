@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -30,6 +31,8 @@ type Target struct {
 	// finder is nil if there is no management API to try.
 	finder       *apiFinder
 	capabilities Capability
+	// server holds nil until a STOMP connection has opened.
+	server *atomic.Pointer[dialect.Dialect]
 }
 
 // EngineError is an engine's failure to start, which is no mistake of usage.
@@ -37,7 +40,7 @@ type EngineError struct{ error }
 
 // New starts an engine, or prepares to reach a live broker without connecting yet. The caller must Close it.
 func New(a Address, options engine.Options) (*Target, error) {
-	t := &Target{Address: a}
+	t := &Target{Address: a, server: new(atomic.Pointer[dialect.Dialect])}
 	var err error
 	switch {
 	case a.Protocol == Embedded:

@@ -32,6 +32,9 @@ type Entry struct {
 	StandsAlone func(*params.Call) bool
 	// Needs is what the broker must be capable of. Otherwise the step is refused before it runs.
 	Needs target.Capability
+	// Unsuited says why the command is of no use on a broker, where Needs cannot because some of its calls do work there.
+	// It only keeps the command out of help and completion. It may be nil, and must not wait.
+	Unsuited func(*target.Target) error
 	// Writes completes "this would …", and has the step refused on a read-only broker before it needs anything else.
 	// Most commands leave it empty, and rely on the guard that every write passes through.
 	Writes string
@@ -133,4 +136,39 @@ func (e *Entry) checkTarget(ctx context.Context, t *target.Target) error {
 		}
 	}
 	return t.Require(ctx, e.Needs, e.Name)
+}
+
+// OfferedOn reports whether help and completion should offer the command on a broker. It never waits for the network,
+// so what is not known yet counts as possible. Any goroutine may call it. A nil entry, which is a frame's, is always offered.
+func (e *Entry) OfferedOn(t *target.Target) bool { return e == nil || e.WhyNotOn(t) == nil }
+
+// WhyNotOn returns the reason why the command is not offered on a broker, or nil. A nil target stands for any broker.
+func (e *Entry) WhyNotOn(t *target.Target) error {
+	if t == nil {
+		return nil
+	}
+	if err := t.Lacks(e.Needs, e.Name); err != nil {
+		return err
+	}
+	if e.Writes != "" {
+		if err := t.RequireWrite("%s", e.Writes); err != nil {
+			return err
+		}
+	}
+	if e.Unsuited != nil {
+		return e.Unsuited(t)
+	}
+	return nil
+}
+
+// Without returns the Unsuited of a command that has next to no use without these capabilities.
+func Without(wanted target.Capability) func(*target.Target) error {
+	return func(t *target.Target) error {
+		if wanted&target.Write != 0 {
+			if err := t.RequireWrite("change it"); err != nil {
+				return err
+			}
+		}
+		return t.Lacks(wanted, "it")
+	}
 }

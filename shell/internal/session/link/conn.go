@@ -168,6 +168,7 @@ func (c *Conn) connect(ctx context.Context, r adapter.Request) error {
 	c.wasOpened = true
 	if c.Target.Can(target.Live) {
 		c.Target.OpeningTime = time.Since(began)
+		c.Target.Met(c.Dialect())
 		c.hub.clock.run()
 		c.offerAsProof()
 	}
