@@ -7,6 +7,8 @@ import (
 
 	"stompsh/shell/internal/commands"
 	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/modes/repl/assist"
+	"stompsh/shell/internal/session/console"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 )
@@ -17,6 +19,10 @@ func TestCompletion(t *testing.T) {
 	err := WithAt(env, address, link.Options{}, func(r *REPL) error {
 		if err := r.runInput(t.Context(), "subscribe orders --id worker\nconnect other"); err != nil {
 			return err
+		}
+		assistant := assist.New(r.Session, func(work func()) { work() })
+		suggestions := func(text string) []console.Suggestion {
+			return assistant.Complete(text, func() []console.Suggestion { return nil }).Suggestions
 		}
 		for text, want := range map[string]string{
 			"unsu":                      "unsubscribe",
@@ -32,14 +38,14 @@ func TestCompletion(t *testing.T) {
 			"nonsense x":                "",
 		} {
 			var got []string
-			for _, suggestion := range r.suggestions(text) {
+			for _, suggestion := range suggestions(text) {
 				got = append(got, suggestion.Text)
 			}
 			if strings.Join(got, " ") != want {
 				t.Errorf("%q: got %q, want %q", text, got, want)
 			}
 		}
-		if len(r.suggestions("\t")) != len(r.suggestions("")) {
+		if len(suggestions("\t")) != len(suggestions("")) {
 			t.Error("a pasted tab is not completed as an empty line is")
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 	"stompsh/shell/internal/connect/config"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/modes/repl/assist"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
@@ -33,7 +34,7 @@ type REPL struct {
 	block interp.Typed
 	// dropping counts the ends that are still to come of a loop whose first line was rejected.
 	dropping int
-	names    nameCache
+	assistant *assist.Assistant
 	// requests carries work from other goroutines, which may not touch the session themselves.
 	requests chan func()
 	// pastedWithPrompts is true while a frame is read that was pasted with its prompts.
@@ -112,6 +113,8 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	options.Interactive = true
 	return env.WithSessionAt(address, options, out, func(s *interp.Session) error {
 		r.Session = s
+		r.assistant = assist.New(s, r.runOnSession)
+		defer r.assistant.Close()
 		s.Stdin = nil
 		s.Echo = true
 		s.Ask = r.asker(r.console.ReadLine)
@@ -166,7 +169,7 @@ func (r *REPL) Interruptibly(ctx context.Context, work func(context.Context) err
 	defer cancel(nil)
 	previous := r.setCancelStep(cancel)
 	defer func() { r.setCancelStep(previous) }()
-	defer r.names.expire()
+	defer r.assistant.Expire()
 	return work(ctx)
 }
 
@@ -195,7 +198,7 @@ func (r *REPL) runOnSession(work func()) {
 	select {
 	case r.requests <- request:
 		<-done
-	case <-time.After(completionTimeout):
+	case <-time.After(sessionTimeout):
 	}
 }
 

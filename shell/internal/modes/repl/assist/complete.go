@@ -1,11 +1,10 @@
-package repl
+package assist
 
 import (
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
@@ -26,28 +25,27 @@ const (
 	maxSuggestions    = 200
 )
 
-// complete is called on the console's goroutine.
-func (r *REPL) complete(before string) (c console.Completion) {
-	c.Start = strings.LastIndexAny(before, " \t\n") + 1
-	r.runOnSession(func() { c.Suggestions = r.suggestions(before) })
-	return c
-}
-
-// suggestions returns the words that could replace the last word of text, which is empty after white space.
-func (r *REPL) suggestions(text string) []console.Suggestion {
-	words := strings.Fields(text)
-	if text == "" || strings.TrimRightFunc(text, unicode.IsSpace) != text {
-		words = append(words, "")
+// Complete returns what Tab offers after the text. own are further words that may start a step.
+func (a *Assistant) Complete(before string, own func() []console.Suggestion) console.Completion {
+	start := strings.LastIndexAny(before, " \t\n") + 1
+	lines := strings.Split(before[:start], "\n")
+	c := completion{Assistant: a, word: before[start:]}
+	for _, line := range lines[:len(lines)-1] {
+		_, _ = c.parser.Line(line) // After a mistake, the parser is ready for a new step.
 	}
-	last := len(words) - 1
-	c := completion{REPL: r, conn: r.Hub.Current, word: words[last]}
-	c.suggest(words[:last])
-	return c.found
+	a.onSession(func() {
+		c.conn = a.Hub.Current
+		c.dialogWords = own()
+		c.suggest(strings.Fields(lines[len(lines)-1]))
+	})
+	return console.Completion{Start: start, Suggestions: c.found}
 }
 
 // completion gathers the suggestions for one word.
 type completion struct {
-	*REPL
+	*Assistant
+	parser syntax.Parser
+	dialogWords []console.Suggestion
 	conn  *link.Conn
 	word  string
 	found []console.Suggestion

@@ -1,0 +1,21 @@
+package repl
+
+import (
+	"context"
+	"time"
+
+	"stompsh/shell/internal/session/console"
+)
+
+// sessionTimeout is the longest that a key waits for the session's goroutine.
+const sessionTimeout = 150 * time.Millisecond
+
+// complete is console.Options.Complete.
+func (r *REPL) complete(before string) console.Completion {
+	return r.assistant.Complete(before, func() []console.Suggestion { return r.dialogWords })
+}
+
+// preview is console.Options.Preview.
+func (r *REPL) preview(ctx context.Context, before string) string {
+	return r.assistant.Preview(ctx, before)
+}
