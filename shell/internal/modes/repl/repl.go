@@ -103,6 +103,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	printer := render.NewPrinter(render.Format(env.Settings.Output), results, remarks, &env.Secrets)
 	printer.Narrow = options.EmbeddedOnly
 	printer.NarrowRemarks = remarks.Terminal
+	printer.AtPrompt = !options.Scripted
 	var out event.Output = printer
 	if results.Terminal {
 		gate := render.NewFloodGate(out)

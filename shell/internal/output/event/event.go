@@ -4,6 +4,9 @@
 package event
 
 import (
+	"encoding/json"
+	"time"
+
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/message/body"
@@ -185,6 +188,10 @@ type Message struct {
 	// Pattern is the subscription's destination. It is set only if the destination has wildcards that a
 	// remote STOMP broker matched by its own rules, with no binding that the shell knows of.
 	Pattern string
+	// Arrived is when a live broker delivered it to the prompt. It is zero anywhere else.
+	Arrived time.Time
+	// Part, unless it is nil, is printed in place of the body and the headers.
+	Part json.RawMessage
 	// Full asks for every header and the whole body.
 	Full bool
 	// Paced is true if it is acknowledged for having been shown, so that it must be printed even in a flood.

@@ -72,6 +72,9 @@ func appendMessage(dst []byte, m event.Message) []byte {
 	dst = appendString(dst, m.Connection)
 	dst = append(dst, `,"subscription":`...)
 	dst = appendString(dst, m.Subscription)
+	if m.Part != nil {
+		dst = appendSafeJSON(append(dst, `,"shown":`...), m.Part)
+	}
 	return appendContent(dst, m)
 }
 

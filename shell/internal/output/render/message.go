@@ -53,6 +53,33 @@ func Preview(body []byte, most int) string {
 }
 
 func (s style) message(m event.Message) []string {
+	decoded, err := m.Decode()
+	var remarks []string
+	if err != nil {
+		remarks = []string{"not decoded: " + err.Error()}
+	} else if decoded.From != "" {
+		remarks = []string{"decoded from " + decoded.From}
+	}
+	if !m.Full {
+		return []string{s.arrival(m, decoded.Bytes, remarks)}
+	}
+	for i, remark := range remarks {
+		remarks[i] = s.paint(color.Faint, "("+Safe(remark)+")")
+	}
+	head := s.paint(color.Bold, fmt.Sprint("#", m.N)) + " " + s.paint(color.FgCyan, receiverOf(m)) + "  " + addressOf(m)
+	return slices.Concat([]string{head}, s.allHeaders(m), remarks, s.wholeBody(decoded.Bytes))
+}
+
+// receiverOf names a message's subscription, and its connection unless that is the usual one.
+func receiverOf(m event.Message) string {
+	who := cmp.Or(m.Subscription, "?")
+	if m.Connection != "main" {
+		who = m.Connection + "/" + who
+	}
+	return Safe(who)
+}
+
+func addressOf(m event.Message) string {
 	h := m.Frame.Headers
 	address := name(h.Get("destination"))
 	if exchange, classic := h.Lookup("exchange"); classic && !strings.HasPrefix(address, "/") {
@@ -61,38 +88,30 @@ func (s style) message(m event.Message) []string {
 	if m.Pattern != "" {
 		address += " (" + Safe(m.Pattern) + ")"
 	}
-	who := cmp.Or(m.Subscription, "?")
-	if m.Connection != "main" {
-		who = m.Connection + "/" + who
+	return address
+}
+
+// partText returns a part of a message as jq -r would print it: a string as its text, and any other value as JSON.
+func partText(part json.RawMessage) []byte {
+	var text string
+	if part[0] == '"' && json.Unmarshal(part, &text) == nil {
+		return []byte(text)
 	}
-	head := s.paint(color.Bold, fmt.Sprint("#", m.N)) + " " + s.paint(color.FgCyan, Safe(who)) + "  " + address
-	decoded, err := m.Decode()
-	var remarks []string
-	if err != nil {
-		remarks = []string{"not decoded: " + err.Error()}
-	} else if decoded.From != "" {
-		remarks = []string{"decoded from " + decoded.From}
+	return part
+}
+
+// pastOf says whether a message has been delivered or dead-lettered before.
+func pastOf(m event.Message) (past []string) {
+	if m.Frame.Headers.Get("redelivered") == "true" {
+		past = append(past, "redelivered")
 	}
-	if m.Full {
-		for i, remark := range remarks {
-			remarks[i] = s.paint(color.Faint, "("+Safe(remark)+")")
-		}
-		return slices.Concat([]string{head}, s.allHeaders(m), remarks, wholeBody(decoded.Bytes))
+	if history := deathHistory(m.Source); len(history) > 0 {
+		past = append(past, "died: "+wording.Fold(history, 2))
 	}
-	line := head + "  " + Preview(decoded.Bytes, lineBody)
-	if extras := slices.Concat(remarks, notableHeaders(m)); len(extras) > 0 {
-		line += "  " + s.paint(color.Faint, "["+Safe(wording.Fold(extras, lineHeaders))+"]")
-	}
-	return []string{line}
+	return past
 }
 
 func notableHeaders(m event.Message) (extras []string) {
-	if m.Frame.Headers.Get("redelivered") == "true" {
-		extras = append(extras, "redelivered")
-	}
-	if history := deathHistory(m.Source); len(history) > 0 {
-		extras = append(extras, "died: "+wording.Fold(history, 2))
-	}
 	for _, h := range m.Frame.Headers {
 		repeatsXDeath := strings.HasPrefix(h.Name, "x-first-death-") || strings.HasPrefix(h.Name, "x-last-death-")
 		if !stompclient.IsOwnReceipt(h) && !repeatsXDeath && !routineHeaders[h.Name] {
@@ -214,7 +233,7 @@ func deathDetails(entries broker.Array) (lines []string) {
 // maxIndented is the deepest JSON that is pretty-printed. Indentation grows with the square of the depth.
 const maxIndented = 32
 
-func wholeBody(body []byte) []string {
+func (s style) wholeBody(body []byte) []string {
 	var indented bytes.Buffer
 	switch {
 	case len(body) == 0:
@@ -222,7 +241,7 @@ func wholeBody(body []byte) []string {
 	case isBinary(body):
 		return []string{strings.TrimSuffix(hex.Dump(body), "\n")}
 	case jsonDepth(body) <= maxIndented && json.Indent(&indented, body, "", "  ") == nil:
-		body = indented.Bytes()
+		return []string{s.paintJSON(safeLines(indented.String()))}
 	}
 	return []string{safeLines(string(body))}
 }

@@ -36,6 +36,8 @@ type Printer struct {
 	Narrow bool
 	// NarrowRemarks does that for errors and notes alone.
 	NarrowRemarks bool
+	// AtPrompt is true where show can print the rest of a message, so that its line may be cut to the window.
+	AtPrompt bool
 	// Records is true if its JSON is a recording of messages, which must keep their bytes.
 	Records bool
 
@@ -59,8 +61,8 @@ func NewPrinter(format Format, results, diagnostics Stream, secrets *secret.Mask
 		showsProgress:   diagnostics.Terminal && format != JSON,
 		results:         bufio.NewWriterSize(results, 64<<10),
 		diagnostics:     bufio.NewWriter(diagnostics),
-		resultStyle:     style{results.Colour, results.Columns},
-		diagnosticStyle: style{diagnostics.Colour, diagnostics.Columns},
+		resultStyle:     style{colour: results.Colour, columns: results.Columns},
+		diagnosticStyle: style{colour: diagnostics.Colour, columns: diagnostics.Columns},
 	}
 }
 
@@ -78,10 +80,13 @@ func (p *Printer) Emit(e event.Event) {
 	case event.Document:
 		p.write(p.results, e, p.resultStyle)
 	case event.Message:
-		if p.format == Raw {
-			p.writeBody(known.Frame.Body)
-		} else {
+		switch {
+		case p.format != Raw:
 			p.write(p.results, e, p.resultStyle)
+		case known.Part != nil:
+			p.writeBody(partText(known.Part))
+		default:
+			p.writeBody(known.Frame.Body)
 		}
 	default:
 		if p.format != Raw {
@@ -115,6 +120,7 @@ func (p *Printer) write(to *bufio.Writer, e event.Event, s style) {
 		_, _ = to.Write(p.scratch)
 		return
 	}
+	s.fitsMessages = p.AtPrompt && !p.Narrow // A lesson speaks of headers, so there the line is wrapped instead.
 	lines := s.lines(e)
 	_, isError := e.(event.Error)
 	_, isNote := e.(event.Note)

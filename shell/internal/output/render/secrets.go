@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 
 	"stompsh/frames"
@@ -17,6 +18,10 @@ func (p *Printer) withoutSecrets(e event.Event) event.Event {
 	case event.Help, event.Document:
 		return e // A document is a file's content, which must keep its bytes.
 	case event.Message:
+		if known.Part != nil && p.format != Raw {
+			known.Part = maskPart(known.Part, p.secrets.Text)
+			e = known
+		}
 		switch {
 		case p.format == Raw, p.format == JSON && p.Records:
 			return e
@@ -65,6 +70,30 @@ func maskMessage(m event.Message, mask func(string) string) event.Message {
 	if m.Source != nil {
 		source := *m.Source
 		source.Headers, _ = maskValue(source.Headers, mask).(broker.Table)
+		m.Source = &source
+	}
+	return m
+}
+
+// maskPart masks JSON. If that leaves it invalid, it becomes a string.
+func maskPart(part json.RawMessage, mask func(string) string) json.RawMessage {
+	masked := mask(string(part))
+	if json.Valid([]byte(masked)) {
+		return json.RawMessage(masked)
+	}
+	return appendString(nil, masked)
+}
+
+// WithoutSecretHeaders hides the headers that are secret by their names. A part that is taken from it no longer has those names.
+func WithoutSecretHeaders(m event.Message) event.Message {
+	headers := slices.Clone(m.Frame.Headers)
+	for i, h := range headers {
+		headers[i].Value = shownHeader(m, h)
+	}
+	m.Frame.Headers = headers
+	if m.Source != nil {
+		source := *m.Source
+		source.Headers = secret.Without(nil, source.Headers)
 		m.Source = &source
 	}
 	return m

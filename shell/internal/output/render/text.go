@@ -16,6 +16,16 @@ type style struct {
 	colour bool
 	// columns is nil where there is no limit.
 	columns func() int
+	// fitsMessages cuts a message's line to the window.
+	fitsMessages bool
+}
+
+// width returns the window's width, or 0 where there is no limit.
+func (s style) width() int {
+	if s.columns == nil {
+		return 0
+	}
+	return s.columns()
 }
 
 func (s style) paint(attribute color.Attribute, text string) string {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/output/event"
@@ -73,6 +75,9 @@ func (s *Sub) show(m *inbox.Message, id string, wear guard.Wear) {
 	}
 	m.NeedsAck = s.Ack != adapter.AckAuto
 	m.Paced = s.custody != nil && s.custody.pace != nil
+	if c.hub.options.Interactive && c.Target.Can(target.Live) {
+		m.Arrived = time.Now()
+	}
 	if c.stomp != nil && s.Binding == nil && strings.ContainsAny(s.Destination, "*#>") {
 		m.Pattern = s.Destination
 	}
