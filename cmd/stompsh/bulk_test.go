@@ -82,7 +82,7 @@ func BenchmarkReadQuorum(b *testing.B) {
 			return step(words...)()
 		}
 	}
-	record := afterFilling("subscribe", "/amq/queue/"+from, "--record", path, "--count", count)
+	record := afterFilling("subscribe", "/amq/queue/"+from, "--record", path, "--count", count, "--allow-redelivery")
 	b.Run("dump", row{unit: "ms", rounds: 5, target: 3, peer: record, ours: afterFilling("dump", from, path, "--take")}.report)
 	b.Run("move", row{unit: "ms", rounds: 5, target: 3, peer: record, ours: afterFilling("move", from, to)}.report)
 }

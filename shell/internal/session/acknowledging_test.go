@@ -279,8 +279,11 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		if r.overAMQP() { // Otherwise a consumer shows only once the API has counted it.
 			queues = append(queues, shared)
 		}
+		quiet := r.queue(t, 0, quorumQueue)
+		r.test(t, "subscribe "+quiet.destination).Want(t, 3, "--allow-redelivery")
+		r.run("reply "+quiet.destination).Want(t, 3, "--allow-redelivery")
+		r.run("subscribe "+quiet.destination+" --ack client").Want(t, 0)
 		for _, q := range queues {
-			r.test(t, "subscribe "+q.destination).Want(t, 3, "--allow-redelivery")
 			r.run("subscribe "+q.destination+" --ack client").Want(t, 3, "--allow-redelivery")
 			r.run("subscribe "+q.destination).Want(t, 0)
 		}

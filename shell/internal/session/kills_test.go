@@ -30,21 +30,20 @@ func checkKillOnLastDeliveries(t *testing.T, r route, config string) {
 	q.killAndCount(cmd, out, count, config)
 }
 
-// checkKillAfterAnotherGivesBack has another consumer give many last deliveries back at once, to a subscriber that has taken a backlog.
+// checkKillAfterAnotherGivesBack has a consumer join a subscriber that has taken a backlog, and give many last deliveries back at once.
 func checkKillAfterAnotherGivesBack(t *testing.T, r route, config string) {
 	const count, fresh = 40, 300
 	q := r.queue(t, 0, shelltest.QuorumWithLimit(1))
-	for _, body := range numbered(0, count) {
-		q.put(amqp.Publishing{}, body+padding)
-	}
-	rival := shelltest.OutsideClient(t, r.owner)
-	shelltest.OrFatal(0, rival.Qos(count, 0, false))(t)
-	shelltest.OrFatal(rival.Consume(q.name, "", false, false, false, false, nil))(t)
-	q.await(func(s amqp.Queue) bool { return s.Messages == 0 })
 	q.put(amqp.Publishing{}, slices.Repeat([]string{"x"}, fresh)...)
 	cmd := exec.Command("stompsh", slices.Concat(r.on, []string{"subscribe", q.destination, "-o", "raw"})...)
 	out := shelltest.Start(t, cmd)
 	shelltest.OrFatal(out.Discard(fresh * len("x\n")))(t)
+	rival := shelltest.OutsideClient(t, r.owner)
+	deliveries := shelltest.OrFatal(rival.Consume(q.name, "", false, false, false, false, amqp.Table{"x-priority": 1}))(t)
+	for _, body := range numbered(0, count) {
+		q.put(amqp.Publishing{}, body+padding)
+		<-deliveries
+	}
 	shelltest.OrFatal(0, rival.Close())(t)
 	shelltest.OrFatal(out.Peek(1))(t)
 	q.await(func(s amqp.Queue) bool { return s.Messages <= count-3 })

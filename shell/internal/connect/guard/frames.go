@@ -51,8 +51,10 @@ type Share int
 // The shares.
 const (
 	None Share = iota
+	// Chosen are those that the user does not acknowledge by hand.
+	Chosen
+	// Some are those for which the shell finds no use, which may be all.
 	Some
-	All
 )
 
 // Subscribe checks a SUBSCRIBE, and returns what it has seen of the queue.

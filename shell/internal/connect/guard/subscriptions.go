@@ -184,12 +184,12 @@ func (g Guard) lookAtShared(ctx context.Context, s Subscribing, plan adapter.Sub
 	return q, nil
 }
 
-// risksOfGivingBack is for a subscription that will not acknowledge all that it is sent. One that may acknowledge
-// some is like any other consumer, unless it could be sent many at once that have no delivery to spare:
-// a backlog, what another consumer gives back, or anything from a queue whose limit is zero.
+// risksOfGivingBack is for a subscription that will not acknowledge all that it is sent. Its window is wide, so many
+// messages with no delivery to spare can be on their way to it at once. One that acknowledges by hand has asked for that window,
+// like any other consumer, and is stopped only if such messages are in sight: a backlog, another consumer's, or a limit of zero.
 func (g Guard) risksOfGivingBack(share Share, source Source, q broker.QueueInfo) []Risk {
 	isQuiet := !q.Ready.Exceeds(0) && !g.HasOtherConsumers(q) && !source.AllowsNoReturn()
-	if !source.CountsDeliveries() || share == None || share == Some && isQuiet {
+	if !source.CountsDeliveries() || share == None || share == Chosen && isQuiet {
 		return nil
 	}
 	would := "spend a delivery of each message that it does not acknowledge, since " + source.Queue
@@ -199,13 +199,6 @@ func (g Guard) risksOfGivingBack(share Share, source Source, q broker.QueueInfo)
 		would += fmt.Sprintf(" has a delivery limit of %d", source.Limits.DeliveryLimit)
 	}
 	return []Risk{{Harm: Redelivery, Would: would}}
-}
-
-// MayTakeBatches reports whether a queue that counts deliveries is seen to have a backlog of more than some messages,
-// and no other consumer that could give back several on their last delivery.
-func (g Guard) MayTakeBatches(ctx context.Context, queue string, backlog int) bool {
-	q, err := g.Vhost.Queue(ctx, queue)
-	return err == nil && q.Ready.Exceeds(backlog) && q.Consumers.Known() && !g.HasOtherConsumers(q)
 }
 
 func (g Guard) risksOfConsuming(ctx context.Context, q broker.QueueInfo) []Risk {

@@ -29,9 +29,6 @@ const (
 	holdingWindow = 10_000
 )
 
-// backlog is how many messages must wait before a careful subscription takes them in batches.
-const backlog = 100
-
 // custody is a subscription's account of the messages that the shell acknowledges for the user.
 type custody struct {
 	// window is the one in force. It is less than wide while the subscription is being careful.
@@ -52,8 +49,8 @@ type custody struct {
 	due []string
 	// passedOver counts the messages that came beyond the limit, or too late.
 	taken, acknowledged, passedOver int
-	// nextLook is how many it must have taken before it looks again whether it may widen its window.
-	nextLook int
+	// mayWiden is true until a careful subscription that has consent to take batches is about to.
+	mayWiden bool
 	closed   bool
 }
 
@@ -62,8 +59,10 @@ func (all *Subs) givesBack(r adapter.Request, intake Intake) guard.Share {
 	byHand := isByHand(r)
 	switch {
 	case byHand && r.Limit > 0:
-		return guard.All // Nothing on the command line acknowledges.
-	case byHand || intake.Answer != nil || all.conn.hub.options.Unseen && intake.Record == nil:
+		return guard.Some // Nothing on the command line acknowledges.
+	case byHand:
+		return guard.Chosen
+	case intake.Answer != nil || all.conn.hub.options.Unseen && intake.Record == nil:
 		return guard.Some
 	}
 	return guard.None
@@ -74,7 +73,7 @@ func isByHand(subscribe adapter.Request) bool {
 }
 
 // newCustody returns nil for a subscription whose messages the user acknowledges, or that needs no account.
-func (all *Subs) newCustody(r adapter.Request, intake Intake, source guard.Source) *custody {
+func (all *Subs) newCustody(ctx context.Context, r adapter.Request, intake Intake, source guard.Source) *custody {
 	c := all.conn
 	browses := c.Dialect().Browses && r.Headers.Get("browser") == "true"
 	own := source.Copies || browses || c.Dialect().Nack == dialect.Ignores
@@ -102,6 +101,8 @@ func (all *Subs) newCustody(r adapter.Request, intake Intake, source guard.Sourc
 	// Any message of such a queue may be on its last delivery. They are taken one at a time, so that no more than one is not yet safe.
 	if source.CountsDeliveries() && !k.holds && (c.stomp == nil || c.stomp.CanStop()) {
 		k.window = 1
+		// A single active consumer keeps its window, since a new consumer would wait behind the others.
+		k.mayWiden = guard.Allows(ctx, guard.Redelivery) && !source.SingleActive
 	}
 	return k
 }
@@ -147,11 +148,9 @@ func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
 	}
 	k.due = append(k.due, id)
 	hub.custodian.owe(s)
-	// A single active consumer keeps its window, since a new consumer would wait behind the others.
-	mayWiden := !s.source.SingleActive && k.window < min(k.wide, k.limit-k.taken)
 	// Messages that have come back are at the head of their queue, so a first delivery shows that none is left.
-	if mayWiden && wear == guard.Fresh && k.taken >= k.nextLook {
-		k.nextLook = k.taken + backlog
+	if k.mayWiden && wear <= guard.Untried && k.window < min(k.wide, k.limit-k.taken) {
+		k.mayWiden = false
 		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
 	}
 }
@@ -166,13 +165,10 @@ func (s *Sub) acknowledge(count int) {
 	s.trackSettled("acknowledged", count)
 }
 
-// widen gives a careful subscription its whole window, if it has a backlog to itself. A broker changes that only for a new consumer.
+// widen gives a careful subscription its whole window. A broker changes that only for a new consumer.
 func (s *Sub) widen(ctx context.Context, k *custody) {
 	c := s.Conn
 	if !s.Active || s.custody != k || s.leaving || c.hub.flush() != nil {
-		return
-	}
-	if !c.Guard().MayTakeBatches(ctx, s.source.Queue, backlog) {
 		return
 	}
 	s.stop(ctx)

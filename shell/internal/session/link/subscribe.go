@@ -42,7 +42,7 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 		// Nothing acknowledges these messages, so a prefetch keeps the server from sending more than the limit.
 		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})
 	}
-	custody := all.newCustody(r, intake, source)
+	custody := all.newCustody(ctx, r, intake, source)
 	terms := custody.terms(r)
 	if all.mustStartNarrow(ctx, r, source, custody) {
 		terms.FirstPrefetch = 1
