@@ -45,6 +45,9 @@ func (p Parser) Draft(text string) Draft {
 	p.detach()
 	p.record(found)
 	p.offset, p.fromLog = 0, false
+	if !p.Open() {
+		p.line = 0 // A mistake names the lines of this text.
+	}
 	for line := range strings.SplitSeq(text, "\n") {
 		steps, mistake := p.takeLine(line)
 		if d.Mistake == nil {

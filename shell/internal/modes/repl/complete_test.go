@@ -17,7 +17,7 @@ func TestCompletion(t *testing.T) {
 	env := &interp.Env{Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: io.Discard, Table: commands.Table()}
 	address, _ := target.ParseAddress("embedded")
 	err := WithAt(env, address, link.Options{}, func(r *REPL) error {
-		if err := r.runInput(t.Context(), "subscribe orders --id worker\nconnect other"); err != nil {
+		if err := r.runEntry(t.Context(), console.Entry{Text: "subscribe orders --id worker\nconnect other"}); err != nil {
 			return err
 		}
 		assistant := assist.New(r.Session, func(work func()) { work() })

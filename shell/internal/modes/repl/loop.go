@@ -5,16 +5,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
-	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/console"
-	"stompsh/shell/internal/session/console/editor"
-	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Dialog lets a lesson or a paused script add words to the prompt, and decide when Loop returns.
@@ -44,48 +43,30 @@ const (
 
 // Loop reads and runs steps. Ctrl-D ends it with ErrExit, as exit does.
 func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
-	r.dialogWords = dialog.Words
 	for {
-		prompt := cmp.Or(dialog.Prompt, render.Safe(r.PromptText()))
-		if r.halfTyped() {
-			prompt = editor.Continuation
-		}
-		entry, err := await(ctx, r, func(ctx context.Context) (console.Entry, error) { return r.console.ReadEntry(ctx, prompt, "") })
+		r.dialogWords = dialog.Words
+		prompt, start := cmp.Or(dialog.Prompt, render.Safe(r.PromptText())), r.notRun
+		r.notRun = ""
+		typed, err := await(ctx, r, func(ctx context.Context) (console.Entry, error) { return r.console.ReadEntry(ctx, prompt, start) })
 		switch {
 		case errors.Is(err, console.ErrInterrupted):
-			r.abandon()
-		case errors.Is(err, io.EOF) && r.inLoop():
-			r.abandon()
-			r.Note("the loop had no end, and was dropped")
-		case errors.Is(err, io.EOF) && r.parser.Open():
-			r.abandon()
-			r.Note("the half-typed frame was dropped")
+			// It only drops the entry.
 		case errors.Is(err, io.EOF):
 			return fail.ErrExit
 		case err != nil:
 			return err
 		default:
-			if done, err := r.dispatch(ctx, dialog, entry.Text); done || err != nil {
+			if done, err := r.dispatch(ctx, dialog, typed); done || err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (r *REPL) inLoop() bool { return r.block.Open() || r.dropping > 0 }
-
-func (r *REPL) halfTyped() bool { return r.parser.Open() || r.inLoop() }
-
-func (r *REPL) abandon() {
-	r.parser.Abandon()
-	r.block = interp.Typed{}
-	r.dropping = 0
-}
-
-// dispatch gives a line to the dialog, or else to the shell. It reports whether the dialog is over.
-func (r *REPL) dispatch(ctx context.Context, dialog Dialog, text string) (bool, error) {
-	if dialog.OnLine != nil && !r.halfTyped() {
-		line := strings.TrimSpace(text)
+// dispatch gives an entry to the dialog, or else to the shell. It reports whether the dialog is over.
+func (r *REPL) dispatch(ctx context.Context, dialog Dialog, typed console.Entry) (bool, error) {
+	if dialog.OnLine != nil && isOneLine(typed.Text) {
+		line := strings.TrimSpace(typed.Text)
 		for _, word := range dialog.Words {
 			// A dialog's words take no arguments, so "hint please" is "hint".
 			if strings.HasPrefix(line, word.Text+" ") {
@@ -100,102 +81,56 @@ func (r *REPL) dispatch(ctx context.Context, dialog Dialog, text string) (bool, 
 			return reaction == Finished, err
 		}
 	}
-	if err := r.runInput(ctx, text); err != nil {
+	if err := r.runEntry(ctx, typed); err != nil {
 		return false, err
 	}
 	return dialog.AfterLine != nil && dialog.AfterLine(ctx), nil
 }
 
-var pastedPrompt = lazy.Regexp(`^[^\s@]+@\S+> `)
-
-// withoutPrompt strips a prompt from the start of a line, so that a transcript can be pasted unedited.
-func (r *REPL) withoutPrompt(line string) string {
-	if !r.halfTyped() {
-		prompt := pastedPrompt().FindString(line)
-		r.pastedWithPrompts = prompt != ""
-		return line[len(prompt):]
+// runEntry runs an entry's steps, up to the first that fails. It returns only an error that ends the shell.
+func (r *REPL) runEntry(ctx context.Context, typed console.Entry) error {
+	e := r.entryOf(typed.Text)
+	p, mistake := e.plan()
+	if mistake == nil && e.isUnfinished() {
+		mistake = &syntax.Error{Err: errUnfinished}
 	}
-	if rest, ok := strings.CutPrefix(line, "..."); ok && (r.pastedWithPrompts || !r.parser.InBody()) {
-		return strings.TrimPrefix(rest, " ")
+	r.parser = e.After
+	r.parser.Abandon()
+	if mistake != nil {
+		r.console.Remember(r.Shown(strings.TrimSpace(e.text)))
+		r.Emit(fail.Describe(mistake))
+		return nil
 	}
-	return line
-}
-
-// runInput runs the steps that the typed text completes. It returns only an error that ends the shell.
-func (r *REPL) runInput(ctx context.Context, text string) error {
-	for line := range strings.SplitSeq(text, "\n") {
-		line = r.withoutPrompt(line)
-		wasInFrame := r.parser.Open()
-		wasInBody := r.parser.InBody()
-		steps, err := r.parser.Line(line)
-		if r.parser.InBody() && !wasInBody && r.parser.Verb() != "" && !r.hintedBody {
-			r.hintedBody = true
-			r.Emit(event.Cue{Text: "type the body, and then ^@ (a caret and an at sign); Ctrl-C drops the frame"})
-		}
-		for _, parsed := range steps {
-			r.console.Remember(r.Shown(parsed.Text))
-			if err := r.execute(ctx, parsed); errors.Is(err, fail.ErrExit) || ctx.Err() != nil {
-				return err
-			}
-		}
-		if err != nil {
-			r.console.Remember(r.Env.Secrets.Step(line))
+	for i := range p.steps {
+		r.remember(p.parts[i])
+		err := r.Perform(ctx, &p.steps[i])
+		switch {
+		case errors.Is(err, fail.ErrExit) || ctx.Err() != nil:
+			return err
+		case err != nil && !r.Excuse(err, p.steps[i+1:]):
 			r.Emit(fail.Describe(err))
-			if !wasInFrame {
-				r.drop(line)
-			}
+			r.offerAgain(p.parts[i+1:])
 			return nil
 		}
 	}
 	return nil
 }
 
-// execute runs a typed step, which Ctrl-C can cancel, and prints its error.
-func (r *REPL) execute(ctx context.Context, parsed syntax.Step) error {
-	if r.dropping > 0 {
-		r.drop(parsed.Text)
-		return nil
+// remember adds a step or a loop to the history, without its secrets.
+func (r *REPL) remember(parts []string) {
+	var shown []string
+	for _, part := range parts {
+		shown = append(shown, r.Shown(part))
 	}
-	st, err := r.Env.Table.NewLoader().Check(parsed, "")
-	if err != nil {
-		r.Emit(fail.Describe(err))
-		r.drop(parsed.Text)
-		return err
-	}
-	whole, err := r.block.Add(st)
-	if whole != nil {
-		err = r.Perform(ctx, whole)
-	}
-	if err != nil && !errors.Is(err, fail.ErrExit) && ctx.Err() == nil {
-		r.Emit(fail.Describe(err))
-	}
-	return err
+	r.console.Remember(strings.Join(shown, "\n"))
 }
 
-// drop takes a step that will not run. If it opens a loop, the steps up to that loop's end
-// are dropped too, since in a paste they are already on their way.
-func (r *REPL) drop(text string) {
-	entry := r.Env.Table.Find(commandWord(text))
-	switch {
-	case entry == nil:
-	case entry.Sections != nil:
-		if r.dropping == 0 {
-			r.Emit(event.Cue{Text: "this loop will not run; leave it with end or Ctrl-C"})
-		}
-		r.dropping += len(entry.Sections)
-	case entry.Closes != "" && r.dropping > 0:
-		r.dropping--
+// offerAgain puts the rest of a paste back in the buffer. It was written on the assumption that nothing would fail.
+func (r *REPL) offerAgain(rest [][]string) {
+	if len(rest) > 0 {
+		r.Note("%s after it did not run", wording.Count(len(rest), "step"))
+		r.notRun = strings.Join(slices.Concat(rest...), "\n")
 	}
-}
-
-// commandWord returns a step's first word after any defer and @NAME, even if the step cannot be parsed.
-func commandWord(text string) string {
-	for word := range strings.FieldsSeq(text) {
-		if word != "defer" && !strings.HasPrefix(word, "@") {
-			return word
-		}
-	}
-	return ""
 }
 
 func dialogHelp(words []console.Suggestion) string {

@@ -17,7 +17,7 @@ func TestTheBodyOfARejectedLoopDoesNotRun(t *testing.T) {
 		"defer for a in b\necho body\nend":                      "",
 		"for a b\nfor c in d\necho inner\nend\necho body\nend":  "",
 		"for a b\nSEND\n\nend\n^@\necho body\nend":              "",
-		"for a in b\nfor c d\necho inner\nend\necho outer\nend": "outer\n",
+		"for a in b\nfor c d\necho inner\nend\necho outer\nend": "",
 		"nonsense\necho next":                                   "next\n",
 	} {
 		var out strings.Builder

@@ -40,7 +40,7 @@ func TestPromptRestoresTheTerminal(t *testing.T) {
 
 func TestPromptCtrlC(t *testing.T) {
 	t.Parallel()
-	v := shelltest.OpenPrompt(t).Types("SUBSCRIBE\rid: a\r").EndsWith("id: a\n...").Types("\x03").EndsWith("^C\n" + shelltest.IdlePrompt)
+	v := shelltest.OpenPrompt(t).Types("SUBSCRIBE\rid: a\r").Shows("id: a\n...\none name:value a line").Types("\x03").EndsWith("^C\n" + shelltest.IdlePrompt)
 	v.Types("subscriptions\r").Shows("no subscriptions")
 	v.Types("send /topic/t x --count 2000000000\r").EndsWith("2000000000")
 	// The echo comes just before the step starts, so the key may have to be pressed again.
@@ -75,7 +75,7 @@ func TestPromptHistory(t *testing.T) {
 		t.Fatalf("history %q, %v", saved, err)
 	}
 	v = shelltest.OpenPrompt(t, "XDG_CONFIG_HOME="+config).Types("\x12need").EndsWith("(search 'need') echo needle").Types("\r").EndsWith("needle\n" + shelltest.IdlePrompt)
-	v.Types("\x1b[A\x1b[A\x1b[A\x1b[A").EndsWith("^@").Types("\r").Shows("routed to a")
+	v.Types("\x1b[A\x1b[A\x1b[A\x1b[A").Shows("... ^@").Types("\r").Shows("routed to a")
 }
 
 func TestPromptEditsWideAndSplitInput(t *testing.T) {

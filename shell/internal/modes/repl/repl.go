@@ -29,18 +29,13 @@ import (
 type REPL struct {
 	*interp.Session
 	console console.Console
-	parser  syntax.Parser
-	// block holds the steps of a loop until its end is typed.
-	block interp.Typed
-	// dropping counts the ends that are still to come of a loop whose first line was rejected.
-	dropping int
+	// parser has no step open. It remembers comments, and that a log is being pasted, from one entry to the next.
+	parser syntax.Parser
+	// notRun is the text with which the next entry starts.
+	notRun    string
 	assistant *assist.Assistant
 	// requests carries work from other goroutines, which may not touch the session themselves.
 	requests chan func()
-	// pastedWithPrompts is true while a frame is read that was pasted with its prompts.
-	pastedWithPrompts bool
-	// hintedBody is true once the user has been told how a body ends.
-	hintedBody bool
 	// dialogWords are the Words of the dialog in progress.
 	dialogWords []console.Suggestion
 
@@ -92,14 +87,7 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	r := &REPL{requests: make(chan func())}
 	results, remarks := r.openConsole(env)
 	defer r.console.Close()
-	env.HandleInterrupts(func() {
-		if terminal, edits := r.console.(*console.Terminal); edits && terminal.IsLent() {
-			return
-		}
-		if !r.interrupt() {
-			r.runOnSession(r.abandon)
-		}
-	})
+	env.HandleInterrupts(r.onInterrupt)
 	printer := render.NewPrinter(render.Format(env.Settings.Output), results, remarks, &env.Secrets)
 	printer.Narrow = options.EmbeddedOnly
 	printer.NarrowRemarks = remarks.Terminal
@@ -139,7 +127,8 @@ func (r *REPL) openConsole(env *interp.Env) (results, remarks render.Stream) {
 	options := console.Options{
 		Colour:      results.Colour,
 		HistoryFile: config.StatePath("history"),
-		Assist:      editor.Assist{Check: r.check, Complete: r.complete},
+		Assist:      editor.Assist{Look: r.look, Check: r.check, Complete: r.complete},
+		Preview:     r.preview,
 		Interrupt:   r.interrupt,
 	}
 	terminal, err := console.Open(in, out, options)
@@ -177,6 +166,20 @@ func (r *REPL) Interruptibly(ctx context.Context, work func(context.Context) err
 // Perform runs a step that Ctrl-C can cancel.
 func (r *REPL) Perform(ctx context.Context, st *interp.Step) error {
 	return r.Interruptibly(ctx, func(ctx context.Context) error { return r.RunStep(ctx, st) })
+}
+
+// onInterrupt takes the signal, which is how Ctrl-C comes while the terminal is not in raw mode.
+func (r *REPL) onInterrupt() {
+	switch c := r.console.(type) {
+	case *console.Terminal:
+		if !c.IsLent() {
+			r.interrupt()
+		}
+	case *console.Plain:
+		if !r.interrupt() {
+			c.DropEntry()
+		}
+	}
 }
 
 // interrupt cancels the running step, and reports whether there was one.
@@ -247,5 +250,3 @@ func await[T any](ctx context.Context, r *REPL, read func(context.Context) (T, e
 		}
 	}
 }
-
-func (r *REPL) check(string) editor.Verdict { return editor.Verdict{} }

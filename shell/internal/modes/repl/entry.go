@@ -1,0 +1,129 @@
+package repl
+
+import (
+	"errors"
+	"strings"
+
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/console/editor"
+	"stompsh/shell/internal/session/interp"
+)
+
+// This file reads an entry: all that is in the buffer when Enter is pressed. Like a script, it is checked whole before
+// any of it runs. Nothing here touches the session, so the console may call it on any goroutine.
+
+// entry is the parser's view of a buffer.
+type entry struct {
+	syntax.Draft
+	// text is what was parsed, which lacks the prompts of a pasted transcript.
+	text  string
+	table *interp.Table
+}
+
+func (r *REPL) entryOf(typed string) entry {
+	text := withoutPrompts(r.Env.Table, typed)
+	return entry{r.parser.Draft(text), text, r.Env.Table}
+}
+
+// openSections counts the ends that its loops still need. A loop counts even if its first line has a mistake.
+func (e entry) openSections() (open int) {
+	for _, s := range e.Spans {
+		if s.Kind == syntax.CommandName {
+			open = max(0, open+sectionsOpened(e.table, e.text[s.Start:s.End]))
+		}
+	}
+	return open
+}
+
+// sectionsOpened returns how many sections a command opens, or -1 if it closes one.
+func sectionsOpened(table *interp.Table, name string) int {
+	command := table.Find(name)
+	switch {
+	case command == nil:
+		return 0
+	case command.Closes != "":
+		return -1
+	}
+	return len(command.Sections)
+}
+
+func (e entry) isUnfinished() bool {
+	return e.Awaits != syntax.Nothing && e.strayWord() == "" || e.openSections() > 0
+}
+
+// strayWord returns the first word of a line such as "what's this", whose open quote or bracket belongs to no step.
+func (e entry) strayWord() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(e.text), " ")
+	if e.Awaits == syntax.Nothing || e.FromLog || strings.Contains(e.text, "\n") || e.table.StartsStep(first) {
+		return ""
+	}
+	return first
+}
+
+// plan is an entry's steps, with each loop as one.
+type plan struct {
+	steps []interp.Step
+	// parts holds, for each step, the text of every step in it, indented by its depth.
+	parts [][]string
+}
+
+// plan checks the steps that are complete.
+func (e entry) plan() (p plan, mistake *syntax.Error) {
+	parsed := e.Steps
+	if word := e.strayWord(); word != "" {
+		parsed = []syntax.Step{{Words: []syntax.Word{syntax.Plain(word)}}}
+	}
+	var block interp.Typed
+	var parts []string
+	depth := 0
+	for _, one := range parsed {
+		st, err := e.table.NewLoader().Check(one, "")
+		if err != nil {
+			return plan{}, &syntax.Error{Err: err, Offset: one.Start}
+		}
+		opened := 0
+		if st.Entry != nil {
+			opened = sectionsOpened(e.table, st.Entry.Name)
+		}
+		parts = append(parts, indented(st.Text, depth+min(0, opened)))
+		depth += opened
+		whole, err := block.Add(st)
+		if err != nil {
+			return plan{}, &syntax.Error{Err: err, Offset: one.Start}
+		}
+		if whole != nil {
+			p.steps, p.parts = append(p.steps, *whole), append(p.parts, parts)
+			parts = nil
+		}
+	}
+	return p, e.Mistake
+}
+
+// indented relies on the parser, which takes a step's indentation off its later lines again.
+func indented(step string, depth int) string {
+	margin := strings.Repeat("  ", max(0, depth))
+	return margin + strings.ReplaceAll(step, "\n", "\n"+margin)
+}
+
+var errUnfinished = errors.New("the input ended within a step or a loop, which was dropped")
+
+// check says what Enter is to do. A mistake in one finished line is left to be printed, as in any shell,
+// or the lines that have been typed ahead would be added to it.
+func (r *REPL) check(typed string) editor.Verdict {
+	e := r.entryOf(typed)
+	verdict := editor.Verdict{Unfinished: e.isUnfinished()}
+	if !verdict.Unfinished && isOneLine(typed) {
+		return verdict
+	}
+	if _, mistake := e.plan(); mistake != nil {
+		verdict.Mistake = &editor.Mistake{
+			Offset: offsetAsTyped(typed, e.text, mistake.Offset),
+			Text:   r.Env.Secrets.Text(fail.Describe(mistake).Text),
+		}
+	}
+	return verdict
+}
+
+// isOneLine is also true of a pasted line with its line break.
+func isOneLine(text string) bool { return !strings.Contains(strings.TrimSpace(text), "\n") }
