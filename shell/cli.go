@@ -161,14 +161,14 @@ func (a *app) noSuchCommand(cmd *cobra.Command, args []string) error {
 	case strings.Contains(args[0], ":"):
 		// It is not repeated, since it may hold a password.
 		return fail.Usage("that looks like a broker's address, not a command; write: stompsh -b URL")
-	case !cmd.HasParent() && a.Table.Find(args[0]) != nil:
+	case !cmd.HasParent() && a.Table.Find(args[0]) != nil && !slices.Contains(names, a.Table.Aliases[args[0]]):
 		return fail.Usage("%s is for the prompt and for scripts, not for the command line", args[0])
 	case cmd.HasParent():
 		hint := cmp.Or(wording.DidYouMean(args[0], names), "; it takes one of: "+strings.Join(names, ", "))
 		return fail.Usage("unknown command %q%s", cmd.Name()+" "+args[0], hint)
 	}
 	// Some of the other names stand for commands that only the prompt has. Those are not suggested here.
-	meant := a.Table.OtherNames[args[0]]
+	meant := cmp.Or(a.Table.Aliases[args[0]], a.Table.OtherNames[args[0]])
 	if slices.Contains(names, firstWord(meant)) {
 		return fail.Usage("unknown command %q; did you mean %s?", args[0], meant)
 	}
@@ -298,7 +298,7 @@ func (a *app) helpCommand() *cobra.Command {
 		if err == nil && len(rest) == 0 && !slices.Contains(help.Topics(), topic) {
 			return found.Help()
 		}
-		page, err := help.Page(a.Table, topic)
+		page, err := help.Page(a.Table, nil, topic)
 		if err != nil {
 			return err
 		}

@@ -16,12 +16,12 @@ func isExampleStep(line string) bool {
 		return false
 	}
 	first := strings.Fields(line)[0]
-	return table.StartsStep(first) && first == strings.ToLower(first)
+	return table.StartsStep(first) && (first == strings.ToLower(first) || strings.HasPrefix(line, "  SUBSCRIBE id:"))
 }
 
 func TestHelpTopicsFitAScreen(t *testing.T) {
 	for _, topic := range append(help.Topics(), "") {
-		page, _ := help.Page(table, topic)
+		page, _ := help.Page(table, nil, topic)
 		var example []string
 		for line := range strings.Lines(page) {
 			if runewidth.StringWidth(line) > 80 {

@@ -93,7 +93,7 @@ func manPage(root *cobra.Command, table *interp.Table) string {
 		}
 	}
 	for _, topic := range help.Topics() {
-		page, _ := help.Page(table, topic) // it is one of the topics
+		page, _ := help.Page(table, nil, topic) // it is one of the topics
 		r.put(".SH "+strings.ToUpper(topic)+"\n.in 0\n.nf", page)
 		r.put(".fi", "")
 	}

@@ -16,7 +16,7 @@ import (
 
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
-	return slices.Concat(connectionCommands(), flowCommands(), blockCommands(), []*interp.Entry{requireCommand(), save.Command()})
+	return slices.Concat(connectionCommands(), flowCommands(), promptCommands(), blockCommands(), []*interp.Entry{requireCommand(), save.Command()})
 }
 
 func flowCommands() []*interp.Entry {
@@ -40,7 +40,7 @@ func flowCommands() []*interp.Entry {
 		Spec: params.Spec{
 			Name:    "set",
 			Summary: "Give a variable a value",
-			Detail:  "A value given by --var wins, so set can hold a script's defaults.",
+			Detail:  "A value given by --var wins, so set can hold a script's defaults. variables lists them.",
 			Params: params.Params{
 				params.Required("NAME", params.Text),
 				{Name: "VALUE", Kind: params.Text, Repeated: true},
@@ -61,7 +61,7 @@ func flowCommands() []*interp.Entry {
 		Spec: params.Spec{
 			Name:     "help",
 			Summary:  "Show where to begin, or explain a command or topic",
-			Detail:   "help commands lists every command.",
+			Detail:   "help commands lists the commands that the broker can run.",
 			Params:   params.Params{params.Remaining("TOPIC", params.Topic)},
 			Examples: []string{"help queue declare"},
 		},
@@ -105,7 +105,7 @@ func runEcho(_ context.Context, call *interp.Call) error {
 }
 
 func runHelp(_ context.Context, call *interp.Call, s *interp.Session) error {
-	page, err := help.Page(s.Env.Table, call.Text("TOPIC"))
+	page, err := help.Page(s.Env.Table, call.Conn.Target, call.Text("TOPIC"))
 	if err != nil {
 		return err
 	}

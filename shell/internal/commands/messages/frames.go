@@ -23,7 +23,7 @@ import (
 func Commands() []*interp.Entry {
 	return slices.Concat(
 		subscribeCommands(), []*interp.Entry{sendCommand()}, settleCommands(),
-		requestCommands(), []*interp.Entry{tapCommand()},
+		transactionCommands(), requestCommands(), []*interp.Entry{tapCommand()},
 	)
 }
 
@@ -50,6 +50,7 @@ func RunFrame(ctx context.Context, call *interp.Call) error {
 // doFrame is the one path to the broker for typed frames and for the commands that stand for them.
 func doFrame(ctx context.Context, call *interp.Call, r adapter.Request) error {
 	noteIgnoredHeaders(call, r)
+	r = inTransaction(call, r)
 	if r.Command == frames.Send {
 		return sendAll(ctx, call, link.Single(r))
 	}

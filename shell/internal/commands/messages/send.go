@@ -60,6 +60,7 @@ func runSend(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	noteIgnoredHeaders(call, r)
+	r = inTransaction(call, r)
 	count := call.Int("count", 1)
 	total := count
 	if call.Has("lines") {

@@ -119,8 +119,8 @@ func Quote(text string) string {
 	switch {
 	case unprintable || strings.Contains(text, "'") || strings.Contains(text, "^@"):
 		return quoteEscaped(text)
-	case text == "" || strings.ContainsAny(text, ` "\$`+typographic) ||
-		strings.ContainsAny(text[:1], "-{[=") || strings.Contains(text, ":="):
+	case text == "" || strings.ContainsAny(text, ` "\$|>`+typographic) ||
+		strings.ContainsAny(text[:1], "-{[=!") || strings.Contains(text, ":="):
 		return "'" + text + "'"
 	}
 	return text

@@ -50,6 +50,7 @@ func Run(ctx context.Context, env *interp.Env) error {
 		label := r.Hub.Current.Target.Label
 		r.Emit(event.Help{Text: "stompsh on " + label + ". Type help, or help learn; Ctrl-D leaves."})
 		return r.AsFile(ctx, func() error {
+			r.runStartup(ctx)
 			for {
 				err := r.Loop(ctx, Dialog{})
 				if !errors.Is(err, fail.ErrExit) || r.Terminal == nil || r.mayCutClientsOff(ctx) {

@@ -49,6 +49,8 @@ func cells(row event.Event) []cell {
 		}
 	case event.WrongAnswer:
 		return []cell{{"STUDENTS", strconv.Itoa(r.Students)}, {"WRONG ANSWER", r.Answer}, {"QUESTION", r.Question}}
+	case event.Variable:
+		return []cell{{"VARIABLE", r.Name}, {"VALUE", r.Value}}
 	case event.User:
 		return []cell{{"USER", r.Name}, {"TAGS", strings.Join(r.Tags, ", ")}, {"VHOSTS", strings.Join(r.Vhosts, ", ")}}
 	case event.Permission:

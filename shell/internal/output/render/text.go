@@ -52,6 +52,8 @@ func (s style) lines(e event.Event) []string {
 		return []string{s.paint(color.FgGreen, "ok: ") + Safe(e.Text)}
 	case event.Echo:
 		return []string{safeLines(e.Text)}
+	case event.HistoryEntry:
+		return []string{safeLines(e.Text)}
 	case event.Help:
 		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
 	case event.Document:

@@ -4,9 +4,11 @@ package help
 import (
 	"cmp"
 	"embed"
+	"fmt"
 	"slices"
 	"strings"
 
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
@@ -30,7 +32,6 @@ var topicsByTerm = map[string]string{
 	"dead letters": "queues",
 	"course":       "learn",
 	"lessons":      "learn",
-	"publish":      "send",
 	"consume":      "subscribe",
 	"get":          "peek",
 }
@@ -48,24 +49,26 @@ func Topics() []string {
 
 // Page returns the help on a topic, a frame's verb, a command or a family of commands. For "" it returns
 // the overview. For anything else it returns a usage error, which suggests a close name if there is one.
-func Page(table *interp.Table, topic string) (string, error) {
+// It lists only the commands that are offered on a broker, or all of them if that is nil.
+func Page(table *interp.Table, on *target.Target, topic string) (string, error) {
+	o := offer{table, on}
 	switch {
 	case topic == "":
-		return overview(), nil
+		return o.overview(), nil
 	case topic == indexTopic:
-		return index(table), nil
+		return o.index(), nil
 	case slices.Contains(syntax.Verbs, topic):
 		topic = "frames"
 	}
 	topic = cmp.Or(topicsByTerm[topic], topic)
 	if page, err := topicFiles.ReadFile("topics/" + topic + ".txt"); err == nil {
-		return string(page), nil
+		return string(page) + o.namesake(topic), nil
 	}
 	if e := table.Find(topic); e != nil {
 		// A command such as proxy is also the first word of others.
-		return strings.TrimRight(commandPage(e)+"\n\n"+familyPage(table, topic), "\n"), nil
+		return strings.TrimRight(o.commandPage(e)+"\n\n"+o.familyPage(topic), "\n"), nil
 	}
-	if page := familyPage(table, topic); page != "" {
+	if page := o.familyPage(topic); page != "" {
 		return page, nil
 	}
 	known := append(Topics(), table.NextWords("")...)
@@ -73,21 +76,62 @@ func Page(table *interp.Table, topic string) (string, error) {
 	return "", fail.Usage("there is no help on %q%s", topic, hint)
 }
 
-// familyPage lists the commands that start with a word, such as queue. It returns "" if there are none.
-func familyPage(table *interp.Table, first string) string {
-	var grid [][]string
-	for _, second := range table.NextWords(first + " ") {
-		name := first + " " + second
-		grid = append(grid, []string{name, table.Find(name).Summary})
-	}
-	if grid == nil {
-		return ""
-	}
-	return strings.Join(render.Columns(grid), "\n")
+// offer is the commands of a table, as far as one broker can carry them out.
+type offer struct {
+	table *interp.Table
+	// on is nil for any broker.
+	on *target.Target
 }
 
-func commandPage(e *interp.Entry) string {
-	sections := []string{e.Usage(), render.Wrap(e.Summary+". "+e.Detail, "  ")}
+// has reports whether the command of that name is offered, or any of a family such as "queue …".
+func (o offer) has(name string) bool {
+	family, isFamily := strings.CutSuffix(name, "…")
+	if !isFamily {
+		return o.table.Find(name).OfferedOn(o.on)
+	}
+	return slices.ContainsFunc(o.table.NextWords(family), func(second string) bool { return o.has(family + second) })
+}
+
+// unavailable returns a paragraph on why some commands are not offered.
+func (o offer) unavailable(what string, why error) string {
+	return render.Wrap(fmt.Sprintf("%s is not available on %s: %v.", what, o.on.Label, why), "")
+}
+
+// namesake returns what a topic's page must add about the command of the same name, such as queues.
+func (o offer) namesake(topic string) string {
+	e := o.table.Find(topic)
+	if e.OfferedOn(o.on) {
+		return ""
+	}
+	return "\n" + o.unavailable("The command "+e.Name, e.WhyNotOn(o.on))
+}
+
+// familyPage lists the commands that start with a word, such as queue. It returns "" if there are none.
+// If none of them is offered it lists them all, and says why.
+func (o offer) familyPage(first string) string {
+	anyOffered := o.has(first + " …")
+	var grid [][]string
+	var why error
+	for _, second := range o.table.NextWords(first + " ") {
+		e := o.table.Find(first + " " + second)
+		if e.OfferedOn(o.on) || !anyOffered {
+			grid = append(grid, []string{e.Name, e.Summary})
+			why = cmp.Or(why, e.WhyNotOn(o.on))
+		}
+	}
+	page := strings.Join(render.Columns(grid), "\n")
+	if why != nil {
+		page += "\n\n" + o.unavailable(first+" …", why)
+	}
+	return page
+}
+
+func (o offer) commandPage(e *interp.Entry) string {
+	about := e.Summary + ". " + e.Detail
+	if aliases := o.table.AliasesOf(e); aliases != nil {
+		about = strings.TrimSpace(about) + " You can also type " + strings.Join(aliases, " or ") + "."
+	}
+	sections := []string{e.Usage(), render.Wrap(about, "  ")}
 	var flags []string
 	for _, f := range e.Flags {
 		const margin = 22
@@ -103,6 +147,10 @@ func commandPage(e *interp.Entry) string {
 	}
 	if e.Examples != nil {
 		sections = append(sections, "Example:\n  "+strings.Join(e.Examples, "\n  "))
+	}
+	// It comes last, so that it stays on the screen below a long page.
+	if why := e.WhyNotOn(o.on); why != nil {
+		sections = append(sections, o.unavailable(e.Name, why))
 	}
 	return strings.Join(sections, "\n\n")
 }

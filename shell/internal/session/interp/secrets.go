@@ -64,6 +64,13 @@ func (s *Session) Shown(step string) string {
 	return s.Env.Secrets.Step(step)
 }
 
+// ShownValue returns a variable's value as it may be printed. The printer still masks the secrets that are known.
+func (s *Session) ShownValue(name, value string) string {
+	s.Env.learnVariable(name, value)
+	step := "set " + name + " "
+	return strings.TrimPrefix(secret.Hide(step+secret.HideNamed(name, value)), step)
+}
+
 // learning returns a lookup that learns the value of each variable that has a secret's name, or stands in a secret's place.
 func (c *Call) learning(lookup syntax.Lookup) syntax.Lookup {
 	return func(name string) (string, error) {

@@ -15,7 +15,9 @@ type Table struct {
 	Groups []Group
 	// Families sums up the commands that share a first word, by that word.
 	Families map[string]string
-	// OtherNames maps what people who come from other tools type to the command that they mean.
+	// Aliases maps short words that run to the names of their commands.
+	Aliases map[string]string
+	// OtherNames maps words that do not run to the command that people who come from other tools mean by them.
 	OtherNames map[string]string
 	// RunFrame runs a typed frame.
 	RunFrame Handler
@@ -29,8 +31,9 @@ type Group struct {
 	ScriptOnly bool
 }
 
-// Find returns the command of that name, or nil.
+// Find returns the command of that name or alias, or nil.
 func (t *Table) Find(name string) *Entry {
+	name = cmp.Or(t.Aliases[name], name)
 	for _, g := range t.Groups {
 		for _, e := range g.Entries {
 			if e.Name == name {
@@ -39,6 +42,18 @@ func (t *Table) Find(name string) *Entry {
 		}
 	}
 	return nil
+}
+
+// AliasesOf returns the short words for a command, in alphabetical order.
+func (t *Table) AliasesOf(e *Entry) []string {
+	var words []string
+	for word, name := range t.Aliases {
+		if name == e.Name {
+			words = append(words, word)
+		}
+	}
+	slices.Sort(words)
+	return words
 }
 
 // NextWords returns the words that can follow prefix, which is empty or a family's name and a space.
@@ -60,6 +75,7 @@ func (t *Table) NextWords(prefix string) []string {
 func (t *Table) StartsStep(word string) bool {
 	return strings.HasPrefix(word, "@") ||
 		slices.Contains(syntax.Verbs, word) ||
+		t.Aliases[word] != "" ||
 		slices.Contains(t.NextWords(""), word)
 }
 

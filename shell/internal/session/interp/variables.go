@@ -68,6 +68,13 @@ func (v *Variables) SetRun(value string) {
 // Fixed returns the variables that --var gave. The caller must not change the map.
 func (v *Variables) Fixed() map[string]string { return v.fixed }
 
+// All returns a copy of the variables that have been given values, as a step would see them now.
+func (v *Variables) All() map[string]string {
+	all := maps.Clone(v.values)
+	maps.Copy(all, v.locals())
+	return all
+}
+
 // IsGlobal reports whether a variable has a value outside all loops and source steps.
 func (v *Variables) IsGlobal(name string) bool {
 	_, has := v.values[name]

@@ -15,6 +15,8 @@ type transaction struct {
 	frames      int
 	settlements []settlement
 	mandatory   bool
+	// implicit is true if commands join it without naming it.
+	implicit bool
 }
 
 // transactions are the open ones of a session.
@@ -93,4 +95,21 @@ func (ts *transactions) noteOpen() {
 			name, ts.byName[name].frames)
 	}
 	clear(ts.byName)
+}
+
+// Transactions returns the names of the open transactions in alphabetical order, and the one that commands join, if any.
+func (c *Conn) Transactions() (open []string, implicit string) {
+	for name, t := range c.transactions.byName {
+		if t.implicit {
+			implicit = name
+		}
+	}
+	return slices.Sorted(maps.Keys(c.transactions.byName)), implicit
+}
+
+// MakeImplicit has commands join an open transaction without naming it, until it ends.
+func (c *Conn) MakeImplicit(name string) {
+	if t := c.transactions.byName[name]; t != nil {
+		t.implicit = true
+	}
 }

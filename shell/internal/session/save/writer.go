@@ -100,7 +100,7 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	written := e.step.Undeferred()
 	w.noteVariables(written.Variables())
 	restore := w.writeLocals(e)
-	text := e.step.Text
+	text := withFullName(written, e.step.Text)
 	if e.settled != nil {
 		text = w.settleStep(e)
 	}
@@ -128,6 +128,22 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 		w.lines = append(w.lines, connectionPrefix(e.on, e.current)+set)
 	}
 	w.lines = append(w.lines, restore...)
+}
+
+// withFullName replaces an alias with the name of its command.
+func withFullName(st *interp.Step, text string) string {
+	if st.Entry == nil {
+		return text
+	}
+	typed := st.Words[0].String()
+	if first, _, _ := strings.Cut(st.Entry.Name, " "); typed == first {
+		return text
+	}
+	at := regexp.MustCompile(`(?:^|\s)(['"]?` + regexp.QuoteMeta(typed) + `['"]?)(?:\s|$)`).FindStringSubmatchIndex(text)
+	if at == nil {
+		return text // An alias runs in a script too.
+	}
+	return text[:at[2]] + st.Entry.Name + text[at[3]:]
 }
 
 // withConsent adds the flags that stand for answers at the prompt. They follow the command's name, since a body may follow its words.
