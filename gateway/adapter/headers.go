@@ -64,6 +64,10 @@ func MessageTo(exchange, key string, r Request) (*broker.Message, error) {
 
 func (r Request) message(d destination) (*broker.Message, error) {
 	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
+	if r.Exact != nil {
+		m.Properties = r.Exact.Properties
+		return m, nil
+	}
 	const manyHeaders = 16 // Beyond this, searching the table for each header costs more than an index.
 	typed := r.Typed.Get
 	if len(r.Typed) > manyHeaders {

@@ -22,7 +22,7 @@ type sendCache struct {
 
 // matches reports whether r differs from the cached SEND only in its body.
 func (c *sendCache) matches(r *Request) bool {
-	if c.headers == nil || r.Typed != nil {
+	if c.headers == nil || r.Typed != nil || r.Exact != nil {
 		return false
 	}
 	if c.bodyLength >= 0 && c.bodyLength != len(r.Body) {
@@ -92,7 +92,7 @@ func (s *Session) send(ctx context.Context, r *Request) error {
 			return s.awaitOutcome(ctx)
 		})
 	}
-	if r.Typed == nil {
+	if r.Typed == nil && r.Exact == nil {
 		cache.store(r, m, plan)
 	}
 	return s.publish(ctx, m, &plan)
@@ -109,7 +109,7 @@ func (s *Session) prepare(r Request) (*broker.Message, sendPlan, error) {
 	if err != nil {
 		return nil, plan, err
 	}
-	if m.ReplyTo != "" {
+	if m.ReplyTo != "" && r.Exact == nil {
 		replyTo, err := parseDestination(m.ReplyTo)
 		if err != nil {
 			return nil, plan, refuse("Processing error", "reply-to '%s' is not a destination", m.ReplyTo)

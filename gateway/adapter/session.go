@@ -20,6 +20,8 @@ type Request struct {
 	frames.Frame
 	// Typed gives some of the frame's headers a type other than string.
 	Typed broker.Table
+	// Exact, if it is set, has the properties and headers that a SEND publishes. The frame then gives only the destination and the body.
+	Exact *broker.Message
 	// Limit makes a SUBSCRIBE take no more than this many messages from its queue.
 	Limit int
 	// Exclusive makes a SUBSCRIBE its queue's only consumer.

@@ -246,7 +246,7 @@ func (j *judge) checkOrder(q *queue) {
 // holdsCopies reports whether a step that publishes messages again can reach the queue.
 func (j *judge) holdsCopies(q *queue) bool {
 	return slices.ContainsFunc(j.visit.acting(), func(s step) bool {
-		if s.name != "move" && s.name != "replay" {
+		if s.name != "move" && s.name != "replay" && s.name != "resend" {
 			return false
 		}
 		to := s.names

@@ -185,6 +185,10 @@ func (a *author) value(p params.Param) string {
 		return pick(a.dice, ".*", ".*", "^q", "^x", "^q1$")
 	case "policy set DEFINITION":
 		return pick(a.dice, "max-length=1", "max-length-bytes=10", "message-ttl=0", looseLimit)
+	case "ack N", "nack N":
+		return pick(a.dice, "1", "2", "5", "1-2", "2-5", "all")
+	case "resend N", "answer N":
+		return pick(a.dice, "1", "1", "2")
 	case "import FILE":
 		return definitionsFile
 	case "source FILE":

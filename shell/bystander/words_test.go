@@ -3,6 +3,7 @@
 package bystander
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,6 +74,11 @@ func wordsOf(v *visit) (w words) {
 				w.fed = append(w.fed, s.subject())
 			}
 			w.edits = w.edits || overlap(s.words, []string{"--set", "--set-header", "--remove-header"})
+		case "resend":
+			w.copies = true
+			w.fed = append(w.fed, s.subject())
+			// STOMP makes text of every header.
+			w.edits = w.edits || v.overSTOMP || overlap(s.words, []string{"--set", "--set-body", "--set-header", "--remove-header"})
 		case "queue purge":
 			w.purged = append(w.purged, s.subject())
 		case "queue delete", "exchange delete", "policy delete":
@@ -96,8 +102,11 @@ func wordsOf(v *visit) (w words) {
 			settles = true
 			// Under ack:client it covers all up to the number that it names, even where nothing is shown.
 			for _, word := range s.words {
-				upTo, _ := strconv.Atoi(word) // Any other word adds nothing.
+				upTo, _ := strconv.Atoi(word[strings.LastIndex(word, "-")+1:]) // Any other word adds nothing.
 				w.expected += upTo
+				if word == "all" {
+					w.expected += math.MaxInt16
+				}
 			}
 		case "nack":
 			w.givesBack = true

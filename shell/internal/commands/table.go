@@ -4,6 +4,7 @@ package commands
 import (
 	"slices"
 
+	"stompsh/shell/internal/commands/arrived"
 	"stompsh/shell/internal/commands/bulk"
 	"stompsh/shell/internal/commands/diagnose"
 	"stompsh/shell/internal/commands/expect"
@@ -19,7 +20,7 @@ import (
 func Table() *interp.Table {
 	table := &interp.Table{
 		Groups: []interp.Group{
-			{Title: "Messages", Entries: slices.Concat(messages.Commands(), bulk.Commands())},
+			{Title: "Messages", Entries: slices.Concat(messages.Commands(), arrived.Commands(), bulk.Commands())},
 			{Title: "Topology", Entries: topology.Commands()},
 			{Title: "Looking", Entries: look.Commands()},
 			{Title: "Diagnosing", Entries: append(diagnose.Commands(), serve.Proxy())},

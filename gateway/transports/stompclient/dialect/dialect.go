@@ -48,6 +48,8 @@ type Dialect struct {
 	Name, Title string
 	Receipts    Receipts
 	Nack        Nack
+	// NacksOne is true of a server whose NACK covers no earlier message, even under ack:client.
+	NacksOne bool
 	// PrefetchHeader limits a subscription's unsettled messages. It is empty if no header is known to.
 	PrefetchHeader string
 	// WindowHeader limits them in bytes. It must be lifted where the shell holds back acknowledgements.
@@ -85,7 +87,7 @@ var (
 	}
 	Gateway  = gatewayDialect()
 	ActiveMQ = Dialect{
-		Name: "activemq", Title: "ActiveMQ", Receipts: Always, Nack: Discards,
+		Name: "activemq", Title: "ActiveMQ", Receipts: Always, Nack: Discards, NacksOne: true,
 		PrefetchHeader: "activemq.prefetchSize", Browses: true,
 		AnyWords: []string{">"}, Separator: ".",
 		Prefixes:       []string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/", "/remote-temp-queue/", "/remote-temp-topic/"},

@@ -23,6 +23,7 @@ import (
 func Commands() []*interp.Entry {
 	return slices.Concat(
 		subscribeCommands(), []*interp.Entry{sendCommand()}, settleCommands(),
+		[]*interp.Entry{resendCommand(), answerCommand()},
 		transactionCommands(), requestCommands(), []*interp.Entry{tapCommand()},
 	)
 }
@@ -50,7 +51,6 @@ func RunFrame(ctx context.Context, call *interp.Call) error {
 // doFrame is the one path to the broker for typed frames and for the commands that stand for them.
 func doFrame(ctx context.Context, call *interp.Call, r adapter.Request) error {
 	noteIgnoredHeaders(call, r)
-	r = inTransaction(call, r)
 	if r.Command == frames.Send {
 		return sendAll(ctx, call, link.Single(r))
 	}
@@ -71,11 +71,18 @@ func buildRequest(ctx context.Context, call *interp.Call, verb frames.Command) (
 	return r, err
 }
 
-// resolveDestination reads a bare DEST as the queue of that name as it stands, declared only if it is missing.
-// One command that subscribes declares none, since a typing slip would leave it on the broker for good.
+// resolveDestination is resolve for the step's DEST. Beside an exchange header, that is a routing key.
 func resolveDestination(ctx context.Context, call *interp.Call, verb frames.Command, headers frames.Headers) (string, error) {
-	text := call.Text("DEST")
-	if text == "" || strings.HasPrefix(text, "/") || headers.Has("exchange") {
+	if headers.Has("exchange") {
+		return call.Text("DEST"), nil
+	}
+	return resolve(ctx, call, verb, call.Text("DEST"))
+}
+
+// resolve reads a bare destination as the queue of that name as it stands, declared only if it is missing.
+// One command that subscribes declares none, since a typing slip would leave it on the broker for good.
+func resolve(ctx context.Context, call *interp.Call, verb frames.Command, text string) (string, error) {
+	if text == "" || strings.HasPrefix(text, "/") {
 		return text, nil
 	}
 	mustExist := verb == frames.Subscribe && call.CommandLine && call.Conn.Target.Can(target.Lasting)

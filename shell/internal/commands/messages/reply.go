@@ -35,34 +35,16 @@ func runReply(ctx context.Context, call *interp.Call) error {
 
 // sendAnswer answers one request, and reports whether it has. It runs during later steps, so it reports a failure as a note.
 func sendAnswer(ctx context.Context, call *interp.Call, request event.Message, body []byte) bool {
-	replyTo, ok := request.Frame.Headers.Lookup("reply-to")
-	if !ok {
+	answer, possible := answerTo(call, request, body)
+	if !possible {
 		call.Note("#%d has no reply-to, so it gets no answer", request.N)
 		return false
 	}
-	answer := compose.Request(frames.Send, call.Values("header"))
-	answer.Headers.Set("destination", replyTo)
-	answer.Body = body
-	copied := []string{"correlation-id"}
-	echoes := !call.Has("BODY") && !call.Has("file")
-	if echoes {
-		answer.Body = request.Frame.Body
-		copied = append(copied, "content-type")
-	}
-	for _, name := range copied {
-		if value, ok := request.Frame.Headers.Lookup(name); ok {
-			addIfMissing(&answer.Headers, name, value)
-		}
-	}
 	sending := link.Single(answer)
 	sending.Quiet = true
-	unrouted, err := call.Conn.Send(ctx, sending)
-	if err != nil {
+	if err := deliverAnswer(ctx, call, request.N, sending); err != nil {
 		call.Note("the answer to #%d was not sent: %v", request.N, err)
 		return false
-	}
-	if unrouted != nil {
-		call.Note("the answer to #%d reached no queue: its sender has gone", request.N)
 	}
 	return true
 }

@@ -3,14 +3,17 @@ package messages
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
 	"stompsh/frames"
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
-	"stompsh/shell/internal/files/outfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/compose"
-	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
@@ -18,69 +21,181 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
+const noneUnsettled = "no message awaits an ack; only subscriptions with --ack client or client-individual have any"
+
 func settleCommands() []*interp.Entry {
-	const which = "N is the number that the message was printed with. " +
-		"Without it: the last expected message if that is unsettled, else the oldest unsettled."
-	setUp := []string{"subscribe /queue/jobs --ack client-individual", "send /queue/jobs one", "expect message"}
+	const which = "N is the number that a message was printed with, a range such as 3-7, or all. " +
+		"A range, or all, means the unsettled ones among them. " +
+		"Without N: the last expected message if that is unsettled, else the oldest unsettled."
+	setUp := []string{"subscribe /queue/jobs --ack client-individual", "send /queue/jobs one --count 4", "expect message"}
+	numbers := params.Params{params.Remaining("N", params.Text).Suggesting("all")}
 	header := params.HeaderFlag("add a header, such as transaction:NAME")
 	harms := []guard.Harm{guard.Drops}
 	return []*interp.Entry{{
 		Spec: params.Spec{
-			Name: "ack", Summary: "Acknowledge a message", Detail: which,
-			Params:   params.Params{params.Optional("N", params.Number)},
+			Name: "ack", Summary: "Acknowledge messages", Detail: which,
+			Params:   numbers,
 			Flags:    params.Params{header},
-			Examples: append(setUp, "ack"),
+			Examples: append(setUp, "ack", "ack 2-4"),
 		},
-		Harms: harms, Traits: interp.Changes,
+		Check: checkSpans, Harms: harms, Traits: interp.Changes,
 		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
 	}, {
 		Spec: params.Spec{
-			Name: "nack", Summary: "Give a message back to its queue, or reject it", Detail: which,
-			Params:   params.Params{params.Optional("N", params.Number)},
-			Flags:    params.Params{params.Toggle("no-requeue", "discard the message, or dead-letter it"), header},
-			Examples: append(setUp, "nack 1 --no-requeue"),
+			Name: "nack", Summary: "Give messages back to their queue, or reject them", Detail: which,
+			Params:   numbers,
+			Flags:    params.Params{params.Toggle("no-requeue", "discard the messages, or dead-letter them"), header},
+			Examples: append(setUp, "nack 1 --no-requeue", "nack all"),
 		},
-		Harms: harms, Traits: interp.Changes,
+		Check: checkSpans, Harms: harms, Traits: interp.Changes,
 		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
-	}, {
-		Spec: params.Spec{
-			Name: "show", Summary: "Print one message in full",
-			Detail: "It shows every header, those that STOMP cannot carry included. " +
-				"JSON is indented, and binary is hex. Without N it shows the latest.",
-			Params: params.Params{params.Optional("N", params.Number)},
-			Flags: append(params.Params{
-				interp.Written(params.Flag("save", params.File, "write the body's exact bytes to this file"), outfile.Body),
-			}, interp.CodecFlags...),
-			Examples: append(setUp, "show 1"),
-		},
-		Traits: interp.UsesMessages | interp.WritesFile, Run: runShow,
 	}}
 }
 
+// span is one word of N: a number, a range or all.
+type span struct {
+	first, last  int
+	isRange, all bool
+}
+
+func parseSpan(word string) (span, error) {
+	if word == "all" {
+		return span{all: true}, nil
+	}
+	from, to, isRange := strings.Cut(word, "-")
+	if !isRange {
+		to = from
+	}
+	first, firstErr := strconv.ParseUint(from, 10, 31)
+	last, lastErr := strconv.ParseUint(to, 10, 31)
+	switch {
+	case firstErr != nil || lastErr != nil:
+		return span{}, fmt.Errorf("N must be a whole number, a range such as 3-7, or all, not %q", word)
+	case first > last:
+		return span{}, fmt.Errorf("the range %s runs backwards; write %d-%d", word, last, first)
+	}
+	return span{first: int(first), last: int(last), isRange: isRange}, nil
+}
+
+func checkSpans(c *params.Call) error {
+	for _, word := range c.Words("N") {
+		if text, literal := word.Literal(); literal {
+			if _, err := parseSpan(text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func runSettle(ctx context.Context, call *interp.Call, verb frames.Command) error {
-	u, err := chooseUnsettled(call)
+	added := compose.Request(verb, call.Values("header"))
+	chosen, err := chooseUnsettled(call, verb, inTransaction(call, added).Headers.Has("transaction"))
 	if err != nil {
 		return err
 	}
-	r := compose.Request(verb, call.Values("header"))
-	r.Headers = append(u.Frame(verb).Headers, r.Headers...)
-	discards := verb == frames.Nack && call.Has("no-requeue")
-	if discards {
-		r.Headers.Set("requeue", "false")
+	if len(chosen) == 0 {
+		call.Note("%s", noneUnsettled)
+		return nil
 	}
-	if !guard.IsDryRun(ctx) {
-		call.Settled = &interp.Settlement{N: u.N, Headers: call.Values("header"), Discards: discards}
+	frameFor := func(u link.Unsettled) adapter.Request {
+		r := inTransactionOn(u.Sub.Conn, added)
+		r.Headers = append(u.Frame(verb).Headers, r.Headers...)
+		if verb == frames.Nack && call.Has("no-requeue") {
+			r.Headers.Set("requeue", "false")
+		}
+		return r
 	}
-	call.Conn = u.Sub.Conn // Only the connection that received a message can settle it.
-	return doFrame(ctx, call, r)
+	call.Named = &interp.Naming{Restated: call.Restate("header", "no-requeue", "dry-run", guard.Drops.Flag())}
+	for _, u := range chosen {
+		call.Named.Numbers = append(call.Named.Numbers, u.N)
+		call.Conn = u.Sub.Conn // Only the connection that received a message can settle it.
+		if err := call.Conn.Open(ctx); err != nil {
+			return err
+		}
+	}
+	noteIgnoredHeaders(call, frameFor(chosen[0]))
+	return link.SettleAll(ctx, chosen, frameFor)
 }
 
-// chooseUnsettled returns message N, or else the last expected one if that is unsettled, or else the oldest.
-// It prefers the step's connection, and keeps to it if the step starts with @NAME.
-func chooseUnsettled(call *interp.Call) (link.Unsettled, error) {
-	if call.Has("N") {
-		return findNumbered(call, call.Int("N", 0))
+// chooseUnsettled returns the messages that the step is about, in their order of arrival.
+// They are fixed before any is settled, so one that comes back meanwhile is not among them.
+func chooseUnsettled(call *interp.Call, verb frames.Command, transacted bool) ([]link.Unsettled, error) {
+	if !call.Has("N") {
+		u, err := nextUnsettled(call)
+		return []link.Unsettled{u}, err
 	}
+	conns := call.Hub.Conns()
+	if call.NamesConnection() || transacted {
+		conns = []*link.Conn{call.Conn} // A transaction belongs to one connection.
+	}
+	named := map[int]link.Unsettled{}
+	several := len(call.Texts("N")) > 1
+	for _, word := range call.Texts("N") {
+		s, err := parseSpan(word)
+		if err != nil {
+			return nil, fail.AsUsage(err)
+		}
+		found, err := unsettledIn(call, s, conns)
+		if err != nil {
+			return nil, err
+		}
+		several = several || s.isRange || s.all
+		for _, u := range found {
+			named[u.N] = u
+		}
+	}
+	chosen := slices.SortedFunc(maps.Values(named), func(a, b link.Unsettled) int { return a.N - b.N })
+	if !several {
+		return chosen, nil
+	}
+	return chosen, checkCoversNoMore(verb, chosen, named, transacted)
+}
+
+func unsettledIn(call *interp.Call, s span, conns []*link.Conn) ([]link.Unsettled, error) {
+	if !s.isRange && !s.all {
+		u, err := findNumbered(call, s.first)
+		return []link.Unsettled{u}, err
+	}
+	found := slices.DeleteFunc(link.AllUnsettled(conns...), func(u link.Unsettled) bool {
+		return u.Promised() || !s.all && (u.N < s.first || u.N > s.last)
+	})
+	switch {
+	case s.all:
+	case s.last > call.Hub.Inbox().Last():
+		_, err := call.Message(s.last)
+		return nil, err
+	case len(found) == 0:
+		return nil, fail.Usage("none of #%d to #%d awaits an ack; messages --unacked lists those that do", s.first, s.last)
+	}
+	return found, nil
+}
+
+// checkCoversNoMore refuses a list of messages with a gap that ack:client cannot leave.
+func checkCoversNoMore(verb frames.Command, chosen []link.Unsettled, named map[int]link.Unsettled, transacted bool) error {
+	checked := map[*link.Sub]bool{}
+	for _, u := range slices.Backward(chosen) {
+		if checked[u.Sub] {
+			continue // It covers no more than the subscription's last.
+		}
+		checked[u.Sub] = true
+		var more []string
+		for _, other := range u.Covers(verb) {
+			if _, isNamed := named[other.N]; !isNamed && (!transacted || !other.Promised()) {
+				more = append(more, fmt.Sprint("#", other.N))
+			}
+		}
+		if len(more) > 0 {
+			return fail.Usage("under ack:client, #%d also covers %s; name those too, or subscribe with --ack client-individual",
+				u.N, wording.Fold(more, 5))
+		}
+	}
+	return nil
+}
+
+// nextUnsettled returns the last expected message if that is unsettled, or else the oldest.
+// It prefers the step's connection, and keeps to it if the step starts with @NAME.
+func nextUnsettled(call *interp.Call) (link.Unsettled, error) {
 	expected := []*inbox.Message{call.Conn.Expected}
 	if !call.NamesConnection() {
 		expected = []*inbox.Message{call.Hub.Inbox().Expected, call.Conn.Expected}
@@ -98,59 +213,23 @@ func chooseUnsettled(call *interp.Call) (link.Unsettled, error) {
 		u, ok = link.OldestUnsettled(call.Hub.Conns()...)
 	}
 	if !ok {
-		return u, fail.Usage("no message awaits an ack; " +
-			"only subscriptions with --ack client or client-individual have any")
+		return u, fail.Usage("%s", noneUnsettled)
 	}
 	return u, nil
 }
 
 func findNumbered(call *interp.Call, n int) (link.Unsettled, error) {
 	u, ok := call.Hub.FindUnsettled(n)
-	m := call.Hub.Inbox().Get(n)
+	m, missing := call.Message(n)
 	switch {
 	case ok:
 		return u, nil
 	case n < 1 || n > call.Hub.Inbox().Last():
-		return u, noSuchMessage(call, n)
+		return u, missing
 	case m != nil && !m.NeedsAck:
 		return u, fail.Usage("#%d needs no ack or nack: its subscription has ack:auto, or it was only peeked at", n)
 	}
 	// The broker would say the same, but would close the channel over it.
 	return u, fail.Locally(broker.Refuse(broker.PreconditionFailed,
 		"unknown delivery tag: #%d is already settled, or went back to its queue when its subscription ended", n))
-}
-
-func noSuchMessage(call *interp.Call, n int) error {
-	if n >= 1 && n <= call.Hub.Inbox().Last() {
-		return fail.Usage("#%d is no longer kept: the shell holds the latest %d messages, up to %d MiB",
-			n, inbox.MaxKept, inbox.MaxKeptBytes>>20)
-	}
-	return fail.Usage("there is no message #%d; %s arrived", n, wording.Count(call.Hub.Inbox().Last(), "message"))
-}
-
-func runShow(ctx context.Context, call *interp.Call) error {
-	n := call.Int("N", call.Hub.Inbox().Last())
-	m := call.Hub.Inbox().Get(n)
-	if m == nil {
-		return noSuchMessage(call, n)
-	}
-	if !call.Has("save") {
-		full := m.Message
-		full.Full = true
-		if call.Has("decode") || call.Has("proto") {
-			var err error
-			full.Codec, err = call.Codec(ctx)
-			if err != nil {
-				return err
-			}
-		}
-		call.Emit(full)
-		return nil
-	}
-	if err := call.WriteFile(ctx, "save", m.Frame.Body); err != nil {
-		return err
-	}
-	reason := fmt.Sprintf("the body of #%d, %s", n, wording.Count(len(m.Frame.Body), "byte"))
-	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("save"), Reason: reason})
-	return nil
 }

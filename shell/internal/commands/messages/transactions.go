@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 )
 
 const defaultTransaction = "tx"
@@ -26,7 +27,7 @@ func transactionCommands() []*interp.Entry {
 	return []*interp.Entry{{
 		Spec: params.Spec{
 			Name: "begin", Summary: "Start a transaction, which holds what is sent and settled until commit",
-			Detail: "It sends a BEGIN frame. Then send, ack and nack on that connection join the transaction by themselves. " +
+			Detail: "It sends a BEGIN frame. Then send, resend, answer, ack and nack on that connection join the transaction by themselves. " +
 				"A frame joins it only by its transaction header. NAME is " + defaultTransaction + " unless given.",
 			Params: name, Examples: append(slices.Clip(held), "commit"),
 		},
@@ -80,9 +81,15 @@ func endTransaction(ctx context.Context, call *interp.Call, verb frames.Command)
 // inTransaction puts a command's SEND, ACK or NACK in the transaction that begin started, unless it names one itself.
 // A typed frame stays as it was typed.
 func inTransaction(call *interp.Call, r adapter.Request) adapter.Request {
-	_, implicit := call.Conn.Transactions()
 	canJoin := r.Command == frames.Send || r.Command == frames.Ack || r.Command == frames.Nack
-	if implicit != "" && canJoin && call.Frame() == nil && !r.Headers.Has("transaction") {
+	if !canJoin || call.Frame() != nil {
+		return r
+	}
+	return inTransactionOn(call.Conn, r)
+}
+
+func inTransactionOn(c *link.Conn, r adapter.Request) adapter.Request {
+	if _, implicit := c.Transactions(); implicit != "" && !r.Headers.Has("transaction") {
 		r.Headers = slices.Clone(r.Headers)
 		r.Headers.Add("transaction", implicit)
 	}

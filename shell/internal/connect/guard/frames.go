@@ -84,23 +84,34 @@ type Settling struct {
 	adapter.Request
 	Dialect dialect.Dialect
 	Source  Source
+	// Count is how many messages the step names.
+	Count int
 	// Last counts the messages that it covers and that are on their last delivery.
 	Last int
 	// Others counts the messages of other subscriptions that the server would settle with them.
 	Others int
 }
 
+// wording returns the noun and the pronoun for its messages.
+func (s Settling) wording() (messages, them string) {
+	if s.Count > 1 {
+		return wording.Count(s.Count, "message"), "them"
+	}
+	return "the message", "it"
+}
+
 // Settle checks an ACK or a NACK.
 func (g Guard) Settle(ctx context.Context, s Settling) error {
 	return g.pass(ctx, func() (Effect, error) {
-		e := Effect{Does: "acknowledge the message", Private: true}
+		messages, them := s.wording()
+		e := Effect{Does: "acknowledge " + messages, Private: true}
 		switch {
 		case s.Command == frames.Ack:
 		case strings.EqualFold(s.Headers.Get("requeue"), "false"):
-			e.Does = "discard the message, or dead-letter it"
+			e.Does = "discard " + messages + ", or dead-letter " + them
 			e.Private = false // A policy can give even a private queue a dead-letter exchange.
 		default:
-			e.Does = "send a NACK to give the message back"
+			e.Does = "send a NACK to give " + messages + " back"
 			e.Risks = risksOfNack(s)
 		}
 		if s.Others > 0 {
@@ -113,15 +124,16 @@ func (g Guard) Settle(ctx context.Context, s Settling) error {
 }
 
 func risksOfNack(s Settling) []Risk {
-	risk := Risk{Harm: Drops, Instead: "disconnect to give it back, use --no-requeue to be rid of it"}
+	_, them := s.wording()
+	risk := Risk{Harm: Drops, Instead: fmt.Sprintf("disconnect to give %s back, use --no-requeue to be rid of %[1]s", them)}
 	switch {
 	case s.Source.Copies || s.Source.Made || s.Dialect.Nack == dialect.Ignores:
 		return nil
 	case s.Dialect.Nack == dialect.Unspecified:
-		risk.Would = "lose it"
+		risk.Would = "lose " + them
 		risk.Unseen = "STOMP leaves it to the server what a NACK does"
 	case s.Dialect.Nack != dialect.Requeues:
-		risk.Would = fmt.Sprintf("take it from its queue instead, since %s gives nothing back on NACK", s.Dialect.Title)
+		risk.Would = fmt.Sprintf("take %s from the queue instead, since %s gives nothing back on NACK", them, s.Dialect.Title)
 	case s.Last > 0 && !s.Source.nackIsFree:
 		risk.Would = fmt.Sprintf("have %s discard or dead-letter %s at its delivery limit", s.Source.Queue, wording.Count(s.Last, "message"))
 		risk.Instead = "unsubscribe, which publishes it to the queue again"

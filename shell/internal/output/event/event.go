@@ -214,6 +214,8 @@ type Settled struct {
 	First   int    `json:"first"`
 	Last    int    `json:"last"`
 	Count   int    `json:"count"`
+	// OneByOne is true if each of several messages had a frame of its own.
+	OneByOne bool `json:"-"`
 }
 
 // Receipt is a RECEIPT frame.

@@ -69,6 +69,9 @@ func NewPrinter(format Format, results, diagnostics Stream, secrets *secret.Mask
 // Emit prints an event. A write error is kept for Flush to return.
 func (p *Printer) Emit(e event.Event) {
 	p.showProgress(e)
+	if p.emitGroup(e) {
+		return
+	}
 	e = p.withoutSecrets(e)
 	switch known := e.(type) {
 	case event.Progress:
@@ -77,7 +80,7 @@ func (p *Printer) Emit(e event.Event) {
 		_ = p.results.Flush() // so that the two streams interleave as things happened
 		p.write(p.diagnostics, e, p.diagnosticStyle)
 		_ = p.diagnostics.Flush()
-	case event.Document:
+	case event.Document, event.Part:
 		p.write(p.results, e, p.resultStyle)
 	case event.Message:
 		switch {

@@ -28,8 +28,8 @@ func sentence(e event.Event) string {
 		if e.Count == 1 {
 			return fmt.Sprintf("%s #%d", e.Verdict, e.Last)
 		}
-		return fmt.Sprintf("%s %d messages, #%d to #%d: with ack:client, one covers those before it",
-			e.Verdict, e.Count, e.First, e.Last)
+		return fmt.Sprintf("%s %d messages, #%d to #%d", e.Verdict, e.Count, e.First, e.Last) +
+			wording.If(!e.OneByOne, ": with ack:client, one covers those before it")
 	case event.Receipt:
 		return "receipt " + name(e.ID)
 	case event.Transaction:

@@ -92,6 +92,10 @@ func (s style) lines(e event.Event) []string {
 		return s.watched(e)
 	case event.Message:
 		return s.message(e)
+	case event.Part:
+		return s.part(e)
+	case event.Comparison:
+		return s.comparison(e)
 	case event.Listing:
 		return s.listing(e)
 	case event.QueueDetail:

@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 
 	"stompsh/shell/internal/output/event"
@@ -19,11 +20,23 @@ type Message struct {
 	event.Message
 	// NeedsAck is true if it came by a subscription whose messages the user must acknowledge.
 	NeedsAck bool
+	// Place is the broker and the vhost that it came from.
+	Place Place
+	// Draft is the text of an edit of it that has not been sent, or "".
+	Draft string
 
 	// taken is set once an expectation has matched it or passed over it, or it is no longer kept.
 	taken     bool
 	waitlists []*Waitlist
 }
+
+// Place is a vhost of a broker.
+type Place struct {
+	// Broker is the broker's label, and Host tells it from another with the same label.
+	Broker, Host, Vhost string
+}
+
+func (p Place) String() string { return p.Broker + ", vhost " + p.Vhost }
 
 // Inbox numbers messages, and keeps the latest.
 type Inbox struct {
@@ -46,6 +59,12 @@ func (in *Inbox) Get(n int) *Message {
 	}
 	return in.kept[at]
 }
+
+// All yields the messages that are kept, oldest first.
+func (in *Inbox) All() iter.Seq[*Message] { return slices.Values(in.kept) }
+
+// Forgotten counts the messages that have come and are not kept.
+func (in *Inbox) Forgotten() int { return in.last - len(in.kept) }
 
 func compareNumber(m *Message, n int) int { return m.N - n }
 

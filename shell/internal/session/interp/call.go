@@ -41,8 +41,8 @@ type Call struct {
 	// Conn is the connection that the step is on.
 	Conn *link.Conn
 	Hub  Hub
-	// Settled is set by a handler that acknowledges or rejects a message, for the observers.
-	Settled *Settlement
+	// Named is set by a handler that acts on messages by their numbers, for the observers.
+	Named *Naming
 	// consented holds the harms that answers at the prompt have consented to.
 	consented []guard.Harm
 
@@ -127,8 +127,8 @@ func (c *Call) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return file, nil
 }
 
-// confirm asks the person at the prompt a question of yes or no. It may be called only if Typed is true.
-func (c *Call) confirm(ctx context.Context, question string) bool {
+// Confirm asks the person at the prompt a question of yes or no. It may be called only if Typed is true.
+func (c *Call) Confirm(ctx context.Context, question string) bool {
 	answer, err := c.session.Ask(ctx, render.Safe(c.Secrets().Text(question))+" [y/N] ")
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return err == nil && (answer == "y" || answer == "yes")

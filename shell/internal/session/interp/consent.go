@@ -46,7 +46,7 @@ func (e *Entry) guardFlags() (flags params.Params) {
 func (c *Call) guarded(ctx context.Context) context.Context {
 	step := guard.Step{Out: c.Output, Run: c.session.Variables.seed}
 	if c.Typed() {
-		step.Ask = c.confirm
+		step.Ask = c.Confirm
 		step.Consented = func(harm guard.Harm) { c.consented = append(c.consented, harm) }
 	}
 	e := c.step.Entry

@@ -64,7 +64,7 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 		s.Variables.elapsed = new(elapsed())
 	}
 	s.afterStep(ctx, Outcome{
-		Step: st, Err: err, Settled: call.Settled, Consented: call.consented, Locals: s.Variables.locals(), Sourced: s.depth > 0,
+		Step: st, Err: err, Named: call.Named, Consented: call.consented, Locals: s.Variables.locals(), Sourced: s.depth > 0,
 	})
 	s.Previous = err
 	if err != nil {

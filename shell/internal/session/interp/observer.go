@@ -23,8 +23,8 @@ type Observer interface {
 type Outcome struct {
 	Step *Step
 	Err  error
-	// Settled is the message that it acknowledged or rejected, or nil.
-	Settled *Settlement
+	// Named holds the messages that it acted on by their numbers, or is nil.
+	Named *Naming
 	// Consented holds the harms that answers at the prompt have consented to. A script needs their flags.
 	Consented []guard.Harm
 	// Locals are the variables of the loops and sourced files that it ran in.
@@ -33,14 +33,21 @@ type Outcome struct {
 	Sourced bool
 }
 
-// Settlement is an ack or a nack of one message.
-type Settlement struct {
-	// N is the message's number.
-	N int
-	// Headers are those that the step added to the frame.
-	Headers []params.Value
-	// Discards is true of a nack that does not requeue.
-	Discards bool
+// Naming says which messages a step's parameter N stood for. Numbers depend on the order of arrival, so they may differ in a replay.
+type Naming struct {
+	Numbers []int
+	// Restated, if it is set, takes the place of the step's other words.
+	Restated *Restatement
+}
+
+// Restatement holds the arguments that do again what a step has done.
+type Restatement struct {
+	// On is the connection that the step must name, or "" if it need name none.
+	On string
+	// Toggles are the names of flags that take no value.
+	Toggles []string
+	// Values are named after their flags. One without a name is an argument that follows N.
+	Values []params.Value
 }
 
 // Hooks is an Observer made of functions. Any of them may be nil.

@@ -50,7 +50,7 @@ func (c *Call) WriteFile(ctx context.Context, param string, content []byte) erro
 func (c *Call) fileConsent(ctx context.Context) outfile.Consent {
 	consent := outfile.Consent{Overwrite: c.Has(overwriteFlag)}
 	if c.Typed() {
-		consent.Ask = func(question string) bool { return c.confirm(ctx, question) }
+		consent.Ask = func(question string) bool { return c.Confirm(ctx, question) }
 	}
 	return consent
 }

@@ -76,6 +76,11 @@ func (c *Conn) IsOpen() bool { return c.session != nil }
 // Vhost returns the vhost that the connection is in, or would open in.
 func (c *Conn) Vhost() string { return cmp.Or(c.login.Get("host"), c.Target.Login.Vhost, "/") }
 
+// Place returns where the connection leads.
+func (c *Conn) Place() inbox.Place {
+	return inbox.Place{Broker: c.Target.Label, Host: c.Target.Host, Vhost: c.Vhost()}
+}
+
 // Open connects if need be. A failure here is never a refusal of the step that wanted the connection.
 func (c *Conn) Open(ctx context.Context) error {
 	if c.IsOpen() {

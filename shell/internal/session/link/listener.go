@@ -100,6 +100,7 @@ func (c *Conn) receive(m *inbox.Message, waitlists ...*inbox.Waitlist) {
 	m.Connection = c.Name
 	h.inbox.Number(m)
 	if !h.options.Forget {
+		m.Place = c.Place()
 		m.Frame.Headers = slices.Clone(m.Frame.Headers) // The transport reuses the originals.
 		h.inbox.Keep(m, slices.Clone(waitlists)...)
 	}

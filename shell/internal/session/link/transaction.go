@@ -58,8 +58,10 @@ func (ts *transactions) do(ctx context.Context, r adapter.Request) error {
 	}
 	delete(ts.byName, name)
 	for _, v := range t.settlements {
-		delete(ts.settling, v.N)
-		v.Sub.settledUpTo = 0
+		for _, u := range v.promised {
+			delete(ts.settling, u.N)
+			u.Sub.settledUpTo = 0
+		}
 	}
 	report.Frames = t.frames
 	if r.Command == frames.Abort {
@@ -73,7 +75,9 @@ func (ts *transactions) do(ctx context.Context, r adapter.Request) error {
 		report.Action = "committed"
 		c.hub.out.Emit(report)
 		for _, v := range t.settlements {
-			v.apply()
+			var settled settleReport
+			v.apply(&settled)
+			settled.flush()
 		}
 	}
 	hasSends := t.frames > len(t.settlements)

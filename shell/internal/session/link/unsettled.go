@@ -21,30 +21,70 @@ func (s *Sub) hold(n int, id string) {
 	s.Conn.Subs.byAckID[id] = Unsettled{s, n}
 }
 
+// isCumulative reports whether an ACK, or a NACK, also settles the messages before its own.
+func (s *Sub) isCumulative(verb frames.Command) bool {
+	return s.Ack == adapter.AckClient && (verb == frames.Ack || !s.Conn.Dialect().NacksOne)
+}
+
 // covered returns the numbers of the messages that an ACK or NACK of message n is about. Some may be settled already.
-func (s *Sub) covered(n int) []int {
-	if s.Ack != adapter.AckClient {
+func (s *Sub) covered(verb frames.Command, n int) []int {
+	if !s.isCumulative(verb) {
 		return []int{n}
 	}
+	return s.upTo(n)
+}
+
+func (s *Sub) upTo(n int) []int {
 	end, _ := slices.BinarySearch(s.order, n+1)
 	return s.order[:end]
 }
 
-// release forgets the messages that an ACK or NACK of message n settles.
-func (s *Sub) release(n int, verdict string) event.Settled {
-	settled := event.Settled{Connection: s.Conn.Name, Verdict: verdict, First: n, Last: n}
-	for _, each := range s.covered(n) {
-		if id, open := s.unsettled[each]; open {
-			if verdict == "requeued" {
-				s.rescuer.spares.giveBack(id)
-			} else {
-				s.rescuer.spares.forget(id)
-			}
-			delete(s.unsettled, each)
-			delete(s.Conn.Subs.byAckID, id)
-			settled.First = min(settled.First, each)
-			settled.Count++
+// Covers returns, in their order, the unsettled messages that an ACK or NACK of u settles. u is the last of them, unless it is settled already.
+func (u Unsettled) Covers(verb frames.Command) (covered []Unsettled) {
+	if u.Sub.coversOthers() {
+		for _, s := range u.Sub.Conn.Subs.byID {
+			covered = append(covered, s.unsettledAmong(s.upTo(u.N))...)
 		}
+		slices.SortFunc(covered, byNumber)
+		return covered
+	}
+	return u.Sub.unsettledAmong(u.Sub.covered(verb, u.N))
+}
+
+func (s *Sub) unsettledAmong(numbers []int) (open []Unsettled) {
+	for _, n := range numbers {
+		if s.unsettled[n] != "" {
+			open = append(open, Unsettled{s, n})
+		}
+	}
+	return open
+}
+
+// AllUnsettled returns the messages of these connections that await a verdict, in their order of arrival.
+func AllUnsettled(conns ...*Conn) (all []Unsettled) {
+	for _, c := range conns {
+		for _, s := range c.Subs.byID {
+			all = append(all, s.unsettledAmong(s.order)...)
+		}
+	}
+	slices.SortFunc(all, byNumber)
+	return all
+}
+
+func byNumber(a, b Unsettled) int { return a.N - b.N }
+
+// release forgets messages that have been settled.
+func (s *Sub) release(messages batch, verdict string) event.Settled {
+	settled := event.Settled{Connection: s.Conn.Name, Verdict: verdict, First: messages[0].N, Last: messages.last().N, Count: len(messages)}
+	for _, u := range messages {
+		id := s.unsettled[u.N]
+		if verdict == "requeued" {
+			s.rescuer.spares.giveBack(id)
+		} else {
+			s.rescuer.spares.forget(id)
+		}
+		delete(s.unsettled, u.N)
+		delete(s.Conn.Subs.byAckID, id)
 	}
 	for len(s.order) > 0 && s.unsettled[s.order[0]] == "" {
 		s.order = s.order[1:]

@@ -39,8 +39,8 @@ type journalEntry struct {
 	arrivals []arrival
 	// expected is the number of the message behind ${message.…} when the step began.
 	expected int
-	// settled is the message that it acknowledged or rejected, or nil.
-	settled *interp.Settlement
+	// naming holds the messages that it acted on by their numbers, or is nil.
+	naming *interp.Naming
 	// consented holds the harms that the user has said yes to.
 	consented []guard.Harm
 	// named maps the queue names that a broker made up to the variables that stand for them.
@@ -148,7 +148,7 @@ func (j *journal) addQueueName(queue, variable string) {
 func (j *journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 	entry := j.pending
 	entry.current = j.session.Hub.Current.Name
-	entry.settled = outcome.Settled
+	entry.naming = outcome.Named
 	entry.consented = outcome.Consented
 	entry.refusal, _ = errors.AsType[*broker.Refusal](outcome.Err)
 	if (outcome.Err == nil || entry.refusal != nil) && isSaved(outcome) {

@@ -30,6 +30,8 @@ type scriptWriter struct {
 	lines []string
 	// byMessage maps a message's number to the index of the line that expects it.
 	byMessage map[int]int
+	// named holds the numbers of the messages that steps have acted on.
+	named map[int]bool
 	// variableFor maps text that differs from run to run, or must not be written, to a variable's name.
 	variableFor map[string]string
 	// otherValues are those of its keys that are not generated names, and so must be searched for one by one.
@@ -58,6 +60,7 @@ func newScriptWriter(v *interp.Variables, masker *secret.Masker, dir string) *sc
 		variables:   v,
 		dir:         dir,
 		byMessage:   map[int]int{},
+		named:       map[int]bool{},
 		variableFor: map[string]string{},
 		origins:     map[string]origin{},
 		masker:      masker,
@@ -79,6 +82,7 @@ func (w *scriptWriter) write(entries []journalEntry) string {
 	for _, name := range slices.Sorted(maps.Keys(w.variables.Fixed())) {
 		w.lines = append(w.lines, w.withoutSecrets("set "+name+" "+syntax.Quote(w.variables.Fixed()[name])))
 	}
+	w.noteNamed(entries)
 	for _, e := range entries {
 		// The broker's timers ran while the person was thinking, so the script must wait as long.
 		if w.hasTimers && e.idle >= 50*time.Millisecond {
@@ -101,8 +105,8 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	w.noteVariables(written.Variables())
 	restore := w.writeLocals(e)
 	text := withFullName(written, e.step.Text)
-	if e.settled != nil {
-		text = w.settleStep(e)
+	if e.naming != nil {
+		text = w.withoutNumbers(e)
 	}
 	text = withConsent(written.Entry, text, e.consented)
 	text = w.withRelativePaths(written, text)
@@ -198,18 +202,6 @@ func connectionPrefix(conn, current string) string {
 	return wording.If(conn != current, "@%s ", syntax.Quote(conn))
 }
 
-// settleStep rewrites an ack or nack to name its message by a variable, since numbers depend on the order of arrival.
-func (w *scriptWriter) settleStep(e journalEntry) string {
-	words := []string{e.step.Entry.Name, "${" + w.alias(origin{e.settled.N, "n"}) + "}"}
-	if e.settled.Discards {
-		words = append(words, "--no-requeue")
-	}
-	for _, h := range e.settled.Headers {
-		words = append(words, "-H", syntax.Quote(h.Name)+":"+syntax.Quote(h.Text))
-	}
-	return strings.Join(words, " ")
-}
-
 // withRelativePaths rewrites a step's relative paths to start from the folder that the script is saved in.
 func (w *scriptWriter) withRelativePaths(st *interp.Step, text string) string {
 	if st.Entry == nil {
@@ -257,14 +249,14 @@ func (w *scriptWriter) writeArrivals(e journalEntry) {
 		line := w.expectation(a, e.current)
 		line = w.secrets.Replace(line, w.masker.FindInText(line))
 		// Messages that may be settled, or answered, one by one keep a line each.
-		needsOwnLine := a.Frame.Headers.Has("ack") || a.Frame.Headers.Has("reply-to")
+		needsOwnLine := a.Frame.Headers.Has("ack") || a.Frame.Headers.Has("reply-to") || w.named[a.N]
 		if line == previous && len(e.arrivals) > maxListedArrivals && !needsOwnLine {
 			repeats++
 			w.lines[len(w.lines)-1] = fmt.Sprint(line, " --count ", repeats)
 		} else {
 			w.lines = append(w.lines, line)
 			w.expectations++
-			previous = line
+			previous = wording.If(!w.named[a.N], "%s", line)
 			repeats = 1
 		}
 		w.byMessage[a.N] = len(w.lines) - 1

@@ -1,8 +1,9 @@
-// Package edit changes the copy of a message that move or replay is about to publish.
+// Package edit changes the copy of a message that move, replay or resend is about to publish.
 package edit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ var Flags = params.Params{
 type Edits struct {
 	codec   body.Codec
 	changes []body.Change
+	// body, unless it is nil, is the text that replaces the whole body.
+	body []byte
 	// added holds the headers and properties to set.
 	added broker.Properties
 	// removed holds the names and patterns of the headers to remove, and cleared the names of the properties.
@@ -37,7 +40,11 @@ func Parse(args params.Args, codec body.Codec) (*Edits, error) {
 	if !args.Has("set") && !args.Has("set-header") && !args.Has("remove-header") {
 		return nil, nil
 	}
-	e := &Edits{codec: codec, removed: args.Texts("remove-header")}
+	e, err := Headers(args.Values("set-header"), args.Texts("remove-header"))
+	if err != nil {
+		return nil, fmt.Errorf("--set-header: %w", err)
+	}
+	e.codec = codec
 	for _, set := range args.Values("set") {
 		path, err := body.ParsePath(set.Name)
 		if err != nil {
@@ -50,29 +57,41 @@ func Parse(args params.Args, codec body.Codec) (*Edits, error) {
 			LikeFilter: strings.HasPrefix(set.Name, ".json."),
 		})
 	}
+	return e, nil
+}
+
+// Headers returns the edits that set some headers or properties, and remove others.
+func Headers(set []params.Value, removed []string) (*Edits, error) {
 	// The names mean what they do in a SEND, so that content-type or priority is the property.
-	added, err := compose.Message("", "", args.Values("set-header"))
+	added, err := compose.Message("", "", set)
 	if err == nil {
 		err = added.Check()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--set-header: %s", err.Error())
+		return nil, errors.New(err.Error()) // It is a mistake in the step, and no broker's refusal.
 	}
-	e.added = added.Properties
-	e.cleared = slices.Clone(e.removed)
+	e := &Edits{added: added.Properties, removed: removed, cleared: slices.Clone(removed)}
 	// A property that is set is cleared first, since an empty text, timestamp:0 and persistent:false leave no trace in added.
-	for _, h := range args.Values("set-header") {
+	for _, h := range set {
 		e.cleared = append(e.cleared, h.Name)
 	}
 	return e, nil
 }
 
+// WithBody returns the edits with one more, which replaces the body by one that decodes to text. e may be nil.
+func (e *Edits) WithBody(codec body.Codec, text []byte) *Edits {
+	more := *cmp.Or(e, &Edits{})
+	more.codec = codec
+	more.body = append([]byte{}, text...)
+	return &more
+}
+
 // Apply changes a message's fields. It leaves alone the body and the headers that those point at, which others share.
 func (e *Edits) Apply(m *broker.Message) error {
-	if len(e.changes) > 0 {
-		edited, err := e.codec.Edit(body.Body{Bytes: m.Body, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding}, e.changes)
+	if len(e.changes) > 0 || e.body != nil {
+		edited, err := e.editBody(body.Body{Bytes: m.Body, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding})
 		if err != nil {
-			return fmt.Errorf("--set cannot be applied: %w", err)
+			return err
 		}
 		m.Body = edited
 		// RabbitMQ's STOMP plugin keeps this header of a SEND, and it would now be wrong.
@@ -85,6 +104,17 @@ func (e *Edits) Apply(m *broker.Message) error {
 	overlay(&m.Properties, e.added)
 	m.Headers = m.Headers.WithAll(e.added.Headers)
 	return nil
+}
+
+func (e *Edits) editBody(b body.Body) ([]byte, error) {
+	if e.body != nil {
+		return e.codec.Replace(b, e.body)
+	}
+	edited, err := e.codec.Edit(b, e.changes)
+	if err != nil {
+		return nil, fmt.Errorf("--set cannot be applied: %w", err)
+	}
+	return edited, nil
 }
 
 func (e *Edits) removes(f broker.Field) bool {

@@ -1,0 +1,9 @@
+package arrived_test
+
+import (
+	"testing"
+
+	"stompsh/shell/internal/shelltest"
+)
+
+func TestMain(m *testing.M) { shelltest.Main(m) }
