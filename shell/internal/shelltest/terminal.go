@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -139,6 +140,23 @@ func (v *Terminal) Shows(text string) *Terminal {
 func (v *Terminal) EndsWith(text string) *Terminal {
 	v.t.Helper()
 	return v.Until(text, func(screen string) bool { return strings.HasSuffix(screen, text) })
+}
+
+// Holds waits until the last prompt is followed by these lines, in which ‸ marks the cursor.
+func (v *Terminal) Holds(buffer string) *Terminal {
+	v.t.Helper()
+	return v.Until(buffer, func(string) bool {
+		lines := strings.Split(v.screen.String(), "\n")
+		v.screen.Lock()
+		cursor := v.screen.Cursor()
+		v.screen.Unlock()
+		lines[cursor.Y] = string(slices.Insert([]rune(lines[cursor.Y]), cursor.X, '‸'))
+		for i := range lines {
+			lines[i] = strings.TrimRight(lines[i], " ")
+		}
+		screen := strings.Join(lines, "\n") + "\n"
+		return strings.HasPrefix(screen[max(0, strings.LastIndex(screen, IdlePrompt)):], IdlePrompt+" "+buffer+"\n")
+	})
 }
 
 // Exits checks the status, and that the terminal is as it was found.
