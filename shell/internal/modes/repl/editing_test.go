@@ -76,7 +76,7 @@ func TestEachKey(t *testing.T) {
 		{ctrl('r') + "echo" + ctrl('r') + ctrl('e') + "!", "echo first!‸"},
 		{ctrl('r') + "firx" + backspace + ctrl('a'), "‸echo first"},
 		{"x" + ctrl('r') + "echo" + ctrl('g') + "y", "xy‸"},
-		{pasted("a\r\n\tb\x03"), "a\n...     b‸"},
+		{pasted("a\r\n\tb\x07"), "a\n...     b‸"},
 	} {
 		for _, keys := range strings.SplitAfter(test.keys, ctrl('c')) { // It drops what has been typed ahead.
 			v.Types(keys)
@@ -132,7 +132,7 @@ func TestAMistakeLeavesTheEntryOpen(t *testing.T) {
 	v.Types("for a in 1 2\rehco ${a}\recho ran${a}\rend\r").Shows("did you mean echo").Holds("for a in 1 2\n... ‸ehco ${a}\n... echo ran${a}\n... end\n...")
 	v.Types(right + right + ctrl('t') + "\r").Shows("ran1\n").EndsWith("ran2\n" + shelltest.IdlePrompt)
 	v.Types(up).Holds("for a in 1 2\n...   echo ${a}\n...   echo ran${a}\n... end‸")
-	v.Types(ctrl('c')).Shows("^C").Types("what's this\r").Shows("unknown command").Holds("‸")
+	v.Types(ctrl('c')).Shows("^C").Types("what {this\r").Shows("unknown command").Holds("‸")
 }
 
 func TestAPasteWaitsForEnter(t *testing.T) {

@@ -52,7 +52,7 @@ func (e entry) isUnfinished() bool {
 	return e.Awaits != syntax.Nothing && e.strayWord() == "" || e.openSections() > 0
 }
 
-// strayWord returns the first word of a line such as "what's this", whose open quote or bracket belongs to no step.
+// strayWord returns the first word of a line such as "what {this", whose open quote or bracket belongs to no step.
 func (e entry) strayWord() string {
 	first, _, _ := strings.Cut(strings.TrimSpace(e.text), " ")
 	if e.Awaits == syntax.Nothing || e.FromLog || strings.Contains(e.text, "\n") || e.table.StartsStep(first) {

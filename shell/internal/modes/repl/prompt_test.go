@@ -20,7 +20,7 @@ func TestPromptTakesAPaste(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			shelltest.OpenPrompt(t).Types(paste).
 				Shows("...\nsubscribed all: private queue amq.gen-1, bound to amq.topic by #").
-				Shows(`#1 all  amq.topic orders.eu.created  {"id": 42}`).Shows(`#2 all  amq.topic t  a\tb`).
+				Shows(`#1 all  amq.topic orders.eu.created  {"id":42}`).Shows(`#2 all  amq.topic t  a\tb`).
 				EndsWith("unsubscribed all: private queue amq.gen-1 deleted\n" + shelltest.IdlePrompt).Types("\x04").Exits(0)
 		})
 	}
