@@ -143,9 +143,19 @@ func (a *API) listQueues(ctx context.Context, form string) ([]broker.QueueInfo, 
 	return all, err
 }
 
-// DeclaredQueues lists every queue with its state and policies. It is the cheapest list, and need have no figure.
+// DeclaredQueues lists every queue with its state and policies. It need have no figure.
 func (a *API) DeclaredQueues(ctx context.Context) ([]broker.QueueInfo, error) {
 	return a.listQueues(ctx, declaredForm)
+}
+
+// QueueNames lists the queues by name alone. That takes about a ninth of the bytes of DeclaredQueues.
+func (a *API) QueueNames(ctx context.Context) ([]string, error) {
+	listed, err := getWhole[struct{ Name string }](ctx, a, a.path("queues")+"?disable_stats=true&columns=name")
+	names := make([]string, len(listed))
+	for i, q := range listed {
+		names[i] = q.Name
+	}
+	return names, err
 }
 
 // ListStatistics lists every queue in one request. The figures and the policies are some seconds old.

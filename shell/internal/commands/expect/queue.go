@@ -40,7 +40,7 @@ func queueExpectation() *interp.Entry {
 			},
 			Flags: params.Params{
 				params.Flag("where", params.JQ,
-					"this jq expression holds of the counts, such as '.ready < 100 and .consumers >= 1'"),
+					"this jq expression holds of the counts, such as '.ready < 100 and .consumers >= 1'").About("queue"),
 				params.Toggle("absent", "the queue does not exist"), withinFlag,
 			},
 			SilentOnMistake: true,

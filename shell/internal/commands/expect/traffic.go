@@ -26,7 +26,7 @@ func frameExpectation() *interp.Entry {
 			Detail: "NAME is a command such as SUBSCRIBE, or a method such as basic.publish. " +
 				"It looks at the frames after the one that was last expected, or after the last proxy cut.",
 			Params:   params.Params{params.Required("NAME", params.Text)},
-			Flags:    params.Params{params.Flag("where", params.JQ, "this jq expression holds of the frame"), withinFlag},
+			Flags:    params.Params{params.Flag("where", params.JQ, "this jq expression holds of the frame").About("frame"), withinFlag},
 			Examples: append(slices.Clip(trafficExample), `expect frame SEND --where '.body == "hello"'`),
 		},
 		Run: runExpectFrame,

@@ -83,7 +83,7 @@ func listing(name, summary string, needs target.Capability, list lister) *interp
 			Detail: "PATTERN keeps the rows with a name that contains it or, if it has * or ?, " +
 				"that it matches whole.",
 			Flags: params.Params{
-				params.Flag("where", params.JQ, "keep the rows for which this jq expression holds, as -o json prints them"),
+				params.Flag("where", params.JQ, "keep the rows for which this jq expression holds, as -o json prints them").About("row"),
 				params.Flag("sort", "COLUMN", "order by this column: numbers from the largest, text from A"),
 			},
 			Examples: []string{"subscribe /topic/orders.# --id orders", name},

@@ -19,7 +19,7 @@ import (
 
 // watchFlags say what is shown and saved of the clients.
 var watchFlags = slices.Concat(params.Params{
-	params.Flag("where", params.JQ, `print only the frames for which this jq expression holds, such as '.name == "SEND"'`),
+	params.Flag("where", params.JQ, `print only the frames for which this jq expression holds, such as '.name == "SEND"'`).About("frame"),
 	params.Toggle("quiet", "print only findings"),
 	params.Toggle("heartbeats", "print heart-beats too"),
 	interp.Written(params.Flag("script", params.File, "write what the clients do as a script, for run"), outfile.Script),

@@ -133,6 +133,26 @@ func (v Vhost) LoadExchange(ctx context.Context, name string) (*snapshot.Vhost, 
 	return indexed(seen, err)
 }
 
+// LoadQueueNames returns a snapshot of the queues' names and the default exchange, which is enough to route by that.
+// It needs the engine or the API.
+func (v Vhost) LoadQueueNames(ctx context.Context) (*snapshot.Vhost, error) {
+	seen, from, err := v.Whole().start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	live, isLive := from.(apiSource)
+	if !isLive {
+		return indexed(seen, from.add(ctx, seen, snapshot.Queues))
+	}
+	names, err := live.api.QueueNames(ctx)
+	seen.Exchanges = []broker.ExchangeInfo{{Exchange: broker.Exchange{Type: broker.Direct, Durable: true}}}
+	seen.Queues = make([]broker.QueueInfo, len(names))
+	for i, name := range names {
+		seen.Queues[i] = broker.QueueInfo{Queue: broker.Queue{Name: name}, Opaque: true}
+	}
+	return indexed(seen, err)
+}
+
 // NamesOf returns the names of the vhost's queues or exchanges, or those in the ledger if the broker does not tell.
 func (v Vhost) NamesOf(ctx context.Context, kind broker.Kind) []string {
 	part := snapshot.Queues

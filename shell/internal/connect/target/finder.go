@@ -192,6 +192,9 @@ func (t *Target) MustSearch() bool {
 	return t.finder != nil && !t.finder.given && t.finder.found.Load() == nil
 }
 
+// HasCheckedAPI reports whether the management API has proved to be the broker's own, so that APIOf opens no connection.
+func (t *Target) HasCheckedAPI() bool { return t.finder != nil && t.finder.found.Load() != nil }
+
 // APIPortAnswers reports whether a guessed API's port takes a connection about as quickly as the broker let the shell in.
 // It knocks once, and sends nothing.
 func (t *Target) APIPortAnswers(ctx context.Context) bool {

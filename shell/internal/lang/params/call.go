@@ -96,7 +96,7 @@ func (s *Spec) bindPositional(call *Call, words []syntax.Word) error {
 		if len(words) == 0 && !p.Optional {
 			return fmt.Errorf("%s needs %s; usage: %s", s.Name, p.Name, s.Usage())
 		}
-		for len(words) > 0 && !s.skips(i, words[0]) {
+		for len(words) > 0 && !s.Skips(i, words[0]) {
 			if err := call.add(p, words[0]); err != nil {
 				return err
 			}
@@ -116,8 +116,8 @@ func (s *Spec) bindPositional(call *Call, words []syntax.Word) error {
 	return nil
 }
 
-// skips reports whether an optional parameter is left out, because the word is the arg=value that follows it.
-func (s *Spec) skips(i int, word syntax.Word) bool {
+// Skips reports whether the optional parameter at i is left out, because the word is the arg=value that follows it.
+func (s *Spec) Skips(i int, word syntax.Word) bool {
 	beforeArguments := i+1 < len(s.Params) && s.Params[i+1].Kind == Argument
 	return s.Params[i].Optional && beforeArguments && strings.Contains(word.Bare(), "=")
 }

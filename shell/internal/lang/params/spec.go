@@ -39,9 +39,11 @@ type Param struct {
 	Choices []string
 	// Suggestions are offered by completion. Unlike Choices, they do not limit what may be written.
 	Suggestions []string
-	Optional    bool
-	Repeated    bool
-	Help        string
+	// Subject is what a JQ expression is given, such as "row". It is empty for a message.
+	Subject  string
+	Optional bool
+	Repeated bool
+	Help     string
 	// CommandLine marks a flag that only stompsh COMMAND takes.
 	CommandLine bool
 	// Output is the outfile.Kind of a file that the command writes. It is empty for any other parameter.
@@ -222,5 +224,11 @@ func (s *Spec) mustDeclare(name string) {
 // Suggesting returns the parameter with words for completion to offer.
 func (p Param) Suggesting(words ...string) Param {
 	p.Suggestions = words
+	return p
+}
+
+// About returns a JQ parameter whose expression is given something other than a message.
+func (p Param) About(subject string) Param {
+	p.Subject = subject
 	return p
 }

@@ -103,13 +103,13 @@ func WithAt(env *interp.Env, address target.Address, options link.Options, run f
 	options.Interactive = true
 	return env.WithSessionAt(address, options, out, func(s *interp.Session) error {
 		r.Session = s
-		r.assistant = assist.New(s, r.runOnSession)
-		defer r.assistant.Close()
 		s.Stdin = nil
 		s.Echo = true
 		s.Ask = r.asker(r.console.ReadLine)
 		s.AskSecret = r.asker(r.console.ReadSecret)
 		s.Terminal, _ = r.console.(*console.Terminal)
+		r.assistant = assist.New(s, r.runOnSession)
+		defer r.assistant.Close()
 		save.Keep(s, true)
 		return run(r)
 	})

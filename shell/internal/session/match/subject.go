@@ -106,3 +106,6 @@ func parseJSON(text []byte) jq.Value {
 	_ = decoder.Decode(&value) // The text is valid.
 	return value
 }
+
+// Document returns a message as an expression sees it.
+func Document(m event.Message) map[string]jq.Value { return (&subject{Message: m}).document() }

@@ -1,229 +1,322 @@
 package assist
 
 import (
+	"context"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"stompsh/frames"
-	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
-	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/session/console"
 	"stompsh/shell/internal/session/help"
 	"stompsh/shell/internal/session/hints"
-	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/text/secret"
 )
 
-const (
-	// completionTimeout is the longest that Tab waits for anything.
-	completionTimeout = 150 * time.Millisecond
-	maxSuggestions    = 200
-)
+// tabTimeout is the longest that Tab waits for a broker.
+const tabTimeout = 150 * time.Millisecond
 
-// Complete returns what Tab offers after the text. own are further words that may start a step.
-func (a *Assistant) Complete(before string, own func() []console.Suggestion) console.Completion {
-	start := strings.LastIndexAny(before, " \t\n") + 1
-	lines := strings.Split(before[:start], "\n")
-	c := completion{Assistant: a, word: before[start:]}
-	for _, line := range lines[:len(lines)-1] {
-		_, _ = c.parser.Line(line) // After a mistake, the parser is ready for a new step.
-	}
-	a.onSession(func() {
-		c.conn = a.Hub.Current
-		c.dialogWords = own()
-		c.suggest(strings.Fields(lines[len(lines)-1]))
-	})
-	return console.Completion{Start: start, Suggestions: c.found}
-}
-
-// completion gathers the suggestions for one word.
+// completion works out what Tab offers at one cursor.
 type completion struct {
 	*Assistant
-	parser syntax.Parser
-	dialogWords []console.Suggestion
-	conn  *link.Conn
-	word  string
-	found []console.Suggestion
+	menu
+	before string
+	at     syntax.Cursor
+	vhost  inspect.Vhost
 }
 
-// offer suggests prefix and name, if the word so far starts that way.
-func (c *completion) offer(prefix, name, description string) {
-	if !strings.HasPrefix(prefix+name, c.word) || len(c.found) >= maxSuggestions || prefix+name == "" {
-		return
-	}
-	if name != "" {
-		name = syntax.Quote(name) // a broker's names may hold anything
-	}
-	text := prefix + name
-	c.found = append(c.found, console.Suggestion{Text: text, Description: description, Unfinished: strings.ContainsAny(text[len(text)-1:], ":=/")})
-}
-
-func (c *completion) offerAll(prefix string, names []string, suffix string) {
-	for _, name := range names {
-		c.offer(prefix, name+suffix, "")
-	}
-}
-
-func (c *completion) suggest(before []string) {
-	if len(before) > 0 && strings.HasPrefix(before[0], "@") {
-		if named := c.Hub.Find(before[0][1:]); named != nil {
-			c.conn = named
-			before = before[1:]
-		}
+// Complete returns what Tab offers after a text. own returns further words that may start a step, on the session's goroutine.
+func (a *Assistant) Complete(before string, own func() []console.Suggestion) console.Completion {
+	ctx, cancel := context.WithTimeout(context.Background(), a.patience)
+	defer cancel()
+	at := syntax.CursorAfter(before)
+	typed, literal := at.Word.Literal()
+	c := completion{Assistant: a, before: before, at: at}
+	c.menu = menu{secrets: a.secrets, start: at.Start, typed: typed, write: asWord}
+	if at.Place == syntax.Elsewhere || !c.ask(func(conn *link.Conn) { c.vhost = vhostOf(conn) }) {
+		return console.Completion{}
 	}
 	switch {
-	case c.parser.InBody():
+	case at.Variable != "":
+		c.variables()
+	case at.Place == syntax.InFrameBody:
 		// A body is free text.
-	case c.parser.Open() && len(before) == 1:
-		c.headerValue("", strings.TrimSuffix(before[0], ":"))
-	case c.parser.Open():
-		c.header(c.parser.Verb())
-	case len(before) == 0 && strings.HasPrefix(c.word, "@"):
-		c.offerAll("@", c.ConnectionNames(), "")
-	case len(before) == 0:
-		for _, own := range c.dialogWords {
-			c.offer("", own.Text, own.Description)
-		}
-		c.commands("")
-		c.offerAll("", syntax.Verbs, "")
-	case slices.Contains(syntax.Verbs, before[0]):
-		c.header(frames.Command(before[0]))
-	case c.Env.Table.Families[before[0]] != "" && len(before) == 1:
-		c.commands(before[0] + " ")
-	case c.Env.Table.Families[before[0]] != "":
-		c.arguments(c.Env.Table.Find(before[0]+" "+before[1]), before[2:])
+	case at.Place == syntax.InConnection:
+		c.lead = "@"
+		c.connections()
+	case at.Verb != "" && literal:
+		c.header(ctx, at.Verb, at.Word, at.Headers)
+	case at.Verb != "":
+		// What starts with a variable's value cannot be matched.
+	case at.Words == nil:
+		c.firstWords(own)
 	default:
-		c.arguments(c.Env.Table.Find(before[0]), before[1:])
+		c.laterWord(ctx)
 	}
+	return c.menu.completion()
 }
 
+// ask runs work on the session's goroutine, with the step's connection.
+func (c *completion) ask(work func(*link.Conn)) bool { return c.withConn(c.at, work) }
+
+func (c *completion) seen() (all []sighting) {
+	c.ask(func(conn *link.Conn) { all = c.sightings(conn) })
+	return all
+}
+
+func (c *completion) firstWords(own func() []console.Suggestion) {
+	var words []console.Suggestion
+	c.ask(func(*link.Conn) { words = own() })
+	for _, word := range words {
+		c.offer(word.Text, word.Description)
+	}
+	c.commands("")
+	c.offerAll(syntax.Verbs)
+}
+
+// commands offers the word after prefix in the name of each command that the broker can do.
 func (c *completion) commands(prefix string) {
-	for _, word := range c.Env.Table.NextWords(prefix) {
-		summary := c.Env.Table.Families[word]
-		if e := c.Env.Table.Find(prefix + word); e != nil {
-			summary = e.Summary
+	for _, group := range c.table.Groups {
+		for _, e := range group.Entries {
+			rest, follows := strings.CutPrefix(e.Name, prefix)
+			if !follows || !e.OfferedOn(c.vhost.Target) {
+				continue
+			}
+			word, _, _ := strings.Cut(rest, " ")
+			summary := c.table.Families[word]
+			if whole := c.table.Find(prefix + word); whole != nil {
+				summary = whole.Summary
+			}
+			c.offer(word, summary)
 		}
-		c.offer("", word, summary)
 	}
 }
 
-func (c *completion) header(verb frames.Command) {
-	if name, _, hasValue := strings.Cut(c.word, ":"); hasValue {
-		c.headerValue(name+":", name)
+// laterWord completes what follows a command's first word.
+func (c *completion) laterWord(ctx context.Context) {
+	words := c.at.Words
+	if outlet := slices.IndexFunc(words, isOutlet); outlet >= 0 {
+		if sign := words[outlet].String(); outlet == len(words)-1 && (sign == ">" || sign == ">>") {
+			c.files()
+		}
+		return
+	}
+	if len(words) == 1 {
+		c.commands(words[0].String() + " ")
+	}
+	cmd := commandOf(c.table, words)
+	switch {
+	case cmd == nil:
+	case cmd.atFlag(c.at.Word) && !strings.Contains(c.at.Word.Bare(), "="):
+		c.write = asItStands
+		for _, name := range cmd.FlagNames() {
+			flag, _ := cmd.Flag(name)
+			c.offer(name, flag.Help)
+		}
+	default:
+		c.argument(ctx, cmd, cmd.add(c.at.Word))
+	}
+}
+
+func (c *completion) argument(ctx context.Context, cmd *command, arg argument) {
+	typed, literal := arg.value.Literal()
+	c.lead, c.typed = arg.lead, typed
+	switch {
+	case arg.Kind == params.JQ && arg.Subject == "":
+		c.expression(c.subjectsOf(cmd))
+	case !literal:
+		// What starts with a variable's value cannot be matched.
+	case arg.Name == "KEY":
+		exchange, _ := cmd.word(cmd.Params[0].Name)
+		c.offerAll(c.keys(ctx, exchange.String()))
+	case arg.Name == "EXCHANGE|DEST" && strings.HasPrefix(typed, "/"):
+		c.destinations(ctx)
+	case arg.Name == "QUEUE" && cmd.has("to-exchange"):
+		c.offerAll(c.names(ctx, broker.KindExchange))
+	case isMessageNumber(cmd, arg):
+		c.numbers(cmd.Name == "ack" || cmd.Name == "nack")
+		c.offerAll(arg.Suggestions)
+	default:
+		c.value(ctx, cmd, arg)
+	}
+}
+
+// value completes an argument by its kind.
+func (c *completion) value(ctx context.Context, cmd *command, arg argument) {
+	switch arg.Kind {
+	case params.Queue:
+		c.offerAll(c.names(ctx, broker.KindQueue))
+	case params.Exchange:
+		c.offerAll(c.names(ctx, broker.KindExchange))
+	case params.ExchangeType:
+		c.offerAll(hints.ExchangeTypes)
+	case params.Destination:
+		c.destinations(ctx)
+	case params.Subscription:
+		c.subscriptions()
+	case params.Connection:
+		c.connections()
+	case params.Topic:
+		c.offerAll(help.Topics())
+		c.commands("")
+	case params.Argument:
+		for _, name := range arg.Suggestions {
+			c.offerStart(name, "=", "")
+		}
+	case params.JSONPath:
+		c.bodyPaths(c.subjectsOf(cmd))
+	case params.File:
+		c.files()
+	case params.Header:
+		verb := frames.Command(strings.ToUpper(cmd.Name))
+		if hints.KnownHeaders[verb] == nil {
+			verb = frames.Send
+		}
+		c.header(ctx, verb, arg.value, cmd.pairs(params.Header, ":"))
+	default:
+		c.offerAll(arg.Choices)
+		c.offerAll(arg.Suggestions)
+	}
+}
+
+// header completes a header's name or its value. others are the frame's other headers.
+func (c *completion) header(ctx context.Context, verb frames.Command, word syntax.Word, others []syntax.Pair) {
+	inLine := c.at.Place == syntax.InHeaderLine
+	if inLine {
+		c.write = inHeaderLine
+	}
+	pair, hasValue := word.Split(":")
+	if !hasValue {
+		c.headerNames(verb)
+		return
+	}
+	name := pair.Name.String()
+	c.typed = strings.TrimLeft(pair.Value.String(), " \t")
+	if inLine {
+		_, written, _ := strings.Cut(c.before[c.start:], ":")
+		c.start = len(c.before) - len(strings.TrimLeft(written, " \t"))
 	} else {
-		c.offerAll("", hints.KnownHeaders[verb], ":")
+		c.lead += asWord(name) + ":"
+	}
+	if !pair.JSON {
+		c.headerValues(ctx, verb, strings.TrimSpace(name), others)
 	}
 }
 
-func (c *completion) headerValue(prefix, name string) {
-	switch name {
-	case "destination", "reply-to":
-		c.destinations(prefix)
-	case "exchange", "x-dead-letter-exchange":
-		c.offerAll(prefix, c.names.of(c.conn, broker.KindExchange), "")
-	case "id", "subscription":
-		c.subscriptions(prefix)
-	case "ack":
-		c.offerAll(prefix, []string{"auto", "client", "client-individual"}, "")
+func (c *completion) headerNames(verb frames.Command) {
+	for _, name := range hints.KnownHeaders[verb] {
+		c.offerStart(name, ":", "")
 	}
-}
-
-func (c *completion) subscriptions(prefix string) {
-	for _, s := range c.conn.Subs.List() {
-		c.offer(prefix, s.ID, "")
+	if verb != frames.Send {
+		return
 	}
-}
-
-func (c *completion) destinations(prefix string) {
-	switch typed := strings.TrimPrefix(c.word, prefix); {
-	case strings.HasPrefix(typed, "/exchange/"):
-		for _, name := range c.names.of(c.conn, broker.KindExchange) {
-			if name != "" {
-				c.offer(prefix, adapter.Destination(name, "")+"/", "")
+	for _, s := range c.seen() {
+		for _, h := range s.ownHeaders() {
+			// A name ends at its first colon, and in a line of its own it must also look like one.
+			fitsLine := asWord(h.Name) == h.Name && !strings.HasPrefix(h.Name, "#")
+			if !strings.Contains(h.Name, ":") && (fitsLine || c.at.Place != syntax.InHeaderLine) {
+				c.offerStart(h.Name, ":", "seen")
 			}
 		}
-	case strings.HasPrefix(typed, "/queue/"), strings.HasPrefix(typed, "/amq/queue/"):
-		form, _, _ := strings.Cut(typed, "/queue/")
-		for _, name := range c.names.of(c.conn, broker.KindQueue) {
-			c.offer(prefix, form+adapter.Destination("", name), "")
-		}
-	default:
-		c.offerAll(prefix, compose.DestinationForms, "")
-		c.offerAll(prefix, c.names.of(c.conn, broker.KindQueue), "")
 	}
 }
 
-// arguments completes a flag, a flag's value or an argument, given the words since the command's name.
-func (c *completion) arguments(e *interp.Entry, before []string) {
-	if e == nil {
-		return
-	}
-	position := 0
-	for i := 0; i < len(before); i++ {
-		flag, isFlag := e.Flag(before[i])
-		switch {
-		case !isFlag:
-			position++
-		case flag.Kind == params.Switch:
-			// It has no value.
-		case i == len(before)-1:
-			c.value(e, flag)
-			return
-		default:
-			i++ // Skip the flag's value.
-		}
-	}
-	if strings.HasPrefix(c.word, "-") {
-		for _, name := range e.FlagNames() {
-			flag, _ := e.Flag(name)
-			c.offer(name, "", flag.Help)
-		}
-		return
-	}
-	last := len(e.Params) - 1
+func (c *completion) headerValues(ctx context.Context, verb frames.Command, name string, others []syntax.Pair) {
 	switch {
-	case position <= last:
-		c.value(e, e.Params[position])
-	case last >= 0 && e.Params[last].Repeated:
-		c.value(e, e.Params[last])
+	case name == "destination" || name == "reply-to":
+		c.destinations(ctx)
+	case name == "exchange" || name == "x-dead-letter-exchange":
+		c.offerAll(c.names(ctx, broker.KindExchange))
+	case name == "routing_key":
+		for _, h := range others {
+			if h.Name.String() == "exchange" {
+				c.offerAll(c.keys(ctx, h.Value.String()))
+			}
+		}
+	case verb != frames.Send && (name == "id" || name == "subscription"):
+		c.subscriptions()
+	case name == "ack":
+		c.offerAll([]string{"auto", "client", "client-individual"})
+	}
+	if verb != frames.Send || name == "destination" {
+		return
+	}
+	for _, s := range c.seen() {
+		if value := s.ownHeaders().Get(name); !isSecret(name, value) {
+			c.offer(value, "")
+		}
 	}
 }
 
-func (c *completion) value(e *interp.Entry, p params.Param) {
-	switch p.Kind {
-	case params.Queue:
-		c.offerAll("", c.names.of(c.conn, broker.KindQueue), "")
-	case params.Exchange:
-		c.offerAll("", c.names.of(c.conn, broker.KindExchange), "")
-	case params.ExchangeType:
-		c.offerAll("", hints.ExchangeTypes, "")
-	case params.Destination:
-		c.destinations("")
-	case params.Subscription:
-		c.subscriptions("")
-	case params.Connection:
-		c.offerAll("", c.ConnectionNames(), "")
-	case params.Topic:
-		topics := slices.Concat(help.Topics(), c.Env.Table.NextWords(""))
-		slices.Sort(topics)
-		c.offerAll("", slices.Compact(topics), "")
-	case params.Argument:
-		c.offerAll("", p.Suggestions, "=")
-	case params.File:
-		files, _ := filepath.Glob(c.word + "*") // a bad pattern matches nothing
-		c.offerAll("", files, "")
-	case params.Header:
-		if verb := frames.Command(strings.ToUpper(e.Name)); hints.KnownHeaders[verb] != nil {
-			c.header(verb)
-		} else {
-			c.header(frames.Send)
+// isSecret reports whether a header's or a field's name, or the form of its value, suggests a secret.
+func isSecret(name, value string) bool {
+	return secret.IsName(name) || secret.HideNamed(name, value) != value
+}
+
+func (c *completion) connections() {
+	var names []string
+	c.ask(func(*link.Conn) { names = c.session.ConnectionNames() })
+	c.offerAll(names)
+}
+
+func (c *completion) subscriptions() {
+	var ids []string
+	c.ask(func(conn *link.Conn) {
+		for _, s := range conn.Subs.List() {
+			ids = append(ids, s.ID)
 		}
-	default:
-		c.offerAll("", p.Choices, "")
+	})
+	c.offerAll(ids)
+}
+
+func isMessageNumber(cmd *command, arg argument) bool {
+	return arg.Name == "N" && slices.Contains([]string{"show", "ack", "nack", "resend", "answer"}, cmd.Name)
+}
+
+// numbers offers those of the latest messages, newest first.
+func (c *completion) numbers(onlyUnsettled bool) {
+	var found []sighting
+	c.ask(func(*link.Conn) {
+		hub := c.session.Hub
+		for n := hub.Inbox().Last(); n > max(0, hub.Inbox().Last()-maxArrivals); n-- {
+			m := hub.Inbox().Get(n)
+			if m == nil {
+				break
+			}
+			if onlyUnsettled {
+				if _, unsettled := hub.FindUnsettled(n); !unsettled {
+					continue
+				}
+			}
+			found = append(found, sighting{Message: m.Message})
+		}
+	})
+	for _, s := range found {
+		c.offer(strconv.Itoa(s.N), s.destination())
+	}
+}
+
+// files offers what is in the folder that has been typed. A hidden file is offered only after its dot.
+func (c *completion) files() {
+	folder, start := filepath.Split(c.typed)
+	entries, _ := os.ReadDir(filepath.Clean(folder)) // A folder that cannot be read offers nothing.
+	for _, entry := range entries {
+		name := entry.Name()
+		if !strings.HasPrefix(name, start) || start == "" && name[0] == '.' {
+			continue
+		}
+		if info, err := os.Stat(folder + name); err == nil && info.IsDir() {
+			c.offerStart(folder+name+"/", "", "")
+		} else {
+			c.offer(folder+name, "")
+		}
 	}
 }
