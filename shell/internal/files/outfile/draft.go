@@ -3,6 +3,7 @@ package outfile
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -95,9 +96,9 @@ func (d *Draft) Discard() {
 	}
 }
 
-func (d *Draft) finish(content []byte) error {
+func (d *Draft) finish(content io.Reader) error {
 	defer d.Discard()
-	if _, err := d.Write(content); err != nil {
+	if _, err := io.Copy(d.File, content); err != nil {
 		return err
 	}
 	return d.Commit()

@@ -21,6 +21,8 @@ const (
 	Body        Kind = "body"
 	Script      Kind = "script"
 	Definitions Kind = "definitions"
+	// Results is what a step printed, at a prompt's > or >>.
+	Results Kind = "results"
 	// Report is JUnit XML.
 	Report Kind = "report"
 )

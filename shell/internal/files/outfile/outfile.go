@@ -4,8 +4,10 @@ package outfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -81,6 +83,9 @@ func isUnchanged(then, now fs.FileInfo) bool {
 }
 
 func (f *File) refusal() error {
+	if f.Kind == Results {
+		return fail.Usage("%s exists, and was left as it is; add to it with >>, or choose another name", f.Name)
+	}
 	if f.Kind == Messages {
 		return fail.Usage("%s exists, and may hold the only copy of its messages; "+
 			"add --append or --overwrite, or choose another name", f.Name)
@@ -101,7 +106,10 @@ func (f *File) Save(content []byte, consent Consent) error {
 }
 
 // Write gives the file its content. It refuses if something has come in the way since Claim, or since the last Write.
-func (f *File) Write(content []byte) error {
+func (f *File) Write(content []byte) error { return f.CopyFrom(bytes.NewReader(content)) }
+
+// CopyFrom is Write for a content that need not fit in memory.
+func (f *File) CopyFrom(content io.Reader) error {
 	if isStream(f.Path) {
 		return fail.AsUsage(writeStream(f.Path, content))
 	}
@@ -117,6 +125,22 @@ func (f *File) Write(content []byte) error {
 	}
 	f.written, err = os.Stat(f.Path)
 	return fail.AsUsage(err)
+}
+
+// AddFrom adds to the end of the file, and returns nil once that is on disk.
+func (f *File) AddFrom(content io.Reader) error {
+	if isStream(f.Path) {
+		return fail.AsUsage(writeStream(f.Path, content))
+	}
+	file, err := Append(f.Path)
+	if err != nil {
+		return fail.AsUsage(err)
+	}
+	_, err = io.Copy(file, content)
+	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		return fail.Usage("%s could not be written: %w", f.Name, err)
+	}
+	return nil
 }
 
 // Begin starts the file's next content, for a writer that must sync it to disk.
@@ -159,7 +183,7 @@ func WriteState(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	return draft.finish(content)
+	return draft.finish(bytes.NewReader(content))
 }
 
 func requireRegular(path string) error {

@@ -2,6 +2,7 @@ package outfile
 
 import (
 	"errors"
+	"io"
 	"os"
 )
 
@@ -20,20 +21,20 @@ func standardStream(info os.FileInfo) *os.File {
 	return nil
 }
 
-func writeStream(path string, content []byte) error {
+func writeStream(path string, content io.Reader) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
 	// Opened a second time, a file that output is redirected to would be written at two positions.
 	if stream := standardStream(info); stream != nil {
-		_, err := stream.Write(content)
+		_, err := io.Copy(stream, content)
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
+	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Close())
 }

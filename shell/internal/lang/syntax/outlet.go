@@ -94,7 +94,7 @@ func ParseOutlet(text string) (Outlet, error) {
 	rest := strings.Trim(text[len(sign):], blanks)
 	if sign == "|" || sign == "!" {
 		if rest == "" {
-			return Outlet{}, fmt.Errorf("a command must follow %s, as in: %s", sign, map[string]string{"|": "queues | grep jobs", "!": "!ls"}[sign])
+			return Outlet{}, fmt.Errorf("a command for your system's shell must follow %s", sign)
 		}
 		return Outlet{Command: rest}, nil
 	}

@@ -4,14 +4,18 @@ import (
 	"context"
 	"time"
 
+	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/session/console"
 )
 
 // sessionTimeout is the longest that a key waits for the session's goroutine.
 const sessionTimeout = 150 * time.Millisecond
 
-// complete is console.Options.Complete.
+// complete is console.Options.Complete. It offers nothing after a |, > or !, where a broker's names would be read by the user's shell.
 func (r *REPL) complete(before string) console.Completion {
+	if syntax.OwnPart(before) < len(before) {
+		return console.Completion{}
+	}
 	return r.assistant.Complete(before, func() []console.Suggestion { return r.dialogWords })
 }
 

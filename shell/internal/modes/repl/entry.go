@@ -6,6 +6,7 @@ import (
 
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/session/interp"
 )
@@ -17,13 +18,17 @@ import (
 type entry struct {
 	syntax.Draft
 	// text is what was parsed, which lacks the prompts of a pasted transcript.
-	text  string
-	table *interp.Table
+	text string
+	// own is the length of the text before any |, > or !. What follows is not parsed as a step.
+	own          int
+	isTranscript bool
+	table        *interp.Table
 }
 
 func (r *REPL) entryOf(typed string) entry {
 	text := withoutPrompts(r.Env.Table, typed)
-	return entry{r.parser.Draft(text), text, r.Env.Table}
+	own := r.cutOutlet(text)
+	return entry{Draft: r.parser.Draft(text[:own]), text: text, own: own, isTranscript: text != typed, table: r.Env.Table}
 }
 
 // openSections counts the ends that its loops still need. A loop counts even if its first line has a mistake.
@@ -66,10 +71,16 @@ type plan struct {
 	steps []interp.Step
 	// parts holds, for each step, the text of every step in it, indented by its depth.
 	parts [][]string
+	// formats holds each step's -o, and outlet is that of the entry, which then has one step or, with !, none.
+	formats []render.Format
+	outlet  *syntax.Outlet
 }
 
 // plan checks the steps that are complete.
 func (e entry) plan() (p plan, mistake *syntax.Error) {
+	if p.outlet, mistake = e.checkOutlet(); mistake != nil {
+		return plan{}, mistake
+	}
 	parsed := e.Steps
 	if word := e.strayWord(); word != "" {
 		parsed = []syntax.Step{{Words: []syntax.Word{syntax.Plain(word)}}}
@@ -78,7 +89,7 @@ func (e entry) plan() (p plan, mistake *syntax.Error) {
 	var parts []string
 	depth := 0
 	for _, one := range parsed {
-		st, err := e.table.NewLoader().Check(one, "")
+		st, format, err := e.load(one, depth)
 		if err != nil {
 			return plan{}, &syntax.Error{Err: err, Offset: one.Start}
 		}
@@ -86,7 +97,7 @@ func (e entry) plan() (p plan, mistake *syntax.Error) {
 		if st.Entry != nil {
 			opened = sectionsOpened(e.table, st.Entry.Name)
 		}
-		parts = append(parts, indented(st.Text, depth+min(0, opened)))
+		parts = append(parts, indented(one.Text, depth+min(0, opened)))
 		depth += opened
 		whole, err := block.Add(st)
 		if err != nil {
@@ -94,10 +105,25 @@ func (e entry) plan() (p plan, mistake *syntax.Error) {
 		}
 		if whole != nil {
 			p.steps, p.parts = append(p.steps, *whole), append(p.parts, parts)
+			p.formats = append(p.formats, format)
 			parts = nil
 		}
 	}
 	return p, e.Mistake
+}
+
+// load checks one step. Outside a loop it may have a format.
+func (e entry) load(one syntax.Step, depth int) (_ interp.Step, format render.Format, err error) {
+	if depth == 0 {
+		if one, format, err = e.withoutFormat(one); err != nil {
+			return interp.Step{}, "", err
+		}
+	}
+	st, err := e.table.NewLoader().Check(one, "")
+	if err == nil && format != "" && st.Entry.Sections != nil {
+		err = errors.New("a loop takes no -o")
+	}
+	return st, format, err
 }
 
 // indented relies on the parser, which takes a step's indentation off its later lines again.

@@ -94,6 +94,9 @@ func (r *REPL) runEntry(ctx context.Context, typed console.Entry) error {
 	if mistake == nil && e.isUnfinished() {
 		mistake = &syntax.Error{Err: errUnfinished}
 	}
+	if mistake == nil && p.outlet != nil && !typed.Typed {
+		mistake = &syntax.Error{Err: errNotAlone(e.text[e.own:], "came at once with other lines")}
+	}
 	r.parser = e.After
 	r.parser.Abandon()
 	if mistake != nil {
@@ -101,9 +104,12 @@ func (r *REPL) runEntry(ctx context.Context, typed console.Entry) error {
 		r.Emit(fail.Describe(mistake))
 		return nil
 	}
+	if p.outlet != nil {
+		return r.runToOutlet(ctx, e, p)
+	}
 	for i := range p.steps {
 		r.remember(p.parts[i])
-		err := r.Perform(ctx, &p.steps[i])
+		err := r.performIn(ctx, &p.steps[i], p.formats[i])
 		switch {
 		case errors.Is(err, fail.ErrExit) || ctx.Err() != nil:
 			return err

@@ -192,6 +192,8 @@ type Message struct {
 	Arrived time.Time
 	// Part, unless it is nil, is printed in place of the body and the headers.
 	Part json.RawMessage
+	// Fetched is true if a step has taken it from a queue to look at, so that it came by no subscription.
+	Fetched bool
 	// Full asks for every header and the whole body.
 	Full bool
 	// Paced is true if it is acknowledged for having been shown, so that it must be printed even in a flood.

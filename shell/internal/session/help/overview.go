@@ -38,8 +38,8 @@ var jobs = []job{{
 	title: "Debug: try subscriptions by hand, and look into live systems",
 	steps: []string{"SUBSCRIBE id:orders destination:/topic/orders.#", `send /topic/orders.new {"id": 42}`},
 	rows: []commandRow{
-		{label: "By hand", names: "subscribe, unsubscribe, subscriptions, request, reply"},
-		{label: "Messages", names: "show, ack, nack, trace"},
+		{label: "By hand", names: "subscribe, unsubscribe, subscriptions, request, reply, trace"},
+		{label: "Messages", names: "messages, show, resend, answer, ack, nack"},
 		{label: "Live", names: "connect, status, why, queues, peek, tally, tap, move, proxy"},
 	},
 	onCommandLine: "Open the prompt, with -b URL for a live broker, or run status, why, peek, tap or proxy.",
@@ -70,7 +70,7 @@ func Jobs() string {
 	return strings.Join(paragraphs, "\n\n")
 }
 
-var shellRow = commandRow{label: "Shell", names: "history, clear, variables"}
+var shellRow = commandRow{label: "Shell", names: "history, clear, variables", remark: "; STEP | COMMAND, STEP > FILE, !COMMAND"}
 
 // overview is what help prints without a topic. With the prompts before and after it, it must fit 80 by 24.
 func (o offer) overview() string {

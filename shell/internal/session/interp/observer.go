@@ -84,13 +84,28 @@ type observedOutput struct {
 	observers []Observer
 	// muted keeps events from the printer, but not from the observers.
 	muted bool
+	// diverted takes the running step's results. It is nil except within Divert.
+	diverted event.Output
 }
 
 func (o *observedOutput) Emit(e event.Event) {
+	if o.diverted != nil && answersAStep(e) {
+		o.emitTo(o.diverted, e)
+	} else {
+		o.emitTo(nil, e)
+	}
+}
+
+// emitTo prints an event on another output, or on the usual one if that is nil.
+func (o *observedOutput) emitTo(other event.Output, e event.Event) {
 	for _, observer := range o.observers {
 		observer.Event(e)
 	}
-	if !o.muted {
+	switch {
+	case o.muted:
+	case other != nil:
+		other.Emit(e)
+	default:
 		o.Output.Emit(e)
 	}
 }

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -110,6 +111,12 @@ func (t *Table) match(words []syntax.Word) (*Entry, []syntax.Word, error) {
 }
 
 func (t *Table) unknownCommand(word string) error {
+	if strings.HasPrefix(word, "!") {
+		return errors.New("!COMMAND runs a command only at the prompt")
+	}
+	if at := strings.IndexAny(word, "|>"); at > 0 && t.Find(word[:at]) != nil {
+		return fmt.Errorf("unknown command %.60q; at the prompt, put a space before the %c", word, word[at])
+	}
 	if name, _, isHeader := strings.Cut(word, ":"); isHeader {
 		return fmt.Errorf("%q looks like a header, but no frame is open; "+
 			"headers follow an upper-case verb such as SUBSCRIBE, with no blank line between", name+":")

@@ -110,6 +110,7 @@ func (c *Conn) receive(m *inbox.Message, waitlists ...*inbox.Waitlist) {
 // Display prints a message that came by no subscription. show finds it, but no expectation does.
 func (c *Conn) Display(label string, m event.Message) {
 	m.Subscription = label
+	m.Fetched = true
 	c.receive(&inbox.Message{Message: m})
 }
 
