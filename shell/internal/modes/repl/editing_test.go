@@ -126,11 +126,11 @@ func TestAMistakeLeavesTheEntryOpen(t *testing.T) {
 	t.Parallel()
 	v := shelltest.OpenPrompt(t, "NO_COLOR=1").Types("subscribe q\r").Shows("subscribed")
 	v.Types("SEND\rdestination:q\r").Holds("SEND\n... destination:q\n... ‸").Types("kind").Shows("kind").Types("\r").Shows("line 3: ")
-	v.Types(ctrl('e') + ":a\r").Holds("SEND\n... destination:q\n... kind:a\n... ‸").Types("\rbody^@\r").Shows("kind:a]")
+	v.Types(":a\r").Holds("SEND\n... destination:q\n... kind:a\n... ‸").Types("\rbody^@\r").Shows("kind:a]")
 
 	// The rest of a paste that the terminal has not marked neither runs nor lands at the mistake.
-	v.Types("for a in 1 2\rehco ${a}\recho ran${a}\rend\r").Shows("did you mean echo").Holds("for a in 1 2\n... ‸ehco ${a}\n... echo ran${a}\n... end\n...")
-	v.Types(right + right + ctrl('t') + "\r").Shows("ran1\n").EndsWith("ran2\n" + shelltest.IdlePrompt)
+	v.Types("for a in 1 2\rehco ${a}\recho ran${a}\rend\r").Shows("did you mean echo").Holds("for a in 1 2\n... ehco ${a}‸\n... echo ran${a}\n... end\n...")
+	v.Types(ctrl('a') + right + right + ctrl('t') + "\r").Shows("ran1\n").EndsWith("ran2\n" + shelltest.IdlePrompt)
 	v.Types(up).Holds("for a in 1 2\n...   echo ${a}\n...   echo ran${a}\n... end‸")
 	v.Types(ctrl('c')).Shows("^C").Types("what {this\r").Shows("unknown command").Holds("‸")
 }

@@ -90,7 +90,7 @@ func (e *Editor) edit(k Key) {
 	case Named(prompt.ControlK):
 		e.kill(e.cursor, max(e.lineEnd(), e.right()))
 	case Named(prompt.ControlU):
-		e.kill(min(e.lineStart(), e.left()), e.cursor)
+		e.kill(e.lineStart(), e.cursor)
 	case Named(prompt.ControlW):
 		e.kill(e.argumentLeft(), e.cursor)
 	case alt(Named(prompt.Backspace)), alt(Named(prompt.ControlH)):

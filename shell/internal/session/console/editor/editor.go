@@ -191,7 +191,8 @@ func (e *Editor) enter(p Press) Outcome {
 	switch verdict := e.Check(e.text); {
 	case verdict.Mistake != nil:
 		e.mistake = verdict.Mistake
-		e.cursor = min(e.mistake.Offset, len(e.text))
+		// From the end of the line, Backspace and Ctrl-U correct it. From its start they would reach into the line before.
+		e.cursor = e.at(min(e.mistake.Offset, len(e.text))).lineEnd()
 		if p.InBurst {
 			e.absorb(p.Key)
 		}
