@@ -14,6 +14,14 @@ func TestLiveTheGuardSeesAllBeforeAnyIsSettled(t *testing.T) {
 	checkGuardComesFirst(t, shelltest.LiveBroker(t))
 }
 
+// A second ACK of a message would have the plugin close the connection.
+func TestLiveWhatThePluginCoversIsNoLongerUnsettled(t *testing.T) {
+	_, flags, _ := shelltest.LiveBroker(t).InNewVhost(t)
+	steps := holding("a", "", "client-individual", 1) + holding("b", "", "client", 2) + "ack 2\nack all\n" + expectOnly("a")
+	shelltest.Run(steps, append(shelltest.WithAPI(t, "STOMP"), flags...)...).
+		Want(t, 0, "acknowledged 2 messages, #1 to #2\nacknowledged #3\n")
+}
+
 func TestLiveACopyIsExact(t *testing.T) { checkExactCopy(t, shelltest.Live(t, "AMQP")) }
 
 func TestLiveResend(t *testing.T) { onEachTransport(t, shelltest.LiveBroker(t), checkResend) }

@@ -169,7 +169,7 @@ func (r *resending) editAndSend(ctx context.Context) error {
 	}
 	m.Draft = after
 	err = r.sendDraft(ctx, draft, after)
-	kept := fmt.Sprintf("your edit is kept; resend %d --edit opens it again", m.N)
+	kept := fmt.Sprintf("your edit is kept, and the next --edit of #%d opens it again", m.N)
 	switch {
 	case err == nil:
 		m.Draft = ""
