@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func aroundVariables(step string, spans []secret.Span) (pieces []secret.Span) {
 func usedVariables(step string) [][]int {
 	words := strings.Join(expandedWords(step, nil), " ")
 	return slices.DeleteFunc(variable().FindAllStringIndex(step, -1), func(at []int) bool {
-		return !strings.Contains(words, "\x00"+step[at[0]+len("${"):at[1]-len("}")])
+		return !strings.Contains(words, marker+step[at[0]+len("${"):at[1]-len("}")])
 	})
 }
 
@@ -89,6 +90,10 @@ func (s *Secrets) replaceOne(step, head, tail string) string {
 			readings = append(readings, words[1])
 		}
 	}
+	var unescaped string
+	if json.Unmarshal([]byte(`"`+written+`"`), &unescaped) == nil {
+		readings = append(readings, unescaped)
+	}
 	meaning := expandedWords(step, nil)
 	for _, value := range readings {
 		for _, format := range append(slices.Clip(formats), `"${%s}`, `${%s}"`) {
@@ -96,6 +101,13 @@ func (s *Secrets) replaceOne(step, head, tail string) string {
 			if len(meaning) > 0 && slices.Equal(expandedWords(candidate, map[string]string{"env.TRIAL": value}), meaning) {
 				return head + fmt.Sprintf(format, s.variableOf(value)) + tail
 			}
+		}
+	}
+	// A JSON string with an escape that it need not have, such as \/, keeps its bytes only if it is replaced whole.
+	if strings.HasSuffix(head, `"`) && strings.HasPrefix(tail, `"`) {
+		before, whole, after := head[:len(head)-1], `"`+written+`"`, tail[1:]
+		if len(meaning) > 0 && slices.Equal(expandedWords(before+"${env.TRIAL}"+after, map[string]string{"env.TRIAL": whole}), meaning) {
+			return before + "${" + s.variableOf(whole) + "}" + after
 		}
 	}
 	// Even where no way of writing it means quite the same, the secret must go.

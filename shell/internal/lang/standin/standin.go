@@ -33,12 +33,28 @@ func Substitute(text string, rewrite func(Reference) string) string {
 	return text
 }
 
+// InJSON returns text as a word of JSON, with variables in place of the values that stand, escaped, in its strings.
+// It reports false if text cannot be written in that way. values must have the longest first.
+func InJSON(text string, values []string, variableFor map[string]string) (string, bool) {
+	replacements := []string{"${", "$${"}
+	valueOf := map[string]string{}
+	for _, value := range values {
+		replacements = append(replacements, syntax.EscapeJSON(value), "${"+variableFor[value]+"}")
+		valueOf[variableFor[value]] = value
+	}
+	word := strings.NewReplacer(replacements...).Replace(text)
+	return word, slices.Equal(expandedWords("set "+word+" end", valueOf), []string{"set", text, "end"})
+}
+
+// marker is no character, and is left alone by the escapes of a JSON string.
+const marker = "\uffff"
+
 // expandedWords returns a step's words, with the given variables expanded.
 func expandedWords(text string, values map[string]string) (expanded []string) {
 	steps, _ := syntax.Parse(strings.NewReader(text), "") // a mistake leaves no words, which equal nothing
 	lookup := func(name string) (string, error) {
 		// Any other variable becomes a marker that no literal text equals.
-		return cmp.Or(values[name], "\x00"+name), nil
+		return cmp.Or(values[name], marker+name), nil
 	}
 	for _, st := range steps {
 		words := st.Words

@@ -313,7 +313,11 @@ func (l *lexer) json() (err error) {
 			continue
 		}
 		open.pass(l.rest[0], l.offset())
+		parts := len(l.word)
 		err = l.character(false)
+		if isVariable := len(l.word) > parts; isVariable {
+			l.word[len(l.word)-1].InJSONString = open.quote != ""
+		}
 		if err == nil && (open.depth > 0 || open.quote != "") {
 			l.takeUntil(`"\${}[]`)
 		}

@@ -79,7 +79,7 @@ func (p *Parser) takeLine(line string) (steps []Step, mistake *Error) {
 			segment += terminator
 		}
 		completed, err := p.takeAny(segment)
-		steps = append(steps, p.withNote(completed)...)
+		steps = append(steps, p.deliver(completed)...)
 		if err != nil {
 			_, start := trimmed(segment, p.offset)
 			mistake, _ = errors.AsType[*Error](at(start, err))
@@ -101,11 +101,11 @@ func (p *Parser) end() ([]Step, error) {
 		if err != nil {
 			return nil, &Error{Pos: f.pos, Err: err, Offset: f.start}
 		}
-		return p.withNote(steps), nil
+		return p.deliver(steps), nil
 	}
 	if p.continued != nil {
 		steps, err := p.breakOff()
-		return p.withNote(steps), err
+		return p.deliver(steps), err
 	}
 	b := p.block
 	p.block = nil
@@ -118,10 +118,16 @@ func (p *Parser) end() ([]Step, error) {
 		err := errors.New("this SEND's body never ends; put ^@ on a line after it")
 		return nil, &Error{Pos: b.step.Pos, Err: err, Offset: b.step.Start}
 	}
-	return p.withNote([]Step{*b.finish()}), nil
+	return p.deliver([]Step{*b.finish()}), nil
 }
 
-func (p *Parser) withNote(steps []Step) []Step {
+// deliver puts the last touches to complete steps.
+func (p *Parser) deliver(steps []Step) []Step {
+	for _, step := range steps {
+		if f := step.Frame; f != nil {
+			f.Body = f.Body.asJSONBody()
+		}
+	}
 	if len(steps) > 0 {
 		steps[0].Note = p.note
 		p.note = ""

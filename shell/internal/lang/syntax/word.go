@@ -24,6 +24,8 @@ type Part struct {
 	Quoted   bool
 	// Verbatim is true of text in single quotes, in which the lexer has not looked for variables.
 	Verbatim bool
+	// InJSONString is true of a variable whose value is escaped for JSON.
+	InJSONString bool
 }
 
 // Plain returns a word that is exactly text.
@@ -34,12 +36,36 @@ func Verbatim(text string) Word { return Word{{Text: text, Quoted: true, Verbati
 
 // Literal returns the word's text, and false if it holds a variable.
 func (w Word) Literal() (string, bool) {
+	if len(w) == 1 && !w[0].Variable {
+		return w[0].Text, true
+	}
+	var out strings.Builder
 	literal := true
-	text, _ := w.Expand(func(name string) (string, error) {
-		literal = false
-		return "${" + name + "}", nil
-	})
-	return text, literal
+	for _, p := range w {
+		if p.Variable {
+			literal = false
+			out.WriteString("${" + p.Text + "}")
+		} else {
+			out.WriteString(p.Text)
+		}
+	}
+	return out.String(), literal
+}
+
+// Written returns a command's word as it could be typed, though perhaps with other quotes than it had.
+func (w Word) Written() string {
+	var out strings.Builder
+	for _, p := range w {
+		switch {
+		case p.Variable:
+			out.WriteString("${" + p.Text + "}")
+		case !p.Quoted:
+			out.WriteString(strings.ReplaceAll(p.Text, "${", "$${"))
+		case p.Text != "" || len(w) == 1:
+			out.WriteString(Quote(p.Text))
+		}
+	}
+	return out.String()
 }
 
 // String returns the word with its variables unexpanded.
@@ -73,6 +99,9 @@ func (w Word) Expand(lookup Lookup) (string, error) {
 				return "", err
 			}
 			text = value
+		}
+		if p.InJSONString {
+			text = EscapeJSON(text)
 		}
 		if out.Len()+len(text) > MaxValue {
 			return "", fmt.Errorf("with its variables expanded, a word or body is longer than the limit of %d MiB",

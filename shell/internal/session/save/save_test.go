@@ -8,6 +8,7 @@ import (
 
 	"stompsh/shell/internal/commands"
 	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/save"
@@ -46,6 +47,15 @@ func TestSavedScriptsPass(t *testing.T) {
 			"subscribe q --id s\nsend q x --count 21\n",
 			"subscribe q --id s\nsend q x --count 21\nexpect message s --body x --count 21\n",
 		},
+		"a step of several lines is kept": {
+			"subscribe q --id s\n  send q {\n    \"a\": 1\n  } -H 'b:c\n  d'\nsend q {\"broken\":\n",
+			"subscribe q --id s\nsend q {\n  \"a\": 1\n} -H 'b:c\nd'\nexpect message s --body $'{\\n  \"a\": 1\\n}'\n" +
+				"send q {\"broken\":\nexpect message s --body '{\"broken\":'\n",
+		},
+		"a value from the environment is expected as JSON has it": {
+			"subscribe q --id s\nsend q {\"a\": \"${env.WHO}\"}\n",
+			"subscribe q --id s\nsend q {\"a\": \"${env.WHO}\"}\nexpect message s --body {\"a\": \"${env.WHO}\"}\n",
+		},
 		"a refusal is expected": {
 			"queue purge absent\nexpect error\n",
 			"queue purge absent\nexpect error not_found\n",
@@ -58,12 +68,30 @@ func TestSavedScriptsPass(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
+			t.Setenv("WHO", `O"Brien`)
 			got := runAndSave(t, c.typed, "saved.stomp")
 			if got != c.want {
 				t.Errorf("got:\n%swant:\n%s", got, c.want)
 			}
 			runAndSave(t, got, "again.stomp")
 		})
+	}
+}
+
+func TestASavedSecretReplaysTheSameBytes(t *testing.T) {
+	for step, c := range map[string]struct{ value, body string }{
+		"send q {\n\"password\":\n \"hunter2\\\"\\n\"}":          {"hunter2\"\n", "{\n\"password\":\n \"hunter2\\\"\\n\"}"},
+		`send q {"password": "hunter2\/"}`:                       {`"hunter2\/"`, `{"password": "hunter2\/"}`},
+		`SEND destination:/queue/q -- {"password": "hunter2\\"}`: {`hunter2\`, `{"password": "hunter2\\"}`},
+		"set token 'hunter2\nhunter3'\nsend q ${token}":          {"hunter2\nhunter3", "hunter2\nhunter3"},
+	} {
+		t.Chdir(t.TempDir())
+		saved := runAndSave(t, step+"\n", "saved.stomp")
+		if strings.Contains(saved, "hunter") {
+			t.Errorf("the secret is in:\n%s", saved)
+		}
+		t.Setenv("STOMPSH_SECRET", c.value)
+		runAndSave(t, saved+"subscribe q\nexpect message --body "+syntax.Quote(c.body)+"\n", "again.stomp")
 	}
 }
 

@@ -62,6 +62,15 @@ func (w *scriptWriter) literal(text string) string {
 		}
 	}
 	slices.SortFunc(values, longestFirst)
+	isEscaped := func(value string) bool {
+		escaped := syntax.EscapeJSON(value)
+		return escaped != value && strings.Contains(text, escaped)
+	}
+	if slices.ContainsFunc(values, isEscaped) {
+		if word, ok := standin.InJSON(text, values, w.variableFor); ok {
+			return word
+		}
+	}
 	return w.quoteAround(text, values)
 }
 
