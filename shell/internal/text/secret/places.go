@@ -38,9 +38,11 @@ var (
 	namedValues = []func() *regexp.Regexp{
 		lazy.Regexp(`(?m)^` + stepStart + `set[ \t]+([^\s=]+)[ \t=]+(\S.*?)[ \t\r]*$`),
 		lazy.Regexp(`(?m)^` + stepStart + `for[ \t]+(\S+)[ \t]+in[ \t]+(\S.*?)[ \t\r]*$`),
-		// A field of JSON, whose quotes may be escaped.
-		lazy.Regexp(`"([\w.-]+)"[ \t]*:[ \t]*"((?:[^"\\\n]|\\.)+)"`),
-		lazy.Regexp(`\\"([\w.-]+)\\"[ \t]*:[ \t]*\\"([^"\\\n]+)\\"`),
+	}
+	// jsonFields are the same for a field of JSON, whose quotes may be escaped.
+	jsonFields = []func() *regexp.Regexp{
+		lazy.Regexp(`"([\w.-]+)"\s*:\s*"((?:[^"\\\n]|\\.)+)"`),
+		lazy.Regexp(`\\"([\w.-]+)\\"\s*:\s*\\"([^"\\\n]+)\\"`),
 	}
 	// bareLogin matches a header of a login that lacks its colon.
 	bareLogin = lazy.Regexp(`(?im)^[ \t.]*pass(?:code|word)[ \t]+([^\s:=].*?)[ \t\r]*$`)
@@ -90,11 +92,20 @@ func inSteps(text string) []Span {
 	}
 	if mayHoldName(text) {
 		found = slices.Concat(found, inPairs(text), captured(bareLogin(), text))
-		for _, pattern := range namedValues {
-			for _, m := range pattern().FindAllStringSubmatchIndex(text, -1) {
-				if IsName(text[m[2]:m[3]]) {
-					found = append(found, Span{m[4], m[5]})
-				}
+		found = append(found, ofSecretNames(jsonFields, text)...)
+		for _, s := range ofSecretNames(namedValues, text) {
+			found = append(found, overLines(text, s, ""))
+		}
+	}
+	return found
+}
+
+// ofSecretNames returns the values that the patterns find, where the names suggest secrets.
+func ofSecretNames(patterns []func() *regexp.Regexp, text string) (found []Span) {
+	for _, pattern := range patterns {
+		for _, m := range pattern().FindAllStringSubmatchIndex(text, -1) {
+			if IsName(text[m[2]:m[3]]) {
+				found = append(found, Span{m[4], m[5]})
 			}
 		}
 	}
@@ -144,8 +155,18 @@ func inPairs(text string) (found []Span) {
 		if text[m[3]] == '\'' || text[m[3]] == '"' {
 			before = " word " // The name's quotes are closed, so the value is a word like any other.
 		}
-		if value := extentAfter(before).FindString(text[m[1]:]); value != "" {
-			found = append(found, Span{m[1], m[1] + len(value)})
+		extent := extentAfter(before)
+		value := Span{m[1], m[1] + len(extent.FindString(text[m[1]:]))}
+		switch extent {
+		case restOfWord():
+			value = overLines(text, value, "")
+		case restOfSingleQuotes(), restOfDoubleQuotes():
+			value = overLines(text, value, before[len(before)-1:])
+		case restOfDollarQuotes():
+			value = overLines(text, value, "$'")
+		}
+		if value.Start < value.End {
+			found = append(found, value)
 		}
 	}
 	return found
