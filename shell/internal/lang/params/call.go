@@ -28,6 +28,7 @@ type given struct {
 func (s *Spec) Bind(words []syntax.Word, commandLine bool) (*Call, error) {
 	call := &Call{spec: s}
 	var positional []syntax.Word
+	all := words
 	for len(words) > 0 {
 		word := words[0]
 		words = words[1:]
@@ -39,6 +40,11 @@ func (s *Spec) Bind(words []syntax.Word, commandLine bool) (*Call, error) {
 			rest, err := s.bindFlag(call, word, words, commandLine)
 			if err != nil {
 				return nil, err
+			}
+			if last := call.given[len(call.given)-1]; last.param.Kind == Header {
+				if err := s.checkHeaderSpace(last.pair, all, len(all)-len(rest), commandLine); err != nil {
+					return nil, err
+				}
 			}
 			words = rest
 		default:
