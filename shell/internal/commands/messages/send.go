@@ -8,13 +8,17 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
+	"time"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
+	"stompsh/shell/internal/commands/bulk/transfer"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/hints"
@@ -30,7 +34,7 @@ func sendCommand() *interp.Entry {
 		Spec: params.Spec{
 			Name: "send", Summary: "Send a message, and wait for the broker's confirm",
 			Detail: "It sends a SEND frame. The words of BODY are joined by spaces, and JSON needs no quoting. " +
-				"A message that reaches no queue gets a note.",
+				"A message that reaches no queue gets a note. ${counter} numbers the messages from 1, and it, ${uuid} and ${now} are new for each.",
 			Params: params.Params{
 				params.Required("DEST", params.Destination),
 				params.Remaining("BODY", params.Text),
@@ -40,12 +44,16 @@ func sendCommand() *interp.Entry {
 				bodyFileFlag,
 				params.Flag("lines", params.File, "send each line of this file as a message; - is standard input"),
 				params.Flag("count", params.Number, "send each message N times"),
+				params.Flag("rate", params.Rate, "send no faster than this, such as 20/s"),
 				params.Toggle("mandatory", "fail if a message reaches no queue"),
 			},
-			Examples: []string{`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3"},
+			Examples: []string{
+				`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3",
+				`send /queue/jobs {"id": ${counter}} --count 3 --rate 20/s`,
+			},
 		},
 		Check:    func(c *params.Call) error { return c.AtMostOne("BODY", "file", "lines") },
-		Unsuited: interp.Without(target.Write), Traits: interp.Changes, Run: runSend,
+		Unsuited: interp.Without(target.Write), Traits: interp.Changes | interp.Repeats, Run: runSend,
 	}
 }
 
@@ -69,10 +77,17 @@ func runSend(ctx context.Context, call *interp.Call) error {
 	progress := call.NewProgress("sent", total)
 	defer progress.Finish()
 	sent := 0
+	pacer, varies := pacerOf(call), call.Varies()
 	requests := func(yield func(adapter.Request, error) bool) {
 		for body, err := range bodies {
 			r.Body = body
 			for range count {
+				if err == nil {
+					err = pacer.Wait(ctx)
+				}
+				if err == nil && varies && sent > 0 {
+					r, err = nextRequest(ctx, call, r)
+				}
 				if !yield(r, err) {
 					return
 				}
@@ -82,6 +97,43 @@ func runSend(ctx context.Context, call *interp.Call) error {
 		}
 	}
 	return sendAll(ctx, call, link.Sending{Requests: requests, Like: r, Mandatory: call.Has("mandatory")})
+}
+
+// pacerOf returns what keeps to the step's --rate.
+func pacerOf(call *interp.Call) *transfer.Pacer {
+	sleep := func(ctx context.Context, d time.Duration) error {
+		_, err := call.Hub.Wait(ctx, link.Waiting{For: d})
+		return err
+	}
+	return &transfer.Pacer{Interval: call.Interval("rate"), Now: call.Hub.Clock().Now, Sleep: sleep}
+}
+
+// nextRequest returns the SEND that follows last, with the new values of the step's variables.
+func nextRequest(ctx context.Context, call *interp.Call, last adapter.Request) (r adapter.Request, err error) {
+	lastDEST := call.Text("DEST")
+	if err := call.Repeat(); err != nil {
+		return last, fail.AsUsage(err)
+	}
+	if call.Text("DEST") == lastDEST {
+		r = compose.Request(frames.Send, call.Values("header"))
+		r.Headers = slices.Insert(r.Headers, 0, last.Headers[0])
+	} else {
+		if r, err = buildRequest(ctx, call, frames.Send); err != nil {
+			return last, err
+		}
+		// The guard has judged the run by its first destination only.
+		if err := call.Conn.Guard().Send(ctx, r); err != nil {
+			return last, err
+		}
+	}
+	if r.Headers.Get("transaction") != last.Headers.Get("transaction") {
+		return last, fail.Usage("the messages of one send belong to one transaction; for several, use a for loop")
+	}
+	r.Body = last.Body
+	if call.Has("BODY") {
+		r.Body = []byte(call.Text("BODY"))
+	}
+	return r, nil
 }
 
 // sendAll publishes and waits for the confirms. If a message reached no queue, it says why.

@@ -18,7 +18,10 @@ func bindingCommands() []*interp.Entry {
 		params.Optional("KEY", params.Text),
 		arguments.Suggesting("x-match"),
 	}
-	flags := params.Params{params.Toggle("to-exchange", "the second name is an exchange")}
+	flags := params.Params{
+		params.Toggle("to-exchange", "the second name is an exchange"),
+		params.HeaderFlag("a header for a headers exchange to match, as name=value is"),
+	}
 	return []*interp.Entry{{
 		Spec: params.Spec{
 			Name: "bind", Summary: "Route an exchange's matching messages to a queue or exchange",
@@ -46,6 +49,7 @@ func bindingCommands() []*interp.Entry {
 
 func runBind(ctx context.Context, call *interp.Call, t broker.Topology) error {
 	b := bindingOf(call)
+	call.Binding = &b
 	err := t.Bind(ctx, b)
 	return call.Changed(err, event.Change{Action: "bound", Kind: b.To, Name: b.Destination, Binding: &b})
 }
@@ -57,6 +61,13 @@ func bindingOf(call *interp.Call) broker.Binding {
 		To:          broker.KindQueue,
 		Key:         call.Text("KEY"),
 		Arguments:   call.Table("ARGUMENTS"),
+	}
+	for _, header := range call.Values("header") {
+		value := header.Typed
+		if value == nil {
+			value = broker.String(header.Text)
+		}
+		b.Arguments = b.Arguments.With(header.Name, value)
 	}
 	if call.Has("to-exchange") {
 		b.Destination = call.Text("QUEUE")

@@ -45,15 +45,22 @@ func queueCommands() []*interp.Entry {
 			Examples: []string{"queue declare jobs", "queue delete jobs --if-empty"},
 		},
 		Needs:  target.Topology,
-		Traits: interp.Changes, Run: onTopology(runQueueDelete),
+		Traits: interp.Changes, Run: evenIfBlocked(onTopology(runQueueDelete)),
 	}, {
 		Spec: params.Spec{
 			Name: "queue purge", Summary: "Discard a queue's ready messages", Params: params.Params{name},
 			Examples: []string{"send /queue/jobs stale", "queue purge jobs"},
 		},
 		Needs:  target.Topology,
-		Traits: interp.Changes, Run: onTopology(runQueuePurge),
+		Traits: interp.Changes, Run: evenIfBlocked(onTopology(runQueuePurge)),
 	}}
+}
+
+// evenIfBlocked lets a handler that discards messages run on a connection that an alarm has blocked.
+func evenIfBlocked(run interp.Handler) interp.Handler {
+	return func(ctx context.Context, call *interp.Call) error {
+		return call.Conn.Relieve(ctx, func() error { return run(ctx, call) })
+	}
 }
 
 func runQueueDeclare(ctx context.Context, call *interp.Call, t broker.Topology) error {

@@ -119,6 +119,8 @@ type Connected struct {
 	Version    string `json:"version"`
 	// Transport says what a WebSocket connection runs over, with its subprotocol.
 	Transport string `json:"transport,omitempty"`
+	// OverAMQP is true if the broker is spoken to in AMQP. Version is then the STOMP in which frames are typed.
+	OverAMQP bool `json:"over_amqp,omitempty"`
 }
 
 // Disconnected is a connection that was closed or crashed.

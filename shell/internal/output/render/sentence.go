@@ -14,7 +14,11 @@ import (
 func sentence(e event.Event) string {
 	switch e := e.(type) {
 	case event.Connected:
-		return fmt.Sprintf("connected %s: %s, vhost %s, STOMP %s", e.Connection, e.Broker, e.Vhost, e.Version) +
+		protocol := "STOMP " + e.Version
+		if e.OverAMQP {
+			protocol = "AMQP 0-9-1" + wording.If(e.Version != "1.2", ", with frames typed as %s", protocol)
+		}
+		return fmt.Sprintf("connected %s: %s, vhost %s, %s", e.Connection, e.Broker, e.Vhost, protocol) +
 			wording.If(e.Transport != "", ", over %s", e.Transport)
 	case event.Disconnected:
 		return disconnected(e)

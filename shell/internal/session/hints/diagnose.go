@@ -3,6 +3,7 @@
 package hints
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -42,6 +43,8 @@ type Attempt struct {
 	Arguments     broker.Table
 	ExchangeType  string
 	Subscription  string
+	// Binding is what a bind was to make.
+	Binding *broker.Binding
 }
 
 // Diagnose adds the cause and the fix to an error, where it knows them.
@@ -51,6 +54,9 @@ func (a Advisor) Diagnose(ctx context.Context, err error, attempt Attempt) error
 			"--insecure skips the check")
 	}
 	refusal, refused := errors.AsType[*broker.Refusal](err)
+	if !refused && errors.Is(err, target.ErrNeedsAPI) {
+		return a.checkAPIAdvice(ctx, err)
+	}
 	if !refused {
 		return err
 	}
@@ -78,6 +84,20 @@ func (a Advisor) Diagnose(ctx context.Context, err error, attempt Attempt) error
 		lines = append(lines, fix)
 	}
 	return fail.Explain(err, lines...)
+}
+
+// checkAPIAdvice finds out which server this is, if that is not known yet, since only RabbitMQ has an API to add.
+func (a Advisor) checkAPIAdvice(ctx context.Context, err error) error {
+	t := a.Conn.Target
+	if _, known := t.Server(); known {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	if a.Conn.Open(ctx) != nil || a.Conn.Dialect().Exchanges {
+		return err
+	}
+	return cmp.Or(t.Lacks(target.Admin, ""), err)
 }
 
 // Missing suggests a name close to that of a missing queue or exchange, or else how to make it.
@@ -123,6 +143,11 @@ func (a Advisor) fixFor(ctx context.Context, r *broker.Refusal, attempt Attempt)
 	}
 	switch r.Cause {
 	case broker.Missing:
+		if attempt.Binding != nil {
+			if fix := a.misplacedName(ctx, *attempt.Binding); fix != "" {
+				return fix
+			}
+		}
 		return a.Missing(ctx, r.Resource.Kind, r.Resource.Name)
 	case broker.FailedLogin:
 		return wording.If(r.Code == broker.NotAllowed && a.Conn.Target.Login.Vhost == "",

@@ -65,6 +65,9 @@ func (s *Session) Defer(call *Call) error {
 		return err
 	}
 	for _, name := range later.Variables() {
+		if later.Has(Repeats) && s.Variables.isFresh(name) && (name == counter || later.Call.Has("count")) {
+			continue // Each message gets its own value.
+		}
 		later.locals[name], err = s.Variables.lookupOn(conn)(name)
 		if err != nil {
 			return fail.AsUsage(err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"stompsh/gateway/adapter"
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/files/textfile"
@@ -43,8 +44,13 @@ type Call struct {
 	Hub  Hub
 	// Named is set by a handler that acts on messages by their numbers, for the observers.
 	Named *Naming
+	// Binding is set by a handler that tries to make one, for the advice if that fails.
+	Binding *broker.Binding
 	// consented holds the harms that answers at the prompt have consented to.
 	consented []guard.Harm
+
+	// repeats counts the calls of Repeat.
+	repeats int
 
 	step    *Step
 	session *Session
@@ -79,7 +85,7 @@ func (c *Call) Expand() error {
 }
 
 // Lookup returns the variables as the step's connection sees them.
-func (c *Call) Lookup() syntax.Lookup { return c.learning(c.session.Variables.lookupOn(c.Conn)) }
+func (c *Call) Lookup() syntax.Lookup { return c.learning(c.variable) }
 
 // Frame returns the typed frame, or nil if the step is a command.
 func (c *Call) Frame() *syntax.Frame { return c.step.Frame }

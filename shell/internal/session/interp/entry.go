@@ -71,6 +71,8 @@ const (
 	NeedsJournal
 	// Sources means that its FILE is a script, which is loaded and checked with the one that names it.
 	Sources
+	// Repeats means that it can send many messages, and so has ${counter}. It must have a --count.
+	Repeats
 	// Expectation means that it checks something, and fails with exit status 1.
 	Expectation
 	// CatchesRefusal means that a refusal of the step before it does not end the script.

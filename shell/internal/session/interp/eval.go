@@ -111,7 +111,7 @@ func (s *Session) invoke(ctx context.Context, call *Call) error {
 	}
 	ctx = call.guarded(ctx)
 	if err := st.Entry.checkTarget(ctx, conn.Target); err != nil {
-		return err
+		return call.Advisor().Diagnose(ctx, err, hints.Attempt{})
 	}
 	if st.Entry.Control != nil {
 		return explainFailure(ctx, call, st.Entry.Control(ctx, call, s))
@@ -144,7 +144,7 @@ func explainFailure(ctx context.Context, call *Call, err error) error {
 			return fmt.Errorf("%s; and then: %w", err.Error(), lost)
 		}
 	}
-	attempt := hints.Attempt{DeclaresQueue: call.step.Has(DeclaresQueue)}
+	attempt := hints.Attempt{DeclaresQueue: call.step.Has(DeclaresQueue), Binding: call.Binding}
 	if name, ok := call.NameOf(params.Argument); ok {
 		attempt.Arguments = call.Table(name)
 	}

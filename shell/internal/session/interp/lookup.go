@@ -44,6 +44,8 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 	case name == "uuid":
 		v.uuids++
 		return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Append(nil, v.seed, " ", v.uuids), 4).String(), nil
+	case name == counter:
+		return "", errors.New(": it numbers the messages of a send command; elsewhere, use a for loop")
 	case name == "now":
 		return nowOn(conn).UTC().Format("2006-01-02T15:04:05.000Z"), nil
 	case name == "now.unix":
@@ -125,6 +127,9 @@ func (v *Variables) queueOf(path string, conn *link.Conn) (string, error) {
 		sub := c.Subs.Find(id)
 		if sub == nil {
 			continue
+		}
+		if sub.Queue.Name == "" && !c.Dialect().Exchanges {
+			return "", errors.New(": this server does not name a subscription's queue")
 		}
 		if sub.Queue.Name == "" {
 			return "", errors.New(": over STOMP the broker does not name the queue; add --api")

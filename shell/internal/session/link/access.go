@@ -22,11 +22,37 @@ type Access struct {
 	amqp broker.Conn
 	// remote is nil unless that leads to a live broker.
 	remote broker.Remote
+	// opened is the login with which amqp was opened.
+	opened broker.Login
+	// spare is the connection that stands in for a blocked one during Relieve, or nil.
+	spare broker.Conn
+}
+
+// Relieve runs work that frees the broker of messages, which is how an alarm is ended. A broker reads nothing
+// from a connection that the alarm has blocked, so Topology then gives work one that has never published.
+func (a *Access) Relieve(ctx context.Context, work func() error) error {
+	c := a.conn
+	if a.amqp == nil || c.blocked == "" {
+		return work()
+	}
+	spare, err := c.Target.Broker.Connect(ctx, a.opened, broker.NoWatcher{})
+	if err != nil {
+		return err
+	}
+	a.spare = spare
+	defer func() {
+		a.spare = nil
+		_ = spare.Close(ctx) // The work has had its answer.
+	}()
+	return work()
 }
 
 // Topology opens the connection and returns what changes its vhost: AMQP or, beside STOMP, the management API.
 func (a *Access) Topology(ctx context.Context) (broker.Topology, error) {
 	c := a.conn
+	if a.spare != nil {
+		return a.wrapTopology(a.spare), nil
+	}
 	if err := c.Target.Require(ctx, target.Topology, ""); err != nil {
 		return nil, err
 	}
@@ -182,6 +208,7 @@ func (b sharingBroker) Connect(ctx context.Context, login broker.Login, watcher 
 		return nil, err
 	}
 	c.login = b.login // The wrappers are for the vhost that this names.
+	c.opened = login
 	c.remote, _ = inner.(broker.Remote)
 	c.amqp = intercept.Conn{Topology: c.wrapTopology(inner), Messaging: c.wrapMessaging(inner)}
 	return c.amqp, nil

@@ -121,6 +121,7 @@ func (c *Conn) Connect(ctx context.Context, r adapter.Request) error {
 	if c.stomp != nil {
 		report.Transport = c.stomp.Transport
 	}
+	report.OverAMQP = c.remote != nil
 	c.hub.out.Emit(report)
 	return nil
 }
@@ -246,7 +247,7 @@ func (c *Conn) Ping(ctx context.Context) error {
 
 func blockedError(reason string) error {
 	return fmt.Errorf("the broker has blocked this connection (%s), and reads nothing from it until the alarm clears; "+
-		"a message just sent may still be delivered then. To consume meanwhile, use a new connection", reason)
+		"a message just sent may still be delivered then. Meanwhile queue purge and queue delete work, and a new connection can consume", reason)
 }
 
 // Login returns the headers with which the connection opens.

@@ -29,6 +29,9 @@ func (c inspected) CheckQueue(ctx context.Context, name string) (broker.QueueSta
 }
 
 func (c inspected) Remote(ctx context.Context) (broker.Remote, error) {
+	if spare, ok := c.spare.(broker.Remote); ok {
+		return spare, nil
+	}
 	err := c.Open(ctx)
 	return c.remote, err
 }

@@ -25,6 +25,17 @@ type Pacer struct {
 	began, first time.Time
 }
 
+// Wait sleeps until the interval allows another message, and notes that it is going out.
+func (p *Pacer) Wait(ctx context.Context) error {
+	if delay := p.delay(time.Time{}); delay > 0 {
+		if err := p.Sleep(ctx, delay); err != nil {
+			return err
+		}
+	}
+	p.count()
+	return nil
+}
+
 // delay returns how long a message must still wait. recorded is zero if it has no recorded time.
 func (p *Pacer) delay(recorded time.Time) time.Duration {
 	if p.Interval == 0 && p.Speed == 0 {
