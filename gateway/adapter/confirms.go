@@ -12,7 +12,7 @@ import (
 type Tally struct {
 	// Confirmed counts the messages that the broker took, and Unrouted those of them that reached no queue.
 	Confirmed, Unrouted int
-	// Queues lists the queues that the last routed message reached, if the broker reports them.
+	// Queues lists the queues that the routed messages reached, if the broker reports them and they were the same for all.
 	Queues []string
 	// Stray is the first unrouted message.
 	Stray *broker.Message
@@ -90,7 +90,11 @@ func (s *Session) recordFailureLocked(err error, info sendInfo) {
 func (t *Tally) add(o broker.Outcome) {
 	t.Confirmed++
 	if o.Routed {
-		t.Queues = o.Queues
+		if isFirst := t.Confirmed-t.Unrouted == 1; isFirst {
+			t.Queues = o.Queues
+		} else if !slices.Equal(t.Queues, o.Queues) {
+			t.Queues = nil
+		}
 		return
 	}
 	t.Unrouted++

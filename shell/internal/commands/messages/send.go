@@ -105,7 +105,10 @@ func pacerOf(call *interp.Call) *transfer.Pacer {
 		_, err := call.Hub.Wait(ctx, link.Waiting{For: d})
 		return err
 	}
-	return &transfer.Pacer{Interval: call.Interval("rate"), Now: call.Hub.Clock().Now, Sleep: sleep}
+	// On an engine the stopwatch counts only waits, so that ${now} is the same in every run.
+	began, elapsed := time.Now(), call.Hub.Clock().Stopwatch()
+	now := func() time.Time { return began.Add(elapsed()) }
+	return &transfer.Pacer{Interval: call.Interval("rate"), Now: now, Sleep: sleep}
 }
 
 // nextRequest returns the SEND that follows last, with the new values of the step's variables.
