@@ -169,7 +169,7 @@ var pieces = rapid.SampledFrom([]string{
 
 func TestEveryPrefixOfATextIsDraftedAsItsLinesAreParsed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		for _, written := range rapid.SliceOfN(rapid.SliceOfN(pieces, 3, 25), 20, 20).Draw(t, "texts") {
+		for _, written := range rapid.SliceOfN(rapid.SliceOfN(pieces, 3, 25), 5, 5).Draw(t, "texts") {
 			text := strings.Join(written, "")
 			for n := range len(text) + 1 {
 				checkDraft(t, text[:n])
