@@ -40,6 +40,21 @@ func (s *Session) acknowledge(ctx context.Context, f frames.Frame) error {
 	return s.settle(ctx, serial, tag, verdict, wait)
 }
 
+// LeaveAcksToClient has an ack:auto subscription acknowledge no later message by itself, as if its request had had a Window.
+// It returns that window, or 0 if there is no such subscription.
+func (s *Session) LeaveAcksToClient(subscription string) (window int) {
+	s.handleMu.Lock()
+	defer s.handleMu.Unlock()
+	sub := s.lookup(ConsumerTag(subscription))
+	if sub == nil {
+		return 0
+	}
+	s.pumpMu.Lock()
+	defer s.pumpMu.Unlock()
+	sub.window = sub.brokerPrefetch
+	return sub.window
+}
+
 // Acknowledge acknowledges messages of one subscription, without waiting for the broker.
 //
 // One acknowledgement stands for as many as it can. RabbitMQ holds back a long run of single ones on their way

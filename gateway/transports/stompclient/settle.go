@@ -37,6 +37,24 @@ func (s *Session) Acknowledge(subscription string, ids []string) {
 	}
 }
 
+// GiveBack returns messages of a stopped subscription to their queue, in the order given. It reports whether the broker has read that.
+func (s *Session) GiveBack(ctx context.Context, subscription string, ids []string) bool {
+	sub := s.subscriptions[subscription]
+	if sub == nil || !sub.stopped {
+		return false
+	}
+	for run := range slices.Chunk(ids, acksPerWrite) {
+		var nacks []frames.Frame
+		for _, id := range run {
+			nacks = append(nacks, AckFrame(frames.Nack, s.version, subscription, id))
+		}
+		if s.write(nacks...) != nil {
+			return false
+		}
+	}
+	return s.Ping(ctx) == nil
+}
+
 // AckFrame returns an ACK or a NACK, with the headers that the version needs.
 func AckFrame(command frames.Command, version frames.Version, subscription, id string) frames.Frame {
 	if version == frames.V12 {

@@ -17,6 +17,7 @@ import (
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/wording"
 )
 
 func noneExpectation() *interp.Entry {
@@ -104,6 +105,9 @@ func (s scope) whyNotSilent() string {
 	for _, sub := range s.subs() {
 		if ended := hints.Ended(sub); ended != "" {
 			return ended
+		}
+		if sub.HasUnshown() {
+			return sub.ID + " holds messages that it has not yet shown" + wording.If(sub.Muted, ", since it is muted")
 		}
 		if sub.Full() {
 			return fmt.Sprintf("%s holds %d messages that nothing has expected, and gets no more", sub.ID, sub.Unacked())

@@ -22,7 +22,7 @@ import (
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
 	return slices.Concat(
-		subscribeCommands(), []*interp.Entry{sendCommand()}, settleCommands(),
+		subscribeCommands(), muteCommands(), []*interp.Entry{sendCommand()}, settleCommands(),
 		[]*interp.Entry{resendCommand(), answerCommand()},
 		transactionCommands(), requestCommands(), []*interp.Entry{tapCommand()},
 	)

@@ -18,15 +18,15 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
-var followFlags = params.Params{
-	{Name: "count", Kind: params.Number, CommandLine: true, Help: "stop after N messages"},
-	{
-		Name:        "timeout",
-		Kind:        params.Duration,
-		CommandLine: true,
-		Help:        "stop after this long; exit 1 if --count was not reached",
-	},
+var timeoutFlag = params.Param{
+	Name:        "timeout",
+	Kind:        params.Duration,
+	CommandLine: true,
+	Help:        "stop after this long; exit 1 if --count was not reached",
 }
+
+// followFlags are those of a command whose subscription ends by itself only on the command line.
+var followFlags = params.Params{{Name: "count", Kind: params.Number, CommandLine: true, Help: "stop after N messages"}, timeoutFlag}
 
 // subscribeHarms are those that any subscription can do.
 var subscribeHarms = []guard.Harm{guard.Diversion, guard.Deletion}
@@ -40,7 +40,8 @@ func subscribeCommands() []*interp.Entry {
 			Name: "subscribe", Summary: "Receive messages from a destination", SilentOnMistake: true,
 			Detail: "It sends a SUBSCRIBE frame. " +
 				"A bare DEST is the queue of that name as it stands, declared only if it is missing. " +
-				"On the command line that queue must exist, and it goes on until Ctrl-C, --count or --timeout.",
+				"What --where passes over in a shared queue stays unacknowledged, and goes back when the subscription ends. " +
+				"On the command line a bare DEST must exist, and it goes on until Ctrl-C, --count or --timeout.",
 			Params: params.Params{params.Required("DEST", params.Destination)},
 			Flags: append(params.Params{
 				params.Flag("id", params.Text, "name the subscription; otherwise sub-1, sub-2 and so on"),
@@ -53,10 +54,11 @@ func subscribeCommands() []*interp.Entry {
 				params.Flag("prefetch", params.Number, "the most unsettled messages at a time"),
 				params.Toggle("exclusive", "be the queue's only consumer, or be refused"),
 				params.HeaderFlag("add a header to the frame"),
-			}, slices.Concat(intakeFlags, followFlags)...),
+			}, intakeFlags...),
 			Examples: []string{
 				"subscribe /topic/orders.# --id orders",
 				"subscribe /queue/jobs --id worker --ack client-individual --prefetch 1",
+				"subscribe /topic/paid --where '.json.total > 100' --show .json.id --count 5",
 			},
 		},
 		Harms: consumeHarms, Traits: interp.Follows | interp.Changes, Run: runSubscribe,
@@ -106,17 +108,12 @@ func runSubscribe(ctx context.Context, call *interp.Call) error {
 	return follow(ctx, call, sub)
 }
 
-// subscribe sends a SUBSCRIBE for a command that has followFlags.
+// subscribe sends a SUBSCRIBE for a command that has --count.
 func subscribe(ctx context.Context, call *interp.Call, r adapter.Request, intake link.Intake) (*link.Sub, error) {
-	// On the command line there is always a limit, so that nothing is acknowledged before it is printed.
-	if call.CommandLine {
-		r.Limit = call.Int("count", math.MaxInt)
-	}
-	if r.Limit == 0 && call.Has("count") {
+	intake.OneCommand = call.CommandLine
+	intake.Count = call.Int("count", 0)
+	if intake.Count == 0 && call.Has("count") {
 		return nil, fail.Usage("--count must be at least 1")
-	}
-	if call.CommandLine && intake.Wanted != nil {
-		r.Limit = math.MaxInt // The filter counts instead.
 	}
 	noteIgnoredHeaders(call, r)
 	return call.Conn.Subs.Subscribe(ctx, r, intake)
@@ -134,7 +131,7 @@ func follow(ctx context.Context, call *interp.Call, sub *link.Sub) error {
 			noted = true
 			call.Note("the prefetch is full, and nothing on the command line acknowledges; no more messages will come")
 		}
-		if sub.Full() && sub.Received < count && !noted {
+		if sub.Full() && sub.Intake.Answer != nil && sub.Received < count && !noted {
 			noted = true
 			call.Note("%s holds %d messages that it could not answer; no more will come", sub.ID, sub.Unacked())
 		}

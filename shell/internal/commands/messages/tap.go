@@ -16,7 +16,6 @@ import (
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
-	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/snapshot"
 )
 
@@ -36,10 +35,7 @@ func tapCommand() *interp.Entry {
 				params.Required("EXCHANGE", params.Exchange),
 				params.Optional("KEY", params.Text),
 			},
-			Flags: append(params.Params{
-				params.Flag("id", params.Text, "name the subscription"),
-				match.WhereFlag,
-			}, slices.Concat(intakeFlags, followFlags)...),
+			Flags:    append(params.Params{params.Flag("id", params.Text, "name the subscription")}, intakeFlags...),
 			Examples: []string{"tap amq.topic", "send /topic/orders.created hello"},
 		},
 		Unsuited: cannotTap,
@@ -73,7 +69,7 @@ func runTap(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	sub, err := subscribe(ctx, call, r, withWhere(call, intake))
+	sub, err := subscribe(ctx, call, r, intake)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type Subscribing struct {
 	Dialect dialect.Dialect
 	// GivesBack says which messages return to the queue.
 	GivesBack Share
+	// Filters is true if it takes for good the messages that a filter chooses, and Counted if its words say how many it takes.
+	Filters, Counted bool
 	// AskType, if it is set, finds a queue's type where neither AMQP nor the API tells. A missing queue is an error.
 	AskType func(ctx context.Context, queue string) (broker.QueueType, error)
 	// AskAutoDelete finds out in the same way whether a queue is auto-delete. It is set if AskType is.
@@ -60,13 +62,25 @@ const (
 // Subscribe checks a SUBSCRIBE, and returns what it has seen of the queue.
 func (g Guard) Subscribe(ctx context.Context, s Subscribing) (Source, error) {
 	if !g.minds(ctx) && !IsDryRun(ctx) {
-		return Source{Copies: true}, nil
+		return Source{Copies: true, Unjudged: true}, nil
 	}
 	e, source := g.subscribing(ctx, s)
 	if source.unavailable != nil {
 		return source, source.unavailable // The broker would not answer for half a minute.
 	}
 	return source, g.pass(ctx, func() (Effect, error) { return e, nil })
+}
+
+// Mute checks that a subscription may begin to hold its messages, which go back if it ends before it has shown them.
+func (g Guard) Mute(ctx context.Context, id string, source Source) error {
+	return g.pass(ctx, func() (Effect, error) {
+		e := Effect{Does: "mute the subscription " + id, Private: !source.CountsDeliveries()}
+		if source.CountsDeliveries() {
+			q, _ := g.Vhost.Queue(ctx, source.Queue) // As for a SUBSCRIBE, only the harm that is seen counts.
+			e.Risks = g.risksOfGivingBack(Some, source, q)
+		}
+		return e, nil
+	})
 }
 
 // Unsubscribe checks an UNSUBSCRIBE. What the end of a subscription does to its queue was judged at its start.

@@ -27,6 +27,8 @@ type Source struct {
 	SingleActive bool
 	// Copies is true if nobody else could miss a message: it is the shell's own copy, or stays in its stream.
 	Copies bool
+	// Unjudged is true on an engine that the run has to itself. Copies is then true of every source.
+	Unjudged bool
 	// Made is true if the queue is this run's alone.
 	Made bool
 	// AllowsReturn is true once a message has been seen to come back, which shows that the delivery limit is not zero.

@@ -106,7 +106,8 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		return e, source
 	}
 	q, err := g.lookAtShared(ctx, s, plan, &source)
-	drains := s.GivesBack == None && !hasOwnQueue
+	drains := (s.GivesBack == None || s.Filters) && !s.Counted && !hasOwnQueue
+	chosen := wording.If(s.Filters, " if --where holds")
 	switch {
 	case broker.IsMissing(err) && plan.Declared:
 		e.Does = "declare the shared queue " + name + ", and take its messages"
@@ -123,7 +124,7 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		s.AskArguments(ctx, &source)
 		e.Risks = append(g.risksOfConsuming(ctx, q), g.risksOfGivingBack(s.GivesBack, source, q)...)
 		if drains && !source.Made {
-			e.Question = fmt.Sprintf("What %s holds cannot be seen without the management API, and subscribing takes it for good. Drain it?", name)
+			e.Question = fmt.Sprintf("What %s holds cannot be seen without the management API, and subscribing takes it for good%s. Drain it?", name, chosen)
 		}
 	case err != nil:
 		// The broker says what is wrong.
@@ -133,8 +134,8 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		s.AskArguments(ctx, &source)
 		e.Risks = append(g.risksOfConsuming(ctx, q), g.risksOfGivingBack(s.GivesBack, source, q)...)
 		if q.Ready.Exceeds(0) && drains {
-			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good; %s would only show them. Drain it?",
-				name, wording.Known(q.Ready, "message"), g.namePeek())
+			e.Question = fmt.Sprintf("%s holds %s, which subscribing takes for good%s; %s would only show them. Drain it?",
+				name, wording.Known(q.Ready, "message"), chosen, g.namePeek())
 		}
 	}
 	return e, source

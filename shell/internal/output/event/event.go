@@ -196,6 +196,8 @@ type Message struct {
 	Part json.RawMessage
 	// Fetched is true if a step has taken it from a queue to look at, so that it came by no subscription.
 	Fetched bool
+	// Muted is true if it is not to be printed.
+	Muted bool
 	// Full asks for every header and the whole body.
 	Full bool
 	// Paced is true if it is acknowledged for having been shown, so that it must be printed even in a flood.

@@ -28,6 +28,9 @@ type Subscription struct {
 	Unacked  int              `json:"unacked"`
 	// Blocked is true while the prefetch is full.
 	Blocked bool `json:"blocked"`
+	Muted   bool `json:"muted,omitempty"`
+	// Full is true if it holds all that it can of messages that it has passed over, or that nothing has expected.
+	Full bool `json:"full,omitempty"`
 	// Cancelled is the broker's reason, if it ended the subscription.
 	Cancelled string `json:"cancelled,omitempty"`
 }

@@ -166,6 +166,7 @@ func subscriptionCells(r event.Subscription) []cell {
 		{"PREFETCH", prefetchText(r.Prefetch)},
 		{"READY", r.Ready.String()},
 		{"UNACKED", unacked},
+		{"STATE", strings.TrimSpace(wording.If(r.Muted, "muted") + wording.If(r.Full, " full"))},
 	}
 }
 

@@ -84,6 +84,7 @@ func (p *Printer) Emit(e event.Event) {
 		p.write(p.results, e, p.resultStyle)
 	case event.Message:
 		switch {
+		case known.Muted:
 		case p.format != Raw:
 			p.write(p.results, e, p.resultStyle)
 		case known.Part != nil:

@@ -41,7 +41,7 @@ func (g *FloodGate) Emit(e event.Event) {
 	defer g.mu.Unlock()
 	switch m := e.(type) {
 	case event.Message:
-		if !m.Full && !m.Paced && !g.admit() {
+		if !m.Full && !m.Paced && !m.Muted && !g.admit() {
 			g.messages++
 			if g.messages == 1 {
 				g.first = m.N

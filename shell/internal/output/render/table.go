@@ -46,7 +46,7 @@ func (s style) listing(l event.Listing) []string {
 }
 
 // occasionalColumns are shown only if some row has a value in them.
-var occasionalColumns = []string{"IN/S", "OUT/S", "POLICY"}
+var occasionalColumns = []string{"IN/S", "OUT/S", "POLICY", "STATE"}
 
 func withoutIdleColumns(grid [][]string) [][]string {
 	for i, title := range slices.Backward(grid[0]) {

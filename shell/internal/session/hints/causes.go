@@ -132,6 +132,7 @@ func stateOf(ctx context.Context, sub *link.Sub, withBindings bool) string {
 			state += wording.If(withBindings, "; %s", render.Arrow(b))
 		}
 	}
+	state += wording.If(sub.Muted && sub.HasUnshown(), "; it is muted, and its messages wait for unmute")
 	state += wording.If(sub.Full(), "; it is blocked, because it holds %d messages that nothing has expected", sub.Unacked())
 	return state + wording.If(sub.Blocked(), "; it is blocked, because its prefetch of %d is full", sub.Prefetch)
 }

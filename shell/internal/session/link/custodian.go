@@ -1,6 +1,8 @@
 package link
 
 import (
+	"context"
+
 	"stompsh/shell/internal/output/event"
 )
 
@@ -31,6 +33,7 @@ func (u *Custodian) Accept(m event.Message) {
 		k.pace.allowance++ // It has been read, if not by a person.
 	}
 	u.owe(s)
+	s.endIfDone()
 	u.hub.mailbox.Wake()
 }
 
@@ -55,6 +58,10 @@ func (u *Custodian) acknowledge() error {
 			s.acknowledge(s.paced(k.payable()))
 		}
 		s.rescuer.spares.sync()
+		if s.HasUnshown() && !s.mustPostpone() {
+			u.hub.mailbox.Post(func(context.Context) { s.showPostponed() })
+		}
+		s.endIfDone()
 	}
 	return nil
 }

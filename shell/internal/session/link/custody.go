@@ -12,7 +12,6 @@ import (
 	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
-	"stompsh/shell/internal/output/event"
 )
 
 // This file is the one way out of the shell for other clients' messages under ack:auto, on every transport.
@@ -25,7 +24,7 @@ const (
 	stompWindow = 100
 	// pacedWindow is what the prompt prints of a flood before it slows down.
 	pacedWindow = 100
-	// holdingWindow lets an expectation reach past a backlog that it does not take.
+	// holdingWindow lets an expectation or a filter reach past a backlog that it does not take.
 	holdingWindow = 10_000
 )
 
@@ -40,6 +39,8 @@ type custody struct {
 	own bool
 	// holds is true if printing a message is not enough.
 	holds bool
+	// filters is true if some of others' messages may be passed over.
+	filters bool
 	// pace is nil unless messages must come no faster than a person can read them.
 	pace *pace
 
@@ -58,14 +59,30 @@ type custody struct {
 func (all *Subs) givesBack(r adapter.Request, intake Intake) guard.Share {
 	byHand := isByHand(r)
 	switch {
-	case byHand && r.Limit > 0:
+	case byHand && intake.OneCommand:
 		return guard.Some // Nothing on the command line acknowledges.
-	case byHand:
+	case byHand && intake.Wanted == nil:
 		return guard.Chosen
-	case intake.Answer != nil || all.conn.hub.options.Unseen && intake.Record == nil:
+	case intake.Wanted != nil || all.needsMoreThanPrinting(intake):
 		return guard.Some
 	}
 	return guard.None
+}
+
+func (all *Subs) needsMoreThanPrinting(intake Intake) bool {
+	return intake.Answer != nil || all.conn.hub.options.Unseen && intake.Record == nil
+}
+
+// givesBack reports whether some messages may stay unacknowledged while later ones are acknowledged.
+func (k *custody) givesBack() bool { return k.holds || k.filters }
+
+// isShared reports whether anyone else could miss a subscription's messages.
+func (all *Subs) isShared(r adapter.Request, source guard.Source) bool {
+	d := all.conn.Dialect()
+	if d.Browses && r.Headers.Get("browser") == "true" || d.Nack == dialect.Ignores {
+		return false
+	}
+	return !source.Copies || source.Unjudged && namesSharedQueue(r)
 }
 
 func isByHand(subscribe adapter.Request) bool {
@@ -75,31 +92,34 @@ func isByHand(subscribe adapter.Request) bool {
 // newCustody returns nil for a subscription whose messages the user acknowledges, or that needs no account.
 func (all *Subs) newCustody(ctx context.Context, r adapter.Request, intake Intake, source guard.Source) *custody {
 	c := all.conn
-	browses := c.Dialect().Browses && r.Headers.Get("browser") == "true"
-	own := source.Copies || browses || c.Dialect().Nack == dialect.Ignores
+	// An engine that the run has to itself needs no account, unless some messages are to stay in their queue.
+	own := !all.isShared(r, source) || source.Unjudged && intake.Wanted == nil && intake.Count == 0
 	// The gateway keeps a window and a limit by itself. A STOMP server sends all that it has.
 	needsWindow := c.stomp != nil && (r.Limit > 0 || !source.Copies || source.Type == broker.Stream)
 	if isByHand(r) || own && !needsWindow {
 		return nil
 	}
 	k := &custody{own: own, limit: cmp.Or(r.Limit, math.MaxInt), waiting: map[int]string{}}
-	k.holds = !own && all.givesBack(r, intake) != guard.None
-	switch {
-	case k.holds:
-		k.wide = holdingWindow
-	case !own && c.hub.options.Paced && intake.Record == nil:
-		k.wide = pacedWindow
+	k.holds = !own && !source.Unjudged && all.needsMoreThanPrinting(intake)
+	k.filters = !own && intake.Wanted != nil
+	if !own && !source.Unjudged && !k.holds && c.hub.options.Paced && intake.Record == nil {
 		k.pace = &pace{}
+	}
+	switch {
+	case k.givesBack():
+		k.wide = holdingWindow
+	case k.pace != nil:
+		k.wide = pacedWindow
 	case c.stomp != nil:
 		k.wide = stompWindow
 	default:
 		k.wide = amqpWindow
 	}
 	// With RabbitMQ's plugin an ACK for many covers other subscriptions too. A command line has no others.
-	k.inOrder = !k.holds && (c.Dialect().Name != dialect.RabbitMQ.Name || r.Limit > 0)
+	k.inOrder = !k.givesBack() && (c.Dialect().Name != dialect.RabbitMQ.Name || intake.OneCommand)
 	k.window = min(k.wide, k.limit)
 	// Any message of such a queue may be on its last delivery. They are taken one at a time, so that no more than one is not yet safe.
-	if source.CountsDeliveries() && !k.holds && (c.stomp == nil || c.stomp.CanStop()) {
+	if source.CountsDeliveries() && !k.givesBack() && (c.stomp == nil || c.stomp.CanStop()) {
 		k.window = 1
 		// A single active consumer keeps its window, since a new consumer would wait behind the others.
 		k.mayWiden = guard.Allows(ctx, guard.Redelivery) && !source.SingleActive
@@ -137,19 +157,19 @@ func (s *Sub) hasRoomForMessage() bool {
 	return false
 }
 
-// take enters a message that has been handed to the output, or that a tap's filter has dropped.
-func (s *Sub) take(m event.Message, id string, wear guard.Wear) {
+// take enters a message that has been handed to the output, or a copy that a filter has dropped.
+func (s *Sub) take(d delivery) {
 	k, hub := s.custody, s.Conn.hub
 	k.taken++
 	// What a test has sent to a queue of its own making is nobody else's.
-	if k.holds && (s.Intake.Answer != nil || !s.source.Made || !hub.authorship.HasSent(m.Frame.Body)) {
-		k.waiting[m.N] = id
+	if k.holds && (s.Intake.Answer != nil || !s.source.Made || !hub.authorship.HasSent(d.Frame.Body)) {
+		k.waiting[d.N] = d.id
 		return
 	}
-	k.due = append(k.due, id)
+	k.due = append(k.due, d.id)
 	hub.custodian.owe(s)
 	// Messages that have come back are at the head of their queue, so a first delivery shows that none is left.
-	if k.mayWiden && wear <= guard.Untried && k.window < min(k.wide, k.limit-k.taken) {
+	if k.mayWiden && d.wear <= guard.Untried && k.window < min(k.wide, k.limit-k.taken) {
 		k.mayWiden = false
 		hub.reactions = append(hub.reactions, func(ctx context.Context) { s.widen(ctx, k) })
 	}
@@ -168,7 +188,7 @@ func (s *Sub) acknowledge(count int) {
 // widen gives a careful subscription its whole window. A broker changes that only for a new consumer.
 func (s *Sub) widen(ctx context.Context, k *custody) {
 	c := s.Conn
-	if !s.Active || s.custody != k || s.leaving || c.hub.flush() != nil {
+	if !s.Active || s.custody != k || s.leaving || s.Muted || c.hub.flush() != nil {
 		return
 	}
 	s.stop(ctx)

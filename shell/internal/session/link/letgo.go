@@ -12,13 +12,15 @@ import (
 // This file has what comes before the end of a subscription, whatever ends it.
 
 // letGo prepares for a subscription's end, after which its unacknowledged messages go back. It does so even after ctx has ended.
-// isLast says that the connection ends with it.
-func (s *Sub) letGo(ctx context.Context, isLast bool) {
+// isLast says that the connection ends with it. It returns how many messages it has given back already.
+func (s *Sub) letGo(ctx context.Context, isLast bool) (returned int) {
 	if s.Active && s.Private() && s.Queue.AutoDelete && s.Conn.Queues.consumersOf(s.Queue.Name) == 1 {
 		s.unbind(ctx)
 	}
-	if !s.Active || s.custody == nil && !s.rescuer.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
-		return
+	byNack := s.Active && !isLast && s.canReturnByNack()
+	s.aside.returnsByNack = byNack
+	if !s.Active || s.custody == nil && !byNack && !s.rescuer.spares.any() && !s.source.CountsDeliveries() && !s.servesReturnsFirst() {
+		return 0
 	}
 	// Each stage has a time limit of its own, since a slow output may hold up the one before it.
 	s.leaving = true
@@ -28,22 +30,27 @@ func (s *Sub) letGo(ctx context.Context, isLast bool) {
 	}
 	// RabbitMQ's plugin gives messages back only when the connection closes. Until then later ones pass them in any case.
 	returnsNow := s.Conn.stomp == nil || isLast
-	if returnsNow {
+	if returnsNow || byNack {
 		s.window.takeEarlierReturns(ctx)
 	}
 	switch {
 	case !s.Active:
-		return
+		return 0
 	case returnsNow && s.mustNotCancel():
 		s.abandon(ctx)
 	default:
-		if stopped := s.stop(ctx); s.Active {
+		stopped := s.stop(ctx)
+		if s.Active {
 			s.rescuer.rescue(ctx, stopped)
+		}
+		if s.Active && stopped && byNack {
+			returned = s.returnByNack(ctx)
 		}
 	}
 	if s.custody != nil {
 		s.custody.closed = true
 	}
+	return returned
 }
 
 // unsubscribeQuietly ends a subscription ahead of its connection, so that the messages which are on their way still reach the disk.
@@ -74,9 +81,9 @@ func (s *Sub) stop(ctx context.Context) (stopped bool) {
 }
 
 // isWorthADetour reports whether it matters to stop the deliveries over STOMP, which has no frame for that.
-// It does for a quorum queue, and for one that may be such and has had a long run of acknowledgements.
+// It does before messages are given back by NACK, for a quorum queue, and for one that may be such and has had a long run of acknowledgements.
 func (s *Sub) isWorthADetour() bool {
-	if s.source.Type == broker.Quorum || s.rescuer.spares.any() {
+	if s.source.Type == broker.Quorum || s.rescuer.spares.any() || s.aside.returnsByNack {
 		return true
 	}
 	return s.source.Type == "" && !s.source.Copies && s.custody != nil && !s.custody.inOrder && s.custody.taken > stompclient.ShortRun

@@ -73,6 +73,7 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 		return
 	}
 	m.Subscription = sub.ID
+	m.Arrived = c.arrivalTime()
 	id := cmp.Or(f.Headers.Get("ack"), f.Headers.Get("message-id"))
 	if sub.custody != nil && c.stomp != nil {
 		if c.version == frames.V12 && !c.Dialect().Exchanges {
@@ -83,19 +84,25 @@ func (l *listener) Message(f frames.Frame, source *broker.Message) {
 	}
 	sub.arrived++
 	wear := sub.rescuer.protect(id, m.Frame, source)
-	if sub.window.enter(id, m.Frame.Headers, wear) {
+	d := delivery{Message: m, id: id, wear: wear, place: place{serial: sub.arrived, after: c.hub.inbox.Last()}}
+	if sub.window.enter(d) {
 		return
 	}
 	sub.window.widenSoon()
 	if l.gathers(sub, wear) {
-		l.gather(sub, &m.Frame, func() { sub.show(m, id, wear) })
+		l.gather(sub, &m.Frame, func() { sub.show(d) })
 		return
 	}
-	sub.show(m, id, wear)
+	sub.show(d)
 }
 
 // receive numbers a message, keeps it and prints it.
 func (c *Conn) receive(m *inbox.Message, waitlists ...*inbox.Waitlist) {
+	c.keep(m, waitlists...)
+	c.hub.out.Emit(m.Message)
+}
+
+func (c *Conn) keep(m *inbox.Message, waitlists ...*inbox.Waitlist) {
 	h := c.hub
 	m.Connection = c.Name
 	h.inbox.Number(m)
@@ -104,7 +111,6 @@ func (c *Conn) receive(m *inbox.Message, waitlists ...*inbox.Waitlist) {
 		m.Frame.Headers = slices.Clone(m.Frame.Headers) // The transport reuses the originals.
 		h.inbox.Keep(m, slices.Clone(waitlists)...)
 	}
-	h.out.Emit(m.Message)
 }
 
 // Display prints a message that came by no subscription. show finds it, but no expectation does.
@@ -144,6 +150,10 @@ func (l *listener) Subscribed(s adapter.Subscription) {
 	sub.custody = nil
 	sub.window = window{sub: sub}
 	sub.arrived = 0
+	sub.shown = 0
+	sub.shared = false
+	sub.Muted = false
+	sub.unprinted = Unprinted{}
 	sub.rescuer.hasChecked = false
 	sub.leaving = false
 	sub.Tap = false

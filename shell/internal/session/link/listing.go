@@ -63,6 +63,8 @@ func (s *Sub) Row(ctx context.Context) (event.Subscription, error) {
 		Unacked:     s.Unacked(),
 		Blocked:     s.Blocked(),
 		Cancelled:   s.Cancelled,
+		Muted:       s.Muted,
+		Full:        s.Full(),
 	}
 	if !s.Active || s.Queue.Name == "" {
 		return row, nil

@@ -18,7 +18,7 @@ import (
 // A single active consumer could not widen it, since the cancel would give its turn to the next.
 func (all *Subs) mustStartNarrow(ctx context.Context, r adapter.Request, source guard.Source, k *custody) bool {
 	c := all.conn
-	holds := isByHand(r) || k != nil && k.holds
+	holds := isByHand(r) || k != nil && k.givesBack()
 	if !holds || !source.CountsDeliveries() || !servesReturnsFirst(c.Target, source) || source.SingleActive {
 		return false
 	}

@@ -33,7 +33,7 @@ type outage struct {
 func (c *Conn) beginOutage() {
 	o := &outage{conn: c, since: time.Now()}
 	for _, s := range c.Subs.List() {
-		if s.Active && s.request.Command != "" {
+		if s.Active && s.request.Command != "" && !s.hasHadEnough() {
 			o.subs = append(o.subs, s)
 			o.unsettled = append(o.unsettled, s.unacknowledged())
 		}
@@ -91,7 +91,14 @@ func (o *outage) restore(ctx context.Context) {
 	for i, s := range o.subs {
 		temporary := s.Private() || s.Queue.AutoDelete || s.Queue.Name == ""
 		before := *s // Subscribing again resets these fields.
+		if before.Intake.Count > 0 {
+			before.Intake.Count -= before.shown
+		}
 		_, err := c.Subs.Subscribe(ctx, s.request, before.Intake)
+		if err == nil && before.Muted {
+			s.mute()
+			s.unprinted = before.unprinted
+		}
 		if err == nil {
 			err = s.BindAlso(ctx, before.moreBindings)
 		}

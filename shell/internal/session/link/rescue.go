@@ -13,7 +13,6 @@ import (
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/lang/syntax"
-	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -81,7 +80,7 @@ func (r *rescuer) rescue(ctx context.Context, stopped bool) {
 	}
 	r.spares.forget(copied...)
 	r.strike(copied)
-	r.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
+	r.sub.warn("%s had no delivery left, and would have been discarded on going back. Copies are now at the back of %s%s",
 		wording.Count(len(copied), "message"), s.source.Queue,
 		wording.If(s.Conn.stomp != nil, ". Since they went over STOMP, their headers are now text, and include a receipt"))
 }
@@ -103,6 +102,7 @@ func (r *rescuer) strike(ids []string) {
 		delete(s.Conn.Subs.byAckID, id)
 		delete(s.window.unshown, id)
 	}
+	s.aside.strike(gone)
 	isGone := func(_ int, id string) bool { return gone[id] }
 	maps.DeleteFunc(s.unsettled, isGone)
 	if k := s.custody; k != nil {
@@ -195,10 +195,10 @@ func (r *rescuer) leaveSpares() {
 	path, count, err := r.spares.leave()
 	fate := fmt.Sprintf("%s went back to %s, which may have discarded them at its delivery limit", wording.Count(count, "message"), queue)
 	if err != nil {
-		r.warn("%s, and their copies could not be saved: %v", fate, err)
+		r.sub.warn("%s, and their copies could not be saved: %v", fate, err)
 		return
 	}
-	r.warn("%s. If they are missing, restore them with: replay %s %s", fate, syntax.Quote(path), syntax.Quote(queue))
+	r.sub.warn("%s. If they are missing, restore them with: replay %s %s", fate, syntax.Quote(path), syntax.Quote(queue))
 }
 
 // mentionSpares tells of the files that were left by a run that was killed, or could not see the queue's limit.
@@ -211,9 +211,4 @@ func (r *rescuer) mentionSpares() {
 		s.Conn.hub.note("%s in %s may hold messages that %s has discarded at its delivery limit; replay what is missing, and delete them",
 			wording.Count(len(files), "file"), r.spares.folder, s.source.Queue)
 	}
-}
-
-// warn emits a note that a test shows too.
-func (r *rescuer) warn(format string, args ...any) {
-	r.sub.Conn.hub.out.Emit(event.Note{Text: fmt.Sprintf(format, args...), Warning: true})
 }

@@ -160,7 +160,13 @@ func (u Unsettled) othersCovered(named map[int]bool) (count int) {
 			held = d.waiting
 		}
 		for n := range held {
-			if n < u.N && !named[n] {
+			late, isLate := d.sub.aside.shownLate[n]
+			if cameEarlier := n < u.N || isLate && late.after < u.N; cameEarlier && !named[n] {
+				count++
+			}
+		}
+		for _, unshown := range d.sub.aside.places() {
+			if unshown.after < u.N {
 				count++
 			}
 		}
@@ -189,6 +195,7 @@ func (v settlement) apply(report *settleReport) {
 		settled := s.release(b, v.name)
 		s.trackSettled(v.name, settled.Count)
 		report.add(s.Conn.hub.out, settled)
+		s.endIfDone()
 	}
 }
 

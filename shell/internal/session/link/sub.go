@@ -27,8 +27,16 @@ type Sub struct {
 	Intake       Intake
 	// Received counts its messages.
 	Received int
+	// Muted is true while its messages are not printed.
+	Muted     bool
+	unprinted Unprinted
 
 	source guard.Source
+	// shared is true if someone else could miss its messages.
+	shared bool
+	// shown counts the messages that its intake has let through since its SUBSCRIBE.
+	shown int
+	aside aside
 	// arrived counts the messages that have come, shown or not.
 	arrived int
 	// custody is nil unless the shell keeps account of what it acknowledges for the user.
@@ -61,31 +69,37 @@ func (s *Sub) Private() bool { return s.Queue.Exclusive }
 // Headers returns those of its SUBSCRIBE. The caller must not change them.
 func (s *Sub) Headers() frames.Headers { return s.request.Headers }
 
-// Unacked counts the messages that await a verdict, an expectation or an answer.
+// Unacked counts the messages that await a verdict, an expectation or an answer, and those that it has set aside.
 func (s *Sub) Unacked() int {
 	if s.custody != nil {
-		return len(s.custody.waiting)
+		return len(s.custody.waiting) + s.aside.count()
 	}
-	return len(s.unsettled)
+	return len(s.unsettled) + s.aside.count()
 }
 
 // unacknowledged counts the messages that would go back if it ended now.
 func (s *Sub) unacknowledged() int {
+	unshown := s.aside.count() + len(s.window.unshown)
 	if s.custody != nil {
-		return s.custody.unacknowledged() + len(s.window.unshown)
+		return s.custody.unacknowledged() + unshown
 	}
-	return len(s.unsettled) + len(s.window.unshown)
+	return len(s.unsettled) + unshown
 }
 
-// holdsMessages reports whether it leaves a message unacknowledged after showing it.
-func (s *Sub) holdsMessages() bool { return s.custody == nil || s.custody.holds }
+// holdsMessages reports whether it may leave a message unacknowledged though the output works.
+func (s *Sub) holdsMessages() bool {
+	return s.custody == nil || s.custody.givesBack() || s.Muted && s.dependsOnShowing()
+}
+
+// HasUnshown reports whether messages have come that it has yet to show, and that no expectation can see until then.
+func (s *Sub) HasUnshown() bool { return len(s.aside.postponed) > 0 }
 
 // Blocked reports whether the prefetch is full.
 func (s *Sub) Blocked() bool { return s.Active && s.asConsumer().PrefetchFull() }
 
 // Full reports whether it holds as many messages as it can that nothing has expected or answered, and so gets no more.
 func (s *Sub) Full() bool {
-	return s.Active && s.custody != nil && len(s.custody.waiting) >= s.custody.window
+	return s.Active && s.custody != nil && len(s.custody.waiting)+len(s.aside.passed) >= s.custody.window
 }
 
 // asConsumer describes the subscription as a broker would.
@@ -130,6 +144,7 @@ func (s *Sub) end(cancelled string) {
 	}
 	s.Active = false
 	s.Cancelled = cancelled
+	s.aside = aside{}
 	s.unsettled = nil
 	s.order = nil
 }

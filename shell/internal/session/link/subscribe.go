@@ -15,6 +15,7 @@ import (
 	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/output/fail"
 )
 
 // Subscribe sends a SUBSCRIBE, giving it an id if it has none.
@@ -29,7 +30,13 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	if c.hub.options.NoOutput && c.Target.Can(target.Lasting) && drains(r) {
 		return nil, errNoOutput
 	}
+	if intake.Wanted != nil && adapter.AckMode(r.Headers.Get("ack")) == adapter.AckClient && !intake.OneCommand {
+		return nil, fail.Usage("under ack:client an ACK would also cover the messages that --where has passed over; use --ack client-individual")
+	}
+	r.Limit = intake.limit(r)
 	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: all.givesBack(r, intake), AskArguments: c.Queues.addArguments}
+	subscribing.Counted = intake.Count > 0
+	subscribing.Filters = intake.Wanted != nil && !isByHand(r) && !all.needsMoreThanPrinting(intake)
 	// Asking takes a connection. RabbitMQ refuses a plain /queue/ for a quorum queue, unless that is the vhost's default.
 	if isPlainQueue := strings.HasPrefix(r.Headers.Get("destination"), "/queue/") && !r.Headers.Has("x-queue-type"); !isPlainQueue || r.Limit > 0 {
 		subscribing.AskType, subscribing.AskAutoDelete = c.Queues.TypeOf, c.Queues.isAutoDeleteOverSTOMP
@@ -38,9 +45,10 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	if err != nil {
 		return nil, err
 	}
-	if c.stomp != nil && isByHand(r) && r.Limit > 0 && r.Limit < math.MaxInt && !r.Headers.Has("prefetch-count") && c.Dialect().PrefetchHeader != "" {
-		// Nothing acknowledges these messages, so a prefetch keeps the server from sending more than the limit.
-		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(r.Limit, math.MaxUint16))})
+	needsPrefetch := c.stomp != nil && c.Dialect().PrefetchHeader != "" || c.stomp == nil && r.Limit == 0
+	if needsPrefetch && isByHand(r) && intake.Count > 0 && intake.Wanted == nil && !r.Headers.Has("prefetch-count") {
+		// This keeps the server from sending more than the count before the user acknowledges any.
+		r.Headers = append(slices.Clip(r.Headers), frames.Header{Name: "prefetch-count", Value: strconv.Itoa(min(intake.Count, math.MaxUint16))})
 	}
 	custody := all.newCustody(ctx, r, intake, source)
 	terms := custody.terms(r)
@@ -54,13 +62,14 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	sub.request = r
 	sub.Intake = intake
 	sub.source = source
+	sub.shared = all.isShared(r, source)
 	sub.custody = custody
 	sub.window.size = terms.FirstPrefetch
 	sub.window.isNarrow = terms.FirstPrefetch > 0
 	sub.rescuer.spares = spares{folder: c.hub.options.SparesFolder, queue: source.Queue}
 	sub.rescuer.mentionSpares()
 	if d := c.Dialect(); d.IgnoresSelectors && r.Headers.Has("selector") {
-		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or tap --where can choose instead", d.Title, sub.ID)
+		c.hub.note("%s ignores selector, so %s gets every message; a headers exchange or --where can choose instead", d.Title, sub.ID)
 	}
 	return sub, nil
 }
@@ -70,9 +79,12 @@ var errNoOutput = errors.New("standard output is closed, or is /dev/null opened 
 
 // drains reports whether a SUBSCRIBE would empty a shared queue, acknowledging each message by itself.
 func drains(subscribe adapter.Request) bool {
+	return !isByHand(subscribe) && namesSharedQueue(subscribe)
+}
+
+func namesSharedQueue(subscribe adapter.Request) bool {
 	plan, err := adapter.Plan(subscribe)
-	isShared := plan.Queue.Name != "" && plan.Queue.Name != broker.DirectReplyTo && !plan.Queue.Exclusive
-	return err == nil && plan.Ack == adapter.AckAuto && isShared
+	return err == nil && plan.Queue.Name != "" && plan.Queue.Name != broker.DirectReplyTo && !plan.Queue.Exclusive
 }
 
 // withOwnPrefetch keeps a window from limiting a later subscription. RabbitMQ's plugin applies the connection's

@@ -84,6 +84,7 @@ func (s *Sub) release(messages batch, verdict string) event.Settled {
 			s.rescuer.spares.forget(id)
 		}
 		delete(s.unsettled, u.N)
+		delete(s.aside.shownLate, u.N)
 		delete(s.Conn.Subs.byAckID, id)
 	}
 	for len(s.order) > 0 && s.unsettled[s.order[0]] == "" {

@@ -45,9 +45,10 @@ func (all *Subs) unsubscribe(ctx context.Context, r adapter.Request) error {
 	if sub.isQueueDeletedBy(r.Headers) {
 		// The queue is to be deleted, which RabbitMQ's plugin does only for a subscription that has not been stopped.
 		sub.source = guard.Source{Copies: true}
+		sub.shared = false
 		sub.rescuer.spares.discard()
 	}
-	sub.letGo(ctx, sub.request.Limit > 0) // Only a command line has a limit, and it ends with its subscription.
+	returned := sub.letGo(ctx, sub.Intake.OneCommand)
 	if !sub.Active {
 		return cmp.Or(c.hub.fault, fmt.Errorf("subscription %s has ended: %s", sub.ID, sub.Cancelled))
 	}
@@ -55,6 +56,7 @@ func (all *Subs) unsubscribe(ctx context.Context, r adapter.Request) error {
 	l.ended = nil
 	err := c.handle(ctx, r)
 	if l.ended != nil {
+		l.ended.Requeued += returned
 		all.reportUnsubscribed(ctx, l, held)
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"stompsh/frames"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
@@ -22,25 +21,25 @@ type window struct {
 	// moreMayFollow is true if the latest message had been returned before, and latestWear is that message's wear.
 	moreMayFollow bool
 	latestWear    guard.Wear
-	// unshown is nil until messages are taken only to be given back. It then holds their ack ids.
-	unshown map[string]bool
+	// unshown is nil until messages are taken only to be given back. It then holds them by their ack ids.
+	unshown map[string]place
 }
 
 // enter notes a message that has come, and reports whether it is only to be given back.
-func (w *window) enter(id string, h frames.Headers, wear guard.Wear) bool {
-	w.moreMayFollow = h.Get("redelivered") == "true"
-	w.latestWear = wear
+func (w *window) enter(d delivery) bool {
+	w.moreMayFollow = d.Frame.Headers.Get("redelivered") == "true"
+	w.latestWear = d.wear
 	if w.unshown == nil {
 		return false
 	}
-	w.unshown[id] = true
+	w.unshown[d.id] = d.place
 	return true
 }
 
 // showNoMore has all later messages held without being shown.
 func (w *window) showNoMore() {
 	if w.unshown == nil {
-		w.unshown = map[string]bool{}
+		w.unshown = map[string]place{}
 	}
 }
 
