@@ -74,12 +74,8 @@ func (g Guard) Subscribe(ctx context.Context, s Subscribing) (Source, error) {
 // Mute checks that a subscription may begin to hold its messages, which go back if it ends before it has shown them.
 func (g Guard) Mute(ctx context.Context, id string, source Source) error {
 	return g.pass(ctx, func() (Effect, error) {
-		e := Effect{Does: "mute the subscription " + id, Private: !source.CountsDeliveries()}
-		if source.CountsDeliveries() {
-			q, _ := g.Vhost.Queue(ctx, source.Queue) // As for a SUBSCRIBE, only the harm that is seen counts.
-			e.Risks = g.risksOfGivingBack(Some, source, q)
-		}
-		return e, nil
+		risks := g.risksOfGivingBack(Some, source, broker.QueueInfo{})
+		return Effect{Does: "mute the subscription " + id, Risks: risks, Private: risks == nil}, nil
 	})
 }
 
