@@ -135,18 +135,3 @@ func TestNamesThatReadAsNumbersAreSortedAsText(t *testing.T) {
 	}
 	expect(t, strings.Join(names, " "), "ann inf nan zoe")
 }
-
-func TestANarrowTableShortensNamesLast(t *testing.T) {
-	const name = "billing.eu-west-1.invoices.retry"
-	var out strings.Builder
-	screen := render.Stream{Writer: &out, Columns: func() int { return 80 }}
-	printer := render.NewPrinter(render.Text, screen, screen, nil)
-	arguments := broker.Table{{Name: "x-dead-letter-exchange", Value: broker.String(strings.Repeat("d", 40))}}
-	printer.Emit(event.Listing{Of: "queues", Rows: []event.Event{event.Queue{Queue: broker.Queue{Name: name, Arguments: arguments}}}})
-	if err := printer.Flush(); err != nil {
-		t.Fatal(err)
-	}
-	if !strings.Contains(out.String(), name) || !strings.Contains(out.String(), "…") {
-		t.Errorf("the table is:\n%s", &out)
-	}
-}

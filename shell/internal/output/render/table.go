@@ -37,8 +37,8 @@ func (s style) listing(l event.Listing) []string {
 		}
 	}
 	grid = withoutIdleColumns(grid)
-	if s.columns != nil {
-		fit(grid, s.columns())
+	if width := s.width(); width > 0 {
+		return s.fitted(l.Rows, grid, width-1) // Some terminals start a new line as soon as the last column is written.
 	}
 	lines := Columns(grid)
 	lines[0] = s.paint(color.Bold, lines[0])
@@ -59,35 +59,6 @@ func withoutIdleColumns(grid [][]string) [][]string {
 		}
 	}
 	return grid
-}
-
-// fit shortens the widest cells until the table fits in a terminal, or no column can give up more.
-func fit(grid [][]string, columns int) {
-	// The first column has the names that are typed into the next command, so it may be nameWeight times as wide as any other.
-	const gap, narrowest, nameWeight = 2, 8, 3
-	widths := make([]int, len(grid[0]))
-	for _, row := range grid {
-		for i, text := range row {
-			widths[i] = max(widths[i], runewidth.StringWidth(text))
-		}
-	}
-	total := gap * (len(widths) - 1)
-	for _, width := range widths {
-		total += width
-	}
-	for columns > 0 && total >= columns && slices.Max(widths) > narrowest {
-		widest := 1 + slices.Index(widths[1:], slices.Max(widths[1:]))
-		if widths[widest] <= narrowest || widths[0] > nameWeight*widths[widest] {
-			widest = 0
-		}
-		widths[widest]--
-		total--
-	}
-	for _, row := range grid {
-		for i := range row {
-			row[i] = shorten(row[i], widths[i])
-		}
-	}
 }
 
 // SortRows orders a listing's rows by a column, whose title may be cut short: numbers from the largest, and text from A.

@@ -93,19 +93,23 @@ func (s style) row(b branch, indent, connector, childIndent string, width int) (
 			line = hanging
 			used = runewidth.StringWidth(hanging)
 		}
-		p.text = shorten(p.text, width-used)
+		// A name that is longer than a whole line goes on in the next. Only in a tree too deep for that is it cut.
+		for runewidth.StringWidth(p.text) > width-used {
+			if width-runewidth.StringWidth(hanging) < narrowestPiece {
+				p.text = runewidth.Truncate(p.text, max(1, width-used), "…")
+				break
+			}
+			piece := runewidth.Truncate(p.text, width-used, "")
+			lines = append(lines, line+paint(span{piece, p.colour}))
+			p.text = p.text[len(piece):]
+			line = hanging
+			used = runewidth.StringWidth(hanging)
+		}
 		line += paint(p) + " "
 		used += runewidth.StringWidth(p.text) + 1
 	}
 	return append(lines, strings.TrimRight(line, " "))
 }
 
-// shorten fits text to a width by removing its middle, because generated names differ at the end.
-func shorten(text string, width int) string {
-	excess := runewidth.StringWidth(text) - width
-	if excess <= 0 || width < 1 {
-		return text
-	}
-	head := runewidth.Truncate(text, (width-1)/2, "")
-	return head + "…" + runewidth.TruncateLeft(text, runewidth.StringWidth(head)+excess+1, "")
-}
+// narrowestPiece is the least room in which a name is broken over lines.
+const narrowestPiece = 4
