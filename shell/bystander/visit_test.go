@@ -118,7 +118,7 @@ func (a *author) drawSteps(m mode) (steps []step) {
 		// Messages get time to arrive, and then often meet a step that needs them.
 		steps = append(steps, a.draw("sleep"))
 		if a.oneIn(2) {
-			steps = append(steps, a.draw(pick(a.dice, "ack", "nack", "resend", "answer", "unsubscribe", "expect message", "expect message", "expect none", "crash")))
+			steps = append(steps, a.draw(pick(a.dice, "ack", "nack", "resend", "answer", "unsubscribe", "mute", "expect message", "expect message", "expect none", "crash")))
 		}
 	}
 	return steps
