@@ -3,6 +3,7 @@ package bulk
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"encoding/json"
 	"errors"
 	"io"
@@ -57,7 +58,7 @@ func tallyCommand() *interp.Entry {
 			return c.AtMostOne("QUEUE", "file")
 		},
 		Harms: putBackHarms, Forces: putBackHarms,
-		Traits: interp.Changes, StandsAlone: interp.With("file"), Run: runTally,
+		Unsuited: cannotTally, Traits: interp.Changes, StandsAlone: interp.With("file"), Run: runTally,
 	}
 }
 
@@ -196,4 +197,11 @@ func (t *tally) rows() []event.Event {
 		rows[i] = *group
 	}
 	return rows
+}
+
+func cannotTally(t *target.Target) error {
+	if err := t.Lacks(target.AMQP, "tally"); err != nil {
+		return fmt.Errorf("%w, or --file", err)
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package messages
 import (
 	"context"
 
+	"stompsh/shell/internal/connect/target"
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/lang/params"
@@ -28,6 +29,7 @@ func answerCommand() *interp.Entry {
 			},
 		},
 		Check:  func(c *params.Call) error { return c.AtMostOne("BODY", "file") },
+		Unsuited: interp.Without(target.Write),
 		Traits: interp.UsesMessages | interp.Changes, Run: runAnswer,
 	}
 }

@@ -41,6 +41,7 @@ func resendCommand() *interp.Entry {
 				"subscribe /queue/jobs", `send jobs {"id": 7, "state": "bad"}`, "resend 1", "resend 1 --set state=new",
 			},
 		},
+		Unsuited: interp.Without(target.Write),
 		Check: checkResend, Traits: interp.UsesMessages | interp.Changes, Run: runResend,
 	}
 }

@@ -157,7 +157,7 @@ func (r *REPL) screenIn(format render.Format) event.Output {
 	if r.Terminal != nil {
 		stream.Writer = r.Terminal
 	}
-	printer := render.NewPrinter(format, stream, render.Stream{Writer: io.Discard}, &r.Env.Secrets)
+	printer := render.NewPrinter(format, stream, stream, &r.Env.Secrets)
 	return besides{Output: printer, usual: r.Output}
 }
 

@@ -118,7 +118,7 @@ func TestHelpOffersWhatTheBrokerCanDo(t *testing.T) {
 		},
 		"STOMP with an API": {
 			url: "stomp://127.0.0.1:1", change: func(a *target.Address) { a.API = "http://127.0.0.1:1" },
-			offers: "status queues bind explain", omits: "peek move dump restart",
+			offers: "status queues bind explain", omits: "peek move dump tally restart",
 			topic: "peek", whyNot: "use an amqp:// broker",
 		},
 		"ActiveMQ": {
@@ -128,7 +128,7 @@ func TestHelpOffersWhatTheBrokerCanDo(t *testing.T) {
 		},
 		"read-only": {
 			url: "embedded", change: func(a *target.Address) { a.ReadOnly = true },
-			offers: "status peek tap", omits: "send pub request move exchange import",
+			offers: "status peek tap", omits: "send pub resend answer request move exchange import",
 			topic: "move", whyNot: "read-only",
 		},
 	} {
