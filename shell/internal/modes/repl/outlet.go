@@ -59,6 +59,7 @@ func (r *REPL) performInto(ctx context.Context, st *interp.Step, format render.F
 	defer results.Discard()
 	format = cmp.Or(format, render.Format(r.Env.Settings.Output))
 	printer := render.NewPrinter(format, render.Stream{Writer: results}, render.Stream{Writer: io.Discard}, &r.Env.Secrets)
+	printer.Uncut = true
 	stepErr := r.Divert(printer, func() error { return r.Perform(ctx, st) })
 	err = printer.Flush()
 	if _, seekErr := results.Seek(0, io.SeekStart); err != nil || seekErr != nil {

@@ -71,6 +71,11 @@ func TestAPipeGetsPlainWholeResults(t *testing.T) {
 	if got := d.file("out"); got != "{\"id\": 7}\n" {
 		t.Errorf("got %q", got)
 	}
+	body := strings.Repeat("x", 500) + "needle"
+	d.enter("subscribe long").enter("send long " + body + " -H h:" + name).enter("messages | grep needle > ~/out")
+	if got := d.file("out"); !strings.Contains(got, body+"  [h:"+name+"]") {
+		t.Errorf("got %q", got)
+	}
 	d.enter("vhosts -o json").Shows(`{"type":"vhost","name":"/"`)
 	d.enter("vhosts").Shows("VHOST")
 	d.enter("vhosts -o yaml").says("-o takes text, json or raw")

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -25,13 +26,16 @@ type arrival struct {
 
 func (s style) arrival(m event.Message, body []byte, remarks []string) string {
 	a := arrival{number: fmt.Sprint("#", m.N), who: receiverOf(m), address: addressOf(m)}
-	most := lineBody
+	most, mostValue, mostHeaders := lineBody, lineValue, lineHeaders
+	if s.uncut {
+		most, mostValue, mostHeaders = math.MaxInt, math.MaxInt, math.MaxInt
+	}
 	if m.Part != nil {
 		body = partText(m.Part)
 		most = max(most, len(body))
 	} else {
 		a.remarks = slices.Concat(remarks, pastOf(m))
-		a.headers = notableHeaders(m)
+		a.headers = notableHeaders(m, mostValue)
 	}
 	size := len(body)
 	if s.columns != nil {
@@ -52,7 +56,7 @@ func (s style) arrival(m event.Message, body []byte, remarks []string) string {
 		a.body = a.body[:strings.LastIndex(a.body, "…")]
 		tail = fmt.Sprintf("… (%d bytes)", size)
 	}
-	return s.paintArrival(a) + tail + s.bracketed(Safe(wording.Fold(slices.Concat(a.remarks, a.headers), lineHeaders)))
+	return s.paintArrival(a) + tail + s.bracketed(Safe(wording.Fold(slices.Concat(a.remarks, a.headers), mostHeaders)))
 }
 
 // paintArrival returns the line up to the end of its body.

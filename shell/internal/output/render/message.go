@@ -111,13 +111,13 @@ func pastOf(m event.Message) (past []string) {
 	return past
 }
 
-func notableHeaders(m event.Message) (extras []string) {
+func notableHeaders(m event.Message, mostValue int) (extras []string) {
 	for _, h := range m.Frame.Headers {
 		repeatsXDeath := strings.HasPrefix(h.Name, "x-first-death-") || strings.HasPrefix(h.Name, "x-last-death-")
 		if !stompclient.IsOwnReceipt(h) && !repeatsXDeath && !routineHeaders[h.Name] {
 			value := cmp.Or(dateIn(h), shownHeader(m, h))
 			if value != "" {
-				value = Preview([]byte(value), lineValue)
+				value = Preview([]byte(value), mostValue)
 			}
 			extras = append(extras, h.Name+":"+value)
 		}

@@ -38,6 +38,8 @@ type Printer struct {
 	NarrowRemarks bool
 	// AtPrompt is true where show can print the rest of a message, so that its line may be cut to the window.
 	AtPrompt bool
+	// Uncut prints all of a message's text body and headers on its line, for a program that searches it.
+	Uncut bool
 	// Records is true if its JSON is a recording of messages, which must keep their bytes.
 	Records bool
 
@@ -125,6 +127,7 @@ func (p *Printer) write(to *bufio.Writer, e event.Event, s style) {
 		return
 	}
 	s.fitsMessages = p.AtPrompt && !p.Narrow // A lesson speaks of headers, so there the line is wrapped instead.
+	s.uncut = p.Uncut
 	lines := s.lines(e)
 	_, isError := e.(event.Error)
 	_, isNote := e.(event.Note)

@@ -18,6 +18,8 @@ type style struct {
 	columns func() int
 	// fitsMessages cuts a message's line to the window.
 	fitsMessages bool
+	// uncut puts all of a message's text on its line.
+	uncut bool
 }
 
 // width returns the window's width, or 0 where there is no limit.
