@@ -86,8 +86,8 @@ func (b *block) takeHeader(line string, start int) error {
 	}
 	if !hasColon || name == "" || strings.ContainsAny(name, blanks) || name[0] == '{' {
 		// The message does not quote the line, because it may be a password.
-		return fmt.Errorf("this is not a name:value header, but the %s of line %d is still open; "+
-			"put a blank line after its headers", b.step.Frame.Command, b.step.Pos.Line)
+		return fmt.Errorf("this is not a name:value header; give it a colon, "+
+			"or end the headers of the %s of line %d with a blank line", b.step.Frame.Command, b.step.Pos.Line)
 	}
 	if len(b.step.Frame.Headers) == maxParts {
 		return errManyParts

@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/mattn/go-runewidth"
 
 	"stompsh/gateway/lazy"
+	"stompsh/shell/internal/files/outfile"
 	"stompsh/shell/internal/lang/syntax"
 )
 
@@ -55,8 +57,8 @@ func (t *Terminal) Edit(ctx context.Context, text, extension string) (string, er
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	path := folder + string(os.PathSeparator) + "edit" + extension
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	path := filepath.Join(folder, "edit"+extension)
+	if err := outfile.WriteState(path, []byte(text)); err != nil {
 		return "", err
 	}
 	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), usualEditor)
