@@ -113,5 +113,12 @@ func (c *command) awaits(kind params.Kind) bool {
 	return slices.ContainsFunc(c.Params[c.position:], func(p params.Param) bool { return p.Kind == kind || p.Kind == params.Destination })
 }
 
+// inOtherShell reports whether the cursor is in a command for the user's shell, after ! or |.
+func inOtherShell(at syntax.Cursor) bool {
+	words := append(slices.Clip(at.Words), at.Word)
+	startsPipe := func(w syntax.Word) bool { return strings.HasPrefix(w.Bare(), "|") }
+	return strings.HasPrefix(words[0].Bare(), "!") || slices.ContainsFunc(words, startsPipe)
+}
+
 // isOutlet reports whether a word starts what the prompt gives to a file or to another program.
 func isOutlet(word syntax.Word) bool { return strings.IndexAny(word.Bare(), "|>") == 0 }

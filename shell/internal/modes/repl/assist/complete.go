@@ -41,7 +41,7 @@ func (a *Assistant) Complete(before string, own func() []console.Suggestion) con
 	typed, literal := at.Word.Literal()
 	c := completion{Assistant: a, before: before, at: at}
 	c.menu = menu{secrets: a.secrets, start: at.Start, typed: typed, write: asWord}
-	if at.Place == syntax.Elsewhere || !c.ask(func(conn *link.Conn) { c.vhost = vhostOf(conn) }) {
+	if at.Place == syntax.Elsewhere || inOtherShell(at) || !c.ask(func(conn *link.Conn) { c.vhost = vhostOf(conn) }) {
 		return console.Completion{}
 	}
 	switch {

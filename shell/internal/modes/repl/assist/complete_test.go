@@ -44,6 +44,8 @@ func TestTabCompletesTheLanguage(t *testing.T) {
 			"bind amq.topic orders x-m":            "",
 			"bind amq.topic --to-exchange amq.f":   "amq.fanout",
 			"queue purge q extra":                  "",
+			"!echo ${ru":                           "",
+			"queues | grep ${ru":                   "",
 			"nonsense x":                           "",
 			"queues | ord":                         "",
 		})

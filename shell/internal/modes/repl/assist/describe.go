@@ -79,7 +79,10 @@ func (pub publishing) describe(ctx context.Context, p *preview) string {
 	if routes == nil {
 		return ""
 	}
-	route, err := routes.Explain(m, 1)
+	route, err := routes.Explain(m, 0)
+	if err == nil && len(route.Queues) == 0 {
+		route, err = routes.Explain(m, 1) // To find the nearest miss takes a look at every binding.
+	}
 	if err != nil {
 		return err.Error()
 	}

@@ -11,8 +11,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"stompsh/shell/internal/commands"
+	"stompsh/shell/internal/connect/target"
+	"stompsh/shell/internal/modes/repl/assist"
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/shelltest"
 	"stompsh/shell/internal/text/wording"
 )
@@ -194,3 +200,43 @@ func TestTypingMakesNoRequestForEachKey(t *testing.T) {
 		p.previews(map[string]string{"send /exchange/shop/other": "", "send /amq/queue/billing": ""})
 	})
 }
+
+// BenchmarkPreview also reports how much of each call is spent on the session's goroutine.
+func BenchmarkPreview(b *testing.B) {
+	var setUp strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&setUp, "queue declare q%d\nbind amq.topic q%[1]d tenant.%[1]d.#\n", i)
+	}
+	setUp.WriteString("subscribe /topic/news.#\nsend /topic/news.a x --count 20000\n")
+	env := &interp.Env{Table: commands.Table()}
+	address := shelltest.OrFatal(target.ParseAddress("embedded"))(b)
+	script := shelltest.OrFatal(env.Table.NewLoader().Read(strings.NewReader(setUp.String()), "set-up", ""))(b)
+	shelltest.NoError(b, env.WithSessionAt(address, link.Options{}, discard{}, func(s *interp.Session) error {
+		shelltest.NoError(b, s.RunFile(b.Context(), script))
+		var borrowed time.Duration
+		a := assist.New(s, func(work func()) {
+			began := time.Now()
+			work()
+			borrowed += time.Since(began)
+		})
+		defer a.Close()
+		for name, text := range map[string]string{
+			"route": "send /topic/tenant.7.x", "miss": "send /topic/tenants.7", "queue": "send q77x", "binding": "subscribe /topic/news.*",
+		} {
+			b.Run(name, func(b *testing.B) {
+				borrowed = 0
+				for b.Loop() {
+					a.Preview(b.Context(), text)
+				}
+				b.ReportMetric(float64(borrowed.Nanoseconds())/float64(b.N), "session-ns/op")
+			})
+		}
+		return nil
+	}))
+}
+
+type discard struct{}
+
+func (discard) Emit(event.Event) {}
+
+func (discard) Flush() error { return nil }
