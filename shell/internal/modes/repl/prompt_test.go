@@ -60,7 +60,7 @@ func TestPromptCompletes(t *testing.T) {
 		"unsub": "unsubscribe", "unsubscribe w": "unsubscribe watcher", "queue pur": "queue purge", "queue purge o": "queue purge orders-eu",
 		"bind amq.t": "bind amq.topic", "send a --man": "send a --mandatory", "SUBSCRIBE pref": "SUBSCRIBE prefetch-count:", "send /queue/o": "send /queue/orders-eu",
 	} {
-		v.Types(typed).EndsWith(typed).Types("\t").EndsWith(want).Types("\x15").EndsWith(shelltest.IdlePrompt)
+		v.Types(typed).Shows("> " + typed).Types("\t").Shows("> " + want).Types("\x15").EndsWith(shelltest.IdlePrompt)
 	}
 	v.Types("queue ").EndsWith("> queue").Types("\t").Shows("Discard a queue's ready messages").Types("\t\t").Shows("> queue delete")
 	v.Types("\r").EndsWith("> queue delete").Types("orders-eu\r").Shows("deleted queue orders-eu")
