@@ -72,8 +72,9 @@ var choosingCases = map[string]func(t *testing.T, r route, config string){
 	"a filter loses no last delivery": func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 10, quorumQueue)
 		r.wear(q, 10, 20)
-		r.run("subscribe "+q.destination+whereEndsIn7+" --allow-redelivery\nexpect message\nsleep 1s\nunsubscribe sub-1").Want(t, 0, "no delivery left")
-		q.holds(without(numbered(0, 10), "m7")...)
+		r.run("subscribe "+q.destination+` --where '.body == "m9"' --allow-redelivery`+"\nexpect message --within 20s\nunsubscribe sub-1").
+			Want(t, 0, "no delivery left")
+		q.holds(numbered(0, 9)...)
 	},
 	"a filter on a quorum queue needs consent": func(t *testing.T, r route, _ string) {
 		q := r.queue(t, 10, quorumQueue)
@@ -84,8 +85,9 @@ var choosingCases = map[string]func(t *testing.T, r route, config string){
 	},
 	"a filter says when it can pass over no more": onBothKinds(func(t *testing.T, r route, kind amqp.Table) {
 		q := r.queue(t, 9, kind)
-		r.run("subscribe "+q.destination+whereEndsIn7+" --ack client-individual --prefetch 4 --allow-redelivery\nsleep 1s").
-			Want(t, 0, "has passed over 4 messages, which is all that it can hold")
+		v := shelltest.OpenTerminal(t, 200, 50, r.on...)
+		v.Types("subscribe " + q.destination + whereEndsIn7 + " --ack client-individual --prefetch 4 --allow-redelivery\r")
+		v.Shows("has passed over 4 messages, which is all that it can hold").Types("exit\r").Exits(0)
 		q.holds(numbered(0, 9)...)
 	}),
 	"no ACK covers what a filter has passed over": func(t *testing.T, r route, _ string) {
@@ -93,6 +95,11 @@ var choosingCases = map[string]func(t *testing.T, r route, config string){
 		r.run("subscribe "+q.destination+whereEndsIn7+" --ack client").Want(t, 2, "use --ack client-individual")
 		r.run("subscribe "+q.destination+whereEndsIn7+" --ack client-individual\nexpect message\nack").Want(t, 0)
 		q.holds(without(numbered(0, 9), "m7")...)
+	},
+	"copies that a filter passes over do not fill the prefetch": func(t *testing.T, r route, _ string) {
+		topic := "/topic/" + r.queue(t, 0, nil).name
+		r.run(fmt.Sprintf("subscribe %s%s --ack client-individual --prefetch 1\nsend %[1]s m0 --count 3\nsend %[1]s m7\nexpect message --body m7 --within 20s\nack",
+			topic, whereEndsIn7)).Want(t, 0)
 	},
 	"a count takes no more, and ends the subscription": onBothKinds(func(t *testing.T, r route, kind amqp.Table) {
 		q := r.queue(t, 200, kind)
@@ -161,6 +168,24 @@ func TestWhatIsNotShownStaysInItsQueue(t *testing.T) {
 func TestAFilterThatFillsItsWindowSaysSo(t *testing.T) {
 	shelltest.Run("send q m0 --count 10001\nsubscribe q"+whereEndsIn7+"\nsubscriptions\nunsubscribe sub-1\nexpect queue q ready=10001").
 		Want(t, 0, "has passed over 10000 messages", "  full")
+}
+
+func TestAMuteAndACountOutlastALostConnection(t *testing.T) {
+	r := engineRoutes(t)["amqp"]
+	q := r.queue(t, 1, nil)
+	proxy := shelltest.NewFaultProxy(t, r.owner, shelltest.Cut, "")
+	v := shelltest.OpenTerminal(t, 200, 50, "-b", proxy.URL)
+	v.Types("subscribe " + q.destination + " --count 3\r").Shows("  m0").Types("mute sub-1\r").Shows("wait for unmute")
+	proxy.Strike(shelltest.Cut)
+	v.Shows("was lost")
+	proxy.Heal()
+	v.Shows("will come again")
+	q.put(amqp.Publishing{}, numbered(1, 5)...)
+	v.Types("subscriptions\r").Shows("  muted")
+	wantShown(t, v.Output(), "m0")
+	v.Types("unmute sub-1\r").Shows("unsubscribed sub-1").Types("exit\r").Exits(0)
+	wantShown(t, v.Output(), "m0", "m0", "m1")
+	q.holds(numbered(2, 5)...)
 }
 
 func TestTheEngineKeepsWhatIsNotShown(t *testing.T) {

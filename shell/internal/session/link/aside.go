@@ -71,6 +71,9 @@ func (s *Sub) passOver(d delivery) {
 		return
 	case k == nil && s.Ack == adapter.AckAuto, !s.Active:
 		return
+	case k == nil && !s.shared && s.source.Copies && !s.hasHadEnough() && !a.overflowed:
+		s.dropCopy(d.id)
+		return
 	}
 	if a.passed == nil {
 		a.passed = map[string]place{}
@@ -81,6 +84,16 @@ func (s *Sub) passOver(d delivery) {
 		s.warn("%s has passed over %s, which is all that it can hold, so it gets no more; they go back when it ends",
 			s.ID, wording.Count(len(a.passed), "message"))
 	}
+}
+
+// dropCopy acknowledges a copy that the user will never see, so that it does not fill the prefetch.
+func (s *Sub) dropCopy(id string) {
+	c, serial := s.Conn, s.serial
+	c.listener.post(func(context.Context) { // The transport is in the middle of a delivery.
+		if s.Active && s.serial == serial {
+			c.session.Acknowledge(s.ID, []string{id})
+		}
+	})
 }
 
 // mustPostpone reports whether a message cannot be shown now.
