@@ -16,11 +16,12 @@ func TestLiveWhatIsNotShownStaysInItsQueue(t *testing.T) {
 
 func TestLiveActiveMQKeepsWhatAFilterPassesOver(t *testing.T) {
 	r := route{on: []string{"-b", shelltest.Live(t, "ACTIVEMQ")}}
-	queue := "/queue/kept" + rand.Text()
-	r.run(fmt.Sprintf("send %s m6\nsend %[1]s m7\nsend %[1]s m8\nsend %[1]s m17", queue)).Want(t, 0)
-	wantShown(t, r.run("subscribe "+queue+whereEndsIn7+" --count 1\nexpect message").Want(t, 0).Text, "m7")
-	wantShown(t, r.run("subscribe "+queue+" --count 1\nexpect message").Want(t, 0).Text, "m6")
-	wantShown(t, r.run("subscribe "+queue+"\nexpect message --count 2\nexpect none").Want(t, 0).Text, "m8", "m17")
+	for flags, want := range map[string][]string{"": {"m6", "m7", "m8", "m17"}, whereEndsIn7: {"m7", "m6", "m8", "m17"}} {
+		queue := "/queue/kept" + rand.Text()
+		r.run(fmt.Sprintf("send %s m6\nsend %[1]s m7\nsend %[1]s m8\nsend %[1]s m17", queue)).Want(t, 0)
+		wantShown(t, r.run("subscribe "+queue+flags+" --count 1\nexpect message").Want(t, 0).Text, want[0])
+		wantShown(t, r.run("subscribe "+queue+"\nexpect message --count 3\nexpect none").Want(t, 0).Text, want[1:]...)
+	}
 }
 
 // RabbitMQ's plugin settles all that came earlier on the connection with an ACK under ack:client.

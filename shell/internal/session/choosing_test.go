@@ -179,7 +179,7 @@ func TestAMuteAndACountOutlastALostConnection(t *testing.T) {
 	proxy.Strike(shelltest.Cut)
 	v.Shows("was lost")
 	proxy.Heal()
-	v.Shows("will come again")
+	v.Shows("went back to the queue")
 	q.put(amqp.Publishing{}, numbered(1, 5)...)
 	v.Types("subscriptions\r").Shows("  muted")
 	wantShown(t, v.Output(), "m0")
