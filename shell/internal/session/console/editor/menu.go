@@ -29,6 +29,8 @@ type menu struct {
 	Completion
 	// typed is the word as it was before any was selected.
 	typed string
+	// isNarrowed is true if more has been typed since Tab asked for the suggestions.
+	isNarrowed bool
 }
 
 const maxMenuRows = 8
@@ -78,7 +80,7 @@ func (e *Editor) openMenu(c Completion, prefix string) {
 	}
 	manager := prompt.NewCompletionManager(func(prompt.Document) []prompt.Suggest { return listed }, maxMenuRows)
 	manager.Reset()
-	e.menu = &menu{CompletionManager: manager, Completion: c, typed: e.text[c.Start:e.cursor]}
+	e.menu = &menu{CompletionManager: manager, Completion: c, typed: e.text[c.Start:e.cursor], isNarrowed: prefix != ""}
 }
 
 // pressInMenu reports false of a key that closes the menu, and then has its usual meaning.
@@ -86,7 +88,7 @@ func (e *Editor) pressInMenu(k Key) bool {
 	m := e.menu
 	selected, isSelected := m.GetSelectedSuggestion()
 	switch {
-	case k == Named(prompt.Tab) && len(m.GetSuggestions()) == 1 && !isSelected:
+	case k == Named(prompt.Tab) && m.isNarrowed && !isSelected:
 		e.menu = nil // The list may have been cut short, so Tab asks again.
 		return false
 	case k == Named(prompt.Tab), k == Named(prompt.Down):
