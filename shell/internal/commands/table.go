@@ -25,7 +25,7 @@ func Table() *interp.Table {
 			{Title: "Looking", Entries: look.Commands()},
 			{Title: "Diagnosing", Entries: append(diagnose.Commands(), serve.Proxy())},
 			{Title: "Expectations", Entries: expect.Commands()},
-			{Title: "Flow", Entries: slices.Concat(flow.Commands(), serve.Commands()), ScriptOnly: true},
+			{Title: "Flow", Entries: slices.Concat(flow.Commands(), messages.TransactionCommands(), serve.Commands()), ScriptOnly: true},
 		},
 		Families: map[string]string{
 			"exchange":   "Declare or delete an exchange",

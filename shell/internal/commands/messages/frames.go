@@ -24,7 +24,7 @@ func Commands() []*interp.Entry {
 	return slices.Concat(
 		subscribeCommands(), muteCommands(), []*interp.Entry{sendCommand()}, settleCommands(),
 		[]*interp.Entry{resendCommand(), answerCommand()},
-		transactionCommands(), requestCommands(), []*interp.Entry{tapCommand()},
+		requestCommands(), []*interp.Entry{tapCommand()},
 	)
 }
 

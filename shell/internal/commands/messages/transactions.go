@@ -17,7 +17,8 @@ import (
 
 const defaultTransaction = "tx"
 
-func transactionCommands() []*interp.Entry {
+// TransactionCommands returns begin, commit and abort, which have no use on the command line.
+func TransactionCommands() []*interp.Entry {
 	name := params.Params{params.Optional("NAME", params.Text)}
 	const which = "Without NAME it ends the one that begin started, or else the only one."
 	held := []string{"subscribe /queue/jobs", "begin", "send /queue/jobs one"}

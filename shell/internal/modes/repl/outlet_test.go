@@ -95,6 +95,11 @@ func TestArrivalsStayOutOfAPipe(t *testing.T) {
 	if !strings.HasPrefix(out, "subscribed peek") || !strings.Contains(out, `"type":"sent"`) || strings.Contains(out, "backlog") || strings.Contains(out, `"message"`) {
 		t.Errorf("got:\n%s", out)
 	}
+	d.enter("unsub peek").enter("subscribe jobs --id once --count 1")
+	d.enter("source " + script + " > ~/other").Shows("unsubscribed once")
+	if got := d.file("other"); strings.Contains(got, "once") {
+		t.Errorf("got:\n%s", got)
+	}
 	d.enter("show 2 -o raw | tr a-z A-Z").Shows("ARRIVAL")
 }
 

@@ -39,7 +39,7 @@ var jobs = []job{{
 	steps: []string{"SUBSCRIBE id:orders destination:/topic/orders.#", `send /topic/orders.new {"id": 42}`},
 	rows: []commandRow{
 		{label: "By hand", names: "subscribe, unsubscribe, subscriptions, request, reply, trace"},
-		{label: "Messages", names: "messages, show, resend, answer, ack, nack"},
+		{label: "Messages", names: "messages, show, resend, answer, ack, nack, mute"},
 		{label: "Live", names: "connect, status, why, queues, peek, tally, tap, move, proxy"},
 	},
 	onCommandLine: "Open the prompt, with -b URL for a live broker, or run status, why, peek, tap or proxy.",

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/session/link"
 )
 
 // This file sends a step's results somewhere other than the screen. All else stays there: notes, errors, traces, and
@@ -13,6 +14,7 @@ type diversion struct {
 	*observedOutput
 	// results is nil once the diversion has ended.
 	results event.Output
+	hub     *link.Hub
 }
 
 // Emit takes what a step itself reports.
@@ -25,7 +27,7 @@ func (d *diversion) Emit(e event.Event) {
 	}
 }
 
-// answersAStep reports whether an event of a connection's is the result of the running step, and did not come by itself.
+// answersAStep reports whether an event of a connection's is of a kind that a step can have as its result.
 func answersAStep(e event.Event) bool {
 	switch e := e.(type) {
 	case event.Message:
@@ -39,10 +41,10 @@ func answersAStep(e event.Event) bool {
 
 // Divert runs work, and sends the results of its steps to another output. The caller must flush that.
 func (s *Session) Divert(results event.Output, work func() error) error {
-	d := &diversion{s.out, results}
-	s.Reporter, s.out.diverted = Reporter{d}, results
+	d := &diversion{observedOutput: s.out, results: results, hub: s.Hub}
+	s.Reporter, s.out.diversion = Reporter{d}, d
 	defer func() {
-		s.Reporter, s.out.diverted = Reporter{s.out}, nil
+		s.Reporter, s.out.diversion = Reporter{s.out}, nil
 		d.results = nil
 	}()
 	return work()

@@ -84,13 +84,13 @@ type observedOutput struct {
 	observers []Observer
 	// muted keeps events from the printer, but not from the observers.
 	muted bool
-	// diverted takes the running step's results. It is nil except within Divert.
-	diverted event.Output
+	// diversion is nil except within Divert.
+	diversion *diversion
 }
 
 func (o *observedOutput) Emit(e event.Event) {
-	if o.diverted != nil && answersAStep(e) {
-		o.emitTo(o.diverted, e)
+	if d := o.diversion; d != nil && answersAStep(e) && !d.hub.ActsByItself() {
+		o.emitTo(d.results, e)
 	} else {
 		o.emitTo(nil, e)
 	}

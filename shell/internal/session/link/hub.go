@@ -81,7 +81,9 @@ type Hub struct {
 	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, because
 	// their confirms would otherwise be counted with the step's.
 	reactions []func(context.Context)
-	sending   bool
+	// byItself is true while a reaction or a reconnection runs.
+	byItself bool
+	sending  bool
 	// fault is what ends a script from outside any step: a lost connection, or output that cannot be written.
 	fault error
 }

@@ -23,7 +23,7 @@ func (h *Hub) Pump(ctx context.Context) error {
 			react := h.reactions[0]
 			h.reactions[0] = nil
 			h.reactions = h.reactions[1:]
-			react(ctx)
+			h.actByItself(func() { react(ctx) })
 		}
 		if len(h.custodian.owing) > 0 {
 			h.fail(h.custodian.acknowledge())
@@ -35,6 +35,16 @@ func (h *Hub) Pump(ctx context.Context) error {
 	}
 	h.fail(h.flush())
 	return h.fault
+}
+
+// ActsByItself reports whether what the hub does now was asked for by no running step, such as ending a subscription that has had its count.
+func (h *Hub) ActsByItself() bool { return h.byItself }
+
+func (h *Hub) actByItself(work func()) {
+	before := h.byItself
+	h.byItself = true
+	defer func() { h.byItself = before }()
+	work()
 }
 
 func (h *Hub) fail(err error) {

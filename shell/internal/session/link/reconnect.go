@@ -74,7 +74,9 @@ func (o *outage) retryAfter(wait time.Duration) {
 			if c.outage != o {
 				return
 			}
-			if err := c.Open(ctx); err != nil && c.outage == o {
+			var err error
+			c.hub.actByItself(func() { err = c.Open(ctx) })
+			if err != nil && c.outage == o {
 				next := min(2*wait, lastRetry)
 				c.hub.note("connection %s is still down (%v); trying again in %v", c.Name, err, next)
 				o.retryAfter(next)
