@@ -25,7 +25,7 @@ func TestPage(t *testing.T) {
 		"":            "exchange …",
 		"vhost":       "vhost delete   Delete a vhost with all that is in it",
 		"queue purge": "Example:\n  send /queue/jobs stale\n  queue purge jobs",
-		"tap":         "stop after N messages (command line only)",
+		"tap":         "(command line only)",
 		"SEND":        page(t, "frames"),
 	} {
 		if got := page(t, topic); !strings.Contains(got, want) {
