@@ -11,7 +11,7 @@ import (
 	"stompsh/shell/internal/modes/repl"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/save"
 )
@@ -43,7 +43,7 @@ type stop struct {
 // errBack ends a dialog, to go back in the lesson.
 var errBack = errors.New("back")
 
-var learnerWords = []console.Suggestion{
+var learnerWords = []editor.Suggestion{
 	{Text: "hint", Description: "Get a nudge"},
 	{Text: "solution", Description: "See an answer"},
 	{Text: "next", Description: "Go on"},

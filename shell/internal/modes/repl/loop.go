@@ -13,6 +13,7 @@ import (
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -22,7 +23,7 @@ type Dialog struct {
 	// Prompt, if it is set, replaces the usual one.
 	Prompt string
 	// Words are what may be typed here beside the commands, for completion and help.
-	Words []console.Suggestion
+	Words []editor.Suggestion
 	// OnLine sees each line that could start a step, before the shell does.
 	OnLine func(ctx context.Context, line string) (Reaction, error)
 	// AfterLine is called when the shell has taken a line, and returns true to end the dialog.
@@ -139,7 +140,7 @@ func (r *REPL) offerAgain(rest [][]string) {
 	}
 }
 
-func dialogHelp(words []console.Suggestion) string {
+func dialogHelp(words []editor.Suggestion) string {
 	var grid [][]string
 	for _, own := range words {
 		grid = append(grid, []string{"  " + own.Text, own.Description})

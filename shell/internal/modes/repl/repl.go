@@ -37,7 +37,7 @@ type REPL struct {
 	// requests carries work from other goroutines, which may not touch the session themselves.
 	requests chan func()
 	// dialogWords are the Words of the dialog in progress.
-	dialogWords []console.Suggestion
+	dialogWords []editor.Suggestion
 
 	mu sync.Mutex // guards cancelStep
 	// cancelStep is nil between steps.

@@ -10,7 +10,7 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/save"
@@ -18,7 +18,7 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
-var stepperWords = []console.Suggestion{
+var stepperWords = []editor.Suggestion{
 	{Text: "next", Description: "Run the script's next step"},
 	{Text: "skip", Description: "Pass over it"},
 	{Text: "back", Description: "Undo the step before"},

@@ -8,8 +8,6 @@ import (
 	"context"
 	"errors"
 	"io"
-
-	"stompsh/shell/internal/session/console/editor"
 )
 
 // ErrInterrupted is what a read returns for Ctrl-C.
@@ -37,9 +35,3 @@ type Entry struct {
 	// Typed is false if it came at once with other lines, so that nobody had seen it before it ran.
 	Typed bool
 }
-
-// Suggestion and Completion are the editor's.
-type (
-	Suggestion = editor.Suggestion
-	Completion = editor.Completion
-)

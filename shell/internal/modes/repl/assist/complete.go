@@ -14,7 +14,7 @@ import (
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
-	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/session/help"
 	"stompsh/shell/internal/session/hints"
 	"stompsh/shell/internal/session/link"
@@ -34,7 +34,7 @@ type completion struct {
 }
 
 // Complete returns what Tab offers after a text. own returns further words that may start a step, on the session's goroutine.
-func (a *Assistant) Complete(before string, own func() []console.Suggestion) console.Completion {
+func (a *Assistant) Complete(before string, own func() []editor.Suggestion) editor.Completion {
 	ctx, cancel := context.WithTimeout(context.Background(), a.patience)
 	defer cancel()
 	at := syntax.CursorAfter(before)
@@ -42,7 +42,7 @@ func (a *Assistant) Complete(before string, own func() []console.Suggestion) con
 	c := completion{Assistant: a, before: before, at: at}
 	c.menu = menu{secrets: a.secrets, start: at.Start, typed: typed, write: asWord}
 	if at.Place == syntax.Elsewhere || inOtherShell(at) || !c.ask(func(conn *link.Conn) { c.vhost = vhostOf(conn) }) {
-		return console.Completion{}
+		return editor.Completion{}
 	}
 	switch {
 	case at.Variable != "":
@@ -72,8 +72,8 @@ func (c *completion) seen() (all []sighting) {
 	return all
 }
 
-func (c *completion) firstWords(own func() []console.Suggestion) {
-	var words []console.Suggestion
+func (c *completion) firstWords(own func() []editor.Suggestion) {
+	var words []editor.Suggestion
 	c.ask(func(*link.Conn) { words = own() })
 	for _, word := range words {
 		c.offer(word.Text, word.Description)

@@ -6,7 +6,7 @@ import (
 
 	"stompsh/shell/internal/commands/commandtest"
 	"stompsh/shell/internal/modes/repl/assist"
-	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/shelltest"
 )
 
@@ -35,8 +35,8 @@ func (p prompt) run(steps string) {
 	p.Expire()
 }
 
-func (p prompt) tab(text string) console.Completion {
-	return p.Complete(text, func() []console.Suggestion { return nil })
+func (p prompt) tab(text string) editor.Completion {
+	return p.Complete(text, func() []editor.Suggestion { return nil })
 }
 
 // offers checks the suggestions for each text, which are joined by spaces.

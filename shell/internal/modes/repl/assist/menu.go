@@ -8,7 +8,7 @@ import (
 
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/render"
-	"stompsh/shell/internal/session/console"
+	"stompsh/shell/internal/session/console/editor"
 	"stompsh/shell/internal/text/secret"
 )
 
@@ -28,7 +28,7 @@ type menu struct {
 	// write returns a value as it must be typed, or "" if it cannot be.
 	write func(value string) string
 
-	found   []console.Suggestion
+	found   []editor.Suggestion
 	offered map[string]bool
 }
 
@@ -57,25 +57,25 @@ func (m *menu) add(value, tail, description string, unfinished bool) {
 		m.offered = map[string]bool{}
 	}
 	m.offered[text] = true
-	m.found = append(m.found, console.Suggestion{Text: text, Description: render.Safe(m.secrets.Text(description)), Unfinished: unfinished})
+	m.found = append(m.found, editor.Suggestion{Text: text, Description: render.Safe(m.secrets.Text(description)), Unfinished: unfinished})
 }
 
 // completion returns the first suggestions. If there are more, it ends with the one that has least in common with
 // the first, so that what the list shares is what all of them share.
-func (m *menu) completion() console.Completion {
+func (m *menu) completion() editor.Completion {
 	found := m.found
 	if len(found) > maxSuggestions {
-		shared := func(s console.Suggestion) (n int) {
+		shared := func(s editor.Suggestion) (n int) {
 			for first := found[0].Text; n < min(len(first), len(s.Text)) && first[n] == s.Text[n]; {
 				n++
 			}
 			return n
 		}
-		last := slices.MinFunc(found[maxSuggestions-1:], func(a, b console.Suggestion) int { return shared(a) - shared(b) })
+		last := slices.MinFunc(found[maxSuggestions-1:], func(a, b editor.Suggestion) int { return shared(a) - shared(b) })
 		last.Description = fmt.Sprintf("and %d more", len(found)-maxSuggestions)
 		found = append(found[:maxSuggestions-1], last)
 	}
-	return console.Completion{Start: m.start, Suggestions: found}
+	return editor.Completion{Start: m.start, Suggestions: found}
 }
 
 func asItStands(value string) string { return value }
