@@ -22,8 +22,14 @@ func withoutPrompts(table *interp.Table, text string) string {
 	var parser syntax.Parser
 	openSections := 0
 	lines := strings.Split(text, "\n")
+	if isTranscript {
+		emptyDropped(lines)
+	}
+	isPrinted := false
 	for i, line := range lines {
-		rest, goesOn := strings.CutPrefix(line, "...")
+		rest, hasDots := strings.CutPrefix(line, "...")
+		goesOn := hasDots && !isPrinted // Among printed lines, the dots are a message's own.
+		isPrinted = false
 		switch prompt := pastedPrompt().FindString(line); {
 		case goesOn && (isTranscript || !parser.InBody()):
 			lines[i] = strings.TrimPrefix(rest, " ")
@@ -32,6 +38,7 @@ func withoutPrompts(table *interp.Table, text string) string {
 			lines[i] = line[len(prompt):]
 		case isTranscript && openSections == 0:
 			lines[i] = ""
+			isPrinted = true
 		}
 		steps, _ := parser.Line(lines[i]) // The entry is parsed again.
 		for _, st := range steps {
@@ -41,6 +48,20 @@ func withoutPrompts(table *interp.Table, text string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// emptyDropped empties the entries of a transcript that end in ^C, since they never ran.
+func emptyDropped(lines []string) {
+	for start := 0; start < len(lines); {
+		end := start + 1
+		for end < len(lines) && strings.HasPrefix(lines[end], "...") {
+			end++
+		}
+		if pastedPrompt().MatchString(lines[start]) && strings.HasSuffix(strings.TrimSpace(lines[end-1]), "^C") {
+			clear(lines[start:end])
+		}
+		start = end
+	}
 }
 
 // offsetAsTyped finds a place of a text without prompts in the text as it was typed.
