@@ -23,6 +23,15 @@ func TestTwoShellsShareAHistoryFile(t *testing.T) {
 	}
 }
 
+func TestTheHistoryKeepsItsOwnSymbolsAsText(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history")
+	const step = "peek a␤exit ␉ ␛␤ ␛\n␛\t"
+	loadHistory(path).add(step)
+	if got := loadHistory(path).entries; !slices.Equal(got, []string{step}) {
+		t.Fatalf("got %q, want %q", got, step)
+	}
+}
+
 func TestPlainReadsLinesUntilEOF(t *testing.T) {
 	var out strings.Builder
 	plain := NewPlain(strings.NewReader("one\r\n\nlast"), &out, nil)

@@ -22,10 +22,11 @@ type history struct {
 	entries []string
 }
 
-// In the file, these symbols stand for a tab and a line break.
+// In the file, these symbols stand for a tab and a line break. After ␛ a symbol stands for itself,
+// or a name that holds one would come back as two steps.
 var (
-	fromSymbols = strings.NewReplacer("␉", "\t", "␤", "\n")
-	toSymbols   = strings.NewReplacer("\t", "␉", "\n", "␤")
+	fromSymbols = strings.NewReplacer("␉", "\t", "␤", "\n", "␛␉", "␉", "␛␤", "␤", "␛␛", "␛")
+	toSymbols   = strings.NewReplacer("\t", "␉", "\n", "␤", "␉", "␛␉", "␤", "␛␤", "␛", "␛␛")
 )
 
 func loadHistory(path string) *history {
