@@ -137,6 +137,10 @@ var errUnfinished = errors.New("the input ended within a step or a loop, which w
 // check says what Enter is to do. A mistake in one finished line is left to be printed, as in any shell,
 // or the lines that have been typed ahead would be added to it.
 func (r *REPL) check(typed string) editor.Verdict {
+	if r.open.goesOnIn(typed) {
+		return editor.Verdict{Unfinished: true}
+	}
+	r.open = openStep{}
 	e := r.entryOf(typed)
 	verdict := editor.Verdict{Unfinished: e.isUnfinished()}
 	if !verdict.Unfinished && isOneLine(typed) {
@@ -147,8 +151,33 @@ func (r *REPL) check(typed string) editor.Verdict {
 			Offset: offsetAsTyped(typed, e.text, mistake.Offset),
 			Text:   r.Env.Secrets.Text(fail.Describe(mistake).Text),
 		}
+	} else if e.text == typed && e.own == len(typed) {
+		r.open = openStep{text: typed, parser: e.After}
 	}
 	return verdict
+}
+
+// openStep is a text without a mistake, and the parser at its end. A paste that the terminal has not marked
+// has an Enter after each line, so to read all of it at each would take time in proportion to its square.
+type openStep struct {
+	text   string
+	parser syntax.Parser
+}
+
+// goesOnIn reports whether a text only adds a line that leaves the step open. If not, the openStep is of no more use.
+func (o *openStep) goesOnIn(typed string) bool {
+	added, isLonger := strings.CutPrefix(typed, o.text)
+	line, isNextLine := strings.CutPrefix(added, "\n")
+	if !o.parser.Open() || !isLonger || !isNextLine || strings.Contains(line, "\n") {
+		return false
+	}
+	mayHaveOutlet := o.parser.Verb() == "" && strings.ContainsAny(line, "|>")
+	if mayHaveOutlet || strings.HasPrefix(line, "...") {
+		return false
+	}
+	o.text = typed
+	steps, err := o.parser.Line(line)
+	return err == nil && len(steps) == 0 && o.parser.Open()
 }
 
 // isOneLine is also true of a pasted line with its line break.

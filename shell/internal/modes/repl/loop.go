@@ -47,7 +47,7 @@ func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 	for {
 		r.dialogWords = dialog.Words
 		prompt, start := cmp.Or(dialog.Prompt, render.Safe(r.PromptText())), r.notRun
-		r.notRun = ""
+		r.notRun, r.open = "", openStep{}
 		typed, err := await(ctx, r, func(ctx context.Context) (console.Entry, error) { return r.console.ReadEntry(ctx, prompt, start) })
 		switch {
 		case errors.Is(err, console.ErrInterrupted):

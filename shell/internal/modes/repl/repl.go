@@ -31,6 +31,8 @@ type REPL struct {
 	console console.Console
 	// parser has no step open. It remembers comments, and that a log is being pasted, from one entry to the next.
 	parser syntax.Parser
+	// open is what check has learned of the entry that is being typed.
+	open openStep
 	// notRun is the text with which the next entry starts.
 	notRun    string
 	assistant *assist.Assistant
