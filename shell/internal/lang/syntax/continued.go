@@ -21,7 +21,8 @@ type continued struct {
 }
 
 // looselyJSON matches a line that starts with a literal, a variable, or a name as JavaScript would write it.
-var looselyJSON = lazy.Regexp(`^(?:(?:true|false|null)\b|\$|[\pL_][\pL\pN_.-]*\s*[:,\]}])`)
+// It must not match a step such as "echo ]".
+var looselyJSON = lazy.Regexp(`^(?:(?:true|false|null)\b|\$|[\pL_][\pL\pN_.-]*(?:\s*:|[,\]}]))`)
 
 // admits reports whether a line belongs to the step. One that may be a step itself never does.
 func (c *continued) admits(line string) bool {
