@@ -184,8 +184,22 @@ func TestAMuteAndACountOutlastALostConnection(t *testing.T) {
 	v.Types("subscriptions\r").Shows("  muted")
 	wantShown(t, v.Output(), "m0")
 	v.Types("unmute sub-1\r").Shows("unsubscribed sub-1").Types("exit\r").Exits(0)
-	wantShown(t, v.Output(), "m0", "m0", "m1")
-	q.holds(numbered(2, 5)...)
+	wantShown(t, v.Output(), "m0", "m0", "m1", "m2")
+	q.holds(numbered(3, 5)...)
+}
+
+func TestACountTakesAgainWhatALostConnectionGaveBack(t *testing.T) {
+	r := engineRoutes(t)["amqp"]
+	q := r.queue(t, 3, nil)
+	proxy := shelltest.NewFaultProxy(t, r.owner, shelltest.Cut, "")
+	v := shelltest.OpenTerminal(t, 200, 50, "-b", proxy.URL)
+	v.Types("subscribe " + q.destination + " --count 2 --ack client-individual\r").Shows("  m1")
+	proxy.Strike(shelltest.Cut)
+	v.Shows("was lost")
+	proxy.Heal()
+	v.Shows("#4 ").Types("ack all\r").Shows("unsubscribed sub-1").Types("exit\r").Exits(0)
+	wantShown(t, v.Output(), "m0", "m1", "m0", "m1")
+	q.holds("m2")
 }
 
 func TestTheEngineKeepsWhatIsNotShown(t *testing.T) {

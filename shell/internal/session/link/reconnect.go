@@ -26,14 +26,18 @@ type outage struct {
 	subs  []*Sub
 	// unsettled counts the messages that each of subs held.
 	unsettled []int
-	retry     *time.Timer
+	// counts are what is left of each one's count, or 0 if it has none.
+	counts []int
+	retry  *time.Timer
 }
 
 // beginOutage drops a session that the broker has ended, and remembers its subscriptions.
 func (c *Conn) beginOutage() {
 	o := &outage{conn: c, since: time.Now()}
 	for _, s := range c.Subs.List() {
-		if s.Active && s.request.Command != "" && !s.hasHadEnough() {
+		left := s.countAfterLoss()
+		if s.Active && s.request.Command != "" && (s.Intake.Count == 0 || left > 0) {
+			o.counts = append(o.counts, left)
 			o.subs = append(o.subs, s)
 			o.unsettled = append(o.unsettled, s.unacknowledged())
 		}
@@ -41,6 +45,28 @@ func (c *Conn) beginOutage() {
 	c.transactions.noteOpen()
 	c.drop("its connection was lost")
 	c.outage = o
+}
+
+// countAfterLoss returns what is left of the subscription's count once its connection is lost.
+// A message that was shown and now returns to its queue has not been taken, so it counts only when it comes again.
+func (s *Sub) countAfterLoss() int {
+	if s.Intake.Count == 0 {
+		return 0
+	}
+	left := s.Intake.Count - s.shown
+	switch {
+	case !s.shared || s.losesItsQueue():
+		return left
+	case s.custody != nil:
+		return left + len(s.custody.waiting) + len(s.custody.due)
+	}
+	return left + len(s.unsettled)
+}
+
+// losesItsQueue reports whether the subscription's queue goes with its connection.
+func (s *Sub) losesItsQueue() bool {
+	temporary := s.Private() || s.Queue.AutoDelete || s.Queue.Name == ""
+	return temporary && !strings.HasPrefix(s.Destination, "/queue/")
 }
 
 // endOutage stops reconnecting. It returns the outage, or nil if there was none.
@@ -91,11 +117,9 @@ func (o *outage) restore(ctx context.Context) {
 	ctx = guard.Cleared(ctx) // The guard has passed each of them before.
 	gap := time.Since(o.since).Round(time.Millisecond)
 	for i, s := range o.subs {
-		temporary := s.Private() || s.Queue.AutoDelete || s.Queue.Name == ""
+		lostQueue := s.losesItsQueue()
 		before := *s // Subscribing again resets these fields.
-		if before.Intake.Count > 0 {
-			before.Intake.Count -= before.shown
-		}
+		before.Intake.Count = o.counts[i]
 		_, err := c.Subs.Subscribe(ctx, s.request, before.Intake)
 		if err == nil && before.Muted {
 			s.mute()
@@ -110,7 +134,7 @@ func (o *outage) restore(ctx context.Context) {
 		}
 		s.Tap = before.Tap
 		switch {
-		case temporary && !strings.HasPrefix(s.Destination, "/queue/"):
+		case lostQueue:
 			c.hub.note("%s has missed whatever was sent while the connection was down "+
 				"(%v since that was noticed), and whatever its old queue held", s.ID, gap)
 		case o.unsettled[i] > 0:
