@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"stompsh/frames"
@@ -20,21 +21,49 @@ func (s *Session) Acknowledge(subscription string, ids []string) {
 	if sub == nil || len(ids) == 0 || sub.Ack == adapter.AckAuto && !sub.windowed {
 		return
 	}
+	acks := s.acksFor(sub, ids)
+	sub.sinceStop += len(acks)
+	for run := range slices.Chunk(acks, acksPerWrite) {
+		_ = s.write(run...) // Their headers came from the broker, so they can be encoded.
+	}
+}
+
+func (s *Session) acksFor(sub *subscription, ids []string) (acks []frames.Frame) {
 	if sub.cumulative {
 		ids = ids[len(ids)-1:]
 	}
-	sub.sinceStop += len(ids)
-	for run := range slices.Chunk(ids, acksPerWrite) {
-		var acks []frames.Frame
-		for _, id := range run {
-			if id != "" { // A server that ignores the ack mode gives its messages none.
-				acks = append(acks, AckFrame(frames.Ack, s.version, subscription, id))
-			}
-		}
-		if acks != nil {
-			_ = s.write(acks...) // Their headers came from the broker, so they can be encoded.
+	for _, id := range ids {
+		if id != "" { // A server that ignores the ack mode gives its messages none.
+			acks = append(acks, AckFrame(frames.Ack, s.version, sub.ID, id))
 		}
 	}
+	return acks
+}
+
+// AcknowledgeLast acknowledges the last messages of a subscription and ends it at the broker, so that the ACKs fetch no others.
+// It reports false, and does nothing, where the server has no way to do that.
+//
+// ActiveMQ would put those others behind all that have gone back before. But it delivers to no consumer but an exclusive one,
+// so one that selects nothing holds the queue still. All goes in one piece, so that nothing here can keep other consumers waiting.
+func (s *Session) AcknowledgeLast(subscription string, ids []string) bool {
+	sub, exclusive := s.subscriptions[subscription], s.dialect.ExclusiveHeader
+	if sub == nil || len(ids) == 0 || !sub.windowed || exclusive == "" || !strings.HasPrefix(sub.Destination, "/queue/") {
+		return false
+	}
+	holder := frames.Header{Name: "id", Value: s.newReceipt()}
+	hold := frames.Frame{Command: frames.Subscribe, Headers: frames.Headers{
+		holder,
+		{Name: "destination", Value: sub.Destination},
+		{Name: "ack", Value: string(adapter.AckClient)},
+		{Name: exclusive, Value: "true"},
+		{Name: "selector", Value: "1 = 0"},
+	}}
+	ends := []frames.Frame{
+		{Command: frames.Unsubscribe, Headers: frames.Headers{{Name: "id", Value: subscription}}},
+		{Command: frames.Unsubscribe, Headers: frames.Headers{holder}},
+	}
+	sub.abandoned = s.write(slices.Concat([]frames.Frame{hold}, s.acksFor(sub, ids), ends)...) == nil
+	return sub.abandoned
 }
 
 // GiveBack returns messages of a stopped subscription to their queue, in the order given. It reports whether the broker has read that.

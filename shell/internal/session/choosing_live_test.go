@@ -24,6 +24,19 @@ func TestLiveActiveMQKeepsWhatAFilterPassesOver(t *testing.T) {
 	}
 }
 
+func TestLiveACountKeepsActiveMQsOrder(t *testing.T) {
+	r := route{on: []string{"-b", shelltest.Live(t, "ACTIVEMQ")}}
+	queue := "/queue/counted" + rand.Text()
+	r.run("send "+queue+" m${counter} --count 20").Want(t, 0)
+	r.run("subscribe "+queue+" --ack client\nexpect message --count 20").Want(t, 0) // They all go back.
+	for first := 1; first < 21; first += 4 {
+		wantShown(t, r.run("", "subscribe", queue, "--count", "2").Want(t, 0).Text, numbered(first, first+2)...)
+		script := "subscribe " + queue + " --count 2\nexpect message --count 2\nsleep 100ms"
+		wantShown(t, r.run(script).Want(t, 0, "unsubscribed").Text, numbered(first+2, first+4)...)
+	}
+	r.run("subscribe "+queue+"\nexpect none").Want(t, 0)
+}
+
 // RabbitMQ's plugin settles all that came earlier on the connection with an ACK under ack:client.
 func TestLiveAnAckCoversNothingThatIsSetAside(t *testing.T) {
 	r := liveRoutes(t)["stomp"]

@@ -52,6 +52,8 @@ type Dialect struct {
 	NacksOne bool
 	// PrefetchHeader limits a subscription's unsettled messages. It is empty if no header is known to.
 	PrefetchHeader string
+	// ExclusiveHeader makes a subscription the only one to which its queue delivers, beside those that it already has.
+	ExclusiveHeader string
 	// WindowHeader limits them in bytes. It must be lifted where the shell holds back acknowledgements.
 	WindowHeader string
 	// IgnoresSelectors is true of a server that accepts a selector header, and sends every message all the same.
@@ -88,7 +90,7 @@ var (
 	Gateway  = gatewayDialect()
 	ActiveMQ = Dialect{
 		Name: "activemq", Title: "ActiveMQ", Receipts: Always, Nack: Discards, NacksOne: true,
-		PrefetchHeader: "activemq.prefetchSize", Browses: true,
+		PrefetchHeader: "activemq.prefetchSize", ExclusiveHeader: "activemq.exclusive", Browses: true,
 		AnyWords: []string{">"}, Separator: ".",
 		Prefixes:       []string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/", "/remote-temp-queue/", "/remote-temp-topic/"},
 		Unprefixed:     "the name of a queue",

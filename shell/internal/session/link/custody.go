@@ -177,8 +177,11 @@ func (s *Sub) take(d delivery) {
 
 // acknowledge acknowledges the first of the messages that are due.
 func (s *Sub) acknowledge(count int) {
-	k := s.custody
-	s.Conn.session.Acknowledge(s.ID, k.due[:count])
+	k, c := s.custody, s.Conn
+	isLast := s.leaving && s.hasHadEnough()
+	if !isLast || c.stomp == nil || !c.stomp.AcknowledgeLast(s.ID, k.due[:count]) {
+		c.session.Acknowledge(s.ID, k.due[:count])
+	}
 	s.rescuer.spares.forget(k.due[:count]...)
 	k.due = k.due[count:]
 	k.acknowledged += count
