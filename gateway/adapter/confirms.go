@@ -88,18 +88,26 @@ func (s *Session) recordFailureLocked(err error, info sendInfo) {
 }
 
 func (t *Tally) add(o broker.Outcome) {
-	t.Confirmed++
 	if o.Routed {
-		if isFirst := t.Confirmed-t.Unrouted == 1; isFirst {
-			t.Queues = o.Queues
-		} else if !slices.Equal(t.Queues, o.Queues) {
-			t.Queues = nil
-		}
+		t.Merge(Tally{Confirmed: 1, Queues: o.Queues})
 		return
 	}
-	t.Unrouted++
+	t.Merge(Tally{Confirmed: 1, Unrouted: 1, Stray: o.Message})
+}
+
+// Merge adds the tally of a later part of the same run.
+func (t *Tally) Merge(later Tally) {
+	switch {
+	case later.Confirmed == later.Unrouted:
+	case t.Confirmed == t.Unrouted:
+		t.Queues = later.Queues
+	case !slices.Equal(t.Queues, later.Queues):
+		t.Queues = nil
+	}
+	t.Confirmed += later.Confirmed
+	t.Unrouted += later.Unrouted
 	if t.Stray == nil {
-		t.Stray = o.Message
+		t.Stray = later.Stray
 	}
 }
 

@@ -101,14 +101,10 @@ func runSend(ctx context.Context, call *interp.Call) error {
 
 // pacerOf returns what keeps to the step's --rate.
 func pacerOf(call *interp.Call) *transfer.Pacer {
-	sleep := func(ctx context.Context, d time.Duration) error {
-		_, err := call.Hub.Wait(ctx, link.Waiting{For: d})
-		return err
-	}
 	// On an engine the stopwatch counts only waits, so that ${now} is the same in every run.
 	began, elapsed := time.Now(), call.Hub.Clock().Stopwatch()
 	now := func() time.Time { return began.Add(elapsed()) }
-	return &transfer.Pacer{Interval: call.Interval("rate"), Now: now, Sleep: sleep}
+	return &transfer.Pacer{Interval: call.Interval("rate"), Now: now, Sleep: call.Hub.Pause}
 }
 
 // nextRequest returns the SEND that follows last, with the new values of the step's variables.

@@ -63,6 +63,7 @@ type Hub interface {
 	FindUnsettled(n int) (link.Unsettled, bool)
 	LastSend() (adapter.Request, *link.Conn)
 	Wait(context.Context, link.Waiting) (bool, error)
+	Pause(context.Context, time.Duration) error
 	Pump(context.Context) error
 	Mailbox() *mailbox.Mailbox
 	Clock() *link.Clock

@@ -78,12 +78,13 @@ type Hub struct {
 	lateRefusal error
 	sessions    int
 	tracing     bool
-	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, because
-	// their confirms would otherwise be counted with the step's.
+	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, unless
+	// it pauses, because their confirms would otherwise be counted with the step's.
 	reactions []func(context.Context)
 	// byItself is true while a reaction or a reconnection runs.
 	byItself bool
-	sending  bool
+	// sending is the run of SENDs in progress, or nil.
+	sending *sendRun
 	// fault is what ends a script from outside any step: a lost connection, or output that cannot be written.
 	fault error
 }

@@ -15,11 +15,11 @@ func (h *Hub) Pump(ctx context.Context) error {
 	ctx = guard.WithoutStep(ctx)
 	for answered := 0; answered < maxAnswerRounds; {
 		worked := h.mailbox.Work(ctx)
-		reacted := !h.sending && len(h.reactions) > 0
+		reacted := len(h.reactions) > 0 && h.sending.makeWay(ctx)
 		if reacted {
 			answered++
 		}
-		for !h.sending && len(h.reactions) > 0 {
+		for reacted && len(h.reactions) > 0 {
 			react := h.reactions[0]
 			h.reactions[0] = nil
 			h.reactions = h.reactions[1:]

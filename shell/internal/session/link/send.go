@@ -1,9 +1,11 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"time"
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
@@ -29,6 +31,44 @@ func Single(r adapter.Request) Sending {
 	return Sending{Like: r, Requests: func(yield func(adapter.Request, error) bool) { yield(r, nil) }}
 }
 
+// sendRun is the account of a run of SENDs.
+type sendRun struct {
+	// session is the one that it began on, since the connection may be lost meanwhile.
+	session transport
+	tally   adapter.Tally
+	failure error
+	// paused is true within Pause, and collected once that pause has had the confirms of the SENDs before it.
+	paused, collected bool
+}
+
+// collect waits for the confirms of the SENDs so far.
+func (r *sendRun) collect(ctx context.Context) {
+	tally, err := r.session.Confirms(ctx)
+	r.tally.Merge(tally)
+	r.failure = cmp.Or(r.failure, err)
+}
+
+// makeWay reports whether something else may send now. A run that is paused first takes its own confirms.
+func (r *sendRun) makeWay(ctx context.Context) bool {
+	if r == nil {
+		return true
+	}
+	if r.paused && !r.collected {
+		r.collected = true
+		r.collect(ctx)
+	}
+	return r.paused
+}
+
+// Pause waits between two SENDs of the run in progress. What arrives meanwhile is shown and answered.
+func (h *Hub) Pause(ctx context.Context, d time.Duration) error {
+	run := h.sending
+	run.paused, run.collected = true, false
+	defer func() { run.paused = false }()
+	_, err := h.Wait(ctx, Waiting{For: d})
+	return cmp.Or(err, run.failure)
+}
+
 // Arrivals are shown after this many SENDs, or bytes of their bodies. The SENDs may come back by a
 // subscription, and would otherwise pile up until the step ends.
 const (
@@ -49,9 +89,9 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
-	c.hub.sending = true
-	defer func() { c.hub.sending = false }()
-	session := c.session // The connection may be lost while sending.
+	run, outer := &sendRun{session: c.session}, c.hub.sending
+	c.hub.sending = run
+	defer func() { c.hub.sending = outer }()
 	last, count, err := c.sendAll(guard.Cleared(ctx), s.Requests)
 	if err == nil {
 		if t := c.transactions.hold(last, count); t != nil {
@@ -63,7 +103,7 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 		c.hub.lastSend = last
 		c.hub.lastSender = c
 	}
-	return c.confirm(ctx, session, s, err)
+	return c.confirm(ctx, run, s, err)
 }
 
 // sendAll sends until the first failure. It returns the last request that it tried, and how many it tried.
@@ -101,11 +141,10 @@ func (c *Conn) sendAll(
 }
 
 // confirm reports the tally of a run that ended with err.
-func (c *Conn) confirm(ctx context.Context, session transport, s Sending, err error) (*broker.Message, error) {
-	tally, confirmErr := session.Confirms(ctx)
-	if err == nil {
-		err = confirmErr
-	}
+func (c *Conn) confirm(ctx context.Context, run *sendRun, s Sending, err error) (*broker.Message, error) {
+	run.collect(ctx)
+	tally := run.tally
+	err = cmp.Or(err, run.failure)
 	if !s.Quiet && (err == nil || tally.Confirmed > 0) {
 		c.hub.out.Emit(event.Sent{
 			Connection: c.Name,

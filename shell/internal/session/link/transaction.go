@@ -84,7 +84,7 @@ func (ts *transactions) do(ctx context.Context, r adapter.Request) error {
 	if !hasSends {
 		return err
 	}
-	unrouted, err := c.confirm(ctx, session, Sending{Mandatory: t.mandatory}, err)
+	unrouted, err := c.confirm(ctx, &sendRun{session: session}, Sending{Mandatory: t.mandatory}, err)
 	if unrouted != nil && err == nil {
 		c.hub.note("a message to exchange '%s' with key '%s' reached no queue", unrouted.Exchange, unrouted.RoutingKey)
 	}
