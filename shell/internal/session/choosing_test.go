@@ -202,6 +202,14 @@ func TestACountTakesAgainWhatALostConnectionGaveBack(t *testing.T) {
 	q.holds("m2")
 }
 
+func TestOnlyAnAnswerThatIsCommittedTakesItsRequest(t *testing.T) {
+	r := engineRoutes(t)["amqp"]
+	q := r.queue(t, 0, nil)
+	q.put(amqp.Publishing{ReplyTo: "nobody"}, "m0", "m1", "m2")
+	r.test(t, "subscribe "+q.destination+"\nexpect message --body m2 --skip\nbegin\nanswer 1 no\nabort\nbegin\nanswer 2 yes\ncommit").Want(t, 0)
+	q.holds("m0")
+}
+
 func TestTheEngineKeepsWhatIsNotShown(t *testing.T) {
 	const fill = "send q m6\nsend q m7\nsend q m8\n"
 	for script, want := range map[string][]string{

@@ -3,9 +3,9 @@ package messages
 import (
 	"context"
 
-	"stompsh/shell/internal/connect/target"
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/compose"
 	"stompsh/shell/internal/output/event"
@@ -28,9 +28,9 @@ func answerCommand() *interp.Entry {
 				`answer 1 {"cents": 40}`,
 			},
 		},
-		Check:  func(c *params.Call) error { return c.AtMostOne("BODY", "file") },
+		Check:    func(c *params.Call) error { return c.AtMostOne("BODY", "file") },
 		Unsuited: interp.Without(target.Write),
-		Traits: interp.UsesMessages | interp.Changes, Run: runAnswer,
+		Traits:   interp.UsesMessages | interp.Changes, Run: runAnswer,
 	}
 }
 
@@ -51,11 +51,9 @@ func runAnswer(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	noteIgnoredHeaders(call, answer)
-	if err := deliverAnswer(ctx, call, request.N, link.Single(inTransaction(call, answer))); err != nil {
-		return err
-	}
-	call.Hub.Custodian().Accept(request.Message)
-	return nil
+	sending := link.Single(inTransaction(call, answer))
+	sending.Answers = &request.Message
+	return deliverAnswer(ctx, call, request.N, sending)
 }
 
 // useConnectionOf moves the step to the connection that a message came by, unless the step names another.

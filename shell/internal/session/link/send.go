@@ -24,6 +24,8 @@ type Sending struct {
 	Mandatory bool
 	// Quiet reports nothing.
 	Quiet bool
+	// Answers, if it is set, is the message that counts as dealt with once they have been published.
+	Answers *event.Message
 }
 
 // Single returns a run of one SEND.
@@ -96,6 +98,9 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 	if err == nil {
 		if t := c.transactions.hold(last, count); t != nil {
 			t.mandatory = t.mandatory || s.Mandatory
+			if s.Answers != nil {
+				t.answered = append(t.answered, *s.Answers)
+			}
 			return nil, nil
 		}
 	}
@@ -103,7 +108,11 @@ func (c *Conn) Send(ctx context.Context, s Sending) (unrouted *broker.Message, e
 		c.hub.lastSend = last
 		c.hub.lastSender = c
 	}
-	return c.confirm(ctx, run, s, err)
+	unrouted, err = c.confirm(ctx, run, s, err)
+	if err == nil && s.Answers != nil {
+		c.hub.custodian.Accept(*s.Answers)
+	}
+	return unrouted, err
 }
 
 // sendAll sends until the first failure. It returns the last request that it tried, and how many it tried.

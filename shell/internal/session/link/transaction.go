@@ -14,7 +14,9 @@ import (
 type transaction struct {
 	frames      int
 	settlements []settlement
-	mandatory   bool
+	// answered are the messages whose answers it holds.
+	answered  []event.Message
+	mandatory bool
 	// implicit is true if commands join it without naming it.
 	implicit bool
 }
@@ -85,10 +87,16 @@ func (ts *transactions) do(ctx context.Context, r adapter.Request) error {
 		return err
 	}
 	unrouted, err := c.confirm(ctx, &sendRun{session: session}, Sending{Mandatory: t.mandatory}, err)
-	if unrouted != nil && err == nil {
+	if err != nil {
+		return err
+	}
+	if unrouted != nil {
 		c.hub.note("a message to exchange '%s' with key '%s' reached no queue", unrouted.Exchange, unrouted.RoutingKey)
 	}
-	return err
+	for _, m := range t.answered {
+		c.hub.custodian.Accept(m)
+	}
+	return nil
 }
 
 // noteOpen is for a connection that is ending.
