@@ -13,7 +13,7 @@ import (
 )
 
 // leaveBrokersAlone are the commands outside the group Flow that are not marked as only looking, and yet change no broker.
-var leaveBrokersAlone = []string{"show", "vhost use", "export", "proxy"}
+var leaveBrokersAlone = []string{"show", "vhost use", "export", "proxy", "unmute"}
 
 func describe(sh *commandtest.Shell) (lines []string) {
 	sh.Run("queues\nexchanges\nbindings\npolicies\nconsumers\nsubscriptions\nvhosts\nusers\npermissions\nconnections")

@@ -3,9 +3,9 @@ package bulk
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"math"

@@ -32,7 +32,9 @@ func (e editing) runs(step, editor string) editing {
 	return e
 }
 
-func (e editing) opened() shelltest.Result { return shelltest.Result{Text: shelltest.Read(e.t, "opened")} }
+func (e editing) opened() shelltest.Result {
+	return shelltest.Result{Text: shelltest.Read(e.t, "opened")}
+}
 
 func TestAnEditChangesOnlyWhatWasEdited(t *testing.T) {
 	url := shelltest.ServeAMQP(t)

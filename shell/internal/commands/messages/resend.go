@@ -42,7 +42,7 @@ func resendCommand() *interp.Entry {
 			},
 		},
 		Unsuited: interp.Without(target.Write),
-		Check: checkResend, Traits: interp.UsesMessages | interp.Changes, Run: runResend,
+		Check:    checkResend, Traits: interp.UsesMessages | interp.Changes, Run: runResend,
 	}
 }
 

@@ -195,3 +195,16 @@ func TestCtrlZKeepsTheEntry(t *testing.T) {
 	v.Until("raw mode to end and resume", func(string) bool { return strings.Count(v.Output(), "\x1b[?2004h") == 2 })
 	v.Types("ho b").Holds("echo a\n... echo b‸").Types("\r").EndsWith("a\nb\n" + shelltest.IdlePrompt).Types(ctrl('d')).Exits(0)
 }
+
+func TestThePromptOutlivesAShellThatIsKilled(t *testing.T) {
+	t.Parallel()
+	v := shelltest.OpenPrompt(t, "SHELL=/bin/sh", "ENV=", "PS1=inner:").Types("!sh -i\r").EndsWith("inner:").Types("kill -9 $$\r")
+	v.EndsWith(shelltest.IdlePrompt).Types("echo 'ba'ck\r").Shows("back").Types(ctrl('d')).Exits(0)
+}
+
+func TestAPastedScreenRunsALoopOnce(t *testing.T) {
+	t.Parallel()
+	v := shelltest.OpenPrompt(t).Types("for n in 1 2\rsend q x\rend\r").Shows("2 of 2").EndsWith(shelltest.IdlePrompt)
+	_, screen, _ := strings.Cut(v.Text(), "\n")
+	v.Types(pasted(screen) + " queue purge q\r").Shows("purged queue q: 4 messages")
+}

@@ -18,10 +18,10 @@ type desk struct {
 	home string
 }
 
-func openDesk(t *testing.T, words ...string) desk {
+func openDesk(t *testing.T) desk {
 	t.Parallel()
 	home := t.TempDir()
-	return desk{shelltest.OpenPrompt(t, append(words, "HOME="+home, "SHELL=/bin/sh")...), t, home}
+	return desk{shelltest.OpenPrompt(t, "HOME="+home, "SHELL=/bin/sh"), t, home}
 }
 
 // enter types a line on an empty screen, and waits for the next prompt.

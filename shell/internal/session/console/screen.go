@@ -120,6 +120,7 @@ func (s *screen) lend(work func() error) error {
 	s.restore()
 	s.prompt = editor.Picture{}
 	err := work()
+	reclaim(s.in)
 	// A row of spaces wraps only if the program has left the cursor within a line, which the prompt would overwrite.
 	columns, _ := s.size()
 	_ = s.write(strings.Repeat(" ", columns) + "\r" + eraseRight)

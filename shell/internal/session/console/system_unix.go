@@ -5,11 +5,14 @@ package console
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func notifyResize(to chan<- os.Signal) { signal.Notify(to, syscall.SIGWINCH) }
@@ -54,3 +57,15 @@ func programCommand(ctx context.Context, program string, arguments ...string) *e
 }
 
 func terminate(p *os.Process) error { return p.Signal(syscall.SIGTERM) }
+
+// reclaim takes the terminal back from a shell that has ended without giving it back, as when it is killed.
+func reclaim(terminal *os.File) {
+	fd := int(terminal.Fd())
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	if err != nil || !errors.Is(syscall.Kill(-group, 0), syscall.ESRCH) {
+		return
+	}
+	signal.Ignore(syscall.SIGTTOU) // Otherwise a process in the background is stopped for asking.
+	defer signal.Reset(syscall.SIGTTOU)
+	_ = unix.IoctlSetPointerInt(fd, unix.TIOCSPGRP, syscall.Getpgrp()) // Failing that, fg does it.
+}

@@ -16,6 +16,8 @@ func notifyResize(chan<- os.Signal) {}
 // Windows has no job control.
 func stopUntilContinued() {}
 
+func reclaim(*os.File) {}
+
 // enableEscapes turns on escape sequences, which older consoles lack.
 func enableEscapes() error {
 	var mode uint32

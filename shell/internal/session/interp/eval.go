@@ -29,9 +29,14 @@ func (s *Session) RunSteps(ctx context.Context, steps []Step) error {
 	return nil
 }
 
-// Announce prints a step as if it had been typed.
+// Announce prints a step as if it had been typed. At the prompt, one that a loop or a sourced file runs is marked
+// as sh -x would mark it, or a paste of the screen would run it a second time.
 func (s *Session) Announce(st *Step) {
-	s.Emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: s.Shown(st.Text), Prompt: s.PromptText()})
+	prompt := s.PromptText()
+	if s.Ask != nil && (s.depth > 0 || len(s.loops) > 0) {
+		prompt = "+ "
+	}
+	s.Emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: s.Shown(st.Text), Prompt: prompt})
 }
 
 // Excuse reports whether err is a refusal that the next step expects. If so, it prints the refusal as expected.

@@ -142,7 +142,7 @@ func (s *Sub) canReturnByNack() bool {
 	setsAside := s.Intake.Wanted != nil || s.Intake.Count > 0 || s.Muted || s.aside.count() > 0
 	holdsOthers := s.Unacked() > s.aside.count()
 	stomp := s.Conn.stomp
-	return s.shared && setsAside && stomp != nil && stomp.CanStop() && !(holdsOthers && s.servesReturnsFirst())
+	return s.shared && setsAside && stomp != nil && stomp.CanStop() && (!holdsOthers || !s.servesReturnsFirst())
 }
 
 // returnByNack gives the unshown messages of a stopped subscription back, in their order.

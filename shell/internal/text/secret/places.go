@@ -44,6 +44,13 @@ var (
 		lazy.Regexp(`"([\w.-]+)"\s*:\s*"((?:[^"\\\n]|\\.)+)"`),
 		lazy.Regexp(`\\"([\w.-]+)\\"\s*:\s*\\"([^"\\\n]+)\\"`),
 	}
+	// flagValue is the same for a flag of another program's.
+	flagValue = []func() *regexp.Regexp{lazy.Regexp(`(?:^!|\s)--([\w-]+)[ \t]+('[^'\n]*'|"[^"\n]*"|[^\s-]\S*)`)}
+	// commandLogins match curl's -u, and a password where rabbitmqctl takes it or user set does not.
+	commandLogins = []func() *regexp.Regexp{
+		lazy.Regexp(`\s(?:-u|--user)[ \t=]*['"]?[^\s:]*:(\S*[^\s'"])`),
+		lazy.Regexp(`(?:\badd_user|\bchange_password|^` + stepStart + `user[ \t]+set)[ \t]+[^\s-]\S*[ \t]+('[^'=\n]*'|"[^"=\n]*"|[^\s=-][^\s=]*)(?:\s|$)`),
+	}
 	// bareLogin matches a header of a login that lacks its colon.
 	bareLogin = lazy.Regexp(`(?im)^[ \t.]*pass(?:code|word)[ \t]+([^\s:=].*?)[ \t\r]*$`)
 
@@ -90,7 +97,15 @@ func inSteps(text string) []Span {
 			}
 		}
 	}
+	if strings.Contains(text, "-u") || strings.Contains(text, "user") || strings.Contains(text, "_password") {
+		for _, pattern := range commandLogins {
+			found = append(found, captured(pattern(), text)...)
+		}
+	}
 	if mayHoldName(text) {
+		if strings.HasPrefix(text, "!") || strings.Contains(text, "|") {
+			found = append(found, ofSecretNames(flagValue, text)...)
+		}
 		found = slices.Concat(found, inPairs(text), captured(bareLogin(), text))
 		found = append(found, ofSecretNames(jsonFields, text)...)
 		for _, s := range ofSecretNames(namedValues, text) {

@@ -77,7 +77,7 @@ type cache struct {
 	now  func() time.Time
 	load func(request, context.Context) (*snapshot.Vhost, error)
 	// life ends with the cache.
-	life    context.Context
+	life    context.Context //nolint:containedctx // Loads outlive the keys that ask for them.
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	// turn is full during a load.

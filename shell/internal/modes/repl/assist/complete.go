@@ -61,7 +61,7 @@ func (a *Assistant) Complete(before string, own func() []editor.Suggestion) edit
 	default:
 		c.laterWord(ctx)
 	}
-	return c.menu.completion()
+	return c.completion()
 }
 
 // ask runs work on the session's goroutine, with the step's connection.

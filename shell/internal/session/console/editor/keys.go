@@ -45,6 +45,8 @@ const (
 
 	// maxTypedRead is the most bytes that typing gives in one read. In a longer one a tab is text, and does not complete.
 	maxTypedRead = 16
+	// minFullRead is the fewest bytes after which a terminal may have cut its input short.
+	minFullRead = 512
 	// altPatience is how long after Escape a key still counts as one with Alt.
 	altPatience = 300 * time.Millisecond
 	// burstGap is the longest pause between two reads of one burst.
@@ -58,7 +60,7 @@ type Decoder struct {
 	// paste is nil unless one has begun.
 	paste    *strings.Builder
 	lastRead time.Time
-	// midBurst is true if the last read was a burst that stopped within a line.
+	// midBurst is true if the last read was a burst that may not have ended.
 	midBurst bool
 }
 
@@ -74,7 +76,7 @@ func (d *Decoder) Decode(read string, now time.Time) (presses []Press) {
 	}
 	lines := strings.TrimRight(read, "\r\n")
 	inBurst := strings.ContainsAny(lines, "\r\n") || d.midBurst && pause < burstGap
-	d.midBurst = inBurst && lines == read
+	d.midBurst = inBurst && (lines == read || len(read) >= minFullRead)
 	input := d.held + read
 	for input != "" {
 		size := sequenceLength(input)
