@@ -29,6 +29,7 @@ func TestLiveACountKeepsActiveMQsOrder(t *testing.T) {
 	queue := "/queue/counted" + rand.Text()
 	r.run("send "+queue+" m${counter} --count 20").Want(t, 0)
 	r.run("subscribe "+queue+" --ack client\nexpect message --count 20").Want(t, 0) // They all go back.
+	r.run("subscribe "+queue+" --count 2 --ack client-individual").Want(t, 2, "beyond --count")
 	for first := 1; first < 21; first += 4 {
 		wantShown(t, r.run("", "subscribe", queue, "--count", "2").Want(t, 0).Text, numbered(first, first+2)...)
 		script := "subscribe " + queue + " --count 2\nexpect message --count 2\nsleep 100ms"

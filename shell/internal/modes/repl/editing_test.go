@@ -71,6 +71,7 @@ func TestEachKey(t *testing.T) {
 		{up + up + up + up + up + up, "SEND\n... a:‸b\n...\n... body\n... ^@"},
 		{up + up + up + "\x1b[5~", "echo first‸"},
 		{"\x1b[5~\x1b[5~\x1b[6~", "queues‸"},
+		{"fir" + up, "echo first‸"},
 		{"ec" + up + up, "echo first‸"},
 		{"ec" + up + up + down + down + "!", "ec!‸"},
 		{ctrl('r') + "echo" + ctrl('r') + ctrl('e') + "!", "echo first!‸"},
@@ -132,7 +133,7 @@ func TestAMistakeLeavesTheEntryOpen(t *testing.T) {
 	v.Types("for a in 1 2\rehco ${a}\recho ran${a}\rend\r").Shows("did you mean echo").Holds("for a in 1 2\n... ehco ${a}‸\n... echo ran${a}\n... end\n...")
 	v.Types(ctrl('a') + right + right + ctrl('t') + "\r").Shows("ran1\n").EndsWith("ran2\n" + shelltest.IdlePrompt)
 	v.Types(up).Holds("for a in 1 2\n...   echo ${a}\n...   echo ran${a}\n... end‸")
-	v.Types(ctrl('c')).Shows("^C").Types("what {this\r").Shows("unknown command").Holds("‸")
+	v.Types(ctrl('c')).Shows("^C").Types("for n in 1 2; echo x; end\r").Shows("a semicolon").Types(ctrl('u') + "what {this\r").Shows("unknown command").Holds("‸")
 }
 
 func TestAPasteWaitsForEnter(t *testing.T) {

@@ -2,6 +2,7 @@ package repl
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"stompsh/shell/internal/lang/syntax"
@@ -97,6 +98,9 @@ func (e entry) plan() (p plan, mistake *syntax.Error) {
 		if st.Entry != nil {
 			opened = sectionsOpened(e.table, st.Entry.Name)
 		}
+		if opened > 0 && slices.ContainsFunc(one.Words, endsInSemicolon) {
+			return plan{}, &syntax.Error{Err: errOneLineLoop, Offset: one.Start}
+		}
 		parts = append(parts, indented(one.Text, depth+min(0, opened)))
 		depth += opened
 		whole, err := block.Add(st)
@@ -124,6 +128,13 @@ func (e entry) load(one syntax.Step, depth int) (_ interp.Step, format render.Fo
 		err = errors.New("a loop takes no -o")
 	}
 	return st, format, err
+}
+
+var errOneLineLoop = errors.New("a semicolon does not end a step; give each step, and end, a line of its own, or quote the word")
+
+func endsInSemicolon(word syntax.Word) bool {
+	last := len(word) - 1
+	return last >= 0 && !word[last].Quoted && strings.HasSuffix(word[last].Text, ";")
 }
 
 // indented relies on the parser, which takes a step's indentation off its later lines again.

@@ -33,6 +33,11 @@ func (all *Subs) Subscribe(ctx context.Context, r adapter.Request, intake Intake
 	if intake.Wanted != nil && adapter.AckMode(r.Headers.Get("ack")) == adapter.AckClient && !intake.OneCommand {
 		return nil, fail.Usage("under ack:client an ACK would also cover the messages that --where has passed over; use --ack client-individual")
 	}
+	isTopic := strings.HasPrefix(r.Headers.Get("destination"), "/topic/")
+	if intake.Count > 0 && isByHand(r) && !intake.OneCommand && c.Dialect().Name == dialect.ActiveMQ.Name && !isTopic {
+		return nil, fail.Usage("on ActiveMQ each ACK by hand would fetch a message beyond --count, which would go back out of its order; " +
+			"leave out --ack, or use --prefetch")
+	}
 	r.Limit = intake.limit(r)
 	subscribing := guard.Subscribing{Request: r, Dialect: c.Dialect(), GivesBack: all.givesBack(r, intake), AskArguments: c.Queues.addArguments}
 	subscribing.Counted = intake.Count > 0

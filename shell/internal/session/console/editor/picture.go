@@ -52,13 +52,17 @@ type stretch struct {
 }
 
 // layOut cuts a text into rows. A line that fills its last row gets one more, for the cursor to stand on.
-func layOut(text string, columns int) []stretch {
+// The prompt, which may be a long question, is cut between its words.
+func layOut(text string, promptEnd, columns int) []stretch {
 	rows := make([]stretch, 0, strings.Count(text, "\n")+1)
 	start, lead := 0, ""
 	for line := range strings.SplitSeq(text, "\n") {
 		for {
 			room := columns - len(lead)
 			n := fitting(line, room)
+			if space := strings.LastIndexByte(line[:n], ' '); start+n < promptEnd && space > 0 {
+				n = space + 1
+			}
 			rows = append(rows, stretch{start, start + n, lead})
 			if n == len(line) && widthOf(line) < room {
 				break
@@ -70,7 +74,7 @@ func layOut(text string, columns int) []stretch {
 	return rows
 }
 
-// shown returns the prompt and the text as one, with their styles and the cursor's offset.
+// shown returns the prompt and the text as one, with the cursor's offset and their styles, of which the first is the prompt's.
 func (e *Editor) shown() (buffer, []Span) {
 	lead := e.prompt
 	if e.search != nil {
@@ -105,7 +109,7 @@ func withMark(spans []Span, place buffer) []Span {
 func (e *Editor) Picture(columns, height int) Picture {
 	c := canvas{max(columns, narrowest), e.Colour}
 	whole, spans := e.shown()
-	rows := layOut(whole.text, c.columns)
+	rows := layOut(whole.text, spans[0].End, c.columns)
 	current := sort.Search(len(rows), func(i int) bool { return rows[i].start > whole.cursor }) - 1
 
 	// One row is left for the latest arrival.

@@ -9,7 +9,7 @@ import (
 
 // This file has the ways back to an earlier entry: Up, Ctrl-R, and the suggestion.
 
-// recall is a walk through the entries that start with what had been typed.
+// recall is a walk through the entries that start with what had been typed, and then those that hold it.
 type recall struct {
 	draft string
 	// found are the entries so far, newest first, and depth is how many of them the walk is into.
@@ -23,10 +23,12 @@ func (e *Editor) recallOlder() {
 	if e.recall == nil {
 		e.recall = &recall{draft: e.text, shown: e.text}
 		seen := map[string]bool{e.text: true}
-		for _, earlier := range slices.Backward(e.history) {
-			if strings.HasPrefix(earlier, e.text) && !seen[earlier] {
-				seen[earlier] = true
-				e.recall.found = append(e.recall.found, earlier)
+		for _, matches := range []func(entry, typed string) bool{strings.HasPrefix, strings.Contains} {
+			for _, earlier := range slices.Backward(e.history) {
+				if matches(earlier, e.text) && !seen[earlier] {
+					seen[earlier] = true
+					e.recall.found = append(e.recall.found, earlier)
+				}
 			}
 		}
 	}
