@@ -159,7 +159,7 @@ func rarityOf(f params.Param, e *interp.Entry) int {
 		return 2
 	case f.Name == "exclusive", f.Name == "to-exchange", f.Name == "operator":
 		return 8
-	case f.Kind == params.Switch, f.Kind == params.Number, f.Kind == params.Integer, f.Kind == params.JQ:
+	case f.Kind == params.Switch, f.Kind == params.Number, f.Kind == params.MessageNumber, f.Kind == params.Integer, f.Kind == params.JQ:
 		return 4
 	}
 	return max(10, 2*len(e.Flags))
@@ -231,7 +231,7 @@ func (a *author) valueOfKind(p params.Param) string {
 		return "s"
 	case params.Connection:
 		return pick(a.dice, "main", a.freeName())
-	case params.Number, params.Integer:
+	case params.Number, params.MessageNumber, params.Integer:
 		return pick(a.dice, "1", "2", "5", "20")
 	case params.Duration:
 		return shortWait

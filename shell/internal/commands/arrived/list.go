@@ -26,7 +26,9 @@ func listCommand() *interp.Entry {
 		Spec: params.Spec{
 			Name: "messages", Summary: "List the messages that have arrived",
 			Detail: "A terminal gets the latest 20, and a pipe, a file or JSON gets them all. " +
-				"It covers every connection, unless the step starts with @NAME.",
+				"It covers every connection, unless the step starts with @NAME. " +
+				"TEXT is searched for in bodies, routing keys and header values, in either case.",
+			Params: params.Params{params.Optional("TEXT", params.Text)},
 			Flags: slices.Concat(params.Params{
 				params.Toggle("unacked", "only those that await an ack or a nack"),
 				params.Flag("sub", params.Subscription, "only those of this subscription"),
@@ -56,6 +58,9 @@ func runList(ctx context.Context, call *interp.Call) error {
 	for _, m := range candidates {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
+		}
+		if call.Has("TEXT") && !mentions(withCodec(m, codec), call.Text("TEXT")) {
+			continue
 		}
 		wanted, err := filter.Wants(m.Message)
 		if err != nil {

@@ -25,9 +25,9 @@ func showCommand() *interp.Entry {
 			Detail: "It shows every header, those that STOMP cannot carry included. " +
 				"JSON is indented, and binary is hex. Without N it shows the latest. " +
 				"JQ sees the message as --where does. At the prompt, what is long goes through the pager.",
-			Params: params.Params{params.Optional("N", params.Number), params.Optional("JQ", params.JQ)},
+			Params: params.Params{params.Optional("N", params.MessageNumber), params.Optional("JQ", params.JQ)},
 			Flags: append(params.Params{
-				params.Flag("diff", params.Number, "list the headers and fields in which this other message differs"),
+				params.Flag("diff", params.MessageNumber, "list the headers and fields in which this other message differs"),
 				interp.Written(params.Flag("save", params.File, "write the body's exact bytes to this file"), outfile.Body),
 			}, interp.CodecFlags...),
 			Examples: []string{

@@ -21,7 +21,7 @@ func answerCommand() *interp.Entry {
 			Name: "answer", Summary: "Answer one message that has arrived",
 			Detail: "It sends BODY to the message's reply-to, with its correlation-id, on the connection that it came by. " +
 				"Without BODY it echoes the message. One that awaits an ack still does afterwards.",
-			Params: params.Params{params.Required("N", params.Number), params.Remaining("BODY", params.Text)},
+			Params: params.Params{params.Required("N", params.MessageNumber), params.Remaining("BODY", params.Text)},
 			Flags:  params.Params{params.HeaderFlag("add a header; name:=JSON gives a typed one"), bodyFileFlag},
 			Examples: []string{
 				"subscribe /queue/prices", "send prices pears -H reply-to:/temp-queue/mine -H correlation-id:7",

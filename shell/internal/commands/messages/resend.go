@@ -31,8 +31,8 @@ func resendCommand() *interp.Entry {
 			Name: "resend", Summary: "Send a message that has arrived again, as it was or edited",
 			Detail: "Without DEST it goes to where it was first published, on the connection that it came by. " +
 				"The copy keeps the bytes, properties and header types, but not what a broker has added, such as x-death. " +
-				"Over AMQP it fails if the copy reaches no queue. The original is left as it is.",
-			Params: params.Params{params.Required("N", params.Number), params.Optional("DEST", params.Destination)},
+				"Over AMQP it fails if the copy reaches no queue. It lists what the edits changed. The original is left as it is.",
+			Params: params.Params{params.Required("N", params.MessageNumber), params.Optional("DEST", params.Destination)},
 			Flags: slices.Concat(params.Params{
 				params.Toggle("edit", "edit the headers and the body in $VISUAL or $EDITOR first; only at the prompt"),
 				params.Flag("set-body", params.Text, "replace the body, which is then encoded as the original was"),
@@ -135,8 +135,12 @@ func (r *resending) send(ctx context.Context, destination string, edits *edit.Ed
 	sending := link.Single(inTransaction(call, request))
 	sending.Mandatory = call.Conn.Target.Can(target.AMQP)
 	err = sendAll(ctx, call, sending)
-	if errors.Is(err, guard.ErrDryRun) && edits != nil {
-		call.Emit(match.Compare(r.shown(r.copy, r.original.N), r.shown(edited, 0)))
+	if edits != nil && (err == nil || errors.Is(err, guard.ErrDryRun)) {
+		before, after := r.shown(r.copy, r.original.N), r.shown(edited, 0)
+		changes := match.Compare(before, after)
+		changes.Brief = err == nil
+		call.Emit(changes)
+		noteNewFields(call, before, after)
 	}
 	if edited.UserID != "" && fail.Is[*broker.Refusal](err) && strings.Contains(err.Error(), "user_id") {
 		return fail.Explain(err, "the message names the user that first sent it; leave that out with --remove-header user-id")

@@ -21,10 +21,8 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
-const noneUnsettled = "no message awaits an ack; only subscriptions with --ack client or client-individual have any"
-
 func settleCommands() []*interp.Entry {
-	const which = "N is the number that a message was printed with, a range such as 3-7, or all. " +
+	const which = "N is the number that a message was printed with, a range such as 3-7, a list such as 3,5, or all. A number may keep its #. " +
 		"A range, or all, means the unsettled ones among them. " +
 		"Without N: the last expected message if that is unsettled, else the oldest unsettled."
 	setUp := []string{"subscribe /queue/jobs --ack client-individual", "send /queue/jobs one --count 4", "expect message"}
@@ -52,10 +50,24 @@ func settleCommands() []*interp.Entry {
 	}}
 }
 
-// span is one word of N: a number, a range or all.
+// span is one item of N: a number, a range or all.
 type span struct {
 	first, last  int
 	isRange, all bool
+}
+
+// parseSpans reads the words of N, each of which may be a list with commas.
+func parseSpans(words ...string) (spans []span, _ error) {
+	for _, word := range words {
+		for item := range strings.SplitSeq(strings.TrimSuffix(word, ","), ",") {
+			s, err := parseSpan(item)
+			if err != nil {
+				return nil, err
+			}
+			spans = append(spans, s)
+		}
+	}
+	return spans, nil
 }
 
 func parseSpan(word string) (span, error) {
@@ -66,8 +78,8 @@ func parseSpan(word string) (span, error) {
 	if !isRange {
 		to = from
 	}
-	first, firstErr := strconv.ParseUint(from, 10, 31)
-	last, lastErr := strconv.ParseUint(to, 10, 31)
+	first, firstErr := strconv.ParseUint(strings.TrimPrefix(from, "#"), 10, 31)
+	last, lastErr := strconv.ParseUint(strings.TrimPrefix(to, "#"), 10, 31)
 	switch {
 	case firstErr != nil || lastErr != nil:
 		return span{}, fmt.Errorf("N must be a whole number, a range such as 3-7, or all, not %q", word)
@@ -80,7 +92,7 @@ func parseSpan(word string) (span, error) {
 func checkSpans(c *params.Call) error {
 	for _, word := range c.Words("N") {
 		if text, literal := word.Literal(); literal {
-			if _, err := parseSpan(text); err != nil {
+			if _, err := parseSpans(text); err != nil {
 				return err
 			}
 		}
@@ -95,7 +107,7 @@ func runSettle(ctx context.Context, call *interp.Call, verb frames.Command) erro
 		return err
 	}
 	if len(chosen) == 0 {
-		call.Note("%s", noneUnsettled)
+		call.Note("%s", whyNoneUnsettled(call))
 		return nil
 	}
 	frameFor := func(u link.Unsettled) adapter.Request {
@@ -129,13 +141,13 @@ func chooseUnsettled(call *interp.Call, verb frames.Command, transacted bool) ([
 	if call.NamesConnection() || transacted {
 		conns = []*link.Conn{call.Conn} // A transaction belongs to one connection.
 	}
+	spans, err := parseSpans(call.Texts("N")...)
+	if err != nil {
+		return nil, fail.AsUsage(err)
+	}
 	named := map[int]link.Unsettled{}
-	several := len(call.Texts("N")) > 1
-	for _, word := range call.Texts("N") {
-		s, err := parseSpan(word)
-		if err != nil {
-			return nil, fail.AsUsage(err)
-		}
+	several := len(spans) > 1
+	for _, s := range spans {
 		found, err := unsettledIn(call, s, conns)
 		if err != nil {
 			return nil, err
@@ -157,14 +169,17 @@ func unsettledIn(call *interp.Call, s span, conns []*link.Conn) ([]link.Unsettle
 		u, err := findNumbered(call, s.first)
 		return []link.Unsettled{u}, err
 	}
-	found := slices.DeleteFunc(link.AllUnsettled(conns...), func(u link.Unsettled) bool {
-		return u.Promised() || !s.all && (u.N < s.first || u.N > s.last)
+	within := slices.DeleteFunc(link.AllUnsettled(conns...), func(u link.Unsettled) bool {
+		return !s.all && (u.N < s.first || u.N > s.last)
 	})
+	found := slices.DeleteFunc(slices.Clone(within), link.Unsettled.Promised)
 	switch {
 	case s.all:
 	case s.last > call.Hub.Inbox().Last():
 		_, err := call.Message(s.last)
 		return nil, err
+	case len(found) == 0 && len(within) > 0:
+		return nil, fail.Usage("%s", heldInTransaction(len(within)))
 	case len(found) == 0:
 		return nil, fail.Usage("none of #%d to #%d awaits an ack; messages --unacked lists those that do", s.first, s.last)
 	}
@@ -213,9 +228,23 @@ func nextUnsettled(call *interp.Call) (link.Unsettled, error) {
 		u, ok = link.OldestUnsettled(call.Hub.Conns()...)
 	}
 	if !ok {
-		return u, fail.Usage("%s", noneUnsettled)
+		return u, fail.Usage("%s", whyNoneUnsettled(call))
 	}
 	return u, nil
+}
+
+// whyNoneUnsettled explains that a step has found nothing to settle.
+func whyNoneUnsettled(call *interp.Call) string {
+	held := slices.DeleteFunc(link.AllUnsettled(connectionsOf(call)...), func(u link.Unsettled) bool { return !u.Promised() })
+	if len(held) > 0 {
+		return heldInTransaction(len(held))
+	}
+	return "no message awaits an ack; only subscriptions with --ack client or client-individual have any"
+}
+
+func heldInTransaction(count int) string {
+	return fmt.Sprintf("a transaction already holds the ack or nack of %s; commit carries that out, and abort takes it back",
+		wording.Count(count, "message"))
 }
 
 func findNumbered(call *interp.Call, n int) (link.Unsettled, error) {

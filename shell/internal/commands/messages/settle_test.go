@@ -125,3 +125,21 @@ save s.stomp`).Want(t, 0)
 		t.Errorf("it saved %q", body)
 	}
 }
+
+func TestNumbersAreTakenAsTheyArePrinted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	held := holding("q", "", "client-individual", 7)
+	shelltest.Run(held+"nack #1-#2 --no-requeue\nack 3,#4\nack #5, #6\nshow #5 .body\nshow #1 --diff #2\nresend #5 copies\nsave s.stomp").
+		Want(t, 0, "rejected 2 messages, #1 to #2", "#3 to #4", "#5 to #6", "\nm5\n", "#1 → #2", "routed to copies")
+	shelltest.Run("", "run", "s.stomp").Want(t, 0)
+	for _, step := range []string{"ack ,", "ack 1,,2", "ack # all", "ack ##1", "show #", "show #x"} {
+		shelltest.Run(held+step).Want(t, 2, "must be a whole number").Lacks(t, "acknowledged")
+	}
+}
+
+func TestSettlingSaysWhatATransactionHolds(t *testing.T) {
+	for step, status := range map[string]int{"ack all": 0, "ack": 2, "nack 1-2": 2} {
+		shelltest.Run(holding("q", "", "client-individual", 2)+"begin\nack all\n"+step).
+			Want(t, status, "a transaction already holds the ack or nack of 2 messages").Lacks(t, "awaits an ack")
+	}
+}

@@ -68,6 +68,9 @@ func (g given) expand(lookup syntax.Lookup) (Value, error) {
 		written := g.pair.Value[0].Text
 		spaces := len(written) - len(strings.TrimLeft(written, " "))
 		v.Text = v.Text[spaces:]
+	case g.param.Kind == MessageNumber:
+		v.Text = strings.TrimPrefix(v.Text, "#") // That is how it was printed.
+		err = g.param.check(v.Text)
 	default:
 		err = g.param.check(v.Text)
 	}
@@ -143,7 +146,7 @@ func (a Args) Texts(name string) []string {
 // Text returns a parameter's value, or its values joined by spaces.
 func (a Args) Text(name string) string { return strings.Join(a.Texts(name), " ") }
 
-// Int returns a Number or Integer, or fallback if it was not given.
+// Int returns a Number, MessageNumber or Integer, or fallback if it was not given.
 func (a Args) Int(name string, fallback int) int {
 	if n, err := strconv.Atoi(a.Text(name)); err == nil {
 		return n

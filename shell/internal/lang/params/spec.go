@@ -55,29 +55,30 @@ type Kind string
 
 // The kinds. Switch is that of a flag without a value.
 const (
-	Switch       Kind = ""
-	Text         Kind = "TEXT"
-	Number       Kind = "N"
-	Integer      Kind = "INT"
-	Duration     Kind = "D"
-	Size         Kind = "SIZE"
-	Regexp       Kind = "REGEX"
-	File         Kind = "FILE"
-	Address      Kind = "ADDR"
-	Queue        Kind = "QUEUE"
-	Exchange     Kind = "EXCHANGE"
-	Destination  Kind = "DEST"
-	ExchangeType Kind = "TYPE"
-	Subscription Kind = "ID"
-	Connection   Kind = "NAME"
-	Topic        Kind = "TOPIC"
-	Header       Kind = "name:value"
-	Argument     Kind = "arg=value"
-	JSONPath     Kind = "PATH=VALUE"
-	Variable     Kind = "name=value"
-	JQ           Kind = "JQ"
-	Rate         Kind = "RATE"
-	Speed        Kind = "FACTOR"
+	Switch        Kind = ""
+	Text          Kind = "TEXT"
+	Number        Kind = "N"
+	MessageNumber Kind = "#N"
+	Integer       Kind = "INT"
+	Duration      Kind = "D"
+	Size          Kind = "SIZE"
+	Regexp        Kind = "REGEX"
+	File          Kind = "FILE"
+	Address       Kind = "ADDR"
+	Queue         Kind = "QUEUE"
+	Exchange      Kind = "EXCHANGE"
+	Destination   Kind = "DEST"
+	ExchangeType  Kind = "TYPE"
+	Subscription  Kind = "ID"
+	Connection    Kind = "NAME"
+	Topic         Kind = "TOPIC"
+	Header        Kind = "name:value"
+	Argument      Kind = "arg=value"
+	JSONPath      Kind = "PATH=VALUE"
+	Variable      Kind = "name=value"
+	JQ            Kind = "JQ"
+	Rate          Kind = "RATE"
+	Speed         Kind = "FACTOR"
 )
 
 // separator returns what stands between a pair's name and its value, or "" for other kinds.
@@ -104,7 +105,7 @@ func (p Param) label() string {
 func (p Param) check(value string) error {
 	want := ""
 	switch p.Kind {
-	case Number:
+	case Number, MessageNumber:
 		if _, err := strconv.ParseUint(value, 10, 31); err != nil {
 			want = "a whole number"
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"stompsh/shell/internal/files/outfile"
@@ -57,7 +58,8 @@ func (r *REPL) performInto(ctx context.Context, st *interp.Step, format render.F
 		return fmt.Errorf("there is nowhere to keep the step's results: %w", err)
 	}
 	defer results.Discard()
-	format = cmp.Or(format, render.Format(r.Env.Settings.Output))
+	isChosen := format != ""
+	format = cmp.Or(format, render.Format(r.Env.Settings.Output), render.Text)
 	printer := render.NewPrinter(format, render.Stream{Writer: results}, render.Stream{Writer: io.Discard}, &r.Env.Secrets)
 	printer.Uncut = true
 	stepErr := r.Divert(printer, func() error { return r.Perform(ctx, st) })
@@ -72,7 +74,18 @@ func (r *REPL) performInto(ctx context.Context, st *interp.Step, format render.F
 	if st.Has(interp.Follows) {
 		r.Note("what arrives stays on the screen; messages lists it for a command or a file")
 	}
-	return deliver(results.File)
+	if err := deliver(results.File); err != nil {
+		return err
+	}
+	if !isChosen && format == render.Text && showsWholeMessage(st) {
+		// It comes last, so that it stands under the complaint of a command that expected JSON.
+		r.Note("show wrote the headers too; -o raw gives the body alone, and -o json all as JSON")
+	}
+	return nil
+}
+
+func showsWholeMessage(st *interp.Step) bool {
+	return st.Entry != nil && st.Entry.Name == "show" && !slices.ContainsFunc([]string{"JQ", "diff", "save"}, st.Call.Has)
 }
 
 // prepare finds out, before the step runs, whether its outlet can take the results. It returns what hands them over.

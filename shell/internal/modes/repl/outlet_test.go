@@ -208,3 +208,15 @@ func TestCtrlCInAPipedStepRunsNoCommand(t *testing.T) {
 	d.wantFiles()
 	d.Types("\x04").Exits(0)
 }
+
+func TestShowInAPipeSaysHowToGetTheBodyAlone(t *testing.T) {
+	d := openDesk(t)
+	d.enter("send q hello").enter("peek q")
+	d.enter("show 1 | wc -l").says("-o raw gives the body alone")
+	d.enter("show 1 > ~/whole").says("-o raw gives the body alone")
+	for _, line := range []string{"show 1 -o raw | cat", "show 1 -o text | wc -l", "show 1 .body | cat", "messages | cat"} {
+		if screen := d.enter(line).Text(); strings.Contains(screen, "body alone") {
+			t.Errorf("%s needs no note:\n%s", line, screen)
+		}
+	}
+}

@@ -43,6 +43,8 @@ type Comparison struct {
 	Fields []FieldChange `json:"fields"`
 	// SameBytes is true if the bodies are equal, byte for byte.
 	SameBytes bool `json:"same_bytes"`
+	// Brief is true if the text may leave out all but the first fields, and cut long values.
+	Brief bool `json:"-"`
 }
 
 // FieldChange is one difference between two messages.

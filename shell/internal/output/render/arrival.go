@@ -20,6 +20,9 @@ import (
 type arrival struct {
 	time, number, who, address, body string
 	isJSON                           bool
+	// shorter holds the address with ever less of its start. pattern ends it, and each of those.
+	shorter []string
+	pattern string
 	// remarks say what has happened to the message, and matter more than its headers.
 	remarks, headers []string
 }
@@ -45,6 +48,7 @@ func (s style) arrival(m event.Message, body []byte, remarks []string) string {
 		if !m.Arrived.IsZero() {
 			a.time = m.Arrived.Format(time.TimeOnly)
 		}
+		a.shorter, a.pattern = shorterAddresses(m), patternOf(m)
 		const bytesPerCell = 4
 		a.body = Preview(body, max(lineBody, bytesPerCell*width))
 		// Some terminals start a new line as soon as the last column is written.
@@ -81,7 +85,8 @@ func (s style) bracketed(extras string) string {
 // brackets is the width that bracketed adds.
 const brackets = len("  []")
 
-// fitArrival cuts a line to a width. The headers give way first, and then whatever has more than its share.
+// fitArrival cuts a line to a width. The address's prefix and exchange give way first, then the headers,
+// and then whatever has more than its share.
 func (s style) fitArrival(a arrival, width int) string {
 	cells := runewidth.StringWidth
 	room := width - cells(style{}.paintArrival(arrival{time: a.time, number: a.number}))
@@ -91,9 +96,10 @@ func (s style) fitArrival(a arrival, width int) string {
 	}
 	remarks := Safe(strings.Join(a.remarks, ", "))
 	extras := Safe(strings.Join(slices.Concat(a.remarks, a.headers), ", "))
-	labels := cells(a.who) + cells(a.address)
-	if labels+cells(a.body)+cells(style{}.bracketed(extras)) <= room {
-		return s.paintArrival(a) + s.bracketed(extras)
+	for _, a.address = range append([]string{a.address}, a.shorter...) {
+		if cells(a.who)+cells(a.address)+cells(a.body)+cells(style{}.bracketed(extras)) <= room {
+			return s.paintArrival(a) + s.bracketed(extras)
+		}
 	}
 
 	reserved := 0
@@ -105,7 +111,8 @@ func (s style) fitArrival(a arrival, width int) string {
 	}
 	forLabels := max((room-reserved)/2, room-reserved-cells(a.body))
 	a.who = runewidth.Truncate(a.who, max(forLabels*2/5, forLabels-cells(a.address)), "…")
-	a.address = keepEnd(a.address, forLabels-cells(a.who))
+	const leastBody = 4
+	a.address = cutAddress(a.address, a.pattern, forLabels-cells(a.who), room-reserved-cells(a.who)-leastBody)
 	room -= cells(a.who) + cells(a.address)
 
 	if remarks == "" && cells(a.body) > room {
@@ -117,15 +124,6 @@ func (s style) fitArrival(a arrival, width int) string {
 		extras = runewidth.Truncate(extras, room-cells(a.body)-brackets, "…")
 	}
 	return s.paintArrival(a) + s.bracketed(extras)
-}
-
-// keepEnd cuts off the start of an address, since its end is the key.
-func keepEnd(text string, width int) string {
-	excess := runewidth.StringWidth(text) - width
-	if excess <= 0 {
-		return text
-	}
-	return runewidth.TruncateLeft(text, excess+runewidth.StringWidth("…"), "…")
 }
 
 // usualHeaders are on most messages, and tell one from another least.

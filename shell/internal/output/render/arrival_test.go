@@ -58,9 +58,13 @@ func TestAnArrivalAtThePromptKeepsWhatMattersMost(t *testing.T) {
 		`09:05:07 #7 sub-1  /topic/orders.created  {"id":1}`:  timed,
 		`#7 sub-1  /topic/orders.created  a b`:                part,
 		`#7 sub-1  /topic/orders.created  hi  [kind:x]`:       arrived("hi", "kind", "x"),
-		`#7 sub-1  /topic/orders.created  hi  [kind:x, con…]`: arrived("hi", "content-type", "text/plain", "kind", "x"),
-		`#7 sub-1  …rders.created  012345678901234567890123…`: arrived(strings.Repeat("0123456789", 9), "kind", "x"),
-		`#7 sub-1  ….created  01234567890123…  [redelivered]`: arrived(strings.Repeat("0123456789", 9), "redelivered", "true"),
+		`#7 sub-1  orders.created  hi  [kind:x, content-ty…]`: arrived("hi", "content-type", "text/plain", "kind", "x"),
+		`#7 sub-1  orders.created  012345678901234567890123…`: arrived(strings.Repeat("0123456789", 9), "kind", "x"),
+		`#7 sub-1  orders…ed  01234567890123…  [redelivered]`: arrived(strings.Repeat("0123456789", 9), "redelivered", "true"),
+		`#7 sub-1  orders/order.eu  01234567890123456789`:     arrived("01234567890123456789", "destination", "/exchange/orders/order.eu"),
+		`#7 sub-1  order.eu  012345678901234567890123456789`:  arrived(strings.Repeat("0123456789", 3), "destination", "/exchange/orders/order.eu"),
+		`#7 sub-1  fanout  012345678901234567890123456789`:    arrived(strings.Repeat("0123456789", 3), "destination", "/exchange/fanout"),
+		`#7 sub-1  internationalisation…  01234567890123456…`: arrived(strings.Repeat("0123456789", 9), "destination", "/topic/internationalisation.done"),
 	} {
 		expect(t, screen{columns: 52, atPrompt: true}.print(t, m), want)
 	}
@@ -85,7 +89,8 @@ func TestAnArrivalFitsAnyWindowAndMarksItsCuts(t *testing.T) {
 		if runewidth.StringWidth(line) >= columns || strings.ContainsAny(line, "\n\x1b") {
 			t.Fatalf("in %d columns: %q", columns, line)
 		}
-		if whole := (screen{columns: 10_000, atPrompt: true}).print(t, m); columns > 40 && line != whole && !strings.Contains(line, "…") {
+		if whole := (screen{columns: 10_000, atPrompt: true}).print(t, m); columns > 40 && line != whole &&
+			line != strings.Replace(whole, "/topic/", "", 1) && !strings.Contains(line, "…") {
 			t.Fatalf("in %d columns nothing marks the cut: %q", columns, line)
 		}
 		coloured := screen{columns: columns, atPrompt: true, colour: true}.print(t, m)

@@ -85,10 +85,7 @@ func addressOf(m event.Message) string {
 	if exchange, classic := h.Lookup("exchange"); classic && !strings.HasPrefix(address, "/") {
 		address = name(exchange) + " " + address
 	}
-	if m.Pattern != "" {
-		address += " (" + Safe(m.Pattern) + ")"
-	}
-	return address
+	return address + patternOf(m)
 }
 
 // partText returns a part of a message as jq -r would print it: a string as its text, and any other value as JSON.

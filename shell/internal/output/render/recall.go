@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fatih/color"
+	"github.com/mattn/go-runewidth"
 
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/wording"
@@ -74,9 +75,16 @@ func (s style) comparison(e event.Comparison) []string {
 			wording.If(!e.SameBytes, ", though its bytes differ"))}
 	}
 	lines := []string{s.paint(color.Bold, first+" → "+second)}
-	for _, f := range e.Fields {
+	fields := e.Fields
+	if e.Brief {
+		fields = fields[:min(len(fields), briefFields)]
+	}
+	for _, f := range fields {
 		field := Safe(f.Field) + wording.If(f.Aspect != "", " (%s)", f.Aspect) + ": "
 		was, now := Safe(string(f.First)), Safe(string(f.Second))
+		if e.Brief {
+			was, now = runewidth.Truncate(was, briefValue, "…"), runewidth.Truncate(now, briefValue, "…")
+		}
 		switch {
 		case was == "":
 			lines = append(lines, s.paint(color.FgGreen, "+ "+field+now))
@@ -86,5 +94,11 @@ func (s style) comparison(e event.Comparison) []string {
 			lines = append(lines, s.paint(color.FgYellow, "~ "+field+was+" → "+now))
 		}
 	}
+	if more := len(e.Fields) - len(fields); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
 	return lines
 }
+
+// A brief comparison has at most this many fields, and this many columns for a value.
+const briefFields, briefValue = 8, 40

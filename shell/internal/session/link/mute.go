@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"stompsh/gateway/adapter"
@@ -17,18 +18,30 @@ func (s *Sub) dependsOnShowing() bool {
 	return s.shared && s.Intake.Answer == nil && !takesByRecording
 }
 
-// Mute stops the printing of a subscription's messages. It reports whether they then wait, unacknowledged, for Unmute.
+// WaitsWhileMuted reports whether a muted subscription's messages wait, unacknowledged, for Unmute.
 // Otherwise they are numbered and kept as before.
-func (s *Sub) Mute(ctx context.Context) (waits bool, _ error) {
-	source := s.source
-	if s.holdsMessages() || !s.dependsOnShowing() {
-		source = guard.Source{Copies: true} // No message will go back that could not before.
+func (s *Sub) WaitsWhileMuted() bool { return s.dependsOnShowing() }
+
+// MuteAll stops the printing of the subscriptions' messages. If the guard refuses one, none is muted.
+// A dry run shows the effect on each.
+func MuteAll(ctx context.Context, subs []*Sub) (err error) {
+	for _, s := range subs {
+		source := s.source
+		if s.holdsMessages() || !s.dependsOnShowing() {
+			source = guard.Source{Copies: true} // No message will go back that could not before.
+		}
+		err = s.Conn.Guard().Mute(ctx, s.ID, source)
+		if err != nil && !errors.Is(err, guard.ErrDryRun) {
+			return err
+		}
 	}
-	if err := s.Conn.Guard().Mute(ctx, s.ID, source); err != nil {
-		return false, err
+	if err != nil {
+		return err
 	}
-	s.mute()
-	return s.dependsOnShowing(), nil
+	for _, s := range subs {
+		s.mute()
+	}
+	return nil
 }
 
 func (s *Sub) mute() {

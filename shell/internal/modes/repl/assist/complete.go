@@ -136,14 +136,19 @@ func (c *completion) argument(ctx context.Context, cmd *command, arg argument) {
 		// What starts with a variable's value cannot be matched.
 	case arg.Name == "KEY":
 		exchange, _ := cmd.word(cmd.Params[0].Name)
-		c.offerAll(c.keys(ctx, exchange.String()))
+		c.offerNames(c.keys(ctx, exchange.String()))
 	case arg.Name == "EXCHANGE|DEST" && strings.HasPrefix(typed, "/"):
 		c.destinations(ctx)
 	case arg.Name == "QUEUE" && cmd.has("to-exchange"):
-		c.offerAll(c.names(ctx, broker.KindExchange))
+		c.offerNames(c.names(ctx, broker.KindExchange))
 	case isMessageNumber(cmd, arg):
+		if number, marked := strings.CutPrefix(typed, "#"); marked {
+			c.lead, c.typed = c.lead+"#", number
+		}
 		c.numbers(cmd.Name == "ack" || cmd.Name == "nack")
-		c.offerAll(arg.Suggestions)
+		if c.lead == arg.lead {
+			c.offerAll(arg.Suggestions)
+		}
 	default:
 		c.value(ctx, cmd, arg)
 	}
@@ -153,9 +158,9 @@ func (c *completion) argument(ctx context.Context, cmd *command, arg argument) {
 func (c *completion) value(ctx context.Context, cmd *command, arg argument) {
 	switch arg.Kind {
 	case params.Queue:
-		c.offerAll(c.names(ctx, broker.KindQueue))
+		c.offerNames(c.names(ctx, broker.KindQueue))
 	case params.Exchange:
-		c.offerAll(c.names(ctx, broker.KindExchange))
+		c.offerNames(c.names(ctx, broker.KindExchange))
 	case params.ExchangeType:
 		c.offerAll(hints.ExchangeTypes)
 	case params.Destination:
@@ -234,11 +239,11 @@ func (c *completion) headerValues(ctx context.Context, verb frames.Command, name
 	case name == "destination" || name == "reply-to":
 		c.destinations(ctx)
 	case name == "exchange" || name == "x-dead-letter-exchange":
-		c.offerAll(c.names(ctx, broker.KindExchange))
+		c.offerNames(c.names(ctx, broker.KindExchange))
 	case name == "routing_key":
 		for _, h := range others {
 			if h.Name.String() == "exchange" {
-				c.offerAll(c.keys(ctx, h.Value.String()))
+				c.offerNames(c.keys(ctx, h.Value.String()))
 			}
 		}
 	case verb != frames.Send && (name == "id" || name == "subscription"):
@@ -264,7 +269,7 @@ func isSecret(name, value string) bool {
 func (c *completion) connections() {
 	var names []string
 	c.ask(func(*link.Conn) { names = c.session.ConnectionNames() })
-	c.offerAll(names)
+	c.offerNames(names)
 }
 
 func (c *completion) subscriptions() {
@@ -274,7 +279,7 @@ func (c *completion) subscriptions() {
 			ids = append(ids, s.ID)
 		}
 	})
-	c.offerAll(ids)
+	c.offerNames(ids)
 }
 
 func isMessageNumber(cmd *command, arg argument) bool {

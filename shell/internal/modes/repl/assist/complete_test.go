@@ -252,3 +252,19 @@ func FuzzTabAndPreview(f *testing.F) {
 		})
 	})
 }
+
+func TestTabFindsAWordInsideANameIfNothingStartsWithIt(t *testing.T) {
+	withPrompt(t, "queue declare shipping\nqueue declare billing\nqueue declare ill\nsubscribe ill --id worker\nsend ill x", func(p prompt) {
+		p.offers(map[string]string{
+			"peek ping":          "shipping",
+			"peek ing":           "billing shipping",
+			"peek ill":           "ill",
+			"send ping":          "shipping",
+			"send /queue/ping":   "/queue/shipping",
+			"send /exchange/fan": "/exchange/amq.fanout/",
+			"mute ork":           "worker",
+			"peek q --ount":      "",
+			"show #":             "#1",
+		})
+	})
+}

@@ -28,7 +28,9 @@ type menu struct {
 	// write returns a value as it must be typed, or "" if it cannot be.
 	write func(value string) string
 
-	found   []editor.Suggestion
+	found []editor.Suggestion
+	// inside holds the names that have the typed word further in. They are offered if nothing starts with it.
+	inside  []editor.Suggestion
 	offered map[string]bool
 }
 
@@ -44,8 +46,30 @@ func (m *menu) offerAll(values []string) {
 // offerStart suggests the start of a word. tail follows the value outside its quotes.
 func (m *menu) offerStart(value, tail, description string) { m.add(value, tail, description, true) }
 
+func (m *menu) offerNames(names []string) {
+	for _, name := range names {
+		m.addName("", name, false)
+	}
+}
+
+// addName suggests a name after a prefix that has been typed, if the rest of the word is anywhere in it.
+func (m *menu) addName(prefix, name string, unfinished bool) {
+	switch {
+	case strings.HasPrefix(prefix+name, m.typed):
+		m.addTo(&m.found, prefix+name, "", "", unfinished)
+	case strings.Contains(name, strings.TrimPrefix(m.typed, prefix)):
+		m.addTo(&m.inside, prefix+name, "", "", unfinished)
+	}
+}
+
 func (m *menu) add(value, tail, description string, unfinished bool) {
-	if value == "" || len(value) > maxValue || !strings.HasPrefix(value+tail, m.typed) || m.secrets.Text(value) != value {
+	if strings.HasPrefix(value+tail, m.typed) {
+		m.addTo(&m.found, value, tail, description, unfinished)
+	}
+}
+
+func (m *menu) addTo(list *[]editor.Suggestion, value, tail, description string, unfinished bool) {
+	if value == "" || len(value) > maxValue || m.secrets.Text(value) != value {
 		return
 	}
 	written := m.write(value)
@@ -57,13 +81,16 @@ func (m *menu) add(value, tail, description string, unfinished bool) {
 		m.offered = map[string]bool{}
 	}
 	m.offered[text] = true
-	m.found = append(m.found, editor.Suggestion{Text: text, Description: render.Safe(m.secrets.Text(description)), Unfinished: unfinished})
+	*list = append(*list, editor.Suggestion{Text: text, Description: render.Safe(m.secrets.Text(description)), Unfinished: unfinished})
 }
 
 // completion returns the first suggestions. If there are more, it ends with the one that has least in common with
 // the first, so that what the list shares is what all of them share.
 func (m *menu) completion() editor.Completion {
 	found := m.found
+	if len(found) == 0 {
+		found = m.inside
+	}
 	if len(found) > maxSuggestions {
 		shared := func(s editor.Suggestion) (n int) {
 			for first := found[0].Text; n < min(len(first), len(s.Text)) && first[n] == s.Text[n]; {

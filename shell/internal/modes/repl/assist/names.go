@@ -73,7 +73,7 @@ func (c *completion) destinations(ctx context.Context) {
 	case strings.HasPrefix(c.typed, "/exchange/"):
 		for _, name := range c.names(ctx, broker.KindExchange) {
 			if name != "" {
-				c.offerStart("/exchange/"+c.escape(name)+"/", "", "")
+				c.addName("/exchange/", c.escape(name)+"/", true)
 			}
 		}
 		return
@@ -102,7 +102,7 @@ func (c *completion) startsOfDestinations(ctx context.Context) {
 	}
 	for _, name := range c.names(ctx, broker.KindQueue) {
 		if !strings.Contains(name, "/") { // Such a name would read as another form, or as none.
-			c.offer(name, "")
+			c.addName("", name, false)
 		}
 	}
 }
@@ -117,7 +117,7 @@ func (c *completion) seenDestinations() {
 func (c *completion) offerEscaped(prefix string, names []string) {
 	for _, name := range names {
 		if name != "" {
-			c.offer(prefix+c.escape(name), "")
+			c.addName(prefix, c.escape(name), false)
 		}
 	}
 }
