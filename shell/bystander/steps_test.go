@@ -245,6 +245,8 @@ func (a *author) valueOfKind(p params.Param) string {
 		return pick(a.dice, "parity:odd", "parity:even")
 	case params.JSONPath:
 		return pick(a.dice, "n=2", "n=7")
+	case params.Pattern:
+		return pick(a.dice, `{"n":2}`, `{"n":"<number>"}`)
 	case params.Regexp:
 		return "[13]x"
 	case params.Rate:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/shell/internal/lang/like"
 	"stompsh/shell/internal/lang/syntax"
 )
 
@@ -50,6 +51,10 @@ func (g given) expand(lookup syntax.Lookup) (Value, error) {
 			return Value{}, fmt.Errorf("%s: %w", g.param.label(), err)
 		}
 		return Value{Text: text}, g.param.check(text)
+	}
+	if g.param.Kind == Pattern {
+		text, err := like.Expand(g.pair.Value, lookup)
+		return Value{Text: text}, g.param.labelled(err)
 	}
 	v, err := ExpandPair(g.pair, lookup)
 	if err != nil {

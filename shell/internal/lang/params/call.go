@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"stompsh/shell/internal/lang/like"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/text/wording"
 )
@@ -147,6 +148,9 @@ func (c *Call) add(p *Param, word syntax.Word) error {
 	}
 	if p.Kind == JQ {
 		return checkJQ(p, word)
+	}
+	if p.Kind == Pattern {
+		return p.labelled(like.CheckWord(word))
 	}
 	return nil
 }

@@ -77,6 +77,7 @@ const (
 	JSONPath      Kind = "PATH=VALUE"
 	Variable      Kind = "name=value"
 	JQ            Kind = "JQ"
+	Pattern       Kind = "JSON"
 	Rate          Kind = "RATE"
 	Speed         Kind = "FACTOR"
 )
@@ -100,6 +101,14 @@ func (p Param) label() string {
 		return "--" + p.Name
 	}
 	return p.Name
+}
+
+// labelled puts the parameter's name before an error, unless that is nil.
+func (p Param) labelled(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", p.label(), err)
 }
 
 func (p Param) check(value string) error {

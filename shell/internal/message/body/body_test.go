@@ -146,7 +146,7 @@ func FuzzParsePath(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		path, err := ParsePath(text)
-		if err != nil || !utf8.ValidString(text) || len(path) > maxDepth {
+		if err != nil || !utf8.ValidString(text) || len(path) > MaxDepth {
 			return
 		}
 		edited, err := Codec{}.Edit(Body{Bytes: []byte("{}")}, []Change{{Path: path, Value: "true"}})

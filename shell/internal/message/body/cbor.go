@@ -22,7 +22,7 @@ const (
 
 // cborMode lifts the library's limits on lengths. The body's size bounds those.
 var cborMode = sync.OnceValue(func() cbor.DecMode {
-	options := cbor.DecOptions{MaxNestedLevels: maxDepth + 1, MaxArrayElements: 1<<31 - 1, MaxMapPairs: 1<<31 - 1}
+	options := cbor.DecOptions{MaxNestedLevels: MaxDepth + 1, MaxArrayElements: 1<<31 - 1, MaxMapPairs: 1<<31 - 1}
 	mode, _ := options.DecMode() // The options are valid.
 	return mode
 })

@@ -23,36 +23,56 @@ type Difference struct {
 	Was, Now string
 }
 
-// Diff lists the places at which two valid JSON documents differ. The order of keys, and white space, do not count.
-func Diff(was, now []byte) []Difference {
-	return diff(Difference{}, gjson.ParseBytes(was), gjson.ParseBytes(now))
+// Rules say which differences count. The order of keys, and white space, never do.
+type Rules struct {
+	// Same, unless it is nil, alone judges two values that are not both objects or both arrays. Either may be absent.
+	// Without it a number must be written alike, and what lies deeper than MaxDepth is compared as text.
+	Same func(was, now gjson.Result) bool
+	// FurtherKeys lets the second document's objects have keys that the first one's lack.
+	FurtherKeys bool
 }
 
-func diff(at Difference, was, now gjson.Result) (found []Difference) {
+// Diff lists the places at which two valid JSON documents differ.
+func Diff(was, now []byte) []Difference { return Rules{}.Diff(was, now) }
+
+// Diff lists the differences that count under the rules.
+func (r Rules) Diff(was, now []byte) []Difference {
+	return r.diff(Difference{}, gjson.ParseBytes(was), gjson.ParseBytes(now))
+}
+
+func (r Rules) diff(at Difference, was, now gjson.Result) (found []Difference) {
 	bothObjects, bothArrays := was.IsObject() && now.IsObject(), was.IsArray() && now.IsArray()
-	if was.Raw == now.Raw || was.Type == gjson.String && now.Type == gjson.String && was.Str == now.Str {
+	goesDeeper := bothObjects || bothArrays
+	if r.Same == nil {
+		if was.Raw == now.Raw || was.Type == gjson.String && now.Type == gjson.String && was.Str == now.Str {
+			return nil
+		}
+		goesDeeper = goesDeeper && len(at.Path) < MaxDepth
+	} else if !goesDeeper && r.Same(was, now) {
 		return nil
 	}
-	if !bothObjects && !bothArrays || len(at.Path) >= maxDepth {
+	if !goesDeeper {
 		at.Was, at.Now = compact(was.Raw), compact(now.Raw)
 		return []Difference{at}
 	}
-	keys, wasAt := members(was)
-	nowKeys, nowAt := members(now)
-	keys = append(keys, slices.DeleteFunc(nowKeys, func(key string) bool { return wasAt[key].Exists() })...)
+	keys, wasAt := Members(was)
+	nowKeys, nowAt := Members(now)
+	if bothArrays || !r.FurtherKeys {
+		keys = append(keys, slices.DeleteFunc(nowKeys, func(key string) bool { return wasAt[key].Exists() })...)
+	}
 	for _, key := range keys {
 		step := "[" + key + "]"
 		if bothObjects {
 			step = JQKey(key)
 		}
 		inner := Difference{Path: append(slices.Clip(at.Path), key), JQ: at.JQ + step}
-		found = append(found, diff(inner, wasAt[key], nowAt[key])...)
+		found = append(found, r.diff(inner, wasAt[key], nowAt[key])...)
 	}
 	return found
 }
 
-// members returns an object's keys, or an array's indexes, and the value of each. Of a repeated key the last counts, as in jq.
-func members(container gjson.Result) (keys []string, values map[string]gjson.Result) {
+// Members returns an object's keys, or an array's indexes, and the value of each. Of a repeated key the last counts, as in jq.
+func Members(container gjson.Result) (keys []string, values map[string]gjson.Result) {
 	values = map[string]gjson.Result{}
 	for name, value := range container.ForEach {
 		key := name.Str

@@ -65,7 +65,7 @@ func (p *Proto) parse(data []byte) (*dynamicpb.Message, error) {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", most>>20)
 	}
 	message := dynamicpb.NewMessage(p.message)
-	return message, proto.UnmarshalOptions{Resolver: p.types, RecursionLimit: maxDepth}.Unmarshal(data, message)
+	return message, proto.UnmarshalOptions{Resolver: p.types, RecursionLimit: MaxDepth}.Unmarshal(data, message)
 }
 
 func (p *Proto) toJSON(data []byte) ([]byte, error) {

@@ -10,13 +10,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxDepth limits how deep a binary body's maps and arrays may lie within one another.
-const maxDepth = 64
+// MaxDepth limits how deep the maps and arrays of a body that is taken apart may lie within one another.
+const MaxDepth = 64
 
 // maxItems limits a binary body's values. One can be a single byte, and costs a hundred times that to read.
 const maxItems = 1_000_000
 
-var errTooDeep = fmt.Errorf("it is nested deeper than the limit of %d", maxDepth)
+var errTooDeep = fmt.Errorf("it is nested deeper than the limit of %d", MaxDepth)
 
 type shape int
 
@@ -64,7 +64,7 @@ func (t tree) toJSON(data []byte) ([]byte, error) {
 }
 
 func (t tree) appendJSON(dst, data []byte, depth int) ([]byte, error) {
-	if depth > maxDepth {
+	if depth > MaxDepth {
 		return nil, errTooDeep
 	}
 	n, err := t.split(data)

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -36,22 +35,20 @@ func jsonCondition(j params.Value) condition {
 		if j.Typed == nil && JSONText(found) == j.Text {
 			return ""
 		}
-		equal := json.Valid([]byte(j.Text)) && sameJSON(gjson.Parse(j.Text), found)
+		equal := json.Valid([]byte(j.Text)) && byValue.Diff([]byte(j.Text), []byte(found.Raw)) == nil
 		return wording.If(!equal, "JSON %s=%s", j.Name, quoteBody(found.Raw))
 	}}
 }
 
-// sameJSON compares two JSON values. The order of an object's keys does not count.
-func sameJSON(a, b gjson.Result) bool {
+// byValue has JSON compared by what it means, and not by how it is written.
+var byValue = body.Rules{Same: sameValue}
+
+func sameValue(a, b gjson.Result) bool {
 	switch {
-	case a.Type != b.Type || a.IsArray() != b.IsArray():
+	case a.Type != b.Type || a.Exists() != b.Exists() || a.Type == gjson.JSON:
 		return false
 	case a.Type == gjson.Number:
 		return canonicalNumber(a.Raw) == canonicalNumber(b.Raw)
-	case a.IsArray():
-		return slices.EqualFunc(a.Array(), b.Array(), sameJSON)
-	case a.IsObject():
-		return maps.EqualFunc(a.Map(), b.Map(), sameJSON)
 	}
 	return a.Str == b.Str
 }

@@ -3,6 +3,7 @@ package match
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -24,6 +25,7 @@ var WhereFlag = params.Flag("where", params.JQ, `this jq expression holds, such 
 var Flags = params.Params{
 	WhereFlag,
 	params.Flag("body", params.Text, "the body is exactly this"),
+	params.Flag("like", params.Pattern, `the body is JSON with at least these fields; "<id>", "<time>", "<number>", "<string>" and "<any>" stand for values`),
 	params.Flag("match", params.Regexp, "the body holds a match of this"),
 	params.HeaderFlag("the header has this value"),
 	{
@@ -62,6 +64,9 @@ type Filter struct {
 // quoteBody shortens a long body, and quotes one that would be unclear in a sentence.
 func quoteBody(body string) string {
 	const most = 200
+	if len(body) > most && json.Valid([]byte(body)) {
+		return shortJSON(body) // In quotes, it would be lost among backslashes.
+	}
 	if len(body) > most {
 		return fmt.Sprintf("%q… (%d bytes)", body[:most], len(body))
 	}
@@ -75,9 +80,10 @@ func quoteBody(body string) string {
 func Parse(args params.Args, codec body.Codec) *Filter {
 	f := &Filter{Codec: codec}
 	if args.Has("body") {
-		want := args.Text("body")
-		equals := func(body []byte) bool { return string(body) == want }
-		f.conditions = append(f.conditions, bodyCondition("body "+quoteBody(want), equals))
+		f.conditions = append(f.conditions, exactCondition(args.Text("body")))
+	}
+	if args.Has("like") {
+		f.conditions = append(f.conditions, likeCondition(args.Text("like")))
 	}
 	if args.Has("match") {
 		pattern := regexp.MustCompile(args.Text("match")) // Expanding the arguments has checked it.
@@ -118,6 +124,20 @@ func bodyCondition(want string, holds func(body []byte) bool) condition {
 		}
 		return "body " + quoteBody(string(s.text()))
 	}}
+}
+
+func exactCondition(want string) condition {
+	c := bodyCondition("body "+quoteBody(want), func(body []byte) bool { return string(body) == want })
+	c.itemize = func(s *subject) []string {
+		if !s.isJSON() || !json.Valid([]byte(want)) {
+			return s.describeText(want)
+		}
+		if lines := s.describe(body.Diff([]byte(want), s.text()), shortJSON); lines != nil {
+			return lines
+		}
+		return []string{"the JSON is the same, but its spaces, escapes or order of keys are not; --like ignores those"}
+	}
+	return c
 }
 
 // Header returns a message's header, and whether it has one. It also finds the AMQP headers that STOMP cannot carry.

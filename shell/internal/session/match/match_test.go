@@ -62,7 +62,7 @@ func TestMismatch(t *testing.T) {
 func TestADifferenceShowsAllOfTheWantedValue(t *testing.T) {
 	m := event.Message{Frame: frames.Frame{Body: []byte(`{"id":1,"a:b":1}`), Headers: frames.Headers{{Name: "type", Value: "a:b"}}}}
 	for flags, want := range map[string]string{
-		`--body {"id":2}`: `body {"id":1,"a:b":1}, not body {"id":2}`,
+		`--body {"id":2}`: `.json.id is 1, not 2; .json."a:b" is 1, and should not be there`,
 		"--json id=2":     "JSON id=1, not 2",
 		"--json a:b=2":    "JSON a:b=1, not 2",
 		"-H type:a:c":     "header type:a:b, not a:c",
