@@ -37,6 +37,8 @@ func (a *app) testCommand() *cobra.Command {
 	}
 	declareSuiteFlags(s, cmd.Flags())
 	cmd.Flags().BoolVar(&checkOnly, "check", false, "only parse the scripts")
+	cmd.Flags().BoolVar(&s.Coverage, "coverage", false, "list the bindings, queues and dead-letter routes that no message passed through")
+	cmd.MarkFlagsMutuallyExclusive("check", "coverage")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail a script that has a warning")
 	return cmd
 }

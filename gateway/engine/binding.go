@@ -104,6 +104,7 @@ func (v *vhost) addBinding(spec broker.Binding, by *Conn, matchModes []string) e
 	b.source.outgoing[b.id] = b
 	b.destinationBindings().add(b)
 	v.saveBinding(b)
+	v.tellBinding(b)
 	return nil
 }
 

@@ -65,6 +65,7 @@ type Engine struct {
 	// channels holds those that may have unacked messages: the open ones, and any that is just closing.
 	channels    map[*Channel]bool
 	observer    func(broker.Event)
+	witness     Witness
 	warn        func(text string)
 	router      router
 	deadLetters fifo[deadLetter]

@@ -48,6 +48,7 @@ func (v *vhost) addExchange(spec broker.Exchange) *exchange {
 
 func (v *vhost) configureExchange(x *exchange) {
 	x.alternate, x.hasAlternate = v.engine.flavor.alternateUnder(x.Exchange, v.policies.forExchange(x.Name))
+	v.tellExchange(x)
 }
 
 // alternateUnder returns the alternate of an exchange to which a policy applies. The policy may be nil.

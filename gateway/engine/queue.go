@@ -100,6 +100,7 @@ func (q *queue) enqueue(env envelope) bool {
 		q.drop(env, "it is a duplicate")
 		return true
 	case q.isStream():
+		q.tellEntry()
 		q.log.append(q, env)
 		q.dispatch()
 		return true
@@ -111,6 +112,7 @@ func (q *queue) enqueue(env envelope) bool {
 		}
 		return false
 	}
+	q.tellEntry()
 	q.duplicates.add(key, env.message, now)
 	q.lastPosition++
 	e := entry{envelope: env, position: q.lastPosition, expires: never}

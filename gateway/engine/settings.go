@@ -200,6 +200,7 @@ func (q *queue) configure() {
 	}
 	expiryChanged := l.Expires != q.Expires
 	q.limits = l
+	q.tellSettings()
 	if expiryChanged {
 		q.resetIdleTimer()
 	}

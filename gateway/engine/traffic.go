@@ -93,6 +93,9 @@ func (v *vhost) recordRoute(m *broker.Message, deadLetteredFrom string, reached 
 	r.number++
 	last.bindings, r.matches = r.matches, last.bindings
 	last.tookAlternate, r.tookAlternate = r.tookAlternate, last.tookAlternate
+	if v.engine.witness != nil {
+		v.tellRoute()
+	}
 }
 
 // Latest returns the route of the vhost's latest message, or nil if there has been none.

@@ -6,6 +6,7 @@ import (
 
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/modes/coverage"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
@@ -31,6 +32,9 @@ func (s *Suite) Test(ctx context.Context, paths []string, strict bool) error {
 		return err
 	}
 	s.ranOn = address.Description()
+	if s.Coverage {
+		s.meter = &coverage.Meter{}
+	}
 	return s.run(ctx, paths, func(ctx context.Context, script *interp.Script, t *result) {
 		s.test(ctx, address, script, t, strict)
 	})

@@ -34,6 +34,7 @@ func (s *Suite) runScript(
 		if definitionsErr != nil {
 			return definitionsErr
 		}
+		defer s.meter.Follow(ctx, run)()
 		err := run.RunFile(ctx, script)
 		if skipped, ok := errors.AsType[fail.Skipped](err); ok {
 			t.Skipped = skipped.Reason

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/files/outfile"
+	"stompsh/shell/internal/modes/coverage"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
@@ -38,9 +39,13 @@ type Suite struct {
 	FailFast bool
 	// Keep leaves what the scripts made on a live broker.
 	Keep bool
+	// Coverage has test report the parts of the topology that no message has passed through.
+	Coverage bool
 	// Timeout limits each script, unless it is zero.
 	Timeout time.Duration
 
+	// meter is nil without Coverage.
+	meter *coverage.Meter
 	// ranOn names the broker in the summary.
 	ranOn string
 	// junitFile is the file that JUnit names, or nil.
@@ -194,6 +199,7 @@ func (s *Suite) report(ctx context.Context, results []chan *result) error {
 		out.Emit(t.Verdict)
 		_ = out.Flush() // the last one reports any error
 	}
+	s.meter.Report(out)
 	out.Emit(summary)
 	err := out.Flush()
 	if s.junitFile != nil {

@@ -62,6 +62,8 @@ func (s style) lines(e event.Event) []string {
 		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
 	case event.Verdict:
 		return s.verdict(e)
+	case event.Coverage:
+		return s.coverage(e)
 	case event.Summary:
 		return summary(e)
 	case event.Explanation:

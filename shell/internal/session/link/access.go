@@ -187,6 +187,7 @@ func (a *Access) wrapMessaging(messaging intercept.Messaging) intercept.Messagin
 	if tracker := a.tracker(); tracker != nil {
 		messaging = tracker.Messaging(messaging)
 	}
+	messaging = a.conn.reportingPublishes(messaging)
 	messaging = a.recorder().Messaging(messaging)
 	messaging = a.tracer().Messaging(messaging)
 	return a.Guard().Messaging(messaging)

@@ -54,6 +54,9 @@ type Options struct {
 type Hub struct {
 	// Current is the connection in use.
 	Current *Conn
+	// OnPublish, if it is set before a connection opens, is told of each message that a broker has confirmed. It may be
+	// called on any goroutine. Over STOMP it is not told of those in a transaction, or of a repeat of the SEND before.
+	OnPublish func(t *target.Target, vhost string, m *broker.Message)
 
 	mailbox   *mailbox.Mailbox
 	outside   *outside.Ports

@@ -39,6 +39,8 @@ type sendRun struct {
 	session transport
 	tally   adapter.Tally
 	failure error
+	// unreported are the SENDs to a STOMP broker that Hub.OnPublish is to hear of, without their bodies.
+	unreported []adapter.Request
 	// paused is true within Pause, and collected once that pause has had the confirms of the SENDs before it.
 	paused, collected bool
 }
@@ -140,6 +142,7 @@ func (c *Conn) sendAll(
 		if err := c.handle(ctx, r); err != nil {
 			return last, count, err
 		}
+		c.keepForReport(r)
 		if count%pumpEvery == 0 {
 			if err := c.hub.Pump(ctx); err != nil {
 				return last, count, err
@@ -164,6 +167,9 @@ func (c *Conn) confirm(ctx context.Context, run *sendRun, s Sending, err error) 
 
 			Unconfirmed: c.unconfirmed(),
 		})
+	}
+	if err == nil {
+		c.reportSends(run)
 	}
 	if m := tally.Stray; err == nil && m != nil && s.Mandatory {
 		err = fail.NoRoute(m)
