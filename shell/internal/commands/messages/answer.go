@@ -22,13 +22,13 @@ func answerCommand() *interp.Entry {
 			Detail: "It sends BODY to the message's reply-to, with its correlation-id, on the connection that it came by. " +
 				"Without BODY it echoes the message. One that awaits an ack still does afterwards.",
 			Params: params.Params{params.Required("N", params.MessageNumber), params.Remaining("BODY", params.Text)},
-			Flags:  params.Params{params.HeaderFlag("add a header; name:=JSON gives a typed one"), bodyFileFlag},
+			Flags:  append(params.Params{headerFlag}, interp.BodyFileFlags...),
 			Examples: []string{
 				"subscribe /queue/prices", "send prices pears -H reply-to:/temp-queue/mine -H correlation-id:7",
 				`answer 1 {"cents": 40}`,
 			},
 		},
-		Check:    func(c *params.Call) error { return c.AtMostOne("BODY", "file") },
+		Check: interp.CheckBody, Load: interp.LoadBody,
 		Unsuited: interp.Without(target.Write),
 		Traits:   interp.UsesMessages | interp.Changes, Run: runAnswer,
 	}
@@ -39,7 +39,7 @@ func runAnswer(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	body, err := readBody(ctx, call)
+	body, err := call.Body(ctx)
 	if err != nil {
 		return err
 	}

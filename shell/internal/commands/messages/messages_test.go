@@ -7,7 +7,6 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
-	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/snapshot"
 )
 
@@ -50,7 +49,7 @@ func TestAnswers(t *testing.T) {
 		{"the request itself", "other", request, false},
 	} {
 		m := event.Message{Subscription: test.subscription, Frame: frames.Frame{Headers: test.headers}}
-		if got := answers(&inbox.Message{Message: m}, request); got != test.want {
+		if got := answers(m, request); got != test.want {
 			t.Errorf("%s: got %v", test.name, got)
 		}
 	}

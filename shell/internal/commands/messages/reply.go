@@ -13,7 +13,7 @@ import (
 )
 
 func runReply(ctx context.Context, call *interp.Call) error {
-	body, err := readBody(ctx, call)
+	body, err := call.Body(ctx)
 	if err != nil {
 		return err
 	}

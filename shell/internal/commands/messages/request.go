@@ -1,16 +1,19 @@
 package messages
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stompsh/frames"
+	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 )
@@ -21,21 +24,21 @@ const replyQueue = "/temp-queue/reply"
 func requestCommands() []*interp.Entry {
 	examples := []string{"reply /queue/echo", "request /queue/echo ping", "expect message --body ping"}
 	body := params.Params{params.Required("DEST", params.Destination), params.Remaining("BODY", params.Text)}
-	oneBody := func(c *params.Call) error { return c.AtMostOne("BODY", "file") }
 	return []*interp.Entry{{
 		Spec: params.Spec{
 			Name: "request", Summary: "Send a message, and wait for the answer",
 			Detail: "It adds reply-to and correlation-id. The answer arrives like any message, " +
-				"on the subscription " + replyQueue + ", so expect message can check it.",
+				"on the subscription " + replyQueue + ", so expect message can check it. " +
+				"With --count the answers are not printed, and the first request that gets none fails the step.",
 			Params: body,
-			Flags: params.Params{
-				params.HeaderFlag("add a header; name:=JSON gives a typed one"),
-				bodyFileFlag,
+			Flags: slices.Concat(params.Params{headerFlag}, interp.BodyFileFlags, params.Params{
 				params.Flag("timeout", params.Duration, "how long to wait for the answer; 5s unless given"),
-			},
-			Examples: examples,
+			}, latencyFlags()),
+			Examples: append(slices.Clip(examples), "request /queue/echo ${uuid} --count 100 --p95 2s"),
 		},
-		Check: oneBody, Run: runRequest, Unsuited: interp.Without(target.Write), Traits: interp.Timed | interp.Changes,
+		Check: func(c *params.Call) error { return cmp.Or(interp.CheckBody(c), checkLatencyFlags(c)) },
+		Load:  interp.LoadBody, Run: runRequest, Unsuited: interp.Without(target.Write),
+		Traits: interp.Timed | interp.Changes | interp.Repeats,
 	}, {
 		Spec: params.Spec{
 			Name: "reply", Summary: "Answer each message that comes to a destination",
@@ -43,14 +46,13 @@ func requestCommands() []*interp.Entry {
 				"A message that it cannot answer then goes back to its queue. " +
 				"Only an expect message that names its subscription sees the requests.",
 			Params: body,
-			Flags: append(params.Params{
+			Flags: slices.Concat(params.Params{
 				params.Flag("id", params.Text, "name the subscription"),
 				params.HeaderFlag("add a header to each answer; name:=JSON gives a typed one"),
-				bodyFileFlag,
-			}, followFlags...),
+			}, interp.BodyFileFlags, followFlags),
 			Examples: examples,
 		},
-		Check: oneBody, Run: runReply, Writes: "publish answers", Harms: consumeHarms,
+		Check: interp.CheckBody, Load: interp.LoadBody, Run: runReply, Writes: "publish answers", Harms: consumeHarms,
 		Traits: interp.Follows | interp.UsesMessages | interp.Changes,
 	}}
 }
@@ -60,19 +62,48 @@ func runRequest(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	r.Body, err = readBody(ctx, call)
+	r.Body, err = call.Body(ctx)
 	if err != nil {
 		return err
 	}
+	if call.Has("count") {
+		return timeRequests(ctx, call, r)
+	}
+	return (&asker{call: call}).ask(ctx, r)
+}
+
+// asker sends the requests of one step, each after the answer to the last.
+type asker struct {
+	call *interp.Call
+	// request holds the headers of the latest.
+	request frames.Headers
+	// correlated is true once an answer has had a correlation-id. From then on, a message without one is no answer.
+	correlated bool
+}
+
+// ask sends a request, and waits for its answer. Only the first is reported as sent.
+func (a *asker) ask(ctx context.Context, r adapter.Request) error {
+	r.Headers = slices.Clone(r.Headers)
 	addIfMissing(&r.Headers, "reply-to", replyQueue)
-	addIfMissing(&r.Headers, "correlation-id", correlationID(call))
-	lastSeen := call.Hub.Inbox().Last()
+	addIfMissing(&r.Headers, "correlation-id", correlationID(a.call))
 	sending := link.Single(r)
-	sending.Mandatory = call.Conn.Target.Can(target.AMQP)
-	if err := sendAll(ctx, call, sending); err != nil {
+	sending.Mandatory = a.call.Conn.Target.Can(target.AMQP)
+	sending.Quiet = a.request != nil
+	if a.request != nil && a.request.Get("correlation-id") == r.Headers.Get("correlation-id") {
+		return errSharedID
+	}
+	a.request = r.Headers
+	lastSeen := a.call.Hub.Inbox().Last()
+	if err := sendAll(ctx, a.call, sending); err != nil {
 		return err
 	}
-	return awaitAnswer(ctx, call, r.Headers, lastSeen)
+	return a.awaitAnswer(ctx, lastSeen)
+}
+
+// hushes reports whether a message is the latest request's answer or, unless it must be shown, that request itself.
+func (a *asker) hushes(m event.Message, mustShow bool) bool {
+	id, correlated := m.Frame.Headers.Lookup("correlation-id")
+	return a.isAnswer(m) || !mustShow && correlated && id == a.request.Get("correlation-id")
 }
 
 func addIfMissing(headers *frames.Headers, name, value string) {
@@ -81,8 +112,9 @@ func addIfMissing(headers *frames.Headers, name, value string) {
 	}
 }
 
-// awaitAnswer waits for the answer to a request, among the messages numbered after lastSeen.
-func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers, lastSeen int) error {
+// awaitAnswer waits for the answer to the latest request, among the messages numbered after lastSeen.
+func (a *asker) awaitAnswer(ctx context.Context, lastSeen int) error {
+	call, request := a.call, a.request
 	timeout := call.Duration("timeout", interp.DefaultWait)
 	wrongReply := ""
 	hasCome := func() (bool, error) {
@@ -91,7 +123,8 @@ func awaitAnswer(ctx context.Context, call *interp.Call, request frames.Headers,
 			if m == nil || m.Connection != call.Conn.Name {
 				continue
 			}
-			if answers(m, request) {
+			if a.isAnswer(m.Message) {
+				a.correlated = m.Frame.Headers.Has("correlation-id")
 				call.Hub.Custodian().Accept(m.Message)
 				return true, nil
 			}
@@ -128,8 +161,14 @@ func correlationID(call *interp.Call) string {
 	return fmt.Sprintf("request-%d-%s", n, strings.ToLower(rand.Text()[:10]))
 }
 
+// isAnswer reports whether a message is the answer to the latest request.
+func (a *asker) isAnswer(m event.Message) bool {
+	lacksID := a.correlated && !m.Frame.Headers.Has("correlation-id")
+	return m.Connection == a.call.Conn.Name && !lacksID && answers(m, a.request)
+}
+
 // answers reports whether a message is the answer to a request.
-func answers(m *inbox.Message, request frames.Headers) bool {
+func answers(m event.Message, request frames.Headers) bool {
 	onReplyQueue := m.Subscription == request.Get("reply-to")
 	id, correlated := m.Frame.Headers.Lookup("correlation-id")
 	if !correlated {

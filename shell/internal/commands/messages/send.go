@@ -3,6 +3,7 @@ package messages
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/commands/bulk/transfer"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/message/compose"
@@ -26,8 +26,7 @@ import (
 	"stompsh/shell/internal/session/link"
 )
 
-// bodyFileFlag is the flag that readBody reads.
-var bodyFileFlag = params.Flag("file", params.File, "take the body from this file; - is standard input")
+var headerFlag = params.HeaderFlag("add a header; name:=JSON gives a typed one")
 
 func sendCommand() *interp.Entry {
 	return &interp.Entry{
@@ -39,20 +38,19 @@ func sendCommand() *interp.Entry {
 				params.Required("DEST", params.Destination),
 				params.Remaining("BODY", params.Text),
 			},
-			Flags: params.Params{
-				params.HeaderFlag("add a header; name:=JSON gives a typed one"),
-				bodyFileFlag,
+			Flags: slices.Concat(params.Params{headerFlag}, interp.BodyFileFlags, params.Params{
 				params.Flag("lines", params.File, "send each line of this file as a message; - is standard input"),
 				params.Flag("count", params.Number, "send each message N times"),
 				params.Flag("rate", params.Rate, "send no faster than this, such as 20/s"),
 				params.Toggle("mandatory", "fail if a message reaches no queue"),
-			},
+			}),
 			Examples: []string{
 				`send /queue/jobs {"id": 42} -H persistent:true`, "send /queue/jobs tick --count 3",
 				`send /queue/jobs {"id": ${counter}} --count 3 --rate 20/s`,
 			},
 		},
-		Check:    func(c *params.Call) error { return c.AtMostOne("BODY", "file", "lines") },
+		Check:    func(c *params.Call) error { return cmp.Or(c.AtMostOne("BODY", "file", "lines"), interp.CheckBody(c)) },
+		Load:     interp.LoadBody,
 		Unsuited: interp.Without(target.Write), Traits: interp.Changes | interp.Repeats, Run: runSend,
 	}
 }
@@ -129,10 +127,10 @@ func nextRequest(ctx context.Context, call *interp.Call, last adapter.Request) (
 		return last, fail.Usage("the messages of one send belong to one transaction; for several, use a for loop")
 	}
 	r.Body = last.Body
-	if call.Has("BODY") {
-		r.Body = []byte(call.Text("BODY"))
+	if call.Has("BODY") || call.Has("expand") {
+		r.Body, err = call.Body(ctx)
 	}
-	return r, nil
+	return r, err
 }
 
 // sendAll publishes and waits for the confirms. If a message reached no queue, it says why.
@@ -158,7 +156,7 @@ func sendAll(ctx context.Context, call *interp.Call, sending link.Sending) error
 // openBodies opens the source of a send's bodies. The caller must call done.
 func openBodies(ctx context.Context, call *interp.Call) (bodies iter.Seq2[[]byte, error], done func(), err error) {
 	if !call.Has("lines") {
-		body, err := readBody(ctx, call)
+		body, err := call.Body(ctx)
 		return func(yield func([]byte, error) bool) { yield(body, nil) }, func() {}, err
 	}
 	file, err := call.Open(ctx, call.Text("lines"))
@@ -190,17 +188,4 @@ func linesOf(ctx context.Context, file io.Reader) iter.Seq2[[]byte, error] {
 			yield(nil, fail.AsUsage(err))
 		}
 	}
-}
-
-// readBody returns the BODY words, or what --file holds.
-func readBody(ctx context.Context, call *interp.Call) ([]byte, error) {
-	if !call.Has("file") {
-		return []byte(call.Text("BODY")), nil
-	}
-	file, err := call.Open(ctx, call.Text("file"))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return textfile.ReadLimited(file, call.Text("file"), syntax.MaxValue)
 }

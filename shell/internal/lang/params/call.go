@@ -155,17 +155,16 @@ func (c *Call) add(p *Param, word syntax.Word) error {
 	return nil
 }
 
-// Variables returns the names of the variables that the call uses, with those inside a quoted jq expression.
-func (c *Call) Variables() (names []string) {
+// Parts returns the parts of all its words, with the variables inside a quoted jq expression.
+func (c *Call) Parts() (parts syntax.Word) {
 	for _, g := range c.given {
-		for _, part := range slices.Concat(g.pair.Name, g.pair.Value) {
-			if part.Variable {
-				names = append(names, part.Text)
-			}
-		}
+		parts = append(append(parts, g.pair.Name...), g.pair.Value...)
 	}
-	return names
+	return parts
 }
+
+// Variables returns the names of the variables among its Parts.
+func (c *Call) Variables() []string { return c.Parts().Variables() }
 
 // Has reports whether the flag or argument was given.
 func (c *Call) Has(name string) bool {

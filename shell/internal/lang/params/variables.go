@@ -40,7 +40,7 @@ func addCode(expression *jq.Builder, code string, lookup syntax.Lookup) error {
 }
 
 func addVariable(expression *jq.Builder, variable syntax.Part, lookup syntax.Lookup) error {
-	value, err := lookup(variable.Text)
+	value, err := variable.Value(lookup)
 	switch {
 	case err != nil:
 		return err

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"stompsh/gateway/lazy"
+	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/text/fallback"
 	"stompsh/shell/internal/text/secret"
 	"stompsh/shell/internal/text/wording"
 )
@@ -38,7 +40,8 @@ func (s *Secrets) Comment() string {
 	return wording.If(len(s.Values) > 0, "# This script %s.\n", s.Advice())
 }
 
-var variable = lazy.Regexp(`\$\{[^}]*\}`)
+// variable matches one as far as its end or its default, which may hold a secret.
+var variable = lazy.Regexp(`\$\{([^}]*?)(?:\}|:-)`)
 
 // Replace returns a step with an environment variable in place of each span, which must be in order.
 func (s *Secrets) Replace(step string, spans []secret.Span) string {
@@ -73,17 +76,36 @@ func aroundVariables(step string, spans []secret.Span) (pieces []secret.Span) {
 	return pieces
 }
 
-// usedVariables returns where a step's variables are. What only looks like one, as in single quotes, is left out.
+// usedVariables returns where a step's variables are, less their defaults. What only looks like one, as in single quotes, is left out.
 func usedVariables(step string) [][]int {
-	words := strings.Join(expandedWords(step, nil), " ")
-	return slices.DeleteFunc(variable().FindAllStringIndex(step, -1), func(at []int) bool {
-		return !strings.Contains(words, marker+step[at[0]+len("${"):at[1]-len("}")])
+	steps, _ := syntax.Parse(strings.NewReader(step), "") // A mistake leaves none.
+	var used []string
+	for _, st := range steps {
+		used = append(used, st.Variables()...)
+	}
+	places := slices.DeleteFunc(variable().FindAllStringSubmatchIndex(step, -1), func(at []int) bool {
+		return !slices.Contains(used, step[at[2]:at[3]])
 	})
+	var addEnds func(start, end int)
+	addEnds = func(start, end int) {
+		for _, d := range fallback.In(step[start:end]) {
+			if slices.Contains(used, d.Name) {
+				places = append(places, []int{start + d.End, start + d.End + len("}")})
+				addEnds(start+d.Start, start+d.End)
+			}
+		}
+	}
+	addEnds(0, len(step))
+	slices.SortFunc(places, func(a, b []int) int { return a[0] - b[0] })
+	return places
 }
 
 // replaceOne replaces what lies between a step's head and its tail. It tries each way in which that may be quoted.
 func (s *Secrets) replaceOne(step, head, tail string) string {
 	written := step[len(head) : len(step)-len(tail)]
+	if strings.HasSuffix(head, fallback.Separator) && strings.HasPrefix(tail, "}") {
+		return head + "${" + s.variableOf(strings.Trim(written, `'"`)) + "}" + tail
+	}
 	readings := []string{written}
 	for _, quoted := range []string{written, `"` + written + `"`, "$'" + written + "'", written + `"`, `"` + written} {
 		if words := expandedWords("set "+quoted, nil); len(words) == 2 {

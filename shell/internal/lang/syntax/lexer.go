@@ -105,13 +105,13 @@ func (l *lexer) character(quoted bool) error {
 	switch {
 	case l.skip("$${"):
 		l.text = append(l.text, "${"...)
-	case l.skip("${"):
-		name, rest, closed := strings.Cut(l.rest, "}")
-		if !closed || name == "" || strings.Contains(name, "\n") {
-			return at(start, errors.New("${ starts a variable, such as ${name}; write $${ for a plain ${"))
+	case strings.HasPrefix(l.rest, "${"):
+		variable, rest, err := cutVariable(l.rest)
+		if err != nil {
+			return at(start, err)
 		}
 		l.endPart(quoted)
-		l.word = append(l.word, Part{Text: name, Variable: true})
+		l.word = append(l.word, variable)
 		l.rest = rest
 		l.marks.addVariable(start, l.offset())
 	default:

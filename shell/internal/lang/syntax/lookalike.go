@@ -7,7 +7,7 @@ import (
 )
 
 // quotedVariable matches $${, or a variable with a well-formed name. Any other ${ in single quotes is plain text.
-var quotedVariable = lazy.Regexp(`\$\$\{|\$\{([\pL_][\pL\pN_-]*(?:\.[^}]+)?)\}`)
+var quotedVariable = lazy.Regexp(`\$\$\{|\$\{[\pL_][\pL\pN_-]*(?:\.[^}]+|:-[^}]*)?\}`)
 
 // WithQuotedVariables returns the word with the variables inside its single quotes found too. Their parts are Verbatim.
 func (w Word) WithQuotedVariables() (found Word) {
@@ -16,17 +16,21 @@ func (w Word) WithQuotedVariables() (found Word) {
 			found = append(found, p)
 			continue
 		}
-		from := 0
-		for _, at := range quotedVariable().FindAllStringSubmatchIndex(p.Text, -1) {
-			found = append(found, Verbatim(p.Text[from:at[0]])...)
-			if isEscape := at[2] < 0; isEscape {
+		rest := p.Text
+		for at := quotedVariable().FindStringIndex(rest); at != nil; at = quotedVariable().FindStringIndex(rest) {
+			found = append(found, Verbatim(rest[:at[0]])...)
+			written, after := rest[at[0]:at[1]], rest[at[1]:]
+			if written == "$${" {
 				found = append(found, Verbatim("${")...)
+			} else if variable, afterDefault, err := cutVariable(rest[at[0]:]); err == nil {
+				variable.Verbatim = true
+				found, after = append(found, variable), afterDefault
 			} else {
-				found = append(found, Part{Text: p.Text[at[2]:at[3]], Variable: true, Verbatim: true})
+				found = append(found, Verbatim(written)...)
 			}
-			from = at[1]
+			rest = after
 		}
-		found = append(found, Verbatim(p.Text[from:])...)
+		found = append(found, Verbatim(rest)...)
 	}
 	return found
 }
@@ -55,7 +59,7 @@ func ForeignVariables(text string) (found []Lookalike) {
 func (w Word) Lookalikes() (found []Lookalike) {
 	for _, p := range w.WithQuotedVariables() {
 		if p.Variable && p.Verbatim {
-			found = append(found, Lookalike{Written: "${" + p.Text + "}", Name: p.Text})
+			found = append(found, Lookalike{Written: p.Reference(), Name: p.Text})
 		} else if !p.Variable {
 			found = append(found, ForeignVariables(p.Text)...)
 		}

@@ -76,7 +76,10 @@ var Verbs = []string{
 func isVerb(word string) bool { return slices.Contains(Verbs, word) }
 
 // Variables returns the names of the variables that the step uses.
-func (s *Step) Variables() (names []string) {
+func (s *Step) Variables() []string { return s.Parts().Variables() }
+
+// Parts returns the parts of all its words.
+func (s *Step) Parts() Word {
 	words := append([]Word{s.On}, s.Words...)
 	if s.Frame != nil {
 		words = append(words, s.Frame.Body)
@@ -84,10 +87,5 @@ func (s *Step) Variables() (names []string) {
 			words = append(words, h.Name, h.Value)
 		}
 	}
-	for _, part := range slices.Concat(words...) {
-		if part.Variable {
-			names = append(names, part.Text)
-		}
-	}
-	return names
+	return slices.Concat(words...)
 }

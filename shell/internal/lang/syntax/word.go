@@ -26,6 +26,8 @@ type Part struct {
 	Verbatim bool
 	// InJSONString is true of a variable whose value is escaped for JSON.
 	InJSONString bool
+	// Default is nil unless the part is a variable that has one.
+	Default *Default
 }
 
 // Plain returns a word that is exactly text.
@@ -44,7 +46,7 @@ func (w Word) Literal() (string, bool) {
 	for _, p := range w {
 		if p.Variable {
 			literal = false
-			out.WriteString("${" + p.Text + "}")
+			out.WriteString(p.Reference())
 		} else {
 			out.WriteString(p.Text)
 		}
@@ -58,7 +60,7 @@ func (w Word) Written() string {
 	for _, p := range w {
 		switch {
 		case p.Variable:
-			out.WriteString("${" + p.Text + "}")
+			out.WriteString(p.Reference())
 		case !p.Quoted:
 			out.WriteString(strings.ReplaceAll(p.Text, "${", "$${"))
 		case p.Text != "" || len(w) == 1:
@@ -87,16 +89,22 @@ type Lookup func(name string) (string, error)
 
 // Expand replaces variables by their values.
 func (w Word) Expand(lookup Lookup) (string, error) {
+	text, _, err := w.expand(lookup)
+	return text, err
+}
+
+// expand also returns the index of the part at which it failed.
+func (w Word) expand(lookup Lookup) (_ string, failed int, _ error) {
 	if len(w) == 1 && !w[0].Variable {
-		return w[0].Text, nil
+		return w[0].Text, 0, nil
 	}
 	var out strings.Builder
-	for _, p := range w {
+	for i, p := range w {
 		text := p.Text
 		if p.Variable {
-			value, err := lookup(p.Text)
+			value, err := p.Value(lookup)
 			if err != nil {
-				return "", err
+				return "", i, err
 			}
 			text = value
 		}
@@ -104,12 +112,12 @@ func (w Word) Expand(lookup Lookup) (string, error) {
 			text = EscapeJSON(text)
 		}
 		if out.Len()+len(text) > MaxValue {
-			return "", fmt.Errorf("with its variables expanded, a word or body is longer than the limit of %d MiB",
+			return "", i, fmt.Errorf("with its variables expanded, a word or body is longer than the limit of %d MiB",
 				MaxValue>>20)
 		}
 		out.WriteString(text)
 	}
-	return out.String(), nil
+	return out.String(), 0, nil
 }
 
 // Pair is name:value, name=value or name:=JSON.

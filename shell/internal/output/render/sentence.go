@@ -34,6 +34,9 @@ func sentence(e event.Event) string {
 		}
 		return fmt.Sprintf("%s %d messages, #%d to #%d", e.Verdict, e.Count, e.First, e.Last) +
 			wording.If(!e.OneByOne, ": with ack:client, one covers those before it")
+	case event.Latency:
+		return fmt.Sprintf("%s answered: min %v, median %v, p90 %v, p95 %v, p99 %v, max %v",
+			wording.Count(e.Count, "request"), e.Min, e.P50, e.P90, e.P95, e.P99, e.Max)
 	case event.Receipt:
 		return "receipt " + name(e.ID)
 	case event.Transaction:

@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/text/secret"
 )
 
@@ -64,18 +65,41 @@ func (s *Session) Defer(call *Call) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range later.Variables() {
-		if later.Has(Repeats) && s.Variables.isFresh(name) && (name == counter || later.Call.Has("count")) {
-			continue // Each message gets its own value.
-		}
-		later.locals[name], err = s.Variables.lookupOn(conn)(name)
-		if err != nil {
-			return fail.AsUsage(err)
-		}
+	if err := s.pinVariables(&later, conn); err != nil {
+		return fail.AsUsage(err)
 	}
 	later.deferredIn = s.currentCases()
 	later.On = syntax.Plain(conn.Name)
 	s.deferred = append(s.deferred, &later)
+	return nil
+}
+
+// pinVariables keeps the present values of a deferred step's variables among its locals. One that is unset stays empty, for its default.
+func (s *Session) pinVariables(later *Step, conn *link.Conn) error {
+	pinned := map[string]string{}
+	pin := func(name string) (value string, err error) {
+		if later.Has(Repeats) && s.Variables.isFresh(name) && (name == counter || later.Call.Has("count")) {
+			return name, nil // Each message gets its own value.
+		}
+		if value = pinned[name]; value == "" {
+			value, err = s.Variables.lookupOn(conn)(name)
+			pinned[name] = value
+		}
+		return value, err
+	}
+	parts := later.Parts()
+	if later.Call != nil {
+		parts = append(parts, later.Call.Parts()...)
+	}
+	for _, part := range parts {
+		if !part.Variable {
+			continue
+		}
+		if _, err := part.Value(pin); err != nil {
+			return err
+		}
+	}
+	maps.Copy(later.locals, pinned)
 	return nil
 }
 

@@ -51,6 +51,8 @@ type Call struct {
 
 	// repeats counts the calls of Repeat.
 	repeats int
+	// file is nil until Body has read one.
+	file *bodyFile
 
 	step    *Step
 	session *Session
@@ -86,7 +88,7 @@ func (c *Call) Expand() error {
 }
 
 // Lookup returns the variables as the step's connection sees them.
-func (c *Call) Lookup() syntax.Lookup { return c.learning(c.variable) }
+func (c *Call) Lookup() syntax.Lookup { return c.learning(c.variable, c.step.secretVariables) }
 
 // Frame returns the typed frame, or nil if the step is a command.
 func (c *Call) Frame() *syntax.Frame { return c.step.Frame }

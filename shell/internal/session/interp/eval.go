@@ -70,6 +70,7 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 	}
 	s.afterStep(ctx, Outcome{
 		Step: st, Err: err, Named: call.Named, Consented: call.consented, Locals: s.Variables.locals(), Sourced: s.depth > 0,
+		FileVariables: call.fileVariables(),
 	})
 	s.Previous = err
 	if err != nil {

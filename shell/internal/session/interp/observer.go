@@ -29,6 +29,8 @@ type Outcome struct {
 	Consented []guard.Harm
 	// Locals are the variables of the loops and sourced files that it ran in.
 	Locals map[string]string
+	// FileVariables names the variables in the file that it expanded.
+	FileVariables []string
 	// Sourced is true if it ran in a sourced file.
 	Sourced bool
 }

@@ -16,9 +16,9 @@ func (v *Variables) isFresh(name string) bool {
 	return !own && (name == counter || name == "uuid" || name == "now" || name == "now.unix")
 }
 
-// Varies reports whether Repeat could give the step other arguments.
+// Varies reports whether Repeat could give the step other arguments, or another body. It is asked after Body.
 func (c *Call) Varies() bool {
-	return slices.ContainsFunc(c.step.Call.Variables(), c.session.Variables.isFresh)
+	return slices.ContainsFunc(append(c.step.Call.Variables(), c.fileVariables()...), c.session.Variables.isFresh)
 }
 
 // Repeat sets Args for the step's next message.

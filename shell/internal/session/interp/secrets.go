@@ -72,11 +72,11 @@ func (s *Session) ShownValue(name, value string) string {
 }
 
 // learning returns a lookup that learns the value of each variable that has a secret's name, or stands in a secret's place.
-func (c *Call) learning(lookup syntax.Lookup) syntax.Lookup {
+func (c *Call) learning(lookup syntax.Lookup, inSecretPlaces []string) syntax.Lookup {
 	return func(name string) (string, error) {
 		value, err := lookup(name)
 		// ${run} is part of many names, which must stay readable.
-		if value != c.session.Variables.Run() && slices.Contains(c.step.secretVariables, name) {
+		if value != c.session.Variables.Run() && slices.Contains(inSecretPlaces, name) {
 			c.Secrets().Learn(value)
 		} else {
 			c.Secrets().LearnNamed(name, value)

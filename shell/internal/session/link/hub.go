@@ -66,6 +66,8 @@ type Hub struct {
 	// lastSend is the last SEND that a step made, on lastSender.
 	lastSend   adapter.Request
 	lastSender *Conn
+	// hushes is nil except during Conn.Hush.
+	hushes func(m event.Message, mustShow bool) bool
 
 	// label starts the names by which a live broker lists this shell's connections.
 	label   string

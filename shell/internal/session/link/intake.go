@@ -141,6 +141,8 @@ func (s *Sub) print(m event.Message) {
 		}
 		s.unprinted.Last = m.N
 		s.unprinted.Count++
+	case s.Conn.hub.isHushed(m, s.dependsOnShowing()):
+		m.Muted = true
 	case s.Intake.Part != nil:
 		m.Part = s.Intake.Part(m)
 	}

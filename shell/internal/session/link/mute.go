@@ -7,6 +7,7 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/shell/internal/connect/guard"
+	"stompsh/shell/internal/output/event"
 )
 
 // Unprinted is the run of messages that were numbered, but not printed, while their subscription was muted.
@@ -61,4 +62,15 @@ func (s *Sub) Unmute() {
 	s.Muted = false
 	s.unprinted = Unprinted{}
 	s.showPostponed()
+}
+
+// Hush keeps the messages that hushes picks from being printed, on any connection, until the returned function is called.
+// It is told whether a message must be shown, because nothing but printing would deal with it.
+func (c *Conn) Hush(hushes func(m event.Message, mustShow bool) bool) (end func()) {
+	c.hub.hushes = hushes
+	return func() { c.hub.hushes = nil }
+}
+
+func (h *Hub) isHushed(m event.Message, mustShow bool) bool {
+	return h.hushes != nil && h.hushes(m, mustShow)
 }

@@ -78,13 +78,13 @@ func (m *Masker) LearnLogin(user, password string) {
 
 // LearnFromURLs learns the passwords and tokens of the URLs in a text.
 func (m *Masker) LearnFromURLs(text string) {
-	for _, s := range revealing(text, inURLs(text)) {
-		written := text[s.Start:s.End]
-		if strings.HasSuffix(text[:s.Start], "//"+written+":") {
+	for _, s := range written(text, inURLs) {
+		typed := text[s.Start:s.End]
+		if strings.HasSuffix(text[:s.Start], "//"+typed+":") {
 			continue // It is the user's name as well.
 		}
-		m.Learn(written)
-		if plain, err := url.PathUnescape(written); err == nil {
+		m.Learn(typed)
+		if plain, err := url.PathUnescape(typed); err == nil {
 			m.Learn(plain)
 		}
 	}

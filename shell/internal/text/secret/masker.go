@@ -26,7 +26,7 @@ func (m *Masker) Step(text string) string { return masked(text, m.FindInStep(tex
 
 // FindInStep returns, in order, what Step would mask.
 func (m *Masker) FindInStep(text string) []Span {
-	return joined(append(revealing(text, inSteps(text)), m.findKnown(text)...))
+	return joined(append(written(text, inSteps), m.findKnown(text)...))
 }
 
 // Text masks the known values in any text, and the secrets of its URLs.
@@ -44,7 +44,7 @@ func (m *Masker) mayHoldSecret(text string) bool {
 
 // FindInText returns, in order, the whole secrets that Text would mask.
 func (m *Masker) FindInText(text string) []Span {
-	return joined(append(revealing(text, inURLs(text)), m.findKnown(text)...))
+	return joined(append(written(text, inURLs), m.findKnown(text)...))
 }
 
 // Known masks only the values that have been learnt.
@@ -79,12 +79,12 @@ func masked(text string, spans []Span) string {
 
 // LearnFromStep learns the secrets that are written out in a step.
 func (m *Masker) LearnFromStep(text string) {
-	found := revealing(text, inSteps(text))
+	found := written(text, inSteps)
 	if len(found) == 0 {
 		return
 	}
 	m.LearnFromURLs(text)
-	ofURLs := inURLs(text)
+	ofURLs := written(text, inURLs)
 	for _, s := range found {
 		value := strings.Trim(text[s.Start:s.End], `'"`)
 		// In login:app passcode:app, and in user set app password=app, the name shows anyway.

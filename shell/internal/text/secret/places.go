@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/lazy"
+	"stompsh/shell/internal/text/fallback"
 )
 
 // This file finds secrets by their place in a text. When in doubt, it finds too much.
@@ -228,7 +229,8 @@ func extentAfter(before string) *regexp.Regexp {
 }
 
 var (
-	variable = lazy.Regexp(`\$\{([^}]*)\}`)
+	// variableName matches a variable as far as its end or its default, in which there may be more.
+	variableName = lazy.Regexp(`\$\{([^}]*?)(?:\}|:-)`)
 	// onlyVariables matches a value that reveals nothing, such as "Bearer ${token}".
 	onlyVariables = lazy.Regexp(`^['"]?(?:(?i:bearer|basic|token) +)?(?:['"]?\$\{[^}]*\}['" ]*)+$`)
 )
@@ -238,8 +240,8 @@ func Variables(step string) (names []string) {
 	if !strings.Contains(step, "${") {
 		return nil
 	}
-	for _, s := range inSteps(step) {
-		for _, m := range variable().FindAllStringSubmatch(step[s.Start:s.End], -1) {
+	for _, s := range inSteps(withoutDefaults(step, fallback.In(step))) {
+		for _, m := range variableName().FindAllStringSubmatch(step[s.Start:s.End], -1) {
 			names = append(names, m[1])
 		}
 	}
