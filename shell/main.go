@@ -16,6 +16,7 @@ import (
 	"stompsh/shell/internal/commands"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/program"
 
 	"github.com/spf13/cobra"
 )
@@ -31,12 +32,16 @@ type Process struct {
 // Main runs stompsh with the arguments that follow the program's name, and returns its exit status.
 // At a second signal it returns at once, however stuck the clean-up after the first may be.
 func Main(args []string, p Process) int {
+	if program.RunWatchdog(args, p.Stdin) {
+		return fail.StatusDone
+	}
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	a := &app{
 		Env:        &interp.Env{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Table: commands.Table()},
 		completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd),
 	}
+	defer a.Programs.Close()
 	finished := make(chan int, 1)
 	go func() {
 		stack.Grow()

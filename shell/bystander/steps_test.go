@@ -91,7 +91,8 @@ func (a *author) draw(named string) step {
 		for _, e := range g.Entries {
 			// A block is no step by itself, and does only what the steps in it do.
 			isBlock := e.Sections != nil || e.Closes != ""
-			if !isBlock && (!a.asCommand || !g.ScriptOnly) && (named == "" || named == e.Name) {
+			// A drawn word must never be run as a program, or dialled as an address.
+			if !isBlock && !e.Has(interp.Reaches) && (!a.asCommand || !g.ScriptOnly) && (named == "" || named == e.Name) {
 				entries = append(entries, slices.Repeat([]*interp.Entry{e}, a.weightOf(e))...)
 			}
 		}

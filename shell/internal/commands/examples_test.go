@@ -2,7 +2,6 @@ package commands_test
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,9 +13,11 @@ import (
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/save"
+	"stompsh/shell/internal/shelltest"
 )
 
-var update = flag.Bool("update", false, "rewrite the expected output")
+// The examples of exec and start run this test's own stompsh.
+func TestMain(m *testing.M) { shelltest.Main(m) }
 
 var port = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 
@@ -28,6 +29,7 @@ func transcript(t *testing.T, steps []string) string {
 	var out bytes.Buffer
 	settings := config.Settings{Broker: "embedded", BrokerGiven: true, Variables: []string{"run=k7"}}
 	env := &interp.Env{Stdout: &out, Stderr: &out, Settings: settings, Table: commands.Table()}
+	defer env.Programs.Close()
 	script, err := env.Table.NewLoader().Read(strings.NewReader(strings.Join(steps, "\n")), "example", t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -56,7 +58,7 @@ func TestEachExamplePrintsWhatItShould(t *testing.T) {
 				}
 				got := transcript(t, e.Examples)
 				path := filepath.Join("testdata", strings.ReplaceAll(e.Name, " ", "-")+".txt")
-				if *update {
+				if *shelltest.Update {
 					if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 						t.Fatal(err)
 					}

@@ -12,6 +12,7 @@ import (
 	"stompsh/shell/internal/commands/look"
 	"stompsh/shell/internal/commands/messages"
 	"stompsh/shell/internal/commands/serve"
+	"stompsh/shell/internal/commands/service"
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/session/interp"
 )
@@ -25,6 +26,7 @@ func Table() *interp.Table {
 			{Title: "Looking", Entries: look.Commands()},
 			{Title: "Diagnosing", Entries: append(diagnose.Commands(), serve.Proxy())},
 			{Title: "Expectations", Entries: expect.Commands()},
+			{Title: "Services", Entries: service.Commands(), ScriptOnly: true},
 			{Title: "Flow", Entries: slices.Concat(flow.Commands(), messages.TransactionCommands(), serve.Commands()), ScriptOnly: true},
 		},
 		Families: map[string]string{

@@ -27,7 +27,7 @@ func TestEveryCommandThatChangesABrokerHasADryRunThatChangesNothing(t *testing.T
 	for _, group := range commands.Table().Groups {
 		for _, e := range group.Entries {
 			if !e.Has(interp.Changes) {
-				if group.Title != "Flow" && !e.Has(interp.OnlyLooks|interp.Expectation) && !slices.Contains(leaveBrokersAlone, e.Name) {
+				if group.Title != "Flow" && !e.Has(interp.OnlyLooks|interp.Expectation|interp.Reaches) && !slices.Contains(leaveBrokersAlone, e.Name) {
 					t.Errorf("%s has no --dry-run", e.Name)
 				}
 				continue

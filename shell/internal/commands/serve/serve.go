@@ -5,19 +5,18 @@ import (
 	"context"
 	"errors"
 	"math"
-	"net/url"
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
 
-	"stompsh/gateway/server"
 	"stompsh/shell/internal/commands/topology"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/link/outside"
+	"stompsh/shell/internal/session/program"
 )
 
 // Command returns the entry for stompsh serve. It is not in the table, since a script says listen instead.
@@ -32,7 +31,7 @@ func Command() *interp.Entry {
 				params.Flag("init", params.File, "run this script before the first client is let in"),
 			),
 			Detail: defaultPorts + " With -- COMMAND it takes free ports, " +
-				"runs the command with AMQP_URL, STOMP_URL, WS_URL and API_URL set, and exits with its status. " +
+				"runs the command with AMQP_URL, STOMP_URL, WS_URL, API_URL, STOMPSH_BROKER and STOMPSH_API set, and exits with its status. " +
 				"With -b amqp://… the STOMP listeners stand before that broker, and each client logs in to it as itself.",
 		},
 		StandsAlone: interp.Always, Traits: interp.Follows, Control: runServe,
@@ -109,7 +108,7 @@ func serveCommand(ctx context.Context, call *interp.Call, s *interp.Session) err
 	words := call.Texts("COMMAND")
 	child := exec.Command(words[0], words[1:]...) //nolint:noctx // It is passed each signal, and decides for itself when to end.
 	child.Stdin, child.Stdout, child.Stderr = s.Env.Stdin, s.Env.Stdout, s.Env.Stderr
-	child.Env = append(os.Environ(), addressVariables(served, options)...)
+	child.Env = append(os.Environ(), outside.URLsOf(served, options, call.Conn.Vhost()).Environment()...)
 	// A signal that comes while the command is starting waits for it.
 	started := make(chan struct{})
 	s.Env.HandleSignals(func(received os.Signal) bool {
@@ -139,36 +138,8 @@ func serveCommand(ctx context.Context, call *interp.Call, s *interp.Session) err
 	// A failure to print must not end the command's broker.
 	_, _ = call.Hub.Wait(running, link.Waiting{For: math.MaxInt64, Real: true})
 	<-running.Done()
-	return exitOf(child.ProcessState)
-}
-
-func exitOf(state *os.ProcessState) error {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return fail.Reported(fail.StatusSignal + int(status.Signal()))
+	if status := program.StatusOf(child.ProcessState); status != fail.StatusDone {
+		return fail.Reported(status)
 	}
-	if state.Success() {
-		return nil
-	}
-	return fail.Reported(state.ExitCode())
-}
-
-// addressVariables tell a command where the listeners are. The URLs have the login in them, since clients take nothing else.
-func addressVariables(served *server.Server, options server.Options) (variables []string) {
-	login := url.UserPassword("guest", "guest")
-	if options.User != "" {
-		login = url.UserPassword(options.User, options.Password)
-	}
-	addresses := map[string]string{
-		"AMQP_URL":  served.AMQPURL(),
-		"STOMP_URL": served.STOMPURL(),
-		"WS_URL":    served.WebSocketURL(),
-		"API_URL":   served.HTTPURL(),
-	}
-	for name, address := range addresses {
-		if parsed, err := url.Parse(address); err == nil && address != "" {
-			parsed.User = login
-			variables = append(variables, name+"="+parsed.String())
-		}
-	}
-	return variables
+	return nil
 }

@@ -53,7 +53,7 @@ func (a Address) compareClusters(ctx context.Context, other Address) (same, know
 func (a Address) clusterNames(ctx context.Context) []string {
 	live := amqpclient.Broker{Address: a.Host, ConnectTimeout: identifyTimeout}
 	if a.Secure {
-		config, err := a.TLS.config()
+		config, err := a.TLS.Config()
 		if err != nil {
 			return nil
 		}

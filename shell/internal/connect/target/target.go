@@ -78,7 +78,7 @@ func (t *Target) startEngine(options engine.Options) error {
 }
 
 func (t *Target) prepareLive() error {
-	config, err := t.TLS.config()
+	config, err := t.TLS.Config()
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ type TLS struct {
 	Insecure   bool
 }
 
-func (t TLS) config() (*tls.Config, error) {
+// Config reads the files.
+func (t TLS) Config() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: t.Insecure, ServerName: t.ServerName}
 	if t.CA != "" {
 		pem, err := os.ReadFile(t.CA)

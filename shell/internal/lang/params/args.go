@@ -56,6 +56,10 @@ func (g given) expand(lookup syntax.Lookup) (Value, error) {
 		text, err := like.Expand(g.pair.Value, lookup)
 		return Value{Text: text}, g.param.labelled(err)
 	}
+	if g.param.Kind == URL {
+		text, err := expandURL(g.pair.Value, lookup)
+		return Value{Text: text}, err
+	}
 	v, err := ExpandPair(g.pair, lookup)
 	if err != nil {
 		return v, err

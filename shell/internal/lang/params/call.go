@@ -48,6 +48,9 @@ func (s *Spec) Bind(words []syntax.Word, commandLine bool) (*Call, error) {
 				}
 			}
 			words = rest
+		case s.FlagsFirst:
+			positional = append([]syntax.Word{word}, words...)
+			words = nil
 		default:
 			positional = append(positional, word)
 		}
@@ -61,6 +64,9 @@ func (s *Spec) Positional(words []syntax.Word) (positional []syntax.Word) {
 		bare := words[i].Bare()
 		if bare == "--" && len(words[i]) == 1 {
 			return append(positional, words[i+1:]...)
+		}
+		if s.FlagsFirst && !syntax.IsFlag(bare) {
+			return words[i:]
 		}
 		if !syntax.IsFlag(bare) {
 			positional = append(positional, words[i])

@@ -27,6 +27,8 @@ type Spec struct {
 	// SilentOnMistake marks a command that would pass with a wrong name or value, as expect none would.
 	// It refuses text that looks like a variable which is set, such as '${id}' or $id.
 	SilentOnMistake bool
+	// FlagsFirst makes the first argument end the flags, since the words from there on are another program's.
+	FlagsFirst bool
 }
 
 // Param is a positional argument or a flag.
@@ -65,6 +67,7 @@ const (
 	Regexp        Kind = "REGEX"
 	File          Kind = "FILE"
 	Address       Kind = "ADDR"
+	URL           Kind = "URL"
 	Queue         Kind = "QUEUE"
 	Exchange      Kind = "EXCHANGE"
 	Destination   Kind = "DEST"

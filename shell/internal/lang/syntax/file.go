@@ -43,6 +43,9 @@ func Parse(r io.Reader, file string) ([]Step, error) { return (&Parser{File: fil
 // Unattached returns the comments that no step has followed.
 func (p *Parser) Unattached() []string { return p.comments }
 
+// HasReadLog reports whether any of the text was read as a log's.
+func (p *Parser) HasReadLog() bool { return p.fromLog }
+
 // All reads a whole script as Parse does. Use it to call Unattached afterwards.
 func (p *Parser) All(r io.Reader) ([]Step, error) {
 	p.inScript = true

@@ -77,7 +77,7 @@ func (e entry) takesText(st syntax.Step) bool {
 		return st.Frame != nil && st.Frame.Command == frames.Send
 	}
 	command := e.table.Find(st.Words[0].String())
-	return command != nil && (command.Declares("BODY") || command.Name == "set")
+	return command != nil && (command.Declares("BODY") || command.FlagsFirst || command.Name == "set")
 }
 
 // withoutFormat takes -o FORMAT out of a step, so that what runs and is saved is a step of the language.

@@ -93,7 +93,7 @@ func (s *stepper) replay(ctx context.Context, earlier int) error {
 // canGoBack is false where starting again would not undo everything, or would cut others off.
 func (s *stepper) canGoBack() bool {
 	lasts := func(c *link.Conn) bool { return c.Target.Can(target.Lasting) }
-	return s.depth == 0 && !s.Hub.Outside().Monitor().Watching() && !slices.ContainsFunc(s.Hub.Conns(), lasts)
+	return s.depth == 0 && !s.HasReached() && !s.Hub.Outside().Monitor().Watching() && !slices.ContainsFunc(s.Hub.Conns(), lasts)
 }
 
 // StepThrough runs scripts, and pauses at the prompt before each step. A step that fails is
@@ -179,7 +179,7 @@ func (s *stepper) pause(ctx context.Context, st *interp.Step) (bool, error) {
 			if s.canGoBack() {
 				return Finished, errBack
 			}
-			s.Emit(event.Cue{Text: "back works only on an engine without --data or listeners, and not inside a loop"})
+			s.Emit(event.Cue{Text: "back works only on an engine without --data or listeners, before any http, exec or start, and not inside a loop"})
 			return Handled, nil
 		case "continue":
 			s.running = true

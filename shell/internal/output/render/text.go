@@ -52,6 +52,12 @@ func (s style) lines(e event.Event) []string {
 		return s.effect(e)
 	case event.Passed:
 		return []string{s.paint(color.FgGreen, "ok: ") + Safe(e.Text)}
+	case event.Response:
+		return response(e)
+	case event.Ran:
+		return ran(e)
+	case event.Started:
+		return []string{"started " + Safe(e.Program)}
 	case event.Echo:
 		return []string{safeLines(e.Text)}
 	case event.HistoryEntry:

@@ -20,37 +20,58 @@ func (s *Session) RunFile(ctx context.Context, script *Script) error {
 	return s.AsFile(ctx, func() error { return s.RunSteps(ctx, script.Steps) })
 }
 
-// AsFile calls work, and then runs the steps that were deferred meanwhile, the latest first.
+// AsFile calls work, and then runs the steps that were deferred meanwhile and stops the services that were started, the latest first.
 // All of them run, whatever fails. The first failure is returned, and each later one is a warning.
 func (s *Session) AsFile(ctx context.Context, work func() error) error {
+	firstService := len(s.services)
+	deferred, err := s.collectDeferred(work)
+	return s.endFile(ctx, deferred, firstService, err)
+}
+
+// runSourced is RunFile, except that the script's services go on running for the file that has sourced it.
+func (s *Session) runSourced(ctx context.Context, script *Script) error {
+	firstService := len(s.services)
+	deferred, err := s.collectDeferred(func() error { return s.RunSteps(ctx, script.Steps) })
+	for _, st := range slices.Backward(deferred) {
+		err = s.runDeferred(ctx, st, err)
+	}
+	for _, v := range s.services[firstService:] {
+		v.deferredBefore = len(s.deferred)
+	}
+	return err
+}
+
+// collectDeferred calls work, and returns the steps that it has deferred.
+func (s *Session) collectDeferred(work func() error) ([]*Step, error) {
 	outer := s.deferred
 	s.deferred = nil
 	err := work()
 	own := s.deferred
 	s.deferred = outer
-	for _, st := range slices.Backward(own) {
-		failure := s.runDeferred(ctx, st)
-		switch {
-		case failure == nil, errors.Is(failure, fail.ErrExit):
-		case err == nil, errors.Is(err, fail.ErrExit):
-			err = failure
-		default:
-			s.Warn("the deferred step %s failed too: %s", secret.Hide(st.Text), fail.Describe(failure).Text)
-		}
-	}
-	return err
+	return own, err
 }
 
 // ForgetDeferred withdraws the steps that the current file has deferred.
 func (s *Session) ForgetDeferred() { s.deferred = nil }
 
-func (s *Session) runDeferred(ctx context.Context, st *Step) error {
+// runDeferred returns the file's first failure, which is err if there has been one.
+func (s *Session) runDeferred(ctx context.Context, st *Step, err error) error {
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = grace.CleanupContext(ctx)
 		defer cancel()
 	}
-	return s.RunSteps(ctx, []Step{*st})
+	s.unwinding++
+	failure := s.RunSteps(ctx, []Step{*st})
+	s.unwinding--
+	switch {
+	case !isFailure(failure):
+	case !isFailure(err):
+		return failure
+	default:
+		s.Warn("the deferred step %s failed too: %s", secret.Hide(st.Text), fail.Describe(failure).Text)
+	}
+	return err
 }
 
 // Defer puts a step off until its file ends. Its connection and its variables' values are those of now.
@@ -120,7 +141,7 @@ func (s *Session) Source(ctx context.Context, call *Call, file string, given map
 	defer s.onConnectionOf(ctx, call)()
 	defer s.Variables.enter(scope{values: given, fixed: true})()
 	s.depth++
-	err := s.RunFile(ctx, script)
+	err := s.runSourced(ctx, script)
 	s.depth--
 	if errors.Is(err, fail.ErrExit) && !fail.Is[fail.Skipped](err) {
 		return nil

@@ -89,6 +89,8 @@ const (
 	Timed
 	// Changes means that it changes a broker, which gives it the flag --dry-run.
 	Changes
+	// Reaches means that it runs a program or calls a service, which lessons, pasted logs and read-only brokers refuse. It must have Writes.
+	Reaches
 )
 
 // Has reports whether the command has any of the traits. A nil entry, which is a frame's, has none.

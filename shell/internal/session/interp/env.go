@@ -15,6 +15,7 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/program"
 	"stompsh/shell/internal/text/secret"
 )
 
@@ -26,6 +27,8 @@ type Env struct {
 	Table          *Table
 	// Secrets learns each password and token that the run meets, and masks them in every output.
 	Secrets secret.Masker
+	// Programs starts those of exec and start. Whoever makes the Env closes it.
+	Programs program.Keeper
 
 	mu sync.Mutex // guards onSignal
 	// onSignal reports whether it has dealt with a signal.

@@ -88,7 +88,7 @@ func (s *Session) runAndPump(ctx context.Context, call *Call) error {
 		return pumpErr
 	}
 	stepCtx, done := s.Hub.Mailbox().BeginStep(ctx)
-	err := s.invoke(stepCtx, call)
+	err := s.invokeBesideServices(stepCtx, call)
 	done()
 
 	// A lost connection says more than the error that it caused, and outweighs a refusal.
@@ -111,6 +111,9 @@ func (s *Session) invoke(ctx context.Context, call *Call) error {
 	}
 	if st.Frame != nil {
 		return explainFailure(ctx, call, s.Env.Table.RunFrame(call.guarded(ctx), call))
+	}
+	if err := s.checkReach(st.Entry, conn); err != nil {
+		return err
 	}
 	if err := call.Expand(); err != nil {
 		return fail.AsUsage(err)

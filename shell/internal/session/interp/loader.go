@@ -30,6 +30,8 @@ type Loader struct {
 	// open lists the files that are being read, outermost first.
 	open   []string
 	loaded map[string]*Script
+	// reached is true once a step with the trait Reaches has been checked.
+	reached bool
 }
 
 // NewLoader returns a loader that checks steps against the table.
@@ -104,6 +106,9 @@ func (l *Loader) Read(r io.Reader, name, dir string) (*Script, error) {
 		if i == 0 && flat[i].Has(CatchesRefusal) {
 			return nil, &syntax.Error{Pos: p.Pos, Err: fmt.Errorf("%s is about the step before it, and there is none", flat[i].Entry.Name)}
 		}
+		if parser.HasReadLog() && flat[i].Reaches() {
+			return nil, &syntax.Error{Pos: p.Pos, Err: ErrInLog}
+		}
 		script.traits |= flat[i].traits()
 	}
 	script.Steps, err = nest(flat)
@@ -133,6 +138,7 @@ func (l *Loader) resolveDeferred(st *Step) error {
 	later.Deferred = false
 	later.Text = strings.TrimSpace(strings.TrimPrefix(st.Text, "defer"))
 	later.Comments = nil
+	later.MayFindNewFiles = true
 	if err := l.resolve(&later); err != nil {
 		return err
 	}
@@ -170,6 +176,9 @@ func (l *Loader) resolve(st *Step) error {
 		return err
 	}
 	st.Entry = entry
+	// Each step of an entry at the prompt has a loader of its own.
+	st.MayFindNewFiles = st.MayFindNewFiles || l.reached || st.Pos.File == ""
+	l.reached = l.reached || entry.Has(Reaches)
 	st.Call, err = entry.Parse(words, false)
 	if err == nil && entry.Load != nil {
 		err = entry.Load(st)

@@ -54,6 +54,8 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 		return "", errors.New(": put a request or an expectation before it")
 	case name == "elapsed":
 		return v.reading(v.elapsed.Milliseconds()), nil
+	case v.isOfReach(name):
+		return v.ofReach(name, conn)
 	case rest == "":
 		// The shell's other variables all have a dot.
 	case family == "env" && !v.isLocal(family):

@@ -47,6 +47,11 @@ type Session struct {
 	depth int
 	// deferred holds the steps that the running file has put off.
 	deferred []*Step
+	// unwinding counts the deferred steps that are running.
+	unwinding int
+	// services are those that start steps have left running, oldest first.
+	services []*Service
+	reached  bool
 	// loops are those that are running, outermost first, and looped counts the steps since the first began.
 	loops  []*loop
 	looped int
@@ -84,6 +89,7 @@ func (e *Env) WithSessionAt(
 	if errors.Is(runErr, fail.ErrExit) {
 		runErr = nil
 	}
+	s.stopServices(0, 0)
 	closeErr := s.Hub.Close()
 	flushErr := out.Flush()
 	return cmp.Or(runErr, closeErr, flushErr)
@@ -109,6 +115,7 @@ func (s *Session) Reopen(address target.Address, options link.Options) error {
 	variables := newVariables(settings.Variables, hub)
 	if s.Hub != nil {
 		variables.SetRun(s.Variables.Run())
+		s.stopServices(0, 0)
 		err = s.Hub.Close()
 	}
 	s.Hub = hub

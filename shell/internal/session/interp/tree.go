@@ -35,6 +35,8 @@ type Step struct {
 	// Later is the step that a defer step puts off.
 	Later *Step
 	Loaded
+	// MayFindNewFiles is true if a program may run between its being checked and its turn.
+	MayFindNewFiles bool
 	// dir is where the files that it names are found.
 	dir string
 	// secretVariables are the variables that stand in a secret's place in it.

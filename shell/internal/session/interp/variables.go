@@ -33,6 +33,9 @@ type Variables struct {
 	uuids int
 	// elapsed is nil before the first request or expectation.
 	elapsed *time.Duration
+	// response and execution are nil unless the last http step, and the last exec step, had a result.
+	response  *Response
+	execution *Execution
 }
 
 // scope holds the local variables of a loop or a sourced file.

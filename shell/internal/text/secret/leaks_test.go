@@ -221,6 +221,9 @@ func TestNoCommandRepeatsASecret(t *testing.T) {
 			if e.Name == "listen" || e.Name == "proxy" {
 				continue // They would take a word for an address to listen on. The places above have them.
 			}
+			if e.Has(interp.Reaches) {
+				continue // They would run a word, or dial it. Their own tests look for leaks.
+			}
 			for _, format := range []string{"text", "json"}[:shelltest.Rounds(1, 2)] {
 				for _, script := range withEachWordReplaced(e, planted) {
 					wantNoLeak(t, script, shelltest.Run(script, "run", "-", "-o", format, "--var", "jwt="+planted).Text)

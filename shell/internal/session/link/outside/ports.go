@@ -7,6 +7,7 @@ import (
 
 	"stompsh/gateway/server"
 	"stompsh/shell/internal/connect/grace"
+	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/link/mailbox"
 	"stompsh/shell/internal/traffic/clients"
@@ -24,11 +25,17 @@ type Ports struct {
 	proxies []Proxy
 	closers []func() error
 	tracing bool
+	// forPrograms holds the listeners that BrokerURLs has opened, and freePorts the answers of FreePort.
+	forPrograms map[*target.Target]*server.Server
+	freePorts   map[string]string
 }
 
 // New returns a shell's ports, of which none is open. opened is called after each opens.
 func New(box *mailbox.Mailbox, out event.Output, opened func()) *Ports {
-	return &Ports{mailbox: box, opened: opened, monitor: clients.New(box.Post, out)}
+	return &Ports{
+		mailbox: box, opened: opened, monitor: clients.New(box.Post, out),
+		forPrograms: map[*target.Target]*server.Server{}, freePorts: map[string]string{},
+	}
 }
 
 // Any reports whether a listener or a proxy is open.
@@ -42,6 +49,7 @@ func (o *Ports) OnClose(work func() error) { o.closers = append(o.closers, work)
 
 // Close ends the proxies and the listeners, and sums up what their clients did.
 func (o *Ports) Close() error {
+	o.releaseFreePorts()
 	var err error
 	for _, p := range o.proxies {
 		err = errors.Join(err, p.Close())
