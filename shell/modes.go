@@ -21,25 +21,37 @@ import (
 
 func (a *app) testCommand() *cobra.Command {
 	s := &suite.Suite{Env: a.Env}
-	var checkOnly, strict bool
+	var checkOnly, strict, list, watch bool
 	cmd := &cobra.Command{
 		Use: "test PATH…", Short: "Run each .stomp file on its own, clean up, and sum up",
 		Long: "Run each .stomp file on its own, clean up, and sum up.\n\n" +
 			"PATH is a file, a folder, or builtin:smoke for the shipped checks. " +
+			"Each test block, and each row of a table, is reported by itself. " +
 			"On the engine each file gets a fresh one. On a live broker, what a file made is removed afterwards.",
 		Args: needs("test needs files or folders; builtin:smoke is the shipped checks"),
 		RunE: a.action(func(ctx context.Context, paths []string) error {
-			if checkOnly {
-				return s.Check(ctx, paths)
+			run := func() error {
+				switch {
+				case list:
+					return s.List(paths)
+				case checkOnly:
+					return s.Check(ctx, paths)
+				}
+				return s.Test(ctx, paths, strict)
 			}
-			return s.Test(ctx, paths, strict)
+			if watch {
+				return s.Watch(ctx, paths, run)
+			}
+			return run()
 		}),
 	}
 	declareSuiteFlags(s, cmd.Flags())
 	cmd.Flags().BoolVar(&checkOnly, "check", false, "only parse the scripts")
+	cmd.Flags().BoolVar(&list, "list", false, "only list the tests")
+	cmd.Flags().BoolVar(&watch, "watch", false, "run again whenever a script, or a file that it reads, changes")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail a script or a test that has a warning")
 	cmd.Flags().BoolVar(&s.Coverage, "coverage", false, "list the bindings, queues and dead-letter routes that no message passed through")
-	cmd.MarkFlagsMutuallyExclusive("check", "coverage")
-	cmd.Flags().BoolVar(&strict, "strict", false, "fail a script that has a warning")
+	cmd.MarkFlagsMutuallyExclusive("check", "list", "coverage")
 	return cmd
 }
 
@@ -55,11 +67,11 @@ func (a *app) compareCommand() *cobra.Command {
 }
 
 func declareSuiteFlags(s *suite.Suite, flags *pflag.FlagSet) {
-	flags.StringVar(&s.Pattern, "run", "", "only the scripts whose path matches this `REGEX`")
+	flags.StringVar(&s.Pattern, "run", "", "only the scripts whose path, and the tests whose name, matches this `REGEX`")
 	flags.StringArrayVar(&s.Exclude, "exclude", nil, "leave out the files and folders that match this `GLOB`")
 	flags.DurationVar(&s.Wait, "wait", 0, "wait up to `D` for the broker and its API to come up")
 	flags.IntVar(&s.Jobs, "jobs", 1, "run `N` scripts at once")
-	flags.BoolVar(&s.FailFast, "fail-fast", false, "start no script after the first failure")
+	flags.BoolVar(&s.FailFast, "fail-fast", false, "start no script or test after the first failure")
 	flags.DurationVar(&s.Timeout, "timeout", 0, "fail a script that takes longer than `D`")
 	flags.BoolVar(&s.Keep, "keep", false, "leave what the scripts made on a live broker")
 	flags.StringVar(&s.Definitions, "definitions", "", "start each engine from this definitions `FILE`")

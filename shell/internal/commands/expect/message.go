@@ -39,7 +39,7 @@ func messageExpectation() *interp.Entry {
 			},
 		},
 		// save leaves it out, because it writes an expectation of its own for each arrival.
-		Traits: interp.UsesMessages | interp.Unsaved, Load: loadSchema, Run: runExpectMessage,
+		Traits: interp.UsesMessages | interp.TakesMessages | interp.Unsaved, Load: loadSchema, Run: runExpectMessage,
 		Check: func(c *params.Call) error { return c.AtMostOne("any-order", "skip") },
 	}
 }
@@ -191,5 +191,9 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 		causes = append(causes, call.Advisor().NothingCame(ctx, s.subs())...)
 	}
 	want := fmt.Sprintf("%s %s%s", wording.Count(s.count, "message"), s.where, s.filter)
-	return &fail.Unmet{Want: want, Got: got, Causes: causes}
+	failure := &fail.Unmet{Want: want, Got: got, Causes: causes}
+	if s.misses == 0 && len(s.missed) == 1 {
+		failure.Mismatched = s.missed[0].N
+	}
+	return failure
 }

@@ -4,34 +4,58 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
 )
 
-// blockCommands run other steps. save leaves out for and source, because it writes their steps one by one.
+// blockCommands run other steps. save leaves out for, test and source, because it writes their steps one by one.
 func blockCommands() []*interp.Entry {
 	loopExample := []string{"for region in eu us", "send orders.${region} hello", "end"}
 	return []*interp.Entry{{
 		Spec: params.Spec{
 			Name: "for", Summary: "Run the steps up to end once for each word, or each case of a file",
 			Detail: "Write: for NAME in WORD…, or: for NAME --file FILE. " +
-				"The case is ${NAME}, and a field of it ${NAME.field}. A failure names its case.",
+				"The case is ${NAME}, and a field of it ${NAME.field}. A failure names its case. " +
+				"stompsh test reports each row of a file as a test, under its name field.",
 			Params: params.Params{
 				params.Required("NAME", params.Text),
 				params.Remaining("WORD", params.Text).Suggesting("in"),
 			},
 			Flags: params.Params{
-				params.Flag("file", params.File, "take the cases from this JSON array, or these JSON Lines"),
+				params.Flag("file", params.File, "take the cases from this CSV file, this JSON array, or these JSON Lines"),
 			},
 			Examples: loopExample,
 		},
-		Traits: interp.RunsOthers | interp.Unsaved, Sections: []string{"end"},
+		Traits: interp.Loops | interp.RunsOthers | interp.Unsaved, Sections: []string{"end"},
 		Check: checkFor, Load: loadCases, Control: runFor,
 	}, {
-		Spec:   params.Spec{Name: "end", Summary: "End the steps of a for", Examples: loopExample},
-		Closes: "a for",
+		Spec: params.Spec{
+			Name: "test", Summary: "Make the steps up to end a test of their own",
+			Detail: "stompsh test reports it by its name, and goes on if it fails. " +
+				"At its end its deferred steps run, and the subscriptions and transactions that it began end.",
+			Params:   params.Params{{Name: "NAME", Kind: params.Text, Repeated: true}},
+			Examples: []string{"test a job waits", "send jobs hello", "expect queue jobs ready=1", "end"},
+		},
+		Traits: interp.Tests | interp.RunsOthers | interp.Unsaved, Sections: []string{"end"}, Check: checkTest,
+		Control: func(ctx context.Context, call *interp.Call, s *interp.Session) error { return s.RunTest(ctx, call) },
+	}, {
+		Spec: params.Spec{
+			Name: "retry", Summary: "Run the steps up to end again, until they pass or the time is up",
+			Detail: "It tries again after a failed expectation, a broker's refusal, or a service that does not answer. " +
+				"A try that has begun runs to its end. Only the first try and the last are shown.",
+			Flags: params.Params{
+				params.Flag("within", params.Duration, "how long to go on trying; 10s unless given"),
+				params.Flag("every", params.Duration, "the pause between tries; from 50ms up to 1s unless given"),
+			},
+			Examples: []string{"send jobs hello -H expiration:3000", "retry --within 10s", "expect queue jobs ready=0 --within 0s", "end"},
+		},
+		Traits: interp.Retries | interp.RunsOthers | interp.Unsaved, Sections: []string{"end"}, Control: runRetry,
+	}, {
+		Spec:   params.Spec{Name: "end", Summary: "End the steps of a for, a test or a retry", Examples: loopExample},
+		Closes: "a for, a test or a retry",
 	}, {
 		Spec: params.Spec{
 			Name: "source", Summary: "Run a script here",
@@ -43,7 +67,7 @@ func blockCommands() []*interp.Entry {
 		Traits: interp.Sources | interp.RunsOthers | interp.Unsaved, Check: checkSource, Control: runSource,
 	}, {
 		Spec: params.Spec{
-			Name: "defer", Summary: "Run a step when this file ends, after a failure too",
+			Name: "defer", Summary: "Run a step when this file or test ends, after a failure too",
 			Detail: "The latest runs first, with the connection and the values of now. " +
 				"At the prompt, it runs when the shell ends.",
 			Params:   params.Params{{Name: "STEP", Kind: params.Text, Repeated: true}},
@@ -103,6 +127,26 @@ func casesOf(call *interp.Call) (all []interp.Case, _ error) {
 		return call.Loaded().Cases, nil
 	}
 	return interp.ReadCases(call.Path(call.Text("file")))
+}
+
+func checkTest(c *params.Call) error {
+	for _, word := range c.Words("NAME") {
+		if strings.TrimSpace(word.String()) != "" {
+			return nil
+		}
+	}
+	return errors.New("a test needs a name, as in: test an order is billed")
+}
+
+// defaultRetry is how long a retry goes on unless it is told otherwise. It leaves room for a second default wait.
+const defaultRetry = 2 * interp.DefaultWait
+
+func runRetry(ctx context.Context, call *interp.Call, s *interp.Session) error {
+	every := call.Duration("every", 0)
+	if call.Has("every") && every < time.Millisecond {
+		return fail.Usage("--every must be at least 1ms")
+	}
+	return s.Retry(ctx, call, call.Duration("within", defaultRetry), every)
 }
 
 func checkSource(c *params.Call) error {

@@ -32,7 +32,7 @@ func (r *REPL) entryOf(typed string) entry {
 	return entry{Draft: r.parser.Draft(text[:own]), text: text, own: own, isTranscript: text != typed, table: r.Env.Table}
 }
 
-// openSections counts the ends that its loops still need. A loop counts even if its first line has a mistake.
+// openSections counts the ends that its blocks still need. A block counts even if its first line has a mistake.
 func (e entry) openSections() (open int) {
 	for _, s := range e.Spans {
 		if s.Kind == syntax.CommandName {
@@ -128,7 +128,7 @@ func (e entry) load(one syntax.Step, depth int) (_ interp.Step, format render.Fo
 		err = interp.ErrInLog
 	}
 	if err == nil && format != "" && st.Entry.Sections != nil {
-		err = errors.New("a loop takes no -o")
+		err = errors.New("a block takes no -o")
 	}
 	return st, format, err
 }
@@ -146,7 +146,7 @@ func indented(step string, depth int) string {
 	return margin + strings.ReplaceAll(step, "\n", "\n"+margin)
 }
 
-var errUnfinished = errors.New("the input ended within a step or a loop, which was dropped")
+var errUnfinished = errors.New("the input ended within a step or a block, which was dropped")
 
 // check says what Enter is to do. A mistake in one finished line is left to be printed, as in any shell,
 // or the lines that have been typed ahead would be added to it.

@@ -75,7 +75,7 @@ func (e entry) cue() string {
 	case e.Awaits == syntax.ClosingQuote:
 		return "a quote is open; Ctrl-C drops the step"
 	case e.openSections() > 0:
-		return "close the loop with end; Ctrl-C drops it"
+		return "close the block with end; Ctrl-C drops it"
 	}
 	return "Enter runs it; Alt-Enter adds a line; Ctrl-C drops it"
 }

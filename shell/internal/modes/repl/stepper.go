@@ -179,7 +179,7 @@ func (s *stepper) pause(ctx context.Context, st *interp.Step) (bool, error) {
 			if s.canGoBack() {
 				return Finished, errBack
 			}
-			s.Emit(event.Cue{Text: "back works only on an engine without --data or listeners, before any http, exec or start, and not inside a loop"})
+			s.Emit(event.Cue{Text: "back works only on an engine without --data or listeners, before any http, exec or start, and not inside a block"})
 			return Handled, nil
 		case "continue":
 			s.running = true

@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -49,14 +50,29 @@ func (s *Suite) compare(ctx context.Context, other target.Address, script *inter
 		return ensureConnected(ctx, run)
 	}
 
+	// A script is compared as a whole, so a test that fails on both must not hide the later ones.
+	runOn := func(address target.Address, facts *factLog) error {
+		j := s.newJudge(t)
+		j.failFast = false
+		err := s.runScript(ctx, address, script, j, facts.watch, conclude)
+		if fail.Is[fail.Reported](err) {
+			err = nil // It is the last of the tests' failures.
+		}
+		failures := append(j.failures, err)
+		if at := slices.IndexFunc(failures, func(err error) bool { return !isComparable(ctx, err) }); at >= 0 {
+			return failures[at]
+		}
+		return failures[0]
+	}
+
 	onEngine := &factLog{}
-	engineErr := s.runScript(ctx, engine, script, t, onEngine.watch, conclude)
+	engineErr := runOn(engine, onEngine)
 	if !isComparable(ctx, engineErr) {
 		t.fail(engineErr)
 		return
 	}
 	onOther := &factLog{leader: onEngine}
-	otherErr := s.runScript(ctx, other, script, t, onOther.watch, conclude)
+	otherErr := runOn(other, onOther)
 	if !isComparable(ctx, otherErr) {
 		t.fail(otherErr)
 		return

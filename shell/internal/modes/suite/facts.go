@@ -42,6 +42,11 @@ type factLog struct {
 	readings []int64
 	// routingUnknown is true if a send could not tell whether its message reached a queue.
 	routingUnknown bool
+	// retry is the outermost retry block that is running. Two brokers may need different numbers of tries,
+	// so only its outcome is compared, and the messages that its own steps can neither have caused nor taken.
+	retry *interp.Step
+	// heardBefore counts the messages before it, and uncompared all that have been left out for that reason.
+	heardBefore, uncompared int
 }
 
 const (
@@ -56,19 +61,38 @@ func (l *factLog) watch(s *interp.Session) {
 	l.run = s.Variables.Run()
 	s.Variables.OnReading = l.shareReading
 	l.streams = map[string][]fact{}
-	s.Observe(interp.Hooks{OnEvent: l.addEvent, After: func(ctx context.Context, outcome interp.Outcome) {
+	before := func(st *interp.Step, _ *link.Conn) {
+		if l.retry == nil && st.Has(interp.Retries) {
+			l.retry, l.heardBefore = st, s.Hub.Inbox().Last()
+		}
+	}
+	s.Observe(interp.Hooks{Before: before, OnEvent: l.addEvent, After: func(ctx context.Context, outcome interp.Outcome) {
+		if l.retry != nil && l.retry != outcome.Step {
+			return
+		}
+		if l.ignoresMessages() {
+			l.uncompared += s.Hub.Inbox().Last() - l.heardBefore
+		}
+		l.retry = nil
 		if outcome.Err == nil {
 			l.keepPace(ctx, s.Hub)
 		}
 		l.addOutcome(outcome.Err)
 		l.steps = append(l.steps, outcome.Step.Pos)
-		l.arrivals = append(l.arrivals, s.Hub.Inbox().Last())
+		l.arrivals = append(l.arrivals, s.Hub.Inbox().Last()-l.uncompared)
 	}})
+}
+
+func (l *factLog) ignoresMessages() bool {
+	return l.retry != nil && l.retry.Holds(interp.UsesMessages|interp.Repeats)
 }
 
 // shareReading gives this run the leader's readings of the clock. They are plain numbers, so they
 // could not be recognised in a message and left out, as the text of ${now} is.
 func (l *factLog) shareReading(n int64) int64 {
+	if l.retry != nil {
+		return n
+	}
 	if l.leader != nil && len(l.readings) < len(l.leader.readings) {
 		n = l.leader.readings[len(l.readings)]
 	}
@@ -81,7 +105,7 @@ func (l *factLog) keepPace(ctx context.Context, hub *link.Hub) {
 	if l.leader == nil || len(l.steps) >= len(l.leader.arrivals) {
 		return
 	}
-	wanted := l.leader.arrivals[len(l.steps)]
+	wanted := l.leader.arrivals[len(l.steps)] + l.uncompared
 	caughtUp := func() (bool, error) { return hub.Inbox().Last() >= wanted, nil }
 	_, _ = hub.Wait(ctx, link.Waiting{For: catchUpTimeout, Until: caughtUp}) // The next step meets any fault again.
 }
@@ -110,6 +134,9 @@ func withoutGeneratedNames(text string) string {
 }
 
 func (l *factLog) addEvent(e event.Event) {
+	if _, isMessage := e.(event.Message); l.retry != nil && !isMessage || l.ignoresMessages() {
+		return
+	}
 	switch e := e.(type) {
 	case event.Message:
 		if !e.Full {

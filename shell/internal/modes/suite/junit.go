@@ -22,8 +22,14 @@ func writeJUnit(file *outfile.File, finished []*result, secrets *secret.Masker) 
 			Seconds: t.Seconds,
 			Output:  t.transcript,
 		}
-		if t.Outcome == "skipped" {
+		if t.Test != "" {
+			c.Name, c.Class = t.Test, filepath.ToSlash(t.File)
+		}
+		switch t.Outcome {
+		case "skipped":
 			c.Skipped = &junit.Problem{Message: t.Skipped}
+		case notRun:
+			c.Skipped = &junit.Problem{Message: "not run: its script had ended"}
 		}
 		if t.Failure != nil {
 			lines := render.Lines(*t.Failure)

@@ -41,28 +41,45 @@ func (s *Suite) Test(ctx context.Context, paths []string, strict bool) error {
 }
 
 func (s *Suite) test(ctx context.Context, address target.Address, script *interp.Script, t *result, strict bool) {
-	var running, firstWarning syntax.Pos
+	j := s.newJudge(t)
+	var running syntax.Pos
+	firstWarning := map[*result]syntax.Pos{}
 	warnings := interp.Hooks{
 		Before: func(st *interp.Step, _ *link.Conn) { running = st.Pos },
 		OnEvent: func(e event.Event) {
 			if note, ok := e.(event.Note); ok && note.Warning {
-				if len(t.Warnings) == 0 {
-					firstWarning = running
+				warned := j.current()
+				if len(warned.Warnings) == 0 {
+					firstWarning[warned] = running
 				}
-				t.Warnings = append(t.Warnings, running.String()+": "+note.Text)
+				warned.Warnings = append(warned.Warnings, running.String()+": "+note.Text)
 			}
 		},
+		// Only the last try of a retry counts.
+		OnTry: func(*interp.Step) (forget func()) {
+			warned := j.current()
+			before := len(warned.Warnings)
+			return func() { warned.Warnings = warned.Warnings[:before] }
+		},
+	}
+	j.check = func(t *result) error {
+		if !strict || len(t.Warnings) == 0 {
+			return nil
+		}
+		got := wording.Count(len(t.Warnings), "warning")
+		return fail.At(firstWarning[t], &fail.Unmet{Want: "no warning, because of --strict", Got: got})
 	}
 	prepare := func(run *interp.Session) { run.Observe(warnings) }
 	conclude := func(run *interp.Session) error { return ensureConnected(ctx, run) }
 
 	t.Outcome = "passed"
-	err := s.runScript(ctx, address, script, t, prepare, conclude)
-	if err == nil && strict && len(t.Warnings) > 0 {
-		got := wording.Count(len(t.Warnings), "warning")
-		err = fail.At(firstWarning, &fail.Unmet{Want: "no warning, because of --strict", Got: got})
+	t.onlySomeTests = !s.wantsFile(t.File)
+	err := s.runScript(ctx, address, script, j, prepare, conclude)
+	t.tests = j.tests
+	if err == nil {
+		err = j.check(t)
 	}
-	if err != nil {
+	if err != nil && !fail.Is[fail.Reported](err) { // Otherwise a test has it.
 		t.fail(err)
 	}
 }

@@ -18,20 +18,29 @@ import (
 // runScript runs a script in a session of its own, and cleans up after it. prepare is called before its
 // first step, and conclude after its last, unless one has failed.
 func (s *Suite) runScript(
-	ctx context.Context, address target.Address, script *interp.Script, t *result,
+	ctx context.Context, address target.Address, script *interp.Script, j *judge,
 	prepare func(*interp.Session), conclude func(*interp.Session) error,
 ) error {
-	transcript := &tail{}
+	t, transcript := j.file, &tail{}
 	defer func() { t.transcript = transcript.String() }()
 	stream := render.Stream{Writer: transcript}
 	out := render.NewPrinter(render.Text, stream, stream, &s.Env.Secrets)
+	j.cutTranscript = func() string {
+		_ = out.Flush() // Writing to memory cannot fail.
+		defer func() { transcript.text = nil }()
+		return transcript.String()
+	}
 
 	runSteps := func(run *interp.Session) error {
 		run.Stdin = nil
 		run.Echo = true
+		run.Judge = j
 		definitionsErr := s.loadDefinitions(ctx, run)
 		prepare(run) // A comparison needs its observer set up, even if no step runs.
 		if definitionsErr != nil {
+			for _, test := range script.Tests() {
+				j.Unreached(test)
+			}
 			return definitionsErr
 		}
 		defer s.meter.Follow(ctx, run)()
@@ -49,7 +58,7 @@ func (s *Suite) runScript(
 		err := runSteps(run)
 		left, cleanupErr := run.Hub.CleanUp(guard.WithStep(ctx, guard.Step{Run: run.Variables.Seed()}))
 		t.Notes = append(t.Notes, left...)
-		if err == nil {
+		if err == nil || fail.Is[fail.Reported](err) && cleanupErr != nil {
 			return cleanupErr
 		}
 		if cleanupErr != nil {

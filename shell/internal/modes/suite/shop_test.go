@@ -41,7 +41,7 @@ func checkShop(t *testing.T, newBroker func(*testing.T) string) {
 		_, _ = out.ReadString('\n') // If it has not opened, the suite says so.
 		return shelltest.Run("", "test", shelltest.InRepo("scripts/examples/shop"), "--exclude", "shared", "--run", pattern, "--wait", "1m", "--strict", "-b", url)
 	}
-	test(t, "", "").Want(t, 0, "2 passed")
+	test(t, "", "").Want(t, 0, "4 passed")
 	for fault, want := range shopFaults {
 		t.Run(fault, func(t *testing.T) { test(t, fault, want[0]).Want(t, 1, want[1:]...).Lacks(t, "routes", "→") })
 	}

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,13 +16,12 @@ import (
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
-	"stompsh/shell/internal/text/wording"
 )
 
 // Suite is what test and compare share: finding scripts, running them apart, and summing up.
 type Suite struct {
 	Env *interp.Env
-	// Pattern is a regular expression that a script's path must match.
+	// Pattern is a regular expression that a script's path, or the name of a test, must match.
 	Pattern string
 	// Exclude holds globs. A script is left out if one matches its name, a folder on its path, or several of those together.
 	Exclude []string
@@ -50,47 +47,32 @@ type Suite struct {
 	ranOn string
 	// junitFile is the file that JUnit names, or nil.
 	junitFile *outfile.File
+	// pattern is Pattern, compiled.
+	pattern *regexp.Regexp
+	// piped is the script on standard input, once that has been read.
+	piped    *interp.Script
+	pipedErr error
+	// watched is nil except under Watch.
+	watched *watchList
 }
 
-// find returns the named files, and the .stomp files under the named folders.
-func (s *Suite) find(paths []string) ([]string, error) {
-	wanted, err := regexp.Compile(s.Pattern)
-	if err != nil {
-		return nil, fail.Usage("--run: %w", err)
-	}
-	for _, glob := range s.Exclude {
-		if _, err := filepath.Match(glob, ""); err != nil {
-			return nil, fail.Usage("--exclude %s: %w", glob, err)
-		}
-	}
-	finder := &scriptFinder{}
-	for _, path := range paths {
-		if err := finder.add(path); err != nil {
-			return nil, fail.AsUsage(err)
-		}
-	}
-	out := s.Env.Printer()
-	for _, link := range finder.brokenLinks {
-		out.Emit(event.Note{Text: link + " is a link that leads nowhere, so any scripts behind it are not run"})
-	}
-	seen := map[string]bool{}
-	files := slices.DeleteFunc(finder.files, func(file string) bool {
-		repeat := seen[filepath.Clean(file)]
-		seen[filepath.Clean(file)] = true
-		return repeat || !wanted.MatchString(filepath.ToSlash(file)) || isExcluded(file, s.Exclude)
-	})
-	if len(files) == 0 {
-		matching := wording.If(s.Pattern != "", " that matches %s", s.Pattern) + wording.If(s.Exclude != nil, " that is not excluded")
-		return nil, fail.Usage("there is no .stomp file in %s%s", strings.Join(paths, ", "), matching)
-	}
-	return files, nil
-}
-
-// result is one script's result.
+// result is the result of a script, or of one of its tests.
 type result struct {
 	event.Verdict
 	// transcript is the end of what it printed.
 	transcript string
+	// tests are those of a script, if they are reported one by one.
+	tests []*result
+	// onlySomeTests is true of a script that --run has chosen for its tests' names.
+	onlySomeTests bool
+}
+
+func (t *result) hasFailed() bool {
+	return t.Status != fail.StatusDone || slices.ContainsFunc(t.tests, (*result).hasFailed)
+}
+
+func secondsSince(start time.Time) float64 {
+	return math.Round(time.Since(start).Seconds()*1000) / 1000
 }
 
 func (t *result) fail(err error) {
@@ -137,7 +119,7 @@ func (s *Suite) run(ctx context.Context, paths []string, runLoaded runner) error
 				stopped := ctx.Err() != nil || s.FailFast && failed.Load()
 				if !stopped {
 					t := s.runFile(ctx, files[i], runLoaded)
-					if t.Status != fail.StatusDone {
+					if t.hasFailed() {
 						failed.Store(true)
 					}
 					results[i] <- t
@@ -146,7 +128,7 @@ func (s *Suite) run(ctx context.Context, paths []string, runLoaded runner) error
 			}
 		})
 	}
-	return s.report(ctx, results)
+	return s.report(ctx, paths, results)
 }
 
 // runFile loads one script, and runs it within the timeout.
@@ -159,7 +141,7 @@ func (s *Suite) runFile(ctx context.Context, file string, runLoaded runner) *res
 		ctx, cancel = context.WithTimeoutCause(ctx, s.Timeout, tooSlow)
 		defer cancel()
 	}
-	loaded, err := s.Env.Table.NewLoader().LoadArgument(file, s.Env.Stdin)
+	loaded, err := s.load(file)
 	switch {
 	case err != nil:
 		t.fail(err)
@@ -171,33 +153,46 @@ func (s *Suite) runFile(ctx context.Context, file string, runLoaded runner) *res
 	if t.Skipped != "" && t.Failure == nil {
 		t.Outcome = "skipped"
 	}
-	t.Seconds = math.Round(time.Since(start).Seconds()*1000) / 1000
+	t.Seconds = secondsSince(start)
 	return t
 }
 
-func (s *Suite) report(ctx context.Context, results []chan *result) error {
+func count(summary *event.Summary, t *result) {
+	switch {
+	case t.Outcome == notRun:
+		summary.NotRun++
+	case t.Outcome == "skipped":
+		summary.Skipped++
+	case t.Status == fail.StatusDone:
+		summary.Passed++
+	default:
+		summary.Failed++
+	}
+	summary.Warnings += len(t.Warnings)
+	summary.HasTests = summary.HasTests || t.Test != ""
+}
+
+func (s *Suite) report(ctx context.Context, paths []string, results []chan *result) error {
 	out := s.Env.Printer()
 	summary := event.Summary{Broker: s.ranOn}
 	var finished []*result
 	statuses := map[int]bool{}
 	for _, pending := range results {
-		t := <-pending
-		switch {
-		case t == nil:
+		script := <-pending
+		if script == nil {
 			summary.NotRun++
 			continue
-		case t.Outcome == "skipped":
-			summary.Skipped++
-		case t.Status == fail.StatusDone:
-			summary.Passed++
-		default:
-			summary.Failed++
 		}
-		finished = append(finished, t)
-		statuses[t.Status] = true
-		summary.Warnings += len(t.Warnings)
-		out.Emit(t.Verdict)
+		for _, t := range script.parts() {
+			count(&summary, t)
+			finished = append(finished, t)
+			statuses[t.Status] = true
+			out.Emit(t.Verdict)
+		}
 		_ = out.Flush() // the last one reports any error
+	}
+	if len(finished) == 0 && summary.NotRun == 0 {
+		return s.nothingMatches(paths)
 	}
 	s.meter.Report(out)
 	out.Emit(summary)

@@ -46,6 +46,8 @@ type Unmet struct {
 	Want, Got string
 	// Causes are further lines on why.
 	Causes []string
+	// Mismatched is the number of the waiting message that it has failed on, or 0.
+	Mismatched int
 }
 
 // Error leaves the particulars to Describe.

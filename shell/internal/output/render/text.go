@@ -68,6 +68,8 @@ func (s style) lines(e event.Event) []string {
 		return []string{safeLines(strings.TrimRight(e.Text, "\n"))}
 	case event.Verdict:
 		return s.verdict(e)
+	case event.Listed:
+		return []string{testName(e.File, e.Test)}
 	case event.Coverage:
 		return s.coverage(e)
 	case event.Summary:
@@ -134,21 +136,26 @@ func (s style) failure(e event.Error) []string {
 	return detailed(label+Safe(e.Text), e.Details)
 }
 
+func testName(file, test string) string { return Safe(file + wording.If(test != "", ": %s", test)) }
+
 func (s style) verdict(e event.Verdict) []string {
 	var label string
+	tail := wording.If(e.Outcome != "checked", " (%.2fs)", e.Seconds)
 	switch {
+	case e.Outcome == "not run":
+		label, tail = s.paint(color.FgYellow, "--  "), " (not run)"
 	case e.Status != 0 && e.Outcome == "different":
 		label = s.paint(color.FgRed, "DIFF")
 	case e.Status != 0:
 		label = s.paint(color.FgRed, "FAIL")
 	case e.Outcome == "skipped":
-		return []string{s.paint(color.FgYellow, "skip") + "  " + Safe(e.File+": "+e.Skipped)}
+		label, tail = s.paint(color.FgYellow, "skip"), ": "+Safe(e.Skipped)
 	case e.Outcome == "same":
 		label = s.paint(color.FgGreen, "same")
 	case e.Outcome == "passed", e.Outcome == "checked":
 		label = s.paint(color.FgGreen, "ok  ")
 	}
-	lines := []string{label + "  " + Safe(e.File) + wording.If(e.Outcome != "checked", " (%.2fs)", e.Seconds)}
+	lines := []string{label + "  " + testName(e.File, e.Test) + tail}
 	if e.Failure != nil {
 		for _, line := range s.failure(*e.Failure) {
 			lines = append(lines, "      "+line)
@@ -168,11 +175,15 @@ func summary(e event.Summary) (lines []string) {
 	if e.Broker != "" {
 		lines = append(lines, "ran on "+Safe(e.Broker)+wording.If(e.Warnings > 0, ", with %s", wording.Count(e.Warnings, "warning")))
 	}
+	unit := "script"
+	if e.HasTests {
+		unit = "test"
+	}
 	if e.Skipped > 0 {
-		lines = append(lines, wording.Count(e.Skipped, "script")+" skipped")
+		lines = append(lines, wording.Count(e.Skipped, unit)+" skipped")
 	}
 	if e.NotRun > 0 {
-		lines = append(lines, wording.Count(e.NotRun, "script")+" not run")
+		lines = append(lines, wording.Count(e.NotRun, unit)+" not run")
 	}
 	return append(lines, fmt.Sprintf("%d passed, %d failed", e.Passed, e.Failed))
 }

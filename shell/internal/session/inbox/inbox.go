@@ -46,6 +46,8 @@ type Inbox struct {
 	last  int
 	kept  []*Message
 	bytes int
+	// disowned counts the messages that failed tests have given back to their queues.
+	disowned map[likeness]int
 }
 
 // Last returns the number of the latest message.
@@ -74,8 +76,12 @@ func (in *Inbox) Number(m *Message) {
 	m.N = in.last
 }
 
-// Keep holds the message that was numbered last, and puts it on the waitlists. It may forget older ones to make room.
+// Keep holds the message that was numbered last, and puts it on the waitlists, of which its subscription's is the last.
+// It may forget older ones to make room.
 func (in *Inbox) Keep(m *Message, waitlists ...*Waitlist) {
+	if len(waitlists) > 0 && in.isDisowned(m, waitlists[len(waitlists)-1]) {
+		waitlists = nil
+	}
 	m.waitlists = waitlists
 	in.kept = append(in.kept, m)
 	in.bytes += m.Frame.Size()
@@ -135,6 +141,8 @@ type Waitlist struct {
 	messages   []*Message
 	// taken counts those among messages that have been taken out of turn.
 	taken int
+	// disowned counts those of the inbox's disowned messages that have come by its subscription.
+	disowned map[likeness]int
 }
 
 // After returns the oldest waiting message whose number is above n, or nil.

@@ -74,7 +74,7 @@ func (s *Session) runDeferred(ctx context.Context, st *Step, err error) error {
 	return err
 }
 
-// Defer puts a step off until its file ends. Its connection and its variables' values are those of now.
+// Defer puts a step off until its file or its test block ends. Its connection and its variables' values are those of now.
 func (s *Session) Defer(call *Call) error {
 	if call.step.Later == nil {
 		return fail.Usage("defer must be the first word of its line, without quotes")
@@ -133,7 +133,9 @@ func (s *Session) Source(ctx context.Context, call *Call, file string, given map
 	script := call.step.Sourced
 	if script == nil {
 		var err error
-		script, err = s.Env.Table.NewLoader().load(call.Path(file))
+		loader := s.Env.Table.NewLoader()
+		loader.Files = call.step.files
+		script, err = loader.load(call.Path(file))
 		if err != nil {
 			return err
 		}
@@ -167,10 +169,23 @@ type loop struct {
 }
 
 func (l *loop) String() string {
-	// The label is masked as it would be in the for step, where the variable's name may show it to be a secret.
+	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), l.masked(l.cases[l.at].label()))
+}
+
+// masked masks a label as it would be in the for step, where the variable's name may show it to be a secret.
+func (l *loop) masked(label string) string {
 	step := "for " + l.name + " in "
-	label := strings.TrimPrefix(secret.Hide(step+l.cases[l.at].label()), step)
-	return fmt.Sprintf("%s %d of %d: %s", l.name, l.at+1, len(l.cases), label)
+	return strings.TrimPrefix(secret.Hide(step+label), step)
+}
+
+func (s *Session) inBlock() bool { return len(s.loops) > 0 || s.inTest || s.retries > 0 }
+
+// passRunner returns what runs a block's steps. A retry is never paused, since its time would run out meanwhile.
+func (s *Session) passRunner() func(context.Context, []Step) error {
+	if s.RunPass != nil && s.depth == 0 && s.retries == 0 {
+		return s.RunPass
+	}
+	return s.RunSteps
 }
 
 // Repeat runs a step's block once for each case, with the case in a local variable.
@@ -179,14 +194,15 @@ func (s *Session) Repeat(ctx context.Context, call *Call, name string, all []Cas
 		s.looped = 0
 	}
 	l := &loop{name: name, cases: all}
+	outside := s.place()
 	s.loops = append(s.loops, l)
 	defer func() { s.loops = s.loops[:len(s.loops)-1] }()
 	defer s.onConnectionOf(ctx, call)()
 	values := map[string]string{}
 	defer s.Variables.enter(scope{values: values})()
-	run := s.RunSteps
-	if s.RunPass != nil && s.depth == 0 {
-		run = s.RunPass
+	run := s.passRunner()
+	if s.judgesHere() && outside.rowsAreTests(call.step) {
+		run = s.runRow
 	}
 	for l.at = range all {
 		values[name] = all[l.at].Value
@@ -195,6 +211,9 @@ func (s *Session) Repeat(ctx context.Context, call *Call, name string, all []Cas
 			s.Note("for %s", l)
 		}
 		if err := run(ctx, call.step.Sections[0].Steps); err != nil {
+			if s.judgesHere() {
+				outside.eachTestOfLoop(call.step, &loop{name: name, cases: all, at: l.at + 1}, s.noteUnreached)
+			}
 			return err
 		}
 	}

@@ -91,6 +91,14 @@ const (
 	Changes
 	// Reaches means that it runs a program or calls a service, which lessons, pasted logs and read-only brokers refuse. It must have Writes.
 	Reaches
+	// Loops means that its block runs once for each of its cases, which come from its --file if it has one.
+	Loops
+	// Tests means that its block is a test, which has a result of its own.
+	Tests
+	// Retries means that its block runs until it passes.
+	Retries
+	// TakesMessages means that it takes a waiting message, or as many as its --count says.
+	TakesMessages
 )
 
 // Has reports whether the command has any of the traits. A nil entry, which is a frame's, has none.

@@ -21,10 +21,16 @@ func (s *Session) RunSteps(ctx context.Context, steps []Step) error {
 		if s.Echo {
 			s.Announce(st)
 		}
+		met := s.testsMet
 		err := s.RunStep(ctx, st)
-		if err != nil && !s.Excuse(err, steps[i+1:]) {
-			return err
+		if err == nil || s.Excuse(err, steps[i+1:]) {
+			continue
 		}
+		if s.testsMet == met {
+			s.unreached(steps[i : i+1]) // It has failed before any test that it holds.
+		}
+		s.unreached(steps[i+1:])
+		return err
 	}
 	return nil
 }
@@ -33,7 +39,7 @@ func (s *Session) RunSteps(ctx context.Context, steps []Step) error {
 // as sh -x would mark it, or a paste of the screen would run it a second time.
 func (s *Session) Announce(st *Step) {
 	prompt := s.PromptText()
-	if s.Ask != nil && (s.depth > 0 || len(s.loops) > 0) {
+	if s.Ask != nil && (s.depth > 0 || s.inBlock()) {
 		prompt = "+ "
 	}
 	s.Emit(event.Step{File: st.Pos.File, Line: st.Pos.Line, Text: s.Shown(st.Text), Prompt: prompt})
@@ -69,8 +75,8 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 		s.Variables.elapsed = new(elapsed())
 	}
 	s.afterStep(ctx, Outcome{
-		Step: st, Err: err, Named: call.Named, Consented: call.consented, Locals: s.Variables.locals(), Sourced: s.depth > 0,
-		FileVariables: call.fileVariables(),
+		Step: st, Err: err, Named: call.Named, Consented: call.consented, Locals: s.Variables.locals(),
+		Enclosed: s.depth > 0 || s.inTestBlock, FileVariables: call.fileVariables(),
 	})
 	s.Previous = err
 	if err != nil {

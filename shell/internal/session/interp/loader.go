@@ -25,6 +25,8 @@ const BuiltIn = "builtin:"
 type Loader struct {
 	// Extra holds words beyond the table's, such as a lesson's. Sourced files cannot use them.
 	Extra []*Entry
+	// Files, if it is set, is told of the files that the steps name, as they are loaded and as they run.
+	Files FileUses
 
 	table *Table
 	// open lists the files that are being read, outermost first.
@@ -155,7 +157,7 @@ func (l *Loader) resolveDeferred(st *Step) error {
 
 // Check finds all that can be found wrong with one step without running it.
 func (l *Loader) Check(parsed syntax.Step, dir string) (Step, error) {
-	st := Step{Step: parsed, dir: dir}
+	st := Step{Step: parsed, dir: dir, files: l.Files}
 	if err := l.resolve(&st); err != nil {
 		return st, &syntax.Error{Pos: parsed.Pos, Err: err}
 	}

@@ -76,14 +76,35 @@ var errTooManySteps = fmt.Errorf("with its loops and what it sources, the script
 
 var errRefusalOfLoop = errors.New("a refusal would end the loop, and leave its other cases untried; put expect error before the end")
 
-func (st *Step) isLoop() bool { return st.Sections != nil && st.Has(RunsOthers) }
+var errRefusalOfBlock = errors.New("expect error is about one step, and not a block; put it before the end")
+
+// checkBlock refuses a block that is empty, or has a test where none can be.
+func checkBlock(st *Step, steps []Step) error {
+	var err error
+	switch {
+	case len(steps) == 0 && st.Has(Loops):
+		err = errors.New("this loop has no step before its end")
+	case len(steps) == 0 && st.Has(Tests|Retries):
+		err = fmt.Errorf("this %s has no step before its end", st.Entry.Name)
+	case st.Has(Tests|Retries) && st.Holds(Tests):
+		err = fmt.Errorf("%w, so this %s needs its end before the next test", errTestInBlock, st.Entry.Name)
+	case st.Has(Tests|Retries) && steps[0].Has(CatchesRefusal):
+		return &syntax.Error{Pos: steps[0].Pos, Err: errors.New("expect error is about the step before it, and its block has none")}
+	default:
+		return nil
+	}
+	return &syntax.Error{Pos: st.Pos, Err: err}
+}
 
 // countSteps returns how many steps will run, as far as that is known beforehand, and refuses too many.
 func countSteps(steps []Step) (total int, _ error) {
 	for i := range steps {
 		st := steps[i].Undeferred()
-		if i > 0 && st.Has(CatchesRefusal) && steps[i-1].isLoop() {
+		if i > 0 && st.Has(CatchesRefusal) && steps[i-1].Has(Loops) {
 			return 0, &syntax.Error{Pos: st.Pos, Err: errRefusalOfLoop}
+		}
+		if i > 0 && st.Has(CatchesRefusal) && steps[i-1].Has(Tests|Retries) {
+			return 0, &syntax.Error{Pos: st.Pos, Err: errRefusalOfBlock}
 		}
 		total++
 		if st.Sourced != nil {
@@ -94,8 +115,8 @@ func countSteps(steps []Step) (total int, _ error) {
 			if err != nil {
 				return 0, err
 			}
-			if inner == 0 && st.isLoop() {
-				return 0, &syntax.Error{Pos: st.Pos, Err: errors.New("this loop has no step before its end")}
+			if err := checkBlock(st, section.Steps); err != nil {
+				return 0, err
 			}
 			total += inner * max(1, len(st.Cases))
 		}

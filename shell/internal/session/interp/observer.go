@@ -2,6 +2,7 @@ package interp
 
 import (
 	"context"
+	"slices"
 
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/lang/params"
@@ -31,8 +32,8 @@ type Outcome struct {
 	Locals map[string]string
 	// FileVariables names the variables in the file that it expanded.
 	FileVariables []string
-	// Sourced is true if it ran in a sourced file.
-	Sourced bool
+	// Enclosed is true if it ran in a sourced file or a test block, at whose end its deferred steps run.
+	Enclosed bool
 }
 
 // Naming says which messages a step's parameter N stood for. Numbers depend on the order of arrival, so they may differ in a replay.
@@ -57,6 +58,15 @@ type Hooks struct {
 	Before  func(*Step, *link.Conn)
 	OnEvent func(event.Event)
 	After   func(context.Context, Outcome)
+	OnTry   func(*Step) (forget func())
+}
+
+// BeforeTry calls OnTry.
+func (h Hooks) BeforeTry(retry *Step) (forget func()) {
+	if h.OnTry == nil {
+		return func() {}
+	}
+	return h.OnTry(retry)
 }
 
 // BeforeStep calls Before.
@@ -88,6 +98,40 @@ type observedOutput struct {
 	muted bool
 	// diversion is nil except within Divert.
 	diversion *diversion
+	// held is nil unless events are being kept back.
+	held *[]event.Event
+}
+
+// maxHeld limits the events that are kept back. Any more are printed.
+const maxHeld = 10_000
+
+// hold keeps events from the printer until release is called, if wanted is true. Given a heading, release prints them
+// under that, and given nil it drops them. Messages are never kept back, since they are acknowledged for having been shown.
+func (o *observedOutput) hold(wanted bool) (release func(heading event.Event)) {
+	if !wanted {
+		return func(event.Event) {}
+	}
+	outer, held := o.held, &[]event.Event{}
+	o.held = held
+	return func(heading event.Event) {
+		o.held = outer
+		if heading != nil {
+			for _, e := range slices.Insert(*held, 0, heading) {
+				o.print(e)
+			}
+		}
+	}
+}
+
+func (o *observedOutput) print(e event.Event) {
+	_, isMessage := e.(event.Message)
+	switch {
+	case o.muted:
+	case o.held != nil && !isMessage && len(*o.held) < maxHeld:
+		*o.held = append(*o.held, e)
+	default:
+		o.Output.Emit(e)
+	}
 }
 
 func (o *observedOutput) Emit(e event.Event) {
@@ -104,11 +148,10 @@ func (o *observedOutput) emitTo(other event.Output, e event.Event) {
 		observer.Event(e)
 	}
 	switch {
-	case o.muted:
-	case other != nil:
+	case other == nil:
+		o.print(e)
+	case !o.muted:
 		other.Emit(e)
-	default:
-		o.Output.Emit(e)
 	}
 }
 

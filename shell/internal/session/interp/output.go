@@ -63,6 +63,9 @@ func (c *Call) outputFile(param string) *outfile.File {
 	}
 	name := c.Text(param)
 	key := outputKey{c.Path(name), outfile.Kind(all[at].Output)}
+	if c.step.files != nil {
+		c.step.files.Written(key.path)
+	}
 	if c.session.outputs[key] == nil {
 		c.session.outputs[key] = &outfile.File{Path: key.path, Name: name, Kind: key.kind}
 	}

@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/connect/config"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/syntax"
+	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/text/secret"
 )
 
@@ -44,8 +45,8 @@ func (e *Env) learnVariable(name, value string) {
 	e.Secrets.LearnNamed(name, value)
 	if strings.HasPrefix(value, "{") && gjson.Valid(value) {
 		for field, inner := range gjson.Parse(value).ForEach {
-			if inner.Type == gjson.String {
-				e.Secrets.LearnNamed(field.Str, inner.Str)
+			if inner.Type == gjson.String || inner.Type == gjson.Number {
+				e.Secrets.LearnNamed(field.Str, match.JSONText(inner))
 			}
 		}
 	}

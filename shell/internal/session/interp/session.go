@@ -35,7 +35,9 @@ type Session struct {
 	Ask, AskSecret config.Asker
 	// Terminal is nil except at a prompt with line editing.
 	Terminal *console.Terminal
-	// RunPass, if it is set, runs the steps of a loop for one case, so that run --step can pause between them.
+	// Judge, if it is set, takes the result of each test.
+	Judge Judge
+	// RunPass, if it is set, runs the steps of a test, or of a loop for one case, so that run --step can pause between them.
 	RunPass func(context.Context, []Step) error
 
 	out *observedOutput
@@ -55,6 +57,12 @@ type Session struct {
 	// loops are those that are running, outermost first, and looped counts the steps since the first began.
 	loops  []*loop
 	looped int
+	// retries counts the retry blocks that are running.
+	retries int
+	// inTest is true in a test of either kind, and inTestBlock in one that is no row.
+	inTest, inTestBlock bool
+	// testsMet counts the tests that have begun, or been left out or unreached.
+	testsMet int
 }
 
 // Mode is how a session's steps differ from those of an ordinary script.

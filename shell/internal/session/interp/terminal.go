@@ -13,7 +13,7 @@ func (c *Call) HasTerminal() bool { return c.Typed() && c.session.Terminal != ni
 
 // Page prints events. At the prompt, what is taller than the window goes through the pager.
 func (c *Call) Page(ctx context.Context, events ...event.Event) (err error) {
-	if !c.HasTerminal() || len(c.session.loops) > 0 {
+	if !c.HasTerminal() || c.session.inBlock() {
 		for _, e := range events {
 			c.Emit(e)
 		}

@@ -39,6 +39,8 @@ type Step struct {
 	MayFindNewFiles bool
 	// dir is where the files that it names are found.
 	dir string
+	// files may be nil.
+	files FileUses
 	// secretVariables are the variables that stand in a secret's place in it.
 	secretVariables []string
 	// locals are variables that it takes with it, to run outside the block where it was met.
@@ -94,10 +96,34 @@ type Section struct {
 // Has reports whether the step's command has any of the traits.
 func (st *Step) Has(traits Trait) bool { return st.Entry.Has(traits) }
 
+// Holds reports whether any step in its block has one of the traits, in a block or a sourced file too.
+func (st *Step) Holds(traits Trait) bool {
+	for _, section := range st.Sections {
+		for i := range section.Steps {
+			if inner := &section.Steps[i]; inner.traits()&traits != 0 || inner.Holds(traits) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Path finds a file that the step names. A relative name starts from the step's script.
 func (st *Step) Path(name string) string {
-	if filepath.IsAbs(name) || st.dir == "" {
-		return name
+	path := name
+	if !filepath.IsAbs(name) && st.dir != "" {
+		path = filepath.Join(st.dir, name)
 	}
-	return filepath.Join(st.dir, name)
+	if st.files != nil {
+		st.files.Named(path)
+	}
+	return path
+}
+
+// FileUses follows which files steps use.
+type FileUses interface {
+	// Named is called before a file is read or written.
+	Named(path string)
+	// Written is called as well for one that a step writes.
+	Written(path string)
 }

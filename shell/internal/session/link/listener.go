@@ -143,6 +143,7 @@ func (l *listener) Subscribed(s adapter.Subscription) {
 	sub.Active = true
 	sub.serial = c.Subs.lastSerial
 	// The id may have been used before. Only that subscription's messages carry over.
+	sub.Waiting.Renew()
 	sub.Cancelled = ""
 	sub.unsettled = map[int]string{}
 	sub.request = adapter.Request{}

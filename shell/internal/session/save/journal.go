@@ -168,11 +168,11 @@ func (j *journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 }
 
 // isSaved leaves out a step that could have written a file but only printed, such as a plain show.
-// What a sourced file defers is saved when it runs.
+// What a sourced file or a test defers is saved when it runs.
 func isSaved(outcome interp.Outcome) bool {
 	st := outcome.Step
 	if st.Later != nil {
-		return !outcome.Sourced
+		return !outcome.Enclosed
 	}
 	if st.Entry != nil && st.Entry.Name == "set" {
 		name, _ := st.Call.Literal("NAME")

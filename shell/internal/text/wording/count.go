@@ -16,8 +16,11 @@ func Count(n int, noun string) string {
 }
 
 func plural(noun string) string {
-	if noun == "policy" {
+	switch noun {
+	case "policy":
 		return "policies"
+	case "try":
+		return "tries"
 	}
 	return noun + "s"
 }
