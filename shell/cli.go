@@ -99,7 +99,7 @@ func (a *app) addSubcommands(root *cobra.Command, wanted func(*interp.Entry) boo
 		}
 	}
 	root.AddGroup(&cobra.Group{ID: aboutGroup, Title: aboutGroup + ":"})
-	root.AddCommand(a.versionCommand(), a.manCommand())
+	root.AddCommand(a.versionCommand(), a.manCommand(), a.syntaxCommand())
 	root.SetCompletionCommandGroupID(aboutGroup)
 	if a.completing {
 		completeSettings(root)

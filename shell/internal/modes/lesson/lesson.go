@@ -41,6 +41,9 @@ var (
 	}
 )
 
+// Words returns the commands that only a lesson has.
+func Words() []*interp.Entry { return lessonWords }
+
 // lesson is a script whose comments are narration, and whose first comment is its title.
 type lesson struct {
 	*interp.Script
