@@ -49,6 +49,7 @@ func (a *app) testCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&checkOnly, "check", false, "only parse the scripts")
 	cmd.Flags().BoolVar(&list, "list", false, "only list the tests")
 	cmd.Flags().BoolVar(&watch, "watch", false, "run again whenever a script, or a file that it reads, changes")
+	cmd.Flags().BoolVar(&s.Update, "update", false, "write the files of --snapshot that are missing or differ")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail a script or a test that has a warning")
 	cmd.Flags().BoolVar(&s.Coverage, "coverage", false, "list the bindings, queues and dead-letter routes that no message passed through")
 	cmd.MarkFlagsMutuallyExclusive("check", "list", "coverage")

@@ -28,8 +28,8 @@ func Commands() []*interp.Entry {
 	return []*interp.Entry{peekCommand(), tallyCommand(), dumpCommand(), moveCommand(), replayCommand()}
 }
 
-// putBackHarms are what it can cost to take messages and to put them back. --force consents to them.
-var putBackHarms = []guard.Harm{guard.Redelivery, guard.Reordering}
+// PutBackHarms are what it can cost to take messages and to put them back. --force consents to them.
+var PutBackHarms = []guard.Harm{guard.Redelivery, guard.Reordering}
 
 // filterFlags choose messages, and say how their bodies are read.
 var filterFlags = slices.Concat(match.Flags, interp.CodecFlags)
@@ -108,11 +108,18 @@ func sourceName(call *interp.Call) string {
 func scanQueue(
 	ctx context.Context, call *interp.Call, scan transfer.Scan, does func(messages string) string, start func() error,
 ) (*transfer.Source, transfer.Scanned, error) {
+	return scanNamed(ctx, call, sourceName(call), scan, does, start)
+}
+
+// scanNamed is scanQueue for any queue.
+func scanNamed(
+	ctx context.Context, call *interp.Call, queue string, scan transfer.Scan, does func(messages string) string, start func() error,
+) (*transfer.Source, transfer.Scanned, error) {
 	site, err := siteOf(ctx, call, call.Conn)
 	if err != nil {
 		return nil, transfer.Scanned{}, err
 	}
-	scan.From, err = transfer.Open(ctx, site, sourceName(call))
+	scan.From, err = transfer.Open(ctx, site, queue)
 	if err != nil {
 		return nil, transfer.Scanned{}, err
 	}

@@ -35,7 +35,7 @@ func dumpCommand() *interp.Entry {
 			Examples: []string{"send jobs hello --count 3", "dump jobs jobs.jsonl", "expect queue jobs ready=3"},
 		},
 		Check: func(c *params.Call) error { return c.AtMostOne("append", "overwrite") },
-		Harms: putBackHarms, Forces: putBackHarms,
+		Harms: PutBackHarms, Forces: PutBackHarms,
 		Needs: target.AMQP, Traits: interp.Changes, Run: runDump,
 	}
 }

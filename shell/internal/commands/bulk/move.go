@@ -45,7 +45,7 @@ func moveCommand() *interp.Entry {
 			},
 		},
 		Check: func(c *params.Call) error { return c.AtMostOne("DEST", "to-origin") },
-		Harms: append([]guard.Harm{guard.Drops}, putBackHarms...), Forces: putBackHarms,
+		Harms: append([]guard.Harm{guard.Drops}, PutBackHarms...), Forces: PutBackHarms,
 		Needs: target.AMQP, Writes: "move messages", Traits: interp.Changes, Control: runMove,
 	}
 }

@@ -33,7 +33,7 @@ func peekCommand() *interp.Entry {
 			Examples: []string{"send jobs hello --count 3", "peek jobs --count 2", "expect queue jobs ready=3"},
 		},
 		Check: func(c *params.Call) error { return c.AtMostOne("count", "all") },
-		Harms: putBackHarms, Forces: putBackHarms,
+		Harms: PutBackHarms, Forces: PutBackHarms,
 		Needs: target.AMQP, Traits: interp.Changes, Run: runPeek,
 	}
 }

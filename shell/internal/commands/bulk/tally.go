@@ -57,7 +57,7 @@ func tallyCommand() *interp.Entry {
 			}
 			return c.AtMostOne("QUEUE", "file")
 		},
-		Harms: putBackHarms, Forces: putBackHarms,
+		Harms: PutBackHarms, Forces: PutBackHarms,
 		Unsuited: cannotTally, Traits: interp.Changes, StandsAlone: interp.With("file"), Run: runTally,
 	}
 }

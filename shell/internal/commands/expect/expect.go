@@ -11,7 +11,7 @@ import (
 // Commands returns the package's entries, in the order of help.
 func Commands() []*interp.Entry {
 	entries := []*interp.Entry{
-		messageExpectation(), noneExpectation(), errorExpectation(), receiptExpectation(),
+		messageExpectation(), noneExpectation(), valueExpectation(), errorExpectation(), receiptExpectation(),
 		queueExpectation(), routeExpectation(), frameExpectation(), findingExpectation(),
 	}
 	for _, e := range entries {

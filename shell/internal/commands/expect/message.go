@@ -1,19 +1,21 @@
 package expect
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/body"
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/hints"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/match"
-	"stompsh/shell/internal/session/match/schema"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -25,9 +27,8 @@ func messageExpectation() *interp.Entry {
 				"The message then stands behind ${message.body}, ${message.header.NAME}, " +
 				"${message.json.PATH} and a plain ack.",
 			Params: params.Params{subParam},
-			Flags: slices.Concat(match.Flags, interp.CodecFlags, params.Params{
+			Flags: slices.Concat(match.Flags, fileFlags, interp.CodecFlags, params.Params{
 				params.Flag("count", params.Number, "expect N such messages"),
-				params.Flag("schema", params.File, "the body fits the JSON Schema in this file"),
 				params.Toggle("any-order", "take the oldest message that matches, and leave the others waiting"),
 				params.Toggle("skip", "pass over messages that do not match"),
 				withinFlag,
@@ -39,16 +40,24 @@ func messageExpectation() *interp.Entry {
 			},
 		},
 		// save leaves it out, because it writes an expectation of its own for each arrival.
-		Traits: interp.UsesMessages | interp.TakesMessages | interp.Unsaved, Load: loadSchema, Run: runExpectMessage,
-		Check: func(c *params.Call) error { return c.AtMostOne("any-order", "skip") },
+		Traits: interp.UsesMessages | interp.TakesMessages | interp.Unsaved, Load: loadFiles, Run: runExpectMessage,
+		Check: checkMessage,
 	}
+}
+
+func checkMessage(c *params.Call) error {
+	chooses := hasAny(c.Has, match.Flags) || c.Has("schema")
+	if c.Has("snapshot") && !chooses && (c.Has("any-order") || c.Has("skip")) {
+		return errors.New("--snapshot checks a message, but does not choose one; add a condition that does, such as -H or --like")
+	}
+	return cmp.Or(c.AtMostOne("any-order", "skip"), checkSnapshotFlags(c))
 }
 
 // search is an expect message in progress.
 type search struct {
 	scope
+	conditions
 	hub          interp.Hub
-	filter       *match.Filter
 	count, found int
 	// skip takes the messages that do not match, and anyOrder leaves them. With neither, the first ends the search.
 	skip, anyOrder bool
@@ -77,6 +86,9 @@ func (s *search) advance() (got string, _ error) {
 		case err != nil:
 			return "", err
 		case instead == "":
+			if err := s.snapshot.check(m.Message, fmt.Sprint("#", m.N)); err != nil {
+				return "", err
+			}
 			if s.filter.Codec != (body.Codec{}) {
 				m.Codec = s.filter.Codec // ${message.json.PATH} and show then see what the expectation saw.
 			}
@@ -97,36 +109,12 @@ func (s *search) advance() (got string, _ error) {
 	return "", nil
 }
 
-func loadSchema(st *interp.Step) (err error) {
-	if file, literal := st.Call.Literal("schema"); literal {
-		st.Schema, err = schema.Load(st.Path(file))
-	}
-	return err
-}
-
-func filterOf(ctx context.Context, call *interp.Call) (*match.Filter, error) {
-	codec, err := call.Codec(ctx)
-	filter := match.Parse(call.Args, codec)
-	if err != nil || !call.Has("schema") {
-		return filter, err
-	}
-	loaded := call.Loaded().Schema
-	if loaded == nil {
-		loaded, err = schema.Load(call.Path(call.Text("schema")))
-		if err != nil {
-			return nil, err
-		}
-	}
-	filter.Require(loaded)
-	return filter, nil
-}
-
 func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	count := call.Int("count", 1)
 	if count == 0 {
 		return fail.Usage("--count must be at least 1; for no message, write: expect none")
 	}
-	filter, err := filterOf(ctx, call)
+	wanted, err := conditionsOf(ctx, call, match.Parse)
 	if err != nil {
 		return err
 	}
@@ -134,7 +122,7 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	s := &search{scope: where, hub: call.Hub, filter: filter, count: count, skip: call.Has("skip"), anyOrder: call.Has("any-order")}
+	s := &search{scope: where, hub: call.Hub, conditions: wanted, count: count, skip: call.Has("skip"), anyOrder: call.Has("any-order")}
 	var got string
 	decided := func() (bool, error) {
 		var err error
@@ -155,9 +143,9 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 		return s.failure(ctx, call, got)
 	}
 	if count == 1 {
-		return call.Passed("#%d %s%s", s.last.N, s.where, s.filter)
+		return call.Passed("#%d %s%s%s", s.last.N, s.where, s.filter, s.snapshot)
 	}
-	return call.Passed("%d messages, up to #%d, %s%s", count, s.last.N, s.where, s.filter)
+	return call.Passed("%d messages, up to #%d, %s%s%s", count, s.last.N, s.where, s.filter, s.snapshot)
 }
 
 // failure explains a search that found too few messages. got is what stopped it, or "" if its time ran out.
@@ -173,8 +161,8 @@ func (s *search) failure(ctx context.Context, call *interp.Call, got string) err
 	if s.found > 0 {
 		causes = append(causes, fmt.Sprintf("%d of the %d matched before that", s.found, s.count))
 	}
-	nearest := nearestOf(s.filter, s.missed)
-	if nearest != nil {
+	nearest, exists := nearestOf(s.filter, s.missed, func(m *inbox.Message) event.Message { return m.Message })
+	if exists {
 		title := "it is:  "
 		if s.misses > 0 {
 			title = fmt.Sprintf("%s did not match; the nearest: ", wording.Count(s.misses, "message"))

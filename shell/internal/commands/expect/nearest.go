@@ -3,6 +3,7 @@ package expect
 import (
 	"fmt"
 
+	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/session/inbox"
 	"stompsh/shell/internal/session/match"
@@ -12,22 +13,19 @@ import (
 const maxCompared = 200
 
 // nearestOf returns the message with the fewest differences from a filter, and of several the latest.
-func nearestOf(filter *match.Filter, candidates []*inbox.Message) (nearest *inbox.Message) {
+func nearestOf[M any](filter *match.Filter, candidates []M, messageOf func(M) event.Message) (nearest M, exists bool) {
 	fewest := 0
-	for _, m := range candidates {
-		if n := len(filter.Differences(m.Message)); nearest == nil || n <= fewest {
+	for i, m := range candidates {
+		if n := len(filter.Differences(messageOf(m))); i == 0 || n <= fewest {
 			nearest, fewest = m, n
 		}
 	}
-	return nearest
+	return nearest, len(candidates) > 0
 }
 
 // describeMiss shows a message, and marks each way in which it differs from what is wanted.
 func describeMiss(in *inbox.Inbox, filter *match.Filter, title string, m *inbox.Message) []string {
-	lines := []string{title + render.Lines(m.Message)[0]}
-	for _, difference := range filter.Differences(m.Message) {
-		lines = append(lines, "  ✗ "+difference)
-	}
+	lines := append([]string{title + render.Lines(m.Message)[0]}, match.Marked(filter.Differences(m.Message))...)
 	return append(lines, describeDuplicate(in, m)...)
 }
 

@@ -3,6 +3,7 @@ package expect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
+	"stompsh/shell/internal/commands/bulk"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/jq"
@@ -18,6 +20,7 @@ import (
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
 	"stompsh/shell/internal/session/link"
+	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
 )
@@ -31,24 +34,37 @@ var queueCounts = []string{"ready", "unacked", "consumers"}
 func queueExpectation() *interp.Entry {
 	return &interp.Entry{
 		Spec: params.Spec{
-			Name: "expect queue", Summary: "The queue exists with these counts, or is gone",
+			Name: "expect queue", Summary: "The queue has these counts or such a message, or is gone",
 			Detail: "The counts are ready=N, unacked=N and consumers=N. It waits for them. " +
-				"On a live broker unacked needs the management API, unless the queue is private.",
+				"On a live broker unacked needs the management API, unless the queue is private. " +
+				"With --like or another condition on a message, it first waits until a ready message meets that. " +
+				"It looks as peek does, and needs the same consent.",
 			Params: params.Params{
 				params.Required("NAME", params.Queue),
 				params.Remaining("COUNTS", params.Argument).Suggesting(queueCounts...),
 			},
-			Flags: params.Params{
+			Flags: slices.Concat(params.Params{
 				params.Flag("where", params.JQ,
 					"this jq expression holds of the counts, such as '.ready < 100 and .consumers >= 1'").About("queue"),
 				params.Toggle("absent", "the queue does not exist"), withinFlag,
-			},
+			}, queuedFlags),
 			SilentOnMistake: true,
-			Examples:        []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0"},
+			Examples:        []string{"send /queue/jobs hello", "expect queue jobs ready=1 consumers=0", "expect queue jobs --body hello"},
 		},
-		Check: checkCounts,
+		Check: checkQueue, Load: loadFiles,
+		Harms: bulk.PutBackHarms, Forces: bulk.PutBackHarms,
 		Needs: target.Topology, Run: runExpectQueue,
 	}
+}
+
+func checkQueue(c *params.Call) error {
+	if c.Has("absent") && hasAny(c.Has, queuedFlags) {
+		return errors.New("--absent says that the queue is gone, so it cannot go with a condition on a message")
+	}
+	if hasAny(c.Has, interp.CodecFlags) && !hasAny(c.Has, slices.Concat(match.PlainFlags, fileFlags)) {
+		return errors.New("--decode and --proto go with a condition on a message, such as --like")
+	}
+	return cmp.Or(checkCounts(c), checkSnapshotFlags(c))
 }
 
 func checkCounts(c *params.Call) error {
@@ -143,6 +159,24 @@ func runExpectQueue(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	within := timeLimit(call)
+	if !hasAny(call.Has, queuedFlags) {
+		return w.await(ctx, want, within)
+	}
+	elapsed := call.Hub.Clock().Stopwatch()
+	message, err := expectQueued(ctx, call, w.name, within)
+	if err != nil {
+		return err
+	}
+	if w.needed == nil {
+		return call.Passed("queue %s holds %s", w.name, message)
+	}
+	w.began = time.Now() // A statistic from the time of the search would show the messages that it held.
+	return w.await(ctx, want+", and holds "+message, max(0, within-elapsed()).Round(time.Millisecond))
+}
+
+// await waits for the counts, or for the queue to be there or gone.
+func (w *queueWatch) await(ctx context.Context, want string, within time.Duration) error {
+	call := w.Call
 	waiting := link.Waiting{For: within, Poll: true, Until: func() (bool, error) {
 		err := w.look(ctx)
 		return err == nil && w.got == "", err

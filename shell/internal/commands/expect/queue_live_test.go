@@ -20,3 +20,9 @@ func TestLiveStreamDepth(t *testing.T) {
 	shelltest.Run("queue show lagging", shelltest.WithAPI(t, "AMQP")...).Want(t, 0, "ready      5")
 	shelltest.Run("subscribe lagging --ack client --prefetch 9 -H x-stream-offset:first\nexpect message --count 5", "-b", shelltest.Live(t, "AMQP"), "--read-only").Want(t, 0)
 }
+
+func TestLiveAQueueHoldsAMessage(t *testing.T) {
+	t.Parallel()
+	broker, _ := shelltest.InOwnVhost(t)
+	checkQueuedMessages(t, broker...)
+}

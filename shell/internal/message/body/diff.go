@@ -30,6 +30,8 @@ type Rules struct {
 	Same func(was, now gjson.Result) bool
 	// FurtherKeys lets the second document's objects have keys that the first one's lack.
 	FurtherKeys bool
+	// Ignored, unless it is nil, tells the places at which any two values are the same, as long as both are there.
+	Ignored func(path []string) bool
 }
 
 // Diff lists the places at which two valid JSON documents differ.
@@ -41,6 +43,9 @@ func (r Rules) Diff(was, now []byte) []Difference {
 }
 
 func (r Rules) diff(at Difference, was, now gjson.Result) (found []Difference) {
+	if r.Ignored != nil && was.Exists() && now.Exists() && r.Ignored(at.Path) {
+		return nil
+	}
 	bothObjects, bothArrays := was.IsObject() && now.IsObject(), was.IsArray() && now.IsArray()
 	goesDeeper := bothObjects || bothArrays
 	if r.Same == nil {

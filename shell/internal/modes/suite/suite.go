@@ -2,6 +2,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -36,6 +37,8 @@ type Suite struct {
 	FailFast bool
 	// Keep leaves what the scripts made on a live broker.
 	Keep bool
+	// Update writes the files of --snapshot, in place of comparing with them.
+	Update bool
 	// Coverage has test report the parts of the topology that no message has passed through.
 	Coverage bool
 	// Timeout limits each script, unless it is zero.
@@ -103,6 +106,7 @@ func (s *Suite) run(ctx context.Context, paths []string, runLoaded runner) error
 			return err
 		}
 	}
+	s.beginSnapshots()
 	results := make([]chan *result, len(files))
 	pending := make(chan int, len(files))
 	for i := range files {
@@ -195,8 +199,9 @@ func (s *Suite) report(ctx context.Context, paths []string, results []chan *resu
 		return s.nothingMatches(paths)
 	}
 	s.meter.Report(out)
+	snapshotErr := s.writeSnapshots(ctx, out)
 	out.Emit(summary)
-	err := out.Flush()
+	err := cmp.Or(snapshotErr, out.Flush())
 	if s.junitFile != nil {
 		if junitErr := writeJUnit(s.junitFile, finished, &s.Env.Secrets); junitErr != nil {
 			err = junitErr

@@ -23,6 +23,7 @@ import (
 	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/session/link/mailbox"
 	"stompsh/shell/internal/session/link/outside"
+	"stompsh/shell/internal/session/match/golden"
 )
 
 // How long steps wait unless they are told otherwise.
@@ -92,6 +93,15 @@ func (c *Call) Lookup() syntax.Lookup { return c.learning(c.variable, c.step.sec
 
 // Frame returns the typed frame, or nil if the step is a command.
 func (c *Call) Frame() *syntax.Frame { return c.step.Frame }
+
+// Pos returns where the step is written.
+func (c *Call) Pos() syntax.Pos { return c.step.Pos }
+
+// Words returns what was given for a parameter, with its variables unexpanded.
+func (c *Call) Words(param string) []syntax.Word { return c.step.Call.Words(param) }
+
+// SnapshotUpdate returns nil except under test --update.
+func (c *Call) SnapshotUpdate() *golden.Update { return c.session.Env.SnapshotUpdate }
 
 // Loaded returns what the command's Load has read.
 func (c *Call) Loaded() Loaded { return c.step.Loaded }

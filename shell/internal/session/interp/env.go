@@ -15,6 +15,7 @@ import (
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/session/match/golden"
 	"stompsh/shell/internal/session/program"
 	"stompsh/shell/internal/text/secret"
 )
@@ -29,6 +30,8 @@ type Env struct {
 	Secrets secret.Masker
 	// Programs starts those of exec and start. Whoever makes the Env closes it.
 	Programs program.Keeper
+	// SnapshotUpdate is nil except under test --update.
+	SnapshotUpdate *golden.Update
 
 	mu sync.Mutex // guards onSignal
 	// onSignal reports whether it has dealt with a signal.

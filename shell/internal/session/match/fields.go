@@ -13,10 +13,50 @@ import (
 	"stompsh/shell/internal/text/wording"
 )
 
-// describe words the differences of the body from what is wanted, which is their first document. showWanted shows a value of that.
-func (s *subject) describe(differences []body.Difference, showWanted func(string) string) (lines []string) {
+// This file words what body.Diff finds. In each comparison the first document is what is wanted, and root starts the name of each field.
+
+// WholeDifferences lists where JSON differs from a pattern that allows no further fields.
+// At a place that is ignored any value will do, but both must have one.
+func WholeDifferences(pattern, text []byte, root string, ignored func(place []string) bool) []string {
+	return describe(body.Rules{Same: fits, Ignored: ignored}.Diff(pattern, text), root, patternJSON)
+}
+
+// ValueDifferences lists where two JSON documents differ in what they mean.
+func ValueDifferences(want, got []byte, root string) []string {
+	return describe(byValue.Diff(want, got), root, shortJSON)
+}
+
+// TextDifferences says how two texts differ, or returns nil. Of several lines, it shows only those that do.
+func TextDifferences(want, got []byte) []string {
+	switch {
+	case bytes.Equal(want, got):
+		return nil
+	case !bytes.Contains(want, []byte("\n")) || !bytes.Contains(got, []byte("\n")):
+		return []string{"it is " + quoteBody(string(got)) + ", not " + quoteBody(string(want))}
+	}
+	change := textChange(string(want), string(got))
+	return []string{fmt.Sprintf("%s it is %s, not %s", change.Aspect, shortJSON(string(change.Second)), shortJSON(string(change.First)))}
+}
+
+// maxMarked limits the differences that a failure lists.
+const maxMarked = 20
+
+// Marked returns the lines with which a failure lists differences.
+func Marked(differences []string) []string {
+	lines := wording.FoldLines(differences, maxMarked, func(difference string) string { return "✗ " + difference })
+	for i := range lines {
+		lines[i] = "  " + lines[i]
+	}
+	return lines
+}
+
+// describe shows each wanted value with showWanted.
+func describe(differences []body.Difference, root string, showWanted func(string) string) (lines []string) {
 	for _, d := range differences {
-		place, want, got := ".json"+d.JQ, showWanted(d.Was), shortJSON(d.Now)
+		place, want, got := root+d.JQ, showWanted(d.Was), shortJSON(d.Now)
+		if place == "" {
+			place = "it"
+		}
 		// The masker knows a secret by the name before it, which these sentences keep apart from the value.
 		if slices.ContainsFunc(d.Path, secret.IsName) {
 			want, got = secret.Mask, secret.Mask
@@ -31,16 +71,6 @@ func (s *subject) describe(differences []body.Difference, showWanted func(string
 		}
 	}
 	return lines
-}
-
-// describeText words the difference of a body from a text. Of several lines, it shows only those that differ.
-func (s *subject) describeText(want string) []string {
-	got := string(s.text())
-	if !strings.Contains(want, "\n") || !strings.Contains(got, "\n") {
-		return []string{"body " + quoteBody(got) + ", not body " + quoteBody(want)}
-	}
-	change := textChange(want, got)
-	return []string{fmt.Sprintf("%s it is %s, not %s", change.Aspect, shortJSON(string(change.Second)), shortJSON(string(change.First)))}
 }
 
 // shortJSON returns JSON on one line, and only the start of what is long.

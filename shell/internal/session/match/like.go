@@ -9,7 +9,6 @@ import (
 	"stompsh/shell/internal/lang/like"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/message/body"
-	"stompsh/shell/internal/text/wording"
 )
 
 // fits reports whether a value is what a pattern has in its place.
@@ -25,7 +24,7 @@ func fits(want, got gjson.Result) bool {
 }
 
 // likeCondition takes a pattern that like.Expand has returned.
-func likeCondition(pattern string) condition {
+func (f *Filter) likeCondition(pattern string) condition {
 	rules := body.Rules{Same: fits, FurtherKeys: true}
 	isString := gjson.Parse(pattern).Type == gjson.String
 	differences := func(s *subject) []string {
@@ -34,20 +33,16 @@ func likeCondition(pattern string) condition {
 		if isString && s.decodeErr == nil && utf8.Valid(text) {
 			asString := rules.Diff([]byte(pattern), []byte(quoteJSON(string(text))))
 			if asString == nil || !json.Valid(text) {
-				return s.describe(asString, patternJSON)
+				return describe(asString, f.Root(), patternJSON)
 			}
 		}
 		if !s.isJSON() {
 			s.markUnreadUnlessJSON()
 			return []string{"it is not JSON"}
 		}
-		return s.describe(rules.Diff([]byte(pattern), text), patternJSON)
+		return describe(rules.Diff([]byte(pattern), text), f.Root(), patternJSON)
 	}
-	check := func(s *subject) string {
-		found := differences(s)
-		return wording.If(found != nil, "a body that has %s", wording.Count(len(found), "difference"))
-	}
-	return condition{want: "a body like " + shortJSON(pattern), check: check, itemize: differences}
+	return f.itemized("a "+f.noun()+" like "+shortJSON(pattern), differences)
 }
 
 // patternJSON shows a value of a pattern so that a placeholder cannot be taken for the text that looks like it.

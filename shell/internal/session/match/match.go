@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -22,8 +23,10 @@ import (
 var WhereFlag = params.Flag("where", params.JQ, `this jq expression holds, such as '.json.total > 100'; see help filters`)
 
 // Flags are the flags that state conditions. A command that calls Parse must declare them all.
-var Flags = params.Params{
-	WhereFlag,
+var Flags = slices.Concat(params.Params{WhereFlag}, PlainFlags)
+
+// PlainFlags are the Flags other than --where, for ParsePlain.
+var PlainFlags = params.Params{
 	params.Flag("body", params.Text, "the body is exactly this"),
 	params.Flag("like", params.Pattern, `the body is JSON with at least these fields; "<id>", "<time>", "<number>", "<string>" and "<any>" stand for values`),
 	params.Flag("match", params.Regexp, "the body holds a match of this"),
@@ -54,6 +57,8 @@ type Filter struct {
 	// Codec, unless it is zero, decodes bodies in place of each message's own.
 	Codec body.Codec
 
+	// ofValue is true if it tests a variable's value.
+	ofValue    bool
 	conditions []condition
 	unread     int
 	// firstUnread is why the first of those could not be read.
@@ -76,27 +81,45 @@ func quoteBody(body string) string {
 	return fmt.Sprintf("%q", body)
 }
 
+// Parser returns the filter that a step states.
+type Parser func(params.Args, body.Codec) *Filter
+
 // Parse returns the filter that a step states with Flags.
 func Parse(args params.Args, codec body.Codec) *Filter {
+	f := ParsePlain(args, codec)
+	f.addWhere(args)
+	return f
+}
+
+// ParsePlain is Parse for a command that has only PlainFlags.
+func ParsePlain(args params.Args, codec body.Codec) *Filter {
 	f := &Filter{Codec: codec}
-	if args.Has("body") {
-		f.conditions = append(f.conditions, exactCondition(args.Text("body")))
-	}
-	if args.Has("like") {
-		f.conditions = append(f.conditions, likeCondition(args.Text("like")))
-	}
-	if args.Has("match") {
-		pattern := regexp.MustCompile(args.Text("match")) // Expanding the arguments has checked it.
-		f.conditions = append(f.conditions, bodyCondition("a body that matches "+args.Text("match"), pattern.Match))
-	}
+	f.addText(args)
 	for _, h := range args.Values("header") {
 		f.conditions = append(f.conditions, headerCondition(h))
 	}
+	f.addJSON(args)
+	return f
+}
+
+// addText adds the conditions about the whole body.
+func (f *Filter) addText(args params.Args) {
+	if args.Has("body") {
+		f.conditions = append(f.conditions, f.exactCondition(args.Text("body")))
+	}
+	if args.Has("like") {
+		f.conditions = append(f.conditions, f.likeCondition(args.Text("like")))
+	}
+	if args.Has("match") {
+		pattern := regexp.MustCompile(args.Text("match")) // Expanding the arguments has checked it.
+		f.conditions = append(f.conditions, f.bodyCondition("a "+f.noun()+" that matches "+args.Text("match"), pattern.Match))
+	}
+}
+
+func (f *Filter) addJSON(args params.Args) {
 	for _, j := range args.Values("json") {
 		f.conditions = append(f.conditions, jsonCondition(j))
 	}
-	f.addWhere(args)
-	return f
 }
 
 // ParseWhere is Parse for a command that has only WhereFlag.
@@ -114,7 +137,7 @@ func (f *Filter) addWhere(args params.Args) {
 }
 
 // bodyCondition holds of the decoded body or of the exact bytes, which is what save writes.
-func bodyCondition(want string, holds func(body []byte) bool) condition {
+func (f *Filter) bodyCondition(want string, holds func(body []byte) bool) condition {
 	return condition{want: want, check: func(s *subject) string {
 		if holds(s.text()) || s.decoded.From != "" && holds(s.Frame.Body) {
 			return ""
@@ -122,17 +145,26 @@ func bodyCondition(want string, holds func(body []byte) bool) condition {
 		if s.decodeErr != nil {
 			s.unread = s.decodeErr
 		}
-		return "body " + quoteBody(string(s.text()))
+		return f.noun() + " " + quoteBody(string(s.text()))
 	}}
 }
 
-func exactCondition(want string) condition {
-	c := bodyCondition("body "+quoteBody(want), func(body []byte) bool { return string(body) == want })
+// itemized returns the condition that holds if there are no differences.
+func (f *Filter) itemized(want string, differences func(*subject) []string) condition {
+	check := func(s *subject) string {
+		found := differences(s)
+		return wording.If(found != nil, "%s in its %s", wording.Count(len(found), "difference"), f.noun())
+	}
+	return condition{want: want, check: check, itemize: differences}
+}
+
+func (f *Filter) exactCondition(want string) condition {
+	c := f.bodyCondition(f.noun()+" "+quoteBody(want), func(body []byte) bool { return string(body) == want })
 	c.itemize = func(s *subject) []string {
 		if !s.isJSON() || !json.Valid([]byte(want)) {
-			return s.describeText(want)
+			return TextDifferences([]byte(want), s.text())
 		}
-		if lines := s.describe(body.Diff([]byte(want), s.text()), shortJSON); lines != nil {
+		if lines := describe(body.Diff([]byte(want), s.text()), f.Root(), shortJSON); lines != nil {
 			return lines
 		}
 		return []string{"the JSON is the same, but its spaces, escapes or order of keys are not; --like ignores those"}
@@ -220,7 +252,14 @@ func (f *Filter) subjectOf(m event.Message) *subject {
 	if f.Codec != (body.Codec{}) {
 		m.Codec = f.Codec
 	}
-	return &subject{Message: m}
+	return &subject{Message: m, isValue: f.ofValue}
+}
+
+// Decode returns a message's body as the filter reads it. With an error, that is as far as it could be decoded.
+func (f *Filter) Decode(m event.Message) ([]byte, error) {
+	s := f.subjectOf(m)
+	text := s.text()
+	return text, s.decodeErr
 }
 
 func (f *Filter) countUnread(s *subject) {

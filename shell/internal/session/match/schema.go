@@ -23,5 +23,5 @@ func (f *Filter) Require(s *schema.Schema) {
 		}
 		return ""
 	}
-	f.conditions = append(f.conditions, condition{want: "a body that fits " + s.Path, check: check, itemize: violations})
+	f.conditions = append(f.conditions, condition{want: "a " + f.noun() + " that fits " + s.Path, check: check, itemize: violations})
 }

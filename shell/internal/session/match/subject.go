@@ -18,7 +18,9 @@ import (
 type subject struct {
 	event.Message
 	// frame is set if the message is the content of another program's frame.
-	frame     *event.Frame
+	frame *event.Frame
+	// isValue is true if its body is a variable's value.
+	isValue   bool
 	decoded   *body.Decoded
 	decodeErr error
 	// unread is why a condition could not read it, or nil.

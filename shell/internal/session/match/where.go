@@ -19,6 +19,11 @@ var readsBody = lazy.Regexp(`\.\s*\[?"?body\b`)
 // input returns what an expression is to see of the message. The error says why the expression cannot read it:
 // it looks into a body that cannot be read, and .json.state != "done" would hold of any such body.
 func (s *subject) input(query *jq.Query) (jq.Value, error) {
+	if s.isValue {
+		if value, isMeant := s.valueInput(query); isMeant {
+			return value, nil
+		}
+	}
 	document := s.document()
 	if s.decodeErr != nil && readsBody().MatchString(query.Text) {
 		return nil, s.decodeErr

@@ -257,6 +257,9 @@ func (s *Source) held() broker.Depth {
 	return broker.Depth{Messages: len(s.sizes) + s.passed, Bytes: s.heldBytes}
 }
 
+// MayPushOut is true unless the queue is known to have no length limit, at which a new message could take the place of an old one.
+func (s *Source) MayPushOut() bool { return !s.info.LimitsKnown() || s.info.Limits.LimitsLength() }
+
 func (s *Source) deduplicates() bool { return s.info.Limits != nil && s.info.Limits.Deduplicates }
 
 // isAtDeliveryLimit reports whether the queue would discard the message if it were put back. A quorum queue
