@@ -82,6 +82,8 @@ type check struct {
 	subject any
 	place   *place
 	skipped map[string]bool
+	// unjudged is shared by all the checks of one value. It is why that cannot be judged, or "".
+	unjudged *string
 
 	// reasons are the rules of its own that are broken, and causes the failed checks that make it fail too.
 	reasons []string
@@ -112,7 +114,7 @@ func (c *check) tell(told map[*check]bool, report func(at *place, reason string)
 
 // apply checks a part of the value against a schema, and leaves it to the caller what follows from that.
 func (c *check) apply(schema *node, subject any, at *place) *check {
-	inner := &check{node: schema, outer: c, scope: c.scope.with(schema.resource), subject: subject, place: at, skipped: c.skipped}
+	inner := &check{node: schema, outer: c, scope: c.scope.with(schema.resource), subject: subject, place: at, skipped: c.skipped, unjudged: c.unjudged}
 	asks := schema.one["unevaluatedProperties"] != nil || schema.one["unevaluatedItems"] != nil
 	if asks || at == c.place && c.evaluated != nil {
 		inner.evaluated = map[string]bool{}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ type node struct {
 	// allowed has the fingerprints of the values of const and of enum.
 	allowed map[string]map[string]bool
 	// patterns is by the text of pattern, and of each name in patternProperties.
-	patterns map[string]*regexp.Regexp
+	patterns map[string]matcher
 }
 
 // object returns the schema as it was written, or nil if it is true or false.
@@ -193,7 +192,8 @@ func (docs documents) link(n *node) error {
 		if err != nil {
 			return err
 		}
-		if n.one[keyword], err = docs.find(target, n.resource.document.resources); err != nil {
+		doc := n.resource.document
+		if n.one[keyword], err = docs.find(doc.localCopy(target), doc.resources); err != nil {
 			return err
 		}
 	}
@@ -255,9 +255,9 @@ func (n *node) compilePatterns() (err error) {
 	if text, has := n.keywords["pattern"].(string); has {
 		texts = append(texts, text)
 	}
-	n.patterns = map[string]*regexp.Regexp{}
+	n.patterns = map[string]matcher{}
 	for _, text := range texts {
-		if n.patterns[text], err = regexp.Compile(text); err != nil {
+		if n.patterns[text], err = compilePattern(text); err != nil {
 			return fmt.Errorf("in %s: %w", lastPart(n.location()), err)
 		}
 	}

@@ -154,11 +154,15 @@ func readFile(location *url.URL) ([]byte, error) {
 	if location.Scheme != "file" {
 		return nil, errors.New("only local files are read; save a copy beside the schema, and refer to that")
 	}
-	path := location.Path
+	return textfile.Read(pathOf(location), maxFile)
+}
+
+func pathOf(file *url.URL) string {
+	path := file.Path
 	if onDrive := strings.TrimPrefix(path, "/"); filepath.VolumeName(onDrive) != "" {
 		path = onDrive
 	}
-	return textfile.Read(filepath.FromSlash(path), maxFile)
+	return filepath.FromSlash(path)
 }
 
 func parse(text []byte) (value any, err error) {

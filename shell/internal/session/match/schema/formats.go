@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -62,7 +61,7 @@ func checkFormat(format, text string) (err error) {
 	case "uri-template":
 		err = checkURITemplate(text)
 	case "regex":
-		_, err = regexp.Compile(text)
+		_, err = compilePattern(text)
 	case "uuid":
 		err = want(uuid().MatchString(text), "groups of 8, 4, 4, 4 and 12 hexadecimal digits, with hyphens between")
 	case "json-pointer":

@@ -29,7 +29,7 @@ func (c *check) compareCount(count int, keyword string) int {
 
 func (c *check) checkString(text string) {
 	c.checkCount(utf8.RuneCountInString(text), "minLength", "maxLength")
-	if pattern, has := c.keywords["pattern"].(string); has && !c.patterns[pattern].MatchString(text) {
+	if pattern, has := c.keywords["pattern"].(string); has && !c.matches(pattern, text) {
 		c.fail("%s does not match pattern %s", quote(text), quote(pattern))
 	}
 }
@@ -124,7 +124,7 @@ func (c *check) checkProperties(object map[string]any) {
 			c.requireOf(name, value, schema)
 		}
 		for pattern, schema := range c.named["patternProperties"] {
-			if c.patterns[pattern].MatchString(name) {
+			if c.matches(pattern, name) {
 				described = true
 				c.requireOf(name, value, schema)
 			}

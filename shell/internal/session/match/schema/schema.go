@@ -37,13 +37,16 @@ func (s *Schema) Violations(value any) []string {
 
 // violations passes over the parts of the value whose JSON pointers are in skipped.
 func (n *node) violations(value any, skipped map[string]bool) (texts []string) {
-	outside := &check{skipped: skipped}
+	outside := &check{skipped: skipped, unjudged: new("")}
 	outside.apply(n, value, &place{}).tell(map[*check]bool{}, func(at *place, reason string) {
 		if at.parent != nil {
 			reason = "at " + quote(at.pointer()) + ": " + reason
 		}
 		texts = append(texts, reason)
 	})
+	if *outside.unjudged != "" {
+		return []string{*outside.unjudged}
+	}
 	slices.Sort(texts)
 	return slices.Compact(texts)
 }
