@@ -92,6 +92,9 @@ func checkCountNames(names []string) error {
 			operator := name[len(count):] + "="
 			return fmt.Errorf("a count takes only =; to compare, write it as --where '.%s %s N'", count, operator)
 		}
+		if name == "json" || name == "body" || name == "headers" {
+			return fmt.Errorf("%q is not a count, and here --where is about the counts; for a message, use --like, --json, --match or -H", name)
+		}
 		if !slices.Contains(queueCounts, name) {
 			hint := cmp.Or(wording.DidYouMean(name, queueCounts), "; they are ready, unacked and consumers")
 			return fmt.Errorf("%q is not a count%s", name, hint)

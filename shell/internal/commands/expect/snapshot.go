@@ -59,7 +59,7 @@ func (s *snapshotCheck) check(m event.Message, what string) error {
 	if s == nil {
 		return nil
 	}
-	failure := &fail.Unmet{Want: what + " to be as in the snapshot " + s.Path}
+	failure := &fail.Unmet{Want: what + " to be as in the snapshot " + s.Path, Mismatched: m.N}
 	text, err := s.filter.Decode(m)
 	if err != nil {
 		failure.Got = "a body that cannot be decoded: " + err.Error()
