@@ -50,8 +50,8 @@ func plainestCall(e *interp.Entry) []string {
 
 func TestOneCommandNeedsANamedBroker(t *testing.T) {
 	shelltest.InFolder(t)
-	// These name their brokers among their arguments.
-	exempt := []string{"diff", "proxy"}
+	// These name their brokers among their arguments, or need none.
+	exempt := []string{"diff", "proxy", "expect value"}
 	for _, g := range table.Groups {
 		for _, e := range g.Entries {
 			if g.ScriptOnly || slices.Contains(exempt, e.Name) {

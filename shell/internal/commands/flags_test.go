@@ -9,7 +9,9 @@ import (
 )
 
 func TestAFlagTakesTheSameValueEverywhere(t *testing.T) {
-	exceptions := map[string]bool{"replay --skip": true, "lint --for": true}
+	exceptions := map[string]bool{
+		"replay --skip": true, "lint --for": true, "expect message --ignore": true, "expect value --ignore": true, "expect queue --ignore": true,
+	}
 	entries := []*interp.Entry{serve.Command()}
 	for _, g := range commands.Table().Groups {
 		entries = append(entries, g.Entries...)

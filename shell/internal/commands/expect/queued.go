@@ -30,7 +30,7 @@ func expectQueued(ctx context.Context, call *interp.Call, queue string, within t
 	}
 	if found.Message != nil {
 		what := fmt.Sprintf("message %d of %s", found.Place, queue)
-		return fmt.Sprint("a message", wanted.filter, wanted.snapshot), wanted.snapshot.check(*found.Message, what)
+		return fmt.Sprintf("a message%s%s", wanted.filter, wanted.snapshot), wanted.snapshot.check(*found.Message, what)
 	}
 	failure := &fail.Unmet{
 		Want: fmt.Sprint("queue ", queue, " holds a message", wanted.filter),
