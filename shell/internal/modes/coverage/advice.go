@@ -54,13 +54,13 @@ func (a adviser) advise(p *part) (step, hint string) {
 	switch p.kind {
 	case event.CoverageOfBinding:
 		id := p.binding.ID()
-		return a.stepAmong(a.waysInto(messageFor(*p.binding)), p.name, func(r broker.Route) bool {
+		return a.stepAmong(a.waysInto(a.messageFor(*p.binding)), p.name, func(r broker.Route) bool {
 			return slices.ContainsFunc(r.Bindings(), func(b broker.Binding) bool { return b.ID() == id })
 		})
 	case event.CoverageOfQueue:
 		var tries []*broker.Message
 		for _, b := range a.firstBindingsTo(broker.KindQueue, p.name) {
-			tries = append(tries, messageFor(b))
+			tries = append(tries, a.messageFor(b))
 		}
 		tries = append(tries, &broker.Message{RoutingKey: p.name})
 		return a.stepAmong(tries, "", func(r broker.Route) bool { return slices.Contains(r.Queues, p.name) })
@@ -94,7 +94,7 @@ func (a adviser) waysInto(m *broker.Message) []*broker.Message {
 	for _, b := range a.firstBindingsTo(broker.KindExchange, m.Exchange) {
 		sameKey := *m
 		sameKey.Exchange = b.Source
-		ways = append(ways, &sameKey, messageFor(b))
+		ways = append(ways, &sameKey, a.messageFor(b))
 	}
 	return ways
 }
@@ -124,10 +124,10 @@ func (a adviser) howToDie(route *part) string {
 }
 
 // messageFor returns a message that is likely to match a binding.
-func messageFor(b broker.Binding) *broker.Message {
+func (a adviser) messageFor(b broker.Binding) *broker.Message {
 	words := strings.Split(b.Key, ".")
 	for i, word := range words {
-		if word == "*" || word == "#" {
+		if (word == "*" || word == "#") && a.exchanges[b.Source].Type == broker.Topic {
 			words[i] = "x"
 		}
 	}

@@ -112,7 +112,10 @@ func (v *vhost) sorted() []*part {
 		return cmp.Or(
 			cmp.Compare(slices.Index(event.CoverageKinds, a.kind), slices.Index(event.CoverageKinds, b.kind)),
 			cmp.Compare(a.name, b.name),
-			cmp.Compare(a.detail, b.detail),
+			cmp.Compare(a.to, b.to),
+			cmp.Compare(a.toKind, b.toKind),
+			cmp.Compare(a.key, b.key),
+			cmp.Compare(a.arguments, b.arguments),
 		)
 	})
 	parts := make([]*part, len(ids))

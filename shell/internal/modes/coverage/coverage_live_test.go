@@ -45,6 +45,13 @@ func TestLiveScaffoldingAndRunsSideBySide(t *testing.T) {
 	wantNames(t, named(report, "null"), "shared")
 }
 
+func TestLiveAServiceCountsWhereItIsHeard(t *testing.T) {
+	args, _ := shelltest.InOwnVhost(t)
+	report := measure(t, []string{withService(t)}, args...)
+	wantNames(t, named(report, "true"), "events>heard:heard heard")
+	wantNames(t, named(report, "null"), "events>unheard:unheard unheard events>unused:unused unused")
+}
+
 func TestLiveWithoutTheAPI(t *testing.T) {
 	_, vhost := shelltest.InOwnVhost(t)
 	shelltest.InFolder(t, "a.stomp", "queue declare q x-dead-letter-exchange=amq.fanout\nbind amq.topic q a --allow-diversion\nbind amq.topic q b --allow-diversion\nsend /topic/a x", "b.stomp", "send /topic/a x")
@@ -56,7 +63,7 @@ func TestLiveWithoutTheAPI(t *testing.T) {
 func TestLiveCoverageOnlyReads(t *testing.T) {
 	args := inShop(t, "AMQP")
 	report := measure(t, []string{"queues"}, append(args, "--read-only")...)
-	if parts := report.Get("parts.#").Int(); parts != 18 || report.Get("gaps").Exists() {
+	if parts := report.Get("parts.#").Int(); parts != 19 || report.Get("gaps").Exists() {
 		t.Errorf("%d parts in %s", parts, report)
 	}
 }

@@ -118,6 +118,27 @@ bind amq.topic mine k
 queue declare shared
 `
 
+// withService has a service declare a topology and publish to it. The script hears only one of its two messages.
+func withService(t *testing.T) string {
+	service := t.TempDir() + "/service"
+	shelltest.Write(t, service, `exchange declare events topic
+for name in heard unheard unused
+  queue declare ${name}
+  bind events ${name} ${name}
+end
+send /exchange/events/unheard a
+send /exchange/events/heard b
+echo started
+sleep 1h`)
+	return "start --ready started stompsh run '" + service + "'\ntest heard\n  subscribe /amq/queue/heard\n  expect message\nend\n"
+}
+
+func TestAServiceCounts(t *testing.T) {
+	report := measure(t, []string{withService(t), withService(t)}, "--jobs", "2")
+	wantNames(t, named(report, "true"), "events>heard:heard heard events>unheard:unheard unheard")
+	wantNames(t, named(report, "false"), "events>unused:unused unused")
+}
+
 func TestScaffoldingIsLeftOut(t *testing.T) {
 	report := measure(t, []string{scaffolding})
 	wantNames(t, named(report, "false"), "shared")

@@ -138,10 +138,17 @@ func (f *liveFollower) outdate() {
 // AfterStep routes the step's messages at once, since a binding that a later step makes has not carried them.
 func (f *liveFollower) AfterStep(_ context.Context, outcome interp.Outcome) {
 	hadMessages := f.routePending()
-	// Any step but these may have changed the topology, if only by giving a service the time to.
-	if !hadMessages && !outcome.Step.Entry.Has(interp.OnlyLooks|interp.Expectation|interp.RunsOthers) {
+	if !hadMessages && mayOutdate(outcome.Step.Entry) {
 		f.outdate()
 	}
+}
+
+// mayOutdate reports whether a step may change the topology, if only by waiting for a service to. e is nil for a frame.
+func mayOutdate(e *interp.Entry) bool {
+	if e.Has(interp.Expectation) {
+		return e.Name == "expect queue" || e.Name == "expect route"
+	}
+	return !e.Has(interp.OnlyLooks | interp.RunsOthers)
 }
 
 func (f *liveFollower) finish() {

@@ -11,8 +11,11 @@ import (
 type partID struct {
 	kind event.CoverageKind
 	name string
-	// detail is a binding's ID, or the exchange that a route leads to.
-	detail string
+	// to is where a binding or a route leads.
+	to string
+	// The rest are a binding's. Its ID would do, but takes longer to write than a message takes to route.
+	toKind         broker.Kind
+	key, arguments string
 }
 
 // part is something that a message can pass through.
@@ -43,11 +46,14 @@ func alternatePart(exchange, alternate string) part {
 
 func (p part) id() partID {
 	id := partID{kind: p.kind, name: p.name}
-	if p.binding != nil {
-		id.detail = p.binding.ID()
+	if b := p.binding; b != nil {
+		id.to, id.toKind, id.key = b.Destination, b.To, b.Key
+		if len(b.Arguments) > 0 {
+			id.arguments = broker.Text(b.Arguments.Sorted())
+		}
 	}
 	if p.to != nil {
-		id.detail = *p.to
+		id.to = *p.to
 	}
 	return id
 }
