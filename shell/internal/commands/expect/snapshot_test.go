@@ -67,6 +67,20 @@ func TestASnapshotIsWrittenOnlyByUpdateAndOnlyIfItDiffers(t *testing.T) {
 	wantSnapshot(t, strings.NewReplacer("20.0", "21", `"id": "<any>"`, `"id": "<id>"`).Replace(laidOut))
 }
 
+func TestABrokenSnapshotIsNamedWithItsLine(t *testing.T) {
+	shelltest.InFolder(t)
+	snapshotTest(t, `{"n":1}`, "", "--update").Want(t, 0)
+	shelltest.Write(t, "s/order.json", "{\n  \"n\": 1,\n}\n")
+	snapshotTest(t, `{"n":1}`, "").Want(t, 1, "the snapshot is not", "order.json:3: invalid character")
+	snapshotTest(t, `{"n":1}`, "", "--update").Want(t, 0, "updated")
+}
+
+func TestAFailedSnapshotLeavesNoMessageForTheNextCase(t *testing.T) {
+	shelltest.InFolder(t, "rows.jsonl", "{\"n\": 1}\n{\"n\": 2}", "1.json", `{"n": 0}`, "2.json", `{"n": 2}`,
+		"t.stomp", "subscribe q\nfor row --file rows.jsonl\nsend q ${row}\nexpect message --snapshot ${row.n}.json\nend")
+	shelltest.Run("", "test", "t.stomp").Want(t, 1, "1 passed, 1 failed")
+}
+
 func TestEachWayToWriteAnIgnoredPath(t *testing.T) {
 	for _, path := range []string{`a.0.b\.c`, `a.#.b\.c`, `a[]."b.c"`, `$.a[*]."b.c"`, `.json.a[0]."b.c"`, ".a", "*.*.*"} {
 		shelltest.InFolder(t)

@@ -1,6 +1,7 @@
 package expect_test
 
 import (
+	"strings"
 	"testing"
 
 	"stompsh/shell/internal/shelltest"
@@ -35,6 +36,13 @@ func TestExpectValue(t *testing.T) {
 	shelltest.Run(set+"${o.none} 1").Want(t, 2, "is not set")
 	shelltest.Run(set+"'${o}' --match .").Want(t, 2, "is plain text here")
 	shelltest.Run(`set o {"token": "xq7"}`+"\nexpect value ${o.token} other").Want(t, 1).Lacks(t, "xq7")
+}
+
+func TestALongValueIsShownWhereItDiffers(t *testing.T) {
+	words, run := strings.Repeat("word ", 100), strings.Repeat("x", 500)
+	shelltest.Run(`expect value {"a": "`+words+`one"} --like {"a": "`+words+`two"}`).Want(t, 1, `✗ .a is …word`, `word one", not …word`, `word two"`)
+	shelltest.Run("expect value '"+words+"one' '"+words+"two'").Want(t, 1, "word one, not …word", "word two")
+	shelltest.Run("expect value "+run+"1 "+run+"2").Want(t, 1, "from byte 501 on")
 }
 
 func TestABodyOfJSONIsShownByField(t *testing.T) {

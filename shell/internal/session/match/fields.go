@@ -31,11 +31,33 @@ func TextDifferences(want, got []byte) []string {
 	switch {
 	case bytes.Equal(want, got):
 		return nil
-	case !bytes.Contains(want, []byte("\n")) || !bytes.Contains(got, []byte("\n")):
-		return []string{"it is " + quoteBody(string(got)) + ", not " + quoteBody(string(want))}
+	case bytes.Contains(want, []byte("\n")) && bytes.Contains(got, []byte("\n")):
+		change := textChange(string(want), string(got))
+		wanted, instead := nearDifference(string(change.First), string(change.Second))
+		return []string{fmt.Sprintf("%s it is %s, not %s", change.Aspect, instead, wanted)}
+	case len(want) > maxShown && len(got) > maxShown:
+		wanted, instead := nearDifference(string(want), string(got))
+		return []string{"it is " + instead + ", not " + wanted}
 	}
-	change := textChange(string(want), string(got))
-	return []string{fmt.Sprintf("%s it is %s, not %s", change.Aspect, shortJSON(string(change.Second)), shortJSON(string(change.First)))}
+	return []string{"it is " + quoteBody(string(got)) + ", not " + quoteBody(string(want))}
+}
+
+// maxShown is how many bytes of a value a sentence shows.
+const maxShown = 200
+
+// nearDifference shortens two texts. If they start alike for long, it leaves that out, since they would otherwise look the same.
+func nearDifference(a, b string) (string, string) {
+	const lead = 20
+	same := commonStart([]byte(a), []byte(b))
+	if same < maxShown-lead {
+		return shortJSON(a), shortJSON(b)
+	}
+	// The cut is at a space, so that no part of a secret is shown which the masker would then not know.
+	from := strings.LastIndexAny(a[:same-lead], " ,") + 1
+	if same-from >= maxShown-lead {
+		return fmt.Sprintf("what is wanted from byte %d on", same+1), shortJSON(b)
+	}
+	return "…" + shortJSON(a[from:]), "…" + shortJSON(b[from:])
 }
 
 // maxMarked limits the differences that a failure lists.
@@ -54,6 +76,9 @@ func Marked(differences []string) []string {
 func describe(differences []body.Difference, root string, showWanted func(string) string) (lines []string) {
 	for _, d := range differences {
 		place, want, got := root+d.JQ, showWanted(d.Was), shortJSON(d.Now)
+		if len(d.Was) > maxShown && len(d.Now) > maxShown {
+			want, got = nearDifference(d.Was, d.Now)
+		}
 		if place == "" {
 			place = "it"
 		}
@@ -75,10 +100,9 @@ func describe(differences []body.Difference, root string, showWanted func(string
 
 // shortJSON returns JSON on one line, and only the start of what is long.
 func shortJSON(text string) string {
-	const most = 200
 	var line bytes.Buffer
 	if strings.ContainsAny(text, "\r\n\t") && json.Compact(&line, []byte(text)) == nil {
 		text = line.String()
 	}
-	return wording.If(text != "", "%s", render.Preview([]byte(text), most))
+	return wording.If(text != "", "%s", render.Preview([]byte(text), maxShown))
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"unicode/utf8"
 
@@ -63,8 +64,12 @@ func normalize(text []byte) []byte {
 // Differences lists the ways in which a decoded body differs from a snapshot that exists. root starts the name of each field.
 func (s *Snapshot) Differences(body []byte, root string) []string {
 	body = normalize(body)
-	if !json.Valid(body) || !json.Valid(s.content) {
+	if !json.Valid(body) {
 		return match.TextDifferences(s.content, body)
+	}
+	if mistake, isBroken := errors.AsType[*json.SyntaxError](json.Unmarshal(s.content, new(json.RawMessage))); isBroken {
+		line := 1 + bytes.Count(s.content[:max(0, mistake.Offset-1)], []byte("\n"))
+		return []string{fmt.Sprintf("it is JSON, and the snapshot is not: %s:%d: %v", s.Path, line, mistake)}
 	}
 	return match.WholeDifferences(s.content, body, root, s.ignores)
 }
