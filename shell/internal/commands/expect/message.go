@@ -39,9 +39,8 @@ func messageExpectation() *interp.Entry {
 				"expect message jobs --json id=42 -H type:order",
 			},
 		},
-		// save leaves it out, because it writes an expectation of its own for each arrival.
-		Traits: interp.UsesMessages | interp.TakesMessages | interp.Unsaved, Load: loadFiles, Run: runExpectMessage,
-		Check: checkMessage,
+		Traits: interp.UsesMessages | interp.TakesMessages, Load: loadFiles, Run: runExpectMessage,
+		Check:  checkMessage,
 	}
 }
 
@@ -62,6 +61,7 @@ type search struct {
 	// skip takes the messages that do not match, and anyOrder leaves them. With neither, the first ends the search.
 	skip, anyOrder bool
 	last           *inbox.Message
+	taking         interp.Taking
 	// seen is the number of the latest message that has been looked at.
 	seen int
 	// misses counts those that did not match, and missed holds the latest of them.
@@ -94,6 +94,7 @@ func (s *search) advance() (got string, _ error) {
 			}
 			s.hub.Custodian().Accept(m.Message)
 			s.found++
+			s.taking.Matched = append(s.taking.Matched, m.N)
 			s.last = m
 		case s.skip || s.anyOrder:
 			s.misses++
@@ -101,6 +102,9 @@ func (s *search) advance() (got string, _ error) {
 		default:
 			s.missed = []*inbox.Message{m}
 			return fmt.Sprintf("#%d with %s", m.N, instead), nil
+		}
+		if instead != "" && s.skip {
+			s.taking.Skipped = append(s.taking.Skipped, m.N)
 		}
 		if instead == "" || s.skip {
 			m.Take()
@@ -142,10 +146,17 @@ func runExpectMessage(ctx context.Context, call *interp.Call) error {
 	if s.found < count {
 		return s.failure(ctx, call, got)
 	}
+	call.Taken = &s.taking
+	call.Taken.Subscription, call.Taken.Wants = call.Text("SUB"), s.wouldMatch
 	if count == 1 {
 		return call.Passed("#%d %s%s%s", s.last.N, s.where, s.filter, s.snapshot)
 	}
 	return call.Passed("%d messages, up to #%d, %s%s%s", count, s.last.N, s.where, s.filter, s.snapshot)
+}
+
+func (s *search) wouldMatch(m event.Message) bool {
+	wanted, _ := s.filter.Wants(m) // A message that cannot be read is not wanted.
+	return wanted
 }
 
 // failure explains a search that found too few messages. got is what stopped it, or "" if its time ran out.

@@ -11,7 +11,7 @@ import (
 	"stompsh/shell/internal/session/interp"
 )
 
-// blockCommands run other steps. save leaves out for, test and source, because it writes their steps one by one.
+// blockCommands run other steps. save leaves out for and source, because it writes their steps one by one.
 func blockCommands() []*interp.Entry {
 	loopExample := []string{"for region in eu us", "send orders.${region} hello", "end"}
 	return []*interp.Entry{{
@@ -39,7 +39,7 @@ func blockCommands() []*interp.Entry {
 			Params:   params.Params{{Name: "NAME", Kind: params.Text, Repeated: true}},
 			Examples: []string{"test a job waits", "send jobs hello", "expect queue jobs ready=1", "end"},
 		},
-		Traits: interp.Tests | interp.RunsOthers | interp.Unsaved, Sections: []string{"end"}, Check: checkTest,
+		Traits: interp.Tests | interp.RunsOthers, Sections: []string{"end"}, Check: checkTest,
 		Control: func(ctx context.Context, call *interp.Call, s *interp.Session) error { return s.RunTest(ctx, call) },
 	}, {
 		Spec: params.Spec{
@@ -52,7 +52,7 @@ func blockCommands() []*interp.Entry {
 			},
 			Examples: []string{"send jobs hello -H expiration:3000", "retry --within 10s", "expect queue jobs ready=0 --within 0s", "end"},
 		},
-		Traits: interp.Retries | interp.RunsOthers | interp.Unsaved, Sections: []string{"end"}, Control: runRetry,
+		Traits: interp.Retries | interp.RunsOthers, Sections: []string{"end"}, Control: runRetry,
 	}, {
 		Spec:   params.Spec{Name: "end", Summary: "End the steps of a for, a test or a retry", Examples: loopExample},
 		Closes: "a for, a test or a retry",

@@ -10,13 +10,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/connect/target"
-	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
@@ -39,17 +39,15 @@ func httpCommand() *interp.Entry {
 				params.Required("URL", params.URL),
 				params.Remaining("BODY", params.Text),
 			},
-			Flags: params.Params{
-				params.HeaderFlag("add a header"),
-				params.Flag("file", params.File, "take the body from this file; - is standard input"),
+			Flags: slices.Concat(params.Params{params.HeaderFlag("add a header")}, interp.BodyFileFlags, params.Params{
 				statusFlag("the status that the answer must have"),
 				params.Flag("within", params.Duration, "how long the whole answer may take; 30s unless given"),
 				params.Flag("ca", params.File, "trust the certificates of this file, in place of the system's"),
 				params.Toggle("insecure", "do not verify the service's certificate"),
-			},
+			}),
 			Examples: []string{"http PUT ${broker.api}/api/queues/%2F/jobs {\"durable\": true} --status 201", "expect queue jobs ready=0"},
 		},
-		Writes: "make an HTTP request", Traits: interp.Reaches | interp.Timed, Check: checkHTTP, Control: runHTTP,
+		Writes: "make an HTTP request", Traits: interp.Reaches | interp.Timed, Check: checkHTTP, Load: interp.LoadBody, Control: runHTTP,
 	}
 }
 
@@ -77,7 +75,7 @@ func checkHTTP(c *params.Call) error {
 			return fmt.Errorf("--status takes an HTTP status such as 201, not %d", status)
 		}
 	}
-	return errors.Join(c.AtMostOne("BODY", "file"), c.AtMostOne("ca", "insecure"))
+	return errors.Join(interp.CheckBody(c), c.AtMostOne("ca", "insecure"))
 }
 
 func checkMethod(method string) error {
@@ -138,7 +136,7 @@ func requestOf(ctx context.Context, call *interp.Call) (*http.Request, error) {
 		return nil, err
 	}
 	call.Secrets().LearnFromURLs(call.Text("URL"))
-	body, err := bodyOf(ctx, call)
+	body, err := call.Body(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -220,16 +218,4 @@ func noAnswer(call *interp.Call, asked string, failure error, late bool) error {
 		unmet.Causes = []string{"give this step --ca FILE or --insecure; those of the command line are for the broker"}
 	}
 	return unmet
-}
-
-func bodyOf(ctx context.Context, call *interp.Call) ([]byte, error) {
-	if !call.Has("file") {
-		return []byte(call.Text("BODY")), nil
-	}
-	file, err := call.Open(ctx, call.Text("file"))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return textfile.ReadLimited(file, call.Text("file"), syntax.MaxValue)
 }

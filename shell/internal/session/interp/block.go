@@ -81,7 +81,7 @@ func (s *Session) Defer(call *Call) error {
 	}
 	later := *call.step.Later
 	later.locals = map[string]string{}
-	maps.Copy(later.locals, s.Variables.locals())
+	maps.Copy(later.locals, s.Variables.Locals())
 	conn, err := s.connectionOf(&later)
 	if err != nil {
 		return err
@@ -89,6 +89,7 @@ func (s *Session) Defer(call *Call) error {
 	if err := s.pinVariables(&later, conn); err != nil {
 		return fail.AsUsage(err)
 	}
+	later.implied = s.inTestBlock && s.depth == 0
 	later.deferredIn = s.currentCases()
 	later.On = syntax.Plain(conn.Name)
 	s.deferred = append(s.deferred, &later)

@@ -45,6 +45,8 @@ type Call struct {
 	Hub  Hub
 	// Named is set by a handler that acts on messages by their numbers, for the observers.
 	Named *Naming
+	// Taken is set by an expectation that takes messages, for the observers.
+	Taken *Taking
 	// Binding is set by a handler that tries to make one, for the advice if that fails.
 	Binding *broker.Binding
 	// consented holds the harms that answers at the prompt have consented to.

@@ -65,6 +65,10 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 	if st.locals != nil {
 		defer s.Variables.enter(scope{values: st.locals, fixed: true})()
 	}
+	if st.implied {
+		s.implied++
+		defer func() { s.implied-- }()
+	}
 	if err := s.countLooped(); err != nil {
 		return fail.At(st.Pos, err)
 	}
@@ -75,8 +79,8 @@ func (s *Session) RunStep(ctx context.Context, st *Step) error {
 		s.Variables.elapsed = new(elapsed())
 	}
 	s.afterStep(ctx, Outcome{
-		Step: st, Err: err, Named: call.Named, Consented: call.consented, Locals: s.Variables.locals(),
-		Enclosed: s.depth > 0 || s.inTestBlock, FileVariables: call.fileVariables(),
+		Step: st, Err: err, Named: call.Named, Consented: call.consented, Locals: s.Variables.Locals(),
+		Sourced: s.depth > 0, Implied: s.implied > 0, Taken: call.Taken, FileVariables: call.fileVariables(),
 	})
 	s.Previous = err
 	if err != nil {

@@ -75,6 +75,7 @@ func (s *Session) undo(ctx context.Context, c *link.Conn, command, name string) 
 		wording.If(strings.HasPrefix(name, "-"), " --") + " " + syntax.Quote(name)
 	script, err := s.Env.Table.NewLoader().Read(strings.NewReader(text), "", "")
 	if err == nil {
+		script.Steps[0].implied = true
 		err = s.RunStep(ctx, &script.Steps[0])
 	}
 	if err != nil {

@@ -80,7 +80,7 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 	if whole, ok := v.own(family); ok && json.Valid([]byte(whole)) {
 		return fieldOf(whole, family, rest)
 	}
-	known := slices.AppendSeq(slices.Sorted(maps.Keys(v.values)), maps.Keys(v.locals()))
+	known := slices.AppendSeq(slices.Sorted(maps.Keys(v.values)), maps.Keys(v.Locals()))
 	if hint := wording.DidYouMean(name, known); hint != "" {
 		return "", errors.New(hint)
 	}

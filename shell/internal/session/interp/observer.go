@@ -32,8 +32,22 @@ type Outcome struct {
 	Locals map[string]string
 	// FileVariables names the variables in the file that it expanded.
 	FileVariables []string
-	// Enclosed is true if it ran in a sourced file or a test block, at whose end its deferred steps run.
-	Enclosed bool
+	// Sourced is true if it ran in a sourced file.
+	Sourced bool
+	// Implied is true if it ran at the end of a test or a try, as it will in any run of that block.
+	Implied bool
+	// Taken is nil unless it is an expectation that has taken messages.
+	Taken *Taking
+}
+
+// Taking says which messages an expectation has taken.
+type Taking struct {
+	// Subscription is where it looked, or "" for its whole connection.
+	Subscription string
+	// Matched and Skipped hold their numbers.
+	Matched, Skipped []int
+	// Wants reports whether another message would have matched.
+	Wants func(event.Message) bool
 }
 
 // Naming says which messages a step's parameter N stood for. Numbers depend on the order of arrival, so they may differ in a replay.

@@ -57,6 +57,8 @@ type Session struct {
 	// loops are those that are running, outermost first, and looped counts the steps since the first began.
 	loops  []*loop
 	looped int
+	// implied counts the steps that are running because a test or a try has ended.
+	implied int
 	// retries counts the retry blocks that are running.
 	retries int
 	// inTest is true in a test of either kind, and inTestBlock in one that is no row.

@@ -74,7 +74,7 @@ func (v *Variables) Fixed() map[string]string { return v.fixed }
 // All returns a copy of the variables that have been given values, as a step would see them now.
 func (v *Variables) All() map[string]string {
 	all := maps.Clone(v.values)
-	maps.Copy(all, v.locals())
+	maps.Copy(all, v.Locals())
 	return all
 }
 
@@ -89,8 +89,8 @@ func (v *Variables) enter(s scope) (leave func()) {
 	return func() { v.scopes = v.scopes[:len(v.scopes)-1] }
 }
 
-// locals returns a copy of the variables of all scopes, or nil.
-func (v *Variables) locals() map[string]string {
+// Locals returns a copy of the variables of all scopes, or nil.
+func (v *Variables) Locals() map[string]string {
 	if len(v.scopes) == 0 {
 		return nil
 	}

@@ -13,9 +13,9 @@ type Clock struct {
 	skipped time.Duration
 }
 
-// virtual reports whether only this shell and its engines can make anything happen, so that
+// IsVirtual reports whether only this shell and its engines can make anything happen, so that
 // waiting can be skipped.
-func (k *Clock) virtual() bool {
+func (k *Clock) IsVirtual() bool {
 	h := k.hub
 	for _, c := range h.conns {
 		if c.Target.Can(target.Live) && (c.IsOpen() || c == h.Current) {
@@ -51,7 +51,7 @@ func (k *Clock) Now() time.Time { return time.Now().Add(k.skipped) }
 func (k *Clock) Stopwatch() func() time.Duration {
 	started, skipped := time.Now(), k.skipped
 	return func() time.Duration {
-		if k.virtual() {
+		if k.IsVirtual() {
 			return k.skipped - skipped
 		}
 		return time.Since(started)

@@ -29,7 +29,7 @@ func (h *Hub) Pump(ctx context.Context) error {
 			h.fail(h.custodian.acknowledge())
 		}
 		// An engine answers an acknowledgement at once, with more; a live broker may never pause.
-		if !worked && !reacted || !h.clock.virtual() || ctx.Err() != nil {
+		if !worked && !reacted || !h.clock.IsVirtual() || ctx.Err() != nil {
 			break
 		}
 	}

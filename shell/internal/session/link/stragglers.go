@@ -15,7 +15,7 @@ func (h *Hub) AwaitStragglers(ctx context.Context, n, count int, limit, pause ti
 		return
 	}
 	patience := limit
-	if h.clock.virtual() {
+	if h.clock.IsVirtual() {
 		patience = virtualPatience
 	}
 	haveCome := func() (bool, error) { return h.inbox.OfferedAfter(n) >= count, nil }

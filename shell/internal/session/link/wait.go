@@ -28,7 +28,7 @@ func (h *Hub) Wait(ctx context.Context, w Waiting) (bool, error) {
 		}
 		return w.Until()
 	}
-	if w.Real || !h.clock.virtual() {
+	if w.Real || !h.clock.IsVirtual() {
 		return h.waitInRealTime(ctx, w, check)
 	}
 	left := w.For

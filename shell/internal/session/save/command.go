@@ -20,8 +20,8 @@ func Command() *interp.Entry {
 			Name:    "save",
 			Summary: "Write what has been done so far as a script that passes",
 			Detail: "Refused steps get an expect error, and other failed ones are left out. " +
-				"Arrivals become expect message, names that the broker made up become variables, " +
-				"and passwords become ${env.…}.",
+				"Typed expectations are kept, and other arrivals become expect message, with their ids and times loosened. " +
+				"Ids that were received, and names that the broker made up, become variables, and passwords become ${env.…}.",
 			Params:   params.Params{interp.Written(params.Required("FILE", params.File), outfile.Script)},
 			Examples: []string{"subscribe /topic/news", "send /topic/news hello", "save news.stomp"},
 		},
@@ -49,6 +49,12 @@ func runSave(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	call.Emit(event.Change{Action: "saved", Kind: "file", Name: call.Text("FILE"), Reason: contents})
 	if advice := w.secrets.Advice(); advice != "" {
 		call.Note("it %s", advice)
+	}
+	if len(w.stale) > 0 {
+		call.Emit(event.Note{
+			Text:    wording.Count(len(w.stale), "step") + " will not work in a replay unless the id that was typed comes again",
+			Details: w.stale[:min(len(w.stale), maxListedArrivals)],
+		})
 	}
 	return nil
 }

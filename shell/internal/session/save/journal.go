@@ -4,6 +4,7 @@ package save
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -23,11 +24,17 @@ type journal struct {
 	timed   bool
 	entries []journalEntry
 	// pending is what has happened since the last step ended.
-	pending  journalEntry
+	pending journalEntry
+	// blocks holds the test and retry steps that are running, outermost first.
+	blocks   []*interp.Step
 	lastStep time.Time
-	count    int
-	bytes    int
-	full     bool
+	// retried is true from a failed try until the next step after its block that could cause a message.
+	retried bool
+	// lastAct is when the last step began that could cause a message.
+	lastAct time.Time
+	count   int
+	bytes   int
+	full    bool
 }
 
 // journalEntry is one step. Its arrivals are those that came during it, or before the next.
@@ -53,17 +60,59 @@ type journalEntry struct {
 	hidden []string
 	// passed names the variables that the for and source steps before it used.
 	passed []string
+	// fileVariables names those in the file that it expanded.
+	fileVariables []string
+
+	// taking is nil unless it is an expect message, and lastBefore is the number of the latest message when it began.
+	taking     *interp.Taking
+	lastBefore int
+	// expectError is the step that was typed after its refusal, if that names one.
+	expectError string
+	answer      answer
+	block       blockPart
+	// unsteady is true if its arrivals may be more or fewer in a replay, or come where no step can expect them.
+	unsteady bool
+	// implied is true if the step is left out because the end of its block runs it.
+	implied bool
+
+	// hoisted and wait are the plan's. They are the expectations that follow its arrivals, and how long to sleep after those.
+	hoisted []journalEntry
+	wait    time.Duration
+}
+
+// blockPart says whether an entry opens or closes a test or a retry.
+type blockPart int
+
+const (
+	notABlock blockPart = iota
+	opens
+	closes
+)
+
+// answer is what an http or an exec step has got.
+type answer struct {
+	// family and variable are as in response and response.body.
+	family, variable, text string
+}
+
+// variables names those that the entry's step uses.
+func (e *journalEntry) variables() []string {
+	return append(e.step.Undeferred().Variables(), e.fileVariables...)
 }
 
 type arrival struct {
 	event.Message
-	// after is how long after the last step it came.
+	// after is how long it came after the last step that could have caused it.
 	after time.Duration
+	// outside is true if another program may have sent it, so that its ids and its turn may differ in a replay.
+	outside bool
+	// answered is true if it came to a reply step.
+	answered bool
 }
 
 // Keep starts a journal of the session, for its save steps. timed says that time passes between steps, as at the prompt.
 func Keep(s *interp.Session, timed bool) {
-	s.Observe(&journal{session: s, timed: timed, lastStep: time.Now()})
+	s.Observe(&journal{session: s, timed: timed, lastStep: time.Now(), lastAct: time.Now()})
 }
 
 // journalOf returns the session's journal, or nil.
@@ -94,11 +143,8 @@ func (j *journal) BeforeStep(st *interp.Step, conn *link.Conn) {
 	if st.Has(interp.RunsOthers) {
 		j.pending.passed = append(j.pending.passed, st.Variables()...)
 	}
-	if len(j.entries) > 0 {
-		last := &j.entries[len(j.entries)-1]
-		last.arrivals = append(last.arrivals, j.pending.arrivals...)
-		j.pending.arrivals = nil
-	}
+	j.flushArrivals()
+	j.pending.lastBefore = j.session.Hub.Inbox().Last()
 	j.pending.on = conn.Name
 	if m := j.session.Hub.Inbox().Expected; m != nil {
 		j.pending.expected = m.N
@@ -107,6 +153,37 @@ func (j *journal) BeforeStep(st *interp.Step, conn *link.Conn) {
 		j.pending.idle += time.Since(j.lastStep)
 	}
 	j.lastStep = time.Now()
+	if (&journalEntry{step: st}).acts() && !st.Has(interp.Expectation|interp.RunsOthers) {
+		j.lastAct = j.lastStep
+		j.retried = j.retried && j.inRetry()
+	}
+	if st.Has(interp.Tests | interp.Retries) {
+		opening := j.pending
+		opening.block, opening.step, opening.current = opens, st, conn.Name
+		j.addLocals(&opening, j.session.Variables.Locals())
+		j.blocks = append(j.blocks, st)
+		j.end(opening, len(st.Text))
+	}
+}
+
+// flushArrivals gives what arrived since the last step to that step.
+func (j *journal) flushArrivals() {
+	if len(j.entries) > 0 {
+		last := &j.entries[len(j.entries)-1]
+		last.arrivals = append(last.arrivals, j.pending.arrivals...)
+		j.pending.arrivals = nil
+	}
+}
+
+// BeforeTry lets the steps of a failed try be left out. What arrived meanwhile is kept, as arrivals of no step.
+func (j *journal) BeforeTry(*interp.Step) (forget func()) {
+	first := len(j.entries)
+	return func() {
+		j.retried = true
+		for i := first; i < len(j.entries); i++ {
+			j.entries[i].step, j.entries[i].block = nil, notABlock
+		}
+	}
 }
 
 // Event notes the messages that arrive, and the names that the broker makes up.
@@ -125,12 +202,15 @@ func (j *journal) Event(e event.Event) {
 
 // addArrival records a message, unless it is only being shown again or came by no subscription.
 func (j *journal) addArrival(m event.Message) {
-	if m.Full || j.session.Hub.Find(m.Connection).Subs.Find(m.Subscription) == nil {
+	sub := j.session.Hub.Find(m.Connection).Subs.Find(m.Subscription)
+	if m.Full || sub == nil || !j.grow(len(m.Frame.Body)) {
 		return
 	}
-	if j.grow(len(m.Frame.Body)) {
-		j.pending.arrivals = append(j.pending.arrivals, arrival{m, time.Since(j.lastStep)})
-	}
+	m.Frame.Headers = slices.Clone(m.Frame.Headers)
+	j.pending.arrivals = append(j.pending.arrivals, arrival{
+		Message: m, after: time.Since(j.lastAct), answered: sub.Intake.Answer != nil,
+		outside: !j.session.Hub.Clock().IsVirtual() || j.session.HasReached(),
+	})
 }
 
 // addQueueName records which variable holds a queue's name, if the broker made that name up.
@@ -151,28 +231,76 @@ func (j *journal) AfterStep(_ context.Context, outcome interp.Outcome) {
 	entry.naming = outcome.Named
 	entry.consented = outcome.Consented
 	entry.refusal, _ = errors.AsType[*broker.Refusal](outcome.Err)
-	if (outcome.Err == nil || entry.refusal != nil) && isSaved(outcome) {
-		entry.locals = outcome.Locals
-		for name := range outcome.Locals {
-			if j.session.Variables.IsGlobal(name) {
-				entry.hidden = append(entry.hidden, name)
-			}
-		}
-		entry.step = outcome.Step
+	entry.fileVariables = outcome.FileVariables
+	entry.taking = outcome.Taken
+	st := outcome.Step
+	switch {
+	case len(j.blocks) > 0 && j.blocks[len(j.blocks)-1] == st:
+		j.flushArrivals()
+		j.blocks = j.blocks[:len(j.blocks)-1]
+		entry = journalEntry{block: closes, current: entry.current, arrivals: j.pending.arrivals}
+	case st.Has(interp.CatchesRefusal) && outcome.Err == nil:
+		j.keepExpectError(st)
+	case (outcome.Err == nil || entry.refusal != nil && !st.Has(interp.TakesMessages)) && isSaved(outcome):
+		j.addLocals(&entry, outcome.Locals)
+		entry.step = st
+		entry.answer = j.answerOf(st)
 	}
+	isTimedRun := st.Has(interp.Timed) && st.Has(interp.Repeats) && st.Call.Has("count")
+	entry.unsteady = outcome.Implied || isTimedRun || j.retried || j.inRetry()
+	entry.implied = outcome.Implied
+	j.end(entry, len(st.Text)+len(entry.answer.text))
+}
+
+func (j *journal) inRetry() bool {
+	return slices.ContainsFunc(j.blocks, func(block *interp.Step) bool { return block.Has(interp.Retries) })
+}
+
+// end adds an entry of so many bytes, and begins the next.
+func (j *journal) end(entry journalEntry, bytes int) {
 	j.pending = journalEntry{}
 	j.lastStep = time.Now()
-	if j.grow(len(outcome.Step.Text)) {
+	if j.grow(bytes) {
 		j.entries = append(j.entries, entry)
 	}
 }
 
+func (j *journal) addLocals(entry *journalEntry, locals map[string]string) {
+	entry.locals = locals
+	for name := range locals {
+		if j.session.Variables.IsGlobal(name) {
+			entry.hidden = append(entry.hidden, name)
+		}
+	}
+}
+
+// keepExpectError gives a typed expect error to the refused step before it. Where it has no text, or a variable, the code is written.
+func (j *journal) keepExpectError(st *interp.Step) {
+	if len(j.entries) > 0 && st.Call.Has("TEXT") && len(st.Variables()) == 0 && !match.GeneratedName().MatchString(st.Text) {
+		j.entries[len(j.entries)-1].expectError = st.Text
+	}
+}
+
+// answerOf returns what a step has just got, if it is an http or an exec.
+func (j *journal) answerOf(st *interp.Step) (a answer) {
+	if st.Has(interp.Reaches) {
+		a = map[string]answer{"http": {"response", "response.body", ""}, "exec": {"exec", "exec.output", ""}}[st.Entry.Name]
+	}
+	if a.variable != "" {
+		a.text, _ = j.session.NewCall(st).Lookup()(a.variable) // A dry run has got nothing.
+	}
+	return a
+}
+
 // isSaved leaves out a step that could have written a file but only printed, such as a plain show.
-// What a sourced file or a test defers is saved when it runs.
+// What a sourced file defers is saved when it runs.
 func isSaved(outcome interp.Outcome) bool {
 	st := outcome.Step
+	if outcome.Implied || st.Has(interp.RunsOthers) && st.Later == nil {
+		return false
+	}
 	if st.Later != nil {
-		return !outcome.Enclosed
+		return !outcome.Sourced
 	}
 	if st.Entry != nil && st.Entry.Name == "set" {
 		name, _ := st.Call.Literal("NAME")

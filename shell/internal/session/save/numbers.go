@@ -12,16 +12,6 @@ import (
 
 // This file names a step's messages by variables, since their numbers depend on the order of arrival.
 
-func (w *scriptWriter) noteNamed(entries []journalEntry) {
-	for _, e := range entries {
-		if e.step != nil && e.naming != nil {
-			for _, n := range e.naming.Numbers {
-				w.named[n] = true
-			}
-		}
-	}
-}
-
 // withoutNumbers returns the text of a step that has named messages.
 func (w *scriptWriter) withoutNumbers(e journalEntry) string {
 	references := make([]string, len(e.naming.Numbers))
@@ -55,7 +45,7 @@ func (w *scriptWriter) referenceTo(n int) string {
 	if _, expected := w.byMessage[n]; !expected {
 		return strconv.Itoa(n)
 	}
-	return "${" + w.alias(origin{n, "n"}) + "}"
+	return "${" + w.alias(origin{n, "message.n"}) + "}"
 }
 
 // withFirstArgument returns a step's text with another first argument. The rest stays as it was written.

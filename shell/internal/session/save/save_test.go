@@ -60,6 +60,35 @@ func TestSavedScriptsPass(t *testing.T) {
 			"queue purge absent\nexpect error\n",
 			"queue purge absent\nexpect error not_found\n",
 		},
+		"a typed expectation is kept": {
+			"subscribe q --id s\nsend q a\nsend q {\"total\": 20}\nsend q c\nexpect message --skip --json total=20\necho ${message.body}\n",
+			"subscribe q --id s\nsend q a\nsend q {\"total\": 20}\nsend q c\nexpect message s --body c --any-order\n" +
+				"expect message --skip --json total=20\necho ${message.body}\n",
+		},
+		"ids and times are loosened": {
+			"subscribe q --id s\nsend q {\"id\": \"${uuid}\", \"at\": \"${now}\", \"n\": 1}\nsend q order ${uuid} (new)\n",
+			"subscribe q --id s\nsend q {\"id\": \"${uuid}\", \"at\": \"${now}\", \"n\": 1}\n" +
+				"expect message s --like {\"id\": \"<id>\", \"at\": \"<time>\", \"n\": 1}\n" +
+				"send q order ${uuid} (new)\nexpect message s --match '^order [\\w.-]+ \\(new\\)$'\n",
+		},
+		"an expectation moves up to the step that needs its message": {
+			"subscribe q --id s --ack client\nsend q x\nack 1\nexpect message --match x\n",
+			"subscribe q --id s --ack client\nsend q x\nexpect message --match x\nset m1-1 \"${message.n}\"\nack ${m1-1}\n",
+		},
+		"a typed expect error is kept": {
+			"queue purge absent\nexpect error no queue\n",
+			"queue purge absent\nexpect error no queue\n",
+		},
+		"blocks are kept": {
+			"test a job\ndefer send q last\nsubscribe q --id s\nsend q {\n\"a\": 1}\nend\n" +
+				"send r x -H expiration:300\nretry --within 1s\nsend r y -H expiration:1\nexpect queue r ready=0 --within 10ms\nend\n",
+			"test a job\n  defer send q last\n  subscribe q --id s\n  send q {\n  \"a\": 1}\n  expect message s --body $'{\\n\"a\": 1}'\nend\n" +
+				"send r x -H expiration:300\nretry --within 1s\n  send r y -H expiration:1\n  expect queue r ready=0 --within 10ms\nend\n",
+		},
+		"a timed run has no line for each answer": {
+			"reply /queue/r\nrequest r ${uuid} --count 30\n",
+			"reply /queue/r\nrequest r ${uuid} --count 30\nset queue1 \"${sub./temp-queue/reply.queue}\"\n",
+		},
 		"an ack names its message by a variable": {
 			"subscribe q --id s --ack client\nsend q x\nack 1\n",
 			"subscribe q --id s --ack client\nsend q x\nexpect message s --body x\n" +

@@ -19,14 +19,23 @@ import (
 func (w *scriptWriter) alias(o origin) string {
 	if w.aliases[o] == "" {
 		w.aliases[o] = fmt.Sprint("m", o.n, "-", len(w.aliases)+1)
-		w.lines[w.byMessage[o.n]] += fmt.Sprintf("\nset %s \"${message.%s}\"", w.aliases[o], o.part)
+		if o.n < 0 {
+			w.aliases[o] = fmt.Sprint("answer-", len(w.aliases))
+		}
+		w.lines[w.byMessage[o.n]].text += fmt.Sprintf("\nset %s \"${%s}\"", w.aliases[o], o.variable)
 	}
 	return w.aliases[o]
 }
 
+// hasLine reports whether the line that receives an origin has been written.
+func (w *scriptWriter) hasLine(o origin) bool {
+	_, written := w.byMessage[o.n]
+	return written
+}
+
 // variableOf returns the variable to write in place of a generated name, or "" if there is none.
 func (w *scriptWriter) variableOf(name string) string {
-	if o, known := w.origins[name]; known && w.variableFor[name] == "" {
+	if o, known := w.origins[name]; known && w.variableFor[name] == "" && w.hasLine(o) {
 		return w.alias(o)
 	}
 	return w.variableFor[name]
@@ -54,14 +63,7 @@ func (w *scriptWriter) literal(text string) string {
 	if text == "" {
 		return "''"
 	}
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	values := slices.Clone(w.otherValues)
-	for _, name := range match.GeneratedName().FindAllString(text, -1) {
-		if w.variableFor[name] != "" {
-			values = append(values, name)
-		}
-	}
-	slices.SortFunc(values, longestFirst)
+	values := w.valuesIn(text)
 	isEscaped := func(value string) bool {
 		escaped := syntax.EscapeJSON(value)
 		return escaped != value && strings.Contains(text, escaped)
@@ -73,6 +75,20 @@ func (w *scriptWriter) literal(text string) string {
 	}
 	return w.quoteAround(text, values)
 }
+
+// valuesIn returns the values that have variables, and may be in a text. The longest come first.
+func (w *scriptWriter) valuesIn(text string) []string {
+	values := slices.Clone(w.otherValues)
+	for _, name := range match.GeneratedName().FindAllString(text, -1) {
+		if w.variableFor[name] != "" {
+			values = append(values, name)
+		}
+	}
+	slices.SortFunc(values, longestFirst)
+	return values
+}
+
+func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 
 // standIn has a variable written in place of a value.
 func (w *scriptWriter) standIn(value, variable string) {
@@ -101,19 +117,22 @@ func (w *scriptWriter) quoteAround(text string, values []string) string {
 // writeLocals sets the variables that a step had from a loop or a source step, since those steps are not saved.
 // It returns the steps that give the variables which they hid their values back.
 func (w *scriptWriter) writeLocals(e journalEntry) (restore []string) {
-	used := e.step.Undeferred().Variables()
+	used := e.variables()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(used))) {
 		name, value, local := localFor(name, e.locals)
 		if !local {
 			continue
 		}
-		set := w.withoutSecrets("set " + name + " " + w.literal(value))
+		set := "set " + name + " " + w.literal(value)
+		if !runsProgram(e.step.Undeferred()) {
+			set = w.withReceivedIDs(set)
+		}
 		back := fmt.Sprintf(`set %s "${outer.%[1]s}"`, name)
 		if slices.Contains(e.hidden, name) && !slices.Contains(restore, back) {
-			w.lines = append(w.lines, fmt.Sprintf(`set outer.%s "${%[1]s}"`, name))
+			w.add(fmt.Sprintf(`set outer.%s "${%[1]s}"`, name))
 			restore = append(restore, back)
 		}
-		w.lines = append(w.lines, set)
+		w.add(w.withoutSecrets(set))
 	}
 	return restore
 }

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/connect/guard"
-	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/standin"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/session/interp"
@@ -26,12 +23,33 @@ import (
 type scriptWriter struct {
 	variables *interp.Variables
 	dir       string
+	plan      *plan
 	// lines holds the script. If a later step needs part of a message, a set step is appended to that message's line.
-	lines []string
+	lines []line
+	// blocks holds the indexes of the lines that open the blocks being written, outermost first.
+	blocks []int
+
 	// byMessage maps a message's number to the index of the line that expects it.
 	byMessage map[int]int
-	// named holds the numbers of the messages that steps have acted on.
-	named map[int]bool
+	// lastExpected is the number of the message behind ${message.…} at this place in the script.
+	lastExpected int
+	// waiting holds the numbers of the messages that were not expected where they came, and taken those that have been since.
+	waiting map[source][]int
+	taken   map[int]bool
+	// kinds is nil until kindsFrom is called.
+	kinds map[source][]kind
+
+	typed typedText
+	// received maps each id that was received and then typed to where it came, and receivedValues holds its keys, longest first.
+	received       map[string][]origin
+	receivedValues []string
+	// notQuoted holds the other ids that were received.
+	notQuoted map[string]bool
+	// isOrigin holds the numbers of the messages in received.
+	isOrigin map[int]bool
+	// stale holds the steps that have kept such an id, since no variable could stand for it.
+	stale []string
+
 	// variableFor maps text that differs from run to run, or must not be written, to a variable's name.
 	variableFor map[string]string
 	// otherValues are those of its keys that are not generated names, and so must be searched for one by one.
@@ -49,10 +67,16 @@ type scriptWriter struct {
 	steps, expectations int
 }
 
-// origin is a part of a message, as it follows "message." in a variable.
+// line is one step or more, inside so many blocks.
+type line struct {
+	text  string
+	depth int
+}
+
+// origin is a variable as it is right after message n has been expected.
 type origin struct {
-	n    int
-	part string
+	n        int
+	variable string
 }
 
 func newScriptWriter(v *interp.Variables, masker *secret.Masker, dir string) *scriptWriter {
@@ -60,7 +84,11 @@ func newScriptWriter(v *interp.Variables, masker *secret.Masker, dir string) *sc
 		variables:   v,
 		dir:         dir,
 		byMessage:   map[int]int{},
-		named:       map[int]bool{},
+		waiting:     map[source][]int{},
+		taken:       map[int]bool{},
+		received:    map[string][]origin{},
+		notQuoted:   map[string]bool{},
+		isOrigin:    map[int]bool{},
 		variableFor: map[string]string{},
 		origins:     map[string]origin{},
 		masker:      masker,
@@ -74,36 +102,88 @@ func newScriptWriter(v *interp.Variables, masker *secret.Masker, dir string) *sc
 
 var timers = lazy.Regexp(`ttl|expir|x-delay|timeout`)
 
-var messageVariable = lazy.Regexp(`\$?\$\{message\.[^}]+\}`)
+var messageVariable = lazy.Regexp(`\$?\$\{(message\.[^}]+?)(:-[^}$]*)?\}`)
 
-var envVariable = lazy.Regexp(`\$\{(env\.[^}]+)\}`)
+func (w *scriptWriter) add(text string) { w.lines = append(w.lines, line{text, len(w.blocks)}) }
 
 func (w *scriptWriter) write(entries []journalEntry) string {
 	for _, name := range slices.Sorted(maps.Keys(w.variables.Fixed())) {
-		w.lines = append(w.lines, w.withoutSecrets("set "+name+" "+syntax.Quote(w.variables.Fixed()[name])))
+		w.add(w.withoutSecrets("set " + name + " " + syntax.Quote(w.variables.Fixed()[name])))
 	}
-	w.noteNamed(entries)
-	for _, e := range entries {
+	w.plan, w.typed = newPlan(entries), newTypedText(entries)
+	for i, e := range w.plan.entries {
 		// The broker's timers ran while the person was thinking, so the script must wait as long.
 		if w.hasTimers && e.idle >= 50*time.Millisecond {
-			w.lines = append(w.lines, fmt.Sprint("sleep ", e.idle.Round(10*time.Millisecond)))
+			w.add(fmt.Sprint("sleep ", e.idle.Round(10*time.Millisecond)))
+		} else if i > 0 && startsBlindly(entries[i-1].step) && e.idle >= 50*time.Millisecond {
+			w.add(fmt.Sprint("sleep ", min(e.idle, maxStartUp).Round(10*time.Millisecond)))
 		}
 		w.noteVariables(e.passed)
-		if e.step != nil {
-			w.writeStep(e)
-		}
-		w.writeArrivals(e)
+		w.writeEntry(e, i)
 	}
-	return w.secrets.Comment() + strings.Join(w.lines, "\n") + "\n"
+	for len(w.blocks) > 0 {
+		w.closeBlock() // The save step is inside it.
+	}
+	var steps strings.Builder
+	for _, l := range w.lines {
+		for text := range strings.SplitSeq(l.text, "\n") {
+			steps.WriteString(wording.If(text != "", "%s", strings.Repeat("  ", l.depth)) + text + "\n")
+		}
+	}
+	return w.secrets.Comment() + cmp.Or(steps.String(), "\n")
 }
 
-func (w *scriptWriter) writeStep(e journalEntry) {
-	for _, comment := range e.step.Comments {
-		w.lines = append(w.lines, strings.TrimSpace("# "+w.masker.Step(comment)))
+// maxStartUp is how much of the pause after a start step is put down to the service's starting.
+const maxStartUp = 3 * time.Second
+
+// startsBlindly reports whether a step starts a service, and does not wait until that is ready.
+func startsBlindly(st *interp.Step) bool {
+	return st != nil && st.Entry != nil && st.Entry.Name == "start" && !st.Call.Has("ready") && !st.Call.Has("ready-port")
+}
+
+func (w *scriptWriter) writeEntry(e journalEntry, index int) {
+	switch {
+	case e.block == closes:
+		w.closeBlock()
+	case e.isTypedExpectation():
+		// Whether it needs a line for each message depends on those that came while it waited.
+		for _, m := range w.plan.numbered(e.taking.Matched) {
+			w.noteReceived(m)
+		}
+		w.writeStep(e, w.plan.rivals(index))
+	case e.step != nil:
+		w.writeStep(e, nil)
 	}
+	if e.block == opens {
+		w.blocks = append(w.blocks, len(w.lines)-1)
+	}
+	if e.step != nil && e.answer.text != "" {
+		w.noteAnswer(e.answer, index)
+	}
+	w.writeArrivals(e)
+	for _, moved := range e.hoisted {
+		w.writeStep(moved, w.plan.rivalsOf(moved, index+1))
+	}
+	if e.wait > 0 {
+		w.add(fmt.Sprint("sleep ", e.wait))
+	}
+}
+
+// closeBlock ends a test or a retry. One that has no step left is taken out, since it would be an error.
+func (w *scriptWriter) closeBlock() {
+	opening := w.blocks[len(w.blocks)-1]
+	w.blocks = w.blocks[:len(w.blocks)-1]
+	if opening == len(w.lines)-1 {
+		w.lines = w.lines[:opening]
+		w.steps--
+		return
+	}
+	w.add("end")
+}
+
+// stepText returns a step as a replay needs it, but still with its secrets.
+func (w *scriptWriter) stepText(e journalEntry) string {
 	written := e.step.Undeferred()
-	w.noteVariables(written.Variables())
-	restore := w.writeLocals(e)
 	text := withFullName(written, e.step.Text)
 	if e.naming != nil {
 		text = w.withoutNumbers(e)
@@ -111,27 +191,47 @@ func (w *scriptWriter) writeStep(e journalEntry) {
 	text = withConsent(written.Entry, text, e.consented)
 	text = w.withRelativePaths(written, text)
 	text = w.withMessageAliases(text, written.Variables(), e.expected)
-	text = w.withoutGeneratedNames(text)
-	for _, m := range envVariable().FindAllStringSubmatch(text, -1) {
-		w.noteVariables(m[1:])
+	// A program may read an argument as code, so nothing that a replay receives is put there unasked.
+	if !runsProgram(written) {
+		text = w.withReceivedIDs(w.withoutGeneratedNames(text))
 	}
-	w.lines = append(w.lines, w.withoutSecrets(text))
-	w.steps++
-	if timers().MatchString(text) {
+	if w.holdsReceived(text) {
+		w.stale = append(w.stale, w.masker.Step(text))
+	}
+	return text
+}
+
+// writeStep writes an entry's step. rivals are for a typed expectation.
+func (w *scriptWriter) writeStep(e journalEntry, rivals []*plannedMessage) {
+	for _, comment := range e.step.Comments {
+		w.add(strings.TrimSpace("# " + w.masker.Step(comment)))
+	}
+	w.noteVariables(e.variables())
+	restore := w.writeLocals(e)
+	text := w.stepText(e)
+	if e.isTypedExpectation() {
+		w.writeTyped(e, text, rivals)
+	} else {
+		w.add(w.withoutSecrets(text))
+		w.steps++
+	}
+	if timers().MatchString(text) && !e.isTypedExpectation() && !e.step.Has(interp.Reaches) {
 		w.hasTimers = true
 	}
 	if e.refusal != nil {
 		reason := cmp.Or(e.refusal.Code.String(), quoteTitle(e.refusal.Title))
-		w.lines = append(w.lines, strings.TrimSpace("expect error "+reason))
+		w.add(w.withoutSecrets(cmp.Or(e.expectError, strings.TrimSpace("expect error "+reason))))
 		w.expectations++
 	}
 	for _, queue := range slices.Sorted(maps.Keys(e.named)) {
 		variable := fmt.Sprint("queue", len(w.variableFor))
 		w.standIn(queue, variable)
 		set := fmt.Sprintf("set %s \"${%s}\"", variable, e.named[queue])
-		w.lines = append(w.lines, connectionPrefix(e.on, e.current)+set)
+		w.add(connectionPrefix(e.on, e.current) + set)
 	}
-	w.lines = append(w.lines, restore...)
+	for _, back := range restore {
+		w.add(back)
+	}
 }
 
 // withFullName replaces an alias with the name of its command.
@@ -164,16 +264,16 @@ func withConsent(e *interp.Entry, text string, consented []guard.Harm) string {
 // script expects every arrival, so its last expected message may not be the one that the step saw.
 // used names the step's variables. Anything else that looks like one is text.
 func (w *scriptWriter) withMessageAliases(text string, used []string, n int) string {
-	if _, saved := w.byMessage[n]; !saved {
+	if _, saved := w.byMessage[n]; !saved || n == w.lastExpected {
 		return text
 	}
 	return messageVariable().ReplaceAllStringFunc(text, func(variable string) string {
-		part := strings.TrimSuffix(strings.TrimPrefix(variable, "${message."), "}")
-		isText := strings.HasPrefix(variable, "$$") || !slices.Contains(used, "message."+part)
+		parts := messageVariable().FindStringSubmatch(variable)
+		isText := strings.HasPrefix(variable, "$$") || !slices.Contains(used, parts[1])
 		if isText {
 			return variable
 		}
-		return "${" + w.alias(origin{n, part}) + "}"
+		return "${" + w.alias(origin{n, parts[1] + parts[2]}) + "}"
 	})
 }
 
@@ -200,83 +300,4 @@ func quoteTitle(title string) string {
 // connectionPrefix returns the @NAME that a step on conn needs, or "" if conn is the current connection.
 func connectionPrefix(conn, current string) string {
 	return wording.If(conn != current, "@%s ", syntax.Quote(conn))
-}
-
-// withRelativePaths rewrites a step's relative paths to start from the folder that the script is saved in.
-func (w *scriptWriter) withRelativePaths(st *interp.Step, text string) string {
-	if st.Entry == nil {
-		return text
-	}
-	for _, p := range slices.Concat(st.Entry.Params, st.Entry.Flags) {
-		for _, word := range st.Call.Words(p.Name) {
-			name, literal := word.Literal()
-			if p.Kind != params.File || !literal || filepath.IsAbs(name) || name == "-" {
-				continue
-			}
-			from, _ := filepath.Abs(w.dir) // if these fail, so does Rel
-			file, _ := filepath.Abs(st.Path(name))
-			relative, err := filepath.Rel(from, file)
-			if err == nil && relative != name {
-				text = replaceLastWord(text, name, syntax.Quote(filepath.ToSlash(relative)))
-			}
-		}
-	}
-	return text
-}
-
-// replaceLastWord replaces the last argument or flag value that is word, with any quotes around it.
-func replaceLastWord(text, word, replacement string) string {
-	written := regexp.MustCompile(`([ =])['"]?` + regexp.QuoteMeta(word) + `['"]?( |$)`)
-	matches := written.FindAllStringSubmatchIndex(text, -1)
-	if matches == nil {
-		return text
-	}
-	last := matches[len(matches)-1]
-	start, end := last[3], last[4] // These lie between the pattern's two groups.
-	return text[:start] + replacement + text[end:]
-}
-
-// maxSavedBody keeps a body's line, at four bytes for each of its own, within the limit on a line.
-const maxSavedBody = syntax.MaxValue/4 - 1024
-
-// maxListedArrivals is how many messages a step can bring before equal ones are folded into a --count.
-const maxListedArrivals = 20
-
-func (w *scriptWriter) writeArrivals(e journalEntry) {
-	var previous string
-	var repeats int
-	for _, a := range e.arrivals {
-		line := w.expectation(a, e.current)
-		line = w.secrets.Replace(line, w.masker.FindInText(line))
-		// Messages that may be settled, or answered, one by one keep a line each.
-		needsOwnLine := a.Frame.Headers.Has("ack") || a.Frame.Headers.Has("reply-to") || w.named[a.N]
-		if line == previous && len(e.arrivals) > maxListedArrivals && !needsOwnLine {
-			repeats++
-			w.lines[len(w.lines)-1] = fmt.Sprint(line, " --count ", repeats)
-		} else {
-			w.lines = append(w.lines, line)
-			w.expectations++
-			previous = wording.If(!w.named[a.N], "%s", line)
-			repeats = 1
-		}
-		w.byMessage[a.N] = len(w.lines) - 1
-		w.origins[a.Frame.Headers.Get("message-id")] = origin{a.N, "header.message-id"}
-	}
-}
-
-// expectation returns the expect message step for one arrival.
-func (w *scriptWriter) expectation(a arrival, current string) string {
-	line := connectionPrefix(a.Connection, current) + "expect message " + syntax.Quote(a.Subscription)
-	if body := a.Frame.Body; len(body) > maxSavedBody {
-		line += " -H content-length:" + strconv.Itoa(len(body))
-	} else if !w.differsNextTime(body) {
-		line += " --body " + w.literal(string(body))
-	}
-	if a.Frame.Headers.Get("redelivered") == "true" {
-		line += " -H redelivered:true"
-	}
-	if a.after >= interp.DefaultWait/2 {
-		line += " --within " + (a.after + interp.DefaultWait).Round(time.Second).String()
-	}
-	return line
 }
