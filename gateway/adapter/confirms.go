@@ -2,6 +2,8 @@ package adapter
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -16,6 +18,8 @@ type Tally struct {
 	Queues []string
 	// Stray is the first unrouted message.
 	Stray *broker.Message
+	// Unanswered counts the messages that were given up on before their answers came. The broker may have taken them.
+	Unanswered int
 }
 
 // sendInfo is what the session remembers about a SEND until its confirm arrives.
@@ -36,6 +40,10 @@ type retry struct {
 // confirms tracks publishes in flight. A SEND reads the atomic fields without locking.
 // The session's mu guards the others.
 type confirms struct {
+	// These are the callbacks for SENDs without a receipt, made once to save an allocation for each.
+	// onQueue is for /queue destinations, and onPlain for all others.
+	onPlain, onQueue func(broker.Outcome)
+
 	inFlight   atomic.Int64
 	failed     atomic.Bool
 	hasRetries atomic.Bool
@@ -45,14 +53,25 @@ type confirms struct {
 	retries []retry
 	// idle is closed when nothing is in flight. It is nil unless someone waits.
 	idle chan struct{}
+	// overdue is nil until the session has given up on these publishes.
+	overdue *Overdue
+}
+
+// startConfirms has later SENDs tracked apart from all before them.
+func (s *Session) startConfirms() {
+	c := &confirms{}
+	c.onPlain = func(o broker.Outcome) { s.onConfirm(c, o, sendInfo{}) }
+	c.onQueue = func(o broker.Outcome) { s.onConfirm(c, o, sendInfo{toQueue: true}) }
+	s.confirms.Store(c)
 }
 
 // onConfirm records the broker's answer to one SEND. It may be called from any goroutine.
-func (s *Session) onConfirm(o broker.Outcome, info sendInfo) {
+func (s *Session) onConfirm(c *confirms, o broker.Outcome, info sendInfo) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := &s.confirms
 	switch {
+	case c.overdue != nil:
+		s.answerLateLocked(c.overdue, o, info)
 	case o.Err != nil:
 		s.recordFailureLocked(o.Err, info)
 	case !o.Routed && info.toQueue:
@@ -73,17 +92,27 @@ func (s *Session) onConfirm(o broker.Outcome, info sendInfo) {
 	}
 }
 
+// answerLateLocked records the answer to a SEND that the session has given up on. The caller must hold mu.
+func (s *Session) answerLateLocked(overdue *Overdue, o broker.Outcome, info sendInfo) {
+	if info.wantsReceipt && o.Err == nil && (o.Routed || !info.toQueue) {
+		s.enqueueLocked(s.receiptEvent(info.receipt))
+	}
+	for _, note := range overdue.Answer(describeRoute(o.Message), o) {
+		s.enqueueLocked(event{notify: func() { s.client.Hint(note) }})
+	}
+}
+
 // recordFailureLocked keeps and reports a failed publish, unless an earlier failure is still kept.
 // The caller must hold mu.
 func (s *Session) recordFailureLocked(err error, info sendInfo) {
-	if s.confirms.failure != nil {
+	if s.confirms.Load().failure != nil {
 		return
 	}
 	if info.wantsReceipt {
 		err = &ReceiptError{Receipt: info.receipt, Err: err}
 	}
-	s.confirms.failure = err
-	s.confirms.failed.Store(true)
+	s.confirms.Load().failure = err
+	s.confirms.Load().failed.Store(true)
 	s.enqueueLocked(event{notify: func() { s.client.PublishFailed(err) }})
 }
 
@@ -106,6 +135,7 @@ func (t *Tally) Merge(later Tally) {
 	}
 	t.Confirmed += later.Confirmed
 	t.Unrouted += later.Unrouted
+	t.Unanswered += later.Unanswered
 	if t.Stray == nil {
 		t.Stray = later.Stray
 	}
@@ -119,9 +149,22 @@ func (s *Session) Confirms(ctx context.Context) (Tally, error) {
 	err := s.awaitOutcome(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tally := s.confirms.tally
+	c := s.confirms.Load()
+	tally := c.tally
 	tally.Queues = slices.Clone(tally.Queues)
-	s.confirms.tally = Tally{}
+	c.tally = Tally{}
+	if err == nil || ctx.Err() == nil || !s.GivesUp {
+		return tally, err
+	}
+	if c.failure != nil && !errors.Is(c.failure, err) {
+		err = fmt.Errorf("%w, after a message had failed (%s)", err, c.failure.Error())
+	}
+	tally.Unanswered = int(c.inFlight.Load()) + len(c.retries)
+	c.overdue = &Overdue{Left: tally.Unanswered}
+	for _, r := range c.retries {
+		s.answerLateLocked(c.overdue, broker.Outcome{Message: r.message}, sendInfo{})
+	}
+	s.startConfirms()
 	return tally, err
 }
 
@@ -132,9 +175,9 @@ func (s *Session) awaitOutcome(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	failure := s.confirms.failure
-	s.confirms.failure = nil
-	s.confirms.failed.Store(false)
+	failure := s.confirms.Load().failure
+	s.confirms.Load().failure = nil
+	s.confirms.Load().failed.Store(false)
 	return failure
 }
 
@@ -162,7 +205,7 @@ func (s *Session) awaitConfirms(ctx context.Context) error {
 func (s *Session) unconfirmed() (idle <-chan struct{}, retries []retry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := &s.confirms
+	c := s.confirms.Load()
 	if c.inFlight.Load() > 0 {
 		if c.idle == nil {
 			c.idle = make(chan struct{})
@@ -185,8 +228,8 @@ func (s *Session) resend(ctx context.Context, retries []retry) {
 			declareErrs[name] = s.redeclare(ctx, name)
 		}
 		if err := declareErrs[name]; err != nil {
-			s.confirms.inFlight.Add(1) // onConfirm subtracts it again
-			s.onConfirm(broker.Outcome{Message: r.message, Err: err}, r.sendInfo)
+			s.confirms.Load().inFlight.Add(1) // onConfirm subtracts it again
+			s.onConfirm(s.confirms.Load(), broker.Outcome{Message: r.message, Err: err}, r.sendInfo)
 		} else {
 			s.submit(ctx, r.message, r.sendInfo)
 		}

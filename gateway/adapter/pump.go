@@ -35,7 +35,7 @@ func (s *Session) enqueueLocked(e event) {
 // Pump passes the waiting messages, receipts and notifications to the client. It returns the error
 // of the client's Flush.
 func (s *Session) Pump(ctx context.Context) error {
-	if s.confirms.hasRetries.Load() {
+	if s.confirms.Load().hasRetries.Load() {
 		s.handleMu.Lock()
 		_ = s.awaitConfirms(ctx) // a failure reaches the client as PublishFailed
 		s.handleMu.Unlock()

@@ -27,7 +27,7 @@ func (s *Session) SendRepeats(ctx context.Context, r *Request, next func() (body
 	if !takesBatches || !cache.matches(r) || cache.plan.wantsReceipt || cache.plan.replyQueue != "" {
 		return nil
 	}
-	for !s.confirms.hasRetries.Load() && !s.confirms.failed.Load() {
+	for !s.confirms.Load().hasRetries.Load() && !s.confirms.Load().failed.Load() {
 		batch := s.batch[:0]
 		for len(batch) < maxBatch {
 			body, ok := next()
@@ -41,14 +41,14 @@ func (s *Session) SendRepeats(ctx context.Context, r *Request, next func() (body
 		if len(batch) == 0 {
 			return nil
 		}
-		s.confirms.inFlight.Add(int64(len(batch)))
+		s.confirms.Load().inFlight.Add(int64(len(batch)))
 		published := conn.PublishBatch(ctx, batch, s.confirmFor(cache.plan.sendInfo))
 		clear(batch) // The slice is reused, and must not keep the messages alive.
 		s.batch = batch
 		if published < len(batch) {
 			// A message was refused, and those after it will get no confirm.
 			unpublished := len(batch) - published
-			s.confirms.inFlight.Add(-int64(unpublished))
+			s.confirms.Load().inFlight.Add(-int64(unpublished))
 			break
 		}
 	}

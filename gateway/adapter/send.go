@@ -145,13 +145,13 @@ func (s *Session) publish(ctx context.Context, m *broker.Message, plan *sendPlan
 		}
 		m.ReplyTo = name
 	}
-	if s.confirms.hasRetries.Load() {
+	if s.confirms.Load().hasRetries.Load() {
 		if err := s.awaitConfirms(ctx); err != nil {
 			return err
 		}
 	}
 	s.submit(ctx, m, plan.sendInfo)
-	if !s.confirms.failed.Load() {
+	if !s.confirms.Load().failed.Load() {
 		return nil
 	}
 	return s.awaitOutcome(ctx)
@@ -159,20 +159,21 @@ func (s *Session) publish(ctx context.Context, m *broker.Message, plan *sendPlan
 
 // submit passes m to the broker, and counts it as in flight until onConfirm.
 func (s *Session) submit(ctx context.Context, m *broker.Message, info sendInfo) {
-	s.confirms.inFlight.Add(1)
+	s.confirms.Load().inFlight.Add(1)
 	s.conn.Publish(ctx, m, s.confirmFor(info))
 }
 
 // confirmFor returns the function that takes the outcome of a SEND. It allocates only for one with a receipt.
 func (s *Session) confirmFor(info sendInfo) func(broker.Outcome) {
+	c := s.confirms.Load()
 	switch {
 	case info.wantsReceipt:
 		kept := info // Capturing info itself would move it to the heap in every case.
-		return func(o broker.Outcome) { s.onConfirm(o, kept) }
+		return func(o broker.Outcome) { s.onConfirm(c, o, kept) }
 	case info.toQueue:
-		return s.onQueueConfirm
+		return c.onQueue
 	}
-	return s.onPlainConfirm
+	return c.onPlain
 }
 
 // replyQueue returns the private queue behind a /temp-queue destination, subscribing at first use.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stompsh/frames"
@@ -64,6 +65,8 @@ type Client interface {
 type Session struct {
 	// ConfirmAcks makes every ACK and NACK wait for the broker, not only those with a receipt.
 	ConfirmAcks bool
+	// GivesUp makes a Confirms whose context ends the last wait for the SENDs so far. Their answers then come as hints.
+	GivesUp bool
 	// MaxUncommitted limits the bytes that open transactions hold. It may be changed before the first frame.
 	MaxUncommitted int
 
@@ -91,9 +94,6 @@ type Session struct {
 	lastTarget       destination
 	lastSerial       int  // the serial number of the newest subscription
 	hintedWildcard   bool // the hint about ActiveMQ's wildcard is given only once
-	// These are the confirm callbacks for SENDs without a receipt, made once to save an allocation for each.
-	// onQueueConfirm is for /queue destinations, and onPlainConfirm for all others.
-	onPlainConfirm, onQueueConfirm func(broker.Outcome)
 
 	pumpMu      sync.Mutex // guards the fields up to mu
 	spareEvents []event
@@ -105,7 +105,8 @@ type Session struct {
 	bySerial      map[int]*subscription
 	events        []event
 	backlog       backlog
-	confirms      confirms
+	// confirms is replaced only under both handleMu and mu.
+	confirms atomic.Pointer[confirms]
 }
 
 // New returns a session that awaits CONNECT. name labels its connection at the broker, and id is
@@ -125,8 +126,7 @@ func New(b broker.Broker, client Client, name, id string) *Session {
 	}
 	s.encoder, _ = client.(Encoder)
 	s.appendLast = s.template.appendLast
-	s.onPlainConfirm = func(o broker.Outcome) { s.onConfirm(o, sendInfo{}) }
-	s.onQueueConfirm = func(o broker.Outcome) { s.onConfirm(o, sendInfo{toQueue: true}) }
+	s.startConfirms()
 	return s
 }
 

@@ -90,6 +90,7 @@ type Conn interface {
 	Topology
 	// Publish sends m and calls confirm exactly once, perhaps before it returns. The broker's answers come
 	// in the order of publishing, but a failure to send may be reported ahead of them.
+	// Once ctx has ended, the answers to later publishes no longer wait for this one.
 	// confirm must neither block nor call the broker.
 	Publish(ctx context.Context, m *Message, confirm func(Outcome))
 	// Consume starts a consumer whose deliveries must be settled. A consumer of DirectReplyTo gets

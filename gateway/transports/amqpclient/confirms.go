@@ -18,12 +18,13 @@ type confirmChannel struct {
 	*amqp.Channel
 	publisher *publisher
 	returns   <-chan amqp.Return
-	closed    <-chan *amqp.Error
 	// sent carries the publishes, in order, to the goroutine that waits for their confirms.
 	sent      chan *publishRequest
 	listening sync.WaitGroup
-	// closeErr is why the channel closed. Only the listening goroutine uses it.
-	closeErr error
+	// aside counts the goroutines that wait for the confirms of publishes whose senders have given up.
+	aside sync.WaitGroup
+	// closeErr waits for the channel to close, and returns why it did.
+	closeErr func() error
 
 	mu       sync.Mutex // guards inFlight
 	inFlight []*publishRequest
@@ -39,9 +40,15 @@ func (p *publisher) openChannel() (*confirmChannel, error) {
 		publisher: p,
 		// There is room for every unconfirmed publish, so amqp091-go never blocks on a return or drops one.
 		returns: ch.NotifyReturn(make(chan amqp.Return, maxUnconfirmed)),
-		closed:  ch.NotifyClose(make(chan *amqp.Error, 1)),
 		sent:    make(chan *publishRequest, maxUnconfirmed),
 	}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	c.closeErr = sync.OnceValue(func() error {
+		if reason := <-closed; reason != nil {
+			return translateError(reason)
+		}
+		return broker.ErrClosed
+	})
 	if err := ch.Confirm(false); err != nil {
 		return nil, err
 	}
@@ -64,27 +71,69 @@ func (c *confirmChannel) send(pub publishRequest) {
 	c.sent <- &pub
 }
 
-// drainAndClose waits for the outstanding confirms, and closes the channel.
+// drainAndClose waits for the outstanding confirms, and closes the channel. It does not wait for those that
+// have been set aside, and the channel then closes after the last of them.
 func (c *confirmChannel) drainAndClose() {
 	close(c.sent)
 	c.listening.Wait()
-	_ = c.Close()
+	c.mu.Lock()
+	isDrained := len(c.inFlight) == 0
+	c.mu.Unlock()
+	if isDrained {
+		c.aside.Wait()
+		_ = c.Close()
+		return
+	}
+	c.publisher.lingering.Go(func() {
+		c.aside.Wait()
+		_ = c.Close()
+	})
 }
 
-// listen reports the outcome of each publish, in the order in which they were sent.
+// listen reports the outcome of each publish, in the order in which they were sent. It sets aside one whose
+// sender has given up, since a queue on a frozen node would otherwise hold up the confirms of all other queues.
 func (c *confirmChannel) listen() {
 	for pub := range c.sent {
-		err := c.awaitConfirm(pub)
-		c.mu.Lock()
-		// A return precedes its confirm on the wire, but arrives on another Go channel, so read those first.
-		for len(c.returns) > 0 {
-			c.markReturned(<-c.returns)
+		if pub.awaitAnswer() {
+			c.report(pub)
+			continue
 		}
+		pub.isAside = true
+		c.publisher.slots.Release(slotsFor(pub.message))
+		c.aside.Go(func() { c.report(pub) })
+	}
+}
+
+// awaitAnswer returns false if the sender gives up before there is an answer.
+func (pub *publishRequest) awaitAnswer() bool {
+	if pub.confirm == nil {
+		return true
+	}
+	select {
+	case <-pub.confirm.Done():
+		return true
+	case <-pub.givenUp:
+		return pub.confirm.Acked()
+	}
+}
+
+// report waits for a publish's outcome, and passes it to the sender.
+func (c *confirmChannel) report(pub *publishRequest) {
+	err := c.awaitConfirm(pub)
+	c.mu.Lock()
+	// A return precedes its confirm on the wire, but arrives on another Go channel, so read those first.
+	for len(c.returns) > 0 {
+		c.markReturned(<-c.returns)
+	}
+	// The oldest is nearly always the one, and dropping it from the front copies nothing.
+	if at := slices.Index(c.inFlight, pub); at > 0 {
+		c.inFlight = slices.Delete(c.inFlight, at, at+1)
+	} else {
 		c.inFlight[0] = nil
 		c.inFlight = c.inFlight[1:]
-		c.mu.Unlock()
-		c.publisher.finish(*pub, err)
 	}
+	c.mu.Unlock()
+	c.publisher.finish(*pub, err)
 }
 
 // awaitConfirm returns nil for an ack, and otherwise the nack or the reason that the channel closed.
@@ -95,13 +144,7 @@ func (c *confirmChannel) awaitConfirm(pub *publishRequest) error {
 	if pub.confirm != nil && !c.IsClosed() {
 		return broker.ErrNacked
 	}
-	if c.closeErr == nil {
-		c.closeErr = broker.ErrClosed
-		if reason := <-c.closed; reason != nil {
-			c.closeErr = translateError(reason)
-		}
-	}
-	return c.closeErr
+	return c.closeErr()
 }
 
 // markReturned finds the publish that came back. A return carries no sequence number, so it is

@@ -90,7 +90,7 @@ func (c *conn) Drop() {
 }
 
 func (c *conn) Publish(ctx context.Context, m *broker.Message, confirm func(broker.Outcome)) {
-	c.publisher.submit(ctx, publishRequest{message: m, onOutcome: confirm})
+	c.publisher.submit(ctx, publishRequest{message: m, onOutcome: confirm, givenUp: ctx.Done()})
 }
 
 // connChoice says which of a conn's two AMQP connections a call uses.

@@ -25,6 +25,10 @@ func slotsFor(m *broker.Message) int64 { return int64(min(maxUnconfirmed, 1+m.Si
 type publishRequest struct {
 	message   *broker.Message
 	onOutcome func(broker.Outcome)
+	// givenUp is closed once the sender has stopped waiting for the outcome.
+	givenUp <-chan struct{}
+	// isAside is true once later publishes no longer wait for it. It then holds no slots.
+	isAside bool
 	// returned is true once the broker has sent the message back as unroutable.
 	returned bool
 	// confirm is the broker's confirm for this one message. It is nil if the message could not be sent.
@@ -39,6 +43,8 @@ type publisher struct {
 	conn *amqpConn
 	// slots are held by each request until it has been finished.
 	slots *semaphore.Weighted
+	// lingering counts the replaced channels that stay open for publishes that have been set aside.
+	lingering sync.WaitGroup
 
 	mu      sync.Mutex // guards stopped, and sending on and closing queue
 	queue   chan publishRequest
@@ -86,7 +92,9 @@ func (p *publisher) channel() (ch *amqp.Channel, err error) {
 // release frees a request's slots, and no longer keeps the valve open for it.
 func (p *publisher) release(pub publishRequest) {
 	p.conn.valve.gotAnswer()
-	p.slots.Release(slotsFor(pub.message))
+	if !pub.isAside {
+		p.slots.Release(slotsFor(pub.message))
+	}
 }
 
 // finish releases a request, and reports the result to whoever submitted it.
@@ -144,4 +152,5 @@ func (p *publisher) run() {
 	if current != nil {
 		current.drainAndClose()
 	}
+	p.lingering.Wait()
 }

@@ -40,6 +40,9 @@ type inbox struct {
 	// receipts counts the RECEIPT frames that are still expected, by id.
 	receipts map[string]int
 	awaiting bool
+	// overdue holds the SENDs that have been given up on, oldest first, and notes tells of their answers until Pump takes it.
+	overdue []overdueSend
+	notes   []string
 	// refusal is the first ERROR that no await has returned yet.
 	refusal error
 	// ended is why the connection ended. closing is true if this side chose to end it.
@@ -95,13 +98,17 @@ func (in *inbox) put(f frames.Frame) {
 	switch {
 	case f.Command == frames.Receipt:
 		id := f.Headers.Get("receipt-id")
-		in.countReceipt(id, -1)
+		if !in.answerLate(id, nil) {
+			in.countReceipt(id, -1)
+		}
 		if strings.HasPrefix(id, receiptPrefix) {
 			return // the user did not ask for this receipt
 		}
+	case f.Command == frames.Error && in.answerLate(f.Headers.Get("receipt-id"), RefusalOf(f)):
+		return
 	case f.Command == frames.Error && !isUnsolicited(f) && len(in.receipts) > 0:
 		if in.refusal == nil {
-			in.refusal = RefusalOf(f)
+			in.refusal = in.refusalOfAwaited(f)
 		}
 		return
 	}

@@ -2,6 +2,7 @@ package stompclient
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -39,12 +40,13 @@ func (s *Session) send(ctx context.Context, f frames.Frame) error {
 		return err
 	}
 	s.lastSend = time.Now()
+	sent := sentFrame{receipt: id, destination: f.Headers.Get("destination")}
 	name, inTransaction := f.Headers.Lookup("transaction")
 	if held, open := s.transactions[name]; inTransaction && open {
-		s.transactions[name] = append(held, id)
+		s.transactions[name] = append(held, sent)
 		return nil
 	}
-	s.unconfirmed = append(s.unconfirmed, id)
+	s.unconfirmed = append(s.unconfirmed, sent)
 	if len(s.unconfirmed) >= maxUnconfirmed {
 		return s.confirm(ctx, maxUnconfirmed/2)
 	}
@@ -54,8 +56,8 @@ func (s *Session) send(ctx context.Context, f frames.Frame) error {
 // confirm waits until no more than keep SENDs are unconfirmed.
 func (s *Session) confirm(ctx context.Context, keep int) error {
 	for len(s.unconfirmed) > keep {
-		if err := s.await(ctx, s.unconfirmed[0]); err != nil {
-			s.cancelReceipts(s.unconfirmed)
+		if err := s.await(ctx, s.unconfirmed[0].receipt); err != nil {
+			s.stopAwaiting(ctx, s.unconfirmed, err)
 			s.unconfirmed = nil
 			return err
 		}
@@ -65,9 +67,18 @@ func (s *Session) confirm(ctx context.Context, keep int) error {
 	return nil
 }
 
-func (s *Session) cancelReceipts(receipts []string) {
-	for _, id := range receipts {
-		s.inbox.cancelReceipt(id)
+// stopAwaiting is for the SENDs whose wait has ended with err. If ctx ended it, their answers may still come.
+func (s *Session) stopAwaiting(ctx context.Context, sends []sentFrame, err error) {
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		s.unanswered += s.inbox.giveUp(sends)
+		return
+	}
+	s.cancelReceipts(sends)
+}
+
+func (s *Session) cancelReceipts(sends []sentFrame) {
+	for _, sent := range sends {
+		s.inbox.cancelReceipt(sent.receipt)
 	}
 }
 
@@ -75,8 +86,8 @@ func (s *Session) cancelReceipts(receipts []string) {
 func (s *Session) Confirms(ctx context.Context) (adapter.Tally, error) {
 	defer context.AfterFunc(ctx, s.inbox.wakeWaiters)()
 	err := s.confirm(ctx, 0)
-	tally := adapter.Tally{Confirmed: s.confirmed}
-	s.confirmed = 0
+	tally := adapter.Tally{Confirmed: s.confirmed, Unanswered: s.unanswered}
+	s.confirmed, s.unanswered = 0, 0
 	return tally, err
 }
 
@@ -90,10 +101,13 @@ func (s *Session) handleTransaction(ctx context.Context, f frames.Frame) error {
 		return err
 	}
 	delete(s.transactions, name)
-	if f.Command == frames.Commit && err == nil {
-		s.unconfirmed = append(s.unconfirmed, held...)
-	} else {
+	switch {
+	case f.Command != frames.Commit:
 		s.cancelReceipts(held)
+	case err == nil:
+		s.unconfirmed = append(s.unconfirmed, held...)
+	default:
+		s.stopAwaiting(ctx, held, err)
 	}
 	if f.Command == frames.Begin {
 		s.transactions[name] = nil // open, with no SENDs yet

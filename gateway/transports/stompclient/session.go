@@ -48,15 +48,17 @@ type Session struct {
 	// on their way to it may have been lost.
 	endedAuto bool
 	// transactions holds the receipts that each open transaction's SENDs will get at its COMMIT.
-	transactions map[string][]string
+	transactions map[string][]sentFrame
 	lastReceipt  int
 	// overdue is the receipt whose absence made the session take the server to send none.
 	overdue string
-	// unconfirmed holds the receipt ids of the SENDs that are not confirmed yet, oldest first.
-	unconfirmed []string
+	// unconfirmed holds the SENDs that are not confirmed yet, oldest first.
+	unconfirmed []sentFrame
 	// confirmed counts the SENDs confirmed since the last call of Confirms.
 	confirmed int
-	hinted    map[string]bool
+	// unanswered counts those that have been given up on since then.
+	unanswered int
+	hinted     map[string]bool
 	// hide is nil, or what the endpoint's Hider has returned.
 	hide func(string) string
 	// sawBadText is set by the reader once a WebSocket text frame has not been UTF-8.
@@ -79,7 +81,7 @@ func New(e Endpoint, client adapter.Client) *Session {
 		endpoint:      e,
 		client:        client,
 		subscriptions: map[string]*subscription{},
-		transactions:  map[string][]string{},
+		transactions:  map[string][]sentFrame{},
 		hinted:        map[string]bool{},
 	}
 	s.inbox.init(client)

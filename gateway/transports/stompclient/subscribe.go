@@ -193,6 +193,7 @@ func (s *Session) unsubscribe(ctx context.Context, f frames.Frame) error {
 // Pump delivers the frames that have arrived to the client. It fails only if the client's Flush does.
 func (s *Session) Pump(context.Context) error {
 	s.hintLateRefusal()
+	s.hintLateAnswers()
 	if s.sawBadText.Load() {
 		s.hintOnce(dialect.BadText)
 	}

@@ -215,6 +215,7 @@ func (c *Conn) newTransport(login frames.Headers) transport {
 	}
 	session := adapter.New(sharingBroker{c, login}, c.listener, name, fmt.Sprint("session-", c.hub.sessions))
 	session.ConfirmAcks = true
+	session.GivesUp = true
 	return session
 }
 

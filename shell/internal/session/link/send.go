@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -157,6 +158,12 @@ func (c *Conn) confirm(ctx context.Context, run *sendRun, s Sending, err error) 
 	run.collect(ctx)
 	tally := run.tally
 	err = cmp.Or(err, run.failure)
+	switch n := tally.Unanswered; {
+	case n == 1:
+		err = fmt.Errorf("%w; 1 message was not confirmed, and may have been delivered", err)
+	case n > 1:
+		err = fmt.Errorf("%w; %d messages were not confirmed, and may have been delivered", err, n)
+	}
 	if !s.Quiet && (err == nil || tally.Confirmed > 0) {
 		c.hub.out.Emit(event.Sent{
 			Connection: c.Name,
