@@ -3,6 +3,7 @@ package apiclient
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,6 +42,8 @@ func (a Access) WhyNoRates() string {
 type accessCache struct {
 	mu    sync.Mutex // guards known, and is held while it is asked for
 	known *Access
+	// isProvisional is true if known was found during a stall. It then lasts only as long as that does.
+	isProvisional bool
 	// me is the user, if CheckLogin has asked for that already.
 	me atomic.Pointer[mgmt.User]
 }
@@ -49,11 +52,15 @@ type accessCache struct {
 func (a *API) Access(ctx context.Context) (Access, error) {
 	a.access.mu.Lock()
 	defer a.access.mu.Unlock()
-	if a.access.known != nil {
+	if a.access.known != nil && (!a.access.isProvisional || a.prober.isStalled()) {
 		return *a.access.known, nil
 	}
 	const columns = "?columns=rabbitmq_version,lavinmq_version,cluster_name,disable_stats,rates_mode"
 	overview, err := getList[mgmt.Overview](ctx, a, "overview"+columns)
+	isProvisional := errors.Is(err, ErrStalled)
+	if isProvisional {
+		overview, err = a.overviewOfOneNode(ctx)
+	}
 	if err != nil {
 		return Access{}, err
 	}
@@ -78,7 +85,18 @@ func (a *API) Access(ctx context.Context) (Access, error) {
 		Cluster:       overview.ClusterName,
 	}
 	a.access.known = &access
+	a.access.isProvisional = isProvisional
 	return access, nil
+}
+
+// overviewOfOneNode takes the broker to have statistics, since no request for them is answered during a stall either way.
+func (a *API) overviewOfOneNode(ctx context.Context) (mgmt.Overview, error) {
+	version, err := getJSON[string](ctx, a, "version")
+	if err != nil {
+		return mgmt.Overview{}, cmp.Or(context.Cause(ctx), ErrStalled) // An older release has no other way to tell.
+	}
+	cluster, _ := getJSON[struct{ Name string }](ctx, a, "cluster-name") // Not every user may ask.
+	return mgmt.Overview{RabbitMQVersion: version, ClusterName: cluster.Name}, nil
 }
 
 // CheckLogin makes the cheapest request that needs the login.
@@ -93,7 +111,12 @@ func (a *API) CheckLogin(ctx context.Context) error {
 // HasConnection reports whether the broker has a connection between two addresses now, and shows it to this user.
 func (a *API) HasConnection(ctx context.Context, client, server string) bool {
 	name := client + " -> " + server
-	found, err := getJSON[mgmt.Connection](ctx, a, "connections/"+escapeSegment(name)+"?disable_stats=true")
+	found, err := getJSON[mgmt.Connection](Impatient(ctx), a, "connections/"+escapeSegment(name)+"?disable_stats=true")
+	if errors.Is(err, ErrStalled) {
+		// For one connection the broker waits twice for a frozen node, and for the list only once.
+		listed, _ := getList[[]mgmt.Connection](Patient(ctx), a, "connections?disable_stats=true&columns=name")
+		return slices.ContainsFunc(listed, func(c mgmt.Connection) bool { return c.Name == name })
+	}
 	return err == nil && found.Name == name
 }
 

@@ -33,6 +33,7 @@ type API struct {
 	client *http.Client
 	// access caches the result of Access. It is shared with the clients for other vhosts.
 	access *accessCache
+	prober *prober
 }
 
 // New returns a client of the API at base, a URL without a login. It does not connect.
@@ -52,6 +53,7 @@ func New(base string, login broker.Login, config *tls.Config) *API {
 		login:  login,
 		client: &http.Client{Transport: transport, Timeout: 10 * socket.ReplyTimeout},
 		access: &accessCache{},
+		prober: &prober{},
 	}
 }
 
@@ -74,8 +76,11 @@ func (a *API) In(vhost string) *API {
 // VhostName returns the vhost that the client is for.
 func (a *API) VhostName() string { return a.login.Vhost }
 
-// Close drops idle connections.
-func (a *API) Close() { a.client.CloseIdleConnections() }
+// Close ends a probe that is under way, and drops idle connections.
+func (a *API) Close() {
+	a.prober.stop()
+	a.client.CloseIdleConnections()
+}
 
 // path returns the path of a resource in the vhost, such as "queues/%2F/orders".
 func (a *API) path(collection string, names ...string) string {
@@ -150,6 +155,8 @@ func (a *API) call(ctx context.Context, method, path string, body []byte) ([]byt
 }
 
 func (a *API) callOnce(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	request, err := http.NewRequestWithContext(ctx, method, a.base+"/api/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -157,9 +164,14 @@ func (a *API) callOnce(ctx context.Context, method, path string, body []byte) ([
 	request.SetBasicAuth(a.login.User, a.login.Password)
 	request.Header.Set("Content-Type", "application/json")
 	began := time.Now()
+	stopWatching := a.watchForStall(request, giveUp)
 	response, err := a.client.Do(request)
+	stopWatching()
 	if err != nil {
 		cause := context.Cause(ctx)
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return nil, cause // The caller has stopped waiting, which says nothing of whether the API can be reached.
+		}
 		if cause == nil && time.Since(began) >= socket.ReplyTimeout {
 			return nil, fmt.Errorf("the management API at %s %s", a.base, socket.NoAnswer)
 		}

@@ -48,7 +48,29 @@ func (a *API) Exchanges(ctx context.Context) ([]broker.ExchangeInfo, error) {
 
 func (a *API) Bindings(ctx context.Context) ([]broker.Binding, error) {
 	all, err := getWhole[broker.Binding](ctx, a, a.path("bindings"))
+	if errors.Is(err, ErrStalled) {
+		return a.bindingsByExchange(ctx)
+	}
 	return slices.DeleteFunc(all, isImplicit), err
+}
+
+// bindingsByExchange is Bindings without a request that consults every node.
+func (a *API) bindingsByExchange(ctx context.Context) (all []broker.Binding, _ error) {
+	exchanges, err := a.Exchanges(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, x := range exchanges {
+		if x.Name == "" {
+			continue
+		}
+		bindings, err := a.BindingsFrom(ctx, x.Name)
+		if err != nil && !broker.IsMissing(err) {
+			return nil, err
+		}
+		all = append(all, bindings...)
+	}
+	return all, nil
 }
 
 func (a *API) BindingsTo(ctx context.Context, kind broker.Kind, name string) ([]broker.Binding, error) {

@@ -197,8 +197,10 @@ func (a *API) Queue(ctx context.Context, name string) (broker.QueueInfo, error) 
 	if err != nil || info.Outage() != "" {
 		return info, err
 	}
-	totals, err := getJSON[mgmt.Queue](ctx, a, a.path("queues", name)+"?"+totalsForm)
+	err = a.AddTotals(ctx, &info)
 	switch {
+	case errors.Is(err, ErrStalled):
+		info.ForgetFigures(SilentOn(info.Node))
 	case errors.Is(err, errInternal):
 		return a.silentQueue(ctx, name)
 	case broker.IsMissing(err):
@@ -206,9 +208,20 @@ func (a *API) Queue(ctx context.Context, name string) (broker.QueueInfo, error) 
 	case err != nil:
 		return broker.QueueInfo{}, err
 	}
-	addTotals(&info, totals)
 	return info, nil
 }
+
+// AddTotals has the broker count one queue.
+func (a *API) AddTotals(ctx context.Context, info *broker.QueueInfo) error {
+	totals, err := getJSON[mgmt.Queue](ctx, a, a.path("queues", info.Name)+"?"+totalsForm)
+	if err == nil {
+		addTotals(info, totals)
+	}
+	return err
+}
+
+// SilentOn is the reason that a queue which is said to be running has no figures.
+func SilentOn(node string) string { return "it does not answer on its node " + node }
 
 // DeclaredQueue is DeclaredQueues for one queue. It takes a classic queue whose node is down to be running.
 func (a *API) DeclaredQueue(ctx context.Context, name string) (broker.QueueInfo, error) {
@@ -259,7 +272,7 @@ func (a *API) silentQueue(ctx context.Context, name string) (broker.QueueInfo, e
 	}
 	info := a.infoOf(ctx, listed[at], Access{})
 	if info.Outage() == "" {
-		info.ForgetFigures("it does not answer on its node " + info.Node)
+		info.ForgetFigures(SilentOn(info.Node))
 	}
 	return info, nil
 }

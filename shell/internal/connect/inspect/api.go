@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,12 +23,13 @@ type apiSource struct {
 const maxRequests = 6
 
 func (s apiSource) rules(ctx context.Context) (broker.Release, error) {
-	access, err := s.api.Access(ctx)
+	access, err := s.api.Access(apiclient.Impatient(ctx))
 	return access.Release, err
 }
 
 // add asks for the parts side by side. Each request fills a field of its own.
 func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.Part) error {
+	ctx = apiclient.Impatient(ctx)
 	access, err := s.api.Access(ctx)
 	if err != nil {
 		return err
@@ -36,7 +38,11 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 		parts |= snapshot.Policies
 	}
 	var listed []broker.QueueInfo
+	// areFresh is true if the listed queues have been asked for one by one.
+	var areFresh bool
 	var linksErr error
+	// stalled collects the parts whose requests were given up.
+	var stalled atomic.Uint64
 	group, asking := errgroup.WithContext(ctx)
 	group.SetLimit(maxRequests)
 	for part := range parts.Each() {
@@ -44,6 +50,11 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 			switch part {
 			case snapshot.Queues:
 				listed, err = s.listQueues(asking, parts)
+				if isStall(err) {
+					stalled.Or(uint64(parts & snapshot.Rates))
+					areFresh = true
+					listed, err = s.queuesOneByOne(asking, parts)
+				}
 			case snapshot.Consumers:
 				if access.Statistics {
 					to.Consumers, err = s.api.NamedConsumers(asking)
@@ -53,6 +64,10 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 			default:
 				err = addList(asking, s.api, to, part)
 			}
+			if isStall(err) && dispensable.Has(part) {
+				stalled.Or(uint64(part))
+				return nil
+			}
 			return err
 		})
 	}
@@ -60,6 +75,8 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 		return err
 	}
 	to.Saw(parts)
+	missed := snapshot.Part(stalled.Load())
+	to.Miss(missed&^snapshot.Health, apiclient.ErrStalled.Error())
 	if linksErr != nil {
 		to.Miss(snapshot.Links, linksErr.Error())
 	}
@@ -67,11 +84,24 @@ func (s apiSource) add(ctx context.Context, to *snapshot.Vhost, parts snapshot.P
 		to.Consumers = s.withOwn(to.Consumers)
 	}
 	if parts.Has(snapshot.Queues) {
+		if access.Statistics && parts.Has(snapshot.Counts|snapshot.Rates) && !areFresh {
+			to.Index()
+			listed, err = s.freshen(ctx, to, listed)
+			if isStall(err) {
+				listed, err = s.queuesOneByOne(ctx, parts)
+			}
+			if err != nil {
+				return err
+			}
+		}
 		if err := s.completeQueues(ctx, to, listed, parts); err != nil {
 			return err
 		}
 	}
 	noteGaps(to, parts, access)
+	if missed.Has(snapshot.Health) {
+		to.Broker.NodesUnseen = apiclient.ErrStalled.Error()
+	}
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/apiclient"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/snapshot"
 )
@@ -26,27 +27,15 @@ func (s apiSource) listQueues(ctx context.Context, parts snapshot.Part) ([]broke
 	case err != nil:
 		return nil, err
 	case !parts.Has(snapshot.Counts | snapshot.Rates):
-		return s.api.DeclaredQueues(ctx)
+		return s.api.DeclaredQueues(apiclient.Patient(ctx)) // No list is quicker during a stall.
 	case !access.Statistics:
 		return s.api.Queues(ctx)
 	}
 	return s.api.ListStatistics(ctx)
 }
 
-// completeQueues adds a list of queues to a snapshot that has its policies. Where the list's statistics lack a count,
-// or name a policy that may have changed since, it asks again.
+// completeQueues adds a list of queues to a snapshot, with their owners and the counts of their consumers.
 func (s apiSource) completeQueues(ctx context.Context, to *snapshot.Vhost, listed []broker.QueueInfo, parts snapshot.Part) error {
-	access, err := s.api.Access(ctx)
-	if err != nil {
-		return err
-	}
-	if access.Statistics && parts.Has(snapshot.Counts|snapshot.Rates) {
-		to.Index()
-		listed, err = s.freshen(ctx, to, listed)
-		if err != nil {
-			return err
-		}
-	}
 	addQueueList(to, listed)
 	for i := range to.Queues {
 		to.Queues[i].Owner = s.ownerOf(to.Queues[i].Name)
@@ -57,6 +46,7 @@ func (s apiSource) completeQueues(ctx context.Context, to *snapshot.Vhost, liste
 	return s.countConsumers(ctx, to, parts)
 }
 
+// freshen asks again where a list's statistics lack a count, or name a policy that may have changed since. to must have its policies.
 func (s apiSource) freshen(ctx context.Context, to *snapshot.Vhost, listed []broker.QueueInfo) ([]broker.QueueInfo, error) {
 	var doubtful []int
 	for i, q := range listed {
@@ -112,12 +102,14 @@ func (s apiSource) countConsumers(ctx context.Context, to *snapshot.Vhost, parts
 		return err
 	}
 	uncounted := func(q broker.QueueInfo) bool { return !q.Consumers.Known() && q.Outage() == "" }
-	isWhole := access.Statistics && access.SeesOthers && slices.ContainsFunc(to.Queues, uncounted)
+	isWhole := access.Statistics && access.SeesOthers && to.Hides(snapshot.Consumers) == "" && slices.ContainsFunc(to.Queues, uncounted)
 	consumers := to.Consumers
 	if !parts.Has(snapshot.Consumers) {
 		consumers = nil
 		if isWhole {
-			if consumers, err = s.api.Consumers(ctx); err != nil {
+			consumers, err = s.api.Consumers(ctx)
+			isWhole = err == nil
+			if err != nil && !isStall(err) {
 				return err
 			}
 		}
@@ -144,12 +136,17 @@ func (s apiSource) ownerOf(queue string) string {
 }
 
 func (s apiSource) addQueues(ctx context.Context, to *snapshot.Vhost, names []string, parts snapshot.Part) error {
+	ctx = apiclient.Impatient(ctx)
 	found := make([]*broker.QueueInfo, len(names))
 	group, asking := errgroup.WithContext(ctx)
 	group.SetLimit(maxRequests)
 	for i, name := range names {
+		var known *broker.QueueInfo
+		if at := slices.IndexFunc(to.Queues, func(q broker.QueueInfo) bool { return q.Name == name }); at >= 0 {
+			known = new(to.Queues[at])
+		}
 		group.Go(func() (err error) {
-			found[i], err = s.getQueue(asking, name, parts)
+			found[i], err = s.getQueue(asking, name, known, parts)
 			return err
 		})
 	}
@@ -182,17 +179,27 @@ func (s apiSource) addQueues(ctx context.Context, to *snapshot.Vhost, names []st
 	return s.countConsumers(ctx, to, parts)
 }
 
-// getQueue returns nil if there is no such queue.
-func (s apiSource) getQueue(ctx context.Context, name string, parts snapshot.Part) (*broker.QueueInfo, error) {
+// getQueue returns nil if there is no such queue. known is what a snapshot has of it already, or nil.
+func (s apiSource) getQueue(ctx context.Context, name string, known *broker.QueueInfo, parts snapshot.Part) (*broker.QueueInfo, error) {
 	access, err := s.api.Access(ctx)
 	if err != nil {
 		return nil, err
 	}
 	q, err := s.api.Queue(ctx, name)
-	if err == nil && access.Statistics && q.Outage() == "" && parts.Has(snapshot.Counts|snapshot.Rates) {
+	// A silent queue's statistics outlive it, and would make it look as if it answered.
+	isSilent := q.Ready.Why() == apiclient.SilentOn(q.Node)
+	if isStall(err) {
+		q, err = s.uncountedQueue(ctx, name, known)
+	} else if err == nil && !isSilent && access.Statistics && q.Outage() == "" && parts.Has(snapshot.Counts|snapshot.Rates) {
 		var statistics broker.QueueInfo
 		statistics, err = s.api.Statistics(ctx, name)
-		q.AddStatistics(statistics)
+		if isStall(err) {
+			q.Consumers = broker.Unknown(err.Error())
+			q.ReadyBytes = broker.Unknown(err.Error())
+			err = nil
+		} else {
+			q.AddStatistics(statistics)
+		}
 	}
 	if broker.IsMissing(err) {
 		return nil, nil

@@ -156,6 +156,9 @@ func (r *REPL) setCancelStep(cancel context.CancelCauseFunc) context.CancelCause
 	return previous
 }
 
+// longSilence is how long a step may print nothing before the prompt says that it is still running.
+const longSilence = 2 * time.Second
+
 // Interruptibly runs work that Ctrl-C can cancel.
 func (r *REPL) Interruptibly(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -163,6 +166,9 @@ func (r *REPL) Interruptibly(ctx context.Context, work func(context.Context) err
 	previous := r.setCancelStep(cancel)
 	defer func() { r.setCancelStep(previous) }()
 	defer r.assistant.Expire()
+	if r.Terminal != nil && !r.InLesson {
+		defer r.Terminal.NoticeSilence(longSilence, "still waiting; Ctrl-C cancels", r.Hub.IsWaiting)()
+	}
 	return work(ctx)
 }
 

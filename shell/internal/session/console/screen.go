@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -32,6 +33,11 @@ type screen struct {
 	// partial is the start of a line whose end has not been written yet.
 	partial []byte
 	closed  bool
+	// written is the time of the last write, and midLine is true if the last print left the cursor within a line.
+	written time.Time
+	midLine bool
+	// hasNotice is true while the cursor's line holds a notice, which the next write wipes.
+	hasNotice bool
 	// full is nil unless the alternate screen is in use.
 	full *altScreen
 }
@@ -67,6 +73,11 @@ func (s *screen) write(text string) error {
 	if s.closed || text == "" {
 		return nil
 	}
+	if s.hasNotice {
+		s.hasNotice = false
+		text = eraseRight + text
+	}
+	s.written = time.Now()
 	_, err := s.out.WriteString(text)
 	return err
 }
@@ -107,6 +118,7 @@ func (s *screen) commit(lines []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.write(s.erase() + strings.Join(lines, "\r\n") + "\r\n")
+	s.midLine = false
 	s.prompt = editor.Picture{}
 }
 
@@ -143,6 +155,7 @@ func (s *screen) print(p []byte) error {
 		return nil
 	}
 	lines := strings.ReplaceAll(string(s.partial[:end]), "\n", "\r\n")
+	s.midLine = !strings.HasSuffix(lines, "\n") && !strings.HasSuffix(lines, "\r")
 	s.partial = bytes.Clone(s.partial[end:])
 	return s.write(s.erase() + lines + s.redraw())
 }

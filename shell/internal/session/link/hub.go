@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
@@ -62,7 +63,9 @@ type Hub struct {
 	outside   *outside.Ports
 	clock     Clock
 	custodian Custodian
-	inbox     inbox.Inbox
+	// waits counts the calls of Wait that are in progress.
+	waits atomic.Int32
+	inbox inbox.Inbox
 	// lastSend is the last SEND that a step made, on lastSender.
 	lastSend   adapter.Request
 	lastSender *Conn

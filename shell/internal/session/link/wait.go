@@ -16,9 +16,14 @@ type Waiting struct {
 	Real bool
 }
 
+// IsWaiting reports whether a step is waiting on purpose, as sleep and the expectations do. Any goroutine may call it.
+func (h *Hub) IsWaiting() bool { return h.waits.Load() > 0 }
+
 // Wait pumps until the condition holds, and reports whether it did in time. On engines alone it
 // takes no time: their clocks jump, timer by timer.
 func (h *Hub) Wait(ctx context.Context, w Waiting) (bool, error) {
+	h.waits.Add(1)
+	defer h.waits.Add(-1)
 	check := func() (bool, error) {
 		if err := h.Pump(ctx); err != nil {
 			return false, err
