@@ -138,3 +138,13 @@ func TestAnInterruptedRequestIsNoFaultOfTheAPI(t *testing.T) {
 	terminal := shelltest.OpenTerminal(t, 160, 24, "-b", b.AMQP, "--api", api).EndsWith(">")
 	terminal.Types("queues\r").Shows(stillWaiting).Types("\x03").Shows("error: interrupted")
 }
+
+func TestASendThatAnAlarmBlockedIsNoPartOfTheNext(t *testing.T) {
+	b := shelltest.StartBroker(t)
+	shelltest.Run("queue declare q\nalarm on\n", "-b", b.AMQP, "--api", b.API, "run", "-").Want(t, 0)
+	terminal := shelltest.OpenTerminal(t, 160, 24, "-b", b.AMQP).EndsWith(">")
+	terminal.Types("send /amq/queue/q blocked\r").Shows("has blocked this connection")
+	shelltest.Run("", "-b", b.AMQP, "--api", b.API, "alarm", "off").Want(t, 0)
+	terminal.Shows("has unblocked").Shows("answered late: an earlier message to queue q")
+	terminal.Types("send /amq/queue/q x --count 3\r").Shows("3 messages")
+}
