@@ -76,6 +76,7 @@ func mistake(name string, line int, format string, args ...any) error {
 
 // read returns the first rows that are not empty. With an error, it returns those before it.
 func read(text []byte, separator rune, limit int) (rows []Row, _ error) {
+	lines := bytes.Split(text, []byte("\n"))
 	reader := csv.NewReader(bytes.NewReader(text))
 	reader.Comma = separator
 	reader.FieldsPerRecord = -1
@@ -88,6 +89,12 @@ func read(text []byte, separator rune, limit int) (rows []Row, _ error) {
 		}
 		if err != nil {
 			return rows, err
+		}
+		for i := range cells {
+			// Only quotes show that spaces around a value are meant.
+			if line, column := reader.FieldPos(i); !bytes.HasPrefix(lines[line-1][min(column-1, len(lines[line-1])):], []byte(`"`)) {
+				cells[i] = strings.TrimSpace(cells[i])
+			}
 		}
 		line, _ := reader.FieldPos(0)
 		if row := (Row{line, cells}); row.filled() > 0 {

@@ -35,6 +35,9 @@ func (s *Suite) runScript(
 		run.Stdin = nil
 		run.Echo = true
 		run.Judge = j
+		if s.watched != nil {
+			run.Observe(s.watched.excusePrograms())
+		}
 		definitionsErr := s.loadDefinitions(ctx, run)
 		prepare(run) // A comparison needs its observer set up, even if no step runs.
 		if definitionsErr != nil {

@@ -11,6 +11,8 @@ import (
 
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
+	"stompsh/shell/internal/session/interp"
+	"stompsh/shell/internal/session/link"
 	"stompsh/shell/internal/text/wording"
 )
 
@@ -38,7 +40,7 @@ func (s *Suite) Watch(ctx context.Context, paths []string, run func() error) err
 			out.Emit(fail.Describe(err))
 		}
 		restless = s.watched.forgetOwn(restless)
-		out.Emit(event.Note{Text: "watching " + wording.Count(len(s.watched.stamps), "file") + "; Ctrl-C ends it"})
+		out.Emit(event.Note{Text: "watching " + wording.Count(s.watched.count(), "file") + "; Ctrl-C ends it"})
 		if err := out.Flush(); err != nil {
 			return err
 		}
@@ -71,7 +73,7 @@ func (s *Suite) awaitChange(ctx context.Context, paths, scripts []string) ([]str
 		}
 		changed := s.watched.changes()
 		for _, file := range s.scriptsNow(paths) {
-			if !slices.Contains(scripts, file) {
+			if !slices.Contains(scripts, file) && !s.watched.written[filepath.Clean(file)] {
 				changed[filepath.Clean(file)] = stampOf(file)
 			}
 		}
@@ -101,6 +103,16 @@ type watchList struct {
 	written map[string]bool
 }
 
+// count leaves out the names at which there is no file.
+func (w *watchList) count() (files int) {
+	for _, s := range w.stamps {
+		if s != (stamp{}) {
+			files++
+		}
+	}
+	return files
+}
+
 // Named starts watching a file.
 func (w *watchList) Named(path string) {
 	w.mu.Lock()
@@ -118,7 +130,35 @@ func (w *watchList) Written(path string) {
 	w.written[filepath.Clean(path)] = true
 }
 
+// excusePrograms returns an observer that keeps what changes during an exec or a start from counting as an edit.
+func (w *watchList) excusePrograms() interp.Observer {
+	var before map[string]stamp
+	runsProgram := func(st *interp.Step) bool { return st.Has(interp.Reaches) && st.Entry.Declares("PROGRAM") }
+	return interp.Hooks{
+		Before: func(st *interp.Step, _ *link.Conn) {
+			if runsProgram(st) {
+				before = w.changes()
+			}
+		},
+		After: func(_ context.Context, outcome interp.Outcome) {
+			if !runsProgram(outcome.Step) {
+				return
+			}
+			after := w.changes()
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			for path, now := range after {
+				if earlier, edited := before[path]; !isScript(path) && (!edited || earlier != now) {
+					w.stamps[path] = now
+				}
+			}
+		},
+	}
+}
+
 func (w *watchList) changes() map[string]stamp {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	changed := map[string]stamp{}
 	for path, before := range w.stamps {
 		if now := stampOf(path); now != before {
@@ -128,8 +168,8 @@ func (w *watchList) changes() map[string]stamp {
 	return changed
 }
 
-// forgetOwn stops watching the files that steps have written. What a program writes cannot be told from an edit,
-// so a file other than a script is taken for a program's once it has changed during two runs in a row.
+// forgetOwn stops watching the files that steps have written. What a running service writes cannot be told from an edit,
+// so a file other than a script is taken for a service's once it has changed during two runs in a row.
 // It takes those that changed during the run before, and returns those of this one.
 func (w *watchList) forgetOwn(restless map[string]bool) map[string]bool {
 	maps.DeleteFunc(w.stamps, func(path string, _ stamp) bool { return w.written[path] })

@@ -200,7 +200,7 @@ func (s *Session) Repeat(ctx context.Context, call *Call, name string, all []Cas
 	defer func() { s.loops = s.loops[:len(s.loops)-1] }()
 	defer s.onConnectionOf(ctx, call)()
 	values := map[string]string{}
-	defer s.Variables.enter(scope{values: values})()
+	defer s.Variables.enter(scope{values: values, isRow: all[0].fromCSV})()
 	run := s.passRunner()
 	if s.judgesHere() && outside.rowsAreTests(call.step) {
 		run = s.runRow

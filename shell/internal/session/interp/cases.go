@@ -27,6 +27,7 @@ type Case struct {
 	Pos syntax.Pos
 	// Written is a word with its variables unexpanded, since they may hold secrets.
 	Written string
+	fromCSV bool
 }
 
 // label names a case in a failure. A row may hold secrets, so only its place and its name field are shown.
@@ -102,7 +103,7 @@ func parseCSV(text []byte, path string) (all []Case, _ error) {
 				object = gjson.AppendJSONString(object, cell)
 			}
 		}
-		all = append(all, Case{Value: string(object) + "}", Pos: syntax.Pos{File: path, Line: row.Line}})
+		all = append(all, Case{Value: string(object) + "}", Pos: syntax.Pos{File: path, Line: row.Line}, fromCSV: true})
 	}
 	return all, nil
 }

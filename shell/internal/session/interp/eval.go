@@ -128,6 +128,7 @@ func (s *Session) invoke(ctx context.Context, call *Call) error {
 	if err := call.Expand(); err != nil {
 		return fail.AsUsage(err)
 	}
+	call.noteOutputs()
 	ctx = call.guarded(ctx)
 	if err := st.Entry.checkTarget(ctx, conn.Target); err != nil {
 		return call.Advisor().Diagnose(ctx, err, hints.Attempt{})

@@ -114,7 +114,7 @@ func messagesExpectedBy(steps []Step) (total int) {
 	return total
 }
 
-// recoverFrom hides a failed test's messages from later expectations. It acknowledges none of them.
+// recoverFrom hides a failed test's messages from later expectations. It acknowledges none of another client's.
 func (s *Session) recoverFrom(ctx context.Context, failure error, before footing, steps []Step) {
 	for _, sub := range s.subsSince(before) {
 		sub.DisownUnacknowledged()
@@ -124,6 +124,12 @@ func (s *Session) recoverFrom(ctx context.Context, failure error, before footing
 		count += s.Hub.Inbox().TakeAfter(before.last)
 	}
 	s.returnTo(ctx, before)
+	// They would keep a subscription's prefetch full.
+	for _, u := range link.AllUnsettled(s.Hub.Conns()...) {
+		if u.N > before.last && causesMessages(steps) && u.IsOwn() {
+			s.undo(ctx, u.Sub.Conn, "ack", strconv.Itoa(u.N))
+		}
+	}
 	if count > 0 {
 		s.Note("later tests will not see the %s that this one left", wording.Count(count, "unexpected message"))
 	}

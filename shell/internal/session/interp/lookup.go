@@ -78,7 +78,8 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 		return v.messagePart(rest)
 	}
 	if whole, ok := v.own(family); ok && json.Valid([]byte(whole)) {
-		return fieldOf(whole, family, rest)
+		holder, _ := v.holderOf(family)
+		return fieldOf(whole, family, rest, holder.isRow)
 	}
 	known := slices.AppendSeq(slices.Sorted(maps.Keys(v.values)), maps.Keys(v.Locals()))
 	if hint := wording.DidYouMean(name, known); hint != "" {
@@ -87,12 +88,17 @@ func (v *Variables) lookup(name string, conn *link.Conn) (string, error) {
 	return "", fmt.Errorf("; give it a value with set or --var, or write $${%s} for the text itself", name)
 }
 
-// fieldOf looks into a variable that holds JSON, such as a case of a table.
-func fieldOf(whole, name, path string) (string, error) {
+// fieldOf looks into a variable that holds JSON, such as a case of a table. isRow is true of a row of CSV.
+func fieldOf(whole, name, path string, isRow bool) (string, error) {
 	if found := gjson.Get(whole, path); found.Exists() {
 		return match.JSONText(found), nil
 	}
-	fields := slices.Sorted(maps.Keys(gjson.Parse(whole).Map()))
+	byName := gjson.Parse(whole).Map()
+	fields := slices.Sorted(maps.Keys(byName))
+	// A column's name may have a dot, and a spreadsheet's header often has capitals.
+	if at := slices.IndexFunc(fields, func(field string) bool { return strings.EqualFold(field, path) }); at >= 0 && isRow {
+		return match.JSONText(byName[fields[at]]), nil
+	}
 	return "", fmt.Errorf(": %s has no field %s%s", name, path, wording.DidYouMean(path, fields))
 }
 

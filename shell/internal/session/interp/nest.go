@@ -78,7 +78,7 @@ var errRefusalOfLoop = errors.New("a refusal would end the loop, and leave its o
 
 var errRefusalOfBlock = errors.New("expect error is about one step, and not a block; put it before the end")
 
-// checkBlock refuses a block that is empty, or has a test where none can be.
+// checkBlock refuses a block that is empty, has a test where none can be, or does not fit its table.
 func checkBlock(st *Step, steps []Step) error {
 	var err error
 	switch {
@@ -91,7 +91,7 @@ func checkBlock(st *Step, steps []Step) error {
 	case st.Has(Tests|Retries) && steps[0].Has(CatchesRefusal):
 		return &syntax.Error{Pos: steps[0].Pos, Err: errors.New("expect error is about the step before it, and its block has none")}
 	default:
-		return nil
+		return checkColumns(st, steps)
 	}
 	return &syntax.Error{Pos: st.Pos, Err: err}
 }

@@ -63,11 +63,27 @@ func (c *Call) outputFile(param string) *outfile.File {
 	}
 	name := c.Text(param)
 	key := outputKey{c.Path(name), outfile.Kind(all[at].Output)}
-	if c.step.files != nil {
-		c.step.files.Written(key.path)
-	}
 	if c.session.outputs[key] == nil {
 		c.session.outputs[key] = &outfile.File{Path: key.path, Name: name, Kind: key.kind}
 	}
 	return c.session.outputs[key]
+}
+
+// noteOutputs tells whoever follows the step's files of those that it writes. Its Args must have been expanded.
+func (c *Call) noteOutputs() {
+	if c.step.files == nil {
+		return
+	}
+	for _, p := range slices.Concat(c.step.Entry.Params, c.step.Entry.Flags) {
+		if p.Output != "" && c.Has(p.Name) {
+			c.Writes(c.Path(c.Text(p.Name)))
+		}
+	}
+}
+
+// Writes says that the step writes a file which no output parameter names, so that test --watch does not take that for an edit.
+func (c *Call) Writes(path string) {
+	if c.step.files != nil {
+		c.step.files.Written(path)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
@@ -34,7 +35,9 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 	// Later values of ${uuid} must not depend on the number of tries, or two brokers could not be compared.
 	defer func(next int) { s.Variables.uuids = max(s.Variables.uuids, next) }(s.Variables.uuids + syntax.MaxSteps)
 
-	elapsed := s.Hub.Clock().Stopwatch()
+	clock := s.Hub.Clock()
+	elapsed, began := clock.Stopwatch(), clock.Now()
+	realTime := false
 	pause := firstPause
 	for tries := 1; ; tries++ {
 		before, looped := s.footing(), s.looped
@@ -46,6 +49,10 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 		}
 		release := s.out.hold(tries > 1)
 		err := s.RunSteps(ctx, call.step.Sections[0].Steps)
+		if call.step.Holds(Reaches) || isUnanswered(err) {
+			// What is outside does not go by an engine's clock.
+			realTime, elapsed = true, func() time.Duration { return clock.Now().Sub(began) }
+		}
 		left := within - elapsed()
 		if !s.mayPassLater(ctx, err) || left <= 0 {
 			if tries > 1 {
@@ -63,7 +70,7 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 		if every > 0 {
 			pause = every
 		}
-		if _, stop := s.Hub.Wait(ctx, link.Waiting{For: min(pause, left)}); stop != nil {
+		if _, stop := s.Hub.Wait(ctx, link.Waiting{For: min(pause, left), Real: realTime}); stop != nil {
 			last := fail.Describe(err)
 			return fail.Explain(stop, append([]string{fmt.Sprintf("try %d had failed: %s", tries, last.Text)}, last.Details...)...)
 		}
@@ -72,10 +79,15 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 }
 
 func explainTries(err error, tries int, elapsed time.Duration, timeIsUp bool) error {
-	if fail.StatusOf(err) == fail.StatusDone || tries == 1 && !timeIsUp {
+	if !isFailure(err) || tries == 1 && !timeIsUp {
 		return err
 	}
 	return fail.Explain(err, fmt.Sprintf("retry gave up after %s in %v", wording.Count(tries, "try"), elapsed.Round(time.Millisecond)))
+}
+
+// isUnanswered reports whether an error is that of a broker which could not be reached.
+func isUnanswered(err error) bool {
+	return fail.StatusOf(err) == fail.StatusBroker && !fail.Is[*broker.Refusal](err)
 }
 
 // mayPassLater is false of success, of a mistake in the script, of the shell's own refusal and of a lost connection.
@@ -84,5 +96,5 @@ func (s *Session) mayPassLater(ctx context.Context, err error) bool {
 	if status != fail.StatusFailed && status != fail.StatusBroker || fail.Is[fail.Local](err) || errors.Is(err, target.ErrNeedsAPI) {
 		return false
 	}
-	return ctx.Err() == nil && s.Hub.Pump(ctx) == nil
+	return s.isSound(ctx)
 }

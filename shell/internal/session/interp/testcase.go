@@ -8,12 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"stompsh/gateway/broker"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/fail"
-	"stompsh/shell/internal/session/match"
 	"stompsh/shell/internal/text/secret"
 )
 
@@ -109,9 +105,9 @@ func (p place) blockTest(st *Step) Test {
 				used = append(used, l)
 				return l.caseName(), nil
 			}
-			if found := gjson.Get(c.Value, field); c.Pos.File != "" && found.Exists() {
+			if value, err := fieldOf(c.Value, family, field, c.fromCSV); err == nil && c.Pos.File != "" {
 				used = append(used, l)
-				return secret.HideNamed(field, match.JSONText(found)), nil
+				return secret.HideNamed(field, value), nil
 			}
 			break
 		}
@@ -202,12 +198,12 @@ func (s *Session) judged(ctx context.Context, test Test, run func() error, skips
 	err := run()
 	s.inTest = false
 	if s.Judge != nil {
-		s.Judge.End(test, err)
+		s.Judge.End(test, s.WithServiceOutput(err))
 	}
 	switch {
 	case skipsAlone && fail.Is[fail.Skipped](err):
 		return nil
-	case s.Judge == nil || fail.StatusOf(err) == fail.StatusDone:
+	case s.Judge == nil || !isFailure(err):
 		return err
 	case s.mayGoOn(ctx, err):
 		return nil
@@ -217,12 +213,16 @@ func (s *Session) judged(ctx context.Context, test Test, run func() error, skips
 
 // mayGoOn reports whether err is a test's failure after which the other tests can still run.
 func (s *Session) mayGoOn(ctx context.Context, err error) bool {
-	status := fail.StatusOf(err)
-	if status == fail.StatusDone || s.Judge == nil || !s.Judge.GoesOn() || ctx.Err() != nil || s.Hub.Pump(ctx) != nil {
+	if !isFailure(err) || s.Judge == nil || !s.Judge.GoesOn() || !s.isSound(ctx) {
 		return false
 	}
-	// An error that is no answer may be that of a service, or of a broker that no other test would reach either.
-	return status != fail.StatusBroker || fail.Is[*broker.Refusal](err) || s.Hub.Current.Open(ctx) == nil
+	// An error that is no answer may be of a broker that no other test would reach either.
+	return !isUnanswered(err) || s.Hub.Current.Open(ctx) == nil
+}
+
+// isSound is false after a signal, a time-out, a lost connection or the end of a service, which fail every further step.
+func (s *Session) isSound(ctx context.Context) bool {
+	return ctx.Err() == nil && s.Hub.Pump(ctx) == nil && s.ServiceEnded() == nil
 }
 
 // unreached tells the judge of the tests among steps that will not run.

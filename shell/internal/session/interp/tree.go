@@ -116,10 +116,15 @@ func (st *Step) Path(name string) string {
 	if !filepath.IsAbs(name) && st.dir != "" {
 		path = filepath.Join(st.dir, name)
 	}
+	st.Reads(path)
+	return path
+}
+
+// Reads says that the step depends on a file, so that test --watch follows it. Path does that for the files that it names.
+func (st *Step) Reads(path string) {
 	if st.files != nil {
 		st.files.Named(path)
 	}
-	return path
 }
 
 // FileUses follows which files steps use.

@@ -43,6 +43,8 @@ type scope struct {
 	values map[string]string
 	// fixed keeps set from changing them.
 	fixed bool
+	// isRow is true if its variable holds a row of CSV.
+	isRow bool
 }
 
 func newVariables(pairs []string, hub *link.Hub) *Variables {
@@ -109,7 +111,7 @@ func (v *Variables) holderOf(name string) (holder scope, local bool) {
 		}
 	}
 	_, fixed := v.fixed[name]
-	return scope{v.values, fixed}, false
+	return scope{values: v.values, fixed: fixed}, false
 }
 
 func (v *Variables) own(name string) (string, bool) {

@@ -2,7 +2,10 @@ package link
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"stompsh/frames"
 )
 
 // virtualPatience is how long stragglers are waited for where that takes no time.
@@ -50,4 +53,14 @@ func (s *Sub) DisownUnacknowledged() {
 			in.Disown(n)
 		}
 	}
+}
+
+// IsOwn reports whether an ACK of the message would settle only what nobody else could miss:
+// copies, and what this shell has sent to a queue of its own making.
+func (u Unsettled) IsOwn() bool {
+	hub := u.Sub.Conn.hub
+	return !slices.ContainsFunc(u.Covers(frames.Ack), func(covered Unsettled) bool {
+		m := hub.inbox.Get(covered.N)
+		return m == nil || covered.Sub.shared && !(covered.Sub.source.Made && hub.authorship.HasSent(m.Frame.Body))
+	})
 }
