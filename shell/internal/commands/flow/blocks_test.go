@@ -22,9 +22,15 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 
 func TestMistakesAreFoundBeforeTheFirstStep(t *testing.T) {
 	shelltest.InFolder(t, "empty.json", "[]", "blank.jsonl", "\n\n", "broken.jsonl", "{}\n\n{\"a\": }\n", "many.jsonl", strings.Repeat("1\n", 1001),
-		"remote.json", `{"$ref": "https://example.invalid/s.json"}`, "bad.json", `{"type": "thing"}`)
+		"remote.json", `{"$ref": "https://example.invalid/s.json"}`, "bad.json", `{"type": "thing"}`,
+		"short.csv", "a,b\n1,2\n3\n")
 	for steps, complaint := range map[string]string{
 		"for a in b\necho c":                   "this block has no end",
+		"for a --file short.csv\necho\nend":    "short.csv:3",
+		"test\necho\nend":                      "NAME",
+		"test a\nend":                          "no step",
+		"retry\nend":                           "no step",
+		"retry\ntest a\necho\nend\nend":        "cannot stand inside",
 		"end":                                  "none is open",
 		"for a in\necho\nend":                  "no word follows",
 		"for a b c\necho\nend":                 "write either",
@@ -62,4 +68,20 @@ func TestValues(t *testing.T) {
 		t.Errorf("the ids are %v", ids)
 	}
 	shelltest.Run("set uuid mine\nset now then\necho ${uuid} ${now} ${elapsed}", "--var", "elapsed=7").Want(t, 0, "mine then 7")
+}
+
+func TestCellsOfACSVTable(t *testing.T) {
+	shelltest.InFolder(t, "t.csv", "\ufeffQty;zip;net.price;password\r\n2;01234;1.50;739104\r\n", "comma.csv", "a;b\n1;2\n1,5;2\n")
+	shelltest.Run(`for row --file t.csv
+echo {"qty": ${row.qty}, "text": "${row.qty}", "zip": "${row.zip}", "price": ${row.net.price}}
+echo ${row}
+end`).Want(t, 0, `{"qty": 2, "text": "2", "zip": "01234", "price": 1.50}`, `{"Qty":2,"zip":"01234","net.price":1.50,`).Lacks(t, "739104")
+
+	for steps, complaints := range map[string][]string{
+		"for row --file t.csv\necho ${row.zap}":                                {"stdin:3:", "no column of t.csv", "did you mean zip"},
+		"for row --file t.csv\n" + `echo {"zip": ${row.zip}}`:                  {"t.csv:2:", `"01234" is no JSON value`},
+		"for row --file comma.csv\n" + `SEND destination:q -- {"a": ${row.a}}`: {"comma.csv:3:", `"1,5" is no JSON value`, "stdin:3"},
+	} {
+		shelltest.Run("echo first\n"+steps+"\nend").Want(t, 2, complaints...).Lacks(t, "first\n")
+	}
 }

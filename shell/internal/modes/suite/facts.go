@@ -84,7 +84,7 @@ func (l *factLog) watch(s *interp.Session) {
 }
 
 func (l *factLog) ignoresMessages() bool {
-	return l.retry != nil && l.retry.Holds(interp.UsesMessages|interp.Repeats)
+	return l.retry != nil && l.retry.HoldsMessaging()
 }
 
 // shareReading gives this run the leader's readings of the clock. They are plain numbers, so they

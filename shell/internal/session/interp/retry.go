@@ -39,6 +39,7 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 	elapsed, began := clock.Stopwatch(), clock.Now()
 	realTime := false
 	pause := firstPause
+	var earlier error
 	for tries := 1; ; tries++ {
 		before, looped := s.footing(), s.looped
 		var forgets []func()
@@ -52,6 +53,10 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 		if call.step.Holds(Reaches) || isUnanswered(err) {
 			// What is outside does not go by an engine's clock.
 			realTime, elapsed = true, func() time.Duration { return clock.Now().Sub(began) }
+		}
+		if stop := context.Cause(ctx); stop != nil && isFailure(err) && earlier != nil {
+			release(nil)
+			return explainStop(stop, tries-1, earlier)
 		}
 		left := within - elapsed()
 		if !s.mayPassLater(ctx, err) || left <= 0 {
@@ -71,11 +76,17 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 			pause = every
 		}
 		if _, stop := s.Hub.Wait(ctx, link.Waiting{For: min(pause, left), Real: realTime}); stop != nil {
-			last := fail.Describe(err)
-			return fail.Explain(stop, append([]string{fmt.Sprintf("try %d had failed: %s", tries, last.Text)}, last.Details...)...)
+			return explainStop(stop, tries, err)
 		}
+		earlier = err
 		pause = min(2*pause, lastPause)
 	}
+}
+
+// explainStop adds the last failure to what has cut a retry short.
+func explainStop(stop error, try int, failure error) error {
+	last := fail.Describe(failure)
+	return fail.Explain(stop, append([]string{fmt.Sprintf("try %d had failed: %s", try, last.Text)}, last.Details...)...)
 }
 
 func explainTries(err error, tries int, elapsed time.Duration, timeIsUp bool) error {

@@ -110,6 +110,9 @@ func (st *Step) Holds(traits Trait) bool {
 	return false
 }
 
+// HoldsMessaging reports whether the steps in its block may cause messages or take them.
+func (st *Step) HoldsMessaging() bool { return st.Holds(UsesMessages | Repeats) }
+
 // Path finds a file that the step names. A relative name starts from the step's script.
 func (st *Step) Path(name string) string {
 	path := name
