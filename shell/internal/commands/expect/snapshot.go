@@ -69,6 +69,7 @@ func (s *snapshotCheck) check(m event.Message, what string) error {
 		for _, path := range s.Idle(text) {
 			s.call.Warn("--ignore %s names nothing in %s", path, what)
 		}
+		s.call.Writes(s.Path)
 		return update.Record(s.Snapshot, text, s.call.Pos(), s.call.Secrets())
 	}
 	if !s.Exists {

@@ -30,11 +30,11 @@ const programDetail = "The step's flags come before PROGRAM, and each word after
 // loadProgram finds a missing program before the first step. A file may yet be made by an earlier program.
 func loadProgram(st *interp.Step) error {
 	name, literal := st.Call.Literal("PROGRAM")
+	if literal && program.IsPath(name) {
+		st.Reads(st.Path(name))
+	}
 	if !literal || program.IsPath(name) && st.MayFindNewFiles {
 		return nil
-	}
-	if program.IsPath(name) {
-		st.Reads(st.Path(name))
 	}
 	_, err := program.Find(name, st.Path("."))
 	return err
@@ -51,7 +51,6 @@ func launch(call *interp.Call, s *interp.Session, stdout, stderr io.Writer) (*pr
 		Path: path, Args: append([]string{name}, call.Texts("ARGUMENT")...), Dir: call.Path("."), Stdout: stdout, Stderr: stderr,
 	}
 	if program.IsPath(name) {
-		call.Reads(call.Path(name))
 		spec.Args[0] = path // Some programs find their own files by it, and the working folder may be another.
 	}
 	if call.Has("dir") {

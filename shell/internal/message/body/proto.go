@@ -19,6 +19,8 @@ import (
 
 // Proto is a protobuf message type.
 type Proto struct {
+	// Files are the .proto file and those that it imports.
+	Files   []string
 	message protoreflect.MessageDescriptor
 	// types resolves what a field of type Any holds.
 	types interface {
@@ -32,7 +34,7 @@ func LoadProto(ctx context.Context, path, typeName string) (*Proto, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
 	}
-	file, err := compileProto(ctx, path)
+	file, paths, err := compileProto(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func LoadProto(ctx context.Context, path, typeName string) (*Proto, error) {
 	for _, message := range all {
 		name := string(message.FullName())
 		if name == typeName || name == string(file.Package())+"."+typeName {
-			return &Proto{message: message, types: linker.Files{file}.AsResolver()}, nil
+			return &Proto{Files: paths, message: message, types: linker.Files{file}.AsResolver()}, nil
 		}
 		names = append(names, name)
 	}

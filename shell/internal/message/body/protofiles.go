@@ -61,15 +61,17 @@ var languageFeatures = map[string]string{
 // protoFiles takes .proto files through protocompile's stages. Its Compiler would do the same,
 // but that package builds descriptors before main, which adds an eighth to the time of a short script.
 type protoFiles struct {
-	folders  []string
+	folders []string
+	// paths are the files that have been read.
+	paths    []string
 	compiled map[string]linker.File
 	symbols  linker.Symbols
 	// options is for a tree that has its own descriptor.proto, which then says what options there are.
 	options []options.InterpreterOption
 }
 
-// compileProto compiles a file. Imports are looked for beside it, and then in the folders above it.
-func compileProto(ctx context.Context, path string) (file linker.File, err error) {
+// compileProto compiles a file, and lists those that it has read. Imports are looked for beside it, and then in the folders above it.
+func compileProto(ctx context.Context, path string) (file linker.File, paths []string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%s cannot be compiled: %v", path, cause)
@@ -77,7 +79,7 @@ func compileProto(ctx context.Context, path string) (file linker.File, err error
 	}()
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	files := &protoFiles{folders: []string{folder}, compiled: map[string]linker.File{}}
 	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
@@ -89,12 +91,14 @@ func compileProto(ctx context.Context, path string) (file linker.File, err error
 			files.options = append(files.options, options.WithOverrideDescriptorProto(own))
 		}
 	}
-	return files.compile(ctx, filepath.Base(path), nil)
+	file, err = files.compile(ctx, filepath.Base(path), nil)
+	return file, files.paths, err
 }
 
 func (p *protoFiles) read(name string) (text []byte, err error) {
 	for _, folder := range p.folders {
 		if text, err = os.ReadFile(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) {
+			p.paths = append(p.paths, filepath.Join(folder, name))
 			return text, err
 		}
 	}

@@ -18,6 +18,9 @@ func TestTheBodyOfARejectedLoopDoesNotRun(t *testing.T) {
 		"for a b\nfor c in d\necho inner\nend\necho body\nend":  "",
 		"for a b\nSEND\n\nend\n^@\necho body\nend":              "",
 		"for a in b\nfor c d\necho inner\nend\necho outer\nend": "",
+		"test\nretry\necho inner\nend\necho body\nend":          "",
+		"retry --within soon\necho body\nend":                   "",
+		"test a\nretry\necho inner\nend\necho body\nend":        "inner\nbody\n",
 		"nonsense\necho next":                                   "next\n",
 	} {
 		var out strings.Builder

@@ -41,3 +41,16 @@ func TestLiveSmoke(t *testing.T) {
 	})
 	shelltest.Run("", append([]string{"compare", shelltest.InRepo("scripts/examples/broadcast.stomp")}, shelltest.WithAPI(t, "STOMP")...)...).Want(t, 1, "broadcast.stomp:2", "Invalid destination")
 }
+
+func TestLiveTestsKeepApart(t *testing.T) {
+	for name, check := range map[string]func(*testing.T, ...string){
+		"others' messages": checkFailedTestsKeepOthersMessages, "late messages": checkLateMessages, "compare": checkCompare,
+	} {
+		for _, protocol := range []string{"AMQP", "STOMP"} {
+			t.Run(name+" over "+protocol, func(t *testing.T) {
+				_, vhost := shelltest.InOwnVhost(t)
+				check(t, append(shelltest.WithAPI(t, protocol), "--vhost", vhost)...)
+			})
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,7 +28,7 @@ func (s *Suite) Watch(ctx context.Context, paths []string, run func() error) err
 	out := s.Env.Printer()
 	var restless map[string]bool
 	for first := true; ; first = false {
-		s.watched = &watchList{stamps: map[string]stamp{}, written: map[string]bool{}}
+		s.watched = s.watched.next()
 		if s.Definitions != "" {
 			s.watched.Named(s.Definitions)
 		}
@@ -73,8 +74,8 @@ func (s *Suite) awaitChange(ctx context.Context, paths, scripts []string) ([]str
 		}
 		changed := s.watched.changes()
 		for _, file := range s.scriptsNow(paths) {
-			if !slices.Contains(scripts, file) && !s.watched.written[filepath.Clean(file)] {
-				changed[filepath.Clean(file)] = stampOf(file)
+			if !slices.Contains(scripts, file) && !s.watched.written[shortest(file)] {
+				changed[shortest(file)] = stampOf(file)
 			}
 		}
 		if len(changed) > 0 && maps.Equal(changed, earlier) {
@@ -103,6 +104,30 @@ type watchList struct {
 	written map[string]bool
 }
 
+// next returns the list for a new run. It keeps the files, since a run that fails early does not get to name them all.
+func (w *watchList) next() *watchList {
+	next := &watchList{stamps: map[string]stamp{}, written: map[string]bool{}}
+	if w != nil {
+		for path := range w.stamps {
+			next.Named(path)
+		}
+	}
+	return next
+}
+
+// shortest gives a file one name, however it is reached: relative, if it is in the working folder.
+func shortest(path string) string {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return path
+	}
+	folder, _ := os.Getwd() // Without it, Rel fails.
+	if relative, err := filepath.Rel(folder, absolute); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return absolute
+}
+
 // count leaves out the names at which there is no file.
 func (w *watchList) count() (files int) {
 	for _, s := range w.stamps {
@@ -117,9 +142,11 @@ func (w *watchList) count() (files int) {
 func (w *watchList) Named(path string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	path = filepath.Clean(path)
-	if _, known := w.stamps[path]; !known {
-		w.stamps[path] = stampOf(path)
+	file, _, _ := strings.Cut(path, "#") // A schema's name may point inside its file.
+	for _, name := range []string{shortest(path), shortest(file)} {
+		if _, known := w.stamps[name]; !known {
+			w.stamps[name] = stampOf(name)
+		}
 	}
 }
 
@@ -127,7 +154,7 @@ func (w *watchList) Named(path string) {
 func (w *watchList) Written(path string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.written[filepath.Clean(path)] = true
+	w.written[shortest(path)] = true
 }
 
 // excusePrograms returns an observer that keeps what changes during an exec or a start from counting as an edit.

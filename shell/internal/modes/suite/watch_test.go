@@ -9,7 +9,7 @@ import (
 )
 
 func TestWatchRunsAgainForWhatAScriptReads(t *testing.T) {
-	shelltest.InFolder(t, "t.csv", "name\none\n", "body.txt", "x", "part.inc", "echo", "s.json", `{"$ref": "inner.json", "$defs": {"a": {"$ref": "#"}}}`,
+	shelltest.InFolder(t, "t.csv", "name\none\n", "body.txt", "x", "part.inc", "echo", "s.json", `{"$defs": {"a": {"$ref": "inner.json"}}}`,
 		"inner.json", `{"type": "object"}`, "made.txt", "", "a.stomp", `source part.inc
 subscribe /topic/t --record recorded.jsonl
 exec sh -c 'echo more >> made.txt'

@@ -132,9 +132,6 @@ func (c *Call) Typed() bool { return c.session.Ask != nil && c.session.depth == 
 // Path finds a file that the step names. A relative name starts from the step's script.
 func (c *Call) Path(name string) string { return c.step.Path(name) }
 
-// Reads is Step.Reads.
-func (c *Call) Reads(path string) { c.step.Reads(path) }
-
 // Open opens a file that the step names, or standard input for -.
 func (c *Call) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if name == "-" {

@@ -37,5 +37,6 @@ func (c *Call) Codec(ctx context.Context) (body.Codec, error) {
 	if err != nil {
 		return codec, fail.Usage("--proto: %w", err)
 	}
+	c.step.Reads(codec.Proto.Files...)
 	return codec, nil
 }

@@ -185,6 +185,9 @@ func (l *Loader) resolve(st *Step) error {
 	if err == nil && entry.Load != nil {
 		err = entry.Load(st)
 	}
+	if st.Schema != nil {
+		st.Reads(st.Schema.Files...)
+	}
 	if err != nil || !st.Has(Sources) {
 		return err
 	}

@@ -123,9 +123,12 @@ func (st *Step) Path(name string) string {
 	return path
 }
 
-// Reads says that the step depends on a file, so that test --watch follows it. Path does that for the files that it names.
-func (st *Step) Reads(path string) {
-	if st.files != nil {
+// Reads says that the step depends on files, so that test --watch follows them. Path does that for the file that it finds.
+func (st *Step) Reads(paths ...string) {
+	if st.files == nil {
+		return
+	}
+	for _, path := range paths {
 		st.files.Named(path)
 	}
 }

@@ -59,6 +59,9 @@ func (s *Sub) DisownUnacknowledged() {
 // copies, and what this shell has sent to a queue of its own making.
 func (u Unsettled) IsOwn() bool {
 	hub := u.Sub.Conn.hub
+	if hub.clock.virtual() {
+		return true // There is no other client.
+	}
 	return !slices.ContainsFunc(u.Covers(frames.Ack), func(covered Unsettled) bool {
 		m := hub.inbox.Get(covered.N)
 		return m == nil || covered.Sub.shared && !(covered.Sub.source.Made && hub.authorship.HasSent(m.Frame.Body))

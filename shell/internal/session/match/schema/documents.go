@@ -157,6 +157,15 @@ func readFile(location *url.URL) ([]byte, error) {
 	return textfile.Read(pathOf(location), maxFile)
 }
 
+func (docs documents) files() (paths []string) {
+	for _, doc := range docs {
+		if doc.location.Scheme == "file" {
+			paths = append(paths, pathOf(doc.location))
+		}
+	}
+	return paths
+}
+
 func pathOf(file *url.URL) string {
 	path := file.Path
 	if onDrive := strings.TrimPrefix(path, "/"); filepath.VolumeName(onDrive) != "" {

@@ -15,19 +15,22 @@ import (
 // Schema is a compiled schema. Several goroutines may use it at once.
 type Schema struct {
 	Path string
-	root *node
+	// Files are the file itself and those that it refers to.
+	Files []string
+	root  *node
 }
 
 // Load compiles a file. Its error is one of usage. A file that is no schema is refused, since any body would fit it.
 func Load(path string) (*Schema, error) {
-	root, err := documents{}.compileFile(path)
+	docs := documents{}
+	root, err := docs.compileFile(path)
 	if err == nil {
 		err = checkNotVacuous(root)
 	}
 	if err != nil {
 		return nil, fail.Usage("the schema %s cannot be used: %s", path, strings.Join(strings.Fields(err.Error()), " "))
 	}
-	return &Schema{path, root}, nil
+	return &Schema{Path: path, Files: docs.files(), root: root}, nil
 }
 
 // Violations says, for each part of a value that does not fit, where it is and why. The value's numbers are json.Number.
