@@ -2,7 +2,10 @@ package suite_test
 
 import (
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"testing"
+	"time"
 
 	"stompsh/shell/internal/shelltest"
 )
@@ -91,4 +94,16 @@ end`)
 
 func TestCompareCopesWithBlocks(t *testing.T) {
 	checkCompare(t, "-b", shelltest.StartServer(t, shelltest.ServeAll).AMQP)
+}
+
+// On the engine's clock, both tries would be over before the service is up.
+func TestARetryOfAServiceGoesByRealTime(t *testing.T) {
+	began := time.Now()
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if time.Since(began) < time.Second {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer service.Close()
+	shelltest.Run("retry --within 1s --every 1s\nhttp GET "+service.URL+"\nend\necho ${response.status}").Want(t, 0, "200")
 }

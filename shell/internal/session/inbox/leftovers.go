@@ -10,18 +10,15 @@ import (
 // IsWaiting reports whether an expectation could still take the message.
 func (m *Message) IsWaiting() bool { return !m.taken && len(m.waitlists) > 0 }
 
-// Len counts the waiting messages.
-func (w *Waitlist) Len() int { return len(w.messages) - w.taken }
-
 func (in *Inbox) after(n int) []*Message {
 	at, _ := slices.BinarySearchFunc(in.kept, n+1, compareNumber)
 	return in.kept[at:]
 }
 
-// OfferedAfter counts the messages after number n that were put on a waitlist, whether they have been taken or not.
+// OfferedAfter counts the messages after number n that any expectation could see, whether they have been taken or not.
 func (in *Inbox) OfferedAfter(n int) (count int) {
 	for _, m := range in.after(n) {
-		if len(m.waitlists) > 0 {
+		if len(m.waitlists) > 1 { // One that a reply step answers is only on its subscription's.
 			count++
 		}
 	}

@@ -20,8 +20,8 @@ type footing struct {
 	current      *link.Conn
 	subs         []*link.Sub
 	transactions map[*link.Conn][]string
-	// last is the number of the latest message, and waiting counts those that no expectation has taken.
-	last, waiting int
+	// last is the number of the latest message.
+	last int
 }
 
 func (s *Session) footing() footing {
@@ -29,7 +29,6 @@ func (s *Session) footing() footing {
 	for _, c := range s.Hub.Conns() {
 		f.subs = append(f.subs, c.Subs.List()...)
 		f.transactions[c], _ = c.Transactions()
-		f.waiting += c.Waiting.Len()
 	}
 	return f
 }
@@ -86,7 +85,7 @@ func (s *Session) undo(ctx context.Context, c *link.Conn, command, name string) 
 // awaitLate waits for the messages that a failed test would have expected, so that they do not come in the next one.
 func (s *Session) awaitLate(ctx context.Context, before footing, steps []Step) {
 	if causesMessages(steps) {
-		s.Hub.AwaitStragglers(ctx, before.last, messagesExpectedBy(steps)-before.waiting, DefaultWait, DefaultQuiet)
+		s.Hub.AwaitStragglers(ctx, before.last, messagesExpectedBy(steps), DefaultWait, DefaultQuiet)
 	}
 }
 

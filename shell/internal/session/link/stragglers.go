@@ -59,7 +59,7 @@ func (s *Sub) DisownUnacknowledged() {
 // copies, and what this shell has sent to a queue of its own making.
 func (u Unsettled) IsOwn() bool {
 	hub := u.Sub.Conn.hub
-	if hub.clock.virtual() {
+	if hub.clock.IsVirtual() {
 		return true // There is no other client.
 	}
 	return !slices.ContainsFunc(u.Covers(frames.Ack), func(covered Unsettled) bool {
