@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -61,7 +62,17 @@ func decode[T any](o *object, field string, fallback T, wanted string) T {
 }
 
 func (o *object) text(field string) string { return decode(o, field, "", "a string") }
-func (o *object) integer(field string) int { return decode(o, field, 0, "a whole number") }
+
+// integer names the fault of a number such as 1.0, which looks whole, but is a float to RabbitMQ.
+func (o *object) integer(field string) int {
+	wanted := "a whole number"
+	if written := string(o.fields[field]); strings.HasPrefix(written, `"`) {
+		wanted += ", without quotes"
+	} else if _, err := strconv.ParseFloat(written, 64); err == nil && strings.ContainsAny(written, ".eE") {
+		wanted += fmt.Sprintf(", without a decimal point or an exponent, and not %.30s", written)
+	}
+	return decode(o, field, 0, wanted)
+}
 
 func (o *object) boolean(field string, fallback bool) bool {
 	return decode(o, field, fallback, "true or false, without quotes")

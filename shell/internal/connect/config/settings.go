@@ -8,12 +8,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/files/textfile"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/text/wording"
 )
 
 // Settings are the flags that every way of running takes.
@@ -126,7 +128,29 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	}
 	question := fmt.Sprintf("Password for %s at %s: ", a.Login.User, a.Label)
 	a.Login.Password, err = sources[first].readPassword(ctx, question, ask)
+	a.PasswordFlaw = sources[first].flawOf(a.Login.Password)
 	return a, err
+}
+
+// flawOf says what is likely to be a mistake in the password that the broker's source gave, or returns "".
+// Such a password is still tried, since it may be right.
+func (c Broker) flawOf(password string) string {
+	source := "the password that was typed"
+	switch {
+	case c.PasswordFile != "":
+		source = "the first line of " + c.PasswordFile
+	case c.PasswordEnv != "":
+		source = "the variable " + c.PasswordEnv
+	}
+	switch {
+	case password == "":
+		return source + " is empty"
+	case strings.TrimRightFunc(password, unicode.IsSpace) != password:
+		return source + " ends in white space, which counts as part of the password"
+	case strings.TrimLeftFunc(password, unicode.IsSpace) != password:
+		return source + " starts with white space, which counts as part of the password"
+	}
+	return ""
 }
 
 // setTLS puts those of the broker's TLS settings that it has in place of the address's.
@@ -171,7 +195,7 @@ func (s Settings) LonePassword(ctx context.Context, question string, ask Asker) 
 	}
 	password, err := source.readPassword(ctx, question, ask)
 	if err == nil && password == "" {
-		return "", fail.Usage("the password is empty")
+		return "", fail.Usage("the password is empty%s", wording.If(!source.AskPassword && source.hasPasswordSource(), ": %s", source.flawOf("")))
 	}
 	return password, err
 }

@@ -44,6 +44,8 @@ type Address struct {
 	Login      broker.Login
 	// OwnPassword is true if the URL gave the password, and OwnUser if it gave the user.
 	OwnUser, OwnPassword bool
+	// PasswordFlaw says what looks like a mistake in the password, or is empty. It does not repeat the password.
+	PasswordFlaw string
 	// ByCertificate logs in with the client certificate, and with Login only if that is refused and the URL names a user.
 	ByCertificate bool
 	Tuning        Tuning

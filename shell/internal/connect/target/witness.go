@@ -27,13 +27,20 @@ type Ends struct{ Client, Server string }
 
 // loginError is the broker's refusal of a witness.
 type loginError struct {
-	label string
+	address *Address
 	// refusal is not wrapped, since it is no refusal of the step that wanted the API.
 	refusal *broker.Refusal
 }
 
-func (e loginError) Error() string {
-	return fmt.Sprintf("cannot log in to %s: %s", e.label, e.refusal.Reason)
+func (e loginError) Error() string { return e.address.DescribeRefusal(e.refusal, true) }
+
+// DescribeRefusal words the refusal of a login. withOwnPassword is false if that had another password than the address's.
+func (a *Address) DescribeRefusal(r *broker.Refusal, withOwnPassword bool) string {
+	text := fmt.Sprintf("cannot log in to %s: %s", a.Label, r.Reason)
+	if withOwnPassword && a.PasswordFlaw != "" && r.Code != broker.NotAllowed {
+		text += "; " + a.PasswordFlaw
+	}
+	return text
 }
 
 // tookPassword is true if an AMQP broker has refused only the vhost, or one more connection.
@@ -47,7 +54,7 @@ func (t *Target) openWitness(ctx context.Context, vhost string) (*witness, error
 	}
 	err := open(ctx, t)
 	if refusal, refused := errors.AsType[*broker.Refusal](err); refused {
-		return nil, loginError{t.Label, refusal}
+		return nil, loginError{&t.Address, refusal}
 	}
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -34,9 +35,21 @@ const (
 	maxAheadBytes = 16 << 20
 )
 
+// rabtapTime returns the zero time for a field that is absent, null or empty.
+func rabtapTime(value gjson.Result) (time.Time, error) {
+	if value.String() == "" {
+		return time.Time{}, nil
+	}
+	return parseTime(value)
+}
+
 func parseRabtap(o gjson.Result) (Record, error) {
 	m := &broker.Message{Exchange: o.Get("Exchange").Str, RoutingKey: o.Get("RoutingKey").Str}
-	r := Record{Message: m, Origin: Rabtap, Time: o.Get("XRabtapReceivedTimestamp").Time()}
+	r := Record{Message: m, Origin: Rabtap}
+	var err error
+	if r.Time, err = rabtapTime(o.Get("XRabtapReceivedTimestamp")); err != nil {
+		return r, fmt.Errorf("XRabtapReceivedTimestamp: %w", err)
+	}
 	// rabtap's names are the properties' own, in Go's style.
 	values := map[string]gjson.Result{}
 	for name, value := range o.ForEach {
@@ -48,10 +61,13 @@ func parseRabtap(o gjson.Result) (Record, error) {
 	m.DeliveryMode = uint8(values["deliverymode"].Uint())
 	m.Priority = uint8(values["priority"].Uint())
 	m.HasPriority = m.Priority != 0
-	if sent := values["timestamp"].Time(); !sent.IsZero() {
+	sent, err := rabtapTime(values["timestamp"])
+	if err != nil {
+		return r, fmt.Errorf("Timestamp: %w", err)
+	}
+	if !sent.IsZero() {
 		m.Timestamp = sent.Unix()
 	}
-	var err error
 	m.Headers, err = parsePlainTable(values["headers"])
 	if err != nil {
 		return r, fmt.Errorf("Headers: %w", err)

@@ -135,7 +135,7 @@ func parseRecord(line gjson.Result) (Record, error) {
 		switch key.Str {
 		case "stompsh":
 		case "time":
-			r.Time, err = time.Parse(time.RFC3339Nano, value.Str)
+			r.Time, err = parseTime(value)
 		case "exchange":
 			r.Exchange, err = parseString(value)
 		case "routing_key":
@@ -191,6 +191,9 @@ func parseProperty(name string, value gjson.Result, p *broker.Properties) error 
 		return err
 	case "timestamp":
 		p.Timestamp, err = parseInteger[int64](value)
+		if date, notDate := parseTime(value); notDate == nil {
+			err = fmt.Errorf("it is a number of seconds since 1970, so write %d for %s", date.Unix(), value.Raw)
+		}
 		return err
 	}
 	for _, property := range TextProperties(p) {

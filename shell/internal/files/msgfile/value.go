@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -172,6 +173,15 @@ func parseInteger[T ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int6
 		return 0, fmt.Errorf("%.40s is not a whole number that fits its type", value.Raw)
 	}
 	return T(n), nil
+}
+
+// parseTime reads a time of RFC 3339, which lets a space stand for the T.
+func parseTime(value gjson.Result) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339Nano, strings.Replace(value.Str, " ", "T", 1))
+	if err != nil {
+		return t, fmt.Errorf(`%.40s is not a date and a time with its zone, such as "2026-03-01T10:00:00Z"`, value.Raw)
+	}
+	return t, nil
 }
 
 func parseTable(fields gjson.Result, depth int) (broker.Table, error) {

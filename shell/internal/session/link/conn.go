@@ -93,7 +93,7 @@ func (c *Conn) Open(ctx context.Context) error {
 	request := adapter.Request{Frame: frames.Frame{Command: frames.Connect, Headers: c.login}}
 	if err := c.connect(ctx, request); err != nil {
 		if refusal, refused := errors.AsType[*broker.Refusal](err); refused {
-			return fmt.Errorf("cannot log in to %s: %s", c.Target.Label, refusal.Reason)
+			return errors.New(c.Target.DescribeRefusal(refusal, !c.login.Has("passcode")))
 		}
 		return err
 	}

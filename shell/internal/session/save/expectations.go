@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"stompsh/gateway/lazy"
+	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/lang/standin"
 	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/session/interp"
@@ -254,12 +255,19 @@ func (w *scriptWriter) writeTyped(e journalEntry, text string, rivals []*planned
 		isBehind = isBehind || w.isBehindAnother(source{e.on, e.taking.Subscription}, n)
 		w.taken[n] = true
 	}
-	if !call.Has("any-order") && !call.Has("skip") && (isBehind || len(rivals) > 0) {
+	conditions := ""
+	if len(taken) == 1 {
+		conditions = withoutFlagsOf(call.Has, w.conditions(taken[0]))
+	}
+	// A step without conditions would take any message, and one with only a snapshot cannot have --any-order.
+	chooses := call.Has("schema") || slices.ContainsFunc(match.Flags, func(f params.Param) bool { return call.Has(f.Name) })
+	needsAnyOrder := !call.Has("any-order") && !call.Has("skip") && (isBehind || len(rivals) > 0) && (chooses || conditions != "")
+	if needsAnyOrder {
 		text += " --any-order"
 	}
 	mayTakeRival := slices.ContainsFunc(rivals, func(m *plannedMessage) bool { return !m.ignored && e.taking.Wants(m.Message) })
-	if mayTakeRival && len(taken) == 1 {
-		text += withoutFlagsOf(call.Has, w.conditions(taken[0]))
+	if mayTakeRival || needsAnyOrder && !chooses {
+		text += conditions
 	}
 	if len(taken) > 0 {
 		text += w.allowTime(e, taken[len(taken)-1])
