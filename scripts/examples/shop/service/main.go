@@ -1,13 +1,18 @@
-// Command service is the shop that the suite in the folder above tests. It answers requests for a price,
-// and turns each order into two events. With -fault it misbehaves, to show how the suite fails.
+// Command service is the shop that the suite in the folder above tests. It takes orders over HTTP, turns each
+// into two events, and answers requests for a price. With SHOP_FAULT it misbehaves, to show how the suite fails.
 package main
 
 import (
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
+	"net"
+	"net/http"
+	"os"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -15,30 +20,54 @@ import (
 
 var cents = map[string]int{"tea": 350, "pot": 2400, "cup": 800}
 
-var errCancelled = errors.New("the broker has closed the connection, or deleted a queue of the shop")
+// faults maps each value of SHOP_FAULT to the item that it concerns.
+var faults = map[string]string{
+	"wrong-field":          "pot",
+	"missing-event":        "cup",
+	"duplicate":            "tea",
+	"takes-anything":       "anvil",
+	"wrong-correlation-id": "tea",
+	"no-answer":            "cup",
+}
 
 type order struct {
-	ID       string `json:"id,omitempty"`
-	Item     string `json:"item"`
-	Quantity int    `json:"quantity"`
-	Total    int    `json:"total"`
-	Error    string `json:"error,omitempty"`
+	ID       string    `json:"id,omitempty"`
+	Placed   time.Time `json:"placed,omitzero"`
+	Item     string    `json:"item"`
+	Quantity int       `json:"quantity"`
+	Total    int       `json:"total"`
+	Error    string    `json:"error,omitempty"`
+}
+
+func (o order) suffers(fault string) bool {
+	return os.Getenv("SHOP_FAULT") == fault && faults[fault] == o.Item
+}
+
+func (o order) priced() order {
+	if cents[o.Item] == 0 && !o.suffers("takes-anything") {
+		o.Error = "no such item"
+	}
+	o.Total = cents[o.Item] * o.Quantity
+	if o.suffers("wrong-field") {
+		o.Total++
+	}
+	return o
 }
 
 type shop struct {
 	*amqp.Channel
-	fault string
+	name string
 }
 
 func main() {
-	url := flag.String("url", "amqp://guest:guest@localhost", "the broker")
-	fault := flag.String("fault", "", "wrong-field, missing-event, duplicate, wrong-correlation-id or slow")
+	name := flag.String("name", "shop", "what its queue and its routing keys start with")
+	port := flag.String("port", "8080", "the loopback port for HTTP")
 	flag.Parse()
-	log.Fatal(run(*url, *fault))
+	log.Fatal(run(*name, *port))
 }
 
-func run(url, fault string) error {
-	conn, err := amqp.Dial(url)
+func run(name, port string) error {
+	conn, err := amqp.Dial(cmp.Or(os.Getenv("AMQP_URL"), "amqp://localhost"))
 	if err != nil {
 		return err
 	}
@@ -46,78 +75,78 @@ func run(url, fault string) error {
 	if err != nil {
 		return err
 	}
-	s := shop{channel, fault}
-	quotes, err := s.consume("shop.quotes")
+	s := shop{channel, name}
+	requests, err := s.consume(name + ".quotes")
 	if err != nil {
 		return err
 	}
-	orders, err := s.consume("shop.orders")
+	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
 	if err != nil {
 		return err
 	}
+	http.HandleFunc("POST /orders", s.takeOrder)
+	go func() { log.Fatal(http.Serve(listener, nil)) }()
 	fmt.Println("open")
-	for err == nil {
-		select {
-		case request, open := <-quotes:
-			if !open {
-				return errCancelled
-			}
-			err = s.quote(request)
-		case placed, open := <-orders:
-			if !open {
-				return errCancelled
-			}
-			err = s.accept(placed)
-		}
-	}
-	return err
-}
-
-func (s shop) consume(queue string) (<-chan amqp.Delivery, error) {
-	if _, err := s.QueueDeclare(queue, true, false, false, false, nil); err != nil {
-		return nil, err
-	}
-	return s.Consume(queue, "", false, false, false, false, nil)
-}
-
-func (s shop) price(body []byte) (o order) {
-	if err := json.Unmarshal(body, &o); err != nil || cents[o.Item] == 0 {
-		o.Error = "no such item"
-	}
-	o.Total = cents[o.Item] * o.Quantity
-	if s.fault == "wrong-field" && o.Item == "pot" {
-		o.Total++
-	}
-	return o
-}
-
-func (s shop) quote(request amqp.Delivery) error {
-	switch s.fault {
-	case "wrong-correlation-id":
-		request.CorrelationId = "another"
-	case "slow":
-		time.Sleep(time.Minute)
-	}
-	if err := s.send("", request.ReplyTo, request.CorrelationId, s.price(request.Body)); err != nil {
-		return err
-	}
-	return request.Ack(false)
-}
-
-func (s shop) accept(placed amqp.Delivery) error {
-	events := []string{"shop.reserved", "shop.billed"}
-	switch s.fault {
-	case "missing-event":
-		events = events[:1]
-	case "duplicate":
-		events = append(events, "shop.billed")
-	}
-	for _, key := range events {
-		if err := s.send("amq.topic", key, "", s.price(placed.Body)); err != nil {
+	for request := range requests {
+		if err := s.quote(request); err != nil {
 			return err
 		}
 	}
-	return placed.Ack(false)
+	return errors.New("the broker has closed the connection, or deleted the shop's queue")
+}
+
+// consume declares a queue that goes when the shop does.
+func (s shop) consume(queue string) (<-chan amqp.Delivery, error) {
+	if _, err := s.QueueDeclare(queue, true, true, false, false, nil); err != nil {
+		return nil, err
+	}
+	return s.Consume(queue, "", true, false, false, false, nil)
+}
+
+func (s shop) quote(request amqp.Delivery) error {
+	var o order
+	_ = json.Unmarshal(request.Body, &o) // What cannot be read names no item.
+	switch {
+	case o.suffers("wrong-correlation-id"):
+		request.CorrelationId = "another"
+	case o.suffers("no-answer"):
+		log.Print("lost the price of ", o.Item)
+		return nil
+	}
+	return s.send("", request.ReplyTo, request.CorrelationId, o.priced())
+}
+
+func (s shop) takeOrder(w http.ResponseWriter, r *http.Request) {
+	var o order
+	_ = json.NewDecoder(r.Body).Decode(&o) // What cannot be read names no item.
+	if o = o.priced(); o.Error != "" {
+		http.Error(w, o.Error, http.StatusUnprocessableEntity)
+		return
+	}
+	o.ID, o.Placed = rand.Text(), time.Now()
+	if err := s.announce(o); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusAccepted)
+	_ = json.NewEncoder(w).Encode(o) // The customer may have left.
+}
+
+func (s shop) announce(o order) error {
+	events := []string{"reserved", "billed"}
+	switch {
+	case o.suffers("missing-event"):
+		events = events[:1]
+	case o.suffers("duplicate"):
+		events = append(events, "billed")
+	}
+	for _, event := range events {
+		if err := s.send("amq.topic", s.name+"."+event, "", o); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s shop) send(exchange, key, correlationID string, o order) error {

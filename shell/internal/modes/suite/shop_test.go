@@ -1,53 +1,49 @@
 package suite_test
 
 import (
-	"fmt"
+	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime/debug"
+	"regexp"
 	"slices"
 	"testing"
 
 	"stompsh/shell/internal/shelltest"
 )
 
-// shopFaults maps each way of breaking the example service to the file that must fail, and what it must say.
-var shopFaults = map[string][]string{
-	"wrong-field":          {"quotes", "✗ JSON total=4801, not 4800", "case 2 of 3: two pots"},
-	"missing-event":        {"orders", "✗ header destination:/topic/shop.reserved, not /topic/shop.billed", "event 1 of 2: billed"},
-	"duplicate":            {"orders", "may be a duplicate"},
-	"wrong-correlation-id": {"quotes", "the wrong correlation-id another"},
-	"slow":                 {"quotes", "none within 3s", "its consumer has taken it, and is slow"},
+// shopFaults maps each way of breaking the example service to the cases that must fail, and what they must say.
+var shopFaults = map[string]struct{ failed, says []string }{
+	"":                     {says: []string{"8 passed, 0 failed"}},
+	"wrong-field":          {[]string{"one pot", "two pots"}, []string{"✗ .json.total is 2401, not 2400", "orders.csv:3"}},
+	"missing-event":        {[]string{"three cups"}, []string{".reserved, not /topic/shop.", "kind 1 of 2: billed"}},
+	"duplicate":            {[]string{"two teas"}, []string{"may be a duplicate"}},
+	"takes-anything":       {[]string{"an unknown item is refused", "an unknown item has no price"}, []string{"202 Accepted"}},
+	"wrong-correlation-id": {[]string{"one tea"}, []string{"the wrong correlation-id another"}},
+	"no-answer":            {[]string{"no cups"}, []string{"none within 3s", "lost the price of cup"}},
 }
 
-// raceFlag is the one that this test was built with. A build with the same one finds the libraries in go's cache.
-func raceFlag() string {
-	info, _ := debug.ReadBuildInfo()
-	return fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
-}
+var failedCase = regexp.MustCompile(`(?m)^FAIL .*?(?:: (.*))? \([\d.]+s\)$`)
 
-// checkShop runs the example suite against the service, sound and then broken. newBroker returns an AMQP URL for each run.
-func checkShop(t *testing.T, newBroker func(*testing.T) string) {
-	service := filepath.Join(t.TempDir(), "service")
-	build := exec.Command("go", "build", raceFlag(), "-o", service, shelltest.InRepo("scripts/examples/shop/service"))
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	test := func(t *testing.T, fault, pattern string) shelltest.Result {
-		url := newBroker(t)
-		cmd := exec.Command(service, "-url", url, "-fault", fault)
-		out := shelltest.Start(t, cmd)
-		defer shelltest.KillAndWait(cmd)
-		_, _ = out.ReadString('\n') // If it has not opened, the suite says so.
-		return shelltest.Run("", "test", shelltest.InRepo("scripts/examples/shop"), "--exclude", "shared", "--run", pattern, "--wait", "1m", "--strict", "-b", url)
-	}
-	test(t, "", "").Want(t, 0, "4 passed")
+// checkShop runs the example suite, with the service sound and then broken.
+func checkShop(t *testing.T, flags ...string) {
 	for fault, want := range shopFaults {
-		t.Run(fault, func(t *testing.T) { test(t, fault, want[0]).Want(t, 1, want[1:]...).Lacks(t, "routes", "→") })
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			cmd := exec.Command("stompsh", append([]string{"test", shelltest.InRepo("scripts/examples/shop"), "--strict"}, flags...)...)
+			cmd.Env = append(os.Environ(), "SHOP_FAULT="+fault)
+			out, _ := cmd.CombinedOutput() // Its status is checked below.
+			shelltest.Result{Status: cmd.ProcessState.ExitCode(), Text: string(out)}.Want(t, min(1, len(want.failed)), want.says...)
+			var failed []string
+			for _, found := range failedCase.FindAllStringSubmatch(string(out), -1) {
+				failed = append(failed, found[1])
+			}
+			if !slices.Equal(failed, want.failed) {
+				t.Fatalf("%q failed, want %q:\n%s", failed, want.failed, out)
+			}
+		})
 	}
 }
 
 func TestTheExampleSuite(t *testing.T) {
 	t.Parallel()
-	checkShop(t, func(t *testing.T) string { return shelltest.StartServer(t, shelltest.ServeAll).AMQP })
+	checkShop(t)
 }

@@ -9,12 +9,7 @@ import (
 	"stompsh/shell/internal/shelltest"
 )
 
-func TestLiveExampleSuite(t *testing.T) {
-	checkShop(t, func(t *testing.T) string {
-		_, vhost := shelltest.InOwnVhost(t)
-		return shelltest.Live(t, "AMQP") + "/" + vhost
-	})
-}
+func TestLiveExampleSuite(t *testing.T) { checkShop(t, "-b", shelltest.Live(t, "AMQP")) }
 
 func TestLiveWaitingEndsAtAWrongPassword(t *testing.T) {
 	wrong := func(url string) string { return "://guest:wrong@" + shelltest.HostOf(url) }
