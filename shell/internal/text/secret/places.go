@@ -50,7 +50,7 @@ var (
 	// commandLogins match curl's -u, and a password where rabbitmqctl takes it or user set does not.
 	commandLogins = []func() *regexp.Regexp{
 		lazy.Regexp(`\s(?:-u|--user)[ \t=]*['"]?[^\s:]*:(\S*[^\s'"])`),
-		lazy.Regexp(`(?:\badd_user|\bchange_password|^` + stepStart + `user[ \t]+set)[ \t]+[^\s-]\S*[ \t]+('[^'=\n]*'|"[^"=\n]*"|[^\s=-][^\s=]*)(?:\s|$)`),
+		lazy.Regexp(`(?:\badd_user|\bchange_password|^` + stepStart + `user[ \t]+set)[ \t]+[^\s-]\S*[ \t]+('[^'=\n]*'|"[^"=\n]*"|[^\s=-][^\s=]*)(?:\s*$|\s+(?:[-|>;&]|\S+=))`),
 	}
 	// bareLogin matches a header of a login that lacks its colon.
 	bareLogin = lazy.Regexp(`(?im)^[ \t.]*pass(?:code|word)[ \t]+([^\s:=].*?)[ \t\r]*$`)
