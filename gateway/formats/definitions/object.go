@@ -3,6 +3,7 @@ package definitions
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,13 +64,15 @@ func decode[T any](o *object, field string, fallback T, wanted string) T {
 
 func (o *object) text(field string) string { return decode(o, field, "", "a string") }
 
-// integer names the fault of a number such as 1.0, which looks whole, but is a float to RabbitMQ.
+// integer also takes a whole number that is written as 1.0, which RabbitMQ accepts, and exports in that form.
 func (o *object) integer(field string) int {
-	wanted := "a whole number"
-	if written := string(o.fields[field]); strings.HasPrefix(written, `"`) {
-		wanted += ", without quotes"
-	} else if _, err := strconv.ParseFloat(written, 64); err == nil && strings.ContainsAny(written, ".eE") {
-		wanted += fmt.Sprintf(", without a decimal point or an exponent, and not %.30s", written)
+	written := string(o.fields[field])
+	if n, err := strconv.ParseFloat(written, 64); err == nil && n == math.Trunc(n) && math.Abs(n) < 1<<53 {
+		return int(n)
+	}
+	wanted := fmt.Sprintf("a whole number, and not %.30s", written)
+	if strings.HasPrefix(written, `"`) {
+		wanted = "a whole number, without quotes"
 	}
 	return decode(o, field, 0, wanted)
 }

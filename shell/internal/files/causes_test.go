@@ -33,9 +33,12 @@ func TestATimeInAMessageFileIsReadOrItsFaultIsNamed(t *testing.T) {
 	replay(rabtap+`"Timestamp":"yesterday"}`).Want(t, 2, "Timestamp:", "with its zone")
 }
 
-func TestAPriorityThatOnlyLooksWholeIsNamed(t *testing.T) {
-	for written, want := range map[string]string{"1.0": "without a decimal point or an exponent, and not 1.0", `"1"`: "without quotes"} {
-		shelltest.InFolder(t, "d.json", `{"policies":[{"vhost":"/","name":"p","pattern":"q","definition":{"max-length":1},"priority":`+written+`}]}`)
-		shelltest.Run("import d.json").Want(t, 2, "priority must be a whole number, "+want)
+func TestAPriorityIsAWholeNumberHoweverItIsWritten(t *testing.T) {
+	imported := func(priority string) shelltest.Result {
+		shelltest.InFolder(t, "d.json", `{"policies":[{"vhost":"/","name":"p","pattern":"q","definition":{"max-length":1},"priority":`+priority+`}]}`)
+		return shelltest.Run("import d.json\npolicies", "-o", "json")
 	}
+	imported("7.0").Want(t, 0, `"priority":7`)
+	imported("1.5").Want(t, 2, "priority must be a whole number, and not 1.5")
+	imported(`"1"`).Want(t, 2, "priority must be a whole number, without quotes")
 }
