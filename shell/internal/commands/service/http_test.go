@@ -46,12 +46,12 @@ func at(base, script string, args ...string) shelltest.Result {
 
 func TestARequestAndItsAnswer(t *testing.T) {
 	shelltest.InFolder(t)
-	shelltest.Write(t, "order.json", `[1]`)
+	shelltest.Write(t, "order.json", `[${one:-1}]`)
 	at(serve(t, mirror), `set sku 'a"b'
 		http post ${base}/orders?status=201 {"sku": "${sku}"} -H 'X-Id: 7' -H Host:shop.example --status 200 --status 201
 		echo =${response.status} ${response.json.method} ${response.json.body} ${response.header.location}
 		echo =${response.json.header.Content-Type.0} ${response.json.header.X-Id.0} ${response.json.host}
-		http PUT ${base}/ --file order.json -H content-type:text/x-own
+		http PUT ${base}/ --file order.json --expand -H content-type:text/x-own
 		echo =${response.json.body} ${response.json.header.Content-Type}
 		http POST ${base} two words
 		echo =${response.json.body}.
@@ -72,11 +72,12 @@ func TestAValueStaysText(t *testing.T) {
 	base := serve(t, mirror)
 	const value = `a/b?c=d&e#f %2F+é`
 	for written, want := range map[string]string{
-		"${base}/x/${v}/y":        "/x/a%2Fb%3Fc=d&e%23f%20%252F+%C3%A9/y",
-		`"${base}/é x/${v}"`:      "/%C3%A9%20x/a%2Fb%3Fc=d&e%23f%20%252F+%C3%A9",
-		"${base}/x?q=${v}&last=1": "/x?q=a%2Fb%3Fc%3Dd%26e%23f%20%252F%2B%C3%A9&last=1",
+		"${unset:-BASE}/${unset:-a/b}": "/a%2Fb",
+		"${base}/x/${v}/y":             "/x/a%2Fb%3Fc=d&e%23f%20%252F+%C3%A9/y",
+		`"${base}/é x/${v}"`:           "/%C3%A9%20x/a%2Fb%3Fc=d&e%23f%20%252F+%C3%A9",
+		"${base}/x?q=${v}&last=1":      "/x?q=a%2Fb%3Fc%3Dd%26e%23f%20%252F%2B%C3%A9&last=1",
 	} {
-		at(base+"/", "http GET "+written+"\necho =${response.json.uri}=", "--var", "v="+value).Want(t, 0, "="+want+"=")
+		at(base+"/", "http GET "+strings.Replace(written, "BASE", base, 1)+"\necho =${response.json.uri}=", "--var", "v="+value).Want(t, 0, "="+want+"=")
 	}
 	login := "http GET http://ann:${v}@${host}/\necho ${response.json.host}"
 	host := strings.TrimPrefix(base, "http://")
@@ -175,6 +176,13 @@ func TestAUsersVariablesWin(t *testing.T) {
 		set response {"status": "mine"}
 		set broker {"amqp": "too"}
 		echo ${port} ${response.status} ${broker.amqp}`).Want(t, 0, "80 mine too")
+}
+
+func TestTextThatLooksLikeThePortStaysText(t *testing.T) {
+	const steps = "subscribe q\nexpect none --body '$port'"
+	shelltest.Run(steps).Want(t, 0)
+	shelltest.Run(steps, "--var", "port=80").Want(t, 2, "is plain text here")
+	shelltest.Run("subscribe q\nsend q ${port}\nexpect message --where '.body == \"${port}\"'").Want(t, 0)
 }
 
 func TestEachNameHasItsOwnPort(t *testing.T) {

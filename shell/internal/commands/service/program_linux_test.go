@@ -147,6 +147,33 @@ func TestServicesAndDeferredStepsEndInReverseOrder(t *testing.T) {
 	}
 }
 
+func TestServicesAmongTestsAndRetries(t *testing.T) {
+	shelltest.InFolder(t)
+	writeProgram(t, "service", `trap 'echo stopped $1 >> log; exit' TERM; echo up $1; sleep 600 & wait`)
+	shelltest.Write(t, "rows.json", `[{"name": "bad", "program": "false"}, {"name": "good", "program": "true"}]`)
+	r := test(t, `start --ready up ./service shared
+		test own
+			start --ready up ./service own
+			exec false
+		end
+		for row --file rows.json
+			exec ${row.program}
+		end
+		retry --within 1h
+			start --ready up ./service try
+			exec grep -q try log
+		end`).Want(t, 1, "up own", "1 passed, 2 failed")
+	if n := strings.Count(r.Text, "up shared"); n != 2 {
+		t.Errorf("%d failures show the shared service's output:\n%s", n, r.Text)
+	}
+	if got := shelltest.Read(t, "log"); got != "stopped own\nstopped try\nstopped try\nstopped shared\n" {
+		t.Errorf("the order was:\n%s", got)
+	}
+	const dies = "start sh -c 'echo bye; exit 3'\n"
+	test(t, dies+"retry --within 1h\nexpect queue q ready=1 --within 1h\nend").Want(t, 1, "ended early", "bye")
+	test(t, "test one\n"+dies+"sleep 1h\nend\ntest two\nsend q x\nend").Want(t, 1, "ended early", "bye", "1 passed, 1 failed")
+}
+
 // family is a service with a child, a child that has left the group, and a grandchild whose parent has ended.
 const family = `echo $$ > pids
 sleep 600 & echo $! >> pids

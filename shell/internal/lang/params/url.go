@@ -31,7 +31,7 @@ func expandURL(word syntax.Word, lookup syntax.Lookup) (string, error) {
 			text += part.Text
 			continue
 		}
-		value, err := lookup(part.Text)
+		value, err := part.Value(lookup)
 		if err != nil {
 			return "", err
 		}

@@ -82,6 +82,17 @@ func (v *Variables) isOfReach(name string) bool {
 	return dotted && !hidden && slices.Contains([]string{"response", "exec", "broker"}, family)
 }
 
+// onlyResembles reports whether a name such as port stands in the step only as text, as in '$port'. The check for such
+// lookalikes asks whether the variable is set, and these would come into being by that question.
+func (c *Call) onlyResembles(name string) bool {
+	if !strings.HasPrefix(name, "port") && !strings.HasPrefix(name, "broker.") {
+		return false
+	}
+	_, own := c.session.Variables.own(name)
+	return !own && c.session.Variables.isOfReach(name) && c.file == nil &&
+		strings.Contains(c.step.Text, name) && !slices.Contains(c.step.Variables(), name)
+}
+
 // ofReach is lookup for ${port}, ${response.…}, ${exec.…} and ${broker.…}.
 func (v *Variables) ofReach(name string, conn *link.Conn) (string, error) {
 	switch family, rest, _ := strings.Cut(name, "."); family {

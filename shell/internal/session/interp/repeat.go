@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 )
@@ -32,6 +33,9 @@ func (c *Call) variable(name string) (string, error) {
 	variables := c.session.Variables
 	if name == counter && c.step.Has(Repeats) && variables.isFresh(name) {
 		return strconv.Itoa(c.repeats + 1), nil
+	}
+	if c.onlyResembles(name) {
+		return "", fmt.Errorf("${%s} is not in use", name)
 	}
 	return variables.lookupOn(c.Conn)(name)
 }

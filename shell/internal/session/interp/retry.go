@@ -41,7 +41,7 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 	pause := firstPause
 	var earlier error
 	for tries := 1; ; tries++ {
-		before, looped := s.footing(), s.looped
+		before, looped, firstService := s.footing(), s.looped, len(s.services)
 		var forgets []func()
 		for _, observer := range s.out.observers {
 			if o, ok := observer.(TryObserver); ok {
@@ -65,6 +65,7 @@ func (s *Session) Retry(ctx context.Context, call *Call, within, every time.Dura
 			}
 			return explainTries(err, tries, elapsed(), left <= 0)
 		}
+		s.stopServices(firstService, 0)
 		s.passOverMismatch(err)
 		s.returnTo(ctx, before)
 		release(nil)

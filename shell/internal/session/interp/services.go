@@ -54,7 +54,7 @@ func Excerpt(title string, lines []string) (details []string) {
 	return details
 }
 
-// Adopt has a service stopped when the running file ends, or the file that has sourced it. If the service ends
+// Adopt has a service stopped when the running file or test block ends; a sourced file passes it on. If the service ends
 // before that, the step that is running fails, and so does each later one. At a prompt there is only a note.
 func (s *Session) Adopt(call *Call, v *Service) {
 	v.startedAt = call.step.Pos
@@ -80,15 +80,8 @@ func (s *Session) Adopt(call *Call, v *Service) {
 	})
 }
 
-// ServiceEnded returns the failure of a service that a script has started, and that has ended too soon.
-// It returns nil while deferred steps run, which must all have their turn, and may stop a service themselves.
-func (s *Session) ServiceEnded() error {
-	if v := s.endedService(); v != nil {
-		return v.Ended()
-	}
-	return nil
-}
-
+// endedService returns a service that a script has started and that has ended too soon, or nil.
+// There is none while deferred steps run, which must all have their turn, and may stop a service themselves.
 func (s *Session) endedService() *Service {
 	at := slices.IndexFunc(s.services, (*Service).HasEnded)
 	if at < 0 || s.Ask != nil || s.unwinding > 0 {
@@ -99,12 +92,12 @@ func (s *Session) endedService() *Service {
 
 // invokeBesideServices is invoke, unless a service has ended. That says more than any failure that it has caused.
 func (s *Session) invokeBesideServices(ctx context.Context, call *Call) error {
-	if ended := s.ServiceEnded(); ended != nil {
-		return ended
+	if v := s.endedService(); v != nil {
+		return v.Ended()
 	}
 	err := s.invoke(ctx, call)
-	if ended := s.ServiceEnded(); ended != nil && isFailure(err) && !fail.Is[fail.StepError](err) && !fail.Is[fail.Stopped](err) {
-		return ended
+	if v := s.endedService(); v != nil && isFailure(err) && !call.step.Has(RunsOthers) && !fail.Is[fail.Stopped](err) {
+		return v.Ended()
 	}
 	return err
 }
@@ -126,9 +119,7 @@ type explainedByServices struct{ error }
 
 func (e explainedByServices) Unwrap() error { return e.error }
 
-// WithServiceOutput adds the last output of the running services to a failure, unless that has been done.
-func (s *Session) WithServiceOutput(err error) error { return s.withOutputOf(s.services, err) }
-
+// withOutputOf adds the last output of services to a failure, unless that has been done.
 func (s *Session) withOutputOf(services []*Service, err error) error {
 	if len(services) == 0 || !isFailure(err) || fail.Is[explainedByServices](err) || fail.Is[fail.Stopped](err) {
 		return err

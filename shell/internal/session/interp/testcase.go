@@ -195,10 +195,10 @@ func (s *Session) judged(ctx context.Context, test Test, run func() error, skips
 		return nil
 	}
 	s.inTest = true
-	err := run()
+	err := s.withOutputOf(s.services, run())
 	s.inTest = false
 	if s.Judge != nil {
-		s.Judge.End(test, s.WithServiceOutput(err))
+		s.Judge.End(test, err)
 	}
 	switch {
 	case skipsAlone && fail.Is[fail.Skipped](err):
@@ -222,7 +222,7 @@ func (s *Session) mayGoOn(ctx context.Context, err error) bool {
 
 // isSound is false after a signal, a time-out, a lost connection or the end of a service, which fail every further step.
 func (s *Session) isSound(ctx context.Context) bool {
-	return ctx.Err() == nil && s.Hub.Pump(ctx) == nil && s.ServiceEnded() == nil
+	return ctx.Err() == nil && s.Hub.Pump(ctx) == nil && s.endedService() == nil
 }
 
 // unreached tells the judge of the tests among steps that will not run.

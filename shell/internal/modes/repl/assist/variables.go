@@ -21,11 +21,13 @@ var ownVariables = []struct{ name, description string }{
 	{"now", "the time, as RFC 3339"},
 	{"now.unix", "the time, in seconds"},
 	{"elapsed", "the milliseconds of the last request or expectation"},
+	{"port", "a free loopback port"},
 }
 
 // occasionalVariables are those of the shell that have a value only after some step.
 var occasionalVariables = []string{
 	"wildcard", "declared.queue", "proxy.url", "listen.stomp", "listen.amqp", "listen.ws", "listen.http", "message.n",
+	"response.status", "response.body", "exec.status", "exec.output", "exec.stderr",
 }
 
 // variables completes the name after ${. It shows no value, since any may be a secret that has not been used as one yet.
