@@ -76,6 +76,7 @@ func TestCellsOfACSVTable(t *testing.T) {
 echo {"qty": ${row.qty}, "text": "${row.qty}", "zip": "${row.zip}", "price": ${row.net.price}}
 echo ${row}
 end`).Want(t, 0, `{"qty": 2, "text": "2", "zip": "01234", "price": 1.50}`, `{"Qty":2,"zip":"01234","net.price":1.50,`).Lacks(t, "739104")
+	shelltest.Run("for row --file ${f}\n"+`echo {"a": ${row.a}}`+"\nend", "--var", "f=comma.csv").Want(t, 2, "comma.csv:3:").Lacks(t, `{"a": 1}`)
 
 	for steps, complaints := range map[string][]string{
 		"for row --file t.csv\necho ${row.zap}":                                {"stdin:3:", "no column of t.csv", "did you mean zip"},

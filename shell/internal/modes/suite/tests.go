@@ -62,6 +62,10 @@ func (j *judge) add(test interp.Test, outcome string) *result {
 
 // Begin starts the test's time.
 func (j *judge) Begin(test interp.Test) bool {
+	if j.failFast && len(j.failures) > 0 { // It was a warning under --strict, which the session does not know of.
+		j.Unreached(test)
+		return false
+	}
 	j.running, j.began = j.add(test, "passed"), time.Now()
 	return j.running != nil
 }

@@ -194,6 +194,13 @@ func (s *Session) Repeat(ctx context.Context, call *Call, name string, all []Cas
 	if len(s.loops) == 0 {
 		s.looped = 0
 	}
+	if call.step.Cases == nil { // The table has only now been read.
+		loaded := *call.step
+		loaded.Cases = all
+		if err := checkColumns(&loaded, loaded.Sections[0].Steps); err != nil {
+			return err
+		}
+	}
 	l := &loop{name: name, cases: all}
 	outside := s.place()
 	s.loops = append(s.loops, l)

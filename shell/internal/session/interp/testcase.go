@@ -167,7 +167,7 @@ func (s *Session) RunTest(ctx context.Context, call *Call) error {
 		})
 		if failed || s.mayGoOn(ctx, err) {
 			s.recoverFrom(ctx, err, before, steps)
-		} else if err == nil || fail.Is[fail.Skipped](err) {
+		} else if err == nil || fail.Is[fail.Skipped](err) || s.Ask != nil && s.isSound(ctx) { // The prompt goes on after a failure.
 			s.returnTo(ctx, before)
 		}
 		return err
