@@ -40,7 +40,7 @@ func messageExpectation() *interp.Entry {
 			},
 		},
 		Traits: interp.UsesMessages | interp.TakesMessages, Load: loadFiles, Run: runExpectMessage,
-		Check:  checkMessage,
+		Check: checkMessage,
 	}
 }
 

@@ -36,7 +36,7 @@ type shop struct {
 
 	mu     sync.Mutex // guards the rest
 	serial int
-	// totals holds the orders, under both of their ids.
+	// totals holds the orders, under their run and each of their two ids, so that no run can cancel the order of another.
 	totals map[string]int64
 }
 
@@ -61,12 +61,12 @@ func (s *shop) handle(request gjson.Result) (id string) {
 	run, now := request.Get("run").Str, time.Now()
 	if !request.Get("total").Exists() {
 		id = request.Get("order_id").String()
-		s.emit(run, "cancelled", fmt.Sprintf(`{"order_id": %q, "refund": %d}`, id, s.totals[id]))
+		s.emit(run, "cancelled", fmt.Sprintf(`{"order_id": %q, "refund": %d}`, id, s.totals[run+id]))
 		return id
 	}
 	s.serial++
 	id, total := uuid.NewString(), request.Get("total").Int()
-	s.totals[id], s.totals[fmt.Sprint(s.serial)] = total, total
+	s.totals[run+id], s.totals[fmt.Sprint(run, s.serial)] = total, total
 	billed := total
 	if s.wrong.Load() {
 		billed++
