@@ -265,7 +265,11 @@ func (w *scriptWriter) writeTyped(e journalEntry, text string, rivals []*planned
 	if needsAnyOrder {
 		text += " --any-order"
 	}
-	mayTakeRival := slices.ContainsFunc(rivals, func(m *plannedMessage) bool { return !m.ignored && e.taking.Wants(m.Message) })
+	waiting := w.waiting[source{e.on, e.taking.Subscription}]
+	others := append(w.plan.numbered(waiting[max(0, len(waiting)-maxRivals):]), rivals...)
+	mayTakeRival := slices.ContainsFunc(others, func(m *plannedMessage) bool {
+		return !m.typed && !w.taken[m.N] && e.taking.Wants(m.Message) && (!m.ignored || w.isOrigin[m.N] || w.noteReceived(m))
+	})
 	if mayTakeRival || needsAnyOrder && !chooses {
 		text += conditions
 	}

@@ -152,6 +152,28 @@ func usesOf(value, text string) (places []int) {
 	}
 }
 
+// expectOrigins expects the messages that were left waiting, as during a retry, if a step has an id that only they have brought.
+func (w *scriptWriter) expectOrigins(e journalEntry) {
+	if runsProgram(e.step.Undeferred()) {
+		return
+	}
+	isWaiting := func(o origin) bool {
+		m := w.plan.byNumber[o.n]
+		return m != nil && m.N <= e.lastBefore && m.ignored && !m.typed && !w.taken[m.N]
+	}
+	for _, value := range w.receivedValues {
+		origins := w.received[value]
+		at := slices.IndexFunc(origins, isWaiting)
+		if at < 0 || slices.ContainsFunc(origins, w.hasLine) || len(usesOf(value, e.step.Text)) == 0 {
+			continue
+		}
+		line := w.expectation(w.plan.byNumber[origins[at].n], e.current)
+		w.add(w.secrets.Replace(line, w.masker.FindInText(line)))
+		w.expectations++
+		w.noteExpected(origins[at].n)
+	}
+}
+
 // withReceivedIDs puts a variable in place of each id that an earlier line of the script receives.
 func (w *scriptWriter) withReceivedIDs(text string) string {
 	for _, value := range w.receivedValues {

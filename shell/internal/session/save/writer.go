@@ -203,6 +203,7 @@ func (w *scriptWriter) stepText(e journalEntry) string {
 
 // writeStep writes an entry's step. rivals are for a typed expectation.
 func (w *scriptWriter) writeStep(e journalEntry, rivals []*plannedMessage) {
+	w.expectOrigins(e)
 	for _, comment := range e.step.Comments {
 		w.add(strings.TrimSpace("# " + w.masker.Step(comment)))
 	}
