@@ -3,6 +3,7 @@ package service_test
 import (
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -88,7 +89,7 @@ func TestAValueStaysText(t *testing.T) {
 		"set v ..\nhttp GET ${base}/a/${v}/b":               "another path",
 		"set v .\nhttp GET ${base}/a/.${v}":                 "another path",
 		"set v /admin\nhttp GET ${base}${v}":                "stands in a URL's host",
-		"set v ${base}/admin?\nhttp GET ${v}/x":             "no path",
+		"set v ${base}/admin?\nhttp GET ${v}/x":             "no ? or #",
 		"set v $'1\\r\\nX: 2'\nhttp GET ${base} -H a:${v}":  "line break",
 		"set v 'X: 2'\nhttp GET ${base} -H ${v}:1":          "cannot be the name",
 		"set v 'GET /admin HTTP/1.1'\nhttp ${v} ${base}/ok": "the method comes first",
@@ -189,5 +190,15 @@ func TestEachNameHasItsOwnPort(t *testing.T) {
 	ports := strings.Fields(shelltest.Run("echo ${port} ${port.a} ${port.b} ${port} ${port.a}").Want(t, 0).Text)
 	if ports[0] != ports[3] || ports[1] != ports[4] || ports[0] == ports[1] || ports[1] == ports[2] {
 		t.Errorf("the ports are %v", ports)
+	}
+}
+
+func TestABaseMayHoldAPath(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, r.RequestURI) }))
+	defer server.Close()
+	for written, want := range map[string]string{"${base}/orders/${id}": "/v1/orders/a%2Fb", "${base}${id}": "/v1/a%2Fb", "${whole}": "/v1/?a=b"} {
+		script := fmt.Sprintf("set base %s/v1/\nset whole ${base}?a=b\nset id a/b\nhttp GET %s\nexpect value ${response.body} %s", server.URL, written, want)
+		shelltest.Run(script).Want(t, 0)
 	}
 }

@@ -12,15 +12,14 @@ import (
 )
 
 var (
-	// originValue is what a variable at the start of a URL may hold, and hostValue one within its host.
-	originValue = lazy.Regexp(`^([A-Za-z]+(://)?)?[^/?#]*/?$`)
-	hostValue   = lazy.Regexp(`^[\pL\pN._:\[\]-]*$`)
+	// hostValue is what a variable within a URL's host may hold.
+	hostValue = lazy.Regexp(`^[\pL\pN._:\[\]-]*$`)
 	// unsafeInPath must be escaped by us. If it met one of them, net/url would escape the path afresh, and turn %2F into a slash.
 	unsafeInPath = lazy.Regexp(`[^A-Za-z0-9._~!$&'()*+,;=:@/?#%\[\]-]`)
 )
 
 // expandURL gives a URL's variables their values. A value stays text: it cannot add a segment or a parameter.
-// Only one that starts the URL may give the scheme and the host.
+// Only one that starts the URL may give the scheme, the host and the start of the path.
 func expandURL(word syntax.Word, lookup syntax.Lookup) (string, error) {
 	word = slices.DeleteFunc(slices.Clone(word), func(p syntax.Part) bool { return p.Text == "" })
 	var text string
@@ -37,10 +36,14 @@ func expandURL(word syntax.Word, lookup syntax.Lookup) (string, error) {
 		}
 		_, afterScheme, _ := strings.Cut(text, "://")
 		switch {
-		case i == 0 && !originValue().MatchString(value):
-			return "", fmt.Errorf("${%s} starts a URL, so it may hold a scheme and a host, but no path; write the path in the step", part.Text)
-		case i == 0:
+		case len(word) == 1:
+			text = value
+		case i == 0 && strings.ContainsAny(value, "?#"):
+			return "", fmt.Errorf("${%s} starts a URL that goes on, so it may hold no ? or #; write those in the step", part.Text)
+		case i == 0 && strings.HasPrefix(word[1].Text, "/"):
 			text = strings.TrimSuffix(value, "/")
+		case i == 0:
+			text = value
 		case strings.ContainsAny(afterScheme, "?#"):
 			text += escapeAll(value)
 		case strings.Contains(afterScheme, "/"):
