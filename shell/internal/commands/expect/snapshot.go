@@ -2,8 +2,12 @@ package expect
 
 import (
 	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"stompsh/shell/internal/lang/params"
+	"stompsh/shell/internal/lang/syntax"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/session/interp"
@@ -50,8 +54,32 @@ func snapshotOf(call *interp.Call, filter *match.Filter) (*snapshotCheck, error)
 	if name := call.Text("snapshot"); name == "" || name == "-" {
 		return nil, fail.Usage("--snapshot needs the name of a file")
 	}
+	if err := checkSnapshotName(call); err != nil {
+		return nil, err
+	}
 	snapshot, err := golden.Load(call.Path(call.Text("snapshot")), ignored)
 	return &snapshotCheck{snapshot, call, filter}, err
+}
+
+// checkSnapshotName keeps a value from choosing the folder, since test --update overwrites the file.
+// Only a variable that starts the name may do that, and not one that holds what was received.
+func checkSnapshotName(call *interp.Call) error {
+	isDots := func(segment string) bool { return segment == "." || segment == ".." }
+	word := slices.DeleteFunc(slices.Clone(call.Words("snapshot")[0]), func(p syntax.Part) bool { return p.Text == "" })
+	for i, part := range word {
+		isReceived := strings.HasPrefix(part.Text, "message.") || strings.HasPrefix(part.Text, "response.")
+		if !part.Variable || i == 0 && !isReceived {
+			continue
+		}
+		value, err := part.Value(call.Lookup())
+		if err != nil {
+			return fail.AsUsage(err)
+		}
+		if i == 0 && !filepath.IsLocal(value) || slices.ContainsFunc(strings.Split(filepath.ToSlash(value), "/"), isDots) {
+			return fail.Usage("--snapshot: the value of ${%s} would lead to another folder; write the folder in the step", part.Text)
+		}
+	}
+	return nil
 }
 
 // check compares a message's body with the snapshot or, under test --update, records it. what names the message.

@@ -2,6 +2,7 @@ package expect_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -153,4 +154,32 @@ expect value {"n": ${n}} --snapshot value.json`)
 	shelltest.Run("", "test", "t.stomp", "--var", "n=1").Want(t, 0)
 	shelltest.Run("", "test", "t.stomp", "--var", "n=2").Want(t, 1, "message 2 of q", "✗ .json.n is 2, not 1")
 	shelltest.Run(`expect value {"n": 3} --snapshot value.json`).Want(t, 1, "✗ .n is 3, not 1")
+}
+
+func TestAValueCannotLeadASnapshotOutOfItsFolder(t *testing.T) {
+	shelltest.InFolder(t, "other.json", "kept")
+	if err := os.Mkdir("t", 0o777); err != nil {
+		t.Fatal(err)
+	}
+	update := func(file, value string) shelltest.Result {
+		shelltest.Write(t, "t/t.stomp", "subscribe q\nsend q ${v}\nexpect message\nexpect value 1 --snapshot "+file)
+		return shelltest.Run("", "test", "--update", "t/t.stomp", "--var", "v="+value)
+	}
+	other, err := filepath.Abs("other")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ file, value string }{
+		{"s/${v}.json", "../../other"},
+		{"${message.body}.json", "../other"},
+		{"${message.body}.json", other},
+		{".${message.body}.json", "./other"},
+	} {
+		update(c.file, c.value).Want(t, 2, "another folder")
+	}
+	if got := shelltest.Read(t, "other.json"); got != "kept" {
+		t.Fatalf("the other file holds %q", got)
+	}
+	update("s/${message.body}.json", "eu/order").Want(t, 0, "made the snapshot")
+	update("${v}/order.json", "../shared").Want(t, 0, "made the snapshot")
 }
