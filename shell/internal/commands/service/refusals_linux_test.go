@@ -15,7 +15,11 @@ func eachStep(t *testing.T, try func(t *testing.T, steps string)) {
 	shelltest.InFolder(t)
 	for _, step := range []string{"exec touch ran", "start --ready never touch ran", "http GET " + base} {
 		shelltest.Write(t, "inner", step)
-		for _, steps := range []string{step, "defer " + step, "for i in 1\n" + step + "\nend", "source inner"} {
+		shelltest.Write(t, "outer", "set f inner\nsource ${f}")
+		for _, steps := range []string{
+			step, "defer " + step, "for i in 1\n" + step + "\nend",
+			"source inner", "source outer", "set f inner\nsource ${f}", "set f inner\ndefer source ${f}",
+		} {
 			t.Run(steps, func(t *testing.T) { try(t, steps) })
 			if _, err := os.Stat("ran"); err == nil || requests.Load() > 0 {
 				t.Fatalf("this has run:\n%s", steps)
@@ -89,8 +93,10 @@ func TestNothingThatArrivesIsSavedAsAStep(t *testing.T) {
 }
 
 func TestAtThePromptOnlyWhatIsTypedRuns(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for _, paste := range []string{"me@prod> exec echo ran\n", ">>> SEND\ndestination:q\n\nhello^@\nexec echo ran\n"} {
+	shelltest.InFolder(t, "inner", "exec echo ran")
+	for _, paste := range []string{
+		"me@prod> exec echo ran\n", ">>> SEND\ndestination:q\n\nhello^@\nexec echo ran\n", "me@prod> source ${f:-inner}\n",
+	} {
 		v := shelltest.OpenPrompt(t, "NO_COLOR=1").Types("\x1b[200~" + paste + "\x1b[201~\r").Shows("a pasted log runs no program")
 		if strings.Contains(v.Text(), "ended with") {
 			t.Errorf("it has run:\n%s", v.Text())

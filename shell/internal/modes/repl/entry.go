@@ -124,8 +124,8 @@ func (e entry) load(one syntax.Step, depth int) (_ interp.Step, format render.Fo
 		}
 	}
 	st, err := e.table.NewLoader().Check(one, "")
-	if err == nil && st.Reaches() && (e.FromLog || e.isTranscript) {
-		err = interp.ErrInLog
+	if err == nil && (e.FromLog || e.isTranscript) {
+		err = st.MarkAsFromLog()
 	}
 	if err == nil && format != "" && st.Entry.Sections != nil {
 		err = errors.New("a block takes no -o")

@@ -143,9 +143,12 @@ func (s *Session) Source(ctx context.Context, call *Call, file string, given map
 	}
 	defer s.onConnectionOf(ctx, call)()
 	defer s.Variables.enter(scope{values: given, fixed: true})()
+	before := s.sourcedByLog
+	s.sourcedByLog = before || call.step.fromLog
 	s.depth++
 	err := s.runSourced(ctx, script)
 	s.depth--
+	s.sourcedByLog = before
 	if errors.Is(err, fail.ErrExit) && !fail.Is[fail.Skipped](err) {
 		return nil
 	}

@@ -108,8 +108,10 @@ func (l *Loader) Read(r io.Reader, name, dir string) (*Script, error) {
 		if i == 0 && flat[i].Has(CatchesRefusal) {
 			return nil, &syntax.Error{Pos: p.Pos, Err: fmt.Errorf("%s is about the step before it, and there is none", flat[i].Entry.Name)}
 		}
-		if parser.HasReadLog() && flat[i].Reaches() {
-			return nil, &syntax.Error{Pos: p.Pos, Err: ErrInLog}
+		if parser.HasReadLog() {
+			if err := flat[i].MarkAsFromLog(); err != nil {
+				return nil, &syntax.Error{Pos: p.Pos, Err: err}
+			}
 		}
 		script.traits |= flat[i].traits()
 	}

@@ -15,18 +15,27 @@ import (
 
 // This file has the rules and the variables of the steps that reach outside the shell and its brokers.
 
-// ErrInLog is the refusal of such a step in a pasted log, where any line may be part of what somebody else has sent.
-var ErrInLog = errors.New("a pasted log runs no program and makes no HTTP request; " +
+// errInLog is the refusal of such a step in a pasted log, where any line may be part of what somebody else has sent.
+var errInLog = errors.New("a pasted log runs no program and makes no HTTP request; " +
 	"if this step is yours, enter it alone, or keep it in a script without the log")
 
-// Reaches reports whether the step has that trait, or the step that it defers, or one in the file that it sources.
-func (st *Step) Reaches() bool { return st.traits()&Reaches != 0 }
+// MarkAsFromLog refuses a step of a pasted log that reaches outside. What a file holds whose name has a variable
+// is not known yet, so the step keeps a mark by which that is refused as it runs.
+func (st *Step) MarkAsFromLog() error {
+	if st.traits()&Reaches != 0 {
+		return errInLog
+	}
+	st.Undeferred().fromLog = true
+	return nil
+}
 
 // checkReach refuses a step that reaches outside, where nothing outside may be changed or have an effect.
 func (s *Session) checkReach(e *Entry, conn *link.Conn) error {
 	switch {
 	case !e.Has(Reaches):
 		return nil
+	case s.sourcedByLog:
+		return fail.AsUsage(errInLog)
 	case s.InLesson || s.Hub.Outside().Refusal != nil:
 		return fail.Usage("a lesson keeps to its own engine, so it refuses %s; for that, start stompsh by itself", e.Name)
 	}

@@ -73,6 +73,8 @@ type Mode struct {
 	CommandLine bool
 	// InLesson is true in a lesson. Only sleep moves its clock, so expectations wait only if they are told to.
 	InLesson bool
+	// sourcedByLog is true while a file runs that a pasted log has sourced.
+	sourcedByLog bool
 }
 
 // WithSession is WithSessionAt on the broker that the user has named.

@@ -45,6 +45,8 @@ type Step struct {
 	secretVariables []string
 	// locals are variables that it takes with it, to run outside the block where it was met.
 	locals map[string]string
+	// fromLog is true if it stands in a pasted log.
+	fromLog bool
 	// implied is true if it runs because a test or a try has ended.
 	implied bool
 	// deferredIn names the cases of the loops in which it was deferred.
