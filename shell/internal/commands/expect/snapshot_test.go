@@ -133,13 +133,13 @@ func TestASnapshotHoldsNoSecretAndNoBinary(t *testing.T) {
 }
 
 func TestMistakesAboutSnapshotsComeBeforeTheFirstStep(t *testing.T) {
-	shelltest.InFolder(t, "bad.json", "{\n  \"at\": \"<tiem>\"\n}")
+	shelltest.InFolder(t, "bad.json", "{\n  \"at\": \"<tme>\"\n}")
 	for flags, want := range map[string]string{
-		"--snapshot bad.json":            "bad.json:2: <tiem> is no placeholder",
+		"--snapshot bad.json":            "bad.json:2: <tme> is no placeholder",
 		"--snapshot s.json --ignore a,b": "takes one path",
 		"--ignore id":                    "goes with --snapshot",
 		"--snapshot s.json --any-order":  "does not choose",
-		`--like {"at": "<tiem>"}`:        "did you mean <time>?",
+		`--like {"at": "<tme>"}`:         "did you mean <time>?",
 	} {
 		shelltest.Run("echo first\nexpect message "+flags).Want(t, 2, "stdin:2", want).Lacks(t, "first")
 	}

@@ -88,6 +88,7 @@ func TestAValueStaysText(t *testing.T) {
 	for script, want := range map[string]string{
 		"set v ..\nhttp GET ${base}/a/${v}/b":               "another path",
 		"set v .\nhttp GET ${base}/a/.${v}":                 "another path",
+		"set v .1:1\nhttp GET http://127.0.0${v}":           "another host",
 		"set v /admin\nhttp GET ${base}${v}":                "stands in a URL's host",
 		"set v ${base}/admin?\nhttp GET ${v}/x":             "no ? or #",
 		"set v $'1\\r\\nX: 2'\nhttp GET ${base} -H a:${v}":  "line break",
@@ -201,4 +202,9 @@ func TestABaseMayHoldAPath(t *testing.T) {
 		script := fmt.Sprintf("set base %s/v1/\nset whole ${base}?a=b\nset id a/b\nhttp GET %s\nexpect value ${response.body} %s", server.URL, written, want)
 		shelltest.Run(script).Want(t, 0)
 	}
+}
+
+func TestAPortWithADefaultIsNotMadeUp(t *testing.T) {
+	t.Parallel()
+	shelltest.Run("expect value ${port:-8080} 8080").Want(t, 0)
 }

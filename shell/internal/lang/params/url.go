@@ -14,6 +14,8 @@ import (
 var (
 	// hostValue is what a variable within a URL's host may hold.
 	hostValue = lazy.Regexp(`^[\pL\pN._:\[\]-]*$`)
+	// endsInLabel matches a URL so far, whose host could be whole.
+	endsInLabel = lazy.Regexp(`://.*[\pL\pN\]]$`)
 	// unsafeInPath must be escaped by us. If it met one of them, net/url would escape the path afresh, and turn %2F into a slash.
 	unsafeInPath = lazy.Regexp(`[^A-Za-z0-9._~!$&'()*+,;=:@/?#%\[\]-]`)
 )
@@ -53,6 +55,8 @@ func expandURL(word syntax.Word, lookup syntax.Lookup) (string, error) {
 			text += escapeAll(value)
 		case !hostValue().MatchString(value):
 			return "", fmt.Errorf("${%s} stands in a URL's host, and holds more than a name or a port", part.Text)
+		case endsInLabel().MatchString(text) && strings.Trim(value, "0123456789") != "":
+			return "", fmt.Errorf("${%s} stands in a URL's host, and would make that another host; put a / before it", part.Text)
 		default:
 			text += value
 		}

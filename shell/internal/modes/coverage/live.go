@@ -33,7 +33,7 @@ type sighting struct {
 // liveFollower routes what a script sends and receives through snapshots of a live broker. It only reads from that broker.
 type liveFollower struct {
 	// ctx is the script's, which BeforeStep is not given.
-	ctx    context.Context
+	ctx    context.Context //nolint:containedctx // See above.
 	hub    *link.Hub
 	target *target.Target
 	record *record

@@ -58,7 +58,7 @@ func (s *Suite) compare(ctx context.Context, other target.Address, script *inter
 		if fail.Is[fail.Reported](err) {
 			err = nil // It is the last of the tests' failures.
 		}
-		failures := append(j.failures, err)
+		failures := slices.Concat(j.failures, []error{err})
 		if at := slices.IndexFunc(failures, func(err error) bool { return !isComparable(ctx, err) }); at >= 0 {
 			return failures[at]
 		}

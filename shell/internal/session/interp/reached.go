@@ -92,14 +92,15 @@ func (v *Variables) isOfReach(name string) bool {
 }
 
 // onlyResembles reports whether a name such as port stands in the step only as text, as in '$port'. The check for such
-// lookalikes asks whether the variable is set, and these would come into being by that question.
+// lookalikes asks whether the variable is set, and these would come into being by that question. So would a port that has a default.
 func (c *Call) onlyResembles(name string) bool {
 	if !strings.HasPrefix(name, "port") && !strings.HasPrefix(name, "broker.") {
 		return false
 	}
 	_, own := c.session.Variables.own(name)
-	return !own && c.session.Variables.isOfReach(name) && c.file == nil &&
-		strings.Contains(c.step.Text, name) && !slices.Contains(c.step.Variables(), name)
+	isText := strings.Contains(c.step.Text, name) && !slices.Contains(c.step.Variables(), name)
+	hasDefault := strings.HasPrefix(name, "port") && strings.Contains(c.step.Text, "${"+name+":-")
+	return !own && c.session.Variables.isOfReach(name) && c.file == nil && (isText || hasDefault)
 }
 
 // ofReach is lookup for ${port}, ${response.…}, ${exec.…} and ${broker.…}.

@@ -64,6 +64,6 @@ func (u Unsettled) IsOwn() bool {
 	}
 	return !slices.ContainsFunc(u.Covers(frames.Ack), func(covered Unsettled) bool {
 		m := hub.inbox.Get(covered.N)
-		return m == nil || covered.Sub.shared && !(covered.Sub.source.Made && hub.authorship.HasSent(m.Frame.Body))
+		return m == nil || covered.Sub.shared && (!covered.Sub.source.Made || !hub.authorship.HasSent(m.Frame.Body))
 	})
 }

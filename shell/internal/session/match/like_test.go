@@ -123,7 +123,7 @@ func TestAVariableNeverBecomesAPlaceholder(t *testing.T) {
 
 func TestMistakesInAPatternAreFoundEarly(t *testing.T) {
 	for pattern, want := range map[string]string{
-		`{"a": "<tiem>"}`:            "did you mean <time>?",
+		`{"a": "<tme>"}`:             "did you mean <time>?",
 		`{"a": ["<ID>"]}`:            "<id>",
 		`{"a": ${v}, "b": "<date>"}`: "write <<date>",
 		`<nubmer>`:                   "did you mean <number>?",

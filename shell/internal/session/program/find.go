@@ -30,7 +30,7 @@ func Find(name, dir string) (string, error) {
 	path, err := exec.LookPath(wanted)
 	switch {
 	case err == nil && isBatchFile(path):
-		return "", fmt.Errorf("Windows would give the words of %q to its shell; if that is meant, put cmd /c before it", name) //nolint:staticcheck // It is a name.
+		return "", fmt.Errorf("Windows would give the words of %q to its shell; if that is meant, put cmd /c before it", name)
 	case err == nil:
 		return path, nil
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EISDIR):
