@@ -251,7 +251,8 @@ var acknowledgingCases = map[string]func(t *testing.T, r route, config string){
 		}
 		v.Shows("subscribed sub-1")
 		q.put(amqp.Publishing{}, numbered(0, 5000)...)
-		v.Shows("is slowed to").Types("unsubscribe sub-1\r").Shows("unsubscribed sub-1").Types("exit\r").Exits(0)
+		v.Until("the note, which may have scrolled away", func(string) bool { return strings.Contains(v.Output(), "is slowed to") })
+		v.Types("unsubscribe sub-1\r").Shows("unsubscribed sub-1").Types("exit\r").Exits(0)
 		shown := shownIn(v.Output())
 		if !slices.Equal(shown, numbered(0, len(shown))) || len(shown) < 100 {
 			t.Fatalf("it showed %v", shown)
