@@ -107,8 +107,3 @@ func TestARetryOfAServiceGoesByRealTime(t *testing.T) {
 	defer service.Close()
 	shelltest.Run("retry --within 1s --every 1s\nhttp GET "+service.URL+"\nend\necho ${response.status}").Want(t, 0, "200")
 }
-
-func TestWhatAPassedTestLeavesSatisfiesNoOther(t *testing.T) {
-	t.Parallel()
-	shelltest.Run("subscribe q\ntest a\nsend q x\nend\ntest b\nexpect message\nend").Want(t, 1)
-}

@@ -168,9 +168,6 @@ func (s *Session) RunTest(ctx context.Context, call *Call) error {
 		if failed || s.mayGoOn(ctx, err) {
 			s.recoverFrom(ctx, err, before, steps)
 		} else if err == nil || fail.Is[fail.Skipped](err) || s.Ask != nil && s.isSound(ctx) { // The prompt goes on after a failure.
-			if causesMessages(steps) && s.Ask == nil {
-				s.Hub.Inbox().TakeAfter(before.last) // They could satisfy the next test, which would then fail when it runs alone.
-			}
 			s.returnTo(ctx, before)
 		}
 		return err
