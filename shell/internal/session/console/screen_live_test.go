@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -242,8 +243,10 @@ func checkScreen(t *testing.T, random *rand.Rand) {
 	}
 	defer terminal.Close()
 	ctx, stop := context.WithCancel(t.Context())
+	var reader sync.WaitGroup
+	defer reader.Wait()
 	defer stop()
-	go func() { _, _ = terminal.ReadEntry(ctx, "> ", "") }()
+	reader.Go(func() { _, _ = terminal.ReadEntry(ctx, "> ", "") })
 
 	var m model
 	var arrivals []string

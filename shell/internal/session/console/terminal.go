@@ -38,6 +38,7 @@ type Terminal struct {
 	entries  *editor.Editor
 	previews previewer
 	resized  chan os.Signal
+	resizer  sync.WaitGroup
 	isLent   atomic.Bool
 	// touched receives when a key has come that no read has taken.
 	touched chan struct{}
@@ -77,7 +78,7 @@ func Open(in, out *os.File, options Options) (*Terminal, error) {
 		return nil, err
 	}
 	notifyResize(t.resized)
-	go t.followResizes()
+	t.resizer.Go(t.followResizes)
 	return t, nil
 }
 
@@ -114,4 +115,5 @@ func (t *Terminal) Close() {
 	close(t.resized)
 	t.screen.close()
 	t.keyboard.stop()
+	t.resizer.Wait()
 }
