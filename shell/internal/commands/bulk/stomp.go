@@ -26,7 +26,18 @@ func replayOverSTOMP(ctx context.Context, call *interp.Call, replay *transfer.Re
 	}
 	call.Note("STOMP carries every header as text, and leaves out tables, arrays, booleans and fractions, x-death among them. " +
 		"Nor does it say whether a message reached a queue, or pushed another out. For those, replay over amqp://")
-	replay.SendFrames = func(ctx context.Context, batch []transfer.Copy) error { return sendFrames(ctx, call.Conn, batch) }
+	checked := map[transfer.Address]bool{}
+	replay.SendFrames = func(ctx context.Context, batch []transfer.Copy) error {
+		for _, m := range batch {
+			if to := (transfer.Address{Exchange: m.Exchange, Key: m.RoutingKey}); !checked[to] && call.Conn.Dialect().Exchanges {
+				checked[to] = true
+				if err := call.Conn.Guard().ReplayOverSTOMP(ctx, m.Message); err != nil {
+					return err
+				}
+			}
+		}
+		return sendFrames(ctx, call.Conn, batch)
+	}
 	replay.OwnAddress = func(r msgfile.Record) transfer.Address {
 		if r.Destination != "" {
 			return stompAddress(r.Destination)
@@ -41,7 +52,7 @@ func replayOverSTOMP(ctx context.Context, call *interp.Call, replay *transfer.Re
 	return nil
 }
 
-// stompAddress keeps a destination as it is written. The exchange and key are only for a dry run to show.
+// stompAddress keeps a destination as it is written. The exchange and key are for a dry run and the guard.
 func stompAddress(destination string) transfer.Address {
 	exchange, key, _ := compose.AddressOf(destination) // Another server's destination has neither.
 	return transfer.Address{Exchange: exchange, Key: key, Destination: destination}

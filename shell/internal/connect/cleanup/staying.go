@@ -8,6 +8,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/apiclient"
+	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
 )
 
@@ -55,12 +56,12 @@ func (u *undoing) judgeClients(ctx context.Context, name string) (string, error)
 		needsDepth := q.Type == broker.Stream && !u.guard.Vhost.Target.Can(target.AMQP)
 		return why != "" && isAwaited(q.Consumers) || why == "" && needsDepth && isAwaited(q.Ready)
 	}
-	for awaitsFigure() && time.Since(u.began) < 2*statisticsTime && ctx.Err() == nil {
+	for awaitsFigure() && time.Since(u.began) < 2*guard.StatisticsTime && ctx.Err() == nil {
 		time.Sleep(5 * settleStep)
 		why, err = judge()
 	}
 	// Late figures may show the test's own consumer, or miss another's. A classic queue itself refuses to go while it has one.
-	if wait := statisticsTime - time.Since(u.began); wait > 0 && q.Consumers.Lagging() && (why != "" || q.Type != broker.Classic) {
+	if wait := guard.StatisticsTime - time.Since(u.began); wait > 0 && q.Consumers.Lagging() && (why != "" || q.Type != broker.Classic) {
 		time.Sleep(wait)
 		why, err = judge()
 	}

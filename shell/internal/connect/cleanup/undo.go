@@ -31,9 +31,6 @@ const (
 	settleStep = 100 * time.Millisecond
 )
 
-// statisticsTime is how long the management API's figures take to cover a moment. RabbitMQ gathers them every 5 s.
-const statisticsTime = 6 * time.Second
-
 // report collects what a clean-up has to say.
 type report struct {
 	notes    []string

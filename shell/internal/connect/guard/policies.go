@@ -231,17 +231,32 @@ func (c policyChange) dropsNow(ctx context.Context) []Risk {
 	if len(tightened) == 0 {
 		return nil
 	}
-	counted, err := c.count(ctx, tightened)
+	risks, isLate, err := c.dropsFrom(ctx, tightened)
+	if err == nil && risks == nil && isLate && !Allows(ctx, Drops) {
+		if err = awaitStatistics(ctx); err == nil {
+			risks, _, err = c.dropsFrom(ctx, tightened)
+		}
+	}
 	if err != nil {
 		return []Risk{Unseen(Drops, would, err)}
+	}
+	return risks
+}
+
+// dropsFrom also reports whether some count may miss the latest messages.
+func (c policyChange) dropsFrom(ctx context.Context, tightened []queueChange) (_ []Risk, isLate bool, _ error) {
+	counted, err := c.count(ctx, tightened)
+	if err != nil {
+		return nil, false, err
 	}
 	var tally dropTally
 	for _, q := range tightened {
 		if now := counted.Queue(q.before.Name); now != nil {
 			tally.add(q, *now)
+			isLate = isLate || isCountedLate(*now)
 		}
 	}
-	return tally.risks()
+	return tally.risks(), isLate, nil
 }
 
 // blindSpot says why it is not certain which queues the policies reach, or returns "".

@@ -36,7 +36,7 @@ type Source struct {
 
 	// nackIsFree is true of a broker that does not count a nack towards the delivery limit.
 	nackIsFree bool
-	// unavailable is set if the queue is seen to be down.
+	// unavailable is set if the queue is seen to be down, or the look at it was interrupted.
 	unavailable error
 }
 

@@ -130,6 +130,13 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		// The broker says what is wrong.
 	default:
 		source.Made = g.Owns(q)
+		mayHideBacklog := s.GivesBack == Chosen && source.CountsDeliveries() && isCountedLate(q) && q.Ready.Is(0)
+		if mayHideBacklog && !Allows(ctx, Redelivery) {
+			source.unavailable = cmp.Or(source.unavailable, awaitStatistics(ctx))
+			if later, err := g.Vhost.Queue(ctx, name); err == nil {
+				q = later
+			}
+		}
 		e.Does += wording.If(q.Ready.Known(), ", with %s ready", q.Ready)
 		s.AskArguments(ctx, &source)
 		e.Risks = append(g.risksOfConsuming(ctx, q), g.risksOfGivingBack(s.GivesBack, source, q)...)
