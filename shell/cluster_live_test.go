@@ -72,8 +72,8 @@ var readings = []reading{
 	{"move safe QUEUE", ""},
 }
 
-// testedApart are the commands that look, and that the test does not run from readings.
-var testedApart = []string{"lint", "diff", "watch"}
+// testedApart are the commands that look, and that the test does not run from readings. messages asks no broker.
+var testedApart = []string{"lint", "diff", "watch", "messages"}
 
 var claimsOfNothing = regexp.MustCompile(`is empty|no queues|\b0 messages|the same|\bok\b|no queue needs attention`)
 
