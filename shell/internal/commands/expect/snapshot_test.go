@@ -181,5 +181,5 @@ func TestAValueCannotLeadASnapshotOutOfItsFolder(t *testing.T) {
 		t.Fatalf("the other file holds %q", got)
 	}
 	update("s/${message.body}.json", "eu/order").Want(t, 0, "made the snapshot")
-	update("${v}/order.json", "../shared").Want(t, 0, "made the snapshot")
+	update("${v}/order.json", "../common").Want(t, 0, "made the snapshot")
 }
