@@ -14,17 +14,6 @@ import (
 // StatisticsTime is how long those figures take to cover a moment. RabbitMQ gathers them every 5 s.
 const StatisticsTime = 6 * time.Second
 
-func isCountedLate(q broker.QueueInfo) bool { return q.Ready.Lagging() }
-
-func awaitStatistics(ctx context.Context) error {
-	select {
-	case <-time.After(StatisticsTime):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // ReplayOverSTOMP checks a message's way for a queue that would drop its oldest to make room. Its depth cannot be followed there.
 // Without the API a replay is a publish like any other.
 func (g Guard) ReplayOverSTOMP(ctx context.Context, m *broker.Message) error {

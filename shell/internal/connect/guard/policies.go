@@ -9,6 +9,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
+	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
@@ -233,7 +234,7 @@ func (c policyChange) dropsNow(ctx context.Context) []Risk {
 	}
 	risks, isLate, err := c.dropsFrom(ctx, tightened)
 	if err == nil && risks == nil && isLate && !Allows(ctx, Drops) {
-		if err = awaitStatistics(ctx); err == nil {
+		if err = grace.Sleep(ctx, StatisticsTime); err == nil {
 			risks, _, err = c.dropsFrom(ctx, tightened)
 		}
 	}
@@ -253,7 +254,7 @@ func (c policyChange) dropsFrom(ctx context.Context, tightened []queueChange) (_
 	for _, q := range tightened {
 		if now := counted.Queue(q.before.Name); now != nil {
 			tally.add(q, *now)
-			isLate = isLate || isCountedLate(*now)
+			isLate = isLate || now.Ready.Lagging()
 		}
 	}
 	return tally.risks(), isLate, nil

@@ -12,6 +12,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/gateway/transports/stompclient/dialect"
+	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/wording"
@@ -130,9 +131,9 @@ func (g Guard) consuming(ctx context.Context, s Subscribing, plan adapter.Subscr
 		// The broker says what is wrong.
 	default:
 		source.Made = g.Owns(q)
-		mayHideBacklog := s.GivesBack == Chosen && source.CountsDeliveries() && isCountedLate(q) && q.Ready.Is(0)
+		mayHideBacklog := s.GivesBack == Chosen && source.CountsDeliveries() && q.Ready.Lagging() && q.Ready.Is(0)
 		if mayHideBacklog && !Allows(ctx, Redelivery) {
-			source.unavailable = cmp.Or(source.unavailable, awaitStatistics(ctx))
+			source.unavailable = cmp.Or(source.unavailable, grace.Sleep(ctx, StatisticsTime))
 			if later, err := g.Vhost.Queue(ctx, name); err == nil {
 				q = later
 			}
