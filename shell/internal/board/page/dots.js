@@ -2,7 +2,7 @@
 /** @import {Move, MoveKind, Scene} from './types.js' */
 import { byId, shorten, svg } from './dom.js';
 import { consumerId } from './drawing.js';
-import { along, curveBetween, placeOf } from './picture.js';
+import { placeOf, pointAlong } from './picture.js';
 
 /** How many milliseconds a dot takes from one box to the next. */
 const legTime = 650;
@@ -132,8 +132,7 @@ function positionOf({ stops, start }) {
     const box = placeOf(stops[0]);
     return box && { x: box.x + 70, y: box.y - 14 - 12 * t };
   }
-  const curve = curveBetween(stops[leg], stops[leg + 1]);
-  return curve && along(curve, t);
+  return pointAlong(stops[leg], stops[leg + 1], t);
 }
 
 /** @param {Flight} flight */

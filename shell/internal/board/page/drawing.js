@@ -58,11 +58,28 @@ function consumerBox(consumer) {
 }
 
 /**
+ * What moves name but the scene lacks.
+ * @typedef {object} Extras
+ * @property {{client: string, exchange: string, queues?: string[]}[]} [producers] who has published where, the oldest first. A move will do.
+ *   The queues count only for the default exchange, which has no bindings to draw. With no client, only those links are drawn.
+ * @property {Consumer[]} [gone] consumers that have left. One that the scene still has is drawn once.
+ */
+
+/** @param {Extras} extras */
+function waysOf({ producers = [] }) {
+  return producers.flatMap(({ client, exchange, queues }) => [
+    ...(client ? [[`producer:${client}`, `exchange:${exchange}`]] : []),
+    ...(exchange === '' ? queues ?? [] : []).map((queue) => ['exchange:', `queue:${queue}`]),
+  ]).map(([from, to]) => ({ from, to, kind: 'plain', label: '' }));
+}
+
+/**
  * @param {Scene} scene
+ * @param {Extras} extras
  * @returns {Drawing}
  */
-function everything(scene) {
-  const links = [...scene.links, ...[...travelled.values()].map((way) => way.link)];
+function everything(scene, extras) {
+  const links = [...scene.links, ...[...travelled.values()].map((way) => way.link), ...waysOf(extras)];
   links.push(...scene.consumers.map((c) => ({ from: `queue:${c.queue}`, to: consumerId(c), kind: 'plain', label: '' })));
   const linked = new Set(links.flatMap((link) => [link.from, link.to]));
   /** @type {Box[]} */
@@ -144,17 +161,17 @@ function fold(drawing, scene) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {Scene} present
+ * @param {Extras} extras
  * @param {string} filter
- * @param {boolean} folded
  */
-export function drawingOf(scene, filter, folded) {
-  const drawing = everything(scene);
+export function drawingOf(present, extras, filter) {
+  const consumers = new Map([...extras.gone ?? [], ...present.consumers].map((c) => [consumerId(c), c]));
+  const scene = { ...present, consumers: [...consumers.values()] };
+  const drawing = everything(scene, extras);
   if (filter) {
     narrow(drawing, filter);
   }
-  if (folded) {
-    fold(drawing, scene);
-  }
+  fold(drawing, scene);
   return drawing;
 }

@@ -1,8 +1,9 @@
 // Asks the server for news, and hands them to the picture and the panels.
 /** @import {State} from './types.js' */
+import * as address from './address.js';
 import { byId, field } from './dom.js';
 import { clearDots, clock, launch, step } from './dots.js';
-import { drawingOf, forgetTravelled, noteTravelled } from './drawing.js';
+import { forgetTravelled, noteTravelled } from './drawing.js';
 import { clearMessages, listMessage, showPanels } from './panels.js';
 import { draw } from './picture.js';
 import { fetchState } from './server.js';
@@ -12,14 +13,14 @@ const retryAfter = 1000;
 
 /** The last answer. It is undefined until there is one for this server and vhost. @type {State | undefined} */
 let known;
-let vhost = new URLSearchParams(location.search).get('vhost') ?? '';
+let vhost = address.get('vhost');
 
 /** @param {string} id */
 const isPressed = (id) => byId(id).ariaPressed === 'true';
 
 function redraw() {
   if (known?.scene) {
-    draw(drawingOf(known.scene, field('filter').value.trim(), isPressed('fold')));
+    draw(known.scene);
   }
 }
 
@@ -43,10 +44,19 @@ function startAfresh() {
 
 /** @param {string} name */
 function visit(name) {
-  vhost = name;
-  startAfresh();
+  if (name !== known?.vhost) {
+    address.set({ vhost: name, filter: '', focus: '' });
+  }
   byId('show-class').ariaPressed = 'false';
   applyControls();
+}
+
+function followAddress() {
+  document.documentElement.dataset.theme = address.get('theme');
+  if (vhost !== address.get('vhost')) {
+    vhost = address.get('vhost');
+    startAfresh();
+  }
 }
 
 /**
@@ -114,9 +124,8 @@ byId('step').addEventListener('click', () => {
 byId('theme').addEventListener('click', () => {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  dataset.theme = isDark ? 'light' : 'dark';
+  address.set({ theme: isDark ? 'light' : 'dark' }, { replace: true });
 });
-byId('filter').addEventListener('input', redraw);
 byId('vhost').addEventListener('change', () => visit(field('vhost').value));
 document.addEventListener('keydown', (event) => {
   const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
@@ -128,4 +137,6 @@ document.addEventListener('keydown', (event) => {
   }
 });
 
+address.onChange(followAddress);
+followAddress();
 poll();

@@ -1,6 +1,9 @@
 // Lays the boxes out in columns, and draws them and their links. A box keeps its row for as long as it is there.
-/** @import {Box, Drawing, Link, Point} from './types.js' */
-import { byId, fill, shorten, svg } from './dom.js';
+/** @import {Box, Drawing, Link, Point, Scene} from './types.js' */
+/** @import {Extras} from './drawing.js' */
+import * as address from './address.js';
+import { byId, field, fill, shorten, svg } from './dom.js';
+import { drawingOf } from './drawing.js';
 
 const width = 1140;
 const top = 86;
@@ -80,7 +83,7 @@ function drawBoxes() {
  * @param {string} toId
  * @returns {Point[] | undefined}
  */
-export function curveBetween(fromId, toId) {
+function curveBetween(fromId, toId) {
   const from = placeOf(fromId);
   const to = placeOf(toId);
   if (!from || !to) {
@@ -100,11 +103,22 @@ export function curveBetween(fromId, toId) {
  * @param {number} t from 0 to 1
  * @returns {Point}
  */
-export function along(curve, t) {
+function along(curve, t) {
   const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
   /** @param {'x' | 'y'} axis */
   const blend = (axis) => curve.reduce((sum, point, i) => sum + point[axis] * weights[i], 0);
   return { x: blend('x'), y: blend('y') };
+}
+
+/**
+ * Returns a point on the drawn way between two boxes, or undefined if it is not drawn.
+ * @param {string} from
+ * @param {string} to
+ * @param {number} t from 0 to 1
+ */
+export function pointAlong(from, to, t) {
+  const curve = curveBetween(from, to);
+  return curve && along(curve, t);
 }
 
 /** @param {Link} link */
@@ -132,9 +146,17 @@ function drawLinks() {
 
 const nothingToDraw = 'Nothing to draw. Queues appear here as they are declared, unless the filter hides them.';
 
-/** @param {Drawing} drawing */
-export function draw(drawing) {
-  current = drawing;
+/** @type {[Scene, Extras] | undefined} */
+let given;
+
+/**
+ * Draws a scene. The picture looks after the filter itself, and draws again when that changes.
+ * @param {Scene} scene
+ * @param {Extras} extras
+ */
+export function draw(scene, extras = {}) {
+  given = [scene, extras];
+  current = drawingOf(scene, extras, address.get('filter').trim());
   drawBoxes();
   drawLinks();
   const rows = Math.max(5, ...[...placed.values()].map((each) => each.row + 1));
@@ -152,3 +174,12 @@ export function light(links) {
   lit = links;
   drawLinks();
 }
+
+field('filter').value = address.get('filter');
+byId('filter').addEventListener('input', () => address.set({ filter: field('filter').value }, { replace: address.get('filter') !== '' }));
+address.onChange(() => {
+  field('filter').value = address.get('filter');
+  if (given) {
+    draw(...given);
+  }
+});
