@@ -18,8 +18,7 @@ import (
 
 const (
 	maxStudents = 500
-	// maxWrong limits the wrong answers that are kept of one student, and shownWrong those that are listed of the class.
-	maxWrong   = 50
+	// shownWrong limits the wrong answers that are listed of the class.
 	shownWrong = 10
 )
 
@@ -28,16 +27,9 @@ type Progress struct {
 	Lesson string `json:"lesson"`
 	Task   string `json:"task"`
 	// Seconds is how long they have been at the task.
-	Seconds int      `json:"seconds"`
-	Hints   int      `json:"hints"`
-	Failure string   `json:"failure"`
-	Wrong   []Answer `json:"wrong"`
-}
-
-// Answer is what a student said to a question.
-type Answer struct {
-	Question string `json:"question"`
-	Given    string `json:"given"`
+	Seconds int    `json:"seconds"`
+	Failure string `json:"failure"`
+	Record
 }
 
 type student struct {

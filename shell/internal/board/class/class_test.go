@@ -99,8 +99,8 @@ func TestTimeAtATaskRunsOnBetweenReports(t *testing.T) {
 func TestAWrongAnswerCountsOnceForEachStudent(t *testing.T) {
 	r := &Roster{students: map[string]student{}}
 	common, rare := Answer{"which", "topic"}, Answer{"which", "direct"}
-	r.Report("ann", Progress{Wrong: []Answer{rare, rare, rare, common}})
-	r.Report("bob", Progress{Wrong: []Answer{common}})
+	r.Report("ann", Progress{Record: Record{Wrong: []Answer{rare, rare, rare, common}}})
+	r.Report("bob", Progress{Record: Record{Wrong: []Answer{common}}})
 	if got := r.WrongAnswers(); len(got) != 2 || got[0].Answer != "topic" || got[0].Students != 2 || got[1].Students != 1 {
 		t.Errorf("got %+v", got)
 	}
@@ -128,7 +128,8 @@ func TestAStudentIsAskedOnceAndReportsNoSecret(t *testing.T) {
 			asked++
 			return "chalk", nil
 		}))
-		reporter.At("routing", "bind")
+		reporter.Begin(Lesson{Name: "routing", Title: "routing"})
+		reporter.At("bind")
 		reporter.Hinted()
 		reporter.Failed("echo " + login.kept())
 		reporter.Leave()

@@ -36,6 +36,7 @@ type Reporter struct {
 
 	mu       sync.Mutex // guards the rest
 	progress Progress
+	lesson   Lesson
 	since    time.Time
 }
 
@@ -139,15 +140,44 @@ func (r *Reporter) update(change func(*Progress)) {
 // short makes text fit for the teacher's projector.
 func (r *Reporter) short(text string) string { return fmt.Sprintf("%.120s", r.secrets.Step(text)) }
 
-// At says where the student is. task is empty between tasks and questions.
-// It forgets the last failure, which the teacher would otherwise take to be about the new place.
-func (r *Reporter) At(lesson, task string) {
+// Offer tells of the lessons of a course, before any is begun.
+func (r *Reporter) Offer(course []Mark) {
+	r.update(func(p *Progress) { p.merge(Record{Lessons: course}) })
+}
+
+// Begin says that the student has started a lesson. The calls that follow are about that one.
+func (r *Reporter) Begin(l Lesson) {
 	r.update(func(p *Progress) {
-		p.Lesson = r.short(lesson)
+		r.lesson = l
+		p.Lesson = r.short(l.Title)
+		p.mark(Mark{Lesson: l, Begun: true})
+	})
+	r.At("")
+}
+
+// At says which task or question the student is at. It is empty between them.
+// It forgets the last failure, which the teacher would otherwise take to be about the new place.
+func (r *Reporter) At(task string) {
+	r.update(func(p *Progress) {
 		p.Task = r.short(task)
 		p.Failure = ""
 		r.since = time.Now()
 	})
+}
+
+// SawAnswer notes that the student has asked for a solution or an answer, and has been shown it.
+func (r *Reporter) SawAnswer() {
+	r.update(func(p *Progress) { p.mark(Mark{Lesson: r.lesson, SawAnswer: true}) })
+}
+
+// Skipped notes that a task was passed over, which shows its solution.
+func (r *Reporter) Skipped() {
+	r.update(func(p *Progress) { p.mark(Mark{Lesson: r.lesson, Skipped: true, SawAnswer: true}) })
+}
+
+// Finished notes that the student has got to the end of the lesson, with no task skipped.
+func (r *Reporter) Finished() {
+	r.update(func(p *Progress) { p.mark(Mark{Lesson: r.lesson, Finished: true}) })
 }
 
 // Hinted counts a hint, or a look at the solution.

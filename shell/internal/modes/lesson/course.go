@@ -46,6 +46,7 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 	if err != nil {
 		return err
 	}
+	o.Class.Offer(marksOf(lessons))
 	if o.Choice == "" {
 		next, err := listCourse(env, lessons, o)
 		onlyLists := o == Options{}
@@ -139,6 +140,7 @@ func course(table *interp.Table, folder string) (lessons []*lesson, _ error) {
 		_, l.name = splitNumber(file)
 		l.progressKey = keyPrefix + url.PathEscape(l.name)
 		l.folder = folder
+		l.number = len(lessons) + 1
 		lessons = append(lessons, l)
 	}
 	return lessons, nil

@@ -50,6 +50,8 @@ type lesson struct {
 	name, title string
 	// progressKey is its name in the progress file. A lesson that is in no course has none.
 	progressKey string
+	// number is its place in its course, from 1, or 0 if it is in none.
+	number int
 	// folder is that of a teacher's own course, if the lesson is in one.
 	folder string
 }

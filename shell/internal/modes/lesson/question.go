@@ -119,6 +119,7 @@ func (t *tutor) onAnswer(ctx context.Context, q question, line string) (repl.Rea
 		t.Emit(event.Narration{Lines: []string{q.hint}})
 		return repl.Handled, nil
 	case line == "solution" || line == "next":
+		t.class.SawAnswer()
 		t.Emit(event.Cue{Text: "the answer is " + g.answer})
 	case givesUp(line) && !strings.EqualFold(line, g.answer):
 		t.Emit(event.Cue{Text: "have a guess, or type hint or solution"})

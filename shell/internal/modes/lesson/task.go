@@ -86,6 +86,7 @@ func (a *attempt) onLine(ctx context.Context, line string) (repl.Reaction, error
 		return repl.Finished, errBack
 	case "solution":
 		a.class.Hinted()
+		a.class.SawAnswer()
 		a.showSolution()
 	case "again":
 		return repl.Handled, a.restart(ctx)
@@ -214,6 +215,7 @@ func (a *attempt) skip(ctx context.Context) error {
 		return err
 	}
 	a.skipped = true
+	a.class.Skipped()
 	a.Emit(event.Cue{Text: "skipped: back to the task's start, and here is its solution"})
 	if err := a.RunSteps(ctx, a.task.solution()); err != nil {
 		a.Emit(fail.Describe(err))

@@ -25,8 +25,7 @@ type tutor struct {
 	unread bool
 	// skipped is true if a task of this lesson was passed over.
 	skipped bool
-	// title is that of the lesson, and stops are the places in it that back can return to.
-	title string
+	// stops are the places in the lesson that back can return to.
 	stops []stop
 	// class and board may be nil.
 	class *class.Reporter
@@ -61,8 +60,7 @@ func (t *tutor) teach(ctx context.Context, lessons []*lesson) error {
 		t.skipped = false
 		t.plan = nil
 		t.stops = nil
-		t.title = l.title
-		t.class.At(l.title, "")
+		t.class.Begin(l.inClass())
 		t.Emit(event.Narration{Title: l.title})
 		if err := t.AsFile(ctx, func() error { return t.presentAll(ctx, l) }); err != nil {
 			return err
@@ -96,7 +94,7 @@ func (t *tutor) presentAll(ctx context.Context, l *lesson) error {
 		if err != nil {
 			return err // If the learner has left, the class still sees what they failed at.
 		}
-		t.class.At(l.title, "")
+		t.class.At("")
 	}
 	return nil
 }
@@ -115,7 +113,7 @@ func (t *tutor) goBack(ctx context.Context) (int, error) {
 // reportAt tells the class of a task or a question, by the last line of its text.
 func (t *tutor) reportAt(text []string) {
 	if len(text) > 0 {
-		t.class.At(t.title, text[len(text)-1])
+		t.class.At(text[len(text)-1])
 	}
 }
 
@@ -125,6 +123,7 @@ func (t *tutor) conclude(l *lesson) {
 		t.Emit(event.Cue{Text: "finished, but with a task skipped; to try again: " + retry})
 		return
 	}
+	t.class.Finished()
 	t.Emit(event.Feedback{Right: true, Text: "finished: " + l.title})
 	if l.progressKey == "" {
 		return
@@ -152,6 +151,7 @@ func (t *tutor) rebuild(ctx context.Context, to history) error {
 			t.class.Failed(fail.Describe(outcome.Err).Text)
 		}
 	}})
+	t.class.Attend(t.Session)
 	if t.board != nil {
 		t.board.Show(t.Hub.Current.Target)
 	}
