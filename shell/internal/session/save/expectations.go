@@ -267,8 +267,11 @@ func (w *scriptWriter) writeTyped(e journalEntry, text string, rivals []*planned
 	}
 	waiting := w.waiting[source{e.on, e.taking.Subscription}]
 	others := append(w.plan.numbered(waiting[max(0, len(waiting)-maxRivals):]), rivals...)
+	// Taking an ignored message in place of another does no harm, unless a later step uses one of the two.
+	isQuoted := slices.ContainsFunc(taken, func(m *plannedMessage) bool { return m.named || w.isOrigin[m.N] })
 	mayTakeRival := slices.ContainsFunc(others, func(m *plannedMessage) bool {
-		return !m.typed && !w.taken[m.N] && e.taking.Wants(m.Message) && (!m.ignored || w.isOrigin[m.N] || w.noteReceived(m))
+		matters := isQuoted || !m.ignored || w.isOrigin[m.N]
+		return !m.typed && !w.taken[m.N] && e.taking.Wants(m.Message) && (matters || w.noteReceived(m))
 	})
 	if mayTakeRival || needsAnyOrder && !chooses {
 		text += conditions

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -216,4 +217,28 @@ func TestProgramsAreSavedAsTheyWereTyped(t *testing.T) {
 	saved.Want(t, 0, "\nexec --dir .. stompsh send q --file id.json\n", "\nexec --dir .. stompsh send r "+id+"\n", "\nsend r ${m1-1}\n")
 	saved.Lacks(t, "\nexec stompsh version")
 	shelltest.Run("", "run", "tests/s.stomp").Want(t, 0)
+}
+
+// A typed expectation may fit several events. The one whose id is used later must be taken, in whichever order they come.
+func TestAnEventThatIsQuotedIsTakenAgain(t *testing.T) {
+	t.Chdir(t.TempDir())
+	broker := shelltest.StartBroker(t)
+	channel := shelltest.OutsideClient(t, broker.AMQP, "shop")
+	var isReplay atomic.Bool
+	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		bodies := []string{`{"total": 20, "rowId": 735}`, `{"total": 20, "state": "new"}`}
+		if isReplay.Load() {
+			slices.Reverse(bodies)
+		}
+		for _, body := range bodies {
+			_ = channel.Publish("amq.topic", "orders", false, false, amqp.Publishing{Body: []byte(body)}) // A lost one fails the test.
+		}
+	}))
+	defer api.Close()
+
+	typed := "subscribe /topic/orders\nretry\nhttp POST " + api.URL + "\nexpect message --json total=20 --any-order\nsleep 200ms\nend\n" +
+		`send /topic/cancel {"order_id": 735}` + "\nsave s.stomp"
+	shelltest.Run(typed, "-b", broker.AMQP).Want(t, 0)
+	isReplay.Store(true)
+	shelltest.Run("", "run", "s.stomp", "-b", broker.AMQP).Want(t, 0, "rowId")
 }
