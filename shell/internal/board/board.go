@@ -45,6 +45,8 @@ type Board struct {
 	// stop ends the server that Listen has started. It does nothing while Carry has set keepServing.
 	stop        func() error
 	keepServing atomic.Bool
+	// lit holds a litRoute for each vhost that has one.
+	lit sync.Map
 
 	mu sync.Mutex // guards the rest
 	// run is a random id. It changes with the server or the engine, so that a page knows to start afresh.
@@ -138,6 +140,7 @@ type state struct {
 	Remark     string            `json:"remark"`
 	CanPublish bool              `json:"canPublish"`
 	Findings   []event.Finding   `json:"findings"`
+	Lit        *litRoute         `json:"lit"`
 	Class      *classState       `json:"class"`
 }
 
@@ -180,6 +183,7 @@ func (b *Board) stateOf(ctx context.Context, vhost string, after int) state {
 		Vhost:    vhost,
 		Scene:    p.scene,
 		Problem:  p.problem,
+		Lit:      b.litIn(vhost),
 		Moves:    moves,
 		LastMove: p.history.last,
 		Sampled:  fellBehind || time.Since(p.sampledAt) < sampledFor,

@@ -4,6 +4,7 @@ import * as address from './address.js';
 import { byId, field } from './dom.js';
 import { clearDots, clock, launch, step } from './dots.js';
 import { forgetTravelled, noteTravelled } from './drawing.js';
+import { showLit } from './lit.js';
 import { clearMessages, listMessage, showPanels } from './panels.js';
 import { draw } from './picture.js';
 import { fetchState } from './server.js';
@@ -84,6 +85,7 @@ function take(state) {
   moves.forEach(listMessage);
   redraw();
   showPanels(state, visit);
+  showLit(state.lit);
   const { scene } = state;
   let isSample = state.sampled;
   if (plays && scene) {

@@ -14,7 +14,8 @@
  * @typedef {{students: Student[], wrong: {question: string, answer: string, students: number}[]}} Class
  * @typedef {{code: string, subject: string, text: string}} Finding
  * @typedef {{run: string, broker: string, vhost: string, vhosts: string[], scene: Scene | null, problem: string, moves: Move[] | null,
- *   lastMove: number, sampled: boolean, remark: string, canPublish: boolean, findings: Finding[] | null, class: Class | null}} State
+ *   lastMove: number, sampled: boolean, remark: string, canPublish: boolean, findings: Finding[] | null, class: Class | null,
+ *   lit: {links: Link[], caption: string} | null}} State
  * @typedef {{lines: string[], links: Link[] | null}} Outcome
  */
 
