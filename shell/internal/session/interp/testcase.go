@@ -160,6 +160,9 @@ func (s *Session) RunTest(ctx context.Context, call *Call) error {
 		failed := false
 		err := s.AsFile(ctx, func() error {
 			err := s.passRunner()(ctx, steps)
+			if s.Judge != nil && errors.Is(err, fail.ErrExit) && !fail.Is[fail.Skipped](err) {
+				err = fail.At(call.step.Pos, fail.Usage("exit in a test would leave the other tests unrun; to skip this one, use require"))
+			}
 			if failed = s.mayGoOn(ctx, err); failed {
 				s.awaitLate(ctx, before, steps)
 			}
