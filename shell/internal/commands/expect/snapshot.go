@@ -62,18 +62,20 @@ func snapshotOf(call *interp.Call, filter *match.Filter) (*snapshotCheck, error)
 }
 
 // checkSnapshotName keeps a value from choosing the folder, since test --update overwrites the file.
-// Only a variable that starts the name may do that, and not one that holds what was received.
+// Only a variable that starts the name may do that, and only one that was given to the run.
 func checkSnapshotName(call *interp.Call) error {
 	isDots := func(segment string) bool { return segment == "." || segment == ".." }
 	word := slices.DeleteFunc(slices.Clone(call.Words("snapshot")[0]), func(p syntax.Part) bool { return p.Text == "" })
 	for i, part := range word {
-		isReceived := strings.HasPrefix(part.Text, "message.") || strings.HasPrefix(part.Text, "response.")
-		if !part.Variable || i == 0 && !isReceived {
+		if !part.Variable {
 			continue
 		}
 		value, err := part.Value(call.Lookup())
 		if err != nil {
 			return fail.AsUsage(err)
+		}
+		if i == 0 && call.IsGivenToRun(part.Text, value) {
+			continue
 		}
 		if i == 0 && !filepath.IsLocal(value) || slices.ContainsFunc(strings.Split(filepath.ToSlash(value), "/"), isDots) {
 			return fail.Usage("--snapshot: the value of ${%s} would lead to another folder; write the folder in the step", part.Text)

@@ -162,7 +162,7 @@ func TestAValueCannotLeadASnapshotOutOfItsFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	update := func(file, value string) shelltest.Result {
-		shelltest.Write(t, "t/t.stomp", "subscribe q\nsend q ${v}\nexpect message\nexpect value 1 --snapshot "+file)
+		shelltest.Write(t, "t/t.stomp", "subscribe q\nsend q ${v}\nexpect message\nset copy ${message.body}\nexpect value 1 --snapshot "+file)
 		return shelltest.Run("", "test", "--update", "t/t.stomp", "--var", "v="+value)
 	}
 	other, err := filepath.Abs("other")
@@ -173,6 +173,8 @@ func TestAValueCannotLeadASnapshotOutOfItsFolder(t *testing.T) {
 		{"s/${v}.json", "../../other"},
 		{"${message.body}.json", "../other"},
 		{"${message.body}.json", other},
+		{"${copy}.json", "../other"},
+		{"${copy}.json", other},
 		{".${message.body}.json", "./other"},
 	} {
 		update(c.file, c.value).Want(t, 2, "another folder")

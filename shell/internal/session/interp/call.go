@@ -111,6 +111,12 @@ func (c *Call) Loaded() Loaded { return c.step.Loaded }
 // NamesConnection reports whether the step starts with @NAME.
 func (c *Call) NamesConnection() bool { return c.step.On != nil }
 
+// IsGivenToRun reports whether a variable has its value from --var or the environment, and so not from anything that was received.
+func (c *Call) IsGivenToRun(name, value string) bool {
+	given, isFixed := c.session.Variables.Fixed()[name]
+	return isFixed && given == value || strings.HasPrefix(name, "env.")
+}
+
 // Previous returns the error of the step before, or nil.
 func (c *Call) Previous() error { return c.session.Previous }
 
