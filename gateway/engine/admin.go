@@ -129,6 +129,7 @@ func (e *Engine) removeVhost(v *vhost) {
 	for _, x := range sortedValues(v.exchanges) {
 		v.removeExchange(x)
 	}
+	v.recorder.log.Close()
 	delete(e.vhosts, v.name)
 	e.write(vhostRecord, v.serial, 0, nil)
 }

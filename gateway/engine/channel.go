@@ -142,14 +142,14 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	q.deliveries.count(now)
 	q.vhost.deliveries.count(now)
 	to.lastTag = ch.lastTag
-	q.moveAt(&e.envelope, broker.MoveDelivered, to, "")
+	q.recordDelivery(&e.envelope, to, autoAck)
 	if autoAck {
 		q.autoAcks.count(now)
 		q.settle(e, broker.Ack)
 	} else {
 		d := unackedDelivery{tag: ch.lastTag, since: now, entry: e, queue: q, consumer: to}
-		if q.isStream() && !e.isSampled() {
-			d.envelope = streamPlaceholder
+		if q.isStream() {
+			d.envelope = e.placeholder()
 		}
 		ch.unacked.add(d)
 		ch.scheduleAckTimeout(d.deadline())
@@ -188,9 +188,7 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 	}
 	v := ch.conn.vhost
 	for _, d := range batch {
-		if d.isSampled() {
-			d.queue.moveAt(&d.envelope, movementOf(verdict), d.consumer, "")
-		}
+		d.recordVerdict(verdict)
 		d.queue.takeSample(v.engine.clock.now)
 		d.consumer.takeSample(d.queue, v.engine.clock.now)
 		d.queue.settle(d.entry, verdict)

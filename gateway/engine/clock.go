@@ -29,6 +29,9 @@ type clock struct {
 	// While it runs, the time is base plus the real time since started.
 	base    instant
 	started time.Time
+	// born is the real time of its making, and stoodFor how long after that it began to run.
+	born     time.Time
+	stoodFor time.Duration
 
 	timers timerHeap
 	serial uint64
@@ -38,6 +41,7 @@ type clock struct {
 }
 
 func (c *clock) start(stopped bool) {
+	c.born = time.Now()
 	c.now = instant(epoch.UnixNano())
 	if !stopped {
 		c.now = instant(time.Now().UnixNano())
@@ -49,6 +53,7 @@ func (c *clock) run() {
 	c.running = true
 	c.base = c.now
 	c.started = time.Now()
+	c.stoodFor = c.started.Sub(c.born)
 }
 
 func (c *clock) stop() {
@@ -59,6 +64,14 @@ func (c *clock) stop() {
 }
 
 func (c *clock) wall() instant { return c.base.add(time.Since(c.started)) }
+
+// age is the real time since the clock was made. While the clock runs, it costs no further reading of the time.
+func (c *clock) age() time.Duration {
+	if c.running {
+		return c.stoodFor + time.Duration(c.now-c.base)
+	}
+	return time.Since(c.born)
+}
 
 // timer calls fire, under the engine's lock, when its time comes.
 type timer struct {

@@ -7,10 +7,14 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/mgmt"
+	"stompsh/gateway/journal"
 )
 
 // Conn is a connection to the engine. It implements broker.Conn.
 type Conn struct {
+	// followed limits how many of its messages are recorded.
+	followed journal.Budget
+
 	vhost *vhost
 	id    uint64
 	info  broker.ConnectionInfo

@@ -26,7 +26,7 @@ type deadLetter struct {
 // exchange. Routing it at once could lead back into this queue in the middle of a change.
 func (q *queue) deadLetter(env envelope, reason string) {
 	if reason == "expired" {
-		q.moveAt(&env, broker.MoveExpired, nil, "")
+		q.recordLoss(&env, broker.MoveExpired, "")
 	}
 	if q.DeadLetterExchange == nil {
 		q.drop(env, reason)
@@ -131,12 +131,9 @@ func (d deadLetter) deliver(next envelope, queues []*queue) {
 	v := d.queue.vhost
 	v.recordRoute(next.message, d.queue.Name, queues)
 	if len(queues) > 0 && v.follows(&next) {
-		v.move(next, broker.Movement{
-			Kind:    broker.MoveDeadLettered,
-			Queue:   d.queue.Name,
-			Reason:  d.reason,
-			Journey: v.lastRoute.journey(maxShownRoute),
-		})
+		m := d.queue.movement(broker.MoveDeadLettered, nil)
+		m.Reason = d.reason
+		v.moveAlongRoute(next, m)
 	}
 	v.engine.guard.noteCopies(d.envelope, next, len(queues))
 	for _, to := range queues {

@@ -255,9 +255,9 @@ func (v *vhost) purgeQueue(name string, by *Conn) (int, error) {
 		return 0, broker.Refuse(broker.NotImplemented, "queue.purge not supported by stream %s", q.describe())
 	}
 	v.engine.mustCommit = v.engine.store != nil
-	count := q.dropAll("purged") + q.dropRetries("purged")
+	count := q.dropAll(purged) + q.dropRetries(purged)
 	if v.engine.flavor.purgesDeadLetters {
-		count += q.dropHeld("purged")
+		count += q.dropHeld(purged)
 	}
 	return count, nil
 }

@@ -39,6 +39,9 @@ func (v *vhost) addDelayed(x *exchange, env envelope, until instant) {
 		v.removeDelayed(x, serial)
 		queues := v.route(x, routingKeys(env), env.message)
 		v.recordRoute(env.message, "", queues)
+		if v.follows(&env) {
+			v.moveAlongRoute(env, broker.Movement{Kind: broker.MoveReleased})
+		}
 		if len(queues) == 0 {
 			v.reportOn(x, broker.Dropped, "its delay ended, and it reached no queue", env.message, nil)
 		} else {
@@ -73,6 +76,9 @@ func (v *vhost) dropDelayed(x *exchange, reason string, keep func(*broker.Messag
 		if d := x.delayedMessages[serial]; !keep(d.message) {
 			v.removeDelayed(x, serial)
 			v.reportOn(x, broker.Dropped, reason, d.message, nil)
+			if v.follows(&d.envelope) {
+				v.move(d.envelope, broker.Movement{Kind: broker.MoveDropped, Reason: reason})
+			}
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine/store"
+	"stompsh/gateway/journal"
 )
 
 // Options configure an Engine. The zero value is a broker with the vhost "/", which keeps nothing on disk.
@@ -58,8 +59,8 @@ type Engine struct {
 	started instant
 	// accountChanges counts the changes to users and permissions.
 	accountChanges uint64
-	// followed counts the messages that have been taken into a sample.
-	followed uint64
+	// journal has the latest movements of the messages in each vhost.
+	journal journal.Journal
 	// alarmRaised blocks publishers as a lack of memory does.
 	alarmRaised bool
 	// channels holds those that may have unacked messages: the open ones, and any that is just closing.

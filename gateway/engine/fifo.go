@@ -50,3 +50,13 @@ func (f *fifo[T]) pop() T {
 	}
 	return item
 }
+
+// peek returns the oldest items, up to most of them.
+func (f *fifo[T]) peek(most int) (first []*T) {
+	for c := f.head; c != nil && len(first) < most; c = c.next {
+		for i := c.taken; i < len(c.items) && len(first) < most; i++ {
+			first = append(first, &c.items[i])
+		}
+	}
+	return first
+}

@@ -1,109 +1,185 @@
 package engine
 
 import (
-	"bytes"
-	"slices"
+	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/journal"
 )
 
-// Limits on what is sampled between two calls of Movements. Once they are reached, sampling costs next to nothing.
-const (
-	maxFollowed    = 8
-	maxMovements   = 200
-	maxSampledBody = 2 << 10
-)
+// floodPause is how long after a publish was left out of the record no message is taken up half way.
+// A sample of a flood then holds whole stories.
+const floodPause = time.Second
 
-// sample holds the movements of some of a vhost's messages. The zero sample takes none.
-type sample struct {
-	// room is how many more messages may be followed.
-	room      int
-	movements []broker.Movement
-	// partial is true if something was left out.
-	partial bool
+// recorder decides which of a vhost's messages are followed, and keeps their movements.
+type recorder struct {
+	log *journal.Log
+	// latecomers is the budget for the messages that were not followed from their publish.
+	latecomers journal.Budget
+	floodUntil time.Duration
 }
 
-// Movements returns what has happened to a sample of the messages since the last call, and whether
-// anything was left out.
-// The first call starts the sampling.
-func (w View) Movements() (movements []broker.Movement, partial bool) {
-	_ = w.change(func(v *vhost) error { // In a vhost that does not exist, nothing moves.
-		movements, partial = v.sample.movements, v.sample.partial
-		v.sample = sample{room: maxFollowed}
+// ReadLog calls read with the vhost's movements, unless the vhost does not exist. The engine is locked meanwhile.
+func (w View) ReadLog(read func(*journal.Log)) {
+	_ = w.change(func(v *vhost) error {
+		read(v.recorder.log)
 		return nil
 	})
-	return movements, partial
 }
 
-func (env envelope) isSampled() bool { return env.meta != nil && env.meta.number != 0 }
+func (env envelope) isFollowed() bool { return env.meta != nil && env.meta.number != 0 }
 
-// follows reports whether a message is in the sample. It takes it in if there is room.
-func (v *vhost) follows(env *envelope) bool {
-	s := &v.sample
-	followed := env.isSampled()
-	if len(s.movements) >= maxMovements || !followed && s.room == 0 {
-		s.partial = true
+func (e *Engine) follow(env *envelope) {
+	meta := env.copyOfMeta()
+	meta.number = e.journal.NextNumber()
+	env.meta = &meta
+}
+
+// followsNew decides whether a message that is being published is followed.
+func (c *Conn) followsNew(env *envelope) bool {
+	e, r := c.vhost.engine, &c.vhost.recorder
+	now := e.clock.age()
+	if !r.log.Admits(&c.followed, now) {
+		r.floodUntil = now + floodPause
+		r.log.Skip()
 		return false
 	}
-	if !followed {
-		s.room--
-		v.engine.followed++
-		meta := env.copyOfMeta()
-		meta.number = v.engine.followed
-		env.meta = &meta
-	}
+	e.follow(env)
 	return true
 }
 
-// move records a movement of a message for which follows was true.
-func (v *vhost) move(env envelope, m broker.Movement) {
-	shown := *env.message
-	shown.Body = bytes.Clone(shown.Body[:min(len(shown.Body), maxSampledBody)])
-	if shown.Headers.Size() > 8*maxSampledBody {
-		shown.Headers = broker.Table{{Name: "(headers)", Value: broker.String("too large to show")}}
+// follows reports whether a message's next movement is recorded. It takes the message up if there is room.
+func (v *vhost) follows(env *envelope) bool {
+	if env.isFollowed() {
+		return true
 	}
-	m.Number = env.meta.number
-	m.Message = &shown
-	m.Size = len(env.message.Body)
-	v.sample.movements = append(v.sample.movements, m)
+	r := &v.recorder
+	if now := v.engine.clock.age(); now < r.floodUntil || !r.log.Admits(&r.latecomers, now) {
+		r.log.Skip()
+		return false
+	}
+	v.engine.follow(env)
+	return true
 }
 
-// moveAt records what has happened to a message at a queue, or at one of its consumers.
-func (q *queue) moveAt(env *envelope, kind broker.MovementKind, c *consumer, reason string) {
-	if !q.vhost.follows(env) {
-		return
+// move records a movement of a message that is followed.
+func (v *vhost) move(env envelope, m broker.Movement) {
+	m.Number = env.meta.number
+	m.Message = env.message
+	v.recorder.log.Add(m, v.engine.clock.age())
+}
+
+// moveAlongRoute is move with the route that was found last, before its queues have been given the message.
+func (v *vhost) moveAlongRoute(env envelope, m broker.Movement) {
+	last := &v.lastRoute
+	m.Path = &broker.Path{}
+	for _, b := range last.bindings[:min(len(last.bindings), journal.MaxRoute)] {
+		m.Path.Legs = append(m.Path.Legs, broker.Leg{Binding: b.Binding})
 	}
-	m := broker.Movement{Kind: kind, Queue: q.Name, Reason: reason}
+	for _, x := range last.tookAlternate[:min(len(last.tookAlternate), journal.MaxRoute)] {
+		if v.exchanges[x.alternate] != nil {
+			ends := broker.Binding{Source: x.Name, To: broker.KindExchange, Destination: x.alternate}
+			m.Path.Legs = append(m.Path.Legs, broker.Leg{Binding: ends, IsAlternate: true})
+		}
+	}
+	for _, q := range last.queues[:min(len(last.queues), journal.MaxRoute)] {
+		m.Path.Queues = append(m.Path.Queues, q.Name)
+		counts := q.counts()
+		counts.Ready++ // A queue that refuses it records that next.
+		m.Counts = append(m.Counts, counts)
+	}
+	v.move(env, m)
+}
+
+func (q *queue) counts() broker.QueueCounts {
+	ready, _ := q.depth()
+	return broker.QueueCounts{Queue: q.Name, Ready: ready, Unacked: q.unacked}
+}
+
+func (v *vhost) recount(counts *broker.QueueCounts) {
+	if q := v.queues[counts.Queue]; q != nil {
+		*counts = q.counts()
+	}
+}
+
+// movement describes something that has happened at the queue, or at one of its consumers if c is not nil.
+func (q *queue) movement(kind broker.MovementKind, c *consumer) broker.Movement {
+	m := broker.Movement{Kind: kind, Queue: q.Name, Counts: []broker.QueueCounts{q.counts()}}
 	if c != nil {
 		m.Client = c.channel.conn.info.Name
 		m.Consumer = c.Tag
 	}
+	return m
+}
+
+// recordLoss records that a message has left the queue without a delivery.
+func (q *queue) recordLoss(env *envelope, kind broker.MovementKind, reason string) {
+	if q.vhost.follows(env) {
+		m := q.movement(kind, nil)
+		m.Reason = reason
+		q.vhost.move(*env, m)
+	}
+}
+
+// needsNoAck is the reason of a delivery with which a message's story ends.
+const needsNoAck = "it needs no acknowledgement"
+
+// recordDelivery is called once the message counts as unacked.
+func (q *queue) recordDelivery(env *envelope, to *consumer, autoAck bool) {
+	if !q.vhost.follows(env) {
+		return
+	}
+	m := q.movement(broker.MoveDelivered, to)
+	if autoAck {
+		m.Reason = needsNoAck
+		m.Counts[0].Unacked--
+	}
 	q.vhost.move(*env, m)
 }
 
-func movementOf(verdict broker.Verdict) broker.MovementKind {
+// recordVerdict is called before the queue settles the delivery.
+func (d *unackedDelivery) recordVerdict(verdict broker.Verdict) {
+	q := d.queue
+	if !d.isFollowed() {
+		q.vhost.recorder.log.Skip()
+		return
+	}
+	m := q.movement(broker.MoveRequeued, d.consumer)
+	m.Counts[0].Unacked--
 	switch verdict {
 	case broker.Ack:
-		return broker.MoveAcked
+		m.Kind = broker.MoveAcked
 	case broker.Reject:
-		return broker.MoveRejected
+		m.Kind = broker.MoveRejected
+	case broker.Abandon:
+		m.Reason = "its consumer has gone"
+	case broker.TimeOut:
+		m.Reason = "its consumer has timed out"
 	default:
-		return broker.MoveRequeued
 	}
+	if m.Kind == broker.MoveRequeued && !q.isStream() {
+		m.Counts[0].Ready++
+	}
+	q.vhost.move(d.envelope, m)
 }
 
-// maxShownRoute limits the queues and the bindings of a sampled route.
-const maxShownRoute = 200
-
-// journey describes the route that was recorded last, with at most limit of its queues and of its bindings.
-func (last *lastRoute) journey(limit int) broker.Journey {
-	queues := last.queues[:min(len(last.queues), limit)]
-	bindings := last.bindings[:min(len(last.bindings), limit)]
-	return broker.Journey{
-		Message:  last.message,
-		DiedIn:   last.deadLetteredFrom,
-		Queues:   slices.Clone(queueNames(queues)),
-		Bindings: mapSlice(bindings, func(b *binding) broker.Binding { return b.Binding }),
-		Detours:  mapSlice(last.tookAlternate, func(x *exchange) string { return x.Name }),
+// recordReply records a direct reply, which passes through a queue in name only. to is nil if it has reached nobody.
+func (c *Conn) recordReply(env envelope, to *consumer) {
+	v := c.vhost
+	if !c.followsNew(&env) {
+		if to != nil {
+			v.recorder.log.Skip()
+		}
+		return
 	}
+	published := broker.Movement{Kind: broker.MovePublished, Client: c.info.Name, Path: &broker.Path{}}
+	if to == nil {
+		v.move(env, published)
+		return
+	}
+	published.Path.Queues = []string{broker.DirectReplyTo}
+	v.move(env, published)
+	v.move(env, broker.Movement{
+		Kind: broker.MoveDelivered, Queue: broker.DirectReplyTo, Client: to.channel.conn.info.Name, Consumer: to.Tag, Reason: needsNoAck,
+	})
 }

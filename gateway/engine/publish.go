@@ -73,18 +73,28 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 	v.arrivals.count(now)
 	cacheKey := x.duplicates.keyOf(m)
 	if x.duplicates.isDuplicate(cacheKey, now) {
-		v.reportOn(x, broker.Dropped, "it is a duplicate", m, nil)
+		const reason = "it is a duplicate"
+		v.reportOn(x, broker.Dropped, reason, m, nil)
+		if c.followsNew(&env) {
+			v.move(env, broker.Movement{Kind: broker.MovePublished, Client: c.info.Name, Reason: reason, Path: &broker.Path{}})
+		}
 		return outcome
 	}
 	x.duplicates.add(cacheKey, m, now)
 	if delay := x.delayOf(m); delay > 0 {
-		v.reportOn(x, broker.Delayed, fmt.Sprint("for ", delay), m, nil)
+		reason := fmt.Sprint("for ", delay)
+		v.reportOn(x, broker.Delayed, reason, m, nil)
+		if c.followsNew(&env) {
+			v.move(env, broker.Movement{Kind: broker.MoveDelayed, Client: c.info.Name, Reason: reason})
+		}
 		v.addDelayed(x, env, now.add(delay))
 		outcome.Routed = true
 		return outcome
 	}
 	if x.Name == "" && strings.HasPrefix(m.RoutingKey, broker.DirectReplyTo+".") {
-		outcome.Routed = v.reply(env.message)
+		to := v.reply(env.message)
+		c.recordReply(env, to)
+		outcome.Routed = to != nil
 		return outcome
 	}
 	r := &v.engine.router
@@ -96,12 +106,8 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 		return outcome
 	}
 	v.recordRoute(env.message, "", queues)
-	if v.follows(&env) {
-		v.move(env, broker.Movement{
-			Kind:    broker.MovePublished,
-			Client:  c.info.Name,
-			Journey: v.lastRoute.journey(maxShownRoute),
-		})
+	if c.followsNew(&env) {
+		v.moveAlongRoute(env, broker.Movement{Kind: broker.MovePublished, Client: c.info.Name})
 	}
 	for _, q := range queues {
 		q.history.notePublisher(c.info.Name)

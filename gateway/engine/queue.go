@@ -306,8 +306,15 @@ func (q *queue) report(kind broker.EventKind, reason string, m *broker.Message, 
 	})
 }
 
+// purged is the reason for which a purge drops messages.
+const purged = "purged"
+
 func (q *queue) drop(env envelope, reason string) {
-	q.moveAt(&env, broker.MoveDropped, nil, reason)
+	if reason == purged {
+		q.recordLoss(&env, broker.MovePurged, "")
+	} else {
+		q.recordLoss(&env, broker.MoveDropped, reason)
+	}
 	q.report(broker.Dropped, reason, env.message, nil)
 }
 

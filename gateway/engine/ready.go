@@ -9,7 +9,7 @@ import (
 // envelope is a message together with the engine's own data about it, which no client sees.
 type envelope struct {
 	message *broker.Message
-	// meta is nil unless the message had a BCC header, has been dead-lettered, or is in a sample.
+	// meta is nil unless the message had a BCC header, has been dead-lettered, or is followed.
 	meta *messageMeta
 }
 
@@ -20,7 +20,7 @@ type messageMeta struct {
 	deadLettered bool
 	// copiedIn is the stormGuard.round in which dead-lettering gave it to several queues, or 0.
 	copiedIn uint64
-	// number is not zero if its movements are sampled.
+	// number is not zero if its movements are recorded.
 	number uint64
 }
 

@@ -25,16 +25,16 @@ func (ch *Channel) consumeReplies(c *consumer, accepted func()) error {
 	return nil
 }
 
-// reply delivers a direct reply to the consumer that its routing key names, and reports whether it did.
+// reply delivers a direct reply to the consumer that its routing key names, and returns that, or else nil.
 // A reply has no queue to wait in, so it is dropped if that client is far behind.
-func (v *vhost) reply(m *broker.Message) bool {
+func (v *vhost) reply(m *broker.Message) *consumer {
 	c := v.replyConsumers[m.RoutingKey]
 	if c == nil || c.channel.outlet.Overflowing() {
-		return false
+		return nil
 	}
 	c.channel.lastTag++
 	if !c.channel.outlet.Deliver(c.Tag, broker.Delivery{Message: m, Tag: c.channel.lastTag}) {
 		c.channel.stalled = true
 	}
-	return true
+	return c
 }

@@ -31,6 +31,14 @@ type streamEntry struct {
 // The message itself would stay in memory, uncounted, after retention had removed it.
 var streamPlaceholder = envelope{message: &broker.Message{}}
 
+// placeholder is streamPlaceholder, with what it takes to record the acknowledgement if the message is followed.
+func (env envelope) placeholder() envelope {
+	if !env.isFollowed() {
+		return streamPlaceholder
+	}
+	return envelope{&broker.Message{Exchange: env.message.Exchange, RoutingKey: env.message.RoutingKey}, env.meta}
+}
+
 type segment struct{ entries, size int }
 
 func (s *streamLog) end() uint64 { return s.first + uint64(len(s.entries)) }
@@ -80,12 +88,12 @@ func (s *streamLog) dropSegment(q *queue, reason string) {
 	gone := s.entries[:s.segments[0].entries]
 	for i, r := range gone {
 		s.bytes -= len(r.message.Body)
+		s.length--
 		q.drop(q.untrack(entry{envelope: r.envelope, position: s.first + uint64(i)}), reason)
 	}
 	s.entries = s.entries[len(gone):]
 	s.segments = s.segments[1:]
 	s.first += uint64(len(gone))
-	s.length -= len(gone)
 	clear(gone)
 }
 

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"math"
+	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -98,13 +98,24 @@ func (v *vhost) recordRoute(m *broker.Message, deadLetteredFrom string, reached 
 	}
 }
 
+// journey describes the route that was recorded last.
+func (last *lastRoute) journey() broker.Journey {
+	return broker.Journey{
+		Message:  last.message,
+		DiedIn:   last.deadLetteredFrom,
+		Queues:   slices.Clone(queueNames(last.queues)),
+		Bindings: mapSlice(last.bindings, func(b *binding) broker.Binding { return b.Binding }),
+		Detours:  mapSlice(last.tookAlternate, func(x *exchange) string { return x.Name }),
+	}
+}
+
 // Latest returns the route of the vhost's latest message, or nil if there has been none.
 func (w View) Latest() *broker.Journey {
 	latest, _ := withVhost(w, func(v *vhost) (*broker.Journey, error) {
 		if v.lastRoute.message == nil {
 			return nil, nil
 		}
-		return new(v.lastRoute.journey(math.MaxInt)), nil
+		return new(v.lastRoute.journey()), nil
 	})
 	return latest // A vhost that is gone has none.
 }

@@ -20,7 +20,7 @@ type vhost struct {
 	replyConsumers map[string]*consumer
 	vhostSettings
 	lastRoute lastRoute
-	sample    sample
+	recorder  recorder
 	meters
 	unrouted minuteMeter
 }
@@ -85,6 +85,7 @@ func (e *Engine) addVhost(name string) *vhost {
 		replyConsumers: map[string]*consumer{},
 		vhostSettings:  vhostSettings{runtimeParameters: map[string]broker.Parameter{}},
 	}
+	v.recorder.log = e.journal.NewLog(v.recount)
 	for _, spec := range broker.BuiltInExchanges() {
 		v.addExchange(spec)
 	}

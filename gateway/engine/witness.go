@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -68,7 +67,7 @@ func (q *queue) tellEntry() {
 
 // tellRoute tells the witness, of which there must be one, of the route that was recorded last.
 func (v *vhost) tellRoute() {
-	j := v.lastRoute.journey(math.MaxInt)
+	j := v.lastRoute.journey()
 	j.Detours = slices.DeleteFunc(j.Detours, func(name string) bool { return v.exchanges[v.exchanges[name].alternate] == nil })
 	v.engine.witness.Routed(v.name, j)
 }

@@ -6,6 +6,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
+	"stompsh/gateway/journal"
 	"stompsh/shell/internal/connect/target"
 	"stompsh/shell/internal/text/secret"
 )
@@ -30,11 +31,11 @@ func TestNoRouteIsGuessedFromWhatIsHidden(t *testing.T) {
 	}
 	v := &visit{Board: New(own, &secret.Masker{})}
 	for m, isHidden := range map[*broker.Message]bool{
-		{Exchange: "amq.headers", Properties: broker.Properties{Headers: header("token", secret.Mask)}}:        true,
-		{Exchange: "amq.headers", Properties: broker.Properties{Headers: header(headersLeftOut, "too large")}}: true,
-		{Exchange: "amq.topic", RoutingKey: "a." + secret.Mask}:                                                true,
-		{Exchange: "amq.headers", Properties: broker.Properties{Headers: header("cookie", secret.Mask)}}:       false,
-		{RoutingKey: "paid", Properties: broker.Properties{Headers: header("token", secret.Mask)}}:             false,
+		{Exchange: "amq.headers", Properties: broker.Properties{Headers: header("token", secret.Mask)}}:                true,
+		{Exchange: "amq.headers", Properties: broker.Properties{Headers: header(journal.HeadersLeftOut, "too large")}}: true,
+		{Exchange: "amq.topic", RoutingKey: "a." + secret.Mask}:                                                        true,
+		{Exchange: "amq.headers", Properties: broker.Properties{Headers: header("cookie", secret.Mask)}}:               false,
+		{RoutingKey: "paid", Properties: broker.Properties{Headers: header("token", secret.Mask)}}:                     false,
 	} {
 		answer, err := v.explain(t.Context(), "/", m)
 		if err != nil || strings.Contains(strings.Join(answer.Lines, " "), "hidden here") != isHidden {

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,6 +42,8 @@ type visit struct {
 	login broker.Login
 	// vhosts are those that they may see, and readable those whose messages they may see too.
 	vhosts, readable []string
+	// home is the vhost that the page opens on, if they may see it.
+	home string
 	// isOwner is true of an administrator, and of whoever has the URL of Listen. They also see findings and the class.
 	isOwner bool
 }
@@ -96,7 +97,7 @@ func (b *Board) Listen(address, vhost string) (url string, stop func() error, _ 
 			http.Error(w, "open the whole address that stompsh has printed", http.StatusForbidden)
 			return
 		}
-		v := &visit{Board: b, Request: r, writer: w, vhosts: []string{vhost}}
+		v := &visit{Board: b, Request: r, writer: w, vhosts: []string{vhost}, home: vhost}
 		v.seeAll()
 		v.serve("/" + path)
 	}
@@ -128,6 +129,8 @@ func (v *visit) serve(path string) {
 	switch v.Method + " " + path {
 	case "GET /board/state":
 		err = v.sendState(ctx)
+	case "GET /board/message":
+		err = v.sendDetail(ctx)
 	case "POST /board/explain":
 		err = v.withMessage(ctx, v.explain)
 	case "POST /board/publish":
@@ -152,7 +155,7 @@ func (v *visit) receive(into any) error {
 	return json.NewDecoder(http.MaxBytesReader(v.writer, v.Body, maxRequest)).Decode(into)
 }
 
-// vhost returns the one that the request names. If the visitor may not see that, a GET has their first instead.
+// vhost returns the one that the request names. If the visitor may not see that, a GET has their home or their first instead.
 func (v *visit) vhost() (string, error) {
 	if named := v.URL.Query().Get("vhost"); slices.Contains(v.vhosts, named) {
 		return named, nil
@@ -160,31 +163,7 @@ func (v *visit) vhost() (string, error) {
 	if len(v.vhosts) == 0 || v.Method != http.MethodGet {
 		return "", errors.New("this user has no permission in that vhost")
 	}
-	return v.vhosts[0], nil
-}
-
-func (v *visit) sendState(ctx context.Context) error {
-	vhost, err := v.vhost()
-	if err != nil {
-		return err
-	}
-	after, _ := strconv.Atoi(v.URL.Query().Get("after")) // Without it, all that are kept.
-	s := v.sampler().stateOf(ctx, vhost, after)
-	s.Vhosts = v.vhosts
-	s.CanPublish = v.canPublish()
-	if !slices.Contains(v.readable, vhost) {
-		s.Moves = nil
-		s.Remark = "Messages are shown only to a user whose read permission is .*"
-	}
-	if v.isOwner {
-		v.mu.Lock()
-		s.Findings = slices.Clone(v.findings)
-		v.mu.Unlock()
-	}
-	if v.isOwner && v.Class != nil {
-		s.Class = &classState{v.Class.Students(), v.Class.WrongAnswers()}
-	}
-	return v.send(s)
+	return v.vhosts[max(0, slices.Index(v.vhosts, v.home))], nil
 }
 
 func (v *visit) takeProgress() error {

@@ -22,8 +22,7 @@ func (b *Board) Light(vhost string, route broker.Route, caption string) {
 	}
 	for hop := range route.Hops() {
 		if a := hop.Alternate; a != nil && a.Why == "" {
-			from, to := node(broker.KindExchange, hop.Exchange), node(broker.KindExchange, a.Destination)
-			lit.Links = append(lit.Links, link{From: from, To: to, Kind: "alternate", Label: "alternate"})
+			lit.Links = append(lit.Links, alternateLink(hop.Exchange, a.Destination))
 		}
 	}
 	b.lit.Store(vhost, lit)

@@ -2,30 +2,26 @@ package board
 
 import (
 	"encoding/json"
-	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/journal"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/snapshot"
+	"stompsh/shell/internal/text/secret"
 )
 
-// Limits on what is shown of one movement. The sizes are in bytes.
 const (
-	shownBody    = 2 << 10
-	shownHeaders = 32 << 10
-	// shownRoute limits its queues, and its bindings.
-	shownRoute = 200
-	// maxMoveBytes limits its JSON. Only very long names go beyond it, and the movement is then left out.
-	maxMoveBytes = 128 << 10
-)
-
-// Limits on a history, and so on the moves in one answer.
-const (
-	keptMoves     = 300
-	keptMoveBytes = 512 << 10
+	// labelLength limits a message's label, in characters.
+	labelLength = 60
+	// longestSecret is how many bytes before a cut may be the start of a secret, which a masker would not know.
+	longestSecret = 2 << 10
 )
 
 type move struct {
+	Seq      uint64              `json:"seq"`
+	At       int64               `json:"at"`
 	Number   uint64              `json:"number"`
 	Kind     broker.MovementKind `json:"kind"`
 	Client   string              `json:"client"`
@@ -33,78 +29,140 @@ type move struct {
 	Queue    string              `json:"queue"`
 	Reason   string              `json:"reason"`
 	Queues   []string            `json:"queues"`
-	// Links have no labels, since a dot needs only their ends.
-	Links []link `json:"links"`
-	message
-	Size int `json:"size"`
+	Links    []link              `json:"links"`
+	Exchange string              `json:"exchange"`
+	Key      string              `json:"key"`
+	Label    string              `json:"label"`
+	Size     int                 `json:"size"`
+	Times    int                 `json:"times"`
+	Counts   map[string]counts   `json:"counts"`
 }
 
-// message is also what the page sends, to have it explained or published.
-type message struct {
-	Exchange string       `json:"exchange"`
-	Key      string       `json:"key"`
-	Headers  broker.Table `json:"headers"`
-	Body     string       `json:"body"`
+type counts struct {
+	Ready   int `json:"ready"`
+	Unacked int `json:"unacked"`
 }
 
-func moveOf(m broker.Movement) move {
+// moveOf returns a movement as the page gets it, without its secrets.
+func moveOf(m broker.Movement, secrets *secret.Masker) move {
 	shown := move{
+		Seq:      m.Seq,
+		At:       m.At.UnixMilli(),
 		Number:   m.Number,
 		Kind:     m.Kind,
-		Client:   snapshot.ClientName(m.Client),
-		Consumer: m.Consumer,
-		Queue:    m.Queue,
-		Reason:   m.Reason,
-		Queues:   append([]string{}, m.Queues[:min(len(m.Queues), shownRoute)]...),
-		Links:    []link{},
-		message:  messageOf(m.Message),
+		Client:   secrets.Text(snapshot.ClientName(m.Client)),
+		Consumer: secrets.Text(m.Consumer),
+		Queue:    secrets.Text(m.Queue),
+		Reason:   secrets.Text(m.Reason),
+		Queues:   []string{},
+		Links:    secret.Without(secrets, linksOf(m.Path)),
+		Exchange: secrets.Text(m.Exchange),
+		Key:      secrets.Text(m.Key),
+		Label:    labelOf(m.Message, secrets),
 		Size:     m.Size,
+		Times:    m.Times,
+		Counts:   make(map[string]counts, len(m.Counts)),
 	}
-	for _, b := range m.Bindings[:min(len(m.Bindings), shownRoute)] {
-		shown.Links = append(shown.Links, unlabelledLinkOf(b))
+	if m.Path != nil {
+		shown.Queues = append(shown.Queues, secret.Without(secrets, m.Path.Queues)...)
+	}
+	for _, c := range m.Counts {
+		shown.Counts[secrets.Text(c.Queue)] = counts{c.Ready, c.Unacked}
 	}
 	return shown
 }
 
-// headersLeftOut names the one header that stands for those of a message which has too many to show.
-const headersLeftOut = "(headers)"
-
-func messageOf(m *broker.Message) message {
-	headers := broker.Table{{Name: headersLeftOut, Value: broker.String("too large to show")}}
-	if len(broker.Text(m.Headers)) <= shownHeaders {
-		headers = m.Headers
+func linksOf(path *broker.Path) []link {
+	links := []link{}
+	if path == nil {
+		return links
 	}
-	return message{Exchange: m.Exchange, Key: m.RoutingKey, Headers: headers, Body: render.Preview(m.Body, shownBody)}
+	for _, leg := range path.Legs {
+		if leg.IsAlternate {
+			links = append(links, alternateLink(leg.Source, leg.Destination))
+		} else {
+			links = append(links, linkOf(leg.Binding))
+		}
+	}
+	return links
 }
 
-// history holds the latest moves as JSON, oldest first. Moves are numbered from 1.
-type history struct {
+// labelOf returns the start of a body, or the key if the body is empty or is no text. It masks before it cuts.
+func labelOf(m *broker.Message, secrets *secret.Masker) string {
+	start := string(withoutSplitCharacter(m.Body[:min(len(m.Body), longestSecret+utf8.UTFMax*labelLength)]))
+	if start == "" || !utf8.ValidString(start) || strings.ContainsRune(start, 0) {
+		start = m.RoutingKey
+	}
+	start = secrets.Text(start)
+	characters := 0
+	for at := range start {
+		if characters++; characters > labelLength {
+			return render.Safe(start[:at]) + "…"
+		}
+	}
+	return render.Safe(start)
+}
+
+// withoutSplitCharacter mends the end of a text that has been cut, which would otherwise be taken for binary.
+func withoutSplitCharacter(text []byte) []byte {
+	for end := len(text) - 1; end >= max(0, len(text)-utf8.UTFMax); end-- {
+		if utf8.RuneStart(text[end]) {
+			if !utf8.FullRune(text[end:]) {
+				return text[:end]
+			}
+			break
+		}
+	}
+	return text
+}
+
+// pathOn works out where a message goes on a live broker, which does not tell.
+func pathOn(v *snapshot.Vhost, m *broker.Message) *broker.Path {
+	route, _ := v.Route(m) // Without one, the dot ends at its exchange.
+	path := &broker.Path{Queues: route.Queues[:min(len(route.Queues), journal.MaxRoute)]}
+	for hop := range route.Hops() {
+		for _, edge := range hop.Matched {
+			path.Legs = append(path.Legs, broker.Leg{Binding: edge.Binding})
+		}
+		if a := hop.Alternate; a != nil && a.Why == "" {
+			ends := broker.Binding{Source: hop.Exchange, To: broker.KindExchange, Destination: a.Destination}
+			path.Legs = append(path.Legs, broker.Leg{Binding: ends, IsAlternate: true})
+		}
+	}
+	path.Legs = path.Legs[:min(len(path.Legs), journal.MaxRoute)]
+	return path
+}
+
+// cachedMoveBytes limits a moveCache.
+const cachedMoveBytes = 1 << 20
+
+// moveCache holds the newest moves as JSON, so that many viewers cost little more than one.
+type moveCache struct {
+	// first is the Seq of moves[0].
+	first uint64
 	moves []json.RawMessage
 	bytes int
-	// last is the number of the newest.
-	last int
 }
 
-// add keeps a move, and drops the oldest to make room. It returns false if the move is too large to keep.
-func (h *history) add(m move) bool {
-	encoded, _ := json.Marshal(m) // A table always marshals, and the rest is text and whole numbers.
-	if len(encoded) > maxMoveBytes {
-		return false
+// get returns nil if it does not have the move.
+func (c *moveCache) get(seq uint64) json.RawMessage {
+	if seq < c.first || seq-c.first >= uint64(len(c.moves)) {
+		return nil
 	}
-	h.moves = append(h.moves, encoded)
-	h.bytes += len(encoded)
-	h.last++
-	for len(h.moves) > keptMoves || h.bytes > keptMoveBytes {
-		h.bytes -= len(h.moves[0])
-		h.moves[0] = nil
-		h.moves = h.moves[1:]
-	}
-	return true
+	return c.moves[seq-c.first]
 }
 
-// after returns the moves whose numbers are above n. complete is false if some of them have been dropped.
-func (h *history) after(n int) (moves []json.RawMessage, complete bool) {
-	wanted := max(0, h.last-max(0, n))
-	first := max(0, len(h.moves)-wanted)
-	return slices.Clone(h.moves[first:]), wanted <= len(h.moves)
+func (c *moveCache) put(seq uint64, encoded json.RawMessage) {
+	switch next := c.first + uint64(len(c.moves)); {
+	case seq < next:
+		return
+	case seq > next:
+		*c = moveCache{first: seq}
+	}
+	c.moves = append(c.moves, encoded)
+	for c.bytes += len(encoded); c.bytes > cachedMoveBytes; c.first++ {
+		c.bytes -= len(c.moves[0])
+		c.moves[0] = nil
+		c.moves = c.moves[1:]
+	}
 }

@@ -1,10 +1,9 @@
 package board
 
 import (
-	"bytes"
-
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/journal"
 	"stompsh/shell/internal/board/class"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/output/event"
@@ -12,28 +11,27 @@ import (
 	shelllink "stompsh/shell/internal/session/link"
 )
 
-// maxSeen limits the movements on a live broker that wait for a page to ask.
-const maxSeen = 16
-
 // observer gives a board the findings of a session and, on a live broker, the messages that it sees.
 type observer struct {
 	interp.Hooks
 	*Board
 	hub *shelllink.Hub
+	// uncommitted has the messages that wait in the shell's transactions. Only the session's own goroutine uses it.
+	uncommitted map[transaction][]sighting
 }
+
+type transaction struct{ connection, name string }
+
+// maxUncommitted limits the messages of one transaction that are kept until its end.
+const maxUncommitted = 1000
 
 // Observe makes the board follow a session.
 func (b *Board) Observe(s *interp.Session) {
-	engine := b.target.Load().Engine
-	for _, each := range s.Observers() {
-		if o, ok := each.(*observer); ok && engine != nil && o.target.Load().Engine == engine {
-			b.mu.Lock()
-			b.sharedWith = o.Board
-			b.mu.Unlock()
-			break
-		}
+	o := &observer{Board: b, hub: s.Hub, uncommitted: map[transaction][]sighting{}}
+	s.Observe(o)
+	if b.target.Load().Engine == nil {
+		s.Hub.OnSend = append(s.Hub.OnSend, o.sawSend)
 	}
-	s.Observe(&observer{Board: b, hub: s.Hub})
 }
 
 // Carry runs work, which gives the session a new engine. The boards of watch --web keep their addresses, and show that engine.
@@ -80,66 +78,91 @@ func (o *observer) Event(e event.Event) {
 		return // The engine tells of all messages itself.
 	}
 	switch e := e.(type) {
-	case event.Sent:
-		request, conn := o.hub.LastSend()
-		if m, err := adapter.MessageOf(request); err == nil && conn != nil {
-			o.sawOn(conn, m, broker.Movement{Kind: broker.MovePublished, Client: e.Connection})
-		}
+	case event.Transaction:
+		o.sawTransaction(e)
 	case event.Message:
-		if conn := o.hub.Find(e.Connection); conn != nil && !e.Full {
-			o.sawOn(conn, sourceOf(e), broker.Movement{Kind: broker.MoveDelivered, Consumer: adapter.ConsumerTag(e.Subscription)})
+		if conn := o.hub.Find(e.Connection); conn != nil && !e.Full && !e.Fetched {
+			o.sawDelivery(conn, e)
 		}
 	case event.Frame:
 		o.sawFrame(e)
 	}
 }
 
-func sourceOf(m event.Message) *broker.Message {
-	if m.Source != nil {
-		return m.Source
+func (o *observer) sawSend(conn *shelllink.Conn, r adapter.Request) {
+	m, err := adapter.MessageOf(r)
+	if err != nil {
+		return // Another broker's destination names no exchange.
 	}
-	return msgfile.FromFrame(m.Frame).Message
+	sent := sighting{Movement: broker.Movement{Kind: broker.MovePublished, Client: conn.Name, Message: m}}
+	name, isHeld := r.Headers.Lookup("transaction")
+	if !isHeld {
+		o.sawOn(conn, sent)
+		return
+	}
+	in := transaction{conn.Name, name}
+	if len(o.uncommitted[in]) < maxUncommitted {
+		sent.Message, sent.Size = journal.StartOf(m), len(m.Body)
+	} else {
+		sent.Message = nil
+	}
+	o.uncommitted[in] = append(o.uncommitted[in], sent)
+}
+
+func (o *observer) sawTransaction(e event.Transaction) {
+	if e.Action == "held" {
+		return
+	}
+	in := transaction{e.Connection, e.Name}
+	if conn := o.hub.Find(e.Connection); conn != nil && e.Action == "committed" {
+		for _, sent := range o.uncommitted[in] {
+			o.sawOn(conn, sent)
+		}
+	}
+	delete(o.uncommitted, in)
+}
+
+func (o *observer) sawDelivery(conn *shelllink.Conn, e event.Message) {
+	s := deliveryOf(e)
+	s.Consumer = adapter.ConsumerTag(e.Subscription)
+	s.Client = conn.Name
+	if sub := conn.Subs.Find(e.Subscription); sub != nil {
+		s.Queue = sub.Queue.Name
+	}
+	o.sawOn(conn, s)
+}
+
+func deliveryOf(e event.Message) sighting {
+	m := e.Source
+	if m == nil {
+		m = msgfile.FromFrame(e.Frame).Message
+	}
+	return sighting{
+		Movement:    broker.Movement{Kind: broker.MoveDelivered, Message: m},
+		redelivered: e.Frame.Headers.Get("redelivered") == "true",
+	}
 }
 
 // sawFrame takes a client of the proxy to be in the shell's own vhost, since a frame does not name its own.
 func (o *observer) sawFrame(f event.Frame) {
-	m := broker.Movement{Kind: broker.MoveDelivered, Client: f.Client}
+	kind, consumer := broker.MoveDelivered, ""
 	switch f.Name {
 	case "SEND", "basic.publish":
-		m.Kind = broker.MovePublished
+		kind = broker.MovePublished
 	case "MESSAGE":
-		m.Consumer = adapter.ConsumerTag(f.Content.Frame.Headers.Get("subscription"))
+		consumer = adapter.ConsumerTag(f.Content.Frame.Headers.Get("subscription"))
 	case "basic.deliver":
-		m.Consumer, _ = f.Fields.Text("consumer-tag")
+		consumer, _ = f.Fields.Text("consumer-tag")
 	default:
 		return
 	}
-	o.sawOn(o.hub.Current, sourceOf(f.Content), m)
+	s := deliveryOf(f.Content)
+	s.Kind, s.Client, s.Consumer, s.Size = kind, f.Client, consumer, f.Size
+	o.sawOn(o.hub.Current, s)
 }
 
-func (o *observer) sawOn(conn *shelllink.Conn, message *broker.Message, m broker.Movement) {
-	if message != nil && conn.Target == o.target.Load() {
-		o.saw(conn.Vhost(), message, m)
+func (o *observer) sawOn(conn *shelllink.Conn, s sighting) {
+	if conn.Target == o.target.Load() {
+		o.seen.add(conn.Vhost(), s)
 	}
-}
-
-// saw keeps a movement on a live broker until a page asks.
-func (b *Board) saw(vhost string, message *broker.Message, m broker.Movement) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	p := b.pictures[vhost]
-	if p == nil {
-		return
-	}
-	if len(p.seen) >= maxSeen {
-		p.seenPartly = true
-		return
-	}
-	shown := *message
-	shown.Body = bytes.Clone(shown.Body[:min(len(shown.Body), shownBody)])
-	b.numbered++
-	m.Number = b.numbered
-	m.Message = &shown
-	m.Size = len(message.Body)
-	p.seen = append(p.seen, m)
 }

@@ -8,6 +8,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
+	"stompsh/gateway/journal"
 	"stompsh/shell/internal/analysis/graph"
 	"stompsh/shell/internal/connect/inspect"
 	"stompsh/shell/internal/connect/target"
@@ -21,10 +22,20 @@ func (v *visit) canPublish() bool {
 	return !v.ViewOnly && v.target.Load().Can(target.AMQP|target.Write)
 }
 
+// message is what the page sends, to have it explained or published.
+type message struct {
+	Exchange string       `json:"exchange"`
+	Key      string       `json:"key"`
+	Headers  broker.Table `json:"headers"`
+	Body     string       `json:"body"`
+}
+
 // outcome is the answer about a message.
 type outcome struct {
 	Lines []string `json:"lines"`
 	Links []link   `json:"links"`
+	// isHidden is true if Lines only say that the route cannot be explained.
+	isHidden bool
 }
 
 // messageAction is what the page may ask to have done with a message.
@@ -54,7 +65,7 @@ func (v *visit) withMessage(ctx context.Context, action messageAction) error {
 func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (outcome, error) {
 	look := inspect.Vhost{Name: vhost, Target: v.target.Load()}
 	if hidden, err := routeNeedsHidden(ctx, look, m); hidden || err != nil {
-		return outcome{Lines: []string{"That may depend on a part of it which is hidden here."}, Links: []link{}}, err
+		return outcome{Lines: []string{"That may depend on a part of it which is hidden here."}, Links: []link{}, isHidden: true}, err
 	}
 	routes, err := look.LoadRoutes(ctx, m)
 	if err != nil {
@@ -75,7 +86,7 @@ func (v *visit) explain(ctx context.Context, vhost string, m *broker.Message) (o
 // routeNeedsHidden reports whether a message's route may depend on something that the page has only in masked form, or not at all.
 func routeNeedsHidden(ctx context.Context, look inspect.Vhost, m *broker.Message) (bool, error) {
 	isMasked := func(text string) bool { return strings.Contains(text, secret.Mask) }
-	if isMasked(m.Exchange) || slices.ContainsFunc(engine.KeysOf(m), isMasked) || m.Headers.Get(headersLeftOut) != nil {
+	if isMasked(m.Exchange) || slices.ContainsFunc(engine.KeysOf(m), isMasked) || m.Headers.Get(journal.HeadersLeftOut) != nil {
 		return true, nil
 	}
 	if m.Exchange == "" || !isMasked(broker.Text(m.Headers)) {
@@ -103,15 +114,16 @@ func (v *visit) publish(ctx context.Context, vhost string, m *broker.Message) (o
 		return outcome{}, err
 	}
 	defer func() { _ = conn.Close(ctx) }()
+	if v.target.Load().Engine == nil {
+		// This comes first, since a subscription may have the message before the confirm is here.
+		v.seen.add(vhost, sighting{Movement: broker.Movement{Kind: broker.MovePublished, Client: v.login.Name, Message: m}})
+	}
 	confirmed := make(chan broker.Outcome, 1)
 	conn.Publish(ctx, m, func(o broker.Outcome) { confirmed <- o })
 	select {
 	case o := <-confirmed:
 		if o.Err != nil {
 			return outcome{}, o.Err
-		}
-		if v.target.Load().Engine == nil {
-			v.saw(vhost, m, broker.Movement{Kind: broker.MovePublished, Client: v.login.Name})
 		}
 		if !o.Routed {
 			return outcome{Lines: []string{"It reached no queue."}}, nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,18 @@ import (
 
 func BoardState(t *testing.T, api, login, vhost string) Result {
 	t.Helper()
-	response, err := http.Get(WithLogin(api, login) + "/board/state?vhost=" + vhost)
+	return askBoard(t, WithLogin(api, login)+"/board/state?vhost="+vhost)
+}
+
+// BoardMessage asks a board for the detail of one message.
+func BoardMessage(t *testing.T, api, login, vhost string, number int) Result {
+	t.Helper()
+	return askBoard(t, WithLogin(api, login)+"/board/message?vhost="+vhost+"&number="+strconv.Itoa(number))
+}
+
+func askBoard(t *testing.T, url string) Result {
+	t.Helper()
+	response, err := http.Get(url)
 	if err != nil {
 		t.Fatal(err)
 	}

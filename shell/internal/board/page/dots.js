@@ -12,6 +12,7 @@ const reducedMotion = matchMedia('(prefers-reduced-motion: reduce)');
 /** @type {Record<MoveKind, string>} */
 export const glyphs = {
   published: '', delivered: '', acked: '✓', requeued: '↺', rejected: '!', expired: '◷', 'dead-lettered': '†', dropped: '✕',
+  purged: '✕', delayed: '◷', released: '',
 };
 
 /**
@@ -108,7 +109,7 @@ export function launch(move, scene) {
    * @param {number} from
    */
   const add = (kind, stops, from) => {
-    const label = glyphs[kind] ? kind : shorten(move.body || move.key, 16);
+    const label = glyphs[kind] ? kind : shorten(move.label, 16);
     flights.push({ number: move.number, kind, label, stops, start: from, end: from + legTime * Math.max(1, stops.length - 1) });
   };
   const ways = waysOf(move, scene);

@@ -87,7 +87,7 @@ function take(state) {
   showPanels(state, visit);
   showLit(state.lit);
   const { scene } = state;
-  let isSample = state.sampled;
+  let isSample = plays && state.missed > 0;
   if (plays && scene) {
     for (const move of moves) {
       if (!launch(move, scene)) {

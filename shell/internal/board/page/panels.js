@@ -3,7 +3,7 @@
 import { byId, field, fill, html } from './dom.js';
 import { glyphs } from './dots.js';
 import { light } from './picture.js';
-import { ask } from './server.js';
+import { ask, fetchMessage } from './server.js';
 
 const mostMessages = 30;
 const stuckAfterSeconds = 180;
@@ -27,9 +27,10 @@ async function explain({ exchange, key, headers }, heading) {
 }
 
 /** @param {Move} move */
-function describe(move) {
-  const headers = Object.entries(move.headers).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
-  return [`#${move.number}, ${move.size} bytes`, ...headers, '', move.body, '', 'Sent now, it would go:'];
+async function describe(move) {
+  const { lines, story, why, links } = await fetchMessage(field('vhost').value, move.number);
+  byId('detail').textContent = [...lines, '', ...story, '', ...why].join('\n');
+  light(links);
 }
 
 export function clearMessages() {
@@ -41,8 +42,8 @@ export function clearMessages() {
 export function listMessage(move) {
   let row = listed.get(move.number);
   if (!row) {
-    const button = html('button', '', html('b'), html('span', ` ${move.key} ${move.body}`));
-    button.addEventListener('click', () => explain(move, describe(move)));
+    const button = html('button', '', html('b'), html('span', ` ${move.key} ${move.label}`));
+    button.addEventListener('click', () => describe(move));
     row = html('li', '', button);
     listed.set(move.number, row);
     byId('messages').prepend(row);

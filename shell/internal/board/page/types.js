@@ -2,21 +2,44 @@
 
 /**
  * @typedef {{name: string, type: string, builtIn: boolean}} Exchange
- * @typedef {{name: string, private: boolean, ready: number | null, unacked: number | null, in: number | null, out: number | null}} Queue
+ * @typedef {{name: string, private: boolean, ready: number | null, unacked: number | null, in: number | null, out: number | null,
+ *   trouble: string, waiting: {number: number, label: string}[] | null}} Queue
  * @typedef {{queue: string, client: string, tag: string, prefetch: number, unacked: number | null, active: boolean}} Consumer
  * @typedef {{from: string, to: string, kind: string, label: string}} Link
  * @typedef {{exchanges: Exchange[], queues: Queue[], consumers: Consumer[], links: Link[]}} Scene
  * @typedef {{exchange: string, key: string, headers: Record<string, unknown>, body: string}} Message
- * @typedef {'published' | 'delivered' | 'acked' | 'requeued' | 'rejected' | 'expired' | 'dead-lettered' | 'dropped'} MoveKind
- * @typedef {Message & {number: number, kind: MoveKind, client: string, consumer: string, queue: string, reason: string,
- *   queues: string[], links: Link[], size: number}} Move
  * @typedef {{name: string, lesson: string, task: string, stuck_seconds: number, hints: number, last_failure: string}} Student
  * @typedef {{students: Student[], wrong: {question: string, answer: string, students: number}[]}} Class
  * @typedef {{code: string, subject: string, text: string}} Finding
- * @typedef {{run: string, broker: string, vhost: string, vhosts: string[], scene: Scene | null, problem: string, moves: Move[] | null,
- *   lastMove: number, sampled: boolean, remark: string, canPublish: boolean, findings: Finding[] | null, class: Class | null,
+ * @typedef {{run: string, broker: string, vhost: string, vhosts: string[], scene: Scene | null, problem: string, moves: Move[],
+ *   lastMove: number, missed: number, now: number, sceneAt: number, isEngine: boolean,
+ *   remark: string, canPublish: boolean, findings: Finding[] | null, class: Class | null,
  *   lit: {links: Link[], caption: string} | null}} State
  * @typedef {{lines: string[], links: Link[] | null}} Outcome
+ */
+
+/**
+ * One step on a message's way. A delayed-message exchange gives 'delayed' in place of 'published', and later 'released' with the route.
+ * A publish whose `queues` is empty has reached none. A delivery with a `reason` needs no acknowledgement, and so ends the story there.
+ * On a live broker there are only publishes and deliveries, `counts` is empty, and a delivery may lack its `client` or its `queue`.
+ * @typedef {'published' | 'delayed' | 'released' | 'delivered' | 'acked' | 'requeued' | 'rejected' | 'expired' | 'dead-lettered'
+ *   | 'dropped' | 'purged'} MoveKind
+ * @typedef {{seq: number, at: number, number: number, kind: MoveKind, client: string, consumer: string, queue: string, reason: string,
+ *   queues: string[], links: Link[], exchange: string, key: string, label: string, size: number, times: number,
+ *   counts: Record<string, {ready: number, unacked: number}>}} Move
+ */
+
+/**
+ * All that is known of a message. `lines` are what `show` prints, and end by saying so if the body is `cut`. `story` has a line for
+ * each step, and `links` all that it has taken. `why` explains its first route with the bindings that missed, and may be empty.
+ * @typedef {{number: number, lines: string[], size: number, cut: boolean, story: string[], links: Link[], why: string[]}} Detail
+ */
+
+/**
+ * An answer as it is sent, which only server.js sees. A step has, for each list of the scene that has changed, its edits in order.
+ * @typedef {Record<string, {at: number, remove: number, insert?: unknown[]}[]>} Step
+ * @typedef {{now: number, sceneAt: number, version: string, scene?: Scene, changes?: Step[], moves?: Move[], lastMove: number,
+ *   missed?: number, unrecorded?: number, digest: string, state?: Partial<State>}} News
  */
 
 /**

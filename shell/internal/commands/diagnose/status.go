@@ -48,7 +48,7 @@ func runStatus(ctx context.Context, call *interp.Call) error {
 	if err := recount(ctx, look, vhost); err != nil {
 		return err
 	}
-	diagnoses, err := judge(ctx, look, vhost, vhost.Names(broker.KindQueue))
+	diagnoses, err := why.Judge(ctx, look, vhost, vhost.Names(broker.KindQueue))
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func recount(ctx context.Context, look inspect.Vhost, vhost *snapshot.Vhost) err
 
 // suspects names the queues that are worth a recount, the worst first.
 func suspects(look inspect.Vhost, vhost *snapshot.Vhost) (names []string) {
-	diagnoses := diagnose(vhost, vhost.Names(broker.KindQueue))
+	diagnoses := why.DiagnoseEach(vhost, vhost.Names(broker.KindQueue))
 	for _, d := range why.NeedingAttention(diagnoses) {
 		names = append(names, d.Queue)
 	}

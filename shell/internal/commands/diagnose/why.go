@@ -30,7 +30,7 @@ func runWhy(ctx context.Context, call *interp.Call) error {
 	if err != nil {
 		return err
 	}
-	diagnoses, err := judge(ctx, look, vhost, []string{q.Name})
+	diagnoses, err := why.Judge(ctx, look, vhost, []string{q.Name})
 	if err != nil {
 		return err
 	}

@@ -129,3 +129,9 @@ func shownHeader(m event.Message, h frames.Header) string {
 	}
 	return secret.HideNamed(h.Name, h.Value)
 }
+
+// WholeMessage returns the lines that show prints of a message below its first, without their secrets.
+func WholeMessage(m event.Message, secrets *secret.Masker) []string {
+	m.Full = true
+	return Lines(maskMessage(m, secrets.Text))[1:]
+}

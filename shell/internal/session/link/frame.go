@@ -49,5 +49,11 @@ func (c *Conn) handle(ctx context.Context, r adapter.Request) error {
 		}
 	}
 	c.traceRequest(r)
-	return c.session.Handle(ctx, r)
+	if err := c.session.Handle(ctx, r); err != nil || r.Command != frames.Send {
+		return err
+	}
+	for _, tell := range c.hub.OnSend {
+		tell(c, r)
+	}
+	return nil
 }

@@ -58,6 +58,8 @@ type Hub struct {
 	// OnPublish, if it is set before a connection opens, is told of each message that a broker has confirmed. It may be
 	// called on any goroutine. Over STOMP it is not told of those in a transaction, or of a repeat of the SEND before.
 	OnPublish func(t *target.Target, vhost string, m *broker.Message)
+	// OnSend are told of each SEND as it leaves, before it can come back by a subscription. They must not keep the request.
+	OnSend []func(*Conn, adapter.Request)
 
 	mailbox   *mailbox.Mailbox
 	outside   *outside.Ports
