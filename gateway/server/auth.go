@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
@@ -14,6 +15,9 @@ import (
 // As in RabbitMQ, a missing user is guest, and so is that user's missing password.
 func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity, error) {
 	defaultToGuest(&login)
+	if s.options.Enrol != nil {
+		login.User = s.options.UserOf(login.User)
+	}
 	isOwnUser := login.User == s.options.User
 	isGuest := login.User == engine.Guest
 	switch {
@@ -33,16 +37,18 @@ func (s *Server) authenticate(login broker.Login, peer string) (engine.Identity,
 		return engine.Identity{}, refusal
 	}
 	if err != nil {
-		return s.engine.Authenticate(login.User, login.Password)
+		// Another connection may have enrolled the same user meanwhile, in another spelling.
+		return s.engine.Authenticate(s.options.UserOf(login.User), login.Password)
 	}
 	return who, nil
 }
 
 // admit opens a connection to the engine. If the server enrols users, a client that asks for the default vhost
-// and has permissions in exactly one vhost is connected to that one.
+// and has permissions in exactly one vhost is connected to that one. So is a client that spells its name in another case.
 func (s *Server) admit(who engine.Identity, from engine.Arrival, watcher broker.Watcher) (*engine.Conn, error) {
-	if s.options.Enrol != nil && cmp.Or(from.Vhost, "/") == "/" {
-		if own := s.engine.VhostsOf(who); len(own) == 1 {
+	if s.options.Enrol != nil {
+		own := s.engine.VhostsOf(who)
+		if len(own) == 1 && (cmp.Or(from.Vhost, "/") == "/" || strings.EqualFold(from.Vhost, own[0])) {
 			from.Vhost = own[0]
 		}
 	}

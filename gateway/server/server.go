@@ -60,6 +60,8 @@ type Options struct {
 	// Otherwise one that was not accepted is tried again, since Enrol may have made the user.
 	// A user who then has just one vhost gets that in place of "/".
 	Enrol func(user, password string, accepted bool) error
+	// UserOf must be set with Enrol. It returns the user that a login's name means, which may be spelt in another way.
+	UserOf func(typed string) string
 }
 
 // Activity is a STOMP frame or AMQP method that a client sent or was sent.

@@ -17,7 +17,6 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/server"
 	"stompsh/gateway/transports/socket"
-	"stompsh/shell/internal/board/class"
 	"stompsh/shell/internal/output/fail"
 	"stompsh/shell/internal/text/secret"
 )
@@ -53,7 +52,8 @@ func (b *Board) Pages(owner string) func(http.ResponseWriter, *http.Request, ser
 	return func(w http.ResponseWriter, r *http.Request, who server.Visitor) {
 		v := &visit{Board: b, Request: r, writer: w, name: who.Name, vhosts: who.Vhosts}
 		if who.Name != owner {
-			v.login.User, v.login.Password, _ = r.BasicAuth()
+			v.login.User = who.Name
+			_, v.login.Password, _ = r.BasicAuth()
 		}
 		if who.Tags.Grant(broker.Administrator) {
 			v.seeAll()
@@ -135,9 +135,11 @@ func (v *visit) serve(path string) {
 		err = v.withMessage(ctx, v.explain)
 	case "POST /board/publish":
 		err = v.withMessage(ctx, v.publish)
-	case "POST " + class.ProgressPath:
-		err = v.takeProgress()
 	default:
+		if isClassPath(path) {
+			err = v.serveClass(ctx, path)
+			break
+		}
 		page, _ := fs.Sub(files, "page") // The name is valid.
 		http.ServeFileFS(v.writer, v.Request, page, cmp.Or(strings.TrimPrefix(path, "/"), "index.html"))
 	}
@@ -164,17 +166,4 @@ func (v *visit) vhost() (string, error) {
 		return "", errors.New("this user has no permission in that vhost")
 	}
 	return v.vhosts[max(0, slices.Index(v.vhosts, v.home))], nil
-}
-
-func (v *visit) takeProgress() error {
-	if v.Class == nil {
-		return errors.New("there is no class here")
-	}
-	var progress class.Progress
-	if err := v.receive(&progress); err != nil {
-		return err
-	}
-	v.Class.Report(v.name, progress)
-	v.writer.WriteHeader(http.StatusNoContent)
-	return nil
 }

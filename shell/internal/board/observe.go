@@ -4,7 +4,6 @@ import (
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/journal"
-	"stompsh/shell/internal/board/class"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/session/interp"
@@ -56,11 +55,11 @@ func Carry(s *interp.Session, work func() error) error {
 	return err
 }
 
-// ClassOf returns the class of a board that follows the session, or nil.
-func ClassOf(s *interp.Session) *class.Roster {
+// WithClass returns the board that follows the session and has a class, or nil.
+func WithClass(s *interp.Session) *Board {
 	for _, each := range s.Observers() {
 		if o, ok := each.(*observer); ok && o.Class != nil {
-			return o.Class
+			return o.Board
 		}
 	}
 	return nil

@@ -47,12 +47,6 @@ type state struct {
 	CanPublish bool            `json:"canPublish"`
 	Findings   []event.Finding `json:"findings"`
 	Lit        *litRoute       `json:"lit"`
-	Class      *classState     `json:"class"`
-}
-
-type classState struct {
-	Students []event.Student     `json:"students"`
-	Wrong    []event.WrongAnswer `json:"wrong"`
 }
 
 // question says what a page has already. A part that is missing or malformed means that it has none of that.
@@ -125,9 +119,6 @@ func (v *visit) sendState(ctx context.Context) error {
 		v.mu.Lock()
 		s.Findings = slices.Clone(v.findings)
 		v.mu.Unlock()
-	}
-	if v.isOwner && v.Class != nil {
-		s.Class = &classState{v.Class.Students(), v.Class.WrongAnswers()}
 	}
 	if n.State, err = json.Marshal(secret.Without(v.secrets, s)); err != nil {
 		return err

@@ -52,7 +52,13 @@ func TestEachExamplePrintsWhatItShould(t *testing.T) {
 			if e.Has(interp.NeedsConsole | interp.Sources) {
 				continue // These need a terminal or a second file. The shell's own tests give them those.
 			}
+			if e.Name == "class answer" {
+				continue // This needs a teacher's shell as well, as in the tests of serve.
+			}
 			t.Run(e.Name, func(t *testing.T) {
+				if strings.HasPrefix(e.Name, "class ") {
+					t.Setenv("STOMPSH_PASSWORD", "chalk")
+				}
 				if !strings.Contains(strings.Join(e.Examples, "\n"), e.Name) {
 					t.Fatal("its example does not use it")
 				}

@@ -27,7 +27,7 @@ func Table() *interp.Table {
 			{Title: "Diagnosing", Entries: append(diagnose.Commands(), serve.Proxy())},
 			{Title: "Expectations", Entries: expect.Commands()},
 			{Title: "Services", Entries: service.Commands(), ScriptOnly: true},
-			{Title: "Flow", Entries: slices.Concat(flow.Commands(), messages.TransactionCommands(), serve.Commands()), ScriptOnly: true},
+			{Title: "Flow", Entries: slices.Concat(flow.Commands(), messages.TransactionCommands(), serve.Commands(), serve.ClassCommands()), ScriptOnly: true},
 		},
 		Families: map[string]string{
 			"exchange":   "Declare or delete an exchange",

@@ -1,40 +1,62 @@
-// Package class enrols students on an engine, and keeps track of where each is in the course.
+// Package class enrols students on an engine, keeps track of what each has done in the course, and puts questions to them all.
 package class
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
-	"stompsh/gateway/lazy"
 	"stompsh/shell/internal/output/event"
 )
 
 const (
 	maxStudents = 500
-	// shownWrong limits the wrong answers that are listed of the class.
-	shownWrong = 10
+	// leftAfter is how long a shell may be silent before its student is shown as having left.
+	leftAfter = 30 * time.Second
 )
 
-// Progress is all that a student's shell reports. Each report replaces the one before, so a lost one does no harm.
+// Progress is all that a student's shell reports. Each report has everything, so a lost one does no harm.
 type Progress struct {
-	Lesson string `json:"lesson"`
-	Task   string `json:"task"`
+	// Lesson is the title of the lesson that they are in, and LessonName its name in the Record.
+	Lesson     string `json:"lesson"`
+	LessonName string `json:"lesson_name"`
+	Task       string `json:"task"`
 	// Seconds is how long they have been at the task.
 	Seconds int    `json:"seconds"`
 	Failure string `json:"failure"`
+	// Joining asks for the teacher's copy of the Record. Leaving marks the last report.
+	Joining bool `json:"joining"`
+	Leaving bool `json:"leaving"`
 	Record
 }
 
+// Reply is the teacher's answer to a report.
+type Reply struct {
+	Record     *Record           `json:"record"`
+	Prediction *event.Prediction `json:"prediction"`
+}
+
 type student struct {
-	Progress
-	reported time.Time
+	kept
+	task, failure string
+	// since is when they came to the task, and reported when their shell was last heard from. That is zero once they have quit.
+	since, reported time.Time
+	// looked is when their page last asked for the prediction.
+	looked time.Time
+	// stored is what the engine has of kept.
+	stored broker.String
+}
+
+func (s *student) presence() event.Presence {
+	switch {
+	case time.Since(s.reported) < leftAfter:
+		return event.Here
+	case s.HasReported:
+		return event.Left
+	}
+	return event.Enrolled
 }
 
 // Roster is a class. It is safe for concurrent use.
@@ -44,81 +66,89 @@ type Roster struct {
 	// inherited has the fingerprints of the passwords that may be an earlier class's.
 	inherited broker.Table
 
-	mu       sync.Mutex // guards students, and keeps two enrolments from crossing
-	students map[string]student
+	// storing guards each student's stored, and so keeps an older record from being written over a newer one.
+	// advancing keeps a prediction's message from being sent twice. Each is taken before mu.
+	storing, advancing sync.Mutex
+
+	mu       sync.Mutex // guards the rest, and keeps two enrolments from crossing
+	students map[string]*student
+	// poll is nil unless a prediction has been put.
+	poll *poll
 }
 
-// New returns an empty class, in which anyone with the password may enrol.
+// New returns the class that an engine has stored, which may be empty. Anyone with the password may enrol.
 func New(ctx context.Context, e *engine.Engine, password string) (*Roster, error) {
 	inherited, err := inheritedPasswords(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	return &Roster{engine: e, password: password, inherited: inherited, students: map[string]student{}}, nil
+	r := &Roster{engine: e, password: password, inherited: inherited, students: storedStudents(e)}
+	r.followAccounts()
+	return r, nil
 }
 
-var studentName = lazy.Regexp(`^[\pL\pN][\pL\pN._-]{0,31}$`)
+func (r *Roster) accounts() broker.Accounts {
+	accounts, _ := r.engine.Accounts(context.Background()) // The engine always has them.
+	return accounts
+}
 
-// CheckName refuses a name that would be awkward in a URL or on a projector.
-func CheckName(name string) error {
-	if !studentName().MatchString(name) {
-		return fmt.Errorf("a student's name is up to 32 letters, digits, dots and dashes, not %q", name)
+// followAccounts lists the students whose users the teacher has made, and forgets those whose users have been deleted.
+func (r *Roster) followAccounts() {
+	r.storing.Lock()
+	defer r.storing.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	accounts := r.accounts()
+	for _, user := range studentsIn(accounts) {
+		r.admit(user.Name)
 	}
-	return nil
+	exists := map[string]bool{}
+	for _, user := range accounts.Users {
+		exists[user.Name] = true
+	}
+	for name := range r.students {
+		if !exists[name] {
+			delete(r.students, name)
+			_ = r.engine.DeleteGlobalParameter(studentParameter + name) // There is none if nothing was stored.
+		}
+	}
+}
+
+// admit returns a student, who is listed if they are new. It returns nil if the class is full. The caller holds mu.
+func (r *Roster) admit(name string) *student {
+	if r.students[name] == nil && len(r.students) < maxStudents {
+		r.students[name] = &student{}
+	}
+	return r.students[name]
 }
 
 // Report takes a student's progress.
-func (r *Roster) Report(name string, p Progress) {
+func (r *Roster) Report(name string, p Progress) Reply {
+	defer r.store(name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, known := r.students[name]; known || len(r.students) < maxStudents {
-		p.Wrong = slices.Clone(p.Wrong[:min(len(p.Wrong), maxWrong)])
-		r.students[name] = student{p, time.Now()}
+	var reply Reply
+	s := r.admit(name)
+	if s == nil {
+		return reply
 	}
-}
-
-// Has reports whether a user is a student. The teacher is none, even after trying a lesson.
-func (r *Roster) Has(name string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_, known := r.students[name]
-	return known && name != teacher
-}
-
-// Students lists the class by name.
-func (r *Roster) Students() []event.Student {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	rows := []event.Student{}
-	for _, name := range slices.Sorted(maps.Keys(r.students)) {
-		s := r.students[name]
-		row := event.Student{Name: name, Lesson: s.Lesson, Task: s.Task, Hints: s.Hints, Failure: s.Failure}
-		if s.Task != "" {
-			row.Stuck = s.Seconds + int(time.Since(s.reported).Seconds())
-		}
-		rows = append(rows, row)
+	s.HasReported = true
+	s.Record.merge(p.Record)
+	if p.Lesson != "" {
+		s.Lesson = clip(p.Lesson)
+		s.LessonName = clip(p.LessonName)
 	}
-	return rows
-}
-
-// WrongAnswers lists those that the most students have given.
-func (r *Roster) WrongAnswers() []event.WrongAnswer {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	counts := map[Answer]int{}
-	for _, s := range r.students {
-		for i, a := range s.Wrong {
-			if !slices.Contains(s.Wrong[:i], a) {
-				counts[a]++
-			}
-		}
+	s.task = clip(p.Task)
+	s.failure = clip(p.Failure)
+	s.reported = time.Now()
+	s.since = s.reported.Add(-time.Duration(min(max(p.Seconds, 0), maxCount)) * time.Second)
+	if p.Leaving {
+		s.reported = time.Time{}
 	}
-	rows := []event.WrongAnswer{}
-	for a, n := range counts {
-		rows = append(rows, event.WrongAnswer{Question: a.Question, Answer: a.Given, Students: n})
+	if p.Joining {
+		reply.Record = &Record{}
+		reply.Record.merge(s.Record)
 	}
-	slices.SortFunc(rows, func(a, b event.WrongAnswer) int {
-		return cmp.Or(b.Students-a.Students, cmp.Compare(a.Question, b.Question), cmp.Compare(a.Answer, b.Answer))
-	})
-	return rows[:min(len(rows), shownWrong)]
+	reply.Prediction = r.predictionFor(name)
+	return reply
 }

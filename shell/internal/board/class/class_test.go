@@ -28,8 +28,17 @@ func newClass(t *testing.T, before broker.Accounts) *Roster {
 	return brokertest.Must(New(t.Context(), e, "chalk"))
 }
 
+func classOf(t *testing.T, names ...string) *Roster {
+	r := newClass(t, broker.Accounts{})
+	for _, name := range names {
+		brokertest.Check(t, logIn(t, r, name, "chalk-123456"))
+	}
+	return r
+}
+
 // logIn does what a listener does: it shows the class the login, and then lets the engine decide.
 func logIn(t *testing.T, r *Roster, name, password string) error {
+	name = r.UserOf(name)
 	accepted := func() bool {
 		users := brokertest.Must(r.engine.Accounts(t.Context())).Users
 		return slices.ContainsFunc(users, func(u broker.User) bool { return u.Name == name && u.HasPassword(password) })
@@ -60,7 +69,7 @@ func TestEnrolment(t *testing.T) {
 			t.Errorf("%s with %s: got %v, want %q", c.name, c.password, err, c.refusal)
 		}
 	}
-	if students := r.Students(); len(students) != 1 || !r.Has("ann") {
+	if students := r.Students(); len(students) != 1 || students[0].Name != "ann" {
 		t.Errorf("the students are %+v", students)
 	}
 	for _, p := range brokertest.Must(r.engine.Accounts(t.Context())).Permissions {
@@ -86,18 +95,18 @@ func TestAPasswordFromAnEarlierClassIsNoLogin(t *testing.T) {
 
 func TestTimeAtATaskRunsOnBetweenReports(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &Roster{students: map[string]student{}}
+		r := classOf(t, "ann", "bob")
 		r.Report("bob", Progress{Seconds: 5})
 		r.Report("ann", Progress{Task: "bind", Seconds: 5})
-		time.Sleep(time.Minute) // The clock is synctest's.
-		if got := r.Students(); got[0].Name != "ann" || got[0].Stuck != 65 || got[1].Stuck != 0 {
+		time.Sleep(20 * time.Second) // The clock is synctest's.
+		if got := r.Students(); got[0].Name != "ann" || got[0].Stuck != 25 || got[1].Stuck != 0 {
 			t.Errorf("got %+v", got)
 		}
 	})
 }
 
 func TestAWrongAnswerCountsOnceForEachStudent(t *testing.T) {
-	r := &Roster{students: map[string]student{}}
+	r := classOf(t, "ann", "bob")
 	common, rare := Answer{"which", "topic"}, Answer{"which", "direct"}
 	r.Report("ann", Progress{Record: Record{Wrong: []Answer{rare, rare, rare, common}}})
 	r.Report("bob", Progress{Record: Record{Wrong: []Answer{common}}})
@@ -135,7 +144,7 @@ func TestAStudentIsAskedOnceAndReportsNoSecret(t *testing.T) {
 		reporter.Leave()
 	}
 	got := r.Students()[0]
-	if asked != 1 || got.Lesson != "routing" || got.Task != "" || got.Hints != 1 || got.Failure != "echo "+secret.Mask {
+	if asked != 1 || got.Lesson != "routing" || got.Task != "" || got.Hints != 2 || got.Failure != "echo "+secret.Mask {
 		t.Errorf("after %d questions the teacher sees %+v", asked, got)
 	}
 }

@@ -5,10 +5,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"stompsh/shell/internal/connect/config"
@@ -32,7 +35,44 @@ func (l Login) File() string {
 	if parsed, err := url.Parse(l.URL); err == nil {
 		host = parsed.Host
 	}
-	return config.StatePath(filepath.Join("class", l.Name+"@"+url.QueryEscape(strings.ReplaceAll(host, ":", "_"))))
+	at := "@" + url.QueryEscape(strings.ReplaceAll(host, ":", "_"))
+	if asTyped := stateFile(l.Name + at); firstLine(asTyped) != "" {
+		return asTyped // A stored class may have both Ann and ann.
+	}
+	return stateFile(l.fileName() + at)
+}
+
+// fileName is the same for every spelling of the name, and needs no quotes on a command line.
+func (l Login) fileName() string {
+	return strings.NewReplacer(" ", "+", "'", "=").Replace(fold(l.Name))
+}
+
+func stateFile(name string) string { return config.StatePath(filepath.Join("class", name)) }
+
+// recordExtension ends the name of the file that has a student's own copy of their Record, as JSON.
+const recordExtension = ".record"
+
+// keptRecord is empty if there is no file, or if it cannot be read. The teacher's copy then takes its place.
+func (l Login) keptRecord() (record Record) {
+	text, _ := textfile.Read(stateFile(l.fileName()+recordExtension), config.MaxFile)
+	var read Record
+	if json.Unmarshal(text, &read) == nil {
+		record.merge(read)
+	}
+	return record
+}
+
+func (l Login) keepRecord(text []byte) error {
+	return outfile.WriteState(stateFile(l.fileName()+recordExtension), text)
+}
+
+// sharesAccount reports whether a student of another name has used this account of the machine.
+func (l Login) sharesAccount() bool {
+	files, _ := os.ReadDir(stateFile("")) // Without the folder, nobody has.
+	return slices.ContainsFunc(files, func(file os.DirEntry) bool {
+		name, isRecord := strings.CutSuffix(file.Name(), recordExtension)
+		return isRecord && name != l.fileName()
+	})
 }
 
 // kept returns the password with which the student last got in, or "".
@@ -52,9 +92,9 @@ func firstLine(path string) string {
 }
 
 // madeFrom returns a password of the student's own, which starts with the class's. The rest comes from a key on this machine,
-// so that the same one is made again if an answer was lost, or if the teacher's address has changed.
+// so that the same one is made again if an answer was lost, or if the teacher's address or the class password has changed.
 func (l Login) madeFrom(classPassword string) (string, error) {
-	path := config.StatePath(filepath.Join("class", "key"))
+	path := stateFile("key")
 	key := firstLine(path)
 	if key == "" {
 		key = rand.Text()
@@ -64,6 +104,6 @@ func (l Login) madeFrom(classPassword string) (string, error) {
 		}
 	}
 	sum := hmac.New(sha256.New, []byte(key))
-	sum.Write([]byte(l.Name + "\n" + classPassword))
+	sum.Write([]byte(fold(l.Name)))
 	return classPassword + "-" + hex.EncodeToString(sum.Sum(nil)[:8]), nil
 }

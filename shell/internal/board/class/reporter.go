@@ -5,9 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,47 +12,58 @@ import (
 	"stompsh/shell/internal/text/secret"
 )
 
-// ProgressPath is where a teacher's listener takes reports.
-const ProgressPath = "/board/progress"
-
-const (
-	reportTimeout = time.Second
-	// repeatEvery brings a teacher's machine up to date after it has been away.
-	repeatEvery = 10 * time.Second
-)
+// repeatEvery brings a student the teacher's questions, and a teacher's machine up to date after it has been away.
+const repeatEvery = time.Second
 
 // Reporter tells the teacher how a student is doing. It never makes the lesson wait. A nil Reporter does nothing.
 type Reporter struct {
 	login   Login
 	secrets *secret.Masker
-	// password is the student's own once the teacher's machine has taken it, and until then what they gave. Only report uses these.
+	// changed is signalled when there is something to report, and heard when there may be news.
+	changed, heard chan struct{}
+	stop           func()
+
+	sending sync.Mutex // guards the next three, and keeps reports in their order. It is taken before mu.
+	// password is the student's own once the teacher's machine has taken it, and until then what they gave.
 	password string
 	isOwn    bool
-	changed  chan struct{}
-	stop     func()
+	// keptRecord is what the student's file has.
+	keptRecord []byte
 
 	mu       sync.Mutex // guards the rest
 	progress Progress
 	lesson   Lesson
 	since    time.Time
+	news     news
 }
 
 // Join starts reporting, until Leave. It calls ask unless a password that it has kept may still be good.
 // The answer is the class password, or one of the student's own. Without a Reporter, the error is that of ask.
 // With one, it says why the first report did not arrive; the Reporter works all the same.
 func Join(login Login, secrets *secret.Masker, ask func() (string, error)) (*Reporter, error) {
-	r := &Reporter{login: login, secrets: secrets, password: login.kept(), isOwn: true, changed: make(chan struct{}, 1)}
+	r := &Reporter{
+		login:    login,
+		secrets:  secrets,
+		changed:  make(chan struct{}, 1),
+		heard:    make(chan struct{}, 1),
+		password: login.kept(),
+		isOwn:    true,
+		progress: Progress{Joining: true, Record: login.keptRecord()},
+		since:    time.Now(),
+	}
+	ctx := context.Background() // The last report must go out even after a signal.
 	err := errRefused
 	if r.password != "" {
-		err = r.report()
+		err = r.report(ctx)
 	}
 	if errors.Is(err, errRefused) {
 		if r.password, err = ask(); err != nil {
 			return nil, err
 		}
 		r.isOwn = false
-		err = r.report()
+		err = r.report(ctx)
 	}
+	r.news.shutOut = false // The caller tells of this refusal.
 	left := make(chan struct{})
 	var running sync.WaitGroup
 	r.stop = func() {
@@ -70,22 +78,25 @@ func Join(login Login, secrets *secret.Masker, ask func() (string, error)) (*Rep
 			case <-left:
 				leaving = true
 			}
-			_ = r.report() // The next report makes up for it.
+			_ = r.report(ctx) // The next report makes up for it.
 		}
 	})
 	return r, err
 }
 
 // report sends the progress. If the password that the student gave is not their own, it enrols them with one that is made from it.
-func (r *Reporter) report() error {
+func (r *Reporter) report(ctx context.Context) error {
+	r.sending.Lock()
+	defer r.sending.Unlock()
+	r.keepRecord()
 	password := r.password
-	err := r.send(password)
+	err := r.send(ctx, password)
 	if r.isOwn {
 		return err
 	}
 	if errors.Is(err, errRefused) {
 		if password, err = r.login.madeFrom(r.password); err == nil {
-			err = r.send(password)
+			err = r.send(ctx, password)
 		}
 	}
 	if err != nil {
@@ -97,31 +108,45 @@ func (r *Reporter) report() error {
 	return nil
 }
 
-func (r *Reporter) send(password string) error {
+// keepRecord writes the student's own copy, if it has changed. After a failure, the next report tries again.
+func (r *Reporter) keepRecord() {
+	r.mu.Lock()
+	text, _ := json.Marshal(r.progress.Record) // It holds only text and numbers.
+	r.mu.Unlock()
+	if !bytes.Equal(text, r.keptRecord) && r.login.keepRecord(text) == nil {
+		r.keptRecord = text
+	}
+}
+
+func (r *Reporter) send(ctx context.Context, password string) error {
 	r.secrets.LearnLogin(r.login.Name, password)
 	r.mu.Lock()
 	r.progress.Seconds = int(time.Since(r.since).Seconds())
 	body, _ := json.Marshal(r.progress) // It holds only text and numbers.
 	r.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), reportTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(r.login.URL, "/")+ProgressPath, bytes.NewReader(body))
+	var reply Reply
+	err := r.login.post(ctx, password, ProgressPath, body, &reply)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer signal(r.heard)
 	if err != nil {
+		r.news.shutOut = r.news.shutOut || r.isOwn && errors.Is(err, errRefused)
 		return err
 	}
-	request.SetBasicAuth(r.login.Name, password)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode == http.StatusUnauthorized {
-		return errRefused
-	}
-	if response.StatusCode != http.StatusNoContent {
-		return fmt.Errorf("it answered %s; check the address", response.Status)
+	r.news = news{prediction: reply.Prediction}
+	r.progress.Joining = false
+	if reply.Record != nil {
+		r.progress.merge(*reply.Record)
 	}
 	return nil
+}
+
+func signal(waiter chan<- struct{}) {
+	select {
+	case waiter <- struct{}{}:
+	default:
+	}
 }
 
 func (r *Reporter) update(change func(*Progress)) {
@@ -131,18 +156,22 @@ func (r *Reporter) update(change func(*Progress)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.progress)
-	select {
-	case r.changed <- struct{}{}:
-	default:
-	}
+	signal(r.changed)
 }
 
 // short makes text fit for the teacher's projector.
-func (r *Reporter) short(text string) string { return fmt.Sprintf("%.120s", r.secrets.Step(text)) }
+func (r *Reporter) short(text string) string { return clip(r.secrets.Step(text)) }
 
 // Offer tells of the lessons of a course, before any is begun.
+// Its ticks belong to an account of the machine, so they count only if no other student has used that.
 func (r *Reporter) Offer(course []Mark) {
-	r.update(func(p *Progress) { p.merge(Record{Lessons: course}) })
+	r.update(func(p *Progress) {
+		isShared := r.login.sharesAccount()
+		for _, m := range course {
+			m.Finished = m.Finished && !isShared
+			p.mark(m)
+		}
+	})
 }
 
 // Begin says that the student has started a lesson. The calls that follow are about that one.
@@ -150,6 +179,7 @@ func (r *Reporter) Begin(l Lesson) {
 	r.update(func(p *Progress) {
 		r.lesson = l
 		p.Lesson = r.short(l.Title)
+		p.LessonName = l.Name
 		p.mark(Mark{Lesson: l, Begun: true})
 	})
 	r.At("")
@@ -189,21 +219,17 @@ func (r *Reporter) Failed(text string) { r.update(func(p *Progress) { p.Failure 
 // Misanswered notes a wrong answer to the current question.
 func (r *Reporter) Misanswered(given string) {
 	r.update(func(p *Progress) {
-		answer := Answer{Question: p.Task, Given: strings.ToLower(r.short(given))}
-		if slices.Contains(p.Wrong, answer) {
-			return
-		}
-		if len(p.Wrong) == maxWrong {
-			p.Wrong = p.Wrong[1:]
-		}
-		p.Wrong = append(p.Wrong, answer)
+		p.addWrong(Answer{Question: p.Task, Given: strings.ToLower(r.short(given))})
 	})
 }
 
 // Leave sends a last report.
 func (r *Reporter) Leave() {
 	if r != nil {
-		r.update(func(p *Progress) { p.Task = "" })
+		r.update(func(p *Progress) {
+			p.Task = ""
+			p.Leaving = true
+		})
 		r.stop()
 	}
 }

@@ -1,61 +1,53 @@
 package class
 
 import (
-	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"slices"
+	"encoding/json"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
 )
 
-// A stored class can have students whose password is an earlier class password, which all of that class know.
-// A hash does not show that. So the students that an engine has when it first holds a class with passwords of their own
-// are noted, and none of them is let in until their password has been set again.
+// studentParameter starts the name of the global parameter that holds what is kept of one student, as JSON text.
+// An engine with a data folder stores its parameters, so the class lasts exactly as long as its users and vhosts.
+const studentParameter = "stompsh-student:"
 
-// inheritedParameter names the global parameter that has the fingerprint of each such student's password.
-const inheritedParameter = "stompsh-inherited-class-passwords"
+// kept is the part of a student that outlives the teacher's shell.
+type kept struct {
+	HasReported bool   `json:"has_reported"`
+	Lesson      string `json:"lesson"`
+	LessonName  string `json:"lesson_name"`
+	Record      Record `json:"record"`
+	Proof       proof  `json:"proof"`
+}
 
-// inheritedPasswords returns the fingerprints by name. It stores them with the engine, if that has none yet.
-func inheritedPasswords(ctx context.Context, e *engine.Engine) (broker.Table, error) {
+// storedStudents passes over a parameter that it cannot read. That student's shell sends its record again.
+func storedStudents(e *engine.Engine) map[string]*student {
+	students := map[string]*student{}
 	for _, p := range e.GlobalParameters() {
-		if stored, isTable := p.Value.(broker.Table); isTable && p.Name == inheritedParameter {
-			return stored, nil
+		name, isStudent := strings.CutPrefix(p.Name, studentParameter)
+		text, _ := p.Value.(broker.String)
+		s := &student{stored: text}
+		if isStudent && len(students) < maxStudents && json.Unmarshal([]byte(text), &s.kept) == nil {
+			students[name] = s
 		}
 	}
-	accounts, err := e.Accounts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	inherited := broker.Table{}
-	for _, user := range studentsIn(accounts) {
-		inherited = inherited.With(user.Name, fingerprint(user))
-	}
-	return inherited, e.SetGlobalParameters(broker.Parameter{Name: inheritedParameter, Value: inherited})
+	return students
 }
 
-// fingerprint changes whenever a user's password is set, since each hash has a new salt. It does not give the hash away.
-func fingerprint(user broker.User) broker.String {
-	sum := sha256.Sum256([]byte(user.PasswordHash))
-	return broker.String(hex.EncodeToString(sum[:]))
-}
-
-// studentsIn returns the users that are no staff, and may enter a vhost of their own name.
-func studentsIn(accounts broker.Accounts) []broker.User {
-	hasOwnVhost := map[string]bool{}
-	for _, p := range accounts.Permissions {
-		hasOwnVhost[p.User] = hasOwnVhost[p.User] || p.Vhost == p.User
+// store gives the engine what is kept of a student, if that has changed. After a failure, the next report tries again.
+func (r *Roster) store(name string) {
+	r.storing.Lock()
+	defer r.storing.Unlock()
+	r.mu.Lock()
+	s := r.students[name]
+	var text []byte
+	if s != nil {
+		text, _ = json.Marshal(s.kept) // It holds only text and numbers.
 	}
-	return slices.DeleteFunc(slices.Clone(accounts.Users), func(user broker.User) bool { return isStaff(user) || !hasOwnVhost[user.Name] })
-}
-
-// isInherited reports whether a student still has the password that they were stored with.
-func (r *Roster) isInherited(name string) bool {
-	stored := r.inherited.Get(name)
-	if stored == nil {
-		return false
+	r.mu.Unlock()
+	value := broker.String(text)
+	if s != nil && value != s.stored && r.engine.SetGlobalParameters(broker.Parameter{Name: studentParameter + name, Value: value}) == nil {
+		s.stored = value
 	}
-	accounts, _ := r.engine.Accounts(context.Background()) // The engine always has them.
-	return slices.ContainsFunc(accounts.Users, func(user broker.User) bool { return user.Name == name && stored == fingerprint(user) })
 }

@@ -28,11 +28,6 @@ function redraw() {
 function applyControls() {
   clock.paused = isPressed('pause');
   clock.speed = isPressed('slow') ? 0.25 : 1;
-  const showsClass = isPressed('show-class');
-  byId('stage').hidden = showsClass;
-  byId('side').hidden = showsClass;
-  byId('class').hidden = !showsClass;
-  byId('answers').hidden = !showsClass;
   redraw();
 }
 
@@ -48,8 +43,6 @@ function visit(name) {
   if (name !== known?.vhost) {
     address.set({ vhost: name, filter: '', focus: '' });
   }
-  byId('show-class').ariaPressed = 'false';
-  applyControls();
 }
 
 function followAddress() {
@@ -84,7 +77,7 @@ function take(state) {
   moves.forEach(noteTravelled);
   moves.forEach(listMessage);
   redraw();
-  showPanels(state, visit);
+  showPanels(state);
   showLit(state.lit);
   const { scene } = state;
   let isSample = plays && state.missed > 0;

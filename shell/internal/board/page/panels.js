@@ -1,12 +1,11 @@
-// The lists beside the picture: the last messages, the box to publish from, the findings and the class.
-/** @import {Class, Message, Move, State} from './types.js' */
+// The lists beside the picture: the last messages, the box to publish from and the findings.
+/** @import {Message, Move, State} from './types.js' */
 import { byId, field, fill, html } from './dom.js';
 import { glyphs } from './dots.js';
 import { light } from './picture.js';
 import { ask, fetchMessage } from './server.js';
 
 const mostMessages = 30;
-const stuckAfterSeconds = 180;
 
 /** The row of each listed message, by its number, the oldest first. @type {Map<number, HTMLElement>} */
 const listed = new Map();
@@ -82,36 +81,11 @@ function offer(id, names, chosen = field(id).value) {
   }
 }
 
-/**
- * @param {Class} state
- * @param {(vhost: string) => void} visit
- */
-function showClass({ students, wrong }, visit) {
-  // Whole minutes keep the rows the same from one answer to the next, so that they are seldom rebuilt.
-  const rows = students.map((s) => ({ ...s, stuck_seconds: s.stuck_seconds - (s.stuck_seconds % 60) }));
-  fill(byId('students'), rows, (s) => {
-    const name = html('button', s.name);
-    name.addEventListener('click', () => visit(s.name));
-    const cells = [s.lesson, s.task, s.task ? `${s.stuck_seconds / 60} min` : '', String(s.hints), s.last_failure];
-    const row = html('tr', '', html('td', '', name), ...cells.map((text) => html('td', text)));
-    row.classList.toggle('stuck', s.stuck_seconds >= stuckAfterSeconds);
-    return row;
-  });
-  fill(byId('wrong'), wrong, (w) => html('li', '', html('b', `“${w.answer}”, said by ${w.students}`), html('div', w.question)));
-}
-
-/**
- * @param {State} state
- * @param {(vhost: string) => void} visit
- */
-export function showPanels(state, visit) {
+/** @param {State} state */
+export function showPanels(state) {
   byId('broker').textContent = state.broker;
   offer('vhost', state.vhosts, state.vhost);
   offer('exchange', state.scene?.exchanges.map((x) => x.name) ?? []);
   byId('publish').hidden = !state.canPublish;
   fill(byId('findings'), state.findings?.toReversed() ?? [], (f) => html('li', `${f.code}: ${f.subject}: ${f.text}`));
-  byId('show-class').hidden = !state.class;
-  if (state.class) {
-    showClass(state.class, visit);
-  }
 }

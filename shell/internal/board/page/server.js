@@ -1,13 +1,13 @@
 // Requests to the server. Their URLs start from the page's own, which may hold a token but must not repeat a login.
 /** @import {Detail, Message, News, Outcome, Scene, State, Step} from './types.js' */
 
-const base = `${location.origin}${location.pathname.replace(/[^/]*$/, '')}board/`;
+export const base = `${location.origin}${location.pathname.replace(/[^/]*$/, '')}board/`;
 
 /**
  * @param {string} path
  * @param {RequestInit} options
  */
-async function call(path, options = {}) {
+export async function call(path, options = {}) {
   const response = await fetch(base + path, { ...options, signal: AbortSignal.timeout(15_000) });
   if (!response.ok) {
     throw new Error((await response.text()).trim());

@@ -8,12 +8,10 @@
  * @typedef {{from: string, to: string, kind: string, label: string}} Link
  * @typedef {{exchanges: Exchange[], queues: Queue[], consumers: Consumer[], links: Link[]}} Scene
  * @typedef {{exchange: string, key: string, headers: Record<string, unknown>, body: string}} Message
- * @typedef {{name: string, lesson: string, task: string, stuck_seconds: number, hints: number, last_failure: string}} Student
- * @typedef {{students: Student[], wrong: {question: string, answer: string, students: number}[]}} Class
  * @typedef {{code: string, subject: string, text: string}} Finding
  * @typedef {{run: string, broker: string, vhost: string, vhosts: string[], scene: Scene | null, problem: string, moves: Move[],
  *   lastMove: number, missed: number, now: number, sceneAt: number, isEngine: boolean,
- *   remark: string, canPublish: boolean, findings: Finding[] | null, class: Class | null,
+ *   remark: string, canPublish: boolean, findings: Finding[] | null,
  *   lit: {links: Link[], caption: string} | null}} State
  * @typedef {{lines: string[], links: Link[] | null}} Outcome
  */

@@ -2,6 +2,7 @@ package serve_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -11,6 +12,26 @@ import (
 	"stompsh/shell/internal/board/class"
 	"stompsh/shell/internal/shelltest"
 )
+
+// request is one that the board's page makes. Without a body it is a GET.
+func request(t *testing.T, url, login, path, body string) shelltest.Result {
+	t.Helper()
+	method := http.MethodGet
+	if body != "" {
+		method = http.MethodPost
+	}
+	r := shelltest.OrFatal(http.NewRequestWithContext(t.Context(), method, url+path, strings.NewReader(body)))(t)
+	name, password, _ := strings.Cut(login, ":")
+	r.SetBasicAuth(name, password)
+	response := shelltest.OrFatal(http.DefaultClient.Do(r))(t)
+	defer func() { _ = response.Body.Close() }()
+	return shelltest.Result{Status: response.StatusCode, Text: string(shelltest.OrFatal(io.ReadAll(response.Body))(t))}
+}
+
+func classAt(t *testing.T, url, login string) shelltest.Result {
+	t.Helper()
+	return request(t, url, login, "/board/class?students", "")
+}
 
 func TestAClassSharesOneBroker(t *testing.T) {
 	t.Setenv("STOMPSH_PASSWORD", "chalk")
@@ -24,11 +45,13 @@ func TestAClassSharesOneBroker(t *testing.T) {
 
 	t.Setenv("STOMPSH_PASSWORD", "chalk-tiger42")
 	shelltest.Run("\n\nhint\nseven\n", "learn", "1", "--class", args[3], "--name", "ann").Want(t, 0).Lacks(t, "teacher does not")
-	shelltest.BoardState(t, args[3], "guest:guest", "ann").Want(t, 200, `"anns"`, `"lesson":"Frames and a first queue"`, `"hints":1`, `"answer":"seven"`)
+	shelltest.BoardState(t, args[3], "guest:guest", "ann").Want(t, 200, `"anns"`)
+	classAt(t, args[3], "guest:guest").Want(t, 200, `"lesson":"Frames and a first queue"`, `"hints":1`, `"answer":"seven"`)
 	t.Setenv("STOMPSH_PASSWORD", "chalk-otter7")
 	shelltest.Run("\n\n7 amqp://u:hunter2@h\n", "learn", "1", "--class", args[3], "--name", "bob").Want(t, 0, "no, the answer")
-	shelltest.BoardState(t, args[3], "guest:guest", "bob").Want(t, 200, "7 amqp://u:").Lacks(t, "hunter2")
-	shelltest.BoardState(t, args[3], "bob:chalk-otter7", "ann").Want(t, 200, `"vhost":"bob"`, `"class":null`).Lacks(t, "anns")
+	classAt(t, args[3], "guest:guest").Want(t, 200, "7 amqp://u:").Lacks(t, "hunter2")
+	shelltest.BoardState(t, args[3], "bob:chalk-otter7", "ann").Want(t, 200, `"vhost":"bob"`).Lacks(t, "anns")
+	classAt(t, args[3], "bob:chalk-otter7").Want(t, 200, `"students":null`, `"wrong":null`)
 	shelltest.BoardState(t, args[3], "bob:cheese", "bob").Want(t, 401)
 	shelltest.Run("\n\n2\n", "learn", "1", "--class", "http://127.0.0.1:1", "--name", "ann").Want(t, 0, "the lesson works", "right")
 	t.Setenv("STOMPSH_PASSWORD", "chalk")
@@ -56,7 +79,7 @@ func TestTheSameWrongPredictionIsCountedTogether(t *testing.T) {
 	for name, answer := range map[string]string{"ann": "disk, pager", "bob": "pager disk", "cy": "both"} {
 		shelltest.Run("disk pager\n\n"+answer+"\n", "learn", "direct", "--class", url, "--name", name).Want(t, 0)
 	}
-	shelltest.BoardState(t, url, "guest:guest", "ann").Want(t, 200, `"answer":"disk, pager","students":3`)
+	classAt(t, url, "guest:guest").Want(t, 200, `"answer":"disk, pager","students":3`)
 }
 
 func TestAFailureIsShownOnlyWhileItLasts(t *testing.T) {
@@ -64,9 +87,9 @@ func TestAFailureIsShownOnlyWhileItLasts(t *testing.T) {
 	shelltest.InFolder(t, "l.lesson", "# Two parts\n# Leave a message in q.\ntask\nsend q x\ncheck\n"+
 		"# q should exist.\nexpect queue q\n# q should hold one.\nexpect queue q ready=1\nend")
 	shelltest.Run("queue declare q\nsend q x\n", "learn", "l.lesson", "--class", url, "--name", "ann").Want(t, 0)
-	shelltest.BoardState(t, url, "guest:guest", "ann").Want(t, 200, `"last_failure":""`)
+	classAt(t, url, "guest:guest").Want(t, 200, `"last_failure":""`)
 	shelltest.Run("queue declare q\n", "learn", "l.lesson", "--class", url, "--name", "ann").Want(t, 0)
-	shelltest.BoardState(t, url, "guest:guest", "ann").Want(t, 200, `"last_failure":"q should hold one."`)
+	classAt(t, url, "guest:guest").Want(t, 200, `"last_failure":"q should hold one."`)
 }
 
 // classroom is a class that listens on every protocol.

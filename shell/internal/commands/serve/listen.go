@@ -116,7 +116,7 @@ func startServer(
 		return nil, err
 	}
 	if call.Has("class") {
-		w.IsStudent = board.ClassOf(s).Has
+		w.Student = board.WithClass(s).Class.Student
 	}
 	listening, err := s.Hub.Outside().Listen(call.Conn.Target, options, w)
 	if !call.Has("http") && isTaken(err, usualPorts.HTTP) {

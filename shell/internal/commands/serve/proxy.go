@@ -40,7 +40,7 @@ var proxyExample = []string{"proxy 0 amqp://localhost"}
 // Commands returns the package's entries for the prompt and for scripts, in the order of help.
 func Commands() []*interp.Entry {
 	example := func(steps ...string) []string { return slices.Concat(proxyExample, steps) }
-	return []*interp.Entry{listenCommand(), classCommand(), {
+	return []*interp.Entry{listenCommand(), {
 		Spec: params.Spec{
 			Name: "proxy cut", Summary: "Drop every connection that passes through a proxy",
 			Detail:   "New ones are still taken. After it, expect frame looks only at frames that come later.",

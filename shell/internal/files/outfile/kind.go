@@ -25,6 +25,8 @@ const (
 	Results Kind = "results"
 	// Report is JUnit XML.
 	Report Kind = "report"
+	// Table is CSV.
+	Table Kind = "table"
 )
 
 // ownerOnly is the mode of a file that holds messages or steps.

@@ -71,6 +71,7 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 			defer func() { _ = stop() }()
 			t.Emit(event.Help{Text: "The board is at " + address})
 		}
+		defer o.Class.Announce(ctx, r.Tell)()
 		return t.teach(ctx, lessons)
 	})
 }

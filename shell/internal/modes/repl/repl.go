@@ -215,6 +215,20 @@ func (r *REPL) runOnSession(work func()) {
 	}
 }
 
+// Tell prints events from another goroutine, the next time that the prompt waits for a line. It gives up when the context ends.
+func (r *REPL) Tell(ctx context.Context, events ...event.Event) {
+	request := func() {
+		for _, e := range events {
+			r.Emit(e)
+		}
+		_ = r.Hub.Pump(ctx) // This flushes. A failure comes again with the next line.
+	}
+	select {
+	case r.requests <- request:
+	case <-ctx.Done():
+	}
+}
+
 // asker asks in the middle of a step. Ctrl-C meanwhile goes to the question.
 func (r *REPL) asker(read func(context.Context, string) (string, error)) config.Asker {
 	return func(ctx context.Context, question string) (string, error) {

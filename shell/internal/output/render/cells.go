@@ -41,6 +41,7 @@ func cells(row event.Event) []cell {
 	case event.Student:
 		return []cell{
 			{"STUDENT", r.Name},
+			{"NOW", string(r.Presence)},
 			{"LESSON", r.Lesson},
 			{"TASK", r.Task},
 			{"STUCK", wording.If(r.Task != "", "%v", time.Duration(r.Stuck)*time.Second)},

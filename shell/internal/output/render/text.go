@@ -82,6 +82,8 @@ func (s style) lines(e event.Event) []string {
 		return s.reach(e)
 	case event.Graph:
 		return s.graph(e)
+	case event.Prediction:
+		return s.prediction(e)
 	case event.Narration:
 		return s.narration(e)
 	case event.Feedback:
@@ -109,7 +111,7 @@ func (s style) lines(e event.Event) []string {
 	case event.Comparison:
 		return s.comparison(e)
 	case event.Listing:
-		return s.listing(e)
+		return append(s.listing(e), s.classGrid(e.Rows)...)
 	case event.QueueDetail:
 		return s.queueDetail(e)
 	}

@@ -167,11 +167,13 @@ func (c *client) learnIdentity(f *wiretap.Frame) {
 // recogniseStudent is for a client that has been let in. A student goes by their login, since that is what a teacher
 // knows them by, and is in their own vhost whichever they asked for.
 func (c *client) recogniseStudent() {
-	if c.watch.IsStudent == nil || !c.watch.IsStudent(c.user) {
+	if c.watch.Student == nil {
 		return
 	}
-	c.vhost = c.user
-	c.setName(c.user + wording.If(c.ownName != "", " (%s)", c.ownName))
+	if name, isStudent := c.watch.Student(c.user); isStudent {
+		c.vhost = name
+		c.setName(name + wording.If(c.ownName != "", " (%s)", c.ownName))
+	}
 }
 
 func (c *client) show(f *wiretap.Frame) {

@@ -41,8 +41,8 @@ type Watch struct {
 	Shows func(event.Frame) bool
 	// Heartbeats lets heart-beats be printed and kept.
 	Heartbeats bool
-	// IsStudent is set for a class, and tells its students from other users. It is called under the monitor's lock.
-	IsStudent func(user string) bool
+	// Student is set for a class, and returns the student that a login means, if it is one. It is called under the monitor's lock.
+	Student func(user string) (name string, isStudent bool)
 	// Keep keeps frames for KeptAfter.
 	Keep  bool
 	Codec body.Codec

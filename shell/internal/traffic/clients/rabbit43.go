@@ -22,7 +22,7 @@ func (c *client) checkMethod43(f *wiretap.Frame) {
 }
 
 func (c *client) checkQueue43(q broker.Queue, label string) {
-	if c.watch.IsStudent != nil {
+	if c.watch.Student != nil {
 		return // The tutorials declare such queues, so a teacher would be told this of every student.
 	}
 	c.report43("declaration of "+label, broker.QueueInfo{Queue: q}.Objections43())
