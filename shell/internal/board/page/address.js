@@ -1,8 +1,9 @@
 // Keeps what is being looked at in the page's URL, so that a reload, a bookmark and Back bring it back.
 
 /**
- * The filter is text that was typed, and the focus is the id of a box that was chosen. Each is '' unless it is set.
- * @typedef {{vhost: string, filter: string, focus: string, theme: string}} Address
+ * The filter is text that was typed, the focus is the id of a box or a group that was chosen, and unfold draws every box.
+ * Each is '' unless it is set.
+ * @typedef {{vhost: string, filter: string, focus: string, unfold: string, theme: string}} Address
  */
 
 /** @type {(() => void)[]} */

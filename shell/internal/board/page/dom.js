@@ -43,10 +43,20 @@ const shown = new WeakMap();
  * @param {(item: T) => Node} make
  */
 export function fill(parent, items, make) {
-  const signature = JSON.stringify(items);
+  keep(parent, items, () => items.map(make));
+}
+
+/**
+ * Keeps an element's children for as long as the facts that they show stay the same.
+ * @param {Element} parent
+ * @param {unknown} facts
+ * @param {() => Node[]} make
+ */
+export function keep(parent, facts, make) {
+  const signature = JSON.stringify(facts);
   if (shown.get(parent) !== signature) {
     shown.set(parent, signature);
-    parent.replaceChildren(...items.map(make));
+    parent.replaceChildren(...make());
   }
 }
 

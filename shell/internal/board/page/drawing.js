@@ -1,9 +1,6 @@
-// Decides which boxes and links are drawn: filtering, folding, and the producers that have been seen.
+// Turns a scene into boxes and links.
 /** @import {Box, Consumer, Drawing, Link, Move, Queue, Scene} from './types.js' */
 
-const mostPrivate = 4;
-const mostQueues = 30;
-const mostConsumers = 6;
 const mostProducers = 30;
 const rememberFor = 120_000;
 
@@ -35,143 +32,110 @@ export function noteTravelled(move) {
   }
 }
 
-/** @param {number | null} count */
-const figure = (count) => count?.toLocaleString('en') ?? '?';
-
-/** @param {Queue[]} queues */
-function depthOf(queues) {
-  /** @param {'ready' | 'unacked'} name */
-  const sum = (name) => (queues.some((q) => q[name] === null) ? null : queues.reduce((total, q) => total + (q[name] ?? 0), 0));
-  const rate = Math.round(queues.reduce((total, q) => total + (q.in ?? 0), 0));
-  return `${figure(sum('ready'))} ready · ${figure(sum('unacked'))} unacked${rate > 1 ? ` · ${figure(rate)}/s` : ''}`;
-}
-
-/**
- * @param {Consumer} consumer
- * @returns {Box}
- */
-function consumerBox(consumer) {
-  const holds = `holds ${figure(consumer.unacked)}${consumer.prefetch > 0 ? ` of ${consumer.prefetch}` : ''}`;
-  // A STOMP subscription's tag is its id after T_. Other tags are mostly random, so the client's name stands alone.
-  const name = consumer.tag.startsWith('T_') ? `${consumer.tag.slice(2)} (${consumer.client})` : consumer.client;
-  return { id: consumerId(consumer), kind: 'consumer', name, detail: consumer.active ? holds : 'on standby' };
-}
-
 /**
  * What moves name but the scene lacks.
  * @typedef {object} Extras
- * @property {{client: string, exchange: string, queues?: string[]}[]} [producers] who has published where, the oldest first. A move will do.
+ * @property {{client: string, exchange: string, queues?: string[]}[]} [producers] who has published where. A move will do.
  *   The queues count only for the default exchange, which has no bindings to draw. With no client, only those links are drawn.
  * @property {Consumer[]} [gone] consumers that have left. One that the scene still has is drawn once.
  */
 
-/** @param {Extras} extras */
-function waysOf({ producers = [] }) {
-  return producers.flatMap(({ client, exchange, queues }) => [
-    ...(client ? [[`producer:${client}`, `exchange:${exchange}`]] : []),
-    ...(exchange === '' ? queues ?? [] : []).map((queue) => ['exchange:', `queue:${queue}`]),
-  ]).map(([from, to]) => ({ from, to, kind: 'plain', label: '' }));
+/** Compares names as people do, so that q2 comes before q10. */
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+/** @param {number | null} count */
+export const figure = (count) => count?.toLocaleString('en') ?? '?';
+
+/** @type {(count: number, thing: string) => string} */
+export const counted = (count, thing) => `${figure(count)} ${thing}${count === 1 ? '' : 's'}`;
+
+/** @type {(queues: Queue[], name: 'ready' | 'unacked') => number | null} */
+export const totalOf = (queues, name) => (queues.some((q) => q[name] === null) ? null : queues.reduce((sum, q) => sum + (q[name] ?? 0), 0));
+
+/** @param {Queue[]} queues */
+export function depthOf(queues) {
+  const rate = Math.round(queues.reduce((total, q) => total + (q.in ?? 0), 0));
+  return `${figure(totalOf(queues, 'ready'))} ready · ${figure(totalOf(queues, 'unacked'))} unacked${rate > 1 ? ` · ${figure(rate)}/s` : ''}`;
 }
 
 /**
+ * Sums up the verdicts on some queues, in a full form and a short one. There are none if all is well.
+ * @param {Queue[]} queues
+ */
+export function troubleOf(queues) {
+  const troubled = queues.filter((q) => q.trouble);
+  if (troubled.length === 0) {
+    return [];
+  }
+  // A verdict is a state, a colon and the reason.
+  const states = Map.groupBy(troubled, (q) => q.trouble.split(':')[0]);
+  const wordings = queues.length === 1
+    ? [troubled[0].trouble, ...states.keys()]
+    : [[...states].map(([state, some]) => `${some.length} ${state}`).join(', '), `${troubled.length} in trouble`];
+  return wordings.map((wording) => `▲ ${wording}`);
+}
+
+/**
+ * @param {Consumer} consumer
+ * @param {boolean} isGone
+ * @returns {Box}
+ */
+function consumerBox(consumer, isGone) {
+  const holds = `holds ${figure(consumer.unacked)}${consumer.prefetch > 0 ? ` of ${consumer.prefetch}` : ''}`;
+  const state = consumer.active ? holds : 'on standby';
+  // A STOMP subscription's tag is its id after T_. Other tags are mostly random, so the client's name stands alone.
+  const name = consumer.tag.startsWith('T_') ? `${consumer.tag.slice(2)} (${consumer.client})` : consumer.client;
+  return { id: consumerId(consumer), kind: 'consumer', name, detail: isGone ? 'gone' : state, queues: [], isGone };
+}
+
+/**
+ * @param {string} client
+ * @returns {Box}
+ */
+function producerBox(client) {
+  // A client without a name goes by its address, and only the port may tell it from the next.
+  const [, host, port] = /^([\d.]+|\[.*\]):(\d+)$/.exec(client) ?? [];
+  return { id: `producer:${client}`, kind: 'producer', name: host ?? client, detail: port ? `port ${port}` : '', queues: [] };
+}
+
+/** @type {(from: string, to: string) => Link} */
+const plainLink = (from, to) => ({ from, to, kind: 'plain', label: '' });
+
+/**
+ * Returns everything that there is to draw. Each link has a box at both ends.
  * @param {Scene} scene
  * @param {Extras} extras
+ * @param {Link[]} lit a route may lead through the default exchange, whose links are drawn only when they matter
  * @returns {Drawing}
  */
-function everything(scene, extras) {
-  const links = [...scene.links, ...[...travelled.values()].map((way) => way.link), ...waysOf(extras)];
-  links.push(...scene.consumers.map((c) => ({ from: `queue:${c.queue}`, to: consumerId(c), kind: 'plain', label: '' })));
+export function drawingOf(scene, { producers = [], gone = [] }, lit) {
+  const present = new Set(scene.consumers.map(consumerId));
+  const consumers = [...new Map([...gone, ...scene.consumers].map((c) => [consumerId(c), c])).values()];
+  const links = [
+    ...scene.links,
+    ...[...travelled.values()].map((way) => way.link),
+    ...producers.filter((p) => p.client).map((p) => plainLink(`producer:${p.client}`, `exchange:${p.exchange}`)),
+    ...producers.flatMap((p) => (p.exchange === '' ? p.queues ?? [] : [])).map((queue) => plainLink('exchange:', `queue:${queue}`)),
+    ...lit.filter((link) => link.from === 'exchange:').map((link) => plainLink(link.from, link.to)),
+    ...consumers.map((c) => plainLink(`queue:${c.queue}`, consumerId(c))),
+  ];
   const linked = new Set(links.flatMap((link) => [link.from, link.to]));
+  const looped = new Set(links.filter((link) => link.from === link.to).map((link) => link.from));
+  const queues = new Set(scene.queues.map((q) => q.name));
   /** @type {Box[]} */
-  const boxes = [];
-  for (const id of [...linked].filter((each) => each.startsWith('producer:')).slice(-mostProducers)) {
-    // A client without a name goes by its address, and only the port may tell it from the next.
-    const client = id.slice('producer:'.length);
-    const [, host, port] = /^([\d.]+|\[.*\]):(\d+)$/.exec(client) ?? [];
-    boxes.push({ id, kind: 'producer', name: host ?? client, detail: port ? `port ${port}` : '' });
-  }
-  for (const x of scene.exchanges.filter((each) => !each.builtIn || linked.has(`exchange:${each.name}`))) {
-    boxes.push({ id: `exchange:${x.name}`, kind: 'exchange', name: x.name || '(default)', detail: x.type });
+  const boxes = [...linked].filter((id) => id.startsWith('producer:')).map((id) => producerBox(id.slice('producer:'.length)));
+  for (const { name, type, builtIn } of scene.exchanges) {
+    const id = `exchange:${name}`;
+    if (!builtIn || linked.has(id)) {
+      boxes.push({ id, kind: 'exchange', name: name || '(default)', detail: looped.has(id) ? `${type} · bound to itself` : type, queues: [] });
+    }
   }
   for (const q of scene.queues) {
-    boxes.push({ id: `queue:${q.name}`, kind: 'queue', name: q.name, detail: depthOf([q]) });
+    boxes.push({ id: `queue:${q.name}`, kind: 'queue', name: q.name, detail: depthOf([q]), queues: [q] });
   }
-  return { boxes: [...boxes, ...scene.consumers.map(consumerBox)], links, foldedInto: new Map() };
-}
-
-/**
- * Keeps the boxes whose names have the text in them, with all that leads to them and from them.
- * @param {Drawing} drawing
- * @param {string} text
- */
-function narrow(drawing, text) {
-  const named = drawing.boxes.filter((box) => box.name.toLowerCase().includes(text.toLowerCase())).map((box) => box.id);
-  /**
-   * @param {'from' | 'to'} near
-   * @param {'from' | 'to'} far
-   */
-  const spread = (near, far) => {
-    const onward = Map.groupBy(drawing.links.filter((link) => link.kind !== 'dead-letter'), (link) => link[near]);
-    const reached = new Set(named);
-    for (const id of reached) {
-      onward.get(id)?.forEach((link) => reached.add(link[far]));
-    }
-    return [...reached];
-  };
-  const kept = new Set([...spread('from', 'to'), ...spread('to', 'from')]);
-  drawing.boxes = drawing.boxes.filter((box) => kept.has(box.id));
-}
-
-/**
- * @param {Drawing} drawing
- * @param {string[]} ids
- * @param {Box} into
- */
-function foldInto(drawing, ids, into) {
-  if (ids.length > 1) {
-    ids.forEach((id) => drawing.foldedInto.set(id, into.id));
-    const others = drawing.boxes.filter((box) => !drawing.foldedInto.has(box.id));
-    // Private queues are usually the busy ones, so they must not end up below a long list.
-    drawing.boxes = into.id === 'folded:private queues' ? [into, ...others] : [...others, into];
+  for (const c of consumers.filter((each) => queues.has(each.queue))) {
+    boxes.push(consumerBox(c, !present.has(consumerId(c))));
   }
-}
-
-/**
- * @param {Drawing} drawing
- * @param {Scene} scene
- */
-function fold(drawing, scene) {
-  const drawn = new Set(drawing.boxes.map((box) => box.id));
-  const queues = scene.queues.filter((q) => drawn.has(`queue:${q.name}`));
-  const privates = queues.filter((q) => q.private);
-  const groups = {
-    'private queues': privates.length > mostPrivate ? privates : [],
-    'more queues': queues.filter((q) => !q.private).slice(mostQueues),
-  };
-  for (const [title, group] of Object.entries(groups)) {
-    const ids = group.map((q) => `queue:${q.name}`);
-    foldInto(drawing, ids, { id: `folded:${title}`, kind: 'queue', name: `${group.length} ${title}`, detail: depthOf(group) });
-  }
-  const consumers = scene.consumers.filter((c) => drawn.has(consumerId(c)));
-  for (const [queue, group] of Map.groupBy(consumers, (c) => drawing.foldedInto.get(`queue:${c.queue}`) ?? `queue:${c.queue}`)) {
-    if (queue.startsWith('folded:') || group.length > mostConsumers) {
-      foldInto(drawing, group.map(consumerId), { id: `folded:of ${queue}`, kind: 'consumer', name: `${group.length} consumers`, detail: '' });
-    }
-  }
-}
-
-/**
- * @param {Scene} present
- * @param {Extras} extras
- * @param {string} filter
- */
-export function drawingOf(present, extras, filter) {
-  const consumers = new Map([...extras.gone ?? [], ...present.consumers].map((c) => [consumerId(c), c]));
-  const scene = { ...present, consumers: [...consumers.values()] };
-  const drawing = everything(scene, extras);
-  if (filter) {
-    narrow(drawing, filter);
-  }
-  fold(drawing, scene);
-  return drawing;
+  const ids = new Set(boxes.map((box) => box.id));
+  return { boxes: boxes.sort((a, b) => byName(a.id, b.id)), links: links.filter((link) => ids.has(link.from) && ids.has(link.to)), foldedInto: new Map() };
 }

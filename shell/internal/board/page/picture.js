@@ -1,169 +1,163 @@
-// Lays the boxes out in columns, and draws them and their links. A box keeps its row for as long as it is there.
-/** @import {Box, Drawing, Link, Point, Scene} from './types.js' */
+// Shows what the page's address asks for, as a diagram or, if there are many queues, as an overview.
+/** @import {Box, Drawing, Link, Point, Rect, Scene} from './types.js' */
 /** @import {Extras} from './drawing.js' */
 import * as address from './address.js';
-import { byId, field, fill, shorten, svg } from './dom.js';
-import { drawingOf } from './drawing.js';
+import { frame, windowSize } from './camera.js';
+import { clearDiagram, drawDiagram, endsOf, fits, forgetPlan, planFor } from './diagram.js';
+import { byId, field, keep } from './dom.js';
+import { counted, drawingOf, troubleOf } from './drawing.js';
+import { groupsOf, largestGroup } from './groups.js';
+import { along } from './layout.js';
+import { drawOverview } from './overview.js';
+import { fold, narrow } from './selection.js';
 
-const width = 1140;
-const top = 86;
-const rowHeight = 112;
-const boxHeight = 56;
-/** The width of an average letter in a box's name. */
-const letterWidth = 10.6;
-const columns = {
-  producer: { x: 92, half: 78, corner: 28, title: 'PRODUCERS' },
-  exchange: { x: 325, half: 84, corner: 18, title: 'EXCHANGES' },
-  queue: { x: 705, half: 124, corner: 3, title: 'QUEUES' },
-  consumer: { x: 1024, half: 104, corner: 28, title: 'CONSUMERS' },
-};
+/**
+ * Where things were drawn, by the ids of boxes and the ends of links.
+ * @typedef {{places: Map<string, Rect & {element: SVGElement}>, ways: Map<string, Point[]>, width: number, height: number}} Shown
+ */
 
-/** @typedef {Point & {row: number, kind: Box['kind'], element: SVGElement}} Placed */
+/** Up to this many queues are always drawn one by one. More are if they fit the window. */
+const fewQueues = 12;
 
-/** @type {Map<string, Placed>} */
-const placed = new Map();
-/** @type {Drawing} */
-let current = { boxes: [], links: [], foldedInto: new Map() };
+/** @type {Shown} */
+const nothing = { places: new Map(), ways: new Map(), width: 1, height: 1 };
+let shown = nothing;
+/** @type {Map<string, string>} */
+let foldedInto = new Map();
+/** @type {{scene: Scene, extras: Extras} | undefined} */
+let given;
 /** @type {Link[]} */
 let lit = [];
+/** The parts of the address that the last picture was for. */
+let lastAsked = '';
 
 /** @param {string} id */
-const shownAs = (id) => current.foldedInto.get(id) ?? id;
+const shownAs = (id) => foldedInto.get(id) ?? id;
 
-/** @param {string} id */
-export const placeOf = (id) => placed.get(shownAs(id));
+/** @param {Box[]} boxes */
+const queuesAmong = (boxes) => boxes.filter((box) => box.kind === 'queue');
 
 /**
- * @param {Box} box
- * @param {Set<number>} taken the rows of its column
+ * Finds what the filter or the focus asks for. Without either, it chooses nothing and has no title.
+ * @param {Drawing} whole
  */
-function place(box, taken) {
-  // A consumer starts looking for a row beside its queue.
-  const feeder = box.kind === 'consumer' ? current.links.find((link) => shownAs(link.to) === box.id) : undefined;
-  let row = placeOf(feeder?.from ?? '')?.row ?? 0;
-  while (taken.has(row)) {
-    row++;
+function choose(whole) {
+  const [filter, focus] = [address.get('filter').trim(), address.get('focus')];
+  /** @param {Box} box */
+  const isExact = (box) => Number(box.name.toLowerCase() === filter.toLowerCase());
+  const matches = whole.boxes.filter((box) => box.name.toLowerCase().includes(filter.toLowerCase()));
+  if (focus.startsWith('group:')) {
+    const pool = filter ? narrow(whole, new Set(matches.map((box) => box.id))).drawing : whole;
+    const boxes = groupsOf(queuesAmong(pool.boxes), pool.links).find((group) => group.id === focus)?.boxes ?? [];
+    const title = focus.slice('group:'.length);
+    return { boxes, title: `${title}, ${counted(boxes.length, 'queue')}`, isGroup: true, ifNone: `There is no group “${title}” now.` };
   }
-  taken.add(row);
-  const { x, half, corner } = columns[box.kind];
-  const y = top + row * rowHeight;
-  const element = svg('g', { class: `node ${box.kind}`, transform: `translate(${x} ${y})` });
-  element.append(
-    svg('title', {}, box.name),
-    svg('rect', { x: -half, y: -boxHeight / 2, width: 2 * half, height: boxHeight, rx: corner }),
-    svg('text', { class: 'name', y: box.detail ? -3 : 6 }),
-    svg('text', { class: 'detail', y: 18 }),
-  );
-  byId('nodes').append(element);
-  placed.set(box.id, { x, y, row, kind: box.kind, element });
-  return element;
-}
-
-function drawBoxes() {
-  const wanted = new Set(current.boxes.map((box) => box.id));
-  for (const [id, { element }] of placed) {
-    if (!wanted.has(id)) {
-      element.remove();
-      placed.delete(id);
-    }
+  if (focus && !focus.startsWith('groups:')) {
+    const boxes = whole.boxes.filter((box) => box.id === focus);
+    const title = boxes[0]?.name ?? focus.replace(':', ' ').replaceAll('\n', ' ');
+    const [verdict] = troubleOf(boxes[0]?.queues ?? []);
+    return { boxes, title: verdict ? `${title} ${verdict}` : `${title}, with all that leads to it and from it`, ifNone: `There is no ${title} now.` };
   }
-  for (const [kind, column] of Object.entries(columns)) {
-    const taken = new Set([...placed.values()].filter((each) => each.kind === kind).map((each) => each.row));
-    for (const box of current.boxes.filter((each) => each.kind === kind)) {
-      const [, , name, detail] = (placed.get(box.id)?.element ?? place(box, taken)).children;
-      name.textContent = shorten(box.name, Math.floor(2 * column.half / letterWidth));
-      detail.textContent = box.detail;
-    }
+  if (filter) {
+    const title = `${matches.length} ${matches.length === 1 ? 'match' : 'matches'} for “${filter}”`;
+    return { boxes: matches.sort((a, b) => isExact(b) - isExact(a)), title, ifNone: `No exchange, queue or client has “${filter}” in its name.` };
   }
+  return { boxes: [], title: '', ifNone: '' };
 }
 
 /**
- * Returns the four points of the curve between two boxes, or undefined if one of them is not drawn.
- * @param {string} fromId
- * @param {string} toId
- * @returns {Point[] | undefined}
+ * Tells whether there are too many queues to draw one by one. Someone who has asked for something is ready to scroll further.
+ * @param {Drawing} drawing
+ * @param {boolean} isNarrowed
  */
-function curveBetween(fromId, toId) {
-  const from = placeOf(fromId);
-  const to = placeOf(toId);
-  if (!from || !to) {
-    return undefined;
+function isCrowded(drawing, isNarrowed) {
+  const { length } = queuesAmong(drawing.boxes);
+  return length > largestGroup || (!isNarrowed && length > fewQueues && !fits(planFor(drawing)));
+}
+
+/**
+ * Fills the bar above the picture.
+ * @param {{title: string, legend?: string, remark?: string, unfold?: string}} words
+ */
+function describe({ title, legend = '', remark = '', unfold = '' }) {
+  const isUnfolded = address.get('unfold') !== '';
+  for (const [id, text] of Object.entries({ showing: title, cells: legend, empty: remark, unfold: isUnfolded ? 'Fold' : unfold })) {
+    keep(byId(id), text, () => [new Text(text)]);
+    byId(id).hidden = !text;
   }
-  // A way back leaves on the left and runs a little lower, so that it does not hide a binding.
-  const back = to.x < from.x;
-  const sag = back ? 16 : 0;
-  const start = { x: from.x + (back ? -1 : 1) * columns[from.kind].half, y: from.y + sag };
-  const end = { x: to.x + (to.x > from.x ? -1 : 1) * columns[to.kind].half, y: to.y + sag };
-  const middle = to.x === from.x ? start.x + 70 : (start.x + end.x) / 2;
-  return [start, { x: middle, y: start.y }, { x: middle, y: end.y }, end];
+  byId('everything').hidden = !address.get('filter') && !address.get('focus');
+}
+
+function clearOverview() {
+  keep(byId('tiles'), [], () => []);
 }
 
 /**
- * @param {Point[]} curve
- * @param {number} t from 0 to 1
- * @returns {Point}
+ * Draws the picture, and returns the boxes that should be in view.
+ * @param {Drawing} whole
+ * @returns {Box[]}
  */
-function along(curve, t) {
-  const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
-  /** @param {'x' | 'y'} axis */
-  const blend = (axis) => curve.reduce((sum, point, i) => sum + point[axis] * weights[i], 0);
-  return { x: blend('x'), y: blend('y') };
+function show(whole) {
+  const { boxes, title, isGroup, ifNone } = choose(whole);
+  const chosen = new Set(boxes.map((box) => box.id));
+  const { drawing: narrowed, far } = title ? narrow(whole, chosen) : { drawing: whole, far: new Map() };
+  const isUnfolded = address.get('unfold') !== '';
+  const drawing = isUnfolded ? narrowed : fold(narrowed, chosen, far);
+  foldedInto = drawing.foldedInto;
+
+  if (drawing.boxes.length === 0) {
+    clearDiagram();
+    clearOverview();
+    describe({ title: '', remark: ifNone || 'Nothing to draw. Queues appear here as they are declared.' });
+    shown = nothing;
+    return [];
+  }
+  const queues = queuesAmong(narrowed.boxes);
+  const focus = address.get('focus');
+  // A tile opens a group of the filter's queues, so what has the focus cannot be an overview again.
+  const mayGroup = !isUnfolded && (!focus || focus.startsWith('groups:'));
+  const groups = mayGroup && isCrowded(drawing, title !== '') ? groupsOf(queues, narrowed.links) : [];
+  if (groups.length > 1) {
+    clearDiagram();
+    const troubled = queues.filter((box) => box.queues[0].trouble).length;
+    const summary = `${counted(queues.length, 'queue')} in ${groups.length} groups${troubled > 0 ? `, ▲ ${troubled} in trouble` : ''}`;
+    describe({ title: [title, summary].filter(Boolean).join(': '), legend: '□ empty  ■ has messages', unfold: 'Unfold' });
+    foldedInto = new Map();
+    const skipped = Number(/^groups:(\d+)$/.exec(focus)?.[1] ?? 0);
+    shown = drawOverview(groups, skipped < groups.length ? skipped : 0, narrowed);
+    const litTiles = new Set(lit.map((link) => shown.places.get(link.to)?.element));
+    [...byId('tiles').children].forEach((tile) => tile.classList.toggle('lit', litTiles.has(/** @type {SVGElement} */ (tile))));
+    return [];
+  }
+  clearOverview();
+  describe({ title, unfold: foldedInto.size > 0 ? 'Unfold' : '' });
+  shown = drawDiagram(drawing, isGroup ? new Set() : chosen, new Set(lit.map((link) => endsOf({ from: shownAs(link.from), to: shownAs(link.to) }))));
+  return title && !isGroup ? boxes : queuesAmong(isGroup ? boxes : drawing.boxes).sort((a, b) => (placeOf(a.id)?.y ?? 0) - (placeOf(b.id)?.y ?? 0));
+}
+
+function redraw() {
+  // A picture that is hidden has no size to fit. It is drawn when it gets one.
+  if (!given || windowSize().height === 0) {
+    return;
+  }
+  const asked = JSON.stringify([address.get('vhost'), address.get('filter'), address.get('focus'), address.get('unfold')]);
+  const isNew = asked !== lastAsked;
+  lastAsked = asked;
+  if (isNew) {
+    forgetPlan();
+  }
+  const subjects = show(drawingOf(given.scene, given.extras, lit));
+  frame(shown, subjects.flatMap((box) => placeOf(box.id) ?? []), isNew);
 }
 
 /**
- * Returns a point on the drawn way between two boxes, or undefined if it is not drawn.
- * @param {string} from
- * @param {string} to
- * @param {number} t from 0 to 1
- */
-export function pointAlong(from, to, t) {
-  const curve = curveBetween(from, to);
-  return curve && along(curve, t);
-}
-
-/** @param {Link} link */
-const endsOf = (link) => `${shownAs(link.from)}\0${shownAs(link.to)}`;
-
-function drawLinks() {
-  const litEnds = new Set(lit.map(endsOf));
-  const lines = [...Map.groupBy(current.links, (link) => `${endsOf(link)}\0${link.kind}`).values()].flatMap((group) => {
-    const [first] = group;
-    const curve = curveBetween(first.from, first.to);
-    const label = shorten([...new Set(group.map((link) => link.label))].join(', '), 22);
-    return curve ? [{ curve, label, kind: first.kind, isLit: litEnds.has(endsOf(first)) }] : [];
-  });
-  fill(byId('links'), lines, ({ curve, kind, isLit }) => {
-    const [start, ...rest] = curve.map((point) => `${point.x} ${point.y}`);
-    return svg('path', { class: isLit ? 'lit' : kind, d: `M ${start} C ${rest.join(' ')}` });
-  });
-  fill(byId('labels'), lines.filter((line) => line.label), ({ curve, kind, label }) => {
-    // A key stands close to its queue, where the lines have come apart.
-    const last = curve[3];
-    const at = kind === 'binding' && last.x > curve[0].x ? { x: last.x - 10 - 4 * label.length, y: last.y } : along(curve, 0.5);
-    return svg('text', { class: kind, x: at.x, y: at.y - 7 }, label);
-  });
-}
-
-const nothingToDraw = 'Nothing to draw. Queues appear here as they are declared, unless the filter hides them.';
-
-/** @type {[Scene, Extras] | undefined} */
-let given;
-
-/**
- * Draws a scene. The picture looks after the filter itself, and draws again when that changes.
+ * Draws a scene. The picture looks after the filter and the window's size itself, and draws again when they change.
  * @param {Scene} scene
  * @param {Extras} extras
  */
 export function draw(scene, extras = {}) {
-  given = [scene, extras];
-  current = drawingOf(scene, extras, address.get('filter').trim());
-  drawBoxes();
-  drawLinks();
-  const rows = Math.max(5, ...[...placed.values()].map((each) => each.row + 1));
-  byId('picture').setAttribute('viewBox', `0 0 ${width} ${top + rows * rowHeight - rowHeight / 2}`);
-  fill(byId('titles'), Object.values(columns), ({ x, title }) => svg('text', { x, y: 28 }, title));
-  const remarks = placed.size === 0 ? [nothingToDraw] : [];
-  fill(byId('empty'), remarks, (remark) => svg('text', { x: width / 2, y: top + rowHeight }, remark));
+  given = { scene, extras };
+  redraw();
 }
 
 /**
@@ -171,15 +165,60 @@ export function draw(scene, extras = {}) {
  * @param {Link[]} links
  */
 export function light(links) {
-  lit = links;
-  drawLinks();
+  if (JSON.stringify(links) !== JSON.stringify(lit)) {
+    lit = links;
+    redraw();
+  }
 }
 
-field('filter').value = address.get('filter');
-byId('filter').addEventListener('input', () => address.set({ filter: field('filter').value }, { replace: address.get('filter') !== '' }));
-address.onChange(() => {
-  field('filter').value = address.get('filter');
-  if (given) {
-    draw(...given);
+/**
+ * Returns a box's middle, size and element. A box that is folded or grouped answers with what stands for it.
+ * @param {string} id
+ */
+export function placeOf(id) {
+  return shown.places.get(shownAs(id));
+}
+
+/**
+ * Returns a point on the way between two boxes, or undefined if one of them is not drawn.
+ * The way is their link, in either direction, or a direct one if they have no link.
+ * @param {string} fromId
+ * @param {string} toId
+ * @param {number} t from 0 to 1
+ */
+export function pointAlong(fromId, toId, t) {
+  const [from, to] = [shownAs(fromId), shownAs(toId)];
+  const [start, end] = [placeOf(from), placeOf(to)];
+  const way = shown.ways.get(endsOf({ from, to })) ?? shown.ways.get(endsOf({ from: to, to: from }))?.toReversed();
+  return start && end && along(way ?? [start, end], t);
+}
+
+/** @param {Event} event */
+function open({ target }) {
+  const id = target instanceof Element ? target.closest('[data-id]')?.getAttribute('data-id') : undefined;
+  if (id?.startsWith('folded:')) {
+    address.set({ unfold: 'yes' });
+  } else if (id) {
+    address.set(id.startsWith('group') ? { focus: id } : { focus: id, filter: '', unfold: '' });
   }
+}
+
+function followAddress() {
+  if (field('filter').value !== address.get('filter')) {
+    field('filter').value = address.get('filter');
+  }
+  redraw();
+}
+
+byId('picture').addEventListener('click', open);
+byId('picture').addEventListener('keydown', (event) => event.key === 'Enter' && open(event));
+byId('everything').addEventListener('click', () => address.set({ filter: '', focus: '', unfold: '' }));
+byId('unfold').addEventListener('click', () => address.set({ unfold: address.get('unfold') ? '' : 'yes' }));
+byId('filter').addEventListener('input', () => {
+  // Back undoes a whole filter, not each of its letters.
+  const replace = address.get('filter') !== '' && address.get('focus') === '' && field('filter').value !== '';
+  address.set({ filter: field('filter').value, focus: '', unfold: '' }, { replace });
 });
+new ResizeObserver(redraw).observe(byId('stage'));
+address.onChange(followAddress);
+followAddress();

@@ -41,10 +41,12 @@
  */
 
 /**
- * A box in the picture. Its id is its kind, a colon and its name.
- * @typedef {{id: string, kind: 'producer' | 'exchange' | 'queue' | 'consumer', name: string, detail: string}} Box
+ * A box in the picture. Its id is its kind, a colon and its name. A box for one queue or several has their figures.
+ * @typedef {{id: string, kind: 'producer' | 'exchange' | 'queue' | 'consumer', name: string, detail: string, queues: Queue[],
+ *   isGone?: boolean}} Box
  * @typedef {{boxes: Box[], links: Link[], foldedInto: Map<string, string>}} Drawing
  * @typedef {{x: number, y: number}} Point
+ * @typedef {Point & {width: number, height: number}} Rect its point is its middle
  */
 
 export {};

@@ -1,0 +1,3 @@
+//go:build live
+
+package board_test

@@ -1,0 +1,129 @@
+// Sizes and draws one box: its name, its figures, and for a queue its verdict and its messages waiting in line.
+/** @import {Box, Queue, Rect} from './types.js' */
+import { keep, svg } from './dom.js';
+import { totalOf, troubleOf } from './drawing.js';
+import { fitProse, fonts, lineHeight, widestOf, widthOf } from './lettering.js';
+
+/**
+ * How much room things get. A window that is too small for one style gets the next.
+ * @typedef {{nameWidth: number, keyWidth: number, lines: number, font: string, padding: number, waitingHeight: number, stacksFigures: boolean,
+ *   gap: number, keepsEmptyColumns: boolean}} Style
+ * @type {Style[]}
+ */
+export const styles = [
+  { nameWidth: 260, keyWidth: 220, lines: 2, font: fonts.name, padding: 16, waitingHeight: 22, stacksFigures: false, gap: 44, keepsEmptyColumns: true },
+  { nameWidth: 200, keyWidth: 150, lines: 2, font: fonts.smallName, padding: 10, waitingHeight: 8, stacksFigures: false, gap: 28, keepsEmptyColumns: false },
+  { nameWidth: 104, keyWidth: 96, lines: 3, font: fonts.smallName, padding: 7, waitingHeight: 8, stacksFigures: true, gap: 16, keepsEmptyColumns: false },
+];
+
+/** The gap between two boxes, which has room for the half of a verdict that stands above its box. */
+export const rowGap = 17;
+
+const corners = { producer: 24, exchange: 12, queue: 3, consumer: 24 };
+
+/**
+ * A queue's rate comes and goes, so it is shown only where it needs no room of its own.
+ * @param {Box} box
+ * @param {Style} style
+ */
+function detailOf(box, style) {
+  const parts = box.detail.split(' · ').filter(Boolean).slice(0, 2);
+  return style.stacksFigures || parts.length === 0 ? parts : [parts.join(' · ')];
+}
+
+/**
+ * @param {Box} box
+ * @param {string[]} name
+ * @param {Style} style
+ */
+export function sizeOf(box, name, style) {
+  const detail = detailOf(box, style);
+  // There is room for two digits at least, so that the boxes stay put while the figures change.
+  const figures = detail.map((line) => line.replace(/\d/g, '0').replace(/\b0\b/g, '00'));
+  const isQueue = box.kind === 'queue';
+  return {
+    width: Math.max(widestOf(name, style.font), widestOf(figures), isQueue ? style.nameWidth * 0.8 : 40) + 2 * style.padding,
+    height: Math.max(2, name.length + detail.length) * lineHeight + (isQueue ? style.waitingHeight + 14 : 10),
+  };
+}
+
+/**
+ * Draws the ready messages, with the next to leave at the right. Those that there is no room to name are thin cards behind them.
+ * @param {Queue[]} queues
+ * @param {{width: number, bottom: number, height: number}} room
+ */
+function waitingLine(queues, { width, bottom, height }) {
+  const ready = totalOf(queues, 'ready') ?? 0;
+  const known = queues.length === 1 && height >= lineHeight ? queues[0].waiting?.slice(0, ready) ?? [] : [];
+  const top = bottom - height + 2;
+  const line = svg('g', { class: 'waiting' });
+  if (ready === 0) {
+    line.append(svg('path', { class: 'rail', d: `M ${-width / 2} ${top + height / 2} h ${width}` }));
+  }
+  let right = width / 2;
+  let drawn = 0;
+  for (const { number, label } of known) {
+    const text = label.trim() && widthOf(label) < width / 2 ? label : `#${number}`;
+    const cardWidth = widthOf(text) + 8;
+    if (right - cardWidth < -width / 2 + (drawn + 1 < ready ? 10 : 0)) {
+      break;
+    }
+    const card = svg('g');
+    card.append(
+      svg('title', {}, `#${number} ${label}`),
+      svg('rect', { x: right - cardWidth, y: top, width: cardWidth, height: height - 3, rx: 3 }),
+      svg('text', { x: right - cardWidth / 2, y: top + (height - 3) / 2 }, text),
+    );
+    line.append(card);
+    right -= cardWidth + 3;
+    drawn++;
+  }
+  for (; drawn < ready && right - 7 >= -width / 2; drawn++, right -= 10) {
+    line.append(svg('rect', { x: right - 7, y: top, width: 7, height: Math.max(7, height - 3), rx: 1.5 }));
+  }
+  return line;
+}
+
+/**
+ * @param {string[]} wordings
+ * @param {Rect} rect
+ */
+function verdictTag(wordings, { width, height }) {
+  const text = fitProse(wordings, width - 2);
+  const tagWidth = widthOf(text) + 8;
+  const left = Math.max(-tagWidth / 2, width / 2 - tagWidth - 4);
+  const tag = svg('g', { class: 'trouble' });
+  tag.append(
+    svg('rect', { x: left, y: -height / 2 - 13, width: tagWidth, height: lineHeight, rx: 4 }),
+    svg('text', { x: left + tagWidth / 2, y: -height / 2 - 4 }, text),
+  );
+  return tag;
+}
+
+/**
+ * Brings a box's element up to date.
+ * @param {SVGElement} element
+ * @param {Box} box
+ * @param {{name: string[], rect: Rect, style: Style}} look
+ */
+export function drawBox(element, box, { name, rect, style }) {
+  const { x, y, width, height } = rect;
+  const trouble = troubleOf(box.queues);
+  element.setAttribute('transform', `translate(${x} ${y})`);
+  element.classList.toggle('troubled', trouble.length > 0);
+  element.classList.toggle('gone', box.isGone === true);
+  element.classList.toggle('small', style.font === fonts.smallName);
+  keep(element, [box.name, box.detail, box.queues[0]?.waiting, trouble, name, width, height, style], () => {
+    const isQueue = box.kind === 'queue';
+    const detail = box.detail && !style.stacksFigures && widthOf(box.detail) < width - 8 ? [box.detail] : detailOf(box, style);
+    const lines = [...name, ...detail];
+    const top = -(lines.length * lineHeight + (isQueue ? style.waitingHeight - 2 : 0)) / 2;
+    return [
+      svg('title', {}, [box.name, box.detail, ...trouble.slice(0, 1)].filter(Boolean).join('\n')),
+      svg('rect', { class: 'frame', x: -width / 2, y: -height / 2, width, height, rx: corners[box.kind] * (style.padding / 16) }),
+      ...lines.map((line, i) => svg('text', { class: i < name.length ? 'name' : 'detail', y: top + (i + 0.5) * lineHeight }, line)),
+      ...(isQueue ? [waitingLine(box.queues, { width: width - 14, bottom: height / 2 - 4, height: style.waitingHeight })] : []),
+      ...(trouble.length > 0 ? [verdictTag(trouble, rect)] : []),
+    ];
+  });
+}
