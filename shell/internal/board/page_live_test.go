@@ -143,8 +143,9 @@ func TestLiveBoardKeepsBusyQueuesInSight(t *testing.T) {
 		_, _ = unnamed.QueueDeclare("", false, false, true, false, nil)
 	}
 	p := openPage(t, asGuest(args[3]))
-	p.shows(`.queue[transform$=" 86)"]`, "40 private queues")
+	p.shows(".tile", "private40 queues")
 	_ = unnamed.Publish("", "q0", false, false, amqp.Publishing{})
+	p.filterBy("q0")
 	p.shows(".producer .detail", "port ")
 }
 
