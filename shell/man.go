@@ -73,10 +73,13 @@ func manPage(root *cobra.Command, table *interp.Table) string {
 	for _, title := range []string{modesGroup, aboutGroup} {
 		r.put(".SH "+strings.ToUpper(title), "")
 		for _, cmd := range root.Commands() {
-			if cmd.GroupID == title {
-				r.item("stompsh "+cmd.Use, cmp.Or(cmd.Long, cmd.Short))
+			if cmd.GroupID != title {
+				continue
+			}
+			for _, mode := range append([]*cobra.Command{cmd}, cmd.Commands()...) {
+				r.item(mode.Parent().CommandPath()+" "+mode.Use, cmp.Or(mode.Long, mode.Short))
 				r.put(".RS", "")
-				r.flags(cmd.LocalNonPersistentFlags())
+				r.flags(mode.LocalNonPersistentFlags())
 				r.put(".RE", "")
 			}
 		}

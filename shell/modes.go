@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"stompsh/shell/internal/board/class"
 	"stompsh/shell/internal/modes/lesson"
+	"stompsh/shell/internal/modes/lesson/drill"
 	"stompsh/shell/internal/modes/suite"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/output/fail"
@@ -88,15 +90,15 @@ func (a *app) learnCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(2), ValidArgsFunction: a.completeLessons,
 	}
 	var options lesson.Options
-	verify := cmd.Flags().Bool("check", false, "check that each task fails, and passes after its solution")
+	verify := cmd.Flags().Bool("check", false, "check that each task passes after its solution, and fails before it and after near misses")
+	cmd.Flags().BoolVar(&options.Strict, "strict", false, "with --check, fail a lesson that has a warning")
 	classURL := cmd.Flags().String("class", "",
 		"report progress to the teacher's `URL`; the first time, the class password comes from STOMPSH_PASSWORD, or is asked for")
 	name := cmd.Flags().String("name", "", "your `NAME` in that class")
 	cmd.Flags().BoolVar(&options.Web, "web", false, "show the board in a browser, beside the lesson")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		otherBroker := a.Settings.Broker != "" && a.Settings.Broker != "embedded"
-		if otherBroker || a.Settings.Data != "" {
-			return fail.Usage("a lesson runs on a fresh engine, so learn takes neither --broker nor --data")
+		if err := a.requireFreshEngine(); err != nil {
+			return err
 		}
 		if len(args) == 2 || len(args) == 1 && a.isCourse(args[0]) {
 			options.Folder, args = args[0], args[1:]
@@ -104,6 +106,9 @@ func (a *app) learnCommand() *cobra.Command {
 		options.Choice = strings.Join(args, "")
 		if *verify {
 			return lesson.Verify(ctx, a.Env, options)
+		}
+		if options.Strict {
+			return fail.Usage("--strict goes with --check")
 		}
 		if *classURL != "" || *name != "" {
 			reporter, err := a.joinClass(ctx, *classURL, *name)
@@ -115,7 +120,48 @@ func (a *app) learnCommand() *cobra.Command {
 		}
 		return lesson.Learn(ctx, a.Env, options)
 	})
+	cmd.AddCommand(a.drillCommand())
 	return cmd
+}
+
+// drillSeeds keeps a seed that nobody has chosen short enough to call out to a room.
+const drillSeeds = 10_000
+
+func (a *app) drillCommand() *cobra.Command {
+	var subjects []string
+	for _, subject := range drill.Subjects {
+		subjects = append(subjects, string(subject))
+	}
+	cmd := &cobra.Command{
+		Use: "drill [SUBJECT]", Short: "Answer endless questions on routing",
+		Long: "Answer endless questions on routing.\n\n" +
+			"SUBJECT is one of " + strings.Join(subjects, ", ") + ". Without it they take turns. The same seed and subject give the same questions.",
+		Args: cobra.MaximumNArgs(1), ValidArgs: subjects,
+	}
+	seed := cmd.Flags().Uint64("seed", 0, "make the questions from this number `N`; otherwise one is drawn, and printed")
+	web := cmd.Flags().Bool("web", false, "show the board in a browser, beside the questions")
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		if err := a.requireFreshEngine(); err != nil {
+			return err
+		}
+		if len(args) == 1 && !slices.Contains(subjects, args[0]) {
+			return fail.Usage("there is no drill on %q; the subjects are %s", args[0], strings.Join(subjects, ", "))
+		}
+		series := drill.Series{Seed: *seed, Subject: drill.Subject(strings.Join(args, ""))}
+		if !cmd.Flags().Changed("seed") {
+			series.Seed = rand.Uint64N(drillSeeds)
+		}
+		return lesson.Drill(ctx, a.Env, series, *web)
+	})
+	return cmd
+}
+
+func (a *app) requireFreshEngine() error {
+	otherBroker := a.Settings.Broker != "" && a.Settings.Broker != "embedded"
+	if otherBroker || a.Settings.Data != "" {
+		return fail.Usage("a lesson runs on a fresh engine, so learn takes neither --broker nor --data")
+	}
+	return nil
 }
 
 // isCourse reports whether a word names a folder, and no shipped lesson.

@@ -132,7 +132,10 @@ func (m *missExplainer) whyTopic(pattern string) (why string) {
 	case why != "":
 		return why
 	case len(m.words) < len(fixed):
-		return fmt.Sprintf("the key has %d word(s), and the pattern needs %d", len(m.words), len(fixed))
+		if len(m.words) == 1 {
+			return fmt.Sprintf("the key has 1 word, and the pattern needs %d", len(fixed))
+		}
+		return fmt.Sprintf("the key has %d words, and the pattern needs %d", len(m.words), len(fixed))
 	case len(fixed) == len(all):
 		return fmt.Sprintf("the key has %d words, and the pattern takes %d; only # matches several",
 			len(m.words), len(all))

@@ -68,6 +68,21 @@ func TestALessonsBoardShowsItsMessagesWithoutSecrets(t *testing.T) {
 	shelltest.BoardState(t, url, "", "/").Want(t, 200, `"first"`, `"lastMove":1,`).Lacks(t, "second")
 }
 
+func TestAPredictionIsLitOnceItIsAnswered(t *testing.T) {
+	shelltest.InFolder(t, "l.lesson", "# T\nsetup\nexchange declare x direct alternate-exchange=amq.fanout\nqueue declare q\nbind amq.fanout q\nend\n"+
+		"predict x a\n# And now?\npredict x b")
+	u := startTyping(t, "learn", "--web", "l.lesson")
+	url := strings.TrimSuffix(u.enter("", "http://"), "/")
+	u.enter("none\n", "try once more")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, `"lit":null`)
+	u.enter("q\n", "Enter goes on")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200,
+		`"lit":{"links":[{"from":"exchange:amq.fanout","to":"queue:q"`,
+		`"kind":"alternate","label":"alternate"}],"caption":"A message to x with key a reaches q."`)
+	u.enter("\n", "Which queues get it?")
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, `"lit":null`)
+}
+
 func TestTwoBoardsShowTheSameMessages(t *testing.T) {
 	shelltest.InFolder(t, "s.stomp", "echo done")
 	u := startTyping(t, "run", "--step", "s.stomp")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/analysis/graph"
@@ -49,6 +50,27 @@ func (r *Report) compareRoutes(ctx context.Context, before, after *snapshot.Vhos
 		return err
 	}
 	return s.followChanges(ctx, after, changes.come)
+}
+
+// RoutesFrom returns the changes in where one exchange routes, for the queues that before has.
+// If there are topic patterns, it looks only at the keys that fit one of them.
+func RoutesFrom(ctx context.Context, before, after *snapshot.Vhost, exchange string, patterns []string) ([]event.RouteChange, error) {
+	s := &search{Report: &Report{}, before: before, after: after, found: map[outcome]bool{}}
+	scopes := [][]graph.Shape{nil}
+	if len(patterns) > 0 {
+		scopes = nil
+		for _, pattern := range patterns {
+			scopes = append(scopes, graph.ShapesOf(broker.Topic, pattern))
+		}
+	}
+	for _, shapes := range scopes {
+		for _, v := range []*snapshot.Vhost{before, after} {
+			if err := s.followAll(ctx, probe{in: v, exchange: exchange, shapes: shapes}, exchange); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return slices.DeleteFunc(s.Routes, func(c event.RouteChange) bool { return before.Queue(c.Queue) == nil }), nil
 }
 
 // followChanges follows the bindings that only v has, and each of its exchanges whose type or alternate has changed.
@@ -110,9 +132,30 @@ func (s *search) follow(ctx context.Context, p probe, b broker.Binding) error {
 		return nil
 	}
 	p.shapes = shapes
-	if kind == broker.Headers {
-		p.headers = slices.Concat(p.headers, b.Arguments.Without("x-match"))
+	if kind != broker.Headers {
+		return s.arrive(ctx, p, b)
 	}
+	earlier := p.headers
+	for _, headers := range leastHeaders(b.Arguments) {
+		p.headers = slices.Concat(earlier, headers)
+		if err := s.arrive(ctx, p, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// leastHeaders returns the smallest sets of headers that a binding matches. They are the likeliest to match no other.
+func leastHeaders(arguments broker.Table) []broker.Table {
+	headers := arguments.Without("x-match")
+	if match, _ := arguments.Text("x-match"); strings.HasPrefix(match, "any") {
+		return slices.Collect(slices.Chunk(headers, 1))
+	}
+	return []broker.Table{headers}
+}
+
+// arrive goes on from the end of a binding that a probe matches.
+func (s *search) arrive(ctx context.Context, p probe, b broker.Binding) error {
 	if b.To == broker.KindExchange {
 		if err := s.followAll(ctx, p, b.Destination); err != nil {
 			return err

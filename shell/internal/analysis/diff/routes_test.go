@@ -90,3 +90,20 @@ func TestEachExampleKeyRoutesDifferently(t *testing.T) {
 		t.Errorf("only %d examples were checked", examples)
 	}
 }
+
+func TestAllAndAnyOfTheSameHeadersDiffer(t *testing.T) {
+	withMatch := func(match string) *snapshot.Vhost {
+		arguments := broker.Table{{Name: "x-match", Value: broker.String(match)}, {Name: "a", Value: broker.String("1")}, {Name: "b", Value: broker.String("2")}}
+		return snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, &broker.Definitions{
+			Queues:   []broker.Queue{{Name: "q", Durable: true}},
+			Bindings: []broker.Binding{{Source: "amq.headers", Destination: "q", To: broker.KindQueue, Arguments: arguments}},
+		}).Vhosts[0]
+	}
+	var report Report
+	if err := report.Add(t.Context(), withMatch("all"), withMatch("any")); err != nil {
+		t.Fatal(err)
+	}
+	if len(report.Routes) != 1 || !report.Routes[0].Reaches || len(report.Routes[0].Headers) != 1 {
+		t.Errorf("one header alone should now reach q, but it found %+v", report.Routes)
+	}
+}

@@ -48,7 +48,7 @@ func TestAClassSharesOneBroker(t *testing.T) {
 	shelltest.BoardState(t, args[3], "guest:guest", "ann").Want(t, 200, `"anns"`)
 	classAt(t, args[3], "guest:guest").Want(t, 200, `"lesson":"Frames and a first queue"`, `"hints":1`, `"answer":"seven"`)
 	t.Setenv("STOMPSH_PASSWORD", "chalk-otter7")
-	shelltest.Run("\n\n7 amqp://u:hunter2@h\n", "learn", "1", "--class", args[3], "--name", "bob").Want(t, 0, "no, the answer")
+	shelltest.Run("\n\n7 amqp://u:hunter2@h\n", "learn", "1", "--class", args[3], "--name", "bob").Want(t, 0, "try once more")
 	classAt(t, args[3], "guest:guest").Want(t, 200, "7 amqp://u:").Lacks(t, "hunter2")
 	shelltest.BoardState(t, args[3], "bob:chalk-otter7", "ann").Want(t, 200, `"vhost":"bob"`).Lacks(t, "anns")
 	classAt(t, args[3], "bob:chalk-otter7").Want(t, 200, `"students":null`, `"wrong":null`)
@@ -88,7 +88,7 @@ func TestAFailureIsShownOnlyWhileItLasts(t *testing.T) {
 		"# q should exist.\nexpect queue q\n# q should hold one.\nexpect queue q ready=1\nend")
 	shelltest.Run("queue declare q\nsend q x\n", "learn", "l.lesson", "--class", url, "--name", "ann").Want(t, 0)
 	classAt(t, url, "guest:guest").Want(t, 200, `"last_failure":""`)
-	shelltest.Run("queue declare q\n", "learn", "l.lesson", "--class", url, "--name", "ann").Want(t, 0)
+	shelltest.Run("send q x --count 2\n", "learn", "l.lesson", "--class", url, "--name", "ann").Want(t, 0)
 	classAt(t, url, "guest:guest").Want(t, 200, `"last_failure":"q should hold one."`)
 }
 

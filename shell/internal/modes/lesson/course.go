@@ -37,6 +37,8 @@ type Options struct {
 	Class *class.Reporter
 	// Web shows the board beside the lessons.
 	Web bool
+	// Strict makes Verify fail where it would warn.
+	Strict bool
 }
 
 // Learn teaches from the chosen lesson on. Without a choice it lists the course and, if any option
@@ -59,6 +61,11 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 	if err != nil {
 		return err
 	}
+	return withTutor(ctx, env, o, func(t *tutor) error { return t.teach(ctx, lessons) })
+}
+
+// withTutor opens the prompt, and the board if that is asked for.
+func withTutor(ctx context.Context, env *interp.Env, o Options, run func(*tutor) error) error {
 	return repl.WithAt(env, lessonBroker, lessonOptions, func(r *repl.REPL) error {
 		t := &tutor{REPL: r, class: o.Class}
 		if o.Web {
@@ -72,24 +79,24 @@ func Learn(ctx context.Context, env *interp.Env, o Options) error {
 			t.Emit(event.Help{Text: "The board is at " + address})
 		}
 		defer o.Class.Announce(ctx, r.Tell)()
-		return t.teach(ctx, lessons)
+		return run(t)
 	})
 }
 
-// Verify checks that each task fails at first and passes after its solution: in the chosen lesson or, without one, in all.
+// Verify checks that each task passes after its solution, and neither at first nor after a near miss: in the chosen lesson or, without one, in all.
 func Verify(ctx context.Context, env *interp.Env, o Options) error {
 	lessons, err := course(env.Table, o.Folder)
 	if err != nil {
 		return err
 	}
 	if o.Choice == "" {
-		return verifyLessons(ctx, env, lessons)
+		return verifyLessons(ctx, env, lessons, o.Strict)
 	}
 	lessons, err = lessonsFrom(env.Table, lessons, o)
 	if err != nil {
 		return err
 	}
-	return verifyLessons(ctx, env, lessons[:1])
+	return verifyLessons(ctx, env, lessons[:1], o.Strict)
 }
 
 // Contents lists the shipped lessons, without the learner's progress.
@@ -196,7 +203,7 @@ func listCourse(env *interp.Env, lessons []*lesson, o Options) (next int, _ erro
 	case next < 0:
 		out.Emit(event.Help{Text: "\nAll done. Take any again with: " + learnCommand(o.Folder) + " NUMBER"})
 	case o == (Options{}):
-		out.Emit(event.Help{Text: "\nNext: stompsh learn " + strconv.Itoa(next+1)})
+		out.Emit(event.Help{Text: "\nNext: stompsh learn " + strconv.Itoa(next+1) + "\nFor practice: stompsh learn drill"})
 	}
 	return next, out.Flush()
 }

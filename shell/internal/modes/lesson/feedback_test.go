@@ -12,7 +12,7 @@ const toThirdWorker = "\n2\n\n"
 func TestPreparingForATaskIsNoMistake(t *testing.T) {
 	newLearner(t)
 	const preparing = "connect w\nuse w\nset a b\ntrace on\ntrace off\npeek jobs\nexpect queue jobs\n"
-	shelltest.Run(toThirdWorker+preparing+"subscribe jobs\n", "learn", "workers").
+	shelltest.Run(toThirdWorker+preparing+"subscribe jobs --id cat\n", "learn", "workers").
 		Want(t, 0, "connected w", "✓ that does it").
 		Lacks(t, "not yet", "still to do")
 	for _, line := range []string{"subscribe job\n", "next\n"} {
@@ -40,7 +40,7 @@ func TestWhatIsStillToDoHasItsOwnLine(t *testing.T) {
 
 func TestAgainForgetsTheEarlierTry(t *testing.T) {
 	shelltest.InFolder(t, "l.lesson", twoPartTask)
-	shelltest.Run("queue declare q\nagain\nqueue declare other\n", "learn", "l.lesson").
+	shelltest.Run("queue declare q\nagain\nsend other x\n", "learn", "l.lesson").
 		Want(t, 0, "✗ not yet: q should exist.\n  wanted: queue q exists")
 }
 
@@ -97,6 +97,6 @@ func TestASubscriberThatTakesTheRequestIsPointedOut(t *testing.T) {
 
 func TestTheMessagesThatAreCountedHaveNoNumbersForNames(t *testing.T) {
 	newLearner(t)
-	shelltest.Run("\n2\n", "learn", "durability").
+	shelltest.Run("\n2\n3\n", "learn", "durability").
 		Want(t, 0, "the answer is 1", "The pear is not persistent", "/queue/safe  apple")
 }

@@ -41,7 +41,7 @@ func TestTheCourseFitsASmallScreen(t *testing.T) {
 
 func TestALessonMeetsMistakesWithReasons(t *testing.T) {
 	newLearner(t)
-	shelltest.Run("pagr\ngraph\ndisk pager\n\npager\n\n\nhint\nbind logs pager warning\nsolution\nagain\nbind logs disk warning\n", "learn", "direct").Want(t, 0,
+	shelltest.Run("pagr\ngraph\ndisk pager\n\npager\ndisk\n\n\nhint\nbind logs pager warning\nsolution\nagain\nbind logs disk warning\n", "learn", "direct").Want(t, 0,
 		"did you mean pager?", "✓ right", "✗ no, the answer is none", `the key is "Error", not "error"`, "The form is: bind",
 		"got:    a route to pager", "  bind logs disk warning", "✓ finished: Direct exchanges")
 	shelltest.Run("", "learn", "-o", "json").Want(t, 0, `"name":"direct","title":"Direct exchanges","done":true`, `"title":"Headers exchanges","done":false`)
@@ -83,7 +83,7 @@ func TestExperimentsCannotSpoilALesson(t *testing.T) {
 		Want(t, 0, "experiments are undone", "the answer is a number", "✓ right", "You need both", "Start the task afresh", "✓ that does it")
 	shelltest.Run("\n1\n\n\nsubscribe safe\nexchange delete orders\nexchange declare orders fanout\nbind orders safe\n\nsend /exchange/orders a -H persistent:true\n", "learn", "durability").
 		Want(t, 0, "swapped for the lesson's own", "✓ finished")
-	shelltest.Run("\n2\n\nconnect w\nuse w\nsubscribe jobs\n\n2\n\n\nnext\nnext\n", "learn", "workers").Want(t, 0, "unsubscribed bob")
+	shelltest.Run("\n2\n\nconnect w\nuse w\nsubscribe jobs --id cat\n\n2\n\n\nnext\nnext\n", "learn", "workers").Want(t, 0, "unsubscribed bob")
 	const toArchive = "\nnext\n\n\nnext\n\n\n"
 	shelltest.Run(toArchive+"subscribe archive\nbind news archive\n", "learn", "broadcast").Want(t, 0, "✓ that does it")
 	shelltest.Run(toArchive+"queue declare archive x-message-ttl=0\nbind news archive\nnext\n", "learn", "broadcast").

@@ -16,16 +16,14 @@ import (
 // attempt is a task in progress.
 type attempt struct {
 	*tutor
-	task  task
+	*checker
 	hints []string
-	// start is the history when the task was set.
-	start history
 	// checkedSteps is the length of the history when the task was last checked.
 	checkedSteps int
 	// shownDetails are those of the last feedback that was shown in full, so that they are not repeated.
 	shownDetails []string
 	// atStart is what the check found when the task was set, and latest what it found last. Either may be nil.
-	atStart, latest *event.Feedback
+	atStart, latest *shortfall
 	// warned is true if next has just been refused.
 	warned bool
 }
@@ -35,20 +33,16 @@ func (t *tutor) setTask(ctx context.Context, task task) error {
 	if err != nil {
 		return fail.At(task.Pos, err)
 	}
-	if err := t.ensureSolvable(ctx, task); err != nil {
+	c, err := t.solvableChecker(ctx, task)
+	if err != nil {
 		return err
 	}
-	a := &attempt{
-		tutor:        t,
-		task:         task,
-		hints:        args.Texts("HINT"),
-		start:        slices.Clone(t.past),
-		checkedSteps: len(t.past),
-	}
-	a.atStart, _ = checkTask(ctx, t.Session, t.past, nil, task) // The next check reports the error.
+	t.board.Unlight()
+	a := &attempt{tutor: t, checker: c, hints: args.Texts("HINT"), checkedSteps: len(t.past)}
+	a.atStart, _ = c.judge(ctx, nil) // The next check reports the error.
 	a.latest = a.atStart
 	t.Emit(event.Cue{Text: "Your turn. Also: hint, solution, next, back, again (start afresh), help"})
-	if err := t.Loop(ctx, repl.Dialog{Words: learnerWords, OnLine: a.onLine, AfterLine: a.afterLine}); err != nil {
+	if err := t.Loop(ctx, repl.Dialog{Label: "[task] ", Words: learnerWords, OnLine: a.onLine, AfterLine: a.afterLine}); err != nil {
 		return err
 	}
 	if first := t.Hub.Conns()[0]; t.Hub.Current != first {
@@ -61,17 +55,17 @@ func (t *tutor) setTask(ctx context.Context, task task) error {
 	return nil
 }
 
-// ensureSolvable goes back to the lesson's own solutions if the learner's have left this task without one.
-func (t *tutor) ensureSolvable(ctx context.Context, task task) error {
-	if slices.Equal(t.past, t.plan) {
-		return nil
-	}
-	feedback, err := checkTask(ctx, t.Session, t.past, plannedSteps(task.Step), task)
-	if feedback == nil {
-		return err
+// solvableChecker goes back to the lesson's own solutions if the learner's have left this task without one.
+func (t *tutor) solvableChecker(ctx context.Context, task task) (*checker, error) {
+	c, err := newChecker(ctx, t.Session, t.past, task)
+	if err != nil || c.unsolved == nil || slices.Equal(t.past, t.plan) {
+		return c, err
 	}
 	t.Emit(event.Cue{Text: "for this task, your earlier answers have been swapped for the lesson's own"})
-	return t.rewind(ctx, t.plan)
+	if err := t.rewind(ctx, t.plan); err != nil {
+		return nil, err
+	}
+	return newChecker(ctx, t.Session, t.past, task)
 }
 
 // onLine acts on the learner's words, and leaves any other line to the shell.
@@ -79,6 +73,9 @@ func (a *attempt) onLine(ctx context.Context, line string) (repl.Reaction, error
 	warned := a.warned
 	a.warned = false
 	switch line {
+	case "":
+		a.warned = warned
+		a.remind(a.latest)
 	case "hint":
 		a.class.Hinted()
 		a.showHint()
@@ -117,10 +114,7 @@ func (a *attempt) showHint() {
 }
 
 func (a *attempt) showSolution() {
-	var lines []string
-	for _, st := range a.task.solution() {
-		lines = append(lines, strings.Split(st.Text, "\n")...)
-	}
+	lines := plannedSteps(a.task.Step).lines()
 	changed := len(a.past) != len(a.start)
 	a.Emit(event.Cue{Text: "one answer, from the task's start" + wording.If(changed, " (again takes you back there)")})
 	a.Emit(event.Help{Text: "  " + strings.Join(lines, "\n  ")})
@@ -145,24 +139,28 @@ func (a *attempt) afterLine(ctx context.Context) bool {
 func (a *attempt) check(ctx context.Context) bool {
 	tried := slices.ContainsFunc(a.past.after(a.checkedSteps), isTry)
 	a.checkedSteps = len(a.past)
-	var feedback *event.Feedback
+	var found *shortfall
 	err := a.Interruptibly(ctx, func(ctx context.Context) error {
 		var err error
-		feedback, err = checkTask(ctx, a.Session, a.start, a.past.after(len(a.start)), a.task)
+		found, err = a.judge(ctx, a.past.after(len(a.start)))
 		return err
 	})
 	if err != nil {
 		a.Emit(fail.Describe(fmt.Errorf("the task was not checked: %w", err)))
 		return false
 	}
-	if feedback == nil {
+	if found == nil {
 		a.Emit(event.Feedback{Right: true, Text: "that does it"})
 		return true
 	}
-	if tried || !sameFeedback(feedback, a.latest) {
-		a.showFeedback(feedback)
+	switch {
+	case !tried && found.equal(a.latest):
+	case a.latest != nil && a.isOnTheWay(found):
+		a.remind(found)
+	default:
+		a.showVerdict(found)
 	}
-	a.latest = feedback
+	a.latest = found
 	return false
 }
 
@@ -177,36 +175,72 @@ func isTry(st *interp.Step) bool {
 	return !st.Has(interp.Expectation) && !slices.Contains(preparations, st.Entry.Name)
 }
 
-func sameFeedback(a, b *event.Feedback) bool {
-	return a != nil && b != nil && a.Text == b.Text && slices.Equal(a.Details, b.Details)
-}
-
-// showFeedback says what is still wrong, in full only if that is news.
-func (a *attempt) showFeedback(feedback *event.Feedback) {
-	lacking := strings.TrimPrefix(feedback.Text, "not yet: ")
-	a.class.Failed(lacking)
-	switch {
-	case a.latest != nil && (feedback.Text != a.latest.Text || a.isPartWay()):
-		// The check has got to another point, or cannot yet, which is usual for a right step among several.
-		a.Emit(event.Cue{Text: "still to do: " + lacking})
-		a.Emit(event.Cue{Text: "type next for details"})
-	case slices.Equal(feedback.Details, a.shownDetails):
-		a.Emit(event.Feedback{Text: feedback.Text})
-	default:
-		a.shownDetails = feedback.Details
-		a.Emit(*feedback)
+// remind says what is left to do, which is no verdict on what has been done.
+func (a *attempt) remind(found *shortfall) {
+	if found == nil {
+		return
 	}
+	a.Emit(event.Cue{Text: "still to do: " + found.summary()})
+	a.Emit(event.Cue{Text: "type next for details"})
 }
 
-// isPartWay reports whether the learner has typed the first steps of the solution, but not all of them.
-func (a *attempt) isPartWay() bool {
-	tried, solution := a.past.after(len(a.start)), plannedSteps(a.task.Step)
-	if len(tried) >= len(solution) {
+// showVerdict says what is wrong, in full only if that is news.
+func (a *attempt) showVerdict(found *shortfall) {
+	a.class.Failed(found.summary())
+	feedback := event.Feedback{Text: found.verdict()}
+	if !slices.Equal(found.details, a.shownDetails) {
+		a.shownDetails = found.details
+		feedback.Details = found.details
+	}
+	a.Emit(feedback)
+}
+
+// isOnTheWay reports whether the learner's latest step may be a right one among several.
+// Steps are told apart only by their commands, so that no spelling and no order counts against them.
+func (a *attempt) isOnTheWay(found *shortfall) bool {
+	tried := commandsOf(a.past.after(len(a.start)))
+	solution := commandsOf(a.solution)
+	if len(tried) == 0 || len(solution) == 0 || isProperPart(tried, solution) {
+		return true
+	}
+	last := tried[len(tried)-1]
+	if found.isSurplus() && (last == "bind" || !a.latest.isSurplus()) {
 		return false
 	}
-	return slices.EqualFunc(tried, solution[:len(tried)], func(typed, planned *interp.Step) bool {
-		return slices.Equal(strings.Fields(typed.Text), strings.Fields(planned.Text))
-	})
+	// What the solution does with one binding may be done with several.
+	if last == "bind" && (found.routing != nil || found.lacking != a.latest.lacking) {
+		return true
+	}
+	needsMore := func(right history) bool { return countOf(last, commandsOf(right)) > countOf(last, tried) }
+	return last != solution[len(solution)-1] || slices.ContainsFunc(a.rightAnswers(), needsMore)
+}
+
+// commandsOf returns the commands of the steps that are tries. A frame counts as the command of the same name.
+func commandsOf(steps history) (names []string) {
+	for _, st := range steps {
+		switch {
+		case st.Entry == nil:
+			names = append(names, strings.ToLower(string(st.Frame.Command)))
+		case isTry(st):
+			names = append(names, st.Entry.Name)
+		}
+	}
+	return names
+}
+
+func countOf(name string, names []string) (count int) {
+	for _, other := range names {
+		if other == name {
+			count++
+		}
+	}
+	return count
+}
+
+// isProperPart reports whether whole has each of part's commands at least as often, and some more.
+func isProperPart(part, whole []string) bool {
+	exceeds := func(name string) bool { return countOf(name, part) > countOf(name, whole) }
+	return len(part) < len(whole) && !slices.ContainsFunc(part, exceeds)
 }
 
 // skip does the task for the learner, since what follows builds on it.

@@ -27,6 +27,7 @@ type tutor struct {
 	skipped bool
 	// stops are the places in the lesson that back can return to.
 	stops []stop
+	score score
 	// class and board may be nil.
 	class *class.Reporter
 	board *board.Board
@@ -107,6 +108,7 @@ func (t *tutor) goBack(ctx context.Context) (int, error) {
 	t.plan = to.plan
 	t.skipped = to.skipped
 	t.unread = false
+	t.Emit(event.Cue{Text: "back a step; all that was done since then is undone"})
 	return to.at, t.rewind(ctx, to.past)
 }
 
@@ -135,6 +137,7 @@ func (t *tutor) conclude(l *lesson) {
 
 // rewind swaps the engine for one that has seen only these steps.
 func (t *tutor) rewind(ctx context.Context, to history) error {
+	t.board.Unlight()
 	return board.Carry(t.Session, func() error { return t.rebuild(ctx, to) })
 }
 
@@ -184,7 +187,7 @@ func (t *tutor) pause(ctx context.Context, cue string) error {
 			if len(t.stops) > 0 {
 				return repl.Finished, errBack
 			}
-			t.Emit(event.Cue{Text: "this lesson is over; next goes on"})
+			t.Emit(event.Cue{Text: "there is no way back from here; next goes on"})
 			return repl.Handled, nil
 		case "hint", "solution", "again":
 			t.Emit(event.Cue{Text: "there is no task just now; next goes on"})
@@ -192,12 +195,20 @@ func (t *tutor) pause(ctx context.Context, cue string) error {
 		}
 		return repl.Ignored, nil
 	}
-	return t.promptAndUndo(ctx, repl.Dialog{Words: learnerWords, OnLine: onLine})
+	return t.promptAndUndo(ctx, repl.Dialog{Label: "[pause] ", Words: learnerWords, OnLine: onLine})
 }
 
 // promptAndUndo runs the prompt, and then undoes the learner's steps, so that what the lesson says next is true.
 func (t *tutor) promptAndUndo(ctx context.Context, dialog repl.Dialog) error {
 	before := slices.Clone(t.past)
+	warned := false
+	dialog.AfterLine = func(context.Context) bool {
+		if !warned && slices.ContainsFunc(t.past.after(len(before)), isTry) {
+			warned = true
+			t.Emit(event.Cue{Text: "no task is open, so this is an experiment: it is undone when you go on"})
+		}
+		return false
+	}
 	if err := t.Loop(ctx, dialog); err != nil || len(t.past) == len(before) {
 		return err
 	}
@@ -221,7 +232,7 @@ func (t *tutor) present(ctx context.Context, l *lesson, at int) error {
 	var err error
 	switch {
 	case st.Entry == taskWord:
-		return t.setTask(ctx, task{st})
+		return t.setTask(ctx, l.task(st))
 	case st.Entry == predictWord:
 		err = t.predict(ctx, st)
 	case st.Entry == askWord:

@@ -22,6 +22,8 @@ import (
 type Dialog struct {
 	// Prompt, if it is set, replaces the usual one.
 	Prompt string
+	// Label, if it is set, stands before the usual prompt.
+	Label string
 	// Words are what may be typed here beside the commands, for completion and help.
 	Words []editor.Suggestion
 	// OnLine sees each line that could start a step, before the shell does.
@@ -46,7 +48,7 @@ const (
 func (r *REPL) Loop(ctx context.Context, dialog Dialog) error {
 	for {
 		r.dialogWords = dialog.Words
-		prompt, start := cmp.Or(dialog.Prompt, render.Safe(r.PromptText())), r.notRun
+		prompt, start := cmp.Or(dialog.Prompt, dialog.Label+render.Safe(r.PromptText())), r.notRun
 		r.notRun, r.open = "", openStep{}
 		typed, err := await(ctx, r, func(ctx context.Context) (console.Entry, error) { return r.console.ReadEntry(ctx, prompt, start) })
 		switch {
