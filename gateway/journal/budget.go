@@ -7,7 +7,7 @@ type rate struct{ burst, perSecond float64 }
 
 var (
 	// messageRate limits the messages that are followed from one source, so that a flood leaves room for other sources.
-	messageRate = rate{burst: 1000, perSecond: 100}
+	messageRate = rate{burst: 1000, perSecond: 250}
 	// movementRate limits a log as a whole.
 	movementRate = rate{burst: MaxMovements, perSecond: 2000}
 )

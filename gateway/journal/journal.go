@@ -6,6 +6,7 @@ package journal
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,9 +42,6 @@ func (j *Journal) NextNumber() uint64 {
 	j.numbered++
 	return j.numbered
 }
-
-// Bytes estimates the memory that all the logs take.
-func (j *Journal) Bytes() int { return j.bytes }
 
 // Log holds the movements of one vhost.
 type Log struct {
@@ -173,7 +171,14 @@ func (l *Log) makeRoom() {
 		for goal := largest.bytes / 16 * 15; largest.bytes > goal; {
 			largest.dropOldest()
 		}
+		largest.shrink()
 	}
+}
+
+// shrink gives back the room that a log has needed before. Neither a slice nor a map does that by itself.
+func (l *Log) shrink() {
+	l.kept = slices.Clone(l.kept)
+	l.stories = maps.Collect(maps.All(l.stories))
 }
 
 func (l *Log) dropOldest() {

@@ -1,6 +1,8 @@
 package board
 
 import (
+	"context"
+
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/journal"
@@ -15,8 +17,11 @@ type observer struct {
 	interp.Hooks
 	*Board
 	hub *shelllink.Hub
-	// uncommitted has the messages that wait in the shell's transactions. Only the session's own goroutine uses it.
+	// uncommitted has the messages that wait in the shell's transactions. Only the session's own goroutine uses it and the rest.
 	uncommitted map[transaction][]sighting
+	// unconfirmed counts the step's sends since the last were confirmed, and lastSent is the number of the latest.
+	unconfirmed int
+	lastSent    uint64
 }
 
 type transaction struct{ connection, name string }
@@ -27,6 +32,7 @@ const maxUncommitted = 1000
 // Observe makes the board follow a session.
 func (b *Board) Observe(s *interp.Session) {
 	o := &observer{Board: b, hub: s.Hub, uncommitted: map[transaction][]sighting{}}
+	o.After = o.sawStepEnd
 	s.Observe(o)
 	if b.target.Load().Engine == nil {
 		s.Hub.OnSend = append(s.Hub.OnSend, o.sawSend)
@@ -77,6 +83,8 @@ func (o *observer) Event(e event.Event) {
 		return // The engine tells of all messages itself.
 	}
 	switch e := e.(type) {
+	case event.Sent:
+		o.unconfirmed = 0
 	case event.Transaction:
 		o.sawTransaction(e)
 	case event.Message:
@@ -96,7 +104,8 @@ func (o *observer) sawSend(conn *shelllink.Conn, r adapter.Request) {
 	sent := sighting{Movement: broker.Movement{Kind: broker.MovePublished, Client: conn.Name, Message: m}}
 	name, isHeld := r.Headers.Lookup("transaction")
 	if !isHeld {
-		o.sawOn(conn, sent)
+		o.lastSent = o.sawOn(conn, sent)
+		o.unconfirmed++
 		return
 	}
 	in := transaction{conn.Name, name}
@@ -160,8 +169,17 @@ func (o *observer) sawFrame(f event.Frame) {
 	o.sawOn(o.hub.Current, s)
 }
 
-func (o *observer) sawOn(conn *shelllink.Conn, s sighting) {
-	if conn.Target == o.target.Load() {
-		o.seen.add(conn.Vhost(), s)
+func (o *observer) sawOn(conn *shelllink.Conn, s sighting) (number uint64) {
+	if conn.Target != o.target.Load() {
+		return 0
 	}
+	return o.seen.add(conn.Vhost(), s)
+}
+
+// sawStepEnd records the refusal of a single send. Of several, the broker does not say which it has refused.
+func (o *observer) sawStepEnd(_ context.Context, outcome interp.Outcome) {
+	if _, conn := o.hub.LastSend(); o.unconfirmed == 1 && outcome.Err != nil && conn != nil {
+		o.seen.addRefusal(conn.Vhost(), o.lastSent, outcome.Err)
+	}
+	o.unconfirmed = 0
 }

@@ -114,15 +114,17 @@ func (v *visit) publish(ctx context.Context, vhost string, m *broker.Message) (o
 		return outcome{}, err
 	}
 	defer func() { _ = conn.Close(ctx) }()
+	var number uint64
 	if v.target.Load().Engine == nil {
 		// This comes first, since a subscription may have the message before the confirm is here.
-		v.seen.add(vhost, sighting{Movement: broker.Movement{Kind: broker.MovePublished, Client: v.login.Name, Message: m}})
+		number = v.seen.add(vhost, sighting{Movement: broker.Movement{Kind: broker.MovePublished, Client: v.login.Name, Message: m}})
 	}
 	confirmed := make(chan broker.Outcome, 1)
 	conn.Publish(ctx, m, func(o broker.Outcome) { confirmed <- o })
 	select {
 	case o := <-confirmed:
 		if o.Err != nil {
+			v.seen.addRefusal(vhost, number, o.Err)
 			return outcome{}, o.Err
 		}
 		if !o.Routed {

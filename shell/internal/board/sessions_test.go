@@ -100,3 +100,11 @@ func TestTwoBoardsShowTheSameMessages(t *testing.T) {
 		}
 	}
 }
+
+func TestABoardOpensOnTheShellsVhost(t *testing.T) {
+	shelltest.InFolder(t, "s.stomp", "echo done")
+	u := startTyping(t, "run", "--step", "s.stomp")
+	url := strings.TrimSuffix(u.enter("vhost declare demo\nvhost use demo\nwatch --web\n", "http://"), "/")
+	shelltest.BoardState(t, url, "", "").Want(t, 200, `"vhost":"demo"`)
+	shelltest.BoardState(t, url, "", "/").Want(t, 200, `"vhost":"/"`)
+}

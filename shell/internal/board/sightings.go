@@ -1,6 +1,7 @@
 package board
 
 import (
+	"errors"
 	"hash/maphash"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/journal"
+	"stompsh/shell/internal/text/secret"
 )
 
 const (
@@ -72,13 +74,14 @@ func (s *sightings) in(vhost string) *sighted {
 	return s.vhosts[vhost]
 }
 
-func (s *sightings) add(vhost string, seen sighting) {
+// add returns the message's number, or 0 if the movement is only counted.
+func (s *sightings) add(vhost string, seen sighting) (number uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	v, now := s.in(vhost), time.Since(s.began)
 	if seen.Message == nil {
 		v.log.Skip()
-		return
+		return 0
 	}
 	fingerprint := v.fingerprintOf(seen.Message)
 	reader := seen.Queue
@@ -92,7 +95,7 @@ func (s *sightings) add(vhost string, seen sighting) {
 	if o == nil {
 		if !v.log.Admits(&v.budget, now) {
 			v.log.Skip()
-			return
+			return 0
 		}
 		o = v.remember(fingerprint, s.journal.NextNumber())
 	}
@@ -101,6 +104,20 @@ func (s *sightings) add(vhost string, seen sighting) {
 	}
 	seen.Number = o.number
 	v.log.Add(seen.Movement, now)
+	return o.number
+}
+
+// addRefusal ends the story of a message that was published, if err says that the broker has not taken it.
+func (s *sightings) addRefusal(vhost string, number uint64, err error) {
+	if broker.CodeOf(err) == 0 && !errors.Is(err, broker.ErrNacked) {
+		return
+	}
+	s.readLog(vhost, func(l *journal.Log) {
+		if story := l.Story(number); len(story) == 1 {
+			reason := "the broker has refused it: " + secret.Hide(err.Error())
+			l.Add(broker.Movement{Kind: broker.MoveDropped, Number: number, Message: story[0].Message, Reason: reason}, time.Since(s.began))
+		}
+	})
 }
 
 func (v *sighted) fingerprintOf(m *broker.Message) uint64 {

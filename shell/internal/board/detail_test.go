@@ -1,0 +1,87 @@
+package board_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"stompsh/gateway/server"
+	"stompsh/shell/internal/output/render"
+	"stompsh/shell/internal/shelltest"
+)
+
+func TestADetailHasAllThatShowPrints(t *testing.T) {
+	const setUp = `queue declare dead
+bind amq.fanout dead
+queue declare q x-dead-letter-exchange=amq.fanout
+bind amq.headers q id:=9007199254740993
+subscribe /amq/queue/q --ack client
+send /exchange/amq.headers {"id":9007199254740993} -H id:=9007199254740993 -H priority:3 -H correlation-id:c7 -H persistent:true
+expect message
+nack --no-requeue
+subscribe /amq/queue/dead
+expect message
+`
+	inClassroom(t, setUp, func(t *testing.T, c classroom) {
+		v := c.open()
+		answer := v.detail(1).Want(t, 200, "id: 9007199254740993 (", "x-death: rejected in q", "it reached q", "dead-lettered from q", `"cut":false`)
+		var detail struct{ Lines []string }
+		shelltest.NoError(t, json.Unmarshal([]byte(answer.Text), &detail))
+		c.Run("show")
+		for _, line := range strings.Split(strings.Join(render.Lines(c.Events[0])[1:], "\n"), "\n") {
+			name, _, _ := strings.Cut(line, ":")
+			isOfDelivery := slices.Contains([]string{"subscription", "message-id", "redelivered", "ack"}, name)
+			if !isOfDelivery && !slices.Contains(detail.Lines, line) {
+				t.Errorf("no %q in %q", line, detail.Lines)
+			}
+		}
+	})
+}
+
+func TestADetailHasTheRouteThatWasTakenThen(t *testing.T) {
+	const setUp = "queue declare q\nqueue declare other\nbind amq.headers q n:=5\nbind amq.headers other n:=6\nsend /exchange/amq.headers m -H n:=5"
+	inClassroom(t, setUp, func(t *testing.T, c classroom) {
+		v := c.open()
+		v.detail(1).Want(t, 200, "it reached q", `"to":"queue:q"`, "other").Lacks(t, "no queue")
+		c.Run("unbind amq.headers q n:=5")
+		v.detail(1).Want(t, 200, "it reached q", `"to":"queue:q"`, `"why":[]`)
+		v.detail(2).Want(t, 400, "no longer kept")
+	})
+}
+
+func TestACutBodySaysSoAndShowsNoPartOfASecret(t *testing.T) {
+	const token = "sesame-0123456789-abcdefghijklmnopqrstuvwxyz"
+	inClassroom(t, "queue declare q\nset token "+token, func(t *testing.T, c classroom) {
+		// Among these, the token lies across each place where a label or a body is cut.
+		for _, before := range []int{45, 2270, 8180, 10_220} {
+			c.Run("send q " + strings.Repeat("x", before) + "${token}" + strings.Repeat("é", 20_000) + " -H password:hunter2")
+		}
+		v := c.open()
+		v.get("board/state").Want(t, 200, "xxx***é").Lacks(t, "sesame")
+		for _, m := range v.moves {
+			v.detail(m.Number).Want(t, 200, `"cut":true`, "(cut: this is the start of a body of ", "xxxxx", "password: ***").Lacks(t, "sesame", "hunter2")
+		}
+	})
+}
+
+func TestOnlyThoseWhoMayReadSeeMessages(t *testing.T) {
+	const setUp = `queue declare q
+send q private-text
+vhost declare own
+user set ann password=chalk-tiger42
+permission set ann configure=.* write=.* read=^own
+user set bob password=chalk-tiger43
+permission set bob configure=.* write=.* read=.*
+`
+	inClassroom(t, setUp, func(t *testing.T, c classroom) {
+		c.open().detail(1).Want(t, 200, "private-text")
+		ann := newViewer(t, c.board, server.Visitor{Name: "ann", Vhosts: []string{"/"}}, "/")
+		ann.get("board/state").Want(t, 200, `"ready":1`, `"waiting":null`).Lacks(t, "private-text")
+		ann.get("board/state?version="+c.open().last.Version).Want(t, 200, `"waiting":null`).Lacks(t, "private-text")
+		ann.detail(1).Want(t, 400, "read permission")
+		newViewer(t, c.board, server.Visitor{Name: "bob", Vhosts: []string{"/"}}, "/").detail(1).Want(t, 200, "private-text")
+		newViewer(t, c.board, server.Visitor{Name: "cy", Vhosts: []string{"own"}}, "/").detail(1).Want(t, 400, "no permission")
+		newViewer(t, c.board, administrator, "own").detail(1).Want(t, 400, "no longer kept")
+	})
+}
