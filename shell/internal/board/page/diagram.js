@@ -6,6 +6,7 @@
 import { drawBox, rowGap, sizeOf, styles } from './boxes.js';
 import { readable, scaleToFit, windowSize } from './camera.js';
 import { byId, fill, svg } from './dom.js';
+import { byName } from './drawing.js';
 import { arrange, layOut, pathOf } from './layout.js';
 import { fitNames, fonts, lineHeight } from './lettering.js';
 
@@ -22,7 +23,7 @@ export const endsOf = (link) => `${link.from}\0${link.to}`;
  */
 function merge(links) {
   return [...Map.groupBy(links.filter((link) => link.from !== link.to), (link) => `${endsOf(link)}\0${link.kind}`)]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .sort(([a], [b]) => byName(a, b))
     .map(([, same]) => ({ ...same[0], label: [...new Set(same.map((link) => link.label))].filter(Boolean).join('\n') }));
 }
 

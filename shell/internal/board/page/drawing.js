@@ -59,6 +59,12 @@ export function depthOf(queues) {
 }
 
 /**
+ * A verdict is a state such as stuck, a colon and the reason.
+ * @param {Queue} queue
+ */
+export const stateOf = (queue) => queue.trouble.split(':')[0];
+
+/**
  * Sums up the verdicts on some queues, in a full form and a short one. There are none if all is well.
  * @param {Queue[]} queues
  */
@@ -67,8 +73,7 @@ export function troubleOf(queues) {
   if (troubled.length === 0) {
     return [];
   }
-  // A verdict is a state, a colon and the reason.
-  const states = Map.groupBy(troubled, (q) => q.trouble.split(':')[0]);
+  const states = Map.groupBy(troubled, stateOf);
   const wordings = queues.length === 1
     ? [troubled[0].trouble, ...states.keys()]
     : [[...states].map(([state, some]) => `${some.length} ${state}`).join(', '), `${troubled.length} in trouble`];

@@ -4,7 +4,7 @@
 /** @import {Shown} from './picture.js' */
 import { naturalScale, readable, windowSize } from './camera.js';
 import { byId, fill, keep, svg } from './dom.js';
-import { counted, figure, totalOf, troubleOf } from './drawing.js';
+import { counted, figure, stateOf, totalOf, troubleOf } from './drawing.js';
 import { fitLine, fitNames, fitProse, fonts, lineHeight } from './lettering.js';
 
 const smallest = { width: 228, height: 98 };
@@ -54,7 +54,7 @@ function gridFor(count) {
  * @param {number} height
  */
 function cellsIn(count, width, height) {
-  let pitch = height > 40 ? 18 : 12;
+  let pitch = Math.max(12, Math.floor(height / 2.5));
   while (pitch > 1 && Math.floor(width / pitch) * Math.floor(height / pitch) < count) {
     pitch--;
   }
@@ -73,12 +73,13 @@ function drawTile(element, group, name, { width, height }) {
   const queues = queuesOf(group);
   const room = width - 2 * padding;
   const trouble = troubleOf(queues);
+  const troubled = queues.filter((q) => q.trouble);
   const cellsTop = padding + 2 * lineHeight + 3;
   const cells = cellsIn(queues.length, room, height - cellsTop - lineHeight - 8).map((cell) => ({ ...cell, x: cell.x + padding, y: cell.y + cellsTop }));
   const lines = {
     name,
     detail: fitProse([`${counted(queues.length, 'queue')} · ${figure(totalOf(queues, 'ready'))} ready`], room),
-    trouble: fitProse(trouble, room),
+    trouble: fitProse(troubled.length === 1 ? [`▲ ${troubled[0].name}: ${stateOf(troubled[0])}`, ...trouble] : trouble, room),
   };
   element.classList.toggle('troubled', trouble.length > 0);
   const states = queues.map((q) => [q.name, q.trouble, q.ready !== 0]);
