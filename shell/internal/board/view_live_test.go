@@ -39,7 +39,7 @@ func (g geometry) fromTheTop(prefix string) []string {
 
 func TestLiveBoardKeepsItsViewInTheAddress(t *testing.T) {
 	args := shelltest.ServeWithAPI(t, "--quiet --init testdata/board.stomp")
-	shelltest.Run("vhost add demo\nvhost use demo\nqueue declare elsewhere", args...).Want(t, 0)
+	shelltest.Run("vhost declare demo\nvhost use demo\nqueue declare elsewhere", args...).Want(t, 0)
 	all := []string{"audit", "billing", "failed", "shipping"}
 	back := chromedp.Evaluate("history.back()", nil)
 	p := openPage(t, asGuest(args[3]))
@@ -86,7 +86,7 @@ func TestLiveBoardZoomsAndPans(t *testing.T) {
 	wheel := input.DispatchMouseEvent(input.MouseWheel, x, y)
 	fingers := func(offsets ...float64) (points []*input.TouchPoint) {
 		for i, dx := range offsets {
-			points = append(points, &input.TouchPoint{X: x + dx, Y: y, ID: float64(i)})
+			points = append(points, &input.TouchPoint{X: x + dx, Y: y, ID: float64(i + 1)})
 		}
 		return points
 	}

@@ -1,10 +1,13 @@
 // Keeps what is being looked at in the page's URL, so that a reload, a bookmark and Back bring it back.
 
 /**
- * The filter is text that was typed, the focus is the id of a box or a group that was chosen, and unfold draws every box.
- * Each is '' unless it is set.
- * @typedef {{vhost: string, filter: string, focus: string, unfold: string, theme: string}} Address
+ * The filter is text that was typed, and the focus is the id of a box that was chosen. The group is the id of a tile in their overview,
+ * and unfold draws every box. Each is '' unless it is set.
+ * @typedef {{vhost: string, filter: string, focus: string, group: string, unfold: string, theme: string}} Address
  */
+
+/** The changes that lead back to the opening view of a vhost. */
+export const everything = { filter: '', focus: '', group: '', unfold: '' };
 
 /** @type {(() => void)[]} */
 const listeners = [];

@@ -22,7 +22,7 @@ import { meanOf, order } from './ordering.js';
  */
 
 const margin = 12;
-const titleHeight = 38;
+const titleHeight = 42;
 const arrowRoom = 14;
 const portGap = 11;
 
@@ -189,7 +189,7 @@ export function layOut({ columns, chains }, { sizes, labelOf, gap, rowGap, keeps
     const left = start + (widestLabel > 0 ? widestLabel + 8 + arrowRoom : 8);
     const width = Math.max(widthOf(title), hasBoxes ? 0 : 110, ...column.map((place) => shapeOf(place).width));
     if (layout.titles.at(-1)?.text !== title) {
-      layout.titles.push({ x: left + width / 2, y: titleHeight / 2 - 2, text: title });
+      layout.titles.push({ x: left + width / 2, y: titleHeight / 2 - 5, text: title });
     }
     for (const place of column) {
       const y = Math.round(titleHeight + (levels.get(place) ?? 0));

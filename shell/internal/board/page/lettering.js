@@ -35,10 +35,10 @@ export function widthOf(text, font = fonts.plain) {
 export const widestOf = (lines, font = fonts.plain) => Math.max(0, ...lines.map((line) => widthOf(line, font)));
 
 /**
- * Splits text after its punctuation. A number after a hyphen stays with its word.
+ * Splits text after its punctuation, and at the humps of camelCase. A number after a hyphen stays with its word.
  * @param {string} text
  */
-export const wordsOf = (text) => text.split(/(?<=[ ._:/,…])|(?<=-)(?!\d)/);
+export const wordsOf = (text) => text.split(/(?<=[ ._:/,]|.…)|(?<=-)(?!\d)|(?<=[a-z]{2})(?=[A-Z][a-z])/);
 
 /**
  * Breaks text into lines after its punctuation, and within a word only if that is too long for a line.
@@ -111,14 +111,20 @@ export function sharedStart(lists) {
 }
 
 /**
- * Leaves out the words that some names share, but for the last. They stay whole if that would not tell them apart.
+ * Leaves out what some names share: each word but the first and the last, and most of a long run of letters at either end.
  * @param {string[]} names
  */
 function differencesOf(names) {
   const split = names.map(wordsOf);
-  const shortened = split.map((words) => words
-    .map((word, i) => (i < words.length - 1 && split.every((other) => other[i] === word) ? '…' : word)).join('').replace(/…+/g, '…'));
-  return new Set(shortened).size === names.length ? shortened : names;
+  const spelled = split.map((words) => [...words
+    .map((word, i) => (i > 0 && i < words.length - 1 && split.every((other) => other[i] === word) ? '…' : word)).join('').replace(/…+/g, '…')]);
+  const start = sharedStart(spelled);
+  const end = sharedStart(spelled.map((letters) => letters.slice(start).reverse()));
+  /** @param {string[]} shared */
+  const abridged = (shared) => (shared.length > 16 ? [...shared.slice(0, 4), '…', ...shared.slice(-4)] : shared);
+  return spelled.map((letters) => [
+    ...abridged(letters.slice(0, start)), ...letters.slice(start, letters.length - end), ...abridged(letters.slice(letters.length - end)),
+  ].join(''));
 }
 
 /**
@@ -129,8 +135,7 @@ function differencesOf(names) {
  */
 export function fitNames(names, { width, lines, font }) {
   const alike = Map.groupBy(new Set(names), (name) => elide(name, (shorter) => wrap(shorter, width, font).length <= lines));
-  return new Map([...alike].flatMap(([shortened, group]) => {
-    const texts = group.length > 1 ? differencesOf(group) : [shortened];
-    return group.map((name, i) => [name, wrap(texts[i], width, font)]);
-  }));
+  const shortened = [...alike].flatMap(([text, group]) => (group.length > 1 ? differencesOf(group) : [text]).map((own, i) => ({ name: group[i], text: own })));
+  const uses = Map.groupBy(shortened, ({ text }) => text);
+  return new Map(shortened.map(({ name, text }) => [name, wrap(uses.get(text)?.length === 1 ? text : name, width, font)]));
 }

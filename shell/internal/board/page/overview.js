@@ -27,7 +27,7 @@ function pageOf(groups, skipped, room) {
   const isTroubled = (group) => Number(queuesOf(group).some((q) => q.trouble));
   const ranked = groups.toSorted((a, b) => isTroubled(b) - isTroubled(a) || b.boxes.length - a.boxes.length).slice(skipped);
   const rest = ranked.length > room ? ranked.splice(room - 1) : [];
-  const more = { id: `groups:${skipped + ranked.length}`, name: `${rest.length} more groups →`, exchange: '', boxes: rest.flatMap((group) => group.boxes) };
+  const more = { id: `after:${skipped + ranked.length}`, name: `${rest.length} more groups →`, exchange: '', boxes: rest.flatMap((group) => group.boxes) };
   return [...groups.filter((group) => ranked.includes(group)), ...(rest.length > 0 ? [more] : [])];
 }
 

@@ -1,11 +1,12 @@
 // Shows what the page's address asks for, as a diagram or, if there are many queues, as an overview.
 /** @import {Box, Drawing, Link, Point, Rect, Scene} from './types.js' */
 /** @import {Extras} from './drawing.js' */
+/** @import {Group} from './groups.js' */
 import * as address from './address.js';
 import { frame, windowSize } from './camera.js';
 import { clearDiagram, drawDiagram, endsOf, fits, forgetPlan, planFor } from './diagram.js';
 import { byId, field, keep } from './dom.js';
-import { counted, drawingOf, troubleOf } from './drawing.js';
+import { counted, drawingOf, figure, troubleOf } from './drawing.js';
 import { groupsOf, largestGroup } from './groups.js';
 import { along } from './layout.js';
 import { drawOverview } from './overview.js';
@@ -38,41 +39,63 @@ const shownAs = (id) => foldedInto.get(id) ?? id;
 const queuesAmong = (boxes) => boxes.filter((box) => box.kind === 'queue');
 
 /**
- * Finds what the filter or the focus asks for. Without either, it chooses nothing and has no title.
- * @param {Drawing} whole
+ * What has been asked for. The drawing has the chosen boxes and what they are linked with, or everything if there is no title.
+ * @typedef {{drawing: Drawing, far: Map<string, string>, chosen: Box[], title: string, ifNone: string}} Choice
  */
-function choose(whole) {
+
+/** @param {Box[]} boxes */
+const idsOf = (boxes) => new Set(boxes.map((box) => box.id));
+
+/**
+ * @param {Drawing} whole
+ * @returns {Choice}
+ */
+function byFocusOrFilter(whole) {
   const [filter, focus] = [address.get('filter').trim(), address.get('focus')];
-  /** @param {Box} box */
-  const isExact = (box) => Number(box.name.toLowerCase() === filter.toLowerCase());
-  const matches = whole.boxes.filter((box) => box.name.toLowerCase().includes(filter.toLowerCase()));
-  if (focus.startsWith('group:')) {
-    const pool = filter ? narrow(whole, new Set(matches.map((box) => box.id))).drawing : whole;
-    const boxes = groupsOf(queuesAmong(pool.boxes), pool.links).find((group) => group.id === focus)?.boxes ?? [];
-    const title = focus.slice('group:'.length);
-    return { boxes, title: `${title}, ${counted(boxes.length, 'queue')}`, isGroup: true, ifNone: `There is no group “${title}” now.` };
-  }
-  if (focus && !focus.startsWith('groups:')) {
-    const boxes = whole.boxes.filter((box) => box.id === focus);
-    const title = boxes[0]?.name ?? focus.replace(':', ' ').replaceAll('\n', ' ');
-    const [verdict] = troubleOf(boxes[0]?.queues ?? []);
-    return { boxes, title: verdict ? `${title} ${verdict}` : `${title}, with all that leads to it and from it`, ifNone: `There is no ${title} now.` };
+  if (focus) {
+    const chosen = whole.boxes.filter((box) => box.id === focus);
+    const name = chosen[0]?.name ?? focus.replace(':', ' ').replaceAll('\n', ' ');
+    const [verdict] = troubleOf(chosen[0]?.queues ?? []);
+    const title = verdict ? `${name} ${verdict}` : `${name}, with all that leads to it and from it`;
+    return { ...narrow(whole, idsOf(chosen)), chosen, title, ifNone: `There is no ${name} now.` };
   }
   if (filter) {
-    const title = `${matches.length} ${matches.length === 1 ? 'match' : 'matches'} for “${filter}”`;
-    return { boxes: matches.sort((a, b) => isExact(b) - isExact(a)), title, ifNone: `No exchange, queue or client has “${filter}” in its name.` };
+    /** @param {Box} box */
+    const isExact = (box) => Number(box.name.toLowerCase() === filter.toLowerCase());
+    const chosen = whole.boxes.filter((box) => box.name.toLowerCase().includes(filter.toLowerCase())).sort((a, b) => isExact(b) - isExact(a));
+    const title = `${figure(chosen.length)} ${chosen.length === 1 ? 'match' : 'matches'} for “${filter}”`;
+    return { ...narrow(whole, idsOf(chosen)), chosen, title, ifNone: `No exchange, queue or client has “${filter}” in its name.` };
   }
-  return { boxes: [], title: '', ifNone: '' };
+  return { drawing: whole, far: new Map(), chosen: [], title: '', ifNone: 'Nothing to draw. Queues appear here as they are declared.' };
 }
 
 /**
+ * @param {Drawing} pool what the overview was of
+ * @param {string} id
+ * @returns {Choice}
+ */
+function byGroup(pool, id) {
+  const chosen = groupsOf(queuesAmong(pool.boxes), pool.links).find((group) => group.id === id)?.boxes ?? [];
+  const name = id.slice('group:'.length);
+  return { ...narrow(pool, idsOf(chosen)), chosen, title: `${name}, ${counted(chosen.length, 'queue')}`, ifNone: `There is no group “${name}” now.` };
+}
+
+/** The last answer of isCrowded, and what it was for. */
+let crowding = { question: '', answer: false };
+
+/**
  * Tells whether there are too many queues to draw one by one. Someone who has asked for something is ready to scroll further.
+ * The answer stands while clients come and go, so that the page does not switch to and fro.
  * @param {Drawing} drawing
  * @param {boolean} isNarrowed
  */
 function isCrowded(drawing, isNarrowed) {
   const { length } = queuesAmong(drawing.boxes);
-  return length > largestGroup || (!isNarrowed && length > fewQueues && !fits(planFor(drawing)));
+  const question = [lastAsked, length, windowSize().width].join();
+  if (question !== crowding.question) {
+    crowding = { question, answer: length > largestGroup || (!isNarrowed && length > fewQueues && !fits(planFor(drawing))) };
+  }
+  return crowding.answer;
 }
 
 /**
@@ -85,7 +108,7 @@ function describe({ title, legend = '', remark = '', unfold = '' }) {
     keep(byId(id), text, () => [new Text(text)]);
     byId(id).hidden = !text;
   }
-  byId('everything').hidden = !address.get('filter') && !address.get('focus');
+  byId('everything').hidden = !address.get('filter') && !address.get('focus') && !address.get('group');
 }
 
 function clearOverview() {
@@ -93,46 +116,54 @@ function clearOverview() {
 }
 
 /**
- * Draws the picture, and returns the boxes that should be in view.
+ * @param {Choice} choice
+ * @param {Group[]} groups
+ */
+function showOverview({ drawing, title }, groups) {
+  const queues = queuesAmong(drawing.boxes);
+  const troubled = queues.filter((box) => box.queues[0].trouble).length;
+  const summary = `${counted(queues.length, 'queue')} in ${groups.length} groups${troubled > 0 ? `, ▲ ${figure(troubled)} in trouble` : ''}`;
+  describe({ title: [title, summary].filter(Boolean).join(': '), legend: '□ empty  ■ has messages', unfold: 'Unfold' });
+  const skipped = Number(/^after:(\d+)$/.exec(address.get('group'))?.[1] ?? 0);
+  clearDiagram();
+  foldedInto = new Map();
+  shown = drawOverview(groups, skipped < groups.length ? skipped : 0, drawing);
+  /** @type {Set<Element | undefined>} */
+  const litTiles = new Set(lit.map((link) => placeOf(link.to)?.element));
+  [...byId('tiles').children].forEach((tile) => tile.classList.toggle('lit', litTiles.has(tile)));
+}
+
+/**
+ * Draws the picture, and returns where the boxes are that should be in view, the most wanted first.
  * @param {Drawing} whole
- * @returns {Box[]}
+ * @returns {Rect[]}
  */
 function show(whole) {
-  const { boxes, title, isGroup, ifNone } = choose(whole);
-  const chosen = new Set(boxes.map((box) => box.id));
-  const { drawing: narrowed, far } = title ? narrow(whole, chosen) : { drawing: whole, far: new Map() };
+  const isGroup = address.get('group').startsWith('group:');
   const isUnfolded = address.get('unfold') !== '';
-  const drawing = isUnfolded ? narrowed : fold(narrowed, chosen, far);
-  foldedInto = drawing.foldedInto;
-
+  const choice = isGroup ? byGroup(byFocusOrFilter(whole).drawing, address.get('group')) : byFocusOrFilter(whole);
+  const { chosen, title } = choice;
+  const drawing = isUnfolded ? choice.drawing : fold(choice.drawing, idsOf(chosen), choice.far);
   if (drawing.boxes.length === 0) {
+    describe({ title: '', remark: choice.ifNone });
     clearDiagram();
     clearOverview();
-    describe({ title: '', remark: ifNone || 'Nothing to draw. Queues appear here as they are declared.' });
     shown = nothing;
     return [];
   }
-  const queues = queuesAmong(narrowed.boxes);
-  const focus = address.get('focus');
-  // A tile opens a group of the filter's queues, so what has the focus cannot be an overview again.
-  const mayGroup = !isUnfolded && (!focus || focus.startsWith('groups:'));
-  const groups = mayGroup && isCrowded(drawing, title !== '') ? groupsOf(queues, narrowed.links) : [];
+  const groups = !isGroup && !isUnfolded && isCrowded(drawing, title !== '') ? groupsOf(queuesAmong(choice.drawing.boxes), choice.drawing.links) : [];
   if (groups.length > 1) {
-    clearDiagram();
-    const troubled = queues.filter((box) => box.queues[0].trouble).length;
-    const summary = `${counted(queues.length, 'queue')} in ${groups.length} groups${troubled > 0 ? `, ▲ ${troubled} in trouble` : ''}`;
-    describe({ title: [title, summary].filter(Boolean).join(': '), legend: '□ empty  ■ has messages', unfold: 'Unfold' });
-    foldedInto = new Map();
-    const skipped = Number(/^groups:(\d+)$/.exec(focus)?.[1] ?? 0);
-    shown = drawOverview(groups, skipped < groups.length ? skipped : 0, narrowed);
-    const litTiles = new Set(lit.map((link) => shown.places.get(link.to)?.element));
-    [...byId('tiles').children].forEach((tile) => tile.classList.toggle('lit', litTiles.has(/** @type {SVGElement} */ (tile))));
+    showOverview(choice, groups);
     return [];
   }
-  clearOverview();
+  foldedInto = drawing.foldedInto;
   describe({ title, unfold: foldedInto.size > 0 ? 'Unfold' : '' });
-  shown = drawDiagram(drawing, isGroup ? new Set() : chosen, new Set(lit.map((link) => endsOf({ from: shownAs(link.from), to: shownAs(link.to) }))));
-  return title && !isGroup ? boxes : queuesAmong(isGroup ? boxes : drawing.boxes).sort((a, b) => (placeOf(a.id)?.y ?? 0) - (placeOf(b.id)?.y ?? 0));
+  clearOverview();
+  const marked = isGroup ? [] : chosen;
+  shown = drawDiagram(drawing, idsOf(marked), new Set(lit.map((link) => endsOf({ from: shownAs(link.from), to: shownAs(link.to) }))));
+  /** @param {Box[]} boxes */
+  const placesOf = (boxes) => boxes.flatMap((box) => placeOf(box.id) ?? []);
+  return marked.length > 0 ? placesOf(marked) : placesOf(isGroup ? chosen : queuesAmong(drawing.boxes)).sort((a, b) => a.y - b.y);
 }
 
 function redraw() {
@@ -140,14 +171,14 @@ function redraw() {
   if (!given || windowSize().height === 0) {
     return;
   }
-  const asked = JSON.stringify([address.get('vhost'), address.get('filter'), address.get('focus'), address.get('unfold')]);
+  const asked = JSON.stringify([address.get('vhost'), address.get('filter'), address.get('focus'), address.get('group'), address.get('unfold')]);
   const isNew = asked !== lastAsked;
   lastAsked = asked;
   if (isNew) {
     forgetPlan();
   }
   const subjects = show(drawingOf(given.scene, given.extras, lit));
-  frame(shown, subjects.flatMap((box) => placeOf(box.id) ?? []), isNew);
+  frame(shown, subjects, isNew);
 }
 
 /**
@@ -199,7 +230,7 @@ function open({ target }) {
   if (id?.startsWith('folded:')) {
     address.set({ unfold: 'yes' });
   } else if (id) {
-    address.set(id.startsWith('group') ? { focus: id } : { focus: id, filter: '', unfold: '' });
+    address.set(/^(group|after):/.test(id) ? { group: id } : { ...address.everything, focus: id });
   }
 }
 
@@ -212,12 +243,12 @@ function followAddress() {
 
 byId('picture').addEventListener('click', open);
 byId('picture').addEventListener('keydown', (event) => event.key === 'Enter' && open(event));
-byId('everything').addEventListener('click', () => address.set({ filter: '', focus: '', unfold: '' }));
+byId('everything').addEventListener('click', () => address.set(address.everything));
 byId('unfold').addEventListener('click', () => address.set({ unfold: address.get('unfold') ? '' : 'yes' }));
 byId('filter').addEventListener('input', () => {
   // Back undoes a whole filter, not each of its letters.
-  const replace = address.get('filter') !== '' && address.get('focus') === '' && field('filter').value !== '';
-  address.set({ filter: field('filter').value, focus: '', unfold: '' }, { replace });
+  const replace = address.get('filter') !== '' && address.get('group') === '' && field('filter').value !== '';
+  address.set({ ...address.everything, filter: field('filter').value }, { replace });
 });
 new ResizeObserver(redraw).observe(byId('stage'));
 address.onChange(followAddress);
