@@ -67,7 +67,7 @@ type consumer struct {
 type link struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Kind is binding, alternate or dead-letter.
+	// Kind is binding, alternate, dead-letter, or plain for a way through the default exchange.
 	Kind  string `json:"kind"`
 	Label string `json:"label"`
 }
@@ -145,6 +145,10 @@ func sceneOf(v *snapshot.Vhost) (s scene) {
 		if name := q.Limits.DeadLetterExchange; name != nil {
 			from, to := node(broker.KindQueue, q.Name), node(broker.KindExchange, *name)
 			s.Links = append(s.Links, link{From: from, To: to, Kind: "dead-letter", Label: "dead letters"})
+			if key := q.Limits.DeadLetterKey; *name == "" && key != nil {
+				// The default exchange has no binding that would show where they go on to.
+				s.Links = append(s.Links, link{From: to, To: node(broker.KindQueue, *key), Kind: "plain"})
+			}
 		}
 	}
 	for _, c := range v.Consumers {

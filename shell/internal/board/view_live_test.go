@@ -201,4 +201,8 @@ func TestLiveBoardShowsKeysLinesAndTrouble(t *testing.T) {
 	p.shows(`[data-id="group:logs"] .trouble`, "▲ jobs: ")
 	p.clickBox("group:tenant-40 to tenant-59")
 	p.shows("#showing", "20 queues")
+
+	s.queue("delay", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "tenant-7"}, "")
+	p.filterBy("delay")
+	p.draws("queue:", "delay", "tenant-7")
 }

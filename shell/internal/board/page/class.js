@@ -28,7 +28,7 @@ function setOpen(open) {
 function visit(vhost) {
   setOpen(false);
   if (vhost !== (address.get('vhost') || '/')) {
-    address.set({ vhost, filter: '', focus: '' });
+    address.set({ ...address.everything, vhost });
   }
 }
 

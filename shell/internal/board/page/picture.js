@@ -187,8 +187,10 @@ function redraw() {
  * @param {Extras} extras
  */
 export function draw(scene, extras = {}) {
-  given = { scene, extras };
-  redraw();
+  if (scene !== given?.scene || JSON.stringify(extras) !== JSON.stringify(given.extras)) {
+    given = { scene, extras };
+    redraw();
+  }
 }
 
 /**
