@@ -54,10 +54,13 @@ func (r *Roster) UserOf(typed string) string {
 
 // Student returns the student that a login's name means, if it is one. The teacher is none, even after trying a lesson.
 func (r *Roster) Student(typed string) (name string, isStudent bool) {
+	if typed == teacher {
+		return "", false
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.students[typed] != nil {
-		return typed, typed != teacher
+		return typed, true
 	}
 	folded := fold(typed)
 	for known := range r.students {

@@ -37,7 +37,7 @@ const save = Object.assign(document.createElement('a'), { id: 'save-class', href
 const legend = part('div', 'class-legend');
 legend.append(
   summary, key('finished', 'finished'), key('saw an answer', 'finished', { saw_answer: true }), key('skipped a task', 'skipped'),
-  key('begun', 'begun'), key('is here', 'begun', { current: true }), save,
+  key('begun', 'begun'), key('there now', 'begun', { current: true }), save,
 );
 const grids = part('div', 'students');
 const details = part('tbody', 'at-work');
