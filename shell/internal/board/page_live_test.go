@@ -46,24 +46,52 @@ func (p page) do(actions ...chromedp.Action) {
 	}
 }
 
-// shows waits for an element that has the text in it.
-func (p page) shows(selector, text string) {
+// eventually waits until there is nothing wrong.
+func (p page) eventually(wrong func() string) {
 	p.Helper()
-	test := fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.textContent.includes(%q))", selector, text)
 	deadline := time.Now().Add(30 * time.Second)
-	for {
-		var found bool
-		p.do(chromedp.Evaluate(test, &found))
-		if found {
-			return
-		}
+	for what := wrong(); what != ""; what = wrong() {
 		if time.Now().After(deadline) {
 			var all string
 			p.do(chromedp.Evaluate("document.body.textContent.replace(/\\s+/g, ' ')", &all))
-			p.Fatalf("no %s with %q in: %.1500s", selector, text, all)
+			p.Fatalf("%s\nin: %.1500s", what, all)
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
+}
+
+// holds waits until an expression is true in the page.
+func (p page) holds(expression string) {
+	p.Helper()
+	p.eventually(func() string {
+		var isTrue bool
+		if p.do(chromedp.Evaluate(expression, &isTrue)); !isTrue {
+			return "not true: " + expression
+		}
+		return ""
+	})
+}
+
+// shows waits for an element that has the text in it.
+func (p page) shows(selector, text string) {
+	p.Helper()
+	p.holds(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.textContent.includes(%q))", selector, text))
+}
+
+// has waits until there are just n such elements.
+func (p page) has(n int, selector string) {
+	p.Helper()
+	p.holds(fmt.Sprintf("document.querySelectorAll(%q).length === %d", selector, n))
+}
+
+// hasInView waits until all of an element is in the window, and nothing lies over its middle.
+func (p page) hasInView(selector string) {
+	p.Helper()
+	p.holds(fmt.Sprintf(`(e => {
+		const r = e.getBoundingClientRect();
+		return r.width > 0 && r.left >= 0 && r.top >= 0 && r.right <= innerWidth && r.bottom <= innerHeight &&
+			e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2));
+	})(document.querySelector(%q))`, selector))
 }
 
 func (p page) count(selector string) (n int) {
@@ -104,15 +132,13 @@ func TestLiveBoardFollowsMessages(t *testing.T) {
 	p.shows(".consumer", "warehouse")
 
 	_ = shop.Publish("orders", "us.paid", false, false, amqp.Publishing{Body: []byte("order 1")})
-	p.shows(".dot.published", "order 1")
-	p.shows(`.consumer[data-last="delivered"]`, "accounts")
-	if p.count(".consumer[data-last]") != 1 {
-		t.Error("the message should have reached one consumer")
-	}
-	_ = (<-billing).Reject(false)
-	p.shows(`.queue[data-last="dead-lettered"]`, "failed1 ready")
+	p.shows("#messages .fate", "held by accounts · waiting in audit")
 	p.do(chromedp.Click("#messages button"))
 	p.shows("#detail", `word 1 is "us", not "eu"`)
+	_ = (<-billing).Reject(false)
+	p.shows("#messages .fate", "dead-lettered to failed · waiting in audit")
+	p.shows(".queue", "failed1 ready")
+	p.shows("#detail", "dead-lettered from billing")
 
 	const markup = `<img src=x onerror=alert(1)>`
 	_, _ = shop.QueueDeclare(markup, false, false, false, false, nil)
@@ -123,15 +149,16 @@ func TestLiveBoardFollowsMessages(t *testing.T) {
 		t.Error("a name became markup")
 	}
 
-	p.do(chromedp.SetValue("#exchange", "orders"), chromedp.SendKeys("#key", "eu.new"))
+	p.do(chromedp.Click("#close-detail"), chromedp.SetValue("#exchange", "orders"), chromedp.SendKeys("#key", "eu.new"))
 	p.shows("#links .lit", "")
 	p.do(chromedp.SendKeys("#body", "typed\r"))
-	p.shows(`.consumer[data-last="delivered"]`, "warehouse")
+	p.shows("#messages .fate", "held by warehouse")
 
 	for range 20_000 {
 		_ = shop.Publish("", "audit", false, false, amqp.Publishing{})
 	}
 	p.shows("#status", "sample")
+	p.shows("#messages .before-gap", "")
 	p.shows(".queue", "audit20,002 ready")
 }
 
@@ -172,6 +199,7 @@ func TestLiveBoardRecoversFromARestart(t *testing.T) {
 	p.shows(".queue", "earlier")
 	shelltest.KillAndWait(first)
 	p.shows("#status", "trying again")
+	p.shows("#status", "s old")
 	start()
 	declare("later")
 	p.shows(".queue", "later")
@@ -214,7 +242,8 @@ func TestLiveBoardPictures(t *testing.T) {
 	}
 	p.shows(".dot.delivered", "order 1")
 	_ = (<-billing).Reject(false)
-	p.shows(`.queue[data-last="dead-lettered"]`, "failed")
+	p.shows("#messages .fate", "dead-lettered to failed")
+	p.has(0, ".dot")
 	_ = shop.Publish("orders", "eu.paid", false, false, amqp.Publishing{Body: []byte("order 4")})
 	p.shows(".dot.delivered", "order 4")
 	time.Sleep(200 * time.Millisecond) // The dots look best half way.

@@ -68,3 +68,14 @@ export function shorten(text, most) {
   const letters = [...text];
   return letters.length > most ? `${letters.slice(0, most - 1).join('')}…` : text;
 }
+
+/**
+ * Sets an element's text if it differs, so that a selection stays and a screen reader does not repeat it.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function say(element, text) {
+  if (element.textContent !== text) {
+    element.textContent = text;
+  }
+}

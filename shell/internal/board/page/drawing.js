@@ -1,36 +1,8 @@
 // Turns a scene into boxes and links.
-/** @import {Box, Consumer, Drawing, Link, Move, Queue, Scene} from './types.js' */
+/** @import {Box, Consumer, Drawing, Link, Queue, Scene} from './types.js' */
 
-const mostProducers = 30;
-const rememberFor = 120_000;
-
-/** @param {Consumer} consumer */
+/** @param {Pick<Consumer, 'queue' | 'client' | 'tag'>} consumer */
 export const consumerId = (consumer) => `consumer:${consumer.queue}\n${consumer.client}\n${consumer.tag}`;
-
-/** The ways that no binding shows: from producers, and through the default exchange. @type {Map<string, {link: Link, at: number}>} */
-const travelled = new Map();
-
-export function forgetTravelled() {
-  travelled.clear();
-}
-
-/** @param {Move} move */
-export function noteTravelled(move) {
-  const exchange = `exchange:${move.exchange}`;
-  const ends = move.exchange === '' ? move.queues.map((queue) => [exchange, `queue:${queue}`]) : [];
-  if (move.kind === 'published') {
-    ends.push([`producer:${move.client}`, exchange]);
-  }
-  for (const [from, to] of ends) {
-    travelled.delete(from + to);
-    travelled.set(from + to, { link: { from, to, kind: 'plain', label: '' }, at: Date.now() });
-  }
-  for (const [key, way] of travelled) {
-    if (travelled.size > 4 * mostProducers || Date.now() - way.at > rememberFor) {
-      travelled.delete(key);
-    }
-  }
-}
 
 /**
  * What moves name but the scene lacks.
@@ -118,7 +90,6 @@ export function drawingOf(scene, { producers = [], gone = [] }, lit) {
   const consumers = [...new Map([...gone, ...scene.consumers].map((c) => [consumerId(c), c])).values()];
   const links = [
     ...scene.links,
-    ...[...travelled.values()].map((way) => way.link),
     ...producers.filter((p) => p.client).map((p) => plainLink(`producer:${p.client}`, `exchange:${p.exchange}`)),
     ...producers.flatMap((p) => (p.exchange === '' ? p.queues ?? [] : [])).map((queue) => plainLink('exchange:', `queue:${queue}`)),
     ...lit.filter((link) => link.from === 'exchange:').map((link) => plainLink(link.from, link.to)),

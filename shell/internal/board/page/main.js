@@ -1,48 +1,62 @@
-// Asks the server for news, and hands them to the picture and the panels.
+// Asks the server for news, gives them to the player, and shows the moment that the player is at.
 /** @import {State} from './types.js' */
+/** @import {Moment} from './moment.js' */
 import * as address from './address.js';
-import { byId, field } from './dom.js';
-import { clearDots, clock, launch, step } from './dots.js';
-import { forgetTravelled, noteTravelled } from './drawing.js';
+import { chosen, closeDetail, showMessage } from './detail.js';
+import { byId, field, say } from './dom.js';
+import { drawDots } from './dots.js';
 import { showLit } from './lit.js';
-import { clearMessages, listMessage, showPanels } from './panels.js';
+import { showPanels } from './panels.js';
 import { draw } from './picture.js';
+import { Player } from './player.js';
+import { markRow, onChoose, showRows } from './rows.js';
 import { fetchState } from './server.js';
+import { statusOf } from './status.js';
+import { connectTimeline, showTimeline } from './timeline.js';
 
 const askEvery = 250;
 const retryAfter = 1000;
+/** How long the page says that it shows a sample, after a move was last left out. */
+const sampleFor = 5000;
 
 /** The last answer. It is undefined until there is one for this server and vhost. @type {State | undefined} */
 let known;
+let knownAt = performance.now();
+let failure = '';
+let leftOutAt = -Infinity;
 let vhost = address.get('vhost');
+let player = new Player();
+/** @type {Moment | undefined} */
+let moment;
 
-/** @param {string} id */
-const isPressed = (id) => byId(id).ariaPressed === 'true';
-
-function redraw() {
-  if (known?.scene) {
-    draw(known.scene);
-  }
+/** Shows what changes with time alone, so that ages stay true while the server is silent. */
+function showAges() {
+  const silence = performance.now() - knownAt;
+  const { text, isWarning, isStale } = statusOf(known, silence, failure, performance.now() - leftOutAt < sampleFor);
+  say(byId('status'), text);
+  byId('status').classList.toggle('warning', isWarning);
+  document.body.classList.toggle('stale', isStale);
+  showTimeline(player, moment, (known?.now ?? 0) + silence, known?.isEngine ?? true);
 }
 
-function applyControls() {
-  clock.paused = isPressed('pause');
-  clock.speed = isPressed('slow') ? 0.25 : 1;
-  redraw();
+function showMoment() {
+  const last = moment;
+  moment = player.moment();
+  if (moment && (moment.scene !== last?.scene || JSON.stringify(moment.extras) !== JSON.stringify(last.extras))) {
+    draw(moment.scene, moment.extras);
+  }
+  showRows(player.stories());
+  markRow(chosen);
+  showAges();
 }
 
 function startAfresh() {
   known = undefined;
-  forgetTravelled();
-  clearDots();
-  clearMessages();
-}
-
-/** @param {string} name */
-function visit(name) {
-  if (name !== known?.vhost) {
-    address.set({ vhost: name, filter: '', focus: '' });
-  }
+  leftOutAt = -Infinity;
+  player = new Player();
+  closeDetail();
+  showLit(null);
+  showMoment();
 }
 
 function followAddress() {
@@ -53,79 +67,80 @@ function followAddress() {
   }
 }
 
-/**
- * @param {State} state
- * @param {boolean} isSample
- */
-function statusOf(state, isSample) {
-  if (state.problem) {
-    return `Out of date: ${state.problem}`;
-  }
-  return isSample ? 'The dots are a sample. The counts include every message.' : state.remark;
-}
-
 /** @param {State} state */
 function take(state) {
   if (known && (known.run !== state.run || known.vhost !== state.vhost || known.lastMove > state.lastMove)) {
     startAfresh();
     return;
   }
-  // What happened before the page was opened is listed, but not played.
-  const plays = known !== undefined;
-  const moves = state.moves ?? [];
+  const leftOut = player.take(state, performance.now(), !document.hidden);
+  if (known && leftOut + state.missed > 0) {
+    leftOutAt = performance.now();
+  }
   known = state;
-  moves.forEach(noteTravelled);
-  moves.forEach(listMessage);
-  redraw();
+  knownAt = performance.now();
+  if (state.moves.some((move) => move.number === chosen)) {
+    showMessage(state.vhost, chosen);
+  }
+  showMoment();
   showPanels(state);
   showLit(state.lit);
-  const { scene } = state;
-  let isSample = plays && state.missed > 0;
-  if (plays && scene) {
-    for (const move of moves) {
-      if (!launch(move, scene)) {
-        isSample = true;
-      }
-    }
-  }
-  byId('status').textContent = statusOf(state, isSample);
 }
 
 async function poll() {
-  const asked = vhost;
+  const asked = player;
   try {
-    const state = await fetchState(asked, known?.lastMove ?? 0);
-    if (asked === vhost) {
+    const state = await fetchState(vhost, known?.lastMove ?? 0);
+    failure = '';
+    if (asked === player) {
       take(state);
     }
     setTimeout(poll, askEvery);
   } catch (error) {
-    byId('status').textContent = `Out of date, and trying again: ${error instanceof Error ? error.message : error}`;
+    failure = error instanceof Error ? error.message : String(error);
+    showAges();
     setTimeout(poll, retryAfter);
   }
 }
 
-for (const button of document.querySelectorAll('[aria-pressed]')) {
-  button.addEventListener('click', () => {
-    button.ariaPressed = String(button.ariaPressed !== 'true');
-    applyControls();
-  });
+function frame() {
+  requestAnimationFrame(frame);
+  const { position, reach, mode } = player;
+  const dots = player.frame(performance.now());
+  if (position !== player.position || reach !== player.reach || mode !== player.mode) {
+    showMoment();
+  }
+  drawDots(dots);
 }
-byId('step').addEventListener('click', () => {
-  byId('pause').ariaPressed = 'true';
-  applyControls();
-  step();
+
+/** @param {(player: Player) => void} change */
+function act(change) {
+  change(player);
+  showMoment();
+}
+
+connectTimeline(act);
+onChoose((number) => {
+  field('again').disabled = !known?.isEngine || !player.has(number);
+  showMessage(known?.vhost ?? vhost, number);
 });
+byId('again').addEventListener('click', () => act(() => player.playAgain(chosen)));
 byId('theme').addEventListener('click', () => {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
   address.set({ theme: isDark ? 'light' : 'dark' }, { replace: true });
 });
-byId('vhost').addEventListener('change', () => visit(field('vhost').value));
+byId('vhost').addEventListener('change', () => address.set({ vhost: field('vhost').value, filter: '', focus: '' }));
 document.addEventListener('keydown', (event) => {
-  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-  const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]:not([hidden])`);
-  if (control instanceof HTMLElement && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) {
+  const { target } = event;
+  const takesText = target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type !== 'range');
+  if ((takesText && event.key !== 'Escape') || event.ctrlKey || event.metaKey || event.altKey) {
+    return;
+  }
+  const controls = document.querySelectorAll(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+  // Escape closes the detail before it leaves a filter.
+  const control = [...controls].findLast((each) => each.checkVisibility());
+  if (control instanceof HTMLElement) {
     event.preventDefault();
     control.focus();
     control.click();
@@ -134,4 +149,6 @@ document.addEventListener('keydown', (event) => {
 
 address.onChange(followAddress);
 followAddress();
+setInterval(showAges, 500);
+requestAnimationFrame(frame);
 poll();
