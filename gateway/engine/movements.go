@@ -27,6 +27,13 @@ func (w View) ReadLog(read func(*journal.Log)) {
 	})
 }
 
+// Made returns a number that grows whenever an exchange, a queue, a binding, a consumer or a connection is made, in any vhost.
+func (e *Engine) Made() uint64 {
+	e.lock()
+	defer e.unlock()
+	return e.serial
+}
+
 func (env envelope) isFollowed() bool { return env.meta != nil && env.meta.number != 0 }
 
 func (e *Engine) follow(env *envelope) {

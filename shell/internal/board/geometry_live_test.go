@@ -212,7 +212,9 @@ func TestLiveBoardGeometry(t *testing.T) {
 				p := page{t, browser}
 				theme := []string{"light", "dark"}[(i+int(width/1280)+1)%2]
 				p.do(chromedp.EmulateViewport(width, 720), chromedp.Navigate(asGuest(args[3])+"?theme="+theme))
-				checkViews(p, s, func(view string) { p.photograph(fmt.Sprintf("%d-queues-%d-%d-%s", queues, seed, width, view), width, 720) })
+				checkViews(p, s, func(view string) {
+					p.photograph(fmt.Sprintf("%d-queues-%d-%d-%s", queues, seed, width, view), width, 720)
+				})
 			}
 		})
 	}

@@ -2,6 +2,7 @@ package board
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -144,12 +145,13 @@ type moveCache struct {
 	bytes int
 }
 
-// get returns nil if it does not have the move.
-func (c *moveCache) get(seq uint64) json.RawMessage {
-	if seq < c.first || seq-c.first >= uint64(len(c.moves)) {
+// between returns the moves that follow one Seq, up to another, as far as it has them all.
+func (c *moveCache) between(after, last uint64) []json.RawMessage {
+	next := c.first + uint64(len(c.moves))
+	if after+1 < c.first || after+1 >= next || after >= last {
 		return nil
 	}
-	return c.moves[seq-c.first]
+	return slices.Clone(c.moves[after+1-c.first : min(last+1, next)-c.first])
 }
 
 func (c *moveCache) put(seq uint64, encoded json.RawMessage) {

@@ -152,6 +152,24 @@ func TestAnswersStaySmallInAFloodOfLargeMoves(t *testing.T) {
 	})
 }
 
+func TestMovesWaitForTheSceneOnlyIfTheyMayNameSomethingNew(t *testing.T) {
+	inClassroom(t, "queue declare old\nsend old first", func(t *testing.T, c classroom) {
+		v := c.open()
+		c.Run("send old second")
+		if v.ask(); len(v.last.Moves) != 1 {
+			t.Errorf("%d moves came at once", len(v.last.Moves))
+		}
+		c.Run("queue declare new\nsend new third")
+		for len(v.moves) < 3 {
+			v.ask()
+			time.Sleep(time.Millisecond)
+		}
+		if v.queue("new").Ready != 1 {
+			t.Errorf("a move has come before its queue: %s", v.scene["queues"])
+		}
+	})
+}
+
 func TestAJobGoesToAWorkerThatDiesAndComesBack(t *testing.T) {
 	inClassroom(t, "queue declare jobs\nsend jobs one\nsend jobs two", func(t *testing.T, c classroom) {
 		worker := c.connect("doomed")

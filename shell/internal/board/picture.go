@@ -15,7 +15,7 @@ import (
 
 // How long the broker is left alone after a look.
 const (
-	// engineRest is the least on the engine, and busyRest the least there if messages have moved meanwhile.
+	// engineRest is the least on the engine, and busyRest the least there while moves wait for the next look.
 	engineRest = 200 * time.Millisecond
 	busyRest   = 20 * time.Millisecond
 	// restFactor stops a large topology from keeping a processor busy: the rest is so many times as long as the look.
@@ -48,11 +48,13 @@ type picture struct {
 	looking chan struct{}
 	// began and ended are the times of the last look, and surveyed is when the last one that succeeded began.
 	began, ended, surveyed time.Time
-	// position is how far the log had got when the last look began. The scene has all that those moves name, unless it has gone.
+	// position is how far pages are told of moves on the engine. The scene has all that those name, unless it has gone.
 	position journal.Position
-	vhost    *snapshot.Vhost
-	scene    scene
-	problem  string
+	// made is the engine's Made from before the last look. Until that grows, no move can name anything new.
+	made    uint64
+	vhost   *snapshot.Vhost
+	scene   scene
+	problem string
 	// whole is the feed of those who may read messages, and bare that of the others.
 	whole, bare lazyFeed
 	// log is the one that cache is of. A vhost that is deleted and made again has another.
@@ -89,12 +91,14 @@ func (p *picture) refresh(ctx context.Context) (position journal.Position) {
 		p.refreshLive(ctx)
 		return position
 	}
-	least := engineRest
-	if position != p.position {
+	least, made := engineRest, p.target.Engine.Made()
+	if made == p.made {
+		p.position = position
+	} else if position != p.position {
 		least = busyRest
 	}
 	if time.Since(p.ended) >= max(least, min(restFactor*p.ended.Sub(p.began), longestRest)) {
-		p.began, p.position = time.Now(), position
+		p.began, p.position, p.made = time.Now(), position, made
 		p.take(survey(ctx, p.target, p.name, p.secrets))
 	}
 	return p.position
@@ -174,12 +178,20 @@ func (p *picture) movesAfter(ctx context.Context, q question, last uint64) (move
 	if q.isFirst {
 		from = last - min(last, firstMoves)
 	}
+	// A page is mostly behind by moves that another has just been sent, so the log is asked only for the rest.
+	moves = p.cache.between(from, last)
 	var kept []broker.Movement
-	if from < last {
+	if from += uint64(len(moves)); from < last {
 		p.readLog(func(l *journal.Log) { kept = l.Between(from, last) })
+	}
+	if len(kept) > 0 && kept[0].Seq != from+1 {
+		moves = nil // An answer has no gap.
 	}
 	reached = last
 	bytes := 0
+	for _, encoded := range moves {
+		bytes += len(encoded)
+	}
 	for _, m := range kept {
 		isFull := bytes > maxAnswerBytes && !q.isFirst
 		var encoded json.RawMessage
@@ -200,8 +212,8 @@ func (p *picture) movesAfter(ctx context.Context, q question, last uint64) (move
 
 // encode returns nil if the move must wait for the next look.
 func (p *picture) encode(ctx context.Context, m broker.Movement) json.RawMessage {
-	if encoded := p.cache.get(m.Seq); encoded != nil {
-		return encoded
+	if cached := p.cache.between(m.Seq-1, m.Seq); len(cached) > 0 {
+		return cached[0]
 	}
 	if p.isLive() && m.Kind == broker.MovePublished {
 		if p.vhost != nil {

@@ -21,10 +21,10 @@ type news struct {
 
 	// Version names the scene. Changes lead to it from the page's version, or else Scene is the whole of it.
 	Version string            `json:"version"`
-	Scene   json.RawMessage   `json:"scene,omitempty"`
+	Scene   json.RawMessage   `json:"-"`
 	Changes []json.RawMessage `json:"changes,omitempty"`
 
-	Moves    []json.RawMessage `json:"moves,omitempty"`
+	Moves    []json.RawMessage `json:"-"`
 	LastMove uint64            `json:"lastMove"`
 	// Missed counts the movements since the last answer that the page will not get. Unrecorded is for its next question.
 	Missed     uint64 `json:"missed,omitempty"`
@@ -33,6 +33,28 @@ type news struct {
 	// Digest names the State.
 	Digest string          `json:"digest"`
 	State  json.RawMessage `json:"state,omitempty"`
+}
+
+// encode writes the scene and the moves as they are. Package json would check them again for each page, which
+// is most of the cost of an answer. All that the news hold has been masked already.
+func (n news) encode() []byte {
+	text, _ := json.Marshal(n) // It holds only text, numbers and JSON.
+	size := len(n.Scene)
+	for _, m := range n.Moves {
+		size += len(m) + 1
+	}
+	text = slices.Grow(text[:len(text)-1], size+len(`,"scene":,"moves":[]}`))
+	if n.Scene != nil {
+		text = append(append(text, `,"scene":`...), n.Scene...)
+	}
+	if len(n.Moves) > 0 {
+		text = append(text, `,"moves":[`...)
+		for _, m := range n.Moves {
+			text = append(append(text, m...), ',')
+		}
+		text[len(text)-1] = ']'
+	}
+	return append(text, '}')
 }
 
 // state is the part of an answer that seldom changes.
@@ -129,5 +151,7 @@ func (v *visit) sendState(ctx context.Context) error {
 	if n.Digest == q.digest {
 		n.State = nil
 	}
-	return v.send(n)
+	v.writer.Header().Set("Content-Type", "application/json")
+	_, _ = v.writer.Write(n.encode()) // If the page has gone, there is nobody to tell.
+	return nil
 }
