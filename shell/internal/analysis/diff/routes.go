@@ -161,6 +161,12 @@ func (s *search) arrive(ctx context.Context, p probe, b broker.Binding) error {
 			return err
 		}
 	}
+	// What the binding matches no longer goes to the alternate, so the keys that fit both are tried too.
+	if alternate, has := p.in.AlternateOf(b.Source); has {
+		if err := s.followAll(ctx, p, alternate); err != nil {
+			return err
+		}
+	}
 	for _, shape := range p.shapes {
 		m := &broker.Message{Exchange: p.exchange, RoutingKey: shape.Key(), Properties: broker.Properties{Headers: p.headers}}
 		if err := s.try(ctx, m); err != nil {

@@ -107,3 +107,59 @@ func TestAllAndAnyOfTheSameHeadersDiffer(t *testing.T) {
 		t.Errorf("one header alone should now reach q, but it found %+v", report.Routes)
 	}
 }
+
+// keysUpTo returns every key of one word to some number of words. Besides those of drawTopology, there is one that no binding has.
+func keysUpTo(length int) []string {
+	keys := []string{"a", "b", "c"}
+	for i := 0; strings.Count(keys[i], ".")+1 < length; i++ {
+		keys = append(keys, keys[i]+".a", keys[i]+".b", keys[i]+".c")
+	}
+	return keys
+}
+
+// A lesson's verdict rests on the search missing nothing where a learner's bindings differ a little from the solution's.
+func TestASmallChangeIsFoundIfAnyShortKeyShowsIt(t *testing.T) {
+	keys := keysUpTo(4)
+	rapid.Check(t, func(t *rapid.T) {
+		d := drawTopology(t)
+		changed := *d
+		more := drawTopology(t).Bindings
+		changed.Bindings = slices.Concat(d.Bindings[min(1, len(d.Bindings)):], more[:min(2, len(more))])
+		rules := broker.Release{Version: broker.DefaultVersion}
+		before, after := snapshot.FromDefinitions(rules, d).Vhosts[0], snapshot.FromDefinitions(rules, &changed).Vhosts[0]
+		found, err := RoutesFrom(t.Context(), before, after, "x", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(found) > 0 {
+			return
+		}
+		for _, key := range keys {
+			m := &broker.Message{Exchange: "x", RoutingKey: key}
+			was, _ := before.Route(m) // Without headers, nothing is refused.
+			is, _ := after.Route(m)
+			if !slices.Equal(slices.Sorted(slices.Values(was.Queues)), slices.Sorted(slices.Values(is.Queues))) {
+				t.Fatalf("%s reached %v and reaches %v, but no change was found\n%v\n%v\n%v", key, was.Queues, is.Queues, d.Exchanges, d.Bindings, changed.Bindings)
+			}
+		}
+	})
+}
+
+func TestABindingThatTakesKeysFromTheAlternateIsFound(t *testing.T) {
+	with := func(more ...broker.Binding) *snapshot.Vhost {
+		toAlternate := broker.Table{{Name: "alternate-exchange", Value: broker.String("amq.topic")}}
+		return snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, &broker.Definitions{
+			Exchanges: []broker.Exchange{{Name: "x", Type: broker.Topic, Durable: true, Arguments: toAlternate}},
+			Queues:    []broker.Queue{{Name: "q", Durable: true}},
+			Bindings:  append(more, broker.Binding{Source: "amq.topic", Destination: "q", To: broker.KindQueue, Key: "a.*"}),
+		}).Vhosts[0]
+	}
+	deadEnd := broker.Binding{Source: "x", Destination: "amq.direct", To: broker.KindExchange, Key: "*.b"}
+	var report Report
+	if err := report.Add(t.Context(), with(), with(deadEnd)); err != nil {
+		t.Fatal(err)
+	}
+	if len(report.Routes) != 1 || report.Routes[0].Key != "a.b" || report.Routes[0].Reaches {
+		t.Errorf("a.b should no longer reach q, but it found %+v", report.Routes)
+	}
+}
