@@ -46,8 +46,9 @@ type command struct {
 }
 
 // commandOf reports false for a frame, a block or a deferred step, which are only ever left out.
+// So is a step that names a file, since a changed one could write a file that the author never named.
 func commandOf(st *interp.Step) (command, bool) {
-	if st.Entry == nil || st.Sections != nil || st.Later != nil {
+	if st.Entry == nil || st.Sections != nil || st.Later != nil || st.Call.HasKind(params.File) {
 		return command{}, false
 	}
 	c := command{Step: st}

@@ -1,6 +1,7 @@
 package lesson_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"stompsh/shell/internal/shelltest"
@@ -60,4 +61,11 @@ func TestAnAuthorsOwnAnswersAreTried(t *testing.T) {
 
 	checkLesson(t, task+"# A note to self.\nwrong\nsend p x\nend\n# Goodbye.").Want(t, 0)
 	shelltest.Run("send q x\n\n", "learn", "l.lesson").Want(t, 0, "Goodbye.").Lacks(t, "note to self", "send p")
+}
+
+func TestANearMissWritesNoFileOfItsOwn(t *testing.T) {
+	checkLesson(t, "task\nsubscribe q --record kept.jsonl\ncheck\nexpect queue q consumers=1\nend")
+	if files, _ := filepath.Glob("other*"); files != nil {
+		t.Errorf("the check has written %v", files)
+	}
 }
