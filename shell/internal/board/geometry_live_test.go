@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -41,9 +40,10 @@ type drawnBox struct {
 // measure waits until the page has answered any change of its size, and fails if anything covers anything else.
 func (p page) measure() (g geometry) {
 	p.Helper()
-	const twoFrames = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+	// Observers are called in the order in which they were made, so this one comes just after the page's own.
+	const afterResizing = "new Promise(done => { const o = new ResizeObserver(() => { o.disconnect(); done((%s)()) }); o.observe(document.body) })"
 	awaited := func(e *runtime.EvaluateParams) *runtime.EvaluateParams { return e.WithAwaitPromise(true) }
-	p.do(chromedp.Evaluate(twoFrames, nil, awaited), chromedp.Evaluate(measuring, &g))
+	p.do(chromedp.Evaluate(fmt.Sprintf(afterResizing, measuring), &g, awaited))
 	for _, fault := range g.Faults {
 		p.Error(fault)
 	}
@@ -228,21 +228,18 @@ func checkViews(p page, s *system, photograph func(view string)) {
 		photograph("opening")
 	} else {
 		p.shows("#showing", fmt.Sprint(s.count, " queues in"))
-		var groups []string
 		for id, box := range p.measureOpening().Boxes {
 			if !box.InView {
 				p.Errorf("the overview does not fit: %s is at %+v", id, box)
-			}
-			if strings.HasPrefix(id, "group:") {
-				groups = append(groups, id)
 			}
 		}
 		photograph("opening")
 		if cells := p.count(".tile .cell"); cells != s.count {
 			p.Errorf("the overview has %d cells for %d queues", cells, s.count)
 		}
-		slices.Sort(groups)
-		p.clickBox(groups[s.random.IntN(len(groups))])
+		// The tiles move as verdicts and findings come in, so one is found and clicked in a single step.
+		const click = `{ const all = document.querySelectorAll('[data-id^="group:"]'); all[%d %% all.length].dispatchEvent(new Event('click', {bubbles: true})) }`
+		p.do(chromedp.Evaluate(fmt.Sprintf(click, s.random.IntN(100)), nil))
 		p.shows(".node.queue", "ready")
 		p.measureOpening()
 		photograph("group")

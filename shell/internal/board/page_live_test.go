@@ -249,6 +249,10 @@ func TestLiveBoardPictures(t *testing.T) {
 	time.Sleep(200 * time.Millisecond) // The dots look best half way.
 	p.do(chromedp.Evaluate(`for (const id of ['#pause', '#messages button']) document.querySelector(id).click()`, nil))
 	p.shows("#detail", "order 4")
+	g := p.measureOpening("producer:shop", "queue:audit", "queue:failed")
+	if g.Crossings != 0 {
+		t.Errorf("%d lines cross in the README's picture", g.Crossings)
+	}
 	p.photograph("board", 1280, 720)
 	p.do(chromedp.Click("#theme"))
 	p.photograph("dark", 1920, 1080)

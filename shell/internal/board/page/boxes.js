@@ -6,14 +6,24 @@ import { fitProse, fonts, lineHeight, widestOf, widthOf } from './lettering.js';
 
 /**
  * How much room things get. A window that is too small for one style gets the next.
+ * A link bends in the gap between two columns, and then runs level to its box, which leaves room for a dot's label.
  * @typedef {{nameWidth: number, keyWidth: number, lines: number, font: string, padding: number, waitingHeight: number, stacksFigures: boolean,
- *   gap: number, keepsEmptyColumns: boolean}} Style
+ *   gap: number, shortestRun: number, keepsEmptyColumns: boolean}} Style
  * @type {Style[]}
  */
 export const styles = [
-  { nameWidth: 260, keyWidth: 220, lines: 2, font: fonts.name, padding: 16, waitingHeight: 22, stacksFigures: false, gap: 44, keepsEmptyColumns: true },
-  { nameWidth: 200, keyWidth: 150, lines: 2, font: fonts.smallName, padding: 10, waitingHeight: 8, stacksFigures: false, gap: 28, keepsEmptyColumns: false },
-  { nameWidth: 104, keyWidth: 96, lines: 3, font: fonts.smallName, padding: 7, waitingHeight: 8, stacksFigures: true, gap: 16, keepsEmptyColumns: false },
+  {
+    font: fonts.name, nameWidth: 260, keyWidth: 220, lines: 2, padding: 16, waitingHeight: 22, stacksFigures: false,
+    gap: 44, shortestRun: 40, keepsEmptyColumns: true,
+  },
+  {
+    font: fonts.smallName, nameWidth: 200, keyWidth: 150, lines: 2, padding: 10, waitingHeight: 8, stacksFigures: false,
+    gap: 28, shortestRun: 12, keepsEmptyColumns: false,
+  },
+  {
+    font: fonts.smallName, nameWidth: 104, keyWidth: 96, lines: 3, padding: 7, waitingHeight: 8, stacksFigures: true,
+    gap: 16, shortestRun: 9, keepsEmptyColumns: false,
+  },
 ];
 
 /** The gap between two boxes, which has room for the half of a verdict that stands above its box. */

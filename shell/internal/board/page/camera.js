@@ -40,8 +40,13 @@ function apply() {
   const [width, height] = [content.width * view.scale, content.height * view.scale];
   // The picture cannot be pushed out of sight.
   const play = mode === 'moved' ? 0.4 : 0;
-  view.x = between(view.x, Math.min(0, room.width - width) - play * Math.min(width, room.width), Math.max(0, room.width - width) + play * Math.min(width, room.width));
-  view.y = between(view.y, Math.min(0, room.height - height) - play * Math.min(height, room.height), Math.max(0, room.height - height) + play * Math.min(height, room.height));
+  /** @type {(start: number, length: number, available: number) => number} */
+  const inSight = (start, length, available) => {
+    const overhang = play * Math.min(length, available);
+    return between(start, Math.min(0, available - length) - overhang, Math.max(0, available - length) + overhang);
+  };
+  view.x = inSight(view.x, width, room.width);
+  view.y = inSight(view.y, height, room.height);
   byId('zoomed').setAttribute('transform', `translate(${view.x} ${view.y}) scale(${view.scale})`);
   const beyond = { '←': -view.x, '↑': -view.y, '↓': view.y + height - room.height, '→': view.x + width - room.width };
   const arrows = Object.entries(beyond).filter(([, hidden]) => hidden > 12 * view.scale).map(([arrow]) => arrow);

@@ -56,12 +56,12 @@ function planIn(arrangement, boxes, style) {
 export const fits = (plan) => scaleToFit(plan.layout) >= readable;
 
 /**
- * Of plans that do not fit, one that only has to be scrolled down is the better.
+ * Crossings are accepted only to get everything into the window. Failing that, it is best if the picture only has to be scrolled down.
  * @param {Plan[]} plans each arrangement in each style, the fewest crossings first
  */
 function bestOf(plans) {
-  const narrowest = plans[styles.length - 1];
-  return plans.find(fits) ?? plans.find((plan) => plan.layout.width * readable <= windowSize().width) ?? narrowest;
+  const clearest = plans.slice(0, styles.length);
+  return plans.find(fits) ?? clearest.find((plan) => plan.layout.width * readable <= windowSize().width) ?? clearest[clearest.length - 1];
 }
 
 /**
@@ -110,9 +110,10 @@ export function planFor({ boxes, links: all }) {
 /** @param {{points: Point[], kind: string, isLit: boolean}} way */
 function drawWay({ points, kind, isLit }) {
   const [before, { x, y }] = points.slice(-2);
-  const tail = x - 9 * Math.sign(x - before.x);
+  const [length, half] = isLit ? [12, 8] : [9, 5];
+  const tail = x - length * Math.sign(x - before.x);
   const element = svg('g', { class: isLit ? `${kind} lit` : kind });
-  element.append(svg('path', { d: pathOf(points) }), svg('polygon', { points: `${x},${y} ${tail},${y - 5} ${tail},${y + 5}` }));
+  element.append(svg('path', { d: pathOf(points) }), svg('polygon', { points: `${x},${y} ${tail},${y - half} ${tail},${y + half}` }));
   return element;
 }
 

@@ -14,7 +14,7 @@ import { meanOf, order } from './ordering.js';
  * @typedef {{link: Link, places: Place[], isBackward: boolean}} Chain a link's places, from left to right
  * @typedef {{flow: Flow, columns: Place[][], chains: Chain[], crossings: number}} Arrangement
  * @typedef {{sizes: Map<string, {width: number, height: number}>, labelOf: (link: Link) => string[], gap: number, rowGap: number,
- *   keepsEmptyColumns: boolean}} Measures
+ *   shortestRun: number, keepsEmptyColumns: boolean}} Measures
  * @typedef {Point & {lines: string[], kind: string, title: string, width: number}} Label
  * @typedef {{link: Link, points: Point[]}} Way its points run from the link's start to its end
  * @typedef {{boxes: Map<string, Rect>, ways: Way[], labels: Label[], titles: (Point & {text: string})[], width: number, height: number,
@@ -160,7 +160,7 @@ function titleOf(column, ifEmpty) {
  * @param {Measures} measures
  * @returns {Layout}
  */
-export function layOut({ columns, chains }, { sizes, labelOf, gap, rowGap, keepsEmptyColumns }) {
+export function layOut({ columns, chains }, { sizes, labelOf, gap, rowGap, shortestRun, keepsEmptyColumns }) {
   const ending = Map.groupBy(chains, (chain) => chain.places[chain.places.length - 1]);
   const starting = Map.groupBy(chains, (chain) => chain.places[0]);
   const shapes = new Map(columns.flat().map((place) => {
@@ -186,7 +186,7 @@ export function layOut({ columns, chains }, { sizes, labelOf, gap, rowGap, keeps
     }
     const title = titleOf(column, ['producer', 'exchange'][i] ?? (i === columns.length - 1 ? 'consumer' : 'queue'));
     const widestLabel = Math.max(0, ...column.flatMap((place) => shapeOf(place).left.map((port) => widestOf(port.lines))));
-    const left = start + (widestLabel > 0 ? widestLabel + 8 + arrowRoom : 8);
+    const left = start + (start > margin ? Math.max(shortestRun, widestLabel > 0 ? widestLabel + 8 + arrowRoom : 0) : 0);
     const width = Math.max(widthOf(title), hasBoxes ? 0 : 110, ...column.map((place) => shapeOf(place).width));
     if (layout.titles.at(-1)?.text !== title) {
       layout.titles.push({ x: left + width / 2, y: titleHeight / 2 - 5, text: title });

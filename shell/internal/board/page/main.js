@@ -130,7 +130,7 @@ byId('theme').addEventListener('click', () => {
   const isDark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
   address.set({ theme: isDark ? 'light' : 'dark' }, { replace: true });
 });
-byId('vhost').addEventListener('change', () => address.set({ vhost: field('vhost').value, filter: '', focus: '' }));
+byId('vhost').addEventListener('change', () => address.set({ ...address.everything, vhost: field('vhost').value }));
 document.addEventListener('keydown', (event) => {
   const { target } = event;
   const takesText = target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type !== 'range');

@@ -1,5 +1,5 @@
 // Measures the picture as the browser has drawn it, in pixels of the screen. It uses none of the page's own code.
-(() => {
+() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const rectOf = (element) => element.getBoundingClientRect();
   const stage = rectOf(document.querySelector('#picture'));
@@ -57,4 +57,4 @@
     boxes: Object.fromEntries(boxes.map(({ id, rect }) => [id, { x: (rect.left + rect.right) / 2, y: (rect.top + rect.bottom) / 2, inView: within(rect, stage) }])),
     pageScrolls: document.documentElement.scrollWidth > innerWidth,
   };
-})();
+}
