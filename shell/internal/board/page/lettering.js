@@ -135,7 +135,9 @@ function differencesOf(names) {
  */
 export function fitNames(names, { width, lines, font }) {
   const alike = Map.groupBy(new Set(names), (name) => elide(name, (shorter) => wrap(shorter, width, font).length <= lines));
-  const shortened = [...alike].flatMap(([text, group]) => (group.length > 1 ? differencesOf(group) : [text]).map((own, i) => ({ name: group[i], text: own })));
+  // A full stop before an ellipsis would read as a part of it.
+  const shortened = [...alike].flatMap(([text, group]) => (group.length > 1 ? differencesOf(group) : [text])
+    .map((own, i) => ({ name: group[i], text: own.replaceAll('.…', '…') })));
   const uses = Map.groupBy(shortened, ({ text }) => text);
   return new Map(shortened.map(({ name, text }) => [name, wrap(uses.get(text)?.length === 1 ? text : name, width, font)]));
 }
