@@ -125,7 +125,10 @@ func TestLiveBoardShowsTheClassAndItsPrediction(t *testing.T) {
 	if p.count("#spread .right, #links .lit")+student.count("#spread .right") > 0 {
 		t.Error("the answer is shown before the message is sent")
 	}
+	p.do(chromedp.Click("#pause"))
+	p.shows("#pause", "Play")
 	p.do(chromedp.Click("#next-stage"))
+	p.shows("#pause", "Pause")
 	p.shows("#spread .right", "✓ audit, billing9")
 	p.shows("#links .lit", "")
 	p.shows("#messages", "prediction")

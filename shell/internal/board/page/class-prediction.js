@@ -184,7 +184,9 @@ export function showPrediction(state, given) {
   if (shown.id !== before?.id || shown.stage !== before.stage) {
     problem.textContent = '';
     if (state.isTeacher && (before || shown.stage !== 'played')) {
-      given.visit(shown.vhost); // The room must see the bindings, and then the route.
+      // The room must see the bindings, and then the route, even if the timeline was left in the past.
+      given.visit(shown.vhost);
+      field('now').click();
     }
   }
   showStage(shown, state.isTeacher);
