@@ -4,6 +4,8 @@ package board_test
 
 import (
 	"fmt"
+	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -69,7 +71,7 @@ func TestLiveBoardGoesBackInTime(t *testing.T) {
 	p.lists("first: held by worker")
 	p.shows(".queue", "jobs0 ready · 1 unacked")
 	p.shows(".consumer", "workerholds 1")
-	p.shows(".dot.delivered", "first")
+	p.shows(".dot.delivered .label[display=inline]", "first")
 	p.photograph("past", 1280, 720)
 	p.press("n")
 	p.shows("#past", "“first” requeued by worker")
@@ -159,7 +161,7 @@ func TestLiveBoardShowsAMessage(t *testing.T) {
 			p.shows("#detail", text)
 		}
 		p.shows("#detail-note", "50,000 bytes")
-		p.holds("document.querySelectorAll('#links .lit').length >= 2")
+		p.has(5, "#links .lit")
 		for _, selector := range []string{"#detail-lines", "#detail-note", "#close-detail", "#again", "#theme", "#filter", "#now", "#slider"} {
 			p.hasInView(selector)
 		}
@@ -174,4 +176,35 @@ func TestLiveBoardShowsAMessage(t *testing.T) {
 	p.do(chromedp.SetValue("#vhost", "other"))
 	p.has(1, "#detail[hidden]")
 	p.lists()
+}
+
+func TestLiveBoardSaysHowOldItIsWhileTheServerHangs(t *testing.T) {
+	server := exec.Command("stompsh", "serve", "--http", "0", "--init", "testdata/classroom.stomp")
+	var api string
+	shelltest.OrFatal(fmt.Fscanf(shelltest.Start(t, server), "listening on %s\n", &api))(t)
+	p := openPage(t, asGuest(api))
+	p.shows(".queue", "jobs")
+	signal := func(name string) {
+		shelltest.OrFatal(0, exec.Command("kill", name, strconv.Itoa(server.Process.Pid)).Run())(t)
+	}
+	signal("-STOP")
+	p.holds(`/^The figures are (\d+) s old. Out of date/.exec(document.getElementById('status').textContent)?.[1] >= 5`)
+	p.hasInView("#status")
+	p.photograph("stale", 640, 720)
+	signal("-CONT")
+	p.has(1, "#status:empty")
+}
+
+func TestLiveBoardListsASendOnALiveBrokerOnce(t *testing.T) {
+	args, _ := shelltest.InOwnVhost(t)
+	shelltest.InFolder(t, "s.stomp", "echo done")
+	u := startTyping(t, append([]string{"run", "--step", "s.stomp"}, args...)...)
+	p := openPage(t, u.enter("queue declare jobs\nsubscribe jobs --id mine\nwatch --web\n", "http://"))
+	p.shows(".consumer", "mine")
+	p.shows("#status", " s old")
+	u.enter("send jobs hello\necho over\n", "over")
+	p.holds("/^(delivered to|received by) /.test(document.querySelector('#messages .fate')?.textContent)")
+	p.has(1, "#messages li")
+	p.has(1, "#track[hidden]")
+	p.photograph("live", 1280, 720)
 }

@@ -1,6 +1,6 @@
 // The panel that shows one message, or what the box to publish from has to say, and lights its route.
-/** @import {Outcome} from './types.js' */
-import { byId, say } from './dom.js';
+/** @import {Link, Outcome} from './types.js' */
+import { byId, fill, html, say } from './dom.js';
 import { light } from './picture.js';
 import { markRow } from './rows.js';
 import { fetchMessage } from './server.js';
@@ -30,20 +30,21 @@ export async function showAnswer(title, answer, number = 0) {
   byId('detail').classList.toggle('message', number > 0);
   byId('detail-title').textContent = title;
   say(byId('detail-note'), note);
-  say(byId('detail-lines'), lines.join('\n').trimEnd());
+  fill(byId('detail-lines'), lines, (line) => html('div', `${line}\n`));
   light(links ?? []);
 }
 
 /**
  * @param {string} vhost
  * @param {number} number
+ * @param {Link[]} followed the links that its dots have followed. The server's route has only those between exchanges and queues.
  */
-export function showMessage(vhost, number) {
+export function showMessage(vhost, number, followed) {
   const answer = fetchMessage(vhost, number).then(
     ({ lines, story, why, links, cut, size }) => ({
       // What happened comes first, since a long body would push it out of view.
       lines: [...story, '', ...lines, '', ...why],
-      links,
+      links: [...links, ...followed],
       note: cut ? `Only the start of its ${figure(size)} bytes is shown.` : '',
     }),
     (error) => ({ lines: [error.message], links: null }),
@@ -58,7 +59,6 @@ export function closeDetail() {
   if (!byId('detail').hidden) {
     byId('detail').hidden = true;
     byId('detail').classList.remove('message');
-    byId('detail-lines').textContent = '';
     light([]);
   }
 }

@@ -1,19 +1,15 @@
 // Draws the dots of one frame.
+/** @import {Label} from './dot-labels.js' */
 /** @import {Point} from './types.js' */
 /** @import {Dot, Flight} from './schedule.js' */
 import { byId, shorten, svg } from './dom.js';
+import { placeLabels } from './dot-labels.js';
 import { placeOf, pointAlong } from './picture.js';
 import { glyphs, repeated } from './words.js';
 
-/** A label is left out if it would touch another, or if there are this many already. The sizes allow for wide letters. */
-const mostLabels = 10;
-const letterWidth = 10;
-const labelHeight = 22;
 const reducedMotion = matchMedia('(prefers-reduced-motion: reduce)');
 
-/** @typedef {{element: SVGElement, label: SVGElement, text: string, isLabelled: boolean}} Drawn */
-
-/** @type {Map<Flight, Drawn>} */
+/** @type {Map<Flight, {element: SVGElement, label: Label}>} */
 const drawn = new Map();
 
 /** @param {Flight} flight */
@@ -30,13 +26,13 @@ function create(flight) {
   const glyph = glyphs[kind];
   const element = svg('g', { class: `dot ${kind}`, 'data-from': stops[0], 'data-to': stops[stops.length - 1] });
   const text = textOf(flight);
-  const label = svg('text', { class: 'label', y: -18, display: 'none' }, text);
+  const label = svg('text', { class: 'label', display: 'none' }, text);
   element.append(svg('title', {}, `${move.label}: ${repeated(kind, times)}`), svg('circle', { r: glyph ? 13 : 9 }), label);
   if (glyph) {
     element.append(svg('text', { class: 'glyph', y: 6 }, glyph));
   }
-  byId('dots').append(element);
-  return { element, label, text, isLabelled: false };
+  byId('dots').prepend(element); // The older dots have the labels, which the newer must not cover.
+  return { element, label: { element: label, text, offset: 0 } };
 }
 
 /**
@@ -52,26 +48,6 @@ function positionOf({ flight: { stops }, progress }) {
   const leg = Math.min(legs - 1, Math.floor(progress * legs));
   const t = reducedMotion.matches ? 1 : progress * legs - leg;
   return pointAlong(stops[leg], stops[leg + 1], t);
-}
-
-/**
- * A dot that has a label keeps it if it can, so that labels do not flicker.
- * @param {(Point & {each: Drawn})[]} visible
- */
-function placeLabels(visible) {
-  /** @type {(Point & {half: number})[]} */
-  const taken = [];
-  for (const { x, y, each } of visible.sort((a, b) => Number(b.each.isLabelled) - Number(a.each.isLabelled))) {
-    const half = each.text.length * letterWidth / 2;
-    const fits = taken.length < mostLabels && taken.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > labelHeight);
-    if (fits) {
-      taken.push({ x, y, half });
-    }
-    if (fits !== each.isLabelled) {
-      each.isLabelled = fits;
-      each.label.setAttribute('display', fits ? 'inline' : 'none');
-    }
-  }
 }
 
 /** @param {Dot[]} dots */
@@ -91,7 +67,7 @@ export function drawDots(dots) {
     each.element.classList.toggle('unplaced', !at);
     if (at) {
       each.element.setAttribute('transform', `translate(${at.x.toFixed(1)} ${at.y.toFixed(1)})`);
-      visible.push({ ...at, each });
+      visible.push({ ...at, label: each.label });
     }
   }
   placeLabels(visible);

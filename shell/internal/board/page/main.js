@@ -80,7 +80,7 @@ function take(state) {
   known = state;
   knownAt = performance.now();
   if (state.moves.some((move) => move.number === chosen)) {
-    showMessage(state.vhost, chosen);
+    showMessage(state.vhost, chosen, player.linksOf(chosen));
   }
   showMoment();
   showPanels(state);
@@ -122,7 +122,7 @@ function act(change) {
 connectTimeline(act);
 onChoose((number) => {
   field('again').disabled = !known?.isEngine || !player.has(number);
-  showMessage(known?.vhost ?? vhost, number);
+  showMessage(known?.vhost ?? vhost, number, player.linksOf(number));
 });
 byId('again').addEventListener('click', () => act(() => player.playAgain(chosen)));
 byId('theme').addEventListener('click', () => {

@@ -1,5 +1,5 @@
 // Decides which moment is shown: now, or one of the past that is paused or played again. Like the schedule, it is told what time it is.
-/** @import {Move, State} from './types.js' */
+/** @import {Link, Move, State} from './types.js' */
 /** @import {Dot} from './schedule.js' */
 import { Log } from './log.js';
 import { momentOf } from './moment.js';
@@ -8,7 +8,7 @@ import { Stories } from './stories.js';
 import { completed, tripsOf } from './trips.js';
 
 /** A dot lands within two seconds of its move. This leaves some of that for the answer's way and for the next frame. */
-const liveAllowance = 1850;
+const liveAllowance = 1750;
 /** What is played again has time to be seen. */
 const replayAllowance = 8000;
 /** A replay takes its moves this many milliseconds' worth at a time, and waits at most longestIdle with nothing to show. */
@@ -73,6 +73,9 @@ export class Player {
     }
     if (scene) {
       this.log.addScene(scene, state.sceneAt);
+    }
+    if (this.mode === 'live' && this.isSlow && isWatched && moves.length > 0) {
+      this.play(); // Slow motion cannot keep up with now, so it is a replay, and says so.
     }
     if (this.mode !== 'live') {
       return 0;
@@ -178,6 +181,17 @@ export class Player {
   }
 
   /**
+   * Returns each link that a message's dots have followed, from its producer to its consumers.
+   * @param {number} number
+   * @returns {Link[]}
+   */
+  linksOf(number) {
+    const trips = this.log.between(this.log.start, this.log.end).filter((move) => move.number === number).flatMap(tripsOf).flat();
+    const links = trips.flatMap(({ stops }) => stops.slice(1).map((to, i) => ({ from: stops[i], to, kind: 'plain', label: '' })));
+    return [...new Map(links.map((link) => [`${link.from}\0${link.to}`, link])).values()];
+  }
+
+  /**
    * Plays one message's moves again, from the first that is kept.
    * @param {number} number
    */
@@ -256,7 +270,8 @@ export class Player {
     if (this.only) {
       this.seek(this.#fed);
     } else {
-      this.goLive();
+      this.#leave('live');
+      this.#catchUp();
     }
   }
 }

@@ -91,7 +91,7 @@ for (const frameTime of [16, 100, 3000]) {
     }
     room.wait(10_000);
     assert.deepEqual(['published', 'delivered', 'acked'].map((kind) => room.flights(kind).length), [200, 200, 200]);
-    assert.ok(room.lateness() <= Math.max(2000, 2000 + frameTime - 150), `${room.lateness()} ms late`);
+    assert.ok(room.lateness() <= (frameTime < 250 ? 2000 : 2000 + frameTime), `${room.lateness()} ms late`);
   });
 }
 
@@ -215,6 +215,24 @@ test('a pause holds everything, and playing on skips an idle hour and returns to
   room.player.play();
   room.wait(8000);
   assert.deepEqual([room.flights().length, room.player.mode], [6, 'live']);
+});
+
+test('slow motion is a replay while something moves, and is of now otherwise', () => {
+  const room = open();
+  room.player.isSlow = true;
+  room.job(1);
+  room.wait(4000);
+  assert.deepEqual([room.player.mode, room.fates()], ['playing', ['waiting in jobs']]);
+  room.wait(10_000);
+  assert.deepEqual([room.player.mode, room.player.isSlow, room.flights().length], ['live', true, 3]);
+});
+
+test('a page that opens after a flood says that its rows are a sample, but not if it has only missed older moves', () => {
+  for (const [missed, fate] of [[9, 'waiting in jobs'], [10, 'last seen in jobs']]) {
+    const room = Object.assign(new Room(), { missed });
+    room.happen('published', 1, { seq: 10 });
+    assert.deepEqual(room.answer().fates(), [fate]);
+  }
 });
 
 test('one message is played again by itself, and stays at its last move', () => {

@@ -75,13 +75,15 @@ export class Schedule {
     this.#advance(clock);
     this.#remove((flight) => flight.deadline + staleAfter < clock);
     const fresh = moves.filter((move) => deadlineOf(move) + staleAfter >= clock);
-    const gap = Math.min(spacing, longestTrain / fresh.filter((move, i) => move.number !== fresh[i - 1]?.number).length);
+    const gap = Math.min(spacing, longestTrain / new Set(fresh.map((move) => move.number)).size);
+    const inTrain = new Set([fresh[0]?.number]);
     let planned = 0;
-    for (const [i, move] of fresh.entries()) {
+    for (const move of fresh) {
       if (this.#flights.size >= mostFlights) {
         break;
       }
-      const behindLast = this.#turn + (i > 0 && move.number !== fresh[i - 1].number ? gap : 0);
+      const behindLast = this.#turn + (inTrain.has(move.number) ? 0 : gap);
+      inTrain.add(move.number);
       this.#turn = Math.max(behindLast, this.#time + Math.min(move.at - fresh[0].at, longestTrain));
       tripsOf(move).forEach((trips) => this.#plan(move, trips, deadlineOf(move)));
       planned++;

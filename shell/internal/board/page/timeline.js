@@ -48,6 +48,7 @@ export function showTimeline(player, moment, now, isEngine) {
   const isPast = mode !== 'live';
   byId('timeline').classList.toggle('past', isPast);
   byId('past').hidden = !isPast;
+  byId('legend').hidden = isPast;
   if (isPast) {
     showBanner(player, moment, now);
   }
@@ -58,7 +59,6 @@ export function showTimeline(player, moment, now, isEngine) {
   field('back').disabled = position <= log.start;
   field('step').disabled = position >= log.end;
   field('now').disabled = !isPast;
-  field('slow').disabled = !isPast;
   byId('slow').ariaPressed = String(player.isSlow);
   Object.assign(field('slider'), { min: log.start, max: log.end, value: position, disabled: log.start === log.end });
   byId('slider').ariaValueText = isPast ? timeOfDay(player.at) : 'now';

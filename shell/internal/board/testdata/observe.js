@@ -11,8 +11,9 @@ new MutationObserver((changes) => {
     }
   }
   const labels = [...document.querySelectorAll('.dot .label')].filter((label) => label.getBoundingClientRect().width > 0);
+  const others = [...document.querySelectorAll('#nodes text, #labels text')];
   for (const [i, label] of labels.entries()) {
-    const covered = labels.slice(0, i).find((other) => meet(label.getBoundingClientRect(), other.getBoundingClientRect()));
+    const covered = [...labels.slice(0, i), ...others].find((other) => meet(label.getBoundingClientRect(), other.getBoundingClientRect()));
     seen.heap ||= covered ? `${label.textContent} and ${covered.textContent}` : '';
   }
 }).observe(document.getElementById('dots'), { childList: true });
