@@ -205,6 +205,7 @@ func TestLiveBoardListsASendOnALiveBrokerOnce(t *testing.T) {
 	u.enter("send jobs hello\necho over\n", "over")
 	p.holds("/^(delivered to|received by) /.test(document.querySelector('#messages .fate')?.textContent)")
 	p.has(1, "#messages li")
+	p.has(1, ".node.consumer")
 	p.has(1, "#track[hidden]")
 	p.photograph("live", 1280, 720)
 }

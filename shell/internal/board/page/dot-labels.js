@@ -9,7 +9,7 @@ const font = '700 15px';
 const margin = 5;
 const height = 24;
 /** How far below its dot a label may stand, the best first. */
-const offsets = [-24, 24, -44, 44];
+const offsets = [-24, 24];
 
 /** Its offset is 0 while it is not shown. @typedef {{element: SVGElement, text: string, offset: number}} Label */
 

@@ -60,7 +60,7 @@ export class Player {
     const { scene } = state;
     // What happened before the page was opened is listed, but not played.
     const isFirst = this.#now === 0;
-    const moves = (state.moves ?? []).map((move) => (scene ? completed(move, scene) : move));
+    const moves = state.moves.map((move) => (scene && !state.isEngine ? completed(move, scene) : move));
     this.#now = state.now;
     this.#isEngine = state.isEngine;
     // The moves before the first are merely old. Any others that an opening page has missed lie somewhere among those that it gets.

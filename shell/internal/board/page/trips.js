@@ -17,18 +17,19 @@ export function readerOf({ queue, client, consumer }) {
 }
 
 /**
- * Fills in the queue and the client of a live broker's delivery. It may have only a tag, which is enough if no other consumer has it.
+ * Gives a live broker's delivery the queue and the client of the scene's consumer, or no client if the scene has none that fits.
+ * The broker has a longer name for a connection than the shell has. A tag is enough if no other consumer has it.
  * @param {Move} move
  * @param {Scene} scene
  * @returns {Move}
  */
 export function completed(move, scene) {
-  if (move.kind !== 'delivered' || readerOf(move)) {
+  if (move.kind !== 'delivered') {
     return move;
   }
   const tagged = scene.consumers.filter((c) => c.tag === move.consumer && (!move.queue || c.queue === move.queue));
-  const consumer = tagged.length === 1 ? tagged[0] : tagged.find((c) => c.client === move.client);
-  return consumer ? { ...move, queue: consumer.queue, client: consumer.client } : move;
+  const consumer = tagged.length === 1 ? tagged[0] : tagged.find((c) => move.client && c.client.endsWith(move.client));
+  return consumer ? { ...move, queue: consumer.queue, client: consumer.client } : { ...move, client: '' };
 }
 
 /**
