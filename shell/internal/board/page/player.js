@@ -14,6 +14,8 @@ const replayAllowance = 8000;
 /** A replay takes its moves this many milliseconds' worth at a time, and waits at most longestIdle with nothing to show. */
 const replayBatch = 250;
 const longestIdle = 400;
+/** A replay can wait, so it takes at most this many moves at a time, and none while this many dots are under way. */
+const replayLoad = 1000;
 const slowSpeed = 0.25;
 /** How far along its way a step's dot stands. */
 const heldAt = 0.8;
@@ -247,8 +249,9 @@ export class Player {
     if (next && this.#schedule.size === 0) {
       this.#replayTime = Math.max(this.#replayTime, next.at - longestIdle);
     }
-    if (next && next.at <= this.#replayTime) {
-      const beyond = ahead.findIndex((move) => move.at > this.#replayTime + replayBatch);
+    if (next && next.at <= this.#replayTime && this.#schedule.size < replayLoad) {
+      const limit = ahead.indexOf(next) + replayLoad;
+      const beyond = ahead.findIndex((move, i) => move.at > this.#replayTime + replayBatch || i >= limit);
       const due = beyond < 0 ? ahead : ahead.slice(0, beyond);
       this.#fed = this.log.end - ahead.length + due.findLastIndex(isPlayed) + 1;
       this.#schedule.add(due.filter(isPlayed), this.#clock, () => this.#clock + replayAllowance);

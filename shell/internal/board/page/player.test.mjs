@@ -235,6 +235,17 @@ test('a page that opens after a flood says that its rows are a sample, but not i
   }
 });
 
+test('a replay of more than the schedule holds leaves nothing out', () => {
+  const room = Object.assign(new Room(), { frameTime: 100 });
+  for (let n = 1; n <= 3000; n++) {
+    room.job(n);
+  }
+  room.answer().player.seek(0);
+  room.player.play();
+  room.wait(60_000);
+  assert.deepEqual([room.flights().length, room.player.mode], [9000, 'live']);
+});
+
 test('one message is played again by itself, and stays at its last move', () => {
   const room = new Room();
   [1, 2, 3].forEach((number) => room.job(number));
