@@ -246,7 +246,7 @@ func TestLiveBoardPictures(t *testing.T) {
 	p.has(0, ".dot")
 	_ = shop.Publish("orders", "eu.paid", false, false, amqp.Publishing{Body: []byte("order 4")})
 	p.shows(".dot.delivered", "order 4")
-	time.Sleep(200 * time.Millisecond) // The dots look best half way.
+	time.Sleep(300 * time.Millisecond) // The dots look best just past half way.
 	p.do(chromedp.Evaluate(`for (const id of ['#pause', '#messages button']) document.querySelector(id).click()`, nil))
 	p.shows("#detail", "order 4")
 	g := p.measureOpening("producer:shop", "queue:audit", "queue:failed")

@@ -205,4 +205,14 @@ func TestLiveBoardShowsKeysLinesAndTrouble(t *testing.T) {
 	s.queue("delay", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "tenant-7"}, "")
 	p.filterBy("delay")
 	p.draws("queue:", "delay", "tenant-7")
+
+	// Groups that have no room are behind the last tile. Of groups that are alike, the last by name come last.
+	for i := range 12 {
+		s.exchange(fmt.Sprint("extra-", i), "fanout", nil)
+		s.queue(fmt.Sprint("reader-", i), nil, fmt.Sprint("extra-", i), "")
+	}
+	p.do(chromedp.Click("#everything"))
+	p.shows("#showing", "78 queues")
+	p.clickBox(p.measureOpening().fromTheTop("after:")[0])
+	p.shows(".tile .name", "extra-11")
 }
