@@ -52,27 +52,6 @@ func (r *Report) compareRoutes(ctx context.Context, before, after *snapshot.Vhos
 	return s.followChanges(ctx, after, changes.come)
 }
 
-// RoutesFrom returns the changes in where one exchange routes, for the queues that before has.
-// If there are topic patterns, it looks only at the keys that fit one of them.
-func RoutesFrom(ctx context.Context, before, after *snapshot.Vhost, exchange string, patterns []string) ([]event.RouteChange, error) {
-	s := &search{Report: &Report{}, before: before, after: after, found: map[outcome]bool{}}
-	scopes := [][]graph.Shape{nil}
-	if len(patterns) > 0 {
-		scopes = nil
-		for _, pattern := range patterns {
-			scopes = append(scopes, graph.ShapesOf(broker.Topic, pattern))
-		}
-	}
-	for _, shapes := range scopes {
-		for _, v := range []*snapshot.Vhost{before, after} {
-			if err := s.followAll(ctx, probe{in: v, exchange: exchange, shapes: shapes}, exchange); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return slices.DeleteFunc(s.Routes, func(c event.RouteChange) bool { return before.Queue(c.Queue) == nil }), nil
-}
-
 // followChanges follows the bindings that only v has, and each of its exchanges whose type or alternate has changed.
 func (s *search) followChanges(ctx context.Context, v *snapshot.Vhost, bindings []broker.Binding) error {
 	for _, b := range bindings {

@@ -119,7 +119,7 @@ func keysUpTo(length int) []string {
 
 // A lesson's verdict rests on the search missing nothing where a learner's bindings differ a little from the solution's.
 func TestASmallChangeIsFoundIfAnyShortKeyShowsIt(t *testing.T) {
-	keys := keysUpTo(4)
+	keys := append(keysUpTo(6), "", "*", "#", "a.*")
 	rapid.Check(t, func(t *rapid.T) {
 		d := drawTopology(t)
 		changed := *d
@@ -143,6 +143,34 @@ func TestASmallChangeIsFoundIfAnyShortKeyShowsIt(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPatternsThatDifferOnlyOnRareKeysAreToldApart(t *testing.T) {
+	with := func(patterns string) *snapshot.Vhost {
+		d := &broker.Definitions{Queues: []broker.Queue{{Name: "q", Durable: true}}}
+		for key := range strings.FieldsSeq(patterns) {
+			d.Bindings = append(d.Bindings, broker.Binding{Source: "amq.topic", Destination: "q", To: broker.KindQueue, Key: key})
+		}
+		return snapshot.FromDefinitions(broker.Release{Version: broker.DefaultVersion}, d).Vhosts[0]
+	}
+	for patterns, want := range map[string]string{
+		"a *.a *.*.a *.*.*.a *.*.*.*.a": "x.x.x.x.x.a",
+		"a x.#.a":                       "word2.a",
+		"a *.#.a":                       "",
+		"#.#.a":                         "",
+	} {
+		found, err := RoutesFrom(t.Context(), with("#.a"), with(patterns), "amq.topic", nil)
+		var got string
+		for _, change := range found {
+			got += change.Key
+		}
+		if err != nil || got != want || want == "" && len(found) > 0 {
+			t.Errorf("%s: want the key %q, got %+v, %v", patterns, want, found, err)
+		}
+	}
+	if _, err := RoutesFrom(t.Context(), with("#.a"), with("#.a"+strings.Repeat(".*", 20)), "amq.topic", nil); err == nil {
+		t.Error("a search that was given up has a result")
+	}
 }
 
 func TestABindingThatTakesKeysFromTheAlternateIsFound(t *testing.T) {

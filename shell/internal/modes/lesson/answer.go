@@ -23,25 +23,44 @@ func (t *tutor) queuesIn(ctx context.Context, typed string) (given []string, inv
 	if meansEveryQueue(typed, known) {
 		return slices.Sorted(slices.Values(known)), ""
 	}
-	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed)) {
+	saysNone := false
+	for _, word := range listedWords(typed) {
 		sub := t.Hub.Current.Subs.Find(word)
 		switch {
 		case slices.Contains(known, word):
 			given = append(given, word)
 		case sub != nil:
 			given = append(given, sub.Queue.Name)
-		case !slices.Contains([]string{"none", "and"}, strings.ToLower(word)):
+		case slices.Contains(noneWords, strings.ToLower(word)):
+			saysNone = true
+		case !slices.Contains(fillerWords, strings.ToLower(word)):
 			return nil, "there is no queue " + word + cmp.Or(wording.DidYouMean(word, known), "; graph shows them")
 		}
 	}
+	if saysNone == (len(given) > 0) {
+		return nil, "name the queues, or say none"
+	}
 	return slices.Compact(slices.Sorted(slices.Values(given))), ""
+}
+
+var (
+	noneWords   = []string{"none", "nobody", "nothing", "neither"}
+	fillerWords = []string{"and", "both", "only", "just"}
+)
+
+func listedWords(typed string) []string {
+	return strings.Fields(strings.NewReplacer(",", " ", "[", " ", "]", " ").Replace(typed))
 }
 
 // meansEveryQueue reports whether a line says all, or both, and makes no exception.
 func meansEveryQueue(typed string, known []string) bool {
 	first, _, _ := strings.Cut(strings.ToLower(typed), " ")
 	saysAll := first == "all" || first == "both" && len(known) == 2
-	hasException := strings.Contains(typed, " but ") || strings.Contains(typed, " except ")
+	// To name only some of the queues is to make an exception, in whatever words.
+	words := listedWords(typed)
+	unnamed := slices.DeleteFunc(slices.Clone(known), func(queue string) bool { return slices.Contains(words, queue) })
+	namesSome := len(unnamed) > 0 && len(unnamed) < len(known)
+	hasException := namesSome || slices.Contains(words, "but") || slices.Contains(words, "except")
 	return saysAll && !hasException && !slices.Contains(known, first)
 }
 

@@ -91,8 +91,8 @@ type shortfall struct {
 	routing *misrouted
 }
 
-// isSurplus reports whether a message reaches a queue that it should not.
-func (s *shortfall) isSurplus() bool { return s.routing != nil && s.routing.Reaches }
+// isSurplus reports whether a message reaches a queue that it should not, and no further binding would mend that.
+func (s *shortfall) isSurplus() bool { return s.routing != nil && s.routing.isSurplus() }
 
 func (s *shortfall) equal(other *shortfall) bool {
 	return s != nil && other != nil && s.lacking == other.lacking && slices.Equal(s.details, other.details)
@@ -225,7 +225,29 @@ func (t *twin) runCheck(ctx context.Context, check []interp.Step, judge *routeJu
 	}
 	found := shortfallOf(check, last, err)
 	found.details = append(found.details, loss...)
+	if surplus := t.laterSurplus(ctx, check, last); surplus != nil {
+		return surplus
+	}
 	return found
+}
+
+// laterSurplus returns the message too many that a routes step would have found, had an expectation not failed before it.
+// That is a mistake already, whereas the expectation may only be waiting for the learner's next step.
+func (t *twin) laterSurplus(ctx context.Context, check []interp.Step, failed *interp.Step) *shortfall {
+	at := slices.IndexFunc(check, func(st interp.Step) bool { return st.Pos == failed.Pos })
+	if at < 0 || failed.Entry == routesWord {
+		return nil
+	}
+	// Any step but an expectation may change the routing, so none is passed over.
+	for ; at < len(check) && check[at].Has(interp.Expectation); at++ {
+		if st := &check[at]; st.Entry == routesWord {
+			err := t.RunStep(ctx, st)
+			if m, ok := errors.AsType[*misrouted](err); ok && m.isSurplus() {
+				return shortfallOf(check, st, err)
+			}
+		}
+	}
+	return nil
 }
 
 // shortfallOf heads a failure with the nearest comment above its step, which says what was being tried.
@@ -238,13 +260,19 @@ func shortfallOf(check []interp.Step, failed *interp.Step, err error) *shortfall
 		found.routing = m
 		return found
 	}
+	failure := fail.Describe(err)
+	if failed.Entry == routesWord {
+		// The routing could not be compared, and the comment above an earlier step would not say why.
+		found.lacking = failure.Text
+		found.details = slices.Concat(failed.Comments, failure.Details)
+		return found
+	}
 	for _, st := range check {
 		if st.Comments != nil && st.Pos.Line <= failed.Pos.Line {
 			found.lacking = st.Comments[0]
 			found.details = slices.Clone(st.Comments[1:])
 		}
 	}
-	failure := fail.Describe(err)
 	if !fail.Is[*fail.Unmet](err) {
 		found.details = append(found.details, failure.Text)
 	}

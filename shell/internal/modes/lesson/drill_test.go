@@ -65,6 +65,9 @@ func TestTheDrillMeetsTheEdgesAndFitsASmallScreen(t *testing.T) {
 		// Naming every queue is nearly always wrong, and so makes the longest screens.
 		text := shelltest.Run(strings.Repeat("all\nnext\nnext\n", 80), "learn", "drill", subject, "--seed", "1").Want(t, 0).Text
 		text = regexp.MustCompile(`(?m)^(answer|\[pause\] \S+)> `).ReplaceAllString(text, ">\n")
+		if strings.Contains(text, "property") {
+			t.Errorf("a question on %s has a header that no binding can see", subject)
+		}
 		for _, edge := range edges {
 			if !regexp.MustCompile(strings.ReplaceAll(edge, " ", `\s+`)).MatchString(text) {
 				t.Errorf("no question on %s shows %s", subject, edge)

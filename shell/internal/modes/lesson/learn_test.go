@@ -43,7 +43,7 @@ func TestALessonMeetsMistakesWithReasons(t *testing.T) {
 	newLearner(t)
 	shelltest.Run("pagr\ngraph\ndisk pager\n\npager\ndisk\n\n\nhint\nbind logs pager warning\nsolution\nagain\nbind logs disk warning\n", "learn", "direct").Want(t, 0,
 		"did you mean pager?", "✓ right", "✗ no, the answer is none", `the key is "Error", not "error"`, "The form is: bind",
-		"got:    a route to pager", "  bind logs disk warning", "✓ finished: Direct exchanges")
+		"the key warning should not reach pager.", "  bind logs disk warning", "✓ finished: Direct exchanges")
 	shelltest.Run("", "learn", "-o", "json").Want(t, 0, `"name":"direct","title":"Direct exchanges","done":true`, `"title":"Headers exchanges","done":false`)
 }
 

@@ -58,6 +58,16 @@ func (m *misrouted) Error() string {
 	return message + " should " + wording.If(m.Reaches, "not ") + "reach " + m.Queue + "."
 }
 
+// isSurplus is false for a message that has taken an alternate, because a binding that matched it would end that.
+func (m *misrouted) isSurplus() bool {
+	for hop := range m.route.Hops() {
+		if hop.Alternate != nil && hop.Alternate.Next != nil {
+			return false
+		}
+	}
+	return m.Reaches
+}
+
 func (m *misrouted) details() []string {
 	return render.Lines(event.Explanation{Key: m.Key, Route: m.route, Shown: graph.QueuesShown})
 }
@@ -77,7 +87,9 @@ func runRoutes(ctx context.Context, call *interp.Call, s *interp.Session) error 
 	}
 	if judge.isSolution {
 		judge.wanted = append(judge.wanted, wantedRoutes{got, exchange})
-		return nil
+		// If even the solution cannot be compared with itself, no answer could pass, and its author must be told.
+		_, err := diff.RoutesFrom(ctx, got, got, exchange, call.Texts("PATTERN"))
+		return err
 	}
 	if len(judge.wanted) == 0 {
 		return errors.New("the lesson's own solution does not get as far as this")
@@ -121,7 +133,7 @@ func (j *routeJudge) compare(ctx context.Context, wanted, got *snapshot.Vhost, e
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	// A message too many comes first, because no further binding would mend it.
+	// A message too many comes first, because a further binding seldom mends it.
 	first := found[max(0, slices.IndexFunc(found, func(c event.RouteChange) bool { return c.Reaches }))]
 	m := &broker.Message{Exchange: exchange, RoutingKey: first.Key, Properties: broker.Properties{Headers: first.Headers}}
 	route, err := got.Explain(m, graph.MissesShown)

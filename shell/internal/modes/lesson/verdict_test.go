@@ -11,8 +11,15 @@ func TestWhatOnlyLooksRightIsWrong(t *testing.T) {
 	newLearner(t)
 	const toRefunds = "next\nnext\nnext\nnext\nnext\nnext\n"
 	shelltest.Run(toRefunds+"queue declare refunds\nbind shop refunds orders.#\nbind shop refunds #.refunded\n", "learn", "5").
-		Want(t, 0, "✗ not yet: the key orders.eu.x should not reach refunds.").
+		Want(t, 0, "✗ not yet: the key orders should not reach refunds.").
 		Lacks(t, "that does it")
+	for _, patterns := range []string{"x.#.refunded", "*.refunded *.*.refunded *.*.*.refunded *.*.*.*.refunded"} {
+		steps := toRefunds + "queue declare refunds\nbind shop refunds refunded\n"
+		for pattern := range strings.FieldsSeq(patterns) {
+			steps += "bind shop refunds " + pattern + "\n"
+		}
+		shelltest.Run(steps, "learn", "5").Want(t, 0, ".refunded should reach refunds.").Lacks(t, "that does it", "error")
+	}
 	shelltest.Run(toThirdWorker+"subscribe jobs --id dog\n", "learn", "2").
 		Want(t, 0, "✗ not yet: The new worker should have the id cat.", "got:    ann, bob, dog").
 		Lacks(t, "that does it")
@@ -77,4 +84,45 @@ func TestATaskIsToldFromAPause(t *testing.T) {
 		Want(t, 0, "[task] main@embedded> ", "still to do: q should exist.").
 		Lacks(t, "undone", "not yet")
 	shelltest.Run("\nsend p x\nback\n", "learn", "l.lesson").Want(t, 0, "all that was done since then is undone")
+}
+
+func TestAnAuthorIsToldHowToFixAQueuesName(t *testing.T) {
+	shelltest.InFolder(t, "l.lesson", "# T\n# Make a queue pager.\ntask\nqueue declare pager\nbind amq.topic pager #.error\ncheck\nroutes amq.topic\nend")
+	shelltest.Run("", "learn", "--check", "l.lesson").Want(t, 1, "expect queue NAME").Lacks(t, "add: routes")
+}
+
+func TestWhatCannotBeComparedDoesNotPass(t *testing.T) {
+	intricate := "bind amq.topic q #.a" + strings.Repeat(".*", 20) + "\n"
+	const start, check = "# T\nsetup\nqueue declare q\nend\ntask\n", "check\nroutes amq.topic\nend"
+	shelltest.InFolder(t, "plain.lesson", start+"bind amq.topic q #.a\n"+check, "intricate.lesson", start+intricate+check)
+	shelltest.Run(intricate, "learn", "plain.lesson").Want(t, 0, "too intricate").Lacks(t, "that does it")
+	shelltest.Run("", "learn", "--check", "intricate.lesson").Want(t, 1, "too intricate")
+}
+
+func TestAMessageTooManyGetsAVerdictThoughAnExpectationFailsFirst(t *testing.T) {
+	newLearner(t)
+	shelltest.Run("next\nnext\nqueue declare strays\nbind front strays #\n", "learn", "9").Want(t, 0, "✗ not yet: the key", "should not reach strays.")
+}
+
+func TestAPredictionIsReadAsItIsMeant(t *testing.T) {
+	const setup = "# T\nsetup\nqueue declare p\nqueue declare q\nqueue declare r\nbind amq.topic p a.#\nbind amq.topic q a.*\nbind amq.topic r a.b\nend\n"
+	for _, c := range []struct {
+		key, typed string
+		right      bool
+	}{
+		{"a.b", "all three", true},
+		{"a.b", "all of p, q and r", true},
+		{"a.b", "all apart from r", false},
+		{"a.c", "both p and q", true},
+		{"a", "only p", true},
+		{"a", "none, p", false},
+		{"b", "nobody", true},
+		{"b", "both", false},
+		{"b", "and", false},
+	} {
+		shelltest.InFolder(t, "l.lesson", setup+"predict amq.topic "+c.key)
+		if screen := shelltest.Run(c.typed+"\n", "learn", "l.lesson").Want(t, 0).Text; strings.Contains(screen, "✓ right") != c.right {
+			t.Errorf("after %q:\n%s", c.typed, screen)
+		}
+	}
 }

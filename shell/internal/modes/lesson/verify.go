@@ -120,7 +120,11 @@ func (v *verifier) verifyTask(ctx context.Context, s *interp.Session, start hist
 		return nil
 	}
 	details := wording.FoldLines(lax, missesShown, func(miss string) string { return "passes: " + miss })
-	advice := []string{"Tighten the check; for routing, add: routes EXCHANGE [PATTERN…]", "If such an answer is right, put it in a right block after the task."}
+	tighten := "Tighten the check; for routing, add: routes EXCHANGE [PATTERN…]"
+	if len(c.wanted) > 0 {
+		tighten = "Tighten the check; routes takes any name, unless after: expect queue NAME"
+	}
+	advice := []string{tighten, "If such an answer is right, put it in a right block after the task."}
 	return fail.Explain(errors.New("this task's check lets a near miss pass"), append(details, advice...)...)
 }
 

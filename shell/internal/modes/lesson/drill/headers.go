@@ -8,7 +8,8 @@ type header struct{ name, value, other string }
 func (h header) equal() string   { return h.name + "=" + h.value }
 func (h header) unequal() string { return h.name + "=" + h.other }
 
-var headerChoices = []header{{"type", "pdf", "zip"}, {"lang", "en", "de"}, {"size", "big", "tiny"}, {"paid", "yes", "no"}}
+// headerChoices has no name, such as type, that a SEND would make a property, which a headers exchange does not see.
+var headerChoices = []header{{"format", "pdf", "zip"}, {"lang", "en", "de"}, {"size", "big", "tiny"}, {"paid", "yes", "no"}}
 
 // headers makes a message with two headers, and three bindings that each turn on another rule.
 func (m *maker) headers() {
