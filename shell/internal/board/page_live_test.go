@@ -240,14 +240,23 @@ func TestLiveBoardPictures(t *testing.T) {
 	for i, key := range []string{"us.paid", "eu.new", "eu.new"} {
 		_ = shop.Publish("orders", key, false, false, amqp.Publishing{Body: fmt.Append(nil, "order ", i+1)})
 	}
-	p.shows(".dot.delivered", "order 1")
 	_ = (<-billing).Reject(false)
 	p.shows("#messages .fate", "dead-lettered to failed")
 	p.has(0, ".dot")
+	// The frames stop once the next deliveries are about half way, where they look best.
+	p.do(chromedp.Evaluate(`{
+		const nextFrame = requestAnimationFrame;
+		let left;
+		window.requestAnimationFrame = (draw) => {
+			left ??= document.getElementById('dots').textContent.includes('order 4: delivered') ? performance.now() : undefined;
+			window.isStill = performance.now() - left > 250;
+			return isStill ? 0 : nextFrame(draw);
+		};
+		undefined;
+	}`, nil))
 	_ = shop.Publish("orders", "eu.paid", false, false, amqp.Publishing{Body: []byte("order 4")})
-	p.shows(".dot.delivered", "order 4")
-	time.Sleep(300 * time.Millisecond) // The dots look best just past half way.
-	p.do(chromedp.Evaluate(`for (const id of ['#pause', '#messages button']) document.querySelector(id).click()`, nil))
+	p.holds("window.isStill === true")
+	p.do(chromedp.Evaluate("document.querySelector('#messages button').click()", nil))
 	p.shows("#detail", "order 4")
 	g := p.measureOpening("producer:shop", "queue:audit", "queue:failed")
 	if g.Crossings != 0 {
