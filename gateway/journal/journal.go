@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/amqpwire"
 )
 
 // Limits on what is kept. The oldest movements make room for the newest.
@@ -35,6 +36,8 @@ type Journal struct {
 	logs     []*Log
 	bytes    int
 	numbered uint64
+	// scratch is where things are encoded, before they are copied to a slice of just their size.
+	scratch amqpwire.Buffer
 }
 
 // NextNumber returns a number for a message that is to be followed.
@@ -49,33 +52,47 @@ type Log struct {
 	// recount, which may be nil, brings a queue's figures up to date.
 	recount func(*broker.QueueCounts)
 
-	// kept is in order of Seq, and last is the Seq of the newest.
-	kept  []*broker.Movement
-	last  uint64
-	bytes int
-	// stories has each message that has a movement here, by its number.
-	stories map[uint64]*story
-	// storms are the stories that hold movements back, in the order in which they began to.
-	storms []*story
-	// swept is when storms was last searched for those that have ended, and shown when the others were last written out.
+	// kept is in order of Seq. last is the Seq of the newest, and lastAt its time.
+	kept   []record
+	last   uint64
+	lastAt time.Time
+	bytes  int
+	// stories has each message that has a movement here, and storms those that have been given back, by their numbers.
+	stories map[uint64]story
+	storms  map[uint64]*storm
+	// holding are the storms that hold movements back, in the order in which they began to.
+	holding []*storm
+	// swept is when those were last searched for any that have ended, and shown when the others were last written out.
 	swept, shown time.Time
 	work         Budget
 	unrecorded   uint64
 }
 
+// record is a movement of the message with that number.
+type record struct {
+	number  uint64
+	encoded []byte
+}
+
 // story is what the movements of one message share.
 type story struct {
-	message *broker.Message
+	message []byte
 	// size is that of the whole body.
 	size int
 	// movements counts those that are kept or held back.
 	movements int
-	storm
 }
+
+// These are about what a record, a story and a storm take beside their encoded parts.
+const (
+	recordOverhead = 48
+	storyOverhead  = 96
+	stormOverhead  = 400
+)
 
 // NewLog adds a log. recount may be nil.
 func (j *Journal) NewLog(recount func(*broker.QueueCounts)) *Log {
-	l := &Log{journal: j, recount: recount}
+	l := &Log{journal: j, recount: recount, stories: map[uint64]story{}, storms: map[uint64]*storm{}}
 	j.logs = append(j.logs, l)
 	return l
 }
@@ -97,52 +114,46 @@ func (l *Log) Add(m broker.Movement, now time.Duration) {
 	m.Times = 1
 	m.Exchange, m.Key = m.Message.Exchange, m.Message.RoutingKey
 	l.endQuietStorms(m.At)
-	s := l.stories[m.Number]
-	if s == nil || !l.fold(s, &m) {
+	if !l.fold(&m) {
 		if !l.work.spendOnCredit(movementRate, now) {
 			l.Skip()
 			return
 		}
-		l.hold(&m)
+		l.joinStory(&m)
 		l.write(&m)
 	}
 	l.makeRoom()
 }
 
-// hold counts a movement against the limits, and has its story keep the message.
-func (l *Log) hold(m *broker.Movement) {
-	s := l.stories[m.Number]
-	if s == nil {
-		if l.stories == nil {
-			l.stories = map[uint64]*story{}
-		}
-		s = &story{size: max(m.Size, len(m.Message.Body))}
-		l.stories[m.Number] = s
+// joinStory counts a movement in its message's story, which keeps the message.
+func (l *Log) joinStory(m *broker.Movement) {
+	s, exists := l.stories[m.Number]
+	if !exists {
+		s.size = max(m.Size, len(m.Message.Body))
+		l.grow(storyOverhead)
 	}
-	if s.message == nil || m.Kind == broker.MoveDeadLettered {
-		l.keepMessage(s, m.Message)
+	if !exists || m.Kind == broker.MoveDeadLettered {
+		l.grow(-cap(s.message))
+		l.journal.scratch = appendMessage(l.journal.scratch[:0], m.Message)
+		s.message = bytes.Clone(l.journal.scratch)
+		l.grow(cap(s.message))
 	}
-	m.Message = nil
 	s.movements++
-	l.grow(sizeOf(m))
+	l.stories[m.Number] = s
 }
 
-func (l *Log) keepMessage(s *story, m *broker.Message) {
-	if s.message != nil {
-		l.grow(-storyOverhead - s.message.Size())
+// leaveStory undoes joinStory.
+func (l *Log) leaveStory(number uint64) {
+	s := l.stories[number]
+	if s.movements--; s.movements > 0 {
+		l.stories[number] = s
+		return
 	}
-	s.message = StartOf(m)
-	l.grow(storyOverhead + s.message.Size())
-}
-
-// release undoes hold.
-func (l *Log) release(m *broker.Movement) {
-	l.grow(-sizeOf(m))
-	s := l.stories[m.Number]
-	s.movements--
-	if s.movements == 0 {
-		l.grow(-storyOverhead - s.message.Size())
-		delete(l.stories, m.Number)
+	l.grow(-storyOverhead - cap(s.message))
+	delete(l.stories, number)
+	if l.storms[number] != nil {
+		l.grow(-stormOverhead)
+		delete(l.storms, number)
 	}
 }
 
@@ -151,14 +162,16 @@ func (l *Log) grow(bytes int) {
 	l.journal.bytes += bytes
 }
 
-// write appends a movement that is held.
+// write appends a movement that has joined its story.
 func (l *Log) write(m *broker.Movement) {
-	if len(l.kept) > 0 && m.At.Before(l.kept[len(l.kept)-1].At) {
-		m.At = l.kept[len(l.kept)-1].At
+	if m.At.Before(l.lastAt) {
+		m.At = l.lastAt
 	}
-	l.last++
-	m.Seq = l.last
-	l.kept = append(l.kept, m)
+	l.last, l.lastAt = l.last+1, m.At
+	l.journal.scratch = appendMovement(l.journal.scratch[:0], m)
+	r := record{m.Number, bytes.Clone(l.journal.scratch)}
+	l.kept = append(l.kept, r)
+	l.grow(recordOverhead + cap(r.encoded))
 }
 
 func (l *Log) makeRoom() {
@@ -179,42 +192,16 @@ func (l *Log) makeRoom() {
 func (l *Log) shrink() {
 	l.kept = slices.Clone(l.kept)
 	l.stories = maps.Collect(maps.All(l.stories))
+	l.storms = maps.Collect(maps.All(l.storms))
 }
 
 func (l *Log) dropOldest() {
 	if len(l.kept) == 0 {
-		l.writeStorms(func(*story) bool { return true })
+		l.writeStorms(func(*storm) bool { return true })
 	}
-	l.release(l.kept[0])
-	l.kept[0] = nil
+	oldest := l.kept[0]
+	l.grow(-recordOverhead - cap(oldest.encoded))
+	l.leaveStory(oldest.number)
+	l.kept[0] = record{}
 	l.kept = l.kept[1:]
-}
-
-// StartOf returns as much of a message as a log keeps. It does not share the body.
-func StartOf(m *broker.Message) *broker.Message {
-	start := *m
-	start.Body = bytes.Clone(m.Body[:min(len(m.Body), MaxBody)])
-	if m.Headers.Size() > MaxHeaders {
-		start.Headers = broker.Table{{Name: HeadersLeftOut, Value: broker.String("too large to keep")}}
-	}
-	return &start
-}
-
-// storyOverhead is about what a story takes beside its message.
-const storyOverhead = 200
-
-// sizeOf estimates the memory that a movement keeps alive. Names count in full, since what they name may be gone.
-func sizeOf(m *broker.Movement) int {
-	const perMovement, perLeg, perName = 240, 112, 32
-	size := perMovement + len(m.Exchange) + len(m.Key) + len(m.Client) + len(m.Consumer) + len(m.Queue) + len(m.Reason)
-	size += perName * len(m.Counts)
-	if m.Path != nil {
-		for _, leg := range m.Path.Legs {
-			size += perLeg + len(leg.Source) + len(leg.Destination) + len(leg.Key) + leg.Arguments.Size()
-		}
-		for _, name := range m.Path.Queues {
-			size += perName + len(name)
-		}
-	}
-	return size
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"reflect"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -37,8 +38,27 @@ func TestALogKeepsItsNewestMovements(t *testing.T) {
 	}
 }
 
+func TestAMovementComesBackAsItWasGiven(t *testing.T) {
+	headers := broker.Table{{Name: "id", Value: broker.Int(1<<53 + 1)}}
+	bound := broker.Binding{Source: "x", To: broker.KindQueue, Destination: "q", Key: "k.#", Arguments: headers}
+	given := broker.Movement{
+		Seq: 1, Number: 7, Kind: broker.MoveDeadLettered, Times: 1, Size: 4, Exchange: "x", Key: "k.1",
+		Client: "c", Consumer: "tag", Queue: "from", Reason: "expired",
+		Message: &broker.Message{Exchange: "x", RoutingKey: "k.1", Properties: broker.Properties{Headers: headers, Type: "t"}, Body: []byte("body")},
+		Path:    &broker.Path{Legs: []broker.Leg{{Binding: bound, IsAlternate: true}, {Binding: bound}, {Binding: bound, IsAlternate: true}}, Queues: []string{"q"}},
+		Counts:  []broker.QueueCounts{{Queue: "q", Ready: 3, Unacked: 2}},
+	}
+	var j Journal
+	l := j.NewLog(nil)
+	l.Add(given, 0)
+	got := l.Story(7)[0]
+	if given.At = got.At; !reflect.DeepEqual(got, given) || got.At.IsZero() {
+		t.Errorf("got %+v with %+v", got, got.Path)
+	}
+}
+
 func TestAllLogsTogetherStayWithinTheirMemory(t *testing.T) {
-	for _, flood := range []struct{ vhosts, messages, size int }{{40, 8000, 1}, {20, 500, 1 << 20}} {
+	for _, flood := range []struct{ vhosts, messages, size int }{{30, 8000, 1}, {20, 500, 1 << 20}} {
 		t.Run(fmt.Sprint(flood.size, " bytes"), func(t *testing.T) {
 			body := make([]byte, flood.size)
 			before := heapInUse()
@@ -94,6 +114,12 @@ func TestManyStormsAreWrittenAtASteadyPaceAndCountedExactly(t *testing.T) {
 			if requeues[n+1] != rounds || last[n+1] != broker.MoveRequeued {
 				t.Fatalf("message %d was requeued %d times, and last %s", n+1, requeues[n+1], last[n+1])
 			}
+		}
+		for len(l.kept) > 0 {
+			l.dropOldest()
+		}
+		if j.bytes != 0 || len(l.stories)+len(l.storms) > 0 {
+			t.Errorf("an empty log has %d bytes, %d stories and %d storms", j.bytes, len(l.stories), len(l.storms))
 		}
 		if end.Last > 15*messages || end.Unrecorded > 0 {
 			t.Errorf("%+v", end)

@@ -26,16 +26,20 @@ type storm struct {
 	lastReturn time.Time
 	isRaging   bool
 	// held has each different movement once, in the order in which they last happened.
-	held []*broker.Movement
+	held []broker.Movement
 }
 
 func (s *storm) isQuiet(now time.Time) bool { return now.Sub(s.lastReturn) > stormPause }
+
+func isReturn(m *broker.Movement) bool {
+	return m.Kind == broker.MoveRequeued || m.Kind == broker.MoveRejected
+}
 
 func (s *storm) note(m *broker.Movement) {
 	if s.returns != nil && s.isQuiet(m.At) {
 		s.returns, s.isRaging = nil, false
 	}
-	if m.Kind != broker.MoveRequeued && m.Kind != broker.MoveRejected {
+	if !isReturn(m) {
 		return
 	}
 	s.lastReturn = m.At
@@ -50,26 +54,39 @@ func (s *storm) note(m *broker.Movement) {
 }
 
 // fold holds a movement back if it is part of a storm. If it is not, it writes out what came before it, and returns false.
-func (l *Log) fold(s *story, m *broker.Movement) bool {
+func (l *Log) fold(m *broker.Movement) bool {
+	s := l.storms[m.Number]
+	if s == nil {
+		if _, hasStory := l.stories[m.Number]; !hasStory || !isReturn(m) {
+			return false
+		}
+		s = &storm{}
+		l.storms[m.Number] = s
+		l.grow(stormOverhead)
+	}
 	s.note(m)
 	ends := m.Kind == broker.MoveAcked || m.Kind == broker.MoveDropped || m.Kind == broker.MovePurged
 	if !s.isRaging || ends || len(s.held) == maxHeld {
 		if len(s.held) > 0 {
-			l.storms = slices.DeleteFunc(l.storms, func(other *story) bool { return other == s })
+			l.holding = slices.DeleteFunc(l.holding, func(other *storm) bool { return other == s })
 			l.writeHeld(s)
 		}
 		return false
 	}
 	if len(s.held) == 0 {
-		l.storms = append(l.storms, s)
+		l.holding = append(l.holding, s)
 	}
-	l.hold(m)
-	if at := slices.IndexFunc(s.held, func(earlier *broker.Movement) bool { return repeats(m, earlier) }); at >= 0 {
-		m.Times += s.held[at].Times
-		l.release(s.held[at])
+	l.joinStory(m)
+	held := *m
+	held.Message = nil
+	if at := slices.IndexFunc(s.held, func(earlier broker.Movement) bool { return repeats(m, &earlier) }); at >= 0 {
+		held.Times += s.held[at].Times
+		l.grow(-sizeOf(&s.held[at]))
+		l.leaveStory(m.Number)
 		s.held = slices.Delete(s.held, at, at+1)
 	}
-	s.held = append(s.held, m)
+	l.grow(sizeOf(&held))
+	s.held = append(s.held, held)
 	return true
 }
 
@@ -77,16 +94,27 @@ func repeats(a, b *broker.Movement) bool {
 	return a.Kind == b.Kind && a.Queue == b.Queue && a.Client == b.Client && a.Consumer == b.Consumer && a.Reason == b.Reason
 }
 
-func (l *Log) writeHeld(s *story) {
-	for _, m := range s.held {
-		l.write(m)
+// sizeOf estimates the memory that a movement takes while it is held back.
+func sizeOf(m *broker.Movement) int {
+	const perMovement, perCount, perLeg = 400, 48, 112
+	size := perMovement + perCount*len(m.Counts)
+	if m.Path != nil {
+		size += perLeg * len(m.Path.Legs)
+	}
+	return size
+}
+
+func (l *Log) writeHeld(s *storm) {
+	for i := range s.held {
+		l.grow(-sizeOf(&s.held[i]))
+		l.write(&s.held[i])
 	}
 	s.held = nil
 }
 
 // writeStorms writes out the chosen storms. Other messages may have moved since, so their counts are taken anew.
-func (l *Log) writeStorms(isChosen func(*story) bool) {
-	l.storms = slices.DeleteFunc(l.storms, func(s *story) bool {
+func (l *Log) writeStorms(isChosen func(*storm) bool) {
+	l.holding = slices.DeleteFunc(l.holding, func(s *storm) bool {
 		if !isChosen(s) {
 			return false
 		}
@@ -101,19 +129,19 @@ func (l *Log) writeStorms(isChosen func(*story) bool) {
 }
 
 func (l *Log) endQuietStorms(now time.Time) {
-	if len(l.storms) > 0 && now.Sub(l.swept) > stormPause {
+	if len(l.holding) > 0 && now.Sub(l.swept) > stormPause {
 		l.swept = now
-		l.writeStorms(func(s *story) bool { return s.isQuiet(now) })
+		l.writeStorms(func(s *storm) bool { return s.isQuiet(now) })
 	}
 }
 
 // showStorms lets a reader see the storms that go on, at a pace that does not depend on how many there are.
 func (l *Log) showStorms(now time.Time) {
 	l.endQuietStorms(now)
-	if len(l.storms) > 0 && now.Sub(l.shown) >= showEvery {
+	if len(l.holding) > 0 && now.Sub(l.shown) >= showEvery {
 		l.shown = now
 		room := stormsShown
-		l.writeStorms(func(*story) bool { room--; return room >= 0 })
+		l.writeStorms(func(*storm) bool { room--; return room >= 0 })
 	}
 	l.makeRoom()
 }
