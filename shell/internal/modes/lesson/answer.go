@@ -70,6 +70,9 @@ var numberWord = lazy.Regexp(` (\d+|none|zero|one|two|three|four|five|six|seven|
 
 var yesOrNo = lazy.Regexp(` (yes|y|no|n) `)
 
+// guesses matches numbers side by side, or a yes beside a no.
+var guesses = lazy.Regexp(` (\d+ \d+|yes no|no yes) `)
+
 // spacedWords returns the words of a text in lower case, each with one space on either side.
 func spacedWords(text string) string {
 	return " " + strings.Join(answerWord().FindAllString(strings.ToLower(text), -1), " ") + " "
@@ -93,6 +96,9 @@ func findAnswer(table *interp.Table, typed string, answers []string) (right bool
 		invalid = "the answer is a number"
 	}
 	right = slices.ContainsFunc(answers, func(answer string) bool { return affirms(said, answer) })
+	if guesses().MatchString(said) && !guesses().MatchString(spacedWords(strings.Join(answers, " or "))) {
+		return false, "give one answer"
+	}
 	isYesOrNo := answers[0] == "yes" || answers[0] == "no"
 	if isYesOrNo && !right && !yesOrNo().MatchString(said) {
 		invalid = "the answer is yes or no"

@@ -16,3 +16,11 @@ func TestAnswersAreFoundAmongWords(t *testing.T) {
 		}
 	}
 }
+
+func TestSeveralGuessesAreNoAnswer(t *testing.T) {
+	for typed, want := range map[string]bool{"2": true, "2 of the 4": true, "1 2 3 4": false, "2, 3": false} {
+		if got, _ := findAnswer(commands.Table(), typed, []string{"2", "two"}); got != want {
+			t.Errorf("%q is right: %v", typed, got)
+		}
+	}
+}
