@@ -117,13 +117,13 @@ func AddressOf(text string) (exchange, key string, err error) {
 func Destination(exchange, key string) string {
 	switch {
 	case exchange == "":
-		return string(formQueue) + encodeName(key)
+		return string(formQueue) + EncodeName(key)
 	case exchange == "amq.topic" && key != "":
-		return string(formTopic) + encodeName(key)
+		return string(formTopic) + EncodeName(key)
 	case key == "":
-		return string(formExchange) + encodeName(exchange)
+		return string(formExchange) + EncodeName(exchange)
 	}
-	return string(formExchange) + encodeName(exchange) + "/" + encodeName(key)
+	return string(formExchange) + EncodeName(exchange) + "/" + EncodeName(key)
 }
 
 // EscapeSlashes writes a name as a destination for RabbitMQ's plugin must have it. The plugin decodes no other escape.
@@ -131,7 +131,8 @@ func EscapeSlashes(name string) string { return strings.ReplaceAll(name, "/", "%
 
 func needsEncoding(b byte) bool { return b == '/' || b == '%' || b < ' ' || b > '~' }
 
-func encodeName(name string) string {
+// EncodeName writes a name or a key as a destination has it, with %XX for a slash, a percent sign and all but printable ASCII.
+func EncodeName(name string) string {
 	var out []byte
 	for i := range len(name) {
 		if needsEncoding(name[i]) {
@@ -143,7 +144,7 @@ func encodeName(name string) string {
 	return string(out)
 }
 
-// decodeName undoes exactly what encodeName does. RabbitMQ decodes only %2F, so some of the
+// decodeName undoes exactly what EncodeName does. RabbitMQ decodes only %2F, so some of the
 // destinations that it delivers do not lead back to their queue.
 func decodeName(text string) string {
 	if !strings.Contains(text, "%") {

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"stompsh/gateway/adapter"
 	"stompsh/gateway/lazy"
 )
 
@@ -111,13 +112,14 @@ func partsOf(value string) (parts []string) {
 	return parts
 }
 
-// formsOf returns a value as it is, and as quotes, JSON, URLs and the preview of a binary body would have it.
+// formsOf returns a value as it is, and as quotes, JSON, URLs, destinations and the preview of a binary body would have it.
 func formsOf(value string) []string {
 	quoted := strconv.Quote(value)
 	inJSON, _ := json.Marshal(value) // A string always marshals.
 	return []string{
 		value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]),
 		url.QueryEscape(value), strings.TrimPrefix(url.UserPassword("", value).String(), ":"), fmt.Sprintf("% x", value),
+		adapter.EncodeName(value),
 	}
 }
 
