@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"stompsh/gateway/broker"
 	"stompsh/gateway/server"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/shelltest"
@@ -83,5 +84,30 @@ permission set bob configure=.* write=.* read=.*
 		newViewer(t, c.board, server.Visitor{Name: "bob", Vhosts: []string{"/"}}, "/").detail(1).Want(t, 200, "private-text")
 		newViewer(t, c.board, server.Visitor{Name: "cy", Vhosts: []string{"own"}}, "/").detail(1).Want(t, 400, "no permission")
 		newViewer(t, c.board, administrator, "own").detail(1).Want(t, 400, "no longer kept")
+	})
+}
+
+func TestASecretInAKeyIsMaskedEvenIfItNeedsEscapes(t *testing.T) {
+	const token = "sesame\"01234\\56789\tabcdefghij"
+	inClassroom(t, "queue declare q", func(t *testing.T, c classroom) {
+		c.Env.Secrets.Learn(token)
+		c.Run("bind amq.topic q '#'")
+		c.connect("app").Publish(t.Context(), &broker.Message{Exchange: "amq.topic", RoutingKey: "to." + token}, func(broker.Outcome) {})
+		v := c.open()
+		v.get("board/state").Want(t, 200, "to.***").Lacks(t, "sesame")
+		v.detail(1).Want(t, 200, "with key", "to.***").Lacks(t, "sesame")
+	})
+}
+
+// A student's name can be freed, and then taken by somebody else.
+func TestAVhostThatIsMadeAgainShowsNothingOfTheOldOne(t *testing.T) {
+	inClassroom(t, "vhost declare ann\nvhost use ann\nqueue declare q\nsend q private-text\nvhost use /", func(t *testing.T, c classroom) {
+		earlier := newViewer(t, c.board, administrator, "ann").catchUp()
+		earlier.get("board/state?vhost=ann").Want(t, 200, "private-text")
+		c.Run("vhost delete ann")
+		c.Run("vhost declare ann")
+		later := newViewer(t, c.board, server.Visitor{Name: "ann", Vhosts: []string{"ann"}}, "ann")
+		later.get("board/state").Want(t, 200, `"queues":[]`)
+		earlier.get("board/state?vhost=ann").Want(t, 200).Lacks(t, "private-text")
 	})
 }

@@ -18,7 +18,7 @@ type observer struct {
 	*Board
 	hub *shelllink.Hub
 	// uncommitted has the messages that wait in the shell's transactions. Only the session's own goroutine uses it and the rest.
-	uncommitted map[transaction][]sighting
+	uncommitted map[transaction]held
 	// unconfirmed counts the step's sends since the last were confirmed, and lastSent is the number of the latest.
 	unconfirmed int
 	lastSent    uint64
@@ -26,12 +26,18 @@ type observer struct {
 
 type transaction struct{ connection, name string }
 
+// held has the first sends of a transaction, and counts the others.
+type held struct {
+	first  []sighting
+	others int
+}
+
 // maxUncommitted limits the messages of one transaction that are kept until its end.
 const maxUncommitted = 1000
 
 // Observe makes the board follow a session.
 func (b *Board) Observe(s *interp.Session) {
-	o := &observer{Board: b, hub: s.Hub, uncommitted: map[transaction][]sighting{}}
+	o := &observer{Board: b, hub: s.Hub, uncommitted: map[transaction]held{}}
 	o.After = o.sawStepEnd
 	s.Observe(o)
 	if b.target.Load().Engine == nil {
@@ -109,12 +115,19 @@ func (o *observer) sawSend(conn *shelllink.Conn, r adapter.Request) {
 		return
 	}
 	in := transaction{conn.Name, name}
-	if len(o.uncommitted[in]) < maxUncommitted {
-		sent.Message, sent.Size = journal.StartOf(m), len(m.Body)
-	} else {
-		sent.Message = nil
+	sends := o.uncommitted[in]
+	sends.add(sent)
+	o.uncommitted[in] = sends
+}
+
+func (h *held) add(sent sighting) {
+	if len(h.first) == maxUncommitted {
+		h.others++
+		return
 	}
-	o.uncommitted[in] = append(o.uncommitted[in], sent)
+	sent.Size = len(sent.Message.Body)
+	sent.Message = journal.StartOf(sent.Message)
+	h.first = append(h.first, sent)
 }
 
 func (o *observer) sawTransaction(e event.Transaction) {
@@ -123,8 +136,11 @@ func (o *observer) sawTransaction(e event.Transaction) {
 	}
 	in := transaction{e.Connection, e.Name}
 	if conn := o.hub.Find(e.Connection); conn != nil && e.Action == "committed" {
-		for _, sent := range o.uncommitted[in] {
+		for _, sent := range o.uncommitted[in].first {
 			o.sawOn(conn, sent)
+		}
+		for range o.uncommitted[in].others {
+			o.sawOn(conn, sighting{})
 		}
 	}
 	delete(o.uncommitted, in)

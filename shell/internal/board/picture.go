@@ -57,7 +57,7 @@ type picture struct {
 	problem string
 	// whole is the feed of those who may read messages, and bare that of the others.
 	whole, bare lazyFeed
-	// log is the one that cache is of. A vhost that is deleted and made again has another.
+	// log is the one that the rest is of. A vhost that is deleted and made again has another.
 	log   *journal.Log
 	cache moveCache
 }
@@ -83,9 +83,10 @@ func (p *picture) readLog(read func(*journal.Log)) {
 func (p *picture) refresh(ctx context.Context) (position journal.Position) {
 	p.readLog(func(l *journal.Log) {
 		position = l.Position()
-		if l != p.log {
-			p.log, p.cache, p.position = l, moveCache{}, journal.Position{}
+		if p.log != nil && l != p.log {
+			p.forget()
 		}
+		p.log = l
 	})
 	if p.isLive() {
 		p.refreshLive(ctx)
@@ -102,6 +103,15 @@ func (p *picture) refresh(ctx context.Context) (position journal.Position) {
 		p.take(survey(ctx, p.target, p.name, p.secrets))
 	}
 	return p.position
+}
+
+// forget drops all that is known of a vhost that has been deleted, since the one that has its name may be somebody else's.
+func (p *picture) forget() {
+	p.cache = moveCache{}
+	p.position = journal.Position{}
+	p.vhost, p.scene = nil, scene{}
+	p.whole, p.bare = lazyFeed{}, lazyFeed{}
+	p.began, p.ended = time.Time{}, time.Time{}
 }
 
 // refreshLive looks in the background, so that dots do not wait for figures. Only the first look is waited for.

@@ -40,8 +40,8 @@ func (b *Board) AskClass(ctx context.Context, vhost string, m *broker.Message) e
 	case len(q.Bindings) > maxWays:
 		return fmt.Errorf("%s leads on by %d bindings, and a question can show %d", exchangeName(m.Exchange), len(q.Bindings), maxWays)
 	}
-	b.Unlight()
 	b.Class.Ask(q)
+	b.Unlight()
 	return nil
 }
 

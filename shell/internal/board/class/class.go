@@ -67,7 +67,7 @@ type Roster struct {
 	inherited broker.Table
 
 	// storing guards each student's stored, and so keeps an older record from being written over a newer one.
-	// advancing keeps a prediction's message from being sent twice. Each is taken before mu.
+	// advancing keeps a prediction's message from being sent twice, and its question from being replaced meanwhile. Each is taken before mu.
 	storing, advancing sync.Mutex
 
 	mu       sync.Mutex // guards the rest, and keeps two enrolments from crossing

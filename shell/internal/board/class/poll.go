@@ -56,6 +56,8 @@ func AnswerOf(queues []string) string {
 
 // Ask puts a question to the class, in place of any before it.
 func (r *Roster) Ask(q Question) {
+	r.advancing.Lock()
+	defer r.advancing.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.poll = &poll{Question: q, id: rand.Text(), stage: event.Asked, answers: map[string]string{}}
@@ -106,6 +108,7 @@ type Sent struct {
 }
 
 // Advance shows the spread of answers. Called again, it calls send, and shows the right answer. The third time it puts the prediction away.
+// So does a send that fails: some queues may have the message, and another try would give them a second.
 func (r *Roster) Advance(from Step, send func(Question) (Sent, error)) error {
 	r.advancing.Lock()
 	defer r.advancing.Unlock()
@@ -114,11 +117,12 @@ func (r *Roster) Advance(from Step, send func(Question) (Sent, error)) error {
 		return err
 	}
 	sent, err := send(p.Question)
-	if err != nil {
-		return err
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if err != nil {
+		r.poll = nil
+		return fmt.Errorf("the prediction is over, since its message failed: %w", err)
+	}
 	p.stage = event.Played
 	p.right = AnswerOf(sent.Reached)
 	p.changed = !slices.Equal(sent.Bindings, p.Bindings)

@@ -289,3 +289,13 @@ func TestTheRoomPredictsBeforeTheRoutePlays(t *testing.T) {
 	prompt.Types("class next\r").Shows("the prediction is over")
 	classAt(t, url, cy).Want(t, 200, `"prediction":null`)
 }
+
+// Each try would put another copy in the queues that have room, and the question could never be closed.
+func TestAPredictionEndsIfItsMessageIsRefused(t *testing.T) {
+	prompt, url := openTeachersPrompt(t)
+	prompt.Types("queue declare audit\rqueue declare full x-max-length=0 x-overflow=reject-publish\r").Shows("declared queue full")
+	prompt.Types("bind amq.fanout full\rbind amq.fanout audit\r").Shows("→ audit")
+	prompt.Types("class ask amq.fanout\r").Shows("0 of 0 answered").Types("class next\r").Shows("class next sends the message")
+	prompt.Types("class next\r").Shows("the prediction is over, since its message failed")
+	classAt(t, url, "guest:guest").Want(t, 200, `"prediction":null`)
+}
