@@ -104,6 +104,11 @@ func (s boardServer) open(count int) (pages []*boardPage) {
 // watchedBy returns a measure that is taken while pages go on asking, each at its own time.
 func watchedBy(pages []*boardPage, measure func() float64) func() float64 {
 	return func() float64 {
+		for _, p := range pages {
+			for had := -1; had != p.last.LastMove; p.ask() {
+				had = p.last.LastMove // What the other side's turn has left is no part of this one.
+			}
+		}
 		ctx, stop := context.WithCancel(context.Background())
 		var asking sync.WaitGroup
 		for n, p := range pages {

@@ -10,6 +10,8 @@ import (
 type Position struct {
 	// Last is the Seq of the newest movement.
 	Last uint64
+	// Dropped counts the oldest movements, which have made room for others.
+	Dropped uint64
 	// Unrecorded counts the movements that have never had a Seq, because there were too many.
 	Unrecorded uint64
 }
@@ -17,7 +19,7 @@ type Position struct {
 // Position first writes out the folded repeats that are due.
 func (l *Log) Position() Position {
 	l.showStorms(time.Now())
-	return Position{l.last, l.unrecorded}
+	return Position{l.last, l.dropped(), l.unrecorded}
 }
 
 // Between returns the movements that are kept of those after one Seq, up to and including another.

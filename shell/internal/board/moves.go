@@ -134,8 +134,8 @@ func pathOn(v *snapshot.Vhost, m *broker.Message) *broker.Path {
 	return path
 }
 
-// cachedMoveBytes limits a moveCache.
-const cachedMoveBytes = 1 << 20
+// cachedMoveBytes limits a moveCache. It holds a whole first answer, since a class opens its pages together.
+const cachedMoveBytes = maxAnswerBytes + 512<<10
 
 // moveCache holds the newest moves as JSON, so that many viewers cost little more than one.
 type moveCache struct {
@@ -162,7 +162,13 @@ func (c *moveCache) put(seq uint64, encoded json.RawMessage) {
 		*c = moveCache{first: seq}
 	}
 	c.moves = append(c.moves, encoded)
-	for c.bytes += len(encoded); c.bytes > cachedMoveBytes; c.first++ {
+	for c.bytes += len(encoded); c.bytes > cachedMoveBytes; {
+		c.forgetUpTo(c.first)
+	}
+}
+
+func (c *moveCache) forgetUpTo(seq uint64) {
+	for ; c.first <= seq && len(c.moves) > 0; c.first++ {
 		c.bytes -= len(c.moves[0])
 		c.moves[0] = nil
 		c.moves = c.moves[1:]

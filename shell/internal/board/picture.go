@@ -88,6 +88,7 @@ func (p *picture) refresh(ctx context.Context) (position journal.Position) {
 		}
 		p.log = l
 	})
+	p.cache.forgetUpTo(position.Dropped) // So the journal's limit bounds all caches together too.
 	if p.isLive() {
 		p.refreshLive(ctx)
 		return position
