@@ -294,7 +294,6 @@ func TestTheBoardShowsNoSecret(t *testing.T) {
 	args := shelltest.ServeWithAPI(t, "--user app")
 	t.Setenv("STOMPSH_PASSWORD", "")
 	login := "app:" + planted
-	shelltest.BoardState(t, args[3], login, "/").Want(t, 200) // This starts the sampling.
 	steps := fmt.Sprintf("queue declare q\nbind amq.headers q private_key=other1 --allow-diversion\n"+
 		`send q 'it is %s' -H jwt:other2 -H 'nested:={"a":[{"token":"other3"}]}' -H db:postgres://u:other4@db`, planted)
 	shelltest.Run(steps, "-b", shelltest.WithLogin(args[1], login)).Want(t, 0)
@@ -306,6 +305,7 @@ func TestTheBoardShowsNoSecret(t *testing.T) {
 		state = shelltest.BoardState(t, args[3], login, "/")
 	}
 	state.Lacks(t, planted, "other1", "other2", "other3", "other4")
+	shelltest.BoardMessage(t, args[3], login, "/", 1).Want(t, 200, "jwt: ").Lacks(t, planted, "other1", "other2", "other3", "other4")
 }
 
 func TestARecordingKeepsItsBytes(t *testing.T) {
