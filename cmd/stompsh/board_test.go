@@ -80,7 +80,8 @@ func (p *boardPage) ask() float64 {
 		query.Set("after", strconv.Itoa(p.last.LastMove))
 		query.Set("unrecorded", strconv.Itoa(p.last.Unrecorded))
 	}
-	response := must(pageClient.Get("http://guest:guest@" + p.api + "/board/state?" + query.Encode()))
+	response, err := pageClient.Get("http://guest:guest@" + p.api + "/board/state?" + query.Encode())
+	check(err)
 	defer func() { _ = response.Body.Close() }()
 	whole := must(httputil.DumpResponse(response, true))
 	p.last.Missed = 0

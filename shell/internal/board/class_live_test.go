@@ -27,7 +27,8 @@ func postAs(t *testing.T, api, name, path string, body any) {
 	text := shelltest.OrFatal(json.Marshal(body))(t)
 	request := shelltest.OrFatal(http.NewRequestWithContext(t.Context(), http.MethodPost, api+path, bytes.NewReader(text)))(t)
 	request.SetBasicAuth(name, "chalk-own-"+name)
-	response := shelltest.OrFatal(http.DefaultClient.Do(request))(t)
+	response, err := http.DefaultClient.Do(request)
+	shelltest.NoError(t, err)
 	if response.Body.Close() != nil || response.StatusCode != http.StatusOK {
 		t.Fatalf("%s for %s: %s", path, name, response.Status)
 	}
@@ -106,7 +107,8 @@ func TestLiveBoardShowsTheClassAndItsPrediction(t *testing.T) {
 		t.Error("a student has the teacher's buttons")
 	}
 	var asked struct{ Prediction class.Step }
-	response := shelltest.OrFatal(http.Get(asGuest(api) + "board/class"))(t)
+	response, err := http.Get(asGuest(api) + "board/class")
+	shelltest.NoError(t, err)
 	shelltest.NoError(t, json.NewDecoder(response.Body).Decode(&asked))
 	shelltest.NoError(t, response.Body.Close())
 	for i, name := range roomNames[3:18] {

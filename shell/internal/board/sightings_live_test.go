@@ -65,7 +65,8 @@ func watchLive(t *testing.T, args []string, vhost string) (typist, *viewer) {
 	u := startTyping(t, append([]string{"run", "--step", "s.stomp"}, args...)...)
 	url := u.enter("watch --web\n", "http://")
 	v := &viewer{t: t, vhost: vhost, get: func(path string) shelltest.Result {
-		response := shelltest.OrFatal(http.Get(url + path))(t)
+		response, err := http.Get(url + path)
+		shelltest.NoError(t, err)
 		defer func() { _ = response.Body.Close() }()
 		return shelltest.Result{Status: response.StatusCode, Text: string(shelltest.OrFatal(io.ReadAll(response.Body))(t))}
 	}}

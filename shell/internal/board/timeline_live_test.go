@@ -37,30 +37,28 @@ func (p page) drew(label, kind string) {
 	p.holds(fmt.Sprintf("seen.dots.some(dot => dot.label === %q && dot.kind === %q)", label, kind))
 }
 
-func send(t *testing.T, channel *amqp.Channel, exchange, key string, bodies ...string) {
+func sendJob(t *testing.T, channel *amqp.Channel, body string) {
 	t.Helper()
-	for _, body := range bodies {
-		shelltest.OrFatal(0, channel.Publish(exchange, key, false, false, amqp.Publishing{Body: []byte(body)}))(t)
-	}
+	shelltest.NoError(t, channel.Publish("work", "job", false, false, amqp.Publishing{Body: []byte(body)}))
 }
 
 func TestLiveBoardGoesBackInTime(t *testing.T) {
 	args := shelltest.ServeWithAPI(t, "--init testdata/classroom.stomp")
 	shop := client(t, args[1], "shop")
-	send(t, shop, "work", "job", "first")
+	sendJob(t, shop, "first")
 	worker := client(t, args[1], "worker")
 	<-shelltest.OrFatal(worker.Consume("jobs", "", false, false, false, false, nil))(t)
 	shelltest.OrFatal(0, worker.Close())(t)
 	p := openPage(t, asGuest(args[3]))
 	p.lists("first: waiting in jobs · requeued")
-	send(t, shop, "work", "job", "second")
+	sendJob(t, shop, "second")
 	p.lists("first: waiting in jobs · requeued", "second: waiting in jobs")
 	p.has(1, "#past[hidden]")
 
 	p.press("p")
 	p.shows("#past", "Paused at ")
 	p.hasInView("#past")
-	send(t, shop, "work", "job", "third")
+	sendJob(t, shop, "third")
 	p.holds("document.getElementById('slider').max === '5'")
 	p.lists("first: waiting in jobs · requeued", "second: waiting in jobs")
 	p.shows(".queue", "jobs2 ready")
@@ -110,14 +108,14 @@ func TestLiveBoardStaysOfNowAfterAStorm(t *testing.T) {
 	shop := client(t, args[1], "shop")
 	worker := client(t, args[1], "worker")
 	jobs := shelltest.OrFatal(worker.Consume("jobs", "", false, false, false, false, nil))(t)
-	send(t, shop, "work", "job", "poison")
+	sendJob(t, shop, "poison")
 	for range 3999 {
 		shelltest.OrFatal(0, (<-jobs).Reject(true))(t)
 	}
 	<-jobs
 	shelltest.OrFatal(0, worker.Close())(t)
 	shelltest.OrFatal(shop.QueuePurge("jobs", false))(t)
-	send(t, shop, "work", "job", "healthy")
+	sendJob(t, shop, "healthy")
 	p.lists("poison: purged from jobs · requeued 4,000 times", "healthy: waiting in jobs")
 	p.drew("healthy", "published")
 	p.drew("poison", "purged")
@@ -134,7 +132,7 @@ func TestLiveBoardReopensOnTheLastMessages(t *testing.T) {
 	p.shows(".queue", "jobs")
 	p.do(chromedp.Navigate("about:blank"))
 	for i := range 400 {
-		send(t, shop, "work", "job", fmt.Sprint("job ", i+1))
+		sendJob(t, shop, fmt.Sprint("job ", i+1))
 	}
 	shelltest.OrFatal(shop.QueueDeclarePassive("jobs", true, false, false, false, nil))(t)
 	p.do(chromedp.Navigate(asGuest(args[3])))

@@ -23,7 +23,8 @@ func request(t *testing.T, url, login, path, body string) shelltest.Result {
 	r := shelltest.OrFatal(http.NewRequestWithContext(t.Context(), method, url+path, strings.NewReader(body)))(t)
 	name, password, _ := strings.Cut(login, ":")
 	r.SetBasicAuth(name, password)
-	response := shelltest.OrFatal(http.DefaultClient.Do(r))(t)
+	response, err := http.DefaultClient.Do(r)
+	shelltest.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
 	return shelltest.Result{Status: response.StatusCode, Text: string(shelltest.OrFatal(io.ReadAll(response.Body))(t))}
 }
