@@ -243,6 +243,8 @@ func TestLiveBoardPictures(t *testing.T) {
 	_ = (<-billing).Reject(false)
 	p.shows("#messages .fate", "dead-lettered to failed")
 	p.has(0, ".dot")
+	// A queue with no consumer is called growing for as long as its last message counts in its rate.
+	p.has(0, `[data-id="queue:failed"].troubled`)
 	// The frames stop once the next deliveries are about half way, where they look best.
 	p.do(chromedp.Evaluate(`{
 		const nextFrame = requestAnimationFrame;

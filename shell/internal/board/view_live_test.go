@@ -216,3 +216,69 @@ func TestLiveBoardShowsKeysLinesAndTrouble(t *testing.T) {
 	p.clickBox(p.measureOpening().fromTheTop("after:")[0])
 	p.shows(".tile .name", "extra-11")
 }
+
+func TestLiveBoardAccountsForEveryWaitingMessage(t *testing.T) {
+	args := shelltest.ServeWithAPI(t, "--quiet")
+	s := newSystem(t, args[1], *geometrySeed)
+	s.exchange("news", "fanout", nil)
+	s.queue("jobs", nil, "news", "ignored")
+	for i := range 40 {
+		s.must(s.channel.Publish("news", "", false, false, amqp.Publishing{Body: fmt.Append(nil, "job ", i)}))
+	}
+	p := openPage(t, asGuest(args[3]))
+	p.shows(".queue", "40 ready")
+	var line []string
+	p.do(chromedp.Evaluate(`[...document.querySelectorAll('.waiting text')].map(e => e.textContent)`, &line))
+	if named := len(line) - 1; named < 1 || line[0] != "job 0" || line[named] != fmt.Sprint("+", 40-named) {
+		t.Errorf("40 messages wait, and the line is %q", line)
+	}
+	if p.count("#labels text") > 0 {
+		t.Error("a fanout's binding shows a key")
+	}
+	p.measureOpening("queue:jobs")
+
+	for i := range 5 {
+		s.queue(fmt.Sprint("other-", i), nil, "")
+	}
+	p.do(chromedp.EmulateViewport(640, 720))
+	p.has(1, ".waiting .more")
+}
+
+func TestLiveBoardTurnsToALitRoute(t *testing.T) {
+	args := shelltest.ServeWithAPI(t, "--quiet")
+	s := newSystem(t, args[1], *geometrySeed)
+	for i := range 12 {
+		s.exchange(fmt.Sprint("x", i), "fanout", nil)
+		s.queue(fmt.Sprint("q", i), nil, fmt.Sprint("x", i), "")
+	}
+	p := openPage(t, asGuest(args[3]))
+	p.do(chromedp.EmulateViewport(640, 720))
+	p.draws("queue:", s.queues...)
+	for _, n := range []string{"11", "0"} {
+		if p.measure().Boxes["queue:q"+n].InView {
+			t.Fatalf("q%s is in view before its route is lit", n)
+		}
+		p.do(chromedp.SetValue("#exchange", "x"+n), chromedp.SendKeys("#key", "k"))
+		p.shows("#detail", "q"+n)
+		p.measureOpening("exchange:x"+n, "queue:q"+n)
+		p.do(chromedp.Click("#zoom-in")) // The next route finds a view that someone has moved.
+	}
+}
+
+func TestLiveBoardLabelsAFoldedDotBetweenCloseBoxes(t *testing.T) {
+	args := shelltest.ServeWithAPI(t, "--quiet")
+	s := newSystem(t, args[1], *geometrySeed)
+	s.queue("jobs", nil, "")
+	p := openPage(t, asGuest(args[3]))
+	p.do(chromedp.EmulateViewport(640, 720))
+	p.draws("queue:", "jobs")
+	s.must(s.channel.Publish("", "jobs", false, false, amqp.Publishing{}))
+	deliveries, err := client(t, args[1], "a-worker-that-fails").Consume("jobs", "", false, false, false, false, nil)
+	s.must(err)
+	for range 500 {
+		s.must((<-deliveries).Reject(true))
+	}
+	p.shows("#messages .fate", "500 times")
+	p.do(chromedp.Click("#back"), chromedp.Click("#back"))
+	p.shows(`.dot .label[display="inline"]`, " times")
+}

@@ -1,7 +1,7 @@
 // Sizes and draws one box: its name, its figures, and for a queue its verdict and its messages waiting in line.
 /** @import {Box, Queue, Rect} from './types.js' */
 import { keep, svg } from './dom.js';
-import { totalOf, troubleOf } from './drawing.js';
+import { figure, totalOf, troubleOf } from './drawing.js';
 import { fitProse, fonts, lineHeight, widestOf, widthOf } from './lettering.js';
 
 /**
@@ -57,39 +57,67 @@ export function sizeOf(box, name, style) {
   };
 }
 
+const cardGap = 3;
+const blankWidth = 7;
+
+/** @param {string} text */
+const cardWidth = (text) => widthOf(text) + 8;
+
 /**
- * Draws the ready messages, with the next to leave at the right. Those that there is no room to name are thin cards behind them.
+ * Returns a card for each of the first messages, and one that counts the rest.
+ * @param {NonNullable<Queue['waiting']>} known
+ * @param {number} ready
+ * @param {number} width
+ */
+function namedCards(known, ready, width) {
+  const named = known.map(({ number, label }) => ({ text: label.trim() && widthOf(label) < width / 2 ? label : `#${number}`, title: `#${number} ${label}` }));
+  for (let count = named.length; ; count--) {
+    const rest = figure(ready - count);
+    const cards = [...named.slice(0, count), ...(count < ready ? [{ text: `+${rest}`, title: `${rest} more` }] : [])];
+    if (count === 0 || cards.reduce((sum, card) => sum + cardWidth(card.text) + cardGap, -cardGap) <= width) {
+      return cards;
+    }
+  }
+}
+
+/**
+ * Draws the ready messages, with the next to leave at the right. A line that has no room for all of them ends in a count or in dots.
  * @param {Queue[]} queues
  * @param {{width: number, bottom: number, height: number}} room
  */
 function waitingLine(queues, { width, bottom, height }) {
-  const ready = totalOf(queues, 'ready') ?? 0;
-  const known = queues.length === 1 && height >= lineHeight ? queues[0].waiting?.slice(0, ready) ?? [] : [];
+  const ready = totalOf(queues, 'ready');
   const top = bottom - height + 2;
   const line = svg('g', { class: 'waiting' });
+  if (ready === null) {
+    return line;
+  }
   if (ready === 0) {
     line.append(svg('path', { class: 'rail', d: `M ${-width / 2} ${top + height / 2} h ${width}` }));
   }
+  const known = queues.length === 1 && height >= lineHeight ? queues[0].waiting?.slice(0, ready) ?? [] : [];
+  const cardHeight = Math.max(blankWidth, height - 3);
   let right = width / 2;
-  let drawn = 0;
-  for (const { number, label } of known) {
-    const text = label.trim() && widthOf(label) < width / 2 ? label : `#${number}`;
-    const cardWidth = widthOf(text) + 8;
-    if (right - cardWidth < -width / 2 + (drawn + 1 < ready ? 10 : 0)) {
-      break;
+  if (known.length > 0) {
+    for (const { text, title } of namedCards(known, ready, width)) {
+      const card = svg('g');
+      card.append(
+        svg('title', {}, title),
+        svg('rect', { x: right - cardWidth(text), y: top, width: cardWidth(text), height: cardHeight, rx: 3 }),
+        svg('text', { x: right - cardWidth(text) / 2, y: top + cardHeight / 2 }, text),
+      );
+      line.append(card);
+      right -= cardWidth(text) + cardGap;
     }
-    const card = svg('g');
-    card.append(
-      svg('title', {}, `#${number} ${label}`),
-      svg('rect', { x: right - cardWidth, y: top, width: cardWidth, height: height - 3, rx: 3 }),
-      svg('text', { x: right - cardWidth / 2, y: top + (height - 3) / 2 }, text),
-    );
-    line.append(card);
-    right -= cardWidth + 3;
-    drawn++;
+    return line;
   }
-  for (; drawn < ready && right - 7 >= -width / 2; drawn++, right -= 10) {
-    line.append(svg('rect', { x: right - 7, y: top, width: 7, height: Math.max(7, height - 3), rx: 1.5 }));
+  const places = Math.floor((width + cardGap) / (blankWidth + cardGap));
+  const blanks = ready <= places ? ready : places - 2;
+  for (let i = 0; i < blanks; i++, right -= blankWidth + cardGap) {
+    line.append(svg('rect', { x: right - blankWidth, y: top, width: blankWidth, height: cardHeight, rx: 1.5 }));
+  }
+  if (blanks < ready) {
+    line.append(svg('path', { class: 'more', d: `M ${right - 3} ${top + cardHeight / 2} h -13` }));
   }
   return line;
 }

@@ -9,12 +9,14 @@ const zoomStep = 1.3;
 const panStep = 80;
 /** A pointer that moves less than this many pixels is clicking, not dragging. */
 const slack = 5;
+/** The room that is kept around a box of a route, for its verdict and its arrows. */
+const clearance = 14;
 
 const picture = byId('picture');
 /** The picture's origin on the screen, and its scale. */
 const view = { x: 0, y: 0, scale: 1 };
-/** @type {{width: number, height: number, subjects: Rect[]}} */
-let content = { width: 1, height: 1, subjects: [] };
+/** @type {{width: number, height: number, subjects: Rect[], route: Rect[]}} */
+let content = { width: 1, height: 1, subjects: [], route: [] };
 /** The view follows the content until someone moves it. @type {'opening' | 'fitted' | 'moved'} */
 let mode = 'opening';
 
@@ -65,6 +67,23 @@ function middleOf(axis, extent) {
   return subjects.length > 0 && (high - low) * view.scale <= windowSize()[extent] ? (low + high) / 2 : subjects[0]?.[axis] ?? 0;
 }
 
+/** Moves the view no further than it must to show the route. If that is too large, its first boxes are the ones shown. */
+function turnToRoute() {
+  const room = windowSize();
+  for (const rect of content.route.toReversed()) {
+    for (const [axis, extent] of /** @type {const} */ ([['x', 'width'], ['y', 'height']])) {
+      const reach = rect[extent] / 2 + clearance;
+      view[axis] = between(view[axis], -(rect[axis] - reach) * view.scale, room[extent] - (rect[axis] + reach) * view.scale);
+    }
+  }
+}
+
+/** Shows a route that has just been lit, even if someone has moved the view. */
+export function showRoute() {
+  turnToRoute();
+  apply();
+}
+
 function follow() {
   if (mode !== 'moved') {
     const room = windowSize();
@@ -72,6 +91,7 @@ function follow() {
     const spare = room.width - content.width * view.scale;
     view.x = spare >= 0 ? spare / 2 : room.width / 2 - middleOf('x', 'width') * view.scale;
     view.y = content.height * view.scale <= room.height ? 0 : room.height / 2 - middleOf('y', 'height') * view.scale;
+    turnToRoute();
   }
   apply();
 }
@@ -79,11 +99,11 @@ function follow() {
 /**
  * Tells the camera what there is to see. If all of it would be too small to read, the view opens on the subjects.
  * @param {{width: number, height: number}} size
- * @param {Rect[]} subjects
+ * @param {{subjects: Rect[], route: Rect[]}} wanted each with the most wanted first
  * @param {boolean} isNew whether this is another picture, so that earlier zooming and panning no longer count
  */
-export function frame({ width, height }, subjects, isNew) {
-  content = { width, height, subjects };
+export function frame({ width, height }, { subjects, route }, isNew) {
+  content = { width, height, subjects, route };
   mode = isNew ? 'opening' : mode;
   follow();
 }

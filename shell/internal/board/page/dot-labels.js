@@ -10,8 +10,10 @@ const margin = 5;
 const height = 24;
 /** How far below its dot a label may stand, the best first. */
 const offsets = [-24, 24];
+/** Only its label says that a dot stands for many, and that is wider than the gap between two boxes. So it may stand clear of them. */
+const foldedOffsets = [...offsets, -44, 44, -64, 64];
 
-/** Its offset is 0 while it is not shown. @typedef {{element: SVGElement, text: string, offset: number}} Label */
+/** Its offset is 0 while it is not shown. @typedef {{element: SVGElement, text: string, isFolded: boolean, offset: number}} Label */
 
 /** Where the picture has text. It is measured again after a change. @type {Rect[] | undefined} */
 let lettering;
@@ -56,7 +58,8 @@ export function placeLabels(dots) {
       lettering ??= measureLettering();
       const others = [...taken, ...lettering];
       const width = widthOf(label.text, font) + 2 * margin;
-      offset = [label.offset, ...offsets].find((each) => each && !others.some((other) => meet(other, { x, y: y + each, width, height }))) ?? 0;
+      offset = [label.offset, ...(label.isFolded ? foldedOffsets : offsets)]
+        .find((each) => each && !others.some((other) => meet(other, { x, y: y + each, width, height }))) ?? 0;
       if (offset) {
         taken.push({ x, y: y + offset, width, height });
         labelled.push({ x, y });

@@ -32,7 +32,7 @@ function create(flight) {
     element.append(svg('text', { class: 'glyph', y: 6 }, glyph));
   }
   byId('dots').prepend(element); // The older dots have the labels, which the newer must not cover.
-  return { element, label: { element: label, text, offset: 0 } };
+  return { element, label: { element: label, text, isFolded: times > 1, offset: 0 } };
 }
 
 /**

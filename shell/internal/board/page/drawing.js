@@ -88,8 +88,10 @@ const plainLink = (from, to) => ({ from, to, kind: 'plain', label: '' });
 export function drawingOf(scene, { producers = [], gone = [] }, lit) {
   const present = new Set(scene.consumers.map(consumerId));
   const consumers = [...new Map([...gone, ...scene.consumers].map((c) => [consumerId(c), c])).values()];
+  // A fanout ignores its bindings' keys, and some clients make one up from the queue's name.
+  const fanouts = new Set(scene.exchanges.filter((x) => x.type === 'fanout').map((x) => `exchange:${x.name}`));
   const links = [
-    ...scene.links,
+    ...scene.links.map((link) => (link.kind === 'binding' && fanouts.has(link.from) ? { ...link, label: '' } : link)),
     ...producers.filter((p) => p.client).map((p) => plainLink(`producer:${p.client}`, `exchange:${p.exchange}`)),
     ...producers.flatMap((p) => (p.exchange === '' ? p.queues ?? [] : [])).map((queue) => plainLink('exchange:', `queue:${queue}`)),
     ...lit.filter((link) => link.from === 'exchange:').map((link) => plainLink(link.from, link.to)),

@@ -3,7 +3,7 @@
 /** @import {Extras} from './drawing.js' */
 /** @import {Group} from './groups.js' */
 import * as address from './address.js';
-import { frame, windowSize } from './camera.js';
+import { frame, showRoute, windowSize } from './camera.js';
 import { clearDiagram, drawDiagram, endsOf, fits, forgetPlan, planFor } from './diagram.js';
 import { byId, field, keep } from './dom.js';
 import { counted, drawingOf, figure, troubleOf } from './drawing.js';
@@ -166,6 +166,12 @@ function show(whole) {
   return marked.length > 0 ? placesOf(marked) : placesOf(isGroup ? chosen : queuesAmong(drawing.boxes)).sort((a, b) => a.y - b.y);
 }
 
+/** Returns where the boxes of the lit route are. Its queues come first, since they are the answer. */
+function placesOfRoute() {
+  const ids = [...new Set(lit.flatMap((link) => [link.to, link.from]))];
+  return ['queue:', 'exchange:', 'consumer:', 'producer:'].flatMap((kind) => ids.filter((id) => id.startsWith(kind))).flatMap((id) => placeOf(id) ?? []);
+}
+
 function redraw() {
   // A picture that is hidden has no size to fit. It is drawn when it gets one.
   if (!given || windowSize().height === 0) {
@@ -178,7 +184,10 @@ function redraw() {
     forgetPlan();
   }
   const subjects = show(drawingOf(given.scene, given.extras, lit));
-  frame(shown, subjects, isNew);
+  const route = placesOfRoute();
+  // What has been asked for by name stays in view, whatever is lit.
+  const match = address.get('filter') || address.get('focus') ? subjects.slice(0, 1) : [];
+  frame(shown, { subjects, route: route.length > 0 ? [...match, ...route] : [] }, isNew);
 }
 
 /**
@@ -201,6 +210,7 @@ export function light(links) {
   if (JSON.stringify(links) !== JSON.stringify(lit)) {
     lit = links;
     redraw();
+    showRoute();
   }
 }
 

@@ -7,8 +7,8 @@ import { Schedule } from './schedule.js';
 import { Stories } from './stories.js';
 import { completed, tripsOf } from './trips.js';
 
-/** A dot lands within two seconds of its move. This leaves some of that for the answer's way and for the next frame. */
-const liveAllowance = 1750;
+/** A dot lands within two seconds of its move. The rest is for the answer's way and the next frame, which a busy machine makes slow. */
+const liveAllowance = 1400;
 /** What is played again has time to be seen. */
 const replayAllowance = 8000;
 /** A replay takes its moves this many milliseconds' worth at a time, and waits at most longestIdle with nothing to show. */

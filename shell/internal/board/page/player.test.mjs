@@ -95,6 +95,24 @@ for (const frameTime of [16, 100, 3000]) {
   });
 }
 
+test('a burst is on time even if a busy machine draws three frames a second', () => {
+  for (let delay = 0; delay < 300; delay += 50) {
+    const room = Object.assign(open(), { frameTime: 300 });
+    room.wait(delay);
+    for (let n = 1; n <= 200; n++) {
+      room.job(n);
+    }
+    room.wait(4000);
+    const goneAfter = room.lateness() + room.frameTime;
+    assert.ok(goneAfter <= 2000, `${goneAfter} ms late`);
+  }
+});
+
+test('a live broker that is slow to answer gets a warning', () => {
+  const warns = (age) => statusOf({ scene: sceneOf({}), now: age, sceneAt: 0, isEngine: false }, 0, '', false).isWarning;
+  assert.deepEqual([6000, 39_000].map(warns), [false, true]);
+});
+
 test('random traffic is never two seconds late, and each dot follows its cause', () => {
   let seed = 1;
   const random = (n) => (seed = seed * 48271 % 2147483647) % n;

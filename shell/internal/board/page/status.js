@@ -4,6 +4,8 @@ import { duration } from './words.js';
 
 /** Figures are called old after this many milliseconds. A live broker's always have their age. */
 const oldAfter = 2000;
+/** This is three of RabbitMQ's usual intervals for statistics. A cluster with a silent node takes that long to answer. */
+const warnAfter = 15_000;
 
 /**
  * @param {State | undefined} state the last answer
@@ -23,5 +25,5 @@ export function statusOf(state, silence, failure, isSample) {
     isSample ? 'The dots and rows are a sample. The counts include every message.' : '',
     state?.remark,
   ];
-  return { text: parts.filter(Boolean).join(' '), isWarning: isSample, isStale: false };
+  return { text: parts.filter(Boolean).join(' '), isWarning: isSample || (age ?? 0) > warnAfter, isStale: false };
 }
