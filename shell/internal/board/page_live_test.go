@@ -222,6 +222,16 @@ func TestLiveBoardOfALiveBroker(t *testing.T) {
 	}
 }
 
+func TestLiveBoardSaysWhenItCannotSeeConsumers(t *testing.T) {
+	args, vhost := shelltest.InOwnVhost(t)
+	shelltest.AddUser(t, vhost, "", "", "")
+	shelltest.Rabbitmqctl(t, "set_permissions", "-p", vhost, vhost, ".*", ".*", ".*")
+	shelltest.Rabbitmqctl(t, "set_user_tags", vhost, "management")
+	args[1] = "amqp://" + vhost + ":" + vhost + "@" + shelltest.HostOf(args[1])
+	p := openPage(t, shelltest.StartWatcher(t, append([]string{"watch", "--web", "--read-only"}, args...)...).URL)
+	p.shows("#status", "Consumers may be missing: user "+vhost)
+}
+
 // TestLiveBoardPictures draws the README's picture, and others to look at.
 func TestLiveBoardPictures(t *testing.T) {
 	t.Setenv("STOMPSH_PASSWORD", "chalk")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"stompsh/shell/internal/output/event"
+	"stompsh/shell/internal/snapshot"
 	"stompsh/shell/internal/text/secret"
 )
 
@@ -110,6 +111,16 @@ func (p *picture) answer(ctx context.Context, q question, mayRead bool) (n news,
 	return n, p.problem
 }
 
+// unseen says if consumers may be missing from the scene, which would otherwise look as if there were none.
+func (p *picture) unseen() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.vhost == nil || p.vhost.Hides(snapshot.Consumers) == "" {
+		return ""
+	}
+	return "Consumers may be missing: " + p.vhost.Hides(snapshot.Consumers) + ". "
+}
+
 // onlyReaders is said to a user who may not see a vhost's messages.
 const onlyReaders = "Messages are shown only to a user whose read permission is .*"
 
@@ -132,7 +143,7 @@ func (v *visit) sendState(ctx context.Context) error {
 		Lit:        v.litIn(vhost),
 	}
 	if p.isLive() {
-		s.Remark = "Dots are only for what this shell or its proxy sees."
+		s.Remark = p.unseen() + "Dots are only for what this shell or its proxy sees."
 	}
 	if !mayRead {
 		s.Remark = onlyReaders

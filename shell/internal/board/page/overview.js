@@ -15,6 +15,14 @@ const padding = 10;
 /** @param {Group} group */
 const queuesOf = (group) => group.boxes.flatMap((box) => box.queues);
 
+/** @param {Box['queues'][number]} queue */
+function fillOf({ ready }) {
+  if (ready === null) {
+    return 'unknown';
+  }
+  return ready > 0 ? 'filled' : '';
+}
+
 /**
  * Returns the groups that get a tile. Those in trouble and large ones come first, and the last tile stands for any that are left.
  * @param {Group[]} groups
@@ -82,7 +90,7 @@ function drawTile(element, group, name, { width, height }) {
     trouble: fitProse(troubled.length === 1 ? [`▲ ${troubled[0].name}: ${stateOf(troubled[0])}`, ...trouble] : trouble, room),
   };
   element.classList.toggle('troubled', trouble.length > 0);
-  const states = queues.map((q) => [q.name, q.trouble, q.ready !== 0]);
+  const states = queues.map((q) => [q.name, q.trouble, fillOf(q)]);
   keep(element, [lines, trouble, states, width, height], () => [
     svg('title', {}, [group.name, ...trouble.slice(0, 1)].join('\n')),
     svg('rect', { class: 'frame', width, height, rx: 8 }),
@@ -94,7 +102,7 @@ function drawTile(element, group, name, { width, height }) {
       const { x, y, half } = cells[i];
       const top = q.trouble ? `${x},${y - half}` : `${x - half},${y - half} ${x + half},${y - half}`;
       const points = `${top} ${x + half},${y + half} ${x - half},${y + half}`;
-      const cell = svg('polygon', { class: `cell ${q.trouble ? 'troubled' : ''} ${q.ready === 0 ? '' : 'filled'}`, points });
+      const cell = svg('polygon', { class: `cell ${q.trouble ? 'troubled' : ''} ${fillOf(q)}`, points });
       cell.append(svg('title', {}, [q.name, q.trouble].filter(Boolean).join(': ')));
       return cell;
     }),
