@@ -158,8 +158,10 @@ func TestLiveBoardFollowsMessages(t *testing.T) {
 		_ = shop.Publish("", "audit", false, false, amqp.Publishing{})
 	}
 	p.shows("#status", "sample")
-	p.shows("#messages .before-gap", "")
 	p.shows(".queue", "audit20,002 ready")
+	// Whether the list still reaches back to a gap depends on when the page asked.
+	p.holds(`[...document.querySelectorAll('#messages button')].every((row, i, rows) =>
+		i === 0 || rows[i - 1].dataset.number - row.dataset.number === 1 || row.parentElement.matches('.before-gap'))`)
 }
 
 func TestLiveBoardKeepsBusyQueuesInSight(t *testing.T) {
@@ -254,14 +256,14 @@ func TestLiveBoardPictures(t *testing.T) {
 	p.shows("#messages .fate", "dead-lettered to failed")
 	p.has(0, ".dot")
 	// A queue with no consumer is called growing for as long as its last message counts in its rate.
-	p.has(0, `[data-id="queue:failed"].troubled`)
+	p.shows(`[data-id="queue:failed"] .trouble`, "waiting")
 	// The frames stop once the next deliveries are about half way, where they look best.
 	p.do(chromedp.Evaluate(`{
 		const nextFrame = requestAnimationFrame;
 		let left;
 		window.requestAnimationFrame = (draw) => {
 			left ??= document.getElementById('dots').textContent.includes('order 4: delivered') ? performance.now() : undefined;
-			window.isStill = performance.now() - left > 250;
+			window.isStill = performance.now() - left > 190;
 			return isStill ? 0 : nextFrame(draw);
 		};
 		undefined;

@@ -1,5 +1,5 @@
 // Draws groups of queues as tiles that fill the window, with a cell for each queue.
-/** @import {Drawing, Rect} from './types.js' */
+/** @import {Drawing, Rect, Queue} from './types.js' */
 /** @import {Group} from './groups.js' */
 /** @import {Shown} from './picture.js' */
 import { naturalScale, readable, windowSize } from './camera.js';
@@ -15,7 +15,7 @@ const padding = 10;
 /** @param {Group} group */
 const queuesOf = (group) => group.boxes.flatMap((box) => box.queues);
 
-/** @param {Box['queues'][number]} queue */
+/** @param {Queue} queue */
 function fillOf({ ready }) {
   if (ready === null) {
     return 'unknown';

@@ -108,6 +108,14 @@ test('a burst is on time even if a busy machine draws three frames a second', ()
   }
 });
 
+test('the list marks the last message before a gap', () => {
+  const room = open();
+  room.job(1);
+  room.answer().missed = 3;
+  room.job(3);
+  assert.deepEqual([...room.answer().player.stories().all.values()].map((story) => story.precedesGap === true), [true, false]);
+});
+
 test('a live broker that is slow to answer gets a warning', () => {
   const warns = (age) => statusOf({ scene: sceneOf({}), now: age, sceneAt: 0, isEngine: false }, 0, '', false).isWarning;
   assert.deepEqual([6000, 39_000].map(warns), [false, true]);
