@@ -7,6 +7,18 @@ type Message struct {
 	RoutingKey string
 	Properties
 	Body []byte
+	// Original is nil unless the message was published over AMQP 1.0. The other fields are then what the other protocols see of it.
+	// Whoever changes those in a copy must also change or remove its Original, since that is what a reader of 1.0 gets.
+	Original *Original
+}
+
+// Original holds the encoded sections of a message of AMQP 1.0. Its header is not among them:
+// the message's DeliveryMode, Priority and Expiration stand for that, as they do in RabbitMQ.
+type Original struct {
+	// Annotations is the section of message annotations, or empty.
+	Annotations []byte
+	// Bare is all from the properties to the footer.
+	Bare []byte
 }
 
 // Properties are AMQP's basic properties. An empty string is an absent property.
