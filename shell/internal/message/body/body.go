@@ -4,6 +4,8 @@ package body
 import (
 	"fmt"
 	"strings"
+
+	"stompsh/gateway/broker"
 )
 
 // maxUnpacked limits what a compressed body may unpack to.
@@ -21,6 +23,8 @@ const (
 	CBOR        Encoding = "cbor"
 	Protobuf    Encoding = "protobuf"
 	None        Encoding = "none"
+	// AMQP10 is a body of amqp-value or amqp-sequence sections. Only a message's type can say that.
+	AMQP10 Encoding = "AMQP 1.0"
 )
 
 // Codec decides how bodies are decoded. The zero Codec goes by each message's headers alone.
@@ -31,15 +35,18 @@ type Codec struct {
 	Proto *Proto
 }
 
-// Body is a message's bytes, with the two properties that describe them.
+// Body is a message's bytes, with the properties that describe them.
 type Body struct {
-	Bytes                        []byte
-	ContentType, ContentEncoding string
+	Bytes                              []byte
+	ContentType, ContentEncoding, Type string
 }
+
+// Of returns a message's body.
+func Of(m *broker.Message) Body { return Body{m.Body, m.ContentType, m.ContentEncoding, m.Type} }
 
 // Decoded is a body that has been made readable.
 type Decoded struct {
-	// Bytes is JSON if the body was MessagePack, CBOR or protobuf.
+	// Bytes is JSON if the body was MessagePack, CBOR, protobuf or a structure of AMQP 1.0.
 	Bytes []byte
 	// From names what was undone, such as "gzip, msgpack". It is empty if the body is as it came.
 	From string
@@ -53,6 +60,11 @@ type structure interface {
 
 // Decode unpacks a body, and turns a binary structure into JSON. On failure it returns the body as far as it got.
 func (c Codec) Decode(b Body) (Decoded, error) {
+	if inner, enclose := c.enclosedIn(b); enclose != nil {
+		decoded, err := c.Decode(inner)
+		decoded.From = strings.TrimSuffix(string(AMQP10)+", "+decoded.From, ", ")
+		return decoded, err
+	}
 	decoded := Decoded{Bytes: b.Bytes}
 	if packing := c.compressionOf(b); packing != "" {
 		unpacked, err := unpack(packing, b.Bytes)
@@ -74,6 +86,10 @@ func (c Codec) Decode(b Body) (Decoded, error) {
 
 // Edit makes the changes to a body, and returns it encoded as it came. The original is left alone.
 func (c Codec) Edit(b Body, changes []Change) ([]byte, error) {
+	if inner, enclose := c.enclosedIn(b); enclose != nil {
+		edited, err := c.Edit(inner, changes)
+		return enclose(edited), err
+	}
 	data := b.Bytes
 	packing := c.compressionOf(b)
 	var err error
@@ -109,6 +125,9 @@ func (c Codec) Edit(b Body, changes []Change) ([]byte, error) {
 
 // compressionOf ignores a content-encoding that names a character set, as Celery's and Spring's do.
 func (c Codec) compressionOf(b Body) Encoding {
+	if c.isEncoded(b) {
+		return ""
+	}
 	switch c.Forced {
 	case Gzip, Deflate, Zstd:
 		return c.Forced
@@ -136,6 +155,8 @@ func (c Codec) structureOf(b Body) (Encoding, structure) {
 	mediaType, _, _ := strings.Cut(b.ContentType, ";")
 	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
 	switch {
+	case c.isEncoded(b):
+		return AMQP10, amqpValues{}
 	case c.Proto != nil:
 		return Protobuf, c.Proto
 	case c.Forced == None:

@@ -111,6 +111,10 @@ func JQKey(key string) string {
 // Replace returns the body that decodes to text, encoded as the original came.
 // In a binary structure, the values that have not changed keep their bytes, and so their types.
 func (c Codec) Replace(b Body, text []byte) ([]byte, error) {
+	if inner, enclose := c.enclosedIn(b); enclose != nil {
+		replaced, err := c.Replace(inner, text)
+		return enclose(replaced), err
+	}
 	name, _ := c.structureOf(b)
 	if name == "" {
 		if packing := c.compressionOf(b); packing != "" {

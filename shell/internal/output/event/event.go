@@ -209,7 +209,9 @@ type Message struct {
 // Decode returns the body as people read it. On failure it also returns the body as far as it could be decoded.
 func (m Message) Decode() (body.Decoded, error) {
 	h := m.Frame.Headers
-	return m.Codec.Decode(body.Body{Bytes: m.Frame.Body, ContentType: h.Get("content-type"), ContentEncoding: h.Get("content-encoding")})
+	return m.Codec.Decode(body.Body{
+		Bytes: m.Frame.Body, ContentType: h.Get("content-type"), ContentEncoding: h.Get("content-encoding"), Type: h.Get("type"),
+	})
 }
 
 // Settled is an ACK or NACK that took effect.

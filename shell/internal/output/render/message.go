@@ -18,6 +18,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/shell/internal/message/death"
+	"stompsh/shell/internal/message/sections"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/secret"
 	"stompsh/shell/internal/text/wording"
@@ -67,7 +68,7 @@ func (s style) message(m event.Message) []string {
 		remarks[i] = s.paint(color.Faint, "("+Safe(remark)+")")
 	}
 	head := s.paint(color.Bold, fmt.Sprint("#", m.N)) + " " + s.paint(color.FgCyan, receiverOf(m)) + "  " + addressOf(m)
-	return slices.Concat([]string{head}, s.allHeaders(m), remarks, s.wholeBody(decoded.Bytes))
+	return slices.Concat([]string{head}, s.allHeaders(m), s.allSections(m), remarks, s.wholeBody(decoded.Bytes))
 }
 
 // receiverOf names a message's subscription, and its connection unless that is the usual one.
@@ -109,6 +110,9 @@ func pastOf(m event.Message) (past []string) {
 }
 
 func notableHeaders(m event.Message, mostValue int) (extras []string) {
+	if subject := sections.Subject(m.Source); subject != "" {
+		extras = append(extras, "properties.subject:"+Preview([]byte(secret.HideNamed("subject", subject)), mostValue))
+	}
 	for _, h := range m.Frame.Headers {
 		repeatsXDeath := strings.HasPrefix(h.Name, "x-first-death-") || strings.HasPrefix(h.Name, "x-last-death-")
 		if !stompclient.IsOwnReceipt(h) && !repeatsXDeath && !routineHeaders[h.Name] {

@@ -8,6 +8,7 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/broker"
 	"stompsh/shell/internal/message/body"
+	"stompsh/shell/internal/message/sections"
 	"stompsh/shell/internal/output/event"
 	"stompsh/shell/internal/text/secret"
 )
@@ -55,9 +56,16 @@ func maskMessage(m event.Message, mask func(string) string) event.Message {
 	m.Subscription = mask(m.Subscription)
 	m.Pattern = mask(m.Pattern)
 	decoded, _ := m.Decode() // What cannot be decoded is masked as it is.
+	var maskedBody []byte
 	if text := string(decoded.Bytes); mask(text) != text {
-		m.Frame.Body = []byte(mask(text))
+		maskedBody = []byte(mask(text))
+		m.Frame.Body = maskedBody
 		m.Codec = body.Codec{Forced: body.None}
+	}
+	if m.Source != nil && m.Source.Original != nil {
+		source := *m.Source
+		source.Original = sections.Masked(source.Original, mask, maskedBody)
+		m.Source = &source
 	}
 	changes := func(h frames.Header) bool { return mask(h.Value) != h.Value }
 	if !slices.ContainsFunc(m.Frame.Headers, changes) && len(typedHeaders(m)) == 0 {

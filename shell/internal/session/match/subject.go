@@ -11,6 +11,7 @@ import (
 	"stompsh/shell/internal/lang/jq"
 	"stompsh/shell/internal/message/body"
 	"stompsh/shell/internal/message/death"
+	"stompsh/shell/internal/message/sections"
 	"stompsh/shell/internal/output/event"
 )
 
@@ -85,6 +86,9 @@ func (s *subject) document() map[string]jq.Value {
 	document["exchange"] = source.Exchange
 	document["routing_key"] = source.RoutingKey
 	document["death"] = deathOf(source)
+	if named := sections.Of(source); named != nil {
+		document["sections"] = parseJSON(body.AppendAMQP10AsJSON(nil, named))
+	}
 	return document
 }
 

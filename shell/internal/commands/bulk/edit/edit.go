@@ -89,7 +89,7 @@ func (e *Edits) WithBody(codec body.Codec, text []byte) *Edits {
 // Apply changes a message's fields. It leaves alone the body and the headers that those point at, which others share.
 func (e *Edits) Apply(m *broker.Message) error {
 	if len(e.changes) > 0 || e.body != nil {
-		edited, err := e.editBody(body.Body{Bytes: m.Body, ContentType: m.ContentType, ContentEncoding: m.ContentEncoding})
+		edited, err := e.editBody(body.Of(m))
 		if err != nil {
 			return err
 		}

@@ -42,7 +42,7 @@ func NewDraft(c Copy, codec body.Codec, destination string) Draft {
 		"# Headers are name:text or name:=JSON. The body follows the first empty line.",
 		"# Save and leave to send it. To send nothing, empty the file.",
 	}
-	decoded, err := codec.Decode(body.Body{Bytes: c.Body, ContentType: c.ContentType, ContentEncoding: c.ContentEncoding})
+	decoded, err := codec.Decode(body.Of(&c.Message))
 	d.binary = err != nil || !utf8.Valid(decoded.Bytes) || bytes.IndexByte(decoded.Bytes, 0) >= 0
 	if d.binary {
 		d.comments = append(d.comments, "# The body is binary ("+wording.Count(len(c.Body), "byte")+"), and is sent as it is.")
