@@ -128,7 +128,7 @@ type Receiver interface {
 // Verdict is how a delivery is settled: acknowledged, requeued or rejected.
 type Verdict int
 
-// The verdicts. Those after Reject are kinds of Requeue that only the engine is given, and tells apart.
+// The verdicts. Those after Reject are kinds of Requeue and Reject that only the engine is given, and tells apart.
 const (
 	Ack Verdict = iota
 	Requeue
@@ -141,7 +141,38 @@ const (
 	Abandon
 	// TimeOut is for a delivery that a quorum queue takes back by itself, since RabbitMQ 4.3.
 	TimeOut
+	// Modified and ModifiedFailed are the returns by a Modification. A quorum queue never puts those at its back.
+	Modified
+	ModifiedFailed
+	// Undeliverable is Reject for a delivery that has not failed.
+	Undeliverable
 )
+
+// Modification is the outcome modified of AMQP 1.0. Its outcome released is Requeue.
+type Modification struct {
+	// Failed counts the delivery as a failure.
+	Failed bool
+	// UndeliverableHere discards the message, or dead-letters it. Otherwise it is requeued.
+	UndeliverableHere bool
+	// Annotations is an encoded section of message annotations, or empty. Only a quorum queue adds them to the message.
+	Annotations []byte
+}
+
+// Verdict returns what the modification does, apart from its annotations.
+func (m Modification) Verdict() Verdict {
+	switch {
+	case m.UndeliverableHere && m.Failed:
+		return Reject
+	case m.UndeliverableHere:
+		return Undeliverable
+	case m.Failed:
+		return ModifiedFailed
+	}
+	return Modified
+}
+
+// Discards reports whether the verdict drops or dead-letters the message.
+func (v Verdict) Discards() bool { return v == Reject || v == Undeliverable }
 
 // Settler is a channel with deliveries to settle.
 type Settler interface {

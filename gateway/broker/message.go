@@ -19,6 +19,18 @@ type Original struct {
 	Annotations []byte
 	// Bare is all from the properties to the footer.
 	Bare []byte
+	// HoldsBody is true if the message's Body is a part of Bare, and takes no memory of its own.
+	HoldsBody bool
+	// HidesUser is true if Bare has a user-id that UserID cannot hold, and that is therefore no user's name.
+	HidesUser bool
+}
+
+// PayloadSize is what RabbitMQ counts of a message in a queue's bytes: the body or, for AMQP 1.0, the bare message.
+func (m *Message) PayloadSize() int {
+	if m.Original != nil {
+		return len(m.Original.Bare)
+	}
+	return len(m.Body)
 }
 
 // Properties are AMQP's basic properties. An empty string is an absent property.
@@ -51,7 +63,29 @@ type Delivery struct {
 	// Tag settles the delivery. A consumer's tags count up from 1.
 	Tag         uint64
 	Redelivered bool
+	// Failures is the delivery-count of AMQP 1.0: how many earlier deliveries have failed. AMQP 0-9-1 and STOMP do not tell it.
+	Failures uint32
+	// Past is nil unless the engine has dead-lettered or annotated the message. It must not be changed.
+	Past *Past
 }
+
+// Past is what has become of a message in the engine, as far as a reader of AMQP 1.0 is told more than the message's headers say.
+type Past struct {
+	// Deaths has an element for each of the header x-death, if the engine wrote that. One that a publisher set is not trusted.
+	Deaths []DeathTimes
+	// PublishedDeaths is the header x-death that the publisher set, and that the engine's has replaced, or nil.
+	PublishedDeaths Value
+	// Annotations is an encoded section of those that consumers have added to a message which has no Original.
+	Annotations []byte
+	// Failures is the count with which it left its last queue.
+	Failures uint32
+}
+
+// DeathTimes are the first and the last time that a message died in one queue for one reason, in milliseconds since 1970.
+type DeathTimes struct{ First, Last int64 }
+
+// HasDied reports whether the engine has dead-lettered the message. p may be nil.
+func (p *Past) HasDied() bool { return p != nil && len(p.Deaths) > 0 }
 
 // Outcome is the broker's answer to one publish.
 type Outcome struct {

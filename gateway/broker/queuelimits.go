@@ -70,12 +70,12 @@ func (r DelayedRetry) Delay(failed bool, failures int) time.Duration {
 	return r.Min * times
 }
 
-// SizeOf returns how much a message counts towards MaxBytes. Nil limits, which are unknown, count the body.
+// SizeOf returns how much a message counts towards MaxBytes. Nil limits, which are unknown, count the payload.
 func (l *Limits) SizeOf(m *Message) int {
 	if l != nil && l.CountsEnvelope {
 		return m.storedSize()
 	}
-	return len(m.Body)
+	return m.PayloadSize()
 }
 
 // Depth is the ready messages of a queue: how many there are, and their size.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/mgmt"
@@ -137,7 +138,7 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	ch.lastTag++
 	q.unacked++
 	if !q.isStream() {
-		q.unackedBytes += len(e.message.Body)
+		q.unackedBytes += e.message.PayloadSize()
 	}
 	q.deliveries.count(now)
 	q.vhost.deliveries.count(now)
@@ -163,7 +164,12 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 		q.redeliveries.count(now)
 		q.vhost.redeliveries.count(now)
 	}
-	return broker.Delivery{Message: q.outgoingMessage(e), Tag: ch.lastTag, Redelivered: redelivered}
+	if q.isStream() {
+		return broker.Delivery{Message: q.streamedMessage(e), Tag: ch.lastTag}
+	}
+	return broker.Delivery{
+		Message: q.outgoingMessage(e), Tag: ch.lastTag, Redelivered: redelivered, Failures: e.deliveryCount(), Past: e.past(),
+	}
 }
 
 // Settle acks, requeues or rejects one delivery. With multiple it settles every delivery up to and
@@ -178,9 +184,13 @@ func (ch *Channel) Settle(tag uint64, multiple bool, verdict broker.Verdict) err
 
 // apply settles a batch that has been taken from ch.unacked, and then lets its queues deliver again.
 func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
+	ch.applyWithDelay(batch, verdict, 0)
+}
+
+func (ch *Channel) applyWithDelay(batch []unackedDelivery, verdict broker.Verdict, delay time.Duration) {
 	defer clear(batch) // The slice is reused, and must not keep the messages alive.
 	batch = slices.DeleteFunc(batch, func(d unackedDelivery) bool { return d.takenBack })
-	if verdict == broker.Reject {
+	if verdict.Discards() {
 		// A priority queue dead-letters a batch by priority.
 		slices.SortStableFunc(batch, func(a, b unackedDelivery) int {
 			return cmp.Compare(b.queue.ready.rank(b.entry), a.queue.ready.rank(a.entry))
@@ -191,7 +201,7 @@ func (ch *Channel) apply(batch []unackedDelivery, verdict broker.Verdict) {
 		d.recordVerdict(verdict)
 		d.queue.takeSample(v.engine.clock.now)
 		d.consumer.takeSample(d.queue, v.engine.clock.now)
-		d.queue.settle(d.entry, verdict)
+		d.queue.settleWithDelay(d.entry, verdict, delay)
 		d.consumer.unacked--
 		if d.consumer.isGet {
 			ch.unackedGets--

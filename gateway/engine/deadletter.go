@@ -6,14 +6,17 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 // deadLetter is a message that has left a queue, and has yet to be routed through its dead-letter exchange.
 type deadLetter struct {
 	envelope
-	queue  *queue
-	reason string
-	died   instant
+	// failures is its delivery-count.
+	failures uint32
+	queue    *queue
+	reason   string
+	died     instant
 	// exchange is the queue's dead-letter exchange at the time when the message left.
 	exchange string
 	// storm is that of the dead letter that set this one off, or else this one's own.
@@ -24,7 +27,8 @@ type deadLetter struct {
 
 // deadLetter leaves the message for routeDeadLetters, or drops it if the queue has no dead-letter
 // exchange. Routing it at once could lead back into this queue in the middle of a change.
-func (q *queue) deadLetter(env envelope, reason string) {
+func (q *queue) deadLetter(dead entry, reason string) {
+	env := dead.envelope
 	if reason == "expired" {
 		q.recordLoss(&env, broker.MoveExpired, "")
 	}
@@ -33,12 +37,13 @@ func (q *queue) deadLetter(env envelope, reason string) {
 		return
 	}
 	if q.AtLeastOnce {
-		q.hold(env, reason)
+		q.hold(env, dead.deliveryCount(), reason)
 		return
 	}
 	e := q.vhost.engine
 	d := deadLetter{
 		envelope: env,
+		failures: dead.deliveryCount(),
 		queue:    q,
 		reason:   reason,
 		died:     e.clock.now,
@@ -50,6 +55,13 @@ func (q *queue) deadLetter(env envelope, reason string) {
 		return
 	}
 	e.deadLetters.push(d)
+}
+
+// deadLetterHead dead-letters the first ready message.
+func (q *queue) deadLetterHead(reason string) {
+	e := q.ready.pop()
+	q.untrack(e)
+	q.deadLetter(e, reason)
 }
 
 // dropFromStorm drops a dead letter, and warns if it is the round's first.
@@ -113,6 +125,7 @@ func (d deadLetter) findRoute() (next envelope, reached []*queue, obstacle strin
 	if q.DeadLetterKey != nil {
 		next.message.RoutingKey = *q.DeadLetterKey
 		next.meta.bccKeys = nil
+		next.meta.past.rekeyed = true
 		keys = []string{next.message.RoutingKey}
 	}
 	reached = q.vhost.route(x, keys, next.message)
@@ -158,42 +171,60 @@ func isCycle(history broker.Array, queue string) bool {
 // withXDeath returns a copy of the message whose headers record this dead-lettering. It also returns
 // the copy's x-death array, which has the latest entry first.
 func (d deadLetter) withXDeath() (envelope, broker.Array) {
-	m := *d.message
 	meta := d.copyOfMeta()
-	history := broker.Array{d.xDeathEntry()}
-	if meta.deadLettered {
-		earlier, _ := m.Headers.Get("x-death").(broker.Array)
-		for _, item := range earlier {
-			entry, _ := item.(broker.Table)
-			// x-death has one entry for each pair of queue and reason, with a count of the repeats.
-			if entry.Get("queue") == broker.String(d.queue.Name) && entry.Get("reason") == broker.String(d.reason) {
-				count, _ := entry.Int("count")
-				history[0] = entry.With("count", broker.Int(count+1)).Sorted()
-			} else {
-				history = append(history, item)
-			}
+	meta.past = d.copyOfPast()
+	history, times := d.history()
+	headers := append(make(broker.Table, 0, 7), broker.Field{Name: "x-death", Value: history})
+	var exchange, queue, reason broker.Value = broker.String(d.message.Exchange), broker.String(d.queue.Name), broker.String(d.reason)
+	if !meta.past.HasDied() {
+		if d.message.Original == nil {
+			meta.past.PublishedDeaths = d.message.Headers.Get("x-death")
 		}
-	}
-	m.Headers = m.Headers.With("x-death", history)
-	addHeaders := func(prefix string) {
-		m.Headers = m.Headers.With(prefix+"exchange", broker.String(m.Exchange))
-		m.Headers = m.Headers.With(prefix+"queue", broker.String(d.queue.Name))
-		m.Headers = m.Headers.With(prefix+"reason", broker.String(d.reason))
-	}
-	if !meta.deadLettered {
-		addHeaders("x-first-death-")
+		headers = append(headers,
+			broker.Field{Name: "x-first-death-exchange", Value: exchange},
+			broker.Field{Name: "x-first-death-queue", Value: queue},
+			broker.Field{Name: "x-first-death-reason", Value: reason})
 	}
 	if d.queue.vhost.engine.flavor.lastDeath {
-		addHeaders("x-last-death-")
+		headers = append(headers,
+			broker.Field{Name: "x-last-death-exchange", Value: exchange},
+			broker.Field{Name: "x-last-death-queue", Value: queue},
+			broker.Field{Name: "x-last-death-reason", Value: reason})
 	}
+	meta.past.Deaths = times
+	meta.past.Failures = d.failures
+	m := convert.WithDeaths(d.message, headers, times)
 	m.Expiration = ""
-	meta.deadLettered = true
-	return envelope{&m, &meta}, history
+	return envelope{m, &meta}, history
+}
+
+// history returns the array x-death with this death in it, and the times of each element.
+func (d deadLetter) history() (broker.Array, []broker.DeathTimes) {
+	now := int64(d.died / instant(time.Millisecond))
+	history := broker.Array{d.xDeathEntry()}
+	times := []broker.DeathTimes{{First: now, Last: now}}
+	if !d.past().HasDied() {
+		return history, times
+	}
+	earlier, _ := d.message.Headers.Get("x-death").(broker.Array)
+	for i, item := range earlier {
+		entry, _ := item.(broker.Table)
+		// x-death has one entry for each pair of queue and reason, with a count of the repeats.
+		if entry.Get("queue") == broker.String(d.queue.Name) && entry.Get("reason") == broker.String(d.reason) {
+			count, _ := entry.Int("count")
+			history[0] = entry.With("count", broker.Int(count+1)).Sorted()
+			times[0].First = d.past().Deaths[i].First
+		} else {
+			history = append(history, item)
+			times = append(times, d.past().Deaths[i])
+		}
+	}
+	return history, times
 }
 
 func (d deadLetter) xDeathEntry() broker.Table {
 	var keys broker.Array
-	for _, key := range routingKeys(envelope{message: d.message}) {
+	for _, key := range appendVisibleKeys(nil, d.envelope) {
 		keys = append(keys, broker.String(key))
 	}
 	entry := broker.Table{

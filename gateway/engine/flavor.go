@@ -42,6 +42,8 @@ type flavor struct {
 	bytesReason string
 	// lastDeath adds the x-last-death-* headers.
 	lastDeath bool
+	// convertingStreams keeps every message of a stream as AMQP 1.0, which loses some of what the other protocols can say.
+	convertingStreams bool
 	// prefixedAlternate takes x-alternate-exchange for alternate-exchange.
 	prefixedAlternate bool
 	// matchModes are the values of x-match.
@@ -93,17 +95,18 @@ func flavorOf(release broker.Release) *flavor {
 		return lavinMQ
 	}
 	f := &flavor{
-		product:          "RabbitMQ",
-		version:          cmp.Or(release.Version, broker.DefaultVersion),
-		parameters:       rabbitMQParameters(release),
-		reservedPrefixes: []string{"amq."},
-		extraExchanges:   []broker.ExchangeType{modulusHash, consistentHash, random},
-		quorumQueues:     true,
-		mirroring:        true,
-		bytesReason:      "maxlen",
-		lastDeath:        true,
-		matchModes:       []string{"all", "any", "all-with-x", "any-with-x"},
-		consumerTimeout:  30 * time.Minute,
+		product:           "RabbitMQ",
+		version:           cmp.Or(release.Version, broker.DefaultVersion),
+		parameters:        rabbitMQParameters(release),
+		reservedPrefixes:  []string{"amq."},
+		extraExchanges:    []broker.ExchangeType{modulusHash, consistentHash, random},
+		quorumQueues:      true,
+		mirroring:         true,
+		bytesReason:       "maxlen",
+		lastDeath:         true,
+		convertingStreams: true,
+		matchModes:        []string{"all", "any", "all-with-x", "any-with-x"},
+		consumerTimeout:   30 * time.Minute,
 	}
 	if release.Since("4.0.0") {
 		f.extraExchanges = append(f.extraExchanges, localRandom)

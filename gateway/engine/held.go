@@ -38,9 +38,9 @@ type heldLetters struct {
 }
 
 // hold keeps a message that has left the ready ones, and forwards it when its turn comes.
-func (q *queue) hold(env envelope, reason string) {
+func (q *queue) hold(env envelope, failures uint32, reason string) {
 	q.lastPosition++
-	h := &heldLetter{entry: entry{envelope: env, position: q.lastPosition}, reason: reason, died: q.clock().now}
+	h := &heldLetter{entry: entry{envelope: env, position: q.lastPosition, failures: failures}, reason: reason, died: q.clock().now}
 	q.trackAs(h.entry, progress{at: h.died, death: reason})
 	q.addHeld(h)
 	q.forwardWaiting()
@@ -82,6 +82,7 @@ func (q *queue) forward(h *heldLetter) {
 	e := q.vhost.engine
 	e.deadLetters.push(deadLetter{
 		envelope: h.envelope,
+		failures: h.failures,
 		queue:    q,
 		reason:   h.reason,
 		died:     h.died,
@@ -138,7 +139,7 @@ func (d deadLetter) routeHeld() {
 	}
 	reached = slices.DeleteFunc(reached, func(to *queue) bool { return h.acceptedBy[to.serial] })
 	// A storm cannot be ended by dropping these, so it is made to wait, and may not outgrow the memory limit.
-	multipliesAgain := len(reached) > 1 && h.copyOfMeta().deadLettered
+	multipliesAgain := len(reached) > 1 && h.past().HasDied()
 	if e.guard.cuts(d) || multipliesAgain && e.memory >= e.options.MaxMemory {
 		q.keepHeld(h, "it is part of a storm of dead letters", nil)
 		return

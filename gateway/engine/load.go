@@ -8,6 +8,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine/store"
 	"stompsh/gateway/formats/amqpwire"
+	"stompsh/gateway/formats/convert"
 )
 
 // Open is New for an engine that keeps durable things in options.DataDir, if that is set.
@@ -105,7 +106,10 @@ func (l *loader) loadIntoVhost(d *amqpwire.Decoder, v *vhost, kind byte, serial 
 		}
 		return v.addBinding(spec, nil, nil)
 	case delayedRecord:
-		env, p := l.readEnvelope(d)
+		env, p, err := l.readEnvelope(d)
+		if err != nil {
+			return err
+		}
 		x := v.exchanges[env.message.Exchange]
 		if x == nil {
 			return errOrphan
@@ -210,12 +214,13 @@ func readParameter(d *amqpwire.Decoder, component string) (p broker.Parameter, e
 }
 
 // readEnvelope decodes what saveMessage wrote.
-func (l *loader) readEnvelope(d *amqpwire.Decoder) (_ envelope, p progress) {
+func (l *loader) readEnvelope(d *amqpwire.Decoder) (_ envelope, p progress, err error) {
 	skew := l.engine.clock.skew()
 	p.at = instant(d.LongLong()).shifted(skew)
 	p.requeues = d.Long()
-	meta := &messageMeta{deadLettered: d.Flag()}
-	hasNacks, hasRetry, hasDeath := d.Flag(), d.Flag(), d.Flag()
+	meta := &messageMeta{}
+	hasDied, hasNacks, hasRetry, hasDeath := d.Flag(), d.Flag(), d.Flag(), d.Flag()
+	hasFailures, hasPast, hasOriginal := d.Flag(), d.Flag(), d.Flag()
 	if hasNacks {
 		p.nacks = d.Long()
 	}
@@ -225,23 +230,69 @@ func (l *loader) readEnvelope(d *amqpwire.Decoder) (_ envelope, p progress) {
 	if hasDeath {
 		p.death = d.ShortString()
 	}
+	if hasFailures {
+		p.failures = d.Long()
+	}
+	if hasPast {
+		meta.past = readPast(d)
+	}
 	for n := d.Long(); n > 0 && d.Err == nil; n-- {
 		meta.bccKeys = append(meta.bccKeys, d.LongString())
 	}
-	if !meta.deadLettered && meta.bccKeys == nil {
-		meta = nil
-	}
 	m := &broker.Message{Exchange: d.ShortString(), RoutingKey: d.LongString()}
 	d.Properties(&m.Properties)
-	m.Body = bytes.Clone(d.Rest())
-	return envelope{m, meta}, p
+	if hasOriginal {
+		annotations := []byte(d.LongString())
+		err = convert.Restore(m, annotations, bytes.Clone(d.Rest()))
+	} else {
+		m.Body = bytes.Clone(d.Rest())
+	}
+	deaths, _ := m.Headers.Get("x-death").(broker.Array)
+	if hasDied && !hasPast {
+		meta.past = pastBeforeFormat4(deaths)
+	}
+	if meta.past == nil && meta.bccKeys == nil {
+		meta = nil
+	}
+	env := envelope{m, meta}
+	if env.past().HasDied() && len(env.past().Deaths) != len(deaths) {
+		err = errors.New("a message's deaths and their times do not agree")
+	}
+	return env, p, err
+}
+
+// readPast decodes what appendPast wrote.
+func readPast(d *amqpwire.Decoder) *past {
+	p := &past{}
+	for n := d.Long(); n > 0 && d.Err == nil; n-- {
+		p.Deaths = append(p.Deaths, broker.DeathTimes{First: int64(d.LongLong()), Last: int64(d.LongLong())})
+	}
+	p.PublishedDeaths = d.Table().Get("x-death")
+	p.Annotations = []byte(d.LongString())
+	p.Failures = d.Long()
+	p.rekeyed = d.Flag()
+	return p
+}
+
+// pastBeforeFormat4 is that of a dead letter of which only x-death was stored. Its one time, in seconds, stands for the first and the last.
+func pastBeforeFormat4(deaths broker.Array) *past {
+	p := &past{}
+	for _, item := range deaths {
+		death, _ := item.(broker.Table)
+		seconds, _ := death.Get("time").(broker.Timestamp)
+		p.Deaths = append(p.Deaths, broker.DeathTimes{First: int64(seconds) * 1000, Last: int64(seconds) * 1000})
+	}
+	return p
 }
 
 func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, crashed bool) error {
 	if q == nil {
 		return errOrphan
 	}
-	env, p := l.readEnvelope(d)
+	env, p, err := l.readEnvelope(d)
+	if err != nil {
+		return err
+	}
 	l.engine.memory += env.size()
 	if q.isStream() {
 		if q.log.length == 0 {
@@ -252,7 +303,7 @@ func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, cra
 	}
 	q.loadedTransient = q.loadedTransient || !q.stores(env.message)
 	q.lastPosition = position
-	e := entry{envelope: env, position: position, expires: p.at, requeues: p.requeues, nacks: p.nacks}
+	e := entry{envelope: env, position: position, expires: p.at, requeues: p.requeues, nacks: p.nacks, failures: p.failures}
 	switch {
 	case p.death != "":
 		q.addHeld(&heldLetter{entry: e, reason: p.death, died: p.at})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 // matcher indexes one exchange's bindings. It is all that differs between exchange types.
@@ -102,8 +103,9 @@ func (m *fanoutMatcher) match(_ *subject, found []*binding) []*binding {
 type headersMatcher struct{ fanoutMatcher }
 
 func (m *headersMatcher) match(s *subject, found []*binding) []*binding {
+	headers := convert.RoutingHeaders(s.Message)
 	for _, b := range m.all {
-		if matched, _ := compareHeaders(b.Arguments, s.Headers); matched {
+		if matched, _ := compareHeaders(b.Arguments, headers); matched {
 			found = append(found, b)
 		}
 	}

@@ -10,10 +10,10 @@ import (
 )
 
 // size is how many bytes one queue's copy of a message counts against MaxMemory. Copies share one body,
-// but each of them counts it. The keys of BCC are kept beside the message.
+// but each of them counts it. The keys of BCC and its past are kept beside the message.
 func (env envelope) size() int {
 	const perKey = 16
-	bytes := env.message.Size()
+	bytes := env.message.Size() + env.past().Size()
 	if env.meta != nil {
 		for _, key := range env.meta.bccKeys {
 			bytes += perKey + len(key)
@@ -52,7 +52,7 @@ func (q *queue) trackAs(e entry, p progress) {
 	}
 	engine.memory += e.size()
 	if engine.store != nil && q.stores(e.message) {
-		p.requeues, p.nacks = e.requeues, e.nacks
+		p.requeues, p.nacks, p.failures = e.requeues, e.nacks, e.failures
 		engine.saveMessage(messageRecord, q.serial, e.position, e.envelope, p)
 	}
 }

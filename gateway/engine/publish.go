@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 // publishOne takes the lock, and publishes on the connection itself.
@@ -124,9 +125,9 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 }
 
 func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
-	if limit := c.vhost.engine.options.MaxBody; len(m.Body) > limit {
+	if limit := c.vhost.engine.options.MaxBody; m.PayloadSize() > limit {
 		return nil, broker.Refuse(broker.PreconditionFailed,
-			"message size %d is larger than configured max size %d", len(m.Body), limit)
+			"message size %d is larger than configured max size %d", m.PayloadSize(), limit)
 	}
 	if err := m.Check(); err != nil {
 		return nil, err
@@ -141,7 +142,8 @@ func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
 	if err := c.permitTopic(write, x, m.RoutingKey); err != nil {
 		return nil, err
 	}
-	if m.UserID != "" && m.UserID != c.info.User && (c.user == nil || !c.user.Tags.Grant(broker.Impersonator)) {
+	claimsOther := m.UserID != "" && m.UserID != c.info.User || m.Original != nil && m.Original.HidesUser
+	if claimsOther && (c.user == nil || !c.user.Tags.Grant(broker.Impersonator)) {
 		return nil, broker.Refuse(broker.PreconditionFailed,
 			"user_id property set to '%s' but authenticated user was '%s'", m.UserID, c.info.User)
 	}
@@ -172,6 +174,9 @@ func (v *vhost) publishTarget(name string) (*exchange, error) {
 // reply-to is replaced by the reply consumer's address. Both changes are made to a copy, never to m.
 func newEnvelope(m *broker.Message, replyConsumer *consumer) (envelope, error) {
 	env := envelope{message: m}
+	if m.Original != nil {
+		return env, nil // These names mean nothing in AMQP 1.0.
+	}
 	for _, name := range [...]string{"CC", "BCC"} {
 		value := m.Headers.Get(name)
 		if _, isArray := value.(broker.Array); value != nil && !isArray {
@@ -202,12 +207,20 @@ func newEnvelope(m *broker.Message, replyConsumer *consumer) (envelope, error) {
 func routingKeys(env envelope) []string { return appendKeys(nil, env) }
 
 func appendKeys(keys []string, env envelope) []string {
-	keys = append(keys, env.message.RoutingKey)
-	keys = appendStrings(keys, env.message.Headers.Get("CC"))
+	keys = appendVisibleKeys(keys, env)
 	if env.meta != nil {
 		keys = append(keys, env.meta.bccKeys...)
 	}
 	return keys
+}
+
+// appendVisibleKeys leaves out those of BCC.
+func appendVisibleKeys(keys []string, env envelope) []string {
+	keys = append(keys, env.message.RoutingKey)
+	if env.past() != nil && env.meta.past.rekeyed {
+		return keys
+	}
+	return appendStrings(keys, convert.FurtherKeys(env.message))
 }
 
 func appendStrings(to []string, array broker.Value) []string {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 type queue struct {
@@ -106,7 +107,7 @@ func (q *queue) enqueue(env envelope) bool {
 		return true
 	case q.refuses(env.message):
 		if q.Overflow == broker.RejectPublishDLX {
-			q.deadLetter(env, "maxlen")
+			q.deadLetter(entry{envelope: env}, "maxlen")
 		} else {
 			q.drop(env, "the queue is full, and its overflow is reject-publish")
 		}
@@ -186,7 +187,7 @@ func (q *queue) trim() (trimmed bool) {
 		if q.backlog().Messages <= q.MaxLength {
 			reason = q.vhost.engine.flavor.bytesReason
 		}
-		q.deadLetter(q.untrack(q.ready.pop()), reason)
+		q.deadLetterHead(reason)
 		trimmed = true
 	}
 	return trimmed
@@ -196,14 +197,14 @@ func (q *queue) trim() (trimmed bool) {
 // it applies a policy. With a negative limit, that is all of them.
 func (q *queue) dropSpent() {
 	for q.kind == broker.Classic && q.ready.length > 0 && int(q.ready.first().requeues) > q.DeliveryLimit {
-		q.deadLetter(q.untrack(q.ready.pop()), "delivery_limit")
+		q.deadLetterHead("delivery_limit")
 	}
 }
 
 // expire dead-letters expired messages. Like RabbitMQ, it looks only at the head of the queue.
 func (q *queue) expire() {
 	for q.ready.length > 0 && q.ready.first().expires <= q.clock().now {
-		q.deadLetter(q.untrack(q.ready.pop()), "expired")
+		q.deadLetterHead("expired")
 	}
 }
 
@@ -222,33 +223,52 @@ func (q *queue) onIdle() {
 
 // settle applies a verdict to a delivered message. The caller dispatches the queue only after the
 // whole batch is settled, so that requeued messages are redelivered in order.
-func (q *queue) settle(e entry, verdict broker.Verdict) {
+func (q *queue) settle(e entry, verdict broker.Verdict) { q.settleWithDelay(e, verdict, 0) }
+
+// settleWithDelay is settle for a consumer that may have asked for the message to wait before it is delivered again.
+func (q *queue) settleWithDelay(e entry, verdict broker.Verdict, delay time.Duration) {
 	q.unacked--
 	q.uncountIfGone()
 	if q.isStream() {
 		return
 	}
-	q.unackedBytes -= len(e.message.Body)
+	q.unackedBytes -= e.message.PayloadSize()
 	q.untrack(e)
+	if q.countsAsFailure(verdict) {
+		e.failures++
+	}
 	switch {
 	case verdict == broker.Ack: // Nothing more is to be done.
 	case q.state == broker.Deleted:
 		q.drop(e.envelope, "its queue was deleted")
-	case verdict == broker.Reject:
-		q.deadLetter(e.envelope, "rejected")
+	case verdict.Discards():
+		q.deadLetter(e, "rejected")
 	case q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks:
-		q.takeBack(e, verdict)
+		q.takeBack(e, verdict, delay)
 	case q.DiscardsOnReturn(int(e.requeues)):
-		q.deadLetter(e.envelope, "delivery_limit")
+		q.deadLetter(e, "delivery_limit")
 	default:
 		e.requeues++
-		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited && verdict != broker.Abandon)
+		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited && (verdict == broker.Requeue || verdict == broker.Fail))
 	}
 }
 
+// countsAsFailure reports whether a verdict raises the delivery-count of AMQP 1.0.
+// Before RabbitMQ 4.3, only quorum queues keep that, and basic.reject leaves it alone if it requeues.
+func (q *queue) countsAsFailure(verdict broker.Verdict) bool {
+	since43 := q.vhost.engine.flavor.uncountedNacks
+	switch verdict {
+	case broker.Fail:
+		return since43
+	case broker.Reject, broker.Abandon, broker.ModifiedFailed:
+		return since43 || q.kind == broker.Quorum
+	}
+	return false
+}
+
 // takeBack returns a message to a quorum queue by the rules of RabbitMQ 4.3, which counts only failed deliveries.
-func (q *queue) takeBack(e entry, verdict broker.Verdict) {
-	failed := verdict == broker.Fail || verdict == broker.Abandon
+func (q *queue) takeBack(e entry, verdict broker.Verdict, delay time.Duration) {
+	failed := q.countsAsFailure(verdict)
 	if failed {
 		e.requeues++
 	} else {
@@ -256,9 +276,11 @@ func (q *queue) takeBack(e entry, verdict broker.Verdict) {
 	}
 	switch {
 	case int(e.requeues) > q.DeliveryLimit:
-		q.deadLetter(e.envelope, "delivery_limit")
+		q.deadLetter(e, "delivery_limit")
 	case verdict == broker.Requeue && q.DeliveryLimit == unlimited:
 		q.requeue(e, true) // RabbitMQ enqueues it anew, and so applies no delayed retry.
+	case delay > 0:
+		q.retryAfter(e, delay)
 	default:
 		q.putBack(e, failed)
 	}
@@ -279,25 +301,25 @@ func (q *queue) requeue(e entry, last bool) {
 	}
 }
 
-// outgoingMessage returns a message as consumers see it.
+// outgoingMessage returns a message as the consumers of a classic or quorum queue see it.
 func (q *queue) outgoingMessage(e entry) *broker.Message {
 	m := e.message
-	if q.isStream() {
-		return withHeader(m, "x-stream-offset", broker.Int(e.position))
-	}
 	if returns := int(e.requeues) + int(e.nacks); returns > 0 && q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks {
-		m = withHeader(m, "x-acquired-count", broker.Int(returns))
+		m = convert.WithHeaders(m, broker.Field{Name: "x-acquired-count", Value: broker.Int(returns)})
 	}
 	if e.requeues > 0 && (q.kind == broker.Quorum || q.DeliveryLimit != unlimited) {
-		m = withHeader(m, "x-delivery-count", broker.Int(e.requeues))
+		m = convert.WithHeaders(m, broker.Field{Name: "x-delivery-count", Value: broker.Int(e.requeues)})
 	}
 	return m
 }
 
-func withHeader(m *broker.Message, name string, value broker.Value) *broker.Message {
-	changed := *m
-	changed.Headers = m.Headers.With(name, value)
-	return &changed
+// streamedMessage returns a message as the consumers of a stream see it.
+func (q *queue) streamedMessage(e entry) *broker.Message {
+	offset := broker.Field{Name: "x-stream-offset", Value: broker.Int(e.position)}
+	if !q.vhost.engine.flavor.convertingStreams {
+		return convert.WithHeaders(e.message, offset)
+	}
+	return convert.Streamed(broker.Delivery{Message: e.message, Past: e.past()}, offset)
 }
 
 func (q *queue) report(kind broker.EventKind, reason string, m *broker.Message, to []string) {

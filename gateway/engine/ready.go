@@ -9,15 +9,15 @@ import (
 // envelope is a message together with the engine's own data about it, which no client sees.
 type envelope struct {
 	message *broker.Message
-	// meta is nil unless the message had a BCC header, has been dead-lettered, or is followed.
+	// meta is nil unless the message had a BCC header, has been dead-lettered or annotated, or is followed.
 	meta *messageMeta
 }
 
 type messageMeta struct {
 	// bccKeys are the routing keys that BCC gave, which dead-lettering uses again.
 	bccKeys []string
-	// deadLettered is true if the engine wrote the x-death header. One that a publisher set is not trusted.
-	deadLettered bool
+	// past is nil until the message is dead-lettered or annotated. It is shared, and never changed.
+	past *past
 	// copiedIn is the stormGuard.round in which dead-lettering gave it to several queues, or 0.
 	copiedIn uint64
 	// number is not zero if its movements are recorded.
@@ -32,6 +32,29 @@ func (env envelope) copyOfMeta() messageMeta {
 	return *env.meta
 }
 
+// past is broker.Past, with what only routing needs.
+type past struct {
+	broker.Past
+	// rekeyed is true once a dead-letter routing key has replaced its keys. The header CC stays, but no longer routes.
+	rekeyed bool
+}
+
+// past may return nil.
+func (env envelope) past() *broker.Past {
+	if env.meta == nil || env.meta.past == nil {
+		return nil
+	}
+	return &env.meta.past.Past
+}
+
+// copyOfPast returns a copy that may be changed.
+func (env envelope) copyOfPast() *past {
+	if env.past() == nil {
+		return &past{}
+	}
+	return new(*env.meta.past)
+}
+
 // entry is one queue's copy of a message.
 type entry struct {
 	envelope
@@ -40,8 +63,18 @@ type entry struct {
 	expires  instant
 	// requeues counts the returns that count towards a delivery limit, and nacks the others.
 	requeues, nacks uint32
+	// failures counts the deliveries from this queue that have failed, as AMQP 1.0 tells its consumers.
+	failures uint32
 	// maybeDelivered is true if it may have been delivered before a crash.
 	maybeDelivered bool
+}
+
+// deliveryCount is what AMQP 1.0 calls so. A dead letter shows the count from its last queue until it fails in this one.
+func (e *entry) deliveryCount() uint32 {
+	if p := e.past(); e.failures == 0 && p != nil {
+		return p.Failures
+	}
+	return e.failures
 }
 
 // readyList holds a queue's ready messages in the order they will be delivered.

@@ -9,7 +9,7 @@ import (
 	"stompsh/gateway/formats/amqpwire"
 )
 
-// The records of format 3. Earlier formats only lack some records and optional fields.
+// The records of format 4. Earlier formats only lack some records and optional fields.
 // A key is one of these bytes and two 64-bit serials, so that reading in
 // order of key finds each record after those that it depends on. The data is in AMQP's field
 // encodings. The comments give the key's two numbers and then the data's fields.
@@ -160,22 +160,23 @@ func (t instant) shifted(by time.Duration) instant {
 // progress is what is stored with a message about how far it has come.
 type progress struct {
 	// at is when it expires, entered a stream or died, or when its delay in an exchange ends.
-	at              instant
-	requeues, nacks uint32
+	at                        instant
+	requeues, nacks, failures uint32
 	// retryAt is set while it waits out a delayed retry.
 	retryAt instant
 	// death is the reason of a dead letter that its queue keeps.
 	death string
 }
 
-// saveMessage stores a message. What format 3 added to progress is there only if a flag says so.
+// saveMessage stores a message. What formats 3 and 4 added is there only if a flag says so.
 func (e *Engine) saveMessage(kind byte, first, second uint64, env envelope, p progress) {
 	e.messagesSaved++
 	toReal := -e.clock.skew()
 	e.write(kind, first, second, func(b amqpwire.Buffer) amqpwire.Buffer {
 		meta := env.copyOfMeta()
 		b = b.LongLong(uint64(p.at.shifted(toReal))).Long(p.requeues)
-		b = b.Flags(meta.deadLettered, p.nacks > 0, p.retryAt != 0, p.death != "")
+		m := env.message
+		b = b.Flags(env.past().HasDied(), p.nacks > 0, p.retryAt != 0, p.death != "", p.failures > 0, meta.past != nil, m.Original != nil)
 		if p.nacks > 0 {
 			b = b.Long(p.nacks)
 		}
@@ -185,14 +186,35 @@ func (e *Engine) saveMessage(kind byte, first, second uint64, env envelope, p pr
 		if p.death != "" {
 			b = b.ShortString(p.death)
 		}
+		if p.failures > 0 {
+			b = b.Long(p.failures)
+		}
+		if meta.past != nil {
+			b = appendPast(b, meta.past)
+		}
 		b = b.Long(uint32(len(meta.bccKeys)))
 		for _, key := range meta.bccKeys {
 			b = b.LongString(key)
 		}
-		m := env.message
 		b = b.ShortString(m.Exchange).LongString(m.RoutingKey).Properties(&m.Properties)
+		if m.Original != nil {
+			// The body is not written again, since the bare message has it.
+			return append(b.LongString(string(m.Original.Annotations)), m.Original.Bare...)
+		}
 		return append(b, m.Body...)
 	})
+}
+
+func appendPast(b amqpwire.Buffer, p *past) amqpwire.Buffer {
+	b = b.Long(uint32(len(p.Deaths)))
+	for _, times := range p.Deaths {
+		b = b.LongLong(uint64(times.First)).LongLong(uint64(times.Last))
+	}
+	var published broker.Table
+	if p.PublishedDeaths != nil {
+		published = broker.Table{{Name: "x-death", Value: p.PublishedDeaths}}
+	}
+	return b.Table(published).LongString(string(p.Annotations)).Long(p.Failures).Flags(p.rekeyed)
 }
 
 // eraseUnacked deletes the records of a deleted queue's unacked messages. Without the queue's own

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"stompsh/gateway/broker"
 )
@@ -15,11 +16,14 @@ type retry struct {
 // putBack returns a message to the queue, after its delayed retry if it has one.
 // failed says whether the return has counted towards the delivery limit.
 func (q *queue) putBack(e entry, failed bool) {
-	delay := q.Retry.Delay(failed, int(e.requeues))
-	if delay == 0 {
+	if delay := q.Retry.Delay(failed, int(e.requeues)); delay > 0 {
+		q.retryAfter(e, delay)
+	} else {
 		q.requeue(e, false)
-		return
 	}
+}
+
+func (q *queue) retryAfter(e entry, delay time.Duration) {
 	due := q.clock().now.add(delay)
 	q.trackAs(e, progress{at: e.expires, retryAt: due})
 	q.addRetry(e, due)

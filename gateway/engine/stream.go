@@ -61,10 +61,10 @@ func (s *streamLog) add(q *queue, r streamEntry) {
 	}
 	last := &s.segments[len(s.segments)-1]
 	last.entries++
-	last.size += len(r.message.Body) + entryOverhead
+	last.size += r.message.PayloadSize() + entryOverhead
 	s.entries = append(s.entries, r)
 	s.length++
-	s.bytes += len(r.message.Body)
+	s.bytes += r.message.PayloadSize()
 }
 
 func (s *streamLog) applyRetention(q *queue) {
@@ -87,7 +87,7 @@ func (s *streamLog) applyRetention(q *queue) {
 func (s *streamLog) dropSegment(q *queue, reason string) {
 	gone := s.entries[:s.segments[0].entries]
 	for i, r := range gone {
-		s.bytes -= len(r.message.Body)
+		s.bytes -= r.message.PayloadSize()
 		s.length--
 		q.drop(q.untrack(entry{envelope: r.envelope, position: s.first + uint64(i)}), reason)
 	}

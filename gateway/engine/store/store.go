@@ -25,7 +25,7 @@ import (
 )
 
 // currentFormat is the version of the file's layout, and of the engine's records in it.
-const currentFormat = 3
+const currentFormat = 4
 
 // fileName is the store's one file in its folder.
 const fileName = "stompsh.db"

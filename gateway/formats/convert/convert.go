@@ -10,8 +10,28 @@ const (
 	CC     = "x-cc"
 	Deaths = "x-opt-deaths"
 
-	basicType    = "x-basic-type"
+	// DeliveryTime, among the annotations of the outcome modified, is when a quorum queue may deliver again, since RabbitMQ 4.3.
+	DeliveryTime = "x-opt-delivery-time"
+
+	// These stand for properties of 0-9-1. The header comes before all but the first.
+	basicType       = "x-basic-type"
+	basicMode       = "x-basic-delivery-mode"
+	basicPriority   = "x-basic-priority"
+	basicExpiration = "x-basic-expiration"
+
 	receivedTime = "x-opt-rabbitmq-received-time"
+)
+
+// The headers of 0-9-1 that RabbitMQ gives a meaning.
+const (
+	ccHeader    = "CC"
+	deathHeader = "x-death"
+
+	// Each of these may hold an encoded section, which a reader of 1.0 gets in place of the converted one.
+	annotationsHeader = "x-amqp-1.0-message-annotations"
+	propertiesHeader  = "x-amqp-1.0-properties"
+	applicationHeader = "x-amqp-1.0-app-properties"
+	footerHeader      = "x-amqp-1.0-footer"
 )
 
 // EncodedType is the type, as 0-9-1 sees it, of a message whose body is still in the encoding of 1.0, since it is no data section.

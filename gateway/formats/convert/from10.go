@@ -30,37 +30,62 @@ func From10(m amqp10.Message) (*broker.Message, error) {
 	if len(m.Annotations) > 0 {
 		view.Original.Annotations = amqp10.AppendSection(nil, amqp10.DescribesMessageAnnotations, m.Annotations)
 	}
-	readHeader(view, m)
+	// Of headers with one name the first stays, so the order of these steps matters.
 	readAnnotations(view, m.Annotations)
+	readHeader(view, m.Header)
+	if sections.Properties != nil {
+		readProperties(view, sections.Properties)
+	}
 	for _, p := range sections.Application {
 		if name, isString := p.Key.(amqp10.String); isString {
 			addHeader(view, string(name), p.Value)
 		}
 	}
-	if sections.Properties != nil {
-		readProperties(view, sections.Properties)
-	}
-	if sections.BodyKind == amqp10.DescribesData {
-		view.Body = sections.Data()
-	} else {
-		view.Body = m.Bare[len(m.Bare)-len(sections.Body)-len(sections.Footer):]
+	view.Headers = withoutRepeats(view.Headers)
+	readBody(view, &sections)
+	if sections.BodyKind != amqp10.DescribesData {
 		view.Type = EncodedType
 	}
-	view.Headers = withoutRepeats(view.Headers)
 	return view, nil
+}
+
+// Restore gives a message whose other fields were stored its Original, and the Body that is in that. It does not copy the bytes.
+func Restore(m *broker.Message, annotations, bare []byte) error {
+	sections, err := amqp10.ParseSections(bare)
+	if err != nil {
+		return err
+	}
+	m.Original = &broker.Original{Bare: bare}
+	if len(annotations) > 0 {
+		m.Original.Annotations = annotations
+	}
+	readBody(m, &sections)
+	return nil
+}
+
+func readBody(view *broker.Message, sections *amqp10.Sections) {
+	o := view.Original
+	if sections.BodyKind != amqp10.DescribesData {
+		view.Body = o.Bare[len(o.Bare)-len(sections.Body)-len(sections.Footer):]
+		o.HoldsBody = true
+		return
+	}
+	view.Body = sections.Data()
+	o.HoldsBody = len(view.Body) == 0 || &view.Body[len(view.Body)-1] == &sections.Body[len(sections.Body)-1]
 }
 
 // ErrNoBody is the refusal of a message that has no body section.
 var ErrNoBody = &amqp10.Error{Condition: amqp10.DecodeError, Description: "the message has no body"}
 
-func readHeader(view *broker.Message, m amqp10.Message) {
-	if m.Header.Durable {
+func readHeader(view *broker.Message, h amqp10.Header) {
+	if h.Durable {
 		view.DeliveryMode = broker.Persistent
 	}
-	view.Priority = m.Header.Priority.Value
-	view.HasPriority = m.Header.Priority.Present
-	if m.Header.TTL.Present {
-		view.Expiration = strconv.FormatUint(uint64(m.Header.TTL.Value), 10)
+	if h.Priority.Present {
+		view.Priority, view.HasPriority = h.Priority.Value, true
+	}
+	if h.TTL.Present {
+		view.Expiration = strconv.FormatUint(uint64(h.TTL.Value), 10)
 	}
 }
 
@@ -75,22 +100,42 @@ func readAnnotations(view *broker.Message, annotations amqp10.Map) {
 			view.RoutingKey = text
 		case basicType:
 			view.Type = ifShort(text)
+		case basicMode:
+			mode, _ := p.Value.(amqp10.Ubyte)
+			view.DeliveryMode = uint8(mode)
+		case basicPriority:
+			if n, isInteger := amqp10.Integer(p.Value); isInteger {
+				view.Priority, view.HasPriority = uint8(n), true
+			}
+		case basicExpiration:
+			view.Expiration = ifShort(text)
 		case CC:
-			addHeader(view, "CC", p.Value)
+			addHeader(view, ccHeader, p.Value)
 		case Deaths:
 			if deaths := deathsAsTables(p.Value); deaths != nil {
-				view.Headers = append(view.Headers, broker.Field{Name: "x-death", Value: deaths})
+				view.Headers = append(view.Headers, broker.Field{Name: deathHeader, Value: deaths})
 			}
 		case receivedTime:
 			if at, isTime := p.Value.(amqp10.Timestamp); isTime {
 				addHeader(view, "timestamp_in_ms", amqp10.Long(at))
+			} else {
+				addHeader(view, receivedTime, p.Value)
 			}
 		default:
-			if strings.HasPrefix(string(name), "x-") && !strings.HasPrefix(string(name), "x-basic-") && name != "x-death" {
+			if isPlainAnnotation(string(name)) {
 				addHeader(view, string(name), p.Value)
 			}
 		}
 	}
+}
+
+// isPlainAnnotation reports whether an annotation becomes the header of the same name.
+func isPlainAnnotation(name string) bool {
+	switch name {
+	case Exchange, RoutingKey, CC, Deaths, deathHeader:
+		return false
+	}
+	return strings.HasPrefix(name, "x-") && !strings.HasPrefix(name, "x-basic-")
 }
 
 func readProperties(view *broker.Message, p *amqp10.Properties) {
@@ -99,14 +144,24 @@ func readProperties(view *broker.Message, p *amqp10.Properties) {
 	if isText(string(p.UserID)) {
 		view.UserID = ifShort(string(p.UserID))
 	}
+	view.Original.HidesUser = len(view.UserID) != len(p.UserID)
 	view.ReplyTo = ifShort(p.ReplyTo)
 	if queue, isQueue := strings.CutPrefix(view.ReplyTo, queuesPrefix); isQueue {
-		view.ReplyTo, _ = url.QueryUnescape(queue) // RabbitMQ too leaves out one that cannot be decoded.
+		view.ReplyTo = unescape(queue)
 	}
 	view.ContentType = ifShort(string(p.ContentType))
 	view.ContentEncoding = ifShort(string(p.ContentEncoding))
 	view.Timestamp = p.CreationTime.Value / 1000
 	view.AppID = ifShort(p.GroupID)
+}
+
+// unescape decodes a segment of a path. It returns "" for what is none, which RabbitMQ too leaves out.
+func unescape(segment string) string {
+	if strings.ContainsFunc(segment, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("\"#/<>?[\\]^`{|}", r) }) {
+		return ""
+	}
+	name, _ := url.PathUnescape(segment)
+	return name
 }
 
 // readID returns an id as a short string. One that cannot be that becomes a header.
@@ -147,23 +202,4 @@ func addHeader(view *broker.Message, name string, v amqp10.Value) {
 func withoutRepeats(headers broker.Table) broker.Table {
 	slices.SortStableFunc(headers, func(a, b broker.Field) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(headers, func(a, b broker.Field) bool { return a.Name == b.Name })
-}
-
-// deathsAsTables turns x-opt-deaths into x-death, or returns nil if it is no array.
-func deathsAsTables(v amqp10.Value) (tables broker.Array) {
-	deaths, _ := v.(amqp10.Array)
-	for _, item := range deaths {
-		death, _ := item.(amqp10.Map)
-		var table broker.Table
-		if ttl, hasTTL := amqp10.Integer(death.Get("ttl")); hasTTL {
-			table = append(table, broker.Field{Name: "original-expiration", Value: broker.String(strconv.FormatInt(ttl, 10))})
-		}
-		for _, name := range [...]string{"count", "reason", "queue", "first-time", "exchange", "routing-keys"} {
-			if value := ValueFrom10(death.Get(name)); value != nil && death.Get(name) != nil {
-				table = append(table, broker.Field{Name: strings.TrimPrefix(name, "first-"), Value: value})
-			}
-		}
-		tables = append(tables, table)
-	}
-	return tables
 }

@@ -14,41 +14,124 @@ import (
 // To10 returns a message as a publisher of 1.0 would send it: its Original if it has one, and otherwise its conversion.
 func To10(m *broker.Message) amqp10.Message {
 	if m.Original != nil {
-		kept, _ := amqp10.ParseMessage(m.Original.Annotations) // From10 has encoded them.
-		return amqp10.Message{Header: headerOf(m), Annotations: kept.Annotations, Bare: m.Original.Bare}
+		return amqp10.Message{Header: headerOf(m), Annotations: decodeAnnotations(m.Original.Annotations), Bare: m.Original.Bare}
 	}
-	converted := amqp10.Message{Header: headerOf(m)}
-	sections := amqp10.Sections{Properties: propertiesOf(m)}
-	if m.Type != "" {
-		converted.Annotations = amqp10.Map{{Key: amqp10.Symbol(basicType), Value: amqp10.String(m.Type)}}
-	}
-	for _, f := range m.Headers {
-		_, isArray := f.Value.(broker.Array)
-		_, isTable := f.Value.(broker.Table)
-		switch {
-		case strings.HasPrefix(f.Name, "x-"):
-			converted.Annotations = append(converted.Annotations, amqp10.Pair{Key: amqp10.Symbol(f.Name), Value: ValueTo10(f.Value)})
-		case f.Name == "CC" && isArray:
-			converted.Annotations = append(converted.Annotations, amqp10.Pair{Key: amqp10.Symbol(CC), Value: ValueTo10(f.Value)})
-		case !isArray && !isTable:
-			sections.Application = append(sections.Application, amqp10.Pair{Key: amqp10.String(f.Name), Value: ValueTo10(f.Value)})
-		}
-	}
-	converted.Bare = sections.Append(make([]byte, 0, len(m.Body)+64))
-	if m.Type == EncodedType && isEncodedBody(m.Body) {
-		converted.Bare = append(converted.Bare, m.Body...)
-	} else {
-		converted.Bare = amqp10.AppendData(converted.Bare, m.Body)
-	}
-	return converted
+	return amqp10.Message{Header: headerOf(m), Annotations: annotationsOf(m), Bare: bareOf(m)}
 }
 
 // Delivered returns a delivery as a consumer of 1.0 gets it, with what the broker adds.
 func Delivered(d broker.Delivery) amqp10.Message {
 	m := To10(d.Message)
-	m.Header.FirstAcquirer = !d.Redelivered
-	m.Annotations = m.Annotations.With(Exchange, amqp10.String(d.Exchange)).With(RoutingKey, amqp10.String(d.RoutingKey))
+	m.Header.FirstAcquirer = !d.Redelivered && d.Failures == 0 && !d.Past.HasDied()
+	m.Header.DeliveryCount = d.Failures
+	if d.Past != nil && d.Original == nil {
+		addPast(&m, d)
+	}
+	m.Annotations = merge(m.Annotations,
+		amqp10.Pair{Key: amqp10.Symbol(Exchange), Value: amqp10.String(d.Exchange)},
+		amqp10.Pair{Key: amqp10.Symbol(RoutingKey), Value: amqp10.String(d.RoutingKey)})
 	return m
+}
+
+func annotationsOf(m *broker.Message) (annotations amqp10.Map) {
+	given, isGiven := givenSection(m, annotationsHeader)
+	if isGiven {
+		annotations = decodeAnnotations(given)
+	} else if m.Type != "" {
+		annotations = amqp10.Map{annotation(basicType, amqp10.String(m.Type))}
+	}
+	for _, f := range m.Headers {
+		_, isArray := f.Value.(broker.Array)
+		switch {
+		case isGiven:
+			if isAddedByBroker(f.Name) {
+				annotations = merge(annotations, annotation(f.Name, ValueTo10(f.Value)))
+			}
+		case strings.HasPrefix(f.Name, "x-"):
+			annotations = append(annotations, annotation(f.Name, ValueTo10(f.Value)))
+		case f.Name == ccHeader && isArray:
+			annotations = append(annotations, annotation(CC, ValueTo10(f.Value)))
+		}
+	}
+	return annotations
+}
+
+func isAddedByBroker(header string) bool {
+	return header == "x-delivery-count" || header == "x-acquired-count" || header == "x-stream-offset" ||
+		strings.HasPrefix(header, "x-first-death-") || strings.HasPrefix(header, "x-last-death-")
+}
+
+func bareOf(m *broker.Message) []byte {
+	bare := make([]byte, 0, len(m.Body)+64)
+	if given, isGiven := givenSection(m, propertiesHeader); isGiven {
+		bare = append(bare, given...)
+	} else {
+		bare = (&amqp10.Sections{Properties: propertiesOf(m)}).Append(bare)
+	}
+	if given, isGiven := givenSection(m, applicationHeader); isGiven {
+		bare = append(bare, given...)
+	} else {
+		bare = (&amqp10.Sections{Application: applicationOf(m)}).Append(bare)
+	}
+	hasFooter := false
+	if encoded, isEncoded := encodedBody(m); isEncoded {
+		bare = append(bare, m.Body...)
+		hasFooter = len(encoded.Footer) > 0
+	} else {
+		bare = amqp10.AppendData(bare, m.Body)
+	}
+	if given, isGiven := givenSection(m, footerHeader); isGiven && !hasFooter {
+		bare = append(bare, given...)
+	}
+	return bare
+}
+
+func applicationOf(m *broker.Message) (application amqp10.Map) {
+	for _, f := range m.Headers {
+		if !strings.HasPrefix(f.Name, "x-") && !isNested(f.Value) {
+			application = append(application, amqp10.Pair{Key: amqp10.String(f.Name), Value: ValueTo10(f.Value)})
+		}
+	}
+	return application
+}
+
+func isNested(v broker.Value) bool {
+	switch v.(type) {
+	case broker.Array, broker.Table:
+		return true
+	}
+	return false
+}
+
+// givenSection returns the bytes of a header that stands for a section, and whether they are exactly that section.
+func givenSection(m *broker.Message, header string) (encoded []byte, isValid bool) {
+	switch v := m.Headers.Get(header).(type) {
+	case broker.String:
+		encoded = []byte(v)
+	case broker.Bytes:
+		encoded = v
+	default:
+		return nil, false
+	}
+	values, err := amqp10.SectionValues(encoded)
+	if err != nil || len(values) != 1 {
+		return encoded, false
+	}
+	_, isMap := values[0].(amqp10.Map)
+	if header == annotationsHeader {
+		head, err := amqp10.ParseMessage(encoded)
+		return encoded, err == nil && isMap && head.Bare == nil && head.Annotations != nil
+	}
+	s, err := amqp10.ParseSections(encoded)
+	switch header {
+	case propertiesHeader:
+		isValid = s.Properties != nil
+	case applicationHeader:
+		isValid = isMap && s.BodyKind == 0 && s.Footer == nil
+	case footerHeader:
+		isValid = isMap && s.Footer != nil
+	}
+	return encoded, isValid && err == nil
 }
 
 func headerOf(m *broker.Message) amqp10.Header {
@@ -100,8 +183,11 @@ func idOf(text string) amqp10.Value {
 	return amqp10.String(text)
 }
 
-// isEncodedBody reports whether bytes are a body's sections, and perhaps a footer.
-func isEncodedBody(body []byte) bool {
-	s, err := amqp10.ParseSections(body)
-	return err == nil && s.BodyKind != 0 && len(s.Body)+len(s.Footer) == len(body)
+// encodedBody returns the sections of a body that is in the encoding of 1.0, as its type says, and perhaps ends in a footer.
+func encodedBody(m *broker.Message) (s amqp10.Sections, isEncoded bool) {
+	if m.Type != EncodedType {
+		return s, false
+	}
+	s, err := amqp10.ParseSections(m.Body)
+	return s, err == nil && s.BodyKind != 0 && len(s.Body)+len(s.Footer) == len(m.Body)
 }

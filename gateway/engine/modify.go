@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"time"
+
+	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/amqp10"
+	"stompsh/gateway/formats/convert"
+)
+
+// maxAnnotations limits the bytes to which consumers can make a message's annotations grow, since nothing blocks them when memory is short.
+const maxAnnotations = 128 << 10
+
+// Modify settles one delivery with the outcome modified of AMQP 1.0. An unknown tag is refused.
+// So are annotations that cannot be read or are too large, and the delivery is then settled without them.
+func (ch *Channel) Modify(tag uint64, m broker.Modification) error {
+	head, unreadable := amqp10.ParseMessage(m.Annotations)
+	return ch.do(func() error {
+		batch, err := ch.unacked.take(tag, false)
+		if err != nil {
+			return err
+		}
+		var delay time.Duration
+		switch d := &batch[0]; {
+		case unreadable != nil:
+			err = broker.Refuse(broker.PreconditionFailed, "the annotations cannot be read: %v", unreadable)
+		case len(head.Annotations) > 0 && d.queue.kind == broker.Quorum && !d.takenBack:
+			err = d.annotate(head.Annotations)
+			delay = d.queue.delayAskedBy(head.Annotations)
+		}
+		ch.applyWithDelay(batch, m.Verdict(), delay)
+		return err
+	})
+}
+
+// annotate replaces this queue's copy of the message. Settling it then saves that.
+func (d *unackedDelivery) annotate(annotations amqp10.Map) error {
+	meta := d.copyOfMeta()
+	meta.past = d.copyOfPast()
+	next := envelope{meta: &meta}
+	next.message, meta.past.Annotations = convert.Modify(d.message, meta.past.Annotations, annotations)
+	if size := next.annotationBytes(); size > maxAnnotations && size > d.annotationBytes() {
+		return broker.Refuse(broker.PreconditionFailed, "the message's annotations would take %d bytes, and the limit is %d", size, maxAnnotations)
+	}
+	d.queue.vhost.engine.memory += next.size() - d.size()
+	d.envelope = next
+	return nil
+}
+
+func (env envelope) annotationBytes() int {
+	switch {
+	case env.message.Original != nil:
+		return len(env.message.Original.Annotations)
+	case env.past() != nil:
+		return len(env.past().Annotations)
+	}
+	return 0
+}
+
+// delayAskedBy returns how long it is until the time at which a consumer wants the message delivered again, or zero.
+func (q *queue) delayAskedBy(annotations amqp10.Map) time.Duration {
+	value := annotations.Get(convert.DeliveryTime)
+	at, _ := amqp10.Integer(value)
+	if timestamp, isTimestamp := value.(amqp10.Timestamp); isTimestamp {
+		at = int64(timestamp)
+	}
+	now := int64(q.clock().now / instant(time.Millisecond))
+	return time.Duration(min(max(at, now)-now, maxTTL)) * time.Millisecond
+}
