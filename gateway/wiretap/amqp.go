@@ -3,7 +3,6 @@ package wiretap
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"stompsh/gateway/formats/amqpwire"
 )
@@ -27,6 +26,9 @@ type amqpStream struct {
 	sink      Sink
 	direction Direction
 	started   bool
+	// version10 is shared by the two directions. isVersion10 is true once this one's header has chosen it.
+	version10   *amqp10Connection
+	isVersion10 bool
 	// partial holds the start of a frame whose end has not come.
 	partial  []byte
 	channels map[uint16]*content
@@ -72,14 +74,13 @@ func (s *amqpStream) write(p []byte) error {
 
 // take returns the size of the first frame in p, as far as that is known, and handles the frame if it is all there.
 func (s *amqpStream) take(p []byte) (int, error) {
-	if !s.started && s.direction == ToBroker {
-		header := amqpwire.ProtocolHeader
-		if !strings.HasPrefix(header, string(p[:min(len(p), len(header))])) {
-			return 0, errors.New("it is not AMQP 0-9-1")
-		}
-		s.started = len(p) >= len(header)
-		return len(header), nil
+	if s.isVersion10 {
+		return s.version10.take(s.direction, p)
 	}
+	if !s.started && (s.direction == ToBroker || p[0] == 'A') {
+		return s.takeHeader(p)
+	}
+	s.started = true
 	f, size, err := amqpwire.Cut(p, MaxBody)
 	if err != nil || size > len(p) {
 		return size, err
@@ -94,6 +95,20 @@ func (s *amqpStream) take(p []byte) (int, error) {
 		return size, nil
 	}
 	return 0, fmt.Errorf("a frame has the unknown type %d", f.Type)
+}
+
+// takeHeader learns the version. A broker of 0-9-1 sends a header only to refuse the client's.
+func (s *amqpStream) takeHeader(p []byte) (int, error) {
+	if startsLikeHeader(p) && len(p) < headerSize {
+		return headerSize, nil
+	}
+	header := string(p[:min(len(p), headerSize)])
+	if s.direction == ToBroker && header == amqpwire.ProtocolHeader {
+		s.started = true
+		return headerSize, nil
+	}
+	s.isVersion10 = true
+	return headerSize, s.version10.header(s.direction, header)
 }
 
 func (s *amqpStream) contentOf(channel uint16) *content {

@@ -23,6 +23,13 @@ type Sink interface {
 	Undecodable(d Direction, reason error)
 }
 
+// FrameFunc is a Sink that wants only the frames, as a trace does.
+type FrameFunc func(*Frame)
+
+func (fn FrameFunc) Frame(f *Frame)            { fn(f) }
+func (FrameFunc) BadText(Direction)            {}
+func (FrameFunc) Undecodable(Direction, error) {}
+
 // stream decodes one direction. After an error it is not used again.
 type stream interface {
 	write(p []byte) error
@@ -38,13 +45,15 @@ type Decoder struct {
 func NewDecoder(protocol Protocol, sink Sink) *Decoder {
 	decoder := &Decoder{sink: sink}
 	version := new(frames.V12)
+	version10 := newAMQP10Connection(sink)
 	for _, d := range []Direction{ToBroker, ToClient} {
 		stomp := &stompStream{sink: sink, direction: d, version: version}
+		amqp := &amqpStream{sink: sink, direction: d, channels: map[uint16]*content{}, version10: version10}
 		switch protocol {
-		case AMQP:
-			decoder.streams[d] = &amqpStream{sink: sink, direction: d, channels: map[uint16]*content{}}
+		case AMQP, AMQP10:
+			decoder.streams[d] = amqp
 		case WebSocket:
-			decoder.streams[d] = &webStream{sink: sink, direction: d, stomp: stomp}
+			decoder.streams[d] = &webStream{sink: sink, direction: d, carried: stomp, amqp: amqp}
 		default:
 			decoder.streams[d] = stomp
 		}

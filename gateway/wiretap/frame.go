@@ -6,6 +6,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/amqp10"
 	"stompsh/gateway/formats/amqpwire"
 )
 
@@ -17,19 +18,33 @@ const (
 	HTTPResponse = "http.response"
 	// WebSocketClose has the fields code and reason. SockJS's own close is reported as one too.
 	WebSocketClose = "websocket.close"
+	// OtherProtocol is a broker's refusal of an AMQP 1.0 client's protocol header. The field wanted says what it would take.
+	OtherProtocol = "protocol.refused"
 )
 
-// Frame is a STOMP frame, or an AMQP method with its content. Its headers may hold passwords and tokens.
+// Frame is a STOMP frame, an AMQP method with its content, or a performative of AMQP 1.0. A message that comes in
+// several transfers is one Frame. Its headers may hold passwords and tokens.
 type Frame struct {
 	Direction Direction
-	// Name is a command such as SEND, a method such as basic.publish, or one of the names above.
-	Name    string
+	// Name is a command such as SEND, a method such as basic.publish, a performative such as attach, or one of the names above.
+	Name string
+	// Channel is the client's number for a session of AMQP 1.0, in both directions.
 	Channel uint16
 	// Size is that of the whole body. Body is nil if it was too large to keep.
+	// For a transfer, Size is that of the whole message, and Encoded takes the place of Body.
 	Size int
 	Body []byte
 	// Miscounted is true of a STOMP frame whose body goes on beyond its content-length.
 	Miscounted bool
+
+	// Performative is nil but in AMQP 1.0. That of a login holds its password. Session and Link are nil if it is about none.
+	Performative amqp10.Performative
+	Session      *Session
+	Link         *Link
+	// Encoded is a transfer's message. It is nil if that was aborted or too large to keep, and on a management link.
+	Encoded []byte
+	// transfers counts those that a message came in, if there were several.
+	transfers int
 
 	// One of head, call and fields holds the rest.
 	head   *stompHead
@@ -63,20 +78,26 @@ func (f *Frame) Number(name string) uint64 {
 }
 
 // Flag returns a bit field, or false.
-func (f *Frame) Flag(name string) bool { return f.Number(name) != 0 }
+func (f *Frame) Flag(name string) bool {
+	return f.Number(name) != 0 || f.fields.Get(name) == broker.Bool(true)
+}
 
 // Table returns a table field, or nil.
 func (f *Frame) Table(name string) broker.Table {
 	if f.call != nil && f.call.Has(name) {
 		return f.call.Table(name)
 	}
-	return nil
+	table, _ := f.fields.Get(name).(broker.Table)
+	return table
 }
 
 // Fields returns a copy of the fields, without AMQP's secrets or flags that are off. A STOMP frame has none.
 func (f *Frame) Fields() broker.Table {
 	if f.call != nil {
 		return f.call.Fields()
+	}
+	if f.Performative != nil && f.fields == nil {
+		return f.fields10()
 	}
 	return slices.Clone(f.fields)
 }
@@ -89,8 +110,11 @@ func (f *Frame) Headers() frames.Headers {
 	return f.head.all()
 }
 
-// Message returns a copy of an AMQP method's content, or nil if it has none.
+// Message returns a copy of an AMQP method's content or a transfer's message, or nil if it has none that can be read.
 func (f *Frame) Message() *broker.Message {
+	if f.Encoded != nil {
+		return f.message10()
+	}
 	if f.properties == nil {
 		return nil
 	}
@@ -98,6 +122,17 @@ func (f *Frame) Message() *broker.Message {
 	d := amqpwire.NewDecoder(f.properties)
 	d.Properties(&m.Properties) // Those after a malformed one are left empty, and the broker will refuse the frame.
 	return m
+}
+
+// Content returns the body of a frame of any protocol. It is valid as long as the frame is.
+func (f *Frame) Content() []byte {
+	if f.Encoded == nil {
+		return f.Body
+	}
+	if m := f.message10(); m != nil {
+		return m.Body
+	}
+	return nil
 }
 
 // Method returns the name of the method that an AMQP close blames, or "".
@@ -109,8 +144,11 @@ func (f *Frame) Method() string {
 	return id.String()
 }
 
-// User returns the name that a CONNECT frame or a connection.start-ok logs in with, or "".
+// User returns the name that a CONNECT frame, a connection.start-ok or a sasl-init logs in with, or "".
 func (f *Frame) User() string {
+	if init, isInit := f.Performative.(*amqp10.SASLInit); isInit {
+		return saslUser(init)
+	}
 	if f.call != nil && f.call.Method == amqpwire.ConnectionStartOK {
 		return f.call.Login().User
 	}

@@ -26,12 +26,13 @@ const deflateWindow = 32 << 10
 
 var errLargeMessage = fmt.Errorf("a WebSocket message is beyond the limit of %d MiB", MaxBody>>20)
 
-// webStream decodes the HTTP upgrade, and then WebSocket messages with STOMP in them.
+// webStream decodes the HTTP upgrade, and then WebSocket messages with STOMP or AMQP in them.
 type webStream struct {
 	sink      Sink
 	direction Direction
-	stomp     *stompStream
-	upgraded  bool
+	// carried decodes the messages. It is for STOMP, until the first of them turns out to be a header of AMQP.
+	carried, amqp stream
+	upgraded      bool
 	// partial holds the start of a frame whose end has not come.
 	partial []byte
 
@@ -179,11 +180,14 @@ func (s *webStream) endMessage(message []byte) (err error) {
 	if !s.hadMessage {
 		s.hadMessage = true
 		s.isSockJS = string(message) == "o" || message[0] == '[' || message[0] == '"'
+		if bytes.HasPrefix(message, []byte("AMQP")) {
+			s.carried = s.amqp
+		}
 	}
 	if s.isSockJS {
 		err = s.takeSockJS(message)
 	} else {
-		err = s.stomp.write(message)
+		err = s.carried.write(message)
 	}
 	if s.isText && !utf8.Valid(message) {
 		s.sink.BadText(s.direction)
@@ -235,7 +239,7 @@ func (s *webStream) takeSockJS(message []byte) error {
 		return errNotSockJS
 	}
 	for _, text := range texts {
-		if err := s.stomp.write([]byte(text)); err != nil {
+		if err := s.carried.write([]byte(text)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,9 @@ import (
 type Protocol string
 
 // The protocols, named as their URLs start. WebSocket carries STOMP, with or without SockJS's framing.
+// A Decoder tells the two versions of AMQP apart by itself, on a WebSocket too.
 const (
+	AMQP10    Protocol = "amqp10"
 	AMQP      Protocol = "amqp"
 	STOMP     Protocol = "stomp"
 	WebSocket Protocol = "ws"

@@ -85,7 +85,7 @@ func samples() []sample {
 		{STOMP, "SEND\nxml\\clang:en\n\n\x00", []string{`{xml:lang en}`}},
 		{STOMP, "\x16\x03\x01 TLS", []string{"not STOMP"}},
 		{AMQP, string(publish), []string{`basic.publish [] {"exchange":"x","routing-key":"k"} "in several frames"`}},
-		{AMQP, "AMQP\x00\x01\x00\x00", []string{"not AMQP 0-9-1"}},
+		{AMQP, "AMQP\x01\x01\x00\x0a", []string{"not AMQP 0-9-1 or 1.0"}},
 		{WebSocket, upgrade + maskedFrame(0x01, "SEND\n") + maskedFrame(0x89, "") + maskedFrame(0x80, "\n\xff\x00") + maskedFrame(0x88, "\x03\xe8ok"),
 			[]string{"http.request", `"\xff"`, "bad text", `{"code":1000,"reason":"ok"}`}},
 		{WebSocket, upgrade + maskedFrame(0x81, `["SEND\n\none\u0000","SEND\n\ntwo\u0000"]`), []string{"http.request", `"one"`, `"two"`}},

@@ -8,9 +8,11 @@ import (
 
 // Login returns the user and the password in a connection.start-ok. They are empty unless its
 // mechanism is PLAIN or AMQPLAIN.
-func (c *Call) Login() (login broker.Login) {
-	response := c.Text("response")
-	switch c.Text("mechanism") {
+func (c *Call) Login() broker.Login { return LoginOf(c.Text("mechanism"), c.Text("response")) }
+
+// LoginOf returns the user and the password in a response of SASL, in either version of AMQP.
+func LoginOf(mechanism, response string) (login broker.Login) {
+	switch mechanism {
 	case "PLAIN":
 		// The response is an authorization identity, a user and a password, separated by NULs.
 		_, credentials, _ := strings.Cut(response, "\x00")
