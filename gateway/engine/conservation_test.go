@@ -161,7 +161,7 @@ func (model *queueModel) audit(t *rapid.T) {
 		}
 		for _, e := range entries {
 			found[messageCopy{q.Name, string(e.message.Body)}]++
-			memory += e.message.Size()
+			memory += e.size()
 		}
 		if q.backlog().Messages != len(entries) {
 			t.Fatalf("%s has %d messages, but counts %d", q.Name, len(entries), q.backlog().Messages)
@@ -171,7 +171,7 @@ func (model *queueModel) audit(t *rapid.T) {
 		for _, h := range ch.unacked.items {
 			if h.queue != nil && !h.takenBack {
 				found[messageCopy{h.queue.Name, string(h.message.Body)}]++
-				memory += h.message.Size()
+				memory += h.size()
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 func (v *vhost) explain(x *exchange, m *broker.Message, misses int) (broker.Route, error) {
@@ -17,7 +18,7 @@ func (v *vhost) explain(x *exchange, m *broker.Message, misses int) (broker.Rout
 	t := &tracer{
 		vhost:   v,
 		keys:    routingKeys(env),
-		headers: env.message.Headers,
+		headers: convert.RoutingHeaders(env.message),
 		misses:  misses,
 		hops:    map[*exchange]*broker.Hop{},
 	}

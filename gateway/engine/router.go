@@ -71,5 +71,9 @@ func (r Router) Route(m *broker.Message) (broker.Route, error) {
 
 // KeysOf returns the routing key of a message, and those in its CC and BCC headers.
 func KeysOf(m *broker.Message) []string {
-	return appendStrings(routingKeys(envelope{message: m}), m.Headers.Get("BCC"))
+	keys := routingKeys(envelope{message: m})
+	if m.Original != nil {
+		return keys
+	}
+	return appendStrings(keys, m.Headers.Get("BCC"))
 }
