@@ -1,6 +1,9 @@
 package broker
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Broker is something to connect to: the engine, or a live broker.
 type Broker interface {
@@ -112,6 +115,16 @@ type Consumption struct {
 	Prefetch  int
 	Exclusive bool
 	Arguments Table
+	// Filter may be nil. Only the engine's streams apply it.
+	Filter Filter
+}
+
+// Filter chooses which of a stream's messages a consumer gets.
+type Filter interface {
+	// Passes is called with the engine locked. now is the engine's time.
+	Passes(m *Message, now time.Time) bool
+	// Size is about the memory that the filter takes, in bytes.
+	Size() int
 }
 
 // Receiver takes a consumer's messages. Its methods may be called from any goroutine, one at a time,

@@ -128,7 +128,13 @@ func (c *consumer) hasCredit() bool {
 }
 
 // cost allows for the channel and the subscription that a STOMP client's consumer has to itself.
-func (c *consumer) cost() int { return 2*partOverhead + c.Arguments.Size() }
+func (c *consumer) cost() int {
+	cost := 2*partOverhead + c.Arguments.Size()
+	if c.Filter != nil {
+		cost += c.Filter.Size()
+	}
+	return cost
+}
 
 func (c *consumer) deliver(e entry) {
 	d := c.channel.deliver(c.queue, c, e, c.autoAck)
@@ -177,6 +183,7 @@ func (c *consumer) cancel() {
 	}
 	q.vhost.engine.topologyMemory -= c.cost()
 	c.Arguments = nil // They are no longer counted, and unacked messages keep the consumer alive.
+	c.Filter = nil
 	q.consumers.remove(c)
 	c.countedAfterCancel = q.kind == broker.Quorum && c.unacked > 0
 	if c.countedAfterCancel {

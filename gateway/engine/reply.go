@@ -19,6 +19,7 @@ func (ch *Channel) consumeReplies(c *consumer, accepted func()) error {
 	v.engine.generatedNames++
 	c.replyAddress = fmt.Sprint(broker.DirectReplyTo, ".", v.engine.generatedNames)
 	c.Arguments = nil // They have no effect, and this consumer is not counted against any limit.
+	c.Filter = nil
 	ch.replyConsumer = c
 	ch.consumers[c.Tag] = c
 	v.replyConsumers[c.replyAddress] = c

@@ -110,9 +110,13 @@ func (s *streamLog) dispatch(q *queue) {
 	}
 }
 
-// passesFilter applies the consumer's x-stream-filter. It is exact, whereas RabbitMQ uses a Bloom
-// filter, which also lets some other messages through.
 func (c *consumer) passesFilter(m *broker.Message) bool {
+	return c.wantsFilterValue(m) && (c.Filter == nil || c.Filter.Passes(m, time.Unix(0, int64(c.queue.clock().now))))
+}
+
+// wantsFilterValue applies the consumer's x-stream-filter. It is exact, whereas RabbitMQ uses a Bloom
+// filter, which also lets some other messages through.
+func (c *consumer) wantsFilterValue(m *broker.Message) bool {
 	filter := c.Arguments.Get("x-stream-filter")
 	value, tagged := m.Headers.Get("x-stream-filter-value").(broker.String)
 	values, several := filter.(broker.Array)
