@@ -21,6 +21,11 @@ const (
 	Inequivalent Cause = "inequivalent"
 	// UnknownExchangeType is a declare of an exchange of a type that the broker lacks.
 	UnknownExchangeType Cause = "unknown exchange type"
+	// TooManyQueues is a declare beyond a vhost's limit. Only the engine tells it apart.
+	TooManyQueues Cause = "too many queues"
+	// UnsuitedFlag is a declare of a quorum queue or a stream with a flag that only a classic queue can have.
+	// Only the engine tells it apart.
+	UnsuitedFlag Cause = "unsuited flag"
 	// InvalidDestination is a STOMP destination with an empty name, or a slash in its name.
 	InvalidDestination Cause = "invalid destination"
 	// UnknownSubscription is an UNSUBSCRIBE that names no subscription.

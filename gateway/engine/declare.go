@@ -190,7 +190,11 @@ func checkFlags(spec broker.Queue, kind broker.QueueType, resource string) error
 	default:
 		return nil
 	}
-	return broker.Refuse(broker.PreconditionFailed, "invalid property '%s' for %s", property, resource)
+	return &broker.Refusal{
+		Code:   broker.PreconditionFailed,
+		Reason: fmt.Sprintf("invalid property '%s' for %s", property, resource),
+		Cause:  broker.UnsuitedFlag,
+	}
 }
 
 func (v *vhost) addQueue(spec broker.Queue, declared broker.QueueType) *queue {

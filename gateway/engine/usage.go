@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -99,8 +100,11 @@ func (v *vhost) checkQueueLimit(name string) error {
 	if v.engine.Release().LavinMQ {
 		return broker.Refuse(broker.AccessRefused, "queue limit in vhost '%s' (%d) is reached", v.name, limit)
 	}
-	return broker.Refuse(broker.PreconditionFailed,
-		"cannot declare queue '%s': queue limit in vhost '%s' (%d) is reached", name, v.name, limit)
+	return &broker.Refusal{
+		Code:   broker.PreconditionFailed,
+		Reason: fmt.Sprintf("cannot declare queue '%s': queue limit in vhost '%s' (%d) is reached", name, v.name, limit),
+		Cause:  broker.TooManyQueues,
+	}
 }
 
 // checkImportedQueues refuses an import as a whole if its new queues would pass the limit.
