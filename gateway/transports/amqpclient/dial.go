@@ -45,6 +45,20 @@ type Broker struct {
 // Connect tries the nodes in random order, and logs in to the first that answers. A wrong login or
 // vhost is a *broker.Refusal. If no node answers, it returns the error from the last one.
 func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
+	if watcher == nil {
+		watcher = broker.NoWatcher{}
+	}
+	return b.TryNodes(ctx, login, func(node Broker, login broker.Login) (broker.Conn, error) {
+		main, err := node.dial(ctx, login)
+		if err != nil {
+			return nil, err
+		}
+		return newConn(node, login, main, watcher), nil
+	})
+}
+
+// TryNodes is Connect for any protocol on the broker's port. dial gets a single node, and the login with its defaults.
+func (b Broker) TryNodes(ctx context.Context, login broker.Login, dial func(Broker, broker.Login) (broker.Conn, error)) (broker.Conn, error) {
 	if login.User == "" {
 		login.User = b.Login.User
 		login.Password = b.Login.Password
@@ -52,27 +66,24 @@ func (b Broker) Connect(ctx context.Context, login broker.Login, watcher broker.
 		b.ByCertificate = false // Whoever names a user, as a gateway's client does, must not get the certificate's.
 	}
 	login.Vhost = cmp.Or(login.Vhost, b.Login.Vhost, "/")
-	if watcher == nil {
-		watcher = broker.NoWatcher{}
-	}
 	addresses := strings.Split(b.Address, ",")
 	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
 	var lastErr error
 	for _, address := range addresses {
 		node := b
 		node.Address = address
-		main, err := node.dial(ctx, login)
+		conn, err := dial(node, login)
 		if node.ByCertificate && broker.CodeOf(err) == broker.AccessRefused {
 			node.ByCertificate = false
 			if login.User != "" {
-				main, err = node.dial(ctx, login)
+				conn, err = dial(node, login)
 			}
 			if broker.CodeOf(err) == broker.AccessRefused {
 				return nil, errCertificateRefused
 			}
 		}
 		if err == nil {
-			return newConn(node, login, main, watcher), nil
+			return conn, nil
 		}
 		if broker.CodeOf(err) != 0 || ctx.Err() != nil {
 			return nil, err // The other nodes would fail in the same way.
@@ -167,14 +178,19 @@ func (b Broker) loginError(ctx context.Context, login broker.Login, err error) e
 		return fmt.Errorf("%s closed the connection, probably over frame_max=%d; write %d or more",
 			b.Address, b.FrameMax, leastFrameMax)
 	case errors.Is(err, amqp.ErrVhost):
-		return broker.Refuse(broker.NotAllowed, "Virtual host '%s' not found, or user '%s' has no access to it%s",
-			login.Vhost, login.User, vhostHint(login.Vhost))
+		return RefuseVhost(login)
 	case refused && refusal.Code == broker.NotAllowed:
 		return broker.Refuse(broker.NotAllowed, "Virtual host '%s' cannot be opened: %s%s",
 			login.Vhost, refusal.Reason, vhostHint(login.Vhost))
 	}
 	return fmt.Errorf("%s did not answer as an AMQP 0-9-1 broker (%w); check the port, and whether it wants TLS",
 		b.Address, err)
+}
+
+// RefuseVhost returns the refusal for a broker that hangs up when it is asked for a vhost.
+func RefuseVhost(login broker.Login) error {
+	return broker.Refuse(broker.NotAllowed, "Virtual host '%s' not found, or user '%s' has no access to it%s",
+		login.Vhost, login.User, vhostHint(login.Vhost))
 }
 
 // vhostHint spots a URL whose path goes on after the vhost, as Symfony's do with the name of an exchange.

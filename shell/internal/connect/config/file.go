@@ -26,6 +26,7 @@ type Broker struct {
 	URL          string `toml:"url"`
 	API          string `toml:"api"`
 	Vhost        string `toml:"vhost"`
+	Protocol     string `toml:"protocol"`
 	CA           string `toml:"ca"`
 	Cert         string `toml:"cert"`
 	Key          string `toml:"key"`
@@ -45,7 +46,7 @@ type Broker struct {
 
 // configKeys are suggested in place of an unknown key.
 var configKeys = []string{
-	"url", "api", "vhost", "ca", "cert", "key", "insecure",
+	"url", "api", "vhost", "protocol", "ca", "cert", "key", "insecure",
 	"password_env", "password_file", "ask_password", "read_only", "brokers",
 	"dialect", "no_receipts", "http_headers", "connect_headers",
 }

@@ -97,6 +97,9 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	if err := setSTOMPOptions(&a, given, named, defaults); err != nil {
 		return a, fail.AsUsage(err)
 	}
+	if err := setVersion(&a, cmp.Or(given.Protocol, named.Protocol)); err != nil {
+		return a, err
+	}
 	if a.Protocol == target.Embedded {
 		return a, nil
 	}
@@ -130,6 +133,21 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	a.Login.Password, err = sources[first].readPassword(ctx, question, ask)
 	a.PasswordFlaw = sources[first].flawOf(a.Login.Password)
 	return a, err
+}
+
+// setVersion applies --protocol. The engine in this process is reached by no protocol, and has what both versions have.
+func setVersion(a *target.Address, protocol string) error {
+	version := target.AMQPVersion(protocol)
+	switch {
+	case version == "":
+	case version != target.AMQP091 && version != target.AMQP10:
+		return fail.Usage("--protocol must be %s or %s, not %q", target.AMQP091, target.AMQP10, protocol)
+	case a.Protocol == target.OverSTOMP:
+		return fail.Usage("--protocol is for a broker's URL that starts with amqp:// or amqps://")
+	case a.Protocol == target.OverAMQP:
+		a.Version = version
+	}
+	return nil
 }
 
 // flawOf says what is likely to be a mistake in the password that the broker's source gave, or returns "".

@@ -23,6 +23,15 @@ const (
 	OverSTOMP Protocol = "stomp"
 )
 
+// AMQPVersion is the value of --protocol. If it is empty, steps use 0-9-1, and those that move messages use both.
+type AMQPVersion string
+
+// The versions of AMQP.
+const (
+	AMQP091 AMQPVersion = "amqp091"
+	AMQP10  AMQPVersion = "amqp10"
+)
+
 // These name the engine with other rules than RabbitMQ 4.2's.
 const (
 	lavinMQ    = "embedded:lavinmq"
@@ -35,6 +44,8 @@ var Engines = []string{string(Embedded), rabbitMQ43, lavinMQ}
 // Address is a broker, with all that it takes to reach it.
 type Address struct {
 	Protocol Protocol
+	// Version is empty unless the user has chosen one for a live AMQP broker.
+	Version AMQPVersion
 	// Label is what the prompt shows. It holds no password.
 	Label string
 	// Host is host:port, and Path that of a WebSocket.
@@ -102,7 +113,11 @@ func (a Address) Description() string {
 	if !strings.HasPrefix(a.Host, a.Label) {
 		where = a.Label + " (" + a.Host + ")"
 	}
-	return fmt.Sprintf("%s over %s, vhost %s", where, strings.ToUpper(string(a.Protocol)), cmp.Or(a.Login.Vhost, "/"))
+	protocol := strings.ToUpper(string(a.Protocol))
+	if a.Version == AMQP10 {
+		protocol += " 1.0"
+	}
+	return fmt.Sprintf("%s over %s, vhost %s", where, protocol, cmp.Or(a.Login.Vhost, "/"))
 }
 
 // WireProtocol returns what the clients of a live broker speak.

@@ -11,7 +11,6 @@ import (
 	"stompsh/shell/internal/connect/grace"
 
 	"stompsh/gateway/broker"
-	"stompsh/gateway/transports/amqpclient"
 	"stompsh/gateway/transports/apiclient"
 )
 
@@ -146,7 +145,7 @@ func (t *Target) proveElsewhere(ctx context.Context, api *apiclient.API, refused
 	}
 	// A broker that has all the connections it may have tells nothing but its cluster's name.
 	access, err := api.Access(ctx)
-	if err == nil && refused.tookPassword() && slices.Contains(t.Broker.(amqpclient.Broker).ClusterNames(ctx), access.Cluster) {
+	if err == nil && refused.tookPassword() && slices.Contains(t.amqp091.ClusterNames(ctx), access.Cluster) {
 		return true, nil
 	}
 	return false, refused

@@ -11,6 +11,7 @@ import (
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
+	"stompsh/gateway/transports/amqp10client"
 	"stompsh/gateway/transports/amqpclient"
 	"stompsh/gateway/transports/stompclient"
 	"stompsh/gateway/transports/stompclient/dialect"
@@ -23,6 +24,8 @@ type Target struct {
 	Engine *engine.Engine
 	// Broker opens connections to it, unless it speaks only STOMP.
 	Broker broker.Broker
+	// amqp091 has the settings of a live broker, for either version of AMQP.
+	amqp091 amqpclient.Broker
 	// TLSConfig is nil for plain connections.
 	TLSConfig *tls.Config
 	// OpeningTime is how long the latest connection took to open.
@@ -89,7 +92,7 @@ func (t *Target) prepareLive() error {
 	if t.Tuning.CertificateOnly {
 		fallback.User = ""
 	}
-	t.Broker = amqpclient.Broker{
+	t.amqp091 = amqpclient.Broker{
 		Address:        t.Host,
 		TLS:            t.TLSConfig,
 		Login:          fallback,
@@ -99,12 +102,24 @@ func (t *Target) prepareLive() error {
 		ChannelMax:     t.Tuning.ChannelMax,
 		FrameMax:       t.Tuning.FrameMax,
 	}
+	t.Broker = t.BrokerOver(t.Version)
 	t.capabilities = Live | Lasting
 	if t.Protocol == OverAMQP {
 		t.capabilities |= AMQP | Topology
 	}
 	t.finder, err = newAPIFinder(t, config)
 	return err
+}
+
+// BrokerOver is Broker for one version of AMQP, whichever the user has chosen. The engine is the same for both.
+func (t *Target) BrokerOver(version AMQPVersion) broker.Broker {
+	switch {
+	case t.Engine != nil:
+		return t.Engine
+	case version == AMQP10:
+		return amqp10client.Broker(t.amqp091)
+	}
+	return t.amqp091
 }
 
 // ManagerOf returns what manages a vhost beyond AMQP. The error wraps ErrNeedsAPI if there is nothing that does.

@@ -35,7 +35,7 @@ func (a *Access) Relieve(ctx context.Context, work func() error) error {
 	if a.amqp == nil || c.blocked == "" {
 		return work()
 	}
-	spare, err := c.Target.Broker.Connect(ctx, a.opened, broker.NoWatcher{})
+	spare, err := c.Target.BrokerOver(target.AMQP091).Connect(ctx, a.opened, broker.NoWatcher{})
 	if err != nil {
 		return err
 	}
@@ -77,6 +77,19 @@ func (a *Access) AMQP(ctx context.Context) (broker.Conn, error) {
 	}
 	err := c.Open(ctx)
 	return a.amqp, err
+}
+
+// Beside opens another connection to the same broker, with the same login, over one version of AMQP. The caller must Close it.
+// It is guarded, traced and recorded like the first. The error wraps amqp10client.ErrNotSpoken if the broker lacks 1.0.
+func (a *Access) Beside(ctx context.Context, version target.AMQPVersion) (broker.Conn, error) {
+	if _, err := a.AMQP(ctx); err != nil {
+		return nil, err
+	}
+	inner, err := a.conn.Target.BrokerOver(version).Connect(ctx, a.opened, broker.NoWatcher{})
+	if err != nil {
+		return nil, err
+	}
+	return intercept.Conn{Topology: a.wrapTopology(inner), Messaging: a.wrapMessaging(inner)}, nil
 }
 
 // Admin returns what manages the vhost beyond AMQP: the engine, or the management API.
