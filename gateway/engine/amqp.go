@@ -85,5 +85,6 @@ func (ch *Channel) resumeAll() {
 	}
 	for _, c := range consumers {
 		c.dispatchQueue()
+		c.finishDrain()
 	}
 }

@@ -31,9 +31,13 @@ func (c *Conn) PublishBatch(ctx context.Context, batch []*broker.Message, confir
 // refused, Publish returns the error, and does not call confirm for that one or publish the rest.
 // Only one goroutine may publish on a connection's channels at a time.
 func (ch *Channel) Publish(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) error {
-	for len(batch) > 0 {
-		results := ch.conn.publishSome(ctx, ch, batch)
-		batch = batch[len(results):]
+	_, err := ch.publish(ctx, batch, confirm)
+	return err
+}
+
+func (ch *Channel) publish(ctx context.Context, batch []*broker.Message, confirm func(broker.Outcome)) (published int, err error) {
+	for published < len(batch) {
+		results := ch.conn.publishSome(ctx, ch, batch[published:])
 		refusal := results[len(results)-1].outcome.Err
 		if errors.Is(refusal, broker.ErrNacked) {
 			refusal = nil
@@ -41,12 +45,13 @@ func (ch *Channel) Publish(ctx context.Context, batch []*broker.Message, confirm
 		if refusal != nil {
 			results = results[:len(results)-1]
 		}
+		published += len(results)
 		ch.conn.confirmAll(results, confirm)
 		if refusal != nil {
-			return refusal
+			return published, refusal
 		}
 	}
-	return nil
+	return published, nil
 }
 
 // publishSome takes the lock once, and publishes at least one message. It stops after one that fails, fills

@@ -80,13 +80,21 @@ func (ch *Channel) do(operation func() error) error {
 }
 
 func (ch *Channel) consume(spec broker.Consumption, autoAck bool, accepted func()) error {
+	return ch.start(ch.newConsumer(spec, autoAck), accepted)
+}
+
+func (ch *Channel) newConsumer(spec broker.Consumption, autoAck bool) *consumer {
+	return &consumer{Consumption: spec, channel: ch, serial: ch.conn.vhost.engine.nextSerial(), autoAck: autoAck}
+}
+
+func (ch *Channel) start(c *consumer, accepted func()) error {
+	spec := c.Consumption
 	if err := spec.Check(); err != nil {
 		return err
 	}
 	if ch.consumers[spec.Tag] != nil {
 		return broker.Refuse(broker.NotAllowed, "attempt to reuse consumer tag '%s'", spec.Tag)
 	}
-	c := &consumer{Consumption: spec, channel: ch, serial: ch.conn.vhost.engine.nextSerial(), autoAck: autoAck}
 	if spec.Queue == broker.DirectReplyTo {
 		return ch.consumeReplies(c, accepted)
 	}

@@ -30,6 +30,8 @@ type consumer struct {
 	samples   samples
 	// lastTag is that of its latest delivery.
 	lastTag uint64
+	// link is nil unless it is a link of AMQP 1.0.
+	link *linkState
 	// isGet is true of the stand-in that holds a message which was taken by basic.get.
 	isGet bool
 	// element is the consumer's place in its queue's rotation, or nil while it is not in the rotation.
@@ -94,11 +96,11 @@ func (q *queue) readConsumerArguments(c *consumer) error {
 }
 
 func (q *queue) prepareStreamConsumer(c *consumer) error {
-	if c.autoAck {
+	if c.autoAck && c.link == nil {
 		return broker.Refuse(broker.NotImplemented,
 			"automatic acknowledgement not supported by stream %s", q.describe())
 	}
-	if c.Prefetch == 0 {
+	if c.Prefetch == 0 && c.link == nil {
 		return broker.Refuse(broker.PreconditionFailed,
 			"consumer prefetch count is not set for stream %s", q.describe())
 	}
@@ -116,6 +118,9 @@ func (c *consumer) hasCredit() bool {
 	ch := c.channel
 	if ch.stalled || ch.prefetch > 0 && ch.unacked.count-ch.unackedGets >= ch.prefetch {
 		return false
+	}
+	if c.link != nil {
+		return c.link.Left > 0
 	}
 	if c.autoAck {
 		return true
@@ -137,6 +142,9 @@ func (c *consumer) cost() int {
 }
 
 func (c *consumer) deliver(e entry) {
+	if c.link != nil {
+		c.link.Spend(1)
+	}
 	d := c.channel.deliver(c.queue, c, e, c.autoAck)
 	if !c.channel.outlet.Deliver(c.Tag, d) {
 		c.channel.stalled = true

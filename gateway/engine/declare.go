@@ -308,6 +308,9 @@ func (q *queue) remove() int {
 	q.clock().clear(&q.headTimer)
 	q.clock().clear(&q.idleTimer)
 	q.cancelConsumers(fmt.Sprintf("queue '%s' was deleted", q.Name))
+	for _, deleted := range q.onDelete {
+		(*deleted)()
+	}
 	q.vhost.removeBindings(q.incoming)
 	const reason = "its queue was deleted"
 	q.dropHeld(reason)

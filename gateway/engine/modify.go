@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"stompsh/gateway/broker"
@@ -14,23 +15,31 @@ const maxAnnotations = 128 << 10
 // Modify settles one delivery with the outcome modified of AMQP 1.0. An unknown tag is refused.
 // So are annotations that cannot be read or are too large, and the delivery is then settled without them.
 func (ch *Channel) Modify(tag uint64, m broker.Modification) error {
-	head, unreadable := amqp10.ParseMessage(m.Annotations)
 	return ch.do(func() error {
 		batch, err := ch.unacked.take(tag, false)
-		if err != nil {
-			return err
-		}
-		var delay time.Duration
-		switch d := &batch[0]; {
+		return cmp.Or(err, ch.modify(batch, m))
+	})
+}
+
+// ModifyRange is Modify for the deliveries that SettleRange would settle.
+func (ch *Channel) ModifyRange(first, last uint32, m broker.Modification) error {
+	return ch.do(func() error { return ch.modify(ch.takeIDs(first, last), m) })
+}
+
+func (ch *Channel) modify(batch []unackedDelivery, m broker.Modification) (err error) {
+	head, unreadable := amqp10.ParseMessage(m.Annotations)
+	var delay time.Duration
+	for i := range batch {
+		switch d := &batch[i]; {
 		case unreadable != nil:
 			err = broker.Refuse(broker.PreconditionFailed, "the annotations cannot be read: %v", unreadable)
 		case len(head.Annotations) > 0 && d.queue.kind == broker.Quorum && !d.takenBack:
-			err = d.annotate(head.Annotations)
+			err = cmp.Or(err, d.annotate(head.Annotations))
 			delay = d.queue.delayAskedBy(head.Annotations)
 		}
-		ch.applyWithDelay(batch, m.Verdict(), delay)
-		return err
-	})
+	}
+	ch.applyWithDelay(batch, m.Verdict(), delay)
+	return err
 }
 
 // annotate replaces this queue's copy of the message. Settling it then saves that.

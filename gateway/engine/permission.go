@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,8 +82,19 @@ func (c *Conn) permit(needs ...need) error {
 }
 
 func (c *Conn) refuseAccess(r right, to string) error {
-	return broker.Refuse(broker.AccessRefused, "%s access to %s refused for user '%s'", r, to, c.info.User)
+	return missingRight{broker.Refuse(broker.AccessRefused, "%s access to %s refused for user '%s'", r, to, c.info.User)}
 }
+
+// LacksPermission reports whether an error is the refusal of a right that the user does not have.
+// Other refusals have the same code, such as that of an internal exchange.
+func LacksPermission(err error) bool {
+	_, lacks := errors.AsType[missingRight](err)
+	return lacks
+}
+
+type missingRight struct{ error }
+
+func (e missingRight) Unwrap() error { return e.error }
 
 // permitTopic checks a routing key. Without a topic permission for the exchange, every key is allowed.
 func (c *Conn) permitTopic(r right, x *exchange, key string) error {

@@ -37,6 +37,8 @@ type queue struct {
 	// cancelledConsumers counts the cancelled consumers that still hold messages. A quorum queue goes on counting them.
 	cancelledConsumers int
 	duplicates         *deduplicator
+	// onDelete holds the functions that WatchQueue was given.
+	onDelete []*func()
 	// headTimer expires the first ready message, and idleTimer the queue itself.
 	headTimer, idleTimer timer
 	meters

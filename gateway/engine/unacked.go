@@ -46,9 +46,7 @@ func (l *unackedList) takeAll() []unackedDelivery {
 func (l *unackedList) take(tag uint64, multiple bool) ([]unackedDelivery, error) {
 	from, to := l.first, len(l.items)
 	if tag != 0 || !multiple {
-		at, found := slices.BinarySearchFunc(l.items, tag, func(d unackedDelivery, tag uint64) int {
-			return cmp.Compare(d.tag, tag)
-		})
+		at, found := l.search(tag)
 		if !found || l.items[at].queue == nil {
 			return nil, broker.Refuse(broker.PreconditionFailed, "unknown delivery tag %d", tag)
 		}
@@ -57,9 +55,24 @@ func (l *unackedList) take(tag uint64, multiple bool) ([]unackedDelivery, error)
 			from = at
 		}
 	}
+	return l.takeItems(from, to, nil), nil
+}
+
+func (l *unackedList) search(tag uint64) (at int, found bool) {
+	return slices.BinarySearchFunc(l.items, tag, func(d unackedDelivery, tag uint64) int { return cmp.Compare(d.tag, tag) })
+}
+
+// takeRange is take for the tags from first to last that are unacked. If selects is not nil, it must agree too.
+func (l *unackedList) takeRange(first, last uint64, selects func(*unackedDelivery) bool) []unackedDelivery {
+	from, _ := l.search(first)
+	to, _ := l.search(last + 1)
+	return l.takeItems(from, to, selects)
+}
+
+func (l *unackedList) takeItems(from, to int, selects func(*unackedDelivery) bool) []unackedDelivery {
 	l.batch = l.batch[:0]
 	for i := from; i < to; i++ {
-		if d := l.items[i]; d.queue != nil {
+		if d := l.items[i]; d.queue != nil && (selects == nil || selects(&l.items[i])) {
 			l.batch = append(l.batch, d)
 			l.items[i] = unackedDelivery{tag: d.tag}
 		}
@@ -72,5 +85,5 @@ func (l *unackedList) take(tag uint64, multiple bool) ([]unackedDelivery, error)
 		l.items = slices.DeleteFunc(l.items, func(d unackedDelivery) bool { return d.queue == nil })
 		l.first = 0
 	}
-	return l.batch, nil
+	return l.batch
 }

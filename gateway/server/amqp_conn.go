@@ -77,17 +77,38 @@ func closeFields(err error) func(buffer) buffer {
 	}
 }
 
+// serveAMQP serves the version of AMQP that the client's first bytes ask for.
 func (s *Server) serveAMQP(conn net.Conn) {
-	c := &amqpConn{
-		peer:     s.newPeer(conn, conn.RemoteAddr().String()),
-		server:   s,
-		out:      newFrameWriter(),
-		channels: map[uint16]*amqpChannel{},
-		agreed:   s.handshakeAt(conn.LocalAddr()),
-	}
-	c.reader = amqpwire.Reader{In: bufio.NewReaderSize(c.peer, readBufferSize), MaxPayload: maxPreLoginFrame}
+	p := s.newPeer(conn, conn.RemoteAddr().String())
+	in := bufio.NewReaderSize(p, readBufferSize)
+	agreed := s.handshakeAt(conn.LocalAddr())
 	limitErr := s.addClient()
 	defer s.removeClient()
+	header, err := in.Peek(len(amqpwire.ProtocolHeader))
+	switch {
+	case err != nil:
+		p.cancel(errClientGone)
+		if cause := context.Cause(p.ctx); !errors.Is(cause, errClientGone) {
+			s.log(p.name, cause)
+		}
+		p.finish()
+	case isAMQP10(string(header)):
+		s.serveAMQP10(p, in, agreed, limitErr)
+	default:
+		s.serveAMQP091(p, in, agreed, limitErr)
+	}
+}
+
+func (s *Server) serveAMQP091(p *peer, in *bufio.Reader, agreed mgmt.Handshake, limitErr error) {
+	heartbeat, mark := buffer(nil).Begin(amqpwire.HeartbeatFrame, 0)
+	c := &amqpConn{
+		peer:     p,
+		server:   s,
+		out:      newFrameWriter(string(heartbeat.End(mark))),
+		channels: map[uint16]*amqpChannel{},
+		agreed:   agreed,
+	}
+	c.reader = amqpwire.Reader{In: in, MaxPayload: maxPreLoginFrame}
 	c.writer.Go(c.writeLoop)
 
 	err := c.handshake(limitErr)

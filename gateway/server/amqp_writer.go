@@ -24,6 +24,7 @@ const (
 type frameWriter struct {
 	// filled wakes run when there is output. emptied wakes awaitRoom when run has taken it.
 	filled, emptied chan struct{}
+	heartbeatFrame  string
 
 	mu      sync.Mutex // guards the fields below
 	pending buffer
@@ -55,8 +56,8 @@ func (w *frameWriter) appendConfirm(b buffer, channel uint16, tag uint64) buffer
 	return b
 }
 
-func newFrameWriter() *frameWriter {
-	return &frameWriter{filled: make(chan struct{}, 1), emptied: make(chan struct{}, 1)}
+func newFrameWriter(heartbeatFrame string) *frameWriter {
+	return &frameWriter{heartbeatFrame: heartbeatFrame, filled: make(chan struct{}, 1), emptied: make(chan struct{}, 1)}
 }
 
 // notify wakes whoever waits on c, without blocking. c must have a buffer of one.
@@ -93,10 +94,7 @@ func (w *frameWriter) method(channel uint16, m amqpwire.Method, fields func(buff
 }
 
 func (w *frameWriter) heartbeat() {
-	w.add(func(b buffer) buffer {
-		b, mark := b.Begin(amqpwire.HeartbeatFrame, 0)
-		return b.End(mark)
-	})
+	w.add(func(b buffer) buffer { return append(b, w.heartbeatFrame...) })
 }
 
 // setHeartbeatInterval makes run send a heartbeat whenever it has written nothing for that long.

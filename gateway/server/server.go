@@ -1,4 +1,4 @@
-// Package server accepts network clients over STOMP, STOMP on WebSocket, and AMQP 0-9-1, and serves
+// Package server accepts network clients over STOMP, STOMP on WebSocket, AMQP 0-9-1 and AMQP 1.0, and serves
 // the management API.
 //
 // The broker only returns refusals. This package alone decides whether one closes a channel or a connection.
@@ -64,7 +64,7 @@ type Options struct {
 	UserOf func(typed string) string
 }
 
-// Activity is a STOMP frame or AMQP method that a client sent or was sent.
+// Activity is a STOMP frame, or an AMQP method or performative, that a client sent or was sent.
 type Activity struct {
 	Client string
 	// Inbound is true if the client sent it, and false if the server did.

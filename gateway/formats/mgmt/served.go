@@ -196,6 +196,7 @@ type Handshake struct {
 	FrameMax         int          `json:"frame_max,omitempty"`
 	Heartbeat        *int         `json:"timeout,omitempty"`
 	ClientName       string       `json:"user_provided_name,omitempty"`
+	ContainerID      string       `json:"container_id,omitempty"`
 	ClientProperties broker.Table `json:"client_properties,omitzero"`
 }
 
