@@ -124,6 +124,23 @@ func (f *Frame) Message() *broker.Message {
 	return m
 }
 
+// Head returns a STOMP frame's headers, or the properties of a message of 0-9-1, still encoded. It is valid as long as the frame is.
+func (f *Frame) Head() []byte {
+	if f.head != nil {
+		return f.head.text
+	}
+	return f.properties
+}
+
+// Redelivered reports whether an AMQP delivery says that its message may have been delivered before.
+func (f *Frame) Redelivered() bool {
+	if f.Encoded == nil || f.Direction == ToBroker {
+		return f.Flag("redelivered")
+	}
+	m, _ := amqp10.ParseMessage(amqp10.OutlineOf(f.Encoded).Header) // One that is malformed has the default header.
+	return !m.Header.FirstAcquirer
+}
+
 // Content returns the body of a frame of any protocol. It is valid as long as the frame is.
 func (f *Frame) Content() []byte {
 	if f.Encoded == nil {

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +19,14 @@ func Crashes(m *broker.Message) string {
 		return crashesFrom10(m.Original)
 	}
 	return crashesTo10(m)
+}
+
+// MayCrash is false if Crashes is sure to find nothing in a message of 0-9-1 or STOMP that has these encoded properties or headers.
+// It is for those who see many messages pass, and decodes nothing. Only a head that isTyped, as in 0-9-1, can hold a decimal.
+func MayCrash(head []byte, isTyped bool) bool {
+	const decimalCode = 'D'
+	// STOMP may escape the prefix's colons. The headers that hold sections have the encoded type in their names.
+	return isTyped && bytes.IndexByte(head, decimalCode) >= 0 || bytes.Contains(head, []byte("uuid")) || bytes.Contains(head, []byte(EncodedType))
 }
 
 func crashesFrom10(o *broker.Original) string {

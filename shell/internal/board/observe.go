@@ -177,6 +177,15 @@ func (o *observer) sawFrame(f event.Frame) {
 		consumer = adapter.ConsumerTag(f.Content.Frame.Headers.Get("subscription"))
 	case "basic.deliver":
 		consumer, _ = f.Fields.Text("consumer-tag")
+	case "transfer":
+		if f.Content.Source == nil {
+			return
+		}
+		if f.Publishes() {
+			kind = broker.MovePublished
+		} else {
+			consumer = f.Link.Name
+		}
 	default:
 		return
 	}

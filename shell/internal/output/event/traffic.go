@@ -16,12 +16,36 @@ type Frame struct {
 	Direction string `json:"direction"`
 	Name      string `json:"name"`
 	Channel   uint16 `json:"channel,omitempty"`
-	// Fields are those of an AMQP method, an HTTP message or a WebSocket's close.
+	// Fields are those of an AMQP method or performative, an HTTP message or a WebSocket's close.
 	Fields broker.Table `json:"fields"`
 	// Size is that of the body, which Content lacks if it was too large to keep.
 	Size int `json:"size"`
 	// Content has the headers and the body. An AMQP message's properties are named as STOMP's headers are.
 	Content Message `json:"-"`
+	// Link is zero unless the frame is about a link of AMQP 1.0.
+	Link Link `json:"-"`
+}
+
+// Link is a link of a client of AMQP 1.0.
+type Link struct {
+	Name string
+	// Publishes is true if the client is its sender.
+	Publishes, IsManagement bool
+}
+
+// Publishes reports whether the frame carries a message to the broker.
+func (f *Frame) Publishes() bool {
+	return f.Name == "SEND" || f.Name == "basic.publish" || f.transfersMessage() && f.Link.Publishes
+}
+
+// Delivers reports whether the frame carries a message from a queue to the client.
+func (f *Frame) Delivers() bool {
+	return f.Name == "MESSAGE" || f.Name == "basic.deliver" || f.Name == "basic.get-ok" || f.transfersMessage() && !f.Link.Publishes
+}
+
+// transfersMessage is false of a transfer that was aborted, or cannot be read.
+func (f *Frame) transfersMessage() bool {
+	return f.Name == "transfer" && (f.Content.Source != nil || f.Size > 0)
 }
 
 // Finding is something wrong that the shell has noticed, with its cause and its fix.

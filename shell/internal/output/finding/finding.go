@@ -34,6 +34,10 @@ const (
 	Polling         Code = "polling"
 	NotUTF8         Code = "not-utf8"
 	BadLength       Code = "bad-length"
+	NoCredit        Code = "no-credit"
+	NeverSettled    Code = "never-settled"
+	FilterDropped   Code = "filter-dropped"
+	Unconvertible   Code = "unconvertible"
 )
 
 // The codes that are found both in traffic and in a topology.
@@ -72,13 +76,13 @@ var OfTopology = []Code{
 // OfTraffic lists the codes that watching a client can give.
 var OfTraffic = []Code{
 	Refused, Unrouted, NearMiss, BadAck, PrefetchFull, UnackedAtClose, RedeliveryLoop,
-	HeartbeatMissed, Churn, Polling, NotUTF8, BadLength, RefusedBy43,
+	HeartbeatMissed, Churn, Polling, NotUTF8, BadLength, NoCredit, NeverSettled, FilterDropped, Unconvertible, RefusedBy43,
 }
 
 // Severity returns the code's usual severity.
 func (c Code) Severity() Severity {
 	switch c {
-	case Refused, Unrouted, BadAck, RedeliveryLoop, NotUTF8, BadLength,
+	case Refused, Unrouted, BadAck, RedeliveryLoop, NotUTF8, BadLength, FilterDropped,
 		MissingDeadLetterExchange, DeadLettersDropped, DeadLetterCycle, MissingAlternateExchange,
 		WildcardOnDirect, BadWildcard, DanglingBinding, TiedPolicies, MisspelledArgument, LeftOut:
 		return Error

@@ -25,7 +25,7 @@ func (s style) frame(f event.Frame) string {
 	for _, field := range f.Fields {
 		words = append(words, Safe(field.Name)+"="+brief(broker.Text(field.Value)))
 	}
-	isMethod := strings.Contains(f.Name, ".")
+	isMethod := strings.Contains(f.Name, ".") || f.Name == "transfer"
 	for _, h := range f.Content.Frame.Headers {
 		if !isMethod || !routineHeaders[h.Name] {
 			words = append(words, Safe(h.Name)+":"+brief(h.Value))

@@ -106,15 +106,10 @@ func (r *amqpRules) fromClient(ch *channel, f *wiretap.Frame) {
 		return
 	}
 	ch.publishedLast = false
-	ch.request = Request{
-		Name:         f.Name,
-		Target:       cmp.Or(f.Text("queue"), f.Text("exchange"), f.Text("destination"), f.Text("virtual-host")),
-		Arguments:    f.Table("arguments"),
-		ExchangeType: f.Text("type"),
-	}
+	ch.request = requestOf(f)
 	r.checkMethod43(f)
 	r.followSettings(ch, f)
-	r.followTopology(ch, f)
+	r.followTopology(ch.lastQueue, f)
 	r.followConsumers(ch, f)
 }
 
@@ -135,29 +130,6 @@ func (r *amqpRules) followSettings(ch *channel, f *wiretap.Frame) {
 		if !f.Flag("global") {
 			ch.prefetch = int(f.Number("prefetch-count"))
 		}
-	}
-}
-
-func (r *amqpRules) followTopology(ch *channel, f *wiretap.Frame) {
-	binding := func(to broker.Kind) broker.Binding {
-		destination := cmp.Or(f.Text("destination"), ch.lastQueue)
-		return broker.Binding{Source: f.Text("source"), Destination: destination, To: to, Key: f.Text("routing-key")}
-	}
-	switch f.Name {
-	case "exchange.declare":
-		if !f.Flag("passive") {
-			r.declareExchange(f.Text("exchange"), broker.ExchangeType(f.Text("type")))
-		}
-	case "queue.delete":
-		r.dropQueue(cmp.Or(f.Text("queue"), ch.lastQueue))
-	case "queue.bind":
-		r.bind(binding(broker.KindQueue))
-	case "exchange.bind":
-		r.bind(binding(broker.KindExchange))
-	case "queue.unbind":
-		r.unbind(binding(broker.KindQueue))
-	case "exchange.unbind":
-		r.unbind(binding(broker.KindExchange))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"stompsh/gateway/broker"
 	"stompsh/shell/internal/output/event"
 )
 
@@ -31,7 +32,34 @@ func (b *backlog) isFull() bool { return len(b.entries) >= maxBacklog || b.bytes
 
 func sizeOf(f event.Frame) int {
 	const overhead = 512
-	return overhead + f.Content.Frame.Size()
+	size := overhead + f.Content.Frame.Size() + sizeOfValue(f.Fields) + len(f.Link.Name)
+	if m := f.Content.Source; m != nil {
+		size += sizeOfValue(m.Headers)
+		if m.Original != nil {
+			size += len(m.Original.Annotations) + len(m.Original.Bare)
+		}
+	}
+	return size
+}
+
+// sizeOfValue estimates the memory that a field takes.
+func sizeOfValue(value broker.Value) int {
+	size := 32
+	switch value := value.(type) {
+	case broker.String:
+		size += len(value)
+	case broker.Bytes:
+		size += len(value)
+	case broker.Table:
+		for _, field := range value {
+			size += len(field.Name) + sizeOfValue(field.Value)
+		}
+	case broker.Array:
+		for _, item := range value {
+			size += sizeOfValue(item)
+		}
+	}
+	return size
 }
 
 // enqueue adds an entry. The caller holds the lock.

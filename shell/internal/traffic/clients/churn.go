@@ -55,3 +55,17 @@ func (r *amqpRules) checkChannelChurn(ch *channel) {
 			"keep one channel open", churnAfter)
 	}
 }
+
+func (r *amqp10Rules) checkLinkChurn(l *link) {
+	if l.messages > 1 {
+		r.singleUses = streak{}
+	}
+	if l.messages != 1 {
+		return
+	}
+	r.singleUses.add(l.serial, r.opened)
+	if r.singleUses.length >= churnAfter {
+		r.find(finding.Churn, "links", "%d links in a row carried one message each, and each costs two round trips; "+
+			"keep the link attached, or publish on one without an address", churnAfter)
+	}
+}

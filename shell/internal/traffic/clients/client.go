@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"stompsh/gateway/formats/amqp10"
+	"stompsh/gateway/lazy"
 	"stompsh/gateway/transports/stompclient/dialect"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/output/finding"
@@ -74,6 +76,9 @@ type client struct {
 }
 
 func newClient(m *Monitor, w *Watch, protocol wiretap.Protocol, peer string) *client {
+	if protocol == wiretap.AMQP10 {
+		protocol = wiretap.AMQP // The client's first frame tells which version it speaks.
+	}
 	c := &client{monitor: m, watch: w, serial: m.connections, protocol: protocol, peer: peer, vhost: "/", dialect: dialect.RabbitMQ}
 	c.made = ledger.New()
 	c.decoder = wiretap.NewDecoder(protocol, c)
@@ -90,10 +95,20 @@ func newClient(m *Monitor, w *Watch, protocol wiretap.Protocol, peer string) *cl
 	return c
 }
 
+// becomeAMQP10 is for the first frame of that protocol, which shares its port with 0-9-1.
+func (c *client) becomeAMQP10() {
+	c.protocol = wiretap.AMQP10
+	c.rules = newAMQP10Rules(c)
+}
+
+func (c *client) speaksSTOMP() bool {
+	return c.protocol == wiretap.STOMP || c.protocol == wiretap.WebSocket
+}
+
 func (c *client) name() string { return cmp.Or(c.ownName, c.peer) }
 
 func (c *client) setName(name string) {
-	c.ownName = strings.ToValidUTF8(name[:min(len(name), maxName)], "")
+	c.ownName = strings.Clone(strings.ToValidUTF8(name[:min(len(name), maxName)], ""))
 }
 
 // application leaves out the port, so that the findings of a client that reconnects are counted together.
@@ -146,7 +161,15 @@ func (c *client) learnIdentity(f *wiretap.Frame) {
 	if c.greeted && c.brokerGreeted {
 		return
 	}
+	if c.protocol != wiretap.AMQP10 && (f.Performative != nil || f.Name == wiretap.OtherProtocol) {
+		c.becomeAMQP10()
+	}
 	switch f.Name {
+	case "sasl-init":
+		c.greeted = true
+		c.user = cut(f.User())
+	case "open":
+		c.learnOpen(f)
 	case wiretap.HTTPRequest:
 		c.learnHTTPSecrets(f)
 	case "CONNECT", "STOMP":
@@ -163,6 +186,23 @@ func (c *client) learnIdentity(f *wiretap.Frame) {
 		c.brokerGreeted = true
 	}
 }
+
+// learnOpen takes a container's id for the client's name, unless a library has made it up. That differs each time.
+func (c *client) learnOpen(f *wiretap.Frame) {
+	open, isOpen := f.Performative.(*amqp10.Open)
+	if !isOpen || f.Direction == wiretap.ToClient {
+		c.brokerGreeted = c.brokerGreeted || isOpen
+		return
+	}
+	c.greeted = true
+	name, isNamed := amqp10.Name(open.Properties.Get("connection_name"))
+	if !isNamed && !madeUp().MatchString(open.ContainerID) {
+		name = open.ContainerID
+	}
+	c.setName(name)
+}
+
+var madeUp = lazy.Regexp(`[[:xdigit:]]{8}|[[:alnum:]]{32}`)
 
 // recogniseStudent is for a client that has been let in. A student goes by their login, since that is what a teacher
 // knows them by, and is in their own vhost whichever they asked for.

@@ -59,10 +59,22 @@ func (c *client) describe(f *wiretap.Frame) event.Frame {
 		Size:       f.Size,
 	}
 	shown.Content.Codec = c.watch.Codec
-	if m := f.Message(); m != nil {
+	if l := f.Link; l != nil {
+		shown.Link = event.Link{Name: l.Name, Publishes: l.Publishes, IsManagement: l.IsManagement()}
+	}
+	m := f.Message()
+	if f.Encoded != nil {
+		// What came was the size of all its sections.
+		if shown.Size = 0; m != nil {
+			shown.Size = len(m.Body)
+		} else {
+			shown.Fields = shown.Fields.With("unreadable", broker.Bool(true))
+		}
+	}
+	if m != nil {
 		m.Headers = secret.WithoutNamed(m.Headers)
 		shown.Content.Source = m
-		shown.Content.Frame = adapter.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})
+		shown.Content.Frame = adapter.FrameOf(broker.Delivery{Message: m, Redelivered: f.Redelivered()})
 		return shown
 	}
 	switch f.Name {
@@ -113,11 +125,11 @@ func maskHTTP(fields broker.Table) broker.Table {
 	return fields
 }
 
-// maskSubprotocols hides all but STOMP's own, since a browser can pass a token in no other header.
+// maskSubprotocols hides all but STOMP's and AMQP's own, since a browser can pass a token in no other header.
 func maskSubprotocols(list string) string {
 	names := strings.Split(list, ",")
 	for i, name := range names {
-		if !strings.HasSuffix(name, "stomp") {
+		if !strings.HasSuffix(name, "stomp") && strings.TrimSpace(name) != "amqp" {
 			names[i] = secret.Mask
 		}
 	}
@@ -127,7 +139,7 @@ func maskSubprotocols(list string) string {
 // messageAsSent returns the message that a frame carries, with the headers that describe has masked.
 func messageAsSent(f *wiretap.Frame, shown event.Frame) event.Message {
 	if m := f.Message(); m != nil {
-		return event.Message{Source: m, Frame: adapter.FrameOf(broker.Delivery{Message: m, Redelivered: f.Flag("redelivered")})}
+		return event.Message{Source: m, Frame: adapter.FrameOf(broker.Delivery{Message: m, Redelivered: f.Redelivered()})}
 	}
 	sent := shown.Content
 	if command := sent.Frame.Command; command == frames.Send || command == frames.Message {

@@ -1,9 +1,11 @@
 package clients
 
 import (
+	"cmp"
 	"slices"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/snapshot"
 )
 
@@ -83,4 +85,28 @@ func assumeTopics(v *snapshot.Vhost) {
 		v.Exchanges = append(v.Exchanges, broker.ExchangeInfo{Exchange: broker.Exchange{Name: name, Type: broker.Topic}})
 	}
 	v.Index()
+}
+
+// followTopology takes a method, or a management request. lastQueue is the one that an empty name stands for.
+func (c *client) followTopology(lastQueue string, f *wiretap.Frame) {
+	binding := func(to broker.Kind) broker.Binding {
+		destination := cmp.Or(f.Text("destination"), lastQueue)
+		return broker.Binding{Source: f.Text("source"), Destination: destination, To: to, Key: f.Text("routing-key")}
+	}
+	switch f.Name {
+	case "exchange.declare":
+		if !f.Flag("passive") {
+			c.declareExchange(f.Text("exchange"), broker.ExchangeType(f.Text("type")))
+		}
+	case "queue.delete":
+		c.dropQueue(cmp.Or(f.Text("queue"), lastQueue))
+	case "queue.bind":
+		c.bind(binding(broker.KindQueue))
+	case "exchange.bind":
+		c.bind(binding(broker.KindExchange))
+	case "queue.unbind":
+		c.unbind(binding(broker.KindQueue))
+	case "exchange.unbind":
+		c.unbind(binding(broker.KindExchange))
+	}
 }

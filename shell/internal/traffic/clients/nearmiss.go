@@ -9,7 +9,6 @@ import (
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
 	"stompsh/gateway/transports/stompclient/dialect"
-	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/output/finding"
 	"stompsh/shell/internal/text/wording"
 )
@@ -128,11 +127,11 @@ func (m *Monitor) findNearMisses(keys map[vhostKey]time.Time) {
 
 // patternsOf returns the destinations that a subscription is known to be meant for.
 func (c *client) patternsOf(s *subscription) []string {
-	if c.protocol != wiretap.AMQP {
+	if c.speaksSTOMP() {
 		return []string{c.destinationOf(routeKey{key: s.destination})}
 	}
 	var patterns []string
-	for _, b := range c.made.BindingsTo(broker.KindQueue, s.destination) {
+	for _, b := range c.made.BindingsTo(broker.KindQueue, s.queue) {
 		patterns = append(patterns, adapter.Destination(b.Source, b.Key))
 	}
 	if patterns == nil {

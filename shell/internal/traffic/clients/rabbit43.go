@@ -2,8 +2,10 @@ package clients
 
 import (
 	"cmp"
+	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/amqp10"
 	"stompsh/gateway/wiretap"
 	"stompsh/shell/internal/output/finding"
 )
@@ -41,5 +43,31 @@ var standardExchanges = map[string]broker.ExchangeType{
 func (c *client) report43(what string, objections []broker.Objection) {
 	for _, o := range objections {
 		c.find(finding.RefusedBy43, what+o.Reason, "RabbitMQ 4.3 refuses its %s with %d (%s); %s", what, o.Code, o.Reason, o.Fix)
+	}
+}
+
+func (r *amqp10Rules) checkAddress43(l *link) {
+	if !r.isRabbitMQ || !wiretap.IsV1Address(l.Address) {
+		return
+	}
+	exchange, key, _ := wiretap.RouteOf(l.Address)
+	fix := "write " + amqp10.ExchangeAddress(exchange, key)
+	switch {
+	case exchange != "" && !l.Publishes:
+		fix = "declare and bind a queue, and receive from /queues/NAME"
+	case key == "":
+		fix += ", with the key or the queue in the address and not in the subject"
+	case exchange == "":
+		fix = "declare the queue first, and " + fix
+	}
+	r.find(finding.RefusedBy43, l.Address, "RabbitMQ 4.3 refuses the address %s, which is in the old form (v1); %s", l.Address, fix)
+}
+
+func (r *amqp10Rules) checkFilters43(filters amqp10.Map) {
+	for _, filter := range filters {
+		name, _ := amqp10.Name(filter.Key)
+		if _, isDescribed := filter.Value.(amqp10.Described); !isDescribed && r.isRabbitMQ && strings.HasPrefix(name, "rabbitmq:stream-") {
+			r.find(finding.RefusedBy43, name, "RabbitMQ 4.3 refuses the filter %s, which has no descriptor; describe it by that same name", name)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -21,6 +22,16 @@ type Request struct {
 	ExchangeType string
 
 	receipt string
+}
+
+// requestOf takes a method, or a management request.
+func requestOf(f *wiretap.Frame) Request {
+	return Request{
+		Name:         f.Name,
+		Target:       cmp.Or(f.Text("queue"), f.Text("exchange"), f.Text("destination"), f.Text("virtual-host")),
+		Arguments:    f.Table("arguments"),
+		ExchangeType: f.Text("type"),
+	}
 }
 
 func (r Request) String() string { return strings.TrimSpace(r.Name + " " + r.Target) }
@@ -52,8 +63,13 @@ func (c *client) closedByBroker(how string) {
 	c.wasRefused = true
 	request := c.rules.lastRequest()
 	hint := "its log may say why"
-	if request.Name == "connection.start-ok" {
+	switch request.Name {
+	case "connection.start-ok":
 		hint = "that is how it answers a wrong user name or password"
+	case "open":
+		if !c.brokerGreeted {
+			hint = "that is how it answers a vhost that is missing, or closed to the user"
+		}
 	}
 	c.find(finding.Refused, how, "the broker closed the connection%s, %s; %s", after(request), how, hint)
 }

@@ -29,7 +29,7 @@ const (
 type routeKey struct{ exchange, key string }
 
 func (c *client) destinationOf(k routeKey) string {
-	if c.protocol == wiretap.AMQP {
+	if !c.speaksSTOMP() {
 		return adapter.Destination(k.exchange, k.key)
 	}
 	if c.dialect.Exchanges {
@@ -87,6 +87,9 @@ func (c *client) routeTo(k routeKey) *route {
 func (c *client) publish(k routeKey, f *wiretap.Frame, mandatory bool) {
 	m := c.monitor
 	c.messages++
+	if c.protocol != wiretap.AMQP10 {
+		c.checkConversion(k, f)
+	}
 	r := c.routeTo(k)
 	if r == nil {
 		c.routes.others++
@@ -111,7 +114,7 @@ func (c *client) publish(k routeKey, f *wiretap.Frame, mandatory bool) {
 // The broker is asked a moment later, when a queue that got the message may be gone. So what is known now counts.
 func (c *client) sampleOf(r *route, f *wiretap.Frame) *broker.Message {
 	m := f.Message()
-	if c.protocol != wiretap.AMQP {
+	if c.speaksSTOMP() {
 		declaresQueue := !strings.HasPrefix(r.key, "/") || strings.HasPrefix(r.key, "/queue/")
 		if !c.dialect.Exchanges || declaresQueue {
 			return nil

@@ -22,7 +22,7 @@ const (
 	maxRequeues = 10_000
 )
 
-// subscription is a STOMP subscription, an AMQP consumer, or the messages that a channel gets one by one.
+// subscription is a STOMP subscription, an AMQP consumer or link, or the messages that a channel gets one by one.
 type subscription struct {
 	id string
 	// destination is a queue's name over AMQP.
@@ -33,7 +33,9 @@ type subscription struct {
 	// cumulative is true of STOMP's ack:client.
 	cumulative bool
 	prefetch   int
-	since      time.Time
+	// credit takes the place of prefetch in AMQP 1.0, and is otherwise nil.
+	credit *credit
+	since  time.Time
 	// ended is true once it has been cancelled. It is kept while it has unacknowledged messages.
 	ended bool
 	// window holds its unacknowledged messages. Over AMQP, those of a channel share one.
@@ -193,6 +195,10 @@ func (c *client) checkPrefetch(now time.Time) {
 	// An acknowledgement may be waiting in a stalled proxy.
 	heard := c.sides[wiretap.ToBroker].listeningSince.Load() != 0
 	for _, s := range c.subscriptions {
+		if s.credit != nil {
+			c.checkCredit(s, now, heard)
+			continue
+		}
 		if s.settled != s.settledThen && !s.fullSince.IsZero() {
 			s.longestWait = max(s.longestWait, now.Sub(s.fullSince))
 		}

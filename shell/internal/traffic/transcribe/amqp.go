@@ -73,12 +73,15 @@ func typedPairs(flag string, table broker.Table) string {
 	return strings.Join(words, " ")
 }
 
-func (p *player) amqp(f event.Frame, isEcho bool) {
-	ch := p.channels[f.Channel]
-	if ch == nil {
-		ch = &channel{}
-		p.channels[f.Channel] = ch
+func (p *player) channel(id uint16) *channel {
+	if p.channels[id] == nil {
+		p.channels[id] = &channel{}
 	}
+	return p.channels[id]
+}
+
+func (p *player) amqp(f event.Frame, isEcho bool) {
+	ch := p.channel(f.Channel)
 	m := method{f, p.script}
 	if f.Direction == "to_client" {
 		p.answer(ch, m, isEcho)
@@ -188,15 +191,20 @@ func (p *player) closeChannel(f event.Frame) {
 	delete(p.lastStep, f.Channel)
 }
 
+// nameQueue has a variable stand for the name that the broker gave the queue of the last step.
+func (p *player) nameQueue(name string) {
+	variable := p.script.newName("q")
+	p.script.variables[name] = variable
+	p.script.line("@" + p.name + " set " + variable + " ${declared.queue}")
+}
+
 func (p *player) answer(ch *channel, m method, isEcho bool) {
 	consumer := handle{m.Channel, m.text("consumer-tag")}
 	switch m.Name {
 	case "queue.declare-ok":
 		if ch.unnamed {
 			ch.unnamed = false
-			variable := p.script.newName("q")
-			p.script.variables[m.text("queue")] = variable
-			p.script.line("@" + p.name + " set " + variable + " ${declared.queue}")
+			p.nameQueue(m.text("queue"))
 		}
 	case "basic.consume-ok":
 		p.subscriptions[consumer] = ch.starting

@@ -80,7 +80,7 @@ func (e *echoes) isEcho(delivery event.Frame, m event.Message) bool {
 	got := receipt{fingerprint: fingerprint}
 	if !toOneQueue {
 		tag, _ := delivery.Fields.Text("consumer-tag")
-		got.consumer = fmt.Sprint(delivery.Connection, " ", delivery.Channel, " ", tag, m.Frame.Headers.Get("subscription"))
+		got.consumer = fmt.Sprint(delivery.Connection, " ", delivery.Channel, " ", tag, delivery.Link.Name, m.Frame.Headers.Get("subscription"))
 	}
 	if e.delivered[got] < e.published[fingerprint] {
 		e.delivered[got]++

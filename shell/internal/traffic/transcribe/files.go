@@ -68,8 +68,7 @@ func (f *Files) Add(frame event.Frame, asSent event.Message) {
 		source.Headers = withoutMasked(source.Headers)
 		content.Source = &source
 	}
-	publishes := frame.Name == "SEND" || frame.Name == "basic.publish"
-	delivers := frame.Name == "MESSAGE" || frame.Name == "basic.deliver" || frame.Name == "basic.get-ok"
+	publishes, delivers := frame.Publishes(), frame.Delivers()
 	if (publishes || delivers) && len(content.Frame.Body) < frame.Size {
 		f.remark(fmt.Sprintf("a message of more than %d MiB was left out of what is written", wiretap.MaxBody>>20))
 		return

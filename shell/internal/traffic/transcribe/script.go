@@ -40,8 +40,9 @@ type script struct {
 
 // player is one client's connection, as the script plays it.
 type player struct {
-	script *script
-	name   string
+	script   *script
+	name     string
+	isAMQP10 bool
 	// subscriptions maps the client's ids and tags to the script's.
 	subscriptions map[handle]subscription
 	// unsettled holds the messages that the script has expected, oldest first.
@@ -104,14 +105,16 @@ func (s *script) add(f event.Frame, isEcho bool) bool {
 	}
 	p := s.players[f.Connection]
 	switch {
-	case f.Name == "CONNECTED" || f.Name == "connection.open-ok":
+	case f.Name == "CONNECTED" || f.Name == "connection.open-ok" || f.Name == "open" && f.Direction == "to_client":
 		s.join(f)
 	case p == nil:
 		// A client that has not logged in has done nothing.
-	case f.Name == "DISCONNECT" || f.Name == "connection.close" && f.Direction == "to_broker":
+	case f.Name == "DISCONNECT" || (f.Name == "connection.close" || f.Name == "close") && f.Direction == "to_broker":
 		s.leave(f, "disconnect")
 	case f.Name == clients.ConnectionEnd:
 		s.leave(f, "crash")
+	case p.isAMQP10:
+		p.amqp10(f, isEcho)
 	case strings.Contains(f.Name, "."):
 		p.amqp(f, isEcho)
 	default:
@@ -124,6 +127,7 @@ func (s *script) join(f event.Frame) {
 	p := &player{
 		script:        s,
 		name:          s.newName("c"),
+		isAMQP10:      f.Name == "open",
 		subscriptions: map[handle]subscription{},
 		lastStep:      map[uint16]int{},
 		channels:      map[uint16]*channel{},
