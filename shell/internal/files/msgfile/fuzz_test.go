@@ -12,6 +12,7 @@ import (
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		formatOne,
+		`{"stompsh":2,"body":"a","amqp10":{"bare":"AFN1oAFh"}}`,
 		formatOne[:len(formatOne)-9] + "\x00\x00",
 		`{"stompsh":1,"time":"2024-01-02T03:04:05.6+01:00","headers":{"n":1.5,"t":{"table":{"a":[null]}}},"body_base64":"AA=="}`,
 		`{"type":"message","headers":{"destination":"/exchange/x/k","priority":"3"},"typed_headers":{"x-death":[{"time":60}]},"body":"hi"}`,

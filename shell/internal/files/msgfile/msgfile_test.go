@@ -104,7 +104,7 @@ func TestAppendingFollowsTheLastWholeLine(t *testing.T) {
 func TestABadLineIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"stompsh":1,"body":"cut`: "f:3: it is not JSON",
-		`{"stompsh":2}`:            "in format 2",
+		`{"stompsh":3}`:            "in format 3",
 		`{"stompsh":1,"bdy":""}`:   "bdy: there is no such field",
 		`{"stompsh":1}`:            "needs either body",
 		`{"id":1}`:                 "use send --lines",

@@ -16,8 +16,12 @@ import (
 	"stompsh/gateway/broker"
 )
 
-// version is the format that is written. It stands on every line, so that files can be cut and joined.
-const version = 1
+// The formats. Each line names its own, so that files can be cut and joined.
+const (
+	plainFormat = 1
+	// originalFormat adds the field amqp10, and is written only for a message that has an Original.
+	originalFormat = 2
+)
 
 // lineStart is how every line begins.
 const lineStart = `{"stompsh":`
@@ -66,7 +70,11 @@ func TextProperties(p *broker.Properties) []TextProperty {
 func Append(dst []byte, r Record) []byte {
 	line := object{text: dst}
 	line.open()
-	line.number("stompsh", version)
+	if r.Original == nil {
+		line.number("stompsh", plainFormat)
+	} else {
+		line.number("stompsh", originalFormat)
+	}
 	if !r.Time.IsZero() {
 		line.string("time", r.Time.UTC().Format(time.RFC3339Nano))
 	}
@@ -84,6 +92,10 @@ func Append(dst []byte, r Record) []byte {
 	} else {
 		line.key("body_base64")
 		line.text = appendBase64(line.text, r.Body)
+	}
+	if r.Original != nil {
+		line.key("amqp10")
+		line.text = appendOriginal(line.text, r.Message)
 	}
 	return append(line.text, "}\n"...)
 }
@@ -125,9 +137,11 @@ func isText(body []byte) bool {
 // parseRecord reads a line of the shell's own format. It refuses a field that it does not know, since that
 // would otherwise be lost without a word.
 func parseRecord(line gjson.Result) (Record, error) {
-	if found := line.Get("stompsh"); found.Raw != strconv.Itoa(version) {
-		return Record{}, fmt.Errorf("it is in format %.20s, and this release reads format %d", found.Raw, version)
+	format := line.Get("stompsh").Raw
+	if format != strconv.Itoa(plainFormat) && format != strconv.Itoa(originalFormat) {
+		return Record{}, fmt.Errorf("it is in format %.20s, and this release reads formats %d and %d", format, plainFormat, originalFormat)
 	}
+	var sections *original
 	r := Record{Message: &broker.Message{}, Origin: MessageFile}
 	bodies := 0
 	for key, value := range line.ForEach {
@@ -154,6 +168,8 @@ func parseRecord(line gjson.Result) (Record, error) {
 		case "body_base64":
 			r.Body, err = parseBase64(value)
 			bodies++
+		case "amqp10":
+			sections, err = parseOriginal(value)
 		default:
 			err = errors.New("there is no such field")
 		}
@@ -163,6 +179,11 @@ func parseRecord(line gjson.Result) (Record, error) {
 	}
 	if bodies != 1 {
 		return r, errors.New("it needs either body or body_base64")
+	}
+	if sections != nil {
+		if err := sections.joinTo(r.Message); err != nil {
+			return r, fmt.Errorf("amqp10: %w", err)
+		}
 	}
 	return r, nil
 }

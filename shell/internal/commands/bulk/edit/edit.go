@@ -10,6 +10,7 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 	"stompsh/shell/internal/files/msgfile"
 	"stompsh/shell/internal/lang/params"
 	"stompsh/shell/internal/message/body"
@@ -86,7 +87,7 @@ func (e *Edits) WithBody(codec body.Codec, text []byte) *Edits {
 	return &more
 }
 
-// Apply changes a message's fields. It leaves alone the body and the headers that those point at, which others share.
+// Apply changes a message's fields, and its Original to match. It leaves alone the body and the headers that those point at, which others share.
 func (e *Edits) Apply(m *broker.Message) error {
 	if len(e.changes) > 0 || e.body != nil {
 		edited, err := e.editBody(body.Of(m))
@@ -103,7 +104,7 @@ func (e *Edits) Apply(m *broker.Message) error {
 	}
 	overlay(&m.Properties, e.added)
 	m.Headers = m.Headers.WithAll(e.added.Headers)
-	return nil
+	return convert.Amend(m)
 }
 
 func (e *Edits) editBody(b body.Body) ([]byte, error) {
