@@ -12,6 +12,9 @@ func TestLivePortableScripts(t *testing.T) {
 	t.Run("amqp", func(t *testing.T) {
 		shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", shelltest.Live(t, "AMQP"))
 	})
+	t.Run("amqp10", func(t *testing.T) {
+		shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", shelltest.Live(t, "AMQP"), "--protocol", "amqp10")
+	})
 	t.Run("api", func(t *testing.T) {
 		shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", shelltest.Live(t, "AMQP"), "--api", shelltest.Live(t, "API"))
 	})

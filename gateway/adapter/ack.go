@@ -2,6 +2,8 @@ package adapter
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,7 +12,7 @@ import (
 )
 
 // acknowledge handles ACK and NACK.
-func (s *Session) acknowledge(ctx context.Context, f frames.Frame) error {
+func (s *Session) acknowledge(ctx context.Context, f Request) error {
 	header := "message-id"
 	if s.version == frames.V12 {
 		header = "id"
@@ -33,11 +35,11 @@ func (s *Session) acknowledge(ctx context.Context, f frames.Frame) error {
 	}
 	if name, ok := f.Headers.Lookup("transaction"); ok {
 		return s.addToTransaction(name, 0, func(ctx context.Context) error {
-			return s.settle(ctx, serial, tag, verdict, true)
+			return s.settle(ctx, serial, tag, verdict, f.Modification, true)
 		})
 	}
 	wait := f.Headers.Has("receipt") || s.ConfirmAcks
-	return s.settle(ctx, serial, tag, verdict, wait)
+	return s.settle(ctx, serial, tag, verdict, f.Modification, wait)
 }
 
 // LeaveAcksToClient has an ack:auto subscription acknowledge no later message by itself, as if its request had had a Window.
@@ -123,19 +125,48 @@ func (s *Session) parseMessageID(id string) (serial int, tag uint64, ok bool) {
 }
 
 // settle sends a verdict to the broker. If wait is true, it returns only once the broker has handled it.
-func (s *Session) settle(ctx context.Context, serial int, tag uint64, verdict broker.Verdict, wait bool) error {
+func (s *Session) settle(ctx context.Context, serial int, tag uint64, verdict broker.Verdict, m *broker.Modification, wait bool) error {
+	var covered []uint64
+	if m != nil {
+		covered = s.coveredBy(serial, tag)
+	}
 	sub, err := s.markSettled(serial, tag)
 	if err != nil {
 		return err
 	}
-	cumulative := sub.Ack == AckClient
-	if err := sub.consumer.Settle(tag, cumulative, verdict); err != nil {
+	if m != nil {
+		err = modify(sub.consumer, covered, *m)
+	} else {
+		err = sub.consumer.Settle(tag, sub.Ack == AckClient, verdict)
+	}
+	if err != nil || !wait {
 		return err
 	}
-	if !wait {
-		return nil
-	}
 	return sub.consumer.Sync(ctx)
+}
+
+// coveredBy returns the tags that an ACK or NACK of one would settle, in order.
+func (s *Session) coveredBy(serial int, tag uint64) []uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sub := s.bySerial[serial]
+	if sub == nil || sub.Ack != AckClient {
+		return []uint64{tag}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(sub.unsettled)), func(open uint64) bool { return open > tag })
+}
+
+func modify(consumer broker.Consumer, tags []uint64, m broker.Modification) error {
+	modifier, canModify := consumer.(broker.Modifier)
+	if !canModify {
+		return broker.Refuse(broker.NotImplemented, "only AMQP 1.0 has the outcome modified")
+	}
+	for _, tag := range tags {
+		if err := modifier.Modify(tag, m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // markSettled removes the tags that an ACK or NACK covers from the subscription's unsettled set.

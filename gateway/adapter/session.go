@@ -34,6 +34,9 @@ type Request struct {
 	InOrder bool
 	// FirstPrefetch, unless it is zero, is the prefetch that the broker is asked for until Resume sets another.
 	FirstPrefetch int
+	// SQL filters the stream of a SUBSCRIBE, and Modification, if it is set, is the outcome of a NACK. Both take AMQP 1.0, or the engine.
+	SQL          string
+	Modification *broker.Modification
 }
 
 // Client receives a Session's output. Its methods are called from within Handle or Pump, except
@@ -166,7 +169,7 @@ func (s *Session) receiptEvent(id string) event {
 
 func (s *Session) dispatch(ctx context.Context, r Request) error {
 	if r.Command == frames.Ack || r.Command == frames.Nack {
-		return s.acknowledge(ctx, r.Frame)
+		return s.acknowledge(ctx, r)
 	}
 	// The remaining commands use other AMQP channels, and must not overtake earlier SENDs.
 	if err := s.awaitConfirms(ctx); err != nil {

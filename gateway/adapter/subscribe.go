@@ -80,7 +80,7 @@ func Plan(r Request) (Subscription, error) {
 }
 
 func (s *Session) newSubscription(r Request, d destination) (*subscription, error) {
-	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive, window: r.Window, brokerPrefetch: r.FirstPrefetch}
+	sub := &subscription{limit: uint64(r.Limit), exclusive: r.Exclusive, sql: r.SQL, window: r.Window, brokerPrefetch: r.FirstPrefetch}
 	sub.ID, sub.hasID = r.Headers.Lookup("id")
 	sub.Destination = r.Headers.Get("destination")
 	sub.Classic = d.form == formClassic
@@ -305,6 +305,7 @@ func (s *Session) bindAndConsume(
 		Prefetch:  sub.brokerPrefetch,
 		Exclusive: sub.exclusive,
 		Arguments: arguments,
+		SQL:       sub.sql,
 	}
 	consumer, err := s.conn.Consume(ctx, spec, sub)
 	if err != nil {

@@ -62,6 +62,7 @@ type subscription struct {
 	// These come from the Request.
 	limit     uint64
 	exclusive bool
+	sql       string
 	window    int
 
 	// These are the last tag passed to the client, and the last one acknowledged under ack:auto.

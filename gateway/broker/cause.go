@@ -52,6 +52,11 @@ func RefuseMissing(kind Kind, name, vhost string) error {
 	}
 }
 
+// RefuseFilter returns the refusal for an offset or a filter of AMQP 1.0 on a queue that is no stream.
+func RefuseFilter(queue string, kind QueueType) error {
+	return Refuse(PreconditionFailed, "only a stream has offsets and filters, and '%s' is a %s queue", queue, kind)
+}
+
 var (
 	missingText      = lazy.Regexp(`no (queue|exchange) '(.*)' in vhost`)
 	unavailableText  = lazy.Regexp(`is down or inaccessible|is stopped by supervisor|has crashed and failed|^failed to perform operation on`)

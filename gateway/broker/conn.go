@@ -117,6 +117,8 @@ type Consumption struct {
 	Arguments Table
 	// Filter may be nil. Only the engine's streams apply it.
 	Filter Filter
+	// SQL is a filter as its text, for Conn.Consume. It is refused on what is no stream, and over AMQP 0-9-1.
+	SQL string
 }
 
 // Filter chooses which of a stream's messages a consumer gets.
@@ -202,6 +204,12 @@ type Consumer interface {
 	Settler
 	// Cancel stops deliveries; none arrives after it returns. Earlier ones can still be settled.
 	Cancel(ctx context.Context) error
+}
+
+// Modifier is a Consumer that has the outcome modified.
+type Modifier interface {
+	// Modify is Settle for one delivery.
+	Modify(tag uint64, m Modification) error
 }
 
 // Resumer is a Consumer that can start again after Cancel.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/filter"
 	"stompsh/gateway/formats/mgmt"
 	"stompsh/gateway/journal"
 )
@@ -137,7 +138,17 @@ func (c *Conn) Publish(ctx context.Context, m *broker.Message, confirm func(brok
 }
 
 func (c *Conn) Consume(_ context.Context, spec broker.Consumption, to broker.Receiver) (broker.Consumer, error) {
+	if spec.SQL != "" {
+		sql, err := filter.ParseSQL(spec.SQL)
+		if err != nil {
+			return nil, broker.Refuse(broker.PreconditionFailed, "the SQL filter cannot be read: %v", err)
+		}
+		spec.Filter = sql
+	}
 	return doWithResult(c, func() (broker.Consumer, error) {
+		if q := c.vhost.queues[spec.Queue]; spec.SQL != "" && q != nil && !q.isStream() {
+			return nil, broker.RefuseFilter(spec.Queue, q.kind)
+		}
 		ch := c.openChannel(receiverOutlet{to})
 		direct := spec.Queue == broker.DirectReplyTo
 		if direct {
@@ -198,6 +209,11 @@ func (s soleConsumer) Settle(tag uint64, multiple bool, v broker.Verdict) error 
 		return nil // Direct replies are settled as they are sent.
 	}
 	return s.channel.Settle(tag, multiple, v)
+}
+
+// Modify implements broker.Modifier.
+func (s soleConsumer) Modify(tag uint64, m broker.Modification) error {
+	return s.channel.Modify(tag, m)
 }
 
 func (soleConsumer) Sync(context.Context) error { return nil }

@@ -22,6 +22,7 @@ import (
 var (
 	firstCase = flag.Int("first", 1, "the number of the first case")
 	caseCount = flag.Int("cases", shelltest.Rounds(20, 100), "how many cases to run")
+	only10    = flag.Bool("amqp10", false, "run every case over AMQP 1.0")
 	focus     = flag.String("command", "", "draw mostly this command")
 )
 

@@ -158,7 +158,7 @@ func rarityOf(f params.Param, e *interp.Entry) int {
 		return 10
 	case f.Name == "ack", f.Name == "take":
 		return 2
-	case f.Name == "exclusive", f.Name == "to-exchange", f.Name == "operator":
+	case f.Name == "exclusive", f.Name == "to-exchange", f.Name == "operator", f.Name == "failed", f.Name == "undeliverable":
 		return 8
 	case f.Kind == params.Switch, f.Kind == params.Number, f.Kind == params.MessageNumber, f.Kind == params.Integer, f.Kind == params.JQ:
 		return 4
@@ -188,6 +188,10 @@ func (a *author) value(p params.Param) string {
 		return pick(a.dice, "max-length=1", "max-length-bytes=10", "message-ttl=0", looseLimit)
 	case "ack N", "nack N":
 		return pick(a.dice, "1", "2", "5", "1-2", "2-5", "all")
+	case "nack annotate":
+		return "x-seen:yes"
+	case "subscribe sql":
+		return "parity = 'odd'"
 	case "resend N", "answer N":
 		return pick(a.dice, "1", "1", "2")
 	case "import FILE":

@@ -70,6 +70,8 @@ func drawVisit(t *testing.T, w *world, d dice) *visit {
 	if v.mode == atPrompt && v.mishap == pipeClosed {
 		v.mishap = noMishap
 	}
+	over10 := d.oneIn(2) || *only10
+	v.overSTOMP = v.overSTOMP && !*only10
 	a := &author{dice: d, world: w, broker: w.amqp, dir: v.dir, asCommand: v.mode == asCommands}
 	if v.overSTOMP {
 		a.broker = w.stomp
@@ -81,6 +83,9 @@ func drawVisit(t *testing.T, w *world, d dice) *visit {
 	if v.withAPI {
 		v.flags = append(v.flags, "--api", w.api)
 		a.can |= target.Admin
+	}
+	if !v.overSTOMP && over10 {
+		v.flags = append(v.flags, "--protocol", "amqp10")
 	}
 	if v.readOnly {
 		v.flags = append(v.flags, "--read-only")

@@ -110,7 +110,8 @@ func wordsOf(v *visit) (w words) {
 			}
 		case "nack":
 			w.givesBack = true
-			settles = settles || s.has("--no-requeue")
+			settles = settles || s.has("--no-requeue") || s.has("--undeliverable")
+			w.edits = w.edits || s.has("--annotate")
 		case "expect message":
 			w.expected += countOf(s)
 		}

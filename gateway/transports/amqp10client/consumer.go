@@ -73,6 +73,9 @@ func attachFor(spec broker.Consumption) (a amqp10.Attach, _ error) {
 			Capabilities: []amqp10.Symbol{"rabbitmq:volatile-queue"},
 		}}
 	}
+	if spec.SQL != "" {
+		a.Source.Filter = amqp10.Map{sqlFilter(spec.SQL)}
+	}
 	for _, f := range spec.Arguments {
 		if f.Name != "x-priority" {
 			filter, err := filterOf(f)

@@ -69,6 +69,7 @@ func (r *receiver) take(id uint32, payload []byte) broker.Delivery {
 	sections, err := amqp10.ParseMessage(payload)
 	if err == nil {
 		d.Redelivered = !sections.Header.FirstAcquirer
+		d.Failures = sections.Header.DeliveryCount
 		d.Message, err = convert.From10(sections)
 	}
 	if err != nil {
@@ -120,6 +121,20 @@ func (r *receiver) Settle(tag uint64, multiple bool, v broker.Verdict) error {
 		state.Kind = amqp10.Rejected
 	}
 	return r.settle(tag, multiple, state)
+}
+
+// Modify implements broker.Modifier.
+func (r *receiver) Modify(tag uint64, m broker.Modification) error {
+	head, err := amqp10.ParseMessage(m.Annotations)
+	if err != nil {
+		return broker.Refuse(broker.PreconditionFailed, "the annotations cannot be read: %v", err)
+	}
+	return r.settle(tag, false, amqp10.State{
+		Kind:              amqp10.Modified,
+		DeliveryFailed:    m.Failed,
+		UndeliverableHere: m.UndeliverableHere,
+		Annotations:       head.Annotations,
+	})
 }
 
 func (r *receiver) needsNoSettling() bool {

@@ -133,13 +133,14 @@ func (c *conn) CheckQueue(ctx context.Context, name string) (broker.QueueStatus,
 	return q.QueueStatus, err
 }
 
-// DeclareQueue makes up a name if there is none, since the management link does not.
+// DeclareQueue makes up a name if there is none, since the management link does not. It is like those
+// of RabbitMQ's STOMP plugin: only the broker may choose one that starts with amq.
 func (c *conn) DeclareQueue(ctx context.Context, q broker.Queue) (none broker.QueueStatus, _ error) {
 	if err := q.Check(); err != nil {
 		return none, err
 	}
 	if q.Name = broker.StoredName(q.Name); q.Name == "" {
-		q.Name = "stompsh.gen-" + rand.Text()
+		q.Name = "stomp-subscription-" + rand.Text()
 	}
 	path, err := queuePath(q.Name)
 	if err != nil {

@@ -29,6 +29,9 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
+	if spec.SQL != "" {
+		return nil, broker.Refuse(broker.NotImplemented, "AMQP 0-9-1 has no SQL filters")
+	}
 	// Direct replies must be consumed on the publishing channel, and without acknowledgements.
 	open := c.main.Channel
 	autoAck := false

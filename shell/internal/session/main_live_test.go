@@ -13,6 +13,10 @@ func TestLivePortableScripts(t *testing.T) {
 	shelltest.RunScriptsOnRabbitMQ(t, "testdata/portable", "")
 }
 
+func TestLivePortableScriptsOverAMQP10(t *testing.T) {
+	shelltest.RunScriptsOverAMQP10(t, "testdata/portable")
+}
+
 func TestLiveScripts(t *testing.T) {
 	shelltest.RunLiveScripts(t, "testdata/live", "WRONG_WS="+strings.Replace(shelltest.Live(t, "WS"), "/ws", "/stomp", 1))
 }

@@ -54,6 +54,11 @@ func RunScriptsOnRabbitMQ(t *testing.T, dir, prefix string) {
 	RunScripts(t, dir, "STOMPSH_BROKER="+Live(t, prefix+"AMQP"), "STOMPSH_API="+Live(t, prefix+"API"))
 }
 
+// RunScriptsOverAMQP10 is RunScriptsOnRabbitMQ over AMQP 1.0.
+func RunScriptsOverAMQP10(t *testing.T, dir string) {
+	RunScripts(t, dir, "STOMPSH_BROKER="+Live(t, "AMQP"), "STOMPSH_API="+Live(t, "API"), "STOMPSH_PROTOCOL=amqp10")
+}
+
 // PortableScripts returns the scripts that must pass on the engine and on RabbitMQ alike.
 func PortableScripts(t *testing.T) []string {
 	return RepoFiles(t, "scripts/examples/*.stomp", "scripts/smoke/*.stomp", "shell/testdata/portable/*.stomp")

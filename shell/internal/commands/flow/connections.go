@@ -25,8 +25,11 @@ func connectionCommands() []*interp.Entry {
 			Name: "connect", Summary: "Open another connection",
 			Detail: "It goes to the same broker unless BROKER is given, and does not become the current one. " +
 				"@NAME before a step runs that step on it.",
-			Params:   params.Params{params.Required("NAME", params.Text), params.Optional("BROKER", params.Text)},
-			Flags:    params.Params{params.Flag("api", "URL", "the management API of BROKER")},
+			Params: params.Params{params.Required("NAME", params.Text), params.Optional("BROKER", params.Text)},
+			Flags: params.Params{
+				params.Flag("api", "URL", "the management API of BROKER"),
+				{Name: "protocol", Kind: "VERSION", Choices: []string{string(target.AMQP091), string(target.AMQP10)}, Help: "the AMQP that this connection speaks"},
+			},
 			Examples: []string{"connect worker", "@worker subscribe /queue/jobs"},
 		},
 		Control: runConnect,
@@ -102,7 +105,15 @@ func runConnect(ctx context.Context, call *interp.Call, s *interp.Session) error
 		to = other
 		r.Headers = nil
 	}
+	version := target.AMQPVersion(call.Text("protocol"))
+	if version != "" && to.Protocol == target.OverSTOMP {
+		return fail.Usage("--protocol is for a broker's URL that starts with amqp:// or amqps://")
+	}
+	if version == "" && !call.Has("BROKER") {
+		version = model.ChosenVersion
+	}
 	c := s.Hub.Add(name, to)
+	c.ChosenVersion = version
 	err := c.Connect(ctx, r)
 	if err != nil && earlier == nil {
 		s.Hub.Remove(c)

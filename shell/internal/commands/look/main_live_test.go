@@ -12,4 +12,8 @@ func TestLivePortableScripts(t *testing.T) {
 	shelltest.RunScriptsOnRabbitMQ(t, "testdata/portable", "")
 }
 
+func TestLivePortableScriptsOverAMQP10(t *testing.T) {
+	shelltest.RunScriptsOverAMQP10(t, "testdata/portable")
+}
+
 func TestLiveScripts(t *testing.T) { shelltest.RunLiveScripts(t, "testdata/live") }

@@ -40,12 +40,20 @@ func settleCommands() []*interp.Entry {
 		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Ack) },
 	}, {
 		Spec: params.Spec{
-			Name: "nack", Summary: "Give messages back to their queue, or reject them", Detail: which,
-			Params:   numbers,
-			Flags:    params.Params{params.Toggle("no-requeue", "discard the messages, or dead-letter them"), header},
+			Name: "nack", Summary: "Give messages back to their queue, or reject them",
+			Detail: which + " Over AMQP 1.0 the outcome is released, or rejected with --no-requeue. " +
+				"--failed, --undeliverable and --annotate make it modified, which takes 1.0 or the engine.",
+			Params: numbers,
+			Flags: params.Params{
+				params.Toggle("no-requeue", "discard the messages, or dead-letter them"),
+				params.Toggle("failed", "count the delivery as a failure"),
+				params.Toggle("undeliverable", "discard the messages, or dead-letter them with their annotations"),
+				{Name: "annotate", Kind: params.Header, Repeated: true, Help: "add an annotation, whose name starts with x-, in a quorum queue"},
+				header,
+			},
 			Examples: append(setUp, "nack 1 --no-requeue", "nack all"),
 		},
-		Check: checkSpans, Harms: harms, Traits: interp.Changes,
+		Check: checkNack, Harms: harms, Traits: interp.Changes,
 		Run: func(ctx context.Context, call *interp.Call) error { return runSettle(ctx, call, frames.Nack) },
 	}}
 }
@@ -110,15 +118,22 @@ func runSettle(ctx context.Context, call *interp.Call, verb frames.Command) erro
 		call.Note("%s", whyNoneUnsettled(call))
 		return nil
 	}
+	var modification *broker.Modification
+	if verb == frames.Nack {
+		if modification, err = modificationOf(ctx, call, chosen); err != nil {
+			return err
+		}
+	}
 	frameFor := func(u link.Unsettled) adapter.Request {
 		r := inTransactionOn(u.Sub.Conn, added)
 		r.Headers = append(u.Frame(verb).Headers, r.Headers...)
-		if verb == frames.Nack && call.Has("no-requeue") {
+		r.Modification = modification
+		if verb == frames.Nack && (call.Has("no-requeue") || call.Has("undeliverable")) {
 			r.Headers.Set("requeue", "false")
 		}
 		return r
 	}
-	call.Named = &interp.Naming{Restated: call.Restate("header", "no-requeue", "dry-run", guard.Drops.Flag())}
+	call.Named = &interp.Naming{Restated: call.Restate("header", "no-requeue", "failed", "undeliverable", "annotate", "dry-run", guard.Drops.Flag())}
 	for _, u := range chosen {
 		call.Named.Numbers = append(call.Named.Numbers, u.N)
 		call.Conn = u.Sub.Conn // Only the connection that received a message can settle it.

@@ -8,6 +8,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
+	"stompsh/gateway/formats/filter"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/lang/params"
@@ -53,6 +54,7 @@ func subscribeCommands() []*interp.Entry {
 				},
 				params.Flag("prefetch", params.Number, "the most unsettled messages at a time"),
 				params.Toggle("exclusive", "be the queue's only consumer, or be refused"),
+				params.Flag("sql", "EXPR", "have the broker filter a stream; it takes AMQP 1.0 or the engine"),
 				params.HeaderFlag("add a header to the frame"),
 			}, intakeFlags...),
 			Examples: []string{
@@ -97,6 +99,15 @@ func runSubscribe(ctx context.Context, call *interp.Call) error {
 	setFromFlag("ack", "ack")
 	setFromFlag("prefetch-count", "prefetch")
 	r.Exclusive = call.Has("exclusive")
+	if call.Has("sql") {
+		r.SQL = call.Text("sql")
+		if _, err := filter.ParseSQL(r.SQL); err != nil {
+			return fail.Usage("--sql: %v", err)
+		}
+		if err := call.Conn.Require10("--sql"); err != nil {
+			return err
+		}
+	}
 	intake, err := intakeOf(ctx, call)
 	if err != nil {
 		return err

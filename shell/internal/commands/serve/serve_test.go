@@ -19,6 +19,7 @@ func TestServe(t *testing.T) {
 	t.Parallel()
 	s := shelltest.StartServer(t, shelltest.ServeAll)
 	shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", s.AMQP)
+	shelltest.RunEach(t, shelltest.PortableScripts(t), "-b", s.AMQP, "--protocol", "amqp10")
 	shelltest.RunEach(t, shelltest.RepoFiles(t, "shell/testdata/wire/session.stomp", "scripts/smoke/*.stomp"), "-b", s.STOMP)
 	shelltest.RunEach(t, shelltest.RepoFiles(t, "shell/testdata/wire/session.stomp"), "-b", s.WS)
 	_ = s.Process.Signal(syscall.SIGTERM)

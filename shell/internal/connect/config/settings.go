@@ -61,6 +61,7 @@ func (s Settings) Address(ctx context.Context, ask Asker) (target.Address, error
 	}
 	fromEnvironment := Broker{
 		API:            os.Getenv("STOMPSH_API"),
+		Protocol:       os.Getenv("STOMPSH_PROTOCOL"),
 		HTTPHeaders:    []string{os.Getenv("STOMPSH_HTTP_HEADER")},
 		ConnectHeaders: []string{os.Getenv("STOMPSH_CONNECT_HEADER")},
 	}
@@ -97,7 +98,11 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	if err := setSTOMPOptions(&a, given, named, defaults); err != nil {
 		return a, fail.AsUsage(err)
 	}
-	if err := setVersion(&a, cmp.Or(given.Protocol, named.Protocol)); err != nil {
+	protocol := cmp.Or(given.Protocol, named.Protocol)
+	if a.Protocol == target.OverAMQP {
+		protocol = cmp.Or(protocol, defaults.Protocol)
+	}
+	if err := setVersion(&a, protocol); err != nil {
 		return a, err
 	}
 	if a.Protocol == target.Embedded {

@@ -144,7 +144,7 @@ func risksOfNack(s Settling) []Risk {
 		risk.Unseen = "STOMP leaves it to the server what a NACK does"
 	case s.Dialect.Nack != dialect.Requeues:
 		risk.Would = fmt.Sprintf("take %s from the queue instead, since %s gives nothing back on NACK", them, s.Dialect.Title)
-	case s.Last > 0 && !s.Source.nackIsFree:
+	case s.Last > 0 && (!s.Source.nackIsFree || s.Modification != nil && s.Modification.Failed):
 		risk.Would = fmt.Sprintf("have %s discard or dead-letter %s at its delivery limit", s.Source.Queue, wording.Count(s.Last, "message"))
 		risk.Instead = "unsubscribe, which publishes it to the queue again"
 	default:

@@ -149,6 +149,17 @@ func (t tracedConsumer) Settle(tag uint64, multiple bool, v broker.Verdict) erro
 	return t.Consumer.Settle(tag, multiple, v)
 }
 
+// Modify has no method in 0-9-1, and so is shown as the outcome of 1.0.
+func (t tracedConsumer) Modify(tag uint64, m broker.Modification) error {
+	consumer, canModify := t.Consumer.(broker.Modifier)
+	if !canModify {
+		return errors.ErrUnsupported
+	}
+	t.trace.method("disposition", number("delivery-tag", int(tag)), text("state", "modified"),
+		flag("delivery-failed", m.Failed), flag("undeliverable-here", m.UndeliverableHere))
+	return consumer.Modify(tag, m)
+}
+
 func (t tracedConsumer) Cancel(ctx context.Context) error {
 	t.trace.method("basic.cancel", text("consumer-tag", t.tag))
 	return t.Consumer.Cancel(ctx)

@@ -101,6 +101,9 @@ var schemes = map[string]struct {
 
 var secureSchemes = map[string]string{"amqp": "amqps", "stomp": "stomp+ssl", "ws": "wss", "http": "https"}
 
+// IsLavinMQEngine reports whether it is the engine with LavinMQ's rules.
+func (a Address) IsLavinMQEngine() bool { return a.Protocol == Embedded && a.Label == lavinMQ }
+
 // Description names the broker in a report. It holds no password.
 func (a Address) Description() string {
 	if a.Label == string(Embedded) {

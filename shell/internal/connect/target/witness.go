@@ -63,7 +63,7 @@ func (t *Target) openWitness(ctx context.Context, vhost string) (*witness, error
 }
 
 func (w *witness) openAMQP(ctx context.Context, t *Target) error {
-	conn, err := t.Broker.Connect(ctx, broker.Login{Name: "stompsh checks its API", Vhost: w.vhost}, nil)
+	conn, err := t.amqp091.Connect(ctx, broker.Login{Name: "stompsh checks its API", Vhost: w.vhost}, nil)
 	if err != nil {
 		return err
 	}

@@ -98,6 +98,9 @@ const (
 	FrameIn  Layer = "frame in"
 	AMQP     Layer = "amqp"
 	Engine   Layer = "engine"
+	// PerformativeOut and PerformativeIn are the frames of the shell's own connections of AMQP 1.0.
+	PerformativeOut Layer = "amqp10 out"
+	PerformativeIn  Layer = "amqp10 in"
 )
 
 // Trace is a frame, a method, or something that the engine did.
@@ -121,6 +124,8 @@ type Connected struct {
 	Transport string `json:"transport,omitempty"`
 	// OverAMQP is true if the broker is spoken to in AMQP. Version is then the STOMP in which frames are typed.
 	OverAMQP bool `json:"over_amqp,omitempty"`
+	// OverAMQP10 is true if that AMQP is 1.0.
+	OverAMQP10 bool `json:"over_amqp10,omitempty"`
 }
 
 // Disconnected is a connection that was closed or crashed.

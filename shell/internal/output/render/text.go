@@ -207,6 +207,10 @@ func trace(e event.Trace) string {
 		mark, separator = "  ← ", ":"
 	case event.Engine:
 		mark = "  * "
+	case event.PerformativeOut:
+		mark = "    → "
+	case event.PerformativeIn:
+		mark = "    ← "
 	case event.AMQP:
 	}
 	if isMethod := strings.Contains(e.Name, "."); isMethod {

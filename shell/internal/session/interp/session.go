@@ -181,13 +181,16 @@ func (s *Session) SwitchTo(ctx context.Context, c *link.Conn) {
 	}
 }
 
-// OtherBroker returns a broker that a step names. It gets the TLS and read-only flags, but not the first one's password or API.
+// OtherBroker returns a broker that a step names. It gets the TLS, protocol and read-only flags, but not the first one's password or API.
 func (s *Session) OtherBroker(ctx context.Context, nameOrURL string) (target.Address, error) {
 	given := s.Env.Settings.Given
 	inherited := config.Broker{CA: given.CA, Cert: given.Cert, Key: given.Key, Insecure: given.Insecure, ReadOnly: given.ReadOnly}
 	address, err := config.Resolve(ctx, nameOrURL, inherited, config.Broker{}, s.AskSecret)
 	if err != nil {
 		return address, err
+	}
+	if address.Protocol == target.OverAMQP {
+		address.Version = cmp.Or(address.Version, target.AMQPVersion(given.Protocol))
 	}
 	s.Env.learnAddress(address)
 	return s.Hub.InheritReadOnly(ctx, address), nil

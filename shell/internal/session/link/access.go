@@ -3,6 +3,7 @@ package link
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
@@ -22,10 +23,31 @@ type Access struct {
 	amqp broker.Conn
 	// remote is nil unless that leads to a live broker.
 	remote broker.Remote
+	// ChosenVersion, unless it is empty, takes the place of the target's version of AMQP, from the next opening on.
+	ChosenVersion target.AMQPVersion
 	// opened is the login with which amqp was opened.
 	opened broker.Login
 	// spare is the connection that stands in for a blocked one during Relieve, or nil.
 	spare broker.Conn
+}
+
+// AMQPVersion returns the version that the user has chosen for the connection, or "".
+func (a *Access) AMQPVersion() target.AMQPVersion {
+	return cmp.Or(a.ChosenVersion, a.conn.Target.Version)
+}
+
+// Require10 refuses what only AMQP 1.0 has, unless the connection speaks that or leads to an engine that has it.
+func (a *Access) Require10(what string) error {
+	t := a.conn.Target
+	switch {
+	case t.Protocol == target.OverSTOMP:
+		return fmt.Errorf("%s takes AMQP 1.0; use an amqp:// broker, with --protocol amqp10", what)
+	case t.Protocol == target.OverAMQP && a.AMQPVersion() != target.AMQP10:
+		return fmt.Errorf("%s takes AMQP 1.0; add --protocol amqp10", what)
+	case t.IsLavinMQEngine():
+		return fmt.Errorf("%s takes AMQP 1.0, which LavinMQ does not have", what)
+	}
+	return nil
 }
 
 // Relieve runs work that frees the broker of messages, which is how an alarm is ended. A broker reads nothing
@@ -51,7 +73,7 @@ func (a *Access) Relieve(ctx context.Context, work func() error) error {
 func (a *Access) Topology(ctx context.Context) (broker.Topology, error) {
 	c := a.conn
 	if a.spare != nil {
-		return a.wrapTopology(a.spare), nil
+		return a.wrapTopology(a.spare, a.tracer()), nil
 	}
 	if err := c.Target.Require(ctx, target.Topology, ""); err != nil {
 		return nil, err
@@ -64,7 +86,7 @@ func (a *Access) Topology(ctx context.Context) (broker.Topology, error) {
 		if err != nil {
 			return nil, err
 		}
-		return a.wrapTopology(api), nil
+		return a.wrapTopology(api, a.tracer()), nil
 	}
 	return a.amqp, nil
 }
@@ -85,11 +107,24 @@ func (a *Access) Beside(ctx context.Context, version target.AMQPVersion) (broker
 	if _, err := a.AMQP(ctx); err != nil {
 		return nil, err
 	}
-	inner, err := a.conn.Target.BrokerOver(version).Connect(ctx, a.opened, broker.NoWatcher{})
-	if err != nil {
-		return nil, err
+	wrapped, _, err := a.dial(ctx, version, a.opened, broker.NoWatcher{})
+	return wrapped, err
+}
+
+// dial opens a connection, and returns it with and without its wrappers.
+func (a *Access) dial(ctx context.Context, version target.AMQPVersion, login broker.Login, watcher broker.Watcher) (wrapped, inner broker.Conn, err error) {
+	c := a.conn
+	tracer := a.tracer()
+	if version == target.AMQP10 && c.Target.Can(target.Live) {
+		tracer.On = new(false) // The real frames are shown in place of the methods of 0-9-1.
+		watcher = &performativeTracer{Watcher: watcher, hub: c.hub, connection: c.Name}
 	}
-	return intercept.Conn{Topology: a.wrapTopology(inner), Messaging: a.wrapMessaging(inner)}, nil
+	tracer.Opening(login.Vhost)
+	inner, err = c.Target.BrokerOver(version).Connect(ctx, login, watcher)
+	if err != nil {
+		return nil, nil, err
+	}
+	return intercept.Conn{Topology: a.wrapTopology(inner, tracer), Messaging: a.wrapMessaging(inner, tracer)}, inner, nil
 }
 
 // Admin returns what manages the vhost beyond AMQP: the engine, or the management API.
@@ -187,22 +222,22 @@ func (a *Access) tracker() *cleanup.Tracker {
 	return c.hub.records[c.Target].made.Tracker(c.Vhost(), c.login)
 }
 
-func (a *Access) wrapTopology(topology broker.Topology) broker.Topology {
+func (a *Access) wrapTopology(topology broker.Topology, tracer intercept.Tracer) broker.Topology {
 	if tracker := a.tracker(); tracker != nil {
 		topology = tracker.Topology(topology)
 	}
 	topology = a.recorder().Topology(topology)
 	topology = a.Guard().Topology(topology)
-	return a.tracer().Topology(topology)
+	return tracer.Topology(topology)
 }
 
-func (a *Access) wrapMessaging(messaging intercept.Messaging) intercept.Messaging {
+func (a *Access) wrapMessaging(messaging intercept.Messaging, tracer intercept.Tracer) intercept.Messaging {
 	if tracker := a.tracker(); tracker != nil {
 		messaging = tracker.Messaging(messaging)
 	}
 	messaging = a.conn.reportingPublishes(messaging)
 	messaging = a.recorder().Messaging(messaging)
-	messaging = a.tracer().Messaging(messaging)
+	messaging = tracer.Messaging(messaging)
 	return a.Guard().Messaging(messaging)
 }
 
@@ -216,14 +251,15 @@ type sharingBroker struct {
 
 func (b sharingBroker) Connect(ctx context.Context, login broker.Login, watcher broker.Watcher) (broker.Conn, error) {
 	c := b.conn
-	c.tracer().Opening(login.Vhost)
-	inner, err := c.Target.Broker.Connect(ctx, login, watcher)
+	earlier := c.login
+	c.login = b.login // The wrappers are for the vhost that this names.
+	wrapped, inner, err := c.dial(ctx, c.AMQPVersion(), login, watcher)
 	if err != nil {
+		c.login = earlier
 		return nil, err
 	}
-	c.login = b.login // The wrappers are for the vhost that this names.
 	c.opened = login
 	c.remote, _ = inner.(broker.Remote)
-	c.amqp = intercept.Conn{Topology: c.wrapTopology(inner), Messaging: c.wrapMessaging(inner)}
+	c.amqp = wrapped
 	return c.amqp, nil
 }

@@ -34,6 +34,7 @@ func (h *Hub) undo(ctx context.Context, t *target.Target) ([]string, error) {
 	return made.Undo(ctx, func(f *cleanup.Footprint) cleanup.Site {
 		conn := h.Add("clean-up", t)
 		conn.login = f.Login
+		conn.ChosenVersion = target.AMQP091 // Only that can look into an auto-delete queue, and delete on a condition.
 		return cleaner{conn}
 	})
 }

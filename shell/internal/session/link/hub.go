@@ -88,6 +88,8 @@ type Hub struct {
 	lateRefusal error
 	sessions    int
 	tracing     bool
+	// tracesPerformatives is tracing, for the goroutines of connections.
+	tracesPerformatives atomic.Bool
 	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, unless
 	// it pauses, because their confirms would otherwise be counted with the step's.
 	reactions []func(context.Context)
@@ -227,6 +229,7 @@ func (h *Hub) Conns() []*Conn { return h.conns }
 // SetTrace turns tracing on or off.
 func (h *Hub) SetTrace(on bool) {
 	h.tracing = on
+	h.tracesPerformatives.Store(on)
 	h.outside.SetTrace(on)
 	for _, t := range h.targets {
 		if t.Engine == nil {
