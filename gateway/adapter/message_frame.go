@@ -75,7 +75,7 @@ func (b *frameBuilder) addProperties(p *broker.Properties) {
 		}
 	}
 	if p.ReplyTo != "" {
-		if slices.ContainsFunc(prefixes, func(f form) bool { return strings.HasPrefix(p.ReplyTo, string(f)) }) {
+		if looksLikeDestination(p.ReplyTo) {
 			b.list.Add("reply-to", p.ReplyTo)
 		} else {
 			b.list.Add("reply-to", string(formReply)+p.ReplyTo)
@@ -92,6 +92,12 @@ func (b *frameBuilder) addProperties(p *broker.Properties) {
 	if p.Timestamp != 0 {
 		b.list.Add("timestamp", strconv.FormatInt(p.Timestamp, 10))
 	}
+}
+
+// looksLikeDestination is also true of the addresses of AMQP 1.0, such as /exchanges/E, which RabbitMQ passes on as they are.
+func looksLikeDestination(text string) bool {
+	return slices.ContainsFunc(prefixes, func(f form) bool { return strings.HasPrefix(text, string(f)) }) ||
+		strings.HasPrefix(text, "/exchanges/") || strings.HasPrefix(text, "/queues/")
 }
 
 // addCustom adds the message's own headers. As in RabbitMQ, only strings and 32- and 64-bit signed

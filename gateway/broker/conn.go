@@ -159,8 +159,10 @@ const (
 	// Modified and ModifiedFailed are the returns by a Modification. A quorum queue never puts those at its back.
 	Modified
 	ModifiedFailed
-	// Undeliverable is Reject for a delivery that has not failed.
+	// Undeliverable is Reject for a delivery that has not failed, and RejectFailed for one that has.
+	// Reject itself stands for basic.nack, which is the second of these until RabbitMQ 4.3, and then the first.
 	Undeliverable
+	RejectFailed
 )
 
 // Modification is the outcome modified of AMQP 1.0. Its outcome released is Requeue.
@@ -177,7 +179,7 @@ type Modification struct {
 func (m Modification) Verdict() Verdict {
 	switch {
 	case m.UndeliverableHere && m.Failed:
-		return Reject
+		return RejectFailed
 	case m.UndeliverableHere:
 		return Undeliverable
 	case m.Failed:
@@ -187,7 +189,7 @@ func (m Modification) Verdict() Verdict {
 }
 
 // Discards reports whether the verdict drops or dead-letters the message.
-func (v Verdict) Discards() bool { return v == Reject || v == Undeliverable }
+func (v Verdict) Discards() bool { return v == Reject || v == Undeliverable || v == RejectFailed }
 
 // Settler is a channel with deliveries to settle.
 type Settler interface {

@@ -75,7 +75,7 @@ type Past struct {
 	Deaths []DeathTimes
 	// PublishedDeaths is the header x-death that the publisher set, and that the engine's has replaced, or nil.
 	PublishedDeaths Value
-	// Annotations is an encoded section of those that consumers have added to a message which has no Original.
+	// Annotations is an encoded section of those that consumers have added. An Original has them too.
 	Annotations []byte
 	// Failures is the count with which it left its last queue.
 	Failures uint32

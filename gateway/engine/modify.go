@@ -9,7 +9,7 @@ import (
 	"stompsh/gateway/formats/convert"
 )
 
-// maxAnnotations limits the bytes to which consumers can make a message's annotations grow, since nothing blocks them when memory is short.
+// maxAnnotations limits the bytes of the annotations that consumers add to one message, since nothing blocks them when memory is short.
 const maxAnnotations = 128 << 10
 
 // Modify settles one delivery with the outcome modified of AMQP 1.0. An unknown tag is refused.
@@ -48,22 +48,12 @@ func (d *unackedDelivery) annotate(annotations amqp10.Map) error {
 	meta.past = d.copyOfPast()
 	next := envelope{meta: &meta}
 	next.message, meta.past.Annotations = convert.Modify(d.message, meta.past.Annotations, annotations)
-	if size := next.annotationBytes(); size > maxAnnotations && size > d.annotationBytes() {
-		return broker.Refuse(broker.PreconditionFailed, "the message's annotations would take %d bytes, and the limit is %d", size, maxAnnotations)
+	if size := len(meta.past.Annotations); size > maxAnnotations {
+		return broker.Refuse(broker.PreconditionFailed, "the annotations that consumers have added would take %d bytes, and the limit is %d", size, maxAnnotations)
 	}
 	d.queue.vhost.engine.memory += next.size() - d.size()
 	d.envelope = next
 	return nil
-}
-
-func (env envelope) annotationBytes() int {
-	switch {
-	case env.message.Original != nil:
-		return len(env.message.Original.Annotations)
-	case env.past() != nil:
-		return len(env.past().Annotations)
-	}
-	return 0
 }
 
 // delayAskedBy returns how long it is until the time at which a consumer wants the message delivered again, or zero.

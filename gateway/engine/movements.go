@@ -156,7 +156,7 @@ func (d *unackedDelivery) recordVerdict(verdict broker.Verdict) {
 	switch verdict {
 	case broker.Ack:
 		m.Kind = broker.MoveAcked
-	case broker.Reject, broker.Undeliverable:
+	case broker.Reject, broker.Undeliverable, broker.RejectFailed:
 		m.Kind = broker.MoveRejected
 	case broker.Abandon:
 		m.Reason = "its consumer has gone"

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -119,6 +120,9 @@ func (q *queue) enqueue(env envelope) bool {
 	q.duplicates.add(key, env.message, now)
 	q.lastPosition++
 	e := entry{envelope: env, position: q.lastPosition, expires: never}
+	if q.kind == broker.Quorum {
+		q.inheritFailures(&e)
+	}
 	if ttl := min(q.MessageTTL, expirationOf(env.message)); ttl != forever {
 		e.expires = now.add(ttl)
 	}
@@ -132,6 +136,15 @@ func (q *queue) enqueue(env envelope) bool {
 		q.dispatch()
 	}
 	return true
+}
+
+// inheritFailures makes a quorum queue count on from the failures that a dead letter had in its last queue.
+// Since RabbitMQ 4.3, those also count towards the delivery limit.
+func (q *queue) inheritFailures(e *entry) {
+	e.failures = e.earlierFailures()
+	if q.vhost.engine.flavor.uncountedNacks {
+		e.requeues = e.failures
+	}
 }
 
 func (q *queue) waitingConsumer() *consumer {
@@ -262,7 +275,9 @@ func (q *queue) countsAsFailure(verdict broker.Verdict) bool {
 	switch verdict {
 	case broker.Fail:
 		return since43
-	case broker.Reject, broker.Abandon, broker.ModifiedFailed:
+	case broker.Reject:
+		return !since43 && q.kind == broker.Quorum
+	case broker.RejectFailed, broker.Abandon, broker.ModifiedFailed:
 		return since43 || q.kind == broker.Quorum
 	}
 	return false
@@ -306,11 +321,18 @@ func (q *queue) requeue(e entry, last bool) {
 // outgoingMessage returns a message as the consumers of a classic or quorum queue see it.
 func (q *queue) outgoingMessage(e entry) *broker.Message {
 	m := e.message
-	if returns := int(e.requeues) + int(e.nacks); returns > 0 && q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks {
-		m = convert.WithHeaders(m, broker.Field{Name: "x-acquired-count", Value: broker.Int(returns)})
+	// Until a dead letter first returns to a quorum queue, that shows its earlier failures in place of its returns.
+	counted := e.requeues
+	if q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks {
+		returns := max(0, int(e.requeues)+int(e.nacks)-int(e.earlierFailures()))
+		if returns = cmp.Or(returns, int(e.failures)); returns > 0 {
+			m = convert.WithHeaders(m, broker.Field{Name: "x-acquired-count", Value: broker.Int(returns)})
+		}
+	} else if q.kind == broker.Quorum {
+		counted = cmp.Or(counted, e.failures)
 	}
-	if e.requeues > 0 && (q.kind == broker.Quorum || q.DeliveryLimit != unlimited) {
-		m = convert.WithHeaders(m, broker.Field{Name: "x-delivery-count", Value: broker.Int(e.requeues)})
+	if counted > 0 && (q.kind == broker.Quorum || q.DeliveryLimit != unlimited) {
+		m = convert.WithHeaders(m, broker.Field{Name: "x-delivery-count", Value: broker.Int(counted)})
 	}
 	return m
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"container/heap"
 
 	"stompsh/gateway/broker"
@@ -63,18 +64,21 @@ type entry struct {
 	expires  instant
 	// requeues counts the returns that count towards a delivery limit, and nacks the others.
 	requeues, nacks uint32
-	// failures counts the deliveries from this queue that have failed, as AMQP 1.0 tells its consumers.
+	// failures counts the deliveries that have failed, as AMQP 1.0 tells its consumers.
 	failures uint32
 	// maybeDelivered is true if it may have been delivered before a crash.
 	maybeDelivered bool
 }
 
-// deliveryCount is what AMQP 1.0 calls so. A dead letter shows the count from its last queue until it fails in this one.
-func (e *entry) deliveryCount() uint32 {
-	if p := e.past(); e.failures == 0 && p != nil {
+// deliveryCount is what AMQP 1.0 calls so. In a classic queue, a dead letter shows its earlier failures until it has one there.
+func (e *entry) deliveryCount() uint32 { return cmp.Or(e.failures, e.earlierFailures()) }
+
+// earlierFailures is the delivery-count with which a dead letter left its last queue.
+func (env envelope) earlierFailures() uint32 {
+	if p := env.past(); p != nil {
 		return p.Failures
 	}
-	return e.failures
+	return 0
 }
 
 // readyList holds a queue's ready messages in the order they will be delivered.

@@ -236,7 +236,7 @@ func (s *session10) settle(first, last uint32, outcome *amqp10.State) error {
 	case amqp10.Accepted:
 		return s.channel.SettleRange(first, last, broker.Ack)
 	case amqp10.Rejected:
-		return s.channel.SettleRange(first, last, broker.Reject)
+		return s.channel.SettleRange(first, last, broker.RejectFailed)
 	case amqp10.Released:
 		return s.channel.SettleRange(first, last, broker.Requeue)
 	default:

@@ -43,6 +43,8 @@ func (ch *amqpChannel) settle(call *amqpwire.Call) error {
 		verdict = broker.Fail
 	case call.Flag("requeue"):
 		verdict = broker.Requeue
+	case call.Method == amqpwire.BasicReject:
+		verdict = broker.RejectFailed
 	}
 	if ch.transactional {
 		return ch.channel.Postpone(tag, multiple, verdict)

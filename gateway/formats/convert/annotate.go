@@ -39,28 +39,36 @@ func annotated(o *broker.Original, added amqp10.Map) *broker.Original {
 
 // Modify returns a copy of a message with the annotations of the outcome modified. As in RabbitMQ, integers and times become longs,
 // all text becomes strings, and only those and booleans are also headers.
-// A message without an Original has no place for the rest, so it has them beside it, as broker.Past does: those are passed and returned.
-func Modify(m *broker.Message, beside []byte, annotations amqp10.Map) (_ *broker.Message, _ []byte) {
-	var headers broker.Table
-	added := make(amqp10.Map, 0, len(annotations))
+// earlier is the encoded section of those that consumers have added so far, as broker.Past keeps it. all is that with the new ones.
+func Modify(m *broker.Message, earlier []byte, annotations amqp10.Map) (_ *broker.Message, all []byte) {
+	var added amqp10.Map
+	for _, p := range annotations {
+		if name, _ := amqp10.Name(p.Key); strings.HasPrefix(name, "x-") && name != Deaths {
+			value, _ := simplified(p.Value)
+			added = append(added, annotation(name, value))
+		}
+	}
+	modifications := decodeAnnotations(earlier)
+	oldHeader := headersOfModified(modifications).Index()
+	modifications = merge(modifications, added...)
+	changed := *m
+	// An earlier header goes if its annotation now holds what no header can.
+	kept := slices.DeleteFunc(slices.Clone(m.Headers), func(f broker.Field) bool { return oldHeader(f.Name) != nil })
+	changed.Headers = kept.WithAll(headersOfModified(modifications))
+	if m.Original != nil {
+		changed.Original = annotated(m.Original, added)
+	}
+	return &changed, EncodeAnnotations(modifications)
+}
+
+func headersOfModified(annotations amqp10.Map) (headers broker.Table) {
 	for _, p := range annotations {
 		name, _ := amqp10.Name(p.Key)
-		if !strings.HasPrefix(name, "x-") || name == Deaths {
-			continue
-		}
-		value, isSimple := simplified(p.Value)
-		added = append(added, annotation(name, value))
-		if isSimple && isPlainAnnotation(name) && len(name) <= maxShort {
-			headers = append(headers, broker.Field{Name: name, Value: ValueFrom10(value)})
+		if _, isSimple := simplified(p.Value); isSimple && isPlainAnnotation(name) && len(name) <= maxShort {
+			headers = append(headers, broker.Field{Name: name, Value: ValueFrom10(p.Value)})
 		}
 	}
-	changed := *m
-	changed.Headers = m.Headers.WithAll(headers)
-	if m.Original == nil {
-		return &changed, EncodeAnnotations(merge(decodeAnnotations(beside), added...))
-	}
-	changed.Original = annotated(m.Original, added)
-	return &changed, nil
+	return headers
 }
 
 // simplified returns a value as RabbitMQ keeps it once it has dropped its type.

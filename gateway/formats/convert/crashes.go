@@ -29,6 +29,19 @@ func MayCrash(head []byte, isTyped bool) bool {
 	return isTyped && bytes.IndexByte(head, decimalCode) >= 0 || bytes.Contains(head, []byte("uuid")) || bytes.Contains(head, []byte(EncodedType))
 }
 
+// CrashesOwn is Crashes for a consumer of 1.0, of a message that was published over 1.0. It is that consumer's session which ends.
+func CrashesOwn(m *broker.Message) string {
+	if m.Original == nil {
+		return ""
+	}
+	for _, p := range decodeAnnotations(m.Original.Annotations) {
+		if name, _ := amqp10.Name(p.Key); p.Value == nil && name != Exchange && name != RoutingKey {
+			return fmt.Sprintf("the annotation %q holds null", name)
+		}
+	}
+	return ""
+}
+
 func crashesFrom10(o *broker.Original) string {
 	for _, p := range decodeAnnotations(o.Annotations) {
 		name, _ := amqp10.Name(p.Key)
@@ -126,7 +139,7 @@ func unconvertibleEntry(m amqp10.Map, isElement bool) string {
 		at = inNestedTable
 	}
 	for _, p := range m {
-		if at == inTable && (ValueFrom10(p.Key) == nil || ValueFrom10(p.Value) == nil) {
+		if at == inTable && (isDecimal(p.Key) || isDecimal(p.Value)) {
 			continue // A decimal is left out with its partner.
 		}
 		name, isText := amqp10.Name(p.Key)
@@ -142,6 +155,8 @@ func unconvertibleEntry(m amqp10.Map, isElement bool) string {
 	}
 	return ""
 }
+
+func isDecimal(v amqp10.Value) bool { return strings.HasPrefix(amqp10.TypeOf(v), "decimal") }
 
 // areDeathsReadable is also true of what is no array of maps, which RabbitMQ ignores.
 func areDeathsReadable(v amqp10.Value) bool {
@@ -166,8 +181,13 @@ func areDeathsReadable(v amqp10.Value) bool {
 }
 
 func crashesTo10(m *broker.Message) string {
+	givesAnnotations, _ := givenSection(m, annotationsHeader)
+	givesApplication, _ := givenSection(m, applicationHeader)
 	for _, f := range m.Headers {
-		isConverted := !isNested(f.Value) || strings.HasPrefix(f.Name, "x-") || f.Name == ccHeader
+		isConverted := givesApplication == nil && !isNested(f.Value)
+		if strings.HasPrefix(f.Name, "x-") || f.Name == ccHeader {
+			isConverted = givesAnnotations == nil
+		}
 		if isConverted && hasDecimal(f.Value) {
 			return fmt.Sprintf("the header %q holds a decimal", f.Name)
 		}
@@ -177,7 +197,7 @@ func crashesTo10(m *broker.Message) string {
 			return "the header " + header + " is not that section of AMQP 1.0"
 		}
 	}
-	if _, isEncoded := encodedBody(m); m.Type == EncodedType && !isEncoded {
+	if _, isEncoded := encodedBody(m); m.Type == EncodedType && !isEncoded && len(m.Body) > 0 {
 		return "its type is amqp-1.0, but its body is not in that encoding"
 	}
 	for _, id := range [...]string{m.MessageID, m.CorrelationID} {

@@ -16,21 +16,22 @@ func FurtherKeys(m *broker.Message) broker.Value {
 }
 
 // RoutingHeaders returns what a headers exchange compares with its bindings. Of a message of 1.0 those are the application properties
-// and annotations that hold a number, a text or a boolean. A time is then a number of milliseconds.
-func RoutingHeaders(m *broker.Message) broker.Table {
+// and annotations that hold a number or a text, and the properties that hold a boolean or null. A time is a number of milliseconds.
+func RoutingHeaders(m *broker.Message) (headers broker.Table) {
 	if m.Original == nil {
 		return m.Headers
 	}
 	sections, _ := amqp10.ParseSections(m.Original.Bare) // From10 has checked them.
-	var headers broker.Table
-	for _, p := range append(sections.Application, decodeAnnotations(m.Original.Annotations)...) {
+	for i, p := range append(sections.Application, decodeAnnotations(m.Original.Annotations)...) {
 		name, isText := amqp10.Name(p.Key)
-		value, isSimple := simplified(p.Value)
+		value, isCompared := simplified(p.Value)
 		switch value.(type) {
 		case amqp10.Float, amqp10.Double:
-			isSimple = true
+			isCompared = true
+		case amqp10.Bool, nil:
+			isCompared = i < len(sections.Application)
 		}
-		if isText && isSimple {
+		if isText && isCompared {
 			headers = append(headers, broker.Field{Name: name, Value: ValueFrom10(value)})
 		}
 	}

@@ -15,14 +15,16 @@ func Streamed(d broker.Delivery, offset broker.Field) *broker.Message {
 			m = converted
 		}
 	}
+	// The stream writes a header of its own, unless the message comes straight from a publisher who wrote one.
+	hasOwnHeader := d.Original != nil && d.Past == nil && (m.HasPriority || m.Expiration != "")
 	m = WithHeaders(m, offset)
-	if m.DeliveryMode != broker.Persistent {
+	if m.DeliveryMode != broker.Persistent && !hasOwnHeader {
 		m.DeliveryMode = transient
 	}
 	return m
 }
 
-// transient is the delivery mode of a header that says that the message is not durable. A stream writes a header for every message.
+// transient is the delivery mode of a header that says that the message is not durable.
 const transient = 1
 
 // survivesStream reports whether a message is sure to be the same after its conversion to 1.0 and back, which can then be spared.

@@ -20,7 +20,7 @@ var verdicts = map[string]broker.Verdict{
 	"ack_requeue_true":     broker.Requeue,
 	"ack_requeue_false":    broker.Ack,
 	"reject_requeue_true":  broker.Fail,
-	"reject_requeue_false": broker.Reject,
+	"reject_requeue_false": broker.RejectFailed,
 }
 
 type getOptions struct {
