@@ -43,8 +43,6 @@ type amqp10Conn struct {
 
 	// out.mu guards these.
 	encoder amqp10.Writer
-	// head is scratch space for the sections before a bare message.
-	head []byte
 	// heldBytes counts what all sessions hold back until the client opens its window.
 	heldBytes int
 }

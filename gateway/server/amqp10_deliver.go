@@ -90,16 +90,11 @@ func (s *session10) sendSome(o *outgoing) bool {
 }
 
 // sendMessage sends nothing if the message is larger than its receiver takes.
-func (l *link10) sendMessage(tag uint64, m *amqp10.Message) (fits bool) {
-	c := l.session.conn
-	c.head = m.AppendHead(c.head[:0])
-	if l.maxSize > 0 && uint64(len(c.head)+len(m.Bare)) > l.maxSize {
+func (l *link10) sendMessage(tag uint64, head, bare []byte) (fits bool) {
+	if l.maxSize > 0 && uint64(len(head)+len(bare)) > l.maxSize {
 		return false
 	}
-	l.session.enqueue(outgoing{link: l, tag: tag, head: c.head, bare: m.Bare})
-	if cap(c.head) > frameMax {
-		c.head = nil // One large message must not keep its buffer.
-	}
+	l.session.enqueue(outgoing{link: l, tag: tag, head: head, bare: bare})
 	return true
 }
 
@@ -160,21 +155,57 @@ func (s *session10) checkHeld() (err error) {
 
 // Deliver queues a message's transfers. It returns false to stall the session's deliveries, until the writer or a flow resumes them.
 func (s *session10) Deliver(consumerTag string, d broker.Delivery) bool {
-	m := convert.Delivered(d)
+	head, bare := s.heads.split(d)
 	var tooLargeFor *link10
 	hasRoom := false
 	keepsUp := s.conn.write(s.channel, func() {
 		l := s.receivers[consumerTag]
-		if !s.ended.Load() && !l.sendMessage(d.Tag, &m) {
+		if !s.ended.Load() && !l.sendMessage(d.Tag, head, bare) {
 			tooLargeFor = l
 		}
-		hasRoom = s.room.size > 0
+		hasRoom = s.room.size > 0 && !s.ended.Load()
 	})
 	if tooLargeFor != nil {
 		s.endSoon(tooLargeFor.tooLarge())
 		return false
 	}
 	return keepsUp && hasRoom
+}
+
+// headCache keeps the encoded sections that came before the last bare message, since the next delivery mostly has the same.
+type headCache struct {
+	of   headSource
+	head []byte
+}
+
+// headSource is all that those sections are made from, in a message that was published over 1.0 and has no past.
+type headSource struct {
+	exchange, key, expiration, annotations string
+	deliveryMode, priority                 uint8
+	hasPriority, redelivered               bool
+	failures                               uint32
+}
+
+// split encodes a delivery. The head is valid until the next call.
+func (c *headCache) split(d broker.Delivery) (head, bare []byte) {
+	const largest = 4 << 10
+	if d.Original == nil || d.Past != nil || len(d.Original.Annotations) > largest {
+		m := convert.Delivered(d)
+		return m.AppendHead(nil), m.Bare
+	}
+	source := headSource{
+		exchange: d.Exchange, key: d.RoutingKey, expiration: d.Expiration, annotations: c.of.annotations,
+		deliveryMode: d.DeliveryMode, priority: d.Priority,
+		hasPriority: d.HasPriority, redelivered: d.Redelivered, failures: d.Failures,
+	}
+	if source.annotations != string(d.Original.Annotations) {
+		source.annotations = string(d.Original.Annotations)
+	}
+	if c.head == nil || source != c.of {
+		m := convert.Delivered(d)
+		c.of, c.head = source, m.AppendHead(c.head[:0])
+	}
+	return c.head, d.Original.Bare
 }
 
 func (l *link10) tooLarge() error {

@@ -70,7 +70,7 @@ func (l *link10) answerRequest(payload []byte) error {
 	back.credit.Spend(1)
 	fits := true
 	err = s.channel.WithNextTag(func(tag uint64) {
-		s.write(func() { fits = back.sendMessage(tag, &answer) })
+		s.write(func() { fits = back.sendMessage(tag, answer.AppendHead(nil), answer.Bare) })
 	})
 	if err != nil {
 		return sessionError{err}

@@ -25,6 +25,8 @@ type session10 struct {
 	links map[uint32]*link10
 	// nextIncoming is the id of the client's next transfer.
 	nextIncoming uint32
+	// heads is guarded by the engine's lock.
+	heads headCache
 
 	// conn.out.mu guards the rest.
 

@@ -59,6 +59,10 @@ func (c *Cutter) Cut(p []byte) (f Frame, size int, err error) {
 	if len(body) == 0 {
 		return f, size, nil
 	}
+	if payload, isPlain := c.transfer.readPlain(body); isPlain && p[5] == amqpFrame {
+		f.Performative, f.Payload = &c.transfer, payload
+		return f, size, nil
+	}
 	w := &c.walker
 	*w = walker{decoder: decoder{in: body}}
 	kind := w.descriptor()
@@ -211,8 +215,13 @@ func (w *Writer) begin(channel uint16, p Performative) (start int) {
 	if isSASL(p.Descriptor()) {
 		frameType = saslFrame
 	}
+	w.Bytes = append(w.Bytes, 0, 0, 0, 0, headSize/wordSize, frameType, byte(channel>>8), byte(channel))
+	if t, isTransfer := p.(*Transfer); isTransfer && t.isPlain() {
+		w.Bytes = t.appendPlain(w.Bytes)
+		return start
+	}
 	w.walker.isWriting = true
-	w.walker.out = append(w.Bytes, 0, 0, 0, 0, headSize/wordSize, frameType, byte(channel>>8), byte(channel)) //nolint:gocritic // It is handed back below.
+	w.walker.out = w.Bytes
 	w.walker.write(p)
 	w.Bytes = w.walker.out
 	w.walker.out = nil

@@ -30,24 +30,24 @@ func (h *Header) walk(w *walker) {
 
 // ParseMessage reads the sections before the bare message. Sections reads and checks the rest. The error is an *Error.
 func ParseMessage(p []byte) (m Message, err error) {
-	w := &walker{decoder: decoder{in: p}}
+	d := decoder{in: p}
 	var last Descriptor
-	for len(w.in) > 0 {
-		rest := w.in
-		kind := w.section(last)
+	for len(d.in) > 0 {
+		rest := d.in
+		kind := d.section(last)
 		switch last = kind; kind {
 		case DescribesHeader:
-			w.readFields(&m.Header)
+			m.Header = *readSection[Header](&d)
 		case DescribesDeliveryAnnotations:
-			w.skip()
+			d.skip()
 		case DescribesMessageAnnotations:
-			m.Annotations = w.mapSection(kind)
+			m.Annotations = d.mapSection(kind)
 		default:
 			m.Bare = rest
-			return m, w.failure()
+			return m, d.failure()
 		}
 	}
-	return m, w.failure()
+	return m, d.failure()
 }
 
 // AppendHead appends the sections that come before the bare message.
@@ -108,30 +108,29 @@ type Sections struct {
 
 // ParseSections takes a bare message apart. It does not look inside the body's values or the footer. The error is an *Error.
 func ParseSections(bare []byte) (s Sections, err error) {
-	w := &walker{decoder: decoder{in: bare}}
+	d := decoder{in: bare}
 	last, bodyAt := DescribesMessageAnnotations, 0
-	for len(w.in) > 0 {
-		at := len(bare) - len(w.in)
-		kind := w.section(last)
+	for len(d.in) > 0 {
+		at := len(bare) - len(d.in)
+		kind := d.section(last)
 		switch last = kind; kind {
 		case DescribesProperties:
-			s.Properties = &Properties{}
-			w.readFields(s.Properties)
+			s.Properties = readSection[Properties](&d)
 		case DescribesApplicationProperties:
-			s.Application = w.mapSection(kind)
+			s.Application = d.mapSection(kind)
 		case DescribesFooter:
-			w.skip()
+			d.skip()
 			s.Footer = bare[at:]
 		default:
 			if s.BodyKind == 0 {
 				s.BodyKind, bodyAt = kind, at
 			}
-			w.skipBody(kind)
-			s.Body = bare[bodyAt : len(bare)-len(w.in)]
+			d.skipBody(kind)
+			s.Body = bare[bodyAt : len(bare)-len(d.in)]
 		}
 	}
-	if w.err != nil {
-		return Sections{}, w.err
+	if d.err != nil {
+		return Sections{}, d.err
 	}
 	return s, nil
 }
@@ -197,34 +196,49 @@ func appendComposite(b []byte, c composite) []byte {
 	return w.out
 }
 
+// readSection reads a section that is a composite. A walker lives on the heap, so none is made for a message without such a section.
+func readSection[T any, P interface {
+	*T
+	composite
+}](d *decoder) *T {
+	both := &struct {
+		section T
+		walker  walker
+	}{walker: walker{decoder: *d}}
+	both.walker.readFields(P(&both.section))
+	*d = both.walker.decoder
+	both.walker = walker{} // The section may be kept, and must not keep the input alive.
+	return &both.section
+}
+
 func isBody(kind Descriptor) bool { return kind >= DescribesData && kind <= DescribesValue }
 
 // section reads a section's descriptor, and checks that it may follow the last.
-func (w *walker) section(last Descriptor) Descriptor {
-	kind := w.descriptor()
+func (d *decoder) section(last Descriptor) Descriptor {
+	kind := d.descriptor()
 	repeats := kind == last && (kind == DescribesData || kind == DescribesSequence)
 	switch {
 	case kind < DescribesHeader:
-		w.fail("%s is no section of a message", kind)
+		d.fail("%s is no section of a message", kind)
 	case !repeats && (kind <= last || isBody(kind) && isBody(last)):
-		w.fail("the section %s cannot follow %s", kind, last)
+		d.fail("the section %s cannot follow %s", kind, last)
 	}
 	return kind
 }
 
 // mapSection takes null for an empty map, as some clients send it.
-func (w *walker) mapSection(kind Descriptor) Map {
-	v := w.value()
+func (d *decoder) mapSection(kind Descriptor) Map {
+	v := d.value()
 	m, isMap := v.(Map)
 	if !isMap && v != nil {
-		w.fail("the section %s must be a map", kind)
+		d.fail("the section %s must be a map", kind)
 	}
 	return m
 }
 
-func (w *walker) skipBody(kind Descriptor) {
-	if kind == DescribesData && len(w.in) > 0 && w.in[0]&^widening != codeBinary8 {
-		w.fail("a data section must be binary")
+func (d *decoder) skipBody(kind Descriptor) {
+	if kind == DescribesData && len(d.in) > 0 && d.in[0]&^widening != codeBinary8 {
+		d.fail("a data section must be binary")
 	}
-	w.skip()
+	d.skip()
 }
