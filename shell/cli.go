@@ -241,7 +241,7 @@ func (a *app) runOne(ctx context.Context, e *interp.Entry, words []syntax.Word) 
 		return unnamedBroker(e)
 	}
 	// The engine ends with the command, but to its user that is no restart.
-	keeping := engine.Options{KeepTransient: usesBroker}
+	keeping := engine.Options{KeepTransient: usesBroker, StartToday: e.Name == "serve"}
 	step := &interp.Step{Entry: e, Call: call}
 	if e.Has(interp.NeedsConsole) && !call.Has("web") && interp.TerminalOf(a.Stdin) != nil {
 		return repl.With(ctx, a.Env, link.Options{Engine: keeping}, func(r *repl.REPL) error { return r.Perform(ctx, step) })

@@ -16,6 +16,8 @@ type ConsumerInfo struct {
 	Connection string `json:"connection"`
 	Prefetch   int    `json:"prefetch"`
 	Unacked    Count  `json:"unacked"`
+	// Credit is how many more messages a link of AMQP 1.0 may be sent. It is nil for other consumers, and where the broker does not tell.
+	Credit *int `json:"credit,omitempty"`
 	// AutoAck is true if deliveries need no acknowledgement.
 	AutoAck   bool `json:"auto_ack"`
 	Exclusive bool `json:"exclusive"`
@@ -34,6 +36,9 @@ type ConsumerInfo struct {
 func (c ConsumerInfo) PrefetchFull() bool {
 	return !c.AutoAck && c.Prefetch > 0 && c.Unacked.Exceeds(c.Prefetch-1)
 }
+
+// LacksCredit reports whether the consumer is known to be a link that has no credit, and so gets no more.
+func (c ConsumerInfo) LacksCredit() bool { return c.Credit != nil && *c.Credit == 0 }
 
 // ConnectionInfo is a connection as the broker sees it.
 type ConnectionInfo struct {

@@ -95,6 +95,8 @@ type Outcome struct {
 	Routed bool
 	// Queues names the queues reached, where the broker tells; live ones do not. It must not be changed.
 	Queues []string
+	// FullQueue is a queue whose length limit has refused the message, where the broker tells.
+	FullQueue string
 	// Err is a refusal, a negative confirm, or the loss of the connection.
 	Err error
 }

@@ -40,11 +40,13 @@ type clock struct {
 	alarmAt instant
 }
 
-func (c *clock) start(stopped bool) {
+func (c *clock) start(options Options) {
 	c.born = time.Now()
 	c.now = instant(epoch.UnixNano())
-	if !stopped {
+	if !options.StopClock || options.StartToday {
 		c.now = instant(time.Now().UnixNano())
+	}
+	if !options.StopClock {
 		c.run()
 	}
 }

@@ -29,6 +29,8 @@ type Options struct {
 	MaxMemory int
 	// StopClock starts the clock at a fixed date, from which only Advance moves it.
 	StopClock bool
+	// StartToday has a stopped clock start at the real time, for an engine whose times outside clients will read.
+	StartToday bool
 	// LavinMQ follows LavinMQ 2.9 where it differs from RabbitMQ.
 	LavinMQ bool
 	// MaxBody limits a message's body. Zero means RabbitMQ's 16 MiB.
@@ -132,7 +134,7 @@ func newEmpty(options Options) *Engine {
 	if options.DelayedMessages {
 		e.flavor = e.flavor.with(delayedMessage)
 	}
-	e.clock.start(options.StopClock)
+	e.clock.start(options)
 	e.started = e.clock.now
 	return e
 }

@@ -177,6 +177,7 @@ func (c *consumer) info() broker.ConsumerInfo {
 		Prefetch:   c.Prefetch,
 		Unacked:    broker.Counted(c.unacked),
 		AutoAck:    c.autoAck,
+		Credit:     c.credit(),
 		Exclusive:  c.Exclusive,
 		Active:     c.queue.consumers.isActive(c),
 		Arguments:  c.Arguments,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"stompsh/gateway/broker"
@@ -40,14 +41,17 @@ type Receiver struct {
 	// Accepted is called before the first delivery, with the queue's name and type. Where the queue is
 	// broker.DirectReplyTo, the name is the address for replies, and there is no type.
 	Accepted func(queue string, kind broker.QueueType)
-	// Report is called at the end of a drain, and for an echo. Both functions are called with the engine locked.
+	// TimedOut is called in place of the outlet's Cancelled, if the consumer timeout has cancelled it.
+	TimedOut func(reason string)
+	// Report is called at the end of a drain, and for an echo. All three functions are called with the engine locked.
 	Report func(credit Credit, available int)
 }
 
 // linkState is what a consumer has if it is a link.
 type linkState struct {
 	Credit
-	report func(Credit, int)
+	report   func(Credit, int)
+	timedOut func(string)
 }
 
 // Attach starts a consumer that gets nothing until Grant gives it credit.
@@ -55,7 +59,7 @@ func (ch *Channel) Attach(r Receiver) error {
 	return ch.do(func() error {
 		v := ch.conn.vhost
 		c := ch.newConsumer(r.Consumption, r.Settled)
-		c.link = &linkState{report: r.Report}
+		c.link = &linkState{report: r.Report, timedOut: r.TimedOut}
 		if r.Queue == broker.DirectReplyTo {
 			ch.addReplyConsumer(c)
 			r.Accepted(c.replyAddress, "")
@@ -95,6 +99,14 @@ func (c *consumer) finishDrain() (finished bool) {
 	l.report(l.Credit, c.available())
 	l.Drain = false
 	return true
+}
+
+// credit returns nil unless the consumer is a link.
+func (c *consumer) credit() *int {
+	if c.link == nil {
+		return nil
+	}
+	return new(int(min(c.link.Left, math.MaxInt32)))
 }
 
 // available counts the messages that the consumer could be given if it had the credit.

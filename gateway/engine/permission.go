@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 // right is one of the three things that a permission allows.
@@ -103,6 +104,19 @@ func (c *Conn) permitTopic(r right, x *exchange, key string) error {
 	}
 	if p, has := c.user.topics[topicKey(c.vhost.name, x.Name)]; has && !p.rules[r](key) {
 		return c.refuseAccess(r, fmt.Sprintf("topic '%s' in %s", key, c.vhost.describe(broker.KindExchange, x.Name)))
+	}
+	return nil
+}
+
+// permitFurtherKeys checks the keys in the x-cc of a message of AMQP 1.0.
+func (c *Conn) permitFurtherKeys(x *exchange, m *broker.Message) error {
+	if m.Original == nil || c.user == nil || len(c.user.topics) == 0 {
+		return nil
+	}
+	for _, key := range appendStrings(nil, convert.FurtherKeys(m)) {
+		if err := c.permitTopic(write, x, key); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -114,6 +114,9 @@ func (c *Conn) publish(m *broker.Message, replyConsumer *consumer) broker.Outcom
 		q.history.notePublisher(c.info.Name)
 		if !q.accept(env) {
 			outcome.Err = broker.ErrNacked
+			if q.Rejects(q.backlog(), q.SizeOf(m)) {
+				outcome.FullQueue = q.Name
+			}
 		}
 	}
 	if len(queues) == 0 {
@@ -140,6 +143,9 @@ func (c *Conn) checkPublish(m *broker.Message) (*exchange, error) {
 		return nil, err
 	}
 	if err := c.permitTopic(write, x, m.RoutingKey); err != nil {
+		return nil, err
+	}
+	if err := c.permitFurtherKeys(x, m); err != nil {
 		return nil, err
 	}
 	claimsOther := m.UserID != "" && m.UserID != c.info.User || m.Original != nil && m.Original.HidesUser

@@ -236,6 +236,7 @@ func (c *consumer) report() mgmt.ConsumerReport {
 		Queue:       mgmt.QueueInVhost{Name: c.queue.Name, Vhost: conn.vhost.name},
 		Tag:         c.Tag,
 		Prefetch:    c.Prefetch,
+		Credit:      c.credit(),
 		AckRequired: !c.autoAck,
 		Exclusive:   c.Exclusive,
 		Active:      c.queue.consumers.isActive(c),

@@ -80,7 +80,11 @@ func (ch *Channel) takeBackOverdue() {
 	}
 	for _, c := range cancelled {
 		reason := fmt.Sprintf("it left a message unacknowledged for its consumer timeout of %v", c.timeout)
-		ch.outlet.Cancelled(c.Tag, reason)
+		if c.link != nil {
+			c.link.timedOut(reason)
+		} else {
+			ch.outlet.Cancelled(c.Tag, reason)
+		}
 	}
 	ch.apply(overdue, broker.TimeOut)
 	if untold != nil {

@@ -237,6 +237,9 @@ func errorOf(err error) *amqp10.Error {
 		failure.Condition = amqp10.ResourceLocked
 	case broker.PreconditionFailed:
 		failure.Condition = amqp10.PreconditionFailed
+		if refusal.Cause == broker.TooManyQueues {
+			failure.Condition = amqp10.ResourceLimitExceeded
+		}
 	case broker.NotAllowed:
 		failure.Condition = amqp10.NotAllowed
 	case broker.NotImplemented:

@@ -228,7 +228,7 @@ func (s *session10) Overflowing() bool {
 	return len(out.pending)+s.conn.heldBytes >= stallReadingAt
 }
 
-// Cancelled detaches a link whose queue has been deleted, or whose consumer has timed out.
+// Cancelled detaches a link whose queue has been deleted.
 func (s *session10) Cancelled(consumerTag, reason string) {
 	s.write(func() {
 		s.receivers[consumerTag].sendDetach(amqp10.Fail(amqp10.ResourceDeleted, "%s", reason))

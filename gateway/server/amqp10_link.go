@@ -176,6 +176,9 @@ func (l *link10) startReceiver(asked, answer *amqp10.Attach) error {
 		Settled:     l.mode == amqp10.SendsSettled,
 		Accepted:    accepted,
 		Report:      l.reportCredit,
+		TimedOut: func(reason string) {
+			s.write(func() { l.sendDetach(amqp10.Fail(amqp10.PreconditionFailed, "%s", reason)) })
+		},
 	})
 	if code := broker.CodeOf(err); err == nil || endsSession(err) || code == broker.NotFound || code == broker.ResourceLocked {
 		return err

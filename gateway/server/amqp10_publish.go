@@ -174,20 +174,25 @@ type outcomeRange struct {
 	isWanted     bool
 	first, count uint32
 	kind         amqp10.Descriptor
+	// fullQueue is the queue that has rejected them, where the client is told that.
+	fullQueue string
 }
 
 func (r *outcomeRange) add(o broker.Outcome) {
-	kind := amqp10.Accepted
+	kind, fullQueue := amqp10.Accepted, ""
 	switch {
 	case o.Err != nil:
 		kind = amqp10.Rejected
+		if r.session.conn.server.engine.Follows43() {
+			fullQueue = o.FullQueue
+		}
 	case !o.Routed:
 		kind = amqp10.Released
 	}
-	if kind != r.kind {
+	if kind != r.kind || fullQueue != r.fullQueue {
 		r.send()
 	}
-	r.kind = kind
+	r.kind, r.fullQueue = kind, fullQueue
 	r.count++
 }
 
@@ -198,6 +203,10 @@ func (r *outcomeRange) send() {
 	d := &amqp10.Disposition{IsReceiver: true, First: r.first, Settled: true, State: amqp10.State{Kind: r.kind}}
 	if r.count > 1 {
 		d.Last = amqp10.Some(r.first + r.count - 1)
+	}
+	if r.fullQueue != "" {
+		d.State.Error = amqp10.Fail(amqp10.ResourceLimitExceeded, "queue '%s' is at its length limit", r.fullQueue)
+		d.State.Error.Info = amqp10.Map{}.With("queue", amqp10.String(r.fullQueue)).With("reason", amqp10.Symbol("maxlen"))
 	}
 	r.session.send(d)
 	r.first += r.count

@@ -92,7 +92,7 @@ func (s *Server) serveAMQP(conn net.Conn) {
 			s.log(p.name, cause)
 		}
 		p.finish()
-	case isAMQP10(string(header)):
+	case isAMQP10(string(header)) && !s.engine.Release().LavinMQ:
 		s.serveAMQP10(p, in, agreed, limitErr)
 	default:
 		s.serveAMQP091(p, in, agreed, limitErr)

@@ -309,6 +309,12 @@ func (d *decoder) descriptor() Descriptor {
 		d.fail("a described value should start here, not one with the code 0x%02x", code)
 		return 0
 	}
+	if len(d.in) >= 2 && d.in[0] == codeSmallUlong { // A section in its usual form needs no Value.
+		if known := Descriptor(d.in[1]); known >= DescribesHeader && known <= DescribesFooter {
+			d.in = d.in[2:]
+			return known
+		}
+	}
 	written := d.value()
 	known := DescriptorOf(written)
 	if known == 0 {

@@ -68,6 +68,8 @@ type Consumer struct {
 	Prefetch    int       `json:"prefetch_count"`
 	AckRequired bool      `json:"ack_required"`
 	Exclusive   bool      `json:"exclusive"`
+	// Credit is nil unless the broker is stompsh serve, and the consumer a link of AMQP 1.0.
+	Credit *int `json:"link_credit"`
 	// Active is nil on a broker that has no single active consumers.
 	Active    *bool        `json:"active"`
 	Arguments broker.Table `json:"arguments"`

@@ -249,9 +249,11 @@ type PublishCounter struct {
 
 // ConsumerReport is a consumer.
 type ConsumerReport struct {
-	Queue       QueueInVhost   `json:"queue"`
-	Tag         string         `json:"consumer_tag"`
-	Prefetch    int            `json:"prefetch_count"`
+	Queue    QueueInVhost `json:"queue"`
+	Tag      string       `json:"consumer_tag"`
+	Prefetch int          `json:"prefetch_count"`
+	// Credit is only for a link of AMQP 1.0. RabbitMQ does not have the field.
+	Credit      *int           `json:"link_credit,omitempty"`
 	AckRequired bool           `json:"ack_required"`
 	Exclusive   bool           `json:"exclusive"`
 	Active      bool           `json:"active"`

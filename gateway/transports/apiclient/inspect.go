@@ -167,6 +167,7 @@ func consumerInfos(listed []mgmt.Consumer) []broker.ConsumerInfo {
 			Tag:        c.Tag,
 			Connection: connection,
 			Prefetch:   c.Prefetch,
+			Credit:     c.Credit,
 			AutoAck:    !c.AckRequired,
 			Exclusive:  c.Exclusive,
 			Active:     c.Active == nil || *c.Active,

@@ -28,6 +28,8 @@ func arrivalAt(q broker.QueueInfo, consumers []broker.ConsumerInfo, m *broker.Me
 		switch {
 		case !c.Active:
 			obstacle("%s is not the active consumer", consumerName(c))
+		case c.LacksCredit():
+			obstacle("%s is blocked: it has given no credit", consumerName(c))
 		case c.PrefetchFull():
 			obstacle("%s is blocked: its prefetch is full (%s of %d unacked)", consumerName(c), c.Unacked, c.Prefetch)
 		default:

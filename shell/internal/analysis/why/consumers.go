@@ -13,12 +13,17 @@ func (q subject) readers() []broker.ConsumerInfo { return q.vhost.ConsumersOf(q.
 func nameOf(c broker.ConsumerInfo) string { return cmp.Or(snapshot.ClientName(c.Connection), c.Tag) }
 
 // fullPrefetches names the active consumers, if all of them can be seen and every one has a full prefetch.
-func (q subject) fullPrefetches() (names []string) {
+func (q subject) fullPrefetches() []string { return q.allActive(broker.ConsumerInfo.PrefetchFull) }
+
+// withoutCredit is fullPrefetches for links of AMQP 1.0 that have no credit.
+func (q subject) withoutCredit() []string { return q.allActive(broker.ConsumerInfo.LacksCredit) }
+
+func (q subject) allActive(are func(broker.ConsumerInfo) bool) (names []string) {
 	if q.Consumers.Exceeds(len(q.readers())) {
 		return nil
 	}
 	for _, c := range q.readers() {
-		if c.Active && !c.PrefetchFull() {
+		if c.Active && !are(c) {
 			return nil
 		}
 		if c.Active {
@@ -31,7 +36,7 @@ func (q subject) fullPrefetches() (names []string) {
 // hoarders names the consumers that may take any number of messages, unless they are known to hold none.
 func (q subject) hoarders() (names []string) {
 	for _, c := range q.readers() {
-		if c.Active && !c.AutoAck && c.Prefetch == 0 && !c.Unacked.Is(0) {
+		if c.Active && !c.AutoAck && c.Prefetch == 0 && c.Credit == nil && !c.Unacked.Is(0) {
 			names = append(names, nameOf(c))
 		}
 	}

@@ -91,6 +91,10 @@ func (q subject) describeReaders() (texts []string) {
 		switch {
 		case !c.Active:
 			state = "on standby"
+		case c.LacksCredit():
+			state += ", and no credit"
+		case c.Credit != nil:
+			state += fmt.Sprint(", and a credit of ", *c.Credit)
 		case c.AutoAck:
 			state = "no-ack"
 		case c.PrefetchFull():

@@ -9,6 +9,9 @@ import (
 
 // streamVerdict judges each consumer by itself, since each reads the whole stream at its own pace.
 func (q subject) streamVerdict() verdict {
+	if v, starved := q.whyNoCredit(); starved {
+		return v
+	}
 	var stalled []string
 	undecided := false
 	for _, c := range q.readers() {

@@ -171,6 +171,9 @@ func (q subject) whyHeld() (_ verdict, held bool) {
 			wording.If(q.standbys() > 0, "; %d more on standby, since it has a single active consumer", q.standbys())), true
 	}
 	switch {
+	case q.Ready.Exceeds(0) && len(q.withoutCredit()) > 0:
+		return conclude(stuck, causeNoCredit, "%s holds %s unsettled, and gives no more credit",
+			wording.Fold(q.withoutCredit(), 3), wording.Known(q.Unacked, "message")), true
 	case len(hoarders) > 0 && q.Unacked.Exceeds(1):
 		return conclude(stuck, causeHoarding, "%s has no prefetch, so its consumers have taken %s, and they are acknowledging nothing",
 			wording.Fold(hoarders, 3), wording.Known(q.Unacked, "message")), true
@@ -206,6 +209,9 @@ func (q subject) whyWaiting() verdict {
 	if v, held := q.whyHeld(); held {
 		return v
 	}
+	if v, starved := q.whyNoCredit(); starved {
+		return v
+	}
 	switch {
 	case !q.Consumers.Known():
 		return conclude(unknown, causeUnknown, "the consumers cannot be seen, since %s", q.Consumers.Why())
@@ -228,6 +234,16 @@ func (q subject) whyWaiting() verdict {
 	}
 	left := time.Duration(ready / (out - in) * float64(time.Second))
 	return conclude(draining, "backlog", "at this rate its %s are gone in %v", q.messages(), left.Round(time.Second))
+}
+
+// whyNoCredit looks for receivers that get nothing because they have asked for nothing.
+func (q subject) whyNoCredit() (_ verdict, starved bool) {
+	receivers := q.withoutCredit()
+	if len(receivers) == 0 || !q.Ready.Exceeds(0) || q.Flow != nil && q.Flow.Out > 0 {
+		return verdict{}, false
+	}
+	return conclude(stuck, causeNoCredit, "it holds %s, but %s has given no credit, and an AMQP 1.0 receiver gets only what it asks for",
+		q.messages(), wording.Fold(receivers, 3)), true
 }
 
 func (q subject) notYetAcknowledged() verdict {

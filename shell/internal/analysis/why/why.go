@@ -37,6 +37,7 @@ const (
 	causeRetryLoop      = "retry-loop"
 	causeRequeueLoop    = "redelivery-loop"
 	causePrefetch       = "prefetch-full"
+	causeNoCredit       = "no-credit"
 	causeHoarding       = "hoarding"
 	causeNotDelivering  = "not-delivering"
 	causeWithheld       = "withheld"
@@ -53,7 +54,7 @@ const (
 
 // troubles are the causes that need attention, the worst first. What loses messages comes before what only holds them up.
 var troubles = []string{
-	causeUnreachable, causeUnacknowledged, causeExpiring, causeRetryLoop, causeRequeueLoop, causePrefetch, causeHoarding,
+	causeUnreachable, causeUnacknowledged, causeExpiring, causeRetryLoop, causeRequeueLoop, causePrefetch, causeNoCredit, causeHoarding,
 	causeNotDelivering, causeWithheld, causeShovel, causeSlow, causeNoConsumer, causeUnacked, causeDeadLetters,
 }
 

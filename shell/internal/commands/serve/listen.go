@@ -22,7 +22,7 @@ import (
 var listenFlags = slices.Concat(params.Params{
 	params.Flag("stomp", params.Address, "listen for STOMP at host:port, or at a port on loopback; "+
 		"port 0 takes a free one"),
-	params.Flag("amqp", params.Address, "listen for AMQP 0-9-1; ADDR is as for --stomp"),
+	params.Flag("amqp", params.Address, "listen for AMQP 0-9-1 and 1.0; ADDR is as for --stomp"),
 	params.Flag("ws", params.Address, "listen for STOMP over WebSocket, at /ws; ADDR is as for --stomp"),
 	params.Flag("http", params.Address, "listen for the management API and the board; ADDR is as for --stomp"),
 	params.Toggle("class", "give a user and a vhost to each student whose own password starts with the class password, "+

@@ -187,6 +187,10 @@ func consumerState(r event.Consumer) string {
 		state = "waiting"
 	} else if broker.ConsumerInfo(r).PrefetchFull() {
 		state = "blocked: prefetch is full"
+	} else if broker.ConsumerInfo(r).LacksCredit() {
+		state = "blocked: no credit"
+	} else if r.Credit != nil {
+		state += fmt.Sprint(", credit ", *r.Credit)
 	}
 	return state +
 		wording.If(r.AutoAck, ", no-ack") +
