@@ -79,3 +79,8 @@ func dialTCP(t *testing.T, url string) net.Conn {
 	_ = conn.SetDeadline(time.Now().Add(shelltest.Patience))
 	return conn
 }
+
+// The same cases pass on RabbitMQ 4.2.5.
+func TestLiveServeSpeaksAMQP10AsRabbitMQDoes(t *testing.T) {
+	shelltest.RunLine(t, "stompsh serve -- sh -c '/usr/bin/python3 -B testdata/clients/amqp10check.py $AMQP_URL'").Want(t, 0, "47 passed, 0 failed")
+}
