@@ -64,6 +64,10 @@ func (q *queue) prepareConsumer(c *consumer) error {
 
 func (q *queue) readConsumerArguments(c *consumer) error {
 	c.timeout = q.consumerTimeout
+	if c.link != nil { // RabbitMQ does not check that a link's arguments suit its queue.
+		c.priority, _ = c.Arguments.Int("x-priority")
+		return nil
+	}
 	for _, f := range c.Arguments {
 		switch f.Name {
 		case "x-consumer-timeout":
