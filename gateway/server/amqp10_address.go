@@ -91,6 +91,8 @@ func (l *link10) resolve(terminus *amqp10.Terminus) (target, error) {
 		return t, err
 	case t.isQueue:
 		return t, c.engineConn.CheckNode(broker.KindQueue, t.key)
+	case !isV2(terminus.Address): // In version 1, a missing exchange comes before a missing permission.
+		return t, c.engineConn.CheckNode(broker.KindExchange, t.exchange)
 	}
 	return t, nil
 }
@@ -125,6 +127,7 @@ func (l *link10) findTarget(terminus *amqp10.Terminus) (err error) {
 func (l *link10) findSource(source *amqp10.Source) (queue string, err error) {
 	if source.Dynamic {
 		source.DistributionMode = "move"
+		source.Filter = nil
 		if l.wantsReplies(source) {
 			describeDynamic(&source.Terminus, volatileQueue)
 			return broker.DirectReplyTo, nil
@@ -135,14 +138,14 @@ func (l *link10) findSource(source *amqp10.Source) (queue string, err error) {
 	if strings.HasPrefix(source.Address, "/exchanges/") || source.Address == "/queue" {
 		return "", badAddress(source.Address, "a source must be a queue, as in /queues/QUEUE")
 	}
+	if source.Address == "/queues/" {
+		return "", amqp10.Fail(amqp10.NotFound, "the source's address names no queue")
+	}
 	t, err := l.resolve(&source.Terminus)
 	if err != nil || t.isQueue {
 		return t.key, err
 	}
 	c := l.session.conn
-	if err := c.engineConn.CheckNode(broker.KindExchange, t.exchange); err != nil {
-		return "", err
-	}
 	queue, err = c.engineConn.DeclareNode(broker.Queue{Durable: source.Durable > 0})
 	if err != nil {
 		return "", err
