@@ -83,15 +83,17 @@ func (c *Conn) DeleteExchange(_ context.Context, name string, only broker.Condit
 }
 
 func (c *Conn) DeclareQueue(_ context.Context, spec broker.Queue) (broker.QueueStatus, error) {
-	return doWithResult(c, func() (broker.QueueStatus, error) {
-		name := cmp.Or(broker.StoredName(spec.Name), fmt.Sprint(generatedPrefix, c.vhost.engine.generatedNames+1))
-		exists := c.vhost.queues[name] != nil
-		deadLetterExchange := spec.Arguments.Get("x-dead-letter-exchange")
-		if err := c.checkDeclare(broker.KindQueue, name, exists, deadLetterExchange); err != nil {
-			return broker.QueueStatus{}, err
-		}
-		return c.vhost.declareQueue(spec, c)
-	})
+	return doWithResult(c, func() (broker.QueueStatus, error) { return c.declareQueue(spec) })
+}
+
+func (c *Conn) declareQueue(spec broker.Queue) (broker.QueueStatus, error) {
+	name := cmp.Or(broker.StoredName(spec.Name), fmt.Sprint(generatedPrefix, c.vhost.engine.generatedNames+1))
+	exists := c.vhost.queues[name] != nil
+	deadLetterExchange := spec.Arguments.Get("x-dead-letter-exchange")
+	if err := c.checkDeclare(broker.KindQueue, name, exists, deadLetterExchange); err != nil {
+		return broker.QueueStatus{}, err
+	}
+	return c.vhost.declareQueue(spec, c)
 }
 
 func (c *Conn) DeleteQueue(_ context.Context, name string, only broker.Condition) (int, error) {

@@ -26,8 +26,32 @@ func (c *Conn) DescribeQueue(name string) (broker.QueueInfo, error) {
 			return broker.QueueInfo{}, err
 		}
 		q.resetIdleTimer()
-		return q.info(), nil
+		return q.described(), nil
 	})
+}
+
+func (q *queue) described() broker.QueueInfo {
+	info := q.info()
+	info.Durable = q.Durable || q.seemsDurable
+	return info
+}
+
+// PutQueue declares a queue, and describes it.
+func (c *Conn) PutQueue(spec broker.Queue) (info broker.QueueInfo, created bool, err error) {
+	err = c.do(func() error {
+		status, err := c.declareQueue(spec)
+		if err != nil {
+			return err
+		}
+		q := c.vhost.queues[status.Name]
+		created = status.Created
+		if created {
+			q.seemsDurable = spec.Exclusive && spec.Durable
+		}
+		info = q.described()
+		return c.vhost.checkEquivalent(broker.KindQueue, q.Name, []difference{flagDifference("durable", spec.Durable, info.Durable)})
+	})
+	return info, created, err
 }
 
 // BindingsLike returns the bindings that differ from one in their arguments at most. It takes no right, as in RabbitMQ.

@@ -19,9 +19,12 @@ type queue struct {
 	serial             uint64
 	nameAsList         [1]string // what Outcome.Queues holds when this is the only queue reached
 	owner              *Conn     // of an exclusive queue
-	state              broker.QueueState
-	incoming           bindingSet
-	visited            uint64 // equals router.mark if the current message has reached this queue
+	// seemsDurable is true of an exclusive queue that the management link has declared as durable.
+	// RabbitMQ tells that link so, though the queue ends with its connection.
+	seemsDurable bool
+	state        broker.QueueState
+	incoming     bindingSet
+	visited      uint64 // equals router.mark if the current message has reached this queue
 
 	ready readyList
 	// log holds a stream's messages, in place of ready.

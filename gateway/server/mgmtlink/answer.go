@@ -74,7 +74,7 @@ func (r request) route(ctx context.Context, target string) (response, error) {
 	fields, hasFields := r.body.(amqp10.Map)
 	switch route := r.method + " " + strings.Join(segments, "/"); {
 	case route == "PUT /queues/*" && hasFields:
-		return r.declareQueue(ctx, name, fields)
+		return r.declareQueue(name, fields)
 	case route == "PUT /exchanges/*" && hasFields:
 		return r.declareExchange(ctx, name, fields)
 	case route == "POST /bindings" && hasFields:
@@ -83,7 +83,7 @@ func (r request) route(ctx context.Context, target string) (response, error) {
 		return response{}, amqp10.Fail(amqp10.NotImplemented, "this broker takes passwords, and no tokens")
 	case r.body != nil: // The other requests have no body.
 	case route == "GET /queues/*":
-		return r.describeQueue(name, http.StatusOK)
+		return r.describeQueue(name)
 	case route == "DELETE /queues/*":
 		return r.deleteQueue(ctx, name)
 	case route == "DELETE /queues/*/messages":

@@ -10,7 +10,7 @@ import (
 	"stompsh/gateway/formats/amqp10"
 )
 
-func (r request) declareQueue(ctx context.Context, name string, fields amqp10.Map) (response, error) {
+func (r request) declareQueue(name string, fields amqp10.Map) (response, error) {
 	q := broker.Queue{Name: name, Durable: true}
 	f := form{
 		flags:     map[string]*bool{"durable": &q.Durable, "exclusive": &q.Exclusive, "auto_delete": &q.AutoDelete},
@@ -25,7 +25,10 @@ func (r request) declareQueue(ctx context.Context, name string, fields amqp10.Ma
 	if err := r.checkOwnName(broker.KindQueue, name); err != nil {
 		return response{}, err
 	}
-	status, err := r.conn.DeclareQueue(ctx, q)
+	if exchange := q.Arguments.Get("x-dead-letter-exchange"); exchange != nil && exchange.Type() != broker.String("").Type() {
+		return response{}, fail(http.StatusBadRequest, "invalid type '%s' for arg 'x-dead-letter-exchange'", exchange.Type())
+	}
+	info, created, err := r.conn.PutQueue(q)
 	switch {
 	case hasCause(err, broker.TooManyQueues):
 		return response{}, refused(err, broker.PreconditionFailed, http.StatusForbidden)
@@ -33,22 +36,26 @@ func (r request) declareQueue(ctx context.Context, name string, fields amqp10.Ma
 		return response{}, badRequest(err)
 	case err != nil:
 		return response{}, refused(err, broker.PreconditionFailed, http.StatusConflict)
-	case status.Created:
-		return r.describeQueue(name, http.StatusCreated)
+	case created:
+		return response{http.StatusCreated, r.fieldsOf(info)}, nil
 	}
-	return r.describeQueue(name, http.StatusOK)
+	return response{http.StatusOK, r.fieldsOf(info)}, nil
 }
 
-func (r request) describeQueue(name string, status int) (response, error) {
+func (r request) describeQueue(name string) (response, error) {
 	q, err := r.conn.DescribeQueue(name)
 	if err != nil {
 		return response{}, refused(err, broker.NotFound, http.StatusNotFound)
 	}
+	return response{http.StatusOK, r.fieldsOf(q)}, nil
+}
+
+func (r request) fieldsOf(q broker.QueueInfo) amqp10.Map {
 	// RabbitMQ adds the type to the arguments of a queue that was declared without one.
 	if q.Arguments.Get("x-queue-type") == nil {
 		q.Arguments = append(slices.Clip(q.Arguments), broker.Field{Name: "x-queue-type", Value: broker.String(q.Type)})
 	}
-	return response{status, amqp10.Map{
+	return amqp10.Map{
 		entry("leader", amqp10.String(engine.NodeName)),
 		entry("message_count", amqp10.Ulong(q.Ready.Or(0))),
 		entry("consumer_count", amqp10.Uint(q.Consumers.Or(0))),
@@ -60,7 +67,7 @@ func (r request) describeQueue(name string, status int) (response, error) {
 		entry("type", amqp10.String(q.Type)),
 		argumentsEntry(q.Arguments),
 		entry("replicas", amqp10.Array{amqp10.String(engine.NodeName)}),
-	}}, nil
+	}
 }
 
 func (r request) deleteQueue(ctx context.Context, name string) (response, error) {
