@@ -77,7 +77,7 @@ func declareSettings(s *config.Settings, flags *pflag.FlagSet) {
 	flags.StringVarP(&s.Broker, "broker", "b", "", "a `URL`, a name, or embedded, which the prompt and scripts default to (STOMPSH_BROKER)")
 	flags.StringVar(&s.Given.API, "api", "", "the management API's `URL`, or none; on a default port it is found (STOMPSH_API)")
 	flags.StringVar(&s.Given.Vhost, "vhost", "", "the vhost's `NAME`, in place of the URL's path")
-	flags.StringVar(&s.Given.Protocol, "protocol", "", "the `VERSION` of AMQP for a live broker: amqp091 or amqp10 (STOMPSH_PROTOCOL)")
+	flags.StringVar(&s.Given.Protocol, "protocol", "", "the `VERSION` of AMQP: amqp091 or amqp10 (STOMPSH_PROTOCOL)")
 	flags.StringVarP(&s.Output, "output", "o", "", "`FORMAT`: text (the default), json or raw")
 	flags.StringArrayVar(&s.Variables, "var", nil, "set a variable, as `name=value`; it wins over set")
 	flags.StringVar(&s.Data, "data", "", "keep the engine's durable queues in this `DIR`")

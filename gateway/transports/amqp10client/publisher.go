@@ -3,7 +3,6 @@ package amqp10client
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,38 +92,16 @@ func (c *conn) Publish(ctx context.Context, m *broker.Message, confirm func(brok
 	c.changed.Broadcast()
 }
 
-// encode refuses a message of which the conversion would leave something out.
+// encode gives a request for a direct reply the address of this connection's reply queue.
 func (c *conn) encode(m *broker.Message) (none amqp10.Message, _ error) {
-	if m.Original != nil {
-		return convert.To10(m), broker.CheckShort("the routing key", m.RoutingKey)
-	}
-	if err := m.Check(); err != nil {
-		return none, err
-	}
-	if m.Expiration != "" {
-		ttl, err := strconv.ParseUint(m.Expiration, 10, 64)
-		if err != nil {
-			return none, broker.Refuse(broker.PreconditionFailed, "invalid expiration '%s': it must be a number of milliseconds", m.Expiration)
-		}
-		if ttl > math.MaxUint32 {
-			return none, cannot("has no room for an expiration of more than %d ms", uint32(math.MaxUint32))
-		}
-	}
-	for _, f := range m.Headers {
-		_, isArray := f.Value.(broker.Array)
-		_, isTable := f.Value.(broker.Table)
-		if (isTable || isArray && f.Name != "CC") && !strings.HasPrefix(f.Name, "x-") {
-			return none, cannot("carries a list or a table only in a header whose name starts with x-, and so not in %s", f.Name)
-		}
-	}
-	if m.ReplyTo == broker.DirectReplyTo {
+	if m.Original == nil && m.ReplyTo == broker.DirectReplyTo {
 		addressed := *m
 		if addressed.ReplyTo = c.replyQueue(); addressed.ReplyTo == "" {
 			return none, broker.Refuse(broker.PreconditionFailed, "fast reply consumer does not exist")
 		}
 		m = &addressed
 	}
-	return convert.To10(m), nil
+	return convert.Published(m)
 }
 
 // run sends the publishes in order, until the connection ends.

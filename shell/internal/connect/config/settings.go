@@ -140,7 +140,7 @@ func Resolve(ctx context.Context, text string, given, defaults Broker, ask Asker
 	return a, err
 }
 
-// setVersion applies --protocol. The engine in this process is reached by no protocol, and has what both versions have.
+// setVersion applies --protocol. The engine in this process is reached by no protocol, so there it says only how messages are converted.
 func setVersion(a *target.Address, protocol string) error {
 	version := target.AMQPVersion(protocol)
 	switch {
@@ -149,7 +149,7 @@ func setVersion(a *target.Address, protocol string) error {
 		return fail.Usage("--protocol must be %s or %s, not %q", target.AMQP091, target.AMQP10, protocol)
 	case a.Protocol == target.OverSTOMP:
 		return fail.Usage("--protocol is for a broker's URL that starts with amqp:// or amqps://")
-	case a.Protocol == target.OverAMQP:
+	default:
 		a.Version = version
 	}
 	return nil

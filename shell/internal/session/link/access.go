@@ -124,7 +124,11 @@ func (a *Access) dial(ctx context.Context, version target.AMQPVersion, login bro
 	if err != nil {
 		return nil, nil, err
 	}
-	return intercept.Conn{Topology: a.wrapTopology(inner, tracer), Messaging: a.wrapMessaging(inner, tracer)}, inner, nil
+	var messaging intercept.Messaging = inner
+	if version == target.AMQP10 && c.Target.Engine != nil {
+		messaging = intercept.AsAMQP10{Messaging: inner}
+	}
+	return intercept.Conn{Topology: a.wrapTopology(inner, tracer), Messaging: a.wrapMessaging(messaging, tracer)}, inner, nil
 }
 
 // Admin returns what manages the vhost beyond AMQP: the engine, or the management API.
