@@ -90,6 +90,13 @@ func TestCrashesAreNamed(t *testing.T) {
 	}
 }
 
+func TestANullAnnotationCrashesOnly10(t *testing.T) {
+	m := withAnnotation("x-a", nil)
+	if own, other := convert.CrashesOwn(m), convert.Crashes(m); own != `the annotation "x-a" holds null` || other != "" {
+		t.Errorf("got %q and %q", own, other)
+	}
+}
+
 func TestSizeCountsTheBodyOnceUnlessItIsJoined(t *testing.T) {
 	const size = 100_000
 	data := amqp10.AppendData(nil, make([]byte, size))

@@ -15,6 +15,11 @@ import (
 	"strings"
 	"testing"
 
+	"stompsh/gateway"
+	"stompsh/gateway/broker"
+	"stompsh/gateway/broker/brokertest"
+	"stompsh/gateway/formats/amqp10"
+	"stompsh/gateway/formats/convert"
 	"stompsh/shell/internal/shelltest"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -43,7 +48,7 @@ func TestDataOfFormat1GainsUsers(t *testing.T) {
 
 var kills = goflag.Int("kills", shelltest.Rounds(1, 3), "how many times TestKillLosesNoConfirmedMessage kills the server")
 
-// releasedData returns a new folder for --data, with a database that a release wrote in an earlier format.
+// releasedData returns a new folder for --data, with a database that an earlier build wrote in an earlier format.
 func releasedData(t *testing.T, format int) string {
 	t.Helper()
 	packed := shelltest.OrFatal(gzip.NewReader(strings.NewReader(shelltest.Read(t, fmt.Sprintf("testdata/format-%d.db.gz", format)))))(t)
@@ -56,7 +61,7 @@ func TestDataKeepsOpening(t *testing.T) {
 	t.Parallel()
 	fresh := t.TempDir()
 	shelltest.Run("", "--data", fresh, "run", "testdata/fill.stomp").Want(t, 0)
-	for _, dir := range []string{fresh, releasedData(t, 1), releasedData(t, 2)} {
+	for _, dir := range []string{fresh, releasedData(t, 1), releasedData(t, 2), releasedData(t, 3)} {
 		shelltest.Run("", "--data", dir, "run", "testdata/filled.stomp").Want(t, 0)
 		shelltest.Run("expect queue q ready=0\npolicies\nqueue delete s\nexchange delete x", "--data", dir).Want(t, 0, "no policies")
 		shelltest.Run("expect queue s --absent", "--data", dir).Want(t, 0)
@@ -68,6 +73,30 @@ func TestDataOfFormat2KeepsUsersAndDeliveryCounts(t *testing.T) {
 	dir := releasedData(t, 2)
 	shelltest.Run("CONNECT login:ann passcode:hunter2\npermissions", "--data", dir).Want(t, 0, "^q")
 	shelltest.Run("subscribe qq\nexpect message --body returned -H x-delivery-count:2", "--data", dir).Want(t, 0)
+}
+
+// Format 3 has x-death, but not the times of x-opt-deaths, which the migration takes from it.
+func TestDataOfFormat3KeepsItsDeadLetters(t *testing.T) {
+	t.Parallel()
+	dir := releasedData(t, 3)
+	const dieAgain = "subscribe graves --ack client --count 1\nexpect message --body dead\nnack --no-requeue\n"
+	shelltest.Run(dieAgain, "--data", dir).Want(t, 0)
+	shelltest.Run("queue declare later\nrestart\nCONNECT\n\nsubscribe later\nexpect message --body kept -H x-first-death-queue:keeper", "--data", dir).Want(t, 0)
+
+	e := brokertest.Must(gateway.NewEngine(gateway.EngineOptions{DataDir: dir}))
+	defer func() { brokertest.Check(t, e.Close()) }()
+	_, inbox := brokertest.Connect(t, e).Subscribe("graves", 1)
+	d := brokertest.Receive(t, inbox.Deliveries)
+	m := convert.Delivered(d)
+	deaths, _ := m.Annotations.Get(convert.Deaths).(amqp10.Array)
+	if len(deaths) != 2 || m.Header.TTL.Value != 600_000 {
+		t.Fatalf("got %+v", m)
+	}
+	first := deaths[1].(amqp10.Map)
+	stored := d.Headers.Get("x-death").(broker.Array)[1].(broker.Table).Get("time")
+	if first.Get("queue") != amqp10.String("brief") || first.Get("last-time") != convert.ValueTo10(stored) {
+		t.Errorf("the first death is %+v, and its stored time %v", first, stored)
+	}
 }
 
 func TestBadDataIsRefusedAndLeftAlone(t *testing.T) {

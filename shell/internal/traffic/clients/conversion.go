@@ -34,3 +34,9 @@ func (c *client) reportCrash(k routeKey, why string) {
 	c.find(finding.Unconvertible, destination, "RabbitMQ cannot convert a message to %s for a consumer of %s, and closes that one's connection "+
 		"at every delivery: %s; change that, or read it only over the protocol that it was published in", destination, readers, why)
 }
+
+func (c *client) reportOwnCrash(k routeKey, why string) {
+	destination := c.destinationOf(k)
+	c.find(finding.Unconvertible, destination, "RabbitMQ cannot encode a message to %s for a consumer of AMQP 1.0, and ends that one's session "+
+		"at every delivery: %s; leave that out", destination, why)
+}

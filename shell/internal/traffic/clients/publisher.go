@@ -27,6 +27,8 @@ type publisher struct {
 	headers []byte
 	// crashes is why RabbitMQ could not convert it, or "".
 	crashes string
+	// crashesOwn is why it could not even deliver it over AMQP 1.0, or "".
+	crashesOwn string
 }
 
 // publishRun is a range of delivery ids whose messages have the same route and headers.
@@ -57,7 +59,9 @@ func (r *amqp10Rules) publishOn(l *link, f *wiretap.Frame, t *amqp10.Transfer) {
 	if l.session.request.Name != f.Name || l.session.request.Target != l.Address || r.request.Name != f.Name {
 		r.ask(l.session, Request{Name: f.Name, Target: l.Address})
 	}
-	if p.crashes != "" {
+	if p.crashesOwn != "" {
+		r.reportOwnCrash(p.key, p.crashesOwn)
+	} else if p.crashes != "" {
 		r.reportCrash(p.key, p.crashes)
 	}
 	// The broker itself tells of an unsettled message that reaches no queue, and of an address that it does not know.
@@ -83,7 +87,8 @@ func (r *amqp10Rules) readHead(l *link, f *wiretap.Frame, outline amqp10.Outline
 		p.headers = slices.Concat(annotations, application)
 	}
 	bare := head[len(head)-len(outline.Properties)-len(application):]
-	p.crashes = cut(convert.Crashes(&broker.Message{Original: &broker.Original{Annotations: annotations, Bare: bare}}))
+	m := &broker.Message{Original: &broker.Original{Annotations: annotations, Bare: bare}}
+	p.crashes, p.crashesOwn = cut(convert.Crashes(m)), cut(convert.CrashesOwn(m))
 }
 
 func (r *amqp10Rules) awaitOutcome(s *session, id uint32, p *publisher) {
