@@ -70,16 +70,29 @@ func (s *consumerSet) remove(c *consumer) {
 	}
 }
 
-// finishHandover activates the oldest consumer of the highest priority, if a handover is under way.
+// finishHandover activates the successor, if a handover is under way.
 func (s *consumerSet) finishHandover() {
 	if !s.handingOver {
 		return
 	}
-	var best *consumer
-	if len(s.succession) > 0 {
-		best = s.succession[0]
+	s.activate(s.successor())
+}
+
+// successor returns the oldest consumer of the highest priority, or nil. Among a quorum queue's links, more credit goes before age.
+func (s *consumerSet) successor() *consumer {
+	if len(s.succession) == 0 {
+		return nil
 	}
-	s.activate(best)
+	best := s.succession[0]
+	for _, c := range s.succession[1:] {
+		if !s.preemptive || best.link == nil || c.priority < best.priority {
+			break
+		}
+		if c.link != nil && c.link.Left > best.link.Left {
+			best = c
+		}
+	}
+	return best
 }
 
 func bySuccession(a, b *consumer) int {

@@ -18,10 +18,17 @@ import (
 
 var sequences = flag.Int("sequences", 12, "how many random sequences TestLiveAMQP10Differential runs")
 
+// corners are seeds that reach a dynamic source with filters, a missing exchange without permission,
+// and the handover between a quorum queue's single active consumers.
+var corners = []int{16, 23, 45}
+
 // TestLiveAMQP10Differential applies the same random operations of AMQP 1.0 to the listener and to RabbitMQ.
 // After each it compares the answer, all that every link has received, and every queue's depth and consumers.
 func TestLiveAMQP10Differential(t *testing.T) {
-	for seed := range *sequences {
+	for seed := range max(*sequences, slices.Max(corners)+1) {
+		if seed >= *sequences && !slices.Contains(corners, seed) {
+			continue
+		}
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			s := &walk{t: t, dice: dice{rand.New(rand.NewPCG(uint64(seed), 0))}}
