@@ -60,17 +60,20 @@ func matcherOfParts(parts []rune) func(subject string) value {
 type automaton struct {
 	// afterAny holds the states that any character leads to, and loops those that a % follows.
 	afterAny, loops []uint64
-	// after holds, for each word, the states that one character leads to.
-	after []map[rune]uint64
+	// after holds the states that each character of the pattern leads to.
+	after map[rune][]someStates
 	final int
+}
+
+// someStates is one word of a set of states.
+type someStates struct {
+	word int
+	bits uint64
 }
 
 func newAutomaton(parts []rune) *automaton {
 	words := len(parts)/64 + 1
-	a := &automaton{afterAny: make([]uint64, words), loops: make([]uint64, words), after: make([]map[rune]uint64, words)}
-	for i := range a.after {
-		a.after[i] = map[rune]uint64{}
-	}
+	a := &automaton{afterAny: make([]uint64, words), loops: make([]uint64, words), after: map[rune][]someStates{}}
 	for _, r := range parts {
 		if r != anyRun {
 			a.final++
@@ -82,10 +85,19 @@ func newAutomaton(parts []rune) *automaton {
 		case anyOne:
 			a.afterAny[word] |= bit
 		default:
-			a.after[word][r] |= bit
+			a.leadTo(r, word, bit)
 		}
 	}
 	return a
+}
+
+func (a *automaton) leadTo(r rune, word int, bit uint64) {
+	states := a.after[r]
+	if last := len(states) - 1; last >= 0 && states[last].word == word {
+		states[last].bits |= bit
+	} else {
+		a.after[r] = append(states, someStates{word, bit})
+	}
 }
 
 // matches has the habits of the regular expression that RabbitMQ uses: it is unknown for what is not UTF-8,
@@ -102,13 +114,15 @@ func (a *automaton) matches(subject string) value {
 	states[0] = 1
 	for _, r := range subject {
 		var carry uint64
+		own := a.after[r]
 		for i, now := range states {
-			advanced := now<<1 | carry
-			carry = now >> 63
-			if advanced != 0 {
-				advanced &= a.afterAny[i] | a.after[i][r]
+			allowed := a.afterAny[i]
+			if len(own) > 0 && own[0].word == i {
+				allowed |= own[0].bits
+				own = own[1:]
 			}
-			states[i] = advanced | now&a.loops[i]
+			states[i] = (now<<1|carry)&allowed | now&a.loops[i]
+			carry = now >> 63
 		}
 	}
 	return states[a.final/64]>>(a.final%64)&1 == 1
