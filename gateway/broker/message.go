@@ -63,10 +63,17 @@ type Delivery struct {
 	// Tag settles the delivery. A consumer's tags count up from 1.
 	Tag         uint64
 	Redelivered bool
-	// Failures is the delivery-count of AMQP 1.0: how many earlier deliveries have failed. AMQP 0-9-1 and STOMP do not tell it.
-	Failures uint32
-	// Past is nil unless the engine has dead-lettered or annotated the message. It must not be changed.
+	// Past is nil unless a delivery of the message has failed, or the engine has dead-lettered or annotated it. It must not be changed.
+	// Anything further belongs in there: the compiler keeps a struct in registers only up to four fields, and a fifth slows every delivery.
 	Past *Past
+}
+
+// Failures is the delivery-count of AMQP 1.0: how many earlier deliveries have failed. Over AMQP 0-9-1 and STOMP it is not told.
+func (d Delivery) Failures() uint32 {
+	if d.Past == nil {
+		return 0
+	}
+	return d.Past.Failures
 }
 
 // Past is what has become of a message in the engine, as far as a reader of AMQP 1.0 is told more than the message's headers say.
@@ -77,7 +84,7 @@ type Past struct {
 	PublishedDeaths Value
 	// Annotations is an encoded section of those that consumers have added. An Original has them too.
 	Annotations []byte
-	// Failures is the count with which it left its last queue.
+	// Failures counts the deliveries that have failed.
 	Failures uint32
 }
 

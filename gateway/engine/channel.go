@@ -175,9 +175,7 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 	if q.isStream() {
 		return broker.Delivery{Message: q.streamedMessage(e), Tag: ch.lastTag}
 	}
-	return broker.Delivery{
-		Message: q.outgoingMessage(e), Tag: ch.lastTag, Redelivered: redelivered, Failures: e.deliveryCount(), Past: e.past(),
-	}
+	return broker.Delivery{Message: q.outgoingMessage(e), Tag: ch.lastTag, Redelivered: redelivered, Past: e.pastWithFailures()}
 }
 
 // Settle acks, requeues or rejects one delivery. With multiple it settles every delivery up to and

@@ -190,7 +190,7 @@ func TestAQuorumQueueCountsOnFromADeadLettersFailures(t *testing.T) {
 		for _, counts := range want {
 			d := brokertest.Must(modifyNext(t, conn, "q", broker.Modification{}))
 			got := slices.DeleteFunc(slices.Clone(d.Headers), func(f broker.Field) bool { return !strings.HasSuffix(f.Name, "-count") })
-			if !broker.Equivalent(got, tableOf(counts)) || !d.Redelivered || d.Failures != 2 {
+			if !broker.Equivalent(got, tableOf(counts)) || !d.Redelivered || d.Failures() != 2 {
 				t.Errorf("%s: got %v in %+v, want %s", release, got, d, counts)
 			}
 		}

@@ -73,6 +73,16 @@ type entry struct {
 // deliveryCount is what AMQP 1.0 calls so. In a classic queue, a dead letter shows its earlier failures until it has one there.
 func (e *entry) deliveryCount() uint32 { return cmp.Or(e.failures, e.earlierFailures()) }
 
+// pastWithFailures is the past that a consumer is told. The stored one has only the failures in earlier queues.
+func (e *entry) pastWithFailures() *broker.Past {
+	if e.failures == 0 || e.failures == e.earlierFailures() {
+		return e.past()
+	}
+	p := e.copyOfPast()
+	p.Failures = e.failures
+	return &p.Past
+}
+
 // earlierFailures is the delivery-count with which a dead letter left its last queue.
 func (env envelope) earlierFailures() uint32 {
 	if p := env.past(); p != nil {

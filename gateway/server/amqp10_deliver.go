@@ -183,7 +183,6 @@ type headSource struct {
 	exchange, key, expiration, annotations string
 	deliveryMode, priority                 uint8
 	hasPriority, redelivered               bool
-	failures                               uint32
 }
 
 // split encodes a delivery. The head is valid until the next call.
@@ -196,7 +195,7 @@ func (c *headCache) split(d broker.Delivery) (head, bare []byte) {
 	source := headSource{
 		exchange: d.Exchange, key: d.RoutingKey, expiration: d.Expiration, annotations: c.of.annotations,
 		deliveryMode: d.DeliveryMode, priority: d.Priority,
-		hasPriority: d.HasPriority, redelivered: d.Redelivered, failures: d.Failures,
+		hasPriority: d.HasPriority, redelivered: d.Redelivered,
 	}
 	if source.annotations != string(d.Original.Annotations) {
 		source.annotations = string(d.Original.Annotations)

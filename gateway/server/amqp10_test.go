@@ -197,7 +197,7 @@ func TestTheCachedHeadIsTheConvertedOne(t *testing.T) {
 		func() { d.HasPriority = true },
 		func() { d.Priority = 3 },
 		func() { d.Redelivered = true },
-		func() { d.Failures = 2 },
+		func() { d.Past = &broker.Past{Failures: 2} },
 		func() { d.Original.Annotations = convert.EncodeAnnotations(amqp10.Map{}.With("x-a", amqp10.Int(1))) },
 		func() { d.Original = nil },
 	} {

@@ -22,8 +22,8 @@ func To10(m *broker.Message) amqp10.Message {
 // Delivered returns a delivery as a consumer of 1.0 gets it, with what the broker adds.
 func Delivered(d broker.Delivery) amqp10.Message {
 	m := To10(d.Message)
-	m.Header.FirstAcquirer = !d.Redelivered && d.Failures == 0 && !d.Past.HasDied()
-	m.Header.DeliveryCount = d.Failures
+	m.Header.FirstAcquirer = !d.Redelivered && d.Failures() == 0 && !d.Past.HasDied()
+	m.Header.DeliveryCount = d.Failures()
 	if d.Past != nil && d.Original == nil {
 		addPast(&m, d)
 	}

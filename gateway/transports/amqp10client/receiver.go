@@ -69,7 +69,9 @@ func (r *receiver) take(id uint32, payload []byte) broker.Delivery {
 	sections, err := amqp10.ParseMessage(payload)
 	if err == nil {
 		d.Redelivered = !sections.Header.FirstAcquirer
-		d.Failures = sections.Header.DeliveryCount
+		if failures := sections.Header.DeliveryCount; failures > 0 {
+			d.Past = &broker.Past{Failures: failures}
+		}
 		d.Message, err = convert.From10(sections)
 	}
 	if err != nil {
