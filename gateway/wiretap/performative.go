@@ -17,11 +17,7 @@ func (f *Frame) fields10() (fields broker.Table) {
 		fields = append(fields, textField("address", f.Link.Address))
 	}
 	fields = appendFields(fields, "", amqp10.Fields(f.Performative))
-	switch p := f.Performative.(type) {
-	case *amqp10.Attach:
-		fields = fields.With("role", roleOf(p.IsReceiver))
-	case *amqp10.Disposition:
-		fields = fields.With("role", roleOf(p.IsReceiver))
+	switch f.Performative.(type) {
 	case *amqp10.SASLInit:
 		if user := f.User(); user != "" {
 			fields = append(fields, textField("user", user))
@@ -58,7 +54,7 @@ func appendFields(fields broker.Table, prefix string, given amqp10.Map) broker.T
 		case name == "challenge", name == "additional-data":
 			// A password can be guessed from these.
 		case name == "role":
-			fields = append(fields, textField(name, "")) // This holds its place.
+			fields = append(fields, broker.Field{Name: name, Value: roleOf(pair.Value == amqp10.Bool(true))})
 		case pair.Value == amqp10.Bool(false), name == "message-format" && number == 0:
 		case name == "snd-settle-mode" && isNumber:
 			fields = append(fields, textField(name, nameOf(number, "unsettled", "settled", "mixed")))

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/amqp10"
 	"stompsh/gateway/formats/amqpwire"
 )
 
@@ -25,7 +26,8 @@ type transcript []string
 func (t *transcript) Frame(f *Frame) {
 	if f.Name != HeartBeat {
 		f.Message() // It must not panic, whatever the properties are.
-		*t = append(*t, fmt.Sprintf("%s %v %s %q %v", f.Name, f.Headers(), broker.Text(f.Fields()), f.Body, f.Miscounted))
+		f.Redelivered()
+		*t = append(*t, fmt.Sprintf("%s %v %s %q %v", f.Name, f.Headers(), broker.Text(f.Fields()), f.Content(), f.Miscounted))
 	}
 }
 func (t *transcript) BadText(Direction)                  { *t = append(*t, "bad text") }
@@ -85,6 +87,8 @@ func samples() []sample {
 		{STOMP, "SEND\nxml\\clang:en\n\n\x00", []string{`{xml:lang en}`}},
 		{STOMP, "\x16\x03\x01 TLS", []string{"not STOMP"}},
 		{AMQP, string(publish), []string{`basic.publish [] {"exchange":"x","routing-key":"k"} "in several frames"`}},
+		{AMQP, conversation10(), wanted10},
+		{WebSocket, upgrade + maskedFrame(0x82, amqp10.ProtocolHeader) + maskedFrame(0x82, frames10(0, &amqp10.Close{})), []string{"http.request", "close"}},
 		{AMQP, "AMQP\x01\x01\x00\x0a", []string{"not AMQP 0-9-1 or 1.0"}},
 		{WebSocket, upgrade + maskedFrame(0x01, "SEND\n") + maskedFrame(0x89, "") + maskedFrame(0x80, "\n\xff\x00") + maskedFrame(0x88, "\x03\xe8ok"),
 			[]string{"http.request", `"\xff"`, "bad text", `{"code":1000,"reason":"ok"}`}},

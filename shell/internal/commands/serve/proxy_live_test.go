@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"stompsh/shell"
 	"stompsh/shell/internal/shelltest"
@@ -56,12 +55,7 @@ func TestLiveEachMistakeIsFound(t *testing.T) {
 			t.Parallel()
 			w := shelltest.StartWatcher(t, append(shelltest.WithAPI(t, c.broker), "proxy", "0")...)
 			startClient(t, mistaken(t, c.broker, c.mistake, w.URL))
-			defer time.AfterFunc(time.Minute, func() { _ = w.Cmd.Process.Kill() }).Stop()
-			for !strings.Contains(w.Findings[c.code], c.text) {
-				if _, more := w.Next(); !more {
-					t.Fatalf("no %s with %q in:\n%s", c.code, c.text, w.Text)
-				}
-			}
+			awaitFinding(t, w, c.code, c.text)
 		})
 	}
 }

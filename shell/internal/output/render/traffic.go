@@ -23,7 +23,7 @@ func (s style) frame(f event.Frame) string {
 		words = append(words, fmt.Sprint("channel=", f.Channel))
 	}
 	for _, field := range f.Fields {
-		words = append(words, Safe(field.Name)+"="+brief(broker.Text(field.Value)))
+		words = append(words, Safe(field.Name)+"="+brief(fieldText(field.Value)))
 	}
 	isMethod := strings.Contains(f.Name, ".") || f.Name == "transfer"
 	for _, h := range f.Content.Frame.Headers {
@@ -39,6 +39,15 @@ func (s style) frame(f event.Frame) string {
 		words = append(words, "--", Preview(decoded.Bytes, lineBody)+wording.If(decoded.From != "", " [%s]", Safe(decoded.From)))
 	}
 	return strings.Join(words, " ")
+}
+
+// fieldText leaves the signs of a filter's expression as they are, which JSON would escape for a web page's sake.
+func fieldText(value broker.Value) string {
+	text := broker.Text(value)
+	if _, isTable := value.(broker.Table); isTable && strings.Contains(text, `\u00`) {
+		return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(text)
+	}
+	return text
 }
 
 // brief shortens a header's or a field's value for a frame's line.

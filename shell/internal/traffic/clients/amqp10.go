@@ -220,19 +220,29 @@ func (r *amqp10Rules) linkFrame(l *link, f *wiretap.Frame) {
 }
 
 func (r *amqp10Rules) reportDetach(l *link, e *amqp10.Error) {
-	request := Request{Name: "a link " + wording.If(l.Publishes, "to") + wording.If(!l.Publishes, "from")}
-	request.Target = cut(cmp.Or(l.Address, "no address"))
+	request := Request{Name: "a link from", Target: cut(cmp.Or(l.Address, "no address"))}
+	if l.Publishes {
+		request.Name = "a link to"
+	}
 	if !l.attached {
 		r.refuseInPart(refusalOf(e), request, true)
 		return
 	}
-	r.find(finding.Refused, fmt.Sprint(request, e.Condition), "the broker detached %s: %v", request, refusalOf(e))
+	reason := strings.TrimSuffix(refusalOf(e).Error(), ": ")
+	if e.Condition == amqp10.ResourceDeleted {
+		exchange, queue, _ := wiretap.RouteOf(l.Address)
+		if _, isInUse := r.made.Queue(queue); exchange == "" && queue != "" && !isInUse {
+			return // The client has deleted the queue itself.
+		}
+		reason += "; declare the queue and attach again"
+	}
+	r.find(finding.Refused, fmt.Sprint(request, e.Condition), "the broker detached %s: %s", request, reason)
 }
 
 // checkDetach reports the error in a detach that has crossed the client's own.
 func (r *amqp10Rules) checkDetach(f *wiretap.Frame) {
 	if p, isDetach := f.Performative.(*amqp10.Detach); isDetach && f.Link != nil && f.Direction == wiretap.ToClient && p.Error != nil {
-		r.reportDetach(&link{Link: f.Link, attached: true}, p.Error)
+		r.reportDetach(&link{Link: f.Link, attached: p.Error.Condition == amqp10.ResourceDeleted}, p.Error)
 	}
 }
 

@@ -20,7 +20,8 @@ const maxRunHeaders = 2 << 10
 // publisher is a link on which a client of AMQP 1.0 publishes. It holds what was found of the latest message, since the next is mostly alike.
 type publisher struct {
 	// head is a hash of all before that message's body.
-	head    uint64
+	head uint64
+	// Unless the route isKnown, key holds the address as it was written.
 	key     routeKey
 	isKnown bool
 	// headers holds its annotations and application properties, unless they are too large.
@@ -37,6 +38,7 @@ type publishRun struct {
 	// open counts those that have had no outcome.
 	open    uint32
 	key     routeKey
+	isKnown bool
 	headers []byte
 }
 
@@ -96,13 +98,13 @@ func (r *amqp10Rules) awaitOutcome(s *session, id uint32, p *publisher) {
 		run := &s.unconfirmed[n-1]
 		// A run is cut short, so that its ids never wrap around onto themselves.
 		const maxRun = 1 << 30
-		if run.first+run.count == id && run.count < maxRun && run.key == p.key && bytes.Equal(run.headers, p.headers) {
+		if run.first+run.count == id && run.count < maxRun && run.key == p.key && run.isKnown == p.isKnown && bytes.Equal(run.headers, p.headers) {
 			run.count++
 			run.open++
 			return
 		}
 	}
-	run := publishRun{first: id, count: 1, open: 1, key: p.key, headers: p.headers}
+	run := publishRun{first: id, count: 1, open: 1, key: p.key, isKnown: p.isKnown, headers: p.headers}
 	s.unconfirmed = append(s.unconfirmed, run)
 	r.held += run.bytes()
 }
@@ -135,6 +137,9 @@ func (r *amqp10Rules) reportOutcome(run *publishRun, times int, state *amqp10.St
 		r.reportUnrouted(run.sample(), times, "reached no queue, and the broker released it")
 	case amqp10.Rejected, amqp10.Modified:
 		destination := adapter.Destination(run.key.exchange, run.key.key)
+		if !run.isKnown {
+			destination = cmp.Or(run.key.key, "no address")
+		}
 		why := "; a queue is full and rejects more, or could not store it, so publish it again later"
 		if state.Error != nil {
 			why = ": " + refusalOf(state.Error).Error()

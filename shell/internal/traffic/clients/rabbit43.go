@@ -57,7 +57,7 @@ func (r *amqp10Rules) checkAddress43(l *link) {
 		fix = "declare and bind a queue, and receive from /queues/NAME"
 	case key == "":
 		fix += ", with the key or the queue in the address and not in the subject"
-	case exchange == "":
+	case exchange == "" && !strings.HasPrefix(l.Address, "/amq/queue/"):
 		fix = "declare the queue first, and " + fix
 	}
 	r.find(finding.RefusedBy43, l.Address, "RabbitMQ 4.3 refuses the address %s, which is in the old form (v1); %s", l.Address, fix)

@@ -25,6 +25,8 @@ type receiver struct {
 	head        uint64
 	key         routeKey
 	redelivered bool
+	// isDynamic is true if the broker has made its queue for it, and deletes that with it.
+	isDynamic bool
 	// emptyDrains counts the drains since the last delivery.
 	emptyDrains int
 }
@@ -52,6 +54,7 @@ func (r *amqp10Rules) newReceiver(p *amqp10.Attach) *receiver {
 	if p.Source == nil {
 		return rc
 	}
+	rc.isDynamic = p.Source.Dynamic
 	for _, filter := range p.Source.Filter {
 		name, _ := amqp10.Name(filter.Key)
 		rc.filters = append(rc.filters, name)
@@ -211,7 +214,7 @@ func (r *amqp10Rules) endReceiver(l *link, how string) {
 		r.reportUnacked([]*subscription{s}, how)
 		s.unacked = 0
 	}
-	if s.queue != s.destination {
+	if l.receiver.isDynamic || s.queue != s.destination {
 		r.dropQueue(s.queue)
 	}
 	r.unsubscribe(s)

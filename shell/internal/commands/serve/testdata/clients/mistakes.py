@@ -7,6 +7,7 @@ import logging
 import queue
 import sys
 import uuid
+from decimal import Decimal
 from urllib.parse import urlparse
 
 import pika
@@ -43,6 +44,12 @@ def unrouted():
     channel, jobs = with_jobs(0)
     channel.queue_bind(jobs, "amq.topic", unique + ".paid")
     channel.basic_publish("amq.topic", unique + ".payd", "x")
+    return channel
+
+
+def decimal_header():
+    channel, jobs = with_jobs(0)
+    channel.basic_publish("", jobs, "x", pika.BasicProperties(headers={"price": Decimal("1.5")}))
     return channel
 
 
