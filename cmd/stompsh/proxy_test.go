@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/url"
 	"testing"
+
+	"stompsh/gateway/formats/amqp10"
 )
 
 // relay only copies bytes, through a buffer as any program that looks at them must. It returns its own URL.
@@ -41,3 +43,11 @@ func benchmarkProxy(b *testing.B, protocol string, rate func(address string, cou
 func BenchmarkProxySTOMP(b *testing.B) { benchmarkProxy(b, "stomp", stompRate) }
 
 func BenchmarkProxyAMQP(b *testing.B) { benchmarkProxy(b, "amqp", rawAMQPRate) }
+
+func BenchmarkProxyAMQP10(b *testing.B) {
+	benchmarkProxy(b, "amqp", func(address string, count int) float64 { return rawAMQP10Rate(address, uint32(count), amqp10.SendsSettled) })
+}
+
+func BenchmarkProxyAMQP10Unsettled(b *testing.B) {
+	benchmarkProxy(b, "amqp", func(address string, count int) float64 { return rawAMQP10Rate(address, uint32(count), amqp10.SendsUnsettled) })
+}

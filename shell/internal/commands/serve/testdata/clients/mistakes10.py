@@ -21,7 +21,7 @@ jobs = "/queues/" + unique
 
 
 def connect(password="guest", **options):
-    return BlockingConnection(url, timeout=60, user="guest", password=password, allowed_mechs="PLAIN", allow_insecure_mechs=True, **options)
+    return BlockingConnection(url, timeout=30, user="guest", password=password, allowed_mechs="PLAIN", allow_insecure_mechs=True, **options)
 
 
 class Paired(LinkOption):
@@ -38,13 +38,19 @@ class Dynamic(LinkOption):
         link.source.capabilities.put_symbol("temporary-queue")
 
 
+class Request(Message):
+    def encode(self):
+        """Adds a body of null, which Proton leaves out."""
+        return super().encode() + (b"\x00\x53\x77\x40" if self.body is None else b"")
+
+
 connection = connect()
 requests = connection.create_sender("/management", name="management", options=[Paired(), AtMostOnce()])
 answers = connection.create_receiver("/management", name="management", credit=10, options=[Paired(), AtMostOnce()])
 
 
 def ask(method, path, body):
-    requests.send(Message(id=uuid.uuid4().hex, subject=method, address=path, reply_to="$me", body=body))
+    requests.send(Request(id=uuid.uuid4().hex, subject=method, address=path, reply_to="$me", body=body))
     return answers.receive().subject
 
 
@@ -199,8 +205,11 @@ def good():
     worker.accept()
     replies.receive()
     replies.accept()
-    given_up = sender.link.delivery("given up")
-    sender.link.stream(b"\x00\x53\x75\xa0\x09half")
+    # Proton settles what it aborts, which RabbitMQ takes only if the first transfer was settled too.
+    hasty = connection.create_sender(jobs, name="hasty", options=AtMostOnce())
+    connection.wait(lambda: hasty.link.credit)
+    given_up = hasty.link.delivery("given up")
+    hasty.link.stream(b"\x00\x53\x75\xa0\x09half")
     connection.wait(lambda: given_up.pending == 0)
     given_up.abort()
     sender.send(job("last", subject="paid", properties={"token": "s3cret"}))
