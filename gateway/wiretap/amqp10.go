@@ -73,6 +73,16 @@ type amqp10Connection struct {
 	kept      [2]int
 	tokens    tokenRequests
 	frame     Frame
+	// latest spares the transfers of one link, which mostly come in a row, the look-ups.
+	latest [2]transferPlace
+}
+
+// transferPlace is where a transfer was. It is zero again once a link has ended.
+type transferPlace struct {
+	channel uint16
+	handle  uint32
+	session *Session
+	link    *Link
 }
 
 func newAMQP10Connection(sink Sink) *amqp10Connection {
@@ -106,7 +116,7 @@ func (c *amqp10Connection) take(d Direction, p []byte) (int, error) {
 	}
 	c.frame = Frame{Direction: d, Channel: f.Channel, Performative: f.Performative}
 	c.handle(&c.frame, f.Payload)
-	c.frame = Frame{}
+	c.frame.Performative, c.frame.Encoded, c.frame.fields = nil, nil, nil // They may be large.
 	if c.linkBytes > maxLinkBytes {
 		return 0, fmt.Errorf("its sessions and links take more than the limit of %d MiB", maxLinkBytes>>20)
 	}
@@ -145,6 +155,11 @@ func (c *amqp10Connection) handle(f *Frame, payload []byte) {
 	f.Name = f.Performative.Descriptor().String()
 	d, channel := f.Direction, f.Channel
 	switch p := f.Performative.(type) {
+	case *amqp10.Transfer:
+		if c.place(f, p); f.Link == nil || c.transfer(f, p, payload) {
+			c.sink.Frame(f) // One without a link is shown without its message, which might be a token.
+		}
+		return
 	case *amqp10.Begin:
 		c.begin(d, channel, p)
 	case *amqp10.Close:
@@ -154,16 +169,11 @@ func (c *amqp10Connection) handle(f *Frame, payload []byte) {
 	}
 	s := c.sessions[d][channel]
 	if s == nil {
-		c.sink.Frame(f) // A transfer is shown without its message, since the link that it is on might carry tokens.
+		c.sink.Frame(f)
 		return
 	}
 	f.Session, f.Channel = s, s.channel
 	switch p := f.Performative.(type) {
-	case *amqp10.Transfer:
-		f.Link = s.links[d][p.Handle]
-		if f.Link != nil && !c.transfer(f, p, payload) {
-			return
-		}
 	case *amqp10.Flow:
 		if p.Handle.Present {
 			f.Link = s.links[d][p.Handle.Value]
@@ -179,6 +189,19 @@ func (c *amqp10Connection) handle(f *Frame, payload []byte) {
 		c.end(d, channel)
 	}
 	c.sink.Frame(f)
+}
+
+// place gives a transfer's frame its session and its link, as far as they exist.
+func (c *amqp10Connection) place(f *Frame, t *amqp10.Transfer) {
+	at := &c.latest[f.Direction]
+	if at.link == nil || at.channel != f.Channel || at.handle != t.Handle {
+		s := c.sessions[f.Direction][f.Channel]
+		if s == nil {
+			return
+		}
+		*at = transferPlace{f.Channel, t.Handle, s, s.links[f.Direction][t.Handle]}
+	}
+	f.Session, f.Link, f.Channel = at.session, at.link, at.session.channel
 }
 
 func (c *amqp10Connection) begin(d Direction, channel uint16, p *amqp10.Begin) {
@@ -271,6 +294,7 @@ func (c *amqp10Connection) detach(d Direction, s *Session, handle uint32) {
 		l.arriving = nil
 	}
 	delete(s.links[d], handle)
+	c.latest[d] = transferPlace{}
 	c.linkBytes -= l.heldBytes()
 }
 

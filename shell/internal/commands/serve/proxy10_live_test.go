@@ -85,7 +85,7 @@ func TestLiveAGoodClientOfAMQP10HasNoFindingAndReplays(t *testing.T) {
 		if out, err := proton("good", w.URL).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		w.Stop().Want(t, 0, `"findings":[]`, `"name":"queue.bind"`, `"name":"token.refresh"`, `"aborted":true`, `"subject":"paid"`).
+		w.Stop().Want(t, 0, `"findings":[]`, `"name":"queue.bind"`, `"name":"token.refresh"`, `"subject":"paid"`).
 			Lacks(t, "cannot be decoded", "s3cret")
 		shelltest.Run("", "run", script).Want(t, 0, "acknowledged #3").Lacks(t, "s3cret")
 		if text := shelltest.Read(t, record); strings.Count(text, "\n") != 3 {

@@ -52,6 +52,9 @@ type link struct {
 	receiver  *receiver
 }
 
+// bytes counts the most that a link keeps of its latest message.
+func (l *link) bytes() int { return itemBytes + len(l.Name) + maxHead + maxRunHeaders }
+
 func newAMQP10Rules(c *client) *amqp10Rules {
 	return &amqp10Rules{client: c, sessions: map[*wiretap.Session]*session{}, unanswered: map[string]Request{}}
 }
@@ -166,7 +169,7 @@ func (r *amqp10Rules) attach(s *session, wire *wiretap.Link, p *amqp10.Attach) {
 	r.opened++
 	l := &link{Link: wire, session: s, serial: r.opened}
 	s.links[wire] = l
-	r.remember(l.Name)
+	r.held += l.bytes()
 	r.ask(s, Request{Name: "attach", Target: l.Address})
 	switch {
 	case l.IsManagement():
@@ -259,7 +262,7 @@ func (r *amqp10Rules) endLink(l *link, how string) {
 	}
 	delete(l.session.links, l.Link)
 	r.latest = nil
-	r.forget(l.Name)
+	r.held -= l.bytes()
 	r.checkLinkChurn(l)
 }
 

@@ -3,7 +3,6 @@ package clients
 import (
 	"bytes"
 	"cmp"
-	"hash/maphash"
 	"slices"
 
 	"stompsh/gateway/adapter"
@@ -19,8 +18,7 @@ const maxRunHeaders = 2 << 10
 
 // publisher is a link on which a client of AMQP 1.0 publishes. It holds what was found of the latest message, since the next is mostly alike.
 type publisher struct {
-	// head is a hash of all before that message's body.
-	head uint64
+	head latestHead
 	// Unless the route isKnown, key holds the address as it was written.
 	key     routeKey
 	isKnown bool
@@ -51,11 +49,8 @@ func (r *amqp10Rules) publishOn(l *link, f *wiretap.Frame, t *amqp10.Transfer) {
 		return
 	}
 	p := l.publisher
-	outline := amqp10.OutlineOf(f.Encoded)
-	head := f.Encoded[:len(f.Encoded)-len(outline.Rest)]
-	if hash := maphash.Bytes(fingerprintSeed, head); hash != p.head || l.messages == 0 {
-		p.head = hash
-		r.readHead(l, f, outline, head)
+	if !p.head.matches(f.Encoded) {
+		r.readHead(l, f)
 	}
 	l.messages++
 	if l.session.request.Name != f.Name || l.session.request.Target != l.Address || r.request.Name != f.Name {
@@ -73,8 +68,11 @@ func (r *amqp10Rules) publishOn(l *link, f *wiretap.Frame, t *amqp10.Transfer) {
 	}
 }
 
-func (r *amqp10Rules) readHead(l *link, f *wiretap.Frame, outline amqp10.Outline, head []byte) {
+func (r *amqp10Rules) readHead(l *link, f *wiretap.Frame) {
 	p := l.publisher
+	outline := amqp10.OutlineOf(f.Encoded)
+	p.head.keep(f.Encoded, outline)
+	head := f.Encoded[:len(f.Encoded)-len(outline.Rest)]
 	if l.messages == 0 || l.Address == "" || wiretap.IsV1Address(l.Address) {
 		exchange, key, isKnown := f.Route()
 		if !isKnown {

@@ -21,8 +21,10 @@ type receiver struct {
 	credit       credit
 	// filters holds the names of those that the client asked for, and then of those that the broker has taken.
 	filters []string
-	// head is a hash of the latest delivery's header and annotations, from which key and redelivered come.
-	head        uint64
+	// These are of the latest delivery. annotated is a hash of all before bareAt, from which key and redelivered come.
+	head        latestHead
+	bareAt      int
+	annotated   uint64
 	key         routeKey
 	redelivered bool
 	// isDynamic is true if the broker has made its queue for it, and deletes that with it.
@@ -131,24 +133,26 @@ func (r *amqp10Rules) deliverOn(l *link, f *wiretap.Frame, t *amqp10.Transfer) {
 	if t.Aborted || s == nil {
 		return
 	}
-	outline := amqp10.OutlineOf(f.Encoded)
-	bareAt := len(f.Encoded) - len(outline.Rest) - len(outline.Application) - len(outline.Properties)
-	if hash := maphash.Bytes(fingerprintSeed, f.Encoded[:bareAt]); hash != rc.head || l.messages == 0 {
-		rc.head = hash
-		r.readDeliveryHead(rc, f.Encoded[:bareAt])
+	if !rc.head.matches(f.Encoded) {
+		r.readDeliveryHead(rc, f.Encoded)
 	}
 	l.messages++
 	rc.emptyDrains = 0
 	s.autoAck = t.Settled
 	id := uint64(t.DeliveryID.Value)
-	if earlier, isHeld := s.window.held[id]; isHeld {
-		delete(s.window.held, id)
-		r.settle(earlier, false)
-	}
-	r.receive(delivery{to: s, tag: id}, rc.key, rc.redelivered, f.Encoded[bareAt:])
+	r.receive(delivery{to: s, tag: id}, rc.key, rc.redelivered, f.Encoded[rc.bareAt:])
 }
 
-func (r *amqp10Rules) readDeliveryHead(rc *receiver, head []byte) {
+func (r *amqp10Rules) readDeliveryHead(rc *receiver, message []byte) {
+	outline := amqp10.OutlineOf(message)
+	rc.head.keep(message, outline)
+	rc.bareAt = max(0, len(message)-len(outline.Rest)-len(outline.Application)-len(outline.Properties))
+	head := message[:rc.bareAt]
+	hash := maphash.Bytes(fingerprintSeed, head)
+	if hash == rc.annotated {
+		return
+	}
+	rc.annotated = hash
 	m, _ := amqp10.ParseMessage(head) // What is malformed is left empty.
 	exchange, _ := amqp10.Name(m.Annotations.Get(convert.Exchange))
 	key, isNamed := amqp10.Name(m.Annotations.Get(convert.RoutingKey))

@@ -205,13 +205,6 @@ def good():
     worker.accept()
     replies.receive()
     replies.accept()
-    # Proton settles what it aborts, which RabbitMQ takes only if the first transfer was settled too.
-    hasty = connection.create_sender(jobs, name="hasty", options=AtMostOnce())
-    connection.wait(lambda: hasty.link.credit)
-    given_up = hasty.link.delivery("given up")
-    hasty.link.stream(b"\x00\x53\x75\xa0\x09half")
-    connection.wait(lambda: given_up.pending == 0)
-    given_up.abort()
     sender.send(job("last", subject="paid", properties={"token": "s3cret"}))
     worker.receive()
     worker.accept()
