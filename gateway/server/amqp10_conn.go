@@ -10,8 +10,8 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/engine"
 	"stompsh/gateway/formats/amqp10"
-	"stompsh/gateway/formats/convert"
 	"stompsh/gateway/formats/mgmt"
+	"stompsh/gateway/wiretap"
 )
 
 // amqp10Conn is one client of AMQP 1.0. One goroutine reads and handles its frames, and another writes.
@@ -20,6 +20,7 @@ import (
 type amqp10Conn struct {
 	*peer
 	server *Server
+	tracer *wiretap.Tracer
 	out    *frameWriter
 	reader amqp10.Reader
 	agreed mgmt.Handshake
@@ -56,6 +57,7 @@ func (s *Server) serveAMQP10(p *peer, in *bufio.Reader, agreed mgmt.Handshake, l
 		agreed:   agreed,
 		sessions: map[uint16]*session10{},
 	}
+	c.tracer = wiretap.NewTracer(func() bool { return s.observer.Load() != nil }, c.observe)
 	c.goroutines.Go(c.writeLoop)
 	err := c.handshake(limitErr)
 	for err == nil && c.ctx.Err() == nil {
@@ -163,7 +165,7 @@ func (c *amqp10Conn) handleFrame(f amqp10.Frame) error {
 	if f.Performative == nil {
 		return nil
 	}
-	c.observe(f.Performative, true, f.Payload)
+	c.tracer.Trace(wiretap.ToBroker, f.Channel, f.Performative, f.Payload)
 	if _, isTransfer := f.Performative.(*amqp10.Transfer); !isTransfer {
 		c.publishWaiting() // The frame may depend on what was published before it.
 	}
@@ -189,12 +191,10 @@ func (c *amqp10Conn) handleFrame(f amqp10.Frame) error {
 	return s.handleFrame(f)
 }
 
-// observe tells the server's observer of a performative. Those of the login are never passed to it.
-func (c *amqp10Conn) observe(p amqp10.Performative, inbound bool, body []byte) {
+// observe tells the server's observer of a frame. Those of the login are never passed to it.
+func (c *amqp10Conn) observe(f *wiretap.Frame) {
 	if observer := c.server.observer.Load(); observer != nil {
-		fields := convert.TableFrom10(amqp10.Fields(p))
-		body = append([]byte(nil), body...) // The observer may keep it.
-		(*observer)(Activity{Client: c.name, Inbound: inbound, Name: p.Descriptor().String(), Fields: fields, Body: body})
+		(*observer)(Activity{Client: c.name, Inbound: f.Direction == wiretap.ToBroker, Name: f.Name, Fields: f.Fields(), Body: f.Content()})
 	}
 }
 

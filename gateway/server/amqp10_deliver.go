@@ -9,6 +9,7 @@ import (
 	"stompsh/gateway/engine"
 	"stompsh/gateway/formats/amqp10"
 	"stompsh/gateway/formats/convert"
+	"stompsh/gateway/wiretap"
 )
 
 // unlimitedWindow is the server's outgoing window, which limits nothing.
@@ -38,7 +39,7 @@ func (s *session10) send(p amqp10.Performative) { s.write(func() { s.frame(p) })
 
 // frame adds a frame. It and the other functions down to dropHeld need out.mu.
 func (s *session10) frame(p amqp10.Performative) {
-	s.conn.observe(p, false, nil)
+	s.conn.tracer.Trace(wiretap.ToClient, s.id, p)
 	s.conn.encoder.Frame(s.id, p)
 }
 
@@ -79,9 +80,9 @@ func (s *session10) sendSome(o *outgoing) bool {
 	for s.room.size > 0 {
 		s.room.next++
 		s.room.size--
-		bare := o.bare
+		head, bare := o.head, o.bare
 		o.head, o.bare = s.conn.encoder.Transfer(s.id, &s.transfer, o.head, o.bare, s.conn.frameMax)
-		s.conn.observe(&s.transfer, false, bare[:len(bare)-len(o.bare)])
+		s.conn.tracer.Trace(wiretap.ToClient, s.id, &s.transfer, head[:len(head)-len(o.head)], bare[:len(bare)-len(o.bare)])
 		if !s.transfer.More {
 			return true
 		}

@@ -81,7 +81,7 @@ func TestLiveAGoodClientOfAMQP10HasNoFindingAndReplays(t *testing.T) {
 	for _, args := range watchers10(t) {
 		script, record := filepath.Join(t.TempDir(), "client.stomp"), filepath.Join(t.TempDir(), "m.jsonl")
 		w := shelltest.StartWatcher(t, append(args, "--script", script, "--record", record,
-			"--where", `(.size // 0) < 1000 or .fields.transfers == null`)...)
+			"--where", ".size < 1000")...)
 		if out, err := proton("good", w.URL).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
