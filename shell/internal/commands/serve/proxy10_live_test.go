@@ -41,6 +41,7 @@ func TestLiveEachMistakeOverAMQP10IsFound(t *testing.T) {
 		{"refused_declare", "refused", "a declare must repeat what is there"},
 		{"refused_login", "refused", "refused the login of guest"},
 		{"refused_vhost", "refused", "a vhost that is missing"},
+		{"refused_token", "refused", "token.refresh"},
 		{"rejected", "refused", "the broker rejected a message"},
 		{"released", "unrouted", "the broker released it; nearest miss"},
 		{"dropped", "unrouted", "the broker drops it; nearest miss"},
@@ -85,7 +86,7 @@ func TestLiveAGoodClientOfAMQP10HasNoFindingAndReplays(t *testing.T) {
 		if out, err := proton("good", w.URL).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		w.Stop().Want(t, 0, `"findings":[]`, `"name":"queue.bind"`, `"name":"token.refresh"`, `"subject":"paid"`).
+		w.Stop().Want(t, 0, `"findings":[]`, `"name":"queue.bind"`, `"subject":"paid"`).
 			Lacks(t, "cannot be decoded", "s3cret")
 		shelltest.Run("", "run", script).Want(t, 0, "acknowledged #3").Lacks(t, "s3cret")
 		if text := shelltest.Read(t, record); strings.Count(text, "\n") != 3 {
@@ -99,4 +100,13 @@ func TestLiveAMessageThatAMQP10CannotReadIsFound(t *testing.T) {
 	w := shelltest.StartWatcher(t, append(shelltest.WithAPI(t, "AMQP"), "proxy", "0")...)
 	startClient(t, mistaken(t, "AMQP", "decimal_header", w.URL))
 	awaitFinding(t, w, "unconvertible", `for a consumer of AMQP 1.0, and closes that one's connection at every delivery: the header "price"`)
+}
+
+func TestLiveAMQP10IsDecodedBetweenTwoEndsOfTLS(t *testing.T) {
+	t.Parallel()
+	certs := shelltest.Live(t, "CERTS")
+	ca, cert, key := certs+"/ca.pem", certs+"/node.pem", certs+"/node.key"
+	w := shelltest.StartWatcher(t, "proxy", "0", "-b", shelltest.Live(t, "AMQPS"), "--ca", ca, "--cert", cert, "--key", key, "--tls-cert", cert, "--tls-key", key)
+	shelltest.Run("subscribe /topic/${run}\nsend /topic/${run} sealed\nexpect message", "--protocol", "amqp10", "-b", w.URL, "--ca", ca).Want(t, 0)
+	w.Stop().Want(t, 0, "amqps://", `"direction":"to_client","name":"transfer"`, `"body":"sealed"`, `"findings":[]`)
 }

@@ -12,8 +12,7 @@ bind amq.topic jobs t
 subscribe /amq/queue/jobs --ack client-individual
 send /topic/t '{"n": 1}' -H Authorization:s3cret -H author:ann
 expect message
-ack
-queue delete jobs --allow-drops`
+ack`
 
 func TestAProxyShowsAndSavesAMQP10ButNoSecret(t *testing.T) {
 	t.Parallel()
@@ -41,7 +40,7 @@ expect frame transfer --where '.body == "second" and .direction == "to_client" a
 clients
 disconnect app
 expect finding unacked-at-close`, "--protocol", "amqp10", "-b", shelltest.StartServer(t, shelltest.ServeAll).AMQP).
-		Want(t, 0, "← transfer address=/queues/jobs", "n:7 -- second", "amqp10", "jobs (2 received, 2 unacked)", "/queue/jobs ×2").
+		Want(t, 0, "← transfer channel=1 address=/queues/jobs", "n:7 -- second", "amqp10", "jobs (2 received, 2 unacked)", "/queue/jobs ×2").
 		Lacks(t, "-- first", "→ attach")
 }
 
@@ -61,5 +60,7 @@ func TestTraceShowsAListenersClientOfAMQP10AsTheProxyDoes(t *testing.T) {
 connect app ${listen.amqp} --protocol amqp10
 trace on
 @app queue declare jobs
-@app send /amq/queue/jobs hello`).Want(t, 0, "queue.declare", "management.answer").Lacks(t, "$me")
+@app send /amq/queue/jobs hello`, "-o", "json").
+		Want(t, 0, `"outside":true,"layer":"frame out","name":"queue.declare"`, `"outside":true,"layer":"frame in","name":"management.answer"`).
+		Lacks(t, "$me")
 }

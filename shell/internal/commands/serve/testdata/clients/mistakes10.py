@@ -94,6 +94,10 @@ def refused_login():
     connect("s3cret")
 
 
+def refused_token():
+    ask("PUT", "/auth/tokens", b"s3cret")
+
+
 def refused_vhost():
     connect(virtual_host="vhost:" + unique)
 
@@ -196,7 +200,6 @@ def good():
     sender = with_jobs(0)
     bind(unique + ".*")
     assert ask("GET", jobs + "-other", None) == "404"
-    ask("PUT", "/auth/tokens", b"guest")
     worker = connection.create_receiver(jobs, credit=10)
     replies = connection.create_receiver(None, dynamic=True, credit=10, options=Dynamic())
     anywhere = connection.create_sender(None)
