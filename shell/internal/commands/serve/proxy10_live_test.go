@@ -3,6 +3,8 @@
 package serve_test
 
 import (
+	"bufio"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -63,6 +65,9 @@ func TestLiveEachMistakeOverAMQP10IsFound(t *testing.T) {
 				if name == "serve" && (c.mistake == "refused_login" || c.mistake == "refused_vhost") {
 					continue // On loopback it lets anybody into any vhost.
 				}
+				if name == "proxy" && c.mistake == "refused_token" {
+					continue // RabbitMQ takes it.
+				}
 				both.Go(func() {
 					t.Run(name, func(t *testing.T) {
 						w := shelltest.StartWatcher(t, args...)
@@ -92,6 +97,54 @@ func TestLiveAGoodClientOfAMQP10HasNoFindingAndReplays(t *testing.T) {
 		if text := shelltest.Read(t, record); strings.Count(text, "\n") != 3 {
 			t.Errorf("it recorded %d messages, want 3", strings.Count(text, "\n"))
 		}
+	}
+}
+
+func TestLiveARefreshedTokenIsNeitherShownNorSaved(t *testing.T) {
+	t.Parallel()
+	script, record := filepath.Join(t.TempDir(), "client.stomp"), filepath.Join(t.TempDir(), "m.jsonl")
+	w := shelltest.StartWatcher(t, append(shelltest.WithAPI(t, "AMQP"), "proxy", "0", "--script", script, "--record", record)...)
+	if out, err := proton("good_token", w.URL).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	all := w.Stop()
+	all.Text += shelltest.Read(t, script) + shelltest.Read(t, record)
+	all.Want(t, 0, `"name":"token.refresh"`, `"status":204`, `"findings":[]`).Lacks(t, "s3cret")
+}
+
+// The cases make many mistakes on purpose. What none of them makes must not be found.
+func TestLiveTheCasesOfAMQP10PassThroughTheProxy(t *testing.T) {
+	engine := exec.Command("stompsh", "serve", "--", "sh", "-c", `echo "urls $AMQP_URL $STOMP_URL $API_URL"; cat`)
+	stop, _ := engine.StdinPipe() // It has not started.
+	var served []string
+	for lines := bufio.NewScanner(shelltest.Start(t, engine)); len(served) == 0 && lines.Scan(); {
+		if urls, found := strings.CutPrefix(lines.Text(), "urls "); found {
+			served = strings.Fields(urls)
+		}
+	}
+	defer func() { _ = stop.Close() }()
+	if len(served) != 3 {
+		t.Fatalf("serve gave the URLs %q", served)
+	}
+	rabbit := []string{shelltest.Live(t, "AMQP"), shelltest.Live(t, "STOMP"), shelltest.Live(t, "API")}
+	for name, urls := range map[string][]string{"RabbitMQ": rabbit, "serve": served} {
+		t.Run(name, func(t *testing.T) {
+			w := shelltest.StartWatcher(t, "proxy", "0", "--quiet", "-b", urls[0], "--api", urls[2])
+			cases := exec.Command("/usr/bin/python3", "-B", "testdata/clients/amqp10check.py", w.URL)
+			cases.Env = append(os.Environ(), "STOMP_URL="+urls[1], "API_URL="+urls[2])
+			if out, err := cases.CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, out)
+			}
+			w.Stop().Want(t, 0).Lacks(t, "cannot be decoded", "no longer checked", "without giving a reason")
+			for code, want := range map[string]int{
+				"unrouted": 3, "unconvertible": 2, "refused-by-4.3": 8,
+				"near-miss": 0, "bad-ack": 0, "redelivery-loop": 0, "heartbeat-missed": 0, "polling": 0, "filter-dropped": 0, "never-settled": 0,
+			} {
+				if got := strings.Count(w.Findings[code], "\n"); got != want {
+					t.Errorf("%d findings of %s, want %d:\n%s", got, code, want, w.Findings[code])
+				}
+			}
+		})
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 const session10 = `queue declare jobs
-bind amq.topic jobs t
+bind amq.topic jobs t --allow-diversion
 subscribe /amq/queue/jobs --ack client-individual
 send /topic/t '{"n": 1}' -H Authorization:s3cret -H author:ann
 expect message

@@ -196,6 +196,12 @@ def unconvertible():
     sender.send(job(properties={"order": uuid.uuid4()}))
 
 
+def good_token():
+    assert ask("PUT", "/auth/tokens", b"s3cret") == "204"
+    connection.close()
+    sys.exit()
+
+
 def good():
     sender = with_jobs(0)
     bind(unique + ".*")
