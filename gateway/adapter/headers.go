@@ -6,6 +6,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 // textProperty returns the string property that a header sets, or nil if it sets none.
@@ -66,6 +67,10 @@ func (r Request) message(d destination) (*broker.Message, error) {
 	m := &broker.Message{Exchange: d.exchange, RoutingKey: d.key, Body: r.Body}
 	if r.Exact != nil {
 		m.Properties = r.Exact.Properties
+		m.Original = r.Exact.Original
+		if err := convert.Amend(m); err != nil {
+			return nil, refuse("Processing error", "%v", err)
+		}
 		return m, nil
 	}
 	const manyHeaders = 16 // Beyond this, searching the table for each header costs more than an index.

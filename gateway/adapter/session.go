@@ -22,6 +22,7 @@ type Request struct {
 	// Typed gives some of the frame's headers a type other than string.
 	Typed broker.Table
 	// Exact, if it is set, has the properties and headers that a SEND publishes. The frame then gives only the destination and the body.
+	// Its Original, if it has one, is brought into line with those.
 	Exact *broker.Message
 	// Limit makes a SUBSCRIBE take no more than this many messages from its queue.
 	Limit int

@@ -196,7 +196,7 @@ func (p *publisher) senderTo(address string) (*link, error) {
 func senderAttach(name, address string) amqp10.Attach {
 	return amqp10.Attach{
 		Name:   name,
-		Source: &amqp10.Source{Outcomes: outcomes()},
+		Source: &amqp10.Source{},
 		Target: &amqp10.Target{Terminus: amqp10.Terminus{Address: address}},
 	}
 }

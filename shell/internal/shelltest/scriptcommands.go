@@ -66,6 +66,9 @@ func runInProcess(ts *testscript.TestScript, negated bool, args []string) {
 	if broker := ts.Getenv("STOMPSH_BROKER"); broker != "" {
 		flags = append(flags, "-b", broker)
 	}
+	if protocol := ts.Getenv("STOMPSH_PROTOCOL"); protocol != "" {
+		args = append([]string{"--protocol", protocol}, args...)
+	}
 	if api := ts.Getenv("STOMPSH_API"); api != "" {
 		flags = append(flags, "--api", api)
 	}

@@ -117,7 +117,7 @@ func (a *Access) dial(ctx context.Context, version target.AMQPVersion, login bro
 	tracer := a.tracer()
 	if version == target.AMQP10 && c.Target.Can(target.Live) {
 		tracer.On = new(false) // The real frames are shown in place of the methods of 0-9-1.
-		watcher = &performativeTracer{Watcher: watcher, hub: c.hub, connection: c.Name}
+		watcher = &performativeTracer{Watcher: watcher, to: c.hub.performatives, connection: c.Name}
 	}
 	tracer.Opening(login.Vhost)
 	inner, err = c.Target.BrokerOver(version).Connect(ctx, login, watcher)

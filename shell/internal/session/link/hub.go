@@ -85,11 +85,10 @@ type Hub struct {
 	conns      []*Conn
 	recordings msgfile.Recordings
 	// lateRefusal is one that a server without receipts sent as its connection was being closed.
-	lateRefusal error
-	sessions    int
-	tracing     bool
-	// tracesPerformatives is tracing, for the goroutines of connections.
-	tracesPerformatives atomic.Bool
+	lateRefusal   error
+	sessions      int
+	tracing       bool
+	performatives *performatives
 	// reactions are what arrivals have made due, such as answers. They wait while a step is sending, unless
 	// it pauses, because their confirms would otherwise be counted with the step's.
 	reactions []func(context.Context)
@@ -103,15 +102,19 @@ type Hub struct {
 
 // NewHub returns a hub whose one connection, main, is not yet open.
 func NewHub(a target.Address, out event.Output, options Options) (*Hub, error) {
+	traced := &performatives{Output: out}
+	out = traced
 	h := &Hub{
-		label:      fmt.Sprintf("stompsh[%d] ", os.Getpid()),
-		options:    options,
-		out:        out,
-		records:    map[*target.Target]records{},
-		mailbox:    mailbox.New(out),
-		recordings: msgfile.Recordings{},
-		authorship: cleanup.NewAuthorship(),
+		performatives: traced,
+		label:         fmt.Sprintf("stompsh[%d] ", os.Getpid()),
+		options:       options,
+		out:           out,
+		records:       map[*target.Target]records{},
+		mailbox:       mailbox.New(out),
+		recordings:    msgfile.Recordings{},
+		authorship:    cleanup.NewAuthorship(),
 	}
+	traced.mailbox = h.mailbox
 	h.clock.hub = h
 	h.custodian.hub = h
 	h.outside = outside.New(h.mailbox, out, h.clock.run)
@@ -229,7 +232,7 @@ func (h *Hub) Conns() []*Conn { return h.conns }
 // SetTrace turns tracing on or off.
 func (h *Hub) SetTrace(on bool) {
 	h.tracing = on
-	h.tracesPerformatives.Store(on)
+	h.performatives.isOn.Store(on)
 	h.outside.SetTrace(on)
 	for _, t := range h.targets {
 		if t.Engine == nil {
