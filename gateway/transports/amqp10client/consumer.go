@@ -54,7 +54,13 @@ func (c *conn) Consume(ctx context.Context, spec broker.Consumption, to broker.R
 	k.session.isHeldBack = func() bool { return k.backlog != nil && !k.isAsking }
 	if spec.Queue == broker.DirectReplyTo {
 		c.replies = &k.receiver
-		k.prefetch = 0 // A reply that finds no credit is dropped.
+		k.prefetch = 0
+		// A reply that finds no credit is dropped, so none may be asked for until the broker has that.
+		if err := k.ask(ctx, unlimited, amqp10.Flow{Echo: true}, func() bool { return true }); err != nil {
+			_ = k.close(ctx) // The first error is the one to report.
+			return nil, err
+		}
+		return k, nil
 	}
 	k.grant(k.wanted(), amqp10.Flow{})
 	return k, nil
@@ -174,7 +180,7 @@ func (k *consumer) Cancel(ctx context.Context) error {
 }
 
 // Resume implements broker.Resumer.
-func (k *consumer) Resume(_ context.Context, prefetch int) error {
+func (k *consumer) Resume(ctx context.Context, prefetch int) error {
 	k.conn.mu.Lock()
 	defer k.conn.mu.Unlock()
 	if !k.isOpen() {
@@ -182,6 +188,5 @@ func (k *consumer) Resume(_ context.Context, prefetch int) error {
 	}
 	k.isStopped = false
 	k.prefetch = prefetch
-	k.grant(k.wanted(), amqp10.Flow{})
-	return nil
+	return k.confirmCredit(ctx)
 }

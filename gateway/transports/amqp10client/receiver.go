@@ -187,7 +187,15 @@ func (r *receiver) Sync(ctx context.Context) error {
 	if r.session == nil || r.needsNoSettling() {
 		return nil
 	}
-	return r.ask(ctx, r.wanted(), amqp10.Flow{Echo: true}, func() bool { return true })
+	return r.confirmCredit(ctx)
+}
+
+// maxConfirmedCredit is less than RabbitMQ passes on to a queue at once. It would answer for more only once it had used all that it can.
+const maxConfirmedCredit = 100
+
+// confirmCredit gives credit, and waits until the queue has used that of it which it can. The rest follows.
+func (r *receiver) confirmCredit(ctx context.Context) error {
+	return r.ask(ctx, min(r.wanted(), maxConfirmedCredit), amqp10.Flow{Echo: true}, func() bool { return true })
 }
 
 func (r *receiver) Close(ctx context.Context) error {

@@ -19,6 +19,17 @@ func (c *conn) Ends() (client, server string) {
 // Release implements broker.Remote.
 func (c *conn) Release() broker.Release { return c.release() }
 
+// Ping makes a round trip that needs no permission, and that an alarm does not stop.
+func (c *conn) Ping(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s, err := c.begin(ctx)
+	if err == nil {
+		s.end()
+	}
+	return err
+}
+
 // QueueType implements broker.Remote.
 func (c *conn) QueueType(ctx context.Context, name string) (broker.QueueType, error) {
 	q, err := c.describe(ctx, name)

@@ -61,13 +61,13 @@ func checkStatus(ts *testscript.TestScript, negated bool, args []string) {
 // runInProcess makes both streams, interleaved, the file's stdout.
 func runInProcess(ts *testscript.TestScript, negated bool, args []string) {
 	checkUsage(ts, !negated && len(args) > 0, "run N ARGS…")
-	// This process does not have the file's variables, so the two that choose a broker become flags.
+	// This process does not have the file's variables, so those that choose a broker become flags.
 	var flags []string
 	if broker := ts.Getenv("STOMPSH_BROKER"); broker != "" {
 		flags = append(flags, "-b", broker)
 	}
 	if protocol := ts.Getenv("STOMPSH_PROTOCOL"); protocol != "" {
-		args = append([]string{"--protocol", protocol}, args...)
+		flags = append(flags, "--protocol", protocol)
 	}
 	if api := ts.Getenv("STOMPSH_API"); api != "" {
 		flags = append(flags, "--api", api)

@@ -5,6 +5,7 @@ import (
 
 	"stompsh/frames"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 )
 
 // DeliveryCount is the header in which a queue with a delivery limit counts a message's returns.
@@ -111,5 +112,6 @@ func (s Source) highestLimit() int {
 func RescueCopy(m broker.Message, queue string) *broker.Message {
 	m.Exchange, m.RoutingKey = "", queue
 	m.Headers = m.Headers.Without(DeliveryCount).Without("CC")
+	_ = convert.Amend(&m) // It fails only for a value that has been put in, and none has.
 	return &m
 }

@@ -240,7 +240,12 @@ func (c *Conn) Ping(ctx context.Context) error {
 	if c.stomp != nil {
 		return c.stomp.Ping(ctx)
 	}
-	_, err := c.amqp.Exists(ctx, broker.KindExchange, "amq.direct")
+	var err error
+	if pinger, canPing := c.remote.(interface{ Ping(context.Context) error }); canPing {
+		err = pinger.Ping(ctx)
+	} else {
+		_, err = c.amqp.Exists(ctx, broker.KindExchange, "amq.direct")
+	}
 	if broker.CodeOf(err) != 0 {
 		return nil // a refusal is an answer too
 	}
