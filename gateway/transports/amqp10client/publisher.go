@@ -101,7 +101,12 @@ func (c *conn) encode(m *broker.Message) (none amqp10.Message, _ error) {
 		}
 		m = &addressed
 	}
-	return convert.Published(m)
+	sent, err := convert.Published(m)
+	if m.Original != nil && len(sent.Annotations) > 0 {
+		// The broker adds these two to each delivery. If they were published, readers of 0-9-1 would get them as headers.
+		sent.Annotations = sent.Annotations.Without(convert.Exchange).Without(convert.RoutingKey)
+	}
+	return sent, err
 }
 
 // run sends the publishes in order, until the connection ends.

@@ -25,6 +25,7 @@ func TestLiveLoginByCertificate(t *testing.T) {
 		shelltest.Run(script, "-b", url, "--ca", certs+"/ca.pem", "--cert", certs+"/node.pem", "--key", certs+"/node.key").Want(t, 0)
 	}
 	shelltest.Run(script, "-b", shelltest.Live(t, "AMQPS")+query).Want(t, 0)
+	shelltest.Run(script, "-b", shelltest.Live(t, "AMQPS")+query, "--protocol", "amqp10").Want(t, 0)
 }
 
 func TestLiveASmallFrameMaxIsNotBlamedOnTheVhost(t *testing.T) {

@@ -25,6 +25,7 @@ func liveRoutes(t *testing.T) map[string]route {
 		"amqp": {owner, []string{"-b", owner}}, "amqp+api": {owner, shelltest.WithAPI(t, "AMQP")},
 		"stomp": {owner, []string{"-b", shelltest.Live(t, "STOMP")}}, "stomp+api": {owner, shelltest.WithAPI(t, "STOMP")},
 		"ws": {owner, []string{"-b", shelltest.Live(t, "WS")}}, "ws+api": {owner, shelltest.WithAPI(t, "WS")},
+		"amqp10+api": {owner, append(shelltest.WithAPI(t, "AMQP"), "--protocol", "amqp10")},
 	}
 }
 

@@ -54,7 +54,15 @@ func TestLiveMemoryAlarm(t *testing.T) {
 	shelltest.Rabbitmqctl(t, "set_vm_memory_high_watermark", "0")
 	defer shelltest.Rabbitmqctl(t, "set_vm_memory_high_watermark", "0.6")
 	shelltest.Run("send /topic/t x --count 100000", "-b", shelltest.Live(t, "AMQP")).Want(t, 3, "blocked this connection (low on memory)")
+	shelltest.Run("send /topic/t x --count 100000", "-b", shelltest.Live(t, "AMQP"), "--protocol", "amqp10").Want(t, 3, "blocked this connection (low on memory or disk)")
 	shelltest.Run("send /topic/t x --count 100000", "-b", shelltest.Live(t, "STOMP")).Want(t, 3, "alarm")
+}
+
+func TestLiveHeartBeatsOverAMQP10(t *testing.T) {
+	t.Parallel()
+	shelltest.Run("subscribe /topic/t\nexpect none --for 4s", "-b", shelltest.Live(t, "AMQP")+"?heartbeat=1", "--protocol", "amqp10").Want(t, 0)
+	p := shelltest.NewFaultProxy(t, shelltest.Live(t, "AMQP"), shelltest.Stall, "T_sub-1")
+	shelltest.Run("subscribe /topic/t", "-b", p.URL+"?heartbeat=1", "--protocol", "amqp10").Want(t, 3, "no heartbeat for 3s")
 }
 
 func TestLivePromptReconnects(t *testing.T) {

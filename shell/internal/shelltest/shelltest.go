@@ -23,7 +23,7 @@ var Update = flag.Bool("update", false, "rewrite generated pages and expected ou
 // Main runs a package's tests, with a stompsh on the PATH that is the test binary itself.
 func Main(m *testing.M) {
 	if filepath.Base(os.Args[0]) != "stompsh" { // A child process keeps what its test gave it.
-		for _, name := range []string{"STOMPSH_BROKER", "STOMPSH_API", "STOMPSH_PASSWORD", "NO_COLOR"} {
+		for _, name := range []string{"STOMPSH_BROKER", "STOMPSH_API", "STOMPSH_PROTOCOL", "STOMPSH_PASSWORD", "NO_COLOR"} {
 			_ = os.Unsetenv(name)
 		}
 	}
