@@ -160,11 +160,18 @@ func (p publish) refuse(cause error) error {
 		return cause
 	}
 	answer := &amqp10.Disposition{IsReceiver: true, First: p.id, Settled: true, State: amqp10.State{Kind: amqp10.Released}}
+	s := p.link.session
 	if p.link.target.isAnonymous {
 		answer.State = amqp10.State{Kind: amqp10.Rejected, Error: errorOf(cause)}
-		cause = nil
+		s.send(answer)
+		return nil
 	}
-	p.link.session.send(answer)
+	// The reason goes in the same write, as from RabbitMQ. Alone, the outcome would say that the message matched no binding.
+	s.awaitOutcomes()
+	s.write(func() {
+		s.frame(answer)
+		p.link.sendDetach(cause)
+	})
 	return cause
 }
 

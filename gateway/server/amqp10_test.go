@@ -120,6 +120,24 @@ func TestAMQP10Refusals(t *testing.T) {
 	}
 }
 
+func TestAMQP10ABadMessageEndsItsLinkAfterTheGoodOnes(t *testing.T) {
+	withUsualRig(t, func(r rig) {
+		c := r.connect()
+		c.attach(sender(0, "/queues/q"))
+		good := amqp10.AppendData(nil, nil)
+		bad := amqp10.Message{Annotations: amqp10.Map{}.With("x-cc", amqp10.Int(1)), Bare: good}
+		var w amqp10.Writer
+		for id, payload := range [][]byte{good, bad.Append(nil), good} {
+			appendTransfers(&w, 0, 0, uint32(id), payload)
+		}
+		c.write(w.Bytes)
+		c.wantOutcome(0, 0, amqp10.Accepted)
+		c.wantOutcome(1, 1, amqp10.Released)
+		c.wantError(next[*amqp10.Detach](c).Error, amqp10.InvalidField, "x-cc")
+		r.holds(1, 0)
+	})
+}
+
 func TestAMQP10UnderOtherRules(t *testing.T) {
 	withRig(t, engine.Options{RabbitMQ43: true}, Options{}, func(r rig) {
 		c := r.connect()

@@ -118,6 +118,9 @@ func (l *link10) accept(in arrival) error {
 	}
 	p := publish{link: l, id: in.id, settled: in.settled, size: len(in.payload), message: m}
 	if err := l.address(m, sent); err != nil {
+		if !l.target.isAnonymous {
+			l.session.conn.publishAll() // The link is about to end, and its earlier messages are good.
+		}
 		return p.refuse(err)
 	}
 	l.session.conn.addPublish(p)
