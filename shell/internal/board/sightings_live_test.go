@@ -154,3 +154,20 @@ func TestLiveARefusedSendEndsItsStory(t *testing.T) {
 	v.until("the refusal", func() bool { return v.tally()["dropped"] == 1 })
 	v.detail(1).Want(t, 200, "the broker has refused it")
 }
+
+func TestLiveAProxysClientOfAMQP10IsOnTheBoard(t *testing.T) {
+	args, vhost := shelltest.InOwnVhost(t)
+	shelltest.Run("queue declare jobs", args...).Want(t, 0)
+	u, v := watchLive(t, args, vhost)
+	url := u.enter("proxy 0\n", "amqp://")
+	go func() {
+		for u.screen.Scan() {
+			continue
+		}
+	}()
+	shelltest.Run("subscribe /amq/queue/jobs\nsend /amq/queue/jobs one\nexpect message", "--protocol", "amqp10", "-b", url, "--vhost", vhost).Want(t, 0)
+	v.until("the delivery", func() bool { return v.tally()["delivered"] == 1 })
+	if len(v.moves) != 2 || v.moves[0].Kind != "published" || v.moves[0].Number != v.moves[1].Number {
+		t.Errorf("the moves are %+v", v.moves)
+	}
+}

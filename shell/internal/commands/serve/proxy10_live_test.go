@@ -93,7 +93,7 @@ func TestLiveAGoodClientOfAMQP10HasNoFindingAndReplays(t *testing.T) {
 		}
 		w.Stop().Want(t, 0, `"findings":[]`, `"name":"queue.bind"`, `"subject":"paid"`).
 			Lacks(t, "cannot be decoded", "s3cret")
-		shelltest.Run("", "run", script).Want(t, 0, "acknowledged #3").Lacks(t, "s3cret")
+		shelltest.Run("", "run", script).Want(t, 0, "acknowledged #3", "properties.subject:paid").Lacks(t, "s3cret")
 		if text := shelltest.Read(t, record); strings.Count(text, "\n") != 3 {
 			t.Errorf("it recorded %d messages, want 3", strings.Count(text, "\n"))
 		}

@@ -158,7 +158,8 @@ func (p *player) publish(m method) {
 	plain.Headers = nil
 	properties := adapter.FrameOf(broker.Delivery{Message: &plain}).Headers
 	flags := p.script.headerFlags(properties, "destination", "redelivered", "content-length", "user-id")
-	p.step(m.Frame, "send", destination, bodyWord(source.Body), flags, typedPairs("-H ", source.Headers))
+	subject := wording.If(m.has("subject"), "-H properties.subject:%s", m.word("subject"))
+	p.step(m.Frame, "send", destination, bodyWord(source.Body), flags, subject, typedPairs("-H ", source.Headers))
 }
 
 func (p *player) consume(ch *channel, m method) {

@@ -134,7 +134,7 @@ func (s *script) join(f event.Frame) {
 	}
 	s.players[f.Connection] = p
 	s.line("\n# " + p.name + " is " + render.Safe(f.Client))
-	s.line("connect " + p.name)
+	s.line("connect " + p.name + wording.If(p.isAMQP10, " --protocol amqp10"))
 }
 
 func (s *script) leave(f event.Frame, verb string) {
