@@ -115,7 +115,7 @@ func (c *consumer) available() int {
 	case q == nil || !q.consumers.isActive(c):
 		return 0
 	case q.isStream():
-		return int(q.log.end() - max(c.offset, q.log.first))
+		return int(q.log.end() - min(max(c.offset, q.log.first), q.log.end()))
 	default:
 		return q.ready.length
 	}

@@ -138,7 +138,7 @@ func (s *streamLog) startOffset(q *queue, c *consumer) (uint64, error) {
 	}
 	wanted := c.Arguments.Get("x-stream-offset")
 	if n, ok := broker.Integer(wanted); ok && n >= 0 {
-		return min(uint64(n), s.end()), nil
+		return uint64(n), nil // If it is beyond the end, the consumer waits for that message, as in RabbitMQ.
 	}
 	if seconds, ok := wanted.(broker.Timestamp); ok {
 		capped := min(int64(seconds), int64(never)/1e9) // A later time would overflow as nanoseconds.

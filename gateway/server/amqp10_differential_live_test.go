@@ -19,8 +19,8 @@ import (
 var sequences = flag.Int("sequences", 12, "how many random sequences TestLiveAMQP10Differential runs")
 
 // corners are seeds that reach a dynamic source with filters, a missing exchange without permission,
-// and the handover between a quorum queue's single active consumers.
-var corners = []int{16, 23, 45}
+// the handover between a quorum queue's single active consumers, and an offset beyond a stream's end.
+var corners = []int{16, 23, 45, 56}
 
 // TestLiveAMQP10Differential applies the same random operations of AMQP 1.0 to the listener and to RabbitMQ.
 // After each it compares the answer, all that every link has received, and every queue's depth and consumers.

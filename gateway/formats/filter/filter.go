@@ -134,7 +134,7 @@ func offsetOf(v amqp10.Value) broker.Value {
 		return broker.String(word)
 	}
 	if n, isUlong := v.(amqp10.Ulong); isUlong {
-		return broker.Int(min(n, 1<<63-1)) // Any offset beyond the end means the end.
+		return broker.Int(min(n, 1<<63-1)) // No stream reaches either.
 	}
 	if n, isInteger := amqp10.Integer(v); isInteger && n >= 0 {
 		return broker.Int(n)
