@@ -67,7 +67,9 @@ func dial(t *testing.T, url string) net.Conn {
 
 func (s *side) declareExchange(name string, kind broker.ExchangeType) {
 	brokertest.Must(s.over091.DeclareExchange(s.t.Context(), broker.Exchange{Name: name, Type: kind}))
-	s.t.Cleanup(func() { brokertest.Check(s.t, s.over091.DeleteExchange(context.Background(), name, broker.Condition{})) })
+	s.t.Cleanup(func() {
+		brokertest.Check(s.t, s.over091.DeleteExchange(context.Background(), name, broker.Condition{}))
+	})
 }
 
 func (s *side) declareQueue(name string, kind broker.QueueType, arguments ...broker.Field) {
