@@ -54,9 +54,10 @@ func RunScriptsOnRabbitMQ(t *testing.T, dir, prefix string) {
 	RunScripts(t, dir, "STOMPSH_BROKER="+Live(t, prefix+"AMQP"), "STOMPSH_API="+Live(t, prefix+"API"))
 }
 
-// RunScriptsOverAMQP10 is RunScriptsOnRabbitMQ over AMQP 1.0.
+// RunScriptsOverAMQP10 is RunScriptsOnRabbitMQ over AMQP 1.0, in a vhost that the other run has left nothing in.
 func RunScriptsOverAMQP10(t *testing.T, dir string) {
-	RunScripts(t, dir, "STOMPSH_BROKER="+Live(t, "AMQP"), "STOMPSH_API="+Live(t, "API"), "STOMPSH_PROTOCOL=amqp10")
+	_, vhost := InOwnVhost(t)
+	RunScripts(t, dir, "STOMPSH_BROKER="+Live(t, "AMQP")+"/"+vhost, "STOMPSH_API="+Live(t, "API"), "STOMPSH_PROTOCOL=amqp10")
 }
 
 // PortableScripts returns the scripts that must pass on the engine and on RabbitMQ alike.
