@@ -300,12 +300,31 @@ func (p *publisher) takeDisposition(d *amqp10.Disposition) {
 		}
 		ids = slices.DeleteFunc(ids, func(id uint32) bool { return !d.Covers(id) })
 	}
+	var ending *link
+	if d.State.Kind == amqp10.Released {
+		ending = p.endingLink()
+	}
 	for _, id := range ids {
-		if pub := p.unsettled[id]; pub != nil {
+		if pub := p.unsettled[id]; pub != nil && pub.link != ending {
 			delete(p.unsettled, id)
 			p.answer(pub, d.State.Kind == amqp10.Accepted, err)
 		}
 	}
+}
+
+// endingLink returns the link whose detach is the next frame, or nil. A broker releases a message whose exchange
+// has been deleted, and gives the reason in a detach right behind that. Only the reading goroutine may call it.
+func (p *publisher) endingLink() *link {
+	in := p.wire.in.In
+	arrived, _ := in.Peek(in.Buffered()) // What is buffered is there.
+	cutter := amqp10.Cutter{MaxSize: p.wire.in.MaxSize}
+	f, _, _ := cutter.Cut(arrived) // A malformed frame fails in its turn.
+	if detach, isDetach := f.Performative.(*amqp10.Detach); isDetach && detach.Error != nil {
+		if l := p.session.attached[detach.Handle]; l != nil && p.wire.begun[f.Channel] == p.session {
+			return l
+		}
+	}
+	return nil
 }
 
 func (p *publisher) answer(pub *publish, routed bool, err error) {
