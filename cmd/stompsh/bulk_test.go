@@ -41,7 +41,10 @@ func BenchmarkMove(b *testing.B) {
 		must(ch.QueuePurge(benchQueue, false))
 		fill()
 	}
-	move := process(os.DevNull, program, "-b", url, "--api", rabbit("API"), "move", benchQueue, to)
+	move := func(flags ...string) func() float64 {
+		run := process(os.DevNull, append([]string{program, "-b", url, "--api", rabbit("API"), "move", benchQueue, to}, flags...)...)
+		return func() float64 { refill(); return run() }
+	}
 	const settings = `{"value":{"src-uri":"amqp://","src-queue":%q,` +
 		`"dest-uri":"amqp://","dest-queue":%q,"ack-mode":"on-confirm"}}`
 	shovel := func() float64 {
@@ -53,11 +56,9 @@ func BenchmarkMove(b *testing.B) {
 			}
 		})
 	}
-	row{
-		unit: "ms", rounds: 3, target: 2,
-		ours: func() float64 { refill(); return move() },
-		peer: func() float64 { refill(); return shovel() },
-	}.report(b)
+	peer := func() float64 { refill(); return shovel() }
+	b.Run("both", row{unit: "ms", rounds: 3, target: 2.5, ours: move(), peer: peer}.report)
+	b.Run("amqp091", row{unit: "ms", rounds: 3, target: 2, ours: move("--protocol", "amqp091"), peer: peer}.report)
 }
 
 // BenchmarkReadQuorum compares two ways to empty a quorum queue with a subscriber that syncs the same messages to a file.

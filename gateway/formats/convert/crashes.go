@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/amqp10"
@@ -199,6 +200,9 @@ func crashesTo10(m *broker.Message) string {
 	}
 	if _, isEncoded := encodedBody(m); m.Type == EncodedType && !isEncoded && len(m.Body) > 0 {
 		return "its type is amqp-1.0, but its body is not in that encoding"
+	}
+	if !utf8.ValidString(m.ReplyTo) {
+		return "the reply-to is not UTF-8"
 	}
 	for _, id := range [...]string{m.MessageID, m.CorrelationID} {
 		const uuidLength = 36

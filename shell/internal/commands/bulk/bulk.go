@@ -12,6 +12,7 @@ import (
 
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/transports/amqp10client"
 	"stompsh/shell/internal/commands/bulk/transfer"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
@@ -28,8 +29,11 @@ func Commands() []*interp.Entry {
 	return []*interp.Entry{peekCommand(), tallyCommand(), dumpCommand(), moveCommand(), replayCommand()}
 }
 
-// PutBackHarms are what it can cost to take messages and to put them back. --force consents to them.
-var PutBackHarms = []guard.Harm{guard.Redelivery, guard.Reordering}
+// PutBackHarms are what it can cost to take messages and to put them back, or to publish again those that cannot return.
+var PutBackHarms = []guard.Harm{guard.Redelivery, guard.Reordering, guard.Damage}
+
+// forcedOnCopies are those that --force consents to in a step whose job is to copy messages whole.
+var forcedOnCopies = []guard.Harm{guard.Redelivery, guard.Reordering}
 
 // filterFlags choose messages, and say how their bodies are read.
 var filterFlags = slices.Concat(match.Flags, interp.CodecFlags)
@@ -62,7 +66,7 @@ func (f filter) reportUnread(call *interp.Call, what string) {
 	}
 }
 
-// siteOf returns a connection's vhost, with what can be seen of it.
+// siteOf returns a connection's vhost, with what can be seen of it. The caller must Close it.
 func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Site, error) {
 	conn, err := on.AMQP(ctx)
 	if err != nil {
@@ -73,6 +77,9 @@ func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Sit
 		return transfer.Site{}, noAPI
 	}
 	site := transfer.Site{Conn: conn, Look: on.Inspect(), Guard: on.Guard(), Partial: noAPI != nil, Out: call.Output}
+	if on.Target.Can(target.Live) && on.Target.Version == "" {
+		site.AMQP10 = &transfer.AMQP10{Dial: func(ctx context.Context) (broker.Conn, error) { return dial10(ctx, on) }}
+	}
 	for _, c := range call.Hub.Conns() {
 		for _, s := range c.Subs.List() {
 			if s.Tap && s.Active && sameVhost(c, on) {
@@ -81,6 +88,18 @@ func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Sit
 		}
 	}
 	return site, nil
+}
+
+// dial10 does not try a broker that has said what it is. Before 4.0, RabbitMQ's plugin stores each message as one of 0-9-1.
+func dial10(ctx context.Context, on *link.Conn) (broker.Conn, error) {
+	remote, err := on.Inspect().Connection.Remote(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !remote.Release().Since("4.0.0") {
+		return nil, amqp10client.ErrNotSpoken
+	}
+	return on.Beside(ctx, target.AMQP10)
 }
 
 // sameVhost cannot tell that two host names lead to one broker, except for localhost.
@@ -119,7 +138,9 @@ func scanNamed(
 	if err != nil {
 		return nil, transfer.Scanned{}, err
 	}
-	scan.From, err = transfer.Open(ctx, site, queue)
+	defer site.Close(ctx)
+	purpose := transfer.Purpose{Keeps: scan.Keeps, PutsBack: scan.Commit == nil || scan.Wanted != nil}
+	scan.From, err = transfer.Open(ctx, site, queue, purpose)
 	if err != nil {
 		return nil, transfer.Scanned{}, err
 	}

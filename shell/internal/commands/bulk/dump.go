@@ -35,7 +35,7 @@ func dumpCommand() *interp.Entry {
 			Examples: []string{"send jobs hello --count 3", "dump jobs jobs.jsonl", "expect queue jobs ready=3"},
 		},
 		Check: func(c *params.Call) error { return c.AtMostOne("append", "overwrite") },
-		Harms: PutBackHarms, Forces: PutBackHarms,
+		Harms: PutBackHarms, Forces: forcedOnCopies,
 		Needs: target.AMQP, Traits: interp.Changes, Run: runDump,
 	}
 }
@@ -46,7 +46,7 @@ func runDump(ctx context.Context, call *interp.Call) error {
 		return err
 	}
 	defer filter.reportUnread(call, "the filter")
-	scan := transfer.Scan{Wanted: filter.wanted(), Limit: limitOf(call), Complete: !call.Has("count")}
+	scan := transfer.Scan{Wanted: filter.wanted(), Limit: limitOf(call), Keeps: true, Complete: !call.Has("count")}
 	if call.Text("FILE") == "-" {
 		return dumpToOutput(ctx, call, scan)
 	}

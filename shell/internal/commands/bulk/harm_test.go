@@ -220,7 +220,7 @@ func checkRefusalsNameTheirFlag(b othersBroker) {
 			b.run(step...).Want(b.T, 3, "5 messages", "add "+flag).Lacks(b.T, "--force")
 			b.runBlind(step...).Want(b.T, 3, "--api", "--allow-reordering")
 		}
-		b.run("tally", q.name, "--by", "1", flag, "-o", "json").Want(b.T, 0, `"count":5`)
+		b.run("tally", q.name, "--by", "1", flag, "--allow-damage", "-o", "json").Want(b.T, 0, `"count":5`)
 		if got := slices.Sorted(slices.Values(bodiesOf(q.drain(5)))); strings.Join(got, "") != "01234" {
 			b.Errorf("with a limit of %d the queue holds %v", limit, got)
 		}
@@ -385,8 +385,8 @@ func checkAutoDeleteStays(b othersBroker) {
 		run("tally", q.name).Want(b.T, 0)
 		q.await(func(status amqp.Queue) bool { return status.Messages == 1400 })
 	}
-	b.run("dump", q.name, file, "--take", "--count", "600").Want(b.T, 0)
-	b.run("move", q.name, to.name, "--count", "600").Want(b.T, 0)
+	b.run("dump", q.name, file, "--take", "--count", "600", "--allow-damage").Want(b.T, 0)
+	b.run("move", q.name, to.name, "--count", "600", "--allow-damage").Want(b.T, 0)
 	q.drain(200)
 }
 

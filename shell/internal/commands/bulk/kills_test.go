@@ -106,9 +106,9 @@ func checkLastDeliveries(b othersBroker) {
 				shelltest.OrFatal(0, failing.Close())(b.T)
 				from.await(func(status amqp.Queue) bool { return status.Messages == count })
 			}
-			step := b.withAPI("move", from.name, to.name)
+			step := b.withAPI("move", from.name, to.name, "--allow-damage")
 			if command == "dump" {
-				step = b.withAPI("dump", from.name, file, "--take", "--append", "--count", "9999")
+				step = b.withAPI("dump", from.name, file, "--take", "--append", "--count", "9999", "--allow-damage")
 			}
 			for _, depth := range [kills]int{480, 330, 150} {
 				killAtDepth(b.T, exec.Command("stompsh", step...), from.ready, depth)

@@ -45,7 +45,7 @@ func moveCommand() *interp.Entry {
 			},
 		},
 		Check: func(c *params.Call) error { return c.AtMostOne("DEST", "to-origin") },
-		Harms: append([]guard.Harm{guard.Drops}, PutBackHarms...), Forces: PutBackHarms,
+		Harms: append([]guard.Harm{guard.Drops}, PutBackHarms...), Forces: forcedOnCopies,
 		Needs: target.AMQP, Writes: "move messages", Traits: interp.Changes, Control: runMove,
 	}
 }
@@ -59,6 +59,7 @@ func runMove(ctx context.Context, call *interp.Call, s *interp.Session) error {
 	if err != nil {
 		return err
 	}
+	defer from.Close(ctx)
 	receiver, to := call.Conn, from
 	if call.Has("to-broker") {
 		var release func()
@@ -71,6 +72,7 @@ func runMove(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		if err != nil {
 			return err
 		}
+		defer to.Close(ctx)
 	}
 	plan.To, err = destinationOf(ctx, call, to)
 	if err != nil {
@@ -83,7 +85,7 @@ func runMove(ctx context.Context, call *interp.Call, s *interp.Session) error {
 		}
 	}
 	move := transfer.Move{Plan: plan}
-	move.From, err = transfer.Open(ctx, from, sourceName(call))
+	move.From, err = transfer.Open(ctx, from, sourceName(call), transfer.Purpose{Keeps: true, PutsBack: plan.Wanted != nil})
 	if err != nil {
 		return err
 	}
@@ -221,8 +223,12 @@ func explainSpending(err error, from *transfer.Source) error {
 	if from.Spent() == 0 {
 		return err
 	}
+	cost := "one delivery"
+	if from.IsCostDouble() {
+		cost = "two deliveries"
+	}
 	return fail.Explain(err, wording.Count(from.Spent(), "message")+" that the move had in hand went back to "+from.Name+
-		", at the cost of one delivery"+wording.If(from.Spent() > 1, " each"))
+		", at the cost of "+cost+wording.If(from.Spent() > 1, " each"))
 }
 
 // errorSuffix matches what frameworks add to a queue's name for the queue of its failed messages.

@@ -38,7 +38,7 @@ func replayCommand() *interp.Entry {
 			},
 		},
 		Check:  func(c *params.Call) error { return c.AtMostOne("DEST", "to-origin") },
-		Harms:  []guard.Harm{guard.Drops},
+		Harms:  []guard.Harm{guard.Drops, guard.Damage},
 		Writes: "publish", Traits: interp.Changes, Run: runReplay,
 	}
 }

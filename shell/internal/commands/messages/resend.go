@@ -11,7 +11,9 @@ import (
 	"stompsh/frames"
 	"stompsh/gateway/adapter"
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 	"stompsh/shell/internal/commands/bulk/edit"
+	"stompsh/shell/internal/commands/bulk/transfer"
 	"stompsh/shell/internal/commands/messages/again"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/connect/target"
@@ -42,6 +44,7 @@ func resendCommand() *interp.Entry {
 			},
 		},
 		Unsuited: interp.Without(target.Write),
+		Harms:    []guard.Harm{guard.Damage},
 		Check:    checkResend, Traits: interp.UsesMessages | interp.Changes, Run: runResend,
 	}
 }
@@ -115,6 +118,24 @@ func startResending(ctx context.Context, call *interp.Call) (*resending, error) 
 	return r, nil
 }
 
+// checkWhole completes the Original of the message that is to go, which is nil over STOMP.
+// If the connection cannot carry that, the guard decides.
+func (r *resending) checkWhole(ctx context.Context, edited again.Copy, exact *broker.Message) error {
+	m := cmp.Or(exact, &edited.Message)
+	if err := convert.Amend(m); err != nil {
+		return fail.AsUsage(err)
+	}
+	to := r.call.Conn.Target
+	if exact != nil && (!to.Can(target.Live) || to.Version == target.AMQP10) || to.Version == target.AMQP091 {
+		return nil
+	}
+	risks := transfer.RisksOfConverting(m, "this connection speaks another protocol", "add --protocol amqp10, or use move or replay")
+	if risks == nil {
+		return nil
+	}
+	return r.call.Conn.Guard().Check(ctx, guard.Effect{Does: fmt.Sprintf("send #%d again", r.original.N), Risks: risks})
+}
+
 // send publishes the copy. destination is as DEST is written, or empty for the copy's home. edits may be nil.
 func (r *resending) send(ctx context.Context, destination string, edits *edit.Edits) error {
 	call := r.call
@@ -131,6 +152,9 @@ func (r *resending) send(ctx context.Context, destination string, edits *edit.Ed
 	request, remarks := edited.Request(cmp.Or(destination, r.copy.Home))
 	for _, remark := range remarks {
 		call.Note("%s", remark)
+	}
+	if err := r.checkWhole(ctx, edited, request.Exact); err != nil {
+		return err
 	}
 	sending := link.Single(inTransaction(call, request))
 	sending.Mandatory = call.Conn.Target.Can(target.AMQP)

@@ -24,6 +24,8 @@ const (
 	Redelivery Harm = "redelivery"
 	// Deletion is a queue or an exchange being deleted as a side effect.
 	Deletion Harm = "deletion"
+	// Damage is messages losing a part of themselves, by a conversion between AMQP 1.0 and another protocol.
+	Damage Harm = "damage"
 )
 
 var harmHelp = map[Harm]string{
@@ -32,6 +34,7 @@ var harmHelp = map[Harm]string{
 	Reordering: "go ahead even where that changes the order of a queue",
 	Redelivery: "go ahead even where that counts towards a queue's delivery limit",
 	Deletion:   "go ahead even where that deletes another client's temporary queue or exchange",
+	Damage:     "go ahead even where a message may lose what only one version of AMQP carries",
 }
 
 // Flag names the flag that consents to the harm, without its dashes.

@@ -20,7 +20,7 @@ func openLargeBacklog(t *testing.T, arguments broker.Table, properties broker.Pr
 	for range largeBacklog {
 		site.publish(ctx, &broker.Message{RoutingKey: "from", Properties: properties, Body: body})
 	}
-	return site, must(Open(ctx, site, "from"))
+	return site, must(Open(ctx, site, "from", Purpose{}))
 }
 
 func carryOn(int) error { return nil }

@@ -58,6 +58,7 @@ func (m Move) Effect(ctx context.Context) (guard.Effect, error) {
 		e.Risks = m.From.risksOfPuttingBack(m.From.Ready)
 		coming = 0 // Each message is checked as it comes.
 	}
+	e.Risks = append(e.Risks, m.From.risksOfOneView()...)
 	risks, err := m.Sink.risksAt(ctx, m.To, coming)
 	e.Risks = append(e.Risks, risks...)
 	if err != nil || m.Wanted != nil || !m.From.allowsNoReturn() {
@@ -92,6 +93,11 @@ func (m Move) mayStopAtAMessage(ctx context.Context) (bool, error) {
 func (m Move) Run(ctx context.Context) (event.Moved, error) {
 	run := &mover{Move: m, report: event.Moved{From: m.From.Name, DryRun: m.Preview != nil, ToOrigin: m.ToOrigin}}
 	run.stopped = map[Address]bool{}
+	if m.Wanted != nil {
+		m.From.expectToHold(m.From.Ready)
+	} else {
+		m.From.expectToRemove(m.Limit)
+	}
 	err := run.foresee(ctx)
 	if err == nil {
 		err = run.moveBatches(ctx)
@@ -252,6 +258,10 @@ func (m *mover) addressOf(d *broker.Delivery) (to Address, known bool) {
 }
 
 func (m *mover) copyTo(ctx context.Context, d *broker.Delivery, to Address) (*pendingCopy, error) {
+	if err := m.From.checkWhole(ctx, d); err != nil {
+		m.stopAt(d)
+		return nil, err
+	}
 	m.noteStripped(d.Message)
 	copied := m.From.copyOf(d)
 	if err := m.prepare(copied, to); err != nil {

@@ -73,7 +73,7 @@ func TestMoveLosesNoMessage(t *testing.T) {
 			for _, body := range []string{"a", "b", "c"} {
 				site.publish(ctx, &broker.Message{RoutingKey: "from", Body: []byte(body)})
 			}
-			source := must(Open(ctx, site, "from"))
+			source := must(Open(ctx, site, "from", Purpose{}))
 			report, err := Move{
 				From: source,
 				Sink: sinkFor(site, source),
@@ -122,7 +122,7 @@ func TestAMoveCopiesNothingOnceItsSourceIsLost(t *testing.T) {
 	t.Cleanup(func() { _ = served.Close() })
 	sourceSite := site
 	sourceSite.Conn = must(served.Broker.Connect(ctx, broker.Login{Vhost: "/"}, broker.NoWatcher{}))
-	source := must(Open(ctx, sourceSite, "from"))
+	source := must(Open(ctx, sourceSite, "from", Purpose{}))
 	errLost := errors.New("the connection was lost")
 	loseSource := func(int) error {
 		if err := source.fetch(ctx, 5); err != nil || !source.mustFinish() {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 	"stompsh/shell/internal/connect/guard"
 	"stompsh/shell/internal/message/death"
 	"stompsh/shell/internal/output/event"
@@ -82,13 +83,17 @@ func (p *Plan) prepare(copied *broker.Message, to Address) error {
 	if p.noteStripped(copied) {
 		copied.Headers = copied.Headers.Without("CC").Without("BCC")
 	}
-	return nil
+	return convert.Amend(copied)
 }
 
 // noteStripped reports whether a message has headers that would take it to queues which no guard has looked at.
 func (p *Plan) noteStripped(m *broker.Message) bool {
 	if m.Headers.Get("CC") != nil {
-		p.noteOnce("the CC header is stripped, or the broker would send further copies by it")
+		if m.Original != nil {
+			p.noteOnce("the annotation x-cc is stripped, or the broker would send further copies by it")
+		} else {
+			p.noteOnce("the CC header is stripped, or the broker would send further copies by it")
+		}
 	}
 	if m.Headers.Get("BCC") != nil {
 		p.noteOnce("the BCC header is stripped, or the broker would send further copies by it")

@@ -49,6 +49,10 @@ func (s *Source) risksToDeliveries(count int) []guard.Risk {
 	spend := guard.Risk{Harm: guard.Redelivery, Instead: takeInstead}
 	spend.Would = fmt.Sprintf("spend a delivery of %s (the limit is %d, and one that has none left is published again at the back)",
 		messages, s.info.Limits.DeliveryLimit)
+	if s.both != nil && !s.returnsByNack() {
+		spend.Would = fmt.Sprintf("spend two deliveries of %s, one for each version of AMQP "+
+			"(the limit is %d, and one that would have none left is published again at the back)", messages, s.info.Limits.DeliveryLimit)
+	}
 	if s.returnsByNack() {
 		spend.Unseen = "this broker counts it only if the step is cut off"
 	}
@@ -132,10 +136,19 @@ func (s *Source) Close(ctx context.Context) error {
 		err = s.bringBack(ctx)
 	}
 	s.reportRescues()
+	s.reportViews()
 	if s.Spent() > 0 {
-		s.site.note("what was put back has spent a delivery, which counts towards the delivery limit of %s", s.Name)
+		s.site.note("what was put back has spent %s towards the delivery limit of %s", s.spending(), s.Name)
 	}
 	return errors.Join(failure, err)
+}
+
+// spending completes "has spent … towards the limit".
+func (s *Source) spending() string {
+	if s.IsCostDouble() {
+		return "two deliveries, which count"
+	}
+	return "a delivery, which counts"
 }
 
 // Spent counts the messages that Close has put back at the cost of a delivery.
@@ -143,19 +156,22 @@ func (s *Source) Spent() int {
 	if !s.mayLimitDeliveries() || s.returnsByNack() {
 		return 0
 	}
+	if s.both != nil {
+		return s.held().Messages + len(s.both.sighted)
+	}
 	return s.held().Messages
 }
 
 // takeEarlierReturns keeps the order of a quorum queue, which serves returned messages first, in the order of their return.
 // Those that are held would come behind any others that have returned before, so those are taken and returned with them.
 func (s *Source) takeEarlierReturns(ctx context.Context) error {
-	if s.kind != broker.Quorum || s.held().Messages == 0 {
+	if s.kind != broker.Quorum || s.held().Messages == 0 && (s.both == nil || !s.both.holdsAhead()) {
 		return nil
 	}
 	looked := s.Taken
 	defer func() { s.Taken = looked }() // The step's report is about the messages that it has looked at.
 	s.ahead = nil
-	for len(s.ahead) > 0 || !s.reachedFresh {
+	for len(s.ahead) > 0 || !s.reachedFresh || s.mustTakeMore() {
 		d, err := s.Next(ctx, maxBatch)
 		if d == nil {
 			return err
@@ -165,6 +181,12 @@ func (s *Source) takeEarlierReturns(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// mustTakeMore reports whether the queue has messages that a survey has returned, or that would overtake those which are held.
+// The latter is so where those are released one run after another, which a queue without a limit puts at its back.
+func (s *Source) mustTakeMore() bool {
+	return s.both != nil && (len(s.both.sighted) > 0 || !s.mayLimitDeliveries() && s.both.isSplit())
 }
 
 // giveBack ends the channel, and with that returns what it holds.
@@ -187,10 +209,15 @@ func (s *Source) giveBack(ctx context.Context) error {
 // awaitReturn waits until a quorum queue has noticed the end of the channel, which the broker confirms before that.
 // Otherwise the next step could take later messages, and return those first.
 func (s *Source) awaitReturn(ctx context.Context) {
-	const longest, pause = time.Second, 2 * time.Millisecond // Another consumer may have come meanwhile, and stay.
+	s.await(ctx, func(now broker.QueueStatus) bool { return now.Consumers <= s.info.Consumers.Or(0) })
+}
+
+// await waits a moment for the queue's counts to show something. Other clients may keep them from ever doing so.
+func (s *Source) await(ctx context.Context, isShown func(broker.QueueStatus) bool) {
+	const longest, pause = time.Second, 2 * time.Millisecond
 	for began := time.Now(); time.Since(began) < longest; time.Sleep(pause) {
 		status, err := s.site.Conn.CheckQueue(ctx, s.Name)
-		if err != nil || status.Consumers <= s.info.Consumers.Or(0) {
+		if err != nil || isShown(status) {
 			return
 		}
 	}

@@ -24,7 +24,7 @@ func TestOnlyAConsumerAtWorkCanOvertake(t *testing.T) {
 	wantAfter := func(wait time.Duration, reorders bool) {
 		t.Helper()
 		site.Look.Target.Engine.Advance(wait)
-		source := must(Open(ctx, site, "jobs"))
+		source := must(Open(ctx, site, "jobs", Purpose{}))
 		risks := source.risksOfPuttingBack(3)
 		if reorders != (len(risks) == 1 && risks[0].Harm == guard.Reordering) || !reorders && len(risks) > 0 {
 			t.Errorf("after %v the risks are %+v", wait, risks)

@@ -40,8 +40,10 @@ type Replay struct {
 	Coming int
 
 	// checked holds the exchanges, and the default exchange's queues, that have been looked for.
-	checked    map[Address]bool
-	risks      []guard.Risk
+	checked map[Address]bool
+	risks   []guard.Risk
+	// damage is the risk to the first message that cannot be published whole.
+	damage     []guard.Risk
 	report     event.Replayed
 	batch      []Copy
 	batchBytes int
@@ -73,7 +75,7 @@ func (r *Replay) copyOf(record msgfile.Record) (*Copy, error) {
 func (r *Replay) Effect(ctx context.Context, file *msgfile.Reader, destination string) (guard.Effect, error) {
 	err := r.check(ctx, file)
 	does := fmt.Sprintf("publish %s to %s", wording.Count(r.Coming, "message"), cmp.Or(destination, r.describeTarget("their own exchanges")))
-	return guard.Effect{Does: does, Risks: r.risks}, err
+	return guard.Effect{Does: does, Risks: append(r.risks, r.damage...)}, err
 }
 
 func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
@@ -99,6 +101,9 @@ func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
 		}
 		r.Coming++
 		r.noteLosses(record)
+		if err := r.checkConversion(ctx, copied.Message); err != nil {
+			return err
+		}
 		if r.Sink == nil {
 			continue
 		}
@@ -117,6 +122,17 @@ func (r *Replay) check(ctx context.Context, file *msgfile.Reader) error {
 		return err
 	}
 	return nil
+}
+
+func (r *Replay) checkConversion(ctx context.Context, m *broker.Message) (err error) {
+	switch {
+	case r.damage != nil:
+	case r.Sink == nil:
+		r.damage = RisksOfConverting(m, "it would go over STOMP", "replay over amqp://")
+	default:
+		r.damage, err = r.Sink.site.risksOfConverting(ctx, m)
+	}
+	return err
 }
 
 func (r *Replay) noteLosses(record msgfile.Record) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/convert"
 	"stompsh/shell/internal/connect/grace"
 	"stompsh/shell/internal/connect/guard"
 )
@@ -40,6 +41,7 @@ func (s *Source) rescueHeld(ctx context.Context) error {
 func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
+	s.countPartial(d)
 	m := s.copyOf(d)
 	// A queue that drops duplicates would confirm the copy and discard it.
 	err := broker.ErrNacked
@@ -70,6 +72,7 @@ func (s *Source) mayOvertake(d *broker.Delivery) bool {
 func (s *Source) setAside(ctx context.Context, d *broker.Delivery) error {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
+	s.countPartial(d)
 	if err := s.park(ctx, s.copyOf(d)); err != nil {
 		return fmt.Errorf("a message on its last delivery could not be set aside in %s: %w", s.holdingQueue(), err)
 	}
@@ -84,10 +87,17 @@ func (s *Source) bringBack(ctx context.Context) error {
 		return nil
 	}
 	ctx = guard.Cleared(ctx)
-	holding, err := s.site.Conn.Fetch(ctx, s.holdingQueue())
-	if err != nil {
+	parked := &Source{Name: s.holdingQueue(), site: s.site, kind: broker.Classic}
+	var err error
+	if parked.fetcher, err = s.site.Conn.Fetch(ctx, parked.Name); err != nil {
 		return err
 	}
+	if s.both != nil {
+		if err := parked.chooseViews(ctx); err != nil || parked.oneView != nil {
+			return errors.Join(err, parked.fetcher.Close(ctx)) // They stay parked, and the report says so.
+		}
+	}
+	holding := parked.fetcher
 	err = s.republishFrom(ctx, holding)
 	if _, refused := errors.AsType[*broker.Refusal](err); refused {
 		return holding.Close(ctx) // The rest stay parked, and the report says so.
@@ -135,14 +145,20 @@ func (s *Source) park(ctx context.Context, m *broker.Message) error {
 func (s *Source) publishTo(ctx context.Context, queue string, original *broker.Message) error {
 	m := *original
 	m.Exchange, m.RoutingKey = "", queue
+	if err := convert.Amend(&m); err != nil {
+		return err
+	}
 	err := s.site.publish(ctx, &m)[0]
-	if m.UserID == "" || broker.CodeOf(err) != broker.PreconditionFailed {
+	if code := broker.CodeOf(err); m.UserID == "" || code != broker.PreconditionFailed && (code != broker.AccessRefused || m.Original == nil) {
 		return err
 	}
 	// A broker takes a user-id only from that user.
 	renamed := m
 	renamed.Headers = m.Headers.With("x-original-user-id", broker.String(m.UserID))
 	renamed.UserID = ""
+	if err := convert.Amend(&renamed); err != nil {
+		return err
+	}
 	s.rescues.renamedUser = true
 	return s.site.publish(ctx, &renamed)[0]
 }

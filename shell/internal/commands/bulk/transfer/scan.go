@@ -19,6 +19,8 @@ type Scan struct {
 	// Commit, if it is set, makes the scan remove the messages that it has visited. It is called first,
 	// and must return nil only once they are safe elsewhere.
 	Commit func() error
+	// Keeps says that Visit makes a copy of each message, which must be whole.
+	Keeps bool
 	// Complete says that the scan is to account for every message of the queue, those that others hold too.
 	Complete bool
 	// Progress hears how many messages have been taken so far. An error from it stops the scan.
@@ -37,12 +39,21 @@ func (s Scan) Effect(does func(messages string) string) guard.Effect {
 	case s.Commit == nil:
 		e.Risks = s.From.risksOfPuttingBack(s.Limit)
 	}
+	e.Risks = append(e.Risks, s.From.risksOfOneView()...)
 	return e
 }
 
 // Run visits the messages. The caller closes the source afterwards, which puts back those that remain.
 func (s Scan) Run(ctx context.Context) (Scanned, error) {
 	var done Scanned
+	switch {
+	case s.Wanted != nil:
+		s.From.expectToHold(s.From.Ready)
+	case s.Commit == nil:
+		s.From.expectToHold(s.Limit)
+	default:
+		s.From.expectToRemove(s.Limit)
+	}
 	for size := 1; ; size = min(2*size, maxBatch) {
 		visited, more, visitErr := s.visitBatch(ctx, size, &done)
 		if err := s.remove(ctx, visited, &done); err != nil {
@@ -70,6 +81,9 @@ func (s Scan) visitBatch(ctx context.Context, size int, done *Scanned) (tags []u
 		}
 		bytes += len(d.Body)
 		wanted, err := isWanted(s.Wanted, d)
+		if err == nil && wanted {
+			err = s.From.checkWhole(ctx, d)
+		}
 		if err == nil && wanted {
 			err = s.Visit(d)
 		}

@@ -83,12 +83,15 @@ func NewSink(site Site) *Sink {
 	}
 }
 
-// Close lets other steps fill the same queues.
+// Close lets other steps fill the same queues. Without an Origin, nothing else uses the site, so it closes that too.
 func (s *Sink) Close(ctx context.Context) {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
 	for _, name := range s.locks {
 		_, _ = s.site.Conn.DeleteQueue(ctx, name, broker.Condition{}) // At the latest it goes with the connection.
+	}
+	if s.Origin == nil {
+		s.site.Close(ctx)
 	}
 }
 
@@ -129,8 +132,13 @@ func (s *Sink) admit(ctx context.Context, m *broker.Message) error {
 	}
 	to := Address{Exchange: m.Exchange, Key: m.RoutingKey}
 	var risks []guard.Risk
+	if !guard.Allows(ctx, guard.Damage) {
+		if risks, err = s.site.risksOfConverting(ctx, m); err != nil {
+			return err
+		}
+	}
 	if !guard.Allows(ctx, guard.Drops) {
-		risks = s.risksOfRoute(to, route, gauges)
+		risks = append(risks, s.risksOfRoute(to, route, gauges)...)
 	}
 	for _, g := range gauges {
 		if err := s.activate(ctx, g); err != nil {

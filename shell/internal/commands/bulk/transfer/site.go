@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stompsh/gateway/broker"
@@ -23,9 +24,11 @@ import (
 
 // Site is a vhost, with what can be seen of it.
 type Site struct {
-	Conn  broker.Conn
-	Look  inspect.Vhost
-	Guard guard.Guard
+	Conn broker.Conn
+	// AMQP10 is nil if Conn is all that is needed, or all that the user wants. Otherwise the caller must Close the site.
+	AMQP10 *AMQP10
+	Look   inspect.Vhost
+	Guard  guard.Guard
 	// Partial is true if only what this shell has made can be seen, and no policy.
 	Partial bool
 	// Taps are the queues of this shell's taps. A message that reaches only those is not routed.
@@ -72,14 +75,36 @@ func (s Site) typeOf(ctx context.Context, q broker.QueueInfo) (broker.QueueType,
 	return s.Look.QueueType(ctx, q.Name)
 }
 
-// publish sends the messages together, and returns the broker's verdict on each: nil if it was
-// confirmed and reached a queue.
-func (s Site) publish(ctx context.Context, messages ...*broker.Message) []error {
+// publish sends each message in its own protocol, and returns the broker's verdict on each: nil if it was confirmed and
+// reached a queue. Two connections have no common order, so each change of protocol waits for the confirms before it.
+func (s Site) publish(ctx context.Context, messages ...*broker.Message) (verdicts []error) {
 	ctx = guard.Cleared(ctx)
+	for len(messages) > 0 {
+		run := slices.IndexFunc(messages, func(m *broker.Message) bool {
+			return s.AMQP10 != nil && (m.Original == nil) != (messages[0].Original == nil)
+		})
+		if run < 0 {
+			run = len(messages)
+		}
+		if conn, err := s.connFor(ctx, messages[0]); err != nil {
+			verdicts = append(verdicts, slices.Repeat([]error{err}, run)...)
+		} else {
+			verdicts = append(verdicts, publishTogether(ctx, conn, messages[:run])...)
+		}
+		messages = messages[run:]
+		// A connection that has failed would fail the rest too, and the other one must not let later messages overtake those.
+		if failure := verdicts[len(verdicts)-1]; failure != nil && !fail.Is[*broker.Refusal](failure) {
+			return append(verdicts, slices.Repeat([]error{failure}, len(messages))...)
+		}
+	}
+	return verdicts
+}
+
+func publishTogether(ctx context.Context, conn broker.Conn, messages []*broker.Message) []error {
 	outcomes := make([]chan broker.Outcome, len(messages))
 	for i, m := range messages {
 		outcomes[i] = make(chan broker.Outcome, 1)
-		s.Conn.Publish(ctx, m, func(o broker.Outcome) { outcomes[i] <- o })
+		conn.Publish(ctx, m, func(o broker.Outcome) { outcomes[i] <- o })
 	}
 	verdicts := make([]error, len(messages))
 	for i, m := range messages {

@@ -25,7 +25,13 @@ type Source struct {
 	site    Site
 	info    broker.QueueInfo
 	rules   broker.Release
+	purpose Purpose
 	fetcher broker.Fetcher
+	// both is the fetcher, if that reads over both versions of AMQP. oneView says why it does not, where that may matter.
+	both    *twoViews
+	oneView error
+	// partials counts the messages that were copied from one view.
+	partials int
 	// kind is the queue's type, which may be known even where info lacks it.
 	kind broker.QueueType
 	// isOwn is true if the queue is this run's alone.
@@ -51,7 +57,7 @@ type Source struct {
 }
 
 // Open prepares to take from a queue. It takes nothing, and the caller must first pass its effect through the guard.
-func Open(ctx context.Context, site Site, name string) (*Source, error) {
+func Open(ctx context.Context, site Site, name string, purpose Purpose) (*Source, error) {
 	seen, info, err := site.Look.LoadQueue(ctx, name, snapshot.Counts)
 	if err != nil {
 		return nil, err
@@ -62,6 +68,7 @@ func Open(ctx context.Context, site Site, name string) (*Source, error) {
 	s := &Source{
 		Name:           name,
 		site:           site,
+		purpose:        purpose,
 		info:           info,
 		rules:          seen.Broker.Rules,
 		sizes:          map[uint64]int{},
@@ -100,6 +107,9 @@ func Open(ctx context.Context, site Site, name string) (*Source, error) {
 	// A quorum queue has no exclusive consumer, which would have the broker refuse another.
 	hasRoomForOne := status.Consumers == 0 || s.kind == broker.Quorum
 	s.mayConsume = info.LimitsKnown() && !info.AutoDelete && !singleActive && hasRoomForOne
+	if err := s.chooseViews(ctx); err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
+	}
 	return s, nil
 }
 
@@ -155,8 +165,10 @@ func (s *Source) exhausted() bool { return len(s.ahead) == 0 && s.Taken >= s.Rea
 func (s *Source) mustFinish() bool { return len(s.ahead) > 0 && s.mayLimitDeliveries() }
 
 // mustSettle reports whether a message on its last delivery must be made safe before another is taken.
-// Its queue would discard it if this process were killed.
-func (s *Source) mustSettle() bool { return len(s.lastDeliveries) > 0 && len(s.ahead) == 0 }
+// Its queue would discard it if this process were killed. Nor should any be in hand during a survey.
+func (s *Source) mustSettle() bool {
+	return len(s.ahead) == 0 && (len(s.lastDeliveries) > 0 || len(s.sizes) > 0 && s.needsSurvey())
+}
 
 // fetch fills ahead.
 func (s *Source) fetch(ctx context.Context, expected int) error {
@@ -205,6 +217,9 @@ func (s *Source) quorumBatchSize(expected int) int {
 // fetchInBackground starts to take the messages that Next is expected to be asked for, if several may be taken at once.
 // Nothing else may be done with the source until wait has returned.
 func (s *Source) fetchInBackground(ctx context.Context, expected int) (wait func() error) {
+	if s.needsSurvey() {
+		return func() error { return nil }
+	}
 	expected = min(expected, maxBatch) - len(s.ahead)
 	if batcher := s.quorumConsumer(); batcher != nil && s.quorumBatchSize(expected) > 1 {
 		return s.start(ctx, batcher.ConsumeInOrder, s.quorumBatchSize(expected))
@@ -264,19 +279,21 @@ func (s *Source) deduplicates() bool { return s.info.Limits != nil && s.info.Lim
 
 // isAtDeliveryLimit reports whether the queue would discard the message if it were put back. A quorum queue
 // whose limit cannot be seen may have a limit of zero, so there that holds for every message.
+// With two views, it also holds for one that the next step could not see whole.
 func (s *Source) isAtDeliveryLimit(d *broker.Delivery) bool {
-	returns, counted := d.Headers.Int(guard.DeliveryCount)
-	if !d.Redelivered {
-		returns, counted = 0, false // The header, if any, came from the publisher.
+	if s.both != nil && s.kind == broker.Quorum {
+		return s.info.Limits.DiscardsOnReturn(int(s.both.holdingOf(d.Tag).returns) + s.returnsAhead())
 	}
 	if s.info.LimitsKnown() {
-		return s.info.Limits.DiscardsOnReturn(int(returns))
+		return s.info.Limits.DiscardsOnReturn(returnsOf(d))
 	}
+	_, counted := d.Headers.Int(guard.DeliveryCount)
+	counted = counted && d.Redelivered // Otherwise the header came from the publisher.
 	return s.kind == broker.Quorum || s.mayLimitDeliveries() && counted
 }
 
 // copyOf returns a message as it can be published again: without this queue's count of its
-// deliveries, and without CC, by which the broker would send further copies.
+// deliveries, and without CC, by which the broker would send further copies. Its Original has yet to be amended.
 func (s *Source) copyOf(d *broker.Delivery) *broker.Message {
 	m := *d.Message
 	if m.Headers.Get("CC") != nil {
