@@ -129,7 +129,7 @@ func (ch *Channel) Detach(tag string) {
 			c.cancel()
 		}
 		held := ch.unacked.takeRange(0, ch.lastTag, func(d *unackedDelivery) bool { return d.consumer.Tag == tag })
-		ch.apply(held, broker.Requeue)
+		ch.apply(held, broker.Modified) // Unlike a release, this never puts a message at the back of a quorum queue.
 		if c != nil {
 			c.dispatchQueue()
 		}
