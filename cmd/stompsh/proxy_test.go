@@ -26,7 +26,7 @@ func relay(b *testing.B, address string) string {
 			go pass(client, broker)
 		}
 	}()
-	return "tcp://" + l.Addr().String()
+	return must(url.Parse(address)).Scheme + "://" + l.Addr().String()
 }
 
 func benchmarkProxy(b *testing.B, protocol string, rate func(address string, count int) float64) {
