@@ -45,9 +45,13 @@ func BenchmarkProxySTOMP(b *testing.B) { benchmarkProxy(b, "stomp", stompRate) }
 func BenchmarkProxyAMQP(b *testing.B) { benchmarkProxy(b, "amqp", rawAMQPRate) }
 
 func BenchmarkProxyAMQP10(b *testing.B) {
-	benchmarkProxy(b, "amqp", func(address string, count int) float64 { return rawAMQP10Rate(address, uint32(count), amqp10.SendsSettled) })
+	benchmarkProxy(b, "amqp", func(address string, count int) float64 {
+		return rawAMQP10Rate(address, uint32(count), amqp10.SendsSettled)
+	})
 }
 
 func BenchmarkProxyAMQP10Unsettled(b *testing.B) {
-	benchmarkProxy(b, "amqp", func(address string, count int) float64 { return rawAMQP10Rate(address, uint32(count), amqp10.SendsUnsettled) })
+	benchmarkProxy(b, "amqp", func(address string, count int) float64 {
+		return rawAMQP10Rate(address, uint32(count), amqp10.SendsUnsettled)
+	})
 }
