@@ -51,6 +51,7 @@ func runCases(t *testing.T, b amqp10client.Broker) {
 		"direct replies":                        checkDirectReplies,
 		"a filter is applied or refused":        checkFilters,
 		"bindings with arguments":               checkBindings,
+		"a deleted exchange is missing":         checkDeletedExchange,
 		"a deleted queue ends its consumer":     checkDeletedQueue,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -301,6 +302,16 @@ func checkBindings(c client) {
 		if got := c.Send(m); got.Routed != want || got.Err != nil {
 			c.t.Errorf("a message for binding %s: routed %v, %v", value, got.Routed, got.Err)
 		}
+	}
+}
+
+func checkDeletedExchange(c client) {
+	x := broker.Exchange{Name: rand.Text(), Type: broker.Fanout}
+	brokertest.Must(c.DeclareExchange(c.t.Context(), x))
+	check(c.t, c.Send(&broker.Message{Exchange: x.Name}).Err)
+	check(c.t, brokertest.Connect(c.t, c.broker).DeleteExchange(c.t.Context(), x.Name, broker.Condition{}))
+	for range 2 {
+		c.wantCode(c.Send(&broker.Message{Exchange: x.Name}).Err, broker.NotFound, x.Name)
 	}
 }
 

@@ -58,6 +58,9 @@ type publisher struct {
 	// isSpoilt is true if a message has crossed the broker's detach, for which RabbitMQ ends the session.
 	isSpoilt bool
 	attaches int
+	// released has those of unsettled that await answerReleased, which runs while isDoubting is true.
+	released   map[uint32]*publish
+	isDoubting bool
 	// held counts the unreported publishes that have their answer.
 	held int
 	// stopped is why no more publishes are taken.
@@ -65,7 +68,7 @@ type publisher struct {
 }
 
 func newPublisher(w *wire) *publisher {
-	return &publisher{wire: w, slots: semaphore.NewWeighted(maxUnconfirmed), unsettled: map[uint32]*publish{}}
+	return &publisher{wire: w, slots: semaphore.NewWeighted(maxUnconfirmed), unsettled: map[uint32]*publish{}, released: map[uint32]*publish{}}
 }
 
 func (c *conn) Publish(ctx context.Context, m *broker.Message, confirm func(broker.Outcome)) {
@@ -300,31 +303,43 @@ func (p *publisher) takeDisposition(d *amqp10.Disposition) {
 		}
 		ids = slices.DeleteFunc(ids, func(id uint32) bool { return !d.Covers(id) })
 	}
-	var ending *link
-	if d.State.Kind == amqp10.Released {
-		ending = p.endingLink()
-	}
 	for _, id := range ids {
-		if pub := p.unsettled[id]; pub != nil && pub.link != ending {
+		switch pub := p.unsettled[id]; {
+		case pub == nil:
+		case d.State.Kind == amqp10.Released && pub.outcome.Message.Exchange != "":
+			p.released[id] = pub
+		default:
 			delete(p.unsettled, id)
 			p.answer(pub, d.State.Kind == amqp10.Accepted, err)
 		}
 	}
+	if len(p.released) > 0 && !p.isDoubting {
+		p.isDoubting = true
+		p.wire.workers.Go(p.answerReleased)
+	}
 }
 
-// endingLink returns the link whose detach is the next frame, or nil. A broker releases a message whose exchange
-// has been deleted, and gives the reason in a detach right behind that. Only the reading goroutine may call it.
-func (p *publisher) endingLink() *link {
-	in := p.wire.in.In
-	arrived, _ := in.Peek(in.Buffered()) // What is buffered is there.
-	cutter := amqp10.Cutter{MaxSize: p.wire.in.MaxSize}
-	f, _, _ := cutter.Cut(arrived) // A malformed frame fails in its turn.
-	if detach, isDetach := f.Performative.(*amqp10.Detach); isDetach && detach.Error != nil {
-		if l := p.session.attached[detach.Handle]; l != nil && p.wire.begun[f.Channel] == p.session {
-			return l
+// answerReleased reports publishes as unroutable after a round trip on their session. RabbitMQ also releases one
+// whose exchange has been deleted, and says so only in the detach that follows, which then gives the answer.
+func (p *publisher) answerReleased() {
+	p.wire.mu.Lock()
+	defer p.wire.mu.Unlock()
+	for len(p.released) > 0 {
+		batch := p.released
+		p.released = map[uint32]*publish{}
+		l := &link{}
+		p.attaches++
+		_ = p.session.attach(context.Background(), l, senderAttach("round-trip-"+strconv.Itoa(p.attaches), "")) // A refusal is an answer too.
+		l.detach()
+		for id, pub := range batch {
+			if !pub.isAnswered {
+				delete(p.unsettled, id)
+				p.answer(pub, false, nil)
+			}
 		}
+		p.wire.changed.Broadcast()
 	}
-	return nil
+	p.isDoubting = false
 }
 
 func (p *publisher) answer(pub *publish, routed bool, err error) {
