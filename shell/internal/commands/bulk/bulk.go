@@ -77,7 +77,7 @@ func siteOf(ctx context.Context, call *interp.Call, on *link.Conn) (transfer.Sit
 		return transfer.Site{}, noAPI
 	}
 	site := transfer.Site{Conn: conn, Look: on.Inspect(), Guard: on.Guard(), Partial: noAPI != nil, Out: call.Output}
-	if on.Target.Can(target.Live) && on.Target.Version == "" {
+	if on.Target.Can(target.Live) && on.AMQPVersion() == "" {
 		site.AMQP10 = &transfer.AMQP10{Dial: func(ctx context.Context) (broker.Conn, error) { return dial10(ctx, on) }}
 	}
 	for _, c := range call.Hub.Conns() {
