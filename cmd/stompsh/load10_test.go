@@ -94,8 +94,12 @@ func (c *rawAMQP10) publish(count uint32, settled bool) {
 	t := &amqp10.Transfer{DeliveryID: amqp10.Some[uint32](placeholder), DeliveryTag: []byte("tag."), MessageFormat: amqp10.Some[uint32](0), Settled: settled}
 	template.Transfer(0, t, nil, amqp10.AppendData(nil, appendBody(nil, 0)), 1<<16)
 	frame := template.Bytes
-	id := frame[bytes.Index(frame, binary.BigEndian.AppendUint32(nil, placeholder)):]
-	tag := frame[bytes.Index(frame, t.DeliveryTag):]
+	from := func(field []byte) []byte {
+		before, _, _ := bytes.Cut(frame, field)
+		return frame[len(before):]
+	}
+	id := from(binary.BigEndian.AppendUint32(nil, placeholder))
+	tag := from(t.DeliveryTag)
 	body := frame[len(frame)-len(appendBody(nil, 0)):]
 
 	var sent, accepted, creditEnd, windowEnd uint32

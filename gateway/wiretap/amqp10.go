@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/amqp10"
@@ -347,5 +346,6 @@ func (c *amqp10Connection) gather(d Direction, l *Link, t *amqp10.Transfer, payl
 
 // startsLikeHeader reports whether p could be the start of any protocol header of AMQP.
 func startsLikeHeader(p []byte) bool {
-	return strings.HasPrefix("AMQP", string(p[:min(len(p), len("AMQP"))]))
+	n := min(len(p), len("AMQP"))
+	return string(p[:n]) == "AMQP"[:n]
 }

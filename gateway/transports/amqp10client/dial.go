@@ -180,15 +180,14 @@ func expect[P amqp10.Performative](w *wire) (none P, _ error) {
 			return none, err
 		}
 		w.trace(false, f)
-		switch p := f.Performative.(type) {
-		case nil:
+		if f.Performative == nil {
 			continue
-		case P:
-			return p, nil
-		case *amqp10.Close:
-			if p.Error != nil {
-				return none, p.Error
-			}
+		}
+		if wanted, is := f.Performative.(P); is {
+			return wanted, nil
+		}
+		if closing, is := f.Performative.(*amqp10.Close); is && closing.Error != nil {
+			return none, closing.Error
 		}
 		return none, fmt.Errorf("it sent %s out of turn", f.Performative.Descriptor())
 	}

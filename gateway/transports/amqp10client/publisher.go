@@ -29,7 +29,7 @@ const alarm = "low on memory or disk"
 
 // publish is one message, from Publish until its outcome has been reported.
 type publish struct {
-	ctx     context.Context
+	ctx     context.Context //nolint:containedctx // The writer must know whether the caller has given up meanwhile.
 	confirm func(broker.Outcome)
 	outcome broker.Outcome
 	encoded amqp10.Message

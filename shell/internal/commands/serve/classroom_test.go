@@ -212,9 +212,9 @@ func TestStoredStudentsWhoDifferOnlyInCaseBothGetIn(t *testing.T) {
 }
 
 // openTeachersPrompt starts a class at a prompt, and returns the address that its students report to.
-func openTeachersPrompt(t *testing.T, words ...string) (*shelltest.Terminal, string) {
+func openTeachersPrompt(t *testing.T) (*shelltest.Terminal, string) {
 	address := freeAddress(t)
-	prompt := shelltest.OpenTerminal(t, 80, 100, append(words, "STOMPSH_PASSWORD=chalk")...).Shows(shelltest.IdlePrompt)
+	prompt := shelltest.OpenTerminal(t, 80, 100, "STOMPSH_PASSWORD=chalk").Shows(shelltest.IdlePrompt)
 	prompt.Types("listen --class --quiet --http " + address + "\r").Shows("listening on")
 	return prompt, "http://" + address
 }

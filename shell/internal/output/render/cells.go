@@ -183,13 +183,14 @@ func queueFeatures(r event.Queue) string {
 
 func consumerState(r event.Consumer) string {
 	state := "active"
-	if !r.Active {
+	switch {
+	case !r.Active:
 		state = "waiting"
-	} else if broker.ConsumerInfo(r).PrefetchFull() {
+	case broker.ConsumerInfo(r).PrefetchFull():
 		state = "blocked: prefetch is full"
-	} else if broker.ConsumerInfo(r).LacksCredit() {
+	case broker.ConsumerInfo(r).LacksCredit():
 		state = "blocked: no credit"
-	} else if r.Credit != nil {
+	case r.Credit != nil:
 		state += fmt.Sprint(", credit ", *r.Credit)
 	}
 	return state +

@@ -105,7 +105,7 @@ func TestAReceiverIsFoundOnlyInTheTroubleThatItIsIn(t *testing.T) {
 		talk.checkPrefetch(now.Add(stuckAfter - 1))
 		early := m.Summary().Findings
 		talk.checkPrefetch(now.Add(stuckAfter))
-		got := append(m.Summary().Findings, event.Finding{})
+		got := slices.Concat(m.Summary().Findings, []event.Finding{{}})
 		if len(early) > 0 || got[0].Code != c.want || len(got) > 2 {
 			t.Errorf("one that %s: got %v early and %v in all, want %q", name, early, got, c.want)
 		}
