@@ -123,7 +123,7 @@ type Consumption struct {
 
 // Filter chooses which of a stream's messages a consumer gets.
 type Filter interface {
-	// Passes is called with the engine locked. now is the engine's time.
+	// Passes may be called from any goroutine, with or without the engine locked. now is the engine's time.
 	Passes(m *Message, now time.Time) bool
 	// Size is about the memory that the filter takes, in bytes.
 	Size() int

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"stompsh/gateway/broker"
 	"stompsh/gateway/formats/filter"
@@ -40,6 +41,8 @@ type Conn struct {
 	blockedOn chan struct{}
 	// results is scratch space for publishSome, which only one goroutine may call at a time.
 	results []publishResult
+	// scanTurn lets one of its scans run at a time, so that its filters take one core at most. The engine's lock is never held with it.
+	scanTurn sync.Mutex
 }
 
 // do runs an operation under the engine's lock, if the connection is open.

@@ -32,6 +32,8 @@ type consumer struct {
 	lastTag uint64
 	// link is nil unless it is a link of AMQP 1.0.
 	link *linkState
+	// scan is the latest that its filter has needed, or nil.
+	scan *scan
 	// isGet is true of the stand-in that holds a message which was taken by basic.get.
 	isGet bool
 	// element is the consumer's place in its queue's rotation, or nil while it is not in the rotation.
@@ -196,6 +198,9 @@ func (c *consumer) cancel() {
 	q.vhost.engine.topologyMemory -= c.cost()
 	c.Arguments = nil // They are no longer counted, and unacked messages keep the consumer alive.
 	c.Filter = nil
+	if c.scan != nil {
+		c.scan.stopped.Store(true)
+	}
 	q.consumers.remove(c)
 	c.countedAfterCancel = q.kind == broker.Quorum && c.unacked > 0
 	if c.countedAfterCancel {

@@ -103,6 +103,8 @@ type Engine struct {
 	// maybeDelivered counts the messages that may have been delivered before a crash.
 	maybeDelivered int
 	closed         bool
+	// filterWork is what filters have cost in this turn at the lock.
+	filterWork int64
 }
 
 // New returns a running engine that keeps nothing on disk.

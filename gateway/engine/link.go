@@ -89,10 +89,10 @@ func (ch *Channel) Grant(tag string, given Credit, echo bool) {
 	})
 }
 
-// finishDrain ends a drain, unless a stalled channel is all that keeps messages from the consumer.
+// finishDrain ends a drain, unless a stalled channel or a scan is all that keeps messages from the consumer.
 func (c *consumer) finishDrain() (finished bool) {
 	l := c.link
-	if l == nil || !l.Drain || c.channel.stalled && l.Left > 0 && c.available() > 0 {
+	if l == nil || !l.Drain || (c.channel.stalled || c.isScanning()) && l.Left > 0 && c.available() > 0 {
 		return false
 	}
 	l.Spend(l.Left)

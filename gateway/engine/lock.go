@@ -9,6 +9,7 @@ import (
 // lock begins an operation. Timers that are due fire first.
 func (e *Engine) lock() {
 	e.mu.Lock()
+	e.filterWork = 0
 	if e.clock.running {
 		e.runUntil(e.clock.wall())
 	}

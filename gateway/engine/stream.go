@@ -103,15 +103,19 @@ func (s *streamLog) dispatch(q *queue) {
 		c := e.Value.(*consumer)
 		c.offset = max(c.offset, s.first) // Retention may have removed messages that it had yet to read.
 		for ; c.offset < s.end() && c.hasCredit(); c.offset++ {
-			if r := s.entries[c.offset-s.first]; c.passesFilter(r.message) {
+			r := s.entries[c.offset-s.first]
+			if !c.wantsFilterValue(r.message) {
+				continue
+			}
+			passes, isKnown := c.applyFilter(r)
+			if !isKnown {
+				break
+			}
+			if passes {
 				c.deliver(entry{envelope: r.envelope, position: c.offset})
 			}
 		}
 	}
-}
-
-func (c *consumer) passesFilter(m *broker.Message) bool {
-	return c.wantsFilterValue(m) && (c.Filter == nil || c.Filter.Passes(m, time.Unix(0, int64(c.queue.clock().now))))
 }
 
 // wantsFilterValue applies the consumer's x-stream-filter. It is exact, whereas RabbitMQ uses a Bloom
