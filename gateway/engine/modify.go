@@ -9,8 +9,13 @@ import (
 	"stompsh/gateway/formats/convert"
 )
 
-// maxAnnotations limits the bytes of the annotations that consumers add to one message, since nothing blocks them when memory is short.
-const maxAnnotations = 128 << 10
+// Limits on the bytes of the annotations that consumers add, since nothing blocks them when memory is short.
+const (
+	// maxAnnotations is for one message.
+	maxAnnotations = 128 << 10
+	// maxAnnotationsAtOnce is for one outcome, which copies its annotations into every message of its range with the engine locked.
+	maxAnnotationsAtOnce = 16 << 20
+)
 
 // Modify settles one delivery with the outcome modified of AMQP 1.0. An unknown tag is refused.
 // So are annotations that cannot be read or are too large, and the delivery is then settled without them.
@@ -29,13 +34,18 @@ func (ch *Channel) ModifyRange(first, last uint32, m broker.Modification) error 
 func (ch *Channel) modify(batch []unackedDelivery, m broker.Modification) (err error) {
 	head, unreadable := amqp10.ParseMessage(m.Annotations)
 	var delay time.Duration
-	for i := range batch {
+	copied := 0
+	for i := 0; i < len(batch) && err == nil; i++ {
 		switch d := &batch[i]; {
 		case unreadable != nil:
 			err = broker.Refuse(broker.PreconditionFailed, "the annotations cannot be read: %v", unreadable)
-		case len(head.Annotations) > 0 && d.queue.kind == broker.Quorum && !d.takenBack:
-			err = cmp.Or(err, d.annotate(head.Annotations))
+		case len(head.Annotations) == 0 || d.queue.kind != broker.Quorum || d.takenBack:
+		case copied >= maxAnnotationsAtOnce:
+			err = broker.Refuse(broker.PreconditionFailed, "one outcome may add %s of annotations in all", mebibytes(maxAnnotationsAtOnce))
+		default:
+			err = d.annotate(head.Annotations)
 			delay = d.queue.delayAskedBy(head.Annotations)
+			copied += len(m.Annotations)
 		}
 	}
 	ch.applyWithDelay(batch, m.Verdict(), delay)
@@ -51,7 +61,12 @@ func (d *unackedDelivery) annotate(annotations amqp10.Map) error {
 	if size := len(meta.past.Annotations); size > maxAnnotations {
 		return broker.Refuse(broker.PreconditionFailed, "the annotations that consumers have added would take %d bytes, and the limit is %d", size, maxAnnotations)
 	}
-	d.queue.vhost.engine.memory += next.size() - d.size()
+	e, growth := d.queue.vhost.engine, next.size()-d.size()
+	// A consumer must be able to annotate while publishers are blocked, so its limit lies beyond theirs.
+	if growth > 0 && (e.memory+growth)/2 > e.options.MaxMemory {
+		return broker.Refuse(broker.ResourceError, "the annotations would take the messages beyond twice the memory limit of %s", mebibytes(e.options.MaxMemory))
+	}
+	e.memory += growth
 	d.envelope = next
 	return nil
 }

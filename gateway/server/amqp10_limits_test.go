@@ -49,6 +49,20 @@ func TestAMQP10Handshake(t *testing.T) {
 	})
 }
 
+// sendsToItself declares the queue own, and passes a message through it.
+func (c *client10) sendsToItself() {
+	c.Helper()
+	c.attach(sender(0, "own"))
+	c.publish(0, "mine")
+	c.wantOutcome(0, 0, amqp10.Accepted)
+	c.attach(receiver(1, "/queues/own"))
+	c.send(credit(1, 1))
+	next[*amqp10.Transfer](c)
+	if !strings.HasSuffix(string(c.payload), "mine") {
+		c.Errorf("got %q back", c.payload)
+	}
+}
+
 func TestAMQP10OverTLS(t *testing.T) {
 	t.Parallel()
 	https := httptest.NewTLSServer(nil) // for its certificate
@@ -57,6 +71,7 @@ func TestAMQP10OverTLS(t *testing.T) {
 	dialer := tls.Dialer{Config: https.Client().Transport.(*http.Transport).TLSClientConfig}
 	c := newClient10(t, brokertest.Must(dialer.DialContext(t.Context(), "tcp", brokertest.Host(s.AMQPURL()))))
 	next[*amqp10.Open](c.open("guest", &amqp10.Open{}))
+	c.begin(0, wide).sendsToItself()
 	c.send(&amqp10.Close{})
 	if failure := next[*amqp10.Close](c).Error; failure != nil {
 		t.Errorf("a clean close got %v", failure)
@@ -148,9 +163,12 @@ func TestAMQP10AStudentGetsTheirOwnVhost(t *testing.T) {
 	withRig(t, engine.Options{Vhosts: []string{"ada"}}, class, func(r rig) {
 		check(r.T, r.engine.SetAccounts(r.Context(), broker.Accounts{
 			Users:       []broker.User{broker.User{Name: "ada"}.WithPassword("ada")},
-			Permissions: []broker.Permission{{User: "ada", Vhost: "ada"}},
+			Permissions: []broker.Permission{{User: "ada", Vhost: "ada", Configure: ".*", Write: ".*", Read: ".*"}},
 		}))
-		next[*amqp10.Open](r.dial().open("ada", &amqp10.Open{Hostname: "localhost"}))
+		c := r.dial().open("ada", &amqp10.Open{Hostname: "localhost"})
+		next[*amqp10.Open](c)
+		c.begin(0, wide).sendsToItself()
+		brokertest.Must(r.engine.View("ada").Queue(r.Context(), "own"))
 		if listed := brokertest.Must(r.engine.View("ada").Connections(r.Context())); len(listed) != 1 {
 			r.Errorf("the student's vhost lists %+v", listed)
 		}
@@ -277,4 +295,28 @@ func TestAMQP10APublisherThatIgnoresItsWindowIsNotRead(t *testing.T) {
 		r.engine.SetAlarm(false)
 		r.holds(count, 0)
 	})
+}
+
+func TestAMQP10OneOutcomeCannotFillTheMemory(t *testing.T) {
+	for limit, reason := range map[int]string{1 << 20: "twice the memory limit", 1 << 30: "16 MiB of annotations"} {
+		withRig(t, engine.Options{MaxMemory: limit}, Options{}, func(r rig) {
+			const count = 200
+			brokertest.Must(r.own.DeleteQueue(r.Context(), "q", broker.Condition{}))
+			r.declare("q", broker.Field{Name: "x-queue-type", Value: broker.String("quorum")})
+			r.fill(count, "m")
+			c := r.connect()
+			c.attach(receiver(0, "/queues/q"))
+			c.send(credit(0, count))
+			for range count {
+				next[*amqp10.Transfer](c)
+			}
+			modified := settle(0, count-1, amqp10.Modified)
+			modified.State.Annotations = amqp10.Map{}.With("x-a", amqp10.List{make(amqp10.Binary, 100<<10)})
+			c.send(modified)
+			if failure := next[*amqp10.End](c).Error; !strings.Contains(failure.Description, reason) {
+				r.Errorf("got %v, want %q", failure, reason)
+			}
+			r.holds(count, 0)
+		})
+	}
 }
