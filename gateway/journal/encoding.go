@@ -2,9 +2,11 @@ package journal
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/formats/amqp10"
 	"stompsh/gateway/formats/amqpwire"
 )
 
@@ -74,7 +76,25 @@ func appendMessage(b amqpwire.Buffer, m *broker.Message) amqpwire.Buffer {
 		properties.Headers = broker.Table{{Name: HeadersLeftOut, Value: broker.String("too large to keep")}}
 	}
 	b = b.LongString(m.Exchange).LongString(m.RoutingKey).Properties(&properties)
+	// The sections of AMQP 1.0 repeat the headers, so they are kept only with those.
+	o := m.Original
+	keepsSections := o != nil && m.Headers.Size() <= MaxHeaders && len(o.Annotations)+len(o.Bare)-len(m.Body) <= MaxHeaders
+	b = b.Flags(keepsSections)
+	if keepsSections {
+		b = b.LongString(string(o.Annotations)).LongString(string(keptBare(m)))
+	}
 	return append(b, m.Body[:min(len(m.Body), MaxBody)]...)
+}
+
+// keptBare returns a bare message, with an empty body in place of one that is too large to keep.
+func keptBare(m *broker.Message) []byte {
+	bare := m.Original.Bare
+	if len(m.Body) <= MaxBody {
+		return bare
+	}
+	sections, _ := amqp10.ParseSections(bare) // They were checked when the message came in.
+	fromBody := len(sections.Body) + len(sections.Footer)
+	return amqp10.AppendData(slices.Clip(bare[:len(bare)-fromBody]), nil)
 }
 
 // decodeMessage shares the body with what it is given.
@@ -82,6 +102,9 @@ func decodeMessage(encoded []byte) *broker.Message {
 	d := decoderOf(encoded)
 	m := &broker.Message{Exchange: d.LongString(), RoutingKey: d.LongString()}
 	d.Properties(&m.Properties)
+	if d.Flag() {
+		m.Original = &broker.Original{Annotations: []byte(d.LongString()), Bare: []byte(d.LongString())}
+	}
 	m.Body = d.Rest()
 	return m
 }

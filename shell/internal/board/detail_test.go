@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"stompsh/gateway/broker"
+	"stompsh/gateway/broker/brokertest"
+	"stompsh/gateway/formats/amqp10"
+	"stompsh/gateway/formats/convert"
 	"stompsh/gateway/server"
 	"stompsh/shell/internal/output/render"
 	"stompsh/shell/internal/shelltest"
@@ -37,6 +40,30 @@ expect message
 				t.Errorf("no %q in %q", line, detail.Lines)
 			}
 		}
+	})
+}
+
+func TestADetailHasTheSectionsOfAMQP10(t *testing.T) {
+	const token = "sesame-0123456789"
+	inClassroom(t, "queue declare q\nset token "+token, func(t *testing.T, c classroom) {
+		client := brokertest.Connect(t, c.Hub.Current.Target.Engine)
+		for _, body := range [][]byte{
+			amqp10.AppendSection(nil, amqp10.DescribesValue, amqp10.String("hello "+token)),
+			amqp10.AppendData(nil, []byte(strings.Repeat("hello ", 2000))),
+		} {
+			sections := amqp10.Sections{
+				Properties:  &amqp10.Properties{Subject: "order.placed " + token},
+				Application: amqp10.Map{{Key: amqp10.String("password"), Value: amqp10.Symbol("hunter2")}},
+				Body:        body,
+			}
+			m := brokertest.Must(convert.From10(amqp10.Message{Bare: sections.Append(nil)}))
+			m.RoutingKey = "q"
+			shelltest.NoError(t, client.Send(m).Err)
+		}
+		v := c.open()
+		v.get("board/state").Want(t, 200, "hello").Lacks(t, "sesame")
+		v.detail(1).Want(t, 200, "order.placed ***", "hello ***", "it reached q").Lacks(t, "sesame", "hunter2")
+		v.detail(2).Want(t, 200, "order.placed ***", "hello hello", `"cut":true`).Lacks(t, "sesame", "hunter2")
 	})
 }
 
