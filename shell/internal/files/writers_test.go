@@ -37,6 +37,7 @@ func writersOf(t *testing.T) map[string]writer {
 		"export FILE":      {steps: "queue declare ${run}\nexport out FLAGS"},
 		"save FILE":        {steps: "save out FLAGS", args: []string{"--var round=${ROUND}"}},
 		"show save":        {steps: "subscribe q\nsend q ${uuid}\nexpect message\nshow 1 --save out FLAGS"},
+		"class save FILE":  {steps: "listen --class --amqp 0 --http 0\nclass save out FLAGS"},
 		"lint junit":       {steps: "lint --junit out FLAGS"},
 		"subscribe record": {steps: "subscribe q --record out\nsend q x\nexpect message"},
 		"tap record":       {steps: "tap amq.topic --record out\nsend /topic/a x\nexpect message"},
@@ -72,6 +73,7 @@ func eachWriter(t *testing.T, test func(*testing.T, writer)) {
 	for name, w := range writersOf(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("ROUND", "1")
+			t.Setenv("STOMPSH_PASSWORD", "chalk")
 			shelltest.InFolder(t, "t.stomp", "echo hello\n", "client.sh", `exec stompsh -b "$STOMP_URL" send /queue/q $$`)
 			test(t, w)
 		})
@@ -133,6 +135,10 @@ func TestOnlyWhatCanBeMadeAgainIsReplacedByItsLike(t *testing.T) {
 		first := shelltest.Read(t, "out")
 		if first == "" || w.kind != outfile.Definitions && shelltest.ModeOf(t, "out") != 0o600 {
 			t.Fatalf("mode %v, and %q", shelltest.ModeOf(t, "out"), first)
+		}
+		if w.kind == outfile.Table { // An empty class gives the same file again, which loses nothing.
+			first += "ann,of an earlier class\r\n"
+			shelltest.Write(t, "out", first)
 		}
 		t.Setenv("ROUND", "2")
 		again := w.run("")
