@@ -38,7 +38,7 @@ type publish struct {
 	// link is nil until it is sent.
 	link                *link
 	isAnswered, isAside bool
-	// stopWatching is nil unless it has held up the outcome of a later one.
+	// stopWatching is nil unless it has held up a later one.
 	stopWatching func() bool
 }
 
@@ -63,6 +63,8 @@ type publisher struct {
 	isDoubting bool
 	// held counts the unreported publishes that have their answer.
 	held int
+	// newest is the context of the latest publish, even if it still waits for its slots.
+	newest context.Context //nolint:containedctx // It tells whether anyone still waits behind a publish that was given up.
 	// stopped is why no more publishes are taken.
 	stopped error
 }
@@ -75,7 +77,7 @@ func (c *conn) Publish(ctx context.Context, m *broker.Message, confirm func(brok
 	p := c.publisher
 	pub := &publish{ctx: ctx, confirm: confirm, outcome: broker.Outcome{Message: m}}
 	pub.slots = int64(min(maxUnconfirmed, 1+m.Size()/bytesPerSlot))
-	if p.slots.Acquire(ctx, pub.slots) != nil {
+	if p.acquire(pub) != nil {
 		confirm(broker.Outcome{Message: m, Err: context.Cause(ctx)})
 		return
 	}
@@ -83,6 +85,7 @@ func (c *conn) Publish(ctx context.Context, m *broker.Message, confirm func(brok
 	pub.encoded, err = c.encode(m)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	p.newest = ctx
 	p.unreported = append(p.unreported, pub)
 	if err == nil {
 		err = p.stopped
@@ -93,6 +96,21 @@ func (c *conn) Publish(ctx context.Context, m *broker.Message, confirm func(brok
 	}
 	p.unsent = append(p.unsent, pub)
 	c.changed.Broadcast()
+}
+
+// acquire takes a publish's slots. If it must wait, it tells run, since those that hold them may have been given up.
+func (p *publisher) acquire(pub *publish) error {
+	if pub.ctx.Err() == nil && p.slots.TryAcquire(pub.slots) {
+		return nil
+	}
+	p.wire.mu.Lock()
+	p.newest = pub.ctx
+	if len(p.unreported) > 0 {
+		p.watchFirst()
+	}
+	p.wire.changed.Broadcast()
+	p.wire.mu.Unlock()
+	return p.slots.Acquire(pub.ctx, pub.slots)
 }
 
 // encode gives a request for a direct reply the address of this connection's reply queue.
@@ -144,6 +162,9 @@ func (p *publisher) send(pub *publish, head []byte) error {
 	if size, limit := uint64(len(head)+len(pub.encoded.Bare)), l.answer.MaxMessageSize; limit > 0 && size > limit {
 		return broker.Refuse(broker.PreconditionFailed, "message size %d is larger than configured max size %d", size, limit)
 	}
+	if err := p.awaitCredit(pub, l); err != nil {
+		return err
+	}
 	// The outcome cannot come before the last frame has gone, and the lock is held from then on.
 	id := l.session.nextDeliveryID
 	if err := l.transfer(head, pub.encoded.Bare, false, p.waitForRoom); err != nil {
@@ -152,7 +173,25 @@ func (p *publisher) send(pub *publish, head []byte) error {
 	pub.link = l
 	pub.encoded = amqp10.Message{}
 	p.unsettled[id] = pub
+	if pub.stopWatching != nil {
+		p.report() // Its sender may have given up while it could not yet be set aside.
+	}
 	return nil
+}
+
+// awaitCredit fails if the publish's sender has given up, and another waits behind it.
+// A queue that is down gives no more credit, and would otherwise stop the publishes to all other queues.
+func (p *publisher) awaitCredit(pub *publish, l *link) error {
+	canGo := func() bool { return l.credit > 0 || !l.isOpen() }
+	if canGo() {
+		return nil
+	}
+	defer context.AfterFunc(pub.ctx, p.wire.wakeWaiters)()
+	err := p.waitForRoom(func() bool { return canGo() || pub.ctx.Err() != nil && p.newest.Err() == nil })
+	if err != nil || canGo() {
+		return err
+	}
+	return context.Cause(pub.ctx)
 }
 
 // waitForRoom tells the watcher if an alarm is what it waits for.

@@ -204,13 +204,16 @@ func (w *wire) await(ctx context.Context, isDone func() bool) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, socket.ReplyTimeout, errors.New("the broker "+socket.NoAnswer))
 	defer cancel()
-	stop := context.AfterFunc(ctx, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.changed.Broadcast()
-	})
+	stop := context.AfterFunc(ctx, w.wakeWaiters)
 	defer stop()
 	return w.waitUntil(ctx, isDone)
+}
+
+// wakeWaiters has all that wait look again. It takes the lock itself.
+func (w *wire) wakeWaiters() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.changed.Broadcast()
 }
 
 // waitUntil fails if the connection ends first, or if it is woken after ctx has ended.
