@@ -43,3 +43,15 @@ func TestARefusedCertificateNeverFallsBackToGuest(t *testing.T) {
 	send(s.AMQP+either).Want(t, 3, "refused for the client certificate")
 	send(shelltest.WithLogin(s.AMQP, "guest:guest")+either).Want(t, 0)
 }
+
+func TestALoginOverTLSAndAMQP10(t *testing.T) {
+	shelltest.InFolder(t, "alice.pem", selfSigned(t))
+	s := shelltest.StartServer(t, shelltest.ServeAll+" --tls-cert alice.pem --tls-key alice.pem")
+	run := func(login string, flags ...string) shelltest.Result {
+		return shelltest.Run("subscribe /topic/t\nsend /topic/t x\nexpect message --body x",
+			append([]string{"-b", shelltest.WithLogin(s.AMQP, login), "--protocol", "amqp10"}, flags...)...)
+	}
+	run("guest:guest", "--ca", "alice.pem").Want(t, 0, "routed")
+	run("guest:unguessed", "--ca", "alice.pem").Want(t, 3, "wrong user name or password").Lacks(t, "unguessed")
+	run("guest:guest").Want(t, 3, "--ca FILE")
+}
