@@ -63,6 +63,12 @@ func TestUndeliverableIsGuardedLikeNoRequeue(t *testing.T) {
 	shelltest.Run(last+"nack\nexpect message\nack", on...).Want(t, 0)
 }
 
+func TestConnectNamesAMQP10OnTheEngine(t *testing.T) {
+	t.Parallel()
+	shelltest.Run("connect modern --protocol amqp10\nconnect plain").
+		Want(t, 0, "connected modern: embedded, vhost /, AMQP 1.0", "connected plain: embedded, vhost /, STOMP 1.2")
+}
+
 func TestTraceShowsPerformativesAndNoPassword(t *testing.T) {
 	t.Parallel()
 	url := shelltest.ServeAMQP(t)

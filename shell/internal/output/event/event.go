@@ -124,7 +124,7 @@ type Connected struct {
 	Transport string `json:"transport,omitempty"`
 	// OverAMQP is true if the broker is spoken to in AMQP. Version is then the STOMP in which frames are typed.
 	OverAMQP bool `json:"over_amqp,omitempty"`
-	// OverAMQP10 is true if that AMQP is 1.0.
+	// OverAMQP10 is true if that AMQP is 1.0, or if the engine takes the messages as those of 1.0.
 	OverAMQP10 bool `json:"over_amqp10,omitempty"`
 }
 

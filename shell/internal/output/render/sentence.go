@@ -15,7 +15,7 @@ func sentence(e event.Event) string {
 	switch e := e.(type) {
 	case event.Connected:
 		protocol := "STOMP " + e.Version
-		if e.OverAMQP {
+		if e.OverAMQP || e.OverAMQP10 {
 			protocol = cmp.Or(wording.If(e.OverAMQP10, "AMQP 1.0"), "AMQP 0-9-1") + wording.If(e.Version != "1.2", ", with frames typed as %s", protocol)
 		}
 		return fmt.Sprintf("connected %s: %s, vhost %s, %s", e.Connection, e.Broker, e.Vhost, protocol) +

@@ -122,7 +122,7 @@ func (c *Conn) Connect(ctx context.Context, r adapter.Request) error {
 		report.Transport = c.stomp.Transport
 	}
 	report.OverAMQP = c.remote != nil
-	report.OverAMQP10 = c.remote != nil && c.AMQPVersion() == target.AMQP10
+	report.OverAMQP10 = c.amqp != nil && c.AMQPVersion() == target.AMQP10
 	c.hub.out.Emit(report)
 	return nil
 }
