@@ -51,7 +51,7 @@ func (s *Source) risksToDeliveries(count int) []guard.Risk {
 		messages, s.info.Limits.DeliveryLimit)
 	if s.both != nil && !s.returnsByNack() {
 		spend.Would = fmt.Sprintf("spend two deliveries of %s, one for each version of AMQP "+
-			"(the limit is %d, and one that would have none left is published again at the back)", messages, s.info.Limits.DeliveryLimit)
+			"(the limit is %d, and one that would have too few left is published again at the back)", messages, s.info.Limits.DeliveryLimit)
 	}
 	if s.returnsByNack() {
 		spend.Unseen = "this broker counts it only if the step is cut off"
@@ -171,6 +171,7 @@ func (s *Source) takeEarlierReturns(ctx context.Context) error {
 	looked := s.Taken
 	defer func() { s.Taken = looked }() // The step's report is about the messages that it has looked at.
 	s.ahead = nil
+	s.asksAfterPartial = false
 	for len(s.ahead) > 0 || !s.reachedFresh || s.mustTakeMore() {
 		d, err := s.Next(ctx, maxBatch)
 		if d == nil {

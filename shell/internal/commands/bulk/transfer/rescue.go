@@ -39,10 +39,17 @@ func (s *Source) rescueHeld(ctx context.Context) error {
 
 // rescue publishes a message to its own queue, and acknowledges the original once that is confirmed.
 func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
+	s.countPartial(d)
+	if err := s.publishAgain(ctx, s.copyOf(d)); err != nil {
+		return err
+	}
+	return s.ack(d.Tag)
+}
+
+// publishAgain publishes a copy to its own queue, or to the holding queue if that refuses it.
+func (s *Source) publishAgain(ctx context.Context, m *broker.Message) error {
 	ctx, cancel := grace.CleanupContext(guard.Cleared(ctx))
 	defer cancel()
-	s.countPartial(d)
-	m := s.copyOf(d)
 	// A queue that drops duplicates would confirm the copy and discard it.
 	err := broker.ErrNacked
 	if !s.deduplicates() {
@@ -50,7 +57,7 @@ func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 	}
 	if err == nil {
 		s.rescues.republished++
-		return s.ack(d.Tag)
+		return nil
 	}
 	if _, refused := errors.AsType[*broker.Refusal](err); !refused {
 		return err
@@ -59,7 +66,7 @@ func (s *Source) rescue(ctx context.Context, d *broker.Delivery) error {
 		return err
 	}
 	s.rescues.parked++
-	return s.ack(d.Tag)
+	return nil
 }
 
 // mayOvertake reports whether a message that is published again could pass the others by its priority, and be taken twice.

@@ -32,6 +32,8 @@ type Source struct {
 	oneView error
 	// partials counts the messages that were copied from one view.
 	partials int
+	// asksAfterPartial is true if the guard has yet to decide on going past such a message.
+	asksAfterPartial bool
 	// kind is the queue's type, which may be known even where info lacks it.
 	kind broker.QueueType
 	// isOwn is true if the queue is this run's alone.
@@ -148,6 +150,9 @@ func (s *Source) Next(ctx context.Context, expected int) (*broker.Delivery, erro
 		return nil, context.Cause(ctx)
 	}
 	if len(s.ahead) == 0 {
+		if err := s.checkAfterPartial(ctx); err != nil {
+			return nil, err
+		}
 		if err := s.fetch(ctx, expected); err != nil || len(s.ahead) == 0 {
 			return nil, err
 		}

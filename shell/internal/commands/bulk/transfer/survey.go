@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"math"
 	"slices"
@@ -42,6 +41,10 @@ type sighting struct {
 	isOf091 bool
 	// identity is a hash of what both protocols show alike.
 	identity uint64
+	// converted is a hash of the properties that 0-9-1 should show of it, and bare one of its sections.
+	converted, bare uint64
+	// mayExpire is true if it has a TTL of its own.
+	mayExpire bool
 	// count and acquired are the headers x-delivery-count and x-acquired-count, or nil.
 	count, acquired broker.Value
 	// before and after are the encoded message around its body. If holdsBody, before is all of it.
@@ -64,6 +67,25 @@ func identityOf(m *broker.Message) uint64 {
 	return maphash.Comparable(identitySeed, fields{m.Exchange, m.RoutingKey, maphash.Bytes(identitySeed, m.Body)})
 }
 
+// propertiesHash leaves out the headers that count deliveries, and the values that are neither text nor whole numbers.
+func propertiesHash(m *broker.Message) uint64 {
+	type header struct {
+		name   string
+		text   broker.String
+		number int64
+	}
+	texts := [...]string{m.MessageID, m.CorrelationID, m.ReplyTo, m.Type, m.ContentType, m.ContentEncoding, m.AppID, m.UserID}
+	sum := maphash.Comparable(identitySeed, texts) + maphash.Comparable(identitySeed, m.Timestamp)
+	for _, f := range m.Headers {
+		text, isText := f.Value.(broker.String)
+		number, isNumber := broker.Integer(f.Value)
+		if (isText || isNumber) && f.Name != guard.DeliveryCount && f.Name != acquiredCount {
+			sum += maphash.Comparable(identitySeed, header{f.Name, text, number})
+		}
+	}
+	return sum
+}
+
 // returnsOf returns how often a queue says that a message has come back. On a first delivery, the header is the publisher's.
 func returnsOf(d *broker.Delivery) int {
 	if returns, _ := d.Headers.Int(guard.DeliveryCount); d.Redelivered {
@@ -81,6 +103,9 @@ func (r *twoViews) wasDelivered(d *broker.Delivery) bool {
 func (r *twoViews) sight(d *broker.Delivery) sighting {
 	s := sighting{identity: identityOf(d.Message), wasDelivered: r.wasDelivered(d), count: d.Headers.Get(guard.DeliveryCount)}
 	s.acquired = d.Headers.Get(acquiredCount)
+	s.converted = propertiesHash(d.Message)
+	s.bare = maphash.Bytes(identitySeed, d.Original.Bare)
+	s.mayExpire = d.Expiration != ""
 	_, err := amqp10.ParseSections(d.Original.Bare)
 	switch {
 	case r.isQuorum() && r.source.info.Limits.DiscardsOnReturn(returnsOf(d)):
@@ -104,7 +129,24 @@ func (s sighting) isOf(d *broker.Delivery) bool {
 	if s.way == onlyOver091 {
 		return d.Original == nil && convert.Crashes(d.Message) != ""
 	}
-	return d.Redelivered && (s.identity == identityOf(d.Message) || s.isOf091 && d.Type == convert.EncodedType)
+	switch {
+	case !d.Redelivered:
+		return false
+	case s.isOf091 && d.Type == convert.EncodedType:
+		return true
+	case s.identity != identityOf(d.Message):
+		return false
+	case s.converted == propertiesHash(d.Message):
+		return true
+	}
+	// If it was published over 0-9-1, the survey has seen it after a conversion, which leaves something out.
+	seen, err := convert.From10(convert.To10(d.Message))
+	return err == nil && s.converted == propertiesHash(seen)
+}
+
+// isTwinOf reports whether two messages differ only in what 0-9-1 does not show.
+func (s sighting) isTwinOf(other sighting) bool {
+	return s.identity == other.identity && s.converted == other.converted && s.bare != other.bare
 }
 
 // view returns the message as it was delivered over 1.0, or nil if that has nothing to add.
@@ -179,7 +221,10 @@ type lap struct {
 	hasCrashed bool
 	// repeats is how many of the first sightings have been made again.
 	repeats int
-	largest int
+	// republished counts the messages that have left the lap for the back of the queue. isOver is true if that was all of them.
+	republished int
+	isOver      bool
+	largest     int
 }
 
 // survey fills sighted with the next n messages, or with more where their order needs it.
@@ -203,6 +248,11 @@ func (r *twoViews) survey(ctx context.Context, n int) error {
 		for _, d := range batch {
 			l.add(d)
 		}
+		if l.hasCrashed || l.length > 0 {
+			if err := l.republishLast(ctx, true); err != nil {
+				return err
+			}
+		}
 		if len(batch) < size {
 			break
 		}
@@ -215,9 +265,11 @@ func (r *twoViews) survey(ctx context.Context, n int) error {
 func (l *lap) nextSize(ctx context.Context) int {
 	seen := len(l.sighted)
 	switch {
+	case l.isOver:
+		return 0
 	case l.length > 0:
 		return min(1, l.length-seen)
-	case seen >= l.left || seen == 1 && l.sighted[0].way == inHand:
+	case seen+l.republished >= l.left || seen == 1 && l.sighted[0].way == inHand:
 		return 0
 	case l.isQuorum() && !l.metFresh:
 		return 1 // It may be on its last delivery.
@@ -261,44 +313,6 @@ func (s sighting) allReturns() int64 {
 	failures, _ := broker.Integer(s.count)
 	acquired, _ := broker.Integer(s.acquired)
 	return max(failures, acquired)
-}
-
-// recoverFrom goes on after a failure to read size messages, which may be RabbitMQ's to convert one of them.
-// All that the scout held has gone back with its connection.
-func (l *lap) recoverFrom(ctx context.Context, failure error, size int) error {
-	if ctx.Err() != nil || l.scoutKeepsSome() || broker.IsMissing(failure) || l.scout == nil {
-		l.sighted = nil
-		return fmt.Errorf("%s could not be read over AMQP 1.0: %w", l.source.Name, failure)
-	}
-	l.unsynced = slices.DeleteFunc(l.unsynced, func(f broker.Fetcher) bool { return f == broker.Fetcher(l.scout) })
-	l.dropScout(ctx)
-	l.loose = nil
-	l.isCountSpoilt = true
-	if err := l.connectScout(ctx); err != nil {
-		l.sighted = nil
-		return errors.Join(failure, err)
-	}
-	l.source.await(ctx, func(now broker.QueueStatus) bool { return now.Ready >= l.left })
-	if size > 1 {
-		l.singly = len(l.sighted) + size
-		if l.isQuorum() {
-			l.length = l.singly
-			l.singly = math.MaxInt // Each crash of a batch costs all of it a delivery.
-		}
-		l.sighted = nil
-		return nil
-	}
-	isSecondInARow := l.hasCrashed && l.firstRead() < 0
-	if !isSecondInARow {
-		l.sighted = append(l.sighted, sighting{way: onlyOver091, wasDelivered: !l.metFresh || !l.isQuorum()})
-	}
-	l.singly = max(0, l.singly-1)
-	l.hasCrashed = true
-	// After two in a row it is likely the same message, which has no other to go behind and must not spend more deliveries.
-	if l.length == 0 && (!l.isQuorum() || l.metFresh || isSecondInARow) {
-		l.length = len(l.sighted)
-	}
-	return nil
 }
 
 // scoutKeepsSome reports whether the scout holds a message on its last delivery.

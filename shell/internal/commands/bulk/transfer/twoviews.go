@@ -169,10 +169,24 @@ func (r *twoViews) join(d *broker.Delivery) *broker.Delivery {
 		return r.give(r.plain, d, d.Message, d.Redelivered, convert.Crashes(d.Message) == "")
 	}
 	m := r.asFound(d, s)
+	if r.mayBeTwin(s) {
+		return r.give(r.plain, d, r.withoutSpoiltCount(m), s.wasDelivered, true)
+	}
 	if over10 := s.view(d.Body); over10 != nil {
 		m = convert.Whole(over10, m)
 	}
 	return r.give(r.plain, d, r.withoutSpoiltCount(m), s.wasDelivered, false)
+}
+
+// mayBeTwin reports whether the sighted message may have left the queue, and a later one that looks the same have come in its place.
+func (r *twoViews) mayBeTwin(s sighting) bool {
+	limits := r.source.info.Limits
+	mayExpire := s.mayExpire || limits != nil && limits.MessageTTL != broker.Forever
+	if !mayExpire && r.source.info.Consumers.Or(0) == 0 {
+		return false
+	}
+	next := r.sighted[:min(len(r.sighted), maxBatch)]
+	return slices.ContainsFunc(next, s.isTwinOf)
 }
 
 // asFound returns a message without the return that the survey has added to its count.
@@ -234,12 +248,17 @@ func (r *twoViews) takeOver10(ctx context.Context) ([]*broker.Delivery, error) {
 
 // giveSingleView gives out a delivery over 1.0 that has no second view.
 func (r *twoViews) giveSingleView(from broker.Fetcher, d *broker.Delivery) *broker.Delivery {
+	m, isPartial := singleView(d)
+	return r.give(from, d, m, r.wasDelivered(d), isPartial)
+}
+
+func singleView(d *broker.Delivery) (_ *broker.Message, isPartial bool) {
 	m := *d.Message
 	is10 := convert.Proves10(&m) || convert.Crashes(&m) != ""
 	if !is10 && m.Headers.Get("x-death") != nil {
 		m.Expiration = "" // A dead letter of 0-9-1 still shows the TTL that its death has ended.
 	}
-	return r.give(from, d, &m, r.wasDelivered(d), !is10)
+	return &m, !is10
 }
 
 func (r *twoViews) give(from broker.Fetcher, d *broker.Delivery, m *broker.Message, wasDelivered, isPartial bool) *broker.Delivery {

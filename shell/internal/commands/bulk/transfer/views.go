@@ -81,9 +81,11 @@ func (s *Source) whyOneView() error {
 }
 
 // returnsAhead is how many returns a step must leave to a message that it puts back, so that the next step can see it whole.
+// That step spends the most on a message which RabbitMQ cannot convert. A low limit has no room for so many.
 func (s *Source) returnsAhead() int {
+	const mostInOneStep = 5
 	if s.purpose.PutsBack && !s.returnsByNack() {
-		return 1
+		return max(1, min(mostInOneStep, s.info.Limits.DeliveryLimit/2))
 	}
 	return 0
 }
@@ -107,6 +109,7 @@ func (s *Source) risksOfOneView() []guard.Risk {
 
 // expectToRemove says how many messages a step will take that has not consented to putting any back.
 func (s *Source) expectToRemove(count int) {
+	s.asksAfterPartial = !s.isOwn
 	if s.both != nil && !s.isOwn && s.kind == broker.Quorum && s.mayLimitDeliveries() && !s.returnsByNack() {
 		s.both.asksBeyond = count
 	}
@@ -124,6 +127,24 @@ func (s *Source) checkGoingBeyond(ctx context.Context) error {
 	})
 }
 
+// checkAfterPartial has the guard decide on going past a last delivery that was seen over 1.0 only, before another is taken.
+// Messages that have come back together are worn alike, and one that has been taken cannot be spared.
+func (s *Source) checkAfterPartial(ctx context.Context) error {
+	if !s.asksAfterPartial || s.partials == 0 || !s.needsSurvey() {
+		return nil
+	}
+	s.asksAfterPartial = false
+	return s.site.consent(ctx, guard.Effect{
+		Does: "take more messages from " + s.Name,
+		Risks: []guard.Risk{{
+			Harm:    guard.Damage,
+			Would:   "lose what only AMQP 0-9-1 carries of them",
+			Unseen:  "the one before was on its last delivery, which can be read over one version only",
+			Instead: oneProtocolInstead,
+		}},
+	})
+}
+
 // checkWhole has the guard decide on keeping a message of which only one view could be had.
 func (s *Source) checkWhole(ctx context.Context, d *broker.Delivery) error {
 	if s.both == nil || !s.purpose.Keeps || !s.both.holdingOf(d.Tag).isPartial {
@@ -134,7 +155,7 @@ func (s *Source) checkWhole(ctx context.Context, d *broker.Delivery) error {
 		risk := guard.Risk{
 			Harm:    guard.Damage,
 			Would:   "lose what only the other version of AMQP carries of it",
-			Unseen:  "the queue changed between two readings, so it was seen over one only",
+			Unseen:  "the queue may have changed between two readings, so it was seen over one only",
 			Instead: "try again, stop the queue's consumers, " + oneProtocolInstead,
 		}
 		if err := s.site.consent(ctx, guard.Effect{Does: "keep the next message of " + s.Name, Risks: []guard.Risk{risk}}); err != nil {
