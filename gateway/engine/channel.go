@@ -167,7 +167,7 @@ func (ch *Channel) deliver(q *queue, to *consumer, e entry, autoAck bool) broker
 			ch.unackedGets++
 		}
 	}
-	redelivered := e.requeues > 0 || e.nacks > 0 || e.failures > 0 || e.maybeDelivered
+	redelivered := e.returns() != returns{}
 	if redelivered {
 		q.redeliveries.count(now)
 		q.vhost.redeliveries.count(now)

@@ -40,7 +40,8 @@ type heldLetters struct {
 // hold keeps a message that has left the ready ones, and forwards it when its turn comes.
 func (q *queue) hold(env envelope, failures uint32, reason string) {
 	q.lastPosition++
-	h := &heldLetter{entry: entry{envelope: env, position: q.lastPosition, failures: failures}, reason: reason, died: q.clock().now}
+	h := &heldLetter{entry: entry{envelope: env, position: q.lastPosition}, reason: reason, died: q.clock().now}
+	h.setReturns(returns{failures: failures})
 	q.trackAs(h.entry, progress{at: h.died, death: reason})
 	q.addHeld(h)
 	q.forwardWaiting()
@@ -82,7 +83,7 @@ func (q *queue) forward(h *heldLetter) {
 	e := q.vhost.engine
 	e.deadLetters.push(deadLetter{
 		envelope: h.envelope,
-		failures: h.failures,
+		failures: h.returns().failures,
 		queue:    q,
 		reason:   h.reason,
 		died:     h.died,

@@ -303,7 +303,9 @@ func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, cra
 	}
 	q.loadedTransient = q.loadedTransient || !q.stores(env.message)
 	q.lastPosition = position
-	e := entry{envelope: env, position: position, expires: p.at, requeues: p.requeues, nacks: p.nacks, failures: p.failures}
+	e := entry{envelope: env, position: position, expires: p.at}
+	r := returns{requeues: p.requeues, nacks: p.nacks, failures: p.failures}
+	e.setReturns(r)
 	switch {
 	case p.death != "":
 		q.addHeld(&heldLetter{entry: e, reason: p.death, died: p.at})
@@ -311,7 +313,8 @@ func (l *loader) loadMessage(d *amqpwire.Decoder, q *queue, position uint64, cra
 		q.addRetry(e, p.retryAt)
 	default:
 		// Deliveries are not recorded, so after a crash any message may have been delivered.
-		e.maybeDelivered = crashed
+		r.maybeDelivered = crashed
+		e.setReturns(r)
 		q.ready.push(e)
 		if crashed {
 			l.engine.maybeDelivered++

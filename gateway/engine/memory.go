@@ -47,12 +47,13 @@ func (q *queue) track(e entry, at instant) { q.trackAs(e, progress{at: at}) }
 // trackAs is track for a message that may be kept back. It takes p's counts from the entry.
 func (q *queue) trackAs(e entry, p progress) {
 	engine := q.vhost.engine
-	if e.maybeDelivered {
+	r := e.returns()
+	if r.maybeDelivered {
 		engine.maybeDelivered++
 	}
 	engine.memory += e.size()
 	if engine.store != nil && q.stores(e.message) {
-		p.requeues, p.nacks, p.failures = e.requeues, e.nacks, e.failures
+		p.requeues, p.nacks, p.failures = r.requeues, r.nacks, r.failures
 		engine.saveMessage(messageRecord, q.serial, e.position, e.envelope, p)
 	}
 }
@@ -60,7 +61,7 @@ func (q *queue) trackAs(e entry, p progress) {
 // untrack undoes track, and returns the entry's envelope.
 func (q *queue) untrack(e entry) envelope {
 	engine := q.vhost.engine
-	if e.maybeDelivered {
+	if e.returns().maybeDelivered {
 		engine.maybeDelivered--
 	}
 	engine.memory -= e.size()

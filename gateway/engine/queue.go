@@ -144,10 +144,11 @@ func (q *queue) enqueue(env envelope) bool {
 // inheritFailures makes a quorum queue count on from the failures that a dead letter had in its last queue.
 // Since RabbitMQ 4.3, those also count towards the delivery limit.
 func (q *queue) inheritFailures(e *entry) {
-	e.failures = e.earlierFailures()
+	r := returns{failures: e.earlierFailures()}
 	if q.vhost.engine.flavor.uncountedNacks {
-		e.requeues = e.failures
+		r.requeues = r.failures
 	}
+	e.setReturns(r)
 }
 
 func (q *queue) waitingConsumer() *consumer {
@@ -214,7 +215,7 @@ func (q *queue) trim() (trimmed bool) {
 // dropSpent dead-letters the messages at the head that are past the delivery limit, as LavinMQ does when
 // it applies a policy. With a negative limit, that is all of them.
 func (q *queue) dropSpent() {
-	for q.kind == broker.Classic && q.ready.length > 0 && int(q.ready.first().requeues) > q.DeliveryLimit {
+	for q.kind == broker.Classic && q.ready.length > 0 && int(q.ready.first().returns().requeues) > q.DeliveryLimit {
 		q.deadLetterHead("delivery_limit")
 	}
 }
@@ -252,8 +253,10 @@ func (q *queue) settleWithDelay(e entry, verdict broker.Verdict, delay time.Dura
 	}
 	q.unackedBytes -= e.message.PayloadSize()
 	q.untrack(e)
+	r := e.returns()
 	if q.countsAsFailure(verdict) {
-		e.failures++
+		r.failures++
+		e.setReturns(r)
 	}
 	switch {
 	case verdict == broker.Ack: // Nothing more is to be done.
@@ -263,10 +266,11 @@ func (q *queue) settleWithDelay(e entry, verdict broker.Verdict, delay time.Dura
 		q.deadLetter(e, "rejected")
 	case q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks:
 		q.takeBack(e, verdict, delay)
-	case q.DiscardsOnReturn(int(e.requeues)):
+	case q.DiscardsOnReturn(int(r.requeues)):
 		q.deadLetter(e, "delivery_limit")
 	default:
-		e.requeues++
+		r.requeues++
+		e.setReturns(r)
 		q.requeue(e, q.kind == broker.Quorum && q.DeliveryLimit == unlimited && (verdict == broker.Requeue || verdict == broker.Fail))
 	}
 }
@@ -289,13 +293,15 @@ func (q *queue) countsAsFailure(verdict broker.Verdict) bool {
 // takeBack returns a message to a quorum queue by the rules of RabbitMQ 4.3, which counts only failed deliveries.
 func (q *queue) takeBack(e entry, verdict broker.Verdict, delay time.Duration) {
 	failed := q.countsAsFailure(verdict)
+	r := e.returns()
 	if failed {
-		e.requeues++
+		r.requeues++
 	} else {
-		e.nacks++
+		r.nacks++
 	}
+	e.setReturns(r)
 	switch {
-	case int(e.requeues) > q.DeliveryLimit:
+	case int(r.requeues) > q.DeliveryLimit:
 		q.deadLetter(e, "delivery_limit")
 	case verdict == broker.Requeue && q.DeliveryLimit == unlimited:
 		q.requeue(e, true) // RabbitMQ enqueues it anew, and so applies no delayed retry.
@@ -323,16 +329,16 @@ func (q *queue) requeue(e entry, last bool) {
 
 // outgoingMessage returns a message as the consumers of a classic or quorum queue see it.
 func (q *queue) outgoingMessage(e entry) *broker.Message {
-	m := e.message
+	m, r := e.message, e.returns()
 	// Until a dead letter first returns to a quorum queue, that shows its earlier failures in place of its returns.
-	counted := e.requeues
+	counted := r.requeues
 	if q.kind == broker.Quorum && q.vhost.engine.flavor.uncountedNacks {
-		returns := max(0, int(e.requeues)+int(e.nacks)-int(e.earlierFailures()))
-		if returns = cmp.Or(returns, int(e.failures)); returns > 0 {
-			m = convert.WithHeaders(m, broker.Field{Name: "x-acquired-count", Value: broker.Int(returns)})
+		acquired := max(0, int(r.requeues)+int(r.nacks)-int(e.earlierFailures()))
+		if acquired = cmp.Or(acquired, int(r.failures)); acquired > 0 {
+			m = convert.WithHeaders(m, broker.Field{Name: "x-acquired-count", Value: broker.Int(acquired)})
 		}
 	} else if q.kind == broker.Quorum {
-		counted = cmp.Or(counted, e.failures)
+		counted = cmp.Or(counted, r.failures)
 	}
 	if counted > 0 && (q.kind == broker.Quorum || q.DeliveryLimit != unlimited) {
 		m = convert.WithHeaders(m, broker.Field{Name: "x-delivery-count", Value: broker.Int(counted)})

@@ -62,6 +62,12 @@ type entry struct {
 	// position orders a queue's messages, and is where a requeued one returns to.
 	position uint64
 	expires  instant
+	// returned is nil for most entries, which keeps a deep queue small. Copies of an entry share it, so it is replaced and never changed.
+	returned *returns
+}
+
+// returns is what has become of an entry's earlier deliveries.
+type returns struct {
 	// requeues counts the returns that count towards a delivery limit, and nacks the others.
 	requeues, nacks uint32
 	// failures counts the deliveries that have failed, as AMQP 1.0 tells its consumers.
@@ -70,16 +76,29 @@ type entry struct {
 	maybeDelivered bool
 }
 
+func (e *entry) returns() returns {
+	if e.returned == nil {
+		return returns{}
+	}
+	return *e.returned
+}
+
+func (e *entry) setReturns(r returns) {
+	if r != e.returns() {
+		e.returned = new(r)
+	}
+}
+
 // deliveryCount is what AMQP 1.0 calls so. In a classic queue, a dead letter shows its earlier failures until it has one there.
-func (e *entry) deliveryCount() uint32 { return cmp.Or(e.failures, e.earlierFailures()) }
+func (e *entry) deliveryCount() uint32 { return cmp.Or(e.returns().failures, e.earlierFailures()) }
 
 // pastWithFailures is the past that a consumer is told. The stored one has only the failures in earlier queues.
 func (e *entry) pastWithFailures() *broker.Past {
-	if e.failures == 0 || e.failures == e.earlierFailures() {
+	if e.returns().failures == 0 || e.returns().failures == e.earlierFailures() {
 		return e.past()
 	}
 	p := e.copyOfPast()
-	p.Failures = e.failures
+	p.Failures = e.returns().failures
 	return &p.Past
 }
 

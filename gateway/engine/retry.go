@@ -16,7 +16,7 @@ type retry struct {
 // putBack returns a message to the queue, after its delayed retry if it has one.
 // failed says whether the return has counted towards the delivery limit.
 func (q *queue) putBack(e entry, failed bool) {
-	if delay := q.Retry.Delay(failed, int(e.requeues)); delay > 0 {
+	if delay := q.Retry.Delay(failed, int(e.returns().requeues)); delay > 0 {
 		q.retryAfter(e, delay)
 	} else {
 		q.requeue(e, false)

@@ -17,6 +17,7 @@ import (
 	"stompsh/gateway/broker"
 	"stompsh/gateway/broker/brokertest"
 	"stompsh/gateway/engine"
+	"stompsh/gateway/journal"
 )
 
 func liveHeap() int {
@@ -27,8 +28,25 @@ func liveHeap() int {
 	return int(stats.HeapAlloc)
 }
 
+// fillJournal publishes until the board's record has reached its bound, and so adds nothing to what further messages cost.
+// Only a connection's first messages are sure to be recorded.
+func fillJournal(t *testing.T, e *engine.Engine, m *broker.Message) {
+	const perConnection = 1000
+	for range journal.MaxMovements / perConnection {
+		c := brokertest.Connect(t, e)
+		for range perConnection {
+			check(t, c.Send(m).Err)
+		}
+	}
+}
+
+func movements(e *engine.Engine) (n int) {
+	e.View("/").ReadLog(func(l *journal.Log) { n = int(l.Position().Last) })
+	return n
+}
+
 func TestWhatAReadyMessageCosts(t *testing.T) {
-	const count, queues, allowance = 10_000, 4, 300
+	const count, queues, allowance = 30_000, 4, 300
 	publishers := map[string]func(s *Server, exchange, key, body string){
 		"STOMP": func(s *Server, exchange, key, body string) {
 			c, frame := sendSTOMP(t, s, connectFrame), "SEND\ndestination:"+adapter.Destination(exchange, key)+"\n\n"+body+"\x00"
@@ -54,17 +72,20 @@ func TestWhatAReadyMessageCosts(t *testing.T) {
 				check(t, local.Bind(t.Context(), broker.Binding{Source: "amq.fanout", Destination: name(i), To: broker.KindQueue}))
 			}
 			cost := func(exchange string) int {
-				before := liveHeap()
+				fillJournal(t, e, &broker.Message{Exchange: exchange, RoutingKey: name(0), Body: make([]byte, size)})
+				before, recorded := liveHeap(), movements(e)
 				publish(s, exchange, name(0), strings.Repeat("x", size))
-				return (liveHeap()-before)/count - size
+				// How many of them the board follows depends on the machine's speed.
+				const costOfFollowing = 48
+				return (liveHeap()-before-costOfFollowing*(movements(e)-recorded))/count - size
 			}
 			one, fanned := cost(""), cost("amq.fanout")
 			t.Logf("%s, %d-byte bodies: %d bytes more in one queue, and %d in %d", protocol, size, one, fanned, queues)
 			if one > allowance || fanned > 2*allowance {
 				t.Errorf("that is more than the allowance of %d and %d", allowance, 2*allowance)
 			}
-			if ready := brokertest.Must(local.CheckQueue(t.Context(), name(0))).Ready; ready != 2*count {
-				t.Errorf("%d messages are ready, want %d", ready, 2*count)
+			if ready := brokertest.Must(local.CheckQueue(t.Context(), name(0))).Ready; ready != 2*(count+journal.MaxMovements) {
+				t.Errorf("%d messages are ready, want %d", ready, 2*(count+journal.MaxMovements))
 			}
 		}
 	}
