@@ -13,9 +13,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// wear puts a queue's messages back as often as it is told, over 0-9-1.
-func (o outsiders) wear(role string, times int) {
-	look := strings.Repeat("peek "+o.name(role)+" --allow-redelivery\n", times)
+// wear puts the source's messages back as often as it is told, over 0-9-1.
+func (o outsiders) wear(times int) {
+	look := strings.Repeat("peek "+o.name("from")+" --allow-redelivery\n", times)
 	shelltest.Run(look, append(shelltest.WithAPI(o.T, "AMQP"), "--protocol", "amqp091")...).Want(o.T, 0)
 }
 
@@ -54,7 +54,7 @@ func TestLiveRepeatedLooksDropNoMessageThatCannotBeConverted(t *testing.T) {
 				o := newOutsiders(t)
 				in := o.fan("in", shelltest.QuorumWithLimit(20), "from")
 				o.publish(in, lettered(letters)...)
-				o.wear("from", worn)
+				o.wear(worn)
 				for look := range 12 {
 					o.run(fmt.Sprintf("tally @from --allow-redelivery\nexpect queue @from ready=%d", len(letters)+look), 0)
 					o.publish(in, plain091)
@@ -72,7 +72,7 @@ func TestLiveMessagesThatCannotBeConvertedKeepTheirOrder(t *testing.T) {
 			in := o.fan("in", shelltest.QuorumWithLimit(20), "from")
 			o.fan("out", nil, "to")
 			o.publish(in, lettered(letters)...)
-			o.wear("from", 1)
+			o.wear(1)
 			o.publish(in, lettered("yz")...)
 			o.run("move @from @to", 0)
 			if got := strings.Join(o.drain("to"), ""); got != letters+"yz" {
@@ -87,9 +87,9 @@ func TestLiveALastDeliveryOutlivesACrashBehindIt(t *testing.T) {
 	in := o.fan("in", shelltest.QuorumWithLimit(8), "from")
 	o.fan("out", nil, "to")
 	o.publish(in, lettered("a")...)
-	o.wear("from", 6)
+	o.wear(6)
 	o.publish(in, lettered("Bc")...)
-	o.wear("from", 1)
+	o.wear(1)
 	o.publish(in, lettered("d")...)
 	shelltest.Run("move "+o.name("from")+" "+o.name("to"), shelltest.WithAPI(t, "AMQP")...)
 	if got := slices.Sorted(slices.Values(o.drain("to", "from"))); strings.Join(got, "") != "Bacd" {
@@ -101,7 +101,7 @@ func TestLiveAMoveStopsAfterALastDeliveryThatMayBeDamaged(t *testing.T) {
 	o := newOutsiders(t)
 	o.publish(o.fan("in", shelltest.QuorumWithLimit(2), "from"), plain091, nested091, plain091)
 	o.fan("out", nil, "to")
-	o.wear("from", 2)
+	o.wear(2)
 	o.run("move @from @to", 3, "--allow-damage", "--protocol amqp091")
 	d, _, err := o.channel.Get(o.name("from"), true)
 	if err != nil || d.Headers["t"] == nil {
