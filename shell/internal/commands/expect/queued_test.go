@@ -38,13 +38,17 @@ func checkQueuedMessages(t *testing.T, broker ...string) {
 	for n := 1; n <= 8; n++ {
 		trickle += fmt.Sprintf("send slow {\"n\": %d} -H expiration:%d\n", n, 100*n)
 	}
-	const spentFew = `expect message --json n=1 --where '(.headers["x-delivery-count"] // 0 | tonumber) <= 3'`
+	perLook := 1
+	if broker != nil {
+		perLook = 2 // It reads over both versions of AMQP.
+	}
+	spentFew := fmt.Sprintf(`expect message --json n=1 --where '(.headers["x-delivery-count"] // 0 | tonumber) <= %d'`, 3*perLook)
 	r := run(trickle+"expect queue q --json n=8 --within 3s --allow-redelivery\n"+strings.Replace(inOrder, "expect message --json n=1", spentFew, 1)).Want(t, 0)
-	if looks := strings.Count(r.Text, "has spent a delivery"); looks > 3 {
+	if looks := strings.Count(r.Text, "has spent"); looks > 3 {
 		t.Errorf("%d looks have spent deliveries", looks)
 	}
 	r = run(filled("x-queue-type=quorum")+"expect queue q --json n=4 --within 1500ms --allow-redelivery").Want(t, 1)
-	if looks := strings.Count(r.Text, "has spent a delivery"); looks > 1 {
+	if looks := strings.Count(r.Text, "has spent"); looks > 1 {
 		t.Errorf("%d looks at a queue that did not change", looks)
 	}
 }
