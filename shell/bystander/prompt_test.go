@@ -49,6 +49,7 @@ func (v *visit) typeSteps() {
 	defer func() { _ = master.Close() }()
 	check(v.t, pty.Setsize(master, &pty.Winsize{Cols: 250, Rows: 50}))
 	cmd := v.command()
+	cmd.Env = append(cmd.Environ(), "VISUAL=true") // A step may ask for an editor, and a real one would wait for good.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	ended := v.start(cmd)
