@@ -246,7 +246,6 @@ func checkScreen(t *testing.T, random *rand.Rand) {
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer stop()
-	reader.Go(func() { _, _ = terminal.ReadEntry(ctx, "> ", "") })
 
 	var m model
 	var arrivals []string
@@ -256,7 +255,10 @@ func checkScreen(t *testing.T, random *rand.Rand) {
 			_, _ = fmt.Fprintln(terminal, arrivals[len(arrivals)-1])
 		}
 	}
-	arrive(30)
+	// tmux copies a screen that is erased from its first cell into the history, so the prompt must not start there.
+	arrive(1)
+	reader.Go(func() { _, _ = terminal.ReadEntry(ctx, "> ", "") })
+	arrive(29)
 	mayHaveStale := false
 	for range 80 {
 		if random.IntN(10) == 0 {
