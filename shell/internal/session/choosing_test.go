@@ -113,8 +113,12 @@ var choosingCases = map[string]func(t *testing.T, r route, config string){
 		v := r.subscribeAtPrompt(t, q, " --count 2 --ack client-individual --allow-redelivery").Shows("  m1")
 		v.Types("ack 1\r").Shows("acknowledged #1").Types("ack 2\r").Shows("unsubscribed sub-1")
 		wantShown(t, v.Output(), "m0", "m1")
-		q.holds(numbered(2, 9)...)
+		// The last ACK makes room for a delivery. If that crosses the UNSUBSCRIBE, RabbitMQ's STOMP plugin holds it until the connection ends.
+		if r.overAMQP() {
+			q.await(func(s amqp.Queue) bool { return s.Messages == 7 })
+		}
 		v.Types("exit\r").Exits(0)
+		q.holds(numbered(2, 9)...)
 	}),
 	"a test's count takes only what it expects": onBothKinds(func(t *testing.T, r route, kind amqp.Table) {
 		q := r.queue(t, 9, kind)
